@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(opscope VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(OPSCOPE_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+set(OPSCOPE_GUI AUTO CACHE STRING "Build the window: AUTO, ON or OFF")
+option(OPSCOPE_TESTS "Build the tests and benchmarks" ON)
+option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+# The operators are defined with every floating-point step rounded, so nothing may be contracted.
+add_compile_options(-Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers
+                    -ffp-contract=off)
+if(OPSCOPE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(engine)
+if(OPSCOPE_HAS_GUI)
+  add_subdirectory(gui)
+endif()
+if(OPSCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

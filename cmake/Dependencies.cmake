@@ -1,0 +1,51 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(hwy REQUIRED)
+find_package(dnnl REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(SQLiteCpp REQUIRED)
+find_library(LIBCSV_LIBRARY csv REQUIRED)
+find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)  # Debian 12's CMake package for it is broken.
+
+# Sets OPSCOPE_HAS_<part> from the option OPSCOPE_<part> and from whether its needs were found.
+function(opscope_optional_part part found advice)
+  if(OPSCOPE_${part} STREQUAL "AUTO" AND NOT found)
+    message(NOTICE "opscope: ${advice}")
+  elseif(OPSCOPE_${part} AND NOT found)
+    message(FATAL_ERROR "OPSCOPE_${part} is ON, but ${advice}")
+  endif()
+  set(OPSCOPE_HAS_${part} ${found} PARENT_SCOPE)
+endfunction()
+
+set(gui_found FALSE)
+if(OPSCOPE_GUI)
+  find_package(Qt6 QUIET COMPONENTS Widgets Svg PrintSupport Test)
+  find_package(QCustomPlotQt6 QUIET)
+  if(Qt6_FOUND AND QCustomPlotQt6_FOUND)
+    set(gui_found TRUE)
+  endif()
+endif()
+opscope_optional_part(GUI ${gui_found}
+  "Qt 6 or its build of QCustomPlot was not found, so only the command line is built.")
+
+set(cuda_found FALSE)
+if(OPSCOPE_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+  if(CUDAToolkit_FOUND)
+    find_path(CUDNN_INCLUDE_DIR cudnn_graph.h  # This header is new in cuDNN 9.
+      HINTS ${CUDNN_ROOT} ENV CUDNN_ROOT ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
+    find_library(CUDNN_LIBRARY NAMES libcudnn.so.9
+      HINTS ${CUDNN_ROOT} ENV CUDNN_ROOT ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
+    if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+      set(cuda_found TRUE)
+    endif()
+  endif()
+endif()
+opscope_optional_part(CUDA ${cuda_found}
+  "the CUDA toolkit (12 or later) or cuDNN 9 was not found, so this build is for the CPU only.
+  To measure on an NVIDIA GPU, install both and build again:
+    https://developer.nvidia.com/cuda-downloads
+    https://developer.nvidia.com/cudnn-downloads (or set CUDNN_ROOT to where it is)")

@@ -1,0 +1,74 @@
+# What a back end needs. The CUDA module links its own copy.
+add_library(opscope_core STATIC
+  backends/device.cpp
+  base/files.cpp
+  base/host_limits.cpp
+  base/text.cpp
+  base/units.cpp
+  problem/conv.cpp
+  problem/conv_fields.cpp
+  problem/conv_projection.cpp
+  problem/operator.cpp
+  problem/problem.cpp
+  problem/shape.cpp
+  problem/tensor.cpp
+  problem/tolerance.cpp
+)
+target_link_libraries(opscope_core PUBLIC opscope_kernels fmt::fmt)
+
+include(../cmake/EmbedPresets.cmake)
+opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
+                      ${CMAKE_CURRENT_BINARY_DIR}/generated/embedded_presets.inc)
+
+add_library(opscope_engine STATIC
+  backends/cpu/cpu_device.cpp
+  backends/cpu/onednn_api.cpp
+  backends/cpu/onednn_conv.cpp
+  backends/cpu/onednn_program.cpp
+  backends/devices.cpp
+  catalog/benchdnn.cpp
+  catalog/golden.cpp
+  catalog/preset.cpp
+  catalog/selection.cpp
+  history/history.cpp
+  history/recorder.cpp
+  history/rows.cpp
+  history/run_lock.cpp
+  history/schema.cpp
+  measure/autotune.cpp
+  measure/budget.cpp
+  measure/check.cpp
+  measure/fill.cpp
+  measure/measurement.cpp
+  measure/result.cpp
+  measure/run.cpp
+  measure/runner.cpp
+  measure/sampler.cpp
+  measure/statistics.cpp
+  measure/verify.cpp
+  report/chart.cpp
+  report/csv.cpp
+  report/details.cpp
+  report/labels.cpp
+  report/records.cpp
+  report/speedup.cpp
+  report/table.cpp
+  report/tables.cpp
+)
+target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set_property(SOURCE measure/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(opscope_engine
+  PUBLIC opscope_core Threads::Threads
+  PRIVATE DNNL::dnnl ${CPUINFO_LIBRARY} nlohmann_json::nlohmann_json SQLiteCpp SQLite::SQLite3
+          ${LIBCSV_LIBRARY} ${CMAKE_DL_LIBS})
+
+# Shared by the two programs.
+add_library(opscope_options STATIC cli/options.cpp cli/signal_watcher.cpp)
+target_link_libraries(opscope_options PUBLIC opscope_engine CLI11::CLI11)
+
+add_executable(opscope cli/commands.cpp cli/main.cpp cli/progress_line.cpp)
+target_link_libraries(opscope PRIVATE opscope_options)
+
+if(OPSCOPE_HAS_CUDA)
+  add_subdirectory(backends/cuda)
+endif()

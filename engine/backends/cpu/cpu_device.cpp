@@ -1,0 +1,90 @@
+#include "engine/backends/cpu/cpu_device.h"
+
+#include <cpuinfo.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/backends/cpu/onednn_api.h"
+#include "engine/backends/cpu/onednn_conv.h"
+#include "engine/base/host_limits.h"
+#include "engine/base/names.h"
+#include "kernels/cpu/pace_probe.h"
+
+namespace opscope {
+namespace {
+
+struct Implementation : ImplementationInfo {
+  std::unique_ptr<Kernel> (*plan)(const Problem&, const DeviceOptions&);
+};
+
+const std::vector<Implementation>& implementations() {
+  static const std::vector<Implementation> table{
+      {{"onednn",
+        {"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"},
+        {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}},
+       plan_onednn_conv},
+      {{"onednn-unfused", {"conv_bias_relu"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}},
+       plan_onednn_conv_unfused},
+  };
+  return table;
+}
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(const DeviceOptions& options) : options_(options) {
+    omp_set_num_threads(options.threads > 0 ? options.threads : default_threads());
+  }
+  CpuDevice(const CpuDevice&) = delete;
+  CpuDevice& operator=(const CpuDevice&) = delete;
+  ~CpuDevice() override { omp_set_num_threads(threads_before_); }
+
+  const DeviceInfo& info() const override { return info_; }
+  int threads() const override { return omp_get_max_threads(); }
+  std::int64_t free_memory() const override { return 0; }
+  std::optional<double> pace_probe_us() override { return cpu::pace_probe_us(); }
+
+  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
+    return find_named(implementations(), impl, "implementation", &Implementation::name)
+        .plan(problem, options_);
+  }
+
+ private:
+  DeviceInfo info_ = cpu_device_info();
+  DeviceOptions options_;
+  int threads_before_ = omp_get_max_threads();
+};
+
+}  // namespace
+
+int default_threads() {
+  int threads = omp_get_max_threads();
+  if (cpuinfo_initialize()) {
+    threads = std::min(threads, static_cast<int>(cpuinfo_get_cores_count()));
+  }
+  if (const std::optional<double> quota = cpu_quota()) {
+    threads = std::min(threads, static_cast<int>(std::floor(*quota)));
+  }
+  return std::max(threads, 1);
+}
+
+DeviceInfo cpu_device_info() {
+  const std::string model = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
+  DeviceInfo info{.id = "cpu", .name = model.empty() ? "CPU" : model};
+  info.implementations.assign(implementations().begin(), implementations().end());
+  info.dtypes = onednn_conv_dtypes();
+  info.record = {{"cpu", info.name},
+                 {"logical_cpus", std::to_string(omp_get_num_procs())},
+                 {"isa", onednn::isa_name()},
+                 {"onednn", onednn::version()},
+                 {"pace_probe", std::string(cpu::pace_probe_name)}};
+  info.nominal_flops = 50e9 * default_threads();
+  return info;
+}
+
+std::unique_ptr<Device> open_cpu_device(const DeviceOptions& options) {
+  return std::make_unique<CpuDevice>(options);
+}
+
+}  // namespace opscope

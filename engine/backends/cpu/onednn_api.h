@@ -1,0 +1,42 @@
+#pragma once
+
+// The calls in which oneDNN 2.6 and 3.x differ.
+
+#include <dnnl.hpp>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "kernels/conv_shape.h"
+
+namespace opscope::onednn {
+
+using Desc = dnnl::memory::desc;
+
+/// A convolution by its three tensors, whichever of them the pass writes.
+struct ConvRequest {
+  ConvShape shape;
+  ConvPass pass = ConvPass::forward;
+  Desc x;
+  Desc w;
+  Desc y;
+  std::optional<Desc> fused_bias;  ///< Also fuses a ReLU.
+};
+
+using Accept = std::function<bool(const dnnl::primitive_desc&)>;
+
+// Each of these gives the first implementation, in oneDNN's order, that `accept` takes. They all
+// leave the scratchpad to the caller.
+
+std::optional<dnnl::primitive_desc> convolution(const dnnl::engine& engine,
+                                                const ConvRequest& request, const Accept& accept);
+std::optional<dnnl::primitive_desc> add_in_place(const dnnl::engine& engine, const Desc& data,
+                                                 const Desc& addend, const Accept& accept);
+std::optional<dnnl::primitive_desc> relu_in_place(const dnnl::engine& engine, const Desc& data,
+                                                  const Accept& accept);
+
+std::string version();
+/// The best instruction set that oneDNN uses here.
+std::string isa_name();
+
+}  // namespace opscope::onednn

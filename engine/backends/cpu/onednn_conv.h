@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/backends/device.h"
+
+namespace opscope {
+
+/// Any op of the convolution family, as one primitive. Throws Unsupported.
+std::unique_ptr<Kernel> plan_onednn_conv(const Problem& problem, const DeviceOptions& options);
+
+/// `conv_bias_relu` as three primitives: convolve, add, rectify. Throws Unsupported.
+std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
+                                                 const DeviceOptions& options);
+
+/// The dtypes for which oneDNN has a fast convolution on this CPU.
+std::vector<Dtype> onednn_conv_dtypes();
+
+}  // namespace opscope

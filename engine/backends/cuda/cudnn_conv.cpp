@@ -1,0 +1,58 @@
+#include "engine/backends/cuda/cudnn_conv.h"
+
+#include "engine/problem/conv.h"
+
+namespace opscope::cudnn {
+
+Recipe conv_recipe(const Problem& problem, bool fuse) {
+  const Convolution conv = as_convolution(problem);
+  // Tensor cores and the integer kernels are built for NHWC, the plain f32 kernels for NCHW.
+  const bool channels_last = problem.layout == Layout::nhwc ||
+                             (problem.layout == Layout::native && problem.dtype != Dtype::f32);
+  const Dtype compute = is_integer(problem.dtype) ? Dtype::s32 : Dtype::f32;
+  std::int64_t next_id = 1;
+  const auto tensor = [&](const TensorSpec& spec) {
+    GraphTensor made{next_id++, spec.dtype, spec.dims, channels_last};
+    if (spec.role == TensorRole::bias) {
+      made.dims.assign(2 + conv.shape.spatial().size(), 1);
+      made.dims[1] = conv.shape.k;
+    }
+    return made;
+  };
+
+  Recipe recipe{.output = tensor(problem.output())};
+  for (const TensorSpec& input : problem.inputs()) {
+    recipe.inputs.push_back(tensor(input));
+  }
+  const GraphTensor& y = recipe.output;
+  const auto link = [&] { return GraphTensor{next_id++, compute, y.dims, channels_last, true}; };
+  const auto convolve = [&](const GraphTensor& result) {
+    return Node{{recipe.inputs[0], recipe.inputs[1]}, result, compute, conv.shape, conv.pass};
+  };
+  const auto apply = [&](cudnnPointwiseMode_t mode, std::vector<GraphTensor> inputs,
+                         const GraphTensor& result) {
+    return Node{.inputs = std::move(inputs), .output = result, .compute = compute, .mode = mode};
+  };
+
+  const GraphTensor sums = link();
+  if (conv.bias_relu && fuse) {
+    const GraphTensor biased = link();
+    recipe.alternatives = {{convolve(sums),
+                            apply(CUDNN_POINTWISE_ADD, {sums, recipe.inputs[2]}, biased),
+                            apply(CUDNN_POINTWISE_RELU_FWD, {biased}, y)}};
+    return recipe;
+  }
+  recipe.alternatives = {{convolve(y)}};
+  if (is_integer(problem.dtype)) {
+    // Written directly, s32 gets only fallback engines; through an identity, the fused ones.
+    recipe.alternatives.push_back({convolve(sums), apply(CUDNN_POINTWISE_IDENTITY, {sums}, y)});
+  }
+  if (conv.bias_relu) {
+    const GraphTensor biased = tensor(problem.output());
+    recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {y, recipe.inputs[2]}, biased)},
+                        {apply(CUDNN_POINTWISE_RELU_FWD, {biased}, y)}};
+  }
+  return recipe;
+}
+
+}  // namespace opscope::cudnn

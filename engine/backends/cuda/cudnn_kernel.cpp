@@ -1,0 +1,189 @@
+#include "engine/backends/cuda/cudnn_kernel.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "engine/base/errors.h"
+#include "engine/base/text.h"
+#include "kernels/cpu/memory.h"
+
+namespace opscope::cudnn {
+namespace {
+
+std::vector<Plan> plans_of_alternatives(const std::vector<Graph>& graphs, const Target& target,
+                                        const PlanLimits& limits) {
+  std::vector<Plan> plans;
+  std::string first_reason;
+  for (const Graph& graph : graphs) {
+    try {
+      std::ranges::move(make_plans(graph, target, limits), std::back_inserter(plans));
+    } catch (const Unsupported& reason) {
+      first_reason = first_reason.empty() ? reason.what() : first_reason;
+    }
+  }
+  if (plans.empty()) {
+    throw Unsupported(first_reason);
+  }
+  return plans;
+}
+
+std::string describe(const EngineConfig& config) {
+  constexpr std::array<std::pair<cudnnBackendNumericalNote_t, const char*>, 4> words{{
+      {CUDNN_NUMERICAL_NOTE_TENSOR_CORE, "tensor cores"},
+      {CUDNN_NUMERICAL_NOTE_WINOGRAD, "Winograd"},
+      {CUDNN_NUMERICAL_NOTE_FFT, "FFT"},
+      {CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, "nondeterministic"},
+  }};
+  std::vector<std::string> notes;
+  for (const auto& [note, word] : words) {
+    if (config.has(note)) {
+      notes.emplace_back(word);
+    }
+  }
+  return notes.empty() ? config.name : config.name + " (" + join(notes) + ")";
+}
+
+/// Moves the channels of `source` to the end, or back from there.
+Tensor transposed(const Tensor& source, const GraphTensor& tensor, bool to_channels_last) {
+  Tensor target(source.spec());
+  const std::int64_t channels = tensor.dims[1];
+  const std::int64_t positions = source.spec().size() / tensor.dims[0] / channels;
+  cpu::transpose(source.data(), target.data(), size_of(tensor.dtype), tensor.dims[0],
+                 to_channels_last ? channels : positions, to_channels_last ? positions : channels);
+  return target;
+}
+
+class CudnnKernel final : public Kernel {
+ public:
+  CudnnKernel(Gpu& gpu, Problem problem, Recipe recipe, std::int64_t workspace_limit)
+      : gpu_(gpu), problem_(std::move(problem)), recipe_(std::move(recipe)) {
+    const bool true_f32 = problem_.dtype == Dtype::f32;
+    candidates_ =
+        plans_of_alternatives(recipe_.alternatives, gpu.target(), {workspace_limit, true_f32});
+    steps_ = {candidates_.front()};
+    for (const Graph& graph : recipe_.followers) {
+      try {
+        steps_.push_back(make_plans(graph, gpu.target(), {workspace_limit, false, 1}).front());
+      } catch (const Unsupported& reason) {
+        throw Unsupported(std::string("as a separate pointwise step: ") + reason.what());
+      }
+    }
+    for (const Plan& step : steps_) {
+      for (const GraphTensor& tensor : real_tensors(step.graph)) {
+        sizes_[tensor.id] = tensor.bytes();
+      }
+    }
+  }
+
+  /// A candidate whose workspace cannot be had drops out, so none is counted before it is chosen.
+  Footprint footprint() const override {
+    const bool transposes = recipe_.output.channels_last && memory_.empty();
+    Footprint total{transposes ? problem_.bytes() : 0, workspace_ ? workspace_bytes() : 0};
+    for (const auto& [id, bytes] : sizes_) {
+      total.device += bytes;
+    }
+    return total;
+  }
+
+  void load(const Tensors& inputs) override {
+    for (const auto& [id, bytes] : sizes_) {
+      if (!memory_.contains(id)) {
+        memory_.emplace(id, gpu_.allocate(bytes));
+      }
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const GraphTensor& tensor = recipe_.inputs[i];
+      if (tensor.channels_last) {
+        gpu_.upload(pointer(tensor), transposed(inputs[i], tensor, true).data(), tensor.bytes());
+      } else {
+        gpu_.upload(pointer(tensor), inputs[i].data(), tensor.bytes());
+      }
+    }
+  }
+
+  std::size_t candidates() const override { return candidates_.size(); }
+
+  void select(std::size_t candidate) override {
+    bindings_.clear();
+    workspace_.reset();
+    steps_.front() = candidates_.at(candidate);
+    if (workspace_bytes() > 0) {
+      workspace_ = gpu_.allocate(workspace_bytes());
+    }
+    for (const Plan& step : steps_) {
+      std::vector<void*> pointers;
+      for (const GraphTensor& tensor : real_tensors(step.graph)) {
+        pointers.push_back(pointer(tensor));
+      }
+      bindings_.push_back(bind_memory(step, pointers, workspace_ ? workspace_->get() : nullptr));
+    }
+  }
+
+  Algorithm algorithm() const override {
+    const EngineConfig& main = steps_.front().config;
+    Algorithm algorithm{.workspace_bytes = workspace_bytes()};
+    for (const Plan& step : steps_) {
+      algorithm.name += (algorithm.name.empty() ? "" : " + ") + describe(step.config);
+    }
+    algorithm.numerics = {.transformed = main.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
+                                         main.has(CUDNN_NUMERICAL_NOTE_FFT),
+                          .sums_through_f32 = is_integer(problem_.dtype)};
+    if (main.fallback) {
+      algorithm.warnings.emplace_back(
+          "fallback engine: cuDNN offers it as one that works, not as a fast one");
+    }
+    if (problem_.dtype == Dtype::tf32 && !main.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) {
+      algorithm.warnings.emplace_back("plain f32: the fastest engine does not use tensor cores");
+    }
+    return algorithm;
+  }
+
+  void poison_output(std::uint8_t byte) override {
+    gpu_.set_bytes(pointer(recipe_.output), byte, recipe_.output.bytes());
+  }
+
+  double time_launches(std::int64_t count) override {
+    return gpu_.time_us([&] {
+      for (std::int64_t i = 0; i < count; ++i) {
+        for (std::size_t step = 0; step < steps_.size(); ++step) {
+          gpu_.execute(steps_[step], bindings_.at(step));
+        }
+      }
+    });
+  }
+
+  Tensor read_output() override {
+    const GraphTensor& tensor = recipe_.output;
+    Tensor output(problem_.output());
+    gpu_.download(output.data(), pointer(tensor), tensor.bytes());
+    return tensor.channels_last ? transposed(output, tensor, false) : std::move(output);
+  }
+
+ private:
+  void* pointer(const GraphTensor& tensor) const { return memory_.at(tensor.id).get(); }
+
+  /// The steps share one workspace.
+  std::int64_t workspace_bytes() const {
+    return std::ranges::max_element(steps_, {}, &Plan::workspace_bytes)->workspace_bytes;
+  }
+
+  Gpu& gpu_;
+  Problem problem_;
+  Recipe recipe_;
+  std::vector<Plan> candidates_;
+  std::vector<Plan> steps_;  ///< The selected candidate, then the followers.
+  std::map<std::int64_t, std::int64_t> sizes_;
+  std::map<std::int64_t, GpuMemory> memory_;
+  std::optional<GpuMemory> workspace_;
+  std::vector<Descriptor> bindings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(Gpu& gpu, const Problem& problem, Recipe recipe,
+                                    std::int64_t workspace_limit) {
+  return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), workspace_limit);
+}
+
+}  // namespace opscope::cudnn

@@ -1,0 +1,87 @@
+#include "engine/backends/cuda/module.h"
+
+#include <fmt/format.h>
+
+#include "engine/backends/cuda/cuda_device.h"
+#include "engine/backends/cuda/cuda_gpu.h"
+#include "engine/base/errors.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::string_view id_prefix = "cuda:";
+
+/// CUDA writes 13.1 as 13010.
+std::string cuda_version(int number) {
+  return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
+}
+
+std::string cudnn_version() {
+  const std::size_t number = cudnnGetVersion();
+  return fmt::format("{}.{}.{}", number / 10000, number % 10000 / 100, number % 100);
+}
+
+int attribute(cudaDeviceAttr which, int index) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, which, index), "describe the device");
+  return value;
+}
+
+DeviceInfo describe_gpu(int index, int driver) {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, index), "describe the device");
+  DeviceInfo info{.id = fmt::format("{}{}", id_prefix, index),
+                  .name = properties.name,
+                  .implementations = cuda_implementations(),
+                  .dtypes = {Dtype::f32, Dtype::f16, Dtype::s8},
+                  .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem)};
+  if (properties.major >= 8) {
+    info.dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+  }
+  const int clock_khz = attribute(cudaDevAttrClockRate, index);
+  info.nominal_flops = 128e3 * clock_khz * properties.multiProcessorCount;
+  info.record = {
+      {"gpu", info.name},
+      {"compute_capability", fmt::format("{}.{}", properties.major, properties.minor)},
+      {"multiprocessors", std::to_string(properties.multiProcessorCount)},
+      {"max_clock_mhz", std::to_string(clock_khz / 1000)},
+      {"max_memory_clock_mhz", std::to_string(attribute(cudaDevAttrMemoryClockRate, index) / 1000)},
+      {"cuda_driver", cuda_version(driver)},
+      {"cuda_runtime", cuda_version(CUDART_VERSION)},
+      {"cudnn", cudnn_version()}};
+  return info;
+}
+
+std::vector<DeviceInfo> list_gpus() {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    throw Unsupported("no NVIDIA driver is installed");
+  }
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    throw Unsupported(fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}",
+                                  cuda_version(driver), cuda_version(CUDART_VERSION)));
+  }
+  check_cuda(status == cudaSuccess && count == 0 ? cudaErrorNoDevice : status, "find a GPU");
+  std::vector<DeviceInfo> gpus;
+  gpus.reserve(count);
+  for (int index = 0; index < count; ++index) {
+    gpus.push_back(describe_gpu(index, driver));
+  }
+  return gpus;
+}
+
+std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options) {
+  return make_cuda_device(open_cuda_gpu(std::stoi(info.id.substr(id_prefix.size()))), info,
+                          options);
+}
+
+}  // namespace
+
+const CudaModule* opscope_cuda_module() {
+  static constexpr CudaModule module{list_gpus, open_gpu};
+  return &module;
+}
+
+}  // namespace opscope

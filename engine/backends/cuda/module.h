@@ -1,0 +1,21 @@
+#pragma once
+
+// All that the programs know of the CUDA back end. It is a module loaded at run time, so that they
+// start without a driver or cuDNN. It is private to one build: no part of it is a stable interface.
+
+#include <memory>
+#include <vector>
+
+#include "engine/backends/device.h"
+
+namespace opscope {
+
+struct CudaModule {
+  /// At least one GPU, or an exception that says why there is none.
+  std::vector<DeviceInfo> (*list)();
+  std::unique_ptr<Device> (*open)(const DeviceInfo& info, const DeviceOptions& options);
+};
+
+extern "C" __attribute__((visibility("default"))) const CudaModule* opscope_cuda_module();
+
+}  // namespace opscope

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/backends/kernel.h"
+#include "engine/problem/problem.h"
+
+namespace opscope {
+
+/// Facts about hardware and software, stored with each run.
+using MachineRecord = std::map<std::string, std::string>;
+
+struct ImplementationInfo {
+  std::string name;
+  /// It gets a case for these ops without being asked for...
+  std::vector<std::string> ops;
+  /// ...in these dtypes, or in all if there are none.
+  std::vector<Dtype> dtypes;
+
+  bool covers(const Problem& problem) const;
+};
+
+/// What can be said of a device without opening it.
+struct DeviceInfo {
+  std::string id;  ///< "cpu", "cuda:0".
+  std::string name;
+  std::string unavailable;  ///< Why it cannot be used. Empty if it can.
+  std::vector<ImplementationInfo> implementations;
+  std::vector<Dtype> dtypes;  ///< Those that it can run.
+  MachineRecord record;
+  std::int64_t memory_bytes = 0;  ///< Its own memory; 0 if it uses the host's.
+  double nominal_flops = 0;       ///< A rough rate per second, only for estimating a run's length.
+
+  bool usable() const { return unavailable.empty(); }
+};
+
+struct DeviceOptions {
+  int threads = 0;  ///< 0 for the default.
+  std::int64_t workspace_limit = std::int64_t{1} << 30;
+};
+
+/// An open device. Use it, and its kernels, only on the thread that opened it.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  /// The CPU threads that compute; 0 on a GPU.
+  virtual int threads() const = 0;
+  /// Its own memory that is free now; 0 if it uses the host's.
+  virtual std::int64_t free_memory() const = 0;
+  /// The time of the pace probe in µs, if the device has one.
+  virtual std::optional<double> pace_probe_us() = 0;
+
+  /// Chooses how to compute a case, without allocating its tensors. Throws Unsupported.
+  virtual std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) = 0;
+};
+
+}  // namespace opscope

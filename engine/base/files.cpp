@@ -1,0 +1,78 @@
+#include "engine/base/files.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "engine/base/errors.h"
+#include "engine/base/units.h"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::error_code last_error() {
+  return {errno, std::generic_category()};
+}
+
+std::error_code write_in_place(const fs::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  file << content;
+  file.close();
+  return file ? std::error_code() : last_error();
+}
+
+std::error_code write_and_rename(const fs::path& path, std::string_view content) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);  // A link keeps its place.
+  if (error) {
+    return error;
+  }
+  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) {
+    return last_error();
+  }
+  const fs::path draft = target.parent_path() / fmt::format(".opscope-{}.part", gettid());
+  error = write_in_place(draft, content);
+  if (!error) {
+    fs::rename(draft, target, error);
+  }
+  std::error_code ignored;
+  fs::remove(draft, ignored);
+  return error;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::int64_t limit) {
+  std::ifstream file(path, std::ios::binary);
+  std::string content;
+  std::array<char, 65536> chunk{};
+  while (file) {
+    file.read(chunk.data(), chunk.size());
+    content.append(chunk.data(), file.gcount());
+    if (std::ssize(content) > limit) {
+      throw InputError(
+          fmt::format("{} is larger than the limit of {}", path.string(), format_bytes(limit)));
+    }
+  }
+  if (!file.eof()) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), last_error().message()));
+  }
+  return content;
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  std::error_code error;
+  const bool is_device_or_pipe = fs::is_other(path, error);
+  error = is_device_or_pipe ? write_in_place(path, content) : write_and_rename(path, content);
+  if (error) {
+    throw InputError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  }
+}
+
+}  // namespace opscope

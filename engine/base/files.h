@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace opscope {
+
+/// Throws an InputError if the file cannot be read or is longer than `limit` bytes.
+std::string read_file(const std::filesystem::path& path, std::int64_t limit);
+
+/// Replaces the file in one step: after a failure, which throws an InputError, it is as it was.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace opscope

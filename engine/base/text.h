@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+
+/// The trimmed, non-empty pieces between separators.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator = ", ");
+
+/// `text` in quotes for a message, cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+/// "1 case", "2 cases".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// Throws an InputError that names `what` unless `text` is a whole number in [low, high].
+std::int64_t parse_integer(std::string_view text, std::string_view what, std::int64_t low,
+                           std::int64_t high);
+
+}  // namespace opscope

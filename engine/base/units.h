@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace opscope {
+
+inline constexpr std::int64_t mebibyte = std::int64_t{1} << 20;
+inline constexpr std::int64_t gibibyte = std::int64_t{1} << 30;
+
+struct TimeUnit {
+  std::string_view name;
+  double us;
+};
+
+/// µs, ms or s: whichever suits a time of this size.
+TimeUnit time_unit_for(double us);
+
+/// Three significant digits, without an exponent: "0.0123", "1.20", "1234".
+std::string format_number(double value);
+/// "12.3 ms".
+std::string format_time(double us);
+/// "1.50 GiB".
+std::string format_bytes(std::int64_t bytes);
+/// Rounded for people who are waiting: "12 s", "3 min 20 s", "1 h 5 min".
+std::string format_duration(double seconds);
+
+}  // namespace opscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/problem/shape.h"
+
+namespace opscope {
+
+/// One row of a preset, or one imported shape.
+struct Layer {
+  std::string name;  ///< May be empty.
+  std::int64_t count = 1;
+  /// The shape's fields, and any of op, dtype, layout and impl that hold for this layer alone.
+  Fields fields;
+};
+
+/// Names to run each layer with, in every combination.
+struct Choices {
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::vector<std::string> layouts;
+  std::vector<std::string> impls;
+};
+
+}  // namespace opscope

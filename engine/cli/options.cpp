@@ -1,0 +1,133 @@
+#include "engine/cli/options.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <csignal>
+#include <iostream>
+#include <limits>
+
+#include "engine/backends/cpu/cpu_device.h"
+#include "engine/base/names.h"
+#include "engine/history/history.h"
+#include "engine/measure/fill.h"
+#include "engine/measure/run.h"
+#include "engine/report/table.h"
+
+namespace opscope {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Read by `parse_integer`, since CLI11 takes 010 for eight and clips what overflows.
+template <class Store>
+CLI::Option* add_integers(CLI::App& app, const std::string& flag, const std::string& help,
+                          std::int64_t low, std::int64_t high, Store store) {
+  const auto read = [=](const Words& words) {
+    for (const std::string& word : words) {
+      store(parse_integer(word, flag, low, high));
+    }
+    return true;
+  };
+  return app.add_option(flag, CLI::callback_t(read), help)->type_name("N");
+}
+
+void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
+              const std::string& help) {
+  constexpr bool kb_is_1000 = false;
+  add_integers(app, flag, help, 0, std::int64_t{1} << 60, [&bytes](auto value) { bytes = value; })
+      ->transform(CLI::AsSizeValue(kb_is_1000).description(""))
+      ->type_name("SIZE");
+}
+
+void add_list(CLI::App& app, const std::string& flag, Words& words, const std::string& help) {
+  app.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
+}
+
+}  // namespace
+
+std::filesystem::path RunOptions::history_path() const {
+  return history.empty() ? default_history_path() : std::filesystem::path(history);
+}
+
+void add_selection_options(CLI::App& app, RunOptions& options) {
+  Selection& selection = options.selection;
+  const auto add_presets = [&selection](const Words& names) {
+    for (const std::string& name : names) {
+      selection.presets.push_back({name});
+    }
+  };
+  app.add_option_function<Words>("--preset", add_presets, "Presets; see `opscope presets`")
+      ->delimiter(',')
+      ->type_name("LIST");
+  app.add_option("--shape", selection.shapes, "A case's key or a benchdnn descriptor; repeatable");
+  add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
+  add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
+  add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
+  add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
+  add_integers(app, "--batch", "Batch sizes, in place of each shape's own", 1, max_dimension,
+               [&selection](auto batch) { selection.batches.push_back(batch); })
+      ->delimiter(',')
+      ->expected(1, -1)
+      ->type_name("LIST");
+  app.add_option("--filter", selection.filter, "Keep the cases whose name or key matches")
+      ->type_name("REGEX");
+}
+
+void add_device_option(CLI::App& app, RunOptions& options) {
+  app.add_option("--device", options.device, "cpu or cuda:N (default: the first GPU, else cpu)");
+}
+
+void add_settings_options(CLI::App& app, RunOptions& options) {
+  RunSettings& settings = options.settings;
+  add_integers(app, "--threads", "CPU threads (default: one per core)", 1, max_threads,
+               [&settings](auto threads) { settings.device.threads = static_cast<int>(threads); });
+  const auto set_max_time = [&settings](double seconds) {
+    if (std::isnan(seconds) || seconds < min_max_time_s || seconds > max_max_time_s) {
+      throw InputError(fmt::format("--max-time must be from {} to {} seconds, not {}",
+                                   min_max_time_s, max_max_time_s, seconds));
+    }
+    settings.max_time_s = seconds;
+  };
+  app.add_option_function<double>("--max-time", set_max_time, "Sampling time per case (default 1)")
+      ->type_name("SECONDS");
+  app.add_option("--label", options.label, "A name for the run in the history");
+  app.add_option_function<std::string>(
+      "--fill", [&settings](const std::string& name) { settings.fill = find_fill(name).name; },
+      "Input data: " + join(names_of(all_fills(), &Fill::name)));
+  add_integers(app, "--seed", "Seed of the input data (default 1)", 0,
+               std::numeric_limits<std::int64_t>::max(),
+               [&settings](auto seed) { settings.seed = seed; });
+  add_size(app, "--workspace-limit", settings.device.workspace_limit,
+           "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB)");
+  add_size(app, "--memory-budget", settings.memory_budget,
+           "The most host memory for the run; a case that needs more is skipped");
+}
+
+void add_history_option(CLI::App& app, RunOptions& options) {
+  app.add_option("--db", options.history, "The history (default: in the XDG data folder)")
+      ->type_name("FILE");
+}
+
+std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {
+  app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), opscope_version()));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_ok : exit_bad_input;
+  }
+  return std::nullopt;
+}
+
+int report_errors(std::string_view name, const std::function<int()>& program) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file-size limit is then an error that can be reported.
+  try {
+    return program();
+  } catch (const std::exception& error) {
+    std::cerr << name << ": " << printable(error.what()) << '\n';
+    return dynamic_cast<const InputError*>(&error) ? exit_bad_input : exit_failed;
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,45 @@
+#pragma once
+
+// The options that `opscope` and `opscope-gui` share.
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/catalog/selection.h"
+#include "engine/measure/settings.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
+class App;
+}
+
+namespace opscope {
+
+inline constexpr int exit_ok = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+inline constexpr int exit_stopped = 130;
+
+struct RunOptions {
+  Selection selection;
+  std::string device;  ///< Empty for the default.
+  RunSettings settings;
+  std::string label;
+  std::string history;  ///< Empty for the default.
+
+  std::filesystem::path history_path() const;
+};
+
+void add_selection_options(CLI::App& app, RunOptions& options);
+void add_device_option(CLI::App& app, RunOptions& options);
+void add_settings_options(CLI::App& app, RunOptions& options);
+void add_history_option(CLI::App& app, RunOptions& options);
+
+/// Returns the exit status if the program should end now: after --help, or a reported mistake.
+std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv);
+
+/// Returns `program`'s exit status, or reports its exception and returns the status for that.
+int report_errors(std::string_view name, const std::function<int()>& program);
+
+}  // namespace opscope

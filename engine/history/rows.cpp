@@ -1,0 +1,190 @@
+#include "engine/history/rows.h"
+
+#include <SQLiteCpp/VariadicBind.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace opscope::rows {
+namespace {
+
+using Json = nlohmann::json;
+
+static_assert(std::endian::native == std::endian::little, "samples are stored as they lie");
+
+std::string json_text(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string text(const SQLite::Statement& row, const char* column) {
+  return row.getColumn(column).getString();
+}
+
+std::int64_t integer(const SQLite::Statement& row, const char* column) {
+  return row.getColumn(column).getInt64();
+}
+
+std::optional<double> real(const SQLite::Statement& row, const char* column) {
+  return row.isColumnNull(column) ? std::nullopt : std::optional(row.getColumn(column).getDouble());
+}
+
+std::vector<float> floats(const SQLite::Statement& row, const char* name) {
+  const SQLite::Column column = row.getColumn(name);
+  std::vector<float> values(column.getBytes() / sizeof(float));
+  if (!values.empty()) {
+    std::memcpy(values.data(), column.getBlob(), values.size() * sizeof(float));
+  }
+  return values;
+}
+
+void bind_floats(SQLite::Statement& statement, int index, const std::vector<float>& values) {
+  statement.bind(index, values.data(), static_cast<int>(values.size() * sizeof(float)));
+}
+
+Json settings_json(const RunSettings& settings) {
+  return {{"threads", settings.device.threads},
+          {"workspace_limit", settings.device.workspace_limit},
+          {"max_time_s", settings.max_time_s},
+          {"fill", settings.fill},
+          {"seed", settings.seed},
+          {"memory_budget", settings.memory_budget}};
+}
+
+RunSettings read_settings(const Json& json) {
+  return {{json.at("threads"), json.at("workspace_limit")},
+          json.at("max_time_s"),
+          json.at("fill"),
+          json.at("seed"),
+          json.at("memory_budget")};
+}
+
+Result read_result(const SQLite::Statement& row) {
+  Result result{.verdict = {parse_status(text(row, "status")),
+                            text(row, "reason"),
+                            {text(row, "check_kind"), integer(row, "check_elements"),
+                             real(row, "check_error").value_or(NAN)}},
+                .algorithm = text(row, "algorithm"),
+                .workspace_bytes = integer(row, "workspace_bytes"),
+                .warnings = Json::parse(text(row, "warnings")).get<std::vector<std::string>>(),
+                .threads = static_cast<int>(integer(row, "threads")),
+                .fill = text(row, "fill"),
+                .seed = integer(row, "seed"),
+                .cache = text(row, "cache"),
+                .provisional = integer(row, "provisional") != 0};
+  if (const std::optional<double> median = real(row, "median_us")) {
+    result.timing = {*median, real(row, "ci_low_us").value(), real(row, "ci_high_us").value(),
+                     real(row, "paced"), integer(row, "samples")};
+  }
+  return result;
+}
+
+}  // namespace
+
+std::int64_t insert_run(SQLite::Database& database, const Run& run) {
+  const RunInfo& info = run.info;
+  SQLite::Statement insert(
+      database, "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, 0, 0)");
+  SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
+               info.device, info.device_name, json_text(info.presets), info.method,
+               json_text(settings_json(info.settings)), json_text(info.machine), info.cases);
+  insert.exec();
+  const std::int64_t id = database.getLastInsertRowid();
+  SQLite::Statement add(database, "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)");
+  for (std::int64_t position = 0; const Case& one : run.cases) {
+    SQLite::bind(add, id, position++, one.key(), one.name, one.count, one.preset, one.fill);
+    add.exec();
+    add.reset();
+  }
+  return id;
+}
+
+void update_run(SQLite::Database& database, const RunInfo& info) {
+  SQLite::Statement update(
+      database, "UPDATE runs SET state = ?, ended_at = ?, results = ?, failures = ? WHERE id = ?");
+  SQLite::bind(update, std::string(name_of(info.state)), info.ended_at, info.results, info.failures,
+               info.id);
+  update.exec();
+}
+
+void replace_result(SQLite::Database& database, std::int64_t run, std::size_t position,
+                    const Result& result) {
+  const auto place = static_cast<std::int64_t>(position);
+  SQLite::Statement remove(database, "DELETE FROM results WHERE run = ? AND position = ?");
+  SQLite::bind(remove, run, place);
+  remove.exec();
+
+  SQLite::Statement insert(
+      database,
+      "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+      " :median, :low, :high, :paced, :samples)");
+  const auto& [status, reason, check] = result.verdict;
+  SQLite::bind(insert, run, place, std::string(name_of(status)), reason, check.kind, check.elements,
+               check.error, result.algorithm, result.workspace_bytes, json_text(result.warnings),
+               result.threads, result.fill, result.seed, result.cache, result.provisional ? 1 : 0);
+  if (result.timing) {
+    insert.bind(":median", result.timing->median_us);
+    insert.bind(":low", result.timing->low_us);
+    insert.bind(":high", result.timing->high_us);
+    insert.bind(":paced", result.timing->paced.value_or(NAN));  // SQLite stores NaN as NULL.
+    insert.bind(":samples", result.timing->samples);
+  }
+  insert.exec();
+
+  SQLite::Statement add(database, "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)");
+  for (std::int64_t number = 1; const Round& round : result.rounds) {
+    SQLite::bind(add, run, place, number++, round.launches, round.stop);
+    bind_floats(add, 6, round.times_us);
+    bind_floats(add, 7, round.probes_us);
+    add.exec();
+    add.reset();
+  }
+}
+
+RunInfo read_run_info(const SQLite::Statement& row) {
+  return {.id = integer(row, "id"),
+          .uuid = text(row, "uuid"),
+          .label = text(row, "label"),
+          .state = parse_run_state(text(row, "state")),
+          .started_at = text(row, "started_at"),
+          .ended_at = text(row, "ended_at"),
+          .device = text(row, "device"),
+          .device_name = text(row, "device_name"),
+          .presets = Json::parse(text(row, "presets")).get<std::vector<std::string>>(),
+          .method = static_cast<int>(integer(row, "method")),
+          .settings = read_settings(Json::parse(text(row, "settings"))),
+          .machine = Json::parse(text(row, "machine")).get<MachineRecord>(),
+          .cases = integer(row, "cases"),
+          .results = integer(row, "results"),
+          .failures = integer(row, "failures")};
+}
+
+void read_cases_and_results(SQLite::Database& database, Run& run) {
+  const auto for_each_row = [&](const char* sql, const auto& read) {
+    SQLite::Statement row(database, sql);
+    row.bind(1, run.info.id);
+    while (row.executeStep()) {
+      read(row);
+    }
+  };
+  for_each_row("SELECT * FROM cases WHERE run = ? ORDER BY position", [&](const auto& row) {
+    Case& one = run.cases.emplace_back(parse_key(text(row, "key")));
+    one.name = text(row, "name");
+    one.count = integer(row, "count");
+    one.preset = text(row, "preset");
+    one.fill = text(row, "fill");
+  });
+  run.results.resize(run.cases.size());
+  for_each_row("SELECT * FROM results WHERE run = ?", [&](const auto& row) {
+    run.results.at(integer(row, "position")) = read_result(row);
+  });
+  for_each_row("SELECT * FROM rounds WHERE run = ? ORDER BY position, round", [&](const auto& row) {
+    run.results.at(integer(row, "position"))
+        .value()
+        .rounds.push_back({integer(row, "launches"), floats(row, "times_us"),
+                           floats(row, "probes_us"), text(row, "stop")});
+  });
+}
+
+}  // namespace opscope::rows

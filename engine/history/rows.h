@@ -1,0 +1,23 @@
+#pragma once
+
+// Between the engine's structs and the history's rows. The caller owns the transaction.
+
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include "engine/measure/run.h"
+
+namespace opscope::rows {
+
+/// With its cases. Returns the new id.
+std::int64_t insert_run(SQLite::Database& database, const Run& run);
+/// The parts that change while it runs: state, end and counts.
+void update_run(SQLite::Database& database, const RunInfo& info);
+void replace_result(SQLite::Database& database, std::int64_t run, std::size_t position,
+                    const Result& result);
+
+/// From a row of `SELECT * FROM runs`.
+RunInfo read_run_info(const SQLite::Statement& row);
+/// Fills in the cases and results of the run that `run.info` names.
+void read_cases_and_results(SQLite::Database& database, Run& run);
+
+}  // namespace opscope::rows

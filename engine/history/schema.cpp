@@ -1,0 +1,129 @@
+#include "engine/history/schema.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+namespace opscope {
+namespace {
+
+constexpr int application_id = 0x4F505343;  // "OPSC"
+
+constexpr const char* tables = R"sql(
+CREATE TABLE runs (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  uuid        TEXT NOT NULL UNIQUE,
+  label       TEXT NOT NULL,
+  state       TEXT NOT NULL,
+  started_at  TEXT NOT NULL,
+  ended_at    TEXT NOT NULL,
+  device      TEXT NOT NULL,
+  device_name TEXT NOT NULL,
+  presets     TEXT NOT NULL,  -- JSON array
+  method      INTEGER NOT NULL,
+  settings    TEXT NOT NULL,  -- JSON object
+  machine     TEXT NOT NULL,  -- JSON object
+  cases       INTEGER NOT NULL,
+  results     INTEGER NOT NULL,
+  failures    INTEGER NOT NULL
+);
+CREATE TABLE cases (
+  run      INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+  position INTEGER NOT NULL,
+  key      TEXT NOT NULL,
+  name     TEXT NOT NULL,
+  count    INTEGER NOT NULL,
+  preset   TEXT NOT NULL,
+  fill     TEXT NOT NULL,
+  PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+CREATE INDEX cases_by_key ON cases (key);
+CREATE TABLE results (
+  run             INTEGER NOT NULL,
+  position        INTEGER NOT NULL,
+  status          TEXT NOT NULL,
+  reason          TEXT NOT NULL,
+  check_kind      TEXT NOT NULL,
+  check_elements  INTEGER NOT NULL,
+  check_error     REAL,
+  algorithm       TEXT NOT NULL,
+  workspace_bytes INTEGER NOT NULL,
+  warnings        TEXT NOT NULL,  -- JSON array
+  threads         INTEGER NOT NULL,
+  fill            TEXT NOT NULL,
+  seed            INTEGER NOT NULL,
+  cache           TEXT NOT NULL,
+  provisional     INTEGER NOT NULL,
+  median_us       REAL,
+  ci_low_us       REAL,
+  ci_high_us      REAL,
+  paced           REAL,
+  samples         INTEGER,
+  PRIMARY KEY (run, position),
+  FOREIGN KEY (run, position) REFERENCES cases ON DELETE CASCADE
+) WITHOUT ROWID;
+CREATE TABLE rounds (
+  run       INTEGER NOT NULL,
+  position  INTEGER NOT NULL,
+  round     INTEGER NOT NULL,
+  launches  INTEGER NOT NULL,
+  stop      TEXT NOT NULL,
+  times_us  BLOB NOT NULL,  -- little-endian f32
+  probes_us BLOB,           -- likewise
+  PRIMARY KEY (run, position, round),
+  FOREIGN KEY (run, position) REFERENCES results ON DELETE CASCADE
+);
+)sql";
+
+/// SQLite does not wait out another process's lock for this one statement.
+void switch_to_wal(SQLite::Database& database) {
+  constexpr int attempts = 200;
+  for (int i = 1; i < attempts && database.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY;
+       ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  database.exec("PRAGMA journal_mode = WAL");
+}
+
+}  // namespace
+
+bool has_schema(SQLite::Database& database) {
+  SQLite::Statement query(
+      database,
+      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+      " FROM pragma_application_id, pragma_user_version");
+  query.executeStep();
+  const int application = query.getColumn(0);
+  const int version = query.getColumn(1);
+  if (application == 0 && query.getColumn(2).getInt() == 0) {
+    return false;
+  }
+  if (application != application_id) {
+    throw std::runtime_error("it is some other program's database");
+  }
+  if (version > history_version) {
+    throw std::runtime_error(fmt::format(
+        "a newer opscope wrote it (format {}; this one reads up to {})", version, history_version));
+  }
+  return true;
+}
+
+void ensure_schema(SQLite::Database& database) {
+  if (has_schema(database)) {
+    return;
+  }
+  switch_to_wal(database);
+  SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
+  if (!has_schema(database)) {  // Another process may have been quicker.
+    database.exec(tables);
+    database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                              application_id, history_version));
+  }
+  transaction.commit();
+}
+
+}  // namespace opscope

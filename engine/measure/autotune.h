@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "engine/backends/kernel.h"
+#include "engine/measure/result.h"
+
+namespace opscope {
+
+struct Choice {
+  Verdict verdict;
+  /// One for each faster candidate that failed the check.
+  std::vector<std::string> warnings;
+};
+
+/// Times a loaded kernel's candidates and leaves the fastest that passes `check` selected. If none
+/// passes, the verdict is that of the fastest, which is left selected. Empty if stopped.
+std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdict()>& check,
+                                       const std::stop_token& stop);
+
+/// The verdict for the exception being handled: `unsupported`, `skipped` or `error`.
+Verdict verdict_for_current_exception();
+
+}  // namespace opscope

@@ -1,0 +1,100 @@
+#include "engine/measure/budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/base/errors.h"
+#include "engine/base/host_limits.h"
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+
+namespace opscope {
+namespace {
+
+/// For the program itself, its libraries, their generated code and the reference's lists.
+constexpr std::int64_t program_bytes = 96 * mebibyte;
+constexpr std::int64_t max_default_budget = 4 * gibibyte;
+
+}  // namespace
+
+MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory) {
+  const Footprint usable{available_host_memory() / 10 * 9, device_memory / 10 * 9};
+  if (settings.memory_budget > 0) {
+    const Footprint asked{std::min(settings.memory_budget, usable.host), usable.device};
+    return {asked, asked};
+  }
+  return {{std::min(usable.host / 2, max_default_budget), usable.device / 2}, usable};
+}
+
+Footprint preparation_footprint(const Problem& problem) {
+  const auto per_image = [](const TensorSpec& tensor) { return tensor.size() / tensor.dims[0]; };
+  // A projection keeps 12 bytes per element of one image or filter.
+  std::int64_t bytes = program_bytes + problem.output().bytes() + 12 * per_image(problem.output());
+  for (const TensorSpec& input : problem.inputs()) {
+    const std::int64_t copies = is_integer(input.dtype) ? 2 : 1;  // One to model a known loss.
+    bytes += copies * input.bytes() + 12 * per_image(input);
+  }
+  return {.host = bytes};
+}
+
+Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device) {
+  return device.memory_bytes > 0 ? Footprint{.device = problem.bytes()}
+                                 : Footprint{.host = problem.bytes()};
+}
+
+void require_room(const Footprint& need, const Footprint& room) {
+  if (need.device > room.device) {
+    throw OutOfMemory(fmt::format("it needs {} of device memory, and {} can be had",
+                                  format_bytes(need.device), format_bytes(room.device)));
+  }
+  if (need.host > room.host) {
+    throw OutOfMemory(fmt::format("it needs {} of memory, with its check, and {} can be had",
+                                  format_bytes(need.host), format_bytes(room.host)));
+  }
+}
+
+double estimated_seconds(const Problem& problem, const DeviceInfo& device,
+                         const RunSettings& settings) {
+  constexpr double prepared_bytes_per_second = 1e9;
+  constexpr double usual_share_of_budget = 0.85;
+  const double launch = problem.flops() / device.nominal_flops;
+  return static_cast<double>(problem.bytes()) / prepared_bytes_per_second + launch +
+         std::max(usual_share_of_budget * settings.max_time_s, rounds_per_slow_case * launch);
+}
+
+RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
+                         const RunSettings& settings) {
+  const MemoryBudget budget = memory_budget(settings, device.memory_bytes);
+  RunEstimate estimate;
+  std::set<std::string> seen;
+  Footprint resident;
+  for (const Case& one : cases) {
+    const Footprint kernel = minimum_footprint(one.problem, device);
+    const Footprint alone = kernel + preparation_footprint(one.problem);
+    if (!alone.fits_in(budget.single)) {
+      ++estimate.too_big;
+    } else if (seen.insert(one.key()).second) {
+      resident = (resident + alone).fits_in(budget.shared) ? resident : Footprint{};
+      const Footprint peak = resident + alone;
+      estimate.peak_bytes =
+          std::max(estimate.peak_bytes, device.memory_bytes > 0 ? peak.device : peak.host);
+      resident = resident + kernel;
+      estimate.seconds += estimated_seconds(one.problem, device, settings);
+    }
+  }
+  return estimate;
+}
+
+std::string describe(const RunEstimate& estimate, std::size_t cases) {
+  std::string text =
+      fmt::format("{}, about {}, peak memory about {}", counted(cases, "case"),
+                  format_duration(estimate.seconds), format_bytes(estimate.peak_bytes));
+  if (estimate.too_big > 0) {
+    text += fmt::format("; {} will not fit in memory", estimate.too_big);
+  }
+  return text;
+}
+
+}  // namespace opscope

@@ -1,0 +1,48 @@
+#pragma once
+
+// How much memory and time a run may take, and will.
+
+#include <cstdint>
+#include <span>
+
+#include "engine/backends/device.h"
+#include "engine/measure/settings.h"
+
+namespace opscope {
+
+struct MemoryBudget {
+  /// Prepared cases stay resident together as long as they fit in this.
+  Footprint shared;
+  /// A case that needs more than `shared` runs alone if it fits in this, and is skipped otherwise.
+  Footprint single;
+};
+
+/// `device_memory` is what is free on the device; 0 for the CPU.
+MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory);
+
+/// What preparing a case takes for a while, on top of its kernel: the canonical tensors and the
+/// check's working copies.
+Footprint preparation_footprint(const Problem& problem);
+
+/// The least that any kernel for the problem can hold.
+Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device);
+
+/// Throws OutOfMemory, with both figures, unless `need` fits in `room`.
+void require_room(const Footprint& need, const Footprint& room);
+
+double estimated_seconds(const Problem& problem, const DeviceInfo& device,
+                         const RunSettings& settings);
+
+struct RunEstimate {
+  double seconds = 0;
+  std::int64_t peak_bytes = 0;  ///< On the device that computes.
+  std::size_t too_big = 0;      ///< Cases that will be skipped.
+};
+
+RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
+                         const RunSettings& settings);
+
+/// "12 cases, about 15 s, peak memory about 210 MiB".
+std::string describe(const RunEstimate& estimate, std::size_t cases);
+
+}  // namespace opscope

@@ -1,0 +1,176 @@
+#include "engine/measure/check.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "kernels/cpu/fill.h"
+
+namespace opscope {
+namespace {
+
+/// How much arithmetic the reference may do for one output.
+constexpr double reference_flops = 3e7;
+constexpr std::int64_t max_full_elements = 1 << 18;
+constexpr double min_sampled_elements = 128;
+constexpr double max_sampled_elements = 16384;
+
+/// All ones is NaN in every float type. 0x80808080 is below any sum of s8 products that fits s32.
+std::uint8_t poison_byte(Dtype dtype) {
+  return is_integer(dtype) ? 0x80 : 0xFF;
+}
+
+std::string find_poison(const Tensor& output) {
+  const TensorSpec& spec = output.spec();
+  const std::int64_t size = spec.size();
+  std::int64_t count = 0;
+  std::int64_t first = size;
+  visit_dtype(spec.dtype, [&]<class T>(std::type_identity<T>) {
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>;
+    Bits poison = 0;
+    std::memset(&poison, poison_byte(spec.dtype), sizeof(poison));
+    // Floats are matched by their exponent, since a conversion may change one NaN into another.
+    Bits mask = ~Bits{0};
+    if constexpr (!std::is_integral_v<T>) {
+      poison = mask = std::bit_cast<Bits>(T(INFINITY));
+    }
+    const auto is_poison = [&](Bits bits) { return (bits & mask) == poison; };
+    const auto* const data = static_cast<const Bits*>(output.data());
+#pragma omp parallel for simd reduction(+ : count)
+    for (std::int64_t i = 0; i < size; ++i) {
+      count += is_poison(data[i]) ? 1 : 0;
+    }
+    first = count > 0 ? std::find_if(data, data + size, is_poison) - data : size;
+  });
+  if (count == 0) {
+    return "";
+  }
+  return fmt::format("{} of {} elements were never written or are not finite; the first is {}",
+                     count, size, spec.element_name(first));
+}
+
+/// Every corner, then random elements. Half of those are pulled to within two places of an edge
+/// along some axes, where padding and the tails of vector loops are.
+std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
+                                         std::int64_t count) {
+  const std::int64_t corners = std::int64_t{1} << dims.size();
+  std::vector<std::int64_t> indices(corners + count);
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      const std::uint64_t bits = cpu::random_bits(axis, i);
+      const std::int64_t last = dims[axis] - 1;
+      auto position = static_cast<std::int64_t>((bits >> 8U) % dims[axis]);
+      if (i < corners) {
+        position = (i >> axis & 1) * last;
+      } else if (i % 2 == 0 && (bits & 1U) != 0) {
+        position = (bits & 2U) != 0 ? position % 3 : last - position % 3;
+      }
+      indices[i] = indices[i] * dims[axis] + position;
+    }
+  }
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  return indices;
+}
+
+std::vector<std::int64_t> choose_indices(const Problem& problem, const TensorSpec& output) {
+  const double affordable = reference_flops / problem.flops() * static_cast<double>(output.size());
+  const auto sampled =
+      static_cast<std::int64_t>(std::clamp(affordable, min_sampled_elements, max_sampled_elements));
+  if (output.size() > sampled &&
+      (problem.flops() > reference_flops || output.size() > max_full_elements)) {
+    return sample_indices(output.dims, sampled);
+  }
+  std::vector<std::int64_t> all(output.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Verdict check_against(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
+                      const Tensor& output, std::span<const std::int64_t> indices) {
+  Verdict verdict =
+      compare_elements(output, indices, problem.op->expected(problem, inputs, numerics, indices));
+  if (verdict.status == Status::ok && std::ssize(indices) < output.spec().size()) {
+    const Projection projection = problem.op->project(problem, inputs, numerics, output);
+    if (projection.applies) {
+      verdict.check.kind = "sampled+projected";
+    }
+    if (!projection.fault.empty()) {
+      verdict.status = Status::wrong;
+      verdict.reason = projection.fault;
+    }
+  }
+  return verdict;
+}
+
+}  // namespace
+
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem) {
+  kernel.poison_output(poison_byte(problem.out_dtype()));
+  const double us = kernel.time_launches(1);
+  return {kernel.read_output(), us};
+}
+
+Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
+                         std::span<const Expected> expected) {
+  const bool full = std::ssize(indices) == output.spec().size();
+  Verdict verdict{.check = {full ? "full" : "sampled", std::ssize(indices)}};
+  double error_squares = 0;
+  double value_squares = 0;
+  std::int64_t faults = 0;
+  std::string first_fault;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const double got = output.at(indices[i]);
+    const auto [want, tolerance] = expected[i];
+    error_squares += (got - want) * (got - want);
+    value_squares += want * want;
+    const bool agrees = std::abs(got - want) <= tolerance;  // False for NaN.
+    if (!agrees && faults++ == 0) {
+      first_fault = fmt::format("{} is {:.10g}, not {:.10g} ± {:.2g}",
+                                output.spec().element_name(indices[i]), got, want, tolerance);
+    }
+  }
+  verdict.check.error = error_squares == 0 ? 0 : std::sqrt(error_squares / value_squares);
+  if (faults > 0) {
+    verdict.status = Status::wrong;
+    verdict.reason =
+        fmt::format("{} of {} elements compared are off: {}", faults, indices.size(), first_fault);
+  }
+  return verdict;
+}
+
+Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
+                     const Tensor& output) {
+  const std::vector<std::int64_t> indices = choose_indices(problem, output.spec());
+  Numerics strict = algorithm.numerics;
+  strict.sums_through_f32 = false;
+  Verdict verdict = check_against(problem, inputs, strict, output, indices);
+  if (const std::string poison = find_poison(output); !poison.empty()) {
+    return {Status::wrong, poison, verdict.check};
+  }
+
+  // Off, then. It is `inexact` only if a declared loss accounts for all of the difference.
+  const auto excuse = [&](const Tensors& modelled, const std::string& reason) {
+    const Verdict model = check_against(problem, modelled, algorithm.numerics, output, indices);
+    if (model.status == Status::ok) {
+      verdict.status = Status::inexact;
+      verdict.reason = fmt::format("{} (relative error {:.2g})", reason, verdict.check.error);
+      verdict.check.kind = model.check.kind;
+    }
+  };
+  if (verdict.status == Status::wrong && algorithm.numerics.sums_through_f32) {
+    excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
+  }
+  if (verdict.status == Status::wrong && algorithm.known_loss) {
+    Tensors modelled;
+    std::ranges::transform(inputs, std::back_inserter(modelled), &Tensor::clone);
+    algorithm.known_loss->apply(modelled);
+    excuse(modelled, algorithm.known_loss->reason);
+  }
+  return verdict;
+}
+
+}  // namespace opscope

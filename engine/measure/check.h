@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "engine/backends/kernel.h"
+#include "engine/measure/result.h"
+#include "engine/problem/operator.h"
+
+namespace opscope {
+
+struct CheckedLaunch {
+  Tensor output;
+  double us = 0;
+};
+
+/// Poisons the output, launches once and reads the output back.
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem);
+
+/// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
+Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
+                     const Tensor& output);
+
+/// Compares the elements at `indices`: `ok`, or `wrong` with the first that is off.
+Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
+                         std::span<const Expected> expected);
+
+}  // namespace opscope

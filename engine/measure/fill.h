@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "engine/measure/settings.h"
+#include "engine/problem/problem.h"
+#include "kernels/cpu/fill.h"
+
+namespace opscope {
+
+/// A named way to make a problem's inputs.
+struct Fill {
+  std::string_view name;
+  cpu::Distribution activations;
+  cpu::Distribution parameters;  ///< Filters and biases.
+  /// Whether a faulty kernel would give itself away on this data. If not, the check uses the
+  /// default fill, and only the timing uses this one.
+  bool exposes_faults = true;
+};
+
+/// The default comes first.
+std::span<const Fill> all_fills();
+const Fill& default_fill();
+/// Throws an InputError that lists the known names.
+const Fill& find_fill(std::string_view name);
+
+/// The run's fill if it names one, else the preset's, else the default.
+std::string fill_name(const Case& measured, const RunSettings& settings);
+
+Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed);
+
+}  // namespace opscope

@@ -1,0 +1,116 @@
+#include "engine/measure/measurement.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/measure/autotune.h"
+#include "engine/measure/budget.h"
+#include "engine/measure/check.h"
+#include "engine/measure/fill.h"
+#include "engine/measure/sampler.h"
+#include "engine/measure/statistics.h"
+
+namespace opscope {
+namespace {
+
+constexpr double noisy_spread = 0.10;
+constexpr std::int64_t few_samples = 10;
+
+}  // namespace
+
+Measurement::Measurement(Device& device, const Case& measured, const RunSettings& settings,
+                         const Footprint& room)
+    : device_(&device),
+      case_(&measured),
+      budget_us_(settings.max_time_s * 1e6),
+      result_{.threads = device.threads(),
+              .fill = fill_name(measured, settings),
+              .seed = settings.seed} {
+  const Problem& problem = measured.problem;
+  try {
+    // First without the library, which need not cope with absurd sizes.
+    require_room(minimum_footprint(problem, device.info()) + preparation_footprint(problem), room);
+    kernel_ = device.plan(problem, measured.impl);
+    require_room(kernel_->footprint() + preparation_footprint(problem), room);
+  } catch (const std::exception&) {
+    fail(verdict_for_current_exception());
+  }
+}
+
+void Measurement::fail(Verdict verdict) {
+  kernel_.reset();
+  result_.verdict = std::move(verdict);
+  result_.rounds.clear();
+  result_.timing.reset();
+  result_.provisional = false;
+}
+
+void Measurement::prepare(const std::stop_token& stop) {
+  const Problem& problem = case_->problem;
+  try {
+    const Fill& fill = find_fill(result_.fill);
+    Tensors inputs =
+        make_inputs(problem, fill.exposes_faults ? fill : default_fill(), result_.seed);
+    kernel_->load(inputs);
+    const auto check = [&] {
+      const CheckedLaunch launch = launch_poisoned(*kernel_, problem);
+      launch_us_ = launch.us;
+      return check_output(problem, inputs, kernel_->algorithm(), launch.output);
+    };
+    const std::optional<Choice> choice = choose_algorithm(*kernel_, check, stop);
+    if (!choice) {
+      return;
+    }
+    const Algorithm algorithm = kernel_->algorithm();
+    result_.verdict = choice->verdict;
+    result_.algorithm = algorithm.name;
+    result_.workspace_bytes = algorithm.workspace_bytes;
+    standing_warnings_ = algorithm.warnings;
+    std::ranges::copy(choice->warnings, std::back_inserter(standing_warnings_));
+    if (!is_valid(choice->verdict.status)) {
+      fail(choice->verdict);
+    } else if (!fill.exposes_faults) {
+      inputs.clear();
+      kernel_->load(make_inputs(problem, fill, result_.seed));
+    }
+  } catch (const std::exception&) {
+    fail(verdict_for_current_exception());
+  }
+}
+
+bool Measurement::sample(const std::stop_token& stop) {
+  try {
+    Round round = sample_round(*device_, *kernel_, launch_us_, budget_us_ / rounds_per_case, stop);
+    if (round.times_us.empty()) {
+      return false;
+    }
+    result_.rounds.push_back(std::move(round));
+    update_summary();
+  } catch (const std::exception&) {
+    fail(verdict_for_current_exception());
+  }
+  return true;
+}
+
+void Measurement::update_summary() {
+  const Timing timing = summarise(result_.rounds);
+  result_.timing = timing;
+  launch_us_ = timing.median_us;
+  const int rounds = launch_us_ >= budget_us_ / 2 ? rounds_per_slow_case : rounds_per_case;
+  result_.provisional = std::ssize(result_.rounds) < rounds;
+  result_.warnings = standing_warnings_;
+  const double spread = (timing.high_us - timing.low_us) / timing.median_us;
+  if (result_.rounds.size() > 1 && spread > noisy_spread) {
+    result_.warnings.push_back(fmt::format("noisy: its rounds differ by {:.0f}%", 100 * spread));
+  }
+  if (!result_.provisional) {
+    kernel_.reset();
+    if (timing.samples < few_samples) {
+      result_.warnings.push_back(fmt::format("few samples: only {}, since a launch takes {}",
+                                             timing.samples, format_time(launch_us_)));
+    }
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,23 @@
+#include "engine/measure/result.h"
+
+#include <array>
+
+#include "engine/base/names.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::array<std::string_view, 6> status_names{"ok",          "inexact", "wrong",
+                                                       "unsupported", "skipped", "error"};
+
+}  // namespace
+
+std::string_view name_of(Status status) {
+  return status_names.at(static_cast<std::size_t>(status));
+}
+
+Status parse_status(std::string_view name) {
+  return parse_enum<Status>(status_names, name, "status");
+}
+
+}  // namespace opscope

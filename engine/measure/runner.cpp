@@ -1,0 +1,188 @@
+#include "engine/measure/runner.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/stopwatch.h"
+#include "engine/measure/budget.h"
+#include "engine/measure/measurement.h"
+#include "engine/problem/operator.h"
+
+namespace opscope {
+namespace {
+
+/// Clocks need about this long to rise under load, and the first case should not pay for it.
+constexpr double device_warm_up_s = 0.15;
+
+/// One measurement, and the positions of all the identical cases that it stands for.
+struct Job {
+  std::vector<std::size_t> positions;
+  double seconds = 0;  ///< Estimated.
+  double done = 0;     ///< The share of it that is behind us.
+  std::optional<Measurement> measurement;
+};
+
+/// Jobs of one op and shape.
+using Group = std::vector<Job>;
+
+class Runner {
+ public:
+  Runner(Device& device, std::span<const Case> cases, const RunSettings& settings,
+         const RunObserver& observer, std::stop_token stop)
+      : device_(device),
+        cases_(cases),
+        settings_(settings),
+        observer_(observer),
+        stop_(std::move(stop)),
+        budget_(memory_budget(settings, device.free_memory())) {}
+
+  bool run() {
+    std::vector<Group> groups = make_groups();
+    while (watch_.seconds() < std::min(device_warm_up_s, settings_.max_time_s) &&
+           device_.pace_probe_us()) {
+    }
+    for (Group& group : groups) {
+      if (stop_.stop_requested()) {
+        return false;
+      }
+      start(group);
+    }
+    finish_wave();
+    return !stop_.stop_requested();
+  }
+
+ private:
+  const Case& case_of(const Job& job) const { return cases_[job.positions.front()]; }
+
+  std::vector<Group> make_groups() {
+    std::vector<Group> groups;
+    std::map<std::string, std::size_t> group_of;
+    std::map<std::string, std::size_t> job_of;
+    for (std::size_t position = 0; position < cases_.size(); ++position) {
+      const Case& one = cases_[position];
+      const std::string shape = std::string(one.problem.op->name()) + one.problem.shape.key();
+      const std::size_t index = group_of.try_emplace(shape, groups.size()).first->second;
+      groups.resize(group_of.size());
+      Group& group = groups[index];
+      const auto [job, is_new] = job_of.try_emplace(one.key() + one.fill, group.size());
+      if (is_new) {
+        const bool fits = need_alone(one.problem).fits_in(budget_.single);
+        group.push_back(
+            {.seconds = fits ? estimated_seconds(one.problem, device_.info(), settings_) : 0});
+        total_seconds_ += group.back().seconds;
+      }
+      group[job->second].positions.push_back(position);
+    }
+    return groups;
+  }
+
+  Footprint need_alone(const Problem& problem) const {
+    return minimum_footprint(problem, device_.info()) + preparation_footprint(problem);
+  }
+
+  /// Prepares the group's jobs and gives each its first round.
+  void start(Group& group) {
+    Footprint kernels;
+    Footprint preparation;
+    for (Job& job : group) {
+      job.measurement.emplace(device_, case_of(job), settings_, budget_.single);
+      if (job.measurement->active()) {
+        kernels = kernels + job.measurement->footprint();
+        preparation.host =
+            std::max(preparation.host, preparation_footprint(case_of(job).problem).host);
+      }
+    }
+    make_room(kernels + preparation);
+    for (Job& job : group) {
+      Measurement& measurement = *job.measurement;
+      if (measurement.active()) {
+        // This parts a group only if it is too big as a whole.
+        make_room(measurement.footprint() + preparation_footprint(case_of(job).problem));
+      }
+      if (measurement.active() && !stop_.stop_requested()) {
+        announce(job);
+        measurement.prepare(stop_);
+      }
+      if (measurement.active()) {
+        resident_ = resident_ + measurement.footprint();
+        wave_.push_back(&job);
+        visit(job);
+      } else {
+        report(job);
+      }
+    }
+  }
+
+  void make_room(const Footprint& need) {
+    if (!(resident_ + need).fits_in(budget_.shared)) {
+      finish_wave();
+    }
+  }
+
+  /// Gives the resident jobs their remaining rounds, after which they hold no memory.
+  void finish_wave() {
+    for (int round = 1; round < rounds_per_case; ++round) {
+      for (Job* job : wave_) {
+        if (job->measurement->active() && !stop_.stop_requested()) {
+          announce(*job);
+          visit(*job);
+        }
+      }
+    }
+    for (Job* job : wave_) {
+      job->measurement.reset();
+    }
+    wave_.clear();
+    resident_ = {};
+    malloc_trim(0);  // Or the heap keeps the last wave's memory on top of the next one's.
+  }
+
+  void visit(Job& job) {
+    if (job.measurement->sample(stop_)) {
+      report(job);
+    }
+  }
+
+  void report(Job& job) {
+    const Result& result = job.measurement->result();
+    const double done =
+        result.provisional ? static_cast<double>(result.rounds.size()) / rounds_per_case : 1;
+    done_seconds_ += (done - job.done) * job.seconds;
+    job.done = done;
+    for (const std::size_t position : job.positions) {
+      observer_.on_result(position, result);
+    }
+  }
+
+  void announce(const Job& job) const {
+    // Trusts the estimate for the first few seconds, and the pace so far after that.
+    constexpr double prior_s = 3;
+    const double pace = (watch_.seconds() + prior_s) / (done_seconds_ + prior_s);
+    observer_.on_progress({done_seconds_ / total_seconds_, (total_seconds_ - done_seconds_) * pace,
+                           job.positions.front(),
+                           static_cast<int>(job.measurement->result().rounds.size()) + 1});
+  }
+
+  Device& device_;
+  std::span<const Case> cases_;
+  const RunSettings& settings_;
+  const RunObserver& observer_;
+  std::stop_token stop_;
+  MemoryBudget budget_;
+  Stopwatch watch_;
+  double total_seconds_ = 0;
+  double done_seconds_ = 0;
+  std::vector<Job*> wave_;
+  Footprint resident_;
+};
+
+}  // namespace
+
+bool measure_cases(Device& device, std::span<const Case> cases, const RunSettings& settings,
+                   const RunObserver& observer, const std::stop_token& stop) {
+  return Runner(device, cases, settings, observer, stop).run();
+}
+
+}  // namespace opscope

@@ -1,0 +1,85 @@
+#include "engine/measure/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/measure/statistics.h"
+
+namespace opscope {
+namespace {
+
+/// Shorter launches are batched, so that reading the clock and running the probe stay negligible.
+constexpr double min_sample_us = 500;
+/// Keeps a history small when the budget is large; batches grow instead.
+constexpr double max_samples_per_round = 400;
+constexpr double shortest_launch_us = 0.01;
+
+constexpr double max_warm_up_us = 20e3;
+constexpr double warm_up_share = 0.1;
+
+/// A round stops early at this relative standard error of its median...
+constexpr double target_precision = 0.005;
+/// ...once it has these many samples and has used this share of its budget. Less would see one
+/// moment of the machine and call it precise.
+constexpr std::size_t min_samples = 10;
+constexpr double min_budget_share = 0.5;
+
+std::int64_t launches_to_fill(double sample_us, double launch_us) {
+  return static_cast<std::int64_t>(std::ceil(sample_us / std::max(launch_us, shortest_launch_us)));
+}
+
+}  // namespace
+
+Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
+                   const std::stop_token& stop) {
+  const double sample_us = std::max(min_sample_us, budget_us / max_samples_per_round);
+  double spent_us = 0;
+  Round round;
+  const auto time_batch = [&] {
+    const auto launches = static_cast<double>(round.launches);
+    const double us = std::max(kernel.time_launches(round.launches), launches * shortest_launch_us);
+    spent_us += us;
+    return us / launches;
+  };
+
+  // A launch that takes the whole budget warms itself up.
+  const double warm_up_us =
+      launch_us < budget_us ? std::min(max_warm_up_us, warm_up_share * budget_us) : 0;
+  round.launches = launches_to_fill(sample_us, launch_us);
+  while (spent_us < warm_up_us && !stop.stop_requested()) {
+    round.launches = launches_to_fill(sample_us, time_batch());
+  }
+
+  while (round.stop.empty()) {
+    if (stop.stop_requested()) {
+      round.stop = "stopped";
+      break;
+    }
+    const double us = time_batch();
+    round.times_us.push_back(static_cast<float>(us));
+    if (const std::optional<double> probe = device.pace_probe_us()) {
+      round.probes_us.push_back(static_cast<float>(*probe));
+      spent_us += *probe;
+    }
+    if (round.times_us.size() >= min_samples && spent_us >= min_budget_share * budget_us &&
+        relative_error_of_median(round.times_us) <= target_precision) {
+      round.stop = "precision";
+    } else if (spent_us + us * static_cast<double>(round.launches) / 2 >= budget_us) {
+      round.stop = "time";
+    }
+  }
+  return round;
+}
+
+double quick_time_us(Kernel& kernel, const std::stop_token& stop) {
+  constexpr double batch_us = 3000;
+  constexpr std::int64_t longest_batch = 100;
+  double best = kernel.time_launches(1);  // This one may also load code.
+  for (int i = 0; i < 3 && !stop.stop_requested(); ++i) {
+    const std::int64_t launches = std::min(launches_to_fill(batch_us, best), longest_batch);
+    best = std::min(best, kernel.time_launches(launches) / static_cast<double>(launches));
+  }
+  return best;
+}
+
+}  // namespace opscope

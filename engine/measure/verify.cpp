@@ -1,0 +1,94 @@
+#include "engine/measure/verify.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "engine/measure/autotune.h"
+#include "engine/measure/check.h"
+
+namespace opscope {
+namespace {
+
+Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) {
+  const Tensor& want = *golden.output;
+  std::vector<std::int64_t> indices(want.spec().size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::vector<Expected> expected;
+  expected.reserve(indices.size());
+  for (const std::int64_t i : indices) {
+    expected.push_back({want.at(i), golden.absolute + golden.relative * std::abs(want.at(i))});
+  }
+  const Tensor output = launch_poisoned(kernel, problem).output;
+  Verdict verdict = compare_elements(output, indices, expected);
+  if (verdict.status == Status::ok) {
+    return verdict;
+  }
+  // A known loss excuses the difference only if the file agrees with the reference.
+  const Verdict lossy = check_output(problem, golden.inputs, kernel.algorithm(), output);
+  const bool excused = lossy.status == Status::inexact &&
+                       check_output(problem, golden.inputs, {}, want).status == Status::ok;
+  return excused ? lossy : verdict;
+}
+
+Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::string& impl,
+                         Layout layout) {
+  Problem problem = *golden.problem;
+  problem.layout = layout;
+  try {
+    const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
+    kernel->load(golden.inputs);
+    return choose_algorithm(*kernel, [&] { return judge(golden, problem, *kernel); }, {})->verdict;
+  } catch (const std::exception&) {
+    return verdict_for_current_exception();
+  }
+}
+
+/// A layout that an implementation does not take counts only if it takes none.
+std::ptrdiff_t severity(Status status) {
+  constexpr std::array order{Status::unsupported, Status::ok,    Status::inexact,
+                             Status::skipped,     Status::error, Status::wrong};
+  return std::ranges::find(order, status) - order.begin();
+}
+
+Verdict verify_in_all_layouts(Device& device, const GoldenCase& golden, const std::string& impl) {
+  std::optional<Verdict> worst;
+  for (const std::string& layout : layout_names()) {
+    Verdict verdict = verify_in_layout(device, golden, impl, parse_layout(layout));
+    if (is_failure(verdict.status)) {
+      verdict.reason = fmt::format("in {}, {}", layout, verdict.reason);
+    }
+    if (!worst || severity(verdict.status) > severity(worst->status)) {
+      worst = verdict;
+    }
+  }
+  return *worst;
+}
+
+}  // namespace
+
+std::vector<Verification> verify(Device& device, const GoldenCase& golden,
+                                 std::span<const std::string> impls) {
+  if (!golden.problem) {
+    return {{golden.name, "", {Status::unsupported, golden.unsupported}}};
+  }
+  std::vector<Verification> rows;
+  for (const ImplementationInfo& impl : device.info().implementations) {
+    if (impl.covers(*golden.problem) && (impls.empty() || contains(impls, impl.name))) {
+      rows.push_back({golden.name, impl.name, verify_in_all_layouts(device, golden, impl.name)});
+    }
+  }
+  if (rows.empty()) {
+    const std::string reason = fmt::format(
+        "no implementation {} takes {} in {}", impls.empty() ? "here" : "of those named",
+        golden.problem->op->name(), name_of(golden.problem->dtype));
+    rows.push_back({golden.name, "", {Status::unsupported, reason}});
+  }
+  return rows;
+}
+
+}  // namespace opscope

@@ -1,0 +1,156 @@
+#include "engine/problem/conv.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/problem/conv_fields.h"
+#include "engine/problem/conv_projection.h"
+#include "kernels/reference/conv.h"
+
+namespace opscope {
+namespace {
+
+/// Doubles hold sums of 8-bit products exactly, so one reference serves floats and integers.
+template <class First, class Second>
+Expected expected_element(const Convolution& conv, Dtype dtype, const Tensors& inputs,
+                          const Numerics& numerics, std::int64_t index) {
+  const auto first = inputs[0].as<First>();
+  const auto second = inputs[1].as<Second>();
+  double sum = 0;
+  double squares = 0;
+  const auto add = [&](double term) {
+    sum += term;
+    squares += term * term;
+  };
+  reference::for_each_conv_term(conv.shape, conv.pass, index, [&](std::int64_t i, std::int64_t j) {
+    add(static_cast<double>(first[i]) * static_cast<double>(second[j]));
+  });
+  if (conv.bias_relu) {
+    add(inputs[2].at(index / conv.shape.out_size() % conv.shape.k));
+  }
+  const SumScale scale{reduction_length(conv.shape, conv.pass), std::sqrt(squares), std::abs(sum)};
+  return {conv.bias_relu ? std::max(sum, 0.0) : sum, sum_tolerance(dtype, numerics, scale)};
+}
+
+class ConvOperator final : public Operator {
+ public:
+  ConvOperator(std::string_view name, std::string_view title, ConvPass pass, bool bias_relu)
+      : name_(name), title_(title), pass_(pass), bias_relu_(bias_relu) {}
+
+  Convolution convolution(const Shape& shape) const {
+    return {to_conv_shape(shape), pass_, bias_relu_};
+  }
+
+  std::string_view name() const override { return name_; }
+  std::string_view title() const override { return title_; }
+  std::string_view family() const override { return "convolution"; }
+  std::vector<Dtype> dtypes() const override {
+    return {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+  }
+
+  Shape make_shape(Fields fields) const override {
+    return to_shape(read_conv_shape(std::move(fields)));
+  }
+  Fields golden_fields(const GoldenSizes& sizes) const override {
+    return golden_conv_fields(sizes);
+  }
+  std::string describe(const Shape& shape) const override {
+    return describe_conv(to_conv_shape(shape));
+  }
+
+  std::vector<TensorSpec> inputs(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    const TensorSpec x{"x", TensorRole::activation, problem.dtype, input_dims(conv)};
+    const TensorSpec w{"w", TensorRole::filter, problem.dtype, filter_dims(conv)};
+    const TensorSpec dy{"dy", TensorRole::activation, problem.dtype, output_dims(conv)};
+    if (bias_relu_) {
+      return {x, w, {"bias", TensorRole::bias, sum_dtype(problem), {conv.k}}};
+    }
+    return {pass_ == ConvPass::backward_data ? dy : x,
+            pass_ == ConvPass::backward_weights ? dy : w};
+  }
+
+  TensorSpec output(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    if (pass_ == ConvPass::backward_data) {
+      return {"dx", TensorRole::activation, sum_dtype(problem), input_dims(conv)};
+    }
+    if (pass_ == ConvPass::backward_weights) {
+      return {"dw", TensorRole::filter, sum_dtype(problem), filter_dims(conv)};
+    }
+    return {"y", TensorRole::activation, sum_dtype(problem), output_dims(conv)};
+  }
+
+  /// Every pass counts as the direct forward one, products with padding included.
+  double flops(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    return 2 * static_cast<double>(conv.n * conv.k * conv.out_size()) *
+           static_cast<double>(reduction_length(conv, ConvPass::forward));
+  }
+
+  std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                 const Numerics& numerics,
+                                 std::span<const std::int64_t> indices) const override {
+    const Convolution conv = convolution(problem.shape);
+    std::vector<Expected> answers(indices.size());
+    const auto element = visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
+      // A known loss may have widened the second operand.
+      const bool widened = inputs[1].spec().dtype == Dtype::s16;
+      return widened ? expected_element<T, std::int16_t> : expected_element<T, T>;
+    });
+#pragma omp parallel for
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      answers[i] = element(conv, problem.dtype, inputs, numerics, indices[i]);
+    }
+    return answers;
+  }
+
+  Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
+                     const Tensor& output) const override {
+    if (bias_relu_) {
+      return {};
+    }
+    return project_conv(to_conv_shape(problem.shape), pass_, inputs, numerics, output);
+  }
+
+ private:
+  static Dtype sum_dtype(const Problem& problem) {
+    return problem.dtype == Dtype::s8 ? Dtype::s32 : problem.dtype;
+  }
+
+  std::string_view name_;
+  std::string_view title_;
+  ConvPass pass_;
+  bool bias_relu_;
+};
+
+}  // namespace
+
+const Operator& conv_fwd() {
+  static const ConvOperator op("conv_fwd", "Forward", ConvPass::forward, false);
+  return op;
+}
+
+const Operator& conv_bwd_data() {
+  static const ConvOperator op("conv_bwd_data", "Data gradient", ConvPass::backward_data, false);
+  return op;
+}
+
+const Operator& conv_bwd_weights() {
+  static const ConvOperator op("conv_bwd_weights", "Weight gradient", ConvPass::backward_weights,
+                               false);
+  return op;
+}
+
+const Operator& conv_bias_relu() {
+  static const ConvOperator op("conv_bias_relu", "Forward + bias + ReLU", ConvPass::forward, true);
+  return op;
+}
+
+Convolution as_convolution(const Problem& problem) {
+  // By name: the CUDA module has its own copy of the table, and of this class.
+  const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name()));
+  return op.convolution(problem.shape);
+}
+
+}  // namespace opscope

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/problem/problem.h"
+#include "engine/problem/tolerance.h"
+
+namespace opscope {
+
+/// What one output element should be, and how far it may be off.
+struct Expected {
+  double value = 0;
+  double tolerance = 0;
+};
+
+/// The outcome of a check that covers a whole output without recomputing it.
+struct Projection {
+  bool applies = false;
+  std::string fault;  ///< Empty if the output passed.
+};
+
+/// A golden file's parameters and tensor dimensions, by name. A scalar is a list of one.
+struct GoldenSizes {
+  std::map<std::string, std::vector<double>, std::less<>> params;
+  std::map<std::string, std::vector<std::int64_t>, std::less<>> dims;
+};
+
+/// The definition of an operator: its shapes, its tensors, its cost and its right answer.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::string_view title() const = 0;
+  /// Operators of one family take the same shapes.
+  virtual std::string_view family() const = 0;
+  /// The input types for which it is defined, the default first.
+  virtual std::vector<Dtype> dtypes() const = 0;
+
+  /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
+  virtual Shape make_shape(Fields fields) const = 0;
+  /// The fields for `make_shape` that a golden file stands for.
+  virtual Fields golden_fields(const GoldenSizes& sizes) const = 0;
+  /// A short label for a layer that has no name.
+  virtual std::string describe(const Shape& shape) const = 0;
+
+  virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
+  virtual TensorSpec output(const Problem& problem) const = 0;
+  virtual double flops(const Problem& problem) const = 0;
+
+  /// The reference's answer for the output elements at `indices`.
+  virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                         const Numerics& numerics,
+                                         std::span<const std::int64_t> indices) const = 0;
+  /// Checks all of `output` at little cost, where the operator is linear.
+  virtual Projection project(const Problem& /*problem*/, const Tensors& /*inputs*/,
+                             const Numerics& /*numerics*/, const Tensor& /*output*/) const {
+    return {};
+  }
+};
+
+/// The table of operators.
+std::span<const Operator* const> all_operators();
+
+/// Throws an InputError that lists the known names.
+const Operator& find_operator(std::string_view name);
+
+}  // namespace opscope

@@ -1,0 +1,85 @@
+#include "engine/problem/problem.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "engine/base/names.h"
+#include "engine/problem/operator.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::array<std::string_view, 3> layouts{"native", "nchw", "nhwc"};
+
+}  // namespace
+
+std::string_view name_of(Layout layout) {
+  return layouts.at(static_cast<std::size_t>(layout));
+}
+
+Layout parse_layout(std::string_view name) {
+  return parse_enum<Layout>(layouts, name, "layout");
+}
+
+std::vector<std::string> layout_names() {
+  return names_of(layouts);
+}
+
+std::vector<TensorSpec> Problem::inputs() const {
+  return op->inputs(*this);
+}
+
+TensorSpec Problem::output() const {
+  return op->output(*this);
+}
+
+double Problem::flops() const {
+  return op->flops(*this);
+}
+
+std::int64_t Problem::bytes() const {
+  std::int64_t total = output().bytes();
+  for (const TensorSpec& input : inputs()) {
+    total += input.bytes();
+  }
+  return total;
+}
+
+std::string Case::key() const {
+  return fmt::format("{}:{},dtype={},layout={},impl={}", problem.op->name(), problem.shape.key(),
+                     name_of(problem.dtype), name_of(problem.layout), impl);
+}
+
+Fields parse_key_fields(std::string_view key) {
+  Fields fields;
+  if (const std::size_t colon = key.find(':'); colon < key.find('=')) {
+    fields["op"] = trim(key.substr(0, colon));
+    key.remove_prefix(colon + 1);
+  }
+  for (const std::string_view piece : split(key, ',')) {
+    const std::size_t equals = piece.find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError("expected name=value, not " + in_quotes(piece));
+    }
+    const std::string name = to_lower(trim(piece.substr(0, equals)));
+    if (!fields.emplace(name, trim(piece.substr(equals + 1))).second) {
+      throw InputError(in_quotes(name) + " is given twice");
+    }
+  }
+  return fields;
+}
+
+Case parse_key(std::string_view key) {
+  Fields fields = parse_key_fields(key);
+  Case parsed;
+  parsed.problem.op = &find_operator(take(fields, "op").value_or(""));
+  parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));
+  parsed.problem.layout = parse_layout(take(fields, "layout").value_or(""));
+  parsed.impl = take(fields, "impl").value_or("");
+  parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields));
+  parsed.name = parsed.problem.op->describe(parsed.problem.shape);
+  return parsed;
+}
+
+}  // namespace opscope

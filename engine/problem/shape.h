@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+/// Named values as a key, a preset or an importer gave them, not yet checked.
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+/// Removes a field and returns its value.
+std::optional<std::string> take(Fields& fields, std::string_view name);
+
+struct ShapeField {
+  std::string name;
+  std::int64_t value = 0;
+  bool in_key = true;  ///< False at its default, and where it follows from the others.
+
+  bool operator==(const ShapeField&) const = default;
+};
+
+/// An operator's checked sizes, complete and in its own order. Everything outside the operator
+/// and its implementations treats this as a list of named numbers.
+struct Shape {
+  std::vector<ShapeField> fields;
+
+  std::optional<std::int64_t> find(std::string_view name) const;
+  std::int64_t at(std::string_view name) const { return find(name).value(); }
+  /// "n=8,c=64,...": the fields that belong in a key.
+  std::string key() const;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// Limits of every shape. They keep all index arithmetic far inside 64 bits.
+inline constexpr std::int64_t max_dimension = 2'147'483'647;
+inline constexpr double max_tensor_elements = 0x1p50;
+
+/// Throws an InputError if a tensor of these dimensions would pass `max_tensor_elements`.
+void require_countable(std::string_view tensor, const std::vector<std::int64_t>& dims);
+
+/// Hands an operator its fields one by one, checked. Every fault is an InputError that names the
+/// field.
+class FieldReader {
+ public:
+  explicit FieldReader(Fields fields) : unread_(std::move(fields)) {}
+
+  bool has(std::string_view name) const { return unread_.contains(name); }
+  std::optional<std::string> text(const std::string& name);
+  std::optional<std::int64_t> number(const std::string& name, std::int64_t low,
+                                     std::int64_t high = max_dimension);
+  /// A field that must be there, and at least 1.
+  std::int64_t size(const std::string& name);
+  /// Refuses any field that was not asked for.
+  void finish() const;
+
+ private:
+  Fields unread_;
+  std::vector<std::string> known_;
+};
+
+}  // namespace opscope

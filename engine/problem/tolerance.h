@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/dtype.h"
+
+namespace opscope {
+
+/// How an implementation may round, as far as it changes what counts as right.
+struct Numerics {
+  /// Winograd or FFT: the transforms add rounding errors of their own.
+  bool transformed = false;
+  /// Integer sums pass through f32, and lose their low bits above 2²⁴.
+  bool sums_through_f32 = false;
+};
+
+/// The sizes that decide how far a rounded sum of products can stray.
+struct SumScale {
+  std::int64_t length = 0;  ///< The number of products.
+  double terms = 0;         ///< The root of the sum of their squares.
+  double total = 0;         ///< The magnitude of the sum.
+};
+
+/// The largest error accepted in a sum of products of `dtype` inputs; zero for exact integers.
+/// docs/method.md derives it.
+double sum_tolerance(Dtype dtype, const Numerics& numerics, const SumScale& scale);
+
+}  // namespace opscope

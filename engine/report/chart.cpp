@@ -1,0 +1,124 @@
+#include "engine/report/chart.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/report/labels.h"
+#include "engine/report/speedup.h"
+
+namespace opscope {
+namespace {
+
+/// Groups `bars` by layer, in order of first appearance, and names their series.
+Chart arrange(Chart chart, const Run& run, std::vector<Bar> bars) {
+  std::vector<std::size_t> positions(bars.size());
+  std::ranges::transform(bars, positions.begin(), &Bar::position);
+  const VariantLabels labels = variant_labels(run.cases, positions);
+  chart.subtitle = (labels.common.empty() ? "" : labels.common + " on ") + device_label(run.info);
+  std::map<std::string, std::size_t> group_of;
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    const Case& one = run.cases[bars[i].position];
+    const auto [group, is_new] =
+        group_of.try_emplace(one.problem.shape.key() + ' ' + one.name, chart.groups.size());
+    if (is_new) {
+      chart.groups.push_back({one.name});
+    }
+    bars[i].series = add_once(chart.series, labels.each[i]);
+    chart.groups[group->second].bars.push_back(std::move(bars[i]));
+  }
+  return chart;
+}
+
+std::string marked(const std::string& text, bool inexact) {
+  return inexact ? text + " inexact" : text;
+}
+
+/// `scale` turns a time into the value shown; `write` gives the text for the median.
+Chart metric_chart(Chart chart, const Run& run,
+                   const std::function<double(const Problem&, double us)>& scale,
+                   const std::function<std::string(double value)>& write) {
+  std::vector<Bar> bars(run.cases.size());
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    bars[i].position = i;
+    const std::optional<Result>& result = run.results[i];
+    if (result && result->timing) {
+      const Problem& problem = run.cases[i].problem;
+      bars[i].value = scale(problem, result->timing->median_us);
+      std::tie(bars[i].low, bars[i].high) = std::minmax(
+          {scale(problem, result->timing->low_us), scale(problem, result->timing->high_us)});
+      bars[i].text = marked(write(*bars[i].value), result->verdict.status == Status::inexact);
+    } else if (result) {
+      bars[i].text = name_of(result->verdict.status);
+    }
+  }
+  return arrange(std::move(chart), run, std::move(bars));
+}
+
+Chart time_chart(const Run& run) {
+  double longest = 0;
+  for (const std::optional<Result>& result : run.results) {
+    longest = std::max(longest, result && result->timing ? result->timing->median_us : 0);
+  }
+  const TimeUnit unit = time_unit_for(longest);
+  return metric_chart(
+      {.id = "time",
+       .name = "Time",
+       .title = "Time per launch",
+       .axis = fmt::format("Median time in {} (lower is better)", unit.name)},
+      run, [&](const Problem&, double us) { return us / unit.us; },
+      [&](double value) { return format_time(value * unit.us); });
+}
+
+Chart speedup_chart(const Run& run, const Speedup& speedup) {
+  std::vector<Bar> bars;
+  for (const SpeedupRow& row : speedup.rows) {
+    if (const std::optional<Ratio>& ratio = row.ratio) {
+      bars.push_back({row.contender, 0, ratio->value, ratio->low, ratio->high,
+                      marked(format_ratio(ratio->value), ratio->inexact)});
+    } else {
+      bars.push_back({.position = row.contender, .text = missing_reason(run, speedup, row)});
+    }
+  }
+  return arrange(
+      {.id = speedup.id,
+       .name = speedup.title,
+       .title = speedup.title + (speedup.geomean ? ": " + describe_geomean(speedup) : ""),
+       .axis = fmt::format("Times faster than {} (higher is better)", speedup.baseline_name),
+       .baseline = 1.0},
+      run, std::move(bars));
+}
+
+}  // namespace
+
+std::vector<Chart> make_charts(const Run& run) {
+  std::vector<Chart> charts{
+      time_chart(run),
+      metric_chart({.id = "throughput",
+                    .name = "Throughput",
+                    .title = "Throughput",
+                    .axis = "GFLOP/s; for integers, GOP/s (higher is better)"},
+                   run, gflops, format_number),
+      metric_chart({.id = "bandwidth",
+                    .name = "Bandwidth",
+                    .title = "Bandwidth",
+                    .axis = "GB/s, each tensor counted once (higher is better)"},
+                   run, gbytes_per_second, format_number)};
+  for (const Speedup& speedup : find_speedups(run)) {
+    charts.push_back(speedup_chart(run, speedup));
+  }
+  return charts;
+}
+
+const Chart& headline_chart(const std::vector<Chart>& charts) {
+  const auto ratios =
+      std::ranges::find_if(charts, [](const Chart& chart) { return chart.baseline.has_value(); });
+  return ratios == charts.end() ? charts.front() : *ratios;
+}
+
+}  // namespace opscope

@@ -1,0 +1,115 @@
+#include "engine/report/details.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/measure/fill.h"
+#include "engine/problem/operator.h"
+#include "engine/report/labels.h"
+
+namespace opscope {
+namespace {
+
+std::string describe_check(const Check& check) {
+  const std::string compared = check.kind == "full"
+                                   ? fmt::format("All {} elements", check.elements)
+                                   : fmt::format("{} sampled elements", check.elements);
+  return fmt::format("{} against the reference, relative error {:.2g}{}", compared, check.error,
+                     check.kind == "sampled+projected" ? "; all others by random projection" : "");
+}
+
+std::string describe_samples(const Result& result) {
+  const auto precise = std::ranges::count(result.rounds, "precision", &Round::stop);
+  const std::int64_t launches = result.rounds.back().launches;
+  return fmt::format("{} in {}{}{}; {} ended on precision, {} on time", result.timing->samples,
+                     counted(result.rounds.size(), "round"), result.provisional ? " so far" : "",
+                     launches > 1 ? fmt::format(", {} launches each", launches) : "", precise,
+                     std::ranges::count(result.rounds, "time", &Round::stop));
+}
+
+void add_result_details(const Problem& problem, const Result& result, std::vector<Detail>& out) {
+  const auto& [status, reason, check] = result.verdict;
+  out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
+  if (const std::optional<Timing>& timing = result.timing) {
+    out.push_back(
+        {"Time", fmt::format("{} ({})", format_time(timing->median_us), format_interval(*timing))});
+    out.push_back(
+        {"Rate",
+         fmt::format("{} GFLOP/s, {} GB/s", format_number(gflops(problem, timing->median_us)),
+                     format_number(gbytes_per_second(problem, timing->median_us)))});
+  }
+  for (const std::string& warning : result.warnings) {
+    out.push_back({"Warning", warning});
+  }
+  if (!check.kind.empty()) {
+    out.push_back({"Check", describe_check(check)});
+  }
+  if (result.timing && !result.rounds.empty()) {
+    out.push_back({"Samples", describe_samples(result)});
+  }
+  if (!result.algorithm.empty()) {
+    out.push_back({"Algorithm", fmt::format("{}; workspace {}", result.algorithm,
+                                            format_bytes(result.workspace_bytes))});
+    out.push_back(
+        {"Data", fmt::format("{}, seed {}, {} cache", result.fill, result.seed, result.cache)});
+  }
+}
+
+}  // namespace
+
+std::vector<Detail> case_details(const Run& run, std::size_t position) {
+  const Case& one = run.cases.at(position);
+  const Problem& problem = one.problem;
+  std::vector<Detail> details{
+      {"Case", fmt::format("{} {} {} {}", problem.op->name(), name_of(problem.dtype),
+                           name_of(problem.layout), one.impl)}};
+  if (const std::optional<Result>& result = run.results.at(position)) {
+    add_result_details(problem, *result, details);
+  } else {
+    details.push_back({"Status", "not measured"});
+  }
+  std::vector<TensorSpec> tensors = problem.inputs();
+  tensors.push_back(problem.output());
+  std::vector<std::string> shapes;
+  shapes.reserve(tensors.size());
+  for (const TensorSpec& tensor : tensors) {
+    shapes.push_back(fmt::format("{} {}", tensor.name, fmt::join(tensor.dims, "×")));
+  }
+  details.push_back({"Tensors", join(shapes) + "; " + format_bytes(problem.bytes())});
+  return details;
+}
+
+std::vector<Detail> run_details(const Run& run) {
+  const RunInfo& info = run.info;
+  std::vector<Detail> details{
+      {"State", fmt::format("{}: {}", name_of(info.state), status_counts(run))},
+      {"Started", local_time(info.started_at)},
+      {"Device", device_label(info)},
+      {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
+  for (const auto& [name, value] : info.machine) {
+    details.push_back({name, value});
+  }
+  return details;
+}
+
+std::string repeat_command(const Run& run, std::size_t position) {
+  const Case& one = run.cases.at(position);
+  const RunSettings& settings = run.info.settings;
+  const RunSettings standard;
+  std::string command =
+      fmt::format("opscope run --shape {} --device {}", one.key(), run.info.device);
+  const auto add = [&](std::string_view flag, const auto& value, const auto& usual) {
+    command += value == usual ? "" : fmt::format(" --{} {}", flag, value);
+  };
+  add("threads", settings.device.threads, 0);
+  add("fill", fill_name(one, settings), default_fill().name);
+  add("seed", settings.seed, standard.seed);
+  add("max-time", settings.max_time_s, standard.max_time_s);
+  add("workspace-limit", settings.device.workspace_limit, standard.device.workspace_limit);
+  return command;
+}
+
+}  // namespace opscope

@@ -1,0 +1,38 @@
+#pragma once
+
+// The words for cases, results and runs that tables, charts and details share.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/measure/run.h"
+
+namespace opscope {
+
+/// For each case at `positions`, those of its op, dtype, layout and implementation that are not
+/// the same for all of them: "s8 nhwc". `common` gets the rest.
+struct VariantLabels {
+  std::vector<std::string> each;
+  std::string common;
+};
+VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions);
+
+double gflops(const Problem& problem, double us);
+double gbytes_per_second(const Problem& problem, double us);
+
+/// "11.9 – 12.4 ms".
+std::string format_interval(const Timing& timing);
+/// Half the interval's width over the median.
+double noise(const Timing& timing);
+
+/// "Run 3 “label”".
+std::string run_title(const RunInfo& info);
+/// "AMD EPYC, 2 threads".
+std::string device_label(const RunInfo& info);
+/// A stored UTC time as "2026-01-31 10:30" in the local zone.
+std::string local_time(const std::string& utc);
+/// "12 ok, 1 skipped, 3 not measured".
+std::string status_counts(const Run& run);
+
+}  // namespace opscope

@@ -1,0 +1,236 @@
+#include "engine/report/records.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/base/names.h"
+#include "engine/problem/operator.h"
+#include "engine/report/csv.h"
+#include "engine/report/labels.h"
+#include "engine/report/speedup.h"
+
+namespace opscope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& document) {
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <class Range, class Convert>
+Json array_of(const Range& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) {
+    array.push_back(convert(item));
+  }
+  return array;
+}
+
+std::string encode_list(const char* name, const Json& records, Encoding encoding) {
+  return encoding == Encoding::csv ? to_csv(records) : dump({{name, records}});
+}
+
+Json case_record(const Case& one) {
+  const Problem& problem = one.problem;
+  Json shape = Json::object();
+  for (const ShapeField& field : problem.shape.fields) {
+    shape[field.name] = field.value;
+  }
+  const double flops = problem.flops();
+  return {{"key", one.key()},
+          {"name", one.name},
+          {"op", problem.op->name()},
+          {"dtype", name_of(problem.dtype)},
+          {"out_dtype", name_of(problem.out_dtype())},
+          {"layout", name_of(problem.layout)},
+          {"impl", one.impl},
+          {"shape", shape},
+          {"count", one.count},
+          {"flops", flops < 0x1p63 ? Json(static_cast<std::int64_t>(flops)) : Json(flops)},
+          {"bytes", problem.bytes()},
+          {"preset", one.preset}};
+}
+
+Json round_record(const Round& round) {
+  return {{"launches", round.launches},
+          {"stop", round.stop},
+          {"times_us", round.times_us},
+          {"probes_us", round.probes_us}};
+}
+
+Json result_record(const Case& one, const Result& result) {
+  const auto& [status, reason, check] = result.verdict;
+  const Timing timing = result.timing.value_or(Timing{.median_us = 1});
+  const auto if_timed = [&](double value) { return result.timing ? Json(value) : Json(); };
+  Json record = case_record(one);
+  record.update(Json{{"status", name_of(status)},
+                     {"reason", reason},
+                     {"algorithm", result.algorithm},
+                     {"median_us", if_timed(timing.median_us)},
+                     {"ci_low_us", if_timed(timing.low_us)},
+                     {"ci_high_us", if_timed(timing.high_us)},
+                     {"samples", timing.samples},
+                     {"gflops", if_timed(gflops(one.problem, timing.median_us))},
+                     {"gbps", if_timed(gbytes_per_second(one.problem, timing.median_us))},
+                     {"paced", or_null(timing.paced)},
+                     {"rounds", result.rounds.size()},
+                     {"stops", names_of(result.rounds, &Round::stop)},
+                     {"provisional", result.provisional},
+                     {"check", check.kind},
+                     {"check_elements", check.elements},
+                     {"check_error", check.kind.empty() ? Json() : Json(check.error)},
+                     {"workspace_bytes", result.workspace_bytes},
+                     {"threads", result.threads},
+                     {"fill", result.fill},
+                     {"seed", result.seed},
+                     {"cache", result.cache},
+                     {"warnings", result.warnings}});
+  return record;
+}
+
+Json run_record(const RunInfo& info) {
+  return {{"id", info.id},
+          {"label", info.label},
+          {"state", name_of(info.state)},
+          {"uuid", info.uuid},
+          {"started_at", info.started_at},
+          {"ended_at", info.ended_at.empty() ? Json() : Json(info.ended_at)},
+          {"device", info.device},
+          {"device_name", info.device_name},
+          {"presets", info.presets},
+          {"cases", info.cases},
+          {"results", info.results},
+          {"failures", info.failures},
+          {"method", info.method},
+          {"settings",
+           {{"threads", info.settings.device.threads},
+            {"max_time_s", info.settings.max_time_s},
+            {"fill", info.settings.fill},
+            {"seed", info.settings.seed},
+            {"workspace_limit", info.settings.device.workspace_limit},
+            {"memory_budget", info.settings.memory_budget}}},
+          {"machine", info.machine}};
+}
+
+Json speedup_record(const Run& run, const Speedup& speedup) {
+  const auto row_record = [&](const SpeedupRow& row) {
+    const Ratio ratio = row.ratio.value_or(Ratio{});
+    const auto if_valid = [&](double value) { return row.ratio ? Json(value) : Json(); };
+    return Json{{"name", run.cases[row.contender].name},
+                {"key", run.cases[row.contender].key()},
+                {"baseline_key", run.cases[row.baseline].key()},
+                {"speedup", if_valid(ratio.value)},
+                {"ci_low", if_valid(ratio.low)},
+                {"ci_high", if_valid(ratio.high)},
+                {"inexact", ratio.inexact}};
+  };
+  return {{"id", speedup.id},
+          {"title", speedup.title},
+          {"geomean", or_null(speedup.geomean)},
+          {"rows", array_of(speedup.rows, row_record)}};
+}
+
+Json run_document(const Run& run, bool with_samples) {
+  Json results = Json::array();
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    if (const std::optional<Result>& result = run.results[i]) {
+      results.push_back(result_record(run.cases[i], *result));
+      if (with_samples) {
+        results.back()["round_samples"] = array_of(result->rounds, round_record);
+      }
+    }
+  }
+  return {{"run", run_record(run.info)},
+          {"results", results},
+          {"speedups", array_of(find_speedups(run), [&](const Speedup& speedup) {
+             return speedup_record(run, speedup);
+           })}};
+}
+
+/// Rows that stand alone: each names its run, and carries its speed-ups.
+std::string results_csv(std::span<const Run> runs) {
+  Json rows = Json::array();
+  for (const Run& run : runs) {
+    std::vector<Json> ratios(run.cases.size(), Json::object());
+    for (const Speedup& speedup : find_speedups(run)) {
+      for (const SpeedupRow& row : speedup.rows) {
+        ratios[row.contender]["speedup_" + speedup.id] =
+            row.ratio ? Json(row.ratio->value) : Json();
+      }
+    }
+    for (std::size_t i = 0; i < run.cases.size(); ++i) {
+      if (const std::optional<Result>& result = run.results[i]) {
+        rows.push_back(result_record(run.cases[i], *result));
+        rows.back().update(Json{{"run", run.info.id},
+                                {"label", run.info.label},
+                                {"device", run.info.device},
+                                {"device_name", run.info.device_name}});
+        rows.back().update(ratios[i]);
+      }
+    }
+  }
+  return to_csv(rows);
+}
+
+}  // namespace
+
+std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding) {
+  const auto record = [](const DeviceInfo& device) {
+    return Json{{"id", device.id},
+                {"name", device.name},
+                {"available", device.usable()},
+                {"reason", device.unavailable},
+                {"dtypes", names_of(device.dtypes, [](Dtype dtype) { return name_of(dtype); })},
+                {"implementations", names_of(device.implementations, &ImplementationInfo::name)},
+                {"machine", device.record}};
+  };
+  return encode_list("devices", array_of(devices, record), encoding);
+}
+
+std::string encode_presets(std::span<const Preset> presets, Encoding encoding) {
+  const auto record = [](const Preset& preset) {
+    return Json{{"name", preset.name},
+                {"title", preset.title},
+                {"description", preset.description},
+                {"source", preset.source},
+                {"ops", preset.default_ops()},
+                {"layers", preset.layers.size()}};
+  };
+  return encode_list("presets", array_of(presets, record), encoding);
+}
+
+std::string encode_cases(std::span<const Case> cases, Encoding encoding) {
+  return encode_list("cases", array_of(cases, case_record), encoding);
+}
+
+std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
+  return encode_list("runs", array_of(runs, run_record), encoding);
+}
+
+std::string encode_verifications(std::span<const Verification> rows, Encoding encoding) {
+  const auto record = [](const Verification& row) {
+    return Json{{"name", row.name},
+                {"impl", row.impl},
+                {"status", name_of(row.verdict.status)},
+                {"reason", row.verdict.reason}};
+  };
+  return encode_list("results", array_of(rows, record), encoding);
+}
+
+std::string encode_run(const Run& run, Encoding encoding) {
+  return encoding == Encoding::csv ? results_csv({&run, 1}) : dump(run_document(run, false));
+}
+
+std::string encode_export(std::span<const Run> runs, Encoding encoding) {
+  if (encoding == Encoding::csv) {
+    return results_csv(runs);
+  }
+  return dump({{"runs", array_of(runs, [](const Run& run) { return run_document(run, true); })}});
+}
+
+}  // namespace opscope

@@ -1,0 +1,43 @@
+#include "engine/report/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace opscope {
+namespace {
+
+/// Characters, not bytes: UTF-8's continuation bytes do not count.
+std::size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+}
+
+}  // namespace
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, ' ');
+  return text;
+}
+
+std::string to_text(const Table& table) {
+  std::vector<std::string> lines(table.rows.size() + 1);
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    std::vector<std::string> texts{table.columns[column].title};
+    for (const std::vector<Cell>& row : table.rows) {
+      texts.push_back(printable(row[column].text));
+    }
+    const std::size_t width = width_of(std::ranges::max(texts, {}, width_of));
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      const std::string padding(width - width_of(texts[i]), ' ');
+      lines[i] += (table.columns[column].numeric ? padding + texts[i] : texts[i] + padding) + "  ";
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) {
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text;
+}
+
+}  // namespace opscope

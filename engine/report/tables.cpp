@@ -1,0 +1,212 @@
+#include "engine/report/tables.h"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/problem/operator.h"
+#include "engine/report/labels.h"
+
+namespace opscope {
+namespace {
+
+Cell words(std::string_view text) {
+  return {std::string(text)};
+}
+
+Cell figure(double value) {
+  return {format_number(value), value};
+}
+
+Cell count(std::int64_t value) {
+  return {std::to_string(value), static_cast<double>(value)};
+}
+
+Cell time_cell(const std::optional<Result>& result) {
+  if (!result || !result->timing) {
+    return {};
+  }
+  return {format_time(result->timing->median_us), result->timing->median_us};
+}
+
+/// A warning's first words, before any colon, name its kind.
+std::string short_notes(const Result& result) {
+  std::vector<std::string> notes;
+  if (result.provisional) {
+    notes.push_back(fmt::format("round {} of {}", result.rounds.size(), rounds_per_case));
+  }
+  for (const std::string& warning : result.warnings) {
+    notes.push_back(warning.substr(0, warning.find(':')));
+  }
+  return join(notes);
+}
+
+/// Each distinct reason once, with the rows that it holds for.
+std::string reasons(const Run& run) {
+  std::vector<std::string> texts;
+  std::map<std::size_t, std::vector<std::size_t>> rows;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const std::optional<Result>& result = run.results[i];
+    std::vector<std::string> own = result ? result->warnings : std::vector<std::string>();
+    // The table has said all that there is to say of noise.
+    std::erase_if(own, [](const std::string& warning) { return warning.starts_with("noisy"); });
+    if (result && result->verdict.status != Status::ok) {
+      own.push_back(fmt::format("{}: {}", name_of(result->verdict.status), result->verdict.reason));
+    }
+    for (const std::string& text : own) {
+      rows[add_once(texts, text)].push_back(i + 1);
+    }
+  }
+  std::string report;
+  for (const auto& [index, numbers] : rows) {
+    report += fmt::format("#{}  {}\n", fmt::join(numbers, ", "), printable(texts[index]));
+  }
+  return report;
+}
+
+}  // namespace
+
+Table devices_table(std::span<const DeviceInfo> devices) {
+  Table table{{{"Device"}, {"Name"}, {"Dtypes"}, {"Details"}}};
+  for (const DeviceInfo& device : devices) {
+    const auto fact = [](const auto& entry) { return entry.first + ' ' + entry.second; };
+    table.rows.push_back({words(device.id), words(device.name),
+                          words(join(names_of(device.dtypes, [](Dtype d) { return name_of(d); }))),
+                          words(device.usable() ? join(names_of(device.record, fact))
+                                                : "unavailable: " + device.unavailable)});
+  }
+  return table;
+}
+
+Table presets_table(std::span<const Preset> presets) {
+  Table table{{{"Preset"}, {"Layers", true}, {"Ops"}, {"Description"}}};
+  for (const Preset& preset : presets) {
+    table.rows.push_back({words(preset.name), count(std::ssize(preset.layers)),
+                          words(join(preset.default_ops())), words(preset.description)});
+  }
+  return table;
+}
+
+Table cases_table(std::span<const Case> cases) {
+  Table table{{{"Layer"}, {"Count", true}, {"GFLOP", true}, {"Tensors", true}, {"Key"}}};
+  for (const Case& one : cases) {
+    table.rows.push_back({words(one.name), count(one.count), figure(one.problem.flops() / 1e9),
+                          words(format_bytes(one.problem.bytes())), words(one.key())});
+  }
+  return table;
+}
+
+Table runs_table(std::span<const RunInfo> runs) {
+  Table table{{{"Run", true},
+               {"Started"},
+               {"Label"},
+               {"Presets"},
+               {"Device"},
+               {"Results", true, "How many of its cases have a result"},
+               {"Failed", true, "Results that are wrong, or ended in an error"},
+               {"State"}}};
+  for (const RunInfo& run : runs) {
+    table.rows.push_back({count(run.id),
+                          words(local_time(run.started_at)),
+                          words(run.label),
+                          words(join(run.presets)),
+                          words(device_label(run)),
+                          {fmt::format("{} of {}", run.results, run.cases), run.results},
+                          count(run.failures),
+                          words(name_of(run.state))});
+  }
+  return table;
+}
+
+Table verifications_table(std::span<const Verification> rows) {
+  Table table{{{"Case"}, {"Implementation"}, {"Status"}, {"Reason"}}};
+  for (const Verification& row : rows) {
+    table.rows.push_back({words(row.name), words(row.impl), words(name_of(row.verdict.status)),
+                          words(row.verdict.reason)});
+  }
+  return table;
+}
+
+Table results_table(const Run& run) {
+  Table table{{{"#", true},
+               {"Layer"},
+               {"Variant", false, "The op, dtype, layout and implementation, where they differ"},
+               {"Status", false, "Whether the output passed its check"},
+               {"Time", true, "The median time of one launch"},
+               {"Noise", true, "Half the spread of the round medians, relative to the time"},
+               {"GFLOP/s", true, "A multiply-add counts as two operations"},
+               {"GB/s", true, "Each tensor counted once"},
+               {"Algorithm", false, "The library's own name for it"},
+               {"Notes"}}};
+  std::vector<std::size_t> positions(run.cases.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  const VariantLabels variants = variant_labels(run.cases, positions);
+  for (const std::size_t i : positions) {
+    const Case& one = run.cases[i];
+    std::vector<Cell> row{count(static_cast<std::int64_t>(i) + 1), words(one.name),
+                          words(variants.each[i].empty() ? variants.common : variants.each[i])};
+    if (const std::optional<Result>& result = run.results[i]) {
+      row.insert(row.end(), {words(name_of(result->verdict.status)), time_cell(result)});
+      if (const std::optional<Timing>& timing = result->timing) {
+        const Cell spread{fmt::format("±{:.1f}%", 100 * noise(*timing)), noise(*timing)};
+        row.insert(row.end(), {timing->samples > 1 ? spread : words("?"),
+                               figure(gflops(one.problem, timing->median_us)),
+                               figure(gbytes_per_second(one.problem, timing->median_us))});
+      }
+      row.resize(table.columns.size() - 2);
+      row.insert(row.end(), {words(result->algorithm), words(short_notes(*result))});
+    } else {
+      row.push_back(words(run.info.state == RunState::running ? "" : "not measured"));
+    }
+    row.resize(table.columns.size());
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Table speedup_table(const Run& run, const Speedup& speedup) {
+  Table table{{{"Layer"},
+               {"Variant"},
+               {speedup.baseline_name, true},
+               {"Time", true},
+               {"Speed-up", true},
+               {"Interval", true},
+               {"Notes"}}};
+  std::vector<std::size_t> positions(speedup.rows.size());
+  std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
+  const VariantLabels variants = variant_labels(run.cases, positions);
+  for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
+    const auto& [baseline, contender, ratio] = speedup.rows[i];
+    const std::string note = ratio ? "" : missing_reason(run, speedup, speedup.rows[i]);
+    table.rows.push_back(
+        {words(run.cases[contender].name),
+         words(variants.each[i].empty() ? variants.common : variants.each[i]),
+         time_cell(run.results[baseline]), time_cell(run.results[contender]),
+         ratio ? Cell{format_ratio(ratio->value), ratio->value} : Cell{},
+         words(ratio ? fmt::format("{:.2f} – {:.2f}", ratio->low, ratio->high) : ""),
+         words(ratio && ratio->inexact ? "inexact" : note)});
+  }
+  return table;
+}
+
+std::string run_report(const Run& run) {
+  std::string report =
+      printable(fmt::format("{}, {}, on {}: {}, {}", run_title(run.info),
+                            local_time(run.info.started_at), device_label(run.info),
+                            name_of(run.info.state), status_counts(run))) +
+      "\n\n" + to_text(results_table(run));
+  if (const std::string notes = reasons(run); !notes.empty()) {
+    report += '\n' + notes;
+  }
+  if (const std::vector<Speedup> speedups = find_speedups(run); !speedups.empty()) {
+    const Speedup& headline = speedups.front();
+    report += fmt::format("\n{}: {}\n\n{}", headline.title, describe_geomean(headline),
+                          to_text(speedup_table(run, headline)));
+  }
+  return report;
+}
+
+}  // namespace opscope

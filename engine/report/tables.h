@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "engine/catalog/preset.h"
+#include "engine/measure/run.h"
+#include "engine/measure/verify.h"
+#include "engine/report/speedup.h"
+#include "engine/report/table.h"
+
+namespace opscope {
+
+Table devices_table(std::span<const DeviceInfo> devices);
+Table presets_table(std::span<const Preset> presets);
+Table cases_table(std::span<const Case> cases);
+Table runs_table(std::span<const RunInfo> runs);
+Table verifications_table(std::span<const Verification> rows);
+
+/// One row for each case, measured or not, in the run's order.
+Table results_table(const Run& run);
+Table speedup_table(const Run& run, const Speedup& speedup);
+
+/// A run for a terminal: heading, results, the reasons and warnings, and its headline speed-up.
+std::string run_report(const Run& run);
+
+}  // namespace opscope

@@ -1,0 +1,28 @@
+set(CMAKE_AUTOMOC ON)
+
+# All of the window but its main(), so that the tests can drive it.
+add_library(opscope_window STATIC
+  charts/bar_plot.cpp
+  charts/chart_export.cpp
+  charts/chart_view.cpp
+  charts/samples_plot.cpp
+  charts/theme.cpp
+  models/table_model.cpp
+  run_worker.cpp
+  views/benchmark_page.cpp
+  views/details_pane.cpp
+  views/export_dialogs.cpp
+  views/history_page.cpp
+  views/main_window.cpp
+  views/multi_choice.cpp
+  views/preset_tree.cpp
+  views/results_view.cpp
+  views/settings_form.cpp
+  views/table_view.cpp
+)
+target_link_libraries(opscope_window
+  PUBLIC opscope_options Qt6::Widgets Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+target_compile_definitions(opscope_window PUBLIC QCUSTOMPLOT_USE_LIBRARY)
+
+add_executable(opscope-gui main.cpp)
+target_link_libraries(opscope-gui PRIVATE opscope_window)

@@ -1,0 +1,225 @@
+#include "gui/charts/bar_plot.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gui/text.h"
+
+namespace opscope::gui {
+namespace {
+
+constexpr int max_row_height = 34;
+constexpr int text_gap = 6;
+constexpr int side_margin = 12;
+
+}  // namespace
+
+BarPlot::BarPlot(QWidget* parent)
+    : QCustomPlot(parent),
+      title_(new QCPTextElement(this)),
+      subtitle_(new QCPTextElement(this)),
+      legend_row_(new QCPLayoutGrid) {
+  setAutoAddPlottableToLegend(false);
+  setLocale(QLocale::c());
+  plotLayout()->setRowSpacing(0);
+  for (QCPLayoutElement* element :
+       std::array<QCPLayoutElement*, 3>{legend_row_, subtitle_, title_}) {
+    plotLayout()->insertRow(0);
+    plotLayout()->addElement(0, 0, element);
+    plotLayout()->setRowStretchFactor(0, 0.001);
+  }
+  title_->setMargins({0, 8, 0, 0});
+  legend_row_->addElement(0, 0, legend);
+  legend->setBorderPen(Qt::NoPen);
+  legend->setBrush(Qt::NoBrush);
+  legend->setIconSize(14, 14);
+  legend->setRowSpacing(1);
+  legend->setMargins({side_margin, 2, side_margin, 0});
+  axisRect()->setMinimumMargins({side_margin, 6, side_margin, 6});
+  yAxis->setRangeReversed(true);
+  yAxis->setNumberFormat("f");  // Or a name like "x2e+3" is set as a power of ten.
+  yAxis->setTickLength(0);
+  yAxis->grid()->setVisible(false);
+}
+
+void BarPlot::set_chart(Chart chart) {
+  chart_ = std::move(chart);
+  rows_.clear();
+  const double gap = chart_.series.size() > 1 ? 0.5 : 0.1;
+  total_rows_ = gap;
+  for (const BarGroup& group : chart_.groups) {
+    for (const Bar& bar : group.bars) {
+      rows_.push_back({&bar, total_rows_ + 0.5});
+      total_rows_ += 1;
+    }
+    total_rows_ += gap;
+  }
+}
+
+int BarPlot::content_height() const {
+  return static_cast<int>(std::ceil(total_rows_ * min_row_height()));
+}
+
+const Bar* BarPlot::bar_at(QPoint point) const {
+  const double depth = yAxis->pixelToCoord(point.y());
+  const auto row = std::ranges::find_if(
+      rows_, [&](const Row& candidate) { return std::abs(candidate.centre - depth) <= 0.5; });
+  return row != rows_.end() && yAxis->range().contains(depth) ? row->bar : nullptr;
+}
+
+std::optional<int> BarPlot::depth_of(std::size_t position) const {
+  const auto row = std::ranges::find(rows_, position,
+                                     [](const Row& candidate) { return candidate.bar->position; });
+  return row == rows_.end() ? std::nullopt : std::optional(qRound(row->centre * row_height_));
+}
+
+void BarPlot::arrange(const Theme& theme, int offset, std::optional<std::size_t> selected) {
+  clearPlottables();
+  clearItems();
+  theme.apply(*this);
+  arrange_heading(theme);
+  arrange_legend(theme);
+  arrange_labels();
+  plotLayout()->setOuterRect(viewport());
+  for (const auto phase :
+       {QCPLayoutElement::upPreparation, QCPLayoutElement::upMargins, QCPLayoutElement::upLayout}) {
+    plotLayout()->update(phase);
+  }
+  const double height = std::max(visible_height(), 1);
+  row_height_ =
+      std::max<double>(std::min<double>(height / total_rows_, max_row_height), min_row_height());
+  const double top =
+      std::clamp(offset / row_height_, 0.0, std::max(total_rows_ - height / row_height_, 0.0));
+  yAxis->setRange(top, top + height / row_height_);
+  fit_value_axis();
+  add_guides(theme, selected);
+  for (const Row& row : rows_) {
+    if (row.centre > top - 1 && row.centre < yAxis->range().upper + 1) {
+      add_bar(row, theme);
+    }
+  }
+}
+
+void BarPlot::arrange_heading(const Theme& theme) {
+  const auto show = [&](QCPTextElement& line, const std::string& text, const QFont& type,
+                        const QColor& colour) {
+    line.setFont(type);
+    line.setTextColor(colour);
+    line.setText(QFontMetrics(type).elidedText(to_qt(text), Qt::ElideRight,
+                                               viewport().width() - 2 * side_margin));
+  };
+  QFont bold = font();
+  bold.setBold(true);
+  show(*title_, chart_.title, bold, theme.text);
+  show(*subtitle_, chart_.subtitle, font(), theme.shade(0.75));
+  xAxis->setLabel(to_qt(chart_.axis));
+}
+
+void BarPlot::arrange_legend(const Theme& theme) {
+  int widest = 1;
+  for (const std::string& name : chart_.series) {
+    widest = std::max(widest, fontMetrics().horizontalAdvance(to_qt(name)) + 36);
+  }
+  const bool wanted = chart_.series.size() > 1;
+  legend->clearItems();
+  legend->setVisible(wanted);
+  legend->setFont(font());
+  legend->setTextColor(theme.text);
+  legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
+  legend->setWrap(std::max((viewport().width() - 2 * side_margin) / widest, 1));
+  legend->setMaximumSize(widest * static_cast<int>(chart_.series.size()) + 2 * side_margin,
+                         wanted ? QWIDGETSIZE_MAX : 0);
+  series_.clear();
+  for (const std::string& name : chart_.series) {
+    auto* const bars = new QCPBars(yAxis, xAxis);
+    bars->setName(to_qt(name));
+    bars->setBrush(series_brush(series_.size()));
+    bars->setPen(Qt::NoPen);
+    bars->setWidth(0.84);
+    if (wanted) {
+      bars->addToLegend();
+    }
+    series_.push_back(bars);
+  }
+}
+
+/// The margin is set by hand, since it would otherwise follow whichever labels are in view.
+void BarPlot::arrange_labels() {
+  const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
+  int widest = 0;
+  std::size_t first = 0;
+  for (const BarGroup& group : chart_.groups) {
+    const QString label =
+        fontMetrics().elidedText(to_qt(group.label), Qt::ElideMiddle, viewport().width() * 2 / 5);
+    widest = std::max(widest, fontMetrics().horizontalAdvance(label));
+    ticker->addTick((rows_[first].centre + rows_[first + group.bars.size() - 1].centre) / 2, label);
+    first += group.bars.size();
+  }
+  yAxis->setTicker(ticker);
+  axisRect()->setAutoMargins(QCP::msTop | QCP::msRight | QCP::msBottom);
+  axisRect()->setMargins({widest + side_margin + text_gap, 0, 0, 0});
+}
+
+/// Leaves room for the text beside every bar. A wild interval runs off the edge rather than
+/// shrinking all the bars.
+void BarPlot::fit_value_axis() {
+  double longest = chart_.baseline.value_or(0);
+  for (const Row& row : rows_) {
+    longest = std::max(longest, row.bar->value.value_or(0));
+  }
+  const double width = std::max(axisRect()->width(), 1);
+  double upper = longest > 0 ? 1.05 * longest : 1;
+  for (const Row& row : rows_) {
+    const int text = fontMetrics().horizontalAdvance(to_qt(row.bar->text)) + 2 * text_gap;
+    upper =
+        std::max(upper, std::min(row.bar->high, 1.5 * longest) / std::max(1 - text / width, 0.3));
+  }
+  xAxis->setRange(0, upper);
+}
+
+void BarPlot::add_bar(const Row& row, const Theme& theme) {
+  const Bar& bar = *row.bar;
+  const auto add_line = [&](QPointF from, QPointF to) {
+    auto* const line = new QCPItemLine(this);
+    line->setPen(theme.shade(0.85));
+    line->start->setCoords(from);
+    line->end->setCoords(to);
+  };
+  if (bar.value) {
+    series_[bar.series]->addData(row.centre, *bar.value);
+    add_line({bar.low, row.centre}, {bar.high, row.centre});
+    for (const double end : {bar.low, bar.high}) {
+      add_line({end, row.centre - 0.17}, {end, row.centre + 0.17});
+    }
+  }
+  auto* const text = new QCPItemText(this);
+  text->setText(to_qt(bar.text));
+  text->setFont(font());
+  text->setColor(bar.value ? theme.text : theme.shade(0.65));
+  text->setPadding({text_gap, 0, 0, 0});
+  text->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  const int room = fontMetrics().horizontalAdvance(text->text()) + text_gap;
+  text->position->setCoords(std::min(bar.high, xAxis->pixelToCoord(axisRect()->right() - room)),
+                            row.centre);
+}
+
+void BarPlot::add_guides(const Theme& theme, std::optional<std::size_t> selected) {
+  if (const std::optional<int> depth = selected ? depth_of(*selected) : std::nullopt) {
+    QColor tint = theme.highlight;
+    tint.setAlpha(70);
+    auto* const band = new QCPItemRect(this);
+    band->setLayer("grid");
+    band->setPen(Qt::NoPen);
+    band->setBrush(tint);
+    band->topLeft->setCoords(0, *depth / row_height_ - 0.55);
+    band->bottomRight->setCoords(xAxis->range().upper, *depth / row_height_ + 0.55);
+  }
+  if (chart_.baseline) {
+    auto* const line = new QCPItemStraightLine(this);
+    line->setPen(QPen(theme.shade(0.6), 1, Qt::DashLine));
+    line->point1->setCoords(*chart_.baseline, 0);
+    line->point2->setCoords(*chart_.baseline, 1);
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <qcustomplot.h>
+
+#include "engine/measure/result.h"
+
+namespace opscope::gui {
+
+/// Every sample of one result, round by round, with the median as a line.
+class SamplesPlot : public QCustomPlot {
+ public:
+  SamplesPlot();
+
+  /// `result` must be timed.
+  void show_samples(const Result& result);
+};
+
+}  // namespace opscope::gui

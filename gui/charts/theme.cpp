@@ -1,0 +1,53 @@
+#include "gui/charts/theme.h"
+
+#include <qcustomplot.h>
+
+#include <array>
+#include <cmath>
+
+namespace opscope::gui {
+
+Theme Theme::of(const QPalette& palette) {
+  return {palette.color(QPalette::Active, QPalette::Base),
+          palette.color(QPalette::Active, QPalette::Text),
+          palette.color(QPalette::Active, QPalette::Highlight)};
+}
+
+Theme Theme::paper() {
+  return {Qt::white, Qt::black, Qt::blue};
+}
+
+QColor Theme::shade(double share) const {
+  const auto mix = [&](float from, float to) {
+    return std::lerp(from, to, static_cast<float>(share));
+  };
+  return QColor::fromRgbF(mix(background.redF(), text.redF()),
+                          mix(background.greenF(), text.greenF()),
+                          mix(background.blueF(), text.blueF()));
+}
+
+void Theme::apply(QCustomPlot& plot) const {
+  plot.setBackground(background);
+  for (QCPAxis* axis : {plot.xAxis, plot.yAxis}) {
+    axis->setBasePen(shade(0.45));
+    axis->setTickPen(shade(0.45));
+    axis->setSubTicks(false);
+    axis->setTickLabelColor(text);
+    axis->setTickLabelFont(plot.font());
+    axis->setLabelColor(shade(0.75));
+    axis->setLabelFont(plot.font());
+    axis->grid()->setPen(shade(0.12));
+    axis->grid()->setZeroLinePen(Qt::NoPen);
+  }
+}
+
+QBrush series_brush(std::size_t series) {
+  constexpr std::array<QRgb, 8> colours{0x56B4E9, 0xE69F00, 0x009E73, 0xCC79A7,
+                                        0x0072B2, 0xD55E00, 0xF0E442, 0x999999};
+  constexpr std::array patterns{Qt::SolidPattern, Qt::Dense4Pattern, Qt::DiagCrossPattern,
+                                Qt::BDiagPattern};
+  return {QColor(colours[series % colours.size()]),
+          patterns[series / colours.size() % patterns.size()]};
+}
+
+}  // namespace opscope::gui

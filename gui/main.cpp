@@ -1,0 +1,168 @@
+#include <CLI/CLI.hpp>
+#include <QApplication>
+#include <QBuffer>
+#include <QTimer>
+#include <atomic>
+#include <iostream>
+
+#include "engine/backends/devices.h"
+#include "engine/base/errors.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/catalog/preset.h"
+#include "engine/cli/signal_watcher.h"
+#include "engine/report/table.h"
+#include "gui/text.h"
+#include "gui/views/main_window.h"
+#include "gui/views/results_view.h"
+
+namespace opscope::gui {
+namespace {
+
+/// What to do without being asked, in this order.
+struct Script {
+  bool run = false;
+  std::vector<std::string> exports;
+  std::string screenshot;
+  bool quit = false;
+};
+
+void complain(const std::string& message) {
+  std::cerr << "opscope-gui: " << printable(message) << '\n';
+}
+
+/// Mistakes are reported before a window opens.
+void check_arguments(const RunOptions& options, const Script& script) {
+  Selection selection = options.selection;
+  if (selection.presets.empty() && selection.shapes.empty()) {
+    selection.presets = {{std::string(starter_preset)}};
+    selection.filter.clear();
+  }
+  select_cases(selection, find_device(options.device));
+  for (const std::string& path : script.exports) {
+    if (!ResultsView::can_export_to(to_qt(path))) {
+      throw InputError("--export " + in_quotes(path) + " must end in .png, .svg, .pdf or .csv");
+    }
+  }
+}
+
+void require_display(const Script& script) {
+  for (const char* variable : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) {
+    if (!qEnvironmentVariableIsEmpty(variable)) {
+      return;
+    }
+  }
+  if (!script.quit) {
+    throw InputError("there is no display; use `opscope run`, or add --quit to work off screen");
+  }
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+}
+
+void save_screenshot(MainWindow& window, const std::string& path) {
+  QCoreApplication::processEvents();  // Layouts and queued repaints.
+  QCoreApplication::processEvents();
+  QBuffer buffer;
+  window.grab().save(&buffer, "PNG");
+  write_file(path, buffer.data().toStdString());
+}
+
+/// The steps after the run. Without one, they apply to the newest stored run.
+int finish_script(MainWindow& window, const Script& script) {
+  try {
+    if (!script.run && !script.exports.empty()) {
+      window.show_history();
+    }
+    const std::optional<Run>& run = window.results().run();
+    for (const std::string& path : script.exports) {
+      if (!run) {
+        throw InputError("there is no run to export");
+      }
+      window.results().export_to(to_qt(path));
+    }
+    if (!script.screenshot.empty()) {
+      save_screenshot(window, script.screenshot);
+    }
+    return script.run && run && run->info.failures > 0 ? exit_failed : exit_ok;
+  } catch (const InputError& error) {
+    complain(error.what());
+    return exit_bad_input;
+  }
+}
+
+int show_window(const RunOptions& options, const Script& script) {
+  MainWindow window(options);
+  int status = exit_ok;
+  QObject::connect(&window, &MainWindow::error_shown, &window, [&](const QString& message) {
+    complain(message.toStdString());
+    status = script.quit ? exit_bad_input : status;
+  });
+  const auto finish = [&] {
+    const int outcome = finish_script(window, script);
+    status = std::max(status, outcome);
+    if (script.quit) {
+      window.close();
+    }
+  };
+  window.show();
+  QTimer::singleShot(0, &window, [&] {
+    if (!script.run) {
+      finish();
+      return;
+    }
+    window.start_run();
+    if (window.running()) {
+      QObject::connect(&window, &MainWindow::run_ended, &window, finish, Qt::SingleShotConnection);
+    } else {
+      complain("the selection has no case to run");
+      QCoreApplication::exit(status = exit_bad_input);
+    }
+  });
+  QApplication::exec();
+  return status;
+}
+
+int run_program(int argc, char** argv) {
+  RunOptions options;
+  Script script;
+  CLI::App parser("Checked benchmarks of deep-learning operators, in a window.", "opscope-gui");
+  add_selection_options(parser, options);
+  add_device_option(parser, options);
+  add_settings_options(parser, options);
+  add_history_option(parser, options);
+  parser.add_flag("--run", script.run, "Start the run at once");
+  parser
+      .add_option("--export", script.exports,
+                  "Then write its chart (.png, .svg, .pdf) or table (.csv); without --run, the "
+                  "newest stored run's")
+      ->type_name("FILE");
+  parser.add_option("--screenshot", script.screenshot, "Then save the window as a PNG")
+      ->type_name("FILE");
+  parser.add_flag("--quit", script.quit, "Then quit");
+  if (const std::optional<int> status = parse_arguments(parser, argc, argv)) {
+    return *status;
+  }
+  require_display(script);
+
+  // The watcher must start before Qt's threads and CUDA's, and end before the application does.
+  int qt_argc = 1;
+  std::optional<QApplication> application;
+  std::atomic<bool> ready = false;
+  const SignalWatcher watcher([&] {
+    if (!ready) {
+      std::_Exit(exit_stopped);
+    }
+    QMetaObject::invokeMethod(&*application, &QApplication::closeAllWindows, Qt::QueuedConnection);
+  });
+  check_arguments(options, script);
+  application.emplace(qt_argc, argv);
+  ready = true;
+  return show_window(options, script);
+}
+
+}  // namespace
+}  // namespace opscope::gui
+
+int main(int argc, char** argv) {
+  return opscope::report_errors("opscope-gui",
+                                [&] { return opscope::gui::run_program(argc, argv); });
+}

@@ -1,0 +1,62 @@
+#include "gui/views/details_pane.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QPushButton>
+#include <QScrollBar>
+#include <QTextBrowser>
+#include <QVBoxLayout>
+
+#include "engine/report/details.h"
+#include "engine/report/labels.h"
+#include "gui/charts/samples_plot.h"
+#include "gui/charts/theme.h"
+#include "gui/text.h"
+
+namespace opscope::gui {
+
+DetailsPane::DetailsPane()
+    : text_(new QTextBrowser), samples_(new SamplesPlot), copy_(new QPushButton("Copy command")) {
+  text_->setObjectName("details");
+  text_->setAccessibleName("Details");
+  text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+  copy_->setToolTip("Copy the command line that measures this case again");
+  connect(copy_, &QPushButton::clicked, this,
+          [this] { QGuiApplication::clipboard()->setText(command_); });
+  setMinimumWidth(200);
+  auto* const layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addWidget(text_);
+  layout->addWidget(samples_);
+  layout->addWidget(copy_);
+}
+
+void DetailsPane::show_details(const Run& run, std::optional<std::size_t> position) {
+  std::vector<Detail> details = position ? case_details(run, *position) : run_details(run);
+  if (position) {
+    details.push_back({"Command that repeats it", repeat_command(run, *position)});
+    command_ = to_qt(details.back().text);
+  }
+  const auto escaped = [](const std::string& text) { return to_qt(text).toHtmlEscaped(); };
+  QString html =
+      "<h4>" + escaped(position ? run.cases[*position].name : run_title(run.info)) + "</h4>";
+  for (const auto& [label, text] : details) {
+    html += QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
+                .arg(Theme::of(palette()).shade(0.6).name(), escaped(label), escaped(text));
+  }
+  if (html == html_) {
+    return;
+  }
+  html_ = html;
+  const int scrolled = text_->verticalScrollBar()->value();
+  text_->setHtml(html);
+  text_->verticalScrollBar()->setValue(scrolled);
+  const bool timed = position && run.results[*position] && run.results[*position]->timing;
+  samples_->setVisible(timed);
+  copy_->setVisible(position.has_value());
+  if (timed) {
+    samples_->show_samples(*run.results[*position]);
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QWidget>
+#include <optional>
+
+#include "engine/measure/run.h"
+
+class QPushButton;
+class QTextBrowser;
+
+namespace opscope::gui {
+
+class SamplesPlot;
+
+/// All about one case, or about the run if none is selected.
+class DetailsPane : public QWidget {
+  Q_OBJECT
+
+ public:
+  DetailsPane();
+
+  void show_details(const Run& run, std::optional<std::size_t> position);
+
+ private:
+  QTextBrowser* text_;
+  SamplesPlot* samples_;
+  QPushButton* copy_;
+  QString html_;
+  QString command_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <QSize>
+#include <QStringList>
+#include <QWidget>
+#include <optional>
+
+namespace opscope::gui {
+
+/// Asks where to save. `filters` are like "PNG image (*.png)"; a name without a suffix gets that
+/// of the chosen filter. Empty if cancelled.
+QString ask_for_file(QWidget* parent, const QString& title, const QString& suggested_name,
+                     const QStringList& filters);
+
+std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested);
+
+}  // namespace opscope::gui

@@ -1,0 +1,247 @@
+#include "gui/views/main_window.h"
+
+#include <QCloseEvent>
+#include <QMenuBar>
+#include <QProgressBar>
+#include <QSettings>
+#include <QStyle>
+#include <QTabWidget>
+#include <QToolBar>
+#include <QVBoxLayout>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/catalog/preset.h"
+#include "engine/report/labels.h"
+#include "gui/text.h"
+#include "gui/views/benchmark_page.h"
+#include "gui/views/history_page.h"
+#include "gui/views/results_view.h"
+
+namespace opscope::gui {
+namespace {
+
+constexpr int progress_steps = 1000;
+
+QSettings remembered() {
+  return {"opscope", "opscope"};
+}
+
+/// Stored as a list of "preset op op ...".
+std::vector<PresetChoice> remembered_ticks() {
+  std::vector<PresetChoice> ticks;
+  for (const QString& entry : remembered().value("ticks").toStringList()) {
+    ticks.push_back(
+        {entry.section(' ', 0, 0).toStdString(), split(entry.section(' ', 1).toStdString(), ' ')});
+  }
+  return ticks.empty() ? std::vector<PresetChoice>{{std::string(starter_preset)}} : ticks;
+}
+
+void remember_ticks(const std::vector<PresetChoice>& ticks) {
+  QStringList entries;
+  for (const auto& [name, ops] : ticks) {
+    entries << to_qt(name + ' ' + join(ops, " "));
+  }
+  remembered().setValue("ticks", entries);
+}
+
+RunOptions with_ticks(RunOptions options, bool from_memory) {
+  if (from_memory) {
+    options.selection.presets = remembered_ticks();
+  }
+  return options;
+}
+
+}  // namespace
+
+MainWindow::MainWindow(const RunOptions& options)
+    : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty()),
+      benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_))),
+      history_(new HistoryPage(options.history_path())),
+      pages_(new QTabWidget),
+      error_(make_plain_label("error")),
+      status_(make_plain_label("status")),
+      progress_(new QProgressBar) {
+  setWindowTitle("opscope");
+  pages_->setDocumentMode(true);
+  pages_->addTab(benchmark_, "Benchmark");
+  pages_->addTab(history_, "History");
+  error_->setStyleSheet("background: #b3261e; color: white; padding: 6px");
+  error_->hide();
+  auto* const centre = new QWidget;
+  auto* const layout = new QVBoxLayout(centre);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addWidget(error_);
+  layout->addWidget(pages_, 1);
+  setCentralWidget(centre);
+  make_actions();
+  connect_worker();
+
+  connect(pages_, &QTabWidget::currentChanged, this, [this] {
+    error_->hide();
+    if (pages_->currentWidget() == history_) {
+      history_->reload();
+    }
+    update_actions();
+  });
+  connect(history_, &HistoryPage::failed, this, &MainWindow::show_error);
+  connect(benchmark_, &BenchmarkPage::runnable_changed, this, [this](bool runnable) {
+    runnable_ = runnable;
+    update_actions();
+  });
+  for (const ResultsView* view : {&benchmark_->results(), &history_->results()}) {
+    connect(view, &ResultsView::run_changed, this, &MainWindow::update_actions);
+    connect(view, &ResultsView::export_failed, this, &MainWindow::show_error);
+    connect(view, &ResultsView::exported, this, [this](const QString& path) {
+      error_->hide();
+      status_->setText("Exported " + path);
+    });
+  }
+  benchmark_->request();
+  if (!remembers_ticks_ || !restoreGeometry(remembered().value("geometry").toByteArray())) {
+    resize(1280, 800);
+  }
+}
+
+void MainWindow::make_actions() {
+  const auto add = [this](QMenu* menu, const char* text, const QKeySequence& keys, auto slot) {
+    QAction* const action = menu->addAction(text);
+    action->setShortcut(keys);
+    connect(action, &QAction::triggered, this, slot);
+    return action;
+  };
+  QMenu* const file = menuBar()->addMenu("&File");
+  exports_ = {
+      add(file, "Export &chart…", {"Ctrl+E"}, [this] { results().ask_and_export_chart(); }),
+      add(file, "Export &table…", {"Ctrl+Shift+E"}, [this] { results().ask_and_export_table(); })};
+  file->addSeparator();
+  add(file, "&Quit", {"Ctrl+Q"}, &QWidget::close);
+  QMenu* const run = menuBar()->addMenu("&Run");
+  run_ = add(run, "Run", {"Ctrl+R"}, &MainWindow::start_run);
+  stop_ = add(run, "Stop", {"Ctrl+."}, &MainWindow::stop_run);
+  QMenu* const view = menuBar()->addMenu("&View");
+  add(view, "&Benchmark", {"Ctrl+1"}, [this] { pages_->setCurrentWidget(benchmark_); });
+  add(view, "&History", {"Ctrl+2"}, &MainWindow::show_history);
+
+  run_->setObjectName("run");
+  run_->setIcon(style()->standardIcon(QStyle::SP_MediaPlay));
+  run_->setToolTip("Check and time the ticked cases (Ctrl+R)");
+  stop_->setObjectName("stop");
+  stop_->setIcon(style()->standardIcon(QStyle::SP_MediaStop));
+  stop_->setToolTip("Stop, and keep what was measured (Ctrl+.)");
+  progress_->setRange(0, progress_steps);
+  progress_->setFixedWidth(220);
+  status_->setWordWrap(false);
+  status_->setIndent(10);
+  status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  QToolBar* const toolbar = addToolBar("Run");
+  toolbar->setMovable(false);
+  toolbar->toggleViewAction()->setVisible(false);
+  toolbar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  toolbar->addActions({run_, stop_});
+  progress_action_ = toolbar->addWidget(progress_);
+  toolbar->addWidget(status_);
+}
+
+void MainWindow::connect_worker() {
+  ResultsView* const view = &benchmark_->results();
+  connect(&worker_, &RunWorker::started, view, &ResultsView::set_run);
+  connect(&worker_, &RunWorker::measured, view, &ResultsView::set_result);
+  connect(&worker_, &RunWorker::progressed, this, [this, view](const Progress& progress) {
+    progress_->setValue(static_cast<int>(progress.fraction * progress_steps));
+    if (!stopping_) {
+      status_->setText(QString("%1 left. Round %2 of %3")
+                           .arg(to_qt(format_duration(progress.seconds_left)),
+                                QString::number(progress.round),
+                                to_qt(view->run()->cases[progress.position].name)));
+    }
+  });
+  connect(&worker_, &RunWorker::finished, this, [this, view](const RecordedRun& recorded) {
+    const RunInfo& info = recorded.run.info;
+    view->set_info(info);
+    if (!recorded.save_error.empty()) {
+      closing_ = false;
+      show_error(to_qt(recorded.save_error) +
+                 ". The results are still here: export them to keep them.");
+    }
+    end_run(to_qt(run_title(info) + ' ' + std::string(name_of(info.state)) + ": " +
+                  status_counts(recorded.run)));
+  });
+  connect(&worker_, &RunWorker::failed, this, [this](const QString& message) {
+    show_error(message);
+    end_run("The run did not start");
+  });
+}
+
+ResultsView& MainWindow::results() {
+  return pages_->currentWidget() == history_ ? history_->results() : benchmark_->results();
+}
+
+void MainWindow::show_history() {
+  pages_->setCurrentWidget(history_);
+}
+
+void MainWindow::start_run() {
+  std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request();
+  if (!request) {
+    return;
+  }
+  pages_->setCurrentWidget(benchmark_);
+  error_->hide();
+  stopping_ = false;
+  progress_->setValue(0);
+  status_->setText("Preparing…");
+  worker_.start(std::move(*request));
+  update_actions();
+}
+
+void MainWindow::stop_run() {
+  stopping_ = true;
+  worker_.stop();
+  status_->setText("Stopping after the launch in flight…");
+  update_actions();
+}
+
+void MainWindow::end_run(const QString& status) {
+  status_->setText(status);
+  update_actions();
+  if (pages_->currentWidget() == history_) {
+    history_->reload();
+  }
+  emit run_ended();
+  if (closing_) {
+    close();
+  }
+}
+
+void MainWindow::update_actions() {
+  run_->setEnabled(runnable_ && !running());
+  stop_->setEnabled(running() && !stopping_);
+  progress_action_->setVisible(running());
+  benchmark_->set_editable(!running());
+  for (QAction* action : exports_) {
+    action->setEnabled(results().run().has_value());
+  }
+}
+
+void MainWindow::show_error(const QString& message) {
+  error_->setText(message.left(1).toUpper() + message.mid(1));
+  error_->show();
+  emit error_shown(message);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  if (running()) {
+    closing_ = true;
+    stop_run();
+    event->ignore();
+    return;
+  }
+  if (remembers_ticks_) {
+    remember_ticks(benchmark_->ticked().presets);
+    remembered().setValue("geometry", saveGeometry());
+  }
+  event->accept();
+}
+
+}  // namespace opscope::gui

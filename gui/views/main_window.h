@@ -1,0 +1,67 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "engine/cli/options.h"
+#include "gui/run_worker.h"
+
+class QLabel;
+class QProgressBar;
+class QTabWidget;
+
+namespace opscope::gui {
+
+class BenchmarkPage;
+class HistoryPage;
+class ResultsView;
+
+/// The pages, the toolbar, and the life of a run.
+class MainWindow : public QMainWindow {
+  Q_OBJECT
+
+ public:
+  /// If `options` selects nothing, the ticks are those of last time, or else the starter preset.
+  explicit MainWindow(const RunOptions& options);
+
+  /// Does nothing if a run is going or the selection is not valid.
+  void start_run();
+  bool running() const { return worker_.busy(); }
+  /// Of the page in front.
+  ResultsView& results();
+  void show_history();
+
+ signals:
+  /// Also after a run that could not start.
+  void run_ended();
+  void error_shown(const QString& message);
+
+ protected:
+  /// During a run: stops it, and closes once its results are stored.
+  void closeEvent(QCloseEvent* event) override;
+
+ private:
+  void make_actions();
+  void connect_worker();
+  void stop_run();
+  void end_run(const QString& status);
+  void update_actions();
+  void show_error(const QString& message);
+
+  bool remembers_ticks_;
+  bool runnable_ = false;
+  bool stopping_ = false;
+  bool closing_ = false;
+  BenchmarkPage* benchmark_;
+  HistoryPage* history_;
+  QTabWidget* pages_;
+  QLabel* error_;
+  QLabel* status_;
+  QProgressBar* progress_;
+  QAction* progress_action_ = nullptr;
+  QAction* run_ = nullptr;
+  QAction* stop_ = nullptr;
+  QList<QAction*> exports_;
+  RunWorker worker_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,194 @@
+#include "gui/views/settings_form.h"
+
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QStandardItemModel>
+#include <QToolButton>
+#include <QVBoxLayout>
+#include <limits>
+
+#include "engine/backends/cpu/cpu_device.h"
+#include "engine/backends/devices.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/measure/fill.h"
+#include "gui/text.h"
+#include "gui/views/multi_choice.h"
+
+namespace opscope::gui {
+namespace {
+
+constexpr const char* presets_own = "Preset's own";
+
+int in_mebibytes(std::int64_t bytes) {
+  return static_cast<int>(
+      std::min<std::int64_t>(bytes / mebibyte, std::numeric_limits<int>::max()));
+}
+
+/// An untouched box keeps a size from the command line that is not a whole number of MiB.
+std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
+  return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
+}
+
+void add_row(QFormLayout& form, const char* label, QWidget* field, const char* help) {
+  field->setToolTip(help);
+  field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  form.addRow(label, field);
+}
+
+}  // namespace
+
+SettingsForm::SettingsForm(const RunOptions& options)
+    : initial_(options),
+      devices_(list_devices()),
+      device_(new QComboBox),
+      dtypes_(new MultiChoice("dtypes", presets_own)),
+      layouts_(new MultiChoice("layouts", presets_own)),
+      batches_(new QLineEdit),
+      label_(new QLineEdit(to_qt(options.label))),
+      impls_(new MultiChoice("impls", "All")),
+      filter_(new QLineEdit(to_qt(options.selection.filter))),
+      threads_(new QSpinBox),
+      max_time_(new QDoubleSpinBox),
+      fill_(new QComboBox),
+      seed_(new QLineEdit(QString::number(options.settings.seed))),
+      workspace_(new QSpinBox),
+      budget_(new QSpinBox) {
+  auto* const main_form = new QFormLayout;
+  add_main_rows(*main_form);
+  auto* const advanced = new QWidget;
+  auto* const advanced_form = new QFormLayout(advanced);
+  advanced_form->setContentsMargins(0, 0, 0, 0);
+  add_advanced_rows(*advanced_form);
+  advanced->hide();
+
+  auto* const toggle = new QToolButton;
+  toggle->setObjectName("advanced");
+  toggle->setText("&Advanced");
+  toggle->setCheckable(true);
+  toggle->setAutoRaise(true);
+  toggle->setArrowType(Qt::RightArrow);
+  toggle->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  connect(toggle, &QToolButton::toggled, this, [=](bool open) {
+    toggle->setArrowType(open ? Qt::DownArrow : Qt::RightArrow);
+    advanced->setVisible(open);
+  });
+
+  auto* const layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addLayout(main_form);
+  layout->addWidget(toggle);
+  layout->addWidget(advanced);
+
+  offer_what_the_device_has(options.selection.choices);
+  connect(device_, &QComboBox::currentIndexChanged, this, [this] {
+    offer_what_the_device_has({.dtypes = dtypes_->chosen()});
+    emit changed();
+  });
+  for (const MultiChoice* choice : {dtypes_, layouts_, impls_}) {
+    connect(choice, &MultiChoice::changed, this, &SettingsForm::changed);
+  }
+  for (const QLineEdit* line : {batches_, filter_, seed_}) {
+    connect(line, &QLineEdit::textChanged, this, &SettingsForm::changed);
+  }
+  connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
+  connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
+}
+
+void SettingsForm::add_main_rows(QFormLayout& form) {
+  const std::string wanted =
+      initial_.device.empty() ? default_device(devices_).id : find_device(initial_.device).id;
+  for (const DeviceInfo& info : devices_) {
+    device_->addItem(
+        to_qt(info.usable() ? info.id + ": " + info.name : "No GPU: " + info.unavailable));
+    const int row = device_->count() - 1;
+    qobject_cast<QStandardItemModel*>(device_->model())->item(row)->setEnabled(info.usable());
+    device_->setItemData(row, as_tooltip(device_->itemText(row)), Qt::ToolTipRole);
+    if (info.id == wanted) {
+      device_->setCurrentIndex(row);
+    }
+  }
+  layouts_->set_names(layout_names(), initial_.selection.choices.layouts);
+  batches_->setObjectName("batches");
+  batches_->setPlaceholderText(presets_own);
+  batches_->setText(to_qt(join(
+      names_of(initial_.selection.batches, [](std::int64_t n) { return std::to_string(n); }))));
+  label_->setObjectName("label");
+  label_->setPlaceholderText("Optional");
+  add_row(form, "&Device", device_, "Where to run");
+  add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
+  add_row(form, "&Layout", layouts_,
+          "Of the activations. native is whatever the library likes best");
+  add_row(form, "&Batch", batches_, "One size or several, such as 1, 8, 32");
+  add_row(form, "Lab&el", label_, "A name for the run in the history");
+}
+
+void SettingsForm::add_advanced_rows(QFormLayout& form) {
+  const RunSettings& settings = initial_.settings;
+  filter_->setObjectName("filter");
+  filter_->setPlaceholderText("All cases");
+  threads_->setRange(0, max_threads);
+  threads_->setSpecialValueText(QString("Default (%1)").arg(default_threads()));
+  threads_->setValue(settings.device.threads);
+  max_time_->setObjectName("max_time");
+  max_time_->setDecimals(3);
+  max_time_->setRange(min_max_time_s, max_max_time_s);
+  max_time_->setSingleStep(0.5);
+  max_time_->setSuffix(" s");
+  max_time_->setValue(settings.max_time_s);
+  fill_->addItem(presets_own);
+  for (const Fill& fill : all_fills()) {
+    fill_->addItem(to_qt(fill.name));
+  }
+  fill_->setCurrentText(to_qt(settings.fill));
+  for (QSpinBox* size : {workspace_, budget_}) {
+    size->setRange(0, std::numeric_limits<int>::max());
+    size->setSingleStep(256);
+    size->setSuffix(" MiB");
+  }
+  workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
+  budget_->setSpecialValueText("Automatic");
+  budget_->setValue(in_mebibytes(settings.memory_budget));
+  add_row(form, "Implementation", impls_, "Which of the device's implementations to run");
+  add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
+  add_row(form, "Threads", threads_, "CPU threads");
+  add_row(form, "Time per case", max_time_, "The most sampling time for one case, over all rounds");
+  add_row(form, "Fill", fill_, "The input data");
+  add_row(form, "Seed", seed_, "Of the input data");
+  add_row(form, "Workspace", workspace_, "The most scratch memory that an algorithm may use");
+  add_row(form, "Memory", budget_, "The most host memory for the run. A larger case is skipped");
+}
+
+const DeviceInfo& SettingsForm::device() const {
+  return devices_.at(device_->currentIndex());
+}
+
+void SettingsForm::offer_what_the_device_has(const Choices& chosen) {
+  dtypes_->set_names(names_of(device().dtypes, [](Dtype dtype) { return name_of(dtype); }),
+                     chosen.dtypes);
+  impls_->set_names(names_of(device().implementations, &ImplementationInfo::name), chosen.impls);
+  threads_->setEnabled(device().id == "cpu");
+}
+
+RunRequest SettingsForm::request(Selection ticked) const {
+  ticked.choices.dtypes = dtypes_->chosen();
+  ticked.choices.layouts = layouts_->chosen();
+  ticked.choices.impls = impls_->chosen();
+  ticked.filter = filter_->text().toStdString();
+  for (const std::string& size : split(batches_->text().replace(' ', ',').toStdString(), ',')) {
+    ticked.batches.push_back(parse_integer(size, "the batch", 1, max_dimension));
+  }
+  const RunSettings settings{
+      {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit)},
+      max_time_->value(),
+      fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
+      parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
+                    std::numeric_limits<std::int64_t>::max()),
+      bytes_in(*budget_, initial_.settings.memory_budget)};
+  return {device(), select_cases(ticked, device()), settings, label_->text().toStdString(),
+          initial_.history_path()};
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,58 @@
+#include "gui/views/table_view.h"
+
+#include <QHeaderView>
+#include <algorithm>
+
+namespace opscope::gui {
+
+TableView::TableView(const char* object_name) {
+  setObjectName(object_name);
+  sorted_.setSourceModel(&model_);
+  sorted_.setSortRole(TableModel::sort_role);
+  setModel(&sorted_);
+  setSelectionBehavior(SelectRows);
+  setSelectionMode(SingleSelection);
+  setHorizontalScrollMode(ScrollPerPixel);
+  setAlternatingRowColors(true);
+  setShowGrid(false);
+  setWordWrap(false);
+  setTabKeyNavigation(false);
+  verticalHeader()->hide();
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+  horizontalHeader()->setStretchLastSection(true);
+  horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
+  horizontalHeader()->setResizeContentsPrecision(30);
+  setSortingEnabled(true);
+  connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
+          &TableView::selection_changed);
+}
+
+void TableView::set_table(Table table) {
+  const bool other_rows = std::ssize(table.rows) != model_.rowCount({});
+  model_.set_table(std::move(table));
+  // While results stream in, columns only grow, so that they do not jitter.
+  const int widest = 36 * fontMetrics().averageCharWidth();
+  for (int column = 0; column + 1 < model_.columnCount({}); ++column) {
+    const int title = horizontalHeader()->fontMetrics().horizontalAdvance(
+        model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+    const int needed = std::min(std::max(sizeHintForColumn(column) + 8, title + 18), widest);
+    setColumnWidth(column, other_rows ? needed : std::max(needed, columnWidth(column)));
+  }
+}
+
+std::optional<std::size_t> TableView::selected_row() const {
+  const QModelIndexList rows = selectionModel()->selectedRows();
+  return rows.empty() ? std::nullopt
+                      : std::optional<std::size_t>(sorted_.mapToSource(rows.front()).row());
+}
+
+void TableView::select_row(std::optional<std::size_t> row) {
+  if (row) {
+    selectRow(sorted_.mapFromSource(model_.index(static_cast<int>(*row), 0)).row());
+  } else {
+    clearSelection();
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QSortFilterProxyModel>
+#include <QTableView>
+#include <optional>
+
+#include "gui/models/table_model.h"
+
+namespace opscope::gui {
+
+/// A sortable table with one selected row. Rows are numbered as in the engine's table.
+class TableView : public QTableView {
+  Q_OBJECT
+
+ public:
+  explicit TableView(const char* object_name);
+
+  void set_table(Table table);
+  std::optional<std::size_t> selected_row() const;
+  void select_row(std::optional<std::size_t> row);
+
+ signals:
+  void selection_changed();
+
+ private:
+  TableModel model_;
+  QSortFilterProxyModel sorted_;
+};
+
+}  // namespace opscope::gui

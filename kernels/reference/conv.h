@@ -1,0 +1,118 @@
+#pragma once
+
+// The definition of convolution, one result element at a time. All tensors are row-major:
+// NCDHW activations and KCTRS filters.
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/conv_shape.h"
+
+namespace opscope::reference {
+namespace detail {
+
+using Point = std::array<std::int64_t, 3>;
+
+constexpr Point unflatten(std::int64_t index, std::int64_t rows, std::int64_t columns) {
+  return {index / (rows * columns), index / columns % rows, index % columns};
+}
+
+/// The flat input position that a flat tap reads for a flat output position, or -1 in the padding.
+constexpr std::int64_t source(const ConvShape& shape, const Point& output, const Point& tap) {
+  std::int64_t flat = 0;
+  for (std::size_t i = 0; i < shape.axes.size(); ++i) {
+    const std::int64_t position = shape.axes[i].source(output[i], tap[i]);
+    if (position < 0) {
+      return -1;
+    }
+    flat = flat * shape.axes[i].in + position;
+  }
+  return flat;
+}
+
+/// The flat output position for which `tap` reads `input`, or -1 if there is none.
+constexpr std::int64_t reader(const ConvShape& shape, const Point& input, const Point& tap) {
+  std::int64_t flat = 0;
+  for (std::size_t i = 0; i < shape.axes.size(); ++i) {
+    const ConvAxis& axis = shape.axes[i];
+    const std::int64_t offset = input[i] + axis.pad_begin - tap[i] * axis.dilation;
+    if (offset < 0 || offset % axis.stride != 0 || offset / axis.stride >= axis.out()) {
+      return -1;
+    }
+    flat = flat * axis.out() + offset / axis.stride;
+  }
+  return flat;
+}
+
+template <class Visit>
+void forward_terms(const ConvShape& shape, std::int64_t index, const Visit& visit) {
+  const auto& [depth, height, width] = shape.axes;
+  const std::int64_t channels = shape.c / shape.groups;
+  const Point output = unflatten(index % shape.out_size(), height.out(), width.out());
+  const std::int64_t k = index / shape.out_size() % shape.k;
+  const std::int64_t n = index / shape.out_size() / shape.k;
+  const std::int64_t first_plane = n * shape.c + k / (shape.k / shape.groups) * channels;
+  for (std::int64_t tap = 0; tap < shape.taps(); ++tap) {
+    const std::int64_t input = source(shape, output, unflatten(tap, height.taps, width.taps));
+    for (std::int64_t c = 0; input >= 0 && c < channels; ++c) {
+      visit((first_plane + c) * shape.in_size() + input, (k * channels + c) * shape.taps() + tap);
+    }
+  }
+}
+
+template <class Visit>
+void backward_data_terms(const ConvShape& shape, std::int64_t index, const Visit& visit) {
+  const auto& [depth, height, width] = shape.axes;
+  const std::int64_t channels = shape.c / shape.groups;
+  const std::int64_t filters = shape.k / shape.groups;
+  const std::int64_t out_size = shape.out_size();
+  const Point input = unflatten(index % shape.in_size(), height.in, width.in);
+  const std::int64_t c = index / shape.in_size() % shape.c;
+  const std::int64_t n = index / shape.in_size() / shape.c;
+  const std::int64_t first = c / channels * filters;
+  for (std::int64_t tap = 0; tap < shape.taps(); ++tap) {
+    const std::int64_t output = reader(shape, input, unflatten(tap, height.taps, width.taps));
+    for (std::int64_t k = first; output >= 0 && k < first + filters; ++k) {
+      visit((n * shape.k + k) * out_size + output,
+            (k * channels + c % channels) * shape.taps() + tap);
+    }
+  }
+}
+
+template <class Visit>
+void backward_weights_terms(const ConvShape& shape, std::int64_t index, const Visit& visit) {
+  const auto& [depth, height, width] = shape.axes;
+  const std::int64_t channels = shape.c / shape.groups;
+  const std::int64_t out_size = shape.out_size();
+  const Point tap = unflatten(index % shape.taps(), height.taps, width.taps);
+  const std::int64_t k = index / shape.taps() / channels;
+  const std::int64_t c = k / (shape.k / shape.groups) * channels + index / shape.taps() % channels;
+  for (std::int64_t output = 0; output < out_size; ++output) {
+    const std::int64_t input = source(shape, unflatten(output, height.out(), width.out()), tap);
+    for (std::int64_t n = 0; input >= 0 && n < shape.n; ++n) {
+      visit((n * shape.c + c) * shape.in_size() + input, (n * shape.k + k) * out_size + output);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Calls `visit(i, j)` for each product `first[i] * second[j]` of the pass's two operands that
+/// result element `index` sums. The caller chooses the arithmetic.
+template <class Visit>
+void for_each_conv_term(const ConvShape& shape, ConvPass pass, std::int64_t index,
+                        const Visit& visit) {
+  switch (pass) {
+    case ConvPass::forward:
+      detail::forward_terms(shape, index, visit);
+      break;
+    case ConvPass::backward_data:
+      detail::backward_data_terms(shape, index, visit);
+      break;
+    case ConvPass::backward_weights:
+      detail::backward_weights_terms(shape, index, visit);
+      break;
+  }
+}
+
+}  // namespace opscope::reference
