@@ -19,6 +19,9 @@ option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 # The operators are defined with every floating-point step rounded, so nothing may be contracted.
 add_compile_options(-Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers
                     -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC 12 raises it falsely on "literal" + std::string.
+endif()
 if(OPSCOPE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -28,8 +31,10 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(engine)
+add_custom_target(programs DEPENDS opscope)
 if(OPSCOPE_HAS_GUI)
   add_subdirectory(gui)
+  add_dependencies(programs opscope-gui)
 endif()
 if(OPSCOPE_TESTS)
   enable_testing()

@@ -37,10 +37,22 @@ std::optional<Ratio> ratio_of(const std::optional<Result>& baseline,
   }
   const Timing& before = *baseline->timing;
   const Timing& after = *contender->timing;
-  return Ratio{
+  Ratio ratio{
       before.median_us / after.median_us, before.low_us / after.high_us,
       before.high_us / after.low_us,
       baseline->verdict.status == Status::inexact || contender->verdict.status == Status::inexact};
+  // The two sides' rounds ran next to each other, so a slow spell of the machine cancels.
+  const std::size_t rounds = baseline->rounds.size();
+  if (rounds > 1 && contender->rounds.size() == rounds) {
+    ratio.low = ratio.high = ratio.value;
+    for (std::size_t i = 0; i < rounds; ++i) {
+      const double one =
+          median(baseline->rounds[i].times_us) / median(contender->rounds[i].times_us);
+      ratio.low = std::min(ratio.low, one);
+      ratio.high = std::max(ratio.high, one);
+    }
+  }
+  return ratio;
 }
 
 Speedup apply(const Rule& rule, const Run& run, const std::map<std::string, std::size_t>& places) {

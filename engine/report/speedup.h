@@ -10,7 +10,7 @@ namespace opscope {
 
 struct Ratio {
   double value = 0;  ///< The baseline's time over the contender's: above 1 is faster.
-  double low = 0;    ///< From the far ends of the two intervals.
+  double low = 0;    ///< Spans the ratios round by round, or else the two intervals' far ends.
   double high = 0;
   bool inexact = false;  ///< Either side is.
 };

@@ -29,7 +29,12 @@ BarPlot::BarPlot(QWidget* parent)
     plotLayout()->setRowStretchFactor(0, 0.001);
   }
   title_->setMargins({0, 8, 0, 0});
-  legend_row_->addElement(0, 0, legend);
+  // Empty cells on both sides centre the legend, and keep its width from limiting the chart's.
+  legend_row_->addElement(0, 0, new QCPLayoutElement(this));
+  legend_row_->addElement(0, 1, legend);
+  legend_row_->addElement(0, 2, new QCPLayoutElement(this));
+  legend_row_->setColumnSpacing(0);
+  legend_row_->setColumnStretchFactor(1, 0.001);
   legend->setBorderPen(Qt::NoPen);
   legend->setBrush(Qt::NoBrush);
   legend->setIconSize(14, 14);
@@ -127,8 +132,6 @@ void BarPlot::arrange_legend(const Theme& theme) {
   legend->setTextColor(theme.text);
   legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
   legend->setWrap(std::max((viewport().width() - 2 * side_margin) / widest, 1));
-  legend->setMaximumSize(widest * static_cast<int>(chart_.series.size()) + 2 * side_margin,
-                         wanted ? QWIDGETSIZE_MAX : 0);
   series_.clear();
   for (const std::string& name : chart_.series) {
     auto* const bars = new QCPBars(yAxis, xAxis);
@@ -196,11 +199,11 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
   text->setText(to_qt(bar.text));
   text->setFont(font());
   text->setColor(bar.value ? theme.text : theme.shade(0.65));
-  text->setPadding({text_gap, 0, 0, 0});
+  text->setBrush(theme.background);  // It hides a grid line, or an interval that runs off.
   text->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-  const int room = fontMetrics().horizontalAdvance(text->text()) + text_gap;
-  text->position->setCoords(std::min(bar.high, xAxis->pixelToCoord(axisRect()->right() - room)),
-                            row.centre);
+  const double last = axisRect()->right() - fontMetrics().horizontalAdvance(text->text());
+  text->position->setCoords(
+      xAxis->pixelToCoord(std::min(xAxis->coordToPixel(bar.high) + text_gap, last)), row.centre);
 }
 
 void BarPlot::add_guides(const Theme& theme, std::optional<std::size_t> selected) {

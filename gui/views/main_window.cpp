@@ -24,7 +24,7 @@ namespace {
 constexpr int progress_steps = 1000;
 
 QSettings remembered() {
-  return {"opscope", "opscope"};
+  return QSettings("opscope", "opscope");
 }
 
 /// Stored as a list of "preset op op ...".
@@ -133,7 +133,8 @@ void MainWindow::make_actions() {
   progress_->setFixedWidth(220);
   status_->setWordWrap(false);
   status_->setIndent(10);
-  status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+  status_->setMinimumWidth(1);
   QToolBar* const toolbar = addToolBar("Run");
   toolbar->setMovable(false);
   toolbar->toggleViewAction()->setVisible(false);

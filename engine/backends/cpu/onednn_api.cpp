@@ -13,31 +13,37 @@ using dnnl::prop_kind;
 
 constexpr bool is_version_2 = DNNL_VERSION_MAJOR == 2;
 
-/// `hint` is a backward pass's forward descriptor, or nothing.
+/// A function that takes an operation's arguments and gives the first implementation that `accept`
+/// takes. `hint` is a backward pass's forward descriptor, or nothing.
 template <class Primitive, class... Hint>
-auto describer(const dnnl::engine& engine, dnnl::primitive_attr attributes, const Hint&... hint) {
+auto finder(const dnnl::engine& engine, dnnl::primitive_attr attributes, const Accept& accept,
+            const Hint&... hint) {
+  using Found = std::optional<typename Primitive::primitive_desc>;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return [=](const auto&... operation) -> Primitive::primitive_desc {
-    constexpr bool allow_empty = true;
-    if constexpr (is_version_2) {
-      return {typename Primitive::desc(operation...), attributes, engine, hint..., allow_empty};
-    } else {
-      return {engine, operation..., hint..., attributes, allow_empty};
+  const auto first_accepted = [accept](Primitive::primitive_desc candidate) -> Found {
+    while (!accept(candidate)) {
+      if (!candidate.next_impl()) {
+        return std::nullopt;
+      }
+    }
+    return candidate;
+  };
+  return [=](const auto&... operation) -> Found {
+    try {
+      if constexpr (is_version_2) {
+        const typename Primitive::desc desc(operation...);  // `next_impl` reads it.
+        return first_accepted({desc, attributes, engine, hint...});
+      } else {
+        return first_accepted({engine, operation..., hint..., attributes});
+      }
+    } catch (const dnnl::error& error) {
+      // A combination of types that oneDNN has never heard of is "invalid" to it.
+      if (error.status == dnnl_unimplemented || error.status == dnnl_invalid_arguments) {
+        return std::nullopt;
+      }
+      throw;
     }
   };
-}
-
-std::optional<dnnl::primitive_desc> first_accepted(dnnl::primitive_desc candidate,
-                                                   const Accept& accept) {
-  if (!candidate) {
-    return std::nullopt;
-  }
-  while (!accept(candidate)) {
-    if (!candidate.next_impl()) {
-      return std::nullopt;
-    }
-  }
-  return candidate;
 }
 
 dnnl::primitive_attr fused_relu() {
@@ -69,37 +75,39 @@ std::optional<dnnl::primitive_desc> convolution(const dnnl::engine& engine,
                 per_axis(shape, &ConvAxis::pad_begin), per_axis(shape, &ConvAxis::pad_end));
   };
   constexpr algorithm direct = algorithm::convolution_direct;
-  const auto forward = describe(
-      describer<dnnl::convolution_forward>(engine, fused_bias ? strict(fused_relu()) : strict()),
-      pass == ConvPass::forward ? prop_kind::forward_inference : prop_kind::forward_training,
-      direct, x, w, fused_bias.value_or(Desc()), y);
-  if (pass == ConvPass::forward || !forward) {
-    return first_accepted(forward, accept);
+  if (pass == ConvPass::forward) {
+    const auto find = finder<dnnl::convolution_forward>(
+        engine, fused_bias ? strict(fused_relu()) : strict(), accept);
+    return describe(find, prop_kind::forward_inference, direct, x, w, fused_bias.value_or(Desc()),
+                    y);
+  }
+  const auto any = [](const dnnl::primitive_desc&) { return true; };
+  const auto forward = describe(finder<dnnl::convolution_forward>(engine, strict(), any),
+                                prop_kind::forward_training, direct, x, w, y);
+  if (!forward) {
+    return std::nullopt;
   }
   if (pass == ConvPass::backward_data) {
-    const auto make = describer<dnnl::convolution_backward_data>(engine, strict(), forward);
-    return first_accepted(describe(make, direct, x, w, y), accept);
+    return describe(finder<dnnl::convolution_backward_data>(engine, strict(), accept, *forward),
+                    direct, x, w, y);
   }
-  const auto make = describer<dnnl::convolution_backward_weights>(engine, strict(), forward);
-  return first_accepted(describe(make, direct, x, w, y), accept);
+  return describe(finder<dnnl::convolution_backward_weights>(engine, strict(), accept, *forward),
+                  direct, x, w, y);
 }
 
 std::optional<dnnl::primitive_desc> add_in_place(const dnnl::engine& engine, const Desc& data,
                                                  const Desc& addend, const Accept& accept) {
-  const auto make = describer<dnnl::binary>(engine, {});
-  return first_accepted(make(algorithm::binary_add, data, addend, data), accept);
+  return finder<dnnl::binary>(engine, {}, accept)(algorithm::binary_add, data, addend, data);
 }
 
 std::optional<dnnl::primitive_desc> relu_in_place(const dnnl::engine& engine, const Desc& data,
                                                   const Accept& accept) {
-  const auto make = describer<dnnl::eltwise_forward>(engine, {});
+  const auto find = finder<dnnl::eltwise_forward>(engine, {}, accept);
 #if DNNL_VERSION_MAJOR == 2
-  const auto relu = make(prop_kind::forward_inference, algorithm::eltwise_relu, data, 0.0F, 0.0F);
+  return find(prop_kind::forward_inference, algorithm::eltwise_relu, data, 0.0F, 0.0F);
 #else
-  const auto relu =
-      make(prop_kind::forward_inference, algorithm::eltwise_relu, data, data, 0.0F, 0.0F);
+  return find(prop_kind::forward_inference, algorithm::eltwise_relu, data, data, 0.0F, 0.0F);
 #endif
-  return first_accepted(relu, accept);
 }
 
 std::string version() {

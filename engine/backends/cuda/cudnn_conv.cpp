@@ -48,9 +48,16 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
     recipe.alternatives.push_back({convolve(sums), apply(CUDNN_POINTWISE_IDENTITY, {sums}, y)});
   }
   if (conv.bias_relu) {
-    const GraphTensor biased = tensor(problem.output());
-    recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {y, recipe.inputs[2]}, biased)},
-                        {apply(CUDNN_POINTWISE_RELU_FWD, {biased}, y)}};
+    // Lone pointwise steps have engines for NHWC and for plain 3-D tensors, but none for NCHW.
+    const auto flat = [&](GraphTensor seen) {
+      if (!channels_last) {
+        seen.dims = {seen.dims[0], seen.dims[1], seen.strides()[1]};
+      }
+      return seen;
+    };
+    const GraphTensor biased = flat(tensor(problem.output()));
+    recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {flat(y), flat(recipe.inputs[2])}, biased)},
+                        {apply(CUDNN_POINTWISE_RELU_FWD, {biased}, flat(y))}};
   }
   return recipe;
 }

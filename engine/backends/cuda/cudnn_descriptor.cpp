@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "engine/base/errors.h"
-#include "engine/base/text.h"
 
 namespace opscope::cudnn {
 namespace {
@@ -23,14 +21,12 @@ void check(cudnnStatus_t status, std::string_view doing) {
   if (status == CUDNN_STATUS_SUCCESS) {
     return;
   }
-  std::array<char, 256> detail{};
-  cudnnGetLastErrorString(detail.data(), detail.size() - 1);
   const std::string message =
-      fmt::format("cuDNN could not {}: {} {}", doing, cudnnGetErrorString(status), detail.data());
+      fmt::format("cuDNN could not {}: {}", doing, cudnnGetErrorString(status));
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) {
     throw OutOfMemory(message);
   }
-  throw Error(std::string(trim(message)));
+  throw Error(message);
 }
 
 struct Descriptor::State {

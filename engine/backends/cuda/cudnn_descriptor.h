@@ -16,7 +16,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Unless `status` is success, throws Error, or OutOfMemory, with cuDNN's own explanation.
+/// Unless `status` is success, throws Error, or OutOfMemory.
 void check(cudnnStatus_t status, std::string_view doing);
 
 /// A backend descriptor. Copies share it, and it keeps alive the descriptors that were set on it.

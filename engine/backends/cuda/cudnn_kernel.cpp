@@ -66,7 +66,9 @@ class CudnnKernel final : public Kernel {
       try {
         steps_.push_back(make_plans(graph, gpu.target(), {workspace_limit, false, 1}).front());
       } catch (const Unsupported& reason) {
-        throw Unsupported(std::string("as a separate pointwise step: ") + reason.what());
+        throw Unsupported(
+            std::string("a lone pointwise step needs an engine compiled at run time: ") +
+            reason.what());
       }
     }
     for (const Plan& step : steps_) {
@@ -105,7 +107,7 @@ class CudnnKernel final : public Kernel {
   std::size_t candidates() const override { return candidates_.size(); }
 
   void select(std::size_t candidate) override {
-    bindings_.clear();
+    launches_.clear();
     workspace_.reset();
     steps_.front() = candidates_.at(candidate);
     if (workspace_bytes() > 0) {
@@ -116,7 +118,7 @@ class CudnnKernel final : public Kernel {
       for (const GraphTensor& tensor : real_tensors(step.graph)) {
         pointers.push_back(pointer(tensor));
       }
-      bindings_.push_back(bind_memory(step, pointers, workspace_ ? workspace_->get() : nullptr));
+      launches_.emplace_back(step, pointers, workspace_ ? workspace_->get() : nullptr);
     }
   }
 
@@ -146,8 +148,8 @@ class CudnnKernel final : public Kernel {
   double time_launches(std::int64_t count) override {
     return gpu_.time_us([&] {
       for (std::int64_t i = 0; i < count; ++i) {
-        for (std::size_t step = 0; step < steps_.size(); ++step) {
-          gpu_.execute(steps_[step], bindings_.at(step));
+        for (const Launch& launch : launches_) {
+          gpu_.execute(launch);
         }
       }
     });
@@ -176,7 +178,7 @@ class CudnnKernel final : public Kernel {
   std::map<std::int64_t, std::int64_t> sizes_;
   std::map<std::int64_t, GpuMemory> memory_;
   std::optional<GpuMemory> workspace_;
-  std::vector<Descriptor> bindings_;
+  std::vector<Launch> launches_;
 };
 
 }  // namespace

@@ -169,11 +169,10 @@ std::vector<Plan> make_plans(const Graph& graph, const Target& target, const Pla
   return plans;
 }
 
-Descriptor bind_memory(const Plan& plan, const std::vector<void*>& pointers, void* workspace) {
-  std::vector<std::int64_t> ids;
+Launch::Launch(Plan planned, std::vector<void*> tensors, void* scratch)
+    : plan(std::move(planned)), pointers(std::move(tensors)), workspace(scratch) {
   std::ranges::transform(real_tensors(plan.graph), std::back_inserter(ids), &GraphTensor::id);
-  return Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
+  variant_pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
       .set_array(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
                  static_cast<const void*>(pointers.data()))
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)

@@ -46,7 +46,16 @@ std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& targe
 /// Unsupported, with the reason, if there is none.
 std::vector<Plan> make_plans(const Graph& graph, const Target& target, const PlanLimits& limits);
 
-/// The variant pack that gives a plan its memory. `pointers` follow `real_tensors(plan.graph)`.
-Descriptor bind_memory(const Plan& plan, const std::vector<void*>& pointers, void* workspace);
+/// A plan with its memory.
+struct Launch {
+  /// `tensors` follow `real_tensors(planned.graph)`.
+  Launch(Plan planned, std::vector<void*> tensors, void* scratch);
+
+  Plan plan;
+  std::vector<std::int64_t> ids;
+  std::vector<void*> pointers;
+  void* workspace;
+  Descriptor variant_pack{CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR};  ///< The three above, for cuDNN.
+};
 
 }  // namespace opscope::cudnn

@@ -26,8 +26,7 @@ class Gpu {
   virtual void download(void* target, const void* source, std::int64_t bytes) = 0;
   virtual void set_bytes(void* target, std::uint8_t value, std::int64_t bytes) = 0;
 
-  /// `memory` comes from cudnn::bind_memory.
-  virtual void execute(const cudnn::Plan& plan, const cudnn::Descriptor& memory) = 0;
+  virtual void execute(const cudnn::Launch& launch) = 0;
   /// Waits for the work that `enqueue` starts, and returns its µs on the GPU's clock.
   virtual double time_us(const std::function<void()>& enqueue) = 0;
 };

@@ -1,0 +1,12 @@
+# Benchmarks of the speed targets. They print figures and assert nothing; see docs/performance.md.
+add_executable(bench_bare_loop bare_loop.cpp)
+target_link_libraries(bench_bare_loop PRIVATE opscope_test_support DNNL::dnnl)
+
+add_executable(bench_setup_share setup_share.cpp)
+target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
+
+if(OPSCOPE_HAS_GUI)
+  add_executable(bench_window window.cpp)
+  target_link_libraries(bench_window PRIVATE opscope_window opscope_test_support)
+  add_dependencies(bench_window opscope opscope-gui)
+endif()

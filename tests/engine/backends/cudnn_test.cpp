@@ -1,0 +1,162 @@
+// The cuDNN back end without a GPU: real graphs, heuristics and plans, on a stand-in for the
+// device.
+
+#include <dlfcn.h>
+
+#include <iostream>
+#include <map>
+#include <set>
+
+#include "engine/backends/cuda/cuda_device.h"
+#include "engine/backends/cuda/cudnn_conv.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/preset.h"
+#include "engine/measure/verify.h"
+#include "engine/problem/operator.h"
+#include "tests/support/expect.h"
+#include "tests/support/stand_in_gpu.h"
+
+namespace opscope::test {
+namespace {
+
+/// cuDNN has no s8 gradients, and without a driver it compiles no engine for a lone pointwise step.
+bool lacks_plan(const Case& one) {
+  return one.impl == "cudnn-unfused" ||
+         (one.problem.dtype == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd"));
+}
+
+class Cudnn : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!target.properties) {
+      GTEST_SKIP() << "planning without a device needs cuDNN 9.8 or later";
+    }
+  }
+
+  std::unique_ptr<Device> open(const DeviceOptions& options = {}) const {
+    return make_cuda_device(make_stand_in_gpu(), info, options);
+  }
+
+  std::vector<cudnn::Plan> plans(const std::string& key, const cudnn::PlanLimits& limits) const {
+    return cudnn::make_plans(cudnn::conv_recipe(make_case(key).problem, true).alternatives[0],
+                             target, limits);
+  }
+
+  /// Every case gets a plan, or else a reason and is one of those known to have none here.
+  void expect_plans(const Selection& selection) const {
+    const std::unique_ptr<Device> device = open();
+    std::set<std::string> seen;
+    std::map<std::string, int> outcomes;
+    for (const Case& one : select_cases(selection, info)) {
+      if (!seen.insert(one.key()).second) {
+        continue;
+      }
+      std::string outcome = "planned";
+      try {
+        EXPECT_THAT(device->plan(one.problem, one.impl)->algorithm().name,
+                    testing::StartsWith("eng"));
+      } catch (const Unsupported& reason) {
+        outcome = reason.what();
+        EXPECT_TRUE(lacks_plan(one)) << one.key() << ": " << outcome;
+        EXPECT_THAT(outcome, HasSubstr("cuDNN"));
+      }
+      ++outcomes[join({std::string(one.problem.op->name()), std::string(name_of(one.problem.dtype)),
+                       one.impl, outcome})];
+    }
+    for (const auto& [outcome, count] : outcomes) {
+      std::cout << count << " x " << outcome << '\n';
+    }
+  }
+
+  cudnn::Target target = make_stand_in_gpu()->target();
+  DeviceInfo info{.id = "cuda:0",
+                  .name = "stand-in",
+                  .implementations = cuda_implementations(),
+                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8},
+                  .memory_bytes = gibibyte,
+                  .nominal_flops = 1e9};
+};
+
+TEST_F(Cudnn, PlansEveryPreset) {
+  for (const char* preset : {"quick", "mxnet-int8", "tf-fused-conv"}) {
+    expect_plans({.presets = {{preset}}});
+  }
+}
+
+TEST_F(Cudnn, PlansEveryOpInEveryDtypeAndLayout) {
+  expect_plans(
+      {.presets = {{"quick"}},
+       .shapes = {"mb2ic16oc32id8kd3pd1", "g4ic32oc32ih15kh3dh1sh2", "g32ic32oc32ih14kh3ph1",
+                  "n=2,c=16,h=8,w=8,k=16,r=3,s=4,stride_h=2,padding=same"},
+       .choices = {find_preset("quick").possible_ops(),
+                   {"f32", "tf32", "f16", "bf16", "s8"},
+                   {"nchw", "nhwc"}},
+       .filter = "^conv1|conv4 3x3|n2$"});
+}
+
+TEST_F(Cudnn, F32NeverGetsATensorCoreEngineAndTf32Does) {
+  const std::string key = "n=32,c=128,h=28,w=28,k=128,r=3,s=3,layout=nhwc";
+  const auto names = [&](const std::string& dtype) {
+    const std::unique_ptr<Device> device = open();
+    const std::unique_ptr<Kernel> kernel = device->plan(make_case(key + dtype).problem, "cudnn");
+    return kernel->algorithm().name;
+  };
+  EXPECT_THAT(names(",dtype=tf32"), HasSubstr("tensor cores"));
+  EXPECT_THAT(names(",dtype=f32"), testing::Not(HasSubstr("tensor cores")));
+  for (const cudnn::Plan& plan : plans(key, {gibibyte, true, 100})) {
+    EXPECT_FALSE(plan.config.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) << plan.config.name;
+    EXPECT_FALSE(plan.config.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) << plan.config.name;
+  }
+}
+
+TEST_F(Cudnn, HonoursTheWorkspaceLimit) {
+  const std::string key = "n=32,c=128,h=28,w=28,k=128,r=3,s=3,dtype=f16,layout=nchw";
+  const auto most = [&](std::int64_t limit) {
+    return std::ranges::max(plans(key, {limit}), {}, &cudnn::Plan::workspace_bytes).workspace_bytes;
+  };
+  EXPECT_GT(most(gibibyte), mebibyte);
+  EXPECT_LE(most(mebibyte), mebibyte);
+  EXPECT_EQ(most(0), 0);
+}
+
+TEST_F(Cudnn, TensorsReachTheirPlansAndComeBackInEveryLayout) {
+  const std::unique_ptr<Device> device = open();
+  for (const char* prefix : {"conv_fwd", "conv_bwd", "conv_bias", "conv_int8"}) {
+    for (const auto& file : golden_files(prefix)) {
+      for (const Verification& row :
+           verify(*device, read_golden(file), std::vector<std::string>{"cudnn"})) {
+        EXPECT_EQ(row.verdict.status, Status::ok)
+            << row.name << ' ' << row.impl << ": " << row.verdict.reason;
+      }
+    }
+  }
+}
+
+TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForEveryUnfusedStep) {
+  if (!dlopen("libcuda.so.1", RTLD_LAZY)) {
+    GTEST_SKIP() << "there is no libcuda.so.1, not even the toolkit's stub";
+  }
+  const Selection selection{.presets = {{"tf-fused-conv"}},
+                            .choices = {.impls = {"cudnn-unfused"}}};
+  for (const Case& one : select_cases(selection, info)) {
+    for (const cudnn::Graph& step : cudnn::conv_recipe(one.problem, false).followers) {
+      ASSERT_FALSE(cudnn::engine_configs(step, target).empty()) << one.key();
+    }
+  }
+}
+
+TEST_F(Cudnn, TheRunnerUsesDeviceMemoryAndNoProbe) {
+  const std::unique_ptr<Device> device = open();
+  const auto run = measure(*device,
+                           select_cases({.shapes = {"ic8ih6oc8kh3", "mb1024ic256ih56oc8kh1"},
+                                         .choices = {.dtypes = {"f16"}, .layouts = {"nchw"}}},
+                                        info),
+                           {.max_time_s = 0.01});
+  EXPECT_EQ(run.results[0]->verdict.status, Status::ok) << run.results[0]->verdict.reason;
+  EXPECT_FALSE(run.results[0]->timing->paced);
+  EXPECT_THAT(run.results[1]->verdict.reason, HasSubstr("device memory"));
+}
+
+}  // namespace
+}  // namespace opscope::test

@@ -1,0 +1,77 @@
+// These need a real GPU.
+
+#include "engine/backends/devices.h"
+#include "engine/catalog/preset.h"
+#include "engine/measure/check.h"
+#include "engine/measure/fill.h"
+#include "engine/measure/verify.h"
+#include "tests/support/expect.h"
+
+namespace opscope::test {
+namespace {
+
+class RealGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    const DeviceInfo first = list_devices().at(1);
+    if (!first.usable()) {
+      GTEST_SKIP() << "there is no GPU: " << first.unavailable;
+    }
+    device = open_device(first, {});
+  }
+
+  void expect_no_failure(const Selection& selection) const {
+    const auto run =
+        measure(*device, select_cases(selection, device->info()), {.max_time_s = 0.01});
+    std::size_t timed = 0;
+    for (std::size_t i = 0; i < run.cases.size(); ++i) {
+      const Verdict& verdict = run.results[i]->verdict;
+      EXPECT_FALSE(is_failure(verdict.status)) << run.cases[i].key() << ": " << verdict.reason;
+      timed += is_valid(verdict.status) ? 1 : 0;
+    }
+    EXPECT_GE(2 * timed, run.cases.size());
+  }
+
+  std::unique_ptr<Device> device;
+};
+
+TEST_F(RealGpu, PassesTheGoldenConvolutions) {
+  for (const char* prefix : {"conv_fwd", "conv_bwd", "conv_bias", "conv_int8"}) {
+    for (const auto& file : golden_files(prefix)) {
+      for (const Verification& row : verify(*device, read_golden(file), {})) {
+        EXPECT_TRUE(is_valid(row.verdict.status))
+            << row.name << ' ' << row.impl << ": " << row.verdict.reason;
+      }
+    }
+  }
+}
+
+TEST_F(RealGpu, F32KeepsItsLowBitsInEveryCandidateThatIsNotATransform) {
+  const Problem problem = make_case("n=8,c=64,h=16,w=16,k=64,r=1,s=1,layout=nhwc").problem;
+  Tensors inputs = make_inputs(problem, find_fill("zeros"), 1);
+  std::ranges::fill(inputs[0].as<float>(), 1 + 0x1p-12F);
+  for (std::int64_t k = 0; k < 64; ++k) {
+    inputs[1].set(k * 65, 1);
+  }
+  const std::unique_ptr<Kernel> kernel = device->plan(problem, "cudnn");
+  kernel->load(inputs);
+  for (std::size_t i = 0; i < kernel->candidates(); ++i) {
+    kernel->select(i);
+    EXPECT_NEAR(launch_poisoned(*kernel, problem).output.at(99), 1 + 0x1p-12,
+                kernel->algorithm().numerics.transformed ? 0x1p-16 : 0)
+        << kernel->algorithm().name;
+  }
+}
+
+TEST_F(RealGpu, RunsEveryOpInEveryFloatType) {
+  expect_no_failure(
+      {.presets = {{"quick"}},
+       .choices = {find_preset("quick").possible_ops(), {"f32", "tf32", "f16", "bf16"}}});
+}
+
+TEST_F(RealGpu, RunsTheClassicPresets) {
+  expect_no_failure({.presets = {{"mxnet-int8"}, {"tf-fused-conv"}}, .batches = {8}});
+}
+
+}  // namespace
+}  // namespace opscope::test

@@ -1,0 +1,152 @@
+#include "engine/base/units.h"
+#include "tests/support/expect.h"
+#include "tests/support/scripted_device.h"
+
+namespace opscope::test {
+namespace {
+
+using Launch = ScriptedDevice::Launch;
+using testing::StartsWith;
+
+Case layer(int channels, const std::string& more = "") {
+  return make_case("n=1,h=4,w=4,k=2,r=1,s=1,c=" + std::to_string(channels) + more);
+}
+
+class Runner : public testing::Test {
+ protected:
+  opscope::Run run(const std::vector<Case>& cases) {
+    const auto note = [&](std::size_t position, const Result& result) {
+      order += std::to_string(position);
+      provisional += result.provisional ? 'p' : 'F';
+      if (order.size() == stop_after) {
+        stop.request_stop();
+      }
+    };
+    return measure(device, cases, settings, {note}, stop.get_token());
+  }
+
+  Result run_one() { return *run({layer(1)}).results[0]; }
+
+  ScriptedDevice device;
+  RunSettings settings{.max_time_s = 0.05};
+  std::string order;
+  std::string provisional;
+  std::stop_source stop;
+  std::size_t stop_after = 0;
+};
+
+TEST_F(Runner, VisitsCasesInRoundsAndKeepsComparedOnesTogether) {
+  const auto done = run({layer(1), layer(2), layer(1, ",dtype=s8")});
+  EXPECT_EQ(order, "021021021021021");
+  EXPECT_EQ(provisional, "ppppppppppppFFF");
+  EXPECT_EQ(device.loads, 3);
+  EXPECT_EQ(done.results[1]->timing->median_us, 1000);
+  EXPECT_EQ(done.results[1]->timing->paced, 20);
+}
+
+TEST_F(Runner, MeasuresIdenticalCasesOnce) {
+  const auto done = run({layer(1), layer(1)});
+  EXPECT_EQ(device.loads, 1);
+  EXPECT_EQ(done.info.results, 2);
+}
+
+TEST_F(Runner, KeepsWithinTheMemoryBudgetWithoutPartingAPair) {
+  device.kernel_bytes = gibibyte / 8;
+  settings.memory_budget = gibibyte / 2;
+  run({layer(1), layer(1, ",dtype=s8"), layer(2), layer(2, ",dtype=s8")});
+  EXPECT_EQ(order, "01010101012323232323");
+  EXPECT_EQ(device.most_resident, 2);
+}
+
+TEST_F(Runner, SkipsAHugeCaseBeforeAllocatingAndGoesOn) {
+  const auto done = run({layer(1), make_case("n=99999,c=999,h=999,w=999,k=9,r=1,s=1"), layer(2)});
+  EXPECT_EQ(done.results[0]->verdict.status, Status::ok);
+  EXPECT_EQ(done.results[1]->verdict.status, Status::skipped);
+  EXPECT_THAT(done.results[1]->verdict.reason, HasSubstr("TiB of memory"));
+  EXPECT_EQ(done.results[2]->verdict.status, Status::ok);
+  EXPECT_EQ(device.loads, 2);
+}
+
+TEST_F(Runner, SkipsACaseWhoseKernelIsBiggerThanItsTensors) {
+  device.kernel_bytes = gibibyte;
+  settings.memory_budget = gibibyte;
+  EXPECT_EQ(run_one().verdict.status, Status::skipped);
+  EXPECT_EQ(device.loads, 0);
+}
+
+TEST_F(Runner, NeverTimesAWrongResult) {
+  device.is_faulty = [](const Launch& launch) { return launch.problem.shape.at("c") == 1; };
+  const auto done = run({layer(1), layer(2)});
+  EXPECT_EQ(done.results[0]->verdict.status, Status::wrong);
+  EXPECT_FALSE(done.results[0]->timing);
+  EXPECT_EQ(done.info.failures, 1);
+  EXPECT_EQ(order, "011111");
+}
+
+TEST_F(Runner, AFailureInALaterRoundReplacesTheResult) {
+  device.launch_us = [&](const Launch&) {
+    return order.size() == 2 ? throw std::runtime_error("it fell over") : 1000;
+  };
+  const Result result = run_one();
+  EXPECT_EQ(result.verdict.status, Status::error);
+  EXPECT_EQ(result.verdict.reason, "it fell over");
+  EXPECT_FALSE(result.timing);
+}
+
+TEST_F(Runner, KeepsTheFastestCandidateThatPassesTheCheck) {
+  device.candidates = 4;
+  device.launch_us = [](const Launch& launch) {
+    return launch.candidate == 3 ? throw Unsupported("declined")
+                                 : std::array{900, 100, 700}[launch.candidate];
+  };
+  device.is_faulty = [](const Launch& launch) { return launch.candidate == 1; };
+  const Result result = run_one();
+  EXPECT_EQ(result.algorithm, "candidate 2");
+  EXPECT_EQ(result.timing->median_us, 700);
+  EXPECT_THAT(result.warnings, ElementsAre(StartsWith("the faster candidate 1 failed the check")));
+}
+
+TEST_F(Runner, IsWrongIfEveryCandidateIs) {
+  device.candidates = 2;
+  device.is_faulty = [](const Launch&) { return true; };
+  EXPECT_EQ(run_one().verdict.status, Status::wrong);
+}
+
+TEST_F(Runner, FlagsASlowStartAndPacesItAway) {
+  const auto slowness = [&] { return order.empty() ? 1.3 : 1; };
+  device.launch_us = [&](const Launch&) { return 1000 * slowness(); };
+  device.probe_us = [&] { return 50 * slowness(); };
+  const Result result = run_one();
+  EXPECT_EQ(result.timing->median_us, 1000);
+  EXPECT_EQ(result.timing->high_us, 1300);
+  EXPECT_EQ(result.timing->paced, 20);
+  EXPECT_THAT(result.warnings, ElementsAre("noisy: its rounds differ by 30%"));
+}
+
+TEST_F(Runner, GivesASlowCaseFewerSamplesAndSaysSo) {
+  device.launch_us = [](const Launch&) { return 2e6; };
+  const Result result = run_one();
+  EXPECT_EQ(provisional, "ppF");
+  EXPECT_THAT(result.warnings, ElementsAre("few samples: only 3, since a launch takes 2.00 s"));
+}
+
+TEST_F(Runner, ChecksOnRandomDataEvenWhenTimingZeros) {
+  settings.fill = "zeros";
+  EXPECT_EQ(run_one().fill, "zeros");
+  EXPECT_EQ(device.first_input, 0);
+  device.is_faulty = [](const Launch&) { return true; };
+  EXPECT_EQ(run_one().verdict.status, Status::wrong);
+}
+
+TEST_F(Runner, StopKeepsWhatWasMeasured) {
+  stop_after = 2;
+  const auto done = run({layer(1), layer(2), layer(3)});
+  EXPECT_EQ(done.info.state, RunState::stopped);
+  EXPECT_EQ(order, "01");
+  EXPECT_TRUE(done.results[1]->timing);
+  EXPECT_FALSE(done.results[2]);
+  EXPECT_EQ(device.resident, 0);
+}
+
+}  // namespace
+}  // namespace opscope::test

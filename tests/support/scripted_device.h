@@ -1,0 +1,88 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "engine/backends/device.h"
+#include "engine/problem/operator.h"
+
+namespace opscope::test {
+
+inline Tensor reference_output(const Problem& problem, const Tensors& inputs) {
+  Tensor output(problem.output());
+  std::vector<std::int64_t> indices(output.spec().size());
+  std::iota(indices.begin(), indices.end(), 0);
+  const std::vector<Expected> expected = problem.op->expected(problem, inputs, {}, indices);
+  for (const std::int64_t i : indices) {
+    output.set(i, expected[i].value);
+  }
+  return output;
+}
+
+/// A device that answers with the reference and reports scripted times, to test the measuring
+/// method without a clock.
+class ScriptedDevice : public Device {
+ public:
+  struct Launch {
+    const Problem& problem;
+    std::size_t candidate;
+  };
+
+  std::function<double(const Launch&)> launch_us = [](const Launch&) { return 1000.0; };
+  std::function<bool(const Launch&)> is_faulty = [](const Launch&) { return false; };
+  std::function<double()> probe_us = [] { return 50.0; };
+  std::size_t candidates = 1;
+  std::int64_t kernel_bytes = 0;
+
+  int loads = 0;
+  int resident = 0;
+  int most_resident = 0;
+  double first_input = 0;  ///< Of the last load.
+
+  const DeviceInfo& info() const override { return info_; }
+  int threads() const override { return 1; }
+  std::int64_t free_memory() const override { return 0; }
+  std::optional<double> pace_probe_us() override { return probe_us(); }
+  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view /*impl*/) override {
+    return std::make_unique<ScriptedKernel>(*this, problem);
+  }
+
+ private:
+  class ScriptedKernel : public Kernel {
+   public:
+    ScriptedKernel(ScriptedDevice& device, Problem problem)
+        : device_(device), problem_(std::move(problem)) {}
+    ~ScriptedKernel() override { device_.resident -= answer_ ? 1 : 0; }
+
+    Footprint footprint() const override { return {device_.kernel_bytes}; }
+    void load(const Tensors& inputs) override {
+      device_.resident += answer_ ? 0 : 1;
+      device_.most_resident = std::max(device_.most_resident, device_.resident);
+      device_.first_input = inputs[0].at(0);
+      ++device_.loads;
+      answer_ = reference_output(problem_, inputs);
+    }
+    std::size_t candidates() const override { return device_.candidates; }
+    void select(std::size_t candidate) override { candidate_ = candidate; }
+    Algorithm algorithm() const override { return {"candidate " + std::to_string(candidate_)}; }
+    void poison_output(std::uint8_t /*byte*/) override {}
+    double time_launches(std::int64_t count) override {
+      return static_cast<double>(count) * device_.launch_us({problem_, candidate_});
+    }
+    Tensor read_output() override {
+      return device_.is_faulty({problem_, candidate_}) ? Tensor(problem_.output())
+                                                       : answer_->clone();
+    }
+
+   private:
+    ScriptedDevice& device_;
+    Problem problem_;
+    std::size_t candidate_ = 0;
+    std::optional<Tensor> answer_;
+  };
+
+  DeviceInfo info_{.id = "cpu", .name = "Scripted", .nominal_flops = 1e9};
+};
+
+}  // namespace opscope::test

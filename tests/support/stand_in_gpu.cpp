@@ -1,0 +1,128 @@
+#include "tests/support/stand_in_gpu.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "engine/base/units.h"
+#include "kernels/reference/conv.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+using cudnn::GraphTensor;
+using Values = std::vector<double>;
+
+std::int64_t size_of(const GraphTensor& tensor) {
+  return tensor.bytes() / opscope::size_of(tensor.dtype);
+}
+
+/// Calls `visit(i, element)` for each element, with its index in the canonical order.
+template <class Visit>
+void for_each_element(const GraphTensor& tensor, void* memory, const Visit& visit) {
+  const std::vector<std::int64_t> strides = tensor.strides();
+  const std::int64_t size = size_of(tensor);
+  visit_dtype(tensor.dtype, [&]<class T>(std::type_identity<T>) {
+    for (std::int64_t i = 0; i < size; ++i) {
+      std::int64_t offset = 0;
+      std::int64_t rest = i;
+      for (std::size_t axis = strides.size(); axis-- > 0; rest /= tensor.dims[axis]) {
+        offset += rest % tensor.dims[axis] * strides[axis];
+      }
+      visit(i, static_cast<T*>(memory)[offset]);
+    }
+  });
+}
+
+Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& values) {
+  const Values& first = values.at(node.inputs.front().id);
+  const Values& second = values.at(node.inputs.back().id);
+  Values result(size_of(node.output));
+  const std::int64_t channels = node.output.dims[1];
+  const std::int64_t positions = std::ssize(result) / node.output.dims[0] / channels;
+  for (std::int64_t i = 0; i < std::ssize(result); ++i) {
+    if (node.conv) {
+      reference::for_each_conv_term(*node.conv, node.pass, i,
+                                    [&](auto a, auto b) { result[i] += first[a] * second[b]; });
+    } else if (node.mode == CUDNN_POINTWISE_ADD) {
+      result[i] = first[i] + second.at(i / positions % channels);
+    } else {
+      result[i] = node.mode == CUDNN_POINTWISE_RELU_FWD ? std::max(first[i], 0.0) : first[i];
+    }
+  }
+  return result;
+}
+
+class StandInGpu final : public Gpu {
+ public:
+  StandInGpu() {
+#if CUDNN_VERSION >= 90800
+    const std::string json = slurp(data_path("h100-deviceprop.json"));
+    target_.properties = cudnn::Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+                             .set_array(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                        std::ssize(json), json.data())
+                             .finalize("device's properties");
+#endif
+  }
+
+  cudnn::Target target() const override { return target_; }
+  std::int64_t free_memory() const override { return gibibyte; }
+
+  GpuMemory allocate(std::int64_t bytes) override {
+    constexpr std::align_val_t alignment{256};
+    return {operator new(bytes, alignment),
+            [](void* memory) { operator delete(memory, alignment); }};
+  }
+  void upload(void* target, const void* source, std::int64_t bytes) override {
+    std::memcpy(target, source, bytes);
+  }
+  void download(void* target, const void* source, std::int64_t bytes) override {
+    upload(target, source, bytes);
+  }
+  void set_bytes(void* target, std::uint8_t value, std::int64_t bytes) override {
+    std::memset(target, value, bytes);
+  }
+
+  void execute(const cudnn::Launch& launch) override {
+    const cudnn::Plan& plan = launch.plan;
+    const auto pointer = [&](const GraphTensor& tensor) {
+      return launch.pointers.at(std::ranges::find(launch.ids, tensor.id) - launch.ids.begin());
+    };
+    if (plan.workspace_bytes > 0) {
+      static_cast<char*>(launch.workspace)[plan.workspace_bytes - 1] = 0;
+    }
+    std::map<std::int64_t, Values> values;
+    for (const GraphTensor& tensor : cudnn::real_tensors(plan.graph)) {
+      Values& loaded = values[tensor.id] = Values(size_of(tensor));
+      for_each_element(tensor, pointer(tensor),
+                       [&](auto i, auto element) { loaded[i] = static_cast<double>(element); });
+    }
+    for (const cudnn::Node& node : plan.graph) {
+      values[node.output.id] = compute(node, values);
+    }
+    const GraphTensor& output = plan.graph.back().output;
+    for_each_element(output, pointer(output), [&]<class T>(auto i, T& element) {
+      element = static_cast<T>(values[output.id][i]);
+    });
+    ++launches_;
+  }
+
+  double time_us(const std::function<void()>& enqueue) override {
+    launches_ = 0;
+    enqueue();
+    return 3000.0 * launches_;
+  }
+
+ private:
+  cudnn::Target target_;
+  int launches_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> make_stand_in_gpu() {
+  return std::make_unique<StandInGpu>();
+}
+
+}  // namespace opscope::test

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/backends/cuda/gpu.h"
+
+namespace opscope::test {
+
+/// Plans with the real cuDNN for an H100 that is not there. Its memory is the host's, and it
+/// carries plans out by the definition of their graphs, through the strides, ids and pointers that
+/// cuDNN was given. Its clock counts launches. It shows nothing about cuDNN's own results or speed.
+std::unique_ptr<Gpu> make_stand_in_gpu();
+
+}  // namespace opscope::test

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "engine/catalog/selection.h"
+#include "engine/measure/run.h"
+#include "engine/measure/runner.h"
+
+namespace opscope::test {
+
+std::filesystem::path data_path(const std::string& name);
+/// The golden files whose names start with `prefix`, sorted.
+std::vector<std::filesystem::path> golden_files(const std::string& prefix);
+std::string slurp(const std::filesystem::path& path);
+
+/// The first case that a key or descriptor means on the CPU.
+Case make_case(const std::string& shape);
+
+/// Measures the cases with no history.
+Run measure(Device& device, const std::vector<Case>& cases, const RunSettings& settings,
+            const RunObserver& observer = {}, const std::stop_token& stop = {});
+
+class TempFolder {
+ public:
+  TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+  /// Makes the folders on the way.
+  std::filesystem::path write(const std::string& name, const std::string& content) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+/// Runs a shell command in `folder`, with our programs on the PATH and the XDG folders inside it.
+Outcome shell(const TempFolder& folder, const std::string& command);
+
+}  // namespace opscope::test
