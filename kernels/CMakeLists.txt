@@ -3,5 +3,8 @@ add_library(opscope_kernels STATIC
   cpu/memory.cpp
   cpu/pace_probe.cpp
 )
+# SSE4 is the floor. Highway also compiles each kernel for AVX2 and AVX-512, and picks at run time.
+target_compile_options(opscope_kernels PRIVATE -msse4.2)
+target_compile_definitions(opscope_kernels PRIVATE HWY_DISABLE_PCLMUL_AES)
 target_include_directories(opscope_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opscope_kernels PUBLIC OpenMP::OpenMP_CXX PRIVATE hwy::hwy)

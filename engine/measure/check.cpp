@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "kernels/cpu/fill.h"
+#include "kernels/random.h"
 
 namespace opscope {
 namespace {
@@ -60,7 +60,7 @@ std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
   std::vector<std::int64_t> indices(corners + count);
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
     for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-      const std::uint64_t bits = cpu::random_bits(axis, i);
+      const std::uint64_t bits = random_bits(axis, i);
       const std::int64_t last = dims[axis] - 1;
       auto position = static_cast<std::int64_t>((bits >> 8U) % dims[axis]);
       if (i < corners) {
@@ -160,6 +160,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
       verdict.reason = fmt::format("{} (relative error {:.2g})", reason, verdict.check.error);
       verdict.check.kind = model.check.kind;
     }
+    return model.reason;
   };
   if (verdict.status == Status::wrong && algorithm.numerics.sums_through_f32) {
     excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
@@ -168,7 +169,9 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
     Tensors modelled;
     std::ranges::transform(inputs, std::back_inserter(modelled), &Tensor::clone);
     algorithm.known_loss->apply(modelled);
-    excuse(modelled, algorithm.known_loss->reason);
+    if (const std::string rest = excuse(modelled, algorithm.known_loss->reason); !rest.empty()) {
+      verdict.reason += "; allowing for the library's known loss, " + rest;
+    }
   }
   return verdict;
 }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/base/names.h"
+#include "kernels/random.h"
 
 namespace opscope {
 namespace {
@@ -43,7 +44,7 @@ std::string fill_name(const Case& measured, const RunSettings& settings) {
 Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed) {
   Tensors inputs;
   for (const TensorSpec& spec : problem.inputs()) {
-    const std::uint64_t tensor_seed = cpu::random_bits(seed, inputs.size());
+    const std::uint64_t tensor_seed = random_bits(seed, inputs.size());
     cpu::fill(spec.role == TensorRole::activation ? fill.activations : fill.parameters, tensor_seed,
               spec.dtype, inputs.emplace_back(spec).data(), spec.size());
   }

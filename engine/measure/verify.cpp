@@ -32,7 +32,7 @@ Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) 
   const Verdict lossy = check_output(problem, golden.inputs, kernel.algorithm(), output);
   const bool excused = lossy.status == Status::inexact &&
                        check_output(problem, golden.inputs, {}, want).status == Status::ok;
-  return excused ? lossy : verdict;
+  return excused || lossy.status == Status::wrong ? lossy : verdict;
 }
 
 Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::string& impl,

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-#include "kernels/cpu/fill.h"
+#include "kernels/random.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope {
@@ -17,7 +17,7 @@ using Modular = std::uint64_t;
 
 template <class Sum>
 Sum random_weight(std::uint64_t axis, std::int64_t index) {
-  const std::uint64_t bits = cpu::random_bits(axis, index);
+  const std::uint64_t bits = random_bits(axis, index);
   if constexpr (std::is_same_v<Sum, Modular>) {
     return bits | 1U;
   } else {

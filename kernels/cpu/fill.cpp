@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <numbers>
 
@@ -10,82 +11,99 @@
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "kernels/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using Kind = Distribution::Kind;
-using FloatTag = hn::ScalableTag<float>;
-using Floats = hn::Vec<FloatTag>;
 
 /// Elements per block. Each block has its own key, which keeps the counters within 32 bits.
-constexpr std::int64_t block_size = 2048;
+constexpr std::uint32_t block_size = 2048;
 template <class T>
 using Block = std::array<T, block_size>;
 
-/// Uniform in [-1, 1], for the lanes that start at `counter`.
-HWY_INLINE Floats uniform(std::uint64_t key, std::uint32_t counter) {
-  const hn::RebindToUnsigned<FloatTag> du;
-  auto x = hn::Add(hn::Iota(du, counter), hn::Set(du, static_cast<std::uint32_t>(key)));
-  x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(du, 0x85EBCA6BU));
-  x = hn::Xor(x, hn::Set(du, static_cast<std::uint32_t>(key >> 32U)));
-  x = hn::Mul(hn::Xor(x, hn::ShiftRight<13>(x)), hn::Set(du, 0xC2B2AE35U));
-  x = hn::Xor(x, hn::ShiftRight<16>(x));
+/// Uniform in [-1, 1].
+HWY_INLINE Floats to_uniform(hn::Vec<WordTag> words) {
   const FloatTag d;
-  return hn::Mul(hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<FloatTag>(), x)),
-                 hn::Set(d, 0x1p-31F));
+  return hn::Mul(hn::ConvertTo(d, hn::BitCast(IntTag(), words)), hn::Set(d, 0x1p-31F));
 }
 
-/// Standard normal, by Box and Muller's transform. Uses two blocks' worth of counters.
-HWY_INLINE Floats normal(std::uint64_t key, std::uint32_t counter) {
+/// The Taylor series of the sine (`First` = 1) or the cosine (0), good to 1e-6 up to π/2.
+template <int First>
+HWY_INLINE Floats taylor(Floats x) {
   const FloatTag d;
-  const Floats u = hn::Max(hn::Abs(uniform(key, counter)), hn::Set(d, 0x1p-31F));
-  const Floats radius = hn::Sqrt(hn::Abs(hn::Mul(hn::Log(d, u), hn::Set(d, 2.0F))));
-  const Floats turn = uniform(key, counter + block_size);
-  return hn::Mul(radius, hn::Sin(d, hn::Mul(turn, hn::Set(d, std::numbers::pi_v<float>))));
+  const Floats square = hn::Mul(x, x);
+  Floats sum = hn::Set(d, 1);
+#pragma GCC unroll 5
+  for (int n = First + 10; n > First; n -= 2) {
+    const Floats factor = hn::Mul(square, hn::Set(d, 1 / static_cast<float>(n * (n - 1))));
+    sum = hn::NegMulAdd(factor, sum, hn::Set(d, 1));
+  }
+  return First == 1 ? hn::Mul(sum, x) : sum;
 }
 
-HWY_INLINE Floats truncated_normal(std::uint64_t key, std::uint32_t counter) {
+/// `count` standard normals, by Box and Muller's transform. Short loops overlap their iterations
+/// far better than one long one.
+void draw_normals(std::uint64_t key, std::uint32_t count, float* values) {
   const FloatTag d;
-  Floats x = normal(key, counter);
-  while (true) {
-    const auto outside = hn::Gt(hn::Abs(x), hn::Set(d, 2.0F));
-    if (hn::AllFalse(d, outside)) {
-      return x;
+  const std::uint32_t half = count / 2;
+  for (std::uint32_t i = 0; i < half; i += lanes) {
+    hn::StoreU(hn::Max(hn::Abs(to_uniform(random_words(key, i))), hn::Set(d, 0x1p-31F)), d,
+               values + i);
+  }
+  for (std::uint32_t i = 0; i < half; i += lanes) {
+    hn::StoreU(hn::Log(d, hn::LoadU(d, values + i)), d, values + i);
+  }
+  for (std::uint32_t i = 0; i < half; i += lanes) {
+    const Floats radius = hn::Sqrt(hn::Abs(hn::Mul(hn::LoadU(d, values + i), hn::Set(d, 2))));
+    // The angle covers half the circle, and the word's lowest bit picks the half.
+    const auto words = random_words(key, half + i);
+    const Floats angle = hn::Mul(to_uniform(words), hn::Set(d, std::numbers::pi_v<float> / 2));
+    const Floats side = hn::BitCast(d, hn::ShiftLeft<31>(words));
+    hn::StoreU(hn::Mul(radius, taylor<1>(angle)), d, values + i);
+    hn::StoreU(hn::Xor(hn::Mul(radius, taylor<0>(angle)), side), d, values + half + i);
+  }
+}
+
+void redraw_beyond_two(std::uint64_t key, Block<float>& values) {
+  std::array<float, 128> spare{};
+  std::size_t used = 0;
+  for (float& value : values) {
+    for (; std::abs(value) > 2; ++used) {
+      if (used % spare.size() == 0) {
+        draw_normals(random_bits(key, used), spare.size(), spare.data());
+      }
+      value = spare[used % spare.size()];
     }
-    counter += 2 * block_size;
-    x = hn::IfThenElse(outside, normal(key, counter), x);
   }
 }
 
-HWY_INLINE Floats draw(const Distribution& distribution, std::uint64_t key, std::uint32_t counter) {
-  const FloatTag d;
-  const Floats scale = hn::Set(d, distribution.scale);
-  switch (distribution.kind) {
-    case Kind::integers:
-      return hn::Round(hn::Mul(uniform(key, counter), hn::Set(d, distribution.scale + 0.499F)));
-    case Kind::uniform:
-      return hn::Mul(uniform(key, counter), scale);
-    case Kind::normal:
-      return hn::Mul(normal(key, counter), scale);
-    case Kind::truncated_normal:
-      return hn::Mul(truncated_normal(key, counter), scale);
-    case Kind::constant:
-      break;
-  }
-  return scale;
-}
-
-/// Draws at least the first `used` values of block number `block`.
 void draw_block(const Distribution& distribution, std::uint64_t seed, std::int64_t block,
-                std::int64_t used, Block<float>& values) {
+                Block<float>& values) {
   const FloatTag d;
   const std::uint64_t key = random_bits(seed, block);
-  for (std::uint32_t i = 0; i < used; i += hn::Lanes(d)) {
-    hn::StoreU(draw(distribution, key, i), d, &values[i]);
+  const auto set_scaled = [&](const auto& draw) HWY_ATTR {
+    const Floats scale = hn::Set(d, distribution.scale);
+    for (std::uint32_t i = 0; i < block_size; i += lanes) {
+      const Floats scaled = hn::Mul(draw(i), scale);
+      hn::StoreU(distribution.kind == Kind::integers ? hn::Round(scaled) : scaled, d, &values[i]);
+    }
+  };
+  if (distribution.kind == Kind::constant) {
+    values.fill(distribution.scale);
+  } else if (distribution.kind == Kind::positive) {
+    set_scaled([&](std::uint32_t i) HWY_ATTR { return to_unit_interval(random_words(key, i)); });
+  } else if (distribution.kind == Kind::uniform || distribution.kind == Kind::integers) {
+    set_scaled([&](std::uint32_t i) HWY_ATTR { return to_uniform(random_words(key, i)); });
+  } else {
+    draw_normals(key, block_size, values.data());
+    if (distribution.kind == Kind::truncated_normal) {
+      redraw_beyond_two(key, values);
+    }
+    set_scaled([&](std::uint32_t i) HWY_ATTR { return hn::LoadU(d, &values[i]); });
   }
 }
 
@@ -93,62 +111,52 @@ float largest_magnitude(const Distribution& distribution, std::uint64_t seed, st
   float largest = 0;
 #pragma omp parallel for reduction(max : largest) if (count > block_size)
   for (std::int64_t first = 0; first < count; first += block_size) {
-    const FloatTag d;
-    const std::int64_t used = std::min(block_size, count - first);
     Block<float> values;
-    draw_block(distribution, seed, first / block_size, used, values);
-    std::fill(values.begin() + used, values.end(), 0.0F);
-    Floats peak = hn::Zero(d);
-    for (std::size_t i = 0; i < block_size; i += hn::Lanes(d)) {
-      peak = hn::Max(peak, hn::Abs(hn::LoadU(d, &values[i])));
-    }
-    largest = std::max(largest, hn::GetLane(hn::MaxOfLanes(d, peak)));
+    draw_block(distribution, seed, first / block_size, values);
+    const Range range = range_of(values.data(), std::min<std::int64_t>(block_size, count - first));
+    largest = std::max(largest, range.largest_magnitude());
   }
   return largest;
 }
 
-/// T is one of Highway's lane types. `scale` and `limit` apply to integers.
-template <class T>
-HWY_INLINE void convert(Floats x, float scale, float limit, T* out) {
-  const FloatTag d;
-  const hn::Rebind<T, FloatTag> dt;
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(x, d, out);
-  } else if constexpr (std::is_integral_v<T>) {
-    const hn::RebindToSigned<FloatTag> di;
-    const Floats steps = hn::Add(hn::Mul(hn::Abs(x), hn::Set(d, scale)), hn::Set(d, 0.5F));
-    const auto q = hn::Add(hn::ConvertTo(di, hn::CopySign(hn::Min(steps, hn::Set(d, limit)), x)),
-                           hn::Set(di, std::is_signed_v<T> ? 0 : 128));
-    if constexpr (sizeof(T) == sizeof(std::int32_t)) {
-      hn::StoreU(q, di, out);
-    } else {
-      hn::StoreU(hn::DemoteTo(dt, q), dt, out);
+/// T is one of Highway's lane types. `convert` gives floats, or 32-bit integers, to narrow to it.
+template <class T, class Convert>
+void fill_with(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count,
+               const Convert& convert) {
+#pragma omp parallel for if (count > block_size)
+  for (std::int64_t first = 0; first < count; first += block_size) {
+    const hn::Rebind<T, FloatTag> dt;
+    Block<float> values;
+    Block<T> converted;
+    draw_block(distribution, seed, first / block_size, values);
+    for (std::uint32_t i = 0; i < block_size; i += lanes) {
+      const auto wide = convert(hn::LoadU(FloatTag(), &values[i]));
+      if constexpr (sizeof(T) == sizeof(float)) {
+        hn::StoreU(wide, dt, &converted[i]);
+      } else {
+        hn::StoreU(hn::DemoteTo(dt, wide), dt, &converted[i]);
+      }
     }
-  } else {
-    hn::StoreU(hn::DemoteTo(dt, x), dt, out);
+    std::memcpy(data + first, converted.data(),
+                std::min<std::int64_t>(block_size, count - first) * sizeof(T));
   }
 }
 
 template <class T>
-void fill_as(const Distribution& distribution, std::uint64_t seed, void* data, std::int64_t count) {
-  const float limit = sizeof(T) == 1 ? 127 : 32767;
-  float scale = 1;
-  if (std::is_integral_v<T> && distribution.kind != Kind::constant &&
-      distribution.kind != Kind::integers) {
+void fill_as(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count) {
+  constexpr float limit = sizeof(T) == 1 ? 127 : 32767;
+  const Kind kind = distribution.kind;
+  if constexpr (!std::is_integral_v<T>) {
+    fill_with(distribution, seed, data, count, [](Floats x) HWY_ATTR { return x; });
+  } else if (kind == Kind::constant || kind == Kind::integers || kind == Kind::positive) {
+    fill_with(kind == Kind::positive ? Distribution{kind, limit} : distribution, seed, data, count,
+              [](Floats x) HWY_ATTR { return hn::ConvertTo(IntTag(), x); });
+  } else {
     const float largest = largest_magnitude(distribution, seed, count);
-    scale = largest > 0 ? limit / largest : 0;
-  }
-#pragma omp parallel for if (count > block_size)
-  for (std::int64_t first = 0; first < count; first += block_size) {
-    const FloatTag d;
-    const std::int64_t used = std::min(block_size, count - first);
-    Block<float> values;
-    Block<T> converted;
-    draw_block(distribution, seed, first / block_size, used, values);
-    for (std::int64_t i = 0; i < used; i += hn::Lanes(d)) {
-      convert(hn::LoadU(d, &values[i]), scale, limit, &converted[i]);
-    }
-    std::memcpy(static_cast<T*>(data) + first, converted.data(), used * sizeof(T));
+    fill_with(distribution, seed, data, count, [scale = limit / largest](Floats x) HWY_ATTR {
+      return hn::Add(quantize_symmetric(x, scale, limit),
+                     hn::Set(IntTag(), std::is_signed_v<T> ? 0 : 128));
+    });
   }
 }
 
@@ -160,7 +168,7 @@ void fill_tensor(const Distribution& distribution, std::uint64_t seed, Dtype dty
     using Lane =
         std::conditional_t<std::is_same_v<T, Half>, hwy::float16_t,
                            std::conditional_t<std::is_same_v<T, BFloat16>, hwy::bfloat16_t, T>>;
-    fill_as<Lane>(distribution, seed, data, count);
+    fill_as(distribution, seed, static_cast<Lane*>(data), count);
   });
 }
 

@@ -10,7 +10,8 @@ namespace opscope::cpu {
 struct Distribution {
   enum class Kind : std::uint8_t {
     constant,          ///< Always `scale`.
-    integers,          ///< Whole numbers in [-scale, scale].
+    integers,          ///< Uniform in [-scale, scale], rounded to whole numbers.
+    positive,          ///< Uniform in [0, scale).
     uniform,           ///< In [-scale, scale].
     normal,            ///< Standard deviation `scale`.
     truncated_normal,  ///< The same, drawn again beyond two standard deviations.
@@ -20,17 +21,11 @@ struct Distribution {
 };
 
 /// Writes `count` elements. Element i depends on `seed` and i alone, whatever the thread count.
-/// Integer types get continuous distributions quantized symmetrically by the largest magnitude
-/// drawn, as MXNet does: to ±127 for the 8-bit types (u8 adds 128) and ±32767 for wider ones.
+///
+/// Integer types take `constant` and `integers` as they are, clamped. Their limit is 127 for 8 bits
+/// and 32767 for more: `positive` becomes uniform in [0, limit), and the others are quantized
+/// symmetrically by the largest magnitude drawn, as MXNet does (u8 then adds 128).
 void fill(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
           std::int64_t count);
-
-/// Output number `index` of a 64-bit counter-based generator (SplitMix64).
-constexpr std::uint64_t random_bits(std::uint64_t seed, std::uint64_t index) {
-  std::uint64_t z = seed + (index + 1) * 0x9E3779B97F4A7C15ULL;
-  z = (z ^ (z >> 30U)) * 0xBF58476D1CE4E5B9ULL;
-  z = (z ^ (z >> 27U)) * 0x94D049BB133111EBULL;
-  return z ^ (z >> 31U);
-}
 
 }  // namespace opscope::cpu

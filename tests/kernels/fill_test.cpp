@@ -1,6 +1,5 @@
 #include "kernels/cpu/fill.h"
 
-#include <hwy/targets.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "kernels/cpu/memory.h"
 #include "tests/support/expect.h"
+#include "tests/support/instruction_sets.h"
 
 namespace opscope::test {
 namespace {
@@ -40,9 +40,7 @@ double largest(const std::vector<double>& values) {
 }
 
 TEST(Fill, DistributionsHaveTheirMomentsOnEveryInstructionSet) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
+  on_every_instruction_set([] {
     const auto uniform = draw({Kind::uniform, 2}, Dtype::f32, 300'001);
     EXPECT_NEAR(moment(uniform, 1), 0, 0.01);
     EXPECT_NEAR(moment(uniform, 2), 4.0 / 3, 0.01);
@@ -53,8 +51,7 @@ TEST(Fill, DistributionsHaveTheirMomentsOnEveryInstructionSet) {
     const auto truncated = draw({Kind::truncated_normal, 1}, Dtype::f32, 300'001);
     EXPECT_NEAR(std::sqrt(moment(truncated, 2)), 0.8796, 0.005);
     EXPECT_LE(largest(truncated), 2);
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 TEST(Fill, DependsOnTheSeedAndNotOnTheThreads) {
@@ -100,6 +97,13 @@ TEST(Fill, NarrowFloatsFollowTheFloatData) {
 TEST(Fill, SmallIntegersAreNotRescaled) {
   const auto values = draw({Kind::integers, 3}, Dtype::s8, 1000);
   EXPECT_THAT(std::set(values.begin(), values.end()), ElementsAre(-3, -2, -1, 0, 1, 2, 3));
+}
+
+TEST(Fill, PositiveDataStopsShortOfItsLimit) {
+  const auto mantissas = draw({Kind::positive, 1}, Dtype::s16, 1'000'000);
+  EXPECT_EQ(std::ranges::min(mantissas), 0);
+  EXPECT_EQ(std::ranges::max(mantissas), 32766);
+  EXPECT_NEAR(moment(draw({Kind::positive, 1}, Dtype::f32, 100'000), 1), 0.5, 0.005);
 }
 
 TEST(Half, EveryBitPatternConvertsAsTheCompilerDoes) {

@@ -71,6 +71,10 @@ class ConvPlanner {
         tensors_(problem.inputs()),
         program_(std::make_unique<onednn::Program>(engine_, problem.output())) {
     tensors_.insert(tensors_.begin() + result, problem.output());
+    // oneDNN's addition goes wrong on one channel that is padded to a block.
+    if (conv_.bias_relu && !fuse && conv_.shape.k == 1 && problem.layout == Layout::native) {
+      problem_.layout = Layout::nhwc;
+    }
   }
 
   std::unique_ptr<Kernel> build() {
@@ -163,9 +167,17 @@ class ConvPlanner {
     return std::cmp_less_equal(primitive.scratchpad_desc().get_size(), workspace_limit_);
   }
 
+  /// Below AVX-512, oneDNN's strided 1×1 s8 kernel gathers channels 16 at a time. With any other
+  /// count, each thread overruns its scratch into the next one's, and the result is sometimes
+  /// wrong.
+  bool races(const dnnl::primitive_desc& primitive) const {
+    return std::string_view(primitive.impl_info_str()).starts_with("jit_uni_int8_1x1") &&
+           conv_.shape.out_size() != conv_.shape.in_size() && conv_.shape.c % 16 != 0;
+  }
+
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.
   dnnl::primitive_desc choose() {
-    const auto fast = [&](const auto& p) { return !is_reference(p) && fits(p); };
+    const auto fast = [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); };
     if (const auto primitive = find(problem_.layout, fast)) {
       return *primitive;
     }

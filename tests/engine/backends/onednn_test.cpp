@@ -104,10 +104,21 @@ TEST_F(OneDnn, Int8InNchwNeverFallsToTheReferenceKernel) {
   EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("includes layout conversions")));
 }
 
+TEST_F(OneDnn, AvoidsTheStridedInt8KernelThatRaces) {
+  const Result result = run("n=3,c=55,h=6,w=2,k=18,r=1,s=1,stride_h=2,stride_w=2,dtype=s8");
+  EXPECT_TRUE(is_valid(result.verdict.status)) << result.verdict.reason;
+  EXPECT_THAT(result.algorithm, testing::Not(HasSubstr("jit_uni_int8_1x1")));
+}
+
 TEST_F(OneDnn, UnfusedIsThreeSteps) {
   const std::string key = "conv_bias_relu:n=2,c=16,h=9,w=9,k=20,r=3,s=3,impl=onednn";
   EXPECT_EQ(std::ranges::count(run(key).algorithm, '+'), 0);
   EXPECT_EQ(std::ranges::count(run(key + "-unfused").algorithm, '+'), 2);
+}
+
+TEST_F(OneDnn, UnfusedIsRightForOneFilter) {
+  const Result result = run("conv_bias_relu:n=1,c=8,h=8,w=15,k=1,r=1,s=1,impl=onednn-unfused");
+  EXPECT_EQ(result.verdict.status, Status::ok) << result.verdict.reason;
 }
 
 TEST_F(OneDnn, GivesItsReasonForWhatItLacks) {
