@@ -8,7 +8,11 @@
 namespace opscope::onednn {
 
 Program::Program(dnnl::engine engine, TensorSpec output)
-    : engine_(std::move(engine)), stream_(engine_), output_spec_(std::move(output)) {}
+    : engine_(std::move(engine)), stream_(engine_), output_spec_(std::move(output)) {
+  // oneDNN's cache takes NCHW and NHWC for the same where C is 1, and then hands out a primitive
+  // that wants another scratchpad. Each primitive is made once here anyway.
+  dnnl::set_primitive_cache_capacity(0);
+}
 
 Program::Slot Program::add_memory(const dnnl::memory::desc& desc) {
   descs_.push_back(desc);

@@ -121,6 +121,17 @@ TEST_F(OneDnn, UnfusedIsRightForOneFilter) {
   EXPECT_EQ(result.verdict.status, Status::ok) << result.verdict.reason;
 }
 
+TEST_F(OneDnn, LayoutsThatCoincideGetTheirOwnPrimitives) {
+  const Selection selection{
+      .shapes = {"n=1,c=1,k=1,h=15,r=3,dilation_h=2,pad_h=4,pad_end_h=0,w=3,s=3,stride_w=2"},
+      .choices = {
+          {"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, {}, layout_names()}};
+  for (const auto& result :
+       measure(*device, select_cases(selection, info), {.max_time_s = 0.001}).results) {
+    EXPECT_EQ(result->verdict.status, Status::ok) << result->verdict.reason;
+  }
+}
+
 TEST_F(OneDnn, GivesItsReasonForWhatItLacks) {
   EXPECT_THAT(run("n=1,c=8,h=8,w=8,k=8,r=1,s=1,dtype=tf32").verdict.reason, HasSubstr("no tf32"));
   const Result gradient = run("conv_bwd_weights:n=1,c=8,h=8,w=8,k=8,r=1,s=1,dtype=s8");
