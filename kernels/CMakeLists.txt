@@ -1,7 +1,17 @@
 add_library(opscope_kernels STATIC
+  cpu/elementwise.cpp
   cpu/fill.cpp
+  cpu/instruction_set.cpp
+  cpu/int_conv_backward_data.cpp
+  cpu/int_conv_backward_weights.cpp
+  cpu/int_conv_forward.cpp
+  cpu/int_gemm.cpp
   cpu/memory.cpp
   cpu/pace_probe.cpp
+  cpu/patches.cpp
+  cpu/pool.cpp
+  cpu/pool_plan.cpp
+  cpu/rowwise.cpp
 )
 # SSE4 is the floor. Highway also compiles each kernel for AVX2 and AVX-512, and picks at run time.
 target_compile_options(opscope_kernels PRIVATE -msse4.2)

@@ -14,15 +14,19 @@ struct ConvAxis {
   std::int64_t dilation = 1;  ///< 1 is dense.
   std::int64_t pad_begin = 0;
   std::int64_t pad_end = 0;
+  std::int64_t upscale = 1;  ///< Each input cell is repeated this often, before the padding.
 
   constexpr std::int64_t span() const { return (taps - 1) * dilation + 1; }
-  constexpr std::int64_t padded() const { return in + pad_begin + pad_end; }
+  constexpr std::int64_t padded() const { return in * upscale + pad_begin + pad_end; }
   constexpr std::int64_t out() const { return (padded() - span()) / stride + 1; }
 
   /// The input position that `tap` reads for `output`, or -1 in the padding.
   constexpr std::int64_t source(std::int64_t output, std::int64_t tap) const {
     const std::int64_t position = output * stride + tap * dilation - pad_begin;
-    return position >= 0 && position < in ? position : -1;
+    if (position < 0 || position >= in * upscale) {
+      return -1;
+    }
+    return upscale == 1 ? position : position / upscale;
   }
 };
 
@@ -41,6 +45,9 @@ struct ConvShape {
   }
   constexpr std::int64_t in_size() const { return axes[0].in * axes[1].in * axes[2].in; }
   constexpr std::int64_t out_size() const { return axes[0].out() * axes[1].out() * axes[2].out(); }
+  constexpr std::int64_t copies() const {
+    return axes[0].upscale * axes[1].upscale * axes[2].upscale;
+  }
   constexpr std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
 };
 
@@ -52,7 +59,8 @@ constexpr std::int64_t reduction_length(const ConvShape& shape, ConvPass pass) {
   if (pass == ConvPass::backward_weights) {
     return shape.n * shape.out_size();
   }
-  return (pass == ConvPass::forward ? shape.c : shape.k) / shape.groups * shape.taps();
+  return (pass == ConvPass::forward ? shape.c : shape.k * shape.copies()) / shape.groups *
+         shape.taps();
 }
 
 }  // namespace opscope

@@ -51,8 +51,9 @@ void draw_normals(std::uint64_t key, std::uint32_t count, float* values) {
   const FloatTag d;
   const std::uint32_t half = count / 2;
   for (std::uint32_t i = 0; i < half; i += lanes) {
-    hn::StoreU(hn::Max(hn::Abs(to_uniform(random_words(key, i))), hn::Set(d, 0x1p-31F)), d,
-               values + i);
+    hn::StoreU(
+        hn::Max(hn::Abs(to_uniform(random_words(key, counters_from(i)))), hn::Set(d, 0x1p-31F)), d,
+        values + i);
   }
   for (std::uint32_t i = 0; i < half; i += lanes) {
     hn::StoreU(hn::Log(d, hn::LoadU(d, values + i)), d, values + i);
@@ -60,7 +61,7 @@ void draw_normals(std::uint64_t key, std::uint32_t count, float* values) {
   for (std::uint32_t i = 0; i < half; i += lanes) {
     const Floats radius = hn::Sqrt(hn::Abs(hn::Mul(hn::LoadU(d, values + i), hn::Set(d, 2))));
     // The angle covers half the circle, and the word's lowest bit picks the half.
-    const auto words = random_words(key, half + i);
+    const auto words = random_words(key, counters_from(half + i));
     const Floats angle = hn::Mul(to_uniform(words), hn::Set(d, std::numbers::pi_v<float> / 2));
     const Floats side = hn::BitCast(d, hn::ShiftLeft<31>(words));
     hn::StoreU(hn::Mul(radius, taylor<1>(angle)), d, values + i);
@@ -95,9 +96,11 @@ void draw_block(const Distribution& distribution, std::uint64_t seed, std::int64
   if (distribution.kind == Kind::constant) {
     values.fill(distribution.scale);
   } else if (distribution.kind == Kind::positive) {
-    set_scaled([&](std::uint32_t i) HWY_ATTR { return to_unit_interval(random_words(key, i)); });
+    set_scaled([&](std::uint32_t i)
+                   HWY_ATTR { return to_unit_interval(random_words(key, counters_from(i))); });
   } else if (distribution.kind == Kind::uniform || distribution.kind == Kind::integers) {
-    set_scaled([&](std::uint32_t i) HWY_ATTR { return to_uniform(random_words(key, i)); });
+    set_scaled([&](std::uint32_t i)
+                   HWY_ATTR { return to_uniform(random_words(key, counters_from(i))); });
   } else {
     draw_normals(key, block_size, values.data());
     if (distribution.kind == Kind::truncated_normal) {
@@ -143,32 +146,35 @@ void fill_with(const Distribution& distribution, std::uint64_t seed, T* data, st
 }
 
 template <class T>
-void fill_as(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count) {
+float fill_as(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count) {
   constexpr float limit = sizeof(T) == 1 ? 127 : 32767;
   const Kind kind = distribution.kind;
   if constexpr (!std::is_integral_v<T>) {
     fill_with(distribution, seed, data, count, [](Floats x) HWY_ATTR { return x; });
+    return 1;
   } else if (kind == Kind::constant || kind == Kind::integers || kind == Kind::positive) {
     fill_with(kind == Kind::positive ? Distribution{kind, limit} : distribution, seed, data, count,
               [](Floats x) HWY_ATTR { return hn::ConvertTo(IntTag(), x); });
+    return kind == Kind::positive ? distribution.scale / limit : 1;
   } else {
     const float largest = largest_magnitude(distribution, seed, count);
     fill_with(distribution, seed, data, count, [scale = limit / largest](Floats x) HWY_ATTR {
       return hn::Add(quantize_symmetric(x, scale, limit),
                      hn::Set(IntTag(), std::is_signed_v<T> ? 0 : 128));
     });
+    return largest / limit;
   }
 }
 
 }  // namespace
 
-void fill_tensor(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
-                 std::int64_t count) {
-  visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+float fill_tensor(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
+                  std::int64_t count) {
+  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
     using Lane =
         std::conditional_t<std::is_same_v<T, Half>, hwy::float16_t,
                            std::conditional_t<std::is_same_v<T, BFloat16>, hwy::bfloat16_t, T>>;
-    fill_as(distribution, seed, static_cast<Lane*>(data), count);
+    return fill_as(distribution, seed, static_cast<Lane*>(data), count);
   });
 }
 
@@ -180,9 +186,9 @@ namespace opscope::cpu {
 
 HWY_EXPORT(fill_tensor);
 
-void fill(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
-          std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(fill_tensor)(distribution, seed, dtype, data, count);
+float fill(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
+           std::int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(fill_tensor)(distribution, seed, dtype, data, count);
 }
 
 }  // namespace opscope::cpu

@@ -40,10 +40,14 @@ HWY_INLINE void for_each_block(std::int64_t count, std::int64_t width, const Ste
   step(count - width);
 }
 
-/// `random_word` for the counters from `counter` on.
-HWY_INLINE hn::Vec<WordTag> random_words(std::uint64_t key, std::uint32_t counter) {
+HWY_INLINE hn::Vec<WordTag> counters_from(std::uint32_t first) {
+  return hn::Add(hn::Iota(WordTag(), 0), hn::Set(WordTag(), first));
+}
+
+/// `random_word` for each counter.
+HWY_INLINE hn::Vec<WordTag> random_words(std::uint64_t key, hn::Vec<WordTag> counters) {
   const WordTag d;
-  auto x = hn::Add(hn::Iota(d, 0), hn::Set(d, counter + static_cast<std::uint32_t>(key)));
+  auto x = hn::Add(counters, hn::Set(d, static_cast<std::uint32_t>(key)));
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<16>(x)), hn::Set(d, first_mixer));
   x = hn::Xor(x, hn::Set(d, static_cast<std::uint32_t>(key >> 32U)));
   x = hn::Mul(hn::Xor(x, hn::ShiftRight<13>(x)), hn::Set(d, second_mixer));

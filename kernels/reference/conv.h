@@ -30,12 +30,14 @@ constexpr std::int64_t source(const ConvShape& shape, const Point& output, const
   return flat;
 }
 
-/// The flat output position for which `tap` reads `input`, or -1 if there is none.
-constexpr std::int64_t reader(const ConvShape& shape, const Point& input, const Point& tap) {
+/// The flat output position for which `tap` reads one copy of `input`, or -1 if there is none.
+constexpr std::int64_t reader(const ConvShape& shape, const Point& input, const Point& copy,
+                              const Point& tap) {
   std::int64_t flat = 0;
   for (std::size_t i = 0; i < shape.axes.size(); ++i) {
     const ConvAxis& axis = shape.axes[i];
-    const std::int64_t offset = input[i] + axis.pad_begin - tap[i] * axis.dilation;
+    const std::int64_t offset =
+        input[i] * axis.upscale + copy[i] + axis.pad_begin - tap[i] * axis.dilation;
     if (offset < 0 || offset % axis.stride != 0 || offset / axis.stride >= axis.out()) {
       return -1;
     }
@@ -70,8 +72,10 @@ void backward_data_terms(const ConvShape& shape, std::int64_t index, const Visit
   const std::int64_t c = index / shape.in_size() % shape.c;
   const std::int64_t n = index / shape.in_size() / shape.c;
   const std::int64_t first = c / channels * filters;
-  for (std::int64_t tap = 0; tap < shape.taps(); ++tap) {
-    const std::int64_t output = reader(shape, input, unflatten(tap, height.taps, width.taps));
+  for (std::int64_t i = 0; i < shape.copies() * shape.taps(); ++i) {
+    const std::int64_t tap = i % shape.taps();
+    const Point copy = unflatten(i / shape.taps(), height.upscale, width.upscale);
+    const std::int64_t output = reader(shape, input, copy, unflatten(tap, height.taps, width.taps));
     for (std::int64_t k = first; output >= 0 && k < first + filters; ++k) {
       visit((n * shape.k + k) * out_size + output,
             (k * channels + c % channels) * shape.taps() + tap);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace opscope::cpu {
+
+inline constexpr std::array<std::string_view, 3> instruction_sets{"sse4", "avx2", "avx512"};
+
+/// The one that our kernels use now.
+std::string_view instruction_set();
+
+/// Holds our kernels to `instruction_sets[index]`, for the whole process. Returns false, and
+/// changes nothing, if the CPU lacks it. Kernels that were planned before must not be used after.
+bool limit_instruction_set(std::size_t index);
+
+}  // namespace opscope::cpu
