@@ -8,8 +8,12 @@ add_library(opscope_core STATIC
   problem/conv.cpp
   problem/conv_fields.cpp
   problem/conv_projection.cpp
+  problem/golden_sizes.cpp
   problem/operator.cpp
+  problem/pool.cpp
   problem/problem.cpp
+  problem/quantize.cpp
+  problem/rowwise.cpp
   problem/shape.cpp
   problem/tensor.cpp
   problem/tolerance.cpp
@@ -22,9 +26,11 @@ opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
 
 add_library(opscope_engine STATIC
   backends/cpu/cpu_device.cpp
+  backends/cpu/host_kernel.cpp
   backends/cpu/onednn_api.cpp
   backends/cpu/onednn_conv.cpp
   backends/cpu/onednn_program.cpp
+  backends/cpu/simd.cpp
   backends/devices.cpp
   catalog/benchdnn.cpp
   catalog/golden.cpp
@@ -50,6 +56,7 @@ add_library(opscope_engine STATIC
   report/csv.cpp
   report/details.cpp
   report/labels.cpp
+  report/passes.cpp
   report/records.cpp
   report/speedup.cpp
   report/table.cpp

@@ -16,14 +16,20 @@ namespace opscope {
 /// Facts about hardware and software, stored with each run.
 using MachineRecord = std::map<std::string, std::string>;
 
+/// Op names, each with the dtypes that are taken; with none, all of the op's.
+using Coverage = std::map<std::string, std::vector<Dtype>, std::less<>>;
+
+/// The same dtypes for each op.
+Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>& dtypes);
+
 struct ImplementationInfo {
   std::string name;
-  /// It gets a case for these ops without being asked for...
-  std::vector<std::string> ops;
-  /// ...in these dtypes, or in all if there are none.
-  std::vector<Dtype> dtypes;
+  Coverage coverage;
 
+  bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;
+  /// Throws Unsupported unless it covers the problem.
+  void require(const Problem& problem) const;
 };
 
 /// What can be said of a device without opening it.
@@ -43,6 +49,7 @@ struct DeviceInfo {
 struct DeviceOptions {
   int threads = 0;  ///< 0 for the default.
   std::int64_t workspace_limit = std::int64_t{1} << 30;
+  std::string isa;  ///< What `limit_cpu_isa` was given, for the record.
 };
 
 /// An open device. Use it, and its kernels, only on the thread that opened it.

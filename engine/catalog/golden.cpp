@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/problem/golden_sizes.h"
 #include "engine/problem/operator.h"
 
 namespace opscope {
@@ -47,6 +48,22 @@ bool holds(Dtype dtype, double value) {
   });
 }
 
+Tensor make_tensor(const TensorSpec& spec, const std::vector<double>& values) {
+  if (std::ssize(values) != spec.size()) {
+    throw InputError(fmt::format("{} has {} values, but its shape holds {}", spec.name,
+                                 values.size(), spec.size()));
+  }
+  Tensor tensor(spec);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    if (!holds(spec.dtype, values[i])) {
+      throw InputError(fmt::format("{} is {}, which {} cannot hold", spec.element_name(i),
+                                   values[i], name_of(spec.dtype)));
+    }
+    tensor.set(i, values[i]);
+  }
+  return tensor;
+}
+
 Tensor read_tensor(const Json& tensors, const TensorSpec& spec) {
   const Json& entry = tensors.at(spec.name);
   const auto dims = entry.at("shape").get<std::vector<std::int64_t>>();
@@ -56,20 +73,7 @@ Tensor read_tensor(const Json& tensors, const TensorSpec& spec) {
                                  name_of(dtype), fmt::join(dims, "x"), name_of(spec.dtype),
                                  fmt::join(spec.dims, "x")));
   }
-  const auto values = entry.at("data").get<std::vector<double>>();
-  if (std::ssize(values) != spec.size()) {
-    throw InputError(fmt::format("{} has {} values, but its shape holds {}", spec.name,
-                                 values.size(), spec.size()));
-  }
-  Tensor tensor(spec);
-  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    if (!holds(dtype, values[i])) {
-      throw InputError(fmt::format("{} is {}, which {} cannot hold", spec.element_name(i),
-                                   values[i], name_of(dtype)));
-    }
-    tensor.set(i, values[i]);
-  }
-  return tensor;
+  return make_tensor(spec, entry.at("data").get<std::vector<double>>());
 }
 
 /// A case's dtype is that of its first operand, which is x where there is one.
@@ -92,10 +96,13 @@ GoldenCase read_case(const Json& file) {
     return golden;
   }
   const Operator& op = find_operator(op_name);
-  golden.problem = {&op, op.make_shape(op.golden_fields(read_sizes(file))), dtype};
+  golden.problem = {&op, op.make_shape(op.golden_fields(read_sizes(file)), dtype), dtype};
   for (const TensorSpec& spec : golden.problem->inputs()) {
-    golden.inputs.push_back(read_tensor(file.at("inputs"), spec));
+    golden.inputs.push_back(spec.role == TensorRole::scalar
+                                ? make_tensor(spec, {file.at("params").at(spec.name).get<double>()})
+                                : read_tensor(file.at("inputs"), spec));
   }
+  op.validate(*golden.problem, golden.inputs);
   golden.output = read_tensor(file.at("outputs"), golden.problem->output());
   golden.absolute = file.at("tolerance").at("abs").get<double>();
   golden.relative = file.at("tolerance").at("rel").get<double>();

@@ -12,7 +12,7 @@ namespace opscope {
 struct Layer {
   std::string name;  ///< May be empty.
   std::int64_t count = 1;
-  /// The shape's fields, and any of op, dtype, layout and impl that hold for this layer alone.
+  /// The shape's fields, and any of op, dtype, layout and tag that hold for this layer alone.
   Fields fields;
 };
 
@@ -22,6 +22,7 @@ struct Choices {
   std::vector<std::string> dtypes;
   std::vector<std::string> layouts;
   std::vector<std::string> impls;
+  std::vector<std::string> tags;  ///< These only pick among layers that have one.
 };
 
 }  // namespace opscope

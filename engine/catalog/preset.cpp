@@ -31,6 +31,9 @@ Preset read_preset(std::string_view name, std::string_view text) {
                 {file.value("ops", Names{}), file.value("dtypes", Names{}),
                  file.value("layouts", Names{}), file.value("impls", Names{})}};
   std::ranges::transform(file.at("layers"), std::back_inserter(preset.layers), read_layer);
+  for (const Json& series : file.value("published", Json::array())) {
+    preset.published.push_back({series.at("name"), series.at("ms")});
+  }
   return preset;
 }
 
@@ -60,16 +63,28 @@ Names Preset::default_ops() const {
 }
 
 Names Preset::possible_ops() const {
-  if (defaults.ops.empty()) {
-    return default_ops();
-  }
+  const Names usual = default_ops();
+  const std::string_view family =
+      defaults.ops.empty() ? "" : find_operator(defaults.ops.front()).family();
   Names ops;
   for (const Operator* op : all_operators()) {
-    if (op->family() == find_operator(defaults.ops.front()).family()) {
+    if (op->family() == family || contains(usual, op->name())) {
       ops.emplace_back(op->name());
     }
   }
   return ops;
+}
+
+Names preset_tags() {
+  Names tags;
+  for (const Preset& preset : builtin_presets()) {
+    for (const Layer& layer : preset.layers) {
+      if (layer.fields.contains("tag")) {
+        add_once(tags, layer.fields.at("tag"));
+      }
+    }
+  }
+  return tags;
 }
 
 const std::vector<Preset>& builtin_presets() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,13 @@
 #include "engine/catalog/layer.h"
 
 namespace opscope {
+
+/// Timings that somebody else published, for other hardware. They are shown, and never stored.
+struct Published {
+  std::string name;
+  std::vector<std::array<double, 3>>
+      ms;  ///< For each layer: forward, data gradient, weight gradient.
+};
 
 struct Preset {
   std::string name;
@@ -16,8 +24,9 @@ struct Preset {
   std::string fill;    ///< Empty for the default.
   Choices defaults;
   std::vector<Layer> layers;
+  std::vector<Published> published;
 
-  /// Every op that it can be run with: those of its layers, or all of its default op's family.
+  /// Every op that it can be run with: all of its default op's family, and those of its layers.
   std::vector<std::string> possible_ops() const;
   std::vector<std::string> default_ops() const;
 };
@@ -27,6 +36,9 @@ inline constexpr std::string_view starter_preset = "quick";
 
 /// The files of resources/presets, the starter first.
 const std::vector<Preset>& builtin_presets();
+
+/// Every tag that a layer of any preset has.
+std::vector<std::string> preset_tags();
 
 /// Throws an InputError that lists the known names.
 const Preset& find_preset(std::string_view name);

@@ -59,12 +59,16 @@ class Expander {
   Expander(const Selection& selection, const DeviceInfo& device)
       : device_(device),
         asked_{lowered(selection.choices.ops), lowered(selection.choices.dtypes),
-               lowered(selection.choices.layouts), lowered(selection.choices.impls)},
+               lowered(selection.choices.layouts), lowered(selection.choices.impls),
+               lowered(selection.choices.tags)},
         batches_(selection.batches) {
     // A mistyped name is an error even if it would select nothing.
     std::ranges::for_each(asked_.ops, find_operator);
     std::ranges::for_each(asked_.dtypes, parse_dtype);
     std::ranges::for_each(asked_.layouts, parse_layout);
+    for (const std::string& tag : asked_.tags) {
+      find_named(preset_tags(), tag, "tag");
+    }
     for (const std::string& impl : asked_.impls) {
       find_implementation(device, impl);
     }
@@ -80,19 +84,20 @@ class Expander {
   }
 
   void add(const Preset& preset, const Names& own_ops) {
-    const Names possible = preset.possible_ops();
-    const Names& ops = own_ops.empty() ? asked_.ops : own_ops;
     for (const Layer& layer : preset.layers) {
-      for (Fields& fields : with_each_batch(layer.fields)) {
-        for (const std::string& op : resolve(fields, "op", ops, preset.defaults.ops, "")) {
-          if (contains(possible, to_lower(op))) {
-            Case base{{&find_operator(op)}, "", layer.name, layer.count, preset.name, preset.fill};
-            // Where the batch was replaced, a name may no longer tell layers apart.
-            if (batches_.size() > 1 && !base.name.empty() && fields.contains("n")) {
-              base.name += " n" + fields.at("n");
-            }
-            add_variants(std::move(base), fields, preset.defaults);
-          }
+      Fields fields = layer.fields;
+      const std::optional<std::string> tag = take(fields, "tag");
+      if (tag && !asked_.tags.empty() && !contains(asked_.tags, *tag)) {
+        continue;
+      }
+      const std::string usual =
+          fields.contains("op") ? fields.at("op") : preset.defaults.ops.front();
+      for (const std::string& name :
+           resolve(fields, "op", own_ops.empty() ? asked_.ops : own_ops, preset.defaults.ops, "")) {
+        const Operator& op = find_operator(name);
+        if (op.family() == find_operator(usual).family()) {
+          add_batches({{&op}, "", layer.name, layer.count, preset.name, preset.fill}, fields,
+                      preset.defaults, tag ? " (" + *tag + ")" : "");
         }
       }
     }
@@ -112,53 +117,66 @@ class Expander {
   }
 
  private:
-  std::vector<Fields> with_each_batch(const Fields& fields) const {
-    if (batches_.empty()) {
-      return {fields};
+  void add_batches(const Case& base, Fields fields, const Choices& defaults,
+                   const std::string& suffix) {
+    if (batches_.empty() || !base.problem.op->has_batch()) {
+      add_variants(base, fields, defaults, suffix);
+      return;
     }
-    std::vector<Fields> all;
     for (const std::int64_t batch : batches_) {
-      all.emplace_back(fields)["n"] = std::to_string(batch);
+      fields["n"] = std::to_string(batch);
+      // A given name does not tell batches apart.
+      const bool say_batch = batches_.size() > 1 && !base.name.empty();
+      add_variants(base, fields, defaults, (say_batch ? " n" + fields["n"] : "") + suffix);
     }
-    return all;
   }
 
-  void add_variants(Case one, Fields fields, const Choices& defaults) {
-    const Operator& op = *one.problem.op;
-    const Names dtypes = resolve(fields, "dtype", asked_.dtypes, defaults.dtypes,
-                                 std::string(name_of(op.dtypes().front())));
-    const Names layouts = resolve(fields, "layout", asked_.layouts, defaults.layouts, "native");
-    const Names& impls = asked_.impls.empty() ? defaults.impls : asked_.impls;
-    one.problem.shape = op.make_shape(std::move(fields));
-    one.name = one.name.empty() ? op.describe(one.problem.shape) : one.name;
+  void add_variants(const Case& base, Fields fields, const Choices& defaults,
+                    const std::string& suffix) {
+    const Operator& op = *base.problem.op;
+    const std::string first_dtype(name_of(op.dtypes().front()));
+    // An op with only one dtype keeps it, so that choosing s8 does not drop the step that makes s8.
+    const Names dtypes = op.dtypes().size() == 1 ? Names{first_dtype}
+                                                 : resolve(fields, "dtype", asked_.dtypes,
+                                                           defaults.dtypes, first_dtype);
+    const Names layouts =
+        op.has_layout() ? resolve(fields, "layout", asked_.layouts, defaults.layouts, "native")
+                        : Names{"native"};
+    Case one = base;
     for (const std::string& layout : layouts) {
       one.problem.layout = parse_layout(layout);
       for (const std::string& dtype : dtypes) {
         one.problem.dtype = parse_dtype(dtype);
-        if (contains(op.dtypes(), one.problem.dtype)) {
-          for (const std::string& impl : implementations_for(one.problem, impls)) {
-            one.impl = impl;
-            keep(one);
-          }
+        if (!contains(op.dtypes(), one.problem.dtype)) {
+          continue;
+        }
+        one.problem.shape = op.make_shape(fields, one.problem.dtype);
+        one.name = (base.name.empty() ? op.describe(one.problem.shape) : base.name) + suffix;
+        for (const std::string& impl : implementations_for(
+                 one.problem, asked_.impls.empty() ? defaults.impls : asked_.impls)) {
+          one.impl = impl;
+          keep(one);
         }
       }
     }
   }
 
-  /// Those that cover the problem. If none does, the first that knows the op, to give its reason.
+  /// Those that cover the problem. If none does, one to give the reason: the first that knows the
+  /// op, or, unless some were named, the device's first.
   Names implementations_for(const Problem& problem, const Names& wanted) const {
-    Names covering;
-    Names knowing;
+    Names takers;
+    Names refusers;
     for (const std::string& name :
          wanted.empty() ? names_of(device_.implementations, &ImplementationInfo::name) : wanted) {
       const ImplementationInfo& impl = find_implementation(device_, name);
-      if (impl.covers(problem)) {
-        covering.push_back(impl.name);
-      } else if (knowing.empty() && contains(impl.ops, problem.op->name())) {
-        knowing.push_back(impl.name);
+      if (impl.knows(problem)) {
+        (impl.covers(problem) ? takers : refusers).push_back(impl.name);
       }
     }
-    return covering.empty() ? knowing : covering;
+    if (wanted.empty()) {
+      refusers.push_back(device_.implementations.front().name);
+    }
+    return takers.empty() && !refusers.empty() ? Names{refusers.front()} : takers;
   }
 
   void keep(const Case& one) {

@@ -66,6 +66,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
   add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
   add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
+  add_list(app, "--tag", selection.choices.tags,
+           "Of a preset with tagged layers, only these: short, long");
   add_integers(app, "--batch", "Batch sizes, in place of each shape's own", 1, max_dimension,
                [&selection](auto batch) { selection.batches.push_back(batch); })
       ->delimiter(',')
@@ -77,6 +79,12 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
 
 void add_device_option(CLI::App& app, RunOptions& options) {
   app.add_option("--device", options.device, "cpu or cuda:N (default: the first GPU, else cpu)");
+  const auto limit = [&options](const std::string& name) {
+    limit_cpu_isa(name);
+    options.settings.device.isa = to_lower(name);
+  };
+  app.add_option_function<std::string>("--isa", limit, "Hold the CPU to sse4, avx2 or avx512")
+      ->type_name("NAME");
 }
 
 void add_settings_options(CLI::App& app, RunOptions& options) {

@@ -46,6 +46,7 @@ void bind_floats(SQLite::Statement& statement, int index, const std::vector<floa
 Json settings_json(const RunSettings& settings) {
   return {{"threads", settings.device.threads},
           {"workspace_limit", settings.device.workspace_limit},
+          {"isa", settings.device.isa},
           {"max_time_s", settings.max_time_s},
           {"fill", settings.fill},
           {"seed", settings.seed},
@@ -53,7 +54,7 @@ Json settings_json(const RunSettings& settings) {
 }
 
 RunSettings read_settings(const Json& json) {
-  return {{json.at("threads"), json.at("workspace_limit")},
+  return {{json.at("threads"), json.at("workspace_limit"), json.at("isa")},
           json.at("max_time_s"),
           json.at("fill"),
           json.at("seed"),
@@ -73,6 +74,10 @@ Result read_result(const SQLite::Statement& row) {
                 .seed = integer(row, "seed"),
                 .cache = text(row, "cache"),
                 .provisional = integer(row, "provisional") != 0};
+  const Json metrics = Json::parse(text(row, "metrics"));
+  for (const auto& [name, value] : metrics.items()) {
+    result.metrics[name] = value.is_null() ? NAN : value.get<double>();
+  }
   if (const std::optional<double> median = real(row, "median_us")) {
     result.timing = {*median, real(row, "ci_low_us").value(), real(row, "ci_high_us").value(),
                      real(row, "paced"), integer(row, "samples")};
@@ -118,11 +123,12 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   SQLite::Statement insert(
       database,
       "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-      " :median, :low, :high, :paced, :samples)");
+      " :median, :low, :high, :paced, :samples, :metrics)");
   const auto& [status, reason, check] = result.verdict;
   SQLite::bind(insert, run, place, std::string(name_of(status)), reason, check.kind, check.elements,
                check.error, result.algorithm, result.workspace_bytes, json_text(result.warnings),
                result.threads, result.fill, result.seed, result.cache, result.provisional ? 1 : 0);
+  insert.bind(":metrics", json_text(result.metrics));
   if (result.timing) {
     insert.bind(":median", result.timing->median_us);
     insert.bind(":low", result.timing->low_us);

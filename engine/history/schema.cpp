@@ -63,6 +63,7 @@ CREATE TABLE results (
   ci_high_us      REAL,
   paced           REAL,
   samples         INTEGER,
+  metrics         TEXT NOT NULL,  -- JSON object
   PRIMARY KEY (run, position),
   FOREIGN KEY (run, position) REFERENCES cases ON DELETE CASCADE
 ) WITHOUT ROWID;

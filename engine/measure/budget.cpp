@@ -9,6 +9,7 @@
 #include "engine/base/host_limits.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/problem/operator.h"
 
 namespace opscope {
 namespace {
@@ -29,12 +30,20 @@ MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memo
 }
 
 Footprint preparation_footprint(const Problem& problem) {
-  const auto per_image = [](const TensorSpec& tensor) { return tensor.size() / tensor.dims[0]; };
+  const TensorSpec output = problem.output();
+  std::int64_t bytes = program_bytes + output.bytes();
+  if (problem.op->is_memory_bound()) {
+    // A second output, and what the inputs are derived from.
+    return {.host = bytes + 2 * problem.bytes()};
+  }
   // A projection keeps 12 bytes per element of one image or filter.
-  std::int64_t bytes = program_bytes + problem.output().bytes() + 12 * per_image(problem.output());
+  const auto projection = [](const TensorSpec& tensor) {
+    return 12 * (tensor.size() / tensor.dims[0]);
+  };
+  bytes += projection(output) + (output.dtype == Dtype::s16 ? output.bytes() : 0);
   for (const TensorSpec& input : problem.inputs()) {
     const std::int64_t copies = is_integer(input.dtype) ? 2 : 1;  // One to model a known loss.
-    bytes += copies * input.bytes() + 12 * per_image(input);
+    bytes += copies * input.bytes() + projection(input);
   }
   return {.host = bytes};
 }

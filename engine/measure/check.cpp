@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -14,7 +15,7 @@ namespace {
 
 /// How much arithmetic the reference may do for one output.
 constexpr double reference_flops = 3e7;
-constexpr std::int64_t max_full_elements = 1 << 18;
+constexpr std::int64_t max_full_elements = 1 << 21;
 constexpr double min_sampled_elements = 128;
 constexpr double max_sampled_elements = 16384;
 
@@ -23,8 +24,41 @@ std::uint8_t poison_byte(Dtype dtype) {
   return is_integer(dtype) ? 0x80 : 0xFF;
 }
 
+/// In these types any bit pattern may be the right answer.
+bool is_narrow_integer(Dtype dtype) {
+  return is_integer(dtype) && size_of(dtype) < 4;
+}
+
+/// Launches again over another poison. An element that follows the poison was never written.
+std::string find_unwritten(Kernel& kernel, const Tensor& output) {
+  const TensorSpec& spec = output.spec();
+  const std::span first(static_cast<const std::uint8_t*>(output.data()), spec.bytes());
+  const bool suspect = visit_dtype(spec.dtype, [&]<class T>(std::type_identity<T>) {
+    std::array<std::uint8_t, sizeof(T)> poison{};
+    poison.fill(poison_byte(spec.dtype));
+    return memmem(first.data(), first.size(), poison.data(), poison.size()) != nullptr;
+  });
+  if (!suspect) {
+    return "";
+  }
+  kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(spec.dtype)));
+  kernel.time_launches(1);
+  const Tensor again = kernel.read_output();
+  const auto place =
+      std::mismatch(first.begin(), first.end(), static_cast<const std::uint8_t*>(again.data()))
+          .first;
+  if (place == first.end()) {
+    return "";
+  }
+  return spec.element_name((place - first.begin()) / size_of(spec.dtype)) +
+         " was never written, or differs from launch to launch";
+}
+
 std::string find_poison(const Tensor& output) {
   const TensorSpec& spec = output.spec();
+  if (is_narrow_integer(spec.dtype)) {
+    return "";
+  }
   const std::int64_t size = spec.size();
   std::int64_t count = 0;
   std::int64_t first = size;
@@ -72,7 +106,7 @@ std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
     }
   }
   std::ranges::sort(indices);
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
   return indices;
 }
 
@@ -111,29 +145,31 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem) {
   kernel.poison_output(poison_byte(problem.out_dtype()));
   const double us = kernel.time_launches(1);
-  return {kernel.read_output(), us};
+  CheckedLaunch launch{kernel.read_output(), us};
+  if (is_narrow_integer(problem.out_dtype())) {
+    launch.unwritten = find_unwritten(kernel, launch.output);
+  }
+  return launch;
 }
 
 Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
                          std::span<const Expected> expected) {
   const bool full = std::ssize(indices) == output.spec().size();
   Verdict verdict{.check = {full ? "full" : "sampled", std::ssize(indices)}};
-  double error_squares = 0;
-  double value_squares = 0;
+  RelativeError error;
   std::int64_t faults = 0;
   std::string first_fault;
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const double got = output.at(indices[i]);
     const auto [want, tolerance] = expected[i];
-    error_squares += (got - want) * (got - want);
-    value_squares += want * want;
+    error.add(got, want);
     const bool agrees = std::abs(got - want) <= tolerance;  // False for NaN.
     if (!agrees && faults++ == 0) {
       first_fault = fmt::format("{} is {:.10g}, not {:.10g} ± {:.2g}",
                                 output.spec().element_name(indices[i]), got, want, tolerance);
     }
   }
-  verdict.check.error = error_squares == 0 ? 0 : std::sqrt(error_squares / value_squares);
+  verdict.check.error = error.value();
   if (faults > 0) {
     verdict.status = Status::wrong;
     verdict.reason =

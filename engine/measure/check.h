@@ -12,6 +12,8 @@ namespace opscope {
 struct CheckedLaunch {
   Tensor output;
   double us = 0;
+  /// For 8- and 16-bit integers, where the output cannot show it: an element that kept its poison.
+  std::string unwritten;
 };
 
 /// Poisons the output, launches once and reads the output back.

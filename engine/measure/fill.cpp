@@ -10,11 +10,13 @@ namespace {
 
 using Kind = cpu::Distribution::Kind;
 
-constexpr std::array<Fill, 7> fills{{
+constexpr std::array<Fill, 9> fills{{
     {"uniform", {Kind::uniform, 1}, {Kind::uniform, 1}},
     {"normal", {Kind::normal, 1}, {Kind::normal, 1}},
     {"truncated-normal", {Kind::truncated_normal, 1}, {Kind::truncated_normal, 1}},
     {"mxnet-normal", {Kind::normal, 0.2F}, {Kind::normal, 1}},
+    {"positive", {Kind::positive, 1}, {Kind::positive, 1}},
+    {"pytorch-integers", {Kind::integers, 128}, {Kind::integers, 128}},
     {"small-integers", {Kind::integers, 3}, {Kind::integers, 3}, false},
     {"constant", {Kind::constant, 1}, {Kind::constant, 1}, false},
     {"zeros", {Kind::constant, 0}, {Kind::constant, 0}, false},
@@ -41,14 +43,19 @@ std::string fill_name(const Case& measured, const RunSettings& settings) {
   return measured.fill.empty() ? std::string(default_fill().name) : measured.fill;
 }
 
+DataSource data_source(const Fill& fill, std::uint64_t seed) {
+  const auto draw = [fill, seed](const TensorSpec& spec, std::size_t stream) {
+    Tensor tensor(spec);
+    tensor.set_step(
+        cpu::fill(spec.role == TensorRole::activation ? fill.activations : fill.parameters,
+                  random_bits(seed, stream), spec.dtype, tensor.data(), spec.size()));
+    return tensor;
+  };
+  return {draw, seed};
+}
+
 Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed) {
-  Tensors inputs;
-  for (const TensorSpec& spec : problem.inputs()) {
-    const std::uint64_t tensor_seed = random_bits(seed, inputs.size());
-    cpu::fill(spec.role == TensorRole::activation ? fill.activations : fill.parameters, tensor_seed,
-              spec.dtype, inputs.emplace_back(spec).data(), spec.size());
-  }
-  return inputs;
+  return problem.op->make_inputs(problem, data_source(fill, seed));
 }
 
 }  // namespace opscope

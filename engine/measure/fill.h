@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "engine/measure/settings.h"
-#include "engine/problem/problem.h"
+#include "engine/problem/operator.h"
 #include "kernels/cpu/fill.h"
 
 namespace opscope {
@@ -29,6 +29,7 @@ const Fill& find_fill(std::string_view name);
 /// The run's fill if it names one, else the preset's, else the default.
 std::string fill_name(const Case& measured, const RunSettings& settings);
 
+DataSource data_source(const Fill& fill, std::uint64_t seed);
 Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed);
 
 }  // namespace opscope

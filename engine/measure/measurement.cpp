@@ -50,13 +50,20 @@ void Measurement::prepare(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
   try {
     const Fill& fill = find_fill(result_.fill);
-    Tensors inputs =
-        make_inputs(problem, fill.exposes_faults ? fill : default_fill(), result_.seed);
+    const DataSource source =
+        data_source(fill.exposes_faults ? fill : default_fill(), result_.seed);
+    Tensors inputs = problem.op->make_inputs(problem, source);
     kernel_->load(inputs);
     const auto check = [&] {
       const CheckedLaunch launch = launch_poisoned(*kernel_, problem);
       launch_us_ = launch.us;
-      return check_output(problem, inputs, kernel_->algorithm(), launch.output);
+      Verdict verdict = launch.unwritten.empty()
+                            ? check_output(problem, inputs, kernel_->algorithm(), launch.output)
+                            : Verdict{Status::wrong, launch.unwritten};
+      if (is_valid(verdict.status)) {
+        result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
+      }
+      return verdict;
     };
     const std::optional<Choice> choice = choose_algorithm(*kernel_, check, stop);
     if (!choice) {

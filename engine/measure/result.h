@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/problem/problem.h"
+
 namespace opscope {
 
 enum class Status : std::uint8_t {
@@ -63,6 +65,7 @@ struct Result {
   std::string algorithm;
   std::int64_t workspace_bytes = 0;
   std::vector<std::string> warnings;
+  Metrics metrics;
 
   // What was really used.
   int threads = 0;

@@ -72,14 +72,14 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
 }
 
 double quick_time_us(Kernel& kernel, const std::stop_token& stop) {
-  constexpr double batch_us = 3000;
+  constexpr double sample_us = 3000;
   constexpr std::int64_t longest_batch = 100;
-  double best = kernel.time_launches(1);  // This one may also load code.
+  double launch_us = kernel.time_launches(1);  // This one may also load code.
   for (int i = 0; i < 3 && !stop.stop_requested(); ++i) {
-    const std::int64_t launches = std::min(launches_to_fill(batch_us, best), longest_batch);
-    best = std::min(best, kernel.time_launches(launches) / static_cast<double>(launches));
+    const std::int64_t launches = std::min(launches_to_fill(sample_us, launch_us), longest_batch);
+    launch_us = std::min(launch_us, kernel.time_launches(launches) / static_cast<double>(launches));
   }
-  return best;
+  return launch_us;
 }
 
 }  // namespace opscope

@@ -23,7 +23,10 @@ Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) 
   for (const std::int64_t i : indices) {
     expected.push_back({want.at(i), golden.absolute + golden.relative * std::abs(want.at(i))});
   }
-  const Tensor output = launch_poisoned(kernel, problem).output;
+  const auto [output, us, unwritten] = launch_poisoned(kernel, problem);
+  if (!unwritten.empty()) {
+    return {Status::wrong, unwritten};
+  }
   Verdict verdict = compare_elements(output, indices, expected);
   if (verdict.status == Status::ok) {
     return verdict;

@@ -5,6 +5,8 @@
 
 #include "engine/problem/conv_fields.h"
 #include "engine/problem/conv_projection.h"
+#include "kernels/fixed_point.h"
+#include "kernels/random.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope {
@@ -32,24 +34,57 @@ Expected expected_element(const Convolution& conv, Dtype dtype, const Tensors& i
   return {conv.bias_relu ? std::max(sum, 0.0) : sum, sum_tolerance(dtype, numerics, scale)};
 }
 
+std::int16_t fixed_point_element(const Convolution& conv, const Tensors& inputs,
+                                 std::int64_t index) {
+  const auto first = inputs[0].as<std::int16_t>();
+  const auto second = inputs[1].as<std::int16_t>();
+  std::int64_t sum = 0;
+  reference::for_each_conv_term(conv.shape, conv.pass, index, [&](std::int64_t i, std::int64_t j) {
+    sum += std::int64_t{first[i]} * second[j];
+  });
+  return to_mantissa(sum, conv.shift);
+}
+
+/// Nervana's scale(n, q), less the 15 integer bits of the inputs. It leaves room for a sum of
+/// products of mantissas drawn from [0, 32766].
+std::int64_t default_shift(const ConvShape& shape, ConvPass pass) {
+  const auto length = static_cast<double>(reduction_length(shape, pass));
+  const double bound = 32767.0 * 32767.0 * length / (pass == ConvPass::forward ? 2 : 4);
+  return std::min(std::ilogb(static_cast<float>(bound)) + 1 - 15, max_shift);
+}
+
 class ConvOperator final : public Operator {
  public:
   ConvOperator(std::string_view name, std::string_view title, ConvPass pass, bool bias_relu)
       : name_(name), title_(title), pass_(pass), bias_relu_(bias_relu) {}
 
   Convolution convolution(const Shape& shape) const {
-    return {to_conv_shape(shape), pass_, bias_relu_};
+    return {to_conv_shape(shape), pass_, bias_relu_,
+            static_cast<int>(shape.find("shift").value_or(0))};
   }
 
   std::string_view name() const override { return name_; }
   std::string_view title() const override { return title_; }
   std::string_view family() const override { return "convolution"; }
   std::vector<Dtype> dtypes() const override {
-    return {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+    std::vector<Dtype> all{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+    if (!bias_relu_) {
+      all.push_back(Dtype::s16);
+    }
+    return all;
   }
 
-  Shape make_shape(Fields fields) const override {
-    return to_shape(read_conv_shape(std::move(fields)));
+  Shape make_shape(Fields fields, Dtype dtype) const override {
+    FieldReader reader(std::move(fields));
+    const ConvShape conv = read_conv_shape(reader, dtype);
+    Shape shape = to_shape(conv, dtype);
+    if (dtype == Dtype::s16) {
+      const std::int64_t standard = default_shift(conv, pass_);
+      const std::int64_t shift = reader.number("shift", -max_shift, max_shift).value_or(standard);
+      shape.fields.push_back({"shift", shift, shift != standard});
+    }
+    reader.finish();
+    return shape;
   }
   Fields golden_fields(const GoldenSizes& sizes) const override {
     return golden_conv_fields(sizes);
@@ -92,6 +127,9 @@ class ConvOperator final : public Operator {
                                  const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {
     const Convolution conv = convolution(problem.shape);
+    if (problem.dtype == Dtype::s16) {
+      return exactly(indices, [&](std::int64_t i) { return fixed_point_element(conv, inputs, i); });
+    }
     std::vector<Expected> answers(indices.size());
     const auto element = visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
       // A known loss may have widened the second operand.
@@ -107,10 +145,32 @@ class ConvOperator final : public Operator {
 
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override {
-    if (bias_relu_) {
+    if (bias_relu_ || problem.dtype == Dtype::s16) {
       return {};
     }
     return project_conv(to_conv_shape(problem.shape), pass_, inputs, numerics, output);
+  }
+
+  /// For s8, how far the result is from the f32 convolution of the data before it was quantized,
+  /// over a sample of the first image.
+  Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
+                  const Tensor& output) const override {
+    if (problem.dtype != Dtype::s8 || pass_ != ConvPass::forward || bias_relu_) {
+      return {};
+    }
+    ConvShape image = to_conv_shape(problem.shape);
+    image.n = 1;
+    const Problem real{this, to_shape(image, Dtype::f32), Dtype::f32};
+    std::vector<std::int64_t> indices(1024);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      indices[i] = static_cast<std::int64_t>(random_bits(0, i) % (image.k * image.out_size()));
+    }
+    const std::vector<Expected> want = expected(real, make_inputs(real, source), {}, indices);
+    RelativeError error;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      error.add(output.at(indices[i]) * inputs[0].step() * inputs[1].step(), want[i].value);
+    }
+    return {{"error_vs_f32", error.value()}};
   }
 
  private:

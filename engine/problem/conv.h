@@ -15,6 +15,7 @@ struct Convolution {
   ConvShape shape;
   ConvPass pass = ConvPass::forward;
   bool bias_relu = false;  ///< The bias is the third input.
+  int shift = 0;           ///< s16 sums are divided by 2^shift.
 };
 
 Convolution as_convolution(const Problem& problem);

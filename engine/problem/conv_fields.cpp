@@ -6,6 +6,7 @@
 #include <array>
 
 #include "engine/base/names.h"
+#include "engine/problem/golden_sizes.h"
 
 namespace opscope {
 namespace {
@@ -13,12 +14,16 @@ namespace {
 /// The largest stride, dilation or pad. The libraries multiply these in 32 bits.
 constexpr std::int64_t max_step = 65535;
 
+constexpr std::int64_t max_upscale = 16;
+
 struct AxisNames {
   const char* in;
   const char* taps;
   const char* word;
 
-  std::string field(std::string_view prefix) const { return fmt::format("{}_{}", prefix, in); }
+  std::string field(std::string_view prefix) const {
+    return std::string(prefix).append("_").append(in);
+  }
 };
 constexpr std::array<AxisNames, 3> axis_names{
     {{"d", "t", "depth"}, {"h", "r", "height"}, {"w", "s", "width"}}};
@@ -38,8 +43,9 @@ void read_pads(FieldReader& reader, const AxisNames& names, std::optional<Paddin
     throw InputError("give either padding or the pads, not both");
   }
   if (padding == Padding::same) {
-    const std::int64_t out = (axis.in + axis.stride - 1) / axis.stride;
-    const auto total = std::max<std::int64_t>((out - 1) * axis.stride + axis.span() - axis.in, 0);
+    const std::int64_t in = axis.in * axis.upscale;
+    const std::int64_t out = (in + axis.stride - 1) / axis.stride;
+    const auto total = std::max<std::int64_t>((out - 1) * axis.stride + axis.span() - in, 0);
     if (total > 2 * max_step) {
       throw InputError(fmt::format("SAME padding would pass the limit of {} a side", max_step));
     }
@@ -51,21 +57,22 @@ void read_pads(FieldReader& reader, const AxisNames& names, std::optional<Paddin
   }
 }
 
-ConvAxis read_axis(FieldReader& reader, const AxisNames& names, std::optional<Padding> padding) {
+ConvAxis read_axis(FieldReader& reader, const AxisNames& names, std::optional<Padding> padding,
+                   Dtype dtype) {
   ConvAxis axis;
   axis.in = reader.size(names.in);
   axis.taps = reader.size(names.taps);
   axis.stride = reader.number(names.field("stride"), 1, max_step).value_or(1);
   axis.dilation = reader.number(names.field("dilation"), 1, max_step).value_or(1);
+  if (dtype == Dtype::s16) {
+    axis.upscale = reader.number(names.field("upscale"), 1, max_upscale).value_or(1);
+  }
   read_pads(reader, names, padding, axis);
   if (axis.span() > axis.padded()) {
     throw InputError(fmt::format("the filter spans {} in {}, but the padded input has only {}",
                                  axis.span(), names.word, axis.padded()));
   }
-  if (const auto out = reader.number(names.field("out"), 1); out && *out != axis.out()) {
-    throw InputError(
-        fmt::format("{} is {}, but the other sizes give {}", names.field("out"), *out, axis.out()));
-  }
+  reader.confirm(names.field("out"), axis.out());
   return axis;
 }
 
@@ -78,19 +85,9 @@ std::string per_axis_text(const ConvShape& conv, std::int64_t ConvAxis::* member
   return fmt::to_string(fmt::join(values, "x"));
 }
 
-template <class Map>
-const typename Map::mapped_type& first_of(const Map& map, const char* name, const char* other) {
-  const auto found = map.contains(name) ? map.find(name) : map.find(other);
-  if (found == map.end()) {
-    throw InputError(fmt::format("there is no tensor {} or {}", name, other));
-  }
-  return found->second;
-}
-
 }  // namespace
 
-ConvShape read_conv_shape(Fields fields) {
-  FieldReader reader(std::move(fields));
+ConvShape read_conv_shape(FieldReader& reader, Dtype dtype) {
   ConvShape conv;
   conv.n = reader.size("n");
   conv.c = reader.size("c");
@@ -102,9 +99,8 @@ ConvShape read_conv_shape(Fields fields) {
     padding = parse_enum<Padding>(padding_names, *name, "padding");
   }
   for (std::size_t i = first_axis(conv); i < conv.axes.size(); ++i) {
-    conv.axes[i] = read_axis(reader, axis_names[i], padding);
+    conv.axes[i] = read_axis(reader, axis_names[i], padding, dtype);
   }
-  reader.finish();
   if (conv.c % conv.groups != 0 || conv.k % conv.groups != 0) {
     throw InputError(fmt::format("{} groups do not divide {} input and {} output channels",
                                  conv.groups, conv.c, conv.k));
@@ -115,7 +111,7 @@ ConvShape read_conv_shape(Fields fields) {
   return conv;
 }
 
-Shape to_shape(const ConvShape& conv) {
+Shape to_shape(const ConvShape& conv, Dtype dtype) {
   Shape shape;
   const auto add_per_axis = [&](const auto& make_field) {
     for (std::size_t i = first_axis(conv); i < conv.axes.size(); ++i) {
@@ -141,6 +137,9 @@ Shape to_shape(const ConvShape& conv) {
   add_optional("dilation", &ConvAxis::dilation, always(1));
   shape.fields.push_back({"groups", conv.groups, conv.groups != 1});
   add_optional("out", &ConvAxis::out, &ConvAxis::out);
+  if (dtype == Dtype::s16) {
+    add_optional("upscale", &ConvAxis::upscale, always(1));
+  }
   return shape;
 }
 
@@ -154,40 +153,31 @@ ConvShape to_conv_shape(const Shape& shape) {
                     shape.at(names.field("stride")),
                     shape.at(names.field("dilation")),
                     shape.at(names.field("pad")),
-                    shape.at(names.field("pad_end"))};
+                    shape.at(names.field("pad_end")),
+                    shape.find(names.field("upscale")).value_or(1)};
   }
   return conv;
 }
 
 Fields golden_conv_fields(const GoldenSizes& sizes) {
-  const std::vector<std::int64_t>& x = first_of(sizes.dims, "x", "dx");
-  const std::vector<std::int64_t>& w = first_of(sizes.dims, "w", "dw");
-  if ((x.size() != 4 && x.size() != 5) || w.size() != x.size()) {
-    throw InputError("the input and the filter must both have 4 or 5 dimensions");
+  const std::string x = sizes.dims.contains("x") ? "x" : "dx";
+  const auto axes = std::span(axis_names).last(sizes.tensor(x).size() == 5 ? 3 : 2);
+  const auto names = [&](std::vector<std::string> leading, const auto& name_of_axis) {
+    std::ranges::copy(names_of(axes, name_of_axis), std::back_inserter(leading));
+    return leading;
+  };
+  Fields fields = sizes.dims_as(x, names({"n", "c"}, &AxisNames::in));
+  // The filter's second dimension is checked when its data is read. `merge` keeps the input's c.
+  fields.merge(
+      sizes.dims_as(sizes.dims.contains("w") ? "w" : "dw", names({"k", "c"}, &AxisNames::taps)));
+  for (const std::string param : {"stride", "dilation", "pad_begin", "pad_end", "upscale"}) {
+    const auto field = [&](const AxisNames& axis) {
+      return axis.field(param == "pad_begin" ? "pad" : param);
+    };
+    sizes.copy(param, names({}, field), fields);
   }
-  Fields fields{
-      {"n", std::to_string(x[0])}, {"c", std::to_string(x[1])}, {"k", std::to_string(w[0])}};
-  const std::size_t rank = x.size() - 2;
-  const auto names = std::span(axis_names).last(rank);
-  for (std::size_t i = 0; i < rank; ++i) {
-    fields[names[i].in] = std::to_string(x[2 + i]);
-    fields[names[i].taps] = std::to_string(w[2 + i]);
-  }
-  for (const auto& [param, values] : sizes.params) {
-    if (param == "kernel" || param == "input_shape") {
-      continue;  // The tensors have said the same.
-    }
-    if (values.size() == 1) {
-      fields[param] = fmt::to_string(values[0]);
-      continue;
-    }
-    if (values.size() != rank) {
-      throw InputError(fmt::format("{} needs {} values, not {}", param, rank, values.size()));
-    }
-    for (std::size_t i = 0; i < rank; ++i) {
-      fields[names[i].field(param == "pad_begin" ? "pad" : param)] = fmt::to_string(values[i]);
-    }
-  }
+  sizes.copy("groups", {"groups"}, fields);
+  sizes.copy("shift", {"shift"}, fields);
   return fields;
 }
 

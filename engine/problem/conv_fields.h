@@ -10,10 +10,12 @@
 
 namespace opscope {
 
-/// Throws an InputError that says what is impossible.
-ConvShape read_conv_shape(Fields fields);
+// Only s16 has the `upscale_*` fields.
 
-Shape to_shape(const ConvShape& conv);
+/// Reads all but `shift`. Throws an InputError that says what is impossible.
+ConvShape read_conv_shape(FieldReader& reader, Dtype dtype);
+
+Shape to_shape(const ConvShape& conv, Dtype dtype);
 ConvShape to_conv_shape(const Shape& shape);
 
 Fields golden_conv_fields(const GoldenSizes& sizes);

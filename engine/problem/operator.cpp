@@ -2,15 +2,25 @@
 
 #include "engine/base/names.h"
 #include "engine/problem/conv.h"
+#include "engine/problem/pool.h"
+#include "engine/problem/quantize.h"
+#include "engine/problem/rowwise.h"
 
 namespace opscope {
 
+Tensors Operator::make_inputs(const Problem& problem, const DataSource& source) const {
+  Tensors tensors;
+  for (const TensorSpec& spec : inputs(problem)) {
+    tensors.push_back(source.draw(spec, tensors.size()));
+  }
+  return tensors;
+}
+
 std::span<const Operator* const> all_operators() {
   static const std::vector<const Operator*> table{
-      &conv_fwd(),
-      &conv_bwd_data(),
-      &conv_bwd_weights(),
-      &conv_bias_relu(),
+      &conv_fwd(),       &conv_bwd_data(),  &conv_bwd_weights(), &conv_bias_relu(),
+      &quantize_int8(),  &max_pool(),       &avg_pool(),         &adaptive_avg_pool(),
+      &rowwise_encode(), &rowwise_decode(), &sub_scale_sum(),
   };
   return table;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,11 +24,25 @@ struct Projection {
   std::string fault;  ///< Empty if the output passed.
 };
 
-/// A golden file's parameters and tensor dimensions, by name. A scalar is a list of one.
-struct GoldenSizes {
-  std::map<std::string, std::vector<double>, std::less<>> params;
-  std::map<std::string, std::vector<std::int64_t>, std::less<>> dims;
+/// The expected values `value(index)`, which allow no error.
+template <class Value>
+std::vector<Expected> exactly(std::span<const std::int64_t> indices, const Value& value) {
+  std::vector<Expected> answers(indices.size());
+#pragma omp parallel for
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    answers[i].value = value(indices[i]);
+  }
+  return answers;
+}
+
+/// A run's fill and seed.
+struct DataSource {
+  /// The same `stream` gives the same numbers, in any dtype and however many are drawn.
+  std::function<Tensor(const TensorSpec& spec, std::size_t stream)> draw;
+  std::uint64_t seed = 0;
 };
+
+struct GoldenSizes;
 
 /// The definition of an operator: its shapes, its tensors, its cost and its right answer.
 class Operator {
@@ -41,9 +55,15 @@ class Operator {
   virtual std::string_view family() const = 0;
   /// The input types for which it is defined, the default first.
   virtual std::vector<Dtype> dtypes() const = 0;
+  /// If not, its only layout is `native`.
+  virtual bool has_layout() const { return true; }
+  /// Whether `n` is one of its fields.
+  virtual bool has_batch() const { return true; }
+  /// Whether bytes say more of its speed than operations do.
+  virtual bool is_memory_bound() const { return false; }
 
   /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
-  virtual Shape make_shape(Fields fields) const = 0;
+  virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;
   /// The fields for `make_shape` that a golden file stands for.
   virtual Fields golden_fields(const GoldenSizes& sizes) const = 0;
   /// A short label for a layer that has no name.
@@ -53,6 +73,11 @@ class Operator {
   virtual TensorSpec output(const Problem& problem) const = 0;
   virtual double flops(const Problem& problem) const = 0;
 
+  /// By default, input number i is stream i.
+  virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const;
+  /// Throws an InputError if inputs from outside are malformed.
+  virtual void validate(const Problem& /*problem*/, const Tensors& /*inputs*/) const {}
+
   /// The reference's answer for the output elements at `indices`.
   virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                          const Numerics& numerics,
@@ -60,6 +85,11 @@ class Operator {
   /// Checks all of `output` at little cost, where the operator is linear.
   virtual Projection project(const Problem& /*problem*/, const Tensors& /*inputs*/,
                              const Numerics& /*numerics*/, const Tensor& /*output*/) const {
+    return {};
+  }
+  /// What else there is to say of a valid output for inputs from `source`.
+  virtual Metrics metrics(const Problem& /*problem*/, const DataSource& /*source*/,
+                          const Tensors& /*inputs*/, const Tensor& /*output*/) const {
     return {};
   }
 };

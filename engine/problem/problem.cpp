@@ -41,7 +41,7 @@ double Problem::flops() const {
 std::int64_t Problem::bytes() const {
   std::int64_t total = output().bytes();
   for (const TensorSpec& input : inputs()) {
-    total += input.bytes();
+    total += input.role == TensorRole::scalar ? 0 : input.bytes();
   }
   return total;
 }
@@ -77,7 +77,7 @@ Case parse_key(std::string_view key) {
   parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));
   parsed.problem.layout = parse_layout(take(fields, "layout").value_or(""));
   parsed.impl = take(fields, "impl").value_or("");
-  parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields));
+  parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields), parsed.problem.dtype);
   parsed.name = parsed.problem.op->describe(parsed.problem.shape);
   return parsed;
 }

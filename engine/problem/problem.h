@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ enum class Layout : std::uint8_t { native, nchw, nhwc };
 std::string_view name_of(Layout layout);
 Layout parse_layout(std::string_view name);
 std::vector<std::string> layout_names();
+
+/// Figures of merit besides speed, such as "compression_ratio".
+using Metrics = std::map<std::string, double>;
 
 /// What is to be computed.
 struct Problem {

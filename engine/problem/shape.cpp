@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "engine/base/names.h"
 
 namespace opscope {
@@ -57,6 +59,18 @@ std::int64_t FieldReader::size(const std::string& name) {
     throw InputError(fmt::format("the size {} is missing", name));
   }
   return *value;
+}
+
+bool FieldReader::flag(const std::string& name, bool standard) {
+  constexpr std::array<std::string_view, 4> words{"0", "1", "false", "true"};
+  const std::optional<std::string> value = text(name);
+  return value ? parse_enum<int>(words, *value, name) % 2 == 1 : standard;
+}
+
+void FieldReader::confirm(const std::string& name, std::int64_t value) {
+  if (const std::optional<std::int64_t> given = number(name, 1); given && *given != value) {
+    throw InputError(fmt::format("{} is {}, but the other sizes give {}", name, *given, value));
+  }
 }
 
 void FieldReader::finish() const {

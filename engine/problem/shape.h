@@ -55,6 +55,10 @@ class FieldReader {
                                      std::int64_t high = max_dimension);
   /// A field that must be there, and at least 1.
   std::int64_t size(const std::string& name);
+  /// 0 or 1; also false or true.
+  bool flag(const std::string& name, bool standard);
+  /// For a field that follows from the others: if it is given, it must be `value`.
+  void confirm(const std::string& name, std::int64_t value);
   /// Refuses any field that was not asked for.
   void finish() const;
 

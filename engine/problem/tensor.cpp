@@ -18,12 +18,14 @@ constexpr std::array<std::string_view, 8> dtype_names{"f32", "tf32", "f16", "bf1
                                                       "s8",  "u8",   "s16", "s32"};
 
 /// Mapped rather than taken from the heap, so that freeing it really lowers the process's size.
-void* map_memory(std::size_t bytes) {
+void* map_memory(std::size_t bytes, Tensor::Pages pages) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
     throw std::bad_alloc();
   }
-  madvise(memory, bytes, MADV_HUGEPAGE);  // A hint: it makes the first touch much cheaper.
+  if (pages == Tensor::Pages::huge) {
+    madvise(memory, bytes, MADV_HUGEPAGE);
+  }
   return memory;
 }
 
@@ -53,9 +55,9 @@ void Tensor::Unmap::operator()(void* memory) const {
   munmap(memory, bytes);
 }
 
-Tensor::Tensor(TensorSpec spec)
+Tensor::Tensor(TensorSpec spec, Pages pages)
     : spec_(std::move(spec)),
-      memory_(map_memory(spec_.bytes()), Unmap{static_cast<std::size_t>(spec_.bytes())}) {}
+      memory_(map_memory(spec_.bytes(), pages), Unmap{static_cast<std::size_t>(spec_.bytes())}) {}
 
 double Tensor::at(std::int64_t index) const {
   return visit_dtype(spec_.dtype, [&]<class T>(std::type_identity<T>) {
@@ -72,6 +74,7 @@ void Tensor::set(std::int64_t index, double value) {
 Tensor Tensor::clone() const {
   Tensor copy(spec_);
   std::memcpy(copy.data(), data(), spec_.bytes());
+  copy.step_ = step_;
   return copy;
 }
 

@@ -15,7 +15,7 @@ std::string_view name_of(Dtype dtype);
 Dtype parse_dtype(std::string_view name);
 
 /// A problem's layout binds activations only, and a fill may draw parameters differently.
-enum class TensorRole : std::uint8_t { activation, filter, bias };
+enum class TensorRole : std::uint8_t { activation, filter, bias, scalar };
 
 struct TensorSpec {
   std::string name;
@@ -34,8 +34,11 @@ struct TensorSpec {
 /// Host memory in the canonical order: row-major NC(D)HW or KC(T)RS. It starts as zeros.
 class Tensor {
  public:
+  /// Huge pages make the first touch of a short-lived tensor much cheaper.
+  enum class Pages : std::uint8_t { huge, ordinary };
+
   /// Throws std::bad_alloc.
-  explicit Tensor(TensorSpec spec);
+  explicit Tensor(TensorSpec spec, Pages pages = Pages::huge);
 
   const TensorSpec& spec() const { return spec_; }
   void* data() { return memory_.get(); }
@@ -55,6 +58,10 @@ class Tensor {
   void set(std::int64_t index, double value);
   Tensor clone() const;
 
+  /// What an element of 1 stands for, if the data was quantized from real numbers.
+  float step() const { return step_; }
+  void set_step(float step) { step_ = step; }
+
  private:
   struct Unmap {
     std::size_t bytes;
@@ -63,6 +70,7 @@ class Tensor {
 
   TensorSpec spec_;
   std::unique_ptr<void, Unmap> memory_;
+  float step_ = 1;
 };
 
 using Tensors = std::vector<Tensor>;

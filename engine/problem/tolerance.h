@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/dtype.h"
@@ -24,5 +25,21 @@ struct SumScale {
 /// The largest error accepted in a sum of products of `dtype` inputs; zero for exact integers.
 /// docs/method.md derives it.
 double sum_tolerance(Dtype dtype, const Numerics& numerics, const SumScale& scale);
+
+/// ‖got − want‖ / ‖want‖, element by element.
+class RelativeError {
+ public:
+  void add(double got, double want) {
+    error_squares_ += (got - want) * (got - want);
+    value_squares_ += want * want;
+  }
+  double value() const {
+    return error_squares_ == 0 ? 0 : std::sqrt(error_squares_ / value_squares_);
+  }
+
+ private:
+  double error_squares_ = 0;
+  double value_squares_ = 0;
+};
 
 }  // namespace opscope

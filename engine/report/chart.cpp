@@ -9,7 +9,9 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/problem/operator.h"
 #include "engine/report/labels.h"
+#include "engine/report/passes.h"
 #include "engine/report/speedup.h"
 
 namespace opscope {
@@ -18,12 +20,12 @@ namespace {
 /// Groups `bars` by layer, in order of first appearance, and names their series.
 Chart arrange(Chart chart, const Run& run, std::vector<Bar> bars) {
   std::vector<std::size_t> positions(bars.size());
-  std::ranges::transform(bars, positions.begin(), &Bar::position);
+  std::ranges::transform(bars, positions.begin(), [](const Bar& bar) { return *bar.position; });
   const VariantLabels labels = variant_labels(run.cases, positions);
   chart.subtitle = (labels.common.empty() ? "" : labels.common + " on ") + device_label(run.info);
   std::map<std::string, std::size_t> group_of;
   for (std::size_t i = 0; i < bars.size(); ++i) {
-    const Case& one = run.cases[bars[i].position];
+    const Case& one = run.cases[positions[i]];
     const auto [group, is_new] =
         group_of.try_emplace(one.problem.shape.key() + ' ' + one.name, chart.groups.size());
     if (is_new) {
@@ -78,20 +80,64 @@ Chart time_chart(const Run& run) {
 Chart speedup_chart(const Run& run, const Speedup& speedup) {
   std::vector<Bar> bars;
   for (const SpeedupRow& row : speedup.rows) {
-    if (const std::optional<Ratio>& ratio = row.ratio) {
-      bars.push_back({row.contender, 0, ratio->value, ratio->low, ratio->high,
-                      marked(format_ratio(ratio->value), ratio->inexact)});
+    if (row.ratio) {
+      const Ratio ratio = speedup.shown(*row.ratio);
+      bars.push_back({row.contender, 0, ratio.value, ratio.low, ratio.high,
+                      marked(format_ratio(ratio.value), ratio.inexact)});
     } else {
       bars.push_back({.position = row.contender, .text = missing_reason(run, speedup, row)});
     }
   }
-  return arrange(
-      {.id = speedup.id,
-       .name = speedup.title,
-       .title = speedup.title + (speedup.geomean ? ": " + describe_geomean(speedup) : ""),
-       .axis = fmt::format("Times faster than {} (higher is better)", speedup.baseline_name),
-       .baseline = 1.0},
-      run, std::move(bars));
+  Chart chart =
+      arrange({.id = speedup.id,
+               .name = speedup.title,
+               .title = speedup.title,
+               .axis = speedup.as_cost
+                           ? "Time over " + speedup.baseline_name + "'s (lower is better)"
+                           : "Times faster than " + speedup.baseline_name + " (higher is better)",
+               .baseline = 1.0,
+               .headline = true},
+              run, std::move(bars));
+  for (std::size_t i = 0; i < chart.series.size();
+       ++i) {  // They are the variants, in the same order.
+    if (speedup.variants[i].geomean) {
+      (chart.series.size() == 1 ? chart.title : chart.series[i]) +=
+          ": " + speedup.describe(speedup.variants[i]);
+    }
+  }
+  return chart;
+}
+
+Chart passes_chart(const Run& run, const Passes& passes, bool totals_only) {
+  Chart chart{.id = totals_only ? "pass-totals" : "passes",
+              .name = totals_only ? "Passes in total" : "Passes by layer",
+              .subtitle = "Measured on " + device_label(run.info),
+              .axis = "Time in ms (lower is better)",
+              .series = names_of(passes.series, &PassSeries::name),
+              .headline = !totals_only && passes.series.back().published};
+  chart.title = chart.name;
+  const std::size_t last = passes.rows.size() - 1;
+  for (std::size_t row = totals_only ? last : 0; row < (totals_only ? last + 1 : last); ++row) {
+    for (std::size_t pass = 0; pass < pass_names.size(); ++pass) {
+      BarGroup& group = chart.groups.emplace_back(
+          BarGroup{fmt::format("{} {}", passes.rows[row], pass_names[pass])});
+      for (const PassSeries& series : passes.series) {
+        const auto& [timing, position, inexact] = series.rows[row][pass];
+        Bar bar{position, group.bars.size()};
+        if (timing) {
+          bar = {position,
+                 bar.series,
+                 timing->median_us / 1e3,
+                 timing->low_us / 1e3,
+                 timing->high_us / 1e3,
+                 marked(format_time(timing->median_us), inexact) +
+                     (series.published ? " published" : "")};
+        }
+        group.bars.push_back(bar);
+      }
+    }
+  }
+  return chart;
 }
 
 }  // namespace
@@ -109,16 +155,25 @@ std::vector<Chart> make_charts(const Run& run) {
                     .title = "Bandwidth",
                     .axis = "GB/s, each tensor counted once (higher is better)"},
                    run, gbytes_per_second, format_number)};
-  for (const Speedup& speedup : find_speedups(run)) {
+  if (const std::optional<Passes> passes = find_passes(run)) {
+    charts.push_back(passes_chart(run, *passes, false));
+    charts.push_back(passes_chart(run, *passes, true));
+  }
+  const std::vector<Speedup> speedups = find_speedups(run);
+  for (const Speedup& speedup : speedups) {
     charts.push_back(speedup_chart(run, speedup));
   }
+  // For plain passes over memory, the rate says more than a comparison of layouts does.
+  charts[2].headline = (speedups.empty() || speedups.front().id == "layout") &&
+                       std::ranges::all_of(run.cases, [](const Case& one) {
+                         return one.problem.op->is_memory_bound();
+                       });
   return charts;
 }
 
 const Chart& headline_chart(const std::vector<Chart>& charts) {
-  const auto ratios =
-      std::ranges::find_if(charts, [](const Chart& chart) { return chart.baseline.has_value(); });
-  return ratios == charts.end() ? charts.front() : *ratios;
+  const auto found = std::ranges::find(charts, true, &Chart::headline);
+  return found == charts.end() ? charts.front() : *found;
 }
 
 }  // namespace opscope

@@ -11,7 +11,8 @@
 namespace opscope {
 
 struct Bar {
-  std::size_t position = 0;  ///< Of its case in the run.
+  std::optional<std::size_t>
+      position;  ///< Of its case in the run. None for a sum or a published figure.
   std::size_t series = 0;
   std::optional<double> value;  ///< None while it is to be measured, or if it is not valid.
   double low = 0;
@@ -34,12 +35,13 @@ struct Chart {
   std::optional<double> baseline;   ///< Where to draw a line: at 1 for ratios.
   std::vector<std::string> series;  ///< One empty name if all bars are of one kind.
   std::vector<BarGroup> groups;
+  bool headline = false;  ///< It is a report of this run, not just a view of it.
 };
 
-/// Time, throughput and bandwidth, then each speed-up that the run allows.
+/// Time, throughput and bandwidth, then the passes and each speed-up that the run allows.
 std::vector<Chart> make_charts(const Run& run);
 
-/// The one to show first: a speed-up if there is one, else the times.
+/// The one to show first: the first headline, else the times.
 const Chart& headline_chart(const std::vector<Chart>& charts);
 
 }  // namespace opscope

@@ -41,6 +41,9 @@ void add_result_details(const Problem& problem, const Result& result, std::vecto
          fmt::format("{} GFLOP/s, {} GB/s", format_number(gflops(problem, timing->median_us)),
                      format_number(gbytes_per_second(problem, timing->median_us)))});
   }
+  for (const auto& [name, value] : result.metrics) {
+    out.push_back({metric_title(name), format_metric(name, value)});
+  }
   for (const std::string& warning : result.warnings) {
     out.push_back({"Warning", warning});
   }
@@ -105,6 +108,7 @@ std::string repeat_command(const Run& run, std::size_t position) {
     command += value == usual ? "" : fmt::format(" --{} {}", flag, value);
   };
   add("threads", settings.device.threads, 0);
+  add("isa", settings.device.isa, "");
   add("fill", fill_name(one, settings), default_fill().name);
   add("seed", settings.seed, standard.seed);
   add("max-time", settings.max_time_s, standard.max_time_s);

@@ -24,7 +24,13 @@ VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::s
     label.append(label.empty() ? "" : " ").append(word);
   };
   VariantLabels labels{std::vector<std::string>(positions.size())};
-  for (std::size_t aspect = 0; aspect < 4 && !positions.empty(); ++aspect) {
+  // Names like "max 1x3x64x64" have said the op already.
+  const bool names_tell_op = std::ranges::all_of(positions, [&](std::size_t position) {
+    const std::string_view op = cases[position].problem.op->name();
+    return cases[position].name.starts_with(std::string(op.substr(0, op.find('_'))) + ' ') &&
+           cases[position].problem.op->is_memory_bound();
+  });
+  for (std::size_t aspect = names_tell_op ? 1 : 0; aspect < 4 && !positions.empty(); ++aspect) {
     const std::string_view first = aspects(positions.front())[aspect];
     if (std::ranges::all_of(positions, [&](auto i) { return aspects(i)[aspect] == first; })) {
       append(labels.common, first);
@@ -43,6 +49,17 @@ double gflops(const Problem& problem, double us) {
 
 double gbytes_per_second(const Problem& problem, double us) {
   return static_cast<double>(problem.bytes()) / us / 1e3;
+}
+
+std::string metric_title(const std::string& name) {
+  static const std::map<std::string, std::string> titles{{"compression_ratio", "Compression"},
+                                                         {"round_trip_error", "Round-trip error"},
+                                                         {"error_vs_f32", "Error vs f32"}};
+  return titles.contains(name) ? titles.at(name) : name;
+}
+
+std::string format_metric(const std::string& name, double value) {
+  return name.ends_with("_ratio") ? format_number(value) + "×" : format_number(100 * value) + "%";
 }
 
 std::string format_interval(const Timing& timing) {

@@ -15,11 +15,18 @@ namespace opscope {
 struct VariantLabels {
   std::vector<std::string> each;
   std::string common;
+
+  /// Never empty: where all are alike, what they have in common.
+  const std::string& full(std::size_t i) const { return each[i].empty() ? common : each[i]; }
 };
 VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions);
 
 double gflops(const Problem& problem, double us);
 double gbytes_per_second(const Problem& problem, double us);
+
+/// "Compression" for "compression_ratio", and "31.2×" for its value.
+std::string metric_title(const std::string& name);
+std::string format_metric(const std::string& name, double value);
 
 /// "11.9 – 12.4 ms".
 std::string format_interval(const Timing& timing);

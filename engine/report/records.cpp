@@ -6,6 +6,7 @@
 #include "engine/problem/operator.h"
 #include "engine/report/csv.h"
 #include "engine/report/labels.h"
+#include "engine/report/passes.h"
 #include "engine/report/speedup.h"
 
 namespace opscope {
@@ -89,7 +90,8 @@ Json result_record(const Case& one, const Result& result) {
                      {"fill", result.fill},
                      {"seed", result.seed},
                      {"cache", result.cache},
-                     {"warnings", result.warnings}});
+                     {"warnings", result.warnings},
+                     {"metrics", result.metrics}});
   return record;
 }
 
@@ -109,6 +111,7 @@ Json run_record(const RunInfo& info) {
           {"method", info.method},
           {"settings",
            {{"threads", info.settings.device.threads},
+            {"isa", info.settings.device.isa},
             {"max_time_s", info.settings.max_time_s},
             {"fill", info.settings.fill},
             {"seed", info.settings.seed},
@@ -124,15 +127,41 @@ Json speedup_record(const Run& run, const Speedup& speedup) {
     return Json{{"name", run.cases[row.contender].name},
                 {"key", run.cases[row.contender].key()},
                 {"baseline_key", run.cases[row.baseline].key()},
+                {"variant", speedup.variants[row.variant].name},
                 {"speedup", if_valid(ratio.value)},
+                {"time_ratio", if_valid(1 / ratio.value)},
                 {"ci_low", if_valid(ratio.low)},
                 {"ci_high", if_valid(ratio.high)},
                 {"inexact", ratio.inexact}};
   };
+  const auto variant_record = [](const SpeedupVariant& variant) {
+    return Json{{"name", variant.name},
+                {"geomean", or_null(variant.geomean)},
+                {"pairs", variant.pairs},
+                {"matched", variant.matched},
+                {"inexact", variant.inexact}};
+  };
   return {{"id", speedup.id},
           {"title", speedup.title},
-          {"geomean", or_null(speedup.geomean)},
+          {"variants", array_of(speedup.variants, variant_record)},
           {"rows", array_of(speedup.rows, row_record)}};
+}
+
+Json pass_records(const Run& run) {
+  const Passes passes = find_passes(run).value_or(Passes{});
+  Json records = Json::array();
+  for (const PassSeries& series : passes.series) {
+    for (std::size_t row = 0; row < passes.rows.size(); ++row) {
+      Json record{
+          {"series", series.name}, {"published", series.published}, {"layer", passes.rows[row]}};
+      for (std::size_t pass = 0; pass < pass_names.size(); ++pass) {
+        const std::optional<Timing>& timing = series.rows[row][pass].timing;
+        record[std::string(pass_names[pass]) + "_us"] = timing ? Json(timing->median_us) : Json();
+      }
+      records.push_back(record);
+    }
+  }
+  return records;
 }
 
 Json run_document(const Run& run, bool with_samples) {
@@ -147,6 +176,7 @@ Json run_document(const Run& run, bool with_samples) {
   }
   return {{"run", run_record(run.info)},
           {"results", results},
+          {"passes", pass_records(run)},
           {"speedups", array_of(find_speedups(run), [&](const Speedup& speedup) {
              return speedup_record(run, speedup);
            })}};

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
@@ -30,6 +31,22 @@ Cell time_cell(const std::optional<Result>& result) {
     return {};
   }
   return {format_time(result->timing->median_us), result->timing->median_us};
+}
+
+std::vector<std::string> metric_names(const Run& run) {
+  std::vector<std::string> names;
+  for (const std::optional<Result>& result : run.results) {
+    for (const auto& [name, value] : result ? result->metrics : Metrics()) {
+      add_once(names, name);
+    }
+  }
+  return names;
+}
+
+Cell metric_cell(const Result& result, const std::string& name) {
+  const auto found = result.metrics.find(name);
+  return found == result.metrics.end() ? Cell{}
+                                       : Cell{format_metric(name, found->second), found->second};
 }
 
 /// A warning's first words, before any colon, name its kind.
@@ -141,13 +158,18 @@ Table results_table(const Run& run) {
                {"GB/s", true, "Each tensor counted once"},
                {"Algorithm", false, "The library's own name for it"},
                {"Notes"}}};
+  const std::vector<std::string> metrics = metric_names(run);
+  const std::size_t first_metric = table.columns.size() - 2;
+  for (const std::string& name : metrics) {
+    table.columns.insert(table.columns.end() - 2, {metric_title(name), true});
+  }
   std::vector<std::size_t> positions(run.cases.size());
   std::iota(positions.begin(), positions.end(), 0);
   const VariantLabels variants = variant_labels(run.cases, positions);
   for (const std::size_t i : positions) {
     const Case& one = run.cases[i];
     std::vector<Cell> row{count(static_cast<std::int64_t>(i) + 1), words(one.name),
-                          words(variants.each[i].empty() ? variants.common : variants.each[i])};
+                          words(variants.full(i))};
     if (const std::optional<Result>& result = run.results[i]) {
       row.insert(row.end(), {words(name_of(result->verdict.status)), time_cell(result)});
       if (const std::optional<Timing>& timing = result->timing) {
@@ -156,7 +178,10 @@ Table results_table(const Run& run) {
                                figure(gflops(one.problem, timing->median_us)),
                                figure(gbytes_per_second(one.problem, timing->median_us))});
       }
-      row.resize(table.columns.size() - 2);
+      row.resize(first_metric);
+      for (const std::string& name : metrics) {
+        row.push_back(metric_cell(*result, name));
+      }
       row.insert(row.end(), {words(result->algorithm), words(short_notes(*result))});
     } else {
       row.push_back(words(run.info.state == RunState::running ? "" : "not measured"));
@@ -172,22 +197,45 @@ Table speedup_table(const Run& run, const Speedup& speedup) {
                {"Variant"},
                {speedup.baseline_name, true},
                {"Time", true},
-               {"Speed-up", true},
+               {speedup.as_cost ? "Ratio" : "Speed-up", true},
                {"Interval", true},
                {"Notes"}}};
-  std::vector<std::size_t> positions(speedup.rows.size());
-  std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
-  const VariantLabels variants = variant_labels(run.cases, positions);
-  for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
-    const auto& [baseline, contender, ratio] = speedup.rows[i];
-    const std::string note = ratio ? "" : missing_reason(run, speedup, speedup.rows[i]);
-    table.rows.push_back(
-        {words(run.cases[contender].name),
-         words(variants.each[i].empty() ? variants.common : variants.each[i]),
-         time_cell(run.results[baseline]), time_cell(run.results[contender]),
-         ratio ? Cell{format_ratio(ratio->value), ratio->value} : Cell{},
-         words(ratio ? fmt::format("{:.2f} – {:.2f}", ratio->low, ratio->high) : ""),
-         words(ratio && ratio->inexact ? "inexact" : note)});
+  for (const SpeedupRow& row : speedup.rows) {
+    Cell time = time_cell(run.results[row.contender]);
+    time.text += row.extra && row.ratio ? " + " + time_cell(run.results[*row.extra]).text : "";
+    std::vector<Cell> cells{words(run.cases[row.contender].name),
+                            words(speedup.variants[row.variant].name),
+                            time_cell(run.results[row.baseline]),
+                            time,
+                            {},
+                            {},
+                            words(missing_reason(run, speedup, row))};
+    if (row.ratio) {
+      const Ratio ratio = speedup.shown(*row.ratio);
+      cells[4] = {format_ratio(ratio.value), ratio.value};
+      cells[5] = words(fmt::format("{:.2f} – {:.2f}", ratio.low, ratio.high));
+      cells[6] = words(ratio.inexact ? "inexact" : "");
+    }
+    table.rows.push_back(std::move(cells));
+  }
+  return table;
+}
+
+Table passes_table(const Passes& passes) {
+  Table table{{{"Layer"}, {"Series"}}};
+  for (const std::string_view name : pass_names) {
+    table.columns.push_back({std::string(name), true});
+  }
+  for (std::size_t i = 0; i < passes.rows.size(); ++i) {
+    for (const PassSeries& series : passes.series) {
+      std::vector<Cell>& row =
+          table.rows.emplace_back(std::vector{words(passes.rows[i]), words(series.name)});
+      for (const PassTime& time : series.rows[i]) {
+        row.push_back(words(time.timing ? format_time(time.timing->median_us) +
+                                              (time.inexact ? " inexact" : "")
+                                        : ""));
+      }
+    }
   }
   return table;
 }
@@ -201,10 +249,18 @@ std::string run_report(const Run& run) {
   if (const std::string notes = reasons(run); !notes.empty()) {
     report += '\n' + notes;
   }
-  if (const std::vector<Speedup> speedups = find_speedups(run); !speedups.empty()) {
-    const Speedup& headline = speedups.front();
-    report += fmt::format("\n{}: {}\n\n{}", headline.title, describe_geomean(headline),
-                          to_text(speedup_table(run, headline)));
+  if (const std::optional<Passes> passes = find_passes(run)) {
+    report += "\nPasses\n\n" + to_text(passes_table(*passes));
+  }
+  for (bool first = true; const Speedup& speedup : find_speedups(run)) {
+    report += '\n' + speedup.title + '\n';
+    for (const SpeedupVariant& variant : speedup.variants) {
+      report += fmt::format("  {}: {}\n", variant.name, speedup.describe(variant));
+    }
+    // Beside a more telling comparison, that of layouts gets only its geomeans.
+    if (std::exchange(first, false) || speedup.id != "layout") {
+      report += '\n' + to_text(speedup_table(run, speedup));
+    }
   }
   return report;
 }

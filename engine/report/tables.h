@@ -5,6 +5,7 @@
 #include "engine/catalog/preset.h"
 #include "engine/measure/run.h"
 #include "engine/measure/verify.h"
+#include "engine/report/passes.h"
 #include "engine/report/speedup.h"
 #include "engine/report/table.h"
 
@@ -20,7 +21,9 @@ Table verifications_table(std::span<const Verification> rows);
 Table results_table(const Run& run);
 Table speedup_table(const Run& run, const Speedup& speedup);
 
-/// A run for a terminal: heading, results, the reasons and warnings, and its headline speed-up.
+Table passes_table(const Passes& passes);
+
+/// A run for a terminal: heading, results, the reasons and warnings, the passes and the speed-ups.
 std::string run_report(const Run& run);
 
 }  // namespace opscope

@@ -37,7 +37,7 @@ BarPlot::BarPlot(QWidget* parent)
   legend_row_->setColumnStretchFactor(1, 0.001);
   legend->setBorderPen(Qt::NoPen);
   legend->setBrush(Qt::NoBrush);
-  legend->setIconSize(14, 14);
+
   legend->setRowSpacing(1);
   legend->setMargins({side_margin, 2, side_margin, 0});
   axisRect()->setMinimumMargins({side_margin, 6, side_margin, 6});
@@ -73,8 +73,8 @@ const Bar* BarPlot::bar_at(QPoint point) const {
 }
 
 std::optional<int> BarPlot::depth_of(std::size_t position) const {
-  const auto row = std::ranges::find(rows_, position,
-                                     [](const Row& candidate) { return candidate.bar->position; });
+  const auto row = std::ranges::find_if(
+      rows_, [&](const Row& candidate) { return candidate.bar->position == position; });
   return row == rows_.end() ? std::nullopt : std::optional(qRound(row->centre * row_height_));
 }
 
@@ -129,6 +129,7 @@ void BarPlot::arrange_legend(const Theme& theme) {
   legend->clearItems();
   legend->setVisible(wanted);
   legend->setFont(font());
+  legend->setIconSize(14, fontMetrics().height() + 2);  // An entry is clipped to its icon's height.
   legend->setTextColor(theme.text);
   legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
   legend->setWrap(std::max((viewport().width() - 2 * side_margin) / widest, 1));
@@ -190,6 +191,8 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
   };
   if (bar.value) {
     series_[bar.series]->addData(row.centre, *bar.value);
+  }
+  if (bar.high > bar.low) {
     add_line({bar.low, row.centre}, {bar.high, row.centre});
     for (const double end : {bar.low, bar.high}) {
       add_line({end, row.centre - 0.17}, {end, row.centre + 0.17});

@@ -63,15 +63,21 @@ bool ChartView::eventFilter(QObject* watched, QEvent* event) {
     return true;
   }
   if (event->type() == QEvent::MouseButtonPress) {
-    if (const Bar* bar = plot_->bar_at(static_cast<QMouseEvent*>(event)->position().toPoint())) {
-      emit clicked(bar->position);
+    const Bar* const bar = plot_->bar_at(static_cast<QMouseEvent*>(event)->position().toPoint());
+    if (bar && bar->position) {
+      emit clicked(*bar->position);
     }
     return true;
   }
   if (event->type() == QEvent::ToolTip) {
     const auto* const help = static_cast<QHelpEvent*>(event);
     const Bar* const bar = plot_->bar_at(help->pos());
-    QToolTip::showText(help->globalPos(), bar ? as_tooltip(describe_(bar->position)) : "", plot_);
+    QString text;
+    if (bar) {
+      text = bar->position ? describe_(*bar->position)
+                           : to_qt(chart().series[bar->series] + ": " + bar->text);
+    }
+    QToolTip::showText(help->globalPos(), as_tooltip(text), plot_);
     return true;
   }
   return false;

@@ -13,6 +13,7 @@
 #include "engine/backends/devices.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/catalog/preset.h"
 #include "engine/measure/fill.h"
 #include "gui/text.h"
 #include "gui/views/multi_choice.h"
@@ -49,6 +50,7 @@ SettingsForm::SettingsForm(const RunOptions& options)
       batches_(new QLineEdit),
       label_(new QLineEdit(to_qt(options.label))),
       impls_(new MultiChoice("impls", "All")),
+      tags_(new MultiChoice("tags", "All")),
       filter_(new QLineEdit(to_qt(options.selection.filter))),
       threads_(new QSpinBox),
       max_time_(new QDoubleSpinBox),
@@ -87,7 +89,7 @@ SettingsForm::SettingsForm(const RunOptions& options)
     offer_what_the_device_has({.dtypes = dtypes_->chosen()});
     emit changed();
   });
-  for (const MultiChoice* choice : {dtypes_, layouts_, impls_}) {
+  for (const MultiChoice* choice : {dtypes_, layouts_, impls_, tags_}) {
     connect(choice, &MultiChoice::changed, this, &SettingsForm::changed);
   }
   for (const QLineEdit* line : {batches_, filter_, seed_}) {
@@ -152,6 +154,8 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
   add_row(form, "Implementation", impls_, "Which of the device's implementations to run");
+  tags_->set_names(preset_tags(), initial_.selection.choices.tags);
+  add_row(form, "Tag", tags_, "Of a preset with tagged layers, only these");
   add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
   add_row(form, "Threads", threads_, "CPU threads");
   add_row(form, "Time per case", max_time_, "The most sampling time for one case, over all rounds");
@@ -176,12 +180,14 @@ RunRequest SettingsForm::request(Selection ticked) const {
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();
+  ticked.choices.tags = tags_->chosen();
   ticked.filter = filter_->text().toStdString();
   for (const std::string& size : split(batches_->text().replace(' ', ',').toStdString(), ',')) {
     ticked.batches.push_back(parse_integer(size, "the batch", 1, max_dimension));
   }
   const RunSettings settings{
-      {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit)},
+      {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit),
+       initial_.settings.device.isa},
       max_time_->value(),
       fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
       parse_integer(trim(seed_->text().toStdString()), "the seed", 0,

@@ -43,6 +43,7 @@ class SettingsForm : public QWidget {
   QLineEdit* batches_;
   QLineEdit* label_;
   MultiChoice* impls_;
+  MultiChoice* tags_;
   QLineEdit* filter_;
   QSpinBox* threads_;
   QDoubleSpinBox* max_time_;

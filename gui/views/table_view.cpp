@@ -30,7 +30,11 @@ TableView::TableView(const char* object_name) {
 
 void TableView::set_table(Table table) {
   const bool other_rows = std::ssize(table.rows) != model_.rowCount({});
+  const std::optional<std::size_t> selected = selected_row();
   model_.set_table(std::move(table));
+  if (!other_rows && selected != selected_row()) {
+    select_row(selected);  // A new column has reset the model.
+  }
   // While results stream in, columns only grow, so that they do not jitter.
   const int widest = 36 * fontMetrics().averageCharWidth();
   for (int column = 0; column + 1 < model_.columnCount({}); ++column) {

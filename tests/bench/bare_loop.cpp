@@ -42,13 +42,16 @@ class BareConvolution {
                   {DNNL_ARG_DST, random_memory(chosen.dst_desc())}};
   }
 
-  double median_us(std::int64_t launches) {
+  /// The median time per launch of `samples` loops of `launches`, after one to warm up.
+  double median_us(std::int64_t samples, std::int64_t launches) {
     std::vector<float> times;
-    for (std::int64_t i = 0; i <= launches; ++i) {
+    for (std::int64_t sample = 0; sample <= samples; ++sample) {
       const Stopwatch watch;
-      primitive_.execute(stream_, arguments_);
+      for (std::int64_t i = 0; i < launches; ++i) {
+        primitive_.execute(stream_, arguments_);
+      }
       stream_.wait();
-      times.push_back(static_cast<float>(watch.microseconds()));
+      times.push_back(static_cast<float>(watch.microseconds() / static_cast<double>(launches)));
     }
     return median({times.begin() + 1, times.end()});
   }
@@ -86,7 +89,7 @@ void compare() {
         const Round& round = result.rounds.back();
         reported.push_back(static_cast<float>(median(round.times_us)));
         bare.push_back(
-            static_cast<float>(peer.median_us(round.launches * std::ssize(round.times_us))));
+            static_cast<float>(peer.median_us(std::ssize(round.times_us), round.launches)));
         paired.push_back(reported.back() / bare.back());
       };
       measure(*device, {one}, {.max_time_s = 0.2}, {take_turn});

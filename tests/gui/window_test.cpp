@@ -265,6 +265,21 @@ class WindowTest : public QObject {
     QVERIFY(bar && bar->position == 255);
   }
 
+  void each_suite_opens_on_its_own_chart() {
+    const std::vector<std::array<const char*, 4>> suites{
+        {"pytorch-qpool", "short", "Bandwidth", "shuffles:"},
+        {"caffe2-rowwise", "^32x512", "Time relative to sub_scale_sum", "|3.92×|"},
+        {"nervana-int16", "L4", "Speed-up over f32", "gemm:"}};
+    for (const auto& [preset, filter, chart, cell] : suites) {
+      const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
+      QVERIFY(run_to_the_end(*window));
+      QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
+      QVERIFY(bars_drawn(*window) > 0);
+      QCOMPARE(table_texts(*window).filter("|ok|"), table_texts(*window));
+      QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
+    }
+  }
+
   void a_failed_export_is_reported() {
     const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
     QVERIFY(run_to_the_end(*window));

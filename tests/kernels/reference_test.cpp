@@ -16,9 +16,7 @@ TEST(Reference, GivesEveryGoldenOutput) {
   int checked = 0;
   for (const auto& file : golden_files("")) {
     const GoldenCase golden = read_golden(file);
-    if (!golden.problem) {
-      continue;
-    }
+    ASSERT_TRUE(golden.problem) << golden.unsupported;
     const Tensor got = reference_output(*golden.problem, golden.inputs);
     for (std::int64_t i = 0; i < got.spec().size(); ++i) {
       const double want = golden.output->at(i);
@@ -27,7 +25,7 @@ TEST(Reference, GivesEveryGoldenOutput) {
     }
     ++checked;
   }
-  EXPECT_EQ(checked, 30);
+  EXPECT_EQ(checked, 80);
 }
 
 /// Every (x, w, y) triple of indices that a pass multiplies together.
@@ -49,7 +47,7 @@ std::vector<std::array<std::int64_t, 3>> triples(const ConvShape& shape, ConvPas
 
 TEST(Reference, TheBackwardPassesAreTheGradientsOfTheForwardOne) {
   check_property(40, [] {
-    const ConvShape shape = pick_conv_shape();
+    const ConvShape shape = pick_conv_shape(Dtype::s16);
     const auto forward = triples(shape, ConvPass::forward);
     RC_ASSERT(static_cast<bool>(triples(shape, ConvPass::backward_data) == forward));
     RC_ASSERT(static_cast<bool>(triples(shape, ConvPass::backward_weights) == forward));

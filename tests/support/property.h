@@ -34,13 +34,14 @@ T pick_from(const std::vector<T>& choices) {
 }
 
 /// Inside a property: a small, odd convolution.
-inline ConvShape pick_conv_shape() {
+inline ConvShape pick_conv_shape(Dtype dtype = Dtype::f32) {
   const std::int64_t groups = pick(1, 3);
   ConvShape shape{pick(1, 3), groups * pick(1, 9), groups * pick(1, 9), groups, pick(0, 3) == 0};
   for (std::size_t i = shape.is_3d ? 0 : 1; i < shape.axes.size(); ++i) {
     ConvAxis& axis = shape.axes[i];
     axis = {1, pick(1, 3), pick(1, 3), pick(1, 2), pick(0, 2), pick(0, 2)};
     axis.in = std::max<std::int64_t>(axis.span() - axis.pad_begin - axis.pad_end, 1) + pick(0, 6);
+    axis.upscale = dtype == Dtype::s16 && pick(0, 3) == 0 ? pick(2, 3) : 1;
   }
   return shape;
 }

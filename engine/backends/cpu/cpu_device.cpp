@@ -8,8 +8,10 @@
 
 #include "engine/backends/cpu/onednn_api.h"
 #include "engine/backends/cpu/onednn_conv.h"
+#include "engine/backends/cpu/simd.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
+#include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pace_probe.h"
 
 namespace opscope {
@@ -20,13 +22,13 @@ struct Implementation : ImplementationInfo {
 };
 
 const std::vector<Implementation>& implementations() {
+  static const std::vector<Dtype> dtypes{Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8};
   static const std::vector<Implementation> table{
       {{"onednn",
-        {"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"},
-        {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}},
+        covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes)},
        plan_onednn_conv},
-      {{"onednn-unfused", {"conv_bias_relu"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}},
-       plan_onednn_conv_unfused},
+      {{"onednn-unfused", covering({"conv_bias_relu"}, dtypes)}, plan_onednn_conv_unfused},
+      {{"simd", simd_coverage()}, plan_simd},
   };
   return table;
 }
@@ -46,8 +48,10 @@ class CpuDevice final : public Device {
   std::optional<double> pace_probe_us() override { return cpu::pace_probe_us(); }
 
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
-    return find_named(implementations(), impl, "implementation", &Implementation::name)
-        .plan(problem, options_);
+    const Implementation& chosen =
+        find_named(implementations(), impl, "implementation", &Implementation::name);
+    chosen.require(problem);
+    return chosen.plan(problem, options_);
   }
 
  private:
@@ -69,15 +73,25 @@ int default_threads() {
   return std::max(threads, 1);
 }
 
+void limit_cpu_isa(std::string_view name) {
+  const auto index = parse_enum<std::size_t>(cpu::instruction_sets, name, "instruction set");
+  if (!cpu::limit_instruction_set(index)) {
+    throw InputError("this CPU has no " + std::string(name));
+  }
+  onednn::limit_isa(index);
+}
+
 DeviceInfo cpu_device_info() {
   const std::string model = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
   DeviceInfo info{.id = "cpu", .name = model.empty() ? "CPU" : model};
   info.implementations.assign(implementations().begin(), implementations().end());
   info.dtypes = onednn_conv_dtypes();
+  info.dtypes.insert(info.dtypes.end(), {Dtype::u8, Dtype::s16, Dtype::s32});
   info.record = {{"cpu", info.name},
                  {"logical_cpus", std::to_string(omp_get_num_procs())},
                  {"isa", onednn::isa_name()},
                  {"onednn", onednn::version()},
+                 {"simd", std::string(cpu::instruction_set())},
                  {"pace_probe", std::string(cpu::pace_probe_name)}};
   info.nominal_flops = 50e9 * default_threads();
   return info;

@@ -3,6 +3,8 @@
 #include <dnnl_debug.h>
 #include <fmt/format.h>
 
+#include <array>
+
 #include "engine/problem/conv_fields.h"
 
 namespace opscope::onednn {
@@ -108,6 +110,12 @@ std::optional<dnnl::primitive_desc> relu_in_place(const dnnl::engine& engine, co
 #else
   return find(prop_kind::forward_inference, algorithm::eltwise_relu, data, data, 0.0F, 0.0F);
 #endif
+}
+
+void limit_isa(std::size_t level) {
+  constexpr std::array levels{dnnl::cpu_isa::sse41, dnnl::cpu_isa::avx2,
+                              dnnl::cpu_isa::avx512_core};
+  dnnl::set_max_cpu_isa(levels.at(level));
 }
 
 std::string version() {

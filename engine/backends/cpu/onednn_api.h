@@ -35,6 +35,9 @@ std::optional<dnnl::primitive_desc> add_in_place(const dnnl::engine& engine, con
 std::optional<dnnl::primitive_desc> relu_in_place(const dnnl::engine& engine, const Desc& data,
                                                   const Accept& accept);
 
+/// To SSE4 (0), AVX2 (1) or the base of AVX-512 (2). It works only before any other call.
+void limit_isa(std::size_t level);
+
 std::string version();
 /// The best instruction set that oneDNN uses here.
 std::string isa_name();

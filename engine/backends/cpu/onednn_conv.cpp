@@ -266,8 +266,9 @@ std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
 }
 
 std::vector<Dtype> onednn_conv_dtypes() {
-  Problem problem{&conv_fwd(),
-                  conv_fwd().make_shape(parse_key_fields("n=1,c=32,h=14,w=14,k=32,r=3,s=3"))};
+  Problem problem{
+      &conv_fwd(),
+      conv_fwd().make_shape(parse_key_fields("n=1,c=32,h=14,w=14,k=32,r=3,s=3"), Dtype::f32)};
   std::vector<Dtype> dtypes;
   for (const Dtype dtype : {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}) {
     problem.dtype = dtype;

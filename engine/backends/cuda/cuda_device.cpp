@@ -20,10 +20,13 @@ std::unique_ptr<Kernel> plan_cudnn_conv(Gpu& gpu, const Problem& problem,
 }
 
 const std::vector<Implementation>& implementations() {
+  static const std::vector<Dtype> dtypes{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16,
+                                         Dtype::s8};
   static const std::vector<Implementation> table{
-      {{"cudnn", {"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}},
+      {{"cudnn",
+        covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes)},
        plan_cudnn_conv<true>},
-      {{"cudnn-unfused", {"conv_bias_relu"}}, plan_cudnn_conv<false>},
+      {{"cudnn-unfused", covering({"conv_bias_relu"}, dtypes)}, plan_cudnn_conv<false>},
   };
   return table;
 }
@@ -39,11 +42,13 @@ class CudaDevice final : public Device {
   std::optional<double> pace_probe_us() override { return std::nullopt; }
 
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
+    const Implementation& chosen =
+        find_named(implementations(), impl, "implementation", &Implementation::name);
+    chosen.require(problem);
     if (!contains(info_.dtypes, problem.dtype)) {
       throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
     }
-    return find_named(implementations(), impl, "implementation", &Implementation::name)
-        .plan(*gpu_, problem, options_);
+    return chosen.plan(*gpu_, problem, options_);
   }
 
  private:

@@ -79,8 +79,18 @@ class Cudnn : public testing::Test {
 };
 
 TEST_F(Cudnn, PlansEveryPreset) {
-  for (const char* preset : {"quick", "mxnet-int8", "tf-fused-conv"}) {
-    expect_plans({.presets = {{preset}}});
+  for (const char* preset : {"quick", "mxnet-int8", "tf-fused-conv", "nervana-int16"}) {
+    expect_plans({.presets = {{preset}}, .filter = "^conv_(?!.*dtype=s16)"});
+  }
+}
+
+TEST_F(Cudnn, SaysThatItLacksWhatOnlyTheCpuHas) {
+  const std::unique_ptr<Device> device = open();
+  for (const char* key :
+       {"max_pool:n=1,c=1,h=4,w=4,r=2,s=2", "n=1,c=1,h=4,w=4,k=1,r=2,s=2,dtype=s16"}) {
+    const auto run = measure(*device, select_cases({.shapes = {key}}, info), {});
+    EXPECT_EQ(run.results.at(0)->verdict.status, Status::unsupported);
+    EXPECT_THAT(run.results[0]->verdict.reason, testing::StartsWith("cudnn has no "));
   }
 }
 

@@ -25,7 +25,7 @@ class OneDnn : public testing::Test {
                              : pick_from<const Operator*>({&conv_fwd(), &conv_bwd_data(),
                                                            &conv_bwd_weights(), &conv_bias_relu()});
       const Case one{
-          {op, to_shape(pick_conv_shape()), dtype, parse_layout(pick_from(layout_names()))},
+          {op, to_shape(pick_conv_shape(), dtype), dtype, parse_layout(pick_from(layout_names()))},
           op == &conv_bias_relu() && pick(0, 1) == 0 ? "onednn-unfused" : "onednn"};
       RC_LOG() << one.key();
       const std::unique_ptr<Kernel> kernel = device->plan(one.problem, one.impl);
@@ -63,7 +63,8 @@ TEST_F(OneDnn, PassesEveryFloatAndInt8GoldenConvolution) {
 TEST_F(OneDnn, AKnownLossDoesNotExcuseAWrongGoldenFile) {
   GoldenCase golden = read_golden(data_path("golden/conv_int8_full_range.json"));
   golden.output->set(100, golden.output->at(100) + 1);
-  EXPECT_EQ(verify(*device, golden, {}).front().verdict.status, Status::wrong);
+  EXPECT_EQ(verify(*device, golden, std::vector<std::string>{"onednn"}).front().verdict.status,
+            Status::wrong);
 }
 
 TEST_F(OneDnn, RandomF32Shapes) {
@@ -133,7 +134,8 @@ TEST_F(OneDnn, LayoutsThatCoincideGetTheirOwnPrimitives) {
 }
 
 TEST_F(OneDnn, GivesItsReasonForWhatItLacks) {
-  EXPECT_THAT(run("n=1,c=8,h=8,w=8,k=8,r=1,s=1,dtype=tf32").verdict.reason, HasSubstr("no tf32"));
+  EXPECT_THAT(run("n=1,c=8,h=8,w=8,k=8,r=1,s=1,dtype=tf32").verdict.reason,
+              HasSubstr("has no tf32"));
   const Result gradient = run("conv_bwd_weights:n=1,c=8,h=8,w=8,k=8,r=1,s=1,dtype=s8");
   EXPECT_EQ(gradient.verdict.status, Status::unsupported);
   EXPECT_THAT(gradient.verdict.reason, HasSubstr("no s8 conv_bwd_weights"));

@@ -67,7 +67,8 @@ TEST(Benchdnn, AnyConvolutionKeepsItsOutputSizeAndLeadingPads) {
       text += fmt::format("_i{0}{1}o{0}{2}k{0}{3}s{0}{4}d{0}{5}p{0}{6}", "dhw"[i], a.in, a.out(),
                           a.taps, a.stride, a.dilation - 1, a.pad_begin);
     }
-    const ConvShape read = read_conv_shape(parse_benchdnn(text).fields);
+    FieldReader reader(parse_benchdnn(text).fields);
+    const ConvShape read = read_conv_shape(reader, Dtype::f32);
     RC_ASSERT(output_dims(read) == output_dims(shape));
     RC_ASSERT(filter_dims(read) == filter_dims(shape));
     RC_ASSERT(per_axis(read, &ConvAxis::pad_begin) == per_axis(shape, &ConvAxis::pad_begin));

@@ -57,6 +57,35 @@ TEST(Presets, TensorFlowLists128ProblemsFusedAndUnfused) {
   EXPECT_EQ(distinct(cases, &Case::key).size(), 4 * (64 - 14));
 }
 
+TEST(Presets, PyTorchHas121ProblemsThatTagsOpsAndDtypesPickAmong) {
+  const auto count = [](const Choices& choices) {
+    return select({.presets = {{"pytorch-qpool"}}, .choices = choices}).size();
+  };
+  EXPECT_EQ(count({}), 121);
+  EXPECT_EQ(count({.tags = {"short"}}), 9);
+  EXPECT_EQ(count({.tags = {"LONG"}}), 112);
+  EXPECT_EQ(count({.ops = {"max_pool"}}), 19);
+  EXPECT_EQ(count({.dtypes = {"s32"}}), 3);
+  EXPECT_THAT(refusal([&] { count({.tags = {"medium"}}); }), HasSubstr("choose from short, long"));
+}
+
+TEST(Presets, Caffe2HasFortyConfigurationsBothWaysAndFiveBaselines) {
+  EXPECT_EQ(select({.presets = {{"caffe2-rowwise"}},
+                    .choices = {.layouts = {"nchw", "nhwc"}},
+                    .batches = {2, 3}})
+                .size(),
+            85);
+}
+
+TEST(Presets, NervanasShiftsAreThoseOfItsBenchmark) {
+  std::vector<std::int64_t> word_lengths;
+  for (const Case& one : select({.presets = {{"nervana-int16"}}, .choices = {.dtypes = {"s16"}}})) {
+    word_lengths.push_back(one.problem.shape.at("shift") + 15);
+  }
+  EXPECT_THAT(word_lengths,
+              ElementsAre(38, 42, 49, 42, 42, 47, 43, 42, 45, 42, 41, 42, 41, 40, 42));
+}
+
 TEST(Selection, ListsReplaceAPresetsDefaults) {
   const std::vector<Case> cases =
       select({.presets = {{"QUICK"}},
@@ -70,7 +99,8 @@ TEST(Selection, ListsReplaceAPresetsDefaults) {
 
 TEST(Selection, LayersThatABatchMakesIdenticalAreListedOnce) {
   EXPECT_EQ(
-      select({.presets = {{"mxnet-int8"}}, .choices = {.dtypes = {"f32"}}, .batches = {2}}).size(),
+      select({.presets = {{"mxnet-int8"}}, .choices = {{"conv_fwd"}, {"f32"}}, .batches = {2}})
+          .size(),
       6);
 }
 

@@ -131,6 +131,23 @@ TEST_F(Cli, VerifyFailsOnAWrongFile) {
   EXPECT_EQ(json("opscope verify --device cpu wrong.json", 1)["results"][0]["status"], "wrong");
 }
 
+TEST_F(Cli, TheInstructionSetCanBeLimited) {
+  const Json run = json(std::string(tiny_run) + " --dtype f32,s16 --isa SSE4");
+  EXPECT_THAT(run["results"][0]["algorithm"].get<std::string>(), HasSubstr("sse41"));
+  EXPECT_EQ(run["results"][1]["algorithm"], "gemm:sse4");
+  EXPECT_EQ(run["run"]["settings"]["isa"], "sse4");
+  EXPECT_EQ(shell(folder, std::string(tiny_run) + " --isa mmx").status, 2);
+}
+
+TEST_F(Cli, ACodedRowWhoseHeaderDisagreesIsRefused) {
+  Json golden = Json::parse(slurp(data_path("golden/rowwise_decode_2bit_ties.json")));
+  golden["inputs"]["x"]["data"][17 * 3 + 1] = 200;
+  folder.write("tail.json", golden.dump());
+  const Outcome outcome = shell(folder, "opscope verify --device cpu tail.json");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("the header of coded row 3 says 2 bits and 200 unused slots"));
+}
+
 TEST_F(Cli, ASignalStopsTheRunAndKeepsItsResults) {
   const Outcome outcome = shell(folder, signalled("TERM"));
   EXPECT_EQ(outcome.status, 130);

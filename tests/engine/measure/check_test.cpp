@@ -75,8 +75,8 @@ TEST_P(PlantedFault, AShiftedPad) {
   const Problem shifted = make_case(GetParam() + ",pad_end_w=2").problem;
   Fields fields = parse_key_fields(shifted.shape.key());
   fields["pad_w"] = "0";
-  expect_wrong(
-      bench.compute({shifted.op, shifted.op->make_shape(fields), shifted.dtype}, bench.inputs()));
+  expect_wrong(bench.compute(
+      {shifted.op, shifted.op->make_shape(fields, shifted.dtype), shifted.dtype}, bench.inputs()));
 }
 
 TEST_P(PlantedFault, ADroppedChannel) {

@@ -17,12 +17,28 @@ TEST(Key, IsReleasedAndLeavesOutDefaults) {
 TEST(Key, ReadsBackAsTheSameCase) {
   check_property(200, [] {
     const Operator* op = pick_from<const Operator*>({&conv_fwd(), &conv_bias_relu()});
-    const Case one{{op, to_shape(pick_conv_shape()), pick_from(op->dtypes()), Layout::nhwc},
-                   "cudnn"};
+    const Dtype dtype = pick_from(op->dtypes());
+    const Shape shape =
+        op->make_shape(parse_key_fields(to_shape(pick_conv_shape(dtype), dtype).key()), dtype);
+    const Case one{{op, shape, dtype, Layout::nhwc}, "cudnn"};
     const Case back = parse_key(one.key());
     RC_ASSERT(back.key() == one.key());
     RC_ASSERT(static_cast<bool>(back.problem.shape == one.problem.shape));
   });
+}
+
+TEST(Key, IsReleasedForTheOtherOps) {
+  for (const std::string key :
+       {"avg_pool:n=1,c=2,h=9,w=8,r=3,s=2,stride_h=2,pad_w=1,ceil_mode=1,count_include_pad=0,zero_"
+        "point=-3,rank=3,dtype=s8,layout=nhwc,impl=simd",
+        "adaptive_avg_pool:n=2,c=2,h=9,w=8,out_h=3,out_w=20,dtype=s32,layout=nchw,impl=simd",
+        "rowwise_decode:rows=3,cols=9,bitwidth=2,random=1,dtype=u8,layout=native,impl=simd",
+        "sub_scale_sum:rows=3,cols=9,dtype=f32,layout=native,impl=simd",
+        "quantize_int8:n=1,c=2,h=3,w=4,dtype=f32,layout=native,impl=simd",
+        "conv_fwd:n=1,c=2,h=3,w=4,k=5,r=1,s=1,upscale_w=2,shift=-1,dtype=s16,layout=native,impl="
+        "simd"}) {
+    EXPECT_EQ(make_case(key).key(), key);
+  }
 }
 
 TEST(Shape, SamePaddingPutsTheOddCellAtTheEnd) {
@@ -63,6 +79,18 @@ TEST(Shape, WhatIsImpossibleIsNamed) {
       {base + "n=2", "'n' is given twice"},
       {base + "oops", "expected name=value"},
       {base + "dtype=f64", "unknown dtype 'f64'"},
+      {base + "shift=3", "unknown field 'shift'"},
+      {base + "dtype=s16,shift=63", "shift must be a whole number from -62 to 62"},
+      {"rowwise_encode:rows=2,cols=8,bitwidth=3", "bitwidth must be 1, 2, 4 or 8, not 3"},
+      {"rowwise_decode:rows=2,cols=0,bitwidth=2", "cols must be"},
+      {"rowwise_encode:rows=2,cols=8,bitwidth=2,random=maybe", "'maybe'"},
+      {"max_pool:n=1,c=1,h=2,w=9,r=5,s=2,pad_h=1",
+       "the window spans 5 in height, but the padded input has only 4"},
+      {"avg_pool:n=1,c=1,h=9,w=9,r=3,s=3,pad_w=2", "pad_w is 2, more than half"},
+      {"avg_pool:n=1,c=1,h=9,w=9,r=3,s=3,zero_point=256",
+       "zero_point must be a whole number from 0 to 255"},
+      {"max_pool:n=2,c=1,h=9,w=9,r=3,s=3,rank=3", "n must be a whole number from 1 to 1"},
+      {"adaptive_avg_pool:n=1,c=1,h=9,w=9,out_h=3", "out_w is missing"},
       {"conv_sideways:" + base, "unknown op 'conv_sideways'"}};
   for (const auto& entry : shapes) {
     EXPECT_THAT(refusal([&] { make_case(entry.first); }), HasSubstr(entry.second));

@@ -49,8 +49,8 @@ Tensor simulate(const Problem& problem, const Tensors& inputs, const Hardware& h
 
 /// Reductions of 1 to 200,000 products; the larger outputs get the projection.
 std::vector<std::string> shapes() {
-  return {"conv_fwd:n=4,c=1,h=64,w=64,k=32,r=1,s=1",
-          "conv_fwd:n=2,c=3,h=50,w=50,k=64,r=3,s=3,pad_h=1,pad_w=1",
+  return {"conv_fwd:n=17,c=1,h=64,w=64,k=32,r=1,s=1",
+          "conv_fwd:n=4,c=3,h=50,w=50,k=64,r=3,s=3,pad_h=1,pad_w=1",
           "conv_fwd:n=2,c=256,h=9,w=9,k=96,r=3,s=3",
           "conv_bwd_data:n=2,c=96,h=12,w=12,k=256,r=3,s=3,stride_h=2,groups=2",
           "conv_bwd_weights:n=32,c=3,h=80,w=80,k=4,r=2,s=2"};

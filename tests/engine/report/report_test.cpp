@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "engine/backends/devices.h"
+#include "engine/problem/operator.h"
 #include "engine/report/chart.h"
 #include "engine/report/csv.h"
 #include "engine/report/details.h"
@@ -35,7 +37,8 @@ TEST(Speedup, TheGeomeanUsesValidPairsOnlyAndKeepsTheInexactMark) {
   const std::vector<Speedup> speedups = find_speedups(int8_run());
   ASSERT_EQ(speedups.size(), 1);
   EXPECT_EQ(speedups[0].title, "INT8 speed-up");
-  EXPECT_EQ(describe_geomean(speedups[0]), "geomean 2.00× over 2 of 4 pairs, inexact");
+  EXPECT_EQ(speedups[0].describe(speedups[0].variants.at(0)),
+            "geomean 2.00× over 2 of 4 pairs, inexact");
   EXPECT_DOUBLE_EQ(speedups[0].rows[0].ratio->low, 3600.0 / 1100);
   EXPECT_DOUBLE_EQ(speedups[0].rows[0].ratio->high, 4400.0 / 900);
 }
@@ -58,8 +61,69 @@ TEST(Speedup, FusingComesBeforeLayout) {
   const std::vector<Speedup> speedups = find_speedups(run);
   ASSERT_EQ(speedups.size(), 2);
   EXPECT_EQ(speedups[0].title, "Gain from fusing");
-  EXPECT_DOUBLE_EQ(*speedups[0].geomean, 1.5);
-  EXPECT_DOUBLE_EQ(*speedups[1].geomean, 2);
+  EXPECT_DOUBLE_EQ(*speedups[0].variants.at(0).geomean, 1.5);
+  EXPECT_DOUBLE_EQ(*speedups[1].variants.at(0).geomean, 2);
+}
+
+/// A preset's cases, each with the time that `us` gives it.
+template <class Time>
+Run timed_run(const Selection& selection, const Time& us) {
+  Run run{.cases = select_cases(selection, find_device("cpu"))};
+  for (const Case& one : run.cases) {
+    run.results.emplace_back(timed(us(one)));
+  }
+  return run;
+}
+
+TEST(Speedup, Int8IsGivenWithAndWithoutQuantizingForEachImplementation) {
+  const std::vector<Speedup> speedups =
+      find_speedups(timed_run({.presets = {{"mxnet-int8"}}}, [](const Case& one) {
+        if (one.problem.op->name() == "quantize_int8") {
+          return 10;
+        }
+        return one.problem.dtype == Dtype::f32 ? 120
+                                               : std::array{30, 50}[one.impl == "simd" ? 1 : 0];
+      }));
+  std::vector<std::string> lines;
+  for (const Speedup& speedup : speedups) {
+    for (const SpeedupVariant& variant : speedup.variants) {
+      lines.push_back(speedup.id + ' ' + variant.name + ' ' + speedup.describe(variant));
+    }
+  }
+  EXPECT_THAT(lines, ElementsAre("dtype onednn geomean 4.00× over 18 pairs",
+                                 "dtype simd geomean 2.40× over 18 pairs",
+                                 "quantized onednn geomean 3.00× over 18 pairs",
+                                 "quantized simd geomean 2.00× over 18 pairs"));
+}
+
+TEST(Speedup, RowwiseIsATimeRatioToItsOwnBaseline) {
+  const auto run = timed_run({.presets = {{"caffe2-rowwise"}}}, [](const Case& one) {
+    return one.problem.shape.at("cols") * (one.problem.op->name() == "sub_scale_sum" ? 4 : 1);
+  });
+  const Speedup speedup = find_speedups(run).at(0);
+  ASSERT_EQ(speedup.variants.size(), 2);
+  EXPECT_EQ(speedup.describe(speedup.variants[1]), "geomean 0.25× over 40 pairs");
+}
+
+TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
+  auto run = timed_run({.presets = {{"nervana-int16"}}},
+                       [](const Case& one) { return one.problem.op->name().size(); });
+  run.results.back() = {{Status::skipped}};
+  const Passes passes = find_passes(run).value();
+  ASSERT_EQ(passes.series.size(), 5);
+  EXPECT_EQ(passes.series[0].rows[5][3].timing->median_us, 5 * (13 + 16));
+  EXPECT_FALSE(passes.series[1].rows[5][3].timing);
+  EXPECT_THAT(passes.series[2].name, HasSubstr("published 2015, other hardware"));
+  EXPECT_EQ(passes.series[2].rows[0][3].timing->median_us, 139e3);
+  EXPECT_EQ(passes.series[2].rows[5][0].timing->median_us, 209e3);
+  EXPECT_EQ(headline_chart(make_charts(run)).id, "passes");
+  EXPECT_THAT(encode_run(run, Encoding::csv), testing::Not(HasSubstr("published")));
+}
+
+TEST(Passes, PublishedTimingsAreLeftOutAtAnotherBatch) {
+  const auto run =
+      timed_run({.presets = {{"nervana-int16"}}, .batches = {8}}, [](const Case&) { return 1; });
+  EXPECT_EQ(find_passes(run)->series.size(), 2);
 }
 
 std::vector<std::string> bar_texts(const Chart& chart) {

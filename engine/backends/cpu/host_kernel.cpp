@@ -1,0 +1,166 @@
+#include "engine/backends/cpu/host_kernel.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "engine/base/errors.h"
+#include "engine/base/stopwatch.h"
+#include "engine/base/units.h"
+#include "kernels/cpu/memory.h"
+
+namespace opscope {
+namespace {
+
+/// Ordinary pages, as oneDNN and PyTorch get, so that comparing with them is fair.
+Tensor resident(const TensorSpec& spec) {
+  return Tensor(spec, Tensor::Pages::ordinary);
+}
+
+TensorSpec raw_bytes(std::int64_t count) {
+  return {.dtype = Dtype::u8, .dims = {std::max<std::int64_t>(count, 1)}};
+}
+
+class HostKernel final : public Kernel {
+ public:
+  HostKernel(Problem problem, HostPlan plan)
+      : problem_(std::move(problem)),
+        plan_(std::move(plan)),
+        output_spec_(problem_.output()),
+        input_specs_(problem_.inputs()),
+        converts_(plan_.channels_last && problem_.layout == Layout::nchw) {
+    if (plan_.packed_bytes > 0) {
+      input_specs_[1] = raw_bytes(plan_.packed_bytes);
+      input_specs_[1].role = TensorRole::filter;
+    }
+  }
+
+  Footprint footprint() const override {
+    const auto held = [&](const TensorSpec& spec) {
+      return (has_twin(spec) ? 2 : 1) * spec.bytes();
+    };
+    Footprint total{plan_.workspace_bytes + held(output_spec_)};
+    for (const TensorSpec& spec : input_specs_) {
+      total.host += held(spec);
+    }
+    return total;
+  }
+
+  void load(const Tensors& inputs) override {
+    if (!output_) {
+      allocate();
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      Tensor& own = memory_.inputs[i];
+      if (i == 1 && plan_.packed_bytes > 0) {
+        plan_.pack(inputs[i].data(), own.data());
+      } else if (twins_[i]) {
+        std::memcpy(twins_[i]->data(), inputs[i].data(), own.spec().bytes());
+      } else {
+        copy(inputs[i], own, Order::to_own);
+      }
+    }
+  }
+
+  Algorithm algorithm() const override {
+    if (!converts_) {
+      return {plan_.algorithm, plan_.workspace_bytes};
+    }
+    return {"transpose + " + plan_.algorithm + " + transpose",
+            plan_.workspace_bytes,
+            {"includes layout conversions: this kernel works channels-last"}};
+  }
+
+  void poison_output(std::uint8_t byte) override {
+    cpu::set_bytes(output_->data(), byte, output_spec_.bytes());
+  }
+
+  double time_launches(std::int64_t count) override {
+    if (plan_.updated_input) {
+      copy(memory_.inputs[*plan_.updated_input], *output_, Order::to_own);
+    }
+    const Stopwatch watch;
+    for (std::int64_t launch = 0; launch < count; ++launch) {
+      for (std::size_t i = 0; converts_ && i < twins_.size(); ++i) {
+        if (twins_[i]) {
+          copy(*twins_[i], memory_.inputs[i], Order::to_own);
+        }
+      }
+      plan_.launch(memory_);
+      if (output_twin_) {
+        copy(*output_, *output_twin_, Order::to_canonical);
+      }
+    }
+    return watch.microseconds();
+  }
+
+  Tensor read_output() override {
+    if (output_twin_) {
+      return output_twin_->clone();
+    }
+    Tensor output(output_spec_);
+    copy(*output_, output, Order::to_canonical);
+    return output;
+  }
+
+ private:
+  enum class Order : std::uint8_t { to_own, to_canonical };
+
+  /// Whether it is held in NCHW as well as channels-last.
+  bool has_twin(const TensorSpec& spec) const {
+    return converts_ && spec.role == TensorRole::activation;
+  }
+
+  void allocate() {
+    const auto twin = [&](const TensorSpec& spec) {
+      return has_twin(spec) ? std::optional(resident(spec)) : std::nullopt;
+    };
+    for (const TensorSpec& spec : input_specs_) {
+      memory_.inputs.push_back(resident(spec));
+      twins_.push_back(twin(spec));
+    }
+    output_twin_ = twin(output_spec_);
+    memory_.output = output_.emplace(resident(output_spec_)).data();
+    memory_.workspace = workspace_.emplace(resident(raw_bytes(plan_.workspace_bytes))).data();
+  }
+
+  void copy(const Tensor& from, Tensor& to, Order order) const {
+    const TensorSpec& spec = to.spec();
+    if (!plan_.channels_last || spec.role != TensorRole::activation) {
+      std::memcpy(to.data(), from.data(), spec.bytes());
+      return;
+    }
+    const std::size_t channel_axis = spec.dims.size() == 3 ? 0 : 1;  // Rank 3 is one image.
+    const std::int64_t images = channel_axis == 0 ? 1 : spec.dims[0];
+    const std::int64_t channels = spec.dims[channel_axis];
+    const std::int64_t positions = spec.size() / images / channels;
+    const bool inward = order == Order::to_own;
+    cpu::transpose(from.data(), to.data(), size_of(spec.dtype), images,
+                   inward ? channels : positions, inward ? positions : channels);
+  }
+
+  Problem problem_;
+  HostPlan plan_;
+  TensorSpec output_spec_;
+  std::vector<TensorSpec> input_specs_;
+  bool converts_;
+  HostMemory memory_;
+  std::vector<std::optional<Tensor>> twins_;
+  std::optional<Tensor> output_;
+  std::optional<Tensor> output_twin_;
+  std::optional<Tensor> workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_host_kernel(const Problem& problem, HostPlan plan,
+                                         const DeviceOptions& options) {
+  if (plan.workspace_bytes > options.workspace_limit) {
+    throw Unsupported(fmt::format("it needs a workspace of {}, and the limit is {}",
+                                  format_bytes(plan.workspace_bytes),
+                                  format_bytes(options.workspace_limit)));
+  }
+  return std::make_unique<HostKernel>(problem, std::move(plan));
+}
+
+}  // namespace opscope

@@ -1,0 +1,227 @@
+#include "engine/problem/pool.h"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "engine/base/errors.h"
+#include "engine/problem/golden_sizes.h"
+#include "kernels/reference/pool.h"
+
+namespace opscope {
+namespace {
+
+struct AxisNames {
+  const char* in;
+  const char* size;
+  const char* stride;
+  const char* pad;
+  const char* out;
+  const char* word;
+};
+constexpr AxisNames height_names{"h", "r", "stride_h", "pad_h", "out_h", "height"};
+constexpr AxisNames width_names{"w", "s", "stride_w", "pad_w", "out_w", "width"};
+
+PoolAxis read_axis(FieldReader& reader, const AxisNames& names, PoolKind kind, bool ceil_mode) {
+  PoolAxis axis{.in = reader.size(names.in)};
+  if (kind == PoolKind::adaptive_average) {
+    axis.out = reader.size(names.out);
+    return axis;
+  }
+  axis.size = reader.size(names.size);
+  axis.stride = reader.number(names.stride, 1).value_or(1);
+  axis.pad = reader.number(names.pad, 0).value_or(0);
+  if (axis.pad > axis.size / 2) {
+    throw InputError(
+        fmt::format("{} is {}, more than half of the window's {}", names.pad, axis.pad, axis.size));
+  }
+  const std::int64_t room = axis.in + 2 * axis.pad - axis.size;
+  if (room < 0) {
+    throw InputError(fmt::format("the window spans {} in {}, but the padded input has only {}",
+                                 axis.size, names.word, axis.in + 2 * axis.pad));
+  }
+  axis.out = (room + (ceil_mode ? axis.stride - 1 : 0)) / axis.stride + 1;
+  if (ceil_mode && (axis.out - 1) * axis.stride >= axis.in + axis.pad) {
+    --axis.out;  // That window would start in the padding.
+  }
+  reader.confirm(names.out, axis.out);
+  return axis;
+}
+
+PoolAxis stored_axis(const Shape& shape, const AxisNames& names) {
+  return {shape.at(names.in), shape.at(names.out), shape.find(names.size).value_or(1),
+          shape.find(names.stride).value_or(1), shape.find(names.pad).value_or(0)};
+}
+
+std::int64_t read_zero_point(FieldReader& reader, Dtype dtype) {
+  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) -> std::int64_t {
+    if constexpr (std::is_integral_v<T>) {
+      return reader
+          .number("zero_point", std::numeric_limits<T>::min(), std::numeric_limits<T>::max())
+          .value_or(0);
+    } else {
+      return 0;
+    }
+  });
+}
+
+class PoolOperator final : public Operator {
+ public:
+  PoolOperator(std::string_view name, std::string_view title, PoolKind kind)
+      : name_(name), title_(title), kind_(kind) {}
+
+  PoolShape pool_shape(const Shape& shape) const {
+    return {kind_,
+            shape.at("n"),
+            shape.at("c"),
+            stored_axis(shape, height_names),
+            stored_axis(shape, width_names),
+            shape.find("count_include_pad").value_or(1) != 0,
+            shape.at("zero_point")};
+  }
+
+  std::string_view name() const override { return name_; }
+  std::string_view title() const override { return title_; }
+  std::string_view family() const override {
+    return is_adaptive() ? "adaptive pooling" : "pooling";
+  }
+  std::vector<Dtype> dtypes() const override { return {Dtype::u8, Dtype::s8, Dtype::s32}; }
+  bool is_memory_bound() const override { return true; }
+
+  Shape make_shape(Fields fields, Dtype dtype) const override {
+    FieldReader reader(std::move(fields));
+    const std::int64_t rank = reader.number("rank", 3, 4).value_or(4);
+    const std::int64_t n = rank == 3 ? reader.number("n", 1, 1).value_or(1) : reader.size("n");
+    const std::int64_t c = reader.size("c");
+    const bool ceil_mode = !is_adaptive() && reader.flag("ceil_mode", false);
+    const bool count_pad =
+        is_adaptive() || reader.flag("count_include_pad", true) || kind_ == PoolKind::max;
+    const PoolAxis h = read_axis(reader, height_names, kind_, ceil_mode);
+    const PoolAxis w = read_axis(reader, width_names, kind_, ceil_mode);
+    const std::int64_t zero_point = read_zero_point(reader, dtype);
+    reader.finish();
+    require_countable("input", {n, c, h.in, w.in});
+    require_countable("output", {n, c, h.out, w.out});
+    if (h.in * w.in > max_dimension) {  // A window's sum must fit in 64 bits.
+      throw InputError(fmt::format("an image is limited to {} cells", max_dimension));
+    }
+
+    Shape shape{{{"n", n}, {"c", c}, {"h", h.in}, {"w", w.in}}};
+    if (!is_adaptive()) {
+      shape.fields.insert(shape.fields.end(),
+                          {{"r", h.size},
+                           {"s", w.size},
+                           {"stride_h", h.stride, h.stride != 1},
+                           {"stride_w", w.stride, w.stride != 1},
+                           {"pad_h", h.pad, h.pad != 0},
+                           {"pad_w", w.pad, w.pad != 0},
+                           {"ceil_mode", ceil_mode ? 1 : 0, ceil_mode},
+                           {"count_include_pad", count_pad ? 1 : 0, !count_pad}});
+    }
+    shape.fields.insert(shape.fields.end(), {{"out_h", h.out, is_adaptive()},
+                                             {"out_w", w.out, is_adaptive()},
+                                             {"zero_point", zero_point, zero_point != 0},
+                                             {"rank", rank, rank != 4}});
+    return shape;
+  }
+
+  Fields golden_fields(const GoldenSizes& sizes) const override {
+    const bool is_one_image = sizes.tensor("x").size() == 3;
+    Fields fields = is_one_image ? sizes.dims_as("x", {"c", "h", "w"})
+                                 : sizes.dims_as("x", {"n", "c", "h", "w"});
+    fields["rank"] = is_one_image ? "3" : "4";
+    sizes.copy("kernel", {"r", "s"}, fields);
+    sizes.copy("stride", {"stride_h", "stride_w"}, fields);
+    sizes.copy("pad", {"pad_h", "pad_w"}, fields);
+    sizes.copy("output_size", {"out_h", "out_w"}, fields);
+    for (const char* name : {"ceil_mode", "count_include_pad", "zero_point"}) {
+      sizes.copy(name, {name}, fields);
+    }
+    return fields;
+  }
+
+  std::string describe(const Shape& shape) const override {
+    const PoolShape pool = pool_shape(shape);
+    const std::string input = fmt::format("{} {}x{}x{}x{}", name_.substr(0, name_.find('_')),
+                                          pool.n, pool.c, pool.height.in, pool.width.in);
+    if (is_adaptive()) {
+      return fmt::format("{} → {}x{}", input, pool.height.out, pool.width.out);
+    }
+    const bool square = pool.height.stride == pool.width.stride;
+    return fmt::format("{} by {}x{}/{}{}", input, pool.height.size, pool.width.size,
+                       pool.height.stride, square ? "" : fmt::format("x{}", pool.width.stride));
+  }
+
+  std::vector<TensorSpec> inputs(const Problem& problem) const override {
+    return {tensor(problem, "x", "h", "w")};
+  }
+  TensorSpec output(const Problem& problem) const override {
+    return tensor(problem, "y", "out_h", "out_w");
+  }
+
+  /// One operation for each cell of a typical window.
+  double flops(const Problem& problem) const override {
+    const PoolShape pool = pool_shape(problem.shape);
+    const auto cells = [&](const PoolAxis& axis) {
+      return static_cast<double>(is_adaptive() ? pool.window(axis, 0).cells() : axis.size);
+    };
+    return static_cast<double>(output(problem).size()) * cells(pool.height) * cells(pool.width);
+  }
+
+  std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                 const Numerics& /*numerics*/,
+                                 std::span<const std::int64_t> indices) const override {
+    const PoolShape pool = pool_shape(problem.shape);
+    return visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
+      if constexpr (std::is_integral_v<T>) {
+        const T* const x = inputs[0].as<T>().data();
+        return exactly(indices,
+                       [&](std::int64_t i) { return reference::pool_element(pool, x, i); });
+      } else {
+        return std::vector<Expected>();
+      }
+    });
+  }
+
+ private:
+  bool is_adaptive() const { return kind_ == PoolKind::adaptive_average; }
+
+  static TensorSpec tensor(const Problem& problem, const char* name, const char* height,
+                           const char* width) {
+    const Shape& shape = problem.shape;
+    TensorSpec spec{name,
+                    TensorRole::activation,
+                    problem.dtype,
+                    {shape.at("n"), shape.at("c"), shape.at(height), shape.at(width)}};
+    spec.dims.erase(spec.dims.begin(), spec.dims.end() - shape.at("rank"));
+    return spec;
+  }
+
+  std::string_view name_;
+  std::string_view title_;
+  PoolKind kind_;
+};
+
+}  // namespace
+
+const Operator& max_pool() {
+  static const PoolOperator op("max_pool", "Max pooling", PoolKind::max);
+  return op;
+}
+
+const Operator& avg_pool() {
+  static const PoolOperator op("avg_pool", "Average pooling", PoolKind::average);
+  return op;
+}
+
+const Operator& adaptive_avg_pool() {
+  static const PoolOperator op("adaptive_avg_pool", "Adaptive average", PoolKind::adaptive_average);
+  return op;
+}
+
+PoolShape as_pool(const Problem& problem) {
+  return static_cast<const PoolOperator&>(find_operator(problem.op->name()))
+      .pool_shape(problem.shape);
+}
+
+}  // namespace opscope
