@@ -63,6 +63,9 @@ add_library(opscope_engine STATIC
   report/tables.cpp
 )
 target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# With this, an error in a golden file says where in the document it is.
+set_property(SOURCE catalog/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
+set_property(SOURCE catalog/golden.cpp PROPERTY COMPILE_OPTIONS -Wno-array-bounds)  # GCC misreads that code.
 set_property(SOURCE measure/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(opscope_engine
   PUBLIC opscope_core Threads::Threads

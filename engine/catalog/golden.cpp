@@ -86,7 +86,7 @@ Dtype read_dtype(const Json& inputs) {
 }
 
 GoldenCase read_case(const Json& file) {
-  GoldenCase golden{.name = file.at("name").get<std::string>()};
+  GoldenCase golden{.name = std::string(trim(file.at("name").get<std::string>()))};
   const std::string op_name = to_lower(file.at("op").get<std::string>());
   const Dtype dtype = read_dtype(file.at("inputs"));
   if (!contains(names_of(all_operators(), &Operator::name), op_name) ||

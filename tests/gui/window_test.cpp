@@ -280,6 +280,20 @@ class WindowTest : public QObject {
     }
   }
 
+  void the_chart_follows_a_dark_palette_and_its_export_does_not() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3", "mb99999ic999ih999oc9kh1"},
+                              .choices = {.dtypes = {"f32", "s8"}}});
+    QVERIFY(run_to_the_end(*window));
+    child<gui::TableView>(window->results(), "results").select_row(1);
+    const QPalette usual = QApplication::palette();
+    const QColor dark(45, 45, 48);
+    QApplication::setPalette(QPalette(dark, dark));
+    QTRY_VERIFY(plot_of(*window).grab().toImage().pixelColor(2, 2).lightness() < 100);
+    QVERIFY(window->results().export_to(to_qt((*folder_ / "a.png").string())));
+    QCOMPARE(QImage(to_qt((*folder_ / "a.png").string())).pixelColor(2, 2), Qt::white);
+    QApplication::setPalette(usual);
+  }
+
   void a_failed_export_is_reported() {
     const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
     QVERIFY(run_to_the_end(*window));

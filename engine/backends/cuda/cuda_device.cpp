@@ -33,8 +33,8 @@ const std::vector<Implementation>& implementations() {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(std::unique_ptr<Gpu> gpu, DeviceInfo info, const DeviceOptions& options)
-      : gpu_(std::move(gpu)), info_(std::move(info)), options_(options) {}
+  CudaDevice(std::unique_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options)
+      : gpu_(std::move(gpu)), info_(std::move(info)), options_(std::move(options)) {}
 
   const DeviceInfo& info() const override { return info_; }
   int threads() const override { return 0; }

@@ -131,6 +131,14 @@ TEST_F(Cli, VerifyFailsOnAWrongFile) {
   EXPECT_EQ(json("opscope verify --device cpu wrong.json", 1)["results"][0]["status"], "wrong");
 }
 
+TEST_F(Cli, AFaultInAGoldenFileIsLocated) {
+  Json golden = Json::parse(slurp(data_path("golden/conv_fwd_1x1.json")));
+  golden["inputs"]["w"]["data"][7] = "n/a";
+  folder.write("text.json", golden.dump());
+  EXPECT_THAT(shell(folder, "opscope verify --device cpu text.json").err,
+              HasSubstr("(/inputs/w/data/7) type must be number"));
+}
+
 TEST_F(Cli, TheInstructionSetCanBeLimited) {
   const Json run = json(std::string(tiny_run) + " --dtype f32,s16 --isa SSE4");
   EXPECT_THAT(run["results"][0]["algorithm"].get<std::string>(), HasSubstr("sse41"));
