@@ -50,6 +50,8 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
     round.launches = launches_to_fill(sample_us, time_batch());
   }
 
+  // Where three launches fit, one that the machine stalls must not end the round and be its median.
+  const std::size_t least_samples = 3 * launch_us <= budget_us ? 3 : 1;
   while (round.stop.empty()) {
     if (stop.stop_requested()) {
       round.stop = "stopped";
@@ -64,7 +66,8 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
     if (round.times_us.size() >= min_samples && spent_us >= min_budget_share * budget_us &&
         relative_error_of_median(round.times_us) <= target_precision) {
       round.stop = "precision";
-    } else if (spent_us + us * static_cast<double>(round.launches) / 2 >= budget_us) {
+    } else if (round.times_us.size() >= least_samples &&
+               spent_us + us * static_cast<double>(round.launches) / 2 >= budget_us) {
       round.stop = "time";
     }
   }

@@ -58,6 +58,13 @@ TEST_F(Sampler, WarmUpIsNotSampled) {
   EXPECT_THAT(sample_round(device, *kernel, 5000, 200e3, {}).times_us, testing::Each(1000));
 }
 
+TEST_F(Sampler, OneStalledSampleDoesNotDecideARound) {
+  int launches = 0;
+  device.launch_us = [&](const auto&) { return ++launches == 21 ? 1e6 : 1000; };
+  EXPECT_THAT(sample_round(device, *kernel, 1000, 200e3, {}).times_us,
+              ElementsAre(1e6, 1000, 1000));
+}
+
 TEST_F(Sampler, AClockThatShowsNothingStillEnds) {
   EXPECT_NE(sample(0, 0, 10e3).stop, "");
 }
