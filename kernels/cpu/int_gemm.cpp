@@ -119,6 +119,18 @@ HWY_NOINLINE void compute_tile(const std::int16_t* left, std::int64_t row_stride
   }
 }
 
+/// The part of a whole tile that lies inside the result.
+template <class Sum>
+void store_edge(const Sum* tile, std::int64_t rows, std::int64_t columns, Sum* out,
+                std::int64_t stride, bool accumulate) {
+  for (std::int64_t r = 0; r < rows; ++r) {
+    for (std::int64_t c = 0; c < columns; ++c) {
+      out[r * stride + c] =
+          tile[r * panel_columns<Sum> + c] + (accumulate ? out[r * stride + c] : 0);
+    }
+  }
+}
+
 template <class Sum>
 void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::Block& block,
                  Sum* sums, std::int64_t stride, bool accumulate) {
@@ -146,11 +158,8 @@ void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::B
         std::array<Sum, tile_rows * width> edge;
         compute_tile(pairs, left.row_stride, left.step_stride, panel, steps, edge.data(), width,
                      false);
-        for (std::int64_t r = 0; r < std::min(tile_rows, left.rows - row); ++r) {
-          for (std::int64_t c = 0; c < std::min(width, block.columns - column); ++c) {
-            out[r * stride + c] = edge[r * width + c] + (accumulate ? out[r * stride + c] : 0);
-          }
-        }
+        store_edge(edge.data(), std::min(tile_rows, left.rows - row),
+                   std::min(width, block.columns - column), out, stride, accumulate);
       }
     }
   }

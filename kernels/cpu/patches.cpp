@@ -19,7 +19,8 @@ struct Odometer {
 
   /// `steps` must not pass the end of the row.
   void advance(std::int64_t steps) {
-    if ((at[2] += steps) == limits[2]) {
+    at[2] += steps;
+    if (at[2] == limits[2]) {
       at[2] = 0;
       if (++at[1] == limits[1]) {
         at[1] = 0;

@@ -46,7 +46,8 @@ HWY_INLINE void for_each_row(const PoolPlan& plan, const T* x, T* y, std::int64_
       }
       const PoolWindow window = plan.row_windows[number];
       rows[i] = {plane + window.begin * in_row, window.cells(), number, y + first * out_row};
-      while (++first < last && ++number < height && plan.row_windows[number] == window) {
+      for (++first, ++number; first < last && number < height && plan.row_windows[number] == window;
+           ++first, ++number) {
         ++repeats[i];
       }
       if (number == height) {

@@ -1,9 +1,9 @@
 # Benchmarks of the speed targets. They print figures and assert nothing; see docs/performance.md.
 add_executable(bench_bare_loop bare_loop.cpp)
-target_link_libraries(bench_bare_loop PRIVATE opscope_test_support DNNL::dnnl)
+target_link_libraries(bench_bare_loop PRIVATE opscope_options opscope_test_support DNNL::dnnl)
 
 add_executable(bench_setup_share setup_share.cpp)
-target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
+target_link_libraries(bench_setup_share PRIVATE opscope_options opscope_test_support)
 
 if(OPSCOPE_HAS_GUI)
   add_executable(bench_window window.cpp)

@@ -9,6 +9,7 @@
 #include "engine/backends/devices.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
+#include "engine/cli/options.h"
 #include "engine/measure/statistics.h"
 #include "engine/problem/conv_fields.h"
 #include "tests/support/support.h"
@@ -109,5 +110,8 @@ void compare() {
 }  // namespace opscope::test
 
 int main() {
-  opscope::test::compare();
+  return opscope::report_errors("bench_bare_loop", [] {
+    opscope::test::compare();
+    return 0;
+  });
 }

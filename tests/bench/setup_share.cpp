@@ -6,6 +6,7 @@
 #include "engine/backends/devices.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
+#include "engine/cli/options.h"
 #include "engine/history/history.h"
 #include "engine/measure/budget.h"
 #include "tests/support/support.h"
@@ -103,5 +104,8 @@ void run_preset() {
 }  // namespace opscope::test
 
 int main() {
-  opscope::test::run_preset();
+  return opscope::report_errors("bench_setup_share", [] {
+    opscope::test::run_preset();
+    return 0;
+  });
 }

@@ -102,12 +102,15 @@ void compare_programs(const TempFolder& folder, int pairs) {
 /// The argument is the number of pairs of runs.
 int main(int argc, char** argv) {
   using namespace opscope;
-  const QApplication application(argc, argv);
-  const test::TempFolder folder;
-  test::time_responses(folder, "quick", {});
-  test::time_responses(folder, "tf-fused-conv",
-                       {.selection = {.batches = {1}}, .settings = {.max_time_s = 0.05}});
-  if (const int pairs = argc > 1 ? std::stoi(argv[1]) : 10; pairs > 0) {
-    test::compare_programs(folder, pairs);
-  }
+  return report_errors("bench_window", [&] {
+    const QApplication application(argc, argv);
+    const test::TempFolder folder;
+    test::time_responses(folder, "quick", {});
+    test::time_responses(folder, "tf-fused-conv",
+                         {.selection = {.batches = {1}}, .settings = {.max_time_s = 0.05}});
+    if (const int pairs = argc > 1 ? std::stoi(argv[1]) : 10; pairs > 0) {
+      test::compare_programs(folder, pairs);
+    }
+    return 0;
+  });
 }

@@ -78,7 +78,7 @@ TEST(Simd, Pooling) {
   expect_the_references_bytes(400, [] {
     const std::string op = pick_word({"max_pool", "avg_pool", "adaptive_avg_pool"});
     const std::string dtype = pick_word({"u8", "u8", "s8", "s8", "s32"});
-    const std::int64_t c = pick_from<std::int64_t>({1, 1, 2, 3, 7, 15, 16, 19, 64, 75});
+    const auto c = pick_from<std::int64_t>({1, 1, 2, 3, 7, 15, 16, 19, 64, 75});
     std::string key = fmt::format(
         "{}:{},c={},dtype={},layout={},zero_point={}", op, pick_word({"rank=3", "n=1", "n=3"}), c,
         dtype, pick_word(layout_names()), dtype == "u8" ? pick(0, 255) : pick(-128, 127));

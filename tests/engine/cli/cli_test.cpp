@@ -42,7 +42,7 @@ void expect_fields(const Json& record, const std::vector<std::string>& names) {
 TEST_F(Cli, ListsDevicesWithReasonsAndPresets) {
   const Json devices = json("opscope devices")["devices"];
   EXPECT_EQ(devices[0]["id"], "cpu");
-  EXPECT_NE(devices[1]["available"], devices[1]["reason"] != "");
+  EXPECT_EQ(devices[1]["available"], devices[1]["reason"].get<std::string>().empty());
   EXPECT_THAT(devices[1]["reason"].get<std::string>(), testing::Not(HasSubstr("did not load")));
   EXPECT_EQ(json("opscope presets")["presets"][0]["name"], "quick");
 }
@@ -174,6 +174,9 @@ TEST_F(Cli, AKilledRunIsInterruptedWithItsResults) {
 
 TEST_F(Cli, ShowsAProgressBarOnlyOnATerminal) {
   EXPECT_THAT(shell(folder, tiny_run).err, testing::Not(HasSubstr("left")));
+  if (shell(folder, "script -qc true /dev/null </dev/null").status != 0) {
+    GTEST_SKIP() << "script(1) cannot make a terminal here";
+  }
   EXPECT_THAT(shell(folder, std::string("script -qc '") + tiny_run + "' /dev/null </dev/null").out,
               HasSubstr("[########------------]  40%"));
 }
