@@ -1,68 +1,84 @@
 #include "kernels/cpu/pace_probe.h"
 
-#include <algorithm>
 #include <array>
 #include <chrono>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/pace_probe.cpp"
-#include <hwy/foreach_target.h>  // Must precede highway.h.
+namespace opscope::cpu {
+namespace {
 
-#include <hwy/highway.h>
+// The loops are assembly, aligned and unrolled, because their time must not depend on the compiler
+// or on where the linker puts them: a compiled loop took a fifth longer in one program than in
+// the other.
+//
+// Ten independent chains keep both multiply-add ports busy, so a loop feels a sibling hyperthread
+// as a convolution does. Vectors stop at 256 bits: wider ones can lower the clock.
 
-HWY_BEFORE_NAMESPACE();
-namespace opscope::cpu::HWY_NAMESPACE {
+/// Eight steps of ten vectors.
+using Data = std::array<float, std::size_t{8} * 10 * 8>;
+constexpr int passes = 4000;
 
-namespace hn = hwy::HWY_NAMESPACE;
+void fma_loop(const Data& data) {
+  int left = passes;
+  asm volatile(R"(
+      vzeroall
+      vmovaps (%[data]), %%ymm10
+      .p2align 6
+    1:
+      .irp step, 0, 1, 2, 3, 4, 5, 6, 7
+      .irp chain, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+      vfmadd231ps (\step * 320 + \chain * 32)(%[data]), %%ymm10, %%ymm\chain
+      .endr
+      .endr
+      dec %[left]
+      jnz 1b
+      vzeroupper)"
+               : [left] "+c"(left)
+               : [data] "a"(data.data()), "m"(data)
+               : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                 "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+}
 
-/// Ten independent chains keep both multiply-add ports busy, so the loop feels a sibling
-/// hyperthread as a convolution does. Vectors stop at 256 bits: wider ones can lower the clock.
-double time_probe_loop() {
-  constexpr std::size_t chains = 10;
-  constexpr std::size_t steps = 32;
-  constexpr int passes = 1000;
-  const hn::CappedTag<float, 8> d;
-  alignas(64) std::array<float, chains * steps * 8> data;
+/// For CPUs without FMA.
+void sse_loop(const Data& data) {
+  int left = passes / 2;
+  asm volatile(R"(
+      .irp chain, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+      xorps %%xmm\chain, %%xmm\chain
+      .endr
+      .p2align 6
+    1:
+      .irp step, 0, 1, 2, 3, 4, 5, 6, 7
+      .irp chain, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+      movaps (\step * 320 + \chain * 32)(%[data]), %%xmm10
+      mulps %%xmm10, %%xmm10
+      addps %%xmm10, %%xmm\chain
+      .endr
+      .endr
+      dec %[left]
+      jnz 1b)"
+               : [left] "+c"(left)
+               : [data] "a"(data.data()), "m"(data)
+               : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8",
+                 "xmm9", "xmm10");
+}
+
+double time_loop() {
+  alignas(64) Data data;
   data.fill(0.25F);
-  std::array<hn::Vec<decltype(d)>, chains> sums;
-  sums.fill(hn::Zero(d));
-  const auto factor = hn::Set(d, 0.75F);
-
+  const auto loop = static_cast<bool>(__builtin_cpu_supports("fma")) ? fma_loop : sse_loop;
   const auto start = std::chrono::steady_clock::now();
-  for (int pass = 0; pass < passes; ++pass) {
-    asm volatile("" : : "r"(data.data()) : "memory");  // The loads must really happen.
-    for (std::size_t step = 0; step < steps; ++step) {
-#pragma GCC unroll 10
-      for (std::size_t i = 0; i < chains; ++i) {
-        sums[i] = hn::MulAdd(hn::Load(d, &data[(step * chains + i) * 8]), factor, sums[i]);
-      }
-    }
-  }
-  auto total = hn::Zero(d);
-#pragma GCC unroll 10
-  for (const auto& sum : sums) {
-    total = hn::Add(total, sum);
-  }
-  hn::Store(total, d, data.data());
-  asm volatile("" : : "r"(data.data()) : "memory");
+  loop(data);
   const auto end = std::chrono::steady_clock::now();
   return std::chrono::duration<double, std::micro>(end - start).count();
 }
 
-}  // namespace opscope::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace opscope::cpu {
-
-HWY_EXPORT(time_probe_loop);
+}  // namespace
 
 double pace_probe_us() {
   double slowest = 0;
 #pragma omp parallel reduction(max : slowest)
-  slowest = HWY_DYNAMIC_DISPATCH(time_probe_loop)();
+  slowest = time_loop();
   return slowest;
 }
 
 }  // namespace opscope::cpu
-#endif
