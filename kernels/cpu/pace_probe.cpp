@@ -65,7 +65,7 @@ void sse_loop(const Data& data) {
 double time_loop() {
   alignas(64) Data data;
   data.fill(0.25F);
-  const auto loop = static_cast<bool>(__builtin_cpu_supports("fma")) ? fma_loop : sse_loop;
+  const auto loop = __builtin_cpu_supports("fma") ? fma_loop : sse_loop;
   const auto start = std::chrono::steady_clock::now();
   loop(data);
   const auto end = std::chrono::steady_clock::now();
