@@ -1,0 +1,71 @@
+"""Runs clang-tidy on all C++ code, or on the paths that contain one of the arguments.
+
+Most of its time goes on system headers, so the files of one folder that share their flags are
+checked as one translation unit. Their file-local names must therefore differ.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+
+Flags = tuple[str, ...]
+
+
+def flags_of(command: str) -> Flags:
+    """Without warning options: they are the compiler's business, and Clang's differ from GCC's."""
+    words = shlex.split(command)
+    return tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
+
+
+def units(filters: list[str]) -> dict[tuple[Path, Flags], list[Path]]:
+    grouped: dict[tuple[Path, Flags], list[Path]] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        wanted = not filters or any(text in str(source) for text in filters)
+        # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
+        if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
+            # Highway's files include themselves once for each instruction set.
+            alone = "HWY_TARGET_INCLUDE" in source.read_text()
+            place = source if alone else source.parent
+            grouped.setdefault((place, flags_of(entry["command"])), []).append(source)
+    return grouped
+
+
+def check(number: int, flags: Flags, sources: list[Path]) -> bool:
+    unit = sources[0]
+    if len(sources) > 1:
+        # By this name, the static analyzer also looks into the included files.
+        unit = BUILD / "tidy" / f"UnifiedSource{number}.cpp"
+        unit.parent.mkdir(exist_ok=True)
+        unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
+    config = f"--config-file={ROOT / '.clang-tidy'}"
+    done = subprocess.run(
+        ["clang-tidy-19", "--quiet", config, str(unit), "--", *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    print(re.sub(r"\d+ warnings? generated\.\n", "", done.stdout), end="", flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    longest_first = sorted(units(sys.argv[1:]).items(), key=lambda unit: -len(unit[1]))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        checks = [
+            pool.submit(check, number, flags, sources)
+            for number, ((_, flags), sources) in enumerate(longest_first)
+        ]
+    return 0 if checks and all(done.result() for done in checks) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
