@@ -17,15 +17,16 @@ option(OPSCOPE_TESTS "Build the tests and benchmarks" ON)
 option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 # The operators are defined with every floating-point step rounded, so nothing may be contracted.
-add_compile_options(-Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers
-                    -ffp-contract=off)
+set(cxx_options -Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers
+                -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # GCC 12 raises it falsely on "literal" + std::string.
+  list(APPEND cxx_options -Wno-restrict)  # GCC 12 raises it falsely on "literal" + std::string.
 endif()
 if(OPSCOPE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 
 include(cmake/Dependencies.cmake)
 

@@ -49,3 +49,17 @@ opscope_optional_part(CUDA ${cuda_found}
   To measure on an NVIDIA GPU, install both and build again:
     https://developer.nvidia.com/cuda-downloads
     https://developer.nvidia.com/cudnn-downloads (or set CUDNN_ROOT to where it is)")
+if(OPSCOPE_HAS_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    # Each also serves the later minor versions, and the last brings PTX for GPUs yet to come.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
+    endif()
+  endif()
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  enable_language(CUDA)
+  # CMake knows nvcc's flag for C++20 only from 3.25.2 on.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()

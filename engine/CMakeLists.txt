@@ -1,5 +1,7 @@
 # What a back end needs. The CUDA module links its own copy.
 add_library(opscope_core STATIC
+  backends/channel_order.cpp
+  backends/clocks.cpp
   backends/device.cpp
   base/files.cpp
   base/host_limits.cpp
@@ -36,31 +38,43 @@ add_library(opscope_engine STATIC
   catalog/golden.cpp
   catalog/preset.cpp
   catalog/selection.cpp
+  history/byte_lock.cpp
+  history/connection.cpp
   history/history.cpp
+  history/import.cpp
   history/recorder.cpp
   history/rows.cpp
-  history/run_lock.cpp
   history/schema.cpp
+  history/trend.cpp
   measure/autotune.cpp
   measure/budget.cpp
+  measure/change.cpp
   measure/check.cpp
+  measure/differences.cpp
   measure/fill.cpp
   measure/measurement.cpp
+  measure/profile.cpp
   measure/result.cpp
   measure/run.cpp
   measure/runner.cpp
   measure/sampler.cpp
+  measure/shard.cpp
   measure/statistics.cpp
   measure/verify.cpp
   report/chart.cpp
+  report/comparison.cpp
+  report/comparison_report.cpp
   report/csv.cpp
   report/details.cpp
+  report/history_records.cpp
   report/labels.cpp
   report/passes.cpp
   report/records.cpp
+  report/run_filter.cpp
   report/speedup.cpp
   report/table.cpp
   report/tables.cpp
+  report/trend_report.cpp
 )
 target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # With this, an error in a golden file says where in the document it is.
@@ -76,9 +90,16 @@ target_link_libraries(opscope_engine
 add_library(opscope_options STATIC cli/options.cpp cli/signal_watcher.cpp)
 target_link_libraries(opscope_options PUBLIC opscope_engine CLI11::CLI11)
 
-add_executable(opscope cli/commands.cpp cli/main.cpp cli/progress_line.cpp)
+add_executable(opscope
+  cli/compare_command.cpp
+  cli/history_commands.cpp
+  cli/main.cpp
+  cli/measuring_commands.cpp
+  cli/output.cpp
+  cli/progress_line.cpp
+  cli/terminal_run.cpp
+)
+target_compile_options(opscope PRIVATE -O1)
 target_link_libraries(opscope PRIVATE opscope_options)
 
-if(OPSCOPE_HAS_CUDA)
-  add_subdirectory(backends/cuda)
-endif()
+add_subdirectory(backends/cuda)

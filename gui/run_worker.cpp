@@ -20,7 +20,7 @@ void RunWorker::work(const RunRequest& request, const std::stop_token& stop) {
       [&](const Progress& progress) { post([this, progress] { emit progressed(progress); }); }};
   const auto announce = [&](const Run& run) { post([this, run] { emit started(run); }); };
   try {
-    post([this, recorded = record_run(request, announce, observer, stop)] {
+    post([this, recorded = record_run(request, {observer, announce}, stop)] {
       thread_.join();
       emit finished(recorded);
     });

@@ -1,5 +1,6 @@
 add_library(opscope_kernels STATIC
   cpu/elementwise.cpp
+  cpu/eviction.cpp
   cpu/fill.cpp
   cpu/instruction_set.cpp
   cpu/int_conv_backward_data.cpp
@@ -18,3 +19,7 @@ target_compile_options(opscope_kernels PRIVATE -msse4.2)
 target_compile_definitions(opscope_kernels PRIVATE HWY_DISABLE_PCLMUL_AES)
 target_include_directories(opscope_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(opscope_kernels PUBLIC OpenMP::OpenMP_CXX PRIVATE hwy::hwy)
+
+if(OPSCOPE_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()

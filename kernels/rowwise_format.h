@@ -4,8 +4,8 @@
 // the row's minimum and maximum as little-endian f32; then the payload, in which element j has byte
 // j mod B, from bit width · ⌊j / B⌋ up.
 
+#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 
 #include "kernels/random.h"
@@ -27,30 +27,40 @@ struct RowwiseShape {
   constexpr int tail() const { return static_cast<int>(payload_bytes() * per_byte() - cols); }
 };
 
+/// Its bytes are put together one by one, so that a GPU can run the same code.
 struct RowHeader : Range {
-  static RowHeader read(const std::uint8_t* row) {
-    RowHeader header;
-    std::memcpy(&header.low, row + 2, sizeof(float));
-    std::memcpy(&header.high, row + 6, sizeof(float));
-    return header;
+  static constexpr RowHeader read(const std::uint8_t* row) {
+    return {{read_float(row + 2), read_float(row + 6)}};
   }
 
   /// A zero is written as +0, so that the bytes do not depend on the order of comparisons.
-  void write(const RowwiseShape& shape, std::uint8_t* row) const {
-    const Range plain{low + 0.0F, high + 0.0F};
+  constexpr void write(const RowwiseShape& shape, std::uint8_t* row) const {
     row[0] = static_cast<std::uint8_t>(shape.bits);
     row[1] = static_cast<std::uint8_t>(shape.tail());
-    std::memcpy(row + 2, &plain.low, sizeof(float));
-    std::memcpy(row + 6, &plain.high, sizeof(float));
+    write_float(low + 0.0F, row + 2);
+    write_float(high + 0.0F, row + 6);
   }
 
-  float step(const RowwiseShape& shape) const { return static_cast<float>(padded_gap(shape)); }
-  float inverse_step(const RowwiseShape& shape) const {
+  constexpr float step(const RowwiseShape& shape) const {
+    return static_cast<float>(padded_gap(shape));
+  }
+  constexpr float inverse_step(const RowwiseShape& shape) const {
     return static_cast<float>(1 / padded_gap(shape));
   }
 
  private:
-  double padded_gap(const RowwiseShape& shape) const {
+  static constexpr float read_float(const std::uint8_t* bytes) {
+    return std::bit_cast<float>(bytes[0] | bytes[1] << 8U | bytes[2] << 16U |
+                                std::uint32_t{bytes[3]} << 24U);
+  }
+
+  static constexpr void write_float(float value, std::uint8_t* bytes) {
+    for (unsigned i = 0; i < sizeof(float); ++i) {
+      bytes[i] = static_cast<std::uint8_t>(std::bit_cast<std::uint32_t>(value) >> (8 * i));
+    }
+  }
+
+  constexpr double padded_gap(const RowwiseShape& shape) const {
     return double{(high - low) / static_cast<float>(shape.top_code())} + 1e-8;
   }
 };

@@ -33,7 +33,7 @@ def units(filters: list[str]) -> dict[tuple[Path, Flags], list[Path]]:
         # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
         if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
             # Highway's files include themselves once for each instruction set.
-            alone = "HWY_TARGET_INCLUDE" in source.read_text()
+            alone = re.search(r"HWY_TARGET_INCLUDE|^int main\(", source.read_text(), re.MULTILINE)
             place = source if alone else source.parent
             grouped.setdefault((place, flags_of(entry["command"])), []).append(source)
     return grouped

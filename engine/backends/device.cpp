@@ -1,7 +1,9 @@
 #include "engine/backends/device.h"
 
 #include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/problem/operator.h"
+#include "kernels/cpu/fill.h"
 
 namespace opscope {
 
@@ -19,15 +21,31 @@ bool ImplementationInfo::knows(const Problem& problem) const {
 
 bool ImplementationInfo::covers(const Problem& problem) const {
   const auto found = coverage.find(problem.op->name());
-  return found != coverage.end() &&
+  return found != coverage.end() && (requantizes || !problem.requantized) &&
          (found->second.empty() || contains(found->second, problem.dtype));
 }
 
 void ImplementationInfo::require(const Problem& problem) const {
   if (!covers(problem)) {
-    throw Unsupported(name + " has no " + std::string(name_of(problem.dtype)) + ' ' +
+    throw Unsupported(name + " has no " + problem.dtype_label() + ' ' +
                       std::string(problem.op->name()));
   }
+}
+
+void DeviceOptions::require_workspace(std::int64_t bytes) const {
+  if (bytes > workspace_limit) {
+    throw Unsupported("it needs a workspace of " + format_bytes(bytes) + ", and the limit is " +
+                      format_bytes(workspace_limit));
+  }
+}
+
+void draw_on_host(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
+  tensor.set_step(
+      cpu::fill(distribution, seed, tensor.spec().dtype, tensor.data(), tensor.spec().size()));
+}
+
+void Device::draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
+  draw_on_host(distribution, seed, tensor);
 }
 
 }  // namespace opscope

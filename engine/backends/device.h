@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,8 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/backends/clocks.h"
 #include "engine/backends/kernel.h"
 #include "engine/problem/problem.h"
+#include "kernels/distribution.h"
 
 namespace opscope {
 
@@ -25,6 +28,7 @@ Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>&
 struct ImplementationInfo {
   std::string name;
   Coverage coverage;
+  bool requantizes = false;  ///< Whether it also writes an output type other than the usual one.
 
   bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;
@@ -42,14 +46,21 @@ struct DeviceInfo {
   MachineRecord record;
   std::int64_t memory_bytes = 0;  ///< Its own memory; 0 if it uses the host's.
   double nominal_flops = 0;       ///< A rough rate per second, only for estimating a run's length.
+  std::string bus_id;             ///< Of a GPU.
 
   bool usable() const { return unavailable.empty(); }
 };
+
+/// Fills `tensor` on the CPU, and sets its step.
+void draw_on_host(const Distribution& distribution, std::uint64_t seed, Tensor& tensor);
 
 struct DeviceOptions {
   int threads = 0;  ///< 0 for the default.
   std::int64_t workspace_limit = std::int64_t{1} << 30;
   std::string isa;  ///< What `limit_cpu_isa` was given, for the record.
+
+  /// Throws Unsupported if `bytes` is past the limit.
+  void require_workspace(std::int64_t bytes) const;
 };
 
 /// An open device. Use it, and its kernels, only on the thread that opened it.
@@ -60,10 +71,23 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   /// The CPU threads that compute; 0 on a GPU.
   virtual int threads() const = 0;
+  /// Until the next call; 0 for the number that it was opened with. Only a CPU has threads.
+  virtual void use_threads(int /*count*/) {}
   /// Its own memory that is free now; 0 if it uses the host's.
   virtual std::int64_t free_memory() const = 0;
   /// The time of the pace probe in µs, if the device has one.
   virtual std::optional<double> pace_probe_us() = 0;
+  /// How long its threads have been kept waiting for a core so far, all together.
+  virtual double waited_us() { return 0; }
+  virtual std::optional<Clocks> clocks() { return std::nullopt; }
+  /// Pushes a kernel's data out of the caches. Returns the µs that this took.
+  virtual double evict_caches() = 0;
+  /// The error after which this process can no longer use it. Empty while it works.
+  virtual std::string fault() { return ""; }
+  /// Fills a host tensor and sets its step. By default the CPU draws the values.
+  virtual void draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor);
+  /// Does `work` inside a range that a profiler shows, if the device has such.
+  virtual void mark(const std::string& /*name*/, const std::function<void()>& work) { work(); }
 
   /// Chooses how to compute a case, without allocating its tensors. Throws Unsupported.
   virtual std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) = 0;

@@ -55,6 +55,8 @@ class Kernel {
 
   /// Sets every byte of the output.
   virtual void poison_output(std::uint8_t byte) = 0;
+  /// Puts back an input that launches update in place. Call it before each sample.
+  virtual void restore() {}
   /// Launches `count` times back to back, waits, and returns the µs that all of them took.
   virtual double time_launches(std::int64_t count) = 0;
   /// In the canonical order.

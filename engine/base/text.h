@@ -20,6 +20,9 @@ std::string in_quotes(std::string_view text);
 /// "1 case", "2 cases".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// FNV-1a: the same on every machine and in every release.
+std::uint64_t stable_hash(std::string_view text);
+
 /// Throws an InputError that names `what` unless `text` is a whole number in [low, high].
 std::int64_t parse_integer(std::string_view text, std::string_view what, std::int64_t low,
                            std::int64_t high);

@@ -22,7 +22,8 @@ struct Choices {
   std::vector<std::string> dtypes;
   std::vector<std::string> layouts;
   std::vector<std::string> impls;
-  std::vector<std::string> tags;  ///< These only pick among layers that have one.
+  std::vector<std::string> tags;        ///< These only pick among layers that have one.
+  std::vector<std::string> out_dtypes;  ///< These matter only where an op offers a choice.
 };
 
 }  // namespace opscope

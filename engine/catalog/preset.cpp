@@ -28,8 +28,12 @@ Preset read_preset(std::string_view name, std::string_view text) {
                 file.at("description"),
                 file.at("source"),
                 file.value("fill", ""),
-                {file.value("ops", Names{}), file.value("dtypes", Names{}),
-                 file.value("layouts", Names{}), file.value("impls", Names{})}};
+                {file.value("ops", Names{}),
+                 file.value("dtypes", Names{}),
+                 file.value("layouts", Names{}),
+                 file.value("impls", Names{}),
+                 {},
+                 file.value("out_dtypes", Names{})}};
   std::ranges::transform(file.at("layers"), std::back_inserter(preset.layers), read_layer);
   for (const Json& series : file.value("published", Json::array())) {
     preset.published.push_back({series.at("name"), series.at("ms")});

@@ -46,7 +46,8 @@ Preset preset_for_shape(std::string_view text) {
     const std::optional<std::string> value = take(layer.fields, field);
     return value ? Names{*value} : Names{};
   };
-  Preset preset{.defaults = {own("op"), own("dtype"), own("layout"), own("impl")}};
+  Preset preset{
+      .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
   if (preset.defaults.ops.empty()) {
     preset.defaults.ops = {"conv_fwd"};
   }
@@ -58,13 +59,14 @@ class Expander {
  public:
   Expander(const Selection& selection, const DeviceInfo& device)
       : device_(device),
-        asked_{lowered(selection.choices.ops), lowered(selection.choices.dtypes),
+        asked_{lowered(selection.choices.ops),     lowered(selection.choices.dtypes),
                lowered(selection.choices.layouts), lowered(selection.choices.impls),
-               lowered(selection.choices.tags)},
+               lowered(selection.choices.tags),    lowered(selection.choices.out_dtypes)},
         batches_(selection.batches) {
     // A mistyped name is an error even if it would select nothing.
     std::ranges::for_each(asked_.ops, find_operator);
     std::ranges::for_each(asked_.dtypes, parse_dtype);
+    std::ranges::for_each(asked_.out_dtypes, parse_dtype);
     std::ranges::for_each(asked_.layouts, parse_layout);
     for (const std::string& tag : asked_.tags) {
       find_named(preset_tags(), tag, "tag");
@@ -152,9 +154,26 @@ class Expander {
         }
         one.problem.shape = op.make_shape(fields, one.problem.dtype);
         one.name = (base.name.empty() ? op.describe(one.problem.shape) : base.name) + suffix;
-        for (const std::string& impl : implementations_for(
-                 one.problem, asked_.impls.empty() ? defaults.impls : asked_.impls)) {
-          one.impl = impl;
+        add_outputs(one, defaults);
+      }
+    }
+  }
+
+  void add_outputs(Case one, const Choices& defaults) {
+    const Names& impls = asked_.impls.empty() ? defaults.impls : asked_.impls;
+    Names outputs = asked_.out_dtypes.empty() ? defaults.out_dtypes : asked_.out_dtypes;
+    if (outputs.empty() || !one.problem.op->can_requantize(one.problem.dtype)) {
+      outputs = {std::string(name_of(one.problem.out_dtype()))};
+    }
+    for (const std::string& output : outputs) {
+      if (!one.problem.set_out_dtype(output)) {
+        continue;
+      }
+      for (const std::string& impl : implementations_for(one.problem, impls)) {
+        one.impl = impl;
+        // Beside the usual output, the other one is only for devices that have it.
+        if (!one.problem.requantized || outputs.size() == 1 ||
+            find_implementation(device_, impl).covers(one.problem)) {
           keep(one);
         }
       }

@@ -1,26 +1,34 @@
 #pragma once
 
+#include <functional>
 #include <string>
-#include <vector>
 
 #include "engine/cli/options.h"
 
 namespace opscope {
 
+/// What every command of `opscope` may be given.
 struct Arguments : RunOptions {
-  std::string format;                 ///< "table", "csv", "json", or empty for the default.
-  std::string output;                 ///< A file in place of standard output.
-  std::vector<std::string> operands;  ///< Files or runs.
+  std::string format;  ///< "table", "csv", "json", "gbench", or empty for the default.
+  std::string output;  ///< A file in place of standard output.
 };
 
-// Each returns the exit status, or throws an InputError.
-int devices_command(const Arguments& arguments);
-int presets_command(const Arguments& arguments);
-int cases_command(const Arguments& arguments);
-int run_command(const Arguments& arguments);
-int verify_command(const Arguments& arguments);
-int history_list_command(const Arguments& arguments);
-int history_show_command(const Arguments& arguments);
-int history_export_command(const Arguments& arguments);
+/// The commands, and the one that the parser found.
+struct Commands {
+  /// Returns the exit status, or throws an InputError.
+  using Action = std::function<int()>;
+
+  CLI::App& add(CLI::App& parent, const char* name, const char* help, Action action);
+
+  Arguments arguments;
+  Action chosen;
+};
+
+/// devices, presets, cases, run and verify.
+void add_measuring_commands(CLI::App& app, Commands& commands);
+void add_history_commands(CLI::App& app, Commands& commands);
+void add_compare_command(CLI::App& app, Commands& commands);
+
+inline constexpr const char* run_help = "An id, a label, latest or baseline";
 
 }  // namespace opscope

@@ -64,6 +64,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   app.add_option("--shape", selection.shapes, "A case's key or a benchdnn descriptor; repeatable");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
   add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
+  add_list(app, "--out-dtype", selection.choices.out_dtypes,
+           "For s8 conv_fwd: s32, or s8 to requantize");
   add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
   add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
   add_list(app, "--tag", selection.choices.tags,
@@ -104,6 +106,13 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
   app.add_option_function<std::string>(
       "--fill", [&settings](const std::string& name) { settings.fill = find_fill(name).name; },
       "Input data: " + join(names_of(all_fills(), &Fill::name)));
+  app.add_option_function<std::string>(
+         "--cache",
+         [&settings](const std::string& name) {
+           settings.cache = find_named(cache_modes, name, "cache mode");
+         },
+         "hot (the default), or cold to empty the caches before each launch")
+      ->type_name("MODE");
   add_integers(app, "--seed", "Seed of the input data (default 1)", 0,
                std::numeric_limits<std::int64_t>::max(),
                [&settings](auto seed) { settings.seed = seed; });

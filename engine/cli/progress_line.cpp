@@ -17,7 +17,7 @@ constexpr std::string_view wrap_on = "\x1b[?7h";
 
 }  // namespace
 
-ProgressLine::~ProgressLine() {
+void ProgressLine::clear() const {
   if (on_terminal_) {
     std::cerr << clear_line;
   }

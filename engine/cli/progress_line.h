@@ -15,7 +15,9 @@ class ProgressLine {
   ProgressLine() = default;
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
+  ~ProgressLine() { clear(); }
+
+  void clear() const;
 
   void show(const Progress& progress, const std::string& case_name) const;
 

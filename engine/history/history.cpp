@@ -1,26 +1,75 @@
 #include "engine/history/history.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <SQLiteCpp/VariadicBind.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
+#include "engine/history/byte_lock.h"
+#include "engine/history/connection.h"
 #include "engine/history/rows.h"
-#include "engine/history/run_lock.h"
-#include "engine/history/schema.h"
+#include "engine/measure/shard.h"
 
 namespace opscope {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int busy_timeout_ms = 10'000;
-constexpr auto writing = SQLite::TransactionBehavior::IMMEDIATE;
+/// The first column of the first row, or 0.
+template <class... Values>
+std::int64_t first_id(SQLite::Database& database, const char* sql, const Values&... values) {
+  SQLite::Statement row(database, sql);
+  SQLite::bind(row, values...);
+  return row.executeStep() ? row.getColumn(0).getInt64() : 0;
+}
 
-std::unique_ptr<SQLite::Database> connect(const std::string& name, int flags) {
-  return std::make_unique<SQLite::Database>(name, SQLite::OPEN_READWRITE | flags, busy_timeout_ms);
+/// The run's id is the statement's first value.
+template <class... Values>
+void change_run(SQLite::Database& database, const char* sql, std::int64_t id,
+                const Values&... values) {
+  SQLite::Statement statement(database, sql);
+  SQLite::bind(statement, id, values...);
+  if (statement.exec() == 0) {
+    throw std::runtime_error(fmt::format("it has no run {}", id));
+  }
+}
+
+Run read_run(SQLite::Database& database, std::int64_t id) {
+  SQLite::Statement row(database, "SELECT * FROM runs WHERE id = ?");
+  row.bind(1, id);
+  if (!row.executeStep()) {
+    throw std::runtime_error(fmt::format("it has no run {}", id));
+  }
+  Run run{rows::read_run_info(row)};
+  rows::read_cases_and_results(database, run);
+  return run;
+}
+
+/// The stored run that an imported one belongs in, or 0: one that has it or a shard of it, else the
+/// newest of the same selection that has none of its shards' numbers.
+std::int64_t home_of(SQLite::Database& database, const RunInfo& info) {
+  if (info.shards.empty()) {
+    return first_id(database, "SELECT id FROM runs WHERE uuid = ?", info.uuid);
+  }
+  SQLite::Statement row(database, "SELECT * FROM runs WHERE selection_id = ? ORDER BY id");
+  row.bind(1, info.selection_id);
+  std::int64_t home = 0;
+  while (row.executeStep()) {
+    const RunInfo stored = rows::read_run_info(row);
+    const auto shares = [&](auto member) {
+      return std::ranges::find_first_of(stored.shards, info.shards, {}, member, member) !=
+             stored.shards.end();
+    };
+    if (shares(&Shard::uuid)) {
+      return stored.id;
+    }
+    home = shares(&Shard::number) || stored.device_name != info.device_name ? home : stored.id;
+  }
+  return home;
 }
 
 }  // namespace
@@ -47,39 +96,37 @@ auto History::guarded(std::string_view doing, const Action& action) {
   }
 }
 
-History::History(fs::path path, Access access) : path_(std::move(path)) {
-  guarded(access == Access::read ? "read" : "write", [&] {
-    const fs::path file = fs::absolute(path_);  // SQLite gives some relative names a meaning.
-    if (fs::exists(file) && !fs::is_regular_file(file)) {
-      throw std::runtime_error("it is not a regular file");
-    }
-    if (access == Access::write) {
-      std::error_code error;
-      if (fs::create_directories(file.parent_path(), error); error) {
-        throw std::system_error(error, "its folder cannot be made");
-      }
-      database_ = connect(file, SQLite::OPEN_CREATE);
-    } else if (fs::exists(file)) {
-      database_ = connect(file, 0);
-    }
-    if (access == Access::read && !(database_ && has_schema(*database_))) {
-      database_ = connect(":memory:", 0);
-    }
-    ensure_schema(*database_);
-    database_->exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
+template <class Action>
+void History::write(const Action& action) {
+  guarded("write", [&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    action();
+    transaction.commit();
   });
+}
+
+History::History(fs::path path, Access access) : path_(std::move(path)) {
+  database_ = access == Access::read ? guarded("read", [&] { return connect_to_read(path_); })
+                                     : guarded("write", [&] { return connect_to_write(path_); });
 }
 
 History::~History() = default;
 
-void History::settle_state(RunInfo& info) {
-  if (info.state != RunState::running || RunLock::is_held(path_, info.id)) {
-    return;
+fs::path History::lock_path() const {
+  return fs::weakly_canonical(path_).string() + "-lock";
+}
+
+void History::require_idle(std::int64_t id) const {
+  if (ByteLock::is_held(lock_path(), id)) {
+    throw std::runtime_error(fmt::format("run {} is being measured", id));
   }
+}
+
+void History::settle_state(RunInfo& info) {
   // Its writer may have finished since the row was read.
-  SQLite::Statement state(*database_, "SELECT state FROM runs WHERE id = ?");
-  state.bind(1, info.id);
-  if (state.executeStep() && state.getColumn(0).getString() == name_of(RunState::running)) {
+  if (info.state == RunState::running && !ByteLock::is_held(lock_path(), info.id) &&
+      first_id(*database_, "SELECT id FROM runs WHERE id = ? AND state = 'running'", info.id) !=
+          0) {
     info.state = RunState::interrupted;
   }
 }
@@ -87,7 +134,7 @@ void History::settle_state(RunInfo& info) {
 std::vector<RunInfo> History::list() {
   return guarded("read", [&] {
     std::vector<RunInfo> runs;
-    SQLite::Statement row(*database_, "SELECT * FROM runs ORDER BY id DESC");
+    SQLite::Statement row(*database_, "SELECT * FROM runs ORDER BY started_at DESC, id DESC");
     while (row.executeStep()) {
       runs.push_back(rows::read_run_info(row));
     }
@@ -100,12 +147,12 @@ std::vector<RunInfo> History::list() {
 
 std::int64_t History::find(std::string_view name) {
   const std::int64_t id = guarded("read", [&] {
-    SQLite::Statement row(*database_,
-                          "SELECT id FROM runs WHERE CAST(id AS TEXT) = ?1 OR ?1 = 'latest'"
-                          " OR (label = ?1 AND ?1 != '')"
-                          " ORDER BY CAST(id AS TEXT) = ?1 DESC, id DESC LIMIT 1");
-    row.bind(1, std::string(name));
-    return row.executeStep() ? row.getColumn(0).getInt64() : 0;
+    return first_id(*database_,
+                    "SELECT id FROM runs WHERE CAST(id AS TEXT) = ?1 OR ?1 = 'latest'"
+                    " OR (label = ?1 AND ?1 != '') OR (baseline AND ?1 = 'baseline')"
+                    " ORDER BY CAST(id AS TEXT) = ?1 DESC, baseline AND ?1 = 'baseline' DESC,"
+                    " started_at DESC, id DESC LIMIT 1",
+                    std::string(name));
   });
   if (id == 0) {
     throw InputError(fmt::format("there is no run {} in {}", in_quotes(name), path_.string()));
@@ -118,40 +165,112 @@ Run History::load(std::int64_t id) {
     Run run;
     {
       const SQLite::Transaction snapshot(*database_);
-      SQLite::Statement row(*database_, "SELECT * FROM runs WHERE id = ?");
-      row.bind(1, id);
-      if (!row.executeStep()) {
-        throw std::runtime_error(fmt::format("it has no run {}", id));
-      }
-      run.info = rows::read_run_info(row);
-      rows::read_cases_and_results(*database_, run);
+      run = read_run(*database_, id);
     }
     settle_state(run.info);
     return run;
   });
 }
 
+std::vector<TrendPoint> History::trend(const std::string& key) {
+  return guarded("read", [&] { return read_trend(*database_, key); });
+}
+
 void History::begin_run(Run& run) {
-  guarded("write", [&] {
-    SQLite::Transaction transaction(*database_, writing);
+  write([&] {
     run.info.id = rows::insert_run(*database_, run);
-    lock_ = std::make_unique<RunLock>(path_, run.info.id);
-    transaction.commit();
+    lock_ = std::make_unique<ByteLock>(lock_path(), run.info.id);
   });
 }
 
+Run History::reopen_run(std::int64_t id) {
+  Run run;
+  write([&] {
+    require_idle(id);
+    run = read_run(*database_, id);
+    run.info.state = RunState::running;
+    run.info.ended_at.clear();
+    rows::update_run(*database_, run.info);
+    lock_ = std::make_unique<ByteLock>(lock_path(), id);
+  });
+  return run;
+}
+
 void History::save_result(const Run& run, std::size_t position) {
-  guarded("write", [&] {
-    SQLite::Transaction transaction(*database_, writing);
+  write([&] {
     rows::replace_result(*database_, run.info.id, position, run.results.at(position).value());
     rows::update_run(*database_, run.info);
-    transaction.commit();
   });
 }
 
 void History::end_run(const RunInfo& info) {
-  guarded("write", [&] { rows::update_run(*database_, info); });
+  write([&] { rows::update_run(*database_, info); });
   lock_.reset();
+}
+
+void History::rename(std::int64_t id, const std::string& label) {
+  write([&] { change_run(*database_, "UPDATE runs SET label = ?2 WHERE id = ?1", id, label); });
+}
+
+void History::set_notes(std::int64_t id, const std::string& notes) {
+  write([&] { change_run(*database_, "UPDATE runs SET notes = ?2 WHERE id = ?1", id, notes); });
+}
+
+void History::pin_baseline(std::int64_t id) {
+  write([&] {
+    database_->exec("UPDATE runs SET baseline = 0 WHERE baseline");
+    if (id != 0) {
+      change_run(*database_, "UPDATE runs SET baseline = 1 WHERE id = ?", id);
+    }
+  });
+}
+
+void History::remove(std::span<const std::int64_t> ids) {
+  write([&] {
+    for (const std::int64_t id : ids) {
+      require_idle(id);
+      change_run(*database_, "DELETE FROM runs WHERE id = ?", id);
+    }
+  });
+}
+
+Arrival History::import(Run run) {
+  if (run.info.state == RunState::running) {
+    return Arrival::live;
+  }
+  Arrival arrival = Arrival::added;
+  write([&] {
+    if (const std::int64_t home = home_of(*database_, run.info); home != 0) {
+      arrival = import_into(home, run);
+    } else {
+      rows::insert_run(*database_, run);
+    }
+  });
+  return arrival;
+}
+
+Arrival History::import_into(std::int64_t id, Run& run) {
+  if (ByteLock::is_held(lock_path(), id)) {
+    return Arrival::live;
+  }
+  Run stored = read_run(*database_, id);
+  settle_state(stored.info);
+  if (!run.info.shards.empty()) {
+    if (!merge_shards(stored, run)) {
+      return Arrival::known;
+    }
+  } else if (run.unfinished().size() < stored.unfinished().size()) {
+    // It was resumed over there. What was said of it here stays.
+    run.info.id = id;
+    run.info.label = stored.info.label;
+    run.info.notes = stored.info.notes;
+    run.info.is_baseline = stored.info.is_baseline;
+    stored = std::move(run);
+  } else {
+    return Arrival::known;
+  }
+  rows::replace_run(*database_, stored);
+  return Arrival::merged;
 }
 
 }  // namespace opscope

@@ -2,21 +2,30 @@
 
 #include <filesystem>
 #include <memory>
-#include <string_view>
+#include <span>
 #include <vector>
 
+#include "engine/history/trend.h"
 #include "engine/measure/run.h"
 
-namespace SQLite {  // NOLINT(readability-identifier-naming): the library's name
+namespace SQLite {
 class Database;
 }
 
 namespace opscope {
 
-class RunLock;
+class ByteLock;
 
 /// opscope/history.db in the user's XDG data folder.
 std::filesystem::path default_history_path();
+
+/// What became of an imported run.
+enum class Arrival : std::uint8_t {
+  added,
+  merged,  ///< Into other shards of its selection, or over an earlier state of itself.
+  known,
+  live,  ///< It, or the run that it belongs in, is being measured. It was left for later.
+};
 
 /// One connection to a history file, for one thread. Any number of processes may have it open.
 /// Every failure is an InputError that names the file.
@@ -28,27 +37,45 @@ class History {
   History(std::filesystem::path path, Access access);
   ~History();
 
-  /// Newest first.
+  /// The last to be started comes first.
   std::vector<RunInfo> list();
-  /// `name` is an id, a label (its newest run) or "latest".
+  /// `name` is an id, a label (its newest run), "latest" or "baseline".
   std::int64_t find(std::string_view name);
   Run load(std::int64_t id);
+  /// Every result of the case with this key, oldest first.
+  std::vector<TrendPoint> trend(const std::string& key);
 
   /// Stores the run with its cases, and sets its id. Unless `end_run` follows, it reads as
   /// `interrupted` once this object or its process is gone.
   void begin_run(Run& run);
+  /// In place of `begin_run`, for a stored run that nobody is measuring.
+  Run reopen_run(std::int64_t id);
   /// Commits the run's result at `position`, in place of an earlier one.
   void save_result(const Run& run, std::size_t position);
   void end_run(const RunInfo& info);
 
+  void rename(std::int64_t id, const std::string& label);
+  void set_notes(std::int64_t id, const std::string& notes);
+  /// There is at most one baseline. 0 leaves none.
+  void pin_baseline(std::int64_t id);
+  /// All or none. A run that is being measured is refused.
+  void remove(std::span<const std::int64_t> ids);
+  /// Takes in a run from another history, in one transaction.
+  Arrival import(Run run);
+
  private:
   template <class Action>
   auto guarded(std::string_view doing, const Action& action);
+  template <class Action>
+  void write(const Action& action);
+  std::filesystem::path lock_path() const;
+  void require_idle(std::int64_t id) const;
   void settle_state(RunInfo& info);
+  Arrival import_into(std::int64_t id, Run& run);
 
   std::filesystem::path path_;
   std::unique_ptr<SQLite::Database> database_;
-  std::unique_ptr<RunLock> lock_;
+  std::unique_ptr<ByteLock> lock_;
 };
 
 }  // namespace opscope

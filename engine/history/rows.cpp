@@ -1,4 +1,5 @@
 #include "engine/history/rows.h"
+#include "engine/backends/clocks_json.h"
 
 #include <SQLiteCpp/VariadicBind.h>
 
@@ -50,7 +51,8 @@ Json settings_json(const RunSettings& settings) {
           {"max_time_s", settings.max_time_s},
           {"fill", settings.fill},
           {"seed", settings.seed},
-          {"memory_budget", settings.memory_budget}};
+          {"memory_budget", settings.memory_budget},
+          {"cache", settings.cache}};
 }
 
 RunSettings read_settings(const Json& json) {
@@ -58,7 +60,75 @@ RunSettings read_settings(const Json& json) {
           json.at("max_time_s"),
           json.at("fill"),
           json.at("seed"),
-          json.at("memory_budget")};
+          json.at("memory_budget"),
+          json.at("cache")};
+}
+
+Json shards_json(const std::vector<Shard>& shards) {
+  Json list = Json::array();
+  for (const auto& [number, uuid, machine, places] : shards) {
+    list.push_back({{"number", number}, {"uuid", uuid}, {"machine", machine}, {"places", places}});
+  }
+  return list;
+}
+
+std::vector<Shard> read_shards(const Json& list) {
+  std::vector<Shard> shards;
+  for (const Json& shard : list) {
+    shards.push_back({shard.at("number"), shard.at("uuid"),
+                      shard.at("machine").get<MachineRecord>(),
+                      shard.at("places").get<std::vector<std::int64_t>>()});
+  }
+  return shards;
+}
+
+Round read_round(const SQLite::Statement& row) {
+  Round round{.launches = integer(row, "launches"),
+              .times_us = floats(row, "times_us"),
+              .probes_us = floats(row, "probes_us"),
+              .stop = text(row, "stop"),
+              .waiting = row.getColumn("waiting").getDouble()};
+  if (round.times_us.empty() ||
+      (!round.probes_us.empty() && round.probes_us.size() != round.times_us.size())) {
+    throw std::runtime_error("a round's samples are damaged");
+  }
+  if (!row.isColumnNull("clocks")) {
+    round.clocks = Json::parse(text(row, "clocks")).get<Clocks>();
+  }
+  return round;
+}
+
+/// With a null `id`, under a new one.
+std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional<std::int64_t> id) {
+  const RunInfo& info = run.info;
+  SQLite::Statement insert(database,
+                           "INSERT INTO runs VALUES (?19, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
+                           "?11, ?12, ?13, ?14, ?15,"
+                           " ?20, ?16, ?17, ?18)");
+  SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
+               info.ended_at, info.device, info.device_name, json_text(info.presets), info.method,
+               json_text(settings_json(info.settings)), json_text(info.machine), info.cases,
+               info.results, info.failures, info.notes, info.selection_id, info.shard_count,
+               json_text(shards_json(info.shards)));
+  if (id) {
+    insert.bind(19, *id);
+  }
+  insert.bind(20, id && info.is_baseline ? 1 : 0);
+  insert.exec();
+  id = database.getLastInsertRowid();
+
+  SQLite::Statement add(database, "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)");
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    const Case& one = run.cases[position];
+    SQLite::bind(add, *id, static_cast<std::int64_t>(position), one.key(), one.name, one.count,
+                 one.preset, one.fill);
+    add.exec();
+    add.reset();
+    if (run.results[position]) {
+      replace_result(database, *id, position, *run.results[position]);
+    }
+  }
+  return *id;
 }
 
 Result read_result(const SQLite::Statement& row) {
@@ -78,31 +148,21 @@ Result read_result(const SQLite::Statement& row) {
   for (const auto& [name, value] : metrics.items()) {
     result.metrics[name] = value.is_null() ? NAN : value.get<double>();
   }
-  if (const std::optional<double> median = real(row, "median_us")) {
-    result.timing = {*median, real(row, "ci_low_us").value(), real(row, "ci_high_us").value(),
-                     real(row, "paced"), integer(row, "samples")};
-  }
+  result.timing = read_timing(row);
   return result;
 }
 
 }  // namespace
 
 std::int64_t insert_run(SQLite::Database& database, const Run& run) {
-  const RunInfo& info = run.info;
-  SQLite::Statement insert(
-      database, "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, 0, 0)");
-  SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
-               info.device, info.device_name, json_text(info.presets), info.method,
-               json_text(settings_json(info.settings)), json_text(info.machine), info.cases);
-  insert.exec();
-  const std::int64_t id = database.getLastInsertRowid();
-  SQLite::Statement add(database, "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)");
-  for (std::int64_t position = 0; const Case& one : run.cases) {
-    SQLite::bind(add, id, position++, one.key(), one.name, one.count, one.preset, one.fill);
-    add.exec();
-    add.reset();
-  }
-  return id;
+  return write_run(database, run, std::nullopt);
+}
+
+void replace_run(SQLite::Database& database, const Run& run) {
+  SQLite::Statement remove(database, "DELETE FROM runs WHERE id = ?");
+  remove.bind(1, run.info.id);
+  remove.exec();
+  write_run(database, run, run.info.id);
 }
 
 void update_run(SQLite::Database& database, const RunInfo& info) {
@@ -138,13 +198,18 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   }
   insert.exec();
 
-  SQLite::Statement add(database, "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?)");
+  SQLite::Statement add(database, "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (std::int64_t number = 1; const Round& round : result.rounds) {
     SQLite::bind(add, run, place, number++, round.launches, round.stop);
     bind_floats(add, 6, round.times_us);
     bind_floats(add, 7, round.probes_us);
+    add.bind(8, round.waiting);
+    if (round.clocks) {
+      add.bind(9, json_text(*round.clocks));
+    }
     add.exec();
     add.reset();
+    add.clearBindings();
   }
 }
 
@@ -163,7 +228,21 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .machine = Json::parse(text(row, "machine")).get<MachineRecord>(),
           .cases = integer(row, "cases"),
           .results = integer(row, "results"),
-          .failures = integer(row, "failures")};
+          .failures = integer(row, "failures"),
+          .notes = text(row, "notes"),
+          .is_baseline = integer(row, "baseline") != 0,
+          .selection_id = text(row, "selection_id"),
+          .shard_count = static_cast<int>(integer(row, "shard_count")),
+          .shards = read_shards(Json::parse(text(row, "shards")))};
+}
+
+std::optional<Timing> read_timing(const SQLite::Statement& row) {
+  const std::optional<double> median = real(row, "median_us");
+  if (!median) {
+    return std::nullopt;
+  }
+  return Timing{*median, real(row, "ci_low_us").value(), real(row, "ci_high_us").value(),
+                real(row, "paced"), integer(row, "samples")};
 }
 
 void read_cases_and_results(SQLite::Database& database, Run& run) {
@@ -186,10 +265,7 @@ void read_cases_and_results(SQLite::Database& database, Run& run) {
     run.results.at(integer(row, "position")) = read_result(row);
   });
   for_each_row("SELECT * FROM rounds WHERE run = ? ORDER BY position, round", [&](const auto& row) {
-    run.results.at(integer(row, "position"))
-        .value()
-        .rounds.push_back({integer(row, "launches"), floats(row, "times_us"),
-                           floats(row, "probes_us"), text(row, "stop")});
+    run.results.at(integer(row, "position")).value().rounds.push_back(read_round(row));
   });
 }
 

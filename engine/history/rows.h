@@ -8,8 +8,10 @@
 
 namespace opscope::rows {
 
-/// With its cases. Returns the new id.
+/// With its cases and any results. Returns the new id.
 std::int64_t insert_run(SQLite::Database& database, const Run& run);
+/// In place of all that is stored under its id.
+void replace_run(SQLite::Database& database, const Run& run);
 /// The parts that change while it runs: state, end and counts.
 void update_run(SQLite::Database& database, const RunInfo& info);
 void replace_result(SQLite::Database& database, std::int64_t run, std::size_t position,
@@ -17,6 +19,8 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
 
 /// From a row of `SELECT * FROM runs`.
 RunInfo read_run_info(const SQLite::Statement& row);
+/// From a row with the columns of `results`.
+std::optional<Timing> read_timing(const SQLite::Statement& row);
 /// Fills in the cases and results of the run that `run.info` names.
 void read_cases_and_results(SQLite::Database& database, Run& run);
 

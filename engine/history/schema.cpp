@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <array>
 #include <chrono>
 #include <stdexcept>
 #include <thread>
@@ -13,7 +14,7 @@ namespace {
 
 constexpr int application_id = 0x4F505343;  // "OPSC"
 
-constexpr const char* tables = R"sql(
+constexpr const char* format_1 = R"sql(
 CREATE TABLE runs (
   id          INTEGER PRIMARY KEY AUTOINCREMENT,
   uuid        TEXT NOT NULL UNIQUE,
@@ -80,6 +81,21 @@ CREATE TABLE rounds (
 );
 )sql";
 
+constexpr const char* format_2 = R"sql(
+ALTER TABLE runs ADD notes        TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD baseline     INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD selection_id TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD shard_count  INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD shards       TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE rounds ADD waiting    REAL NOT NULL DEFAULT 0;
+ALTER TABLE rounds ADD clocks     TEXT;
+UPDATE runs SET settings = json_set(settings, '$.cache', 'hot');
+)sql";
+
+/// Each leads from the format before it. A new history goes through them all, so that there is one
+/// schema however a file came by it. A released step never changes.
+constexpr std::array<const char*, history_version> migrations{format_1, format_2};
+
 /// SQLite does not wait out another process's lock for this one statement.
 void switch_to_wal(SQLite::Database& database) {
   constexpr int attempts = 200;
@@ -92,7 +108,7 @@ void switch_to_wal(SQLite::Database& database) {
 
 }  // namespace
 
-bool has_schema(SQLite::Database& database) {
+int format_of(SQLite::Database& database) {
   SQLite::Statement query(
       database,
       "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
@@ -101,29 +117,33 @@ bool has_schema(SQLite::Database& database) {
   const int application = query.getColumn(0);
   const int version = query.getColumn(1);
   if (application == 0 && query.getColumn(2).getInt() == 0) {
-    return false;
+    return 0;
   }
-  if (application != application_id) {
+  if (application != application_id || version < 1) {
     throw std::runtime_error("it is some other program's database");
   }
   if (version > history_version) {
     throw std::runtime_error(fmt::format(
         "a newer opscope wrote it (format {}; this one reads up to {})", version, history_version));
   }
-  return true;
+  return version;
 }
 
-void ensure_schema(SQLite::Database& database) {
-  if (has_schema(database)) {
+void bring_up_to_date(SQLite::Database& database, const std::function<void(int)>& back_up) {
+  if (format_of(database) == history_version) {
     return;
   }
   switch_to_wal(database);
   SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
-  if (!has_schema(database)) {  // Another process may have been quicker.
-    database.exec(tables);
-    database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                              application_id, history_version));
+  const int version = format_of(database);  // Another process may have been quicker.
+  if (version > 0 && version < history_version) {
+    back_up(version);
   }
+  for (int step = version; step < history_version; ++step) {
+    database.exec(migrations.at(step));
+  }
+  database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
+                            history_version));
   transaction.commit();
 }
 

@@ -42,6 +42,7 @@ std::string find_unwritten(Kernel& kernel, const Tensor& output) {
     return "";
   }
   kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(spec.dtype)));
+  kernel.restore();
   kernel.time_launches(1);
   const Tensor again = kernel.read_output();
   const auto place =
@@ -144,6 +145,7 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 
 CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem) {
   kernel.poison_output(poison_byte(problem.out_dtype()));
+  kernel.restore();
   const double us = kernel.time_launches(1);
   CheckedLaunch launch{kernel.read_output(), us};
   if (is_narrow_integer(problem.out_dtype())) {
@@ -182,7 +184,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
                      const Tensor& output) {
   const std::vector<std::int64_t> indices = choose_indices(problem, output.spec());
   Numerics strict = algorithm.numerics;
-  strict.sums_through_f32 = false;
+  strict.sums_through_f32 = strict.own_ties = false;
   Verdict verdict = check_against(problem, inputs, strict, output, indices);
   if (const std::string poison = find_poison(output); !poison.empty()) {
     return {Status::wrong, poison, verdict.check};
@@ -200,6 +202,10 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   };
   if (verdict.status == Status::wrong && algorithm.numerics.sums_through_f32) {
     excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
+    excuse(inputs,
+           "the library rounds the mean to nearest, and breaks ties otherwise than PyTorch");
   }
   if (verdict.status == Status::wrong && algorithm.known_loss) {
     Tensors modelled;

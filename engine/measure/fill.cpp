@@ -8,7 +8,7 @@
 namespace opscope {
 namespace {
 
-using Kind = cpu::Distribution::Kind;
+using Kind = Distribution::Kind;
 
 constexpr std::array<Fill, 9> fills{{
     {"uniform", {Kind::uniform, 1}, {Kind::uniform, 1}},
@@ -37,18 +37,25 @@ const Fill& find_fill(std::string_view name) {
 }
 
 std::string fill_name(const Case& measured, const RunSettings& settings) {
+  if (!measured.variant.fill.empty()) {
+    return measured.variant.fill;
+  }
   if (!settings.fill.empty()) {
     return settings.fill;
   }
   return measured.fill.empty() ? std::string(default_fill().name) : measured.fill;
 }
 
-DataSource data_source(const Fill& fill, std::uint64_t seed) {
-  const auto draw = [fill, seed](const TensorSpec& spec, std::size_t stream) {
+DataSource data_source(const Fill& fill, std::uint64_t seed, Device* device) {
+  const auto draw = [fill, seed, device](const TensorSpec& spec, std::size_t stream) {
+    const Distribution& distribution =
+        spec.role == TensorRole::activation ? fill.activations : fill.parameters;
     Tensor tensor(spec);
-    tensor.set_step(
-        cpu::fill(spec.role == TensorRole::activation ? fill.activations : fill.parameters,
-                  random_bits(seed, stream), spec.dtype, tensor.data(), spec.size()));
+    if (device) {
+      device->draw(distribution, random_bits(seed, stream), tensor);
+    } else {
+      draw_on_host(distribution, random_bits(seed, stream), tensor);
+    }
     return tensor;
   };
   return {draw, seed};

@@ -6,15 +6,15 @@
 
 #include "engine/measure/settings.h"
 #include "engine/problem/operator.h"
-#include "kernels/cpu/fill.h"
+#include "kernels/distribution.h"
 
 namespace opscope {
 
 /// A named way to make a problem's inputs.
 struct Fill {
   std::string_view name;
-  cpu::Distribution activations;
-  cpu::Distribution parameters;  ///< Filters and biases.
+  Distribution activations;
+  Distribution parameters;  ///< Filters and biases.
   /// Whether a faulty kernel would give itself away on this data. If not, the check uses the
   /// default fill, and only the timing uses this one.
   bool exposes_faults = true;
@@ -26,10 +26,11 @@ const Fill& default_fill();
 /// Throws an InputError that lists the known names.
 const Fill& find_fill(std::string_view name);
 
-/// The run's fill if it names one, else the preset's, else the default.
+/// The case's own fill, else the run's, else the preset's, else the default.
 std::string fill_name(const Case& measured, const RunSettings& settings);
 
-DataSource data_source(const Fill& fill, std::uint64_t seed);
+/// Without a device, the CPU draws the values.
+DataSource data_source(const Fill& fill, std::uint64_t seed, Device* device = nullptr);
 Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed);
 
 }  // namespace opscope

@@ -24,10 +24,11 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
     : device_(&device),
       case_(&measured),
       budget_us_(settings.max_time_s * 1e6),
-      result_{.threads = device.threads(),
-              .fill = fill_name(measured, settings),
-              .seed = settings.seed} {
+      result_{
+          .fill = fill_name(measured, settings), .seed = settings.seed, .cache = settings.cache} {
   const Problem& problem = measured.problem;
+  device.use_threads(measured.variant.threads);
+  result_.threads = device.threads();
   try {
     // First without the library, which need not cope with absurd sizes.
     require_room(minimum_footprint(problem, device.info()) + preparation_footprint(problem), room);
@@ -48,10 +49,11 @@ void Measurement::fail(Verdict verdict) {
 
 void Measurement::prepare(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
+  device_->use_threads(case_->variant.threads);
   try {
     const Fill& fill = find_fill(result_.fill);
     const DataSource source =
-        data_source(fill.exposes_faults ? fill : default_fill(), result_.seed);
+        data_source(fill.exposes_faults ? fill : default_fill(), result_.seed, device_);
     Tensors inputs = problem.op->make_inputs(problem, source);
     kernel_->load(inputs);
     const auto check = [&] {
@@ -73,13 +75,12 @@ void Measurement::prepare(const std::stop_token& stop) {
     result_.verdict = choice->verdict;
     result_.algorithm = algorithm.name;
     result_.workspace_bytes = algorithm.workspace_bytes;
-    standing_warnings_ = algorithm.warnings;
-    std::ranges::copy(choice->warnings, std::back_inserter(standing_warnings_));
+    choice_warnings_ = choice->warnings;
     if (!is_valid(choice->verdict.status)) {
       fail(choice->verdict);
     } else if (!fill.exposes_faults) {
       inputs.clear();
-      kernel_->load(make_inputs(problem, fill, result_.seed));
+      kernel_->load(problem.op->make_inputs(problem, data_source(fill, result_.seed, device_)));
     }
   } catch (const std::exception&) {
     fail(verdict_for_current_exception());
@@ -87,8 +88,10 @@ void Measurement::prepare(const std::stop_token& stop) {
 }
 
 bool Measurement::sample(const std::stop_token& stop) {
+  device_->use_threads(case_->variant.threads);
   try {
-    Round round = sample_round(*device_, *kernel_, launch_us_, budget_us_ / rounds_per_case, stop);
+    Round round = sample_round(*device_, *kernel_, launch_us_, budget_us_ / rounds_per_case, stop,
+                               result_.cache == "cold");
     if (round.times_us.empty()) {
       return false;
     }
@@ -100,13 +103,29 @@ bool Measurement::sample(const std::stop_token& stop) {
   return true;
 }
 
+void Measurement::launch_in_range() {
+  try {
+    kernel_->restore();
+    if (result_.cache == "cold") {
+      device_->evict_caches();
+    }
+    device_->mark(case_->key(), [&] { kernel_->time_launches(1); });
+  } catch (const std::exception&) {
+    fail(verdict_for_current_exception());
+  }
+}
+
 void Measurement::update_summary() {
   const Timing timing = summarise(result_.rounds);
   result_.timing = timing;
   launch_us_ = timing.median_us;
   const int rounds = launch_us_ >= budget_us_ / 2 ? rounds_per_slow_case : rounds_per_case;
   result_.provisional = std::ssize(result_.rounds) < rounds;
-  result_.warnings = standing_warnings_;
+  result_.warnings = kernel_->algorithm().warnings;
+  std::ranges::copy(choice_warnings_, std::back_inserter(result_.warnings));
+  if (std::string slowed = result_.clocks().value_or(Clocks()).warning(); !slowed.empty()) {
+    result_.warnings.push_back(std::move(slowed));
+  }
   const double spread = (timing.high_us - timing.low_us) / timing.median_us;
   if (result_.rounds.size() > 1 && spread > noisy_spread) {
     result_.warnings.push_back(fmt::format("noisy: its rounds differ by {:.0f}%", 100 * spread));

@@ -21,6 +21,8 @@ class Measurement {
   void prepare(const std::stop_token& stop);
   /// Adds a round. Returns false if the result did not change.
   bool sample(const std::stop_token& stop);
+  /// In place of sampling: one launch for a profiler to find.
+  void launch_in_range();
 
   /// Whether it holds a kernel and wants more rounds.
   bool active() const { return kernel_ != nullptr; }
@@ -36,7 +38,7 @@ class Measurement {
   double budget_us_;
   std::unique_ptr<Kernel> kernel_;
   double launch_us_ = 0;
-  std::vector<std::string> standing_warnings_;  ///< Those that do not depend on the samples.
+  std::vector<std::string> choice_warnings_;  ///< From choosing the algorithm.
   Result result_;
 };
 

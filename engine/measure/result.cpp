@@ -20,4 +20,12 @@ Status parse_status(std::string_view name) {
   return parse_enum<Status>(status_names, name, "status");
 }
 
+std::optional<Clocks> Result::clocks() const {
+  std::optional<Clocks> worst;
+  for (const Round& round : rounds) {
+    keep_worst(worst, round.clocks);
+  }
+  return worst;
+}
+
 }  // namespace opscope

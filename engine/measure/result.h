@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/backends/clocks.h"
 #include "engine/problem/problem.h"
 
 namespace opscope {
@@ -48,7 +49,10 @@ struct Round {
   std::int64_t launches = 1;     ///< Per sample.
   std::vector<float> times_us;   ///< Per launch.
   std::vector<float> probes_us;  ///< The pace probe after each sample. Empty on a GPU.
-  std::string stop;              ///< "precision", "time" or "stopped".
+  std::string stop;              ///< "precision", "time", "count" or "stopped".
+  std::optional<Clocks> clocks;  ///< The worst that a GPU reported during it.
+  /// The time that the measuring threads spent waiting for a core, all together, over its length.
+  double waiting = 0;
 };
 
 struct Timing {
@@ -76,6 +80,9 @@ struct Result {
   std::vector<Round> rounds;
   std::optional<Timing> timing;  ///< There if, and only if, the result is valid.
   bool provisional = false;      ///< More rounds were due.
+
+  /// The worst of all its rounds.
+  std::optional<Clocks> clocks() const;
 };
 
 }  // namespace opscope

@@ -34,6 +34,49 @@ std::string_view opscope_version() {
   return OPSCOPE_VERSION;
 }
 
+void Run::set_cases(std::vector<Case> planned) {
+  cases = std::move(planned);
+  results.assign(cases.size(), std::nullopt);
+  info.cases = std::ssize(cases);
+  info.results = info.failures = 0;
+  info.presets.clear();
+  for (const Case& one : cases) {
+    if (!one.preset.empty()) {
+      add_once(info.presets, one.preset);
+    }
+  }
+}
+
+void Run::take_results_of(const Run& other) {
+  std::map<std::string, const Result*> fresh;
+  for (std::size_t i = 0; i < other.cases.size(); ++i) {
+    if (other.results[i]) {
+      fresh[other.cases[i].key() + other.cases[i].fill] = &*other.results[i];
+    }
+  }
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (const auto found = fresh.find(cases[i].key() + cases[i].fill); found != fresh.end()) {
+      set_result(i, *found->second);
+    }
+  }
+}
+
+std::vector<Case> Run::cases_at(std::span<const std::size_t> positions) const {
+  std::vector<Case> chosen(positions.size());
+  std::ranges::transform(positions, chosen.begin(), [&](std::size_t i) { return cases[i]; });
+  return chosen;
+}
+
+std::vector<std::size_t> Run::unfinished() const {
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 0; position < results.size(); ++position) {
+    if (!results[position] || results[position]->provisional) {
+      positions.push_back(position);
+    }
+  }
+  return positions;
+}
+
 void Run::set_result(std::size_t position, Result result) {
   std::optional<Result>& place = results.at(position);
   const auto failed = [&] { return place && is_failure(place->verdict.status) ? 1 : 0; };
@@ -52,8 +95,7 @@ Run make_run(const Device& device, std::vector<Case> cases, const RunSettings& s
               .device = device.info().id,
               .device_name = device.info().name,
               .settings = settings,
-              .machine = device.info().record,
-              .cases = std::ssize(cases)};
+              .machine = device.info().record};
   run.info.settings.device.threads = device.threads();
   run.info.machine["opscope"] = opscope_version();
   if (utsname system{}; uname(&system) == 0) {
@@ -61,13 +103,7 @@ Run make_run(const Device& device, std::vector<Case> cases, const RunSettings& s
     run.info.machine["os"] =
         fmt::format("{} {} {}", system.sysname, system.release, system.machine);
   }
-  for (const Case& one : cases) {
-    if (!one.preset.empty()) {
-      add_once(run.info.presets, one.preset);
-    }
-  }
-  run.results.resize(cases.size());
-  run.cases = std::move(cases);
+  run.set_cases(std::move(cases));
   return run;
 }
 

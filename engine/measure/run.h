@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,7 @@ enum class RunState : std::uint8_t {
   running,
   finished,
   stopped,      ///< By the user.
-  interrupted,  ///< Its process ended without finishing it.
+  interrupted,  ///< Its process ended without finishing it, or its device broke.
 };
 
 std::string_view name_of(RunState state);
@@ -24,6 +25,14 @@ RunState parse_run_state(std::string_view name);
 
 /// This build's version.
 std::string_view opscope_version();
+
+/// One machine's part of a selection that was split.
+struct Shard {
+  int number = 1;
+  std::string uuid;  ///< Of the run that measured it.
+  MachineRecord machine;
+  std::vector<std::int64_t> places;  ///< Of its cases in the whole selection, ascending.
+};
 
 struct RunInfo {
   std::int64_t id = 0;  ///< Within its history.
@@ -41,6 +50,13 @@ struct RunInfo {
   std::int64_t cases = 0;
   std::int64_t results = 0;
   std::int64_t failures = 0;  ///< Results that are `wrong` or `error`.
+  std::string notes;
+  bool is_baseline = false;
+
+  // For shards only.
+  std::string selection_id;   ///< The same for all shards of one selection.
+  int shard_count = 0;        ///< Into how many it was split.
+  std::vector<Shard> shards;  ///< Those that this run holds.
 };
 
 /// A run as far as it has got.
@@ -49,8 +65,15 @@ struct Run {
   std::vector<Case> cases;
   std::vector<std::optional<Result>> results;  ///< One place for each case.
 
+  /// With no results.
+  void set_cases(std::vector<Case> planned);
   /// Replaces the result at `position`, and keeps the counts in `info` right.
   void set_result(std::size_t position, Result result);
+  /// For each of its cases that `other` has a result for, that result in place of its own.
+  void take_results_of(const Run& other);
+  std::vector<Case> cases_at(std::span<const std::size_t> positions) const;
+  /// The positions that have no result, or one with rounds to go.
+  std::vector<std::size_t> unfinished() const;
 };
 
 /// A run that is about to start, with the record of this machine.

@@ -30,12 +30,12 @@ using Group = std::vector<Job>;
 class Runner {
  public:
   Runner(Device& device, std::span<const Case> cases, const RunSettings& settings,
-         const RunObserver& observer, std::stop_token stop)
+         const RunObserver& observer, const std::stop_token& stop)
       : device_(device),
         cases_(cases),
         settings_(settings),
         observer_(observer),
-        stop_(std::move(stop)),
+        pass_on_stop_(stop, [this] { stopping_.request_stop(); }),
         budget_(memory_budget(settings, device.free_memory())) {}
 
   bool run() {
@@ -154,6 +154,9 @@ class Runner {
     for (const std::size_t position : job.positions) {
       observer_.on_result(position, result);
     }
+    if (!result.timing && !device_.fault().empty()) {
+      stopping_.request_stop();
+    }
   }
 
   void announce(const Job& job) const {
@@ -169,7 +172,9 @@ class Runner {
   std::span<const Case> cases_;
   const RunSettings& settings_;
   const RunObserver& observer_;
-  std::stop_token stop_;
+  std::stop_source stopping_;  ///< For the caller, or for a device that broke.
+  std::stop_token stop_ = stopping_.get_token();
+  std::stop_callback<std::function<void()>> pass_on_stop_;
   MemoryBudget budget_;
   Stopwatch watch_;
   double total_seconds_ = 0;

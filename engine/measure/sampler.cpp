@@ -16,6 +16,8 @@ constexpr double shortest_launch_us = 0.01;
 
 constexpr double max_warm_up_us = 20e3;
 constexpr double warm_up_share = 0.1;
+/// Asking a GPU's driver takes a while, in which the GPU idles.
+constexpr double clock_reading_interval_us = 20e3;
 
 /// A round stops early at this relative standard error of its median...
 constexpr double target_precision = 0.005;
@@ -28,14 +30,34 @@ std::int64_t launches_to_fill(double sample_us, double launch_us) {
   return static_cast<std::int64_t>(std::ceil(sample_us / std::max(launch_us, shortest_launch_us)));
 }
 
+/// Empty to go on.
+std::string reason_to_stop(const Round& round, double spent_us, double budget_us,
+                           std::size_t least_samples, bool cold) {
+  const std::size_t samples = round.times_us.size();
+  if (samples >= min_samples && spent_us >= min_budget_share * budget_us &&
+      relative_error_of_median(round.times_us) <= target_precision) {
+    return "precision";
+  }
+  const double last_us = round.times_us.back() * static_cast<double>(round.launches);
+  if (samples >= least_samples && spent_us + last_us / 2 >= budget_us) {
+    return "time";
+  }
+  // Cold launches cannot be batched.
+  return cold && static_cast<double>(samples) >= max_samples_per_round ? "count" : "";
+}
+
 }  // namespace
 
 Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
-                   const std::stop_token& stop) {
-  const double sample_us = std::max(min_sample_us, budget_us / max_samples_per_round);
+                   const std::stop_token& stop, bool cold) {
+  const double sample_us =
+      cold ? shortest_launch_us : std::max(min_sample_us, budget_us / max_samples_per_round);
   double spent_us = 0;
+  double next_reading_us = 0;
   Round round;
   const auto time_batch = [&] {
+    kernel.restore();
+    spent_us += cold ? device.evict_caches() : 0;
     const auto launches = static_cast<double>(round.launches);
     const double us = std::max(kernel.time_launches(round.launches), launches * shortest_launch_us);
     spent_us += us;
@@ -52,6 +74,8 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
 
   // Where three launches fit, one that the machine stalls must not end the round and be its median.
   const std::size_t least_samples = 3 * launch_us <= budget_us ? 3 : 1;
+  const double warmed_us = spent_us;
+  const double waited_us = device.waited_us();
   while (round.stop.empty()) {
     if (stop.stop_requested()) {
       round.stop = "stopped";
@@ -63,14 +87,13 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
       round.probes_us.push_back(static_cast<float>(*probe));
       spent_us += *probe;
     }
-    if (round.times_us.size() >= min_samples && spent_us >= min_budget_share * budget_us &&
-        relative_error_of_median(round.times_us) <= target_precision) {
-      round.stop = "precision";
-    } else if (round.times_us.size() >= least_samples &&
-               spent_us + us * static_cast<double>(round.launches) / 2 >= budget_us) {
-      round.stop = "time";
+    if (spent_us >= next_reading_us) {
+      keep_worst(round.clocks, device.clocks());
+      next_reading_us = spent_us + clock_reading_interval_us;
     }
+    round.stop = reason_to_stop(round, spent_us, budget_us, least_samples, cold);
   }
+  round.waiting = (device.waited_us() - waited_us) / std::max(spent_us - warmed_us, min_sample_us);
   return round;
 }
 

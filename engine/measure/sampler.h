@@ -8,12 +8,13 @@
 namespace opscope {
 
 /// Warms the kernel up, then samples it until the median is precise or `budget_us` is spent.
-/// `launch_us` is the last known time of one launch.
+/// `launch_us` is the last known time of one launch. If `cold`, each sample is one launch after
+/// the caches have been emptied.
 ///
-/// The clock is the time that the kernel and the probe report. The round has at least one sample,
+/// The clock is the time that the kernel and the device report. The round has at least one sample,
 /// unless `stop` came first.
 Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
-                   const std::stop_token& stop);
+                   const std::stop_token& stop, bool cold = false);
 
 /// A rough time of one launch, good enough to rank algorithms. Takes about 10 ms or four launches.
 double quick_time_us(Kernel& kernel, const std::stop_token& stop);

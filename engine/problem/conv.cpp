@@ -1,8 +1,11 @@
 #include "engine/problem/conv.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/errors.h"
 #include "engine/problem/conv_fields.h"
 #include "engine/problem/conv_projection.h"
 #include "kernels/fixed_point.h"
@@ -53,14 +56,30 @@ std::int64_t default_shift(const ConvShape& shape, ConvPass pass) {
   return std::min(std::ilogb(static_cast<float>(bound)) + 1 - 15, max_shift);
 }
 
+/// Spreads sums of uniform s8 products over all of s8, so that some saturate.
+int requantizing_shift(const ConvShape& shape) {
+  const auto length = static_cast<double>(reduction_length(shape, ConvPass::forward));
+  return static_cast<int>(std::lround(6 + std::log2(length) / 2));
+}
+
+/// To nearest, and saturating. A tie may go either way, also one that f32 has made of a near tie.
+Expected requantize(const Expected& sum, int shift) {
+  const double scaled = std::ldexp(sum.value, -shift);
+  const double from_tie = std::abs(scaled - std::floor(scaled) - 0.5);
+  return {std::clamp(std::nearbyint(scaled), -128.0, 127.0),
+          from_tie <= std::abs(scaled) * 0x1p-23 ? 1.0 : 0.0};
+}
+
 class ConvOperator final : public Operator {
  public:
   ConvOperator(std::string_view name, std::string_view title, ConvPass pass, bool bias_relu)
       : name_(name), title_(title), pass_(pass), bias_relu_(bias_relu) {}
 
-  Convolution convolution(const Shape& shape) const {
-    return {to_conv_shape(shape), pass_, bias_relu_,
-            static_cast<int>(shape.find("shift").value_or(0))};
+  Convolution convolution(const Problem& problem) const {
+    const ConvShape shape = to_conv_shape(problem.shape);
+    return {shape, pass_, bias_relu_,
+            problem.requantized ? requantizing_shift(shape)
+                                : static_cast<int>(problem.shape.find("shift").value_or(0))};
   }
 
   std::string_view name() const override { return name_; }
@@ -72,6 +91,10 @@ class ConvOperator final : public Operator {
       all.push_back(Dtype::s16);
     }
     return all;
+  }
+
+  bool can_requantize(Dtype dtype) const override {
+    return dtype == Dtype::s8 && pass_ == ConvPass::forward && !bias_relu_;
   }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
@@ -126,7 +149,7 @@ class ConvOperator final : public Operator {
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {
-    const Convolution conv = convolution(problem.shape);
+    const Convolution conv = convolution(problem);
     if (problem.dtype == Dtype::s16) {
       return exactly(indices, [&](std::int64_t i) { return fixed_point_element(conv, inputs, i); });
     }
@@ -139,13 +162,14 @@ class ConvOperator final : public Operator {
 #pragma omp parallel for
     for (std::size_t i = 0; i < indices.size(); ++i) {
       answers[i] = element(conv, problem.dtype, inputs, numerics, indices[i]);
+      answers[i] = problem.requantized ? requantize(answers[i], conv.shift) : answers[i];
     }
     return answers;
   }
 
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override {
-    if (bias_relu_ || problem.dtype == Dtype::s16) {
+    if (bias_relu_ || problem.dtype == Dtype::s16 || problem.requantized) {
       return {};
     }
     return project_conv(to_conv_shape(problem.shape), pass_, inputs, numerics, output);
@@ -166,16 +190,18 @@ class ConvOperator final : public Operator {
       indices[i] = static_cast<std::int64_t>(random_bits(0, i) % (image.k * image.out_size()));
     }
     const std::vector<Expected> want = expected(real, make_inputs(real, source), {}, indices);
+    const double step =
+        std::ldexp(double{inputs[0].step()} * inputs[1].step(), convolution(problem).shift);
     RelativeError error;
     for (std::size_t i = 0; i < indices.size(); ++i) {
-      error.add(output.at(indices[i]) * inputs[0].step() * inputs[1].step(), want[i].value);
+      error.add(output.at(indices[i]) * step, want[i].value);
     }
     return {{"error_vs_f32", error.value()}};
   }
 
  private:
   static Dtype sum_dtype(const Problem& problem) {
-    return problem.dtype == Dtype::s8 ? Dtype::s32 : problem.dtype;
+    return problem.dtype == Dtype::s8 && !problem.requantized ? Dtype::s32 : problem.dtype;
   }
 
   std::string_view name_;
@@ -210,7 +236,15 @@ const Operator& conv_bias_relu() {
 Convolution as_convolution(const Problem& problem) {
   // By name: the CUDA module has its own copy of the table, and of this class.
   const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name()));
-  return op.convolution(problem.shape);
+  return op.convolution(problem);
+}
+
+void require_exact_sums(const Convolution& conv, Dtype dtype) {
+  const std::int64_t longest = dtype == Dtype::s8 ? (1 << 17) - 1 : (std::int64_t{1} << 32) - 1;
+  if (const std::int64_t length = reduction_length(conv.shape, conv.pass); length > longest) {
+    throw Unsupported(fmt::format("a sum of {} {} products could overflow; the limit is {}", length,
+                                  name_of(dtype), longest));
+  }
 }
 
 }  // namespace opscope

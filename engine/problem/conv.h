@@ -15,9 +15,12 @@ struct Convolution {
   ConvShape shape;
   ConvPass pass = ConvPass::forward;
   bool bias_relu = false;  ///< The bias is the third input.
-  int shift = 0;           ///< s16 sums are divided by 2^shift.
+  int shift = 0;           ///< s16 sums, and requantized s8 sums, are divided by 2^shift.
 };
 
 Convolution as_convolution(const Problem& problem);
+
+/// Throws Unsupported unless s8 sums are sure to fit in 32 bits, and s16 sums in 62.
+void require_exact_sums(const Convolution& conv, Dtype dtype);
 
 }  // namespace opscope

@@ -55,6 +55,8 @@ class Operator {
   virtual std::string_view family() const = 0;
   /// The input types for which it is defined, the default first.
   virtual std::vector<Dtype> dtypes() const = 0;
+  /// Whether it can write its input's type in place of the wider one that it usually writes.
+  virtual bool can_requantize(Dtype /*dtype*/) const { return false; }
   /// If not, its only layout is `native`.
   virtual bool has_layout() const { return true; }
   /// Whether `n` is one of its fields.

@@ -11,7 +11,7 @@
 namespace opscope {
 namespace {
 
-struct AxisNames {
+struct PoolAxisNames {
   const char* in;
   const char* size;
   const char* stride;
@@ -19,10 +19,10 @@ struct AxisNames {
   const char* out;
   const char* word;
 };
-constexpr AxisNames height_names{"h", "r", "stride_h", "pad_h", "out_h", "height"};
-constexpr AxisNames width_names{"w", "s", "stride_w", "pad_w", "out_w", "width"};
+constexpr PoolAxisNames height_names{"h", "r", "stride_h", "pad_h", "out_h", "height"};
+constexpr PoolAxisNames width_names{"w", "s", "stride_w", "pad_w", "out_w", "width"};
 
-PoolAxis read_axis(FieldReader& reader, const AxisNames& names, PoolKind kind, bool ceil_mode) {
+PoolAxis read_axis(FieldReader& reader, const PoolAxisNames& names, PoolKind kind, bool ceil_mode) {
   PoolAxis axis{.in = reader.size(names.in)};
   if (kind == PoolKind::adaptive_average) {
     axis.out = reader.size(names.out);
@@ -48,7 +48,7 @@ PoolAxis read_axis(FieldReader& reader, const AxisNames& names, PoolKind kind, b
   return axis;
 }
 
-PoolAxis stored_axis(const Shape& shape, const AxisNames& names) {
+PoolAxis stored_axis(const Shape& shape, const PoolAxisNames& names) {
   return {shape.at(names.in), shape.at(names.out), shape.find(names.size).value_or(1),
           shape.find(names.stride).value_or(1), shape.find(names.pad).value_or(0)};
 }
@@ -169,14 +169,18 @@ class PoolOperator final : public Operator {
   }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& /*numerics*/,
+                                 const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {
     const PoolShape pool = pool_shape(problem.shape);
     return visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
       if constexpr (std::is_integral_v<T>) {
         const T* const x = inputs[0].as<T>().data();
-        return exactly(indices,
-                       [&](std::int64_t i) { return reference::pool_element(pool, x, i); });
+        std::vector<Expected> answers =
+            exactly(indices, [&](std::int64_t i) { return reference::pool_element(pool, x, i); });
+        for (std::size_t i = 0; numerics.own_ties && i < indices.size(); ++i) {
+          answers[i] = {reference::exact_mean(pool, x, indices[i]), 0.5};
+        }
+        return answers;
       } else {
         return std::vector<Expected>();
       }

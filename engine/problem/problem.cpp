@@ -26,6 +26,22 @@ std::vector<std::string> layout_names() {
   return names_of(layouts);
 }
 
+std::string Problem::key() const {
+  return fmt::format("{}:{},dtype={}{},layout={}", op->name(), shape.key(), name_of(dtype),
+                     requantized ? fmt::format(",out_dtype={}", name_of(dtype)) : "",
+                     name_of(layout));
+}
+
+std::string Problem::dtype_label() const {
+  return requantized ? fmt::format("{0}→{0}", name_of(dtype)) : std::string(name_of(dtype));
+}
+
+bool Problem::set_out_dtype(std::string_view name) {
+  const Dtype wanted = parse_dtype(name);
+  requantized = wanted == dtype && op->can_requantize(dtype);
+  return out_dtype() == wanted;
+}
+
 std::vector<TensorSpec> Problem::inputs() const {
   return op->inputs(*this);
 }
@@ -46,9 +62,23 @@ std::int64_t Problem::bytes() const {
   return total;
 }
 
+Variant Variant::take_from(Fields& fields) {
+  const std::optional<std::string> threads = take(fields, "threads");
+  return {threads ? static_cast<int>(parse_integer(*threads, "threads", 1, max_threads)) : 0,
+          to_lower(take(fields, "fill").value_or(""))};
+}
+
+std::string Variant::key() const {
+  return (threads > 0 ? fmt::format(",threads={}", threads) : "") +
+         (fill.empty() ? "" : ",fill=" + fill);
+}
+
+std::string Variant::label() const {
+  return std::string(trim((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill));
+}
+
 std::string Case::key() const {
-  return fmt::format("{}:{},dtype={},layout={},impl={}", problem.op->name(), problem.shape.key(),
-                     name_of(problem.dtype), name_of(problem.layout), impl);
+  return problem.key() + ",impl=" + impl + variant.key();
 }
 
 Fields parse_key_fields(std::string_view key) {
@@ -77,6 +107,8 @@ Case parse_key(std::string_view key) {
   parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));
   parsed.problem.layout = parse_layout(take(fields, "layout").value_or(""));
   parsed.impl = take(fields, "impl").value_or("");
+  parsed.variant = Variant::take_from(fields);
+  parsed.problem.requantized = take(fields, "out_dtype").has_value();
   parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields), parsed.problem.dtype);
   parsed.name = parsed.problem.op->describe(parsed.problem.shape);
   return parsed;

@@ -29,7 +29,15 @@ struct Problem {
   Shape shape;
   Dtype dtype = Dtype::f32;  ///< Of the input.
   Layout layout = Layout::native;
+  /// Whether the output is scaled back to the input's type, where the usual one is wider.
+  bool requantized = false;
 
+  /// A case's key without its implementation.
+  std::string key() const;
+  /// "s8", or "s8→s8" if requantized.
+  std::string dtype_label() const;
+  /// Chooses the output's type by name. Returns false if the op does not write it for this input.
+  bool set_out_dtype(std::string_view name);
   Dtype out_dtype() const { return output().dtype; }
   std::vector<TensorSpec> inputs() const;
   TensorSpec output() const;
@@ -39,6 +47,21 @@ struct Problem {
   std::int64_t bytes() const;
 };
 
+/// What is pinned for one case, in place of the run's settings.
+struct Variant {
+  int threads = 0;   ///< 0 if not.
+  std::string fill;  ///< Empty if not.
+
+  /// Removes its fields from a key's.
+  static Variant take_from(Fields& fields);
+  /// ",threads=2": as it follows the implementation in a key.
+  std::string key() const;
+  /// "2 threads".
+  std::string label() const;
+};
+
+inline constexpr int max_threads = 1024;
+
 /// A problem and the implementation that is to compute it.
 struct Case {
   Problem problem;
@@ -47,6 +70,7 @@ struct Case {
   std::int64_t count = 1;  ///< How often the layer occurs in its network.
   std::string preset;      ///< Where it came from, if from a preset.
   std::string fill;        ///< The preset's own fill, if it has one.
+  Variant variant;
 
   /// "op:field=value,...": the same on every machine and in every release.
   std::string key() const;

@@ -13,6 +13,8 @@ struct Numerics {
   bool transformed = false;
   /// Integer sums pass through f32, and lose their low bits above 2²⁴.
   bool sums_through_f32 = false;
+  /// An integer average is the nearest to the exact mean, and a tie may go either way.
+  bool own_ties = false;
 };
 
 /// The sizes that decide how far a rounded sum of products can stray.

@@ -2,6 +2,7 @@
 
 // What a chart shows, apart from how it is drawn.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,16 +27,47 @@ struct BarGroup {
   std::vector<Bar> bars;
 };
 
+struct Point {
+  double x = 0;
+  double y = 0;
+  double low = 0;  ///< With `high`, the interval of y. Equal if it has none.
+  double high = 0;
+  std::string text;                     ///< For a tooltip.
+  std::optional<std::size_t> position;  ///< Of its case in the run.
+};
+
+/// The points of one series, by ascending x.
+struct Line {
+  enum class Style : std::uint8_t { joined, dots, guide, area };
+
+  std::vector<Point> points;
+  Style style = Style::joined;
+};
+
+/// A vertical line with a caption.
+struct Mark {
+  double x = 0;
+  std::string text;
+};
+
+/// Bars, or lines if it has an `x_axis`.
 struct Chart {
   std::string id;
   std::string name;  ///< Short, for a menu.
   std::string title;
   std::string subtitle;
-  std::string axis;
+  std::string axis;                 ///< Of the values.
   std::optional<double> baseline;   ///< Where to draw a line: at 1 for ratios.
   std::vector<std::string> series;  ///< One empty name if all bars are of one kind.
   std::vector<BarGroup> groups;
   bool headline = false;  ///< It is a report of this run, not just a view of it.
+
+  std::string x_axis;
+  std::vector<Line> lines;                ///< One for each series.
+  std::map<double, std::string> x_ticks;  ///< As many as fit are shown. Empty for plain numbers.
+  std::vector<Mark> marks;
+  bool log_x = false;
+  bool log_values = false;
 };
 
 /// Time, throughput and bandwidth, then the passes and each speed-up that the run allows.

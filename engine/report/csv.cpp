@@ -5,11 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/base/names.h"
+#include "engine/report/json.h"
 
 namespace opscope {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using records::Json;
 
 std::string text_field(std::string text) {
   if (!text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos) {
@@ -25,7 +26,11 @@ std::string field(const Json& value) {
     return text_field(value.get<std::string>());
   }
   if (value.is_array()) {
-    return text_field(join(value.get<std::vector<std::string>>(), "; "));
+    const auto text = [](const Json& item) {
+      return item.is_string() ? item.get<std::string>()
+                              : item.dump(-1, ' ', false, Json::error_handler_t::replace);
+    };
+    return text_field(join(names_of(value, text), "; "));
   }
   const std::string text = value.dump();
   return text == "null" ? "" : text;  // Also for NaN and infinity.

@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/measure/fill.h"
+#include "engine/measure/shard.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
 
@@ -24,10 +25,10 @@ std::string describe_check(const Check& check) {
 std::string describe_samples(const Result& result) {
   const auto precise = std::ranges::count(result.rounds, "precision", &Round::stop);
   const std::int64_t launches = result.rounds.back().launches;
-  return fmt::format("{} in {}{}{}; {} ended on precision, {} on time", result.timing->samples,
+  return fmt::format("{} in {}{}{}; {} ended on precision, {} on a limit", result.timing->samples,
                      counted(result.rounds.size(), "round"), result.provisional ? " so far" : "",
                      launches > 1 ? fmt::format(", {} launches each", launches) : "", precise,
-                     std::ranges::count(result.rounds, "time", &Round::stop));
+                     std::ssize(result.rounds) - precise);
 }
 
 void add_result_details(const Problem& problem, const Result& result, std::vector<Detail>& out) {
@@ -46,6 +47,9 @@ void add_result_details(const Problem& problem, const Result& result, std::vecto
   }
   for (const std::string& warning : result.warnings) {
     out.push_back({"Warning", warning});
+  }
+  if (const std::optional<Clocks> clocks = result.clocks()) {
+    out.push_back({"GPU, at worst", clocks->describe()});
   }
   if (!check.kind.empty()) {
     out.push_back({"Check", describe_check(check)});
@@ -66,13 +70,16 @@ void add_result_details(const Problem& problem, const Result& result, std::vecto
 std::vector<Detail> case_details(const Run& run, std::size_t position) {
   const Case& one = run.cases.at(position);
   const Problem& problem = one.problem;
-  std::vector<Detail> details{
-      {"Case", fmt::format("{} {} {} {}", problem.op->name(), name_of(problem.dtype),
-                           name_of(problem.layout), one.impl)}};
+  std::vector<Detail> details{{"Case", case_label(one)}};
   if (const std::optional<Result>& result = run.results.at(position)) {
     add_result_details(problem, *result, details);
   } else {
     details.push_back({"Status", "not measured"});
+  }
+  if (const Shard* const shard = shard_of(run, position);
+      shard && shard->machine.contains("host")) {
+    details.push_back(
+        {"Shard", fmt::format("{}, on {}", shard->number, shard->machine.at("host"))});
   }
   std::vector<TensorSpec> tensors = problem.inputs();
   tensors.push_back(problem.output());
@@ -88,10 +95,13 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
 std::vector<Detail> run_details(const Run& run) {
   const RunInfo& info = run.info;
   std::vector<Detail> details{
-      {"State", fmt::format("{}: {}", name_of(info.state), status_counts(run))},
+      {"State", fmt::format("{}: {}", state_label(info), status_counts(run))},
       {"Started", local_time(info.started_at)},
       {"Device", device_label(info)},
       {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
+  if (!info.notes.empty()) {
+    details.insert(details.begin(), {"Notes", info.notes});
+  }
   for (const auto& [name, value] : info.machine) {
     details.push_back({name, value});
   }
@@ -110,6 +120,7 @@ std::string repeat_command(const Run& run, std::size_t position) {
   add("threads", settings.device.threads, 0);
   add("isa", settings.device.isa, "");
   add("fill", fill_name(one, settings), default_fill().name);
+  add("cache", settings.cache, standard.cache);
   add("seed", settings.seed, standard.seed);
   add("max-time", settings.max_time_s, standard.max_time_s);
   add("workspace-limit", settings.device.workspace_limit, standard.device.workspace_limit);

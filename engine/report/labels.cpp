@@ -14,15 +14,31 @@
 
 namespace opscope {
 
+namespace {
+
+std::array<std::string, 5> aspects_of(const Case& one) {
+  return {std::string(one.problem.op->name()), one.problem.dtype_label(),
+          std::string(name_of(one.problem.layout)), one.impl, one.variant.label()};
+}
+
+void append_word(std::string& label, std::string_view word) {
+  label.append(label.empty() || word.empty() ? "" : " ").append(word);
+}
+
+}  // namespace
+
+std::string case_label(const Case& one) {
+  std::string label;
+  for (const std::string& aspect : aspects_of(one)) {
+    append_word(label, aspect);
+  }
+  return label;
+}
+
 VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions) {
-  const auto aspects = [&](std::size_t position) {
-    const Case& one = cases[position];
-    return std::array<std::string_view, 4>{one.problem.op->name(), name_of(one.problem.dtype),
-                                           name_of(one.problem.layout), one.impl};
-  };
-  const auto append = [](std::string& label, std::string_view word) {
-    label.append(label.empty() ? "" : " ").append(word);
-  };
+  std::vector<std::array<std::string, 5>> aspects(positions.size());
+  std::ranges::transform(positions, aspects.begin(),
+                         [&](std::size_t i) { return aspects_of(cases[i]); });
   VariantLabels labels{std::vector<std::string>(positions.size())};
   // Names like "max 1x3x64x64" have said the op already.
   const bool names_tell_op = std::ranges::all_of(positions, [&](std::size_t position) {
@@ -30,14 +46,15 @@ VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::s
     return cases[position].name.starts_with(std::string(op.substr(0, op.find('_'))) + ' ') &&
            cases[position].problem.op->is_memory_bound();
   });
-  for (std::size_t aspect = names_tell_op ? 1 : 0; aspect < 4 && !positions.empty(); ++aspect) {
-    const std::string_view first = aspects(positions.front())[aspect];
-    if (std::ranges::all_of(positions, [&](auto i) { return aspects(i)[aspect] == first; })) {
-      append(labels.common, first);
+  for (std::size_t aspect = names_tell_op ? 1 : 0; !aspects.empty() && aspect < aspects[0].size();
+       ++aspect) {
+    const std::string& first = aspects.front()[aspect];
+    if (std::ranges::all_of(aspects, [&](const auto& own) { return own[aspect] == first; })) {
+      append_word(labels.common, first);
       continue;
     }
     for (std::size_t i = 0; i < positions.size(); ++i) {
-      append(labels.each[i], aspects(positions[i])[aspect]);
+      append_word(labels.each[i], aspects[i][aspect]);
     }
   }
   return labels;
@@ -74,6 +91,16 @@ double noise(const Timing& timing) {
 
 std::string run_title(const RunInfo& info) {
   return fmt::format("Run {}{}", info.id, info.label.empty() ? "" : " “" + info.label + "”");
+}
+
+std::string state_label(const RunInfo& info) {
+  std::string label(name_of(info.state));
+  if (info.shards.size() == 1) {
+    label += fmt::format(", shard {} of {}", info.shards.front().number, info.shard_count);
+  } else if (!info.shards.empty()) {
+    label += fmt::format(", {} of {} shards", info.shards.size(), info.shard_count);
+  }
+  return label;
 }
 
 std::string device_label(const RunInfo& info) {

@@ -10,8 +10,8 @@
 
 namespace opscope {
 
-/// For each case at `positions`, those of its op, dtype, layout and implementation that are not
-/// the same for all of them: "s8 nhwc". `common` gets the rest.
+/// For each case at `positions`, those of its op, dtype, layout, implementation and pins that are
+/// not the same for all of them: "s8 nhwc". `common` gets the rest.
 struct VariantLabels {
   std::vector<std::string> each;
   std::string common;
@@ -20,6 +20,9 @@ struct VariantLabels {
   const std::string& full(std::size_t i) const { return each[i].empty() ? common : each[i]; }
 };
 VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions);
+
+/// "conv_fwd s8 nhwc onednn", and anything that is pinned for it.
+std::string case_label(const Case& one);
 
 double gflops(const Problem& problem, double us);
 double gbytes_per_second(const Problem& problem, double us);
@@ -35,6 +38,8 @@ double noise(const Timing& timing);
 
 /// "Run 3 “label”".
 std::string run_title(const RunInfo& info);
+/// "finished", or "stopped, 2 of 3 shards".
+std::string state_label(const RunInfo& info);
 /// "AMD EPYC, 2 threads".
 std::string device_label(const RunInfo& info);
 /// A stored UTC time as "2026-01-31 10:30" in the local zone.

@@ -37,7 +37,7 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
       layers.push_back({&one});
     }
     const std::string variant =
-        fmt::format("{} {} {}", name_of(one.problem.dtype), name_of(one.problem.layout), one.impl);
+        fmt::format("{} {} {}", one.problem.dtype_label(), name_of(one.problem.layout), one.impl);
     add_once(variants, variant);
     const std::optional<Result>& result = run.results[position];
     layers[entry->second].variants[variant][pass] = {

@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "engine/backends/clocks_json.h"
 #include "engine/base/names.h"
 #include "engine/problem/operator.h"
-#include "engine/report/csv.h"
+#include "engine/report/json.h"
 #include "engine/report/labels.h"
 #include "engine/report/passes.h"
 #include "engine/report/speedup.h"
@@ -12,29 +13,12 @@
 namespace opscope {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& document) {
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class Range, class Convert>
-Json array_of(const Range& items, const Convert& convert) {
-  Json array = Json::array();
-  for (const auto& item : items) {
-    array.push_back(convert(item));
-  }
-  return array;
-}
-
-std::string encode_list(const char* name, const Json& records, Encoding encoding) {
-  return encoding == Encoding::csv ? to_csv(records) : dump({{name, records}});
-}
+using records::array_of;
+using records::dump;
+using records::encode_list;
+using records::Json;
+using records::or_null;
+using records::run_record;
 
 Json case_record(const Case& one) {
   const Problem& problem = one.problem;
@@ -60,6 +44,7 @@ Json case_record(const Case& one) {
 Json round_record(const Round& round) {
   return {{"launches", round.launches},
           {"stop", round.stop},
+          {"waiting", round.waiting},
           {"times_us", round.times_us},
           {"probes_us", round.probes_us}};
 }
@@ -92,32 +77,10 @@ Json result_record(const Case& one, const Result& result) {
                      {"cache", result.cache},
                      {"warnings", result.warnings},
                      {"metrics", result.metrics}});
+  if (const std::optional<Clocks> clocks = result.clocks()) {
+    record["clocks"] = *clocks;
+  }
   return record;
-}
-
-Json run_record(const RunInfo& info) {
-  return {{"id", info.id},
-          {"label", info.label},
-          {"state", name_of(info.state)},
-          {"uuid", info.uuid},
-          {"started_at", info.started_at},
-          {"ended_at", info.ended_at.empty() ? Json() : Json(info.ended_at)},
-          {"device", info.device},
-          {"device_name", info.device_name},
-          {"presets", info.presets},
-          {"cases", info.cases},
-          {"results", info.results},
-          {"failures", info.failures},
-          {"method", info.method},
-          {"settings",
-           {{"threads", info.settings.device.threads},
-            {"isa", info.settings.device.isa},
-            {"max_time_s", info.settings.max_time_s},
-            {"fill", info.settings.fill},
-            {"seed", info.settings.seed},
-            {"workspace_limit", info.settings.device.workspace_limit},
-            {"memory_budget", info.settings.memory_budget}}},
-          {"machine", info.machine}};
 }
 
 Json speedup_record(const Run& run, const Speedup& speedup) {
@@ -208,6 +171,39 @@ std::string results_csv(std::span<const Run> runs) {
 }
 
 }  // namespace
+
+Json records::run_record(const RunInfo& info) {
+  return {{"id", info.id},
+          {"label", info.label},
+          {"state", name_of(info.state)},
+          {"uuid", info.uuid},
+          {"started_at", info.started_at},
+          {"ended_at", info.ended_at.empty() ? Json() : Json(info.ended_at)},
+          {"device", info.device},
+          {"device_name", info.device_name},
+          {"presets", info.presets},
+          {"cases", info.cases},
+          {"results", info.results},
+          {"failures", info.failures},
+          {"method", info.method},
+          {"settings",
+           {{"threads", info.settings.device.threads},
+            {"isa", info.settings.device.isa},
+            {"max_time_s", info.settings.max_time_s},
+            {"fill", info.settings.fill},
+            {"seed", info.settings.seed},
+            {"cache", info.settings.cache},
+            {"workspace_limit", info.settings.device.workspace_limit},
+            {"memory_budget", info.settings.memory_budget}}},
+          {"machine", info.machine},
+          {"notes", info.notes},
+          {"baseline", info.is_baseline},
+          {"shard_count", info.shard_count},
+          {"shards", array_of(info.shards, [](const Shard& shard) {
+             return Json{
+                 {"number", shard.number}, {"uuid", shard.uuid}, {"machine", shard.machine}};
+           })}};
+}
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding) {
   const auto record = [](const DeviceInfo& device) {

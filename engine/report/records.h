@@ -12,6 +12,10 @@
 
 namespace opscope {
 
+struct ImportSummary;
+struct RunComparisons;
+struct TrendPoint;
+
 enum class Encoding : std::uint8_t { json, csv };
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding);
@@ -22,5 +26,10 @@ std::string encode_verifications(std::span<const Verification> rows, Encoding en
 std::string encode_run(const Run& run, Encoding encoding);
 /// Several runs. The JSON also has every sample.
 std::string encode_export(std::span<const Run> runs, Encoding encoding);
+/// For Google Benchmark's compare.py: a row for each sample of each valid case.
+std::string encode_gbench(std::span<const Run> runs);
+std::string encode_comparisons(const RunComparisons& compared, Encoding encoding);
+std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding);
+std::string encode_import(const ImportSummary& summary, Encoding encoding);
 
 }  // namespace opscope

@@ -35,6 +35,7 @@ bool to_unfused(Case& one) {
 
 bool to_f32(Case& one) {
   one.problem.dtype = Dtype::f32;
+  one.problem.requantized = false;
   one.impl.clear();
   return true;
 }

@@ -124,7 +124,8 @@ Table runs_table(std::span<const RunInfo> runs) {
                {"Device"},
                {"Results", true, "How many of its cases have a result"},
                {"Failed", true, "Results that are wrong, or ended in an error"},
-               {"State"}}};
+               {"State"},
+               {"Notes"}}};
   for (const RunInfo& run : runs) {
     table.rows.push_back({count(run.id),
                           words(local_time(run.started_at)),
@@ -133,7 +134,8 @@ Table runs_table(std::span<const RunInfo> runs) {
                           words(device_label(run)),
                           {fmt::format("{} of {}", run.results, run.cases), run.results},
                           count(run.failures),
-                          words(name_of(run.state))});
+                          words(state_label(run) + (run.is_baseline ? ", baseline" : "")),
+                          words(run.notes.substr(0, run.notes.find('\n')))});
   }
   return table;
 }
@@ -244,8 +246,9 @@ std::string run_report(const Run& run) {
   std::string report =
       printable(fmt::format("{}, {}, on {}: {}, {}", run_title(run.info),
                             local_time(run.info.started_at), device_label(run.info),
-                            name_of(run.info.state), status_counts(run))) +
-      "\n\n" + to_text(results_table(run));
+                            state_label(run.info), status_counts(run))) +
+      (run.info.notes.empty() ? "" : "\nNotes: " + printable(run.info.notes)) + "\n\n" +
+      to_text(results_table(run));
   if (const std::string notes = reasons(run); !notes.empty()) {
     report += '\n' + notes;
   }

@@ -55,6 +55,7 @@ SettingsForm::SettingsForm(const RunOptions& options)
       threads_(new QSpinBox),
       max_time_(new QDoubleSpinBox),
       fill_(new QComboBox),
+      cache_(new QComboBox),
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
       budget_(new QSpinBox) {
@@ -145,6 +146,10 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
     fill_->addItem(to_qt(fill.name));
   }
   fill_->setCurrentText(to_qt(settings.fill));
+  for (const std::string_view mode : cache_modes) {
+    cache_->addItem(to_qt(mode));
+  }
+  cache_->setCurrentText(to_qt(settings.cache));
   for (QSpinBox* size : {workspace_, budget_}) {
     size->setRange(0, std::numeric_limits<int>::max());
     size->setSingleStep(256);
@@ -160,6 +165,7 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   add_row(form, "Threads", threads_, "CPU threads");
   add_row(form, "Time per case", max_time_, "The most sampling time for one case, over all rounds");
   add_row(form, "Fill", fill_, "The input data");
+  add_row(form, "Cache", cache_, "cold empties the caches before each launch");
   add_row(form, "Seed", seed_, "Of the input data");
   add_row(form, "Workspace", workspace_, "The most scratch memory that an algorithm may use");
   add_row(form, "Memory", budget_, "The most host memory for the run. A larger case is skipped");
@@ -181,6 +187,7 @@ RunRequest SettingsForm::request(Selection ticked) const {
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();
   ticked.choices.tags = tags_->chosen();
+  ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
   ticked.filter = filter_->text().toStdString();
   for (const std::string& size : split(batches_->text().replace(' ', ',').toStdString(), ',')) {
     ticked.batches.push_back(parse_integer(size, "the batch", 1, max_dimension));
@@ -192,7 +199,8 @@ RunRequest SettingsForm::request(Selection ticked) const {
       fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
       parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
                     std::numeric_limits<std::int64_t>::max()),
-      bytes_in(*budget_, initial_.settings.memory_budget)};
+      bytes_in(*budget_, initial_.settings.memory_budget),
+      cache_->currentText().toStdString()};
   return {device(), select_cases(ticked, device()), settings, label_->text().toStdString(),
           initial_.history_path()};
 }

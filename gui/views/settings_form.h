@@ -48,6 +48,7 @@ class SettingsForm : public QWidget {
   QSpinBox* threads_;
   QDoubleSpinBox* max_time_;
   QComboBox* fill_;
+  QComboBox* cache_;
   QLineEdit* seed_;
   QSpinBox* workspace_;
   QSpinBox* budget_;

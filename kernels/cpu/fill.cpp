@@ -20,8 +20,7 @@ namespace {
 
 using Kind = Distribution::Kind;
 
-/// Elements per block. Each block has its own key, which keeps the counters within 32 bits.
-constexpr std::uint32_t block_size = 2048;
+constexpr std::uint32_t block_size = Distribution::block_size;
 template <class T>
 using Block = std::array<T, block_size>;
 
@@ -70,7 +69,7 @@ void draw_normals(std::uint64_t key, std::uint32_t count, float* values) {
 }
 
 void redraw_beyond_two(std::uint64_t key, Block<float>& values) {
-  std::array<float, 128> spare{};
+  std::array<float, Distribution::spare_size> spare{};
   std::size_t used = 0;
   for (float& value : values) {
     for (; std::abs(value) > 2; ++used) {
@@ -147,12 +146,12 @@ void fill_with(const Distribution& distribution, std::uint64_t seed, T* data, st
 
 template <class T>
 float fill_as(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count) {
-  constexpr float limit = sizeof(T) == 1 ? 127 : 32767;
+  constexpr float limit = fill_limit(sizeof(T));
   const Kind kind = distribution.kind;
   if constexpr (!std::is_integral_v<T>) {
     fill_with(distribution, seed, data, count, [](Floats x) HWY_ATTR { return x; });
     return 1;
-  } else if (kind == Kind::constant || kind == Kind::integers || kind == Kind::positive) {
+  } else if (!distribution.is_quantized()) {
     fill_with(kind == Kind::positive ? Distribution{kind, limit} : distribution, seed, data, count,
               [](Floats x) HWY_ATTR { return hn::ConvertTo(IntTag(), x); });
     return kind == Kind::positive ? distribution.scale / limit : 1;

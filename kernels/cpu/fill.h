@@ -2,23 +2,10 @@
 
 #include <cstdint>
 
+#include "kernels/distribution.h"
 #include "kernels/dtype.h"
 
 namespace opscope::cpu {
-
-/// Values centred on zero, except for `constant`.
-struct Distribution {
-  enum class Kind : std::uint8_t {
-    constant,          ///< Always `scale`.
-    integers,          ///< Uniform in [-scale, scale], rounded to whole numbers.
-    positive,          ///< Uniform in [0, scale).
-    uniform,           ///< In [-scale, scale].
-    normal,            ///< Standard deviation `scale`.
-    truncated_normal,  ///< The same, drawn again beyond two standard deviations.
-  };
-  Kind kind = Kind::uniform;
-  float scale = 1;
-};
 
 /// Writes `count` elements. Element i depends on `seed` and i alone, whatever the thread count.
 ///

@@ -2,18 +2,12 @@
 
 #include <omp.h>
 
+#include "kernels/arithmetic.h"
+
 #include <algorithm>
 #include <cstdint>
 
 namespace opscope::cpu {
-
-constexpr std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
-  return (value + divisor - 1) / divisor;
-}
-
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return divide_up(value, multiple) * multiple;
-}
 
 /// How many threads pay for a pass over `bytes`. Waking one costs about as much as 48 KB of work.
 inline int threads_for(std::int64_t bytes) {

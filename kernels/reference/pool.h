@@ -9,21 +9,34 @@
 
 namespace opscope::reference {
 
-/// Output element `index` of pooling `x`. Both are NCHW.
+/// The cells that one output reads.
 template <class T>
-T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
-  const PoolWindow columns = shape.window(shape.width, index % shape.width.out);
-  const PoolWindow rows = shape.window(shape.height, index / shape.width.out % shape.height.out);
-  const T* const plane =
-      x + index / (shape.width.out * shape.height.out) * shape.height.in * shape.width.in;
+struct PoolCells {
+  PoolWindow rows;
+  PoolWindow columns;
   std::int64_t sum = 0;
   T largest = std::numeric_limits<T>::min();
-  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    for (std::int64_t column = columns.begin; column < columns.end; ++column) {
-      sum += plane[row * shape.width.in + column];
-      largest = std::max(largest, plane[row * shape.width.in + column]);
+};
+
+/// For output element `index` of pooling `x`. Both are NCHW.
+template <class T>
+PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) {
+  PoolCells<T> cells{shape.window(shape.height, index / shape.width.out % shape.height.out),
+                     shape.window(shape.width, index % shape.width.out)};
+  const T* const plane =
+      x + index / (shape.width.out * shape.height.out) * shape.height.in * shape.width.in;
+  for (std::int64_t row = cells.rows.begin; row < cells.rows.end; ++row) {
+    for (std::int64_t column = cells.columns.begin; column < cells.columns.end; ++column) {
+      cells.sum += plane[row * shape.width.in + column];
+      cells.largest = std::max(cells.largest, plane[row * shape.width.in + column]);
     }
   }
+  return cells;
+}
+
+template <class T>
+T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
+  const auto [rows, columns, sum, largest] = pool_cells(shape, x, index);
   if (shape.kind == PoolKind::max) {
     return largest;
   }
@@ -31,6 +44,16 @@ T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
   const float average = static_cast<float>(sum - scaling.offset) * scaling.factor + scaling.shift;
   return static_cast<T>(std::clamp<double>(std::nearbyint(average), std::numeric_limits<T>::min(),
                                            std::numeric_limits<T>::max()));
+}
+
+/// An average before any rounding.
+template <class T>
+double exact_mean(const PoolShape& shape, const T* x, std::int64_t index) {
+  const auto [rows, columns, sum, largest] = pool_cells(shape, x, index);
+  const std::int64_t cells = rows.cells() * columns.cells();
+  const std::int64_t divisor = shape.count_include_pad ? rows.padded * columns.padded : cells;
+  return static_cast<double>(sum + (divisor - cells) * shape.zero_point) /
+         static_cast<double>(divisor);
 }
 
 }  // namespace opscope::reference

@@ -5,6 +5,9 @@ target_link_libraries(bench_bare_loop PRIVATE opscope_options opscope_test_suppo
 add_executable(bench_setup_share setup_share.cpp)
 target_link_libraries(bench_setup_share PRIVATE opscope_options opscope_test_support)
 
+add_executable(bench_trust trust.cpp)
+target_link_libraries(bench_trust PRIVATE opscope_options opscope_test_support)
+
 if(OPSCOPE_HAS_GUI)
   add_executable(bench_window window.cpp)
   target_link_libraries(bench_window PRIVATE opscope_window opscope_test_support)

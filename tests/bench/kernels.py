@@ -6,42 +6,18 @@ The other peers run inside the same opscope run as ours.
 """
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
-Record = dict[str, Any]
-
-PROGRAM = Path(__file__).resolve().parents[2] / "build/bin/opscope"
-
-
-def opscope(command: str, *arguments: str) -> Record:
-    with tempfile.TemporaryDirectory() as folder:
-        line = [str(PROGRAM), command, *arguments, "--device", "cpu", "--format", "json"]
-        done = subprocess.run(
-            [*line, "--db", f"{folder}/history.db"], capture_output=True, check=True
-        )
-    document: Record = json.loads(done.stdout)
-    return document
+from program import Record, opscope, summary
 
 
 def run(threads: int, *arguments: str) -> list[Record]:
-    results: list[Record] = opscope("run", "--threads", str(threads), *arguments)["results"]
+    results: list[Record] = opscope("run", "cpu", "--threads", str(threads), *arguments)["results"]
     return results
-
-
-def summary(ratios: list[float]) -> str:
-    return (
-        f"geomean {statistics.geometric_mean(ratios):.2f}, "
-        f"from {min(ratios):.2f} to {max(ratios):.2f}, over {len(ratios)} cases"
-    )
 
 
 def pytorch_launch(case: Record, threads: int) -> Callable[[], object]:
@@ -76,7 +52,7 @@ def median_us(launch: Callable[[], object], seconds: float) -> float:
 
 def pooling(threads: int, options: argparse.Namespace) -> None:
     groups: dict[str, list[float]] = {}
-    for case in opscope("cases", "--preset", "pytorch-qpool")["cases"]:
+    for case in opscope("cases", "cpu", "--preset", "pytorch-qpool")["cases"]:
         if case["bytes"] < 20_000:
             continue
         peer = median_us(pytorch_launch(case, threads), 0.1)

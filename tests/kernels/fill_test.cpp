@@ -13,9 +13,9 @@
 namespace opscope::test {
 namespace {
 
-using Kind = cpu::Distribution::Kind;
+using Kind = Distribution::Kind;
 
-std::vector<double> draw(cpu::Distribution distribution, Dtype dtype, std::int64_t count,
+std::vector<double> draw(Distribution distribution, Dtype dtype, std::int64_t count,
                          std::uint64_t seed = 7) {
   Tensor tensor({.dtype = dtype, .dims = {count + 1}});
   cpu::fill(distribution, seed, dtype, tensor.data(), count);

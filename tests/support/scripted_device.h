@@ -44,6 +44,7 @@ class ScriptedDevice : public Device {
   int threads() const override { return 1; }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return probe_us(); }
+  double evict_caches() override { return 1000; }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view /*impl*/) override {
     return std::make_unique<ScriptedKernel>(*this, problem);
   }

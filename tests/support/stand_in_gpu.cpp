@@ -1,11 +1,14 @@
 #include "tests/support/stand_in_gpu.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <map>
 
 #include "engine/base/units.h"
 #include "kernels/reference/conv.h"
+#include "kernels/reference/pool.h"
+#include "tests/emulation/emulated_gpu.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
@@ -38,6 +41,7 @@ void for_each_element(const GraphTensor& tensor, void* memory, const Visit& visi
 Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& values) {
   const Values& first = values.at(node.inputs.front().id);
   const Values& second = values.at(node.inputs.back().id);
+  const std::vector<int> cells(first.begin(), node.pool ? first.end() : first.begin());
   Values result(size_of(node.output));
   const std::int64_t channels = node.output.dims[1];
   const std::int64_t positions = std::ssize(result) / node.output.dims[0] / channels;
@@ -45,6 +49,11 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
     if (node.conv) {
       reference::for_each_conv_term(*node.conv, node.pass, i,
                                     [&](auto a, auto b) { result[i] += first[a] * second[b]; });
+      result[i] *= node.scale;
+    } else if (node.pool) {
+      result[i] = node.pool->kind == PoolKind::max
+                      ? reference::pool_element(*node.pool, cells.data(), i)
+                      : reference::exact_mean(*node.pool, cells.data(), i);
     } else if (node.mode == CUDNN_POINTWISE_ADD) {
       result[i] = first[i] + second.at(i / positions % channels);
     } else {
@@ -54,7 +63,7 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
   return result;
 }
 
-class StandInGpu final : public Gpu {
+class StandInGpu final : public EmulatedGpu, public LibraryGpu {
  public:
   StandInGpu() {
 #if CUDNN_VERSION >= 90800
@@ -67,22 +76,6 @@ class StandInGpu final : public Gpu {
   }
 
   cudnn::Target target() const override { return target_; }
-  std::int64_t free_memory() const override { return gibibyte; }
-
-  GpuMemory allocate(std::int64_t bytes) override {
-    constexpr std::align_val_t alignment{256};
-    return {operator new(bytes, alignment),
-            [](void* memory) { operator delete(memory, alignment); }};
-  }
-  void upload(void* target, const void* source, std::int64_t bytes) override {
-    std::memcpy(target, source, bytes);
-  }
-  void download(void* target, const void* source, std::int64_t bytes) override {
-    upload(target, source, bytes);
-  }
-  void set_bytes(void* target, std::uint8_t value, std::int64_t bytes) override {
-    std::memset(target, value, bytes);
-  }
 
   void execute(const cudnn::Launch& launch) override {
     const cudnn::Plan& plan = launch.plan;
@@ -103,25 +96,23 @@ class StandInGpu final : public Gpu {
     }
     const GraphTensor& output = plan.graph.back().output;
     for_each_element(output, pointer(output), [&]<class T>(auto i, T& element) {
-      element = static_cast<T>(values[output.id][i]);
+      double value = values[output.id][i];
+      if constexpr (std::is_integral_v<T>) {
+        // Ties go away from zero here, so that the checks meet a rule that is not their own.
+        value = std::clamp<double>(std::round(value), std::numeric_limits<T>::min(),
+                                   std::numeric_limits<T>::max());
+      }
+      element = static_cast<T>(value);
     });
-    ++launches_;
-  }
-
-  double time_us(const std::function<void()>& enqueue) override {
-    launches_ = 0;
-    enqueue();
-    return 3000.0 * launches_;
   }
 
  private:
   cudnn::Target target_;
-  int launches_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Gpu> make_stand_in_gpu() {
+std::unique_ptr<LibraryGpu> make_stand_in_gpu() {
   return std::make_unique<StandInGpu>();
 }
 

@@ -2,13 +2,14 @@
 
 #include <memory>
 
-#include "engine/backends/cuda/gpu.h"
+#include "engine/backends/cuda/library_gpu.h"
 
 namespace opscope::test {
 
 /// Plans with the real cuDNN for an H100 that is not there. Its memory is the host's, and it
 /// carries plans out by the definition of their graphs, through the strides, ids and pointers that
-/// cuDNN was given. Its clock counts launches. It shows nothing about cuDNN's own results or speed.
-std::unique_ptr<Gpu> make_stand_in_gpu();
+/// cuDNN was given. Our own kernels are emulated. It shows nothing about cuDNN's own results or
+/// speed.
+std::unique_ptr<LibraryGpu> make_stand_in_gpu();
 
 }  // namespace opscope::test

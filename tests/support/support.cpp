@@ -15,7 +15,8 @@ namespace opscope::test {
 namespace fs = std::filesystem;
 
 fs::path data_path(const std::string& name) {
-  return fs::path(OPSCOPE_TEST_DATA) / name;
+  const char* const moved = std::getenv("OPSCOPE_TEST_DATA");  // As in the bundle.
+  return fs::path(moved ? moved : OPSCOPE_TEST_DATA) / name;
 }
 
 std::vector<fs::path> golden_files(const std::string& prefix) {

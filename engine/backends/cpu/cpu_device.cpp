@@ -5,12 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "engine/backends/cpu/onednn_api.h"
 #include "engine/backends/cpu/onednn_conv.h"
 #include "engine/backends/cpu/simd.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
+#include "engine/base/stopwatch.h"
+#include "engine/base/units.h"
+#include "kernels/cpu/eviction.h"
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pace_probe.h"
 
@@ -33,10 +37,23 @@ const std::vector<Implementation>& implementations() {
   return table;
 }
 
+/// What one core can keep in L2 and L3 together. A virtual machine may report too little.
+std::int64_t cache_bytes() {
+  std::int64_t bytes = 0;
+  if (cpuinfo_initialize()) {
+    for (const cpuinfo_cache* level : {cpuinfo_get_l2_cache(0), cpuinfo_get_l3_cache(0)}) {
+      bytes += level ? level->size : 0;
+    }
+  }
+  return std::max(bytes, 32 * mebibyte);
+}
+
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const DeviceOptions& options) : options_(options) {
-    omp_set_num_threads(options.threads > 0 ? options.threads : default_threads());
+  explicit CpuDevice(const DeviceOptions& options)
+      : options_(options),
+        usual_threads_(options.threads > 0 ? options.threads : default_threads()) {
+    omp_set_num_threads(usual_threads_);
   }
   CpuDevice(const CpuDevice&) = delete;
   CpuDevice& operator=(const CpuDevice&) = delete;
@@ -44,8 +61,30 @@ class CpuDevice final : public Device {
 
   const DeviceInfo& info() const override { return info_; }
   int threads() const override { return omp_get_max_threads(); }
+  void use_threads(int count) override { omp_set_num_threads(count > 0 ? count : usual_threads_); }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return cpu::pace_probe_us(); }
+
+  double waited_us() override {
+    double total_ns = 0;
+#pragma omp parallel reduction(+ : total_ns)
+    {
+      double running_ns = 0;
+      double waiting_ns = 0;
+      std::ifstream("/proc/thread-self/schedstat") >> running_ns >> waiting_ns;
+      total_ns += waiting_ns;
+    }
+    return total_ns / 1e3;
+  }
+
+  double evict_caches() override {
+    if (!evictor_) {
+      evictor_.emplace(cache_bytes());
+    }
+    const Stopwatch watch;
+    evictor_->evict();
+    return watch.microseconds();
+  }
 
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     const Implementation& chosen =
@@ -57,6 +96,8 @@ class CpuDevice final : public Device {
  private:
   DeviceInfo info_ = cpu_device_info();
   DeviceOptions options_;
+  int usual_threads_;
+  std::optional<cpu::CacheEvictor> evictor_;
   int threads_before_ = omp_get_max_threads();
 };
 

@@ -6,8 +6,6 @@
 
 namespace opscope {
 
-inline constexpr int max_threads = 1024;
-
 /// One per physical core, within the affinity mask, the container's quota and OMP_NUM_THREADS.
 int default_threads();
 

@@ -1,12 +1,10 @@
 #include "engine/backends/cpu/host_kernel.h"
 
-#include <fmt/format.h>
-
 #include <cstring>
 
-#include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
-#include "engine/base/units.h"
+
+#include "engine/backends/channel_order.h"
 #include "kernels/cpu/memory.h"
 
 namespace opscope {
@@ -57,7 +55,7 @@ class HostKernel final : public Kernel {
       } else if (twins_[i]) {
         std::memcpy(twins_[i]->data(), inputs[i].data(), own.spec().bytes());
       } else {
-        copy(inputs[i], own, Order::to_own);
+        copy(inputs[i], own, ChannelOrder::last);
       }
     }
   }
@@ -75,20 +73,23 @@ class HostKernel final : public Kernel {
     cpu::set_bytes(output_->data(), byte, output_spec_.bytes());
   }
 
-  double time_launches(std::int64_t count) override {
+  void restore() override {
     if (plan_.updated_input) {
-      copy(memory_.inputs[*plan_.updated_input], *output_, Order::to_own);
+      copy(memory_.inputs[*plan_.updated_input], *output_, ChannelOrder::last);
     }
+  }
+
+  double time_launches(std::int64_t count) override {
     const Stopwatch watch;
     for (std::int64_t launch = 0; launch < count; ++launch) {
       for (std::size_t i = 0; converts_ && i < twins_.size(); ++i) {
         if (twins_[i]) {
-          copy(*twins_[i], memory_.inputs[i], Order::to_own);
+          copy(*twins_[i], memory_.inputs[i], ChannelOrder::last);
         }
       }
       plan_.launch(memory_);
       if (output_twin_) {
-        copy(*output_, *output_twin_, Order::to_canonical);
+        copy(*output_, *output_twin_, ChannelOrder::canonical);
       }
     }
     return watch.microseconds();
@@ -99,13 +100,11 @@ class HostKernel final : public Kernel {
       return output_twin_->clone();
     }
     Tensor output(output_spec_);
-    copy(*output_, output, Order::to_canonical);
+    copy(*output_, output, ChannelOrder::canonical);
     return output;
   }
 
  private:
-  enum class Order : std::uint8_t { to_own, to_canonical };
-
   /// Whether it is held in NCHW as well as channels-last.
   bool has_twin(const TensorSpec& spec) const {
     return converts_ && spec.role == TensorRole::activation;
@@ -124,19 +123,13 @@ class HostKernel final : public Kernel {
     memory_.workspace = workspace_.emplace(resident(raw_bytes(plan_.workspace_bytes))).data();
   }
 
-  void copy(const Tensor& from, Tensor& to, Order order) const {
-    const TensorSpec& spec = to.spec();
-    if (!plan_.channels_last || spec.role != TensorRole::activation) {
-      std::memcpy(to.data(), from.data(), spec.bytes());
-      return;
+  /// `order` applies if the kernel works channels-last.
+  void copy(const Tensor& from, Tensor& to, ChannelOrder order) const {
+    if (plan_.channels_last && to.spec().role == TensorRole::activation) {
+      copy_into_order(from, to, order);
+    } else {
+      std::memcpy(to.data(), from.data(), to.spec().bytes());
     }
-    const std::size_t channel_axis = spec.dims.size() == 3 ? 0 : 1;  // Rank 3 is one image.
-    const std::int64_t images = channel_axis == 0 ? 1 : spec.dims[0];
-    const std::int64_t channels = spec.dims[channel_axis];
-    const std::int64_t positions = spec.size() / images / channels;
-    const bool inward = order == Order::to_own;
-    cpu::transpose(from.data(), to.data(), size_of(spec.dtype), images,
-                   inward ? channels : positions, inward ? positions : channels);
   }
 
   Problem problem_;
@@ -155,11 +148,7 @@ class HostKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_host_kernel(const Problem& problem, HostPlan plan,
                                          const DeviceOptions& options) {
-  if (plan.workspace_bytes > options.workspace_limit) {
-    throw Unsupported(fmt::format("it needs a workspace of {}, and the limit is {}",
-                                  format_bytes(plan.workspace_bytes),
-                                  format_bytes(options.workspace_limit)));
-  }
+  options.require_workspace(plan.workspace_bytes);
   return std::make_unique<HostKernel>(problem, std::move(plan));
 }
 

@@ -23,12 +23,7 @@ const T* input(const HostMemory& memory, std::size_t i = 0) {
 }
 
 std::shared_ptr<const cpu::IntConv> make_conv(const Convolution& conv, Dtype dtype) {
-  // s8 sums must fit in 32 bits, and s16 sums in 62.
-  const std::int64_t longest = dtype == Dtype::s8 ? (1 << 17) - 1 : (std::int64_t{1} << 32) - 1;
-  if (const std::int64_t length = reduction_length(conv.shape, conv.pass); length > longest) {
-    throw Unsupported(fmt::format("a sum of {} {} products could overflow; the limit is {}", length,
-                                  name_of(dtype), longest));
-  }
+  require_exact_sums(conv, dtype);
   if (conv.pass == ConvPass::backward_data) {
     return cpu::make_s16_backward_data(conv.shape, conv.shift);
   }

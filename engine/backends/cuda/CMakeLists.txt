@@ -1,4 +1,12 @@
-# All but the calls that need a GPU. The tests link this too.
+# The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
+add_library(opscope_gpu STATIC
+  gpu.cpp gpu_device.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp)
+target_link_libraries(opscope_gpu PUBLIC opscope_core PRIVATE ${CMAKE_DL_LIBS})
+if(NOT OPSCOPE_HAS_CUDA)
+  return()
+endif()
+
+# All else but the calls that need a GPU.
 add_library(opscope_cudnn STATIC
   cuda_device.cpp
   cudnn_conv.cpp
@@ -6,12 +14,13 @@ add_library(opscope_cudnn STATIC
   cudnn_kernel.cpp
   cudnn_nodes.cpp
   cudnn_planner.cpp
+  cudnn_pool.cpp
 )
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(opscope_cudnn PUBLIC opscope_core ${CUDNN_LIBRARY})
+target_link_libraries(opscope_cudnn PUBLIC opscope_gpu ${CUDNN_LIBRARY})
 
 add_library(opscope_cuda MODULE cuda_gpu.cpp module.cpp)
-target_link_libraries(opscope_cuda PRIVATE opscope_cudnn CUDA::cudart_static)
+target_link_libraries(opscope_cuda PRIVATE opscope_cudnn opscope_cuda_kernels CUDA::cudart_static)
 target_link_options(opscope_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 set_target_properties(opscope_cuda PROPERTIES
   PREFIX ""

@@ -1,5 +1,7 @@
 #include "engine/backends/cuda/cudnn_conv.h"
 
+#include <cmath>
+
 #include "engine/problem/conv.h"
 
 namespace opscope::cudnn {
@@ -43,7 +45,9 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
     return recipe;
   }
   recipe.alternatives = {{convolve(y)}};
-  if (is_integer(problem.dtype)) {
+  if (problem.requantized) {
+    recipe.alternatives[0][0].scale = std::ldexp(1.0F, -conv.shift);
+  } else if (is_integer(problem.dtype)) {
     // Written directly, s32 gets only fallback engines; through an identity, the fused ones.
     recipe.alternatives.push_back({convolve(sums), apply(CUDNN_POINTWISE_IDENTITY, {sums}, y)});
   }

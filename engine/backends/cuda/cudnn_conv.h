@@ -1,21 +1,8 @@
 #pragma once
 
-#include <vector>
-
-#include "engine/backends/cuda/cudnn_nodes.h"
-#include "engine/problem/problem.h"
+#include "engine/backends/cuda/cudnn_recipe.h"
 
 namespace opscope::cudnn {
-
-/// How cuDNN can compute a problem.
-struct Recipe {
-  std::vector<GraphTensor> inputs;  ///< In the problem's order.
-  GraphTensor output;
-  /// Ways to say the main step. The plans of all of them compete.
-  std::vector<Graph> alternatives;
-  /// Steps launched one by one after it.
-  std::vector<Graph> followers;
-};
 
 /// For any op of the convolution family. Without `fuse`, the bias and the ReLU are followers.
 Recipe conv_recipe(const Problem& problem, bool fuse);

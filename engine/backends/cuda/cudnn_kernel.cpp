@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 
+#include "engine/backends/cuda/launch_timer.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
-#include "kernels/cpu/memory.h"
 
 namespace opscope::cudnn {
 namespace {
@@ -44,20 +44,10 @@ std::string describe(const EngineConfig& config) {
   return notes.empty() ? config.name : config.name + " (" + join(notes) + ")";
 }
 
-/// Moves the channels of `source` to the end, or back from there.
-Tensor transposed(const Tensor& source, const GraphTensor& tensor, bool to_channels_last) {
-  Tensor target(source.spec());
-  const std::int64_t channels = tensor.dims[1];
-  const std::int64_t positions = source.spec().size() / tensor.dims[0] / channels;
-  cpu::transpose(source.data(), target.data(), size_of(tensor.dtype), tensor.dims[0],
-                 to_channels_last ? channels : positions, to_channels_last ? positions : channels);
-  return target;
-}
-
 class CudnnKernel final : public Kernel {
  public:
-  CudnnKernel(Gpu& gpu, Problem problem, Recipe recipe, std::int64_t workspace_limit)
-      : gpu_(gpu), problem_(std::move(problem)), recipe_(std::move(recipe)) {
+  CudnnKernel(LibraryGpu& gpu, Problem problem, Recipe recipe, std::int64_t workspace_limit)
+      : gpu_(gpu), problem_(std::move(problem)), recipe_(std::move(recipe)), timer_(gpu) {
     const bool true_f32 = problem_.dtype == Dtype::f32;
     candidates_ =
         plans_of_alternatives(recipe_.alternatives, gpu.target(), {workspace_limit, true_f32});
@@ -96,17 +86,14 @@ class CudnnKernel final : public Kernel {
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const GraphTensor& tensor = recipe_.inputs[i];
-      if (tensor.channels_last) {
-        gpu_.upload(pointer(tensor), transposed(inputs[i], tensor, true).data(), tensor.bytes());
-      } else {
-        gpu_.upload(pointer(tensor), inputs[i].data(), tensor.bytes());
-      }
+      upload_tensor(gpu_, pointer(tensor), inputs[i], tensor.channels_last);
     }
   }
 
   std::size_t candidates() const override { return candidates_.size(); }
 
   void select(std::size_t candidate) override {
+    timer_ = LaunchTimer(gpu_);
     launches_.clear();
     workspace_.reset();
     steps_.front() = candidates_.at(candidate);
@@ -124,13 +111,15 @@ class CudnnKernel final : public Kernel {
 
   Algorithm algorithm() const override {
     const EngineConfig& main = steps_.front().config;
-    Algorithm algorithm{.workspace_bytes = workspace_bytes()};
+    const std::optional<PoolShape>& pool = steps_.front().graph.front().pool;
+    Algorithm algorithm{.workspace_bytes = workspace_bytes(), .warnings = timer_.warnings()};
     for (const Plan& step : steps_) {
       algorithm.name += (algorithm.name.empty() ? "" : " + ") + describe(step.config);
     }
     algorithm.numerics = {.transformed = main.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
                                          main.has(CUDNN_NUMERICAL_NOTE_FFT),
-                          .sums_through_f32 = is_integer(problem_.dtype)};
+                          .sums_through_f32 = !pool && is_integer(problem_.dtype),
+                          .own_ties = pool && pool->kind == PoolKind::average};
     if (main.fallback) {
       algorithm.warnings.emplace_back(
           "fallback engine: cuDNN offers it as one that works, not as a fast one");
@@ -146,20 +135,16 @@ class CudnnKernel final : public Kernel {
   }
 
   double time_launches(std::int64_t count) override {
-    return gpu_.time_us([&] {
-      for (std::int64_t i = 0; i < count; ++i) {
-        for (const Launch& launch : launches_) {
-          gpu_.execute(launch);
-        }
+    return timer_.time_us(count, [&] {
+      for (const Launch& launch : launches_) {
+        gpu_.execute(launch);
       }
     });
   }
 
   Tensor read_output() override {
-    const GraphTensor& tensor = recipe_.output;
-    Tensor output(problem_.output());
-    gpu_.download(output.data(), pointer(tensor), tensor.bytes());
-    return tensor.channels_last ? transposed(output, tensor, false) : std::move(output);
+    return download_tensor(gpu_, problem_.output(), pointer(recipe_.output),
+                           recipe_.output.channels_last);
   }
 
  private:
@@ -170,9 +155,10 @@ class CudnnKernel final : public Kernel {
     return std::ranges::max_element(steps_, {}, &Plan::workspace_bytes)->workspace_bytes;
   }
 
-  Gpu& gpu_;
+  LibraryGpu& gpu_;
   Problem problem_;
   Recipe recipe_;
+  LaunchTimer timer_;
   std::vector<Plan> candidates_;
   std::vector<Plan> steps_;  ///< The selected candidate, then the followers.
   std::map<std::int64_t, std::int64_t> sizes_;
@@ -183,7 +169,7 @@ class CudnnKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(Gpu& gpu, const Problem& problem, Recipe recipe,
+std::unique_ptr<Kernel> make_kernel(LibraryGpu& gpu, const Problem& problem, Recipe recipe,
                                     std::int64_t workspace_limit) {
   return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), workspace_limit);
 }

@@ -95,9 +95,37 @@ Descriptor convolution(const Node& node) {
       .set(names.second, describe(node.inputs[1]))
       .set(names.result, describe(node.output))
       .set(names.geometry, {geometry})
-      .set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
+      .set(names.alpha, CUDNN_TYPE_FLOAT, node.scale)
       .set(names.beta, CUDNN_TYPE_FLOAT, 0.0F)
       .finalize("convolution");
+}
+
+Descriptor pooling(const Node& node) {
+  const PoolShape& pool = *node.pool;
+  const bool is_max = pool.kind == PoolKind::max;
+  const cudnnResampleMode_t average = pool.count_include_pad
+                                          ? CUDNN_RESAMPLE_AVGPOOL_INCLUDE_PADDING
+                                          : CUDNN_RESAMPLE_AVGPOOL_EXCLUDE_PADDING;
+  Descriptor window(CUDNN_BACKEND_RESAMPLE_DESCRIPTOR);
+  window
+      .set(CUDNN_ATTR_RESAMPLE_MODE, CUDNN_TYPE_RESAMPLE_MODE,
+           is_max ? CUDNN_RESAMPLE_MAXPOOL : average)
+      .set(CUDNN_ATTR_RESAMPLE_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, data_type(node.compute))
+      .set(CUDNN_ATTR_RESAMPLE_PADDING_MODE, CUDNN_TYPE_PADDING_MODE,
+           is_max ? CUDNN_NEG_INF_PAD : CUDNN_ZERO_PAD)
+      .set(CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS, CUDNN_TYPE_INT64, std::int64_t{2});
+  for (const auto& [name, size] : {std::pair{CUDNN_ATTR_RESAMPLE_WINDOW_DIMS, &PoolAxis::size},
+                                   {CUDNN_ATTR_RESAMPLE_STRIDES, &PoolAxis::stride},
+                                   {CUDNN_ATTR_RESAMPLE_PRE_PADDINGS, &PoolAxis::pad},
+                                   {CUDNN_ATTR_RESAMPLE_POST_PADDINGS, &PoolAxis::pad}}) {
+    const std::array<cudnnFraction_t, 2> sizes{{{pool.height.*size, 1}, {pool.width.*size, 1}}};
+    window.set_array(name, CUDNN_TYPE_FRACTION, sizes.size(), sizes.data());
+  }
+  return Descriptor(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR)
+      .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, describe(node.inputs[0]))
+      .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC, describe(node.output))
+      .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC, {window.finalize("pooling window")})
+      .finalize("pooling");
 }
 
 Descriptor pointwise(const Node& node) {
@@ -148,7 +176,8 @@ std::vector<GraphTensor> real_tensors(const Graph& graph) {
 Descriptor build_graph(const Graph& graph, cudnnHandle_t handle) {
   std::vector<Descriptor> operations;
   for (const Node& node : graph) {
-    operations.push_back(node.conv ? convolution(node) : pointwise(node));
+    const auto other = node.pool ? pooling : pointwise;
+    operations.push_back(node.conv ? convolution(node) : other(node));
   }
   Descriptor built(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
   built.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations);

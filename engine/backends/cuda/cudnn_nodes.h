@@ -9,6 +9,7 @@
 #include "engine/backends/cuda/cudnn_descriptor.h"
 #include "engine/problem/tensor.h"
 #include "kernels/conv_shape.h"
+#include "kernels/pool_shape.h"
 
 namespace opscope::cudnn {
 
@@ -23,7 +24,7 @@ struct GraphTensor {
   std::int64_t bytes() const { return TensorSpec{.dtype = dtype, .dims = dims}.bytes(); }
 };
 
-/// One operation of a graph: a convolution if `conv` is set, else the pointwise `mode`.
+/// One operation of a graph: a convolution or a pooling if that is set, else the pointwise `mode`.
 struct Node {
   std::vector<GraphTensor> inputs;  ///< For a convolution, in the order of ConvPass.
   GraphTensor output;
@@ -31,6 +32,8 @@ struct Node {
   std::optional<ConvShape> conv;
   ConvPass pass = ConvPass::forward;
   cudnnPointwiseMode_t mode = CUDNN_POINTWISE_IDENTITY;
+  float scale = 1;  ///< Of a convolution's result.
+  std::optional<PoolShape> pool;
 };
 
 /// Operations that cuDNN runs as one launch.

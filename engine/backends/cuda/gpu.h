@@ -3,12 +3,21 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 
-#include "engine/backends/cuda/cudnn_planner.h"
+#include "engine/backends/clocks.h"
+#include "engine/problem/tensor.h"
+#include "kernels/cuda/queue.h"
 
 namespace opscope {
 
 using GpuMemory = std::unique_ptr<void, void (*)(void*)>;
+
+struct GpuTime {
+  double us = 0;
+  bool hold_expired = false;  ///< The stream went ahead before all the work was queued.
+};
 
 /// Everything that needs a real GPU, so that all else can be tested without one.
 /// Calls take effect in order.
@@ -16,19 +25,27 @@ class Gpu {
  public:
   virtual ~Gpu() = default;
 
-  virtual cudnn::Target target() const = 0;
+  virtual cuda::Queue queue() const = 0;
   virtual std::int64_t free_memory() const = 0;
-
   /// Throws OutOfMemory.
   virtual GpuMemory allocate(std::int64_t bytes) = 0;
-  // The copies are over when they return.
+  // These two are over when they return.
   virtual void upload(void* target, const void* source, std::int64_t bytes) = 0;
   virtual void download(void* target, const void* source, std::int64_t bytes) = 0;
+  virtual void copy(void* target, const void* source, std::int64_t bytes) = 0;
   virtual void set_bytes(void* target, std::uint8_t value, std::int64_t bytes) = 0;
-
-  virtual void execute(const cudnn::Launch& launch) = 0;
-  /// Waits for the work that `enqueue` starts, and returns its µs on the GPU's clock.
-  virtual double time_us(const std::function<void()>& enqueue) = 0;
+  /// Waits for the work that `enqueue` starts, and times it on the GPU's clock. With `held`, the
+  /// stream waits until `enqueue` has returned, so that no time passes between launches.
+  virtual GpuTime time(const std::function<void()>& enqueue, bool held) = 0;
+  /// Queues work that pushes everything else out of the L2 cache.
+  virtual void evict_cache() = 0;
+  virtual std::optional<Clocks> clocks() = 0;
+  /// The error that has broken the context for good. Empty while it works.
+  virtual std::string fault() = 0;
 };
+
+/// With `channels_last`, the copy on the GPU is in that order.
+void upload_tensor(Gpu& gpu, void* target, const Tensor& source, bool channels_last);
+Tensor download_tensor(Gpu& gpu, const TensorSpec& spec, const void* source, bool channels_last);
 
 }  // namespace opscope

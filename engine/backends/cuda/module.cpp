@@ -4,6 +4,7 @@
 
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cuda_gpu.h"
+#include "engine/backends/cuda/nvml.h"
 #include "engine/base/errors.h"
 
 namespace opscope {
@@ -21,34 +22,33 @@ std::string cudnn_version() {
   return fmt::format("{}.{}.{}", number / 10000, number % 10000 / 100, number % 100);
 }
 
-int attribute(cudaDeviceAttr which, int index) {
-  int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, which, index), "describe the device");
-  return value;
-}
-
 DeviceInfo describe_gpu(int index, int driver) {
   cudaDeviceProp properties{};
   check_cuda(cudaGetDeviceProperties(&properties, index), "describe the device");
   DeviceInfo info{.id = fmt::format("{}{}", id_prefix, index),
                   .name = properties.name,
                   .implementations = cuda_implementations(),
-                  .dtypes = {Dtype::f32, Dtype::f16, Dtype::s8},
+                  .dtypes = {Dtype::f32, Dtype::f16, Dtype::s8, Dtype::u8, Dtype::s16, Dtype::s32},
                   .memory_bytes = static_cast<std::int64_t>(properties.totalGlobalMem)};
   if (properties.major >= 8) {
-    info.dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+    info.dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16,
+                   Dtype::s8,  Dtype::u8,   Dtype::s16, Dtype::s32};
   }
-  const int clock_khz = attribute(cudaDevAttrClockRate, index);
+  const int clock_khz = device_attribute(cudaDevAttrClockRate, index);
   info.nominal_flops = 128e3 * clock_khz * properties.multiProcessorCount;
-  info.record = {
-      {"gpu", info.name},
-      {"compute_capability", fmt::format("{}.{}", properties.major, properties.minor)},
-      {"multiprocessors", std::to_string(properties.multiProcessorCount)},
-      {"max_clock_mhz", std::to_string(clock_khz / 1000)},
-      {"max_memory_clock_mhz", std::to_string(attribute(cudaDevAttrMemoryClockRate, index) / 1000)},
-      {"cuda_driver", cuda_version(driver)},
-      {"cuda_runtime", cuda_version(CUDART_VERSION)},
-      {"cudnn", cudnn_version()}};
+  info.record = {{"gpu", info.name},
+                 {"compute_capability", fmt::format("{}.{}", properties.major, properties.minor)},
+                 {"multiprocessors", std::to_string(properties.multiProcessorCount)},
+                 {"max_clock_mhz", std::to_string(clock_khz / 1000)},
+                 {"max_memory_clock_mhz",
+                  std::to_string(device_attribute(cudaDevAttrMemoryClockRate, index) / 1000)},
+                 {"cuda_driver", cuda_version(driver)},
+                 {"cuda_runtime", cuda_version(CUDART_VERSION)},
+                 {"cudnn", cudnn_version()}};
+  info.bus_id = pci_bus_id(index);
+  if (const std::string version = Nvml(info.bus_id).driver_version(); !version.empty()) {
+    info.record["driver"] = version;
+  }
   return info;
 }
 

@@ -9,21 +9,26 @@
 
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/preset.h"
 #include "engine/measure/verify.h"
 #include "engine/problem/operator.h"
+#include "engine/report/tables.h"
 #include "tests/support/expect.h"
 #include "tests/support/stand_in_gpu.h"
 
 namespace opscope::test {
 namespace {
 
-/// cuDNN has no s8 gradients, and without a driver it compiles no engine for a lone pointwise step.
+/// cuDNN has no s8 gradients. Without a driver it compiles no engine, which lone pointwise steps
+/// and channels-last pooling need.
 bool lacks_plan(const Case& one) {
   return one.impl == "cudnn-unfused" ||
-         (one.problem.dtype == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd"));
+         (one.problem.dtype == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd")) ||
+         (one.impl == "cudnn" && one.problem.op->family() == "pooling" &&
+          one.problem.layout == Layout::nhwc);
 }
 
 class Cudnn : public testing::Test {
@@ -54,15 +59,15 @@ class Cudnn : public testing::Test {
       }
       std::string outcome = "planned";
       try {
-        EXPECT_THAT(device->plan(one.problem, one.impl)->algorithm().name,
-                    testing::StartsWith("eng"));
+        const std::string algorithm = device->plan(one.problem, one.impl)->algorithm().name;
+        EXPECT_EQ(algorithm.starts_with("eng"), one.impl.starts_with("cudnn")) << algorithm;
       } catch (const Unsupported& reason) {
         outcome = reason.what();
         EXPECT_TRUE(lacks_plan(one)) << one.key() << ": " << outcome;
         EXPECT_THAT(outcome, HasSubstr("cuDNN"));
       }
-      ++outcomes[join({std::string(one.problem.op->name()), std::string(name_of(one.problem.dtype)),
-                       one.impl, outcome})];
+      ++outcomes[join(
+          {std::string(one.problem.op->name()), one.problem.dtype_label(), one.impl, outcome})];
     }
     for (const auto& [outcome, count] : outcomes) {
       std::cout << count << " x " << outcome << '\n';
@@ -73,24 +78,67 @@ class Cudnn : public testing::Test {
   DeviceInfo info{.id = "cuda:0",
                   .name = "stand-in",
                   .implementations = cuda_implementations(),
-                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8},
+                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8, Dtype::u8,
+                             Dtype::s16, Dtype::s32},
                   .memory_bytes = gibibyte,
                   .nominal_flops = 1e9};
 };
 
 TEST_F(Cudnn, PlansEveryPreset) {
-  for (const char* preset : {"quick", "mxnet-int8", "tf-fused-conv", "nervana-int16"}) {
-    expect_plans({.presets = {{preset}}, .filter = "^conv_(?!.*dtype=s16)"});
+  for (const Preset& preset : builtin_presets()) {
+    expect_plans({.presets = {{preset.name}}});
   }
 }
 
-TEST_F(Cudnn, SaysThatItLacksWhatOnlyTheCpuHas) {
+TEST_F(Cudnn, MxnetInt8AlsoGetsTheFastEnginesThatWriteS8) {
   const std::unique_ptr<Device> device = open();
-  for (const char* key :
-       {"max_pool:n=1,c=1,h=4,w=4,r=2,s=2", "n=1,c=1,h=4,w=4,k=1,r=2,s=2,dtype=s16"}) {
-    const auto run = measure(*device, select_cases({.shapes = {key}}, info), {});
-    EXPECT_EQ(run.results.at(0)->verdict.status, Status::unsupported);
-    EXPECT_THAT(run.results[0]->verdict.reason, testing::StartsWith("cudnn has no "));
+  const std::vector<Case> cases =
+      select_cases({.presets = {{"mxnet-int8"}}, .filter = "out_dtype=s8"}, info);
+  EXPECT_EQ(cases.size(), 18);
+  for (const Case& one : cases) {
+    EXPECT_EQ(one.problem.out_dtype(), Dtype::s8);
+    EXPECT_THAT(device->plan(one.problem, one.impl)->algorithm().warnings, testing::IsEmpty())
+        << one.key();
+  }
+}
+
+TEST_F(Cudnn, TheRequantizedPathIsCheckedLabelledAndComparedWithF32) {
+  const Selection selection{
+      .shapes = {"mb1ic16ih6oc16kh3"},
+      .choices = {.dtypes = {"f32", "s8"}, .impls = {"cudnn"}, .out_dtypes = {"s32", "s8"}}};
+  const auto run = measure(*open(), select_cases(selection, info), {.max_time_s = 0.001});
+  ASSERT_EQ(run.cases.size(), 3);
+  EXPECT_EQ(run.results[2]->verdict.status, Status::ok) << run.results[2]->verdict.reason;
+  EXPECT_EQ(parse_key(run.cases[2].key()).problem.out_dtype(), Dtype::s8);
+  EXPECT_THAT(run_report(run), HasSubstr("s8→s8: geomean"));
+}
+
+TEST_F(Cudnn, PoolingIsHeldToItsOwnRoundingRule) {
+  const std::string shape = "n=2,c=3,h=20,w=20,r=2,s=2,pad_h=1,dtype=s8,layout=nchw,impl=cudnn";
+  const auto run = measure(
+      *open(),
+      select_cases(
+          {.shapes =
+               {"max_pool:" + shape, "avg_pool:" + shape, "avg_pool:zero_point=3," + shape,
+                "max_pool:n=1,c=1,h=5,w=5,r=2,s=2,stride_w=2,ceil_mode=1,dtype=s8,impl=cudnn"}},
+          info),
+      {.max_time_s = 0.001});
+  EXPECT_EQ(run.results[0]->verdict.status, Status::ok) << run.results[0]->verdict.reason;
+  EXPECT_EQ(run.results[1]->verdict.status, Status::inexact);
+  EXPECT_THAT(run.results[1]->verdict.reason, HasSubstr("breaks ties"));
+  EXPECT_THAT(run.results[2]->verdict.reason, HasSubstr("zero point"));
+  EXPECT_THAT(run.results[3]->verdict.reason, HasSubstr("ceil mode"));
+}
+
+TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForChannelsLastPooling) {
+  if (!dlopen("libcuda.so.1", RTLD_LAZY)) {
+    GTEST_SKIP() << "there is no libcuda.so.1, not even the toolkit's stub";
+  }
+  for (const std::string op : {"max_pool", "avg_pool"}) {
+    const Problem problem =
+        make_case(op + ":n=2,c=64,h=28,w=28,r=3,s=3,dtype=s8,layout=nhwc").problem;
+    EXPECT_FALSE(cudnn::engine_configs(cudnn::pool_recipe(problem).alternatives[0], target).empty())
+        << op;
   }
 }
 

@@ -6,6 +6,8 @@
 #include "engine/measure/fill.h"
 #include "engine/measure/verify.h"
 #include "tests/support/expect.h"
+#include "tests/support/kernel_properties.h"
+#include "tests/support/property.h"
 
 namespace opscope::test {
 namespace {
@@ -35,14 +37,38 @@ class RealGpu : public testing::Test {
   std::unique_ptr<Device> device;
 };
 
-TEST_F(RealGpu, PassesTheGoldenConvolutions) {
-  for (const char* prefix : {"conv_fwd", "conv_bwd", "conv_bias", "conv_int8"}) {
-    for (const auto& file : golden_files(prefix)) {
-      for (const Verification& row : verify(*device, read_golden(file), {})) {
-        EXPECT_TRUE(is_valid(row.verdict.status))
-            << row.name << ' ' << row.impl << ": " << row.verdict.reason;
-      }
+TEST_F(RealGpu, PassesEveryGoldenCase) {
+  for (const auto& file : golden_files("")) {
+    const std::vector<Verification> rows = verify(*device, read_golden(file), {});
+    EXPECT_TRUE(std::ranges::any_of(rows, [](const auto& row) {
+      return is_valid(row.verdict.status);
+    })) << file;
+    for (const Verification& row : rows) {
+      EXPECT_FALSE(is_failure(row.verdict.status))
+          << row.name << ' ' << row.impl << ": " << row.verdict.reason;
     }
+  }
+}
+
+TEST_F(RealGpu, OwnKernelsGiveTheReferencesBytes) {
+  for (const auto pick_key : {pick_pooling, pick_rowwise, pick_plain_pass, pick_small_convolution,
+                              pick_long_convolution, pick_aligned_convolution}) {
+    check_property(100, [&] { assert_the_references_bytes(*device, "cuda", pick_key()); });
+  }
+  check_property(100, [&] { assert_the_cpus_fill(*device); });
+}
+
+TEST_F(RealGpu, OwnKernelsReachPast2To31ElementsAndBatch65535) {
+  expect_no_failure({.shapes = {"max_pool:n=70000,c=32,h=32,w=32,r=1,s=1,layout=nhwc,impl=cuda",
+                                "conv_fwd:n=70000,c=16,h=4,w=4,k=16,r=3,s=3,dtype=s8,impl=cuda"}});
+}
+
+TEST_F(RealGpu, TheStreamCanBeHeldForCudnnAndForOurKernels) {
+  const Selection selection{.shapes = {"ic64ih14oc64kh3", "sub_scale_sum:rows=8,cols=64"}};
+  const auto run = measure(*device, select_cases(selection, device->info()), {.max_time_s = 0.05});
+  for (const std::optional<Result>& result : run.results) {
+    ASSERT_TRUE(result->timing) << result->verdict.reason;
+    EXPECT_THAT(result->warnings, testing::Not(testing::Contains(HasSubstr("launch gaps"))));
   }
 }
 
@@ -69,8 +95,10 @@ TEST_F(RealGpu, RunsEveryOpInEveryFloatType) {
        .choices = {find_preset("quick").possible_ops(), {"f32", "tf32", "f16", "bf16"}}});
 }
 
-TEST_F(RealGpu, RunsTheClassicPresets) {
-  expect_no_failure({.presets = {{"mxnet-int8"}, {"tf-fused-conv"}}, .batches = {8}});
+TEST_F(RealGpu, RunsEveryPreset) {
+  for (const Preset& preset : builtin_presets()) {
+    expect_no_failure({.presets = {{preset.name}}, .batches = {8}});
+  }
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ class Stored : public testing::Test {
     const Selection selection{.shapes = {"ic8ih8oc8kh3n\"it's*2\"", "mb99999ic999ih999oc9kh1"},
                               .choices = {.dtypes = {"f32", "s8", "tf32"}, .impls = {"onednn"}}};
     return record_run({cpu, select_cases(selection, cpu), {.max_time_s = 0.005}, label, path},
-                      [](const auto&) {}, observer, {});
+                      {observer});
   }
 
   void expect_refused_and_untouched(const std::string& cause) const {

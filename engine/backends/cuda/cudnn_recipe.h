@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/backends/cuda/cudnn_nodes.h"
+#include "engine/problem/problem.h"
+
+namespace opscope::cudnn {
+
+/// How cuDNN can compute a problem.
+struct Recipe {
+  std::vector<GraphTensor> inputs;  ///< In the problem's order.
+  GraphTensor output;
+  /// Ways to say the main step. The plans of all of them compete.
+  std::vector<Graph> alternatives;
+  /// Steps launched one by one after it.
+  std::vector<Graph> followers;
+};
+
+}  // namespace opscope::cudnn

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/backends/cuda/cudnn_planner.h"
+#include "engine/backends/cuda/gpu.h"
+
+namespace opscope {
+
+/// A GPU with NVIDIA's libraries open on its stream.
+class LibraryGpu : public virtual Gpu {
+ public:
+  virtual cudnn::Target target() const = 0;
+  virtual void execute(const cudnn::Launch& launch) = 0;
+};
+
+}  // namespace opscope

@@ -1,0 +1,191 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "engine/base/names.h"
+#include "engine/cli/output.h"
+#include "engine/cli/terminal_run.h"
+#include "engine/history/import.h"
+#include "engine/report/labels.h"
+#include "engine/report/run_filter.h"
+#include "engine/report/tables.h"
+#include "engine/report/trend_report.h"
+
+namespace opscope {
+namespace {
+
+struct HistoryCommands {
+  const Arguments& arguments;
+  RunFilter filter;
+  std::string run;
+  std::string text;
+  std::vector<std::string> names;  ///< Of runs or files.
+  bool confirmed = false;
+
+  History reader() const { return {arguments.history_path(), History::Access::read}; }
+  History writer() const { return {arguments.history_path(), History::Access::write}; }
+
+  Run load(const std::string& name) const {
+    History history = reader();
+    return history.load(history.find(name));
+  }
+
+  int list() const {
+    const std::vector<RunInfo> all = reader().list();
+    print(arguments, filter_runs(all, filter), runs_table, encode_run_list);
+    if (all.empty()) {
+      say(fmt::format("There are no runs in {} yet.", arguments.history_path().string()));
+    }
+    return exit_ok;
+  }
+
+  int show() const {
+    print_run(arguments, load(run));
+    return exit_ok;
+  }
+
+  int export_runs() const {
+    std::vector<Run> runs(names.size());
+    std::ranges::transform(names, runs.begin(),
+                           [&](const std::string& name) { return load(name); });
+    Arguments chosen = arguments;
+    if (chosen.format.empty()) {
+      chosen.format = to_lower(chosen.output).ends_with(".json") ? "json" : "csv";
+    }
+    if (chosen.format == "gbench") {
+      write_output(chosen, encode_gbench(runs));
+    } else {
+      print(
+          chosen, runs, [](const auto& all) { return join(names_of(all, run_report), "\n"); },
+          encode_export);
+    }
+    return exit_ok;
+  }
+
+  int import() const {
+    chosen_encoding(arguments);
+    ImportSummary total;
+    for (const std::string& file : names) {
+      for (const auto& [arrival, count] : import_history(file, arguments.history_path()).runs) {
+        total.runs[arrival] += count;
+      }
+    }
+    print(
+        arguments, total, [](const ImportSummary& all) { return all.describe() + '\n'; },
+        encode_import);
+    return exit_ok;
+  }
+
+  int trend() const {
+    const std::vector<TrendPoint> points = reader().trend(parse_key(text).key());
+    if (points.empty()) {
+      throw InputError("no run has a result for " + in_quotes(text));
+    }
+    print(arguments, points, trend_table, encode_trend);
+    return exit_ok;
+  }
+
+  int remove() const {
+    std::vector<std::int64_t> ids;
+    for (const std::string& name : names) {
+      add_once(ids, reader().find(name));
+    }
+    const std::string which =
+        fmt::format("run{} {}", ids.size() == 1 ? "" : "s", fmt::join(ids, ", "));
+    if (!confirmed && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {
+      std::cerr << "Delete " << which << " for good? [y/N] ";
+      if (std::string answer;
+          !std::getline(std::cin, answer) || !to_lower(trim(answer)).starts_with('y')) {
+        say("Nothing was deleted.");
+        return exit_ok;
+      }
+    }
+    writer().remove(ids);
+    say("Deleted " + which + '.');
+    return exit_ok;
+  }
+
+  /// Finds the run first, so that a mistake creates no history.
+  template <auto Change>
+  int change() const {
+    const std::int64_t id = reader().find(run);
+    (writer().*Change)(id, text);
+    return exit_ok;
+  }
+
+  int pin() const {
+    const std::int64_t id = run.empty() ? 0 : reader().find(run);
+    writer().pin_baseline(id);
+    return exit_ok;
+  }
+
+  template <auto MakeRequest>
+  int measure() const {
+    const TerminalRun terminal;
+    const Run stored = load(run);
+    hold_to_isa_of(stored.info);
+    RunRequest request = MakeRequest(stored, arguments.history_path());
+    request.label = text.empty() ? request.label : text;
+    return terminal.record_and_print(arguments, request);
+  }
+};
+
+}  // namespace
+
+void add_history_commands(CLI::App& app, Commands& commands) {
+  using Own = HistoryCommands;
+  const auto own = std::make_shared<Own>(Own{commands.arguments});
+  CLI::App& history = *app.add_subcommand("history", "Stored runs")->require_subcommand(1);
+  const auto add = [&](const char* name, const char* help,
+                       int (Own::*action)() const) -> CLI::App& {
+    return commands.add(history, name, help, [own, action] { return (*own.*action)(); });
+  };
+  const auto add_for_run = [&](const char* name, const char* help, auto action) -> CLI::App& {
+    CLI::App& command = add(name, help, action);
+    command.add_option("RUN", own->run, run_help)->required();
+    return command;
+  };
+
+  CLI::App& list = add("list", "List the runs, newest first", &Own::list);
+  list.add_option("--search", own->filter.words,
+                  "Words in the label, notes, presets, device or host");
+  list.add_option("--preset", own->filter.preset, "Only runs of this preset");
+  list.add_option("--device", own->filter.device, "A device's id, or a part of its name");
+  list.add_option("--since", own->filter.since, "The first day")->type_name("YYYY-MM-DD");
+  list.add_option("--until", own->filter.until, "The last day")->type_name("YYYY-MM-DD");
+  add_for_run("show", "Show one run", &Own::show);
+  add("trend", "Show one case over all runs", &Own::trend)
+      .add_option("KEY", own->text, "The case's key")
+      ->required();
+
+  CLI::App& exporting =
+      add("export", "Write runs as CSV, or as JSON with every sample", &Own::export_runs);
+  exporting.add_option("RUN", own->names, run_help)->required();
+  exporting.add_option("-o,--output", commands.arguments.output, "Write to a file")
+      ->type_name("FILE");
+  add("import", "Merge other histories into this one", &Own::import)
+      .add_option("FILE", own->names, "Histories")
+      ->required();
+
+  add_for_run("repeat", "Measure a run's cases again, with its settings",
+              &Own::measure<request_to_repeat>)
+      .add_option("--label", own->text, "In place of the run's own");
+  add_for_run("resume", "Measure the rest of a stopped or interrupted run",
+              &Own::measure<request_to_resume>);
+  add_for_run("rename", "Set a run's label", &Own::change<&History::rename>)
+      .add_option("LABEL", own->text)
+      ->required();
+  add_for_run("note", "Set a run's notes", &Own::change<&History::set_notes>)
+      .add_option("TEXT", own->text)
+      ->required();
+  add_for_run("pin", "Make a run the baseline", &Own::pin);
+  add("unpin", "Have no baseline", &Own::pin);
+
+  CLI::App& removing = add("delete", "Delete runs", &Own::remove);
+  removing.add_option("RUN", own->names, run_help)->required();
+  removing.add_flag("-y,--yes", own->confirmed, "Do not ask, even on a terminal");
+}
+
+}  // namespace opscope

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "engine/cli/commands.h"
+#include "engine/report/records.h"
+#include "engine/report/table.h"
+
+namespace opscope {
+
+/// A line on standard error.
+void say(const std::string& message);
+
+/// To standard output, or to the file that `--output` names.
+void write_output(const Arguments& arguments, const std::string& text);
+
+/// Throws an InputError for a format that only runs have.
+std::optional<Encoding> chosen_encoding(const Arguments& arguments);
+
+/// Writes `data` with `for_people` or `encode`, whichever the format calls for.
+template <class Data, class ForPeople, class Encode>
+void print(const Arguments& arguments, const Data& data, ForPeople for_people, Encode encode) {
+  if (const std::optional<Encoding> encoding = chosen_encoding(arguments)) {
+    write_output(arguments, encode(data, *encoding));
+  } else if constexpr (std::is_same_v<std::invoke_result_t<ForPeople, const Data&>, Table>) {
+    write_output(arguments, to_text(std::invoke(for_people, data)));
+  } else {
+    write_output(arguments, std::invoke(for_people, data));
+  }
+}
+
+void print_run(const Arguments& arguments, const Run& run);
+
+}  // namespace opscope

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stop_token>
+
+#include "engine/cli/commands.h"
+#include "engine/cli/signal_watcher.h"
+#include "engine/history/recorder.h"
+
+namespace opscope {
+
+/// A run with its progress on the terminal, which a signal stops. Make it before any thread.
+class TerminalRun {
+ public:
+  TerminalRun();
+
+  RecordedRun record(const RunRequest& request) const;
+  /// Also prints the run. Returns the exit status.
+  int record_and_print(const Arguments& arguments, const RunRequest& request) const;
+
+ private:
+  std::stop_source stop_;
+  SignalWatcher signals_;
+};
+
+/// Throws what kept the run from being saved or finished, if anything did.
+int exit_status_of(const RecordedRun& recorded);
+
+}  // namespace opscope

@@ -1,0 +1,117 @@
+#include "engine/history/connection.h"
+
+#include <SQLiteCpp/Backup.h>
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "engine/history/schema.h"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::unique_ptr<SQLite::Database> connect(const std::string& name, int flags) {
+  constexpr int busy_timeout_ms = 10'000;
+  auto database = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
+  database->exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
+  return database;
+}
+
+/// Absolute, since SQLite gives some relative names a meaning.
+fs::path checked_file(const fs::path& path) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    throw std::runtime_error("it is not a regular file");
+  }
+  return fs::weakly_canonical(fs::absolute(path));
+}
+
+/// The permission bits count for root too: someone meant to protect the file.
+bool is_writable(const fs::path& path) {
+  constexpr fs::perms any =
+      fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  return access(path.c_str(), W_OK) == 0 &&
+         (fs::status(path).permissions() & any) != fs::perms::none;
+}
+
+std::unique_ptr<SQLite::Database> connect_to_existing(const fs::path& file) {
+  if (is_writable(file) && is_writable(file.parent_path())) {
+    return connect(file, SQLite::OPEN_READWRITE);
+  }
+  if (fs::exists(file.string() + "-wal")) {
+    return connect(file, SQLite::OPEN_READONLY);
+  }
+  // Otherwise SQLite would need to make its log files, and leave them behind read-only.
+  std::string uri = "file:";
+  for (const char letter : file.string()) {
+    uri += letter == '/' ? "/" : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return connect(uri + "?immutable=1", SQLite::OPEN_READONLY | SQLite::OPEN_URI);
+}
+
+void copy_database(SQLite::Database& from, SQLite::Database& to) {
+  SQLite::Backup backup(to, from);
+  backup.executeStep();
+  if (backup.getRemainingPageCount() != 0 || backup.getTotalPageCount() == 0) {
+    throw std::runtime_error("it is too busy to be copied");
+  }
+}
+
+/// An earlier backup is never replaced, and a partial one is never left.
+void back_up(const fs::path& file, int version) {
+  fs::path backup = fmt::format("{}.format{}.bak", file.string(), version);
+  for (int number = 2; fs::exists(backup); ++number) {
+    backup = fmt::format("{}.format{}-{}.bak", file.string(), version, number);
+  }
+  const fs::path draft = backup.string() + ".part";
+  fs::remove(draft);
+  try {
+    const std::unique_ptr<SQLite::Database> source = connect(file, SQLite::OPEN_READWRITE);
+    SQLite::Statement copy(*source, "VACUUM INTO ?");
+    copy.bind(1, draft.string());
+    copy.exec();
+    fs::rename(draft, backup);
+  } catch (const std::exception& error) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw std::runtime_error(fmt::format("it is of an older format, and its backup {} failed: {}",
+                                         backup.string(), error.what()));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<SQLite::Database> connect_to_read(const fs::path& path) {
+  const fs::path file = checked_file(path);
+  std::unique_ptr<SQLite::Database> stored = fs::exists(file) ? connect_to_existing(file) : nullptr;
+  const int version = stored ? format_of(*stored) : 0;
+  if (version == history_version) {
+    return stored;
+  }
+  std::unique_ptr<SQLite::Database> temporary = connect("", SQLite::OPEN_READWRITE);
+  if (version > 0) {
+    copy_database(*stored, *temporary);
+  }
+  bring_up_to_date(*temporary, [](int) {});
+  return temporary;
+}
+
+std::unique_ptr<SQLite::Database> connect_to_write(const fs::path& path) {
+  const fs::path file = checked_file(path);
+  std::error_code error;
+  if (fs::create_directories(file.parent_path(), error); error) {
+    throw std::system_error(error, "its folder cannot be made");
+  }
+  if (fs::exists(file) && !is_writable(file)) {
+    throw std::runtime_error("it is read-only");
+  }
+  if (!is_writable(file.parent_path())) {
+    throw std::runtime_error("its folder is read-only");
+  }
+  auto database = connect(file, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+  bring_up_to_date(*database, [&](int version) { back_up(file, version); });
+  return database;
+}
+
+}  // namespace opscope

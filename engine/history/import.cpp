@@ -1,0 +1,38 @@
+#include "engine/history/import.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "engine/base/errors.h"
+#include "engine/base/text.h"
+
+namespace opscope {
+
+std::string ImportSummary::describe() const {
+  constexpr std::array words{"added", "merged into one that was here", "known already",
+                             "left out while being measured"};
+  std::vector<std::string> parts;
+  parts.reserve(runs.size());
+  for (const auto& [arrival, count] : runs) {
+    parts.push_back(counted(count, "run") + ' ' + words.at(static_cast<std::size_t>(arrival)));
+  }
+  return parts.empty() ? "it has no runs" : join(parts);
+}
+
+ImportSummary import_history(const std::filesystem::path& source,
+                             const std::filesystem::path& target, const std::stop_token& stop) {
+  if (std::error_code error; !std::filesystem::exists(source, error)) {
+    throw InputError(fmt::format("cannot import {}: there is no such file", source.string()));
+  }
+  History from(source, History::Access::read);
+  const std::vector<RunInfo> runs = from.list();
+  History into(target, History::Access::write);
+  ImportSummary summary;
+  for (std::size_t i = runs.size(); i > 0 && !stop.stop_requested(); --i) {
+    ++summary.runs[into.import(from.load(runs[i - 1].id))];
+  }
+  return summary;
+}
+
+}  // namespace opscope

@@ -1,0 +1,255 @@
+#include "engine/report/comparison_report.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/measure/statistics.h"
+#include "engine/report/labels.h"
+#include "engine/report/speedup.h"
+
+namespace opscope {
+namespace {
+
+const Result* timed_result(const Run& run, std::optional<std::size_t> position) {
+  const bool timed = position && run.results[*position] && run.results[*position]->timing;
+  return timed ? &*run.results[*position] : nullptr;
+}
+
+Cell median_cell(const Result* result) {
+  return result ? Cell{format_time(result->timing->median_us), result->timing->median_us} : Cell{};
+}
+
+std::vector<float> all_samples(const Result& result) {
+  std::vector<float> samples;
+  for (const Round& round : result.rounds) {
+    samples.insert(samples.end(), round.times_us.begin(), round.times_us.end());
+  }
+  return samples;
+}
+
+/// Shares rather than counts, since runs differ in how many samples they have. A sample outside
+/// the range counts at its nearer end.
+Line histogram(const std::vector<float>& samples, double low, double high, double unit_us) {
+  constexpr int bins = 40;
+  const double width = std::max(high - low, 1e-3 * high) / bins;
+  Line line{.style = Line::Style::area};
+  for (int bin = -1; bin <= bins; ++bin) {
+    line.points.push_back({(low + (bin + 0.5) * width) / unit_us});
+  }
+  for (const float us : samples) {
+    const auto bin = static_cast<std::size_t>(std::clamp((us - low) / width, 0.0, bins - 1.0));
+    line.points[bin + 1].y += 100 / static_cast<double>(samples.size());
+  }
+  return line;
+}
+
+}  // namespace
+
+ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::move(compared)) {
+  std::vector<Case> cases;
+  for (std::size_t i = 0; i < compared_.comparisons.size(); ++i) {
+    for (std::size_t row = 0; row < compared_.comparisons[i].rows.size(); ++row) {
+      Case& one = cases.emplace_back(case_of(entries_.emplace_back(Entry{i, row})));
+      one.impl = compared_.comparisons[i].across_devices ? "" : one.impl;
+    }
+  }
+  std::vector<std::size_t> positions(cases.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  const VariantLabels variants = variant_labels(cases, positions);
+  for (const std::size_t i : positions) {
+    entries_[i].label = trim(cases[i].name + ' ' + variants.each[i]);
+  }
+  std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
+    return row_of(entry).judgement ? row_of(entry).judgement->ratio : 0;
+  });
+}
+
+const ComparisonRow& ComparisonReport::row_of(const Entry& entry) const {
+  return compared_.comparisons[entry.comparison].rows[entry.row];
+}
+
+const Case& ComparisonReport::case_of(const Entry& entry) const {
+  const ComparisonRow& row = row_of(entry);
+  return row.a ? compared_.runs.front().cases[*row.a]
+               : compared_.runs[entry.comparison + 1].cases[*row.b];
+}
+
+std::string ComparisonReport::heading() const {
+  const auto title = [](const Run& run) {
+    return printable(fmt::format("{} ({})", run_title(run.info), device_label(run.info)));
+  };
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; const Comparison& comparison : compared_.comparisons) {
+    std::string text =
+        fmt::format("{} against {}\n", title(compared_.runs[++i]), title(compared_.runs.front()));
+    text += comparison.differences.empty() ? "The set-up is the same.\n" : "What differs:\n";
+    for (const Difference& difference : comparison.differences) {
+      text += "  " + printable(difference.describe()) + '\n';
+    }
+    parts.push_back(text + comparison.summary() + '\n');
+  }
+  return join(parts, "\n");
+}
+
+Table ComparisonReport::table() const {
+  const bool several = compared_.comparisons.size() > 1;
+  Table table{{{"Case"},
+               {"Verdict", false, "unclear: the noise allows both a change and none"},
+               {"Ratio", true, "Its time over that in the first run"},
+               {"Range", true, "The ratios that the noise allows"},
+               {fmt::format("Run {}", compared_.runs.front().info.id), true},
+               {several ? "Time" : fmt::format("Run {}", compared_.runs.back().info.id), true},
+               {"Notes"}}};
+  if (several) {
+    table.columns.insert(table.columns.begin() + 1, {"Run", true});
+  }
+  for (const Entry& entry : entries_) {
+    const ComparisonRow& row = row_of(entry);
+    const Run& later = compared_.runs[entry.comparison + 1];
+    const std::optional<Judgement>& judged = row.judgement;
+    std::vector<Cell>& cells = table.rows.emplace_back(std::vector<Cell>{
+        {entry.label},
+        {std::string(name_of(row.change()))},
+        judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
+        judged ? Cell{fmt::format("{:.2f} – {:.2f}", judged->low, judged->high), judged->low}
+               : Cell{},
+        median_cell(timed_result(compared_.runs.front(), row.a)),
+        median_cell(timed_result(later, row.b)),
+        {join(row.notes, "; ")}});
+    if (several) {
+      cells.insert(cells.begin() + 1, {std::to_string(later.info.id), later.info.id});
+    }
+  }
+  return table;
+}
+
+Chart ComparisonReport::ratio_chart() const {
+  constexpr std::array colours{Change::faster, Change::slower, Change::same, Change::unclear};
+  const bool several = compared_.comparisons.size() > 1;
+  const std::string first = run_title(compared_.runs.front().info);
+  Chart chart{
+      .id = "ratio",
+      .name = "Ratio",
+      .title = (several ? "Each run" : run_title(compared_.runs.back().info)) + " against " + first,
+      .subtitle = several ? "" : compared_.comparisons.front().summary(),
+      .axis = fmt::format("Time over run {}'s (lower is better)", compared_.runs.front().info.id),
+      .baseline = 1.0,
+      .series = names_of(colours, [](Change change) { return name_of(change); })};
+  for (std::size_t position = 0; const Entry& entry : entries_) {
+    const ComparisonRow& row = row_of(entry);
+    Bar bar{.position = position++, .text = join(row.notes)};
+    if (const std::optional<Judgement>& judged = row.judgement) {
+      bar = {bar.position,
+             static_cast<std::size_t>(std::ranges::find(colours, judged->change) - colours.begin()),
+             judged->ratio,
+             judged->low,
+             judged->high,
+             fmt::format("{} {}{}", format_ratio(judged->ratio), name_of(judged->change),
+                         row.inexact ? ", inexact" : "")};
+    }
+    const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
+    chart.groups.push_back({entry.label + (several ? fmt::format(", run {}", id) : ""), {bar}});
+  }
+  return chart;
+}
+
+std::map<std::size_t, std::vector<ComparisonReport::Side>> ComparisonReport::sides_by_case() const {
+  std::map<std::size_t, std::vector<Side>> sides;
+  std::map<std::string, std::size_t> first_of;
+  for (std::size_t position = 0; position < entries_.size(); ++position) {
+    const Entry& entry = entries_[position];
+    const ComparisonRow& row = row_of(entry);
+    const auto [first, is_new] =
+        first_of.try_emplace(case_of(entry).key() + case_of(entry).fill, position);
+    std::vector<Side>& own = sides[first->second];
+    if (const Result* const result = timed_result(compared_.runs.front(), row.a);
+        result && is_new) {
+      own.push_back({0, result, position});
+    }
+    if (const Result* const result = timed_result(compared_.runs[entry.comparison + 1], row.b)) {
+      own.push_back({entry.comparison + 1, result, position});
+    }
+    std::ranges::sort(own, {}, &Side::run);
+  }
+  return sides;
+}
+
+Chart ComparisonReport::times_chart() const {
+  const std::map<std::size_t, std::vector<Side>> cases = sides_by_case();
+  double longest = 0;
+  for (const auto& [position, sides] : cases) {
+    for (const Side& side : sides) {
+      longest = std::max(longest, side.result->timing->median_us);
+    }
+  }
+  const TimeUnit unit = time_unit_for(longest);
+  Chart chart{.id = "times",
+              .name = "Times",
+              .title = "Time per launch",
+              .axis = fmt::format("Median time in {} (lower is better)", unit.name),
+              .series = names_of(compared_.runs, [](const Run& run) {
+                return run_title(run.info) + ", " + run.info.device_name;
+              })};
+  for (const auto& [position, sides] : cases) {
+    BarGroup& group = chart.groups.emplace_back(BarGroup{entries_[position].label});
+    for (const auto& [run, result, row] : sides) {
+      const Timing& timing = *result->timing;
+      group.bars.push_back({row, run, timing.median_us / unit.us, timing.low_us / unit.us,
+                            timing.high_us / unit.us,
+                            format_time(timing.median_us) +
+                                (result->verdict.status == Status::inexact ? " inexact" : "")});
+    }
+    if (sides.empty()) {
+      group.bars.push_back({.position = position, .text = join(row_of(entries_[position]).notes)});
+    }
+  }
+  return chart;
+}
+
+Chart ComparisonReport::distribution_chart(std::size_t position) const {
+  Chart chart{.id = "samples",
+              .name = "Samples",
+              .title = entries_.at(position).label,
+              .axis = "% of samples",
+              .x_axis = "Time"};
+  for (const auto& [first, sides] : sides_by_case()) {
+    if (std::ranges::count(sides, position, &Side::position) == 0) {
+      continue;
+    }
+    double low = INFINITY;
+    double high = 0;
+    for (const Side& side : sides) {
+      low = std::min(low, quantile(all_samples(*side.result), 0));
+      high = std::max(high, quantile(all_samples(*side.result), 0.95));
+    }
+    const TimeUnit unit = time_unit_for(high);
+    chart.x_axis = fmt::format("Time in {}", unit.name);
+    chart.subtitle = "The last bin holds all slower ones";
+    for (const Side& side : sides) {
+      chart.series.push_back(run_title(compared_.runs[side.run].info));
+      chart.lines.push_back(histogram(all_samples(*side.result), low, high, unit.us));
+    }
+  }
+  return chart;
+}
+
+std::string ComparisonReport::describe_row(std::size_t position) const {
+  const ComparisonRow& row = row_of(entries_.at(position));
+  std::vector<std::string> lines{entries_[position].label, std::string(name_of(row.change()))};
+  if (row.judgement) {
+    lines.back() += fmt::format(": {} ({:.2f} – {:.2f})", format_ratio(row.judgement->ratio),
+                                row.judgement->low, row.judgement->high);
+  }
+  lines.insert(lines.end(), row.notes.begin(), row.notes.end());
+  return join(lines, "\n");
+}
+
+std::string ComparisonReport::text() const {
+  return heading() + '\n' + to_text(table());
+}
+
+}  // namespace opscope

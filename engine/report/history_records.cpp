@@ -1,0 +1,136 @@
+#include <set>
+
+#include "engine/history/import.h"
+#include "engine/report/comparison.h"
+#include "engine/report/json.h"
+
+// The documents of records.h that are about several runs.
+namespace opscope {
+namespace {
+
+using records::array_of;
+using records::Json;
+
+Json comparison_rows(const Run& a, const Run& b, const Comparison& comparison) {
+  return array_of(comparison.rows, [&](const ComparisonRow& row) {
+    const auto judged = [&](double Judgement::* figure) {
+      return row.judgement ? Json((*row.judgement).*figure) : Json();
+    };
+    Json record{{"key", row.key},
+                {"ratio", judged(&Judgement::ratio)},
+                {"verdict", name_of(row.change())},
+                {"name", row.name},
+                {"ratio_low", judged(&Judgement::low)},
+                {"ratio_high", judged(&Judgement::high)},
+                {"inexact", row.inexact}};
+    const auto add_side = [&](const std::string& side, const Run& run,
+                              std::optional<std::size_t> position) {
+      const Result* const result =
+          position && run.results[*position] ? &*run.results[*position] : nullptr;
+      record["run_" + side] = run.info.id;
+      record["impl_" + side] = position ? Json(run.cases[*position].impl) : Json();
+      record["status_" + side] = result ? Json(name_of(result->verdict.status)) : Json();
+      record["median_us_" + side] =
+          result && result->timing ? Json(result->timing->median_us) : Json();
+    };
+    add_side("a", a, row.a);
+    add_side("b", b, row.b);
+    record["notes"] = row.notes;
+    return record;
+  });
+}
+
+Json difference_record(const Difference& difference) {
+  return {{"name", difference.name}, {"a", difference.a}, {"b", difference.b}};
+}
+
+/// Google Benchmark's tools want a row for each repetition, all in one unit.
+void add_repetitions(const Case& one, const Result& result, Json& rows) {
+  for (const Round& round : result.rounds) {
+    for (const float us : round.times_us) {
+      rows.push_back({{"name", one.key()},
+                      {"run_name", one.key()},
+                      {"run_type", "iteration"},
+                      {"iterations", round.launches},
+                      {"real_time", us},
+                      {"cpu_time", us},
+                      {"time_unit", "us"},
+                      {"label", result.verdict.status == Status::inexact ? one.name + " (inexact)"
+                                                                         : one.name}});
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode_comparisons(const RunComparisons& compared, Encoding encoding) {
+  Json rows = Json::array();
+  Json summaries = Json::array();
+  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
+    const Run& later = compared.runs[++i];
+    const Json own = comparison_rows(compared.runs.front(), later, comparison);
+    rows.insert(rows.end(), own.begin(), own.end());
+    summaries.push_back({{"run_b", later.info.id},
+                         {"across_devices", comparison.across_devices},
+                         {"differences", array_of(comparison.differences, difference_record)},
+                         {"geomean", records::or_null(comparison.geomean)}});
+  }
+  if (encoding == Encoding::csv) {
+    return to_csv(rows);
+  }
+  return records::dump({{"differences", summaries.front().at("differences")},
+                        {"rows", rows},
+                        {"geomean", summaries.front().at("geomean")},
+                        {"threshold", compared.comparisons.front().threshold},
+                        {"comparisons", summaries},
+                        {"runs", array_of(compared.runs, [](const Run& run) {
+                           return records::run_record(run.info);
+                         })}});
+}
+
+std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding) {
+  const auto record = [](const TrendPoint& point) {
+    const auto timed = [&](double Timing::* figure) {
+      return point.timing ? Json((*point.timing).*figure) : Json();
+    };
+    return Json{{"run", point.run},
+                {"started_at", point.started_at},
+                {"label", point.label},
+                {"device_name", point.device_name},
+                {"status", name_of(point.status)},
+                {"median_us", timed(&Timing::median_us)},
+                {"ci_low_us", timed(&Timing::low_us)},
+                {"ci_high_us", timed(&Timing::high_us)},
+                {"algorithm", point.algorithm},
+                {"changes", point.changes}};
+  };
+  return records::encode_list("points", array_of(points, record), encoding);
+}
+
+std::string encode_import(const ImportSummary& summary, Encoding encoding) {
+  Json record = Json::object();
+  for (const auto& [name, arrival] : {std::pair{"added", Arrival::added},
+                                      {"merged", Arrival::merged},
+                                      {"known", Arrival::known},
+                                      {"live", Arrival::live}}) {
+    record[name] = summary.runs.contains(arrival) ? summary.runs.at(arrival) : 0;
+  }
+  return encoding == Encoding::csv ? to_csv(Json::array({record})) : records::dump(record);
+}
+
+std::string encode_gbench(std::span<const Run> runs) {
+  Json rows = Json::array();
+  for (const Run& run : runs) {
+    std::set<std::string> seen;  // Identical cases share their samples.
+    for (std::size_t i = 0; i < run.cases.size(); ++i) {
+      if (run.results[i] && run.results[i]->timing && seen.insert(run.cases[i].key()).second) {
+        add_repetitions(run.cases[i], *run.results[i], rows);
+      }
+    }
+  }
+  Json context{{"date", runs.front().info.started_at}, {"executable", "opscope"}};
+  context.update(Json(runs.front().info.machine));
+  return records::dump({{"context", context}, {"benchmarks", rows}});
+}
+
+}  // namespace opscope

@@ -1,0 +1,65 @@
+#include "engine/report/trend_report.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/report/labels.h"
+
+namespace opscope {
+
+Table trend_table(std::span<const TrendPoint> points) {
+  Table table{{{"Run", true},
+               {"Started"},
+               {"Label"},
+               {"Status"},
+               {"Time", true},
+               {"Interval", true},
+               {"Changed"}}};
+  for (const TrendPoint& point : points) {
+    table.rows.push_back({{std::to_string(point.run)},
+                          {local_time(point.started_at)},
+                          {point.label},
+                          {std::string(name_of(point.status))},
+                          {point.timing ? format_time(point.timing->median_us) : ""},
+                          {point.timing ? format_interval(*point.timing) : ""},
+                          {join(point.changes, "; ")}});
+  }
+  return table;
+}
+
+Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
+  double longest = 0;
+  for (const TrendPoint& point : points) {
+    longest = std::max(longest, point.timing ? point.timing->median_us : 0);
+  }
+  const TimeUnit unit = time_unit_for(longest);
+  Chart chart{.id = "trend",
+              .name = "Trend",
+              .title = fmt::format("{} over {}", one.name, counted(points.size(), "run")),
+              .subtitle = case_label(one),
+              .axis = fmt::format("Median time in {}", unit.name),
+              .x_axis = "Run, and the day it started"};
+  for (double x = 1; const TrendPoint& point : points) {
+    const std::string started = local_time(point.started_at);
+    chart.x_ticks[x] = fmt::format("{}\n{}", point.run, started.substr(0, started.find(' ')));
+    if (!point.changes.empty()) {
+      chart.marks.push_back({x - 0.5, join(point.changes, "; ")});
+    }
+    if (const std::optional<Timing>& timing = point.timing) {
+      const std::size_t series = add_once(chart.series, point.device_name);
+      chart.lines.resize(chart.series.size());
+      chart.lines[series].points.push_back(
+          {x, timing->median_us / unit.us, timing->low_us / unit.us, timing->high_us / unit.us,
+           fmt::format("Run {} {}\n{}\n{} ({}), {}\n{}", point.run, point.label, started,
+                       format_time(timing->median_us), format_interval(*timing),
+                       name_of(point.status), join(point.changes, "\n"))});
+    } else {
+      chart.marks.push_back({x, std::string(name_of(point.status))});
+    }
+    ++x;
+  }
+  return chart;
+}
+
+}  // namespace opscope

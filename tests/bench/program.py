@@ -1,0 +1,31 @@
+"""Calls opscope for the benchmarks that set a peer beside it."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Record = dict[str, Any]
+
+HERE = Path(__file__).resolve().parent
+# In the bundle, the program lies beside this file.
+PROGRAM = HERE / "opscope" if (HERE / "opscope").exists() else HERE / "../../build/bin/opscope"
+
+
+def opscope(command: str, device: str, *arguments: str) -> Record:
+    with tempfile.TemporaryDirectory() as folder:
+        line = [str(PROGRAM), command, *arguments, "--device", device, "--format", "json"]
+        done = subprocess.run(
+            [*line, "--db", f"{folder}/history.db"], capture_output=True, check=True
+        )
+    document: Record = json.loads(done.stdout)
+    return document
+
+
+def summary(ratios: list[float]) -> str:
+    return (
+        f"geomean {statistics.geometric_mean(ratios):.2f}, "
+        f"from {min(ratios):.2f} to {max(ratios):.2f}, over {len(ratios)} cases"
+    )

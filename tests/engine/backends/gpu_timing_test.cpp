@@ -1,0 +1,127 @@
+#include "engine/backends/cuda/launch_timer.h"
+#include "engine/backends/cuda/nvml.h"
+#include "engine/history/history.h"
+#include "engine/history/recorder.h"
+#include "engine/measure/profile.h"
+#include "engine/report/records.h"
+#include "tests/emulation/emulated_gpu.h"
+#include "tests/support/expect.h"
+#include "tests/support/support.h"
+
+// What surrounds a launch on a GPU, with an injected clock and status.
+namespace opscope::test {
+namespace {
+
+class GpuTiming : public testing::Test {
+ protected:
+  static Case tiny(int cols = 8) {
+    Case one = make_case("sub_scale_sum:rows=1,cols=" + std::to_string(cols));
+    one.impl = "cuda";
+    return one;
+  }
+
+  Result measure_tiny(const RunSettings& settings = {.max_time_s = 0.2}) {
+    return *measure(device, {tiny()}, settings).results[0];
+  }
+
+  std::shared_ptr<EmulatedGpu> gpu = std::make_shared<EmulatedGpu>();
+  GpuDevice device = emulated_device(gpu);
+};
+
+TEST_F(GpuTiming, NoStreamIsHeldForAFirstLaunchOrForALongQueue) {
+  LaunchTimer timer(*gpu);
+  int launches = 0;
+  EXPECT_EQ(timer.time_us(130, [&] { ++launches; }), 4 * EmulatedGpu::made_up_us);
+  EXPECT_EQ(launches, 130);
+  EXPECT_THAT(gpu->holds, ElementsAre(false, true, true, true));
+  EXPECT_THAT(timer.warnings(), testing::IsEmpty());
+}
+
+TEST_F(GpuTiming, HoldsThatKeepExpiringAreGivenUpAndSaidSo) {
+  gpu->holds_expire = true;
+  EXPECT_THAT(measure_tiny().warnings, ElementsAre(HasSubstr("includes launch gaps")));
+  EXPECT_EQ(std::ranges::count(gpu->holds, true), 2);
+}
+
+TEST_F(GpuTiming, ColdModeEvictsBeforeEachSingleLaunch) {
+  const Result hot = measure_tiny();
+  EXPECT_EQ(gpu->evictions, 0);
+  const Result cold = measure_tiny({.max_time_s = 0.2, .cache = "cold"});
+  EXPECT_GE(gpu->evictions, cold.timing->samples);
+  EXPECT_EQ(cold.timing->median_us, hot.timing->median_us);  // The eviction is not in it.
+  EXPECT_EQ(cold.rounds[0].launches, 1);
+  EXPECT_EQ(cold.cache, "cold");
+}
+
+TEST_F(GpuTiming, AClockStuckAt55PercentGivesAFlaggedResultInBoundedTime) {
+  gpu->read_clocks = [] { return Clocks{1089, 1980, 2619, 310, 60}; };
+  const Result result = measure_tiny();
+  EXPECT_EQ(result.verdict.status, Status::ok);
+  EXPECT_THAT(result.warnings,
+              ElementsAre("low clock: 1089 of 1980 MHz, memory 2619 MHz, 310 W, 60 °C"));
+  EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 0.25e6);
+}
+
+TEST_F(GpuTiming, APassingThrottleIsKeptWithTheWorstFigures) {
+  int readings = 0;
+  gpu->read_clocks = [&] {
+    return ++readings == 3 ? Clocks{1700, 1980, 2619, 700, 70, {"power cap"}}
+                           : Clocks{1980, 1980, 2619, 400, 75};
+  };
+  const Result result = measure_tiny();
+  EXPECT_EQ(result.clocks(), (Clocks{1700, 1980, 2619, 700, 75, {"power cap"}}));
+  EXPECT_THAT(result.warnings, ElementsAre(testing::StartsWith("throttled: power cap")));
+}
+
+TEST_F(GpuTiming, ClocksAreStoredAndExported) {
+  gpu->read_clocks = [] { return Clocks{1980, 1980, 2619, 400.5, 75}; };
+  const TempFolder folder;
+  const RunRequest request{device.info(), {tiny()}, {.max_time_s = 0.01}, "", folder / "h.db"};
+  const std::int64_t id = record_run(device, request).run.info.id;
+  const auto stored = History(folder / "h.db", History::Access::read).load(id);
+  EXPECT_EQ(stored.results[0]->clocks(), gpu->clocks());
+  EXPECT_EQ(stored.results[0]->clocks()->warning(), "");
+  EXPECT_THAT(encode_run(stored, Encoding::json), HasSubstr("\"power_w\": 400.5"));
+  EXPECT_THAT(encode_run(stored, Encoding::csv), HasSubstr(",sm_mhz,"));
+}
+
+TEST_F(GpuTiming, RunningOutOfMemorySkipsOnlyThatCase) {
+  gpu->largest_allocation = 5000;
+  const auto run = measure(device, {tiny(8), tiny(4000), tiny(9)}, {.max_time_s = 0.01});
+  EXPECT_EQ(run.results[0]->verdict.status, Status::ok);
+  EXPECT_EQ(run.results[1]->verdict.status, Status::skipped);
+  EXPECT_EQ(run.results[2]->verdict.status, Status::ok);
+  EXPECT_EQ(run.info.state, RunState::finished);
+}
+
+TEST_F(GpuTiming, AStickyErrorInterruptsTheRunAndKeepsItsResults) {
+  const TempFolder folder;
+  const RunRequest request{
+      device.info(), {tiny(8), tiny(9), tiny(10)}, {.max_time_s = 0.01}, "", folder / "h.db"};
+  const auto break_it = [&](auto, const auto&) { gpu->sticky_error = "an illegal memory access"; };
+  const RecordedRun recorded = record_run(device, request, {{break_it}});
+  EXPECT_THAT(recorded.device_error, HasSubstr("illegal memory access"));
+  EXPECT_THAT(recorded.device_error, HasSubstr("Restart"));
+  const auto stored = History(folder / "h.db", History::Access::read).load(recorded.run.info.id);
+  EXPECT_EQ(stored.info.state, RunState::interrupted);
+  EXPECT_TRUE(stored.results[0]->timing);
+  EXPECT_EQ(stored.results[1]->verdict.status, Status::error);
+  EXPECT_FALSE(stored.results[2]);
+}
+
+TEST_F(GpuTiming, ProfilingChecksAndThenLaunchesOnce) {
+  const std::vector<Case> cases{tiny()};
+  EXPECT_EQ(profile_cases(device, cases, {}).at(0).check.kind, "full");
+  EXPECT_EQ(std::ranges::count(gpu->holds, true), 1);
+}
+
+TEST(NvmlReadings, AreWhatTheDriverGivesAndNoMore) {
+  const Nvml nvml("0000:17:00.0", OPSCOPE_FAKE_NVML);
+  EXPECT_EQ(nvml.clocks(), (Clocks{1100, 1980, 2619, 0, 88, {"power cap", "temperature"}}));
+  EXPECT_EQ(nvml.driver_version(), "470.82.01");
+  EXPECT_FALSE(Nvml("0000:18:00.0", OPSCOPE_FAKE_NVML).clocks());
+  EXPECT_FALSE(Nvml("0000:17:00.0", "libabsent.so").clocks());
+}
+
+}  // namespace
+}  // namespace opscope::test

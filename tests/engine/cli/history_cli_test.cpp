@@ -1,0 +1,142 @@
+#include <SQLiteCpp/SQLiteCpp.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "engine/history/history.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up.h"
+#include "tests/support/support.h"
+
+// The commands on stored runs, through a shell.
+namespace opscope::test {
+namespace {
+
+class HistoryCli : public testing::Test {
+ protected:
+  Outcome opscope(const std::string& arguments) const {
+    return shell(folder, "opscope --db h.db " + arguments);
+  }
+
+  nlohmann::json document(const std::string& arguments) const {
+    const Outcome outcome = opscope(arguments + " --format json");
+    EXPECT_EQ(outcome.status, 0) << arguments << ": " << outcome.err;
+    return nlohmann::json::parse(outcome.out);
+  }
+
+  void store(const std::string& label, const std::vector<float>& round_us,
+             const char* shape = "ic8ih8oc8kh1") const {
+    auto run = made_up_run({.shapes = {shape}}, [](const Case&) { return 1; });
+    run.set_result(0, made_up_result(round_us));
+    run.info.label = label;
+    run.info.settings.max_time_s = 0.002;
+    History(folder / "h.db", History::Access::write).import(run);
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(HistoryCli, CompareTakesIdsLabelsLatestAndBaselineAndIsAGate) {
+  store("before", {100, 100, 100, 100, 100});
+  store("after", {150, 150, 150, 150, 150});
+  ASSERT_EQ(opscope("history pin before").status, 0);
+  const nlohmann::json compared = document("compare baseline latest");
+  EXPECT_EQ(compared, document("compare 1 after"));
+  EXPECT_EQ(compared["geomean"], 1.5);
+  EXPECT_EQ(compared["rows"][0]["ratio"], 1.5);
+  EXPECT_EQ(compared["rows"][0]["verdict"], "slower");
+  EXPECT_THAT(compared["rows"][0]["key"].get<std::string>(), HasSubstr("impl=onednn"));
+
+  const Outcome tripped = opscope("compare 1 2 --fail-above 10");
+  EXPECT_EQ(tripped.status, 1);
+  EXPECT_THAT(tripped.err, HasSubstr("Regression in run 2"));
+  EXPECT_EQ(opscope("compare 1 2 --fail-above 60").status, 0);
+  EXPECT_EQ(opscope("compare 2 1 --fail-above 10").status, 0);
+}
+
+TEST_F(HistoryCli, AGateWithNothingToJudgeDoesNotPass) {
+  store("a", {1, 1, 1});
+  store("b", {1, 1, 1}, "ic9ih8oc8kh1");
+  EXPECT_TRUE(document("compare a b")["geomean"].is_null());
+  EXPECT_THAT(opscope("compare a b --fail-above 10").err, HasSubstr("no valid case in common"));
+  for (const char* mistake :
+       {"compare a b --fail-above 10", "compare a", "compare a c", "compare a b --fail-above -1",
+        "compare a b --threshold nan", "compare a b --format gbench", "compare a b -o h.db"}) {
+    EXPECT_EQ(opscope(mistake).status, 2) << mistake;
+  }
+}
+
+TEST_F(HistoryCli, UnclearCasesCanBeMeasuredAgain) {
+  store("a", {1e6, 1e6, 1e6, 1e6, 1e6});
+  store("b", {1e6});
+  EXPECT_THAT(opscope("compare a b").err, HasSubstr("--again"));
+  EXPECT_LT(document("compare a b --again")["rows"][0]["ratio"], 0.1);
+  EXPECT_EQ(document("history show latest")["run"]["label"], "unclear cases of run 2");
+}
+
+TEST_F(HistoryCli, RunsAreEditedSearchedRepeatedAndDeleted) {
+  store("a", {1, 1, 1});
+  ASSERT_EQ(opscope("history rename a first").status + opscope("history note 1 'a new fan'").status,
+            0);
+  const nlohmann::json repeated = document("history repeat first --label second");
+  EXPECT_EQ(repeated["run"]["settings"], document("history show 1")["run"]["settings"]);
+  EXPECT_EQ(document("history list --search FAN")["runs"].size(), 1);
+  EXPECT_EQ(document("history trend " + repeated["results"][0]["key"].get<std::string>())["points"]
+                .size(),
+            2);
+  EXPECT_THAT(opscope("history show 2 --format gbench").out, HasSubstr("\"real_time\""));
+  EXPECT_EQ(opscope("history delete first nonesuch </dev/null").status, 2);
+  EXPECT_EQ(opscope("history delete first </dev/null").status, 0);
+  EXPECT_EQ(document("history list")["runs"].size(), 1);
+}
+
+TEST_F(HistoryCli, ShardsAreSplitRunAndImported) {
+  const std::string selection =
+      " --device cpu --preset quick --batch 1 --max-time 0.001 --shard $i/3";
+  ASSERT_EQ(
+      shell(folder, "for i in 1 2 3; do opscope run --db s$i.db" + selection + " || exit; done")
+          .status,
+      0);
+  EXPECT_EQ(document("history import s*.db"),
+            nlohmann::json({{"added", 1}, {"merged", 2}, {"known", 0}, {"live", 0}}));
+  EXPECT_EQ(document("history import s*.db")["known"], 3);
+  const nlohmann::json run = document("history show latest");
+  EXPECT_EQ(run["run"]["state"], "finished");
+  EXPECT_EQ(run["results"].size(), 12);
+}
+
+TEST_F(HistoryCli, AFullDiskLeavesTheHistorySoundAndTheResultsPrinted) {
+  store("kept", {1, 1, 1});
+  const Outcome outcome = shell(folder,
+                                "(ulimit -f 250; opscope run --db h.db --device cpu --preset quick "
+                                "--batch 1 --max-time 0.001 --format csv; echo $? >&2) | wc -l");
+  EXPECT_EQ(outcome.out, "13\n");
+  EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("cannot write the history h.db"),
+                                          HasSubstr("disk"), testing::EndsWith("2\n")));
+  EXPECT_EQ(document("history show latest")["run"]["state"], "interrupted");
+  EXPECT_EQ(document("history show kept")["results"].size(), 1);
+}
+
+TEST_F(HistoryCli, AKillAtAnyMomentLeavesASoundHistoryThatCanBeResumed) {
+  std::mt19937 random(1);
+  for (int attempt = 0; attempt < 12; ++attempt) {
+    // The first kills fall on the making of the file.
+    const int delay_ms = attempt < 4 ? 8 * attempt : std::uniform_int_distribution(30, 400)(random);
+    shell(folder,
+          "opscope run --db h.db --device cpu --preset tf-fused-conv --batch 1 --max-time 0.001 & "
+          "sleep " +
+              std::to_string(delay_ms / 1e3) + "; kill -9 $!; wait");
+    for (const nlohmann::json& run : nlohmann::json(document("history list")["runs"])) {
+      EXPECT_EQ(run["state"], "interrupted");
+      EXPECT_EQ(document("history show " + run["id"].dump())["results"].size(), run["results"]);
+    }
+  }
+  SQLite::Database database((folder / "h.db").string(), SQLite::OPEN_READWRITE);
+  EXPECT_EQ(database.execAndGet("PRAGMA integrity_check").getString(), "ok");
+  const nlohmann::json resumed = document("history resume latest");
+  EXPECT_EQ(resumed["run"]["state"], "finished");
+  EXPECT_EQ(resumed["results"].size(), 256);
+}
+
+}  // namespace
+}  // namespace opscope::test

@@ -1,0 +1,172 @@
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "engine/report/comparison_report.h"
+#include "engine/report/records.h"
+#include "engine/report/run_filter.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up.h"
+
+#include <nlohmann/json.hpp>
+
+namespace opscope::test {
+namespace {
+
+std::string verdict(const Result& a, const Result& b, bool paced = true, double threshold = 0.05) {
+  return std::string(name_of(judge_change(a, b, paced, threshold).change));
+}
+
+Result steady(float us, float probe_us = 50, double waiting = 0) {
+  return made_up_result(std::vector(5, us), probe_us, waiting);
+}
+
+TEST(Verdicts, AClearChangeIsCalledEitherWay) {
+  EXPECT_EQ(verdict(steady(100), steady(150)), "slower");
+  EXPECT_EQ(verdict(steady(150), steady(100)), "faster");
+  EXPECT_EQ(verdict(steady(100), steady(150), true, 0.6), "same");
+  EXPECT_DOUBLE_EQ(judge_change(steady(100), steady(150), true, 0.05).ratio, 1.5);
+}
+
+TEST(Verdicts, SameMustBeShown) {
+  EXPECT_EQ(verdict(steady(100), steady(101)), "same");
+  const Result noisy = made_up_result({80, 90, 100, 115, 130});
+  EXPECT_EQ(verdict(noisy, noisy), "unclear");
+}
+
+TEST(Verdicts, AMachineThatSlowedDownIsNotARegression) {
+  EXPECT_EQ(verdict(steady(100), steady(140, 70)), "unclear");
+  EXPECT_EQ(verdict(steady(100), steady(140, 70), false), "slower");
+}
+
+TEST(Verdicts, NorIsAProcessThatTookTheCores) {
+  const Judgement judged = judge_change(steady(100), steady(190, 50, 1), true, 0.05);
+  EXPECT_EQ(judged.change, Change::unclear);
+  EXPECT_THAT(judged.doubt, HasSubstr("other processes"));
+}
+
+TEST(Verdicts, NorIsAThrottledGpu) {
+  Result cool = steady(100);
+  Result hot = steady(140);
+  cool.rounds[0].clocks = Clocks{1980, 1980};
+  hot.rounds[2].clocks = Clocks{1400, 1980, 0, 0, 0, {"temperature"}};
+  EXPECT_EQ(verdict(cool, hot, false), "unclear");
+  EXPECT_THAT(judge_change(cool, hot, false, 0.05).doubt, HasSubstr("clock"));
+}
+
+TEST(Verdicts, OneRoundShowsNothing) {
+  EXPECT_EQ(verdict(steady(100), made_up_result({300})), "unclear");
+}
+
+Run four_layers(const std::vector<float>& us, std::int64_t id) {
+  Run run =
+      made_up_run({.shapes = {"ic1ih8oc1kh1", "ic2ih8oc1kh1", "ic3ih8oc1kh1", "ic4ih8oc1kh1"}},
+                  [&](const Case& one) { return us.at(one.problem.shape.at("c") - 1); });
+  run.info.id = id;
+  return run;
+}
+
+TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
+  const auto a = four_layers({100, 100, 100, 100}, 1);
+  auto b = four_layers({400, 100, 1, 1}, 2);
+  b.set_result(2, {.verdict = {Status::wrong, "off"}});
+  b.cases[3].problem.layout = Layout::nhwc;
+  const Comparison comparison = compare_runs(a, b);
+  EXPECT_DOUBLE_EQ(*comparison.geomean, 2);
+  EXPECT_EQ(comparison.summary(), "1 slower, 1 same, 3 unmatched; geomean 2.00× over 2 cases");
+  EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
+  EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
+  EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
+  EXPECT_EQ(comparison.regressions(0.1).size(), 2);
+  EXPECT_EQ(comparison.regressions(5).size(), 1);  // A wrong result fails any gate.
+}
+
+TEST(Comparisons, WhatDiffersIsListedFirst) {
+  const auto a = four_layers({1, 1, 1, 1}, 1);
+  auto b = four_layers({1, 1, 1, 1}, 2);
+  b.info.machine["onednn"] = "9.9";
+  b.info.settings.device.threads = 77;
+  b.results[0]->algorithm = "other";
+  b.results[1]->fill = "zeros";
+  const std::string text = ComparisonReport({{a, b}, 0.05}).text();
+  for (const char* fact : {" → 9.9", " → 77", "algorithm of 1 case made up → other",
+                           "fill uniform → uniform, zeros"}) {
+    EXPECT_LT(text.find(fact), text.find("geomean")) << fact;
+  }
+}
+
+TEST(Comparisons, AcrossDevicesEachSideTakesItsFastestValidImplementation) {
+  const Selection selection{.shapes = {"ic8ih8oc8kh1"}, .choices = {.dtypes = {"s8"}}};
+  const auto a =
+      made_up_run(selection, [](const Case& one) { return one.impl == "simd" ? 100 : 300; });
+  auto b = made_up_run(selection, [](const Case&) { return 25; });
+  b.info.device_name = "A GPU";
+  b.cases[0].impl = "cudnn";
+  b.cases[1].impl = "cuda";
+  b.set_result(0, {.verdict = {Status::wrong, "off"}});
+  const Comparison comparison = compare_runs(a, b);
+  ASSERT_EQ(comparison.rows.size(), 1);
+  EXPECT_EQ(comparison.rows[0].key, "conv_fwd:n=2,c=8,h=8,w=8,k=8,r=1,s=1,dtype=s8,layout=native");
+  EXPECT_DOUBLE_EQ(*comparison.geomean, 0.25);
+  EXPECT_THAT(comparison.rows[0].notes, ElementsAre("simd → cuda"));
+}
+
+TEST(Comparisons, ChartsAndTableAgreeOnTheirOrder) {
+  const ComparisonReport report(
+      {{four_layers({100, 100, 100, 100}, 1), four_layers({100, 50, 300, 100}, 2),
+        four_layers({200, 100, 100, 100}, 3)},
+       0.05});
+  const Table table = report.table();
+  const Chart ratios = report.ratio_chart();
+  ASSERT_EQ(table.rows.size(), 8);
+  EXPECT_EQ(table.rows[0][3].text, "3.00×");
+  EXPECT_EQ(ratios.groups[0].bars[0].text, "3.00× slower");
+  EXPECT_EQ(ratios.groups[1].label, "1x1 1→1 @8x8 n2, run 3");
+  EXPECT_EQ(ratios.groups[7].bars[0].text, "0.50× faster");
+  EXPECT_EQ(report.times_chart().groups.size(), 4);
+  const Chart samples = report.distribution_chart(7);
+  EXPECT_THAT(samples.series, ElementsAre("Run 1", "Run 2", "Run 3"));
+  for (const Line& line : samples.lines) {
+    EXPECT_NEAR(std::accumulate(line.points.begin(), line.points.end(), 0.0,
+                                [](double sum, const Point& point) { return sum + point.y; }),
+                100, 1e-6);
+  }
+}
+
+TEST(Gbench, HasARowForEachSampleOfEachValidCase) {
+  auto run = four_layers({100, 100, 100, 100}, 1);
+  run.set_result(2, {.verdict = {Status::wrong, "off"}});
+  const auto rows = nlohmann::json::parse(encode_gbench({&run, 1})).at("benchmarks");
+  EXPECT_EQ(rows.size(), 3 * 5 * 21);
+  EXPECT_EQ(rows[10].at("name"), run.cases[0].key());
+  EXPECT_EQ(rows[10].at("real_time"), 100);
+  EXPECT_EQ(rows[10].at("time_unit"), "us");
+}
+
+TEST(RunFilters, AllPartsMustHold) {
+  const std::vector<RunInfo> runs{{.id = 1,
+                                   .label = "Before 100%",
+                                   .started_at = "2026-03-10T12:00:00Z",
+                                   .device = "cpu",
+                                   .device_name = "EPYC",
+                                   .presets = {"quick"}},
+                                  {.id = 2,
+                                   .started_at = "2026-03-20T12:00:00Z",
+                                   .device = "cuda:0",
+                                   .device_name = "H100",
+                                   .notes = "new driver"}};
+  const auto ids = [&](const RunFilter& filter) {
+    return join(names_of(filter_runs(runs, filter),
+                         [](const RunInfo& run) { return std::to_string(run.id); }));
+  };
+  EXPECT_EQ(ids({}), "1, 2");
+  EXPECT_EQ(ids({.words = "% BEFORE"}), "1");
+  EXPECT_EQ(ids({.words = "driver"}), "2");
+  EXPECT_EQ(ids({.preset = "Quick"}), "1");
+  EXPECT_EQ(ids({.device = "h100"}), "2");
+  EXPECT_EQ(ids({.device = "cpu", .since = "2026-03-15"}), "");
+  EXPECT_EQ(ids({.until = "2026-03-15"}), "1");
+  EXPECT_THAT(refusal([&] { ids({.since = "3/4/2026"}); }), HasSubstr("YYYY-MM-DD"));
+}
+
+}  // namespace
+}  // namespace opscope::test

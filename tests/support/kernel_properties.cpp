@@ -1,0 +1,149 @@
+#include "tests/support/kernel_properties.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "engine/measure/check.h"
+#include "engine/measure/fill.h"
+#include "engine/problem/conv_fields.h"
+#include "kernels/arithmetic.h"
+#include "tests/support/property.h"
+#include "tests/support/scripted_device.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+/// Random, or only the ends of the type's range, where sums would overflow.
+Tensors pick_inputs(const Problem& problem) {
+  Tensors inputs = make_inputs(problem, default_fill(), pick(0, 99));
+  const std::int64_t style = problem.op->has_layout() ? pick(0, 4) : 0;
+  for (Tensor& tensor : inputs) {
+    visit_dtype(tensor.spec().dtype, [&]<class T>(std::type_identity<T>) {
+      if constexpr (std::is_integral_v<T>) {
+        for (T& value : tensor.as<T>()) {
+          const bool low = style == 3 || (style == 2 && value % 2 == 0);
+          const T end = low ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
+          value = style < 2 ? value : end;
+        }
+      }
+    });
+  }
+  return inputs;
+}
+
+std::string pick_word(const std::vector<std::string>& words) {
+  return pick_from(words);
+}
+
+std::string conv_key(const ConvShape& shape, const std::string& op) {
+  const Dtype dtype = op == "s8" ? Dtype::s8 : Dtype::s16;
+  return fmt::format("{}:{},dtype={},layout={}{}", op == "s8" ? "conv_fwd" : op,
+                     to_shape(shape, dtype).key(), name_of(dtype), pick_word(layout_names()),
+                     dtype == Dtype::s16 ? pick_word({"", "", ",shift=19", ",shift=-2"}) : "");
+}
+
+}  // namespace
+
+std::string pick_pooling() {
+  const std::string op = pick_word({"max_pool", "avg_pool", "adaptive_avg_pool"});
+  const std::string dtype = pick_word({"u8", "u8", "s8", "s8", "s32"});
+  const auto c = pick_from<std::int64_t>({1, 1, 2, 3, 7, 15, 16, 19, 64, 75});
+  std::string key = fmt::format(
+      "{}:{},c={},dtype={},layout={},zero_point={}", op, pick_word({"rank=3", "n=1", "n=3"}), c,
+      dtype, pick_word(layout_names()), dtype == "u8" ? pick(0, 255) : pick(-128, 127));
+  for (const auto& [axis, size] : {std::pair{'h', 'r'}, {'w', 's'}}) {
+    const std::int64_t in = pick(1, axis == 'w' && c < 8 ? 150 : 24);
+    key += fmt::format(",{}={}", axis, in);
+    if (op == "adaptive_avg_pool") {
+      key += fmt::format(",out_{}={}", axis, pick_from<std::int64_t>({1, 2 * in, pick(1, 40)}));
+    } else {
+      const std::int64_t window = pick(1, pick(0, 4) == 0 ? in : std::min<std::int64_t>(in, 4));
+      key += fmt::format(",{1}={2},stride_{0}={3},pad_{0}={4}", axis, size, window, pick(1, 4),
+                         pick(0, window / 2));
+    }
+  }
+  return op == "adaptive_avg_pool"
+             ? key
+             : key + fmt::format(",ceil_mode={},count_include_pad={}", pick(0, 1), pick(0, 1));
+}
+
+std::string pick_rowwise() {
+  const bool long_rows = pick(0, 9) == 0;
+  const auto multiple = pick_from<std::int64_t>({1, 1, 4, 32});
+  return fmt::format(
+      "{}:rows={},cols={},bitwidth={},random={}", pick_word({"rowwise_encode", "rowwise_decode"}),
+      pick(1, long_rows ? 14 : 5),
+      round_up(long_rows ? pick(24'000, 40'000) : pick(1, pick(0, 1) == 0 ? 20 : 400), multiple),
+      1 << pick(0, 3), pick(0, 1));
+}
+
+std::string pick_plain_pass() {
+  const std::int64_t length = pick(1, pick(0, 3) == 0 ? 50'000 : 70);
+  return pick(0, 1) == 0
+             ? fmt::format("sub_scale_sum:rows=1,cols={}", length)
+             : fmt::format("quantize_int8:n=1,c=1,h=1,w={},given_range={}", length, pick(0, 1));
+}
+
+std::string pick_small_convolution() {
+  const std::string op = pick_word({"s8", "conv_fwd", "conv_bwd_data", "conv_bwd_weights"});
+  return conv_key(pick_conv_shape(op == "s8" ? Dtype::s8 : Dtype::s16), op);
+}
+
+std::string pick_long_convolution() {
+  const std::int64_t groups = pick(1, 2);
+  ConvShape shape{1,      pick(1, 5), pick(1, 5),
+                  groups, false,      {{{}, {pick(2, 4), 2}, {pick(3, 5), 3, 1, 1, 1, 0}}}};
+  const std::int64_t which = pick(0, 2);
+  (which == 0 ? shape.n : *std::array{&shape.c, &shape.k}[which - 1]) = pick(130, 1100);
+  shape.c *= groups;
+  shape.k *= groups;
+  return conv_key(shape, pick_word({"s8", "conv_fwd", "conv_bwd_data", "conv_bwd_weights"}));
+}
+
+std::string pick_aligned_convolution() {
+  const std::string op = pick_word({"s8", "conv_fwd", "conv_bwd_data", "conv_bwd_weights"});
+  const std::int64_t groups = pick(1, 2);
+  const std::int64_t vector = op == "s8" ? 16 : 8;
+  return conv_key(
+      {pick(1, 9),
+       groups * vector * pick(1, 3),
+       groups * vector * pick(1, 3),
+       groups,
+       false,
+       {{{}, {pick(4, 9), pick(1, 3), pick(1, 2), 1, 1, 0}, {pick(5, 9), 2, 1, 2, 0, 1}}}},
+      op);
+}
+
+void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key) {
+  const Problem problem = make_case(key).problem;
+  RC_LOG() << key;
+  const Tensors inputs = pick_inputs(problem);
+  const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
+  kernel->load(inputs);
+  kernel->time_launches(1);  // Nothing may be left over from an earlier launch.
+  const CheckedLaunch launch = launch_poisoned(*kernel, problem);
+  const Tensor want = reference_output(problem, inputs);
+  RC_ASSERT(launch.unwritten.empty());
+  RC_ASSERT(std::memcmp(launch.output.data(), want.data(), want.spec().bytes()) == 0);
+}
+
+void assert_the_cpus_fill(Device& device) {
+  const Fill& fill = all_fills()[pick(0, std::ssize(all_fills()) - 1)];
+  const TensorSpec spec{.dtype = static_cast<Dtype>(pick(0, 7)), .dims = {pick(1, 9000)}};
+  const auto seed = static_cast<std::uint64_t>(pick(0, 99));
+  RC_LOG() << fill.name << ' ' << name_of(spec.dtype);
+  const Tensor want = data_source(fill, seed).draw(spec, 0);
+  const Tensor got = data_source(fill, seed, &device).draw(spec, 0);
+  const bool is_normal = fill.name.ends_with("normal");
+  const double absolute = is_integer(spec.dtype) ? 1 : 2e-5;
+  const double relative = size_of(spec.dtype) == 2 && !is_integer(spec.dtype) ? 0x1p-7 : 0;
+  for (std::int64_t i = 0; i < spec.size(); ++i) {
+    RC_ASSERT(std::abs(got.at(i) - want.at(i)) <=
+              (is_normal || relative > 0 ? absolute : 0) + relative * std::abs(want.at(i)));
+  }
+  RC_ASSERT(std::abs(got.step() / want.step() - 1) < 1e-4);
+}
+
+}  // namespace opscope::test

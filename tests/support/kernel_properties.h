@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "engine/backends/device.h"
+
+// What our own kernels must do on any device. All of these are for use inside a property.
+namespace opscope::test {
+
+// Each gives the key of an odd problem.
+std::string pick_pooling();
+std::string pick_rowwise();
+std::string pick_plain_pass();
+std::string pick_small_convolution();
+/// Of several tiles along one dimension.
+std::string pick_long_convolution();
+/// Whose channels come in whole vectors.
+std::string pick_aligned_convolution();
+
+/// On random or extreme inputs, the output is the reference's, byte for byte.
+void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key);
+
+/// The device draws what the CPU does, up to the last bits that their functions may differ in.
+void assert_the_cpus_fill(Device& device);
+
+}  // namespace opscope::test
