@@ -7,6 +7,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
+find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look for it.
+find_package(ONNX REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)  # Debian 12's CMake package for it is broken.
 

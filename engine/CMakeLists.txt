@@ -10,7 +10,9 @@ add_library(opscope_core STATIC
   problem/conv.cpp
   problem/conv_fields.cpp
   problem/conv_projection.cpp
+  problem/conv_sums.cpp
   problem/golden_sizes.cpp
+  problem/matmul.cpp
   problem/operator.cpp
   problem/pool.cpp
   problem/problem.cpp
@@ -30,14 +32,37 @@ add_library(opscope_engine STATIC
   backends/cpu/cpu_device.cpp
   backends/cpu/host_kernel.cpp
   backends/cpu/onednn_api.cpp
+  backends/cpu/onednn_choice.cpp
   backends/cpu/onednn_conv.cpp
+  backends/cpu/onednn_matmul.cpp
+  backends/cpu/onednn_pool.cpp
   backends/cpu/onednn_program.cpp
   backends/cpu/simd.cpp
+  backends/cpu/thread_team.cpp
   backends/devices.cpp
   catalog/benchdnn.cpp
+  catalog/foreign_shapes.cpp
   catalog/golden.cpp
+  catalog/layer_cases.cpp
+  catalog/layer_list.cpp
+  catalog/layer_points.cpp
+  catalog/miopen_log.cpp
+  catalog/onednn_log.cpp
+  catalog/onnx/facts.cpp
+  catalog/onnx/graph_facts.cpp
+  catalog/onnx/inference.cpp
+  catalog/onnx/layers.cpp
+  catalog/onnx/model.cpp
+  catalog/onnx/rules.cpp
+  catalog/onnx/values.cpp
   catalog/preset.cpp
+  catalog/preset_file.cpp
   catalog/selection.cpp
+  catalog/shape_file.cpp
+  catalog/shape_log.cpp
+  catalog/shape_table.cpp
+  catalog/sweep.cpp
+  catalog/user_presets.cpp
   history/byte_lock.cpp
   history/connection.cpp
   history/history.cpp
@@ -68,14 +93,19 @@ add_library(opscope_engine STATIC
   report/details.cpp
   report/history_records.cpp
   report/labels.cpp
+  report/network.cpp
+  report/network_report.cpp
   report/passes.cpp
   report/records.cpp
   report/run_filter.cpp
+  report/shape_form.cpp
   report/speedup.cpp
+  report/sweep_chart.cpp
   report/table.cpp
   report/tables.cpp
   report/trend_report.cpp
 )
+target_compile_options(opscope_engine PRIVATE -O2)
 target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # With this, an error in a golden file says where in the document it is.
 set_property(SOURCE catalog/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
@@ -84,7 +114,7 @@ set_property(SOURCE measure/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION
 target_link_libraries(opscope_engine
   PUBLIC opscope_core Threads::Threads
   PRIVATE DNNL::dnnl ${CPUINFO_LIBRARY} nlohmann_json::nlohmann_json SQLiteCpp SQLite::SQLite3
-          ${LIBCSV_LIBRARY} ${CMAKE_DL_LIBS})
+          ${LIBCSV_LIBRARY} onnx ${CMAKE_DL_LIBS})
 
 # Shared by the two programs.
 add_library(opscope_options STATIC cli/options.cpp cli/signal_watcher.cpp)

@@ -11,9 +11,11 @@
 #include "engine/base/text.h"
 #include "engine/catalog/preset.h"
 #include "engine/cli/signal_watcher.h"
+#include "engine/history/history.h"
 #include "engine/report/table.h"
 #include "gui/text.h"
 #include "gui/views/main_window.h"
+#include "gui/views/page.h"
 #include "gui/views/results_view.h"
 
 namespace opscope::gui {
@@ -25,6 +27,7 @@ struct Script {
   std::vector<std::string> exports;
   std::string screenshot;
   bool quit = false;
+  std::vector<std::string> compared;  ///< Runs to show on the Compare page.
 };
 
 void complain(const std::string& message) {
@@ -40,7 +43,7 @@ void check_arguments(const RunOptions& options, const Script& script) {
   }
   select_cases(selection, find_device(options.device));
   for (const std::string& path : script.exports) {
-    if (!ResultsView::can_export_to(to_qt(path))) {
+    if (!ReportPanel::can_export_to(to_qt(path))) {
       throw InputError("--export " + in_quotes(path) + " must end in .png, .svg, .pdf or .csv");
     }
   }
@@ -67,17 +70,24 @@ void save_screenshot(MainWindow& window, const std::string& path) {
 }
 
 /// The steps after the run. Without one, they apply to the newest stored run.
-int finish_script(MainWindow& window, const Script& script) {
+int finish_script(MainWindow& window, const Script& script,
+                  const std::filesystem::path& history_path) {
   try {
-    if (!script.run && !script.exports.empty()) {
+    if (!script.compared.empty()) {
+      History history(history_path, History::Access::read);
+      std::vector<std::int64_t> ids(script.compared.size());
+      std::ranges::transform(script.compared, ids.begin(),
+                             [&](const std::string& name) { return history.find(name); });
+      window.show_comparison(ids);
+    } else if (!script.run && !script.exports.empty()) {
       window.show_history();
     }
     const std::optional<Run>& run = window.results().run();
     for (const std::string& path : script.exports) {
-      if (!run) {
+      if (!window.page().panel().has_report()) {
         throw InputError("there is no run to export");
       }
-      window.results().export_to(to_qt(path));
+      window.page().panel().export_to(to_qt(path));
     }
     if (!script.screenshot.empty()) {
       save_screenshot(window, script.screenshot);
@@ -97,7 +107,7 @@ int show_window(const RunOptions& options, const Script& script) {
     status = script.quit ? exit_bad_input : status;
   });
   const auto finish = [&] {
-    const int outcome = finish_script(window, script);
+    const int outcome = finish_script(window, script, options.history_path());
     status = std::max(status, outcome);
     if (script.quit) {
       window.close();
@@ -130,6 +140,8 @@ int run_program(int argc, char** argv) {
   add_settings_options(parser, options);
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");
+  parser.add_option("--compare", script.compared, "Then open these runs on the Compare page")
+      ->type_name("RUN");
   parser
       .add_option("--export", script.exports,
                   "Then write its chart (.png, .svg, .pdf) or table (.csv); without --run, the "
@@ -153,6 +165,7 @@ int run_program(int argc, char** argv) {
     }
     QMetaObject::invokeMethod(&*application, &QApplication::closeAllWindows, Qt::QueuedConnection);
   });
+  options.read_shape_files();
   check_arguments(options, script);
   application.emplace(qt_argc, argv);
   ready = true;

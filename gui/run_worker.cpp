@@ -19,8 +19,9 @@ void RunWorker::work(const RunRequest& request, const std::stop_token& stop) {
       },
       [&](const Progress& progress) { post([this, progress] { emit progressed(progress); }); }};
   const auto announce = [&](const Run& run) { post([this, run] { emit started(run); }); };
+  const auto warn = [&] { post([this] { emit device_shared(); }); };
   try {
-    post([this, recorded = record_run(request, {observer, announce}, stop)] {
+    post([this, recorded = record_run(request, {observer, announce, warn}, stop)] {
       thread_.join();
       emit finished(recorded);
     });

@@ -21,6 +21,7 @@ class RunWorker : public QObject {
   void started(const opscope::Run& run);
   void measured(std::size_t position, const opscope::Result& result);
   void progressed(const opscope::Progress& progress);
+  void device_shared();
   void finished(const opscope::RecordedRun& recorded);
   /// In place of `finished`, if the run could not be made.
   void failed(const QString& message);

@@ -6,6 +6,8 @@
 
 namespace opscope::gui {
 
+inline constexpr const char* error_style = "background: #b3261e; color: white; padding: 6px";
+
 inline QString to_qt(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
@@ -22,6 +24,20 @@ inline QLabel* make_plain_label(const char* object_name) {
   label->setTextFormat(Qt::PlainText);
   label->setWordWrap(true);
   label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  return label;
+}
+
+/// What an empty view says.
+inline QLabel* make_hint(const QString& text) {
+  QLabel* const label = make_plain_label("hint");
+  label->setText(text);
+  label->setAlignment(Qt::AlignCenter);
+  return label;
+}
+
+inline QLabel* make_buddy(const char* text, QWidget* field) {
+  auto* const label = new QLabel(text);
+  label->setBuddy(field);
   return label;
 }
 

@@ -24,6 +24,9 @@ struct PoolAxis {
   std::int64_t size = 1;
   std::int64_t stride = 1;
   std::int64_t pad = 0;
+
+  /// Whether the ceil mode has added a window, which reaches past the padding.
+  constexpr bool overhangs() const { return (out - 1) * stride + size > in + 2 * pad; }
 };
 
 /// An average of cells that sum to S is rne(f32(f32(f32(S − offset) · factor) + shift)), clamped.

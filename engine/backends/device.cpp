@@ -44,6 +44,11 @@ void draw_on_host(const Distribution& distribution, std::uint64_t seed, Tensor& 
       cpu::fill(distribution, seed, tensor.spec().dtype, tensor.data(), tensor.spec().size()));
 }
 
+std::unique_ptr<Kernel> Device::plan_algorithm(const Problem& /*problem*/, std::string_view impl,
+                                               const std::string& /*algorithm*/) {
+  throw Unsupported(std::string(impl) + " has no choice of algorithms");
+}
+
 void Device::draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
   draw_on_host(distribution, seed, tensor);
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/backends/ceilings.h"
 #include "engine/backends/clocks.h"
 #include "engine/backends/kernel.h"
 #include "engine/problem/problem.h"
@@ -59,6 +60,8 @@ struct DeviceOptions {
   std::int64_t workspace_limit = std::int64_t{1} << 30;
   std::string isa;  ///< What `limit_cpu_isa` was given, for the record.
 
+  std::string algorithm;  ///< For one plan: the only one to take.
+
   /// Throws Unsupported if `bytes` is past the limit.
   void require_workspace(std::int64_t bytes) const;
 };
@@ -77,8 +80,8 @@ class Device {
   virtual std::int64_t free_memory() const = 0;
   /// The time of the pace probe in µs, if the device has one.
   virtual std::optional<double> pace_probe_us() = 0;
-  /// How long its threads have been kept waiting for a core so far, all together.
-  virtual double waited_us() { return 0; }
+  /// How long other processes kept one of its threads from a CPU, since the last call.
+  virtual std::optional<double> take_wait_us() { return std::nullopt; }
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
   /// Pushes a kernel's data out of the caches. Returns the µs that this took.
   virtual double evict_caches() = 0;
@@ -91,6 +94,17 @@ class Device {
 
   /// Chooses how to compute a case, without allocating its tensors. Throws Unsupported.
   virtual std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) = 0;
+  /// The names of all of a library's algorithms for a problem, its own first choice first. Empty
+  /// where there is no choice.
+  virtual std::vector<std::string> algorithms(const Problem& /*problem*/,
+                                              std::string_view /*impl*/) {
+    return {};
+  }
+  /// As `plan`, with one of those.
+  virtual std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
+                                                 const std::string& algorithm);
+  /// Takes a fraction of a second. Compute is measured for these dtypes only.
+  virtual Ceilings measure_ceilings(const std::vector<Dtype>& /*dtypes*/) { return {}; }
 };
 
 }  // namespace opscope

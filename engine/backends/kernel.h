@@ -35,6 +35,9 @@ struct Algorithm {
   std::vector<std::string> warnings;
   Numerics numerics;
   std::optional<KnownLoss> known_loss;
+  /// A loss that cannot be modelled. Its `apply` makes inputs on which it does not occur, and the
+  /// result is `inexact` only if the kernel is right on those.
+  std::optional<KnownLoss> avoidable_loss;
 };
 
 /// One problem made ready on one implementation. It holds no tensor memory until `load`.

@@ -5,8 +5,10 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "engine/base/errors.h"
 #include "engine/base/units.h"
@@ -48,14 +50,28 @@ std::error_code write_and_rename(const fs::path& path, std::string_view content)
 
 }  // namespace
 
+fs::path data_folder() {
+  const char* const data = std::getenv("XDG_DATA_HOME");
+  const char* const home = std::getenv("HOME");
+  if (data && data[0] == '/') {
+    return fs::path(data) / "opscope";
+  }
+  if (!home || home[0] == '\0') {
+    throw InputError("neither XDG_DATA_HOME nor HOME is set");
+  }
+  return fs::path(home) / ".local/share/opscope";
+}
+
 std::string read_file(const fs::path& path, std::int64_t limit) {
+  std::error_code no_size;  // As for a pipe.
+  const std::uintmax_t size = fs::file_size(path, no_size);
   std::ifstream file(path, std::ios::binary);
   std::string content;
   std::array<char, 65536> chunk{};
   while (file) {
     file.read(chunk.data(), chunk.size());
     content.append(chunk.data(), file.gcount());
-    if (std::ssize(content) > limit) {
+    if (std::ssize(content) > limit || (!no_size && std::cmp_greater(size, limit))) {
       throw InputError(
           fmt::format("{} is larger than the limit of {}", path.string(), format_bytes(limit)));
     }

@@ -7,6 +7,9 @@
 
 namespace opscope {
 
+/// opscope in the user's XDG data folder. Throws an InputError if there is no home.
+std::filesystem::path data_folder();
+
 /// Throws an InputError if the file cannot be read or is longer than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::int64_t limit);
 

@@ -7,6 +7,8 @@
 #include <map>
 
 #include "engine/base/names.h"
+#include "engine/catalog/foreign_shapes.h"
+#include "engine/problem/conv_fields.h"
 #include "kernels/conv_shape.h"
 
 namespace opscope {
@@ -97,42 +99,108 @@ ConvAxis read_axis(const Entries& entries, const std::string& letter) {
   return axis;
 }
 
-void put_axis(const ConvAxis& axis, const std::string& letter, const char* taps, Fields& fields) {
-  fields[letter] = std::to_string(axis.in);
-  fields[taps] = std::to_string(axis.taps);
-  fields["stride_" + letter] = std::to_string(axis.stride);
-  fields["dilation_" + letter] = std::to_string(axis.dilation);
-  fields["pad_" + letter] = std::to_string(axis.pad_begin);
-  fields["pad_end_" + letter] = std::to_string(axis.pad_end);
+std::optional<ConvAxis> given_axis(const Entries& entries, const std::string& letter) {
+  const auto is_of_axis = [&](const auto& item) { return item.first.ends_with(letter); };
+  return std::ranges::any_of(entries, is_of_axis) ? std::optional(read_axis(entries, letter))
+                                                  : std::nullopt;
+}
+
+ConvShape read_shape(const Entries& entries, const char* filters) {
+  ConvShape shape{entry(entries, "mb").value_or(2), required(entries, "ic"),
+                  required(entries, filters), entry(entries, "g").value_or(1)};
+  const std::optional<ConvAxis> depth = given_axis(entries, "d");
+  std::optional<ConvAxis> height = given_axis(entries, "h");
+  const std::optional<ConvAxis> width = given_axis(entries, "w");
+  // Depth alone is a cube, height alone a square, and width alone a one-dimensional convolution.
+  if (!height && !width) {
+    height = depth ? depth : read_axis(entries, "h");
+  }
+  shape.is_3d = depth.has_value();
+  shape.axes = {depth.value_or(ConvAxis{}), height.value_or(ConvAxis{}), width ? *width : *height};
+  return shape;
+}
+
+/// The sizes before any name.
+std::string_view sizes_part(std::string_view descriptor) {
+  const std::string_view sizes = descriptor.substr(0, descriptor.find('n'));
+  return sizes.substr(0, sizes.find_last_not_of('_') + 1);
+}
+
+bool is_matmul(std::string_view descriptor) {
+  const std::string_view sizes = sizes_part(descriptor);
+  const std::size_t colon = sizes.find(':');
+  return colon != std::string_view::npos && sizes.find('x') < colon &&
+         sizes.find('x', colon) != std::string_view::npos &&
+         sizes.find_first_not_of("0123456789x:") == std::string_view::npos &&
+         !sizes.starts_with("0x");
+}
+
+bool has_entry(std::string_view word, std::string_view name) {
+  const std::size_t at = word.find(name);
+  return at != std::string_view::npos && word.find_first_of("0123456789", at) == at + name.size();
 }
 
 }  // namespace
 
 Layer parse_benchdnn(std::string_view descriptor) {
+  descriptor = trim(without_comment(descriptor));
+  if (is_matmul(descriptor)) {
+    return parse_benchdnn_matmul(descriptor);
+  }
   Layer layer;
-  const Entries entries = read_entries(trim(without_comment(descriptor)), layer);
-  layer.fields = {{"n", std::to_string(entry(entries, "mb").value_or(2))},
-                  {"c", std::to_string(required(entries, "ic"))},
-                  {"k", std::to_string(required(entries, "oc"))},
-                  {"groups", std::to_string(entry(entries, "g").value_or(1))}};
-  const auto given = [&](const std::string& letter) -> std::optional<ConvAxis> {
-    const auto is_of_axis = [&](const auto& item) { return item.first.ends_with(letter); };
-    return std::ranges::any_of(entries, is_of_axis) ? std::optional(read_axis(entries, letter))
-                                                    : std::nullopt;
-  };
-  const std::optional<ConvAxis> depth = given("d");
-  std::optional<ConvAxis> height = given("h");
-  std::optional<ConvAxis> width = given("w");
-  // Depth alone is a cube, height alone a square, and width alone a one-dimensional convolution.
-  if (!height && !width) {
-    height = depth ? depth : read_axis(entries, "h");
-  }
-  if (depth) {
-    put_axis(*depth, "d", "t", layer.fields);
-  }
-  put_axis(height.value_or(ConvAxis{}), "h", "r", layer.fields);
-  put_axis(width ? *width : *height, "w", "s", layer.fields);
+  const ConvShape shape = read_shape(read_entries(descriptor, layer), "oc");
+  layer.fields = parse_key_fields(to_shape(shape, Dtype::f32).key());
   return layer;
+}
+
+Layer parse_benchdnn_matmul(std::string_view descriptor) {
+  std::vector<std::vector<std::int64_t>> operands;
+  for (const std::string& operand : split(sizes_part(descriptor), ':')) {
+    std::vector<std::int64_t>& dims = operands.emplace_back();
+    for (const std::string& size : split(operand, 'x')) {
+      dims.push_back(parse_integer(size, "a matrix's size", 1, max_dimension));
+    }
+  }
+  if (operands.size() < 2) {
+    throw InputError("a matmul is written 128x768:768x3072, not " + in_quotes(descriptor));
+  }
+  // A leading 1 says that the weights are shared.
+  while (operands[1].size() > 2 && operands[1].front() == 1) {
+    operands[1].erase(operands[1].begin());
+  }
+  Layer layer{.fields = matmul_fields(operands[0], operands[1])};
+  layer.fields["op"] = "matmul";
+  if (const std::size_t name = descriptor.find('n'); name != std::string_view::npos) {
+    read_name(descriptor.substr(name + 1), layer);
+  }
+  return layer;
+}
+
+Layer parse_benchdnn_inner_product(std::string_view descriptor) {
+  Layer layer;
+  const Entries entries = read_entries(descriptor, layer);
+  const std::int64_t height = entry(entries, "ih").value_or(1);
+  const std::int64_t k =
+      product_of(std::array{required(entries, "ic"), entry(entries, "id").value_or(1), height,
+                            entry(entries, "iw").value_or(height)},
+                 "k");
+  layer.fields = matmul_fields({entry(entries, "mb").value_or(2), k}, {k, required(entries, "oc")});
+  layer.origin.batch = {"m", entry(entries, "mb").value_or(2)};
+  return layer;
+}
+
+ConvShape parse_benchdnn_pooling(std::string_view descriptor) {
+  Layer unnamed;
+  return read_shape(read_entries(descriptor, unnamed), "ic");
+}
+
+bool looks_like_benchdnn(std::string_view word) {
+  const std::string_view sizes = sizes_part(word);
+  const std::size_t first_digit = sizes.find_first_of("0123456789");
+  return first_digit == 0
+             ? is_matmul(word)
+             : first_digit <= 2 && contains(entry_names, sizes.substr(0, first_digit)) &&
+                   (has_entry(sizes, "ic") || has_entry(sizes, "oc"));
 }
 
 }  // namespace opscope

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/problem/shape.h"
+#include "engine/problem/problem.h"
 
 namespace opscope {
 
@@ -12,8 +12,11 @@ namespace opscope {
 struct Layer {
   std::string name;  ///< May be empty.
   std::int64_t count = 1;
-  /// The shape's fields, and any of op, dtype, layout and tag that hold for this layer alone.
+  /// The shape's fields, and any of op, dtype, out_dtype, layout, impl, threads, fill and tag that
+  /// hold for this layer alone. With `family` in place of `op`, it takes any op of that family.
   Fields fields;
+  std::string default_fill;  ///< In place of the preset's.
+  Origin origin;
 };
 
 /// Names to run each layer with, in every combination.
@@ -25,5 +28,8 @@ struct Choices {
   std::vector<std::string> tags;        ///< These only pick among layers that have one.
   std::vector<std::string> out_dtypes;  ///< These matter only where an op offers a choice.
 };
+
+/// Those of a layer's fields that are its shape's.
+Fields shape_fields(Fields fields);
 
 }  // namespace opscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +26,12 @@ struct Preset {
   Choices defaults;
   std::vector<Layer> layers;
   std::vector<Published> published;
+  std::vector<std::string> left_out;  ///< What an import found and will not time.
 
-  /// Every op that it can be run with: all of its default op's family, and those of its layers.
+  /// Its own, or the first of the preset's that is of its family. Throws an InputError.
+  const Operator& usual_op(const Layer& layer) const;
+
+  /// Every op that it can be run with: all of its default ops' families, and those of its layers.
   std::vector<std::string> possible_ops() const;
   std::vector<std::string> default_ops() const;
 };
@@ -37,10 +42,6 @@ inline constexpr std::string_view starter_preset = "quick";
 /// The files of resources/presets, the starter first.
 const std::vector<Preset>& builtin_presets();
 
-/// Every tag that a layer of any preset has.
-std::vector<std::string> preset_tags();
-
-/// Throws an InputError that lists the known names.
-const Preset& find_preset(std::string_view name);
+std::vector<std::string> tags_of(std::span<const Preset> presets);
 
 }  // namespace opscope

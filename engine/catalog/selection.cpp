@@ -4,10 +4,15 @@
 
 #include <regex>
 #include <set>
+#include <unordered_set>
 
 #include "engine/base/names.h"
 #include "engine/catalog/benchdnn.h"
-#include "engine/catalog/preset.h"
+#include "engine/catalog/layer_cases.h"
+#include "engine/catalog/layer_points.h"
+#include "engine/catalog/log_line.h"
+#include "engine/catalog/shape_log.h"
+#include "engine/measure/fill.h"
 #include "engine/problem/operator.h"
 
 namespace opscope {
@@ -17,204 +22,279 @@ using Names = std::vector<std::string>;
 
 constexpr std::size_t max_text_length = 1000;
 
-Names lowered(Names names) {
-  std::ranges::transform(names, names.begin(), to_lower);
-  return names;
-}
+/// A preset with what the selection says of it alone.
+struct Source {
+  std::shared_ptr<const Preset> preset;
+  Names ops;
+  std::vector<Sweep> sweeps;
+  std::string context;  ///< For an error.
+};
 
-/// The values that one of op, dtype, layout and impl takes for a layer. Removes it from `fields`.
-/// Empty if the layer's own value is not among those asked for.
-Names resolve(Fields& fields, std::string_view field, const Names& asked, const Names& defaults,
-              const std::string& fallback) {
-  if (const std::optional<std::string> own = take(fields, field)) {
-    return asked.empty() || contains(asked, *own) ? Names{*own} : Names{};
-  }
-  if (!asked.empty()) {
-    return asked;
-  }
-  return defaults.empty() ? Names{fallback} : defaults;
-}
-
-/// A preset of one layer. What a key says besides the shape becomes its defaults.
-Preset preset_for_shape(std::string_view text) {
+/// What a key says besides the shape becomes the defaults, and its ranges become sweeps.
+Source source_for_shape(std::string_view text) {
   if (text.size() > max_text_length) {
     throw InputError(fmt::format("it is longer than {} characters", max_text_length));
+  }
+  if (find_onednn_call(text) || find_miopen_call(text) ||
+      trim(text).find('\n') != std::string_view::npos) {
+    return {std::make_shared<const Preset>(read_shape_log(text, ""))};
   }
   const bool is_key = text.find('=') < text.find_first_of("\"#");
   Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_benchdnn(text);
   const auto own = [&](std::string_view field) {
-    const std::optional<std::string> value = take(layer.fields, field);
-    return value ? Names{*value} : Names{};
+    return split(to_lower(take(layer.fields, field).value_or("")), ',');
   };
   Preset preset{
       .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
   if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {"conv_fwd"};
+    preset.defaults.ops = {layer.fields.contains("m") ? "matmul" : "conv_fwd"};
+  }
+  Source source;
+  for (const auto& [name, value] : Fields(layer.fields)) {
+    if ((is_series(value) && name != "algorithm") || name.find('+') != std::string::npos) {
+      const Sweep& sweep =
+          source.sweeps.emplace_back(parse_sweep(fmt::format("{}={}", name, value)));
+      layer.fields.erase(name);
+      for (const std::string& field : split(sweep.axis, '+')) {
+        layer.fields[field] = sweep.values.front();
+      }
+    }
   }
   preset.layers = {layer};
-  return preset;
+  source.preset = std::make_shared<const Preset>(std::move(preset));
+  return source;
+}
+
+std::vector<Source> sources_of(const Selection& selection) {
+  std::vector<Source> sources;
+  for (const auto& [name, ops, imported] : selection.presets) {
+    sources.push_back(
+        {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});
+  }
+  for (const std::string& text : selection.shapes) {
+    const std::string context = "shape " + in_quotes(text);
+    sources.push_back(in_context(context, [&] { return source_for_shape(text); }));
+    sources.back().context = context;
+  }
+  std::vector<Sweep> shared = selection.sweeps;
+  if (!selection.batches.empty()) {
+    shared.insert(
+        shared.begin(),
+        {"batch", names_of(selection.batches, [](std::int64_t n) { return std::to_string(n); })});
+  }
+  for (Source& source : sources) {
+    source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
+    for (const Sweep& sweep : source.sweeps) {
+      if (std::ranges::count(source.sweeps, sweep.axis, &Sweep::axis) > 1) {
+        throw InputError(sweep.axis + " is swept twice");
+      }
+    }
+  }
+  return sources;
+}
+
+/// A mistyped name is an error even if it would select nothing.
+Choices checked_choices(const Choices& given, const std::vector<Source>& sources,
+                        const DeviceInfo& device) {
+  Choices asked;
+  for (const auto list : {&Choices::ops, &Choices::dtypes, &Choices::layouts, &Choices::impls,
+                          &Choices::tags, &Choices::out_dtypes}) {
+    asked.*list = names_of(given.*list, to_lower);
+  }
+  std::ranges::for_each(asked.ops, find_operator);
+  std::ranges::for_each(asked.dtypes, parse_dtype);
+  std::ranges::for_each(asked.out_dtypes, parse_dtype);
+  std::ranges::for_each(asked.layouts, parse_layout);
+  for (const std::string& impl : asked.impls) {
+    find_implementation(device, impl);
+  }
+  Names tags = tags_of(builtin_presets());
+  for (const Source& source : sources) {
+    for (const std::string& tag : tags_of({source.preset.get(), 1})) {
+      add_once(tags, tag);
+    }
+  }
+  for (const std::string& tag : asked.tags) {
+    find_named(tags, tag, "tag");
+  }
+  return asked;
+}
+
+std::regex make_filter(const std::string& text) {
+  if (text.size() > max_text_length) {
+    throw InputError(fmt::format("the filter is longer than {} characters", max_text_length));
+  }
+  try {
+    return std::regex(text, std::regex::icase);
+  } catch (const std::regex_error& error) {
+    throw InputError(fmt::format("the filter {} is not a regular expression: {}", in_quotes(text),
+                                 error.what()));
+  }
 }
 
 class Expander {
  public:
   Expander(const Selection& selection, const DeviceInfo& device)
-      : device_(device),
-        asked_{lowered(selection.choices.ops),     lowered(selection.choices.dtypes),
-               lowered(selection.choices.layouts), lowered(selection.choices.impls),
-               lowered(selection.choices.tags),    lowered(selection.choices.out_dtypes)},
-        batches_(selection.batches) {
-    // A mistyped name is an error even if it would select nothing.
-    std::ranges::for_each(asked_.ops, find_operator);
-    std::ranges::for_each(asked_.dtypes, parse_dtype);
-    std::ranges::for_each(asked_.out_dtypes, parse_dtype);
-    std::ranges::for_each(asked_.layouts, parse_layout);
-    for (const std::string& tag : asked_.tags) {
-      find_named(preset_tags(), tag, "tag");
-    }
-    for (const std::string& impl : asked_.impls) {
-      find_implementation(device, impl);
-    }
-    if (selection.filter.size() > max_text_length) {
-      throw InputError(fmt::format("the filter is longer than {} characters", max_text_length));
-    }
-    try {
-      filter_.assign(selection.filter, std::regex::icase);
-    } catch (const std::regex_error& error) {
-      throw InputError(fmt::format("the filter {} is not a regular expression: {}",
-                                   in_quotes(selection.filter), error.what()));
-    }
-  }
+      : selection_(selection),
+        device_(device),
+        sources_(sources_of(selection)),
+        asked_(checked_choices(selection.choices, sources_, device)),
+        filter_(make_filter(selection.filter)) {}
 
-  void add(const Preset& preset, const Names& own_ops) {
-    for (const Layer& layer : preset.layers) {
-      Fields fields = layer.fields;
-      const std::optional<std::string> tag = take(fields, "tag");
-      if (tag && !asked_.tags.empty() && !contains(asked_.tags, *tag)) {
-        continue;
-      }
-      const std::string usual =
-          fields.contains("op") ? fields.at("op") : preset.defaults.ops.front();
-      for (const std::string& name :
-           resolve(fields, "op", own_ops.empty() ? asked_.ops : own_ops, preset.defaults.ops, "")) {
-        const Operator& op = find_operator(name);
-        if (op.family() == find_operator(usual).family()) {
-          add_batches({{&op}, "", layer.name, layer.count, preset.name, preset.fill}, fields,
-                      preset.defaults, tag ? " (" + *tag + ")" : "");
+  std::vector<Case> expand() {
+    const std::size_t considered = count_cases();
+    for (const Source& source : sources_) {
+      for (const Layer& layer : source.preset->layers) {
+        const std::size_t before = cases_.size();
+        in_context(source.context, [&] { add_layer(source, layer); });
+        if (cases_.size() == before && layer.origin.network) {
+          ++unselected_[layer.origin.network.get()];
         }
       }
     }
-  }
-
-  std::vector<Case> finish(const Selection& selection) {
-    if (cases_.empty() && considered_ > 0) {
-      throw InputError(fmt::format("the filter {} matches none of the {}",
-                                   in_quotes(selection.filter), counted(considered_, "case")));
+    for (const auto& [place, network] : networks_) {
+      if (const std::size_t count = unselected_[place.first]; count > 0) {
+        network->left_out.push_back(counted(count, "layer") + " that the selection leaves out");
+      }
     }
     if (cases_.empty()) {
-      throw InputError(
-          "none of the chosen shapes can be run with the chosen ops, dtypes, layouts "
-          "and implementations");
+      throw InputError(considered > 0
+                           ? fmt::format("the filter {} matches none of the {}",
+                                         in_quotes(selection_.filter), counted(considered, "case"))
+                           : "none of the chosen shapes can be run with the chosen ops, dtypes, "
+                             "layouts and implementations");
     }
     return std::move(cases_);
   }
 
  private:
-  void add_batches(const Case& base, Fields fields, const Choices& defaults,
-                   const std::string& suffix) {
-    if (batches_.empty() || !base.problem.op->has_batch()) {
-      add_variants(base, fields, defaults, suffix);
-      return;
+  std::vector<const Operator*> ops_for(const Source& source, const Layer& layer) const {
+    const auto tag = layer.fields.find("tag");
+    if (tag != layer.fields.end() && !asked_.tags.empty() && !contains(asked_.tags, tag->second)) {
+      return {};
     }
-    for (const std::int64_t batch : batches_) {
-      fields["n"] = std::to_string(batch);
-      // A given name does not tell batches apart.
-      const bool say_batch = batches_.size() > 1 && !base.name.empty();
-      add_variants(base, fields, defaults, (say_batch ? " n" + fields["n"] : "") + suffix);
-    }
-  }
-
-  void add_variants(const Case& base, Fields fields, const Choices& defaults,
-                    const std::string& suffix) {
-    const Operator& op = *base.problem.op;
-    const std::string first_dtype(name_of(op.dtypes().front()));
-    // An op with only one dtype keeps it, so that choosing s8 does not drop the step that makes s8.
-    const Names dtypes = op.dtypes().size() == 1 ? Names{first_dtype}
-                                                 : resolve(fields, "dtype", asked_.dtypes,
-                                                           defaults.dtypes, first_dtype);
-    const Names layouts =
-        op.has_layout() ? resolve(fields, "layout", asked_.layouts, defaults.layouts, "native")
-                        : Names{"native"};
-    Case one = base;
-    for (const std::string& layout : layouts) {
-      one.problem.layout = parse_layout(layout);
-      for (const std::string& dtype : dtypes) {
-        one.problem.dtype = parse_dtype(dtype);
-        if (!contains(op.dtypes(), one.problem.dtype)) {
-          continue;
-        }
-        one.problem.shape = op.make_shape(fields, one.problem.dtype);
-        one.name = (base.name.empty() ? op.describe(one.problem.shape) : base.name) + suffix;
-        add_outputs(one, defaults);
-      }
-    }
-  }
-
-  void add_outputs(Case one, const Choices& defaults) {
-    const Names& impls = asked_.impls.empty() ? defaults.impls : asked_.impls;
-    Names outputs = asked_.out_dtypes.empty() ? defaults.out_dtypes : asked_.out_dtypes;
-    if (outputs.empty() || !one.problem.op->can_requantize(one.problem.dtype)) {
-      outputs = {std::string(name_of(one.problem.out_dtype()))};
-    }
-    for (const std::string& output : outputs) {
-      if (!one.problem.set_out_dtype(output)) {
-        continue;
-      }
-      for (const std::string& impl : implementations_for(one.problem, impls)) {
-        one.impl = impl;
-        // Beside the usual output, the other one is only for devices that have it.
-        if (!one.problem.requantized || outputs.size() == 1 ||
-            find_implementation(device_, impl).covers(one.problem)) {
-          keep(one);
-        }
-      }
-    }
-  }
-
-  /// Those that cover the problem. If none does, one to give the reason: the first that knows the
-  /// op, or, unless some were named, the device's first.
-  Names implementations_for(const Problem& problem, const Names& wanted) const {
-    Names takers;
-    Names refusers;
+    const std::string_view family = source.preset->usual_op(layer).family();
+    std::vector<const Operator*> ops;
     for (const std::string& name :
-         wanted.empty() ? names_of(device_.implementations, &ImplementationInfo::name) : wanted) {
-      const ImplementationInfo& impl = find_implementation(device_, name);
-      if (impl.knows(problem)) {
-        (impl.covers(problem) ? takers : refusers).push_back(impl.name);
+         resolve(layer.fields, "op", source.ops.empty() ? asked_.ops : source.ops,
+                 source.preset->defaults.ops, "")) {
+      const Operator& op = find_operator(name);
+      if (op.family() == family) {
+        add_once(ops, &op);
+        for (const Operator* gradient : selection_.training ? op.gradients() : decltype(ops)()) {
+          add_once(ops, gradient);
+        }
       }
     }
-    if (wanted.empty()) {
-      refusers.push_back(device_.implementations.front().name);
-    }
-    return takers.empty() && !refusers.empty() ? Names{refusers.front()} : takers;
+    return ops;
   }
 
-  void keep(const Case& one) {
-    if (++considered_ > max_cases) {
-      throw InputError(fmt::format("the selection is past the limit of {} cases", max_cases));
+  /// From each layer's first point alone, so that a sweep past the limit is refused at once.
+  std::size_t count_cases() const {
+    double total = 0;
+    std::set<std::string> used;
+    for (const Source& source : sources_) {
+      for (const Layer& layer : source.preset->layers) {
+        for (const Operator* op : ops_for(source, layer)) {
+          const std::vector<const Sweep*> sweeps = sweeps_for(layer, *op, source.sweeps);
+          double points = 1;
+          for (const Sweep* sweep : sweeps) {
+            points *= static_cast<double>(sweep->values.size());
+            used.insert(sweep->axis);
+          }
+          in_context(source.context, [&] {
+            for_each_point(layer, *op, sweeps, [&](const LayerPoint& point) {
+              total += points * static_cast<double>(cases_of({{op}}, point.fields, asked_,
+                                                             source.preset->defaults, device_)
+                                                        .size());
+              return false;
+            });
+          });
+          if (std::max(total, points) > max_cases) {
+            throw InputError(fmt::format("the selection is past the limit of {} cases", max_cases));
+          }
+        }
+      }
     }
+    for (const Sweep& sweep : selection_.sweeps) {
+      if (total > 0 && !used.contains(sweep.axis)) {
+        throw InputError(fmt::format("none of the chosen shapes has a field {} to sweep",
+                                     in_quotes(sweep.axis)));
+      }
+    }
+    return static_cast<std::size_t>(total);
+  }
+
+  void add_layer(const Source& source, const Layer& layer) {
+    const Preset& preset = *source.preset;
+    const std::string tag = layer.fields.contains("tag") ? " (" + layer.fields.at("tag") + ")" : "";
+    for (const Operator* op : ops_for(source, layer)) {
+      std::string unswept_name = layer.origin.swept.empty() ? layer.name : layer.origin.layer;
+      for_each_point(
+          layer, *op, sweeps_for(layer, *op, source.sweeps), [&](const LayerPoint& point) {
+            const Case base{{op},
+                            "",
+                            "",
+                            layer.count,
+                            preset.name,
+                            layer.default_fill.empty() ? preset.fill : layer.default_fill,
+                            checked_variant(point.fields),
+                            {network_at(layer, point), point.batch, "", point.swept}};
+            for (Case& one : cases_of(base, point.fields, asked_, preset.defaults, device_)) {
+              const std::string name =
+                  layer.name.empty() ? op->describe(one.problem.shape) : layer.name;
+              unswept_name = unswept_name.empty() ? name : unswept_name;
+              one.name.append(name).append(point.suffix).append(tag);
+              one.origin.layer = point.swept.empty() ? "" : unswept_name;
+              keep(std::move(one));
+            }
+            return true;
+          });
+    }
+  }
+
+  Variant checked_variant(Fields fields) const {
+    Variant variant = Variant::take_from(fields);
+    if (!variant.fill.empty()) {
+      find_fill(variant.fill);
+    }
+    if (variant.threads > 0 && device_.id != "cpu") {
+      throw InputError("threads can be pinned or swept only on the CPU");
+    }
+    return variant;
+  }
+
+  /// A network is summed at each point of a sweep apart.
+  std::shared_ptr<const Network> network_at(const Layer& layer, const LayerPoint& point) {
+    const Network* const whole = layer.origin.network.get();
+    if (!whole) {
+      return nullptr;
+    }
+    std::shared_ptr<Network>& network = networks_[{whole, point.place}];
+    network = network
+                  ? network
+                  : std::make_shared<Network>(Network{whole->name + point.place, whole->left_out});
+    return network;
+  }
+
+  void keep(Case one) {
     const std::string key = one.key();
-    if ((std::regex_search(one.name, filter_) || std::regex_search(key, filter_)) &&
-        seen_.insert(key + ' ' + one.preset + ' ' + one.name).second) {
-      cases_.push_back(one);
+    const bool matches = selection_.filter.empty() ||
+                         std::regex_search(one.name.substr(0, max_text_length), filter_) ||
+                         std::regex_search(key, filter_);
+    if (matches && seen_.insert(key + ' ' + one.preset + ' ' + one.name).second) {
+      cases_.push_back(std::move(one));
     }
   }
 
+  const Selection& selection_;
   const DeviceInfo& device_;
+  std::vector<Source> sources_;
   Choices asked_;
-  std::vector<std::int64_t> batches_;
   std::regex filter_;
-  std::size_t considered_ = 0;
-  std::set<std::string> seen_;
+  std::unordered_set<std::string> seen_;
+  std::map<std::pair<const Network*, std::string>, std::shared_ptr<Network>> networks_;
+  std::map<const Network*, std::size_t> unselected_;
   std::vector<Case> cases_;
 };
 
@@ -227,20 +307,10 @@ const ImplementationInfo& find_implementation(const DeviceInfo& device, std::str
 
 std::vector<Case> select_cases(const Selection& selection, const DeviceInfo& device) {
   if (selection.presets.empty() && selection.shapes.empty()) {
-    throw InputError("nothing is selected: choose a preset (--preset) or a shape (--shape)");
+    throw InputError(
+        "nothing is selected: choose a preset (--preset), a file (--shapes) or a shape (--shape)");
   }
-  Expander expander(selection, device);
-  for (const PresetChoice& choice : selection.presets) {
-    expander.add(find_preset(choice.name), choice.ops);
-  }
-  for (const std::string& text : selection.shapes) {
-    try {
-      expander.add(preset_for_shape(text), {});
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("shape {}: {}", in_quotes(text), error.what()));
-    }
-  }
-  return expander.finish(selection);
+  return Expander(selection, device).expand();
 }
 
 }  // namespace opscope

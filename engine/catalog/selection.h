@@ -1,19 +1,18 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "engine/backends/device.h"
-#include "engine/catalog/layer.h"
+#include "engine/catalog/sweep.h"
+#include "engine/catalog/user_presets.h"
 
 namespace opscope {
 
-inline constexpr std::size_t max_cases = 100'000;
-
 struct PresetChoice {
   std::string name;
-  std::vector<std::string> ops;  ///< For this preset alone; empty for the selection's.
+  std::vector<std::string> ops;            ///< For this preset alone; empty for the selection's.
+  std::shared_ptr<const Preset> imported;  ///< If it is not one to be found by its name.
 };
 
 /// What the user asked for. An empty list leaves the choice to each source.
@@ -22,10 +21,18 @@ struct PresetChoice {
 /// preset sets the value layer by layer, the list picks among the layers instead.
 struct Selection {
   std::vector<PresetChoice> presets;
-  std::vector<std::string> shapes;  ///< Keys or benchdnn descriptors.
+  std::vector<std::string> shapes;  ///< Keys, descriptors or lines of a log.
   Choices choices;
   std::vector<std::int64_t> batches;
   std::string filter;  ///< A regular expression, searched for in names and keys.
+  std::vector<Sweep> sweeps;
+  bool training = false;  ///< Adds the gradients of each op that has some.
+
+  /// Each dtype, layout and implementation that the device has, where no list names some.
+  bool tries_all = false;
+
+  /// Whether it can leave out an implementation that covers one of its problems.
+  bool picks_implementations() const { return !choices.impls.empty() || !filter.empty(); }
 };
 
 /// The cases that a selection means on a device, in a stable order. Throws an InputError for

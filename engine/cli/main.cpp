@@ -6,8 +6,9 @@
 namespace opscope {
 
 CLI::App& Commands::add(CLI::App& parent, const char* name, const char* help, Action action) {
+  // The innermost command is called back first.
   return *parent.add_subcommand(name, help)->callback([this, action = std::move(action)] {
-    chosen = action;
+    chosen = chosen ? chosen : action;
   });
 }
 

@@ -16,6 +16,9 @@ struct MeasuringArguments {
   std::optional<ShardChoice> shard;
   bool profile = false;
   std::vector<std::string> golden_files;
+  std::vector<std::string> left_out;  ///< By the imports.
+  std::string preset_name;
+  bool replace = false;
 };
 
 int print_verifications(const Arguments& arguments, const std::vector<Verification>& rows) {
@@ -26,11 +29,14 @@ int print_verifications(const Arguments& arguments, const std::vector<Verificati
 
 int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo device = find_device(arguments.device);
-  Run planned{.cases = select_cases(arguments.selection, device)};
+  Run planned;
+  planned.cases = select_cases(arguments.selection, device);
   if (own.shard) {
     keep_shard(planned, *own.shard);
   }
-  print(arguments, planned.cases, cases_table, encode_cases);
+  print(arguments, planned.cases, cases_table, [&](const auto& cases, Encoding encoding) {
+    return encode_cases(cases, encoding, own.left_out);
+  });
   say(describe(estimate_run(planned.cases, device, arguments.settings), planned.cases.size()));
   return exit_ok;
 }
@@ -58,6 +64,27 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
                   arguments.label, arguments.history_path(), own.shard});
 }
 
+int list_presets(const Arguments& arguments, const MeasuringArguments& /*own*/) {
+  const PresetShelf shelf = all_presets();
+  print(arguments, shelf.presets, presets_table, encode_presets);
+  std::ranges::for_each(shelf.problems, say);
+  return exit_ok;
+}
+
+int save_preset(const Arguments& arguments, const MeasuringArguments& own) {
+  const Selection& selection = arguments.selection;
+  const Preset preset =
+      preset_of_cases(own.preset_name, select_cases(selection, find_device(arguments.device)),
+                      selection.picks_implementations());
+  say("Saved " + preset.name + " in " + save_user_preset(preset, own.replace).string());
+  return exit_ok;
+}
+
+int delete_preset(const Arguments& /*arguments*/, const MeasuringArguments& own) {
+  delete_user_preset(own.preset_name);
+  return exit_ok;
+}
+
 int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo info = find_device(arguments.device);
   const std::vector<std::string> impls =
@@ -76,18 +103,29 @@ int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
 void add_measuring_commands(CLI::App& app, Commands& commands) {
   Arguments& arguments = commands.arguments;
   const auto own = std::make_shared<MeasuringArguments>();
-  const auto add = [&](const char* name, const char* help, auto action) -> CLI::App& {
-    return commands.add(app, name, help,
-                        [&arguments, own, action] { return action(arguments, *own); });
+  const auto add = [&](const char* name, const char* help, auto action,
+                       CLI::App* parent = nullptr) -> CLI::App& {
+    return commands.add(parent ? *parent : app, name, help, [&arguments, own, action] {
+      own->left_out = arguments.read_shape_files();
+      for (const std::string& line : own->left_out) {
+        say("Not timed in " + line);
+      }
+      return action(arguments, *own);
+    });
   };
   commands.add(app, "devices", "List the devices, and why any is unavailable", [&arguments] {
     print(arguments, list_devices(), devices_table, encode_devices);
     return exit_ok;
   });
-  commands.add(app, "presets", "List the presets", [&arguments] {
-    print(arguments, builtin_presets(), presets_table, encode_presets);
-    return exit_ok;
-  });
+  CLI::App& presets = *add("presets", "List the presets", list_presets).require_subcommand(0, 1);
+  CLI::App& save = add("save", "Save a selection as a preset of your own", save_preset, &presets);
+  for (CLI::App* naming :
+       {&save, &add("delete", "Delete a preset of your own", delete_preset, &presets)}) {
+    naming->add_option("NAME", own->preset_name, "The preset's name")->required();
+  }
+  save.add_flag("--replace", own->replace, "Even if there is one of that name");
+  add_selection_options(save, arguments);
+  add_device_option(save, arguments);
 
   CLI::App& cases = add("cases", "List what a selection would run", list_cases);
   CLI::App& run = add("run", "Check and time a selection, and store the run", run_selection);

@@ -41,6 +41,12 @@ void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
       ->type_name("SIZE");
 }
 
+CLI::Option* add_each(CLI::App& app, const std::string& flag, const std::string& help,
+                      const std::function<void(const std::string&)>& read) {
+  return app.add_option_function<Words>(
+      flag, [read](const Words& words) { std::ranges::for_each(words, read); }, help);
+}
+
 void add_list(CLI::App& app, const std::string& flag, Words& words, const std::string& help) {
   app.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
 }
@@ -49,6 +55,29 @@ void add_list(CLI::App& app, const std::string& flag, Words& words, const std::s
 
 std::filesystem::path RunOptions::history_path() const {
   return history.empty() ? default_history_path() : std::filesystem::path(history);
+}
+
+std::vector<std::string> RunOptions::read_shape_files() {
+  Words left_out;
+  Words names;
+  for (const std::string& file : std::exchange(shape_files, {})) {
+    for (const std::string& name : dimensions.empty() ? Words() : dynamic_dimensions(file)) {
+      add_once(names, name);
+    }
+    const auto preset = std::make_shared<const Preset>(read_shape_file(file, dimensions));
+    selection.presets.push_back({file, {}, preset});
+    if (!preset->left_out.empty()) {
+      left_out.push_back(file + ": " + join(preset->left_out, "; "));
+    }
+  }
+  for (const auto& [name, size] : dimensions) {
+    if (!contains(names, name)) {
+      throw InputError(
+          fmt::format("--dim {}: no model has that dimension. The batch is set by --batch{}",
+                      in_quotes(name), names.empty() ? "" : ", and the others are " + join(names)));
+    }
+  }
+  return left_out;
 }
 
 void add_selection_options(CLI::App& app, RunOptions& options) {
@@ -61,7 +90,20 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   app.add_option_function<Words>("--preset", add_presets, "Presets; see `opscope presets`")
       ->delimiter(',')
       ->type_name("LIST");
-  app.add_option("--shape", selection.shapes, "A case's key or a benchdnn descriptor; repeatable");
+  app.add_option(
+      "--shape", selection.shapes,
+      "A key, which may have ranges, a benchdnn descriptor or a line of a log; repeatable");
+  app.add_option("--shapes", options.shape_files,
+                 "An ONNX model, a CSV table, a log or a preset file; - is standard input")
+      ->type_name("FILE");
+  add_each(app, "--dim", "A size for a model's dynamic dimension; repeatable",
+           [&options](const std::string& text) { parse_dimension(text, options.dimensions); })
+      ->type_name("NAME=SIZE");
+  add_each(app, "--sweep", "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
+           [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); })
+      ->type_name("NAME=VALUES");
+  app.add_flag("--training", selection.training,
+               "Add the gradients of each convolution and matmul");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
   add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
   add_list(app, "--out-dtype", selection.choices.out_dtypes,
@@ -69,11 +111,12 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
   add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
   add_list(app, "--tag", selection.choices.tags,
-           "Of a preset with tagged layers, only these: short, long");
-  add_integers(app, "--batch", "Batch sizes, in place of each shape's own", 1, max_dimension,
-               [&selection](auto batch) { selection.batches.push_back(batch); })
-      ->delimiter(',')
-      ->expected(1, -1)
+           "Of a preset with tagged layers, only these, such as short");
+  add_each(app, "--batch", "Batch sizes or ranges, in place of each shape's own",
+           [&selection](const std::string& text) {
+             std::ranges::copy(parse_series(text, "--batch", 1, max_dimension),
+                               std::back_inserter(selection.batches));
+           })
       ->type_name("LIST");
   app.add_option("--filter", selection.filter, "Keep the cases whose name or key matches")
       ->type_name("REGEX");
@@ -91,8 +134,17 @@ void add_device_option(CLI::App& app, RunOptions& options) {
 
 void add_settings_options(CLI::App& app, RunOptions& options) {
   RunSettings& settings = options.settings;
-  add_integers(app, "--threads", "CPU threads (default: one per core)", 1, max_threads,
-               [&settings](auto threads) { settings.device.threads = static_cast<int>(threads); });
+  const auto set_threads = [&options](const std::string& text) {
+    const std::vector<std::int64_t> counts = parse_series(text, "--threads", 1, max_threads);
+    if (counts.size() == 1) {
+      options.settings.device.threads = static_cast<int>(counts.front());
+    } else {
+      options.selection.sweeps.push_back(parse_sweep("threads=" + text));
+    }
+  };
+  app.add_option_function<std::string>("--threads", set_threads,
+                                       "CPU threads (default: one per core); several are a sweep")
+      ->type_name("LIST");
   const auto set_max_time = [&settings](double seconds) {
     if (std::isnan(seconds) || seconds < min_max_time_s || seconds > max_max_time_s) {
       throw InputError(fmt::format("--max-time must be from {} to {} seconds, not {}",

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/catalog/selection.h"
+#include "engine/catalog/shape_file.h"
 #include "engine/measure/settings.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
@@ -28,7 +29,13 @@ struct RunOptions {
   std::string label;
   std::string history;  ///< Empty for the default.
 
+  std::vector<std::string> shape_files;
+  DimensionSizes dimensions;
+  bool explores = false;
+
   std::filesystem::path history_path() const;
+  /// Moves `shape_files` into the selection, read. Returns a line for each that left something out.
+  std::vector<std::string> read_shape_files();
 };
 
 void add_selection_options(CLI::App& app, RunOptions& options);

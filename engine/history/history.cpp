@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "engine/base/errors.h"
+#include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/history/byte_lock.h"
 #include "engine/history/connection.h"
@@ -75,15 +75,7 @@ std::int64_t home_of(SQLite::Database& database, const RunInfo& info) {
 }  // namespace
 
 fs::path default_history_path() {
-  const char* const data = std::getenv("XDG_DATA_HOME");
-  const char* const home = std::getenv("HOME");
-  if (data && data[0] == '/') {
-    return fs::path(data) / "opscope/history.db";
-  }
-  if (!home || home[0] == '\0') {
-    throw InputError("neither XDG_DATA_HOME nor HOME is set, so name a history with --db");
-  }
-  return fs::path(home) / ".local/share/opscope/history.db";
+  return in_context("name a history with --db", data_folder) / "history.db";
 }
 
 template <class Action>

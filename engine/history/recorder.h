@@ -19,6 +19,8 @@ struct RunRequest {
   std::optional<ShardChoice> shard;
   /// If not 0, the stored run to go on with, in place of a new one with `cases`.
   std::int64_t resumes = 0;
+  /// In place of each case, one for each algorithm that its implementation has.
+  bool explores = false;
 };
 
 // These throw an InputError if the run's device is not here, or not as it was.

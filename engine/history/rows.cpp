@@ -1,5 +1,5 @@
 #include "engine/history/rows.h"
-#include "engine/backends/clocks_json.h"
+#include "engine/backends/device_json.h"
 
 #include <SQLiteCpp/VariadicBind.h>
 
@@ -82,14 +82,58 @@ std::vector<Shard> read_shards(const Json& list) {
   return shards;
 }
 
+using Networks = std::map<std::string, std::shared_ptr<const Network>>;
+
+Json networks_json(const std::vector<Case>& cases) {
+  Json networks = Json::object();
+  for (const Case& one : cases) {
+    if (one.origin.network && !networks.contains(one.origin.network->name)) {
+      networks[one.origin.network->name] = one.origin.network->left_out;
+    }
+  }
+  return networks;
+}
+
+Networks read_networks(const Json& json) {
+  Networks networks;
+  for (const auto& [name, left_out] : json.items()) {
+    networks[name] =
+        std::make_shared<const Network>(Network{name, left_out.get<std::vector<std::string>>()});
+  }
+  return networks;
+}
+
+/// Empty for a case that stands alone.
+std::string origin_text(const Origin& origin) {
+  if (!origin.network && origin.swept.empty()) {
+    return "";
+  }
+  return json_text({{"network", origin.network ? Json(origin.network->name) : Json()},
+                    {"layer", origin.layer},
+                    {"swept", origin.swept}});
+}
+
+Origin read_origin(const std::string& stored, const Networks& networks) {
+  if (stored.empty()) {
+    return {};
+  }
+  const Json json = Json::parse(stored);
+  return {json.at("network").is_null() ? nullptr : networks.at(json.at("network")),
+          {},
+          json.at("layer"),
+          json.at("swept").get<std::vector<SweptValue>>()};
+}
+
 Round read_round(const SQLite::Statement& row) {
   Round round{.launches = integer(row, "launches"),
               .times_us = floats(row, "times_us"),
               .probes_us = floats(row, "probes_us"),
               .stop = text(row, "stop"),
-              .waiting = row.getColumn("waiting").getDouble()};
-  if (round.times_us.empty() ||
-      (!round.probes_us.empty() && round.probes_us.size() != round.times_us.size())) {
+              .waits_us = floats(row, "waits_us")};
+  const auto is_whole = [&](const std::vector<float>& values) {
+    return values.empty() || values.size() == round.times_us.size();
+  };
+  if (round.times_us.empty() || !is_whole(round.probes_us) || !is_whole(round.waits_us)) {
     throw std::runtime_error("a round's samples are damaged");
   }
   if (!row.isColumnNull("clocks")) {
@@ -104,7 +148,7 @@ std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional
   SQLite::Statement insert(database,
                            "INSERT INTO runs VALUES (?19, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
                            "?11, ?12, ?13, ?14, ?15,"
-                           " ?20, ?16, ?17, ?18)");
+                           " ?20, ?16, ?17, ?18, ?21, ?22)");
   SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
                info.ended_at, info.device, info.device_name, json_text(info.presets), info.method,
                json_text(settings_json(info.settings)), json_text(info.machine), info.cases,
@@ -114,14 +158,16 @@ std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional
     insert.bind(19, *id);
   }
   insert.bind(20, id && info.is_baseline ? 1 : 0);
+  insert.bind(22, json_text(info.ceilings));
+  insert.bind(21, json_text(networks_json(run.cases)));
   insert.exec();
   id = database.getLastInsertRowid();
 
-  SQLite::Statement add(database, "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?)");
+  SQLite::Statement add(database, "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
   for (std::size_t position = 0; position < run.cases.size(); ++position) {
     const Case& one = run.cases[position];
     SQLite::bind(add, *id, static_cast<std::int64_t>(position), one.key(), one.name, one.count,
-                 one.preset, one.fill);
+                 one.preset, one.fill, origin_text(one.origin));
     add.exec();
     add.reset();
     if (run.results[position]) {
@@ -203,7 +249,7 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
     SQLite::bind(add, run, place, number++, round.launches, round.stop);
     bind_floats(add, 6, round.times_us);
     bind_floats(add, 7, round.probes_us);
-    add.bind(8, round.waiting);
+    bind_floats(add, 8, round.waits_us);
     if (round.clocks) {
       add.bind(9, json_text(*round.clocks));
     }
@@ -231,6 +277,9 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .failures = integer(row, "failures"),
           .notes = text(row, "notes"),
           .is_baseline = integer(row, "baseline") != 0,
+          .ceilings = row.isColumnNull("ceilings")
+                          ? Ceilings()
+                          : Json::parse(text(row, "ceilings")).get<Ceilings>(),
           .selection_id = text(row, "selection_id"),
           .shard_count = static_cast<int>(integer(row, "shard_count")),
           .shards = read_shards(Json::parse(text(row, "shards")))};
@@ -253,12 +302,17 @@ void read_cases_and_results(SQLite::Database& database, Run& run) {
       read(row);
     }
   };
+  Networks networks;
+  for_each_row("SELECT networks FROM runs WHERE id = ?", [&](const auto& row) {
+    networks = read_networks(Json::parse(text(row, "networks")));
+  });
   for_each_row("SELECT * FROM cases WHERE run = ? ORDER BY position", [&](const auto& row) {
     Case& one = run.cases.emplace_back(parse_key(text(row, "key")));
     one.name = text(row, "name");
     one.count = integer(row, "count");
     one.preset = text(row, "preset");
     one.fill = text(row, "fill");
+    one.origin = read_origin(text(row, "origin"), networks);
   });
   run.results.resize(run.cases.size());
   for_each_row("SELECT * FROM results WHERE run = ?", [&](const auto& row) {

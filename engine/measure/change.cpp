@@ -1,8 +1,95 @@
 #include "engine/measure/change.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "engine/measure/settings.h"
+#include "engine/measure/statistics.h"
+
+// All sizes of change here are logarithms of ratios.
 namespace opscope {
+namespace {
+
+constexpr std::size_t least_rounds = rounds_per_slow_case;
+constexpr double standard_errors = 2.5;
+constexpr double least_margin = 0.01;
+/// A machine whose probe wavers within a run also drifts between runs, in ways that the probe does
+/// not follow. These three were fitted to real runs on such a machine.
+constexpr double drift_per_probe_error = 10;
+constexpr double most_drift = 0.18;
+constexpr double drift_per_probe_change = 0.35;
+/// Taking off a thread's wait can take off too much, since the other threads went on meanwhile.
+constexpr double doubt_per_wait_share = 0.5;
+
+/// A mean over rounds.
+struct Estimate {
+  double mean = 0;
+  double variance = 0;  ///< Of the mean.
+
+  Estimate operator-(const Estimate& other) const {
+    return {mean - other.mean, variance + other.variance};
+  }
+  double error() const { return std::sqrt(variance); }
+};
+
+/// A round that lies far from the others is pulled in, so that one stall does not decide.
+Estimate estimate(std::vector<float> rounds) {
+  const double middle = median(rounds);
+  std::vector<float> distances(rounds.size());
+  std::ranges::transform(rounds, distances.begin(),
+                         [&](float value) { return std::abs(value - middle); });
+  const double reach = 3 * 1.4826 * median(distances) + 0.02;
+  const auto count = static_cast<double>(rounds.size());
+  Estimate estimate;
+  for (float& value : rounds) {
+    value = static_cast<float>(std::clamp<double>(value, middle - reach, middle + reach));
+    estimate.mean += value / count;
+  }
+  for (const float value : rounds) {
+    estimate.variance += std::pow(value - estimate.mean, 2) / count / std::max(count - 1, 1.0);
+  }
+  return estimate;
+}
+
+/// What one result's rounds say.
+struct Evidence {
+  Estimate own;  ///< Its time without the waits for a CPU.
+  Estimate probe;
+  Estimate paced;
+  double wait_share = 0;
+
+  explicit Evidence(const Result& result) {
+    std::vector<float> owns;
+    std::vector<float> probes;
+    std::vector<float> paces;
+    for (const Round& round : result.rounds) {
+      std::vector<float> running = round.times_us;
+      for (std::size_t i = 0; i < round.waits_us.size(); ++i) {
+        running[i] = std::max(running[i] - round.waits_us[i], running[i] / 10);
+      }
+      const double typical = median(running);
+      wait_share +=
+          (1 - typical / median(round.times_us)) / static_cast<double>(result.rounds.size());
+      owns.push_back(static_cast<float>(std::log(typical)));
+      probes.push_back(
+          round.probes_us.empty() ? 0 : static_cast<float>(std::log(median(round.probes_us))));
+      paces.push_back(owns.back() - probes.back());
+    }
+    own = estimate(owns);
+    probe = estimate(probes);
+    paced = estimate(paces);
+  }
+};
+
+/// How much of a slow-down a GPU's lower clock could account for.
+double clock_change(const Result& a, const Result& b) {
+  const int before = a.clocks().value_or(Clocks()).sm_mhz;
+  const int after = b.clocks().value_or(Clocks()).sm_mhz;
+  return before > 0 && after > 0 ? std::log(static_cast<double>(before) / after) : 0;
+}
+
+}  // namespace
 
 std::string_view name_of(Change change) {
   constexpr std::array<std::string_view, 5> names{"slower", "faster", "same", "unclear",
@@ -10,8 +97,52 @@ std::string_view name_of(Change change) {
   return names.at(static_cast<std::size_t>(change));
 }
 
-Judgement judge_change(const Result&, const Result&, bool, double) {
-  return {};
+Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold) {
+  const double ratio = b.timing->median_us / a.timing->median_us;
+  if (std::min(a.rounds.size(), b.rounds.size()) < least_rounds) {
+    return {ratio, b.timing->low_us / a.timing->high_us, b.timing->high_us / a.timing->low_us,
+            Change::unclear, "too few rounds"};
+  }
+  const Evidence before(a);
+  const Evidence after(b);
+  const double raw = std::log(ratio);
+  const double own = (after.own - before.own).mean;
+  const Estimate probe = after.probe - before.probe;
+  const Estimate change = same_device ? after.paced - before.paced : after.own - before.own;
+  const double least = std::log1p(threshold);
+  const auto judged = [&](double low, double high, Change verdict, std::string doubt = "") {
+    return Judgement{ratio, std::exp(std::min(low, raw)), std::exp(std::max(high, raw)), verdict,
+                     std::move(doubt)};
+  };
+
+  const double scatter = std::max(standard_errors * change.error(), least_margin);
+  if (std::max(std::abs(change.mean) + scatter, std::abs(raw)) <= least) {
+    return judged(change.mean - scatter, change.mean + scatter, Change::same);
+  }
+
+  const double drift = std::min(drift_per_probe_error * probe.error(), most_drift) +
+                       (same_device ? drift_per_probe_change * std::abs(probe.mean) : 0);
+  const double margin = std::max(scatter, change.error() + drift);
+  const double waits = doubt_per_wait_share * (after.wait_share - before.wait_share);
+  const double clock = same_device ? clock_change(a, b) : 0;
+  const double low = change.mean - margin + std::min(waits, 0.0) - std::max(clock, 0.0);
+  const double high = change.mean + margin + std::max(waits, 0.0) - std::min(clock, 0.0);
+  if (low > 0 && std::min({raw, own, change.mean}) > least) {
+    return judged(low, high, Change::slower);
+  }
+  if (high < 0 && std::max({raw, own, change.mean}) < -least) {
+    return judged(low, high, Change::faster);
+  }
+
+  constexpr double worth_saying = 0.03;
+  if (std::max(before.wait_share, after.wait_share) > worth_saying) {
+    return judged(low, high, Change::unclear, "other processes took CPU time");
+  }
+  if (std::abs(clock) > worth_saying) {
+    return judged(low, high, Change::unclear, "the GPU's clock differed");
+  }
+  return judged(low, high, Change::unclear,
+                drift > worth_saying ? "the machine's speed wavered" : "");
 }
 
 }  // namespace opscope

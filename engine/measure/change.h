@@ -22,8 +22,8 @@ struct Judgement {
   std::string doubt;  ///< If `unclear`, why.
 };
 
-/// Both results must be timed. `paced` says whether their probes' times can be compared.
+/// Both results must be timed. `same_device` says whether their probes and clocks can be compared.
 /// docs/comparing.md gives the rule, and how well it does.
-Judgement judge_change(const Result& a, const Result& b, bool paced, double threshold);
+Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold);
 
 }  // namespace opscope

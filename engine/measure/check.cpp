@@ -180,6 +180,27 @@ Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> ind
   return verdict;
 }
 
+Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors& inputs,
+                           Verdict verdict) {
+  const Algorithm algorithm = kernel.algorithm();
+  if (!algorithm.avoidable_loss) {
+    return verdict;
+  }
+  Tensors harmless;
+  std::ranges::transform(inputs, std::back_inserter(harmless), &Tensor::clone);
+  algorithm.avoidable_loss->apply(harmless);
+  kernel.load(harmless);
+  const Verdict trial =
+      check_output(problem, harmless, algorithm, launch_poisoned(kernel, problem).output);
+  kernel.load(inputs);
+  if (is_valid(trial.status)) {
+    verdict.status = Status::inexact;
+    verdict.reason = fmt::format("{} (relative error {:.2g})", algorithm.avoidable_loss->reason,
+                                 verdict.check.error);
+  }
+  return verdict;
+}
+
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
                      const Tensor& output) {
   const std::vector<std::int64_t> indices = choose_indices(problem, output.spec());

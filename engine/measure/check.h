@@ -23,6 +23,11 @@ CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem);
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
                      const Tensor& output);
 
+/// For a kernel that was `wrong` on `inputs`: tries it on inputs that avoid its avoidable loss, if
+/// it has one, and gives the new verdict. The kernel has `inputs` again afterwards.
+Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors& inputs,
+                           Verdict verdict);
+
 /// Compares the elements at `indices`: `ok`, or `wrong` with the first that is off.
 Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
                          std::span<const Expected> expected);

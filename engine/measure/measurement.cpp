@@ -32,7 +32,9 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
   try {
     // First without the library, which need not cope with absurd sizes.
     require_room(minimum_footprint(problem, device.info()) + preparation_footprint(problem), room);
-    kernel_ = device.plan(problem, measured.impl);
+    const std::string& algorithm = measured.variant.algorithm;
+    kernel_ = algorithm.empty() ? device.plan(problem, measured.impl)
+                                : device.plan_algorithm(problem, measured.impl, algorithm);
     require_room(kernel_->footprint() + preparation_footprint(problem), room);
   } catch (const std::exception&) {
     fail(verdict_for_current_exception());
@@ -62,6 +64,9 @@ void Measurement::prepare(const std::stop_token& stop) {
       Verdict verdict = launch.unwritten.empty()
                             ? check_output(problem, inputs, kernel_->algorithm(), launch.output)
                             : Verdict{Status::wrong, launch.unwritten};
+      if (verdict.status == Status::wrong) {
+        verdict = check_without_loss(*kernel_, problem, inputs, verdict);
+      }
       if (is_valid(verdict.status)) {
         result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
       }

@@ -51,8 +51,8 @@ struct Round {
   std::vector<float> probes_us;  ///< The pace probe after each sample. Empty on a GPU.
   std::string stop;              ///< "precision", "time", "count" or "stopped".
   std::optional<Clocks> clocks;  ///< The worst that a GPU reported during it.
-  /// The time that the measuring threads spent waiting for a core, all together, over its length.
-  double waiting = 0;
+  /// The part of each time in which a thread was kept from its CPU. Empty on a GPU.
+  std::vector<float> waits_us;
 };
 
 struct Timing {

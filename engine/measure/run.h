@@ -52,6 +52,7 @@ struct RunInfo {
   std::int64_t failures = 0;  ///< Results that are `wrong` or `error`.
   std::string notes;
   bool is_baseline = false;
+  Ceilings ceilings;
 
   // For shards only.
   std::string selection_id;   ///< The same for all shards of one selection.

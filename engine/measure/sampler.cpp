@@ -58,6 +58,7 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
   const auto time_batch = [&] {
     kernel.restore();
     spent_us += cold ? device.evict_caches() : 0;
+    device.take_wait_us();
     const auto launches = static_cast<double>(round.launches);
     const double us = std::max(kernel.time_launches(round.launches), launches * shortest_launch_us);
     spent_us += us;
@@ -74,8 +75,7 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
 
   // Where three launches fit, one that the machine stalls must not end the round and be its median.
   const std::size_t least_samples = 3 * launch_us <= budget_us ? 3 : 1;
-  const double warmed_us = spent_us;
-  const double waited_us = device.waited_us();
+
   while (round.stop.empty()) {
     if (stop.stop_requested()) {
       round.stop = "stopped";
@@ -83,6 +83,10 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
     }
     const double us = time_batch();
     round.times_us.push_back(static_cast<float>(us));
+    if (const std::optional<double> wait = device.take_wait_us()) {
+      round.waits_us.push_back(
+          static_cast<float>(std::min(*wait / static_cast<double>(round.launches), us)));
+    }
     if (const std::optional<double> probe = device.pace_probe_us()) {
       round.probes_us.push_back(static_cast<float>(*probe));
       spent_us += *probe;
@@ -93,7 +97,6 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
     }
     round.stop = reason_to_stop(round, spent_us, budget_us, least_samples, cold);
   }
-  round.waiting = (device.waited_us() - waited_us) / std::max(spent_us - warmed_us, min_sample_us);
   return round;
 }
 

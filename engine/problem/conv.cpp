@@ -8,34 +8,13 @@
 #include "engine/base/errors.h"
 #include "engine/problem/conv_fields.h"
 #include "engine/problem/conv_projection.h"
+#include "engine/problem/conv_sums.h"
 #include "kernels/fixed_point.h"
 #include "kernels/random.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope {
 namespace {
-
-/// Doubles hold sums of 8-bit products exactly, so one reference serves floats and integers.
-template <class First, class Second>
-Expected expected_element(const Convolution& conv, Dtype dtype, const Tensors& inputs,
-                          const Numerics& numerics, std::int64_t index) {
-  const auto first = inputs[0].as<First>();
-  const auto second = inputs[1].as<Second>();
-  double sum = 0;
-  double squares = 0;
-  const auto add = [&](double term) {
-    sum += term;
-    squares += term * term;
-  };
-  reference::for_each_conv_term(conv.shape, conv.pass, index, [&](std::int64_t i, std::int64_t j) {
-    add(static_cast<double>(first[i]) * static_cast<double>(second[j]));
-  });
-  if (conv.bias_relu) {
-    add(inputs[2].at(index / conv.shape.out_size() % conv.shape.k));
-  }
-  const SumScale scale{reduction_length(conv.shape, conv.pass), std::sqrt(squares), std::abs(sum)};
-  return {conv.bias_relu ? std::max(sum, 0.0) : sum, sum_tolerance(dtype, numerics, scale)};
-}
 
 std::int16_t fixed_point_element(const Convolution& conv, const Tensors& inputs,
                                  std::int64_t index) {
@@ -85,6 +64,13 @@ class ConvOperator final : public Operator {
   std::string_view name() const override { return name_; }
   std::string_view title() const override { return title_; }
   std::string_view family() const override { return "convolution"; }
+  std::string_view example() const override { return "n=8,c=64,h=56,w=56,k=64,r=3,s=3"; }
+
+  std::vector<const Operator*> gradients() const override {
+    return pass_ == ConvPass::forward && !bias_relu_
+               ? std::vector{&conv_bwd_data(), &conv_bwd_weights()}
+               : Operator::gradients();
+  }
   std::vector<Dtype> dtypes() const override {
     std::vector<Dtype> all{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
     if (!bias_relu_) {
@@ -153,16 +139,11 @@ class ConvOperator final : public Operator {
     if (problem.dtype == Dtype::s16) {
       return exactly(indices, [&](std::int64_t i) { return fixed_point_element(conv, inputs, i); });
     }
-    std::vector<Expected> answers(indices.size());
-    const auto element = visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
-      // A known loss may have widened the second operand.
-      const bool widened = inputs[1].spec().dtype == Dtype::s16;
-      return widened ? expected_element<T, std::int16_t> : expected_element<T, T>;
-    });
-#pragma omp parallel for
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      answers[i] = element(conv, problem.dtype, inputs, numerics, indices[i]);
-      answers[i] = problem.requantized ? requantize(answers[i], conv.shift) : answers[i];
+    std::vector<Expected> answers =
+        expected_sums(conv.shape, pass_, {inputs[0], inputs[1], bias_relu_ ? &inputs[2] : nullptr},
+                      numerics, indices);
+    for (Expected& answer : answers) {
+      answer = problem.requantized ? requantize(answer, conv.shift) : answer;
     }
     return answers;
   }
@@ -172,7 +153,8 @@ class ConvOperator final : public Operator {
     if (bias_relu_ || problem.dtype == Dtype::s16 || problem.requantized) {
       return {};
     }
-    return project_conv(to_conv_shape(problem.shape), pass_, inputs, numerics, output);
+    return project_conv(to_conv_shape(problem.shape), pass_, {inputs[0], inputs[1]}, numerics,
+                        output);
   }
 
   /// For s8, how far the result is from the f32 convolution of the data before it was quantized,

@@ -127,11 +127,11 @@ Number convolve(const ConvShape& shape, ConvPass pass, const std::vector<T>& fir
 }
 
 template <class Sum>
-Projection project_as(const ConvShape& shape, ConvPass pass, const Tensors& inputs,
+Projection project_as(const ConvShape& shape, ConvPass pass, const ConvOperands& operands,
                       const Numerics& numerics, const Tensor& output) {
   const Plan<Sum> plan = make_plan<Sum>(shape, pass);
-  const Folded<Sum> first = fold(inputs[0], plan.first);
-  const Folded<Sum> second = fold(inputs[1], plan.second);
+  const Folded<Sum> first = fold(operands.first, plan.first);
+  const Folded<Sum> second = fold(operands.second, plan.second);
   const Folded<Sum> result = fold(output, plan.result);
   const std::int64_t count = std::ssize(result.sums);
   std::int64_t faults = 0;
@@ -145,7 +145,7 @@ Projection project_as(const ConvShape& shape, ConvPass pass, const Tensors& inpu
           reduction_length(shape, pass),
           std::sqrt(convolve<double>(plan.shape, pass, first.squares, second.squares, i)),
           std::sqrt(result.squares[i])};
-      const double tolerance = sum_tolerance(inputs[0].spec().dtype, numerics, scale);
+      const double tolerance = sum_tolerance(operands.first.spec().dtype, numerics, scale);
       agrees = std::isfinite(tolerance) && std::abs(result.sums[i] - want) <= tolerance;
     }
     faults += agrees ? 0 : 1;
@@ -165,12 +165,12 @@ bool any_above_2p24(const Tensor& sums) {
 
 }  // namespace
 
-Projection project_conv(const ConvShape& shape, ConvPass pass, const Tensors& inputs,
+Projection project_conv(const ConvShape& shape, ConvPass pass, const ConvOperands& operands,
                         const Numerics& numerics, const Tensor& output) {
   if (!is_integer(output.spec().dtype)) {
-    return project_as<double>(shape, pass, inputs, numerics, output);
+    return project_as<double>(shape, pass, operands, numerics, output);
   }
-  Projection projection = project_as<Modular>(shape, pass, inputs, numerics, output);
+  Projection projection = project_as<Modular>(shape, pass, operands, numerics, output);
   if (!projection.fault.empty() && numerics.sums_through_f32 && any_above_2p24(output)) {
     return {};  // Some sums were rightly rounded, which an exact comparison cannot allow for.
   }

@@ -2,6 +2,7 @@
 
 #include "engine/base/names.h"
 #include "engine/problem/conv.h"
+#include "engine/problem/matmul.h"
 #include "engine/problem/pool.h"
 #include "engine/problem/quantize.h"
 #include "engine/problem/rowwise.h"
@@ -18,9 +19,10 @@ Tensors Operator::make_inputs(const Problem& problem, const DataSource& source) 
 
 std::span<const Operator* const> all_operators() {
   static const std::vector<const Operator*> table{
-      &conv_fwd(),       &conv_bwd_data(),  &conv_bwd_weights(), &conv_bias_relu(),
-      &quantize_int8(),  &max_pool(),       &avg_pool(),         &adaptive_avg_pool(),
-      &rowwise_encode(), &rowwise_decode(), &sub_scale_sum(),
+      &conv_fwd(),       &conv_bwd_data(),   &conv_bwd_weights(),   &conv_bias_relu(),
+      &matmul(),         &matmul_bwd_data(), &matmul_bwd_weights(), &quantize_int8(),
+      &max_pool(),       &avg_pool(),        &adaptive_avg_pool(),  &rowwise_encode(),
+      &rowwise_decode(), &sub_scale_sum(),
   };
   return table;
 }

@@ -53,14 +53,18 @@ class Operator {
   virtual std::string_view title() const = 0;
   /// Operators of one family take the same shapes.
   virtual std::string_view family() const = 0;
+  /// The sizes of a typical shape, as in a key.
+  virtual std::string_view example() const = 0;
   /// The input types for which it is defined, the default first.
   virtual std::vector<Dtype> dtypes() const = 0;
   /// Whether it can write its input's type in place of the wider one that it usually writes.
   virtual bool can_requantize(Dtype /*dtype*/) const { return false; }
   /// If not, its only layout is `native`.
   virtual bool has_layout() const { return true; }
-  /// Whether `n` is one of its fields.
-  virtual bool has_batch() const { return true; }
+  /// The field that a batch size sets. Empty if it has none.
+  virtual std::string_view batch_field() const { return "n"; }
+  /// The ops that a training step adds to it: the data gradient, then the weight gradient.
+  virtual std::vector<const Operator*> gradients() const { return {}; }
   /// Whether bytes say more of its speed than operations do.
   virtual bool is_memory_bound() const { return false; }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <limits>
 
 #include "engine/base/errors.h"
@@ -65,6 +66,19 @@ std::int64_t read_zero_point(FieldReader& reader, Dtype dtype) {
   });
 }
 
+template <class T>
+Expected expected_float(const PoolShape& pool, const T* x, Dtype dtype, std::int64_t index) {
+  const auto [rows, columns, sum, largest, squares] = reference::pool_cells(pool, x, index);
+  if (pool.kind == PoolKind::max) {
+    return {largest};
+  }
+  const std::int64_t cells = rows.cells() * columns.cells();
+  const auto divisor =
+      static_cast<double>(pool.count_include_pad ? rows.padded * columns.padded : cells);
+  return {sum / divisor,
+          sum_tolerance(dtype, {}, {cells, std::sqrt(squares) / divisor, std::abs(sum) / divisor})};
+}
+
 class PoolOperator final : public Operator {
  public:
   PoolOperator(std::string_view name, std::string_view title, PoolKind kind)
@@ -85,7 +99,15 @@ class PoolOperator final : public Operator {
   std::string_view family() const override {
     return is_adaptive() ? "adaptive pooling" : "pooling";
   }
-  std::vector<Dtype> dtypes() const override { return {Dtype::u8, Dtype::s8, Dtype::s32}; }
+  std::string_view example() const override {
+    return is_adaptive() ? "n=8,c=64,h=56,w=56,out_h=7,out_w=7" : "n=8,c=64,h=56,w=56,r=2,s=2";
+  }
+  std::vector<Dtype> dtypes() const override {
+    if (is_adaptive()) {
+      return {Dtype::u8, Dtype::s8, Dtype::s32};
+    }
+    return {Dtype::u8, Dtype::s8, Dtype::s32, Dtype::f32, Dtype::f16, Dtype::bf16};
+  }
   bool is_memory_bound() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
@@ -182,7 +204,11 @@ class PoolOperator final : public Operator {
         }
         return answers;
       } else {
-        return std::vector<Expected>();
+        std::vector<Expected> answers(indices.size());
+        std::ranges::transform(indices, answers.begin(), [&](std::int64_t i) {
+          return expected_float(pool, inputs[0].as<T>().data(), problem.dtype, i);
+        });
+        return answers;
       }
     });
   }

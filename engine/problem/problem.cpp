@@ -65,16 +65,19 @@ std::int64_t Problem::bytes() const {
 Variant Variant::take_from(Fields& fields) {
   const std::optional<std::string> threads = take(fields, "threads");
   return {threads ? static_cast<int>(parse_integer(*threads, "threads", 1, max_threads)) : 0,
-          to_lower(take(fields, "fill").value_or(""))};
+          to_lower(take(fields, "fill").value_or("")), take(fields, "algorithm").value_or("")};
 }
 
 std::string Variant::key() const {
   return (threads > 0 ? fmt::format(",threads={}", threads) : "") +
-         (fill.empty() ? "" : ",fill=" + fill);
+         (fill.empty() ? "" : ",fill=" + fill) +
+         (algorithm.empty() ? "" : ",algorithm=" + algorithm);
 }
 
 std::string Variant::label() const {
-  return std::string(trim((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill));
+  return join(
+      split((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill + ' ' + algorithm, ' '),
+      " ");
 }
 
 std::string Case::key() const {
@@ -87,12 +90,18 @@ Fields parse_key_fields(std::string_view key) {
     fields["op"] = trim(key.substr(0, colon));
     key.remove_prefix(colon + 1);
   }
+  std::string last;
   for (const std::string_view piece : split(key, ',')) {
     const std::size_t equals = piece.find('=');
+    if (equals == std::string_view::npos && !last.empty() &&
+        std::isdigit(static_cast<unsigned char>(piece.front())) != 0) {
+      fields[last].append(",").append(piece);  // A list of values.
+      continue;
+    }
     if (equals == std::string_view::npos) {
       throw InputError("expected name=value, not " + in_quotes(piece));
     }
-    const std::string name = to_lower(trim(piece.substr(0, equals)));
+    const std::string& name = last = to_lower(trim(piece.substr(0, equals)));
     if (!fields.emplace(name, trim(piece.substr(equals + 1))).second) {
       throw InputError(in_quotes(name) + " is given twice");
     }

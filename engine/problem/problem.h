@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/problem/origin.h"
 #include "engine/problem/shape.h"
 #include "engine/problem/tensor.h"
 
@@ -51,6 +52,7 @@ struct Problem {
 struct Variant {
   int threads = 0;   ///< 0 if not.
   std::string fill;  ///< Empty if not.
+  std::string algorithm;
 
   /// Removes its fields from a key's.
   static Variant take_from(Fields& fields);
@@ -71,6 +73,7 @@ struct Case {
   std::string preset;      ///< Where it came from, if from a preset.
   std::string fill;        ///< The preset's own fill, if it has one.
   Variant variant;
+  Origin origin;
 
   /// "op:field=value,...": the same on every machine and in every release.
   std::string key() const;

@@ -17,6 +17,7 @@ class QuantizeOperator final : public Operator {
   std::string_view name() const override { return "quantize_int8"; }
   std::string_view title() const override { return "Quantize the input"; }
   std::string_view family() const override { return name(); }
+  std::string_view example() const override { return "n=8,c=64,h=56,w=56"; }
   std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
   bool has_layout() const override { return false; }
   bool is_memory_bound() const override { return true; }

@@ -55,7 +55,7 @@ float decoded(const RowwiseShape& rows, const Tensor& coded, std::int64_t index)
 class MatrixOperator : public Operator {
  public:
   bool has_layout() const override { return false; }
-  bool has_batch() const override { return false; }
+  std::string_view batch_field() const override { return ""; }
   bool is_memory_bound() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
@@ -80,6 +80,7 @@ class MatrixOperator : public Operator {
 class Codec : public MatrixOperator {
  public:
   std::string_view family() const override { return "row-wise"; }
+  std::string_view example() const override { return "rows=1024,cols=1024,bitwidth=4"; }
 
   std::string describe(const Shape& shape) const override {
     return fmt::format("{}x{} {}-bit {}", shape.at("rows"), shape.at("cols"), shape.at("bitwidth"),
@@ -202,6 +203,7 @@ class Baseline final : public MatrixOperator {
   std::string_view name() const override { return "sub_scale_sum"; }
   std::string_view title() const override { return "Subtract, scale, sum"; }
   std::string_view family() const override { return name(); }
+  std::string_view example() const override { return "rows=1024,cols=1024"; }
   std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
   Fields golden_fields(const GoldenSizes& sizes) const override {
     return sizes.dims_as("x1", {"rows", "cols"});

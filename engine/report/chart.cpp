@@ -11,8 +11,10 @@
 #include "engine/base/units.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
+#include "engine/report/network_report.h"
 #include "engine/report/passes.h"
 #include "engine/report/speedup.h"
+#include "engine/report/sweep_chart.h"
 
 namespace opscope {
 namespace {
@@ -77,6 +79,22 @@ Chart time_chart(const Run& run) {
       [&](double value) { return format_time(value * unit.us); });
 }
 
+Chart throughput_chart(const Run& run) {
+  return metric_chart({.id = "throughput",
+                       .name = "Throughput",
+                       .title = "Throughput",
+                       .axis = "GFLOP/s; for integers, GOP/s (higher is better)"},
+                      run, gflops, format_number);
+}
+
+Chart bandwidth_chart(const Run& run) {
+  return metric_chart({.id = "bandwidth",
+                       .name = "Bandwidth",
+                       .title = "Bandwidth",
+                       .axis = "GB/s, each tensor counted once (higher is better)"},
+                      run, gbytes_per_second, format_number);
+}
+
 Chart speedup_chart(const Run& run, const Speedup& speedup) {
   std::vector<Bar> bars;
   for (const SpeedupRow& row : speedup.rows) {
@@ -95,8 +113,7 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
                .axis = speedup.as_cost
                            ? "Time over " + speedup.baseline_name + "'s (lower is better)"
                            : "Times faster than " + speedup.baseline_name + " (higher is better)",
-               .baseline = 1.0,
-               .headline = true},
+               .baseline = 1.0},
               run, std::move(bars));
   for (std::size_t i = 0; i < chart.series.size();
        ++i) {  // They are the variants, in the same order.
@@ -108,13 +125,13 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
   return chart;
 }
 
-Chart passes_chart(const Run& run, const Passes& passes, bool totals_only) {
+Chart passes_chart(const Run& run, bool totals_only) {
+  const Passes passes = find_passes(run).value();
   Chart chart{.id = totals_only ? "pass-totals" : "passes",
               .name = totals_only ? "Passes in total" : "Passes by layer",
               .subtitle = "Measured on " + device_label(run.info),
               .axis = "Time in ms (lower is better)",
-              .series = names_of(passes.series, &PassSeries::name),
-              .headline = !totals_only && passes.series.back().published};
+              .series = names_of(passes.series, &PassSeries::name)};
   chart.title = chart.name;
   const std::size_t last = passes.rows.size() - 1;
   for (std::size_t row = totals_only ? last : 0; row < (totals_only ? last + 1 : last); ++row) {
@@ -142,38 +159,34 @@ Chart passes_chart(const Run& run, const Passes& passes, bool totals_only) {
 
 }  // namespace
 
-std::vector<Chart> make_charts(const Run& run) {
-  std::vector<Chart> charts{
-      time_chart(run),
-      metric_chart({.id = "throughput",
-                    .name = "Throughput",
-                    .title = "Throughput",
-                    .axis = "GFLOP/s; for integers, GOP/s (higher is better)"},
-                   run, gflops, format_number),
-      metric_chart({.id = "bandwidth",
-                    .name = "Bandwidth",
-                    .title = "Bandwidth",
-                    .axis = "GB/s, each tensor counted once (higher is better)"},
-                   run, gbytes_per_second, format_number)};
-  if (const std::optional<Passes> passes = find_passes(run)) {
-    charts.push_back(passes_chart(run, *passes, false));
-    charts.push_back(passes_chart(run, *passes, true));
-  }
+std::vector<ChartOffer> offer_charts(const Run& run) {
   const std::vector<Speedup> speedups = find_speedups(run);
-  for (const Speedup& speedup : speedups) {
-    charts.push_back(speedup_chart(run, speedup));
-  }
   // For plain passes over memory, the rate says more than a comparison of layouts does.
-  charts[2].headline = (speedups.empty() || speedups.front().id == "layout") &&
-                       std::ranges::all_of(run.cases, [](const Case& one) {
-                         return one.problem.op->is_memory_bound();
-                       });
-  return charts;
+  const bool rate_says_most = (speedups.empty() || speedups.front().id == "layout") &&
+                              std::ranges::all_of(run.cases, [](const Case& one) {
+                                return one.problem.op->is_memory_bound();
+                              });
+  std::vector<ChartOffer> offers{
+      {"Time", time_chart}, {"Throughput", throughput_chart}, {"Bandwidth", bandwidth_chart}};
+  offer_sweep_charts(run, offers);
+  offer_network_charts(run, offers);
+  offers[2].headline = rate_says_most && std::ranges::none_of(offers, &ChartOffer::headline);
+  if (const std::optional<Passes> passes = find_passes(run)) {
+    offers.push_back({"Passes by layer", [](const Run& now) { return passes_chart(now, false); },
+                      passes->series.back().published});
+    offers.push_back({"Passes in total", [](const Run& now) { return passes_chart(now, true); }});
+  }
+  for (std::size_t i = 0; i < speedups.size(); ++i) {
+    offers.push_back({speedups[i].title,
+                      [i](const Run& now) { return speedup_chart(now, find_speedups(now).at(i)); },
+                      true});
+  }
+  return offers;
 }
 
-const Chart& headline_chart(const std::vector<Chart>& charts) {
-  const auto found = std::ranges::find(charts, true, &Chart::headline);
-  return found == charts.end() ? charts.front() : *found;
+std::size_t headline_of(const std::vector<ChartOffer>& offers) {
+  const auto found = std::ranges::find(offers, true, &ChartOffer::headline);
+  return found == offers.end() ? 0 : found - offers.begin();
 }
 
 }  // namespace opscope

@@ -2,6 +2,7 @@
 
 // What a chart shows, apart from how it is drawn.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -60,7 +61,6 @@ struct Chart {
   std::optional<double> baseline;   ///< Where to draw a line: at 1 for ratios.
   std::vector<std::string> series;  ///< One empty name if all bars are of one kind.
   std::vector<BarGroup> groups;
-  bool headline = false;  ///< It is a report of this run, not just a view of it.
 
   std::string x_axis;
   std::vector<Line> lines;                ///< One for each series.
@@ -70,10 +70,17 @@ struct Chart {
   bool log_values = false;
 };
 
-/// Time, throughput and bandwidth, then the passes and each speed-up that the run allows.
-std::vector<Chart> make_charts(const Run& run);
+/// A chart that a run's cases allow. It can be made again as the results come in.
+struct ChartOffer {
+  std::string name;
+  std::function<Chart(const Run&)> make;
+  bool headline = false;  ///< It is a report of this run, not just a view of it.
+};
 
-/// The one to show first: the first headline, else the times.
-const Chart& headline_chart(const std::vector<Chart>& charts);
+/// Time, throughput and bandwidth, then those of its sweeps, networks, passes and speed-ups.
+std::vector<ChartOffer> offer_charts(const Run& run);
+
+/// The number of the one to show first: the first headline, else the times.
+std::size_t headline_of(const std::vector<ChartOffer>& offers);
 
 }  // namespace opscope

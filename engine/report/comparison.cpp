@@ -102,8 +102,8 @@ void judge_row(const Run& a, const Run& b, const Comparison& comparison, Compari
         before && row.b && b.results[*row.b] && is_failure(b.results[*row.b]->verdict.status);
     return;
   }
-  const bool paced = have_one_probe(a.info, b.info) && before->threads == after->threads;
-  row.judgement = judge_change(*before, *after, paced, comparison.threshold);
+  const bool same_device = have_one_probe(a.info, b.info) && before->threads == after->threads;
+  row.judgement = judge_change(*before, *after, same_device, comparison.threshold);
   row.inexact =
       before->verdict.status == Status::inexact || after->verdict.status == Status::inexact;
   if (row.inexact) {

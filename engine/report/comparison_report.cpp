@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
@@ -57,10 +56,8 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
       one.impl = compared_.comparisons[i].across_devices ? "" : one.impl;
     }
   }
-  std::vector<std::size_t> positions(cases.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  const VariantLabels variants = variant_labels(cases, positions);
-  for (const std::size_t i : positions) {
+  const VariantLabels variants = variant_labels(cases);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
     entries_[i].label = trim(cases[i].name + ' ' + variants.each[i]);
   }
   std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {

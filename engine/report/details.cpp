@@ -10,6 +10,7 @@
 #include "engine/measure/shard.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
+#include "engine/report/network_report.h"
 
 namespace opscope {
 namespace {
@@ -101,6 +102,10 @@ std::vector<Detail> run_details(const Run& run) {
       {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
   if (!info.notes.empty()) {
     details.insert(details.begin(), {"Notes", info.notes});
+  }
+  for (const NetworkSum& sum : sum_networks(run)) {
+    details.push_back({"Sum of layers, " + sum.title(), describe_totals(sum)});
+    details.push_back({"It leaves out", join(sum.left_out, "; ")});
   }
   for (const auto& [name, value] : info.machine) {
     details.push_back({name, value});

@@ -7,6 +7,7 @@
 #include <array>
 #include <ctime>
 #include <map>
+#include <numeric>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -58,6 +59,12 @@ VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::s
     }
   }
   return labels;
+}
+
+VariantLabels variant_labels(std::span<const Case> cases) {
+  std::vector<std::size_t> positions(cases.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  return variant_labels(cases, positions);
 }
 
 double gflops(const Problem& problem, double us) {

@@ -20,6 +20,8 @@ struct VariantLabels {
   const std::string& full(std::size_t i) const { return each[i].empty() ? common : each[i]; }
 };
 VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions);
+/// For all of them.
+VariantLabels variant_labels(std::span<const Case> cases);
 
 /// "conv_fwd s8 nhwc onednn", and anything that is pinned for it.
 std::string case_label(const Case& one);

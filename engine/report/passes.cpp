@@ -28,7 +28,7 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
     const Case& one = run.cases[position];
     const auto pass = static_cast<std::size_t>(std::ranges::find(pass_ops, one.problem.op->name()) -
                                                pass_ops.begin());
-    if (pass == pass_ops.size()) {
+    if (pass == pass_ops.size() || one.origin.network) {
       continue;
     }
     const auto [entry, is_new] =

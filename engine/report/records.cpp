@@ -2,11 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/backends/clocks_json.h"
+#include "engine/backends/device_json.h"
 #include "engine/base/names.h"
 #include "engine/problem/operator.h"
 #include "engine/report/json.h"
 #include "engine/report/labels.h"
+#include "engine/report/network.h"
 #include "engine/report/passes.h"
 #include "engine/report/speedup.h"
 
@@ -38,15 +39,17 @@ Json case_record(const Case& one) {
           {"count", one.count},
           {"flops", flops < 0x1p63 ? Json(static_cast<std::int64_t>(flops)) : Json(flops)},
           {"bytes", problem.bytes()},
-          {"preset", one.preset}};
+          {"preset", one.preset},
+          {"network", one.origin.network ? one.origin.network->name : ""}};
 }
 
 Json round_record(const Round& round) {
   return {{"launches", round.launches},
           {"stop", round.stop},
-          {"waiting", round.waiting},
+
           {"times_us", round.times_us},
-          {"probes_us", round.probes_us}};
+          {"probes_us", round.probes_us},
+          {"waits_us", round.waits_us}};
 }
 
 Json result_record(const Case& one, const Result& result) {
@@ -127,6 +130,37 @@ Json pass_records(const Run& run) {
   return records;
 }
 
+Json sums_record(const LayerSums& sums) {
+  Json record = Json::object();
+  for (std::size_t i = 0; const std::string name : {"forward", "backward", "step"}) {
+    const std::optional<LayerSum>& sum = sums.at(i++);
+    record[name] = sum ? Json{{"median_us", sum->timing.median_us},
+                              {"ci_low_us", sum->timing.low_us},
+                              {"ci_high_us", sum->timing.high_us},
+                              {"complete", sum->complete},
+                              {"inexact", sum->inexact}}
+                       : Json();
+  }
+  return record;
+}
+
+Json network_record(const Run& run, const NetworkSum& sum) {
+  const auto layer_record = [&](const NetworkLayer& layer) {
+    Json record{{"name", layer.name},
+                {"count", layer.count},
+                {"share", layer.share},
+                {"best", array_of(layer.best, [&](const auto& best) {
+                   return best ? Json(run.cases[*best].key()) : Json();
+                 })}};
+    record.update(sums_record(layer.sums));
+    return record;
+  };
+  Json record{{"network", sum.network}, {"dtype", sum.dtype}};
+  record.update(sums_record(sum.totals));
+  record.update(Json{{"left_out", sum.left_out}, {"layers", array_of(sum.layers, layer_record)}});
+  return record;
+}
+
 Json run_document(const Run& run, bool with_samples) {
   Json results = Json::array();
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
@@ -140,6 +174,8 @@ Json run_document(const Run& run, bool with_samples) {
   return {{"run", run_record(run.info)},
           {"results", results},
           {"passes", pass_records(run)},
+          {"networks", array_of(sum_networks(run),
+                                [&](const NetworkSum& sum) { return network_record(run, sum); })},
           {"speedups", array_of(find_speedups(run), [&](const Speedup& speedup) {
              return speedup_record(run, speedup);
            })}};
@@ -230,8 +266,10 @@ std::string encode_presets(std::span<const Preset> presets, Encoding encoding) {
   return encode_list("presets", array_of(presets, record), encoding);
 }
 
-std::string encode_cases(std::span<const Case> cases, Encoding encoding) {
-  return encode_list("cases", array_of(cases, case_record), encoding);
+std::string encode_cases(std::span<const Case> cases, Encoding encoding,
+                         const std::vector<std::string>& left_out) {
+  const Json list = array_of(cases, case_record);
+  return encoding == Encoding::csv ? to_csv(list) : dump({{"cases", list}, {"left_out", left_out}});
 }
 
 std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {

@@ -20,7 +20,8 @@ enum class Encoding : std::uint8_t { json, csv };
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding);
 std::string encode_presets(std::span<const Preset> presets, Encoding encoding);
-std::string encode_cases(std::span<const Case> cases, Encoding encoding);
+std::string encode_cases(std::span<const Case> cases, Encoding encoding,
+                         const std::vector<std::string>& left_out = {});
 std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding);
 std::string encode_verifications(std::span<const Verification> rows, Encoding encoding);
 std::string encode_run(const Run& run, Encoding encoding);

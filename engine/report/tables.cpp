@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <numeric>
+
 #include <utility>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
+#include "engine/report/network_report.h"
 
 namespace opscope {
 namespace {
@@ -107,6 +108,29 @@ Table presets_table(std::span<const Preset> presets) {
   return table;
 }
 
+Table layers_table(const Preset& preset) {
+  Table table{{{"Layer"}, {"Op"}, {"Count", true}, {"Output"}, {"GFLOP", true}, {"Sizes"}}};
+  for (const Layer& layer : preset.layers) {
+    const Operator& op = preset.usual_op(layer);
+    std::vector<Cell>& row = table.rows.emplace_back(
+        std::vector{words(layer.name), words(op.name()), count(layer.count)});
+    try {
+      Problem problem{&op,
+                      {},
+                      layer.fields.contains("dtype") ? parse_dtype(layer.fields.at("dtype"))
+                                                     : op.dtypes().front()};
+      problem.dtype = contains(preset.defaults.dtypes, "s16") ? Dtype::s16 : problem.dtype;
+      problem.shape = op.make_shape(shape_fields(layer.fields), problem.dtype);
+      row[0] = words(layer.name.empty() ? op.describe(problem.shape) : layer.name);
+      row.insert(row.end(), {words(fmt::to_string(fmt::join(problem.output().dims, "×"))),
+                             figure(problem.flops() / 1e9), words(problem.shape.key())});
+    } catch (const InputError& error) {
+      row.insert(row.end(), {{}, {}, words(error.what())});
+    }
+  }
+  return table;
+}
+
 Table cases_table(std::span<const Case> cases) {
   Table table{{{"Layer"}, {"Count", true}, {"GFLOP", true}, {"Tensors", true}, {"Key"}}};
   for (const Case& one : cases) {
@@ -165,10 +189,8 @@ Table results_table(const Run& run) {
   for (const std::string& name : metrics) {
     table.columns.insert(table.columns.end() - 2, {metric_title(name), true});
   }
-  std::vector<std::size_t> positions(run.cases.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  const VariantLabels variants = variant_labels(run.cases, positions);
-  for (const std::size_t i : positions) {
+  const VariantLabels variants = variant_labels(run.cases);
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const Case& one = run.cases[i];
     std::vector<Cell> row{count(static_cast<std::int64_t>(i) + 1), words(one.name),
                           words(variants.full(i))};
@@ -265,7 +287,7 @@ std::string run_report(const Run& run) {
       report += '\n' + to_text(speedup_table(run, speedup));
     }
   }
-  return report;
+  return report + network_report(run);
 }
 
 }  // namespace opscope

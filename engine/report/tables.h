@@ -13,6 +13,8 @@ namespace opscope {
 
 Table devices_table(std::span<const DeviceInfo> devices);
 Table presets_table(std::span<const Preset> presets);
+/// A layer that is impossible has the reason in place of its sizes.
+Table layers_table(const Preset& preset);
 Table cases_table(std::span<const Case> cases);
 Table runs_table(std::span<const RunInfo> runs);
 Table verifications_table(std::span<const Verification> rows);

@@ -10,49 +10,23 @@ namespace {
 
 constexpr int max_row_height = 34;
 constexpr int text_gap = 6;
-constexpr int side_margin = 12;
 
 }  // namespace
 
-BarPlot::BarPlot(QWidget* parent)
-    : QCustomPlot(parent),
-      title_(new QCPTextElement(this)),
-      subtitle_(new QCPTextElement(this)),
-      legend_row_(new QCPLayoutGrid) {
-  setAutoAddPlottableToLegend(false);
-  setLocale(QLocale::c());
-  plotLayout()->setRowSpacing(0);
-  for (QCPLayoutElement* element :
-       std::array<QCPLayoutElement*, 3>{legend_row_, subtitle_, title_}) {
-    plotLayout()->insertRow(0);
-    plotLayout()->addElement(0, 0, element);
-    plotLayout()->setRowStretchFactor(0, 0.001);
-  }
-  title_->setMargins({0, 8, 0, 0});
-  // Empty cells on both sides centre the legend, and keep its width from limiting the chart's.
-  legend_row_->addElement(0, 0, new QCPLayoutElement(this));
-  legend_row_->addElement(0, 1, legend);
-  legend_row_->addElement(0, 2, new QCPLayoutElement(this));
-  legend_row_->setColumnSpacing(0);
-  legend_row_->setColumnStretchFactor(1, 0.001);
-  legend->setBorderPen(Qt::NoPen);
-  legend->setBrush(Qt::NoBrush);
-
-  legend->setRowSpacing(1);
-  legend->setMargins({side_margin, 2, side_margin, 0});
-  axisRect()->setMinimumMargins({side_margin, 6, side_margin, 6});
+BarPlot::BarPlot() {
   yAxis->setRangeReversed(true);
   yAxis->setNumberFormat("f");  // Or a name like "x2e+3" is set as a power of ten.
   yAxis->setTickLength(0);
   yAxis->grid()->setVisible(false);
 }
 
-void BarPlot::set_chart(Chart chart) {
-  chart_ = std::move(chart);
+void BarPlot::set_chart(Chart shown) {
+  ChartPlot::set_chart(std::move(shown));
   rows_.clear();
-  const double gap = chart_.series.size() > 1 ? 0.5 : 0.1;
+  const auto has_several = [](const BarGroup& group) { return group.bars.size() > 1; };
+  const double gap = std::ranges::any_of(chart().groups, has_several) ? 0.5 : 0.1;
   total_rows_ = gap;
-  for (const BarGroup& group : chart_.groups) {
+  for (const BarGroup& group : chart().groups) {
     for (const Bar& bar : group.bars) {
       rows_.push_back({&bar, total_rows_ + 0.5});
       total_rows_ += 1;
@@ -78,18 +52,16 @@ std::optional<int> BarPlot::depth_of(std::size_t position) const {
   return row == rows_.end() ? std::nullopt : std::optional(qRound(row->centre * row_height_));
 }
 
-void BarPlot::arrange(const Theme& theme, int offset, std::optional<std::size_t> selected) {
-  clearPlottables();
-  clearItems();
-  theme.apply(*this);
-  arrange_heading(theme);
-  arrange_legend(theme);
+Hit BarPlot::hit_at(QPoint point) const {
+  const Bar* const bar = bar_at(point);
+  return bar ? Hit{bar->position, chart().series[bar->series] + ": " + bar->text} : Hit{};
+}
+
+void BarPlot::arrange_data(const Theme& theme, int offset, std::optional<std::size_t> selected) {
+  xAxis->setLabel(to_qt(chart().axis));
   arrange_labels();
-  plotLayout()->setOuterRect(viewport());
-  for (const auto phase :
-       {QCPLayoutElement::upPreparation, QCPLayoutElement::upMargins, QCPLayoutElement::upLayout}) {
-    plotLayout()->update(phase);
-  }
+  update_layout();
+
   const double height = std::max(visible_height(), 1);
   row_height_ =
       std::max<double>(std::min<double>(height / total_rows_, max_row_height), min_row_height());
@@ -105,46 +77,12 @@ void BarPlot::arrange(const Theme& theme, int offset, std::optional<std::size_t>
   }
 }
 
-void BarPlot::arrange_heading(const Theme& theme) {
-  const auto show = [&](QCPTextElement& line, const std::string& text, const QFont& type,
-                        const QColor& colour) {
-    line.setFont(type);
-    line.setTextColor(colour);
-    line.setText(QFontMetrics(type).elidedText(to_qt(text), Qt::ElideRight,
-                                               viewport().width() - 2 * side_margin));
-  };
-  QFont bold = font();
-  bold.setBold(true);
-  show(*title_, chart_.title, bold, theme.text);
-  show(*subtitle_, chart_.subtitle, font(), theme.shade(0.75));
-  xAxis->setLabel(to_qt(chart_.axis));
-}
-
-void BarPlot::arrange_legend(const Theme& theme) {
-  int widest = 1;
-  for (const std::string& name : chart_.series) {
-    widest = std::max(widest, fontMetrics().horizontalAdvance(to_qt(name)) + 36);
-  }
-  const bool wanted = chart_.series.size() > 1;
-  legend->clearItems();
-  legend->setVisible(wanted);
-  legend->setFont(font());
-  legend->setIconSize(14, fontMetrics().height() + 2);  // An entry is clipped to its icon's height.
-  legend->setTextColor(theme.text);
-  legend->setFillOrder(QCPLayoutGrid::foColumnsFirst);
-  legend->setWrap(std::max((viewport().width() - 2 * side_margin) / widest, 1));
-  series_.clear();
-  for (const std::string& name : chart_.series) {
-    auto* const bars = new QCPBars(yAxis, xAxis);
-    bars->setName(to_qt(name));
-    bars->setBrush(series_brush(series_.size()));
-    bars->setPen(Qt::NoPen);
-    bars->setWidth(0.84);
-    if (wanted) {
-      bars->addToLegend();
-    }
-    series_.push_back(bars);
-  }
+QCPAbstractPlottable* BarPlot::add_series(std::size_t series, const Theme& /*theme*/) {
+  auto* const bars = new QCPBars(yAxis, xAxis);
+  bars->setBrush(series_brush(series));
+  bars->setPen(Qt::NoPen);
+  bars->setWidth(0.84);
+  return bars;
 }
 
 /// The margin is set by hand, since it would otherwise follow whichever labels are in view.
@@ -152,7 +90,7 @@ void BarPlot::arrange_labels() {
   const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
   int widest = 0;
   std::size_t first = 0;
-  for (const BarGroup& group : chart_.groups) {
+  for (const BarGroup& group : chart().groups) {
     const QString label =
         fontMetrics().elidedText(to_qt(group.label), Qt::ElideMiddle, viewport().width() * 2 / 5);
     widest = std::max(widest, fontMetrics().horizontalAdvance(label));
@@ -167,7 +105,7 @@ void BarPlot::arrange_labels() {
 /// Leaves room for the text beside every bar. A wild interval runs off the edge rather than
 /// shrinking all the bars.
 void BarPlot::fit_value_axis() {
-  double longest = chart_.baseline.value_or(0);
+  double longest = chart().baseline.value_or(0);
   for (const Row& row : rows_) {
     longest = std::max(longest, row.bar->value.value_or(0));
   }
@@ -190,7 +128,7 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
     line->end->setCoords(to);
   };
   if (bar.value) {
-    series_[bar.series]->addData(row.centre, *bar.value);
+    static_cast<QCPBars*>(plottable(static_cast<int>(bar.series)))->addData(row.centre, *bar.value);
   }
   if (bar.high > bar.low) {
     add_line({bar.low, row.centre}, {bar.high, row.centre});
@@ -220,11 +158,11 @@ void BarPlot::add_guides(const Theme& theme, std::optional<std::size_t> selected
     band->topLeft->setCoords(0, *depth / row_height_ - 0.55);
     band->bottomRight->setCoords(xAxis->range().upper, *depth / row_height_ + 0.55);
   }
-  if (chart_.baseline) {
+  if (chart().baseline) {
     auto* const line = new QCPItemStraightLine(this);
     line->setPen(QPen(theme.shade(0.6), 1, Qt::DashLine));
-    line->point1->setCoords(*chart_.baseline, 0);
-    line->point2->setCoords(*chart_.baseline, 1);
+    line->point1->setCoords(*chart().baseline, 0);
+    line->point2->setCoords(*chart().baseline, 1);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <QSvgGenerator>
 
 #include "engine/base/errors.h"
-#include "gui/charts/bar_plot.h"
+#include "gui/charts/chart_plot.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -14,17 +14,17 @@ namespace {
 constexpr int page_width = 900;
 
 /// A chart off the screen. Its font is in pixels, so it has one size on every kind of device.
-class Page {
+class Sheet {
  public:
-  explicit Page(const Chart& chart) {
-    QFont font = plot_.font();
+  explicit Sheet(const Chart& chart) : plot_(ChartPlot::make(chart)) {
+    QFont font = plot_->font();
     font.setPixelSize(13);
-    plot_.setFont(font);
-    plot_.set_chart(chart);
+    plot_->setFont(font);
     constexpr int trial_height = 2000;
     arrange({page_width, trial_height});
-    const int frame = trial_height - plot_.visible_height();
-    size_ = {page_width, frame + std::max(plot_.content_height() * 6 / 5, 60)};
+    const int frame = trial_height - plot_->visible_height();
+    size_ = {page_width,
+             frame + std::max(plot_->content_height() * 6 / 5, chart.x_axis.empty() ? 60 : 420)};
   }
 
   /// With room for every row.
@@ -36,67 +36,67 @@ class Page {
     painter.setMode(QCPPainter::pmVectorized, vectors);
     painter.setMode(QCPPainter::pmNonCosmetic);
     painter.scale(scale, scale);
-    plot_.toPainter(&painter, size.width(), size.height());
+    plot_->toPainter(&painter, size.width(), size.height());
   }
 
  private:
   void arrange(QSize size) {
-    plot_.setViewport({{0, 0}, size});
-    plot_.arrange(Theme::paper(), 0, std::nullopt);
+    plot_->setViewport({{0, 0}, size});
+    plot_->arrange(Theme::paper(), 0, std::nullopt);
   }
 
-  BarPlot plot_;
+  std::unique_ptr<ChartPlot> plot_;
   QSize size_;
 };
 
 }  // namespace
 
 QSize suggested_png_size(const Chart& chart) {
-  const QSize size = 2 * Page(chart).size();
+  const QSize size = 2 * Sheet(chart).size();
   const QSize largest(max_png_side, max_png_side);
   return (size.height() > max_png_side ? size.scaled(largest, Qt::KeepAspectRatio) : size)
       .expandedTo({min_png_side, min_png_side});
 }
 
 QByteArray chart_png(const Chart& chart, QSize size) {
-  Page page(chart);
-  const double scale = std::min(static_cast<double>(size.width()) / page.size().width(),
-                                static_cast<double>(size.height()) / page.size().height());
+  Sheet sheet(chart);
+  const double scale = std::min(static_cast<double>(size.width()) / sheet.size().width(),
+                                static_cast<double>(size.height()) / sheet.size().height());
   QImage image(size, QImage::Format_RGB32);
   if (image.isNull()) {
     throw InputError("there is no memory for an image of that size");
   }
   image.fill(Qt::white);
-  page.paint(image, size / scale, scale, false);
+  sheet.paint(image, size / scale, scale, false);
   QBuffer buffer;
   image.save(&buffer, "PNG");
   return buffer.data();
 }
 
 QByteArray chart_svg(const Chart& chart) {
-  Page page(chart);
+  Sheet sheet(chart);
   QBuffer buffer;
   QSvgGenerator svg;
   svg.setOutputDevice(&buffer);
   svg.setTitle(to_qt(chart.name).toHtmlEscaped());
   svg.setDescription("Drawn by opscope");
-  svg.setSize(page.size());
-  svg.setViewBox(QRect({0, 0}, page.size()));
-  page.paint(svg, page.size(), 1, true);
+  svg.setSize(sheet.size());
+  svg.setViewBox(QRect({0, 0}, sheet.size()));
+  sheet.paint(svg, sheet.size(), 1, true);
   return buffer.data();
 }
 
 QByteArray chart_pdf(const Chart& chart) {
-  Page page(chart);
+  Sheet sheet(chart);
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);
   QPdfWriter pdf(&buffer);
   pdf.setTitle(to_qt(chart.title));
   pdf.setCreator("opscope");
   pdf.setResolution(72);
-  pdf.setPageSize(QPageSize(page.size(), QPageSize::Point, {}, QPageSize::ExactMatch));
+  pdf.setPageSize(QPageSize(sheet.size(), QPageSize::Point, {}, QPageSize::ExactMatch));
   pdf.setPageMargins({0, 0, 0, 0});
-  page.paint(pdf, page.size(), 1, true);
+  sheet.paint(pdf, sheet.size(), 1, true);
   return buffer.data();
 }
 

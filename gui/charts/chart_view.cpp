@@ -3,24 +3,33 @@
 #include <QScrollBar>
 #include <QToolTip>
 
-#include "gui/charts/bar_plot.h"
+#include "gui/charts/chart_plot.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
 
 ChartView::ChartView(std::function<QString(std::size_t)> describe)
-    : plot_(new BarPlot(viewport())), describe_(std::move(describe)) {
+    : describe_(std::move(describe)) {
   setObjectName("chart");
   setAccessibleName("Chart");
   setMinimumSize(320, 200);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   verticalScrollBar()->setSingleStep(fontMetrics().height() + 3);
-  plot_->setFocusPolicy(Qt::NoFocus);
-  plot_->installEventFilter(this);
+  set_chart({});
 }
 
 void ChartView::set_chart(Chart chart) {
-  plot_->set_chart(std::move(chart));
+  if (plot_ && chart.x_axis.empty() == plot_->chart().x_axis.empty()) {
+    plot_->set_chart(std::move(chart));
+  } else {
+    delete plot_;
+    plot_ = ChartPlot::make(std::move(chart)).release();
+    plot_->setParent(viewport());
+    plot_->setFocusPolicy(Qt::NoFocus);
+    plot_->installEventFilter(this);
+    plot_->setGeometry(viewport()->rect());
+    plot_->show();
+  }
   redraw();
 }
 
@@ -63,20 +72,16 @@ bool ChartView::eventFilter(QObject* watched, QEvent* event) {
     return true;
   }
   if (event->type() == QEvent::MouseButtonPress) {
-    const Bar* const bar = plot_->bar_at(static_cast<QMouseEvent*>(event)->position().toPoint());
-    if (bar && bar->position) {
-      emit clicked(*bar->position);
+    if (const Hit hit = plot_->hit_at(static_cast<QMouseEvent*>(event)->position().toPoint());
+        hit.position) {
+      emit clicked(*hit.position);
     }
     return true;
   }
   if (event->type() == QEvent::ToolTip) {
     const auto* const help = static_cast<QHelpEvent*>(event);
-    const Bar* const bar = plot_->bar_at(help->pos());
-    QString text;
-    if (bar) {
-      text = bar->position ? describe_(*bar->position)
-                           : to_qt(chart().series[bar->series] + ": " + bar->text);
-    }
+    const Hit hit = plot_->hit_at(help->pos());
+    const QString text = hit.position ? describe_(*hit.position) : to_qt(hit.text);
     QToolTip::showText(help->globalPos(), as_tooltip(text), plot_);
     return true;
   }

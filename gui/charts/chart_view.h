@@ -8,9 +8,10 @@
 
 namespace opscope::gui {
 
-class BarPlot;
+class ChartPlot;
 
-/// A bar chart whose rows scroll under a fixed heading and axis, with tooltips and a selection.
+/// A chart whose rows, if it has bars, scroll under a fixed heading and axis, with tooltips and a
+/// selection.
 class ChartView : public QAbstractScrollArea {
   Q_OBJECT
 
@@ -37,7 +38,7 @@ class ChartView : public QAbstractScrollArea {
  private:
   void redraw();
 
-  BarPlot* plot_;
+  ChartPlot* plot_ = nullptr;
   std::function<QString(std::size_t)> describe_;
   std::optional<std::size_t> selected_;
 };

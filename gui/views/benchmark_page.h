@@ -1,22 +1,23 @@
 #pragma once
 
-#include <QSplitter>
 #include <QTimer>
 #include <optional>
 
 #include "engine/cli/options.h"
-#include "engine/history/recorder.h"
+#include "gui/views/page.h"
 
 class QLabel;
+class QMimeData;
 
 namespace opscope::gui {
 
+class ImportDialog;
 class PresetTree;
 class ResultsView;
 class SettingsForm;
 
 /// What to run on the left, and its results on the right.
-class BenchmarkPage : public QSplitter {
+class BenchmarkPage : public Page {
   Q_OBJECT
 
  public:
@@ -26,12 +27,23 @@ class BenchmarkPage : public QSplitter {
   std::optional<RunRequest> request();
   Selection ticked() const;
   ResultsView& results() { return *results_; }
-  void set_editable(bool editable);
+  ReportPanel& panel() override;
+  void set_busy(bool busy) override;
+
+  // Each shows the shapes before they are added to the tree.
+  void ask_and_open();
+  void open(const QStringList& files);
+  /// Files or text, from the clipboard or a drop.
+  void take(const QMimeData& offered);
+  void ask_for_shape();
+  void ask_and_save_preset();
 
  signals:
   void runnable_changed(bool runnable);
 
  private:
+  void preview(ImportDialog& dialog);
+
   PresetTree* tree_;
   SettingsForm* form_;
   QLabel* estimate_;

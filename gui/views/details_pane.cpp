@@ -16,19 +16,29 @@
 namespace opscope::gui {
 
 DetailsPane::DetailsPane()
-    : text_(new QTextBrowser), samples_(new SamplesPlot), copy_(new QPushButton("Copy command")) {
+    : text_(new QTextBrowser), samples_(new SamplesPlot), buttons_(new QWidget) {
   text_->setObjectName("details");
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
-  copy_->setToolTip("Copy the command line that measures this case again");
-  connect(copy_, &QPushButton::clicked, this,
+  auto* const copy = new QPushButton("Copy command");
+  copy->setToolTip("Copy the command line that measures this case again");
+  connect(copy, &QPushButton::clicked, this,
           [this] { QGuiApplication::clipboard()->setText(command_); });
+  auto* const trend = new QPushButton("Trend");
+  trend->setObjectName("trend");
+  trend->setToolTip("Chart this case over all its runs");
+  connect(trend, &QPushButton::clicked, this, &DetailsPane::trend_wanted);
+  auto* const row = new QHBoxLayout(buttons_);
+  row->setContentsMargins(0, 0, 0, 0);
+  row->addWidget(copy);
+  row->addWidget(trend);
+
   setMinimumWidth(200);
   auto* const layout = new QVBoxLayout(this);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->addWidget(text_);
   layout->addWidget(samples_);
-  layout->addWidget(copy_);
+  layout->addWidget(buttons_);
 }
 
 void DetailsPane::show_details(const Run& run, std::optional<std::size_t> position) {
@@ -37,7 +47,9 @@ void DetailsPane::show_details(const Run& run, std::optional<std::size_t> positi
     details.push_back({"Command that repeats it", repeat_command(run, *position)});
     command_ = to_qt(details.back().text);
   }
-  const auto escaped = [](const std::string& text) { return to_qt(text).toHtmlEscaped(); };
+  const auto escaped = [](const std::string& text) {
+    return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
+  };
   QString html =
       "<h4>" + escaped(position ? run.cases[*position].name : run_title(run.info)) + "</h4>";
   for (const auto& [label, text] : details) {
@@ -53,7 +65,7 @@ void DetailsPane::show_details(const Run& run, std::optional<std::size_t> positi
   text_->verticalScrollBar()->setValue(scrolled);
   const bool timed = position && run.results[*position] && run.results[*position]->timing;
   samples_->setVisible(timed);
-  copy_->setVisible(position.has_value());
+  buttons_->setVisible(position.has_value());
   if (timed) {
     samples_->show_samples(*run.results[*position]);
   }

@@ -21,10 +21,13 @@ class DetailsPane : public QWidget {
 
   void show_details(const Run& run, std::optional<std::size_t> position);
 
+ signals:
+  void trend_wanted();
+
  private:
   QTextBrowser* text_;
   SamplesPlot* samples_;
-  QPushButton* copy_;
+  QWidget* buttons_;
   QString html_;
   QString command_;
 };

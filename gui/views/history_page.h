@@ -1,37 +1,54 @@
 #pragma once
 
-#include <QSplitter>
 #include <filesystem>
-#include <vector>
 
-#include "engine/measure/run.h"
+#include "gui/task_queue.h"
+#include "gui/views/page.h"
+
+namespace opscope {
+class History;
+}
 
 namespace opscope::gui {
 
 class ResultsView;
-class TableView;
+class RunList;
 
-/// The stored runs, and the selected one's results.
-class HistoryPage : public QSplitter {
+/// The stored runs, what can be done with them, and the selected one's results.
+class HistoryPage : public Page {
   Q_OBJECT
 
  public:
   explicit HistoryPage(std::filesystem::path history);
 
-  /// Reads the list again. The selected run stays so; at first, it is the newest.
-  void reload();
+  ReportPanel& panel() override;
+  /// The selected runs stay so; at first, it is the newest.
+  void reload() override;
+  void set_busy(bool busy) override;
   ResultsView& results() { return *results_; }
 
+  void ask_and_import();
+  void import(const QStringList& files);
+
  signals:
-  void failed(const QString& message);
+  void comparison_wanted(const std::vector<std::int64_t>& ids);
 
  private:
-  void open_selected();
+  QWidget* make_top();
+  void show_selected();
+  void update_actions();
+  void edit(std::function<void(History&)> change);
+  void ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&));
+  void ask_for_label();
+  void ask_for_notes();
+  void toggle_baseline();
+  void ask_and_delete();
 
   std::filesystem::path history_;
-  std::vector<RunInfo> runs_;
-  TableView* list_;
+  bool busy_ = false;
+  RunList* list_;
   ResultsView* results_;
+  TaskQueue tasks_;
 };
 
 }  // namespace opscope::gui

@@ -1,7 +1,10 @@
 #include "gui/views/main_window.h"
 
+#include <QClipboard>
 #include <QCloseEvent>
+#include <QGuiApplication>
 #include <QMenuBar>
+#include <QMimeData>
 #include <QProgressBar>
 #include <QSettings>
 #include <QStyle>
@@ -15,6 +18,7 @@
 #include "engine/report/labels.h"
 #include "gui/text.h"
 #include "gui/views/benchmark_page.h"
+#include "gui/views/compare_page.h"
 #include "gui/views/history_page.h"
 #include "gui/views/results_view.h"
 
@@ -39,8 +43,10 @@ std::vector<PresetChoice> remembered_ticks() {
 
 void remember_ticks(const std::vector<PresetChoice>& ticks) {
   QStringList entries;
-  for (const auto& [name, ops] : ticks) {
-    entries << to_qt(name + ' ' + join(ops, " "));
+  for (const auto& [name, ops, imported] : ticks) {
+    if (!imported) {
+      entries << to_qt(name + ' ' + join(ops, " "));
+    }
   }
   remembered().setValue("ticks", entries);
 }
@@ -58,15 +64,18 @@ MainWindow::MainWindow(const RunOptions& options)
     : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty()),
       benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_))),
       history_(new HistoryPage(options.history_path())),
+      compare_(new ComparePage(options.history_path())),
       pages_(new QTabWidget),
       error_(make_plain_label("error")),
       status_(make_plain_label("status")),
       progress_(new QProgressBar) {
   setWindowTitle("opscope");
+  setAcceptDrops(true);
   pages_->setDocumentMode(true);
   pages_->addTab(benchmark_, "Benchmark");
   pages_->addTab(history_, "History");
-  error_->setStyleSheet("background: #b3261e; color: white; padding: 6px");
+  pages_->addTab(compare_, "Compare");
+  error_->setStyleSheet(error_style);
   error_->hide();
   auto* const centre = new QWidget;
   auto* const layout = new QVBoxLayout(centre);
@@ -77,29 +86,34 @@ MainWindow::MainWindow(const RunOptions& options)
   make_actions();
   connect_worker();
 
+  connect_pages();
+  benchmark_->request();
+  if (!remembers_ticks_ || !restoreGeometry(remembered().value("geometry").toByteArray())) {
+    resize(1280, 800);
+  }
+}
+
+void MainWindow::connect_pages() {
   connect(pages_, &QTabWidget::currentChanged, this, [this] {
     error_->hide();
-    if (pages_->currentWidget() == history_) {
-      history_->reload();
-    }
+    page().reload();
     update_actions();
   });
-  connect(history_, &HistoryPage::failed, this, &MainWindow::show_error);
   connect(benchmark_, &BenchmarkPage::runnable_changed, this, [this](bool runnable) {
     runnable_ = runnable;
     update_actions();
   });
-  for (const ResultsView* view : {&benchmark_->results(), &history_->results()}) {
-    connect(view, &ResultsView::run_changed, this, &MainWindow::update_actions);
-    connect(view, &ResultsView::export_failed, this, &MainWindow::show_error);
-    connect(view, &ResultsView::exported, this, [this](const QString& path) {
+  connect(history_, &HistoryPage::comparison_wanted, this, &MainWindow::show_comparison);
+  for (Page* own : pages_->findChildren<Page*>()) {
+    connect(own, &Page::report_changed, this, &MainWindow::update_actions);
+    connect(own, &Page::failed, this, &MainWindow::show_error);
+    connect(own, &Page::said, status_, &QLabel::setText);
+    connect(own, &Page::run_wanted, this, &MainWindow::start);
+    connect(&own->panel(), &ReportPanel::export_failed, this, &MainWindow::show_error);
+    connect(&own->panel(), &ReportPanel::exported, this, [this](const QString& path) {
       error_->hide();
       status_->setText("Exported " + path);
     });
-  }
-  benchmark_->request();
-  if (!remembers_ticks_ || !restoreGeometry(remembered().value("geometry").toByteArray())) {
-    resize(1280, 800);
   }
 }
 
@@ -111,9 +125,31 @@ void MainWindow::make_actions() {
     return action;
   };
   QMenu* const file = menuBar()->addMenu("&File");
+  const auto add_shapes = [&](const char* name, const char* text, const QKeySequence& keys,
+                              auto action) {
+    add(file, text, keys, [this, action] {
+      pages_->setCurrentWidget(benchmark_);
+      std::invoke(action, *benchmark_);
+    })->setObjectName(name);
+  };
+  add_shapes("open", "&Open shapes…", {"Ctrl+O"}, &BenchmarkPage::ask_and_open);
+  add_shapes("paste", "&Paste shapes…", {"Ctrl+V"}, [](BenchmarkPage& own) {
+    if (const QMimeData* const copied = QGuiApplication::clipboard()->mimeData()) {
+      own.take(*copied);
+    }
+  });
+  add_shapes("new_shape", "&New shape…", {"Ctrl+N"}, &BenchmarkPage::ask_for_shape);
+  add_shapes("save_preset", "&Save as preset…", {"Ctrl+S"}, &BenchmarkPage::ask_and_save_preset);
+  file->addSeparator();
+  add(file, "&Import history…", {"Ctrl+I"}, [this] {
+    show_history();
+    history_->ask_and_import();
+  });
+  file->addSeparator();
   exports_ = {
-      add(file, "Export &chart…", {"Ctrl+E"}, [this] { results().ask_and_export_chart(); }),
-      add(file, "Export &table…", {"Ctrl+Shift+E"}, [this] { results().ask_and_export_table(); })};
+      add(file, "Export &chart…", {"Ctrl+E"}, [this] { page().panel().ask_and_export_chart(); }),
+      add(file, "Export &table…", {"Ctrl+Shift+E"},
+          [this] { page().panel().ask_and_export_table(); })};
   file->addSeparator();
   add(file, "&Quit", {"Ctrl+Q"}, &QWidget::close);
   QMenu* const run = menuBar()->addMenu("&Run");
@@ -122,6 +158,7 @@ void MainWindow::make_actions() {
   QMenu* const view = menuBar()->addMenu("&View");
   add(view, "&Benchmark", {"Ctrl+1"}, [this] { pages_->setCurrentWidget(benchmark_); });
   add(view, "&History", {"Ctrl+2"}, &MainWindow::show_history);
+  add(view, "&Compare", {"Ctrl+3"}, [this] { show_comparison(); });
 
   run_->setObjectName("run");
   run_->setIcon(style()->standardIcon(QStyle::SP_MediaPlay));
@@ -157,13 +194,21 @@ void MainWindow::connect_worker() {
                                 to_qt(view->run()->cases[progress.position].name)));
     }
   });
+  connect(&worker_, &RunWorker::device_shared, this,
+          [this] { show_banner(to_qt(shared_device_warning)); });
   connect(&worker_, &RunWorker::finished, this, [this, view](const RecordedRun& recorded) {
     const RunInfo& info = recorded.run.info;
     view->set_info(info);
+    const bool was_for_comparison = compare_->take_repetition(recorded.run);
     if (!recorded.save_error.empty()) {
       closing_ = false;
       show_error(to_qt(recorded.save_error) +
                  ". The results are still here: export them to keep them.");
+    } else if (!recorded.device_error.empty()) {
+      show_error(to_qt(recorded.device_error));
+    } else if (was_for_comparison) {
+      const QSignalBlocker unreloaded(pages_);
+      pages_->setCurrentWidget(compare_);
     }
     end_run(to_qt(run_title(info) + ' ' + std::string(name_of(info.state)) + ": " +
                   status_counts(recorded.run)));
@@ -182,17 +227,30 @@ void MainWindow::show_history() {
   pages_->setCurrentWidget(history_);
 }
 
-void MainWindow::start_run() {
-  std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request();
-  if (!request) {
-    return;
+Page& MainWindow::page() {
+  return *static_cast<Page*>(pages_->currentWidget());
+}
+
+void MainWindow::show_comparison(const std::vector<std::int64_t>& ids) {
+  pages_->setCurrentWidget(compare_);
+  if (!ids.empty()) {
+    compare_->pick(ids);
   }
+}
+
+void MainWindow::start_run() {
+  if (std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request()) {
+    start(std::move(*request));
+  }
+}
+
+void MainWindow::start(RunRequest request) {
   pages_->setCurrentWidget(benchmark_);
   error_->hide();
   stopping_ = false;
   progress_->setValue(0);
   status_->setText("Preparing…");
-  worker_.start(std::move(*request));
+  worker_.start(std::move(request));
   update_actions();
 }
 
@@ -219,16 +277,39 @@ void MainWindow::update_actions() {
   run_->setEnabled(runnable_ && !running());
   stop_->setEnabled(running() && !stopping_);
   progress_action_->setVisible(running());
-  benchmark_->set_editable(!running());
+  for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
+    own->set_busy(running());
+  }
   for (QAction* action : exports_) {
-    action->setEnabled(results().run().has_value());
+    action->setEnabled(page().panel().has_report());
   }
 }
 
-void MainWindow::show_error(const QString& message) {
+void MainWindow::show_banner(const QString& message) {
   error_->setText(message.left(1).toUpper() + message.mid(1));
   error_->show();
+}
+
+void MainWindow::show_error(const QString& message) {
+  show_banner(message);
   emit error_shown(message);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (event->mimeData()->hasUrls() || event->mimeData()->hasText()) {
+    event->acceptProposedAction();
+  }
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  // The program that it comes from waits until this returns, so the preview opens afterwards.
+  const auto dropped = std::make_shared<QMimeData>();
+  dropped->setText(event->mimeData()->text());
+  dropped->setUrls(event->mimeData()->urls());
+  pages_->setCurrentWidget(benchmark_);
+  QMetaObject::invokeMethod(
+      this, [this, dropped] { benchmark_->take(*dropped); }, Qt::QueuedConnection);
+  event->acceptProposedAction();
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {

@@ -12,7 +12,9 @@ class QTabWidget;
 namespace opscope::gui {
 
 class BenchmarkPage;
+class ComparePage;
 class HistoryPage;
+class Page;
 class ResultsView;
 
 /// The pages, the toolbar, and the life of a run.
@@ -26,9 +28,12 @@ class MainWindow : public QMainWindow {
   /// Does nothing if a run is going or the selection is not valid.
   void start_run();
   bool running() const { return worker_.busy(); }
-  /// Of the page in front.
+  /// Of the History page if that is in front, else of the Benchmark page.
   ResultsView& results();
+  Page& page();
   void show_history();
+  /// With no ids, the page picks.
+  void show_comparison(const std::vector<std::int64_t>& ids = {});
 
  signals:
   /// Also after a run that could not start.
@@ -38,13 +43,18 @@ class MainWindow : public QMainWindow {
  protected:
   /// During a run: stops it, and closes once its results are stored.
   void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
 
  private:
   void make_actions();
   void connect_worker();
+  void connect_pages();
+  void start(RunRequest request);
   void stop_run();
   void end_run(const QString& status);
   void update_actions();
+  void show_banner(const QString& message);
   void show_error(const QString& message);
 
   bool remembers_ticks_;
@@ -53,6 +63,7 @@ class MainWindow : public QMainWindow {
   bool closing_ = false;
   BenchmarkPage* benchmark_;
   HistoryPage* history_;
+  ComparePage* compare_;
   QTabWidget* pages_;
   QLabel* error_;
   QLabel* status_;

@@ -1,18 +1,21 @@
 #include "gui/views/preset_tree.h"
 
 #include <QLineEdit>
+#include <QMenu>
+
 #include <QTreeWidget>
 #include <QVBoxLayout>
 
 #include "engine/base/names.h"
 #include "engine/problem/operator.h"
 #include "gui/text.h"
+#include "gui/views/dialogs.h"
 
 namespace opscope::gui {
 namespace {
 
-/// The preset's or op's name, or the shape's text.
-constexpr int name_role = Qt::UserRole;
+constexpr int name_role = Qt::UserRole;  ///< Of an op.
+constexpr int entry_role = Qt::UserRole + 1;
 
 QTreeWidgetItem* make_item(std::string_view text, std::string_view name, std::string_view help,
                            bool ticked) {
@@ -37,10 +40,23 @@ std::vector<std::string> ticked_children(const QTreeWidgetItem& item) {
   return names;
 }
 
+std::vector<std::string> ops_to_tick(const Preset& preset, const std::vector<std::string>& asked,
+                                     bool training) {
+  std::vector<std::string> ops = asked.empty() ? preset.default_ops() : asked;
+  for (const std::string& op : training ? ops : std::vector<std::string>()) {
+    for (const Operator* gradient : find_operator(op).gradients()) {
+      ops.emplace_back(gradient->name());
+    }
+  }
+  return ops;
+}
+
 }  // namespace
 
 PresetTree::PresetTree(const Selection& selection)
-    : tree_(new QTreeWidget), shape_ops_(names_of(selection.choices.ops, to_lower)) {
+    : tree_(new QTreeWidget),
+      shape_ops_(names_of(selection.choices.ops, to_lower)),
+      training_(selection.training) {
   auto* const search_box = new QLineEdit;
   search_box->setObjectName("search");
   search_box->setPlaceholderText("Search presets and ops");
@@ -56,33 +72,124 @@ PresetTree::PresetTree(const Selection& selection)
   layout->addWidget(search_box);
   layout->addWidget(tree_);
 
+  const auto last = [&] { return tree_->topLevelItemCount(); };
   for (const std::string& shape : selection.shapes) {
-    tree_->addTopLevelItem(make_item(shape, shape, shape, true));
+    add_entry({Kind::shape, shape}, nullptr, last());
   }
-  for (const Preset& preset : builtin_presets()) {
-    const auto choice = std::ranges::find(selection.presets, preset.name,
-                                          [](const PresetChoice& p) { return to_lower(p.name); });
-    add_preset(choice == selection.presets.end() ? nullptr : &*choice, preset);
+  for (const PresetChoice& choice : selection.presets) {
+    if (choice.imported) {
+      add_entry({Kind::import, choice.name, choice.imported}, &choice, last());
+    }
   }
+  const PresetShelf shelf = all_presets();
+  for (std::size_t number = 0; const Preset& preset : shelf.presets) {
+    const auto choice = std::ranges::find(
+        selection.presets, preset.name,
+        [](const PresetChoice& own) { return own.imported ? "" : to_lower(own.name); });
+    add_entry({number++ < builtin_presets().size() ? Kind::built_in : Kind::saved, preset.name,
+               std::make_shared<const Preset>(preset)},
+              choice == selection.presets.end() ? nullptr : &*choice, last());
+  }
+  for (const std::string& problem : shelf.problems) {
+    QMetaObject::invokeMethod(
+        this, [this, problem] { emit failed(to_qt(problem)); }, Qt::QueuedConnection);
+  }
+
+  tree_->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(tree_, &QTreeWidget::customContextMenuRequested, this, &PresetTree::show_menu);
   connect(tree_, &QTreeWidget::itemChanged, this, &PresetTree::follow_tick);
   connect(search_box, &QLineEdit::textChanged, this, &PresetTree::search);
 }
 
-void PresetTree::add_preset(const PresetChoice* choice, const Preset& preset) {
-  std::vector<std::string> ticked;
-  if (choice) {
-    ticked = choice->ops.empty() ? shape_ops_ : choice->ops;
-    ticked = ticked.empty() ? preset.default_ops() : ticked;
+QTreeWidgetItem* PresetTree::add_entry(Entry entry, const PresetChoice* choice, int row) {
+  const Preset* const preset = entry.preset.get();
+  QTreeWidgetItem* const item =
+      preset ? make_item(preset->title, "",
+                         entry.name + ": " + preset->description + "\nFrom " + preset->source + '.',
+                         false)
+             : make_item(entry.name, "", entry.name, true);
+  if (preset) {
+    const std::vector<std::string> ticked =
+        choice ? ops_to_tick(*preset, choice->ops.empty() ? shape_ops_ : choice->ops, training_)
+               : std::vector<std::string>();
+    for (const std::string& op : preset->possible_ops()) {
+      item->addChild(make_item(find_operator(op).title(), op, op, contains(ticked, op)));
+    }
+    item->setCheckState(0, ticked_children(*item).empty() ? Qt::Unchecked : Qt::Checked);
   }
-  const std::string help =
-      preset.name + ": " + preset.description + "\nFrom " + preset.source + ".";
-  QTreeWidgetItem* const item = make_item(preset.title, preset.name, help, false);
-  for (const std::string& op : preset.possible_ops()) {
-    item->addChild(make_item(find_operator(op).title(), op, op, contains(ticked, op)));
-  }
-  item->setCheckState(0, ticked_children(*item).empty() ? Qt::Unchecked : Qt::Checked);
-  tree_->addTopLevelItem(item);
+  item->setData(0, entry_role, static_cast<int>(entries_.size()));
+  entries_.push_back(std::move(entry));
+  tree_->insertTopLevelItem(row, item);
   item->setExpanded(choice != nullptr);
+  return item;
+}
+
+void PresetTree::add_ticked(Entry entry) {
+  {
+    const QSignalBlocker quiet(this);
+    for (int i = 0; i < tree_->topLevelItemCount(); ++i) {
+      QTreeWidgetItem& item = *tree_->topLevelItem(i);
+      if (entry_of(item).kind == Kind::built_in || entry_of(item).kind == Kind::saved) {
+        item.setCheckState(0, Qt::Unchecked);
+        item.setExpanded(false);
+      }
+    }
+    const PresetChoice usual;
+    tree_->scrollToItem(add_entry(std::move(entry), &usual, 0));
+  }
+  emit changed();
+}
+
+void PresetTree::add_import(const std::shared_ptr<const Preset>& preset) {
+  add_ticked({Kind::import, preset->name, preset});
+}
+
+void PresetTree::add_shape(const std::string& text) {
+  add_ticked({Kind::shape, text});
+}
+
+void PresetTree::add_saved(const Preset& preset) {
+  for (int i = tree_->topLevelItemCount(); i-- > 0;) {
+    if (const Entry& own = entry_of(*tree_->topLevelItem(i));
+        own.kind == Kind::saved && own.name == preset.name) {
+      delete tree_->topLevelItem(i);
+    }
+  }
+  tree_->scrollToItem(add_entry({Kind::saved, preset.name, std::make_shared<const Preset>(preset)},
+                                nullptr, tree_->topLevelItemCount()));
+  emit changed();
+}
+
+const PresetTree::Entry& PresetTree::entry_of(const QTreeWidgetItem& item) const {
+  return entries_.at(item.data(0, entry_role).toInt());
+}
+
+void PresetTree::show_menu(QPoint place) {
+  const QTreeWidgetItem* const item = tree_->itemAt(place);
+  if (item && !item->parent() && entry_of(*item).kind != Kind::built_in) {
+    QMenu menu;
+    menu.addAction(entry_of(*item).kind == Kind::saved ? "Delete this preset…"
+                                                       : "Remove from the list");
+    if (menu.exec(tree_->viewport()->mapToGlobal(place))) {
+      remove(item);
+    }
+  }
+}
+
+void PresetTree::remove(const QTreeWidgetItem* item) {
+  if (const Entry& entry = entry_of(*item); entry.kind == Kind::saved) {
+    if (!confirm(this, "Delete", "Delete the preset " + to_qt(entry.name) + " and its file?")) {
+      return;
+    }
+    try {
+      delete_user_preset(entry.name);
+    } catch (const InputError& error) {
+      emit failed(to_qt(error.what()));
+      return;
+    }
+  }
+  delete item;
+  emit changed();
 }
 
 void PresetTree::follow_tick(QTreeWidgetItem* item) {
@@ -93,8 +200,7 @@ void PresetTree::follow_tick(QTreeWidgetItem* item) {
     }
     const bool ticked = item->checkState(0) == Qt::Checked;
     for (int i = 0; i < item->childCount(); ++i) {
-      const bool usual =
-          contains(find_preset(name_in(*item)).default_ops(), name_in(*item->child(i)));
+      const bool usual = contains(entry_of(*item).preset->default_ops(), name_in(*item->child(i)));
       item->child(i)->setCheckState(0, ticked && usual ? Qt::Checked : Qt::Unchecked);
     }
     item->setExpanded(item->isExpanded() || ticked);
@@ -127,12 +233,15 @@ Selection PresetTree::selection() const {
   Selection selection{.choices = {.ops = shape_ops_}};
   for (int i = 0; i < tree_->topLevelItemCount(); ++i) {
     const QTreeWidgetItem& item = *tree_->topLevelItem(i);
-    if (item.checkState(0) == Qt::Checked && item.childCount() == 0) {
-      selection.shapes.push_back(name_in(item));
+    const Entry& entry = entry_of(item);
+    if (item.checkState(0) == Qt::Checked && entry.kind == Kind::shape) {
+      selection.shapes.push_back(entry.name);
     } else if (item.checkState(0) == Qt::Checked) {
-      selection.presets.push_back({name_in(item), ticked_children(item)});
+      selection.presets.push_back(
+          {entry.name, ticked_children(item), entry.kind == Kind::import ? entry.preset : nullptr});
     }
   }
+  selection.training = training_ && !selection.shapes.empty();
   return selection;
 }
 

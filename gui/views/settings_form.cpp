@@ -48,6 +48,7 @@ SettingsForm::SettingsForm(const RunOptions& options)
       dtypes_(new MultiChoice("dtypes", presets_own)),
       layouts_(new MultiChoice("layouts", presets_own)),
       batches_(new QLineEdit),
+      sweeps_(new QLineEdit),
       label_(new QLineEdit(to_qt(options.label))),
       impls_(new MultiChoice("impls", "All")),
       tags_(new MultiChoice("tags", "All")),
@@ -93,7 +94,7 @@ SettingsForm::SettingsForm(const RunOptions& options)
   for (const MultiChoice* choice : {dtypes_, layouts_, impls_, tags_}) {
     connect(choice, &MultiChoice::changed, this, &SettingsForm::changed);
   }
-  for (const QLineEdit* line : {batches_, filter_, seed_}) {
+  for (const QLineEdit* line : {batches_, sweeps_, filter_, seed_}) {
     connect(line, &QLineEdit::textChanged, this, &SettingsForm::changed);
   }
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
@@ -118,13 +119,23 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   batches_->setPlaceholderText(presets_own);
   batches_->setText(to_qt(join(
       names_of(initial_.selection.batches, [](std::int64_t n) { return std::to_string(n); }))));
+  sweeps_->setObjectName("sweeps");
+  sweeps_->setPlaceholderText("Such as c=16:512:16");
+  sweeps_->setMaxLength(std::numeric_limits<int>::max());
+  sweeps_->setText(to_qt(
+      join(names_of(initial_.selection.sweeps,
+                    [](const Sweep& sweep) { return sweep.axis + '=' + join(sweep.values, ","); }),
+           "; ")));
   label_->setObjectName("label");
   label_->setPlaceholderText("Optional");
   add_row(form, "&Device", device_, "Where to run");
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
   add_row(form, "&Layout", layouts_,
           "Of the activations. native is whatever the library likes best");
-  add_row(form, "&Batch", batches_, "One size or several, such as 1, 8, 32");
+  add_row(form, "&Batch", batches_, "One size or several, such as 1, 8, 32 or 1:256:x2");
+  add_row(
+      form, "S&weep", sweeps_,
+      "A field, threads or fill, and its values: threads=1,2,4 or h+w=7:224:x2. Part several by ;");
   add_row(form, "Lab&el", label_, "A name for the run in the history");
 }
 
@@ -159,7 +170,7 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
   add_row(form, "Implementation", impls_, "Which of the device's implementations to run");
-  tags_->set_names(preset_tags(), initial_.selection.choices.tags);
+  tags_->set_names(tags_of(builtin_presets()), initial_.selection.choices.tags);
   add_row(form, "Tag", tags_, "Of a preset with tagged layers, only these");
   add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
   add_row(form, "Threads", threads_, "CPU threads");
@@ -182,16 +193,23 @@ void SettingsForm::offer_what_the_device_has(const Choices& chosen) {
   threads_->setEnabled(device().id == "cpu");
 }
 
-RunRequest SettingsForm::request(Selection ticked) const {
+Selection SettingsForm::selection(Selection ticked) const {
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();
   ticked.choices.tags = tags_->chosen();
   ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
   ticked.filter = filter_->text().toStdString();
-  for (const std::string& size : split(batches_->text().replace(' ', ',').toStdString(), ',')) {
-    ticked.batches.push_back(parse_integer(size, "the batch", 1, max_dimension));
+  if (!batches_->text().trimmed().isEmpty()) {
+    ticked.batches = parse_series(batches_->text().replace(' ', ',').toStdString(), "the batch", 1,
+                                  max_dimension);
   }
+  std::ranges::transform(split(sweeps_->text().toStdString(), ';'),
+                         std::back_inserter(ticked.sweeps), parse_sweep);
+  return ticked;
+}
+
+RunRequest SettingsForm::request(Selection ticked) const {
   const RunSettings settings{
       {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit),
        initial_.settings.device.isa},
@@ -201,8 +219,8 @@ RunRequest SettingsForm::request(Selection ticked) const {
                     std::numeric_limits<std::int64_t>::max()),
       bytes_in(*budget_, initial_.settings.memory_budget),
       cache_->currentText().toStdString()};
-  return {device(), select_cases(ticked, device()), settings, label_->text().toStdString(),
-          initial_.history_path()};
+  return {device(), select_cases(selection(std::move(ticked)), device()), settings,
+          label_->text().toStdString(), initial_.history_path()};
 }
 
 }  // namespace opscope::gui

@@ -23,6 +23,9 @@ class SettingsForm : public QWidget {
  public:
   explicit SettingsForm(const RunOptions& options);
 
+  /// The ticked presets with the choices made here. Throws an InputError.
+  Selection selection(Selection ticked) const;
+  const DeviceInfo& device() const;
   /// The request for the ticked presets with these settings. Throws an InputError.
   RunRequest request(Selection ticked) const;
 
@@ -32,7 +35,6 @@ class SettingsForm : public QWidget {
  private:
   void add_main_rows(QFormLayout& form);
   void add_advanced_rows(QFormLayout& form);
-  const DeviceInfo& device() const;
   void offer_what_the_device_has(const Choices& chosen);
 
   RunOptions initial_;
@@ -41,6 +43,7 @@ class SettingsForm : public QWidget {
   MultiChoice* dtypes_;
   MultiChoice* layouts_;
   QLineEdit* batches_;
+  QLineEdit* sweeps_;
   QLineEdit* label_;
   MultiChoice* impls_;
   MultiChoice* tags_;

@@ -46,17 +46,37 @@ void TableView::set_table(Table table) {
 }
 
 std::optional<std::size_t> TableView::selected_row() const {
-  const QModelIndexList rows = selectionModel()->selectedRows();
-  return rows.empty() ? std::nullopt
-                      : std::optional<std::size_t>(sorted_.mapToSource(rows.front()).row());
+  const std::vector<std::size_t> rows = selected_rows();
+  return rows.empty() ? std::nullopt : std::optional(rows.front());
 }
 
 void TableView::select_row(std::optional<std::size_t> row) {
-  if (row) {
-    selectRow(sorted_.mapFromSource(model_.index(static_cast<int>(*row), 0)).row());
-  } else {
-    clearSelection();
+  select_rows(row ? std::vector{*row} : std::vector<std::size_t>());
+}
+
+std::vector<std::size_t> TableView::selected_rows() const {
+  std::vector<std::size_t> rows;
+  for (const QItemSelectionRange& range : selectionModel()->selection()) {
+    for (int row = range.top(); row <= range.bottom(); ++row) {
+      rows.push_back(sorted_.mapToSource(sorted_.index(row, 0)).row());
+    }
   }
+  std::ranges::sort(rows);
+  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  return rows;
+}
+
+void TableView::select_rows(const std::vector<std::size_t>& rows) {
+  QItemSelection selection;
+  for (const std::size_t row : rows) {
+    const QModelIndex index = sorted_.mapFromSource(model_.index(static_cast<int>(row), 0));
+    selection.select(index, index.siblingAtColumn(model_.columnCount({}) - 1));
+  }
+  if (!selection.empty()) {
+    selectionModel()->setCurrentIndex(selection.front().topLeft(), QItemSelectionModel::NoUpdate);
+    scrollTo(currentIndex());
+  }
+  selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
 }
 
 }  // namespace opscope::gui

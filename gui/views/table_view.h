@@ -8,7 +8,7 @@
 
 namespace opscope::gui {
 
-/// A sortable table with one selected row. Rows are numbered as in the engine's table.
+/// A sortable table whose rows can be selected. Rows are numbered as in the engine's table.
 class TableView : public QTableView {
   Q_OBJECT
 
@@ -18,6 +18,9 @@ class TableView : public QTableView {
   void set_table(Table table);
   std::optional<std::size_t> selected_row() const;
   void select_row(std::optional<std::size_t> row);
+  /// In the engine's order.
+  std::vector<std::size_t> selected_rows() const;
+  void select_rows(const std::vector<std::size_t>& rows);
 
  signals:
   void selection_changed();

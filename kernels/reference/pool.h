@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "kernels/pool_shape.h"
 
@@ -12,10 +13,13 @@ namespace opscope::reference {
 /// The cells that one output reads.
 template <class T>
 struct PoolCells {
+  using Number = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
+
   PoolWindow rows;
   PoolWindow columns;
-  std::int64_t sum = 0;
-  T largest = std::numeric_limits<T>::min();
+  Number sum = 0;
+  Number largest = std::numeric_limits<Number>::lowest();
+  double squares = 0;
 };
 
 /// For output element `index` of pooling `x`. Both are NCHW.
@@ -27,8 +31,10 @@ PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) 
       x + index / (shape.width.out * shape.height.out) * shape.height.in * shape.width.in;
   for (std::int64_t row = cells.rows.begin; row < cells.rows.end; ++row) {
     for (std::int64_t column = cells.columns.begin; column < cells.columns.end; ++column) {
-      cells.sum += plane[row * shape.width.in + column];
-      cells.largest = std::max(cells.largest, plane[row * shape.width.in + column]);
+      const auto value = static_cast<PoolCells<T>::Number>(plane[row * shape.width.in + column]);
+      cells.sum += value;
+      cells.largest = std::max(cells.largest, value);
+      cells.squares += static_cast<double>(value * value);
     }
   }
   return cells;
@@ -36,9 +42,9 @@ PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) 
 
 template <class T>
 T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
-  const auto [rows, columns, sum, largest] = pool_cells(shape, x, index);
+  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index);
   if (shape.kind == PoolKind::max) {
-    return largest;
+    return static_cast<T>(largest);
   }
   const PoolScaling scaling = shape.scaling(rows, columns);
   const float average = static_cast<float>(sum - scaling.offset) * scaling.factor + scaling.shift;
@@ -49,7 +55,7 @@ T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
 /// An average before any rounding.
 template <class T>
 double exact_mean(const PoolShape& shape, const T* x, std::int64_t index) {
-  const auto [rows, columns, sum, largest] = pool_cells(shape, x, index);
+  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index);
   const std::int64_t cells = rows.cells() * columns.cells();
   const std::int64_t divisor = shape.count_include_pad ? rows.padded * columns.padded : cells;
   return static_cast<double>(sum + (divisor - cells) * shape.zero_point) /

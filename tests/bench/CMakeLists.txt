@@ -1,4 +1,6 @@
 # Benchmarks of the speed targets. They print figures and assert nothing; see docs/performance.md.
+add_compile_options(-O1)  # What they time is in the libraries.
+
 add_executable(bench_bare_loop bare_loop.cpp)
 target_link_libraries(bench_bare_loop PRIVATE opscope_options opscope_test_support DNNL::dnnl)
 
@@ -9,6 +11,9 @@ add_executable(bench_trust trust.cpp)
 target_link_libraries(bench_trust PRIVATE opscope_options opscope_test_support)
 
 if(OPSCOPE_HAS_GUI)
+  add_executable(bench_large_history large_history.cpp)
+  target_link_libraries(bench_large_history PRIVATE opscope_window opscope_test_support)
+
   add_executable(bench_window window.cpp)
   target_link_libraries(bench_window PRIVATE opscope_window opscope_test_support)
   add_dependencies(bench_window opscope opscope-gui)

@@ -2,12 +2,14 @@
 #include <sys/resource.h>
 
 #include <QApplication>
-#include <QLineEdit>
+
 #include <QPushButton>
 
+#include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
 #include "gui/views/main_window.h"
+#include "gui/views/page.h"
 #include "gui/views/results_view.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
@@ -33,9 +35,6 @@ void fill_history(const std::filesystem::path& path) {
     run.info.started_at =
         fmt::format("2026-{:02}-{:02}T{:02}:00:00Z", 1 + i / 280, 1 + i / 10 % 28, i % 10);
     run.info.machine["onednn"] = fmt::format("3.{}", i / 300);
-    for (Round& round : run.results[i % 250]->rounds) {
-      round.times_us.back() *= 1.01F;
-    }
     // The runs that get opened have as many samples as any run can.
     for (std::size_t position = 0; i == stored_runs - 2 && position < run.results.size();
          ++position) {

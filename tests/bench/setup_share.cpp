@@ -65,6 +65,8 @@ class ClockedDevice final : public Device {
   int threads() const override { return real_->threads(); }
   std::int64_t free_memory() const override { return real_->free_memory(); }
   std::optional<double> pace_probe_us() override { return real_->pace_probe_us(); }
+  std::optional<double> take_wait_us() override { return real_->take_wait_us(); }
+  double evict_caches() override { return real_->evict_caches(); }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     return std::make_unique<ClockedKernel>(real_->plan(problem, impl), clocked);
   }

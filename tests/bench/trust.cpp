@@ -50,7 +50,7 @@ class RepeatingCpu final : public Device {
   int threads() const override { return real_->threads(); }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return real_->pace_probe_us(); }
-  double waited_us() override { return real_->waited_us(); }
+  std::optional<double> take_wait_us() override { return real_->take_wait_us(); }
   double evict_caches() override { return real_->evict_caches(); }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     return std::make_unique<RepeatingKernel>(real_->plan(problem, impl), repeats_);
@@ -119,8 +119,7 @@ std::string label_of(const Suite& suite, bool busy, int repeats) {
 void record(const std::filesystem::path& history, int turns, double max_time_s) {
   for (int turn = 0; turn < turns; ++turn) {
     for (const bool busy : {false, true}) {
-      const std::optional<Child> rival =
-          busy ? std::optional<Child>(std::in_place, compete) : std::nullopt;
+      const std::unique_ptr<Child> rival = busy ? std::make_unique<Child>(compete) : nullptr;
       for (const int repeats : {usual_repeats, 3 + turn % 2}) {
         for (const Suite& suite : suites()) {
           Child([&] {

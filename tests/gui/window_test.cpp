@@ -1,12 +1,17 @@
 // The real window on the real CPU engine, driven as a user would.
 
 #include <QAbstractItemModelTester>
+#include <QClipboard>
 #include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QPlainTextEdit>
 #include <QPushButton>
 #include <QScrollBar>
 #include <QSettings>
@@ -21,9 +26,13 @@
 #include "gui/charts/bar_plot.h"
 #include "gui/charts/chart_view.h"
 #include "gui/text.h"
+#include "gui/views/history_page.h"
 #include "gui/views/main_window.h"
+#include "gui/views/page.h"
 #include "gui/views/results_view.h"
+#include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
+#include "tests/support/made_up.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
@@ -117,6 +126,38 @@ void export_with(MainWindow& window, const char* button, const std::filesystem::
   QTest::mouseClick(&child<QPushButton>(window.results(), button), Qt::LeftButton);
 }
 
+/// Triggers an action, and lets `answer` deal with its dialog.
+void trigger(MainWindow& window, const char* action,
+             const std::function<void(QDialog&)>& answer = {}) {
+  QTimer answerer;
+  QObject::connect(&answerer, &QTimer::timeout, [&] {
+    if (auto* const dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget())) {
+      answer(*dialog);
+    }
+  });
+  answerer.start(20);
+  QVERIFY2(child<QAction>(window, action).isEnabled(), action);
+  child<QAction>(window, action).trigger();
+}
+
+auto typing(const QString& text) {
+  return [=](QDialog& dialog) {
+    qobject_cast<QInputDialog*>(&dialog)->setTextValue(text);
+    dialog.accept();
+  };
+}
+
+auto clicking(QMessageBox::ButtonRole role) {
+  return [=](QDialog& dialog) {
+    auto* const box = qobject_cast<QMessageBox*>(&dialog);
+    for (QAbstractButton* button : box->buttons()) {
+      if (box->buttonRole(button) == role) {
+        button->click();
+      }
+    }
+  };
+}
+
 int pixels_of_colour(const QImage& image, QRgb colour) {
   int count = 0;
   for (int y = 0; y < image.height(); ++y) {
@@ -143,6 +184,22 @@ class WindowTest : public QObject {
   std::filesystem::path history_path() const { return *folder_ / "history.db"; }
   Run stored_run() const { return History(history_path(), History::Access::read).load(1); }
 
+  /// Of two layers. The second is measured in one round only.
+  void store(const std::string& label, float us, const std::filesystem::path& path) const {
+    Run run =
+        made_up_run({.shapes = {"ic8ih9oc8kh3", "ic9ih9oc8kh3"}}, [=](const Case&) { return us; });
+    run.set_result(1, made_up_result({us}));
+    run.results[1]->provisional = true;
+    run.info.state = RunState::stopped;
+    run.info.label = label;
+    run.info.settings.max_time_s = 0.005;
+    History(path, History::Access::write).import(run);
+  }
+
+  std::vector<RunInfo> stored_runs() const {
+    return History(history_path(), History::Access::read).list();
+  }
+
   std::optional<TempFolder> folder_;
 
  private slots:
@@ -150,6 +207,7 @@ class WindowTest : public QObject {
     folder_.emplace();
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
                        to_qt(folder_->path().string()));
+    qputenv("XDG_DATA_HOME", folder_->path().c_str());
   }
 
   void tick_run_export_and_find_it_after_a_restart() {
@@ -191,6 +249,153 @@ class WindowTest : public QObject {
     QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<b>mine</b>"));
     QCOMPARE(table_texts(*window), rows);
     QVERIFY(bars_drawn(*window) > 0);
+  }
+
+  void runs_are_searched_renamed_noted_pinned_and_deleted() {
+    store("old", 100, history_path());
+    store("new", 200, history_path());
+    const auto window = open();
+    window->show_history();
+    const gui::RunList& list = child<gui::RunList>(window->page());
+    QTest::keyClicks(&child<QLineEdit>(list, "run_search"), "OLD");
+    QTRY_COMPARE(list.shown().size(), 1);
+    QCOMPARE(window->results().run()->info.label, "old");
+
+    trigger(*window, "notes", typing("<h1>a fan</h1>"));
+    QTRY_VERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<h1>a fan</h1>"));
+    trigger(*window, "pin");
+    trigger(*window, "rename", typing("<i>older"));
+    QTRY_COMPARE(window->results().run()->info.label, "<i>older");
+    QVERIFY(stored_runs().back().is_baseline);
+
+    trigger(*window, "delete", clicking(QMessageBox::RejectRole));
+    QCOMPARE(stored_runs().size(), 2);
+    trigger(*window, "delete", clicking(QMessageBox::DestructiveRole));
+    QTRY_VERIFY(!window->results().run());
+    QCOMPARE(stored_runs().size(), 1);
+  }
+
+  void a_run_is_imported_resumed_repeated_and_charted_as_a_trend() {
+    store("theirs", 100, *folder_ / "theirs.db");
+    const auto window = open();
+    window->show_history();
+    child<gui::HistoryPage>(*window).import({to_qt((*folder_ / "theirs.db").string())});
+    QTRY_VERIFY(child<QLabel>(*window, "status").text().endsWith("1 run added"));
+    for (const char* action : {"resume", "repeat"}) {
+      trigger(*window, action);
+      QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+      QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 2 ok"));
+      window->show_history();
+      QVERIFY(!child<QAction>(window->page(), "resume").isEnabled());
+    }
+    QCOMPARE(stored_runs().size(), 2);
+
+    window->page().panel().table().select_row(1);
+    child<QPushButton>(window->results(), "trend").click();
+    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 2);
+    export_with(*window, "export_chart", *folder_ / "trend.svg");
+    QVERIFY(to_qt(slurp(*folder_ / "trend.svg")).contains("over 2 runs"));
+  }
+
+  void runs_are_compared_exported_and_their_unclear_cases_measured_again() {
+    store("<b>old", 1e6, history_path());
+    store("new", 2e6, history_path());
+    const auto window = open();
+    window->show_comparison();
+    gui::ReportPanel& panel = window->page().panel();
+    const auto summary = [&] {
+      return child<QPlainTextEdit>(window->page(), "summary").toPlainText();
+    };
+    QVERIFY2(summary().contains("against Run 1 “<b>old”"), qPrintable(summary()));
+    QVERIFY(summary().contains("1 slower, 1 unclear; geomean 2.00×"));
+    QCOMPARE(child<gui::ChartView>(window->page(), "samples").chart().lines.size(), 2);
+    for (std::size_t chart = 0; chart < 3; ++chart) {
+      panel.choose_chart(chart);
+      QVERIFY(panel.export_to(to_qt((*folder_ / "chart.png").string())));
+      QVERIFY(pixels_of_colour(QImage(to_qt((*folder_ / "chart.png").string())),
+                               gui::series_brush(1).color().rgb()) > 100);
+    }
+    QVERIFY(panel.export_to(to_qt((*folder_ / "table.csv").string())));
+    QCOMPARE(slurp(*folder_ / "table.csv"),
+             shell(*folder_, "opscope compare 1 2 --db history.db --format csv").out);
+
+    child<QComboBox>(window->page(), "reference").setCurrentIndex(1);
+    QVERIFY(summary().contains("1 faster"));
+    child<QComboBox>(window->page(), "reference").setCurrentIndex(0);
+    child<QPushButton>(window->page(), "again").click();
+    QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    QVERIFY2(summary().contains("1 slower, 1 faster"), qPrintable(summary()));
+
+    child<gui::RunList>(window->page()).select({1});
+    QVERIFY(!panel.has_report());
+  }
+
+  void pasted_text_is_previewed_run_and_saved_as_a_preset() {
+    auto window = open();
+    QGuiApplication::clipboard()->setText(
+        "starting\nic8ih9oc8kh3n<b>mine*3\nMIOpenDriver pool -n 1\n");
+    QString preview;
+    trigger(*window, "paste", [&](QDialog& dialog) {
+      preview = child<QTableView>(dialog, "layers").model()->index(0, 0).data().toString() + '|' +
+                child<QPlainTextEdit>(dialog, "left_out").toPlainText();
+      child<QPushButton>(dialog, "add").click();
+    });
+    QCOMPARE(preview, "<b>mine|Not timed: MIOpenDriver pool");
+    QVERIFY(estimate(*window).startsWith("1 case,"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(window->results().run()->cases.at(0).count, 3);
+
+    trigger(*window, "save_preset", typing("Mine"));
+    window = open();
+    tick(*window, "Quick look");
+    child<QTreeWidget>(*window, "presets")
+        .findItems("Mine", Qt::MatchExactly)
+        .at(0)
+        ->setCheckState(0, Qt::Checked);
+    QVERIFY(estimate(*window).startsWith("1 case,"));
+  }
+
+  void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {
+    const auto window = open();
+    QMimeData files;
+    files.setUrls({QUrl::fromLocalFile(to_qt(data_path("models/transformer.onnx").string()))});
+    QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QDropEvent drop({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QTimer answerer;
+    connect(&answerer, &QTimer::timeout, [&] {
+      const QWidget* const dialog = QApplication::activeModalWidget();
+      if (auto* const tokens = dialog ? dialog->findChild<QSpinBox*>("tokens") : nullptr) {
+        tokens->setValue(6);
+        child<QPushButton>(*dialog, "add").click();
+      }
+    });
+    answerer.start(20);
+    QApplication::sendEvent(window.get(), &enter);
+    QApplication::sendEvent(window.get(), &drop);
+    QTRY_VERIFY(estimate(*window).startsWith("6 cases"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), "Share by layer");
+    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("Softmax"));
+  }
+
+  void the_editor_explains_a_shape_and_its_sweep_is_drawn_as_a_line() {
+    const auto window = open();
+    QStringList said;
+    trigger(*window, "new_shape", [&](QDialog& dialog) {
+      for (const auto& [field, value] : {std::pair{"h", "2"}, {"h", "5"}, {"c", "8:32:8"}}) {
+        child<QLineEdit>(dialog, field).setText(value);
+        QTest::qWait(200);
+        said << child<QLabel>(dialog, "outcome").text();
+      }
+      child<QPushButton>(dialog, "add").click();
+    });
+    QCOMPARE(said.at(0),
+             "Impossible: the filter spans 3 in height, but the padded input has only 2.");
+    QVERIFY2(said.at(1).startsWith("It has output 8×64×3×54, 0.0956 GFLOP"),
+             qPrintable(said.at(1)));
+    QVERIFY(said.at(2).contains("4 cases"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 4);
   }
 
   void stop_keeps_what_was_measured() {
@@ -289,7 +494,7 @@ class WindowTest : public QObject {
     const QColor dark(45, 45, 48);
     QApplication::setPalette(QPalette(dark, dark));
     QTRY_VERIFY(plot_of(*window).grab().toImage().pixelColor(2, 2).lightness() < 100);
-    QVERIFY(window->results().export_to(to_qt((*folder_ / "a.png").string())));
+    QVERIFY(window->page().panel().export_to(to_qt((*folder_ / "a.png").string())));
     QCOMPARE(QImage(to_qt((*folder_ / "a.png").string())).pixelColor(2, 2), Qt::white);
     QApplication::setPalette(usual);
   }
@@ -300,7 +505,7 @@ class WindowTest : public QObject {
     const auto& error = child<QLabel>(*window, "error");
     for (const std::string name : {"full.png", "full.svg", "full.pdf", "full.csv"}) {
       std::filesystem::create_symlink("/dev/full", *folder_ / name);
-      QVERIFY(!window->results().export_to(to_qt((*folder_ / name).string())));
+      QVERIFY(!window->page().panel().export_to(to_qt((*folder_ / name).string())));
       QVERIFY(error.isVisible());
       QVERIFY2(error.text().contains(to_qt(name + ": No space left")), qPrintable(error.text()));
     }

@@ -6,6 +6,7 @@
 
 #include "engine/measure/check.h"
 #include "engine/measure/fill.h"
+#include "engine/measure/profile.h"
 #include "engine/problem/conv_fields.h"
 #include "kernels/arithmetic.h"
 #include "tests/support/property.h"
@@ -114,6 +115,32 @@ std::string pick_aligned_convolution() {
        false,
        {{{}, {pick(4, 9), pick(1, 3), pick(1, 2), 1, 1, 0}, {pick(5, 9), 2, 1, 2, 0, 1}}}},
       op);
+}
+
+std::string pick_matmul() {
+  return fmt::format("{}:batch={},m={},n={},k={},dtype={}",
+                     pick_word({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}),
+                     pick_from<int>({1, 1, 3}), pick(1, 40), pick(1, 40), pick(1, 70),
+                     pick_word({"f32", "f32", "s8", "bf16", "f16"}));
+}
+
+std::string pick_float_pooling() {
+  return fmt::format(
+      "{}:n={},c={},h={},w={},r={},s=3,stride_h={},stride_w={},pad_w={},ceil_mode={},count_include_"
+      "pad={},dtype={},layout={}",
+      pick_word({"max_pool", "avg_pool"}), pick(1, 2), pick(1, 20), pick(4, 12), pick(3, 12),
+      pick(1, 4), pick(1, 3), pick(1, 3), pick(0, 1), pick(0, 1), pick(0, 1),
+      pick_word({"f32", "f32", "bf16"}), pick_word({"native", "nchw"}));
+}
+
+void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key) {
+  Case one = make_case(key);
+  one.impl = impl;
+  const Verdict verdict = profile_cases(device, {&one, 1}, {}).at(0);
+  RC_LOG() << key << ": " << verdict.reason;
+  const bool is_excused =
+      one.problem.dtype != Dtype::f32 || verdict.reason.find("ceil mode") != std::string::npos;
+  RC_ASSERT(is_valid(verdict.status) || (verdict.status == Status::unsupported && is_excused));
 }
 
 void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key) {

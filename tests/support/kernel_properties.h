@@ -4,7 +4,7 @@
 
 #include "engine/backends/device.h"
 
-// What our own kernels must do on any device. All of these are for use inside a property.
+// What kernels must do on any device. All of these are for use inside a property.
 namespace opscope::test {
 
 // Each gives the key of an odd problem.
@@ -16,6 +16,12 @@ std::string pick_small_convolution();
 std::string pick_long_convolution();
 /// Whose channels come in whole vectors.
 std::string pick_aligned_convolution();
+
+std::string pick_matmul();
+std::string pick_float_pooling();
+
+/// For a library. Only a dtype that it lacks, or the ceil mode, excuses it.
+void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key);
 
 /// On random or extreme inputs, the output is the reference's, byte for byte.
 void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key);

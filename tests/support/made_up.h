@@ -11,13 +11,14 @@ namespace opscope::test {
 
 /// A valid result with a round for each of `round_us`, whose samples lie within 1% of that.
 inline Result made_up_result(const std::vector<float>& round_us, float probe_us = 50,
-                             double waiting = 0) {
+                             float wait_us = 0) {
   Result result{.algorithm = "made up", .threads = 2, .fill = "uniform"};
   for (const float us : round_us) {
-    Round& round = result.rounds.emplace_back(Round{.stop = "precision", .waiting = waiting});
+    Round& round = result.rounds.emplace_back(Round{.stop = "precision"});
     for (int i = -10; i <= 10; ++i) {
       round.times_us.push_back(us * (1 + static_cast<float>(i) / 1000));
       round.probes_us.push_back(probe_us);
+      round.waits_us.push_back(wait_us);
     }
   }
   result.timing = summarise(result.rounds);

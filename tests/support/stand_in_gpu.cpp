@@ -5,6 +5,7 @@
 #include <cstring>
 #include <map>
 
+#include "engine/backends/cuda/cublas.h"
 #include "engine/base/units.h"
 #include "kernels/reference/conv.h"
 #include "kernels/reference/pool.h"
@@ -63,6 +64,23 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
   return result;
 }
 
+/// By the column-major definition.
+template <class In, class Out>
+void multiply_as(const GemmCall& call, const In* a, const In* b, Out* c) {
+  const auto& [batch, m, n, k, turns_a, turns_b, dtype, out_dtype] = call;
+  for (std::int64_t at = 0; at < batch * m * n; ++at) {
+    const std::int64_t pair = at / (m * n);
+    const std::int64_t i = at % m;
+    const std::int64_t j = at / m % n;
+    double sum = 0;
+    for (std::int64_t l = 0; l < k; ++l) {
+      sum += static_cast<double>(a[pair * m * k + (turns_a ? l + i * k : i + l * m)]) *
+             static_cast<double>(b[pair * k * n + (turns_b ? j + l * n : l + j * k)]);
+    }
+    c[at] = static_cast<Out>(sum);
+  }
+}
+
 class StandInGpu final : public EmulatedGpu, public LibraryGpu {
  public:
   StandInGpu() {
@@ -76,6 +94,17 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
   }
 
   cudnn::Target target() const override { return target_; }
+
+  std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t /*workspace_limit*/) override {
+    const GemmDescriptors accepted(call);
+    return {{"stand-in", 0, [call](const void* a, const void* b, void* c, void* /*workspace*/) {
+               visit_dtype(call.dtype, [&]<class T>(std::type_identity<T>) {
+                 using Out = std::conditional_t<std::is_integral_v<T>, std::int32_t, T>;
+                 multiply_as(call, static_cast<const T*>(a), static_cast<const T*>(b),
+                             static_cast<Out*>(c));
+               });
+             }}};
+  }
 
   void execute(const cudnn::Launch& launch) override {
     const cudnn::Plan& plan = launch.plan;

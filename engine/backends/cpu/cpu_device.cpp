@@ -5,15 +5,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "engine/backends/cpu/onednn_api.h"
 #include "engine/backends/cpu/onednn_conv.h"
+#include "engine/backends/cpu/onednn_matmul.h"
+#include "engine/backends/cpu/onednn_pool.h"
 #include "engine/backends/cpu/simd.h"
+#include "engine/backends/cpu/thread_team.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
+#include "engine/problem/operator.h"
 #include "kernels/cpu/eviction.h"
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pace_probe.h"
@@ -25,12 +28,23 @@ struct Implementation : ImplementationInfo {
   std::unique_ptr<Kernel> (*plan)(const Problem&, const DeviceOptions&);
 };
 
+Coverage onednn_coverage(const std::vector<Dtype>& dtypes) {
+  Coverage coverage = covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu",
+                                "matmul", "matmul_bwd_data", "matmul_bwd_weights"},
+                               dtypes);
+  coverage.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16}));
+  return coverage;
+}
+
+std::unique_ptr<Kernel> plan_onednn(const Problem& problem, const DeviceOptions& options) {
+  const auto other = problem.op->family() == "matmul" ? plan_onednn_matmul : plan_onednn_pool;
+  return (problem.op->family() == "convolution" ? plan_onednn_conv : other)(problem, options);
+}
+
 const std::vector<Implementation>& implementations() {
   static const std::vector<Dtype> dtypes{Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8};
   static const std::vector<Implementation> table{
-      {{"onednn",
-        covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes)},
-       plan_onednn_conv},
+      {{"onednn", onednn_coverage(dtypes)}, plan_onednn},
       {{"onednn-unfused", covering({"conv_bias_relu"}, dtypes)}, plan_onednn_conv_unfused},
       {{"simd", simd_coverage()}, plan_simd},
   };
@@ -52,30 +66,21 @@ class CpuDevice final : public Device {
  public:
   explicit CpuDevice(const DeviceOptions& options)
       : options_(options),
-        usual_threads_(options.threads > 0 ? options.threads : default_threads()) {
-    omp_set_num_threads(usual_threads_);
-  }
-  CpuDevice(const CpuDevice&) = delete;
-  CpuDevice& operator=(const CpuDevice&) = delete;
-  ~CpuDevice() override { omp_set_num_threads(threads_before_); }
+        usual_threads_(options.threads > 0 ? options.threads : default_threads()),
+        team_(usual_threads_) {}
 
   const DeviceInfo& info() const override { return info_; }
   int threads() const override { return omp_get_max_threads(); }
-  void use_threads(int count) override { omp_set_num_threads(count > 0 ? count : usual_threads_); }
+  void use_threads(int count) override {
+    count = count > 0 ? count : usual_threads_;
+    if (count != threads()) {
+      team_.emplace(count);
+    }
+  }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return cpu::pace_probe_us(); }
 
-  double waited_us() override {
-    double total_ns = 0;
-#pragma omp parallel reduction(+ : total_ns)
-    {
-      double running_ns = 0;
-      double waiting_ns = 0;
-      std::ifstream("/proc/thread-self/schedstat") >> running_ns >> waiting_ns;
-      total_ns += waiting_ns;
-    }
-    return total_ns / 1e3;
-  }
+  std::optional<double> take_wait_us() override { return team_->take_wait_us(); }
 
   double evict_caches() override {
     if (!evictor_) {
@@ -98,7 +103,7 @@ class CpuDevice final : public Device {
   DeviceOptions options_;
   int usual_threads_;
   std::optional<cpu::CacheEvictor> evictor_;
-  int threads_before_ = omp_get_max_threads();
+  std::optional<ThreadTeam> team_;
 };
 
 }  // namespace

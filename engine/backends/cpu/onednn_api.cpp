@@ -97,6 +97,32 @@ std::optional<dnnl::primitive_desc> convolution(const dnnl::engine& engine,
                   direct, x, w, y);
 }
 
+std::optional<dnnl::primitive_desc> matmul(const dnnl::engine& engine, const Desc& a, const Desc& b,
+                                           const Desc& c, const Accept& accept) {
+  return finder<dnnl::matmul>(engine, strict(), accept)(a, b, c);
+}
+
+std::optional<dnnl::primitive_desc> pooling(const dnnl::engine& engine, const PoolShape& pool,
+                                            const Desc& x, const Desc& y, const Accept& accept) {
+  const auto both = [&](const auto& get) {
+    return dnnl::memory::dims{std::invoke(get, pool.height), std::invoke(get, pool.width)};
+  };
+  const auto trailing = [](const PoolAxis& axis) {
+    return std::max(axis.pad, (axis.out - 1) * axis.stride + axis.size - axis.in - axis.pad);
+  };
+  const algorithm average = pool.count_include_pad ? algorithm::pooling_avg_include_padding
+                                                   : algorithm::pooling_avg_exclude_padding;
+#if DNNL_VERSION_MAJOR == 2
+  using Pooling = dnnl::pooling_v2_forward;
+#else
+  using Pooling = dnnl::pooling_forward;
+#endif
+  return finder<Pooling>(engine, {}, accept)(
+      prop_kind::forward_inference, pool.kind == PoolKind::max ? algorithm::pooling_max : average,
+      x, y, both(&PoolAxis::stride), both(&PoolAxis::size), dnnl::memory::dims{0, 0},
+      both(&PoolAxis::pad), both(trailing));
+}
+
 std::optional<dnnl::primitive_desc> add_in_place(const dnnl::engine& engine, const Desc& data,
                                                  const Desc& addend, const Accept& accept) {
   return finder<dnnl::binary>(engine, {}, accept)(algorithm::binary_add, data, addend, data);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "kernels/conv_shape.h"
+#include "kernels/pool_shape.h"
 
 namespace opscope::onednn {
 
@@ -30,6 +31,10 @@ using Accept = std::function<bool(const dnnl::primitive_desc&)>;
 
 std::optional<dnnl::primitive_desc> convolution(const dnnl::engine& engine,
                                                 const ConvRequest& request, const Accept& accept);
+std::optional<dnnl::primitive_desc> matmul(const dnnl::engine& engine, const Desc& a, const Desc& b,
+                                           const Desc& c, const Accept& accept);
+std::optional<dnnl::primitive_desc> pooling(const dnnl::engine& engine, const PoolShape& pool,
+                                            const Desc& x, const Desc& y, const Accept& accept);
 std::optional<dnnl::primitive_desc> add_in_place(const dnnl::engine& engine, const Desc& data,
                                                  const Desc& addend, const Accept& accept);
 std::optional<dnnl::primitive_desc> relu_in_place(const dnnl::engine& engine, const Desc& data,

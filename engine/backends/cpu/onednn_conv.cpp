@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/backends/cpu/onednn_api.h"
+#include "engine/backends/cpu/onednn_choice.h"
 #include "engine/backends/cpu/onednn_program.h"
 #include "engine/base/errors.h"
 #include "engine/base/units.h"
@@ -16,32 +17,9 @@ namespace {
 
 using onednn::Desc;
 using Slot = onednn::Program::Slot;
-using DataType = dnnl::memory::data_type;
+using onednn::data_type;
+using onednn::is_reference;
 using Tag = dnnl::memory::format_tag;
-
-/// oneDNN's reference kernels need up to a second for this much, and are refused more.
-constexpr double max_reference_flops = 4e7;
-
-DataType data_type(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::f32:
-      return DataType::f32;
-    case Dtype::f16:
-      return DataType::f16;
-    case Dtype::bf16:
-      return DataType::bf16;
-    case Dtype::s8:
-      return DataType::s8;
-    case Dtype::s32:
-      return DataType::s32;
-    default:
-      throw Unsupported(fmt::format("oneDNN has no {} convolution on the CPU", name_of(dtype)));
-  }
-}
-
-bool is_reference(const dnnl::primitive_desc& primitive) {
-  return std::string_view(primitive.impl_info_str()).starts_with("ref");
-}
 
 Desc row_major(const dnnl::memory::dims& dims, Dtype dtype) {
   constexpr std::array by_rank{Tag::a, Tag::ab, Tag::abc, Tag::abcd, Tag::abcde, Tag::abcdef};
@@ -164,7 +142,7 @@ class ConvPlanner {
   }
 
   bool fits(const dnnl::primitive_desc& primitive) const {
-    return std::cmp_less_equal(primitive.scratchpad_desc().get_size(), workspace_limit_);
+    return onednn::fits(primitive, workspace_limit_);
   }
 
   /// Below AVX-512, oneDNN's strided 1×1 s8 kernel gathers channels 16 at a time. With any other
@@ -196,19 +174,7 @@ class ConvPlanner {
 
   dnnl::primitive_desc reference(const std::optional<dnnl::primitive_desc>& primitive,
                                  const std::string& what) {
-    if (!primitive) {
-      throw Unsupported(fmt::format("on this CPU, oneDNN has no {} for this shape", what));
-    }
-    if (problem_.flops() > max_reference_flops) {
-      throw Unsupported(
-          fmt::format("oneDNN has only its reference kernel ({}) for this {}, which "
-                      "is too slow at this size",
-                      primitive->impl_info_str(), what));
-    }
-    program_->notes().warnings.push_back(
-        fmt::format("reference fallback: oneDNN has no fast kernel for this {} and used {}", what,
-                    primitive->impl_info_str()));
-    return *primitive;
+    return onednn::settle_for_reference(primitive, problem_, what, program_->notes());
   }
 
   void convert(Slot from, Slot to) {

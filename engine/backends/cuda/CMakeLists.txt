@@ -8,6 +8,8 @@ endif()
 
 # All else but the calls that need a GPU.
 add_library(opscope_cudnn STATIC
+  cublas.cpp
+  cublas_kernel.cpp
   cuda_device.cpp
   cudnn_conv.cpp
   cudnn_descriptor.cpp
@@ -17,7 +19,7 @@ add_library(opscope_cudnn STATIC
   cudnn_pool.cpp
 )
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(opscope_cudnn PUBLIC opscope_gpu ${CUDNN_LIBRARY})
+target_link_libraries(opscope_cudnn PUBLIC opscope_gpu ${CUDNN_LIBRARY} CUDA::cublasLt)
 
 add_library(opscope_cuda MODULE cuda_gpu.cpp module.cpp)
 target_link_libraries(opscope_cuda PRIVATE opscope_cudnn opscope_cuda_kernels CUDA::cudart_static)

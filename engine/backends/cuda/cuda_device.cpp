@@ -2,6 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include "engine/backends/cuda/cublas_kernel.h"
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_kernel.h"
 #include "engine/backends/cuda/cudnn_pool.h"
@@ -35,6 +36,9 @@ class CudaDevice final : public GpuDevice {
     if (impl == "cuda") {
       return GpuDevice::plan_covered(problem, impl, options);
     }
+    if (impl == "cublas") {
+      return make_cublas_kernel(libraries_, problem, options.workspace_limit);
+    }
     return cudnn::make_kernel(libraries_, problem,
                               problem.op->family() == "pooling"
                                   ? cudnn::pool_recipe(problem)
@@ -51,9 +55,10 @@ std::vector<ImplementationInfo> cuda_implementations() {
   const std::vector<Dtype> dtypes{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
   Coverage cudnn =
       covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes);
-  cudnn.merge(covering({"max_pool", "avg_pool"}, {Dtype::s8}));
+  cudnn.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}));
   return {{.name = "cudnn", .coverage = cudnn, .requantizes = true},
           {"cudnn-unfused", covering({"conv_bias_relu"}, dtypes)},
+          {"cublas", covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes)},
           {"cuda", own_cuda_coverage()}};
 }
 

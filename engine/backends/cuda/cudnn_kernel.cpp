@@ -116,10 +116,11 @@ class CudnnKernel final : public Kernel {
     for (const Plan& step : steps_) {
       algorithm.name += (algorithm.name.empty() ? "" : " + ") + describe(step.config);
     }
-    algorithm.numerics = {.transformed = main.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
-                                         main.has(CUDNN_NUMERICAL_NOTE_FFT),
-                          .sums_through_f32 = !pool && is_integer(problem_.dtype),
-                          .own_ties = pool && pool->kind == PoolKind::average};
+    algorithm.numerics = {
+        .transformed =
+            main.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || main.has(CUDNN_NUMERICAL_NOTE_FFT),
+        .sums_through_f32 = !pool && is_integer(problem_.dtype),
+        .own_ties = pool && pool->kind == PoolKind::average && is_integer(problem_.dtype)};
     if (main.fallback) {
       algorithm.warnings.emplace_back(
           "fallback engine: cuDNN offers it as one that works, not as a fast one");

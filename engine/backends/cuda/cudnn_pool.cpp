@@ -8,7 +8,7 @@ namespace opscope::cudnn {
 Recipe pool_recipe(const Problem& problem) {
   const PoolShape pool = as_pool(problem);
   for (const PoolAxis& axis : {pool.height, pool.width}) {
-    if (axis.out != (axis.in + 2 * axis.pad - axis.size) / axis.stride + 1) {
+    if (axis.overhangs()) {
       throw Unsupported("cuDNN's pooling has no ceil mode");
     }
     if (pool.kind == PoolKind::average && pool.count_include_pad && axis.pad > 0 &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/cuda/cudnn_planner.h"
+#include "engine/backends/cuda/gemm_call.h"
 #include "engine/backends/cuda/gpu.h"
 
 namespace opscope {
@@ -10,6 +11,8 @@ class LibraryGpu : public virtual Gpu {
  public:
   virtual cudnn::Target target() const = 0;
   virtual void execute(const cudnn::Launch& launch) = 0;
+  /// What cuBLASLt offers, best first.
+  virtual std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t workspace_limit) = 0;
 };
 
 }  // namespace opscope

@@ -17,6 +17,8 @@
 #include "engine/problem/operator.h"
 #include "engine/report/tables.h"
 #include "tests/support/expect.h"
+#include "tests/support/kernel_properties.h"
+#include "tests/support/property.h"
 #include "tests/support/stand_in_gpu.h"
 
 namespace opscope::test {
@@ -111,6 +113,12 @@ TEST_F(Cudnn, TheRequantizedPathIsCheckedLabelledAndComparedWithF32) {
   EXPECT_EQ(run.results[2]->verdict.status, Status::ok) << run.results[2]->verdict.reason;
   EXPECT_EQ(parse_key(run.cases[2].key()).problem.out_dtype(), Dtype::s8);
   EXPECT_THAT(run_report(run), HasSubstr("s8→s8: geomean"));
+}
+
+TEST_F(Cudnn, MatmulsReachCublasInItsColumnMajorTermsAndFloatPoolingsReachCudnn) {
+  const std::unique_ptr<Device> device = open();
+  check_property(60, [&] { assert_valid_or_unsupported(*device, "cublas", pick_matmul()); });
+  check_property(30, [&] { assert_valid_or_unsupported(*device, "cudnn", pick_float_pooling()); });
 }
 
 TEST_F(Cudnn, PoolingIsHeldToItsOwnRoundingRule) {

@@ -58,6 +58,11 @@ TEST_F(RealGpu, OwnKernelsGiveTheReferencesBytes) {
   check_property(100, [&] { assert_the_cpus_fill(*device); });
 }
 
+TEST_F(RealGpu, MatmulsAndFloatPoolingsPassOnOddShapes) {
+  check_property(100, [&] { assert_valid_or_unsupported(*device, "cublas", pick_matmul()); });
+  check_property(100, [&] { assert_valid_or_unsupported(*device, "cudnn", pick_float_pooling()); });
+}
+
 TEST_F(RealGpu, OwnKernelsReachPast2To31ElementsAndBatch65535) {
   expect_no_failure({.shapes = {"max_pool:n=70000,c=32,h=32,w=32,r=1,s=1,layout=nhwc,impl=cuda",
                                 "conv_fwd:n=70000,c=16,h=4,w=4,k=16,r=3,s=3,dtype=s8,impl=cuda"}});

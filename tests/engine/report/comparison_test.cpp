@@ -12,12 +12,13 @@
 namespace opscope::test {
 namespace {
 
-std::string verdict(const Result& a, const Result& b, bool paced = true, double threshold = 0.05) {
-  return std::string(name_of(judge_change(a, b, paced, threshold).change));
+std::string verdict(const Result& a, const Result& b, bool same_device = true,
+                    double threshold = 0.05) {
+  return std::string(name_of(judge_change(a, b, same_device, threshold).change));
 }
 
-Result steady(float us, float probe_us = 50, double waiting = 0) {
-  return made_up_result(std::vector(5, us), probe_us, waiting);
+Result steady(float us, float probe_us = 50, float wait_us = 0) {
+  return made_up_result(std::vector(5, us), probe_us, wait_us);
 }
 
 TEST(Verdicts, AClearChangeIsCalledEitherWay) {
@@ -39,7 +40,7 @@ TEST(Verdicts, AMachineThatSlowedDownIsNotARegression) {
 }
 
 TEST(Verdicts, NorIsAProcessThatTookTheCores) {
-  const Judgement judged = judge_change(steady(100), steady(190, 50, 1), true, 0.05);
+  const Judgement judged = judge_change(steady(100), steady(190, 50, 90), true, 0.05);
   EXPECT_EQ(judged.change, Change::unclear);
   EXPECT_THAT(judged.doubt, HasSubstr("other processes"));
 }
@@ -49,8 +50,8 @@ TEST(Verdicts, NorIsAThrottledGpu) {
   Result hot = steady(140);
   cool.rounds[0].clocks = Clocks{1980, 1980};
   hot.rounds[2].clocks = Clocks{1400, 1980, 0, 0, 0, {"temperature"}};
-  EXPECT_EQ(verdict(cool, hot, false), "unclear");
-  EXPECT_THAT(judge_change(cool, hot, false, 0.05).doubt, HasSubstr("clock"));
+  EXPECT_EQ(verdict(cool, hot), "unclear");
+  EXPECT_THAT(judge_change(cool, hot, true, 0.05).doubt, HasSubstr("clock"));
 }
 
 TEST(Verdicts, OneRoundShowsNothing) {

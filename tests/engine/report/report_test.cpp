@@ -116,7 +116,8 @@ TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
   EXPECT_THAT(passes.series[2].name, HasSubstr("published 2015, other hardware"));
   EXPECT_EQ(passes.series[2].rows[0][3].timing->median_us, 139e3);
   EXPECT_EQ(passes.series[2].rows[5][0].timing->median_us, 209e3);
-  EXPECT_EQ(headline_chart(make_charts(run)).id, "passes");
+  const std::vector<ChartOffer> offers = offer_charts(run);
+  EXPECT_EQ(offers.at(headline_of(offers)).make(run).id, "passes");
   EXPECT_THAT(encode_run(run, Encoding::csv), testing::Not(HasSubstr("published")));
 }
 
@@ -135,7 +136,10 @@ std::vector<std::string> bar_texts(const Chart& chart) {
 }
 
 TEST(Charts, ShowEveryCaseInUnitsThatSuitThem) {
-  const std::vector<Chart> charts = make_charts(int8_run());
+  const std::vector<ChartOffer> offers = offer_charts(int8_run());
+  std::vector<Chart> charts(offers.size());
+  std::ranges::transform(offers, charts.begin(),
+                         [](const ChartOffer& offer) { return offer.make(int8_run()); });
   EXPECT_THAT(charts[0].axis, HasSubstr(" ms "));
   EXPECT_THAT(charts[0].series, ElementsAre("f32", "s8"));
   EXPECT_THAT(bar_texts(charts[0]), ElementsAre("4.00 ms", "1.00 ms inexact", "500 µs", "500 µs",
@@ -143,7 +147,7 @@ TEST(Charts, ShowEveryCaseInUnitsThatSuitThem) {
   const Bar& rate = charts[1].groups[0].bars[0];
   EXPECT_DOUBLE_EQ(*rate.value, 0.125);
   EXPECT_LT(rate.low, *rate.value);
-  EXPECT_THAT(bar_texts(headline_chart(charts)),
+  EXPECT_THAT(bar_texts(charts.at(headline_of(offers))),
               ElementsAre("4.00× inexact", "1.00×", "f32 skipped", ""));
 }
 

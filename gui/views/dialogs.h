@@ -14,4 +14,7 @@ QString ask_for_file(QWidget* parent, const QString& title, const QString& sugge
 
 std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested);
 
+/// Before something is lost. `action` names the button that goes ahead.
+bool confirm(QWidget* parent, const QString& action, const QString& question);
+
 }  // namespace opscope::gui

@@ -1,8 +1,10 @@
-#include "gui/views/export_dialogs.h"
+#include "gui/views/dialogs.h"
 
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QFormLayout>
+#include <QMessageBox>
+#include <QPushButton>
 #include <QSpinBox>
 
 #include "gui/charts/chart_export.h"
@@ -46,6 +48,15 @@ std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested) {
     return std::nullopt;
   }
   return QSize(width->value(), height->value());
+}
+
+bool confirm(QWidget* parent, const QString& action, const QString& question) {
+  QMessageBox box(QMessageBox::Warning, action, question, QMessageBox::Cancel, parent);
+  box.setTextFormat(Qt::PlainText);
+  const QAbstractButton* const go_ahead = box.addButton(action, QMessageBox::DestructiveRole);
+  box.setDefaultButton(QMessageBox::Cancel);
+  box.exec();
+  return box.clickedButton() == go_ahead;
 }
 
 }  // namespace opscope::gui

@@ -1,0 +1,155 @@
+#include "engine/backends/cuda/cublas.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <span>
+
+#include "engine/base/errors.h"
+
+namespace opscope {
+namespace {
+
+void check_cublas(cublasStatus_t status, std::string_view doing) {
+  if (status == CUBLAS_STATUS_SUCCESS) {
+    return;
+  }
+  const std::string message =
+      fmt::format("cuBLASLt could not {}: {}", doing, cublasLtGetStatusString(status));
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) {
+    throw OutOfMemory(message);
+  }
+  throw std::runtime_error(message);
+}
+
+cudaDataType_t cuda_type(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::f16:
+      return CUDA_R_16F;
+    case Dtype::bf16:
+      return CUDA_R_16BF;
+    case Dtype::s8:
+      return CUDA_R_8I;
+    case Dtype::s32:
+      return CUDA_R_32I;
+    default:
+      return CUDA_R_32F;
+  }
+}
+
+cublasComputeType_t compute_type(Dtype dtype) {
+  if (dtype == Dtype::s8) {
+    return CUBLAS_COMPUTE_32I;
+  }
+  return dtype == Dtype::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+/// Calls one of the functions that set an attribute.
+template <class Set, class Object, class Name, class Value>
+void set_attribute(Set set, const Object& object, Name name, const Value& value) {
+  check_cublas(set(object.get(), name, &value, sizeof(value)), "set an attribute");
+}
+
+/// `rows` and `columns` are those of op(matrix).
+std::shared_ptr<cublasLtMatrixLayoutOpaque_t> make_layout(Dtype dtype, std::int64_t batch,
+                                                          std::int64_t rows, std::int64_t columns,
+                                                          bool transposed) {
+  if (transposed) {
+    std::swap(rows, columns);
+  }
+  cublasLtMatrixLayout_t made = nullptr;
+  check_cublas(cublasLtMatrixLayoutCreate(&made, cuda_type(dtype), rows, columns, rows),
+               "describe a matrix");
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout(made, cublasLtMatrixLayoutDestroy);
+  set_attribute(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                static_cast<std::int32_t>(batch));
+  set_attribute(cublasLtMatrixLayoutSetAttribute, layout,
+                CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, rows * columns);
+  return layout;
+}
+
+std::string algorithm_name(const cublasLtMatmulAlgo_t& algorithm) {
+  const auto read = [&](cublasLtMatmulAlgoConfigAttributes_t name) {
+    std::int32_t value = 0;
+    std::size_t written = 0;
+    check_cublas(
+        cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof(value), &written),
+        "describe an algorithm");
+    return value;
+  };
+  return fmt::format("algo{}_tile={}_stages={}_splitk={}", read(CUBLASLT_ALGO_CONFIG_ID),
+                     read(CUBLASLT_ALGO_CONFIG_TILE_ID), read(CUBLASLT_ALGO_CONFIG_STAGES_ID),
+                     read(CUBLASLT_ALGO_CONFIG_SPLITK_NUM));
+}
+
+}  // namespace
+
+GemmDescriptors::GemmDescriptors(const GemmCall& call)
+    : a(make_layout(call.dtype, call.batch, call.m, call.k, call.transposes_a)),
+      b(make_layout(call.dtype, call.batch, call.k, call.n, call.transposes_b)),
+      c(make_layout(call.out_dtype, call.batch, call.m, call.n, false)) {
+  cublasLtMatmulDesc_t made = nullptr;
+  check_cublas(cublasLtMatmulDescCreate(&made, compute_type(call.dtype),
+                                        call.dtype == Dtype::s8 ? CUDA_R_32I : CUDA_R_32F),
+               "describe a product");
+  operation.reset(made, cublasLtMatmulDescDestroy);
+  for (const auto& [name, transposes] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, call.transposes_a},
+                                         {CUBLASLT_MATMUL_DESC_TRANSB, call.transposes_b}}) {
+    set_attribute(cublasLtMatmulDescSetAttribute, operation, name,
+                  transposes ? CUBLAS_OP_T : CUBLAS_OP_N);
+  }
+}
+
+Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
+  cublasLtHandle_t made = nullptr;
+  check_cublas(cublasLtCreate(&made), "start");
+  handle_.reset(made, cublasLtDestroy);
+}
+
+std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_limit) const {
+  const GemmDescriptors on(call);
+  cublasLtMatmulPreference_t made = nullptr;
+  check_cublas(cublasLtMatmulPreferenceCreate(&made), "make a preference");
+  const std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preference(
+      made, cublasLtMatmulPreferenceDestroy);
+  set_attribute(cublasLtMatmulPreferenceSetAttribute, preference,
+                CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                static_cast<std::uint64_t>(workspace_limit));
+  // The parts of a split sum must not be rounded to 16 bits.
+  set_attribute(cublasLtMatmulPreferenceSetAttribute, preference,
+                CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+                static_cast<std::uint32_t>(size_of(call.out_dtype) == 2
+                                               ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
+                                               : CUBLASLT_REDUCTION_SCHEME_MASK));
+
+  std::array<cublasLtMatmulHeuristicResult_t, 8> offers{};
+  int count = 0;
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+      handle_.get(), on.operation.get(), on.a.get(), on.b.get(), on.c.get(), on.c.get(),
+      preference.get(), offers.size(), offers.data(), &count);
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE) {
+    return {};
+  }
+  check_cublas(status, "find an algorithm");
+
+  std::vector<GemmPlan> plans;
+  for (const cublasLtMatmulHeuristicResult_t& offer : std::span(offers).first(count)) {
+    const auto launch = [this, on, offer, is_integer = call.dtype == Dtype::s8](
+                            const void* a, const void* b, void* c, void* workspace) {
+      // The factors have the scale's type. Zero is the same bits in both.
+      const std::int32_t one = is_integer ? 1 : std::bit_cast<std::int32_t>(1.0F);
+      const std::int32_t zero = 0;
+      check_cublas(cublasLtMatmul(handle_.get(), on.operation.get(), &one, a, on.a.get(), b,
+                                  on.b.get(), &zero, c, on.c.get(), c, on.c.get(), &offer.algo,
+                                  workspace, offer.workspaceSize, stream_),
+                   "launch a product");
+    };
+    if (offer.state == CUBLAS_STATUS_SUCCESS) {
+      plans.push_back(
+          {algorithm_name(offer.algo), static_cast<std::int64_t>(offer.workspaceSize), launch});
+    }
+  }
+  return plans;
+}
+
+}  // namespace opscope

@@ -1,0 +1,98 @@
+#include "engine/backends/cuda/cublas_kernel.h"
+
+#include "engine/backends/cuda/launch_timer.h"
+#include "engine/base/errors.h"
+#include "engine/problem/matmul.h"
+#include "kernels/cpu/memory.h"
+
+namespace opscope {
+namespace {
+
+class CublasKernel final : public Kernel {
+ public:
+  CublasKernel(LibraryGpu& gpu, Problem problem, std::int64_t workspace_limit)
+      : gpu_(gpu), problem_(std::move(problem)), output_(problem_.output()), timer_(gpu) {
+    const MatrixProduct product = as_product(problem_);
+    // The integer tensor-core kernels want the terms of both operands side by side.
+    turns_weights_ =
+        problem_.dtype == Dtype::s8 && product.second_is_weights && !product.second_is_transposed;
+    // A row-major matrix is its transpose in column-major, and (XY)ᵀ = YᵀXᵀ.
+    plans_ = gpu.plan_gemm({product.batch, product.columns, product.rows, product.terms,
+                            product.second_is_transposed || turns_weights_,
+                            product.first_is_transposed, problem_.dtype, output_.dtype},
+                           workspace_limit);
+    if (plans_.empty()) {
+      throw Unsupported(
+          std::string("cuBLASLt has no algorithm for it on this GPU") +
+          (problem_.dtype == Dtype::s8 ? "; in s8 its sizes must be multiples of 4" : ""));
+    }
+  }
+
+  Footprint footprint() const override {
+    return {0, problem_.bytes() + (workspace_ ? plans_[chosen_].workspace_bytes : 0)};
+  }
+
+  void load(const Tensors& inputs) override {
+    if (memory_.empty()) {
+      for (const TensorSpec& spec : {inputs[0].spec(), inputs[1].spec(), output_}) {
+        memory_.push_back(gpu_.allocate(spec.bytes()));
+      }
+    }
+    upload_tensor(gpu_, memory_[0].get(), inputs[0], false);
+    const TensorSpec& second = inputs[1].spec();
+    std::optional<Tensor> turned;
+    if (turns_weights_) {
+      cpu::transpose(inputs[1].data(), turned.emplace(second).data(), size_of(second.dtype), 1,
+                     second.dims[1], second.dims[2]);
+    }
+    upload_tensor(gpu_, memory_[1].get(), turned ? *turned : inputs[1], false);
+  }
+
+  std::size_t candidates() const override { return plans_.size(); }
+
+  void select(std::size_t candidate) override {
+    timer_ = LaunchTimer(gpu_);
+    workspace_.reset();
+    chosen_ = candidate;
+    if (plans_.at(chosen_).workspace_bytes > 0) {
+      workspace_ = gpu_.allocate(plans_[chosen_].workspace_bytes);
+    }
+  }
+
+  Algorithm algorithm() const override {
+    return {plans_[chosen_].name, plans_[chosen_].workspace_bytes, timer_.warnings()};
+  }
+
+  void poison_output(std::uint8_t byte) override {
+    gpu_.set_bytes(memory_[2].get(), byte, output_.bytes());
+  }
+
+  double time_launches(std::int64_t count) override {
+    return timer_.time_us(count, [&] {
+      plans_[chosen_].launch(memory_[1].get(), memory_[0].get(), memory_[2].get(),
+                             workspace_ ? workspace_->get() : nullptr);
+    });
+  }
+
+  Tensor read_output() override { return download_tensor(gpu_, output_, memory_[2].get(), false); }
+
+ private:
+  LibraryGpu& gpu_;
+  Problem problem_;
+  TensorSpec output_;
+  LaunchTimer timer_;
+  bool turns_weights_ = false;
+  std::vector<GemmPlan> plans_;
+  std::size_t chosen_ = 0;
+  std::vector<GpuMemory> memory_;  ///< The two inputs and the output.
+  std::optional<GpuMemory> workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
+                                           std::int64_t workspace_limit) {
+  return std::make_unique<CublasKernel>(gpu, problem, workspace_limit);
+}
+
+}  // namespace opscope

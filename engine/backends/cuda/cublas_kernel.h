@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/backends/cuda/library_gpu.h"
+#include "engine/backends/kernel.h"
+#include "engine/problem/problem.h"
+
+namespace opscope {
+
+/// For any op of the matmul family. Its candidates are cuBLASLt's. `gpu` must outlive it.
+/// Throws Unsupported.
+std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
+                                           std::int64_t workspace_limit);
+
+}  // namespace opscope

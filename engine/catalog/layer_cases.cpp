@@ -1,0 +1,101 @@
+#include "engine/catalog/layer_cases.h"
+
+#include "engine/base/names.h"
+#include "engine/catalog/selection.h"
+#include "engine/problem/operator.h"
+
+namespace opscope {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Those that cover the problem. If none does, one to give the reason: the first that knows the
+/// op, or, unless some were named, the device's first.
+Names implementations_for(const Problem& problem, const Names& wanted, const DeviceInfo& device) {
+  Names takers;
+  Names refusers;
+  for (const std::string& name :
+       wanted.empty() ? names_of(device.implementations, &ImplementationInfo::name) : wanted) {
+    const ImplementationInfo& impl = find_implementation(device, name);
+    if (impl.knows(problem)) {
+      (impl.covers(problem) ? takers : refusers).push_back(impl.name);
+    }
+  }
+  if (wanted.empty()) {
+    refusers.push_back(device.implementations.front().name);
+  }
+  return takers.empty() && !refusers.empty() ? Names{refusers.front()} : takers;
+}
+
+void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& device,
+                 std::vector<Case>& cases) {
+  if (outputs.empty() || !one.problem.op->can_requantize(one.problem.dtype)) {
+    outputs = {std::string(name_of(one.problem.out_dtype()))};
+  }
+  for (const std::string& output : outputs) {
+    if (!one.problem.set_out_dtype(output)) {
+      continue;
+    }
+    for (const std::string& impl : implementations_for(one.problem, impls, device)) {
+      one.impl = impl;
+      // Beside the usual output, the other one is only for devices that have it.
+      if (!one.problem.requantized || outputs.size() == 1 ||
+          find_implementation(device, impl).covers(one.problem)) {
+        cases.push_back(one);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Names resolve(const Fields& fields, std::string_view field, const Names& asked,
+              const Names& defaults, const std::string& fallback) {
+  if (const auto own = fields.find(field); own != fields.end()) {
+    return asked.empty() || contains(asked, own->second) ? Names{own->second} : Names{};
+  }
+  if (!asked.empty()) {
+    return asked;
+  }
+  return defaults.empty() ? Names{fallback} : defaults;
+}
+
+std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices& asked,
+                           const Choices& defaults, const DeviceInfo& device) {
+  const Operator& op = *base.problem.op;
+  const std::string first_dtype(name_of(op.dtypes().front()));
+  // An op with only one dtype keeps it, so that choosing s8 does not drop the step that makes s8.
+  const Names dtypes = op.dtypes().size() == 1
+                           ? Names{first_dtype}
+                           : resolve(fields, "dtype", asked.dtypes, defaults.dtypes, first_dtype);
+  const Names layouts = op.has_layout()
+                            ? resolve(fields, "layout", asked.layouts, defaults.layouts, "native")
+                            : Names{"native"};
+  Names impls = asked.impls.empty() ? defaults.impls : asked.impls;
+  // A layer that names another device's implementation runs on this one's.
+  if (fields.contains("impl") && std::ranges::count(device.implementations, fields.at("impl"),
+                                                    &ImplementationInfo::name) > 0) {
+    impls = resolve(fields, "impl", asked.impls, {}, "");
+    if (impls.empty()) {
+      return {};
+    }
+  }
+  Names outputs = asked.out_dtypes.empty() ? defaults.out_dtypes : asked.out_dtypes;
+  outputs = fields.contains("out_dtype") ? Names{fields.at("out_dtype")} : outputs;
+
+  std::vector<Case> cases;
+  Case one = base;
+  for (const std::string& layout : layouts) {
+    one.problem.layout = parse_layout(layout);
+    for (const std::string& dtype : dtypes) {
+      one.problem.dtype = parse_dtype(dtype);
+      if (contains(op.dtypes(), one.problem.dtype)) {
+        one.problem.shape = op.make_shape(shape_fields(fields), one.problem.dtype);
+        add_outputs(one, impls, outputs, device, cases);
+      }
+    }
+  }
+  return cases;
+}
+
+}  // namespace opscope

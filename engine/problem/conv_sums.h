@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/problem/operator.h"
+#include "kernels/conv_shape.h"
+
+namespace opscope {
+
+/// A pass's operands, in the order of ConvPass.
+struct ConvOperands {
+  const Tensor& first;
+  const Tensor& second;
+  const Tensor* bias = nullptr;  ///< Also brings a ReLU.
+};
+
+/// The reference's answers, with their tolerances, for floats and s8.
+std::vector<Expected> expected_sums(const ConvShape& shape, ConvPass pass,
+                                    const ConvOperands& operands, const Numerics& numerics,
+                                    std::span<const std::int64_t> indices);
+
+}  // namespace opscope

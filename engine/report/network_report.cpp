@@ -1,0 +1,143 @@
+#include "engine/report/network_report.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/report/labels.h"
+#include "engine/report/table.h"
+
+namespace opscope {
+namespace {
+
+std::string sum_text(const std::optional<LayerSum>& sum) {
+  if (!sum || sum->timing.median_us == 0) {
+    return "";
+  }
+  return format_time(sum->timing.median_us) + (sum->inexact ? " inexact" : "") +
+         (sum->complete ? "" : " incomplete");
+}
+
+std::string percent_text(double share) {
+  return fmt::format("{:.1f}%", 100 * share);
+}
+
+Table totals_table(const std::vector<NetworkSum>& sums) {
+  Table table{{{"Network"},
+               {"Dtype"},
+               {"Forward", true},
+               {"Backward", true},
+               {"Training step", true},
+               {"Interval", true}}};
+  for (const NetworkSum& sum : sums) {
+    const Timing& whole = (sum.totals[2] ? sum.totals[2] : sum.totals[0])->timing;
+    table.rows.push_back({{sum.network},
+                          {sum.dtype},
+                          {sum_text(sum.totals[0])},
+                          {sum_text(sum.totals[1])},
+                          {sum_text(sum.totals[2])},
+                          {whole.median_us > 0 ? format_interval(whole) : ""}});
+  }
+  return table;
+}
+
+Table shares_table(const NetworkSum& sum) {
+  Table table{{{"Layer"},
+               {"Count", true},
+               {"Forward", true},
+               {sum.totals[1] ? "Backward" : "", true},
+               {"Share", true},
+               {"Best"}}};
+  for (const NetworkLayer& layer : sum.layers) {
+    table.rows.push_back({{layer.name},
+                          {std::to_string(layer.count)},
+                          {sum_text(layer.sums[0])},
+                          {sum_text(layer.sums[1])},
+                          {percent_text(layer.share)},
+                          {layer.best_label}});
+  }
+  return table;
+}
+
+Chart totals_chart(const Run& run) {
+  Chart chart{
+      .id = "network",
+      .name = "Sum of layers",
+      .title = "Sum of layers, each weighted by its count",
+      .subtitle = "On " + device_label(run.info) + ". The run's details say what it leaves out",
+      .axis = "Time in ms (lower is better)"};
+  std::vector<std::string> labels;
+  for (const NetworkSum& sum : sum_networks(run)) {
+    for (std::size_t i = 0; i < sum_names.size() && sum.totals[i]; ++i) {
+      const std::size_t group = add_once(labels, fmt::format("{} {}", sum.network, sum_names[i]));
+      chart.groups.resize(labels.size(), {labels.back()});
+      const Timing& timing = sum.totals[i]->timing;
+      chart.groups[group].bars.push_back(
+          {std::nullopt, add_once(chart.series, sum.dtype),
+           timing.median_us > 0 ? std::optional(timing.median_us / 1e3) : std::nullopt,
+           timing.low_us / 1e3, timing.high_us / 1e3, sum_text(sum.totals[i])});
+    }
+  }
+  return chart;
+}
+
+Chart shares_chart(const Run& run) {
+  const std::vector<NetworkSum> sums = sum_networks(run);
+  Chart chart{.id = "shares",
+              .name = "Share by layer",
+              .title = sums.size() == 1
+                           ? sums[0].title() + ", sum of layers: " + describe_totals(sums[0])
+                           : "Each layer's share of its sum",
+              .subtitle = "On " + device_label(run.info),
+              .axis = sums.front().totals[2] ? "% of a training step" : "% of the forward pass"};
+  for (const NetworkSum& sum : sums) {
+    const std::size_t series = add_once(chart.series, sum.title());
+    for (const NetworkLayer& layer : sum.layers) {
+      const double percent = 100 * layer.share;
+      chart.groups.push_back(
+          {layer.name + (layer.count > 1 ? fmt::format(" ×{}", layer.count) : ""),
+           {{layer.best[0], series, percent > 0 ? std::optional(percent) : std::nullopt, percent,
+             percent, percent > 0 ? percent_text(layer.share) + ' ' + layer.best_label : ""}}});
+    }
+  }
+  return chart;
+}
+
+}  // namespace
+
+std::string describe_totals(const NetworkSum& sum) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < sum_names.size(); ++i) {
+    if (const std::string text = sum_text(sum.totals[i]); !text.empty()) {
+      parts.push_back(fmt::format("{} {}", sum_names[i], text));
+    }
+  }
+  return parts.empty() ? "no layer is timed" : join(parts);
+}
+
+std::string network_report(const Run& run) {
+  const std::vector<NetworkSum> sums = sum_networks(run);
+  if (sums.empty()) {
+    return "";
+  }
+  std::string report;
+  for (const NetworkSum& sum : sums) {
+    report += fmt::format("\nLayers of {}, each times its count\n\n{}\nLeft out: {}.\n",
+                          printable(sum.title()), to_text(shares_table(sum)),
+                          printable(join(sum.left_out, "; ")));
+  }
+  report += "\nSum of layers\n\n" + to_text(totals_table(sums));
+  return sums.front().totals[2]
+             ? report
+             : report + "\nAdd --training for the backward pass and a training step.\n";
+}
+
+void offer_network_charts(const Run& run, std::vector<ChartOffer>& offers) {
+  if (const std::vector<NetworkSum> sums = sum_networks(run); !sums.empty()) {
+    // One sum would be a chart of one bar.
+    offers.push_back({"Sum of layers", totals_chart, sums.size() > 1});
+    offers.push_back({"Share by layer", shares_chart, true});
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/report/chart.h"
+#include "engine/report/network.h"
+
+namespace opscope {
+
+/// The totals, each network's layers, and what is left out. Empty if the run has no network.
+std::string network_report(const Run& run);
+
+/// "forward 12.3 ms, backward 25.0 ms, training step 37.3 ms".
+std::string describe_totals(const NetworkSum& sum);
+
+/// Adds the totals and the layers' shares, if the run has a network.
+void offer_network_charts(const Run& run, std::vector<ChartOffer>& offers);
+
+}  // namespace opscope

@@ -1,0 +1,88 @@
+#include "engine/report/shape_form.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/selection.h"
+#include "engine/measure/budget.h"
+#include "engine/problem/operator.h"
+
+namespace opscope {
+namespace {
+
+Fields example_fields(const Operator& op, bool with_depth) {
+  return parse_key_fields(std::string(op.example()) + (with_depth ? ",d=8,t=3" : ""));
+}
+
+/// The same for the fields of all axes.
+std::string kind_of(const Operator& op, const std::string& field) {
+  static const std::map<std::string, std::string> words{
+      {"n", "Batch"},           {"c", "Channels"},    {"k", "Filters"}, {"d", "Input"},
+      {"h", "Input"},           {"w", "Input"},       {"t", "Window"},  {"r", "Window"},
+      {"s", "Window"},          {"stride", "Stride"}, {"pad", "Pad"},   {"pad_end", "Trailing pad"},
+      {"dilation", "Dilation"}, {"out", "Output"}};
+  const bool is_of_axis = field.ends_with("_d") || field.ends_with("_h") || field.ends_with("_w");
+  const std::string stem = field.substr(0, field.size() - (is_of_axis ? 2 : 0));
+  return op.batch_field() == "n" && words.contains(stem) ? words.at(stem) : stem;
+}
+
+std::string describe_problem(const Problem& problem) {
+  return fmt::format("output {}, {} GFLOP, {} in {}", fmt::join(problem.output().dims, "×"),
+                     format_number(problem.flops() / 1e9), format_bytes(problem.bytes()),
+                     name_of(problem.dtype));
+}
+
+}  // namespace
+
+bool can_have_depth(const Operator& op) {
+  try {
+    op.make_shape(example_fields(op, true), op.dtypes().front());
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::vector<FormRow> shape_form(const Operator& op, bool with_depth) {
+  const Fields example = example_fields(op, with_depth && can_have_depth(op));
+  std::vector<FormRow> rows;
+  for (const ShapeField& field : op.make_shape(example, op.dtypes().front()).fields) {
+    const bool is_given = example.contains(field.name);
+    if (!is_given && field.name.starts_with("out_")) {
+      continue;
+    }
+    if (rows.empty() || rows.back().label != kind_of(op, field.name)) {
+      rows.push_back({kind_of(op, field.name)});
+    }
+    const std::string value =
+        field.name.starts_with("pad_end") ? "as the pad" : std::to_string(field.value);
+    rows.back().fields.push_back({field.name, is_given ? value : "", is_given ? "" : value});
+  }
+  for (FormRow& row : rows) {
+    const std::string names = join(names_of(row.fields, &FormField::name));
+    row.label +=
+        names == row.label || names.find('_') != std::string::npos ? "" : " (" + names + ")";
+  }
+  return rows;
+}
+
+ShapeOutcome explain_shape(const std::string& key, const DeviceInfo& device) {
+  try {
+    const std::vector<Case> cases = select_cases({.shapes = {key}}, device);
+    const std::string first = describe_problem(cases.front().problem);
+    const std::string sizes =
+        cases.front().origin.swept.empty()
+            ? "It has " + first
+            : "From " + first + "\nto " + describe_problem(cases.back().problem);
+    return {true, sizes + ".\n" + describe(estimate_run(cases, device, {}), cases.size()) + '.'};
+  } catch (const InputError& error) {
+    // The fields are in view, so their key need not be said.
+    std::string text = error.what();
+    const std::string context = "shape " + in_quotes(key) + ": ";
+    return {false,
+            "Impossible: " + text.erase(0, text.starts_with(context) ? context.size() : 0) + '.'};
+  }
+}
+
+}  // namespace opscope

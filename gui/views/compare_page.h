@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/report/comparison_report.h"
+#include "gui/views/page.h"
+#include "gui/views/report_panel.h"
+
+class QComboBox;
+class QDoubleSpinBox;
+class QLabel;
+class QPlainTextEdit;
+class QPushButton;
+class QStackedWidget;
+
+namespace opscope::gui {
+
+class RunList;
+
+/// Runs to pick, what differs between them, and their verdicts.
+class ComparePage : public Page, private ReportSource {
+  Q_OBJECT
+
+ public:
+  static constexpr std::size_t max_runs = 8;
+
+  explicit ComparePage(std::filesystem::path history);
+
+  ReportPanel& panel() override { return *panel_; }
+  /// At first it picks the newest run, and the baseline or else the one before.
+  void reload() override;
+  void set_busy(bool busy) override;
+  /// A lone run is compared with the baseline.
+  void pick(const std::vector<std::int64_t>& ids);
+  /// If this page asked for the run, its results take the place of the unclear ones. Returns
+  /// whether it did.
+  bool take_repetition(const Run& run);
+
+ private:
+  Chart chart(std::size_t index, std::optional<std::size_t> selected) const override;
+  std::string describe_row(std::size_t position) const override;
+  std::string csv() const override;
+  std::string file_stem() const override;
+
+  QWidget* make_summary();
+  void load_picked();
+  void compare();
+  void show_hint(const QString& text);
+  void show_samples();
+  std::vector<Case> unclear_cases() const;
+  void ask_to_measure_again();
+
+  std::filesystem::path history_;
+  std::vector<Run> runs_;  ///< The picked ones, oldest first.
+  std::optional<std::int64_t> baseline_;
+  std::optional<ComparisonReport> report_;
+  std::string repetitions_;  ///< A line for each run that has given results to a picked one.
+  std::optional<RunRequest> awaited_;
+  bool busy_ = false;
+
+  RunList* list_;
+  QComboBox* reference_;
+  QDoubleSpinBox* threshold_;
+  QPushButton* again_;
+  QPlainTextEdit* summary_;
+  QStackedWidget* below_;
+  QLabel* hint_;
+  ReportPanel* panel_;
+  ChartView* samples_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,70 @@
+#include "engine/report/network.h"
+
+#include "engine/base/names.h"
+#include "engine/catalog/shape_file.h"
+#include "engine/history/history.h"
+#include "engine/report/records.h"
+#include "engine/report/tables.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+Selection small_network(Selection selection) {
+  const char* const table =
+      "name,op,count,n,c,h,w,k,r,s,m\nconv,conv_fwd,3,1,4,8,8,4,3,3,\npool,max_pool,1,1,4,8,8,,2,2,"
+      "\nfc,matmul,1,10,,,,64,,,1\n";
+  selection.presets = {{"net", {}, std::make_shared<const Preset>(read_shape_text(table, "net"))}};
+  selection.choices.dtypes = {"f32"};
+  return selection;
+}
+
+float time_by_op(const Case& one) {
+  const std::map<std::string_view, float> us{
+      {"conv_fwd", 10}, {"conv_bwd_data", 20},  {"conv_bwd_weights", 30}, {"max_pool", 5},
+      {"matmul", 1},    {"matmul_bwd_data", 2}, {"matmul_bwd_weights", 2}};
+  return us.at(one.problem.op->name()) * (one.problem.layout == Layout::nchw ? 2.0F : 1.0F);
+}
+
+TEST(Networks, SumTheBestCaseOfEachLayerByItsCount) {
+  const auto run = made_up_run(
+      small_network({.choices = {.layouts = {"nchw", "nhwc"}}, .training = true}), time_by_op);
+  const NetworkSum sum = sum_networks(run).at(0);
+  EXPECT_EQ(sum.totals[0]->timing.median_us, 3 * 10 + 5 + 1);
+  EXPECT_EQ(sum.totals[1]->timing.median_us, 3 * 50 + 4);
+  EXPECT_EQ(sum.totals[2]->timing.median_us, 190);
+  EXPECT_TRUE(sum.totals[2]->complete);
+  EXPECT_DOUBLE_EQ(sum.layers[0].share, 180.0 / 190);
+  EXPECT_EQ(sum.layers[0].best_label, "onednn nhwc");
+  EXPECT_THAT(sum.left_out, ElementsAre("gradients that opscope has no op for (pool)",
+                                        HasSubstr("the optimizer")));
+  EXPECT_THAT(run_report(run), HasSubstr("Sum of layers"));
+}
+
+TEST(Networks, ALayerWithoutATimeIsListedAndMarksTheSum) {
+  auto run = made_up_run(small_network({.filter = "conv|pool"}), time_by_op);
+  run.set_result(1, {.verdict = {Status::wrong, "off"}});
+  const NetworkSum sum = sum_networks(run).at(0);
+  EXPECT_FALSE(sum.totals[0]->complete);
+  EXPECT_FALSE(sum.totals[1]);
+  EXPECT_THAT(sum.left_out, testing::IsSupersetOf({"1 layer that the selection leaves out",
+                                                   "the forward pass where it is wrong (pool)"}));
+  EXPECT_THAT(run_report(run), HasSubstr("30.0 µs incomplete"));
+}
+
+TEST(Networks, AreSummedForEachBatchApartAndComeBackFromTheHistory) {
+  auto run = made_up_run(small_network({.batches = {1, 8}}), time_by_op);
+  EXPECT_THAT(names_of(sum_networks(run), &NetworkSum::title),
+              ElementsAre("net n1 f32", "net n8 f32"));
+  const TempFolder folder;
+  History history(folder / "h.db", History::Access::write);
+  history.import(run);
+  run.info.id = 1;
+  EXPECT_EQ(encode_run(history.load(1), Encoding::json), encode_run(run, Encoding::json));
+  EXPECT_EQ(history.load(1).cases.back().origin.swept, run.cases.back().origin.swept);
+}
+
+}  // namespace
+}  // namespace opscope::test
