@@ -1,5 +1,6 @@
 # What a back end needs. The CUDA module links its own copy.
 add_library(opscope_core STATIC
+  backends/best_rate.cpp
   backends/channel_order.cpp
   backends/clocks.cpp
   backends/device.cpp
@@ -29,6 +30,7 @@ opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
                       ${CMAKE_CURRENT_BINARY_DIR}/generated/embedded_presets.inc)
 
 add_library(opscope_engine STATIC
+  backends/cpu/cpu_ceilings.cpp
   backends/cpu/cpu_device.cpp
   backends/cpu/host_kernel.cpp
   backends/cpu/onednn_api.cpp
@@ -61,6 +63,7 @@ add_library(opscope_engine STATIC
   catalog/shape_file.cpp
   catalog/shape_log.cpp
   catalog/shape_table.cpp
+  catalog/studies.cpp
   catalog/sweep.cpp
   catalog/user_presets.cpp
   history/byte_lock.cpp
@@ -80,6 +83,7 @@ add_library(opscope_engine STATIC
   measure/measurement.cpp
   measure/profile.cpp
   measure/result.cpp
+  measure/roofline.cpp
   measure/run.cpp
   measure/runner.cpp
   measure/sampler.cpp
@@ -92,14 +96,18 @@ add_library(opscope_engine STATIC
   report/csv.cpp
   report/details.cpp
   report/history_records.cpp
+  report/html.cpp
   report/labels.cpp
   report/network.cpp
   report/network_report.cpp
   report/passes.cpp
+  report/ranking.cpp
   report/records.cpp
+  report/roofline_report.cpp
   report/run_filter.cpp
   report/shape_form.cpp
   report/speedup.cpp
+  report/svg.cpp
   report/sweep_chart.cpp
   report/table.cpp
   report/tables.cpp

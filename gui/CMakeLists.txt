@@ -12,6 +12,7 @@ add_library(opscope_window STATIC
   models/table_model.cpp
   run_worker.cpp
   task_queue.cpp
+  views/about.cpp
   views/benchmark_page.cpp
   views/compare_page.cpp
   views/details_pane.cpp
@@ -19,9 +20,11 @@ add_library(opscope_window STATIC
   views/history_page.cpp
   views/import_dialog.cpp
   views/main_window.cpp
+  views/main_window_menus.cpp
   views/multi_choice.cpp
   views/page.h
   views/preset_tree.cpp
+  views/remembered.cpp
   views/report_panel.cpp
   views/results_view.cpp
   views/run_list.cpp
@@ -29,6 +32,7 @@ add_library(opscope_window STATIC
   views/shape_editor.cpp
   views/table_view.cpp
 )
+qt_add_resources(opscope_window icon BASE ../resources PREFIX / FILES ../resources/opscope.svg)
 target_link_libraries(opscope_window
   PUBLIC opscope_options Qt6::Widgets Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_options(opscope_window PRIVATE -O1)  # Its time goes in Qt.

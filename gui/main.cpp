@@ -44,7 +44,8 @@ void check_arguments(const RunOptions& options, const Script& script) {
   select_cases(selection, find_device(options.device));
   for (const std::string& path : script.exports) {
     if (!ReportPanel::can_export_to(to_qt(path))) {
-      throw InputError("--export " + in_quotes(path) + " must end in .png, .svg, .pdf or .csv");
+      throw InputError("--export " + in_quotes(path) +
+                       " must end in .png, .svg, .pdf, .csv or .html");
     }
   }
 }
@@ -144,7 +145,8 @@ int run_program(int argc, char** argv) {
       ->type_name("RUN");
   parser
       .add_option("--export", script.exports,
-                  "Then write its chart (.png, .svg, .pdf) or table (.csv); without --run, the "
+                  "Then write its chart (.png, .svg, .pdf), table (.csv) or report (.html); "
+                  "without --run, the "
                   "newest stored run's")
       ->type_name("FILE");
   parser.add_option("--screenshot", script.screenshot, "Then save the window as a PNG")

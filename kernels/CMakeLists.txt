@@ -10,6 +10,7 @@ add_library(opscope_kernels STATIC
   cpu/memory.cpp
   cpu/pace_probe.cpp
   cpu/patches.cpp
+  cpu/peaks.cpp
   cpu/pool.cpp
   cpu/pool_plan.cpp
   cpu/rowwise.cpp

@@ -18,6 +18,9 @@ BUILD = ROOT / "build"
 
 Flags = tuple[str, ...]
 
+# Paths that the static analyzer follows in one function. Its default would double the time.
+ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
+
 
 def flags_of(command: str) -> Flags:
     """Without warning options: they are the compiler's business, and Clang's differ from GCC's."""
@@ -48,7 +51,7 @@ def check(number: int, flags: Flags, sources: list[Path]) -> bool:
         unit.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in sources))
     config = f"--config-file={ROOT / '.clang-tidy'}"
     done = subprocess.run(
-        ["clang-tidy-19", "--quiet", config, str(unit), "--", *flags],
+        ["clang-tidy-19", "--quiet", config, str(unit), "--", *flags, *ANALYZER_BUDGET],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

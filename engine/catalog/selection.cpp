@@ -12,6 +12,7 @@
 #include "engine/catalog/layer_points.h"
 #include "engine/catalog/log_line.h"
 #include "engine/catalog/shape_log.h"
+#include "engine/catalog/studies.h"
 #include "engine/measure/fill.h"
 #include "engine/problem/operator.h"
 
@@ -139,7 +140,17 @@ class Expander {
         device_(device),
         sources_(sources_of(selection)),
         asked_(checked_choices(selection.choices, sources_, device)),
-        filter_(make_filter(selection.filter)) {}
+        filter_(make_filter(selection.filter)) {
+    if (selection.tries_all) {
+      const auto or_all = [](Names& chosen, Names all) {
+        chosen = chosen.empty() ? std::move(all) : chosen;
+      };
+      or_all(asked_.dtypes, names_of(device.dtypes, [](Dtype dtype) { return name_of(dtype); }));
+      or_all(asked_.layouts, layout_names());
+      or_all(asked_.impls, names_of(device.implementations, &ImplementationInfo::name));
+      or_all(asked_.out_dtypes, {"s32", "s8"});
+    }
+  }
 
   std::vector<Case> expand() {
     const std::size_t considered = count_cases();
@@ -189,6 +200,24 @@ class Expander {
     return ops;
   }
 
+  std::vector<Case> cases_at(const Case& base, const LayerPoint& point,
+                             const Preset& preset) const {
+    if (!selection_.tries_all) {
+      return cases_of(base, point.fields, asked_, preset.defaults, device_);
+    }
+    Fields sizes = shape_fields(point.fields);
+    sizes.erase("shift");
+    std::vector<Case> cases = cases_of(base, sizes, asked_, {}, device_);
+    std::erase_if(cases, [&](const Case& one) {
+      return !find_implementation(device_, one.impl).covers(one.problem);
+    });
+    for (std::int64_t number = 0; Case & one : cases) {
+      one.variant.algorithm.clear();
+      one.origin.swept.emplace_back(configuration_axis, number++);
+    }
+    return cases;
+  }
+
   /// From each layer's first point alone, so that a sweep past the limit is refused at once.
   std::size_t count_cases() const {
     double total = 0;
@@ -204,9 +233,7 @@ class Expander {
           }
           in_context(source.context, [&] {
             for_each_point(layer, *op, sweeps, [&](const LayerPoint& point) {
-              total += points * static_cast<double>(cases_of({{op}}, point.fields, asked_,
-                                                             source.preset->defaults, device_)
-                                                        .size());
+              total += points * static_cast<double>(cases_at({{op}}, point, *source.preset).size());
               return false;
             });
           });
@@ -240,7 +267,7 @@ class Expander {
                             layer.default_fill.empty() ? preset.fill : layer.default_fill,
                             checked_variant(point.fields),
                             {network_at(layer, point), point.batch, "", point.swept}};
-            for (Case& one : cases_of(base, point.fields, asked_, preset.defaults, device_)) {
+            for (Case& one : cases_at(base, point, preset)) {
               const std::string name =
                   layer.name.empty() ? op->describe(one.problem.shape) : layer.name;
               unswept_name = unswept_name.empty() ? name : unswept_name;

@@ -190,7 +190,8 @@ Preset read_rows(Lines lines, char separator, const Row& names, const std::strin
   const auto place = [&] { return fmt::format("line {}", first_line); };
   while (lines.next()) {
     first_line = parser.is_mid_row() ? first_line : lines.number();
-    if (!parser.is_mid_row() && lines.line().starts_with('#')) {
+    // Without the space it may be a cell: "#N/A", or a layer called "#1".
+    if (!parser.is_mid_row() && lines.line().starts_with("# ")) {
       continue;
     }
     in_context(place, [&] {

@@ -8,6 +8,7 @@
 #include "engine/cli/terminal_run.h"
 #include "engine/history/history.h"
 #include "engine/report/comparison_report.h"
+#include "engine/report/html.h"
 #include "engine/report/speedup.h"
 
 namespace opscope {
@@ -53,7 +54,9 @@ int apply_gate(const RunComparisons& compared, double share) {
 
 int compare(const Arguments& arguments, const CompareArguments& own) {
   const TerminalRun terminal;
-  chosen_encoding(arguments);
+  if (arguments.format != "html") {
+    chosen_encoding(arguments);
+  }
   History history(arguments.history_path(), History::Access::read);
   std::vector<Run> runs;
   runs.reserve(own.runs.size());
@@ -81,10 +84,14 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   }
 
   const ComparisonReport report({std::move(runs), threshold});
-  print(arguments, report, &ComparisonReport::text,
-        [](const ComparisonReport& all, Encoding encoding) {
-          return encode_comparisons(all.compared(), encoding);
-        });
+  if (arguments.format == "html") {
+    write_output(arguments, comparison_html(report));
+  } else {
+    print(arguments, report, &ComparisonReport::text,
+          [](const ComparisonReport& all, Encoding encoding) {
+            return encode_comparisons(all.compared(), encoding);
+          });
+  }
   const std::size_t unclear = report.compared().comparisons.back().count(Change::unclear);
   if (unclear > 0 && !own.again) {
     say(fmt::format("{} unclear. Add --again to measure those once more, for longer.",
@@ -97,8 +104,10 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
 
 void add_compare_command(CLI::App& app, Commands& commands) {
   const auto own = std::make_shared<CompareArguments>();
-  CLI::App& command = commands.add(app, "compare", "Compare runs with the first one named",
-                                   [&commands, own] { return compare(commands.arguments, *own); });
+  CLI::App& command =
+      commands.add(app, "compare", "Compare runs with the first one named", [&commands, own] {
+        return compare(with_format_of_output(commands.arguments, "table"), *own);
+      });
   command.add_option("RUN", own->runs, run_help)->required()->expected(2, -1);
   add_percent(command, "--threshold", own->threshold, "The least change that counts (default 5)");
   add_percent(command, "--fail-above", own->fail_above,

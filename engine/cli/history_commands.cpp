@@ -50,11 +50,13 @@ struct HistoryCommands {
     std::vector<Run> runs(names.size());
     std::ranges::transform(names, runs.begin(),
                            [&](const std::string& name) { return load(name); });
-    Arguments chosen = arguments;
-    if (chosen.format.empty()) {
-      chosen.format = to_lower(chosen.output).ends_with(".json") ? "json" : "csv";
+    const Arguments chosen = with_format_of_output(arguments, "csv");
+    if (chosen.format == "html" && runs.size() > 1) {
+      throw InputError("a report is of one run; for several, use compare");
     }
-    if (chosen.format == "gbench") {
+    if (chosen.format == "html") {
+      print_run(chosen, runs.front());
+    } else if (chosen.format == "gbench") {
       write_output(chosen, encode_gbench(runs));
     } else {
       print(
@@ -161,7 +163,8 @@ void add_history_commands(CLI::App& app, Commands& commands) {
       ->required();
 
   CLI::App& exporting =
-      add("export", "Write runs as CSV, or as JSON with every sample", &Own::export_runs);
+      add("export", "Write runs as CSV, as JSON with every sample, or one as an HTML report",
+          &Own::export_runs);
   exporting.add_option("RUN", own->names, run_help)->required();
   exporting.add_option("-o,--output", commands.arguments.output, "Write to a file")
       ->type_name("FILE");

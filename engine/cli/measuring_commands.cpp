@@ -61,7 +61,7 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo device = find_device(arguments.device);
   return terminal.record_and_print(
       arguments, {device, select_cases(arguments.selection, device), arguments.settings,
-                  arguments.label, arguments.history_path(), own.shard});
+                  arguments.label, arguments.history_path(), own.shard, 0, arguments.explores});
 }
 
 int list_presets(const Arguments& arguments, const MeasuringArguments& /*own*/) {

@@ -10,6 +10,7 @@
 
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/base/names.h"
+#include "engine/catalog/studies.h"
 #include "engine/history/history.h"
 #include "engine/measure/fill.h"
 #include "engine/measure/run.h"
@@ -102,6 +103,11 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   add_each(app, "--sweep", "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
            [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); })
       ->type_name("NAME=VALUES");
+  app.add_flag("--best", selection.tries_all,
+               "Try every dtype, layout and implementation, and rank them");
+  app.add_flag_callback(
+      "--fills", [&selection] { selection.sweeps.push_back(fill_sweep()); },
+      "Try input data from zeros to normal");
   app.add_flag("--training", selection.training,
                "Add the gradients of each convolution and matmul");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
@@ -154,6 +160,8 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
   };
   app.add_option_function<double>("--max-time", set_max_time, "Sampling time per case (default 1)")
       ->type_name("SECONDS");
+  app.add_flag("--explore", options.explores,
+               "Time every algorithm that the library has for each case");
   app.add_option("--label", options.label, "A name for the run in the history");
   app.add_option_function<std::string>(
       "--fill", [&settings](const std::string& name) { settings.fill = find_fill(name).name; },

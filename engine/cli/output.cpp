@@ -7,6 +7,8 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
+#include "engine/report/html.h"
 #include "engine/report/tables.h"
 
 namespace opscope {
@@ -30,9 +32,18 @@ void write_output(const Arguments& arguments, const std::string& text) {
   write_file(arguments.output, text);
 }
 
+Arguments with_format_of_output(Arguments arguments, const char* usual) {
+  const std::string suffix = to_lower(std::filesystem::path(arguments.output).extension().string());
+  if (arguments.format.empty()) {
+    arguments.format =
+        suffix == ".json" || suffix == ".csv" || suffix == ".html" ? suffix.substr(1) : usual;
+  }
+  return arguments;
+}
+
 std::optional<Encoding> chosen_encoding(const Arguments& arguments) {
-  if (arguments.format == "gbench") {
-    throw InputError("--format gbench is only for the commands that print runs");
+  if (arguments.format == "gbench" || arguments.format == "html") {
+    throw InputError("this command has no --format " + arguments.format);
   }
   if (arguments.format == "json" || arguments.format == "csv") {
     return arguments.format == "json" ? Encoding::json : Encoding::csv;
@@ -43,6 +54,8 @@ std::optional<Encoding> chosen_encoding(const Arguments& arguments) {
 void print_run(const Arguments& arguments, const Run& run) {
   if (arguments.format == "gbench") {
     write_output(arguments, encode_gbench({&run, 1}));
+  } else if (arguments.format == "html") {
+    write_output(arguments, run_html(run));
   } else {
     print(arguments, run, run_report, encode_run);
   }

@@ -14,6 +14,9 @@ void say(const std::string& message);
 /// To standard output, or to the file that `--output` names.
 void write_output(const Arguments& arguments, const std::string& text);
 
+/// Without `--format`, the suffix of `--output` decides, or else it is `usual`.
+Arguments with_format_of_output(Arguments arguments, const char* usual);
+
 /// Throws an InputError for a format that only runs have.
 std::optional<Encoding> chosen_encoding(const Arguments& arguments);
 

@@ -4,13 +4,17 @@
 
 #include <set>
 
+#include "engine/backends/cpu/cpu_ceilings.h"
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/devices.h"
 #include "engine/base/names.h"
+#include "engine/base/stopwatch.h"
+#include "engine/catalog/studies.h"
 #include "engine/history/byte_lock.h"
 #include "engine/history/history.h"
 #include "engine/measure/differences.h"
 #include "engine/measure/fill.h"
+#include "engine/measure/roofline.h"
 
 namespace opscope {
 namespace {
@@ -36,7 +40,19 @@ class DeviceClaim {
   std::optional<ByteLock> lock_;
 };
 
-Run start_run(History& history, const Device& device, const RunRequest& request) {
+Ceilings ceilings_for(Device& device, const Run& run) {
+  const std::int64_t budget = run.info.settings.memory_budget;
+  if (device.info().id == "cpu" && budget > 0 && budget < cpu_ceilings_bytes(device.threads())) {
+    return {};
+  }
+  std::vector<Dtype> dtypes{Dtype::f32};
+  for (const Case& one : run.cases) {
+    add_once(dtypes, one.problem.dtype);
+  }
+  return device.measure_ceilings(dtypes);
+}
+
+Run start_run(History& history, Device& device, const RunRequest& request) {
   if (request.resumes != 0) {
     return history.reopen_run(request.resumes);
   }
@@ -44,10 +60,13 @@ Run start_run(History& history, const Device& device, const RunRequest& request)
   if (!settings.fill.empty()) {
     settings.fill = find_fill(settings.fill).name;
   }
-  Run run = make_run(device, request.cases, settings, request.label);
+  Run run =
+      make_run(device, request.explores ? each_algorithm(device, request.cases) : request.cases,
+               settings, request.label);
   if (request.shard) {
     keep_shard(run, *request.shard);
   }
+  run.info.ceilings = ceilings_for(device, run);
   history.begin_run(run);
   return run;
 }
@@ -142,9 +161,15 @@ RecordedRun record_run(Device& device, const RunRequest& request, const Recordin
     progress.position = positions[progress.position];
     observer.on_progress(progress);
   };
+  const Stopwatch watch;
   const bool whole =
       measure_cases(device, cases, run.info.settings, {on_result, on_progress}, stop);
 
+  // The machine may have been busy, or its clocks low, at the start.
+  constexpr double long_enough_s = 2;
+  if (whole && watch.seconds() > long_enough_s) {
+    raise_ceilings(run.info.ceilings, ceilings_for(device, run));
+  }
   const bool lacks_shards =
       run.info.shards.size() > 1 && std::ssize(run.info.shards) < run.info.shard_count;
   run.info.state = whole && !lacks_shards ? RunState::finished : RunState::stopped;

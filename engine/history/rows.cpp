@@ -212,10 +212,11 @@ void replace_run(SQLite::Database& database, const Run& run) {
 }
 
 void update_run(SQLite::Database& database, const RunInfo& info) {
-  SQLite::Statement update(
-      database, "UPDATE runs SET state = ?, ended_at = ?, results = ?, failures = ? WHERE id = ?");
+  SQLite::Statement update(database,
+                           "UPDATE runs SET state = ?, ended_at = ?, results = ?, failures = ?, "
+                           "ceilings = ? WHERE id = ?");
   SQLite::bind(update, std::string(name_of(info.state)), info.ended_at, info.results, info.failures,
-               info.id);
+               json_text(info.ceilings), info.id);
   update.exec();
 }
 

@@ -12,7 +12,7 @@ namespace opscope::rows {
 std::int64_t insert_run(SQLite::Database& database, const Run& run);
 /// In place of all that is stored under its id.
 void replace_run(SQLite::Database& database, const Run& run);
-/// The parts that change while it runs: state, end and counts.
+/// The parts that change while it runs: state, end, counts and ceilings.
 void update_run(SQLite::Database& database, const RunInfo& info);
 void replace_result(SQLite::Database& database, std::int64_t run, std::size_t position,
                     const Result& result);

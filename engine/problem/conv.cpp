@@ -157,14 +157,15 @@ class ConvOperator final : public Operator {
                         output);
   }
 
-  /// For s8, how far the result is from the f32 convolution of the data before it was quantized,
-  /// over a sample of the first image.
+  /// For a narrower dtype, how far the result is from the f32 convolution of the data before it was
+  /// rounded, over a sample of the first image.
   Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
                   const Tensor& output) const override {
-    if (problem.dtype != Dtype::s8 || pass_ != ConvPass::forward || bias_relu_) {
+    ConvShape image = to_conv_shape(problem.shape);
+    if (problem.dtype == Dtype::f32 || pass_ != ConvPass::forward || bias_relu_ ||
+        image.copies() > 1) {
       return {};
     }
-    ConvShape image = to_conv_shape(problem.shape);
     image.n = 1;
     const Problem real{this, to_shape(image, Dtype::f32), Dtype::f32};
     std::vector<std::int64_t> indices(1024);

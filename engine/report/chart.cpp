@@ -13,6 +13,8 @@
 #include "engine/report/labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/passes.h"
+#include "engine/report/ranking.h"
+#include "engine/report/roofline_report.h"
 #include "engine/report/speedup.h"
 #include "engine/report/sweep_chart.h"
 
@@ -77,6 +79,13 @@ Chart time_chart(const Run& run) {
        .axis = fmt::format("Median time in {} (lower is better)", unit.name)},
       run, [&](const Problem&, double us) { return us / unit.us; },
       [&](double value) { return format_time(value * unit.us); });
+}
+
+Chart fills_chart(const Run& run) {
+  Chart chart = time_chart(run);
+  chart.id = "fills";
+  chart.title = chart.name = "Time by fill";
+  return chart;
 }
 
 Chart throughput_chart(const Run& run) {
@@ -168,6 +177,15 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
                               });
   std::vector<ChartOffer> offers{
       {"Time", time_chart}, {"Throughput", throughput_chart}, {"Bandwidth", bandwidth_chart}};
+  if (!run.info.ceilings.levels.empty() && !run.info.ceilings.gflops.empty()) {
+    offers.push_back({"Roofline", roofline_chart});
+  }
+  if (std::ranges::any_of(run.cases, [&](const Case& one) {
+        return one.variant.fill != run.cases.front().variant.fill;
+      })) {
+    offers.push_back({"Time by fill", fills_chart, true});
+  }
+  offer_ranking_charts(run, offers);
   offer_sweep_charts(run, offers);
   offer_network_charts(run, offers);
   offers[2].headline = rate_says_most && std::ranges::none_of(offers, &ChartOffer::headline);

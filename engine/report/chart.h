@@ -63,7 +63,7 @@ struct Chart {
   std::vector<BarGroup> groups;
 
   std::string x_axis;
-  std::vector<Line> lines;                ///< One for each series.
+  std::vector<Line> lines;                ///< One for each series, with any guides last.
   std::map<double, std::string> x_ticks;  ///< As many as fit are shown. Empty for plain numbers.
   std::vector<Mark> marks;
   bool log_x = false;
@@ -77,7 +77,8 @@ struct ChartOffer {
   bool headline = false;  ///< It is a report of this run, not just a view of it.
 };
 
-/// Time, throughput and bandwidth, then those of its sweeps, networks, passes and speed-ups.
+/// Time, throughput and bandwidth, then its roofline and those of its studies, sweeps, networks,
+/// passes and speed-ups.
 std::vector<ChartOffer> offer_charts(const Run& run);
 
 /// The number of the one to show first: the first headline, else the times.

@@ -11,6 +11,7 @@
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
 #include "engine/report/network_report.h"
+#include "engine/report/roofline_report.h"
 
 namespace opscope {
 namespace {
@@ -32,7 +33,9 @@ std::string describe_samples(const Result& result) {
                      std::ssize(result.rounds) - precise);
 }
 
-void add_result_details(const Problem& problem, const Result& result, std::vector<Detail>& out) {
+void add_result_details(const Run& run, std::size_t position, std::vector<Detail>& out) {
+  const Problem& problem = run.cases[position].problem;
+  const Result& result = *run.results[position];
   const auto& [status, reason, check] = result.verdict;
   out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
   if (const std::optional<Timing>& timing = result.timing) {
@@ -43,10 +46,14 @@ void add_result_details(const Problem& problem, const Result& result, std::vecto
          fmt::format("{} GFLOP/s, {} GB/s", format_number(gflops(problem, timing->median_us)),
                      format_number(gbytes_per_second(problem, timing->median_us)))});
   }
+  if (const std::optional<RoofPosition> roof = roof_position(run.info, problem, result)) {
+    out.push_back({"Roofline", fmt::format("{} of its limit, which {} sets", format_share(*roof),
+                                           roof->bound)});
+  }
   for (const auto& [name, value] : result.metrics) {
     out.push_back({metric_title(name), format_metric(name, value)});
   }
-  for (const std::string& warning : result.warnings) {
+  for (const std::string& warning : warnings_of(run, position)) {
     out.push_back({"Warning", warning});
   }
   if (const std::optional<Clocks> clocks = result.clocks()) {
@@ -72,8 +79,8 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
   const Case& one = run.cases.at(position);
   const Problem& problem = one.problem;
   std::vector<Detail> details{{"Case", case_label(one)}};
-  if (const std::optional<Result>& result = run.results.at(position)) {
-    add_result_details(problem, *result, details);
+  if (run.results.at(position)) {
+    add_result_details(run, position, details);
   } else {
     details.push_back({"Status", "not measured"});
   }
@@ -106,6 +113,9 @@ std::vector<Detail> run_details(const Run& run) {
   for (const NetworkSum& sum : sum_networks(run)) {
     details.push_back({"Sum of layers, " + sum.title(), describe_totals(sum)});
     details.push_back({"It leaves out", join(sum.left_out, "; ")});
+  }
+  if (const std::string ceilings = describe_ceilings(info.ceilings); !ceilings.empty()) {
+    details.push_back({"Ceilings", ceilings});
   }
   for (const auto& [name, value] : info.machine) {
     details.push_back({name, value});

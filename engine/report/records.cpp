@@ -9,6 +9,8 @@
 #include "engine/report/labels.h"
 #include "engine/report/network.h"
 #include "engine/report/passes.h"
+#include "engine/report/ranking.h"
+#include "engine/report/roofline_report.h"
 #include "engine/report/speedup.h"
 
 namespace opscope {
@@ -52,7 +54,10 @@ Json round_record(const Round& round) {
           {"waits_us", round.waits_us}};
 }
 
-Json result_record(const Case& one, const Result& result) {
+Json result_record(const Run& run, std::size_t position) {
+  const Case& one = run.cases[position];
+  const Result& result = *run.results[position];
+  const std::optional<RoofPosition> roof = roof_position(run.info, one.problem, result);
   const auto& [status, reason, check] = result.verdict;
   const Timing timing = result.timing.value_or(Timing{.median_us = 1});
   const auto if_timed = [&](double value) { return result.timing ? Json(value) : Json(); };
@@ -78,7 +83,10 @@ Json result_record(const Case& one, const Result& result) {
                      {"fill", result.fill},
                      {"seed", result.seed},
                      {"cache", result.cache},
-                     {"warnings", result.warnings},
+                     {"warnings", warnings_of(run, position)},
+                     {"roof_percent", roof ? Json(100 * roof->share) : Json()},
+                     {"bound", roof ? Json(roof->bound) : Json()},
+                     {"effective_rate", roof && roof->is_effective},
                      {"metrics", result.metrics}});
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
@@ -165,7 +173,7 @@ Json run_document(const Run& run, bool with_samples) {
   Json results = Json::array();
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     if (const std::optional<Result>& result = run.results[i]) {
-      results.push_back(result_record(run.cases[i], *result));
+      results.push_back(result_record(run, i));
       if (with_samples) {
         results.back()["round_samples"] = array_of(result->rounds, round_record);
       }
@@ -173,6 +181,13 @@ Json run_document(const Run& run, bool with_samples) {
   }
   return {{"run", run_record(run.info)},
           {"results", results},
+          {"ceilings", run.info.ceilings},
+          {"rankings",
+           array_of(find_rankings(run),
+                    [&](const Ranking& ranking) {
+                      return Json{{"title", ranking.title},
+                                  {"keys", names_of(run.cases_at(ranking.positions), &Case::key)}};
+                    })},
           {"passes", pass_records(run)},
           {"networks", array_of(sum_networks(run),
                                 [&](const NetworkSum& sum) { return network_record(run, sum); })},
@@ -193,8 +208,8 @@ std::string results_csv(std::span<const Run> runs) {
       }
     }
     for (std::size_t i = 0; i < run.cases.size(); ++i) {
-      if (const std::optional<Result>& result = run.results[i]) {
-        rows.push_back(result_record(run.cases[i], *result));
+      if (run.results[i]) {
+        rows.push_back(result_record(run, i));
         rows.back().update(Json{{"run", run.info.id},
                                 {"label", run.info.label},
                                 {"device", run.info.device},

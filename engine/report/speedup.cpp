@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "engine/base/names.h"
 #include "engine/measure/statistics.h"
@@ -45,6 +46,10 @@ bool to_nchw(Case& one) {
   return true;
 }
 
+bool to_uniform_data(Case& one) {
+  return !std::exchange(one.variant.fill, "uniform").empty();
+}
+
 bool to_three_passes(Case& one) {
   return one.problem.op->family() == rowwise_encode().family() &&
          become(one, sub_scale_sum(), {"rows", "cols"});
@@ -64,7 +69,8 @@ struct Rule {
   bool as_cost = false;
 };
 
-constexpr std::array<Rule, 5> rules{{
+constexpr std::array<Rule, 6> rules{{
+    {"fill", "Speed-up over uniform data", "uniform", to_uniform_data},
     {"fusion", "Gain from fusing", "unfused", to_unfused},
     {"dtype", "Speed-up over f32", "f32", to_f32},
     {"quantized", "INT8 speed-up, quantizing included", "f32", to_f32, to_quantizer},

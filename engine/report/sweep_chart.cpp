@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/catalog/studies.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
 
@@ -31,7 +32,9 @@ std::vector<SweptCase> cases_along(const Run& run, const std::string& axis, std:
     }
     SweptCase& point = swept.emplace_back(SweptCase{position, own->second});
     for (const auto& [other, value] : origin.swept) {
-      point.line += other == axis || other == "threads" ? "" : fmt::format(" {}={}", other, value);
+      point.line += other == axis || other == "threads" || other == configuration_axis
+                        ? ""
+                        : fmt::format(" {}={}", other, value);
     }
     Case& one = cases.emplace_back(run.cases[position]);
     one.variant.threads = axis == "threads" ? 0 : one.variant.threads;
@@ -119,6 +122,9 @@ void offer_sweep_charts(const Run& run, std::vector<ChartOffer>& offers) {
       values[axis].insert(value);
     }
   }
+  std::erase_if(values, [](const auto& entry) {
+    return entry.first == algorithm_axis || entry.first == configuration_axis;
+  });
   std::vector<std::string> axes = names_of(values, [](const auto& entry) { return entry.first; });
   std::ranges::stable_sort(axes, std::greater(),
                            [&](const std::string& axis) { return values.at(axis).size(); });

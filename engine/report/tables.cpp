@@ -11,6 +11,8 @@
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
 #include "engine/report/network_report.h"
+#include "engine/report/ranking.h"
+#include "engine/report/roofline_report.h"
 
 namespace opscope {
 namespace {
@@ -51,38 +53,15 @@ Cell metric_cell(const Result& result, const std::string& name) {
 }
 
 /// A warning's first words, before any colon, name its kind.
-std::string short_notes(const Result& result) {
+std::string short_notes(const Result& result, const std::vector<std::string>& warnings) {
   std::vector<std::string> notes;
   if (result.provisional) {
     notes.push_back(fmt::format("round {} of {}", result.rounds.size(), rounds_per_case));
   }
-  for (const std::string& warning : result.warnings) {
+  for (const std::string& warning : warnings) {
     notes.push_back(warning.substr(0, warning.find(':')));
   }
   return join(notes);
-}
-
-/// Each distinct reason once, with the rows that it holds for.
-std::string reasons(const Run& run) {
-  std::vector<std::string> texts;
-  std::map<std::size_t, std::vector<std::size_t>> rows;
-  for (std::size_t i = 0; i < run.results.size(); ++i) {
-    const std::optional<Result>& result = run.results[i];
-    std::vector<std::string> own = result ? result->warnings : std::vector<std::string>();
-    // The table has said all that there is to say of noise.
-    std::erase_if(own, [](const std::string& warning) { return warning.starts_with("noisy"); });
-    if (result && result->verdict.status != Status::ok) {
-      own.push_back(fmt::format("{}: {}", name_of(result->verdict.status), result->verdict.reason));
-    }
-    for (const std::string& text : own) {
-      rows[add_once(texts, text)].push_back(i + 1);
-    }
-  }
-  std::string report;
-  for (const auto& [index, numbers] : rows) {
-    report += fmt::format("#{}  {}\n", fmt::join(numbers, ", "), printable(texts[index]));
-  }
-  return report;
 }
 
 }  // namespace
@@ -182,6 +161,8 @@ Table results_table(const Run& run) {
                {"Noise", true, "Half the spread of the round medians, relative to the time"},
                {"GFLOP/s", true, "A multiply-add counts as two operations"},
                {"GB/s", true, "Each tensor counted once"},
+               {"Of limit", true, "The least time that the measured ceilings allow, over its time"},
+               {"Bound", false, "Compute, or the level of memory that holds its tensors"},
                {"Algorithm", false, "The library's own name for it"},
                {"Notes"}}};
   const std::vector<std::string> metrics = metric_names(run);
@@ -202,11 +183,15 @@ Table results_table(const Run& run) {
                                figure(gflops(one.problem, timing->median_us)),
                                figure(gbytes_per_second(one.problem, timing->median_us))});
       }
+      if (const std::optional<RoofPosition> roof = roof_position(run.info, one.problem, *result)) {
+        row.insert(row.end(), {{format_share(*roof), roof->share}, words(roof->bound)});
+      }
       row.resize(first_metric);
       for (const std::string& name : metrics) {
         row.push_back(metric_cell(*result, name));
       }
-      row.insert(row.end(), {words(result->algorithm), words(short_notes(*result))});
+      row.insert(row.end(),
+                 {words(result->algorithm), words(short_notes(*result, warnings_of(run, i)))});
     } else {
       row.push_back(words(run.info.state == RunState::running ? "" : "not measured"));
     }
@@ -264,6 +249,28 @@ Table passes_table(const Passes& passes) {
   return table;
 }
 
+std::string reasons_and_warnings(const Run& run) {
+  std::vector<std::string> texts;
+  std::map<std::size_t, std::vector<std::size_t>> rows;
+  for (std::size_t i = 0; i < run.results.size(); ++i) {
+    const std::optional<Result>& result = run.results[i];
+    std::vector<std::string> own = warnings_of(run, i);
+    // The table has said all that there is to say of noise.
+    std::erase_if(own, [](const std::string& warning) { return warning.starts_with("noisy"); });
+    if (result && result->verdict.status != Status::ok) {
+      own.push_back(fmt::format("{}: {}", name_of(result->verdict.status), result->verdict.reason));
+    }
+    for (const std::string& text : own) {
+      rows[add_once(texts, text)].push_back(i + 1);
+    }
+  }
+  std::string report;
+  for (const auto& [index, numbers] : rows) {
+    report += fmt::format("#{}  {}\n", fmt::join(numbers, ", "), printable(texts[index]));
+  }
+  return report;
+}
+
 std::string run_report(const Run& run) {
   std::string report =
       printable(fmt::format("{}, {}, on {}: {}, {}", run_title(run.info),
@@ -271,13 +278,18 @@ std::string run_report(const Run& run) {
                             state_label(run.info), status_counts(run))) +
       (run.info.notes.empty() ? "" : "\nNotes: " + printable(run.info.notes)) + "\n\n" +
       to_text(results_table(run));
-  if (const std::string notes = reasons(run); !notes.empty()) {
+  if (const std::string ceilings = describe_ceilings(run.info.ceilings); !ceilings.empty()) {
+    report += "\nCeilings: " + printable(ceilings) + '\n';
+  }
+  if (const std::string notes = reasons_and_warnings(run); !notes.empty()) {
     report += '\n' + notes;
   }
   if (const std::optional<Passes> passes = find_passes(run)) {
     report += "\nPasses\n\n" + to_text(passes_table(*passes));
   }
-  for (bool first = true; const Speedup& speedup : find_speedups(run)) {
+  const std::string rankings = ranking_report(run);  // It says all that the speed-ups would.
+  for (bool first = true;
+       const Speedup& speedup : rankings.empty() ? find_speedups(run) : std::vector<Speedup>()) {
     report += '\n' + speedup.title + '\n';
     for (const SpeedupVariant& variant : speedup.variants) {
       report += fmt::format("  {}: {}\n", variant.name, speedup.describe(variant));
@@ -287,7 +299,7 @@ std::string run_report(const Run& run) {
       report += '\n' + to_text(speedup_table(run, speedup));
     }
   }
-  return report + network_report(run);
+  return report + rankings + network_report(run);
 }
 
 }  // namespace opscope

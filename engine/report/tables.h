@@ -25,6 +25,9 @@ Table speedup_table(const Run& run, const Speedup& speedup);
 
 Table passes_table(const Passes& passes);
 
+/// Each distinct one once, with the numbers of the rows that it holds for.
+std::string reasons_and_warnings(const Run& run);
+
 /// A run for a terminal: heading, results, the reasons and warnings, the passes and the speed-ups.
 std::string run_report(const Run& run);
 

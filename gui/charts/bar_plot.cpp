@@ -106,17 +106,24 @@ void BarPlot::arrange_labels() {
 /// shrinking all the bars.
 void BarPlot::fit_value_axis() {
   double longest = chart().baseline.value_or(0);
+  double shortest = chart().baseline.value_or(INFINITY);
   for (const Row& row : rows_) {
     longest = std::max(longest, row.bar->value.value_or(0));
+    shortest = row.bar->value > 0 ? std::min(shortest, *row.bar->value) : shortest;
   }
+  const bool logarithmic = chart().log_values && longest > 0;
+  const double lower = logarithmic ? shortest / 2 : 0;
+  const auto length = [&](double value) {
+    return logarithmic ? std::log(std::max(value / lower, 1.0)) : value;
+  };
   const double width = std::max(axisRect()->width(), 1);
-  double upper = longest > 0 ? 1.05 * longest : 1;
+  double upper = longest > 0 ? 1.05 * length(longest) : 1;
   for (const Row& row : rows_) {
     const int text = fontMetrics().horizontalAdvance(to_qt(row.bar->text)) + 2 * text_gap;
-    upper =
-        std::max(upper, std::min(row.bar->high, 1.5 * longest) / std::max(1 - text / width, 0.3));
+    upper = std::max(
+        upper, length(std::min(row.bar->high, 1.5 * longest)) / std::max(1 - text / width, 0.3));
   }
-  xAxis->setRange(0, upper);
+  show_range(*xAxis, {lower, logarithmic ? lower * std::exp(upper) : upper}, logarithmic);
 }
 
 void BarPlot::add_bar(const Row& row, const Theme& theme) {
@@ -144,7 +151,9 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
   text->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   const double last = axisRect()->right() - fontMetrics().horizontalAdvance(text->text());
   text->position->setCoords(
-      xAxis->pixelToCoord(std::min(xAxis->coordToPixel(bar.high) + text_gap, last)), row.centre);
+      xAxis->pixelToCoord(
+          std::min(xAxis->coordToPixel(std::max(bar.high, xAxis->range().lower)) + text_gap, last)),
+      row.centre);
 }
 
 void BarPlot::add_guides(const Theme& theme, std::optional<std::size_t> selected) {
@@ -155,7 +164,7 @@ void BarPlot::add_guides(const Theme& theme, std::optional<std::size_t> selected
     band->setLayer("grid");
     band->setPen(Qt::NoPen);
     band->setBrush(tint);
-    band->topLeft->setCoords(0, *depth / row_height_ - 0.55);
+    band->topLeft->setCoords(xAxis->range().lower, *depth / row_height_ - 0.55);
     band->bottomRight->setCoords(xAxis->range().upper, *depth / row_height_ + 0.55);
   }
   if (chart().baseline) {

@@ -54,6 +54,35 @@ void ChartPlot::arrange(const Theme& theme, int offset, std::optional<std::size_
   arrange_data(theme, offset, selected);
 }
 
+void ChartPlot::zoom(double factor, QPoint place) {
+  const QRect area = axisRect()->rect();
+  const double size = std::clamp(shown_.width() / factor, 1e-4, 1.0);
+  const auto start = [&](double from, double share) {
+    return std::clamp(from + (shown_.width() - size) * std::clamp(share, 0.0, 1.0), 0.0, 1 - size);
+  };
+  const double across =
+      chart_.x_axis.empty() ? 0 : static_cast<double>(place.x() - area.left()) / area.width();
+  shown_ = {start(shown_.x(), across),
+            start(shown_.y(), static_cast<double>(area.bottom() - place.y()) / area.height()), size,
+            size};
+}
+
+void ChartPlot::show_range(QCPAxis& axis, QCPRange whole, bool logarithmic) {
+  const auto at = [&](double share) {
+    return logarithmic ? whole.lower * std::pow(whole.upper / whole.lower, share)
+                       : std::lerp(whole.lower, whole.upper, share);
+  };
+  const double from = &axis == xAxis ? shown_.x() : shown_.y();
+  const QCPRange range(at(from), at(from + shown_.width()));
+  axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+  // Within a decade or two, powers of ten would leave the axis nearly bare.
+  const bool has_decades = logarithmic && range.upper > 30 * range.lower;
+  axis.setTicker(has_decades ? QSharedPointer<QCPAxisTickerLog>::create()
+                             : QSharedPointer<QCPAxisTicker>::create());
+  axis.setNumberFormat("g");
+  axis.setRange(range);
+}
+
 void ChartPlot::update_layout() {
   plotLayout()->setOuterRect(viewport());
   for (const auto phase :
@@ -77,11 +106,14 @@ void ChartPlot::arrange_heading(const Theme& theme) {
 }
 
 void ChartPlot::arrange_legend(const Theme& theme) {
+  constexpr std::size_t most_in_legend = 16;
   int widest = 1;
   for (const std::string& name : chart_.series) {
     widest = std::max(widest, fontMetrics().horizontalAdvance(to_qt(name)) + 36);
   }
-  const bool wanted = chart_.series.size() > 1;
+  const auto guides =
+      static_cast<std::size_t>(std::ranges::count(chart_.lines, Line::Style::guide, &Line::style));
+  const bool wanted = chart_.series.size() > guides + 1;
   legend->clearItems();
   legend->setVisible(wanted);
   legend->setFont(font());
@@ -92,7 +124,7 @@ void ChartPlot::arrange_legend(const Theme& theme) {
   for (std::size_t series = 0; series < chart_.series.size(); ++series) {
     QCPAbstractPlottable* const added = add_series(series, theme);
     added->setName(to_qt(chart_.series[series]));
-    if (wanted) {
+    if (wanted && series + guides < chart_.series.size() && series < most_in_legend) {
       added->addToLegend();
     }
   }

@@ -30,6 +30,10 @@ class ChartPlot : public QCustomPlot {
   /// Lays the chart out for the viewport, scrolled down by `offset`. Call before a repaint.
   void arrange(const Theme& theme, int offset, std::optional<std::size_t> selected);
 
+  /// By `factor`, about a place in the axis rectangle. Bars keep their left end and their rows.
+  void zoom(double factor, QPoint place);
+  void reset_zoom() { shown_ = {0, 0, 1, 1}; }
+
   // These hold after `arrange`.
   int visible_height() const { return axisRect()->height(); }
   /// The height that the data needs if nothing is squeezed. 0 if any will do.
@@ -49,12 +53,15 @@ class ChartPlot : public QCustomPlot {
                             std::optional<std::size_t> selected) = 0;
   /// Settles the axis rectangle, so that pixels can be reckoned with.
   void update_layout();
+  /// Gives the axis a scale, and of `whole` the part that the zoom leaves.
+  void show_range(QCPAxis& axis, QCPRange whole, bool logarithmic);
 
  private:
   void arrange_heading(const Theme& theme);
   void arrange_legend(const Theme& theme);
 
   Chart chart_;
+  QRectF shown_{0, 0, 1, 1};  ///< As shares of the whole ranges, from their lower ends.
   QCPTextElement* title_;
   QCPTextElement* subtitle_;
   QCPLayoutGrid* legend_row_;

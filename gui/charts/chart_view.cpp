@@ -20,6 +20,9 @@ ChartView::ChartView(std::function<QString(std::size_t)> describe)
 
 void ChartView::set_chart(Chart chart) {
   if (plot_ && chart.x_axis.empty() == plot_->chart().x_axis.empty()) {
+    if (chart.id != plot_->chart().id) {
+      plot_->reset_zoom();
+    }
     plot_->set_chart(std::move(chart));
   } else {
     delete plot_;
@@ -54,6 +57,16 @@ void ChartView::reveal(std::size_t position) {
   }
 }
 
+void ChartView::zoom(double factor) {
+  plot_->zoom(factor, plot_->axisRect()->center());
+  redraw();
+}
+
+void ChartView::reset_zoom() {
+  plot_->reset_zoom();
+  redraw();
+}
+
 void ChartView::redraw() {
   plot_->setViewport(viewport()->rect());
   plot_->arrange(Theme::of(palette()), verticalScrollBar()->value(), selected_);
@@ -68,7 +81,17 @@ bool ChartView::eventFilter(QObject* watched, QEvent* event) {
     return QAbstractScrollArea::eventFilter(watched, event);
   }
   if (event->type() == QEvent::Wheel) {
-    wheelEvent(static_cast<QWheelEvent*>(event));
+    auto* const wheel = static_cast<QWheelEvent*>(event);
+    if (wheel->modifiers().testFlag(Qt::ControlModifier)) {
+      plot_->zoom(std::pow(1.25, wheel->angleDelta().y() / 120.0), wheel->position().toPoint());
+      redraw();
+    } else {
+      wheelEvent(wheel);
+    }
+    return true;
+  }
+  if (event->type() == QEvent::MouseButtonDblClick) {
+    reset_zoom();
     return true;
   }
   if (event->type() == QEvent::MouseButtonPress) {

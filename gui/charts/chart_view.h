@@ -26,6 +26,10 @@ class ChartView : public QAbstractScrollArea {
   /// Scrolls just enough to show a case's row.
   void reveal(std::size_t position);
 
+  /// About the middle. Ctrl and the wheel zoom about the pointer.
+  void zoom(double factor);
+  void reset_zoom();
+
  signals:
   void clicked(std::size_t position);
 

@@ -24,17 +24,10 @@ struct Extent {
       return {1, 2};
     }
     const double room = logarithmic ? std::max(std::pow(high / low, 0.05), 1.1)
-                                    : 0.05 * (high > low ? high - low : high);
+                                    : 0.05 * (high > low ? high - low : std::max(high, 1.0));
     return logarithmic ? QCPRange(low / room, high * room) : QCPRange(low - room, high + room);
   }
 };
-
-void set_scale(QCPAxis& axis, bool logarithmic) {
-  axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-  axis.setTicker(logarithmic ? QSharedPointer<QCPAxisTickerLog>::create()
-                             : QSharedPointer<QCPAxisTicker>::create());
-  axis.setNumberFormat("g");
-}
 
 }  // namespace
 
@@ -70,6 +63,9 @@ void LinePlot::arrange_data(const Theme& theme, int /*offset*/,
   update_layout();
   for (std::size_t series = 0; series < chart().lines.size(); ++series) {
     add_points(series, theme, selected);
+    if (chart().lines[series].style == Line::Style::guide) {
+      name_guide(series, theme);
+    }
   }
   add_marks(theme);
 }
@@ -81,19 +77,20 @@ void LinePlot::fit_axes() {
   for (const Line& line : chart().lines) {
     for (const Point& point : line.points) {
       across.include(point.x);
-      up.include(point.y);
-      up.include(std::clamp(point.high, point.y, 1.5 * point.y));
+      if (point.y > 0) {
+        up.include(point.y);
+        up.include(std::clamp(point.high, point.y, 1.5 * point.y));
+      }
     }
   }
   for (const auto& [x, text] : chart().x_ticks) {
     across.include(x);
   }
-  set_scale(*xAxis, chart().log_x);
-  set_scale(*yAxis, chart().log_values);
-  xAxis->setRange(across.padded(chart().log_x));
-  yAxis->setRange(chart().log_values ? up.padded(true)
-                                     : QCPRange(0, up.high > 0 ? 1.08 * up.high : 1));
-  xAxis->ticker()->setTickCount(std::max(viewport().width() / 130, 2));
+  show_range(*xAxis, across.padded(chart().log_x), chart().log_x);
+  show_range(*yAxis,
+             chart().log_values ? up.padded(true) : QCPRange(0, up.high > 0 ? 1.08 * up.high : 1),
+             chart().log_values);
+  xAxis->ticker()->setTickCount(std::max(viewport().width() / 130, 4));
 }
 
 void LinePlot::label_x_axis() {
@@ -105,7 +102,8 @@ void LinePlot::label_x_axis() {
   for (const auto& [x, text] : chart().x_ticks) {
     const double pixel = xAxis->coordToPixel(x);
     const double half = fontMetrics().size(0, to_qt(text)).width() / 2.0;
-    if (pixel - half >= free_from && pixel + half < viewport().width()) {
+    if (xAxis->range().contains(x) && pixel - half >= free_from &&
+        pixel + half < viewport().width()) {
       ticker->addTick(x, to_qt(text));
       free_from = pixel + half + reach;
     }
@@ -134,6 +132,24 @@ void LinePlot::add_points(std::size_t series, const Theme& theme,
       ring->position->setCoords(point.x, point.y);
     }
   }
+}
+
+/// A level one is named at its right end, and a rising one along its left.
+void LinePlot::name_guide(std::size_t series, const Theme& theme) {
+  const Point& first = chart().lines[series].points.front();
+  const Point& last = chart().lines[series].points.back();
+  const bool is_level = first.y == last.y;
+  const auto pixel = [&](const Point& point) {
+    return QPointF(xAxis->coordToPixel(point.x), yAxis->coordToPixel(point.y));
+  };
+  auto* const caption = new QCPItemText(this);
+  caption->setText(to_qt(chart().series[series]));
+  caption->setFont(font());
+  caption->setColor(theme.shade(0.75));
+  caption->setRotation(-QLineF(pixel(first), pixel(last)).angle());
+  caption->setPositionAlignment(is_level ? Qt::AlignRight | Qt::AlignBottom
+                                         : Qt::AlignLeft | Qt::AlignBottom);
+  caption->position->setCoords(is_level ? last.x : first.x, first.y);
 }
 
 /// Where marks crowd, the tooltip has the captions that were left out.

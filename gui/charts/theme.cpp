@@ -1,4 +1,5 @@
 #include "gui/charts/theme.h"
+#include "engine/report/palette.h"
 
 #include <qcustomplot.h>
 
@@ -42,12 +43,10 @@ void Theme::apply(QCustomPlot& plot) const {
 }
 
 QBrush series_brush(std::size_t series) {
-  constexpr std::array<QRgb, 8> colours{0x56B4E9, 0xE69F00, 0x009E73, 0xCC79A7,
-                                        0x0072B2, 0xD55E00, 0xF0E442, 0x999999};
   constexpr std::array patterns{Qt::SolidPattern, Qt::Dense4Pattern, Qt::DiagCrossPattern,
                                 Qt::BDiagPattern};
-  return {QColor(colours[series % colours.size()]),
-          patterns[series / colours.size() % patterns.size()]};
+  return {QColor(series_colours[series % series_colours.size()]),
+          patterns[series / series_colours.size() % patterns.size()]};
 }
 
 }  // namespace opscope::gui

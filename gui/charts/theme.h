@@ -22,7 +22,7 @@ struct Theme {
   void apply(QCustomPlot& plot) const;
 };
 
-/// Okabe and Ito's colours, which stay apart under colour blindness; then the same, patterned.
+/// The engine's colours; then the same, patterned.
 QBrush series_brush(std::size_t series);
 
 }  // namespace opscope::gui

@@ -7,6 +7,7 @@
 #include <QVBoxLayout>
 
 #include "engine/base/errors.h"
+#include "engine/catalog/studies.h"
 #include "engine/measure/budget.h"
 #include "gui/text.h"
 #include "gui/views/dialogs.h"
@@ -67,7 +68,7 @@ std::optional<RunRequest> BenchmarkPage::request() {
     if (selection.presets.empty() && selection.shapes.empty()) {
       throw InputError("tick a preset");
     }
-    request = form_->request(selection);
+    request = form_->request_for(form_->selection(selection));
     estimate_->setText(to_qt(describe(
         estimate_run(request->cases, request->device, request->settings), request->cases.size())));
   } catch (const InputError& error) {
@@ -75,6 +76,21 @@ std::optional<RunRequest> BenchmarkPage::request() {
   }
   emit runnable_changed(request.has_value());
   return request;
+}
+
+void BenchmarkPage::study(Study kind, const Case* layer) {
+  try {
+    Selection selection = layer ? selection_of(*layer) : form_->selection(ticked());
+    selection.tries_all = kind == Study::configurations;
+    if (kind == Study::fills) {
+      selection.sweeps.push_back(fill_sweep());
+    }
+    RunRequest wanted = form_->request_for(selection);
+    wanted.explores = kind == Study::algorithms;
+    emit run_wanted(wanted);
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
 }
 
 Selection BenchmarkPage::ticked() const {

@@ -21,10 +21,14 @@ class BenchmarkPage : public Page {
   Q_OBJECT
 
  public:
+  enum class Study : std::uint8_t { algorithms, configurations, fills };
+
   explicit BenchmarkPage(const RunOptions& options);
 
   /// What Run would do now. Empty if the page says instead why it cannot.
   std::optional<RunRequest> request();
+  /// Asks for a run that studies `layer`, or without one all that is ticked.
+  void study(Study kind, const Case* layer);
   Selection ticked() const;
   ResultsView& results() { return *results_; }
   ReportPanel& panel() override;

@@ -9,6 +9,7 @@
 
 #include "engine/base/names.h"
 #include "engine/history/history.h"
+#include "engine/report/html.h"
 #include "engine/report/labels.h"
 #include "engine/report/records.h"
 #include "gui/charts/chart_view.h"
@@ -78,9 +79,10 @@ QWidget* ComparePage::make_summary() {
   summary_->setTabChangesFocus(true);
 
   auto* const row = new QHBoxLayout;
-  row->addWidget(make_buddy("&Against", reference_));
+  row->addSpacing(12);
+  row->addWidget(make_buddy("B&ase run", reference_));
   row->addWidget(reference_, 1);
-  row->addWidget(make_buddy("Thres&hold", threshold_));
+  row->addWidget(make_buddy("Thre&shold", threshold_));
   row->addWidget(threshold_);
   row->addWidget(again_);
   auto* const box = new QWidget;
@@ -236,6 +238,10 @@ std::string ComparePage::describe_row(std::size_t position) const {
 
 std::string ComparePage::csv() const {
   return encode_comparisons(report_->compared(), Encoding::csv);
+}
+
+std::string ComparePage::html() const {
+  return comparison_html(*report_);
 }
 
 std::string ComparePage::file_stem() const {

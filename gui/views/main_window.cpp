@@ -1,15 +1,10 @@
 #include "gui/views/main_window.h"
 
-#include <QClipboard>
+#include <QAction>
 #include <QCloseEvent>
-#include <QGuiApplication>
-#include <QMenuBar>
 #include <QMimeData>
 #include <QProgressBar>
-#include <QSettings>
-#include <QStyle>
 #include <QTabWidget>
-#include <QToolBar>
 #include <QVBoxLayout>
 
 #include "engine/base/text.h"
@@ -17,6 +12,7 @@
 #include "engine/catalog/preset.h"
 #include "engine/report/labels.h"
 #include "gui/text.h"
+#include "gui/views/about.h"
 #include "gui/views/benchmark_page.h"
 #include "gui/views/compare_page.h"
 #include "gui/views/history_page.h"
@@ -26,30 +22,6 @@ namespace opscope::gui {
 namespace {
 
 constexpr int progress_steps = 1000;
-
-QSettings remembered() {
-  return QSettings("opscope", "opscope");
-}
-
-/// Stored as a list of "preset op op ...".
-std::vector<PresetChoice> remembered_ticks() {
-  std::vector<PresetChoice> ticks;
-  for (const QString& entry : remembered().value("ticks").toStringList()) {
-    ticks.push_back(
-        {entry.section(' ', 0, 0).toStdString(), split(entry.section(' ', 1).toStdString(), ' ')});
-  }
-  return ticks.empty() ? std::vector<PresetChoice>{{std::string(starter_preset)}} : ticks;
-}
-
-void remember_ticks(const std::vector<PresetChoice>& ticks) {
-  QStringList entries;
-  for (const auto& [name, ops, imported] : ticks) {
-    if (!imported) {
-      entries << to_qt(name + ' ' + join(ops, " "));
-    }
-  }
-  remembered().setValue("ticks", entries);
-}
 
 RunOptions with_ticks(RunOptions options, bool from_memory) {
   if (from_memory) {
@@ -83,13 +55,19 @@ MainWindow::MainWindow(const RunOptions& options)
   layout->addWidget(error_);
   layout->addWidget(pages_, 1);
   setCentralWidget(centre);
-  make_actions();
+  setWindowIcon(application_icon());
+  make_file_menu();
+  make_run_menu();
+  make_view_menu();
+  make_toolbar();
+  progress_->setRange(0, progress_steps);
   connect_worker();
 
   connect_pages();
   benchmark_->request();
-  if (!remembers_ticks_ || !restoreGeometry(remembered().value("geometry").toByteArray())) {
-    resize(1280, 800);
+  layout_.emplace(*this);
+  if (remembers_ticks_) {
+    layout_->recall();
   }
 }
 
@@ -115,70 +93,6 @@ void MainWindow::connect_pages() {
       status_->setText("Exported " + path);
     });
   }
-}
-
-void MainWindow::make_actions() {
-  const auto add = [this](QMenu* menu, const char* text, const QKeySequence& keys, auto slot) {
-    QAction* const action = menu->addAction(text);
-    action->setShortcut(keys);
-    connect(action, &QAction::triggered, this, slot);
-    return action;
-  };
-  QMenu* const file = menuBar()->addMenu("&File");
-  const auto add_shapes = [&](const char* name, const char* text, const QKeySequence& keys,
-                              auto action) {
-    add(file, text, keys, [this, action] {
-      pages_->setCurrentWidget(benchmark_);
-      std::invoke(action, *benchmark_);
-    })->setObjectName(name);
-  };
-  add_shapes("open", "&Open shapes…", {"Ctrl+O"}, &BenchmarkPage::ask_and_open);
-  add_shapes("paste", "&Paste shapes…", {"Ctrl+V"}, [](BenchmarkPage& own) {
-    if (const QMimeData* const copied = QGuiApplication::clipboard()->mimeData()) {
-      own.take(*copied);
-    }
-  });
-  add_shapes("new_shape", "&New shape…", {"Ctrl+N"}, &BenchmarkPage::ask_for_shape);
-  add_shapes("save_preset", "&Save as preset…", {"Ctrl+S"}, &BenchmarkPage::ask_and_save_preset);
-  file->addSeparator();
-  add(file, "&Import history…", {"Ctrl+I"}, [this] {
-    show_history();
-    history_->ask_and_import();
-  });
-  file->addSeparator();
-  exports_ = {
-      add(file, "Export &chart…", {"Ctrl+E"}, [this] { page().panel().ask_and_export_chart(); }),
-      add(file, "Export &table…", {"Ctrl+Shift+E"},
-          [this] { page().panel().ask_and_export_table(); })};
-  file->addSeparator();
-  add(file, "&Quit", {"Ctrl+Q"}, &QWidget::close);
-  QMenu* const run = menuBar()->addMenu("&Run");
-  run_ = add(run, "Run", {"Ctrl+R"}, &MainWindow::start_run);
-  stop_ = add(run, "Stop", {"Ctrl+."}, &MainWindow::stop_run);
-  QMenu* const view = menuBar()->addMenu("&View");
-  add(view, "&Benchmark", {"Ctrl+1"}, [this] { pages_->setCurrentWidget(benchmark_); });
-  add(view, "&History", {"Ctrl+2"}, &MainWindow::show_history);
-  add(view, "&Compare", {"Ctrl+3"}, [this] { show_comparison(); });
-
-  run_->setObjectName("run");
-  run_->setIcon(style()->standardIcon(QStyle::SP_MediaPlay));
-  run_->setToolTip("Check and time the ticked cases (Ctrl+R)");
-  stop_->setObjectName("stop");
-  stop_->setIcon(style()->standardIcon(QStyle::SP_MediaStop));
-  stop_->setToolTip("Stop, and keep what was measured (Ctrl+.)");
-  progress_->setRange(0, progress_steps);
-  progress_->setFixedWidth(220);
-  status_->setWordWrap(false);
-  status_->setIndent(10);
-  status_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-  status_->setMinimumWidth(1);
-  QToolBar* const toolbar = addToolBar("Run");
-  toolbar->setMovable(false);
-  toolbar->toggleViewAction()->setVisible(false);
-  toolbar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  toolbar->addActions({run_, stop_});
-  progress_action_ = toolbar->addWidget(progress_);
-  toolbar->addWidget(status_);
 }
 
 void MainWindow::connect_worker() {
@@ -280,7 +194,10 @@ void MainWindow::update_actions() {
   for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
     own->set_busy(running());
   }
-  for (QAction* action : exports_) {
+  for (QAction* action : studies_) {
+    action->setEnabled(!running());
+  }
+  for (QAction* action : for_reports_) {
     action->setEnabled(page().panel().has_report());
   }
 }
@@ -321,7 +238,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   }
   if (remembers_ticks_) {
     remember_ticks(benchmark_->ticked().presets);
-    remembered().setValue("geometry", saveGeometry());
+    layout_->remember();
   }
   event->accept();
 }

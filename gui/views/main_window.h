@@ -4,6 +4,7 @@
 
 #include "engine/cli/options.h"
 #include "gui/run_worker.h"
+#include "gui/views/remembered.h"
 
 class QLabel;
 class QProgressBar;
@@ -47,7 +48,14 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  void make_actions();
+  // These are in main_window_menus.cpp.
+  template <class Slot>
+  QAction* add_action(QMenu* menu, const char* name, const char* text, const QKeySequence& keys,
+                      Slot slot);
+  void make_file_menu();
+  void make_run_menu();
+  void make_view_menu();
+  void make_toolbar();
   void connect_worker();
   void connect_pages();
   void start(RunRequest request);
@@ -71,7 +79,9 @@ class MainWindow : public QMainWindow {
   QAction* progress_action_ = nullptr;
   QAction* run_ = nullptr;
   QAction* stop_ = nullptr;
-  QList<QAction*> exports_;
+  QList<QAction*> for_reports_;  ///< These need something on the page.
+  QList<QAction*> studies_;
+  std::optional<WindowLayout> layout_;
   RunWorker worker_;
 };
 

@@ -1,7 +1,10 @@
 #include "gui/views/report_panel.h"
 
+#include <QCheckBox>
+#include <QClipboard>
 #include <QComboBox>
 #include <QFileInfo>
+#include <QGuiApplication>
 #include <QHBoxLayout>
 #include <QPushButton>
 #include <QSplitter>
@@ -26,14 +29,17 @@ QString suffix_of(const QString& path) {
 ReportPanel::ReportPanel(const ReportSource& source, const char* table_name)
     : source_(source),
       chart_choice_(new QComboBox),
+      log_scale_(new QCheckBox("Lo&g scale")),
       chart_(new ChartView(
           [this](std::size_t position) { return to_qt(source_.describe_row(position)); })),
       table_(new TableView(table_name)) {
   chart_choice_->setObjectName("chart_choice");
-  chart_choice_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  chart_choice_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  chart_choice_->setMinimumContentsLength(18);
   auto* const bar = new QHBoxLayout;
   bar->addWidget(make_buddy("&Chart", chart_choice_));
   bar->addWidget(chart_choice_);
+  bar->addWidget(log_scale_);
   bar->addStretch();
   const auto add_button = [&](const char* text, const char* name, void (ReportPanel::*action)()) {
     auto* const button = new QPushButton(text);
@@ -43,6 +49,7 @@ ReportPanel::ReportPanel(const ReportSource& source, const char* table_name)
   };
   add_button("Export chart…", "export_chart", &ReportPanel::ask_and_export_chart);
   add_button("Export table…", "export_table", &ReportPanel::ask_and_export_table);
+  add_button("Report…", "export_report", &ReportPanel::ask_and_export_report);
 
   auto* const down = new QSplitter(Qt::Vertical);
   down->addWidget(chart_);
@@ -57,6 +64,7 @@ ReportPanel::ReportPanel(const ReportSource& source, const char* table_name)
   layout->addWidget(down);
 
   connect(chart_choice_, &QComboBox::currentIndexChanged, this, &ReportPanel::redraw_chart);
+  connect(log_scale_, &QCheckBox::toggled, this, &ReportPanel::redraw_chart);
   connect(chart_, &ChartView::clicked, this, [this](std::size_t position) {
     table_->select_row(table_->selected_row() == position ? std::nullopt : std::optional(position));
   });
@@ -86,11 +94,32 @@ void ReportPanel::choose_chart(std::size_t index) {
 }
 
 void ReportPanel::redraw_chart() {
-  chart_->set_chart(source_.chart(chosen_chart(), table_->selected_row()));
+  Chart chart = source_.chart(chosen_chart(), table_->selected_row());
+  log_scale_->setEnabled(!chart.log_values);
+  chart.log_values = chart.log_values || log_scale_->isChecked();
+  chart_->set_chart(std::move(chart));
+}
+
+void ReportPanel::toggle_log_scale() {
+  log_scale_->toggle();
+}
+
+void ReportPanel::copy_chart() {
+  const Chart& chart = chart_->chart();
+  QGuiApplication::clipboard()->setImage(
+      QImage::fromData(chart_png(chart, suggested_png_size(chart))));
+}
+
+void ReportPanel::ask_and_export_report() {
+  const QString path =
+      ask_for_file(this, "Export report", to_qt(source_.file_stem()), {"HTML page (*.html)"});
+  if (!path.isEmpty()) {
+    export_to(path);
+  }
 }
 
 bool ReportPanel::can_export_to(const QString& path) {
-  return QStringList{"png", "svg", "pdf", "csv"}.contains(suffix_of(path));
+  return QStringList{"png", "svg", "pdf", "csv", "html"}.contains(suffix_of(path));
 }
 
 bool ReportPanel::export_to(const QString& path, std::optional<QSize> png_size) {
@@ -103,10 +132,10 @@ bool ReportPanel::export_to(const QString& path, std::optional<QSize> png_size) 
       content = chart_png(chart, png_size ? *png_size : suggested_png_size(chart)).toStdString();
     } else if (suffix == "svg" || suffix == "pdf") {
       content = (suffix == "svg" ? chart_svg(chart) : chart_pdf(chart)).toStdString();
-    } else if (suffix == "csv") {
-      content = source_.csv();
+    } else if (suffix == "csv" || suffix == "html") {
+      content = suffix == "csv" ? source_.csv() : source_.html();
     } else {
-      throw InputError(path.toStdString() + " must end in .png, .svg, .pdf or .csv");
+      throw InputError(path.toStdString() + " must end in .png, .svg, .pdf, .csv or .html");
     }
     write_file(path.toStdString(), content);
   } catch (const InputError& error) {

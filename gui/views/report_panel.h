@@ -6,6 +6,7 @@
 
 #include "engine/report/chart.h"
 
+class QCheckBox;
 class QComboBox;
 
 namespace opscope::gui {
@@ -22,6 +23,7 @@ class ReportSource {
   virtual Chart chart(std::size_t index, std::optional<std::size_t> selected) const = 0;
   virtual std::string describe_row(std::size_t position) const = 0;
   virtual std::string csv() const = 0;
+  virtual std::string html() const = 0;
   /// "opscope-run3".
   virtual std::string file_stem() const = 0;
 };
@@ -43,11 +45,15 @@ class ReportPanel : public QWidget {
   ChartView& chart_view() { return *chart_; }
   TableView& table() { return *table_; }
 
-  /// Writes the chart (.png, .svg, .pdf) or the table (.csv). Emits `exported` or `export_failed`.
+  /// Writes the chart (.png, .svg, .pdf), the table (.csv) or the report (.html). Emits `exported`
+  /// or `export_failed`.
   bool export_to(const QString& path, std::optional<QSize> png_size = std::nullopt);
   static bool can_export_to(const QString& path);
   void ask_and_export_chart();
   void ask_and_export_table();
+  void ask_and_export_report();
+  void copy_chart();
+  void toggle_log_scale();
 
  signals:
   void exported(const QString& path);
@@ -56,6 +62,7 @@ class ReportPanel : public QWidget {
  private:
   const ReportSource& source_;
   QComboBox* chart_choice_;
+  QCheckBox* log_scale_;
   ChartView* chart_;
   TableView* table_;
 };

@@ -6,6 +6,7 @@
 #include "engine/base/names.h"
 #include "engine/history/history.h"
 #include "engine/report/details.h"
+#include "engine/report/html.h"
 #include "engine/report/records.h"
 #include "engine/report/tables.h"
 #include "engine/report/trend_report.h"
@@ -134,6 +135,10 @@ std::string ResultsView::describe_row(std::size_t position) const {
 
 std::string ResultsView::csv() const {
   return encode_run(*run_, Encoding::csv);
+}
+
+std::string ResultsView::html() const {
+  return run_html(*run_);
 }
 
 std::string ResultsView::file_stem() const {

@@ -38,6 +38,7 @@ class ResultsView : public QStackedWidget, private ReportSource {
   Chart chart(std::size_t index, std::optional<std::size_t> selected) const override;
   std::string describe_row(std::size_t position) const override;
   std::string csv() const override;
+  std::string html() const override;
   std::string file_stem() const override;
 
   void refresh();

@@ -89,8 +89,8 @@ RunList::RunList(const char* table_name)
     : search_(new QLineEdit),
       preset_(make_filter_box("preset_filter", "Any preset")),
       device_(make_filter_box("device_filter", "Any device")),
-      since_(new DateFilter("since", "From any day")),
-      until_(new DateFilter("until", "To any day")),
+      since_(new DateFilter("since", "Any start")),
+      until_(new DateFilter("until", "Any end")),
       count_(new QLabel),
       table_(new TableView(table_name)) {
   search_->setObjectName("run_search");
@@ -98,7 +98,6 @@ RunList::RunList(const char* table_name)
   search_->setAccessibleName(search_->placeholderText());
   search_->setClearButtonEnabled(true);
   table_->setAccessibleName("Runs");
-  table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
 
   auto* const filters = new QHBoxLayout;
   filters->addWidget(search_, 1);

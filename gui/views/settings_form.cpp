@@ -136,7 +136,7 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   add_row(
       form, "S&weep", sweeps_,
       "A field, threads or fill, and its values: threads=1,2,4 or h+w=7:224:x2. Part several by ;");
-  add_row(form, "Lab&el", label_, "A name for the run in the history");
+  add_row(form, "Label", label_, "A name for the run in the history");
 }
 
 void SettingsForm::add_advanced_rows(QFormLayout& form) {
@@ -199,6 +199,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   ticked.choices.impls = impls_->chosen();
   ticked.choices.tags = tags_->chosen();
   ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
+  ticked.tries_all = initial_.selection.tries_all;
   ticked.filter = filter_->text().toStdString();
   if (!batches_->text().trimmed().isEmpty()) {
     ticked.batches = parse_series(batches_->text().replace(' ', ',').toStdString(), "the batch", 1,
@@ -209,7 +210,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   return ticked;
 }
 
-RunRequest SettingsForm::request(Selection ticked) const {
+RunRequest SettingsForm::request_for(const Selection& chosen) const {
   const RunSettings settings{
       {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit),
        initial_.settings.device.isa},
@@ -219,8 +220,14 @@ RunRequest SettingsForm::request(Selection ticked) const {
                     std::numeric_limits<std::int64_t>::max()),
       bytes_in(*budget_, initial_.settings.memory_budget),
       cache_->currentText().toStdString()};
-  return {device(), select_cases(selection(std::move(ticked)), device()), settings,
-          label_->text().toStdString(), initial_.history_path()};
+  return {device(),
+          select_cases(chosen, device()),
+          settings,
+          label_->text().toStdString(),
+          initial_.history_path(),
+          std::nullopt,
+          0,
+          initial_.explores};
 }
 
 }  // namespace opscope::gui

@@ -26,8 +26,8 @@ class SettingsForm : public QWidget {
   /// The ticked presets with the choices made here. Throws an InputError.
   Selection selection(Selection ticked) const;
   const DeviceInfo& device() const;
-  /// The request for the ticked presets with these settings. Throws an InputError.
-  RunRequest request(Selection ticked) const;
+  /// With these settings. Throws an InputError.
+  RunRequest request_for(const Selection& chosen) const;
 
  signals:
   void changed();

@@ -1,6 +1,9 @@
 #include "gui/views/table_view.h"
 
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QHeaderView>
+#include <QKeyEvent>
 #include <algorithm>
 
 namespace opscope::gui {
@@ -11,7 +14,7 @@ TableView::TableView(const char* object_name) {
   sorted_.setSortRole(TableModel::sort_role);
   setModel(&sorted_);
   setSelectionBehavior(SelectRows);
-  setSelectionMode(SingleSelection);
+  setSelectionMode(ExtendedSelection);
   setHorizontalScrollMode(ScrollPerPixel);
   setAlternatingRowColors(true);
   setShowGrid(false);
@@ -77,6 +80,35 @@ void TableView::select_rows(const std::vector<std::size_t>& rows) {
     scrollTo(currentIndex());
   }
   selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
+}
+
+void TableView::copy_rows() const {
+  const auto cell = [](const QVariant& value) {
+    const QString text = value.toString().simplified();
+    return !text.isEmpty() && QString("=+-@\"").contains(text.front()) ? "'" + text : text;
+  };
+  QStringList lines;
+  for (int row = -1; row < sorted_.rowCount(); ++row) {
+    QStringList cells;
+    for (int column = 0; column < sorted_.columnCount(); ++column) {
+      cells << cell(row < 0 ? sorted_.headerData(column, Qt::Horizontal)
+                            : sorted_.index(row, column).data());
+    }
+    if (row < 0 || !selectionModel()->hasSelection() || selectionModel()->isRowSelected(row)) {
+      lines << cells.join('\t');
+    }
+  }
+  QGuiApplication::clipboard()->setText(lines.join('\n') + '\n');
+}
+
+void TableView::keyPressEvent(QKeyEvent* event) {
+  if (event->matches(QKeySequence::Copy)) {
+    copy_rows();
+  } else if (event->matches(QKeySequence::Cancel) && selectionModel()->hasSelection()) {
+    clearSelection();
+  } else {
+    QTableView::keyPressEvent(event);
+  }
 }
 
 }  // namespace opscope::gui

@@ -22,8 +22,14 @@ class TableView : public QTableView {
   std::vector<std::size_t> selected_rows() const;
   void select_rows(const std::vector<std::size_t>& rows);
 
+  /// The selected rows, or else all, with their titles, for a spreadsheet.
+  void copy_rows() const;
+
  signals:
   void selection_changed();
+
+ protected:
+  void keyPressEvent(QKeyEvent* event) override;
 
  private:
   TableModel model_;

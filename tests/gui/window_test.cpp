@@ -32,143 +32,11 @@
 #include "gui/views/results_view.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
+#include "tests/gui/driving.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
-namespace {
-
-using gui::MainWindow;
-using gui::to_qt;
-
-constexpr int patience_ms = 120'000;
-
-template <class Widget>
-Widget& child(const QObject& parent, const QString& name = {}) {
-  auto* const found = parent.findChild<Widget*>(name);
-  if (!found) {
-    qFatal("there is no widget %s", qPrintable(name));
-  }
-  return *found;
-}
-
-void click(MainWindow& window, const char* action) {
-  QTest::mouseClick(child<QToolBar>(window).widgetForAction(&child<QAction>(window, action)),
-                    Qt::LeftButton);
-}
-
-bool run_to_the_end(MainWindow& window) {
-  QSignalSpy ended(&window, &MainWindow::run_ended);
-  click(window, "run");
-  return ended.wait(patience_ms);
-}
-
-/// Clicks the check box of the first shown item called `text`.
-void tick(MainWindow& window, const QString& text) {
-  auto& tree = child<QTreeWidget>(window, "presets");
-  for (const QTreeWidgetItem* item : tree.findItems(text, Qt::MatchRecursive)) {
-    if (const QRect place = tree.visualItemRect(item); !place.isEmpty()) {
-      QTest::mouseClick(tree.viewport(), Qt::LeftButton, {},
-                        {place.left() + 10, place.center().y()});
-      return;
-    }
-  }
-  qFatal("nothing to tick");
-}
-
-QString estimate(const MainWindow& window) {
-  return child<QLabel>(window, "estimate").text();
-}
-
-gui::BarPlot& plot_of(MainWindow& window) {
-  return *static_cast<gui::BarPlot*>(&child<QCustomPlot>(child<gui::ChartView>(window.results())));
-}
-
-/// As QCustomPlot has them, not as the chart's data does.
-int bars_drawn(MainWindow& window) {
-  const gui::BarPlot& plot = plot_of(window);
-  int count = 0;
-  for (int i = 0; i < plot.plottableCount(); ++i) {
-    count += const_cast<gui::BarPlot&>(plot).plottable(i)->interface1D()->dataCount();
-  }
-  return count;
-}
-
-QStringList table_texts(MainWindow& window) {
-  const QAbstractItemModel& model = *child<QTableView>(window.results(), "results").model();
-  QStringList rows;
-  for (int row = 0; row < model.rowCount(); ++row) {
-    rows << "";
-    for (int column = 0; column < model.columnCount(); ++column) {
-      rows.back() += model.index(row, column).data().toString() + '|';
-    }
-  }
-  return rows;
-}
-
-/// Clicks an export button and answers its dialogs.
-void export_with(MainWindow& window, const char* button, const std::filesystem::path& file,
-                 QSize size = {}) {
-  QTimer answerer;
-  QObject::connect(&answerer, &QTimer::timeout, [&] {
-    auto* const dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
-    if (qobject_cast<QFileDialog*>(dialog)) {
-      child<QLineEdit>(*dialog, "fileNameEdit").setText(to_qt(file.string()));
-    } else if (dialog) {
-      child<QSpinBox>(*dialog, "width").setValue(size.width());
-      child<QSpinBox>(*dialog, "height").setValue(size.height());
-    }
-    if (dialog) {
-      dialog->accept();
-    }
-  });
-  answerer.start(20);
-  QTest::mouseClick(&child<QPushButton>(window.results(), button), Qt::LeftButton);
-}
-
-/// Triggers an action, and lets `answer` deal with its dialog.
-void trigger(MainWindow& window, const char* action,
-             const std::function<void(QDialog&)>& answer = {}) {
-  QTimer answerer;
-  QObject::connect(&answerer, &QTimer::timeout, [&] {
-    if (auto* const dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget())) {
-      answer(*dialog);
-    }
-  });
-  answerer.start(20);
-  QVERIFY2(child<QAction>(window, action).isEnabled(), action);
-  child<QAction>(window, action).trigger();
-}
-
-auto typing(const QString& text) {
-  return [=](QDialog& dialog) {
-    qobject_cast<QInputDialog*>(&dialog)->setTextValue(text);
-    dialog.accept();
-  };
-}
-
-auto clicking(QMessageBox::ButtonRole role) {
-  return [=](QDialog& dialog) {
-    auto* const box = qobject_cast<QMessageBox*>(&dialog);
-    for (QAbstractButton* button : box->buttons()) {
-      if (box->buttonRole(button) == role) {
-        button->click();
-      }
-    }
-  };
-}
-
-int pixels_of_colour(const QImage& image, QRgb colour) {
-  int count = 0;
-  for (int y = 0; y < image.height(); ++y) {
-    for (int x = 0; x < image.width(); ++x) {
-      count += image.pixel(x, y) == colour ? 1 : 0;
-    }
-  }
-  return count;
-}
-
-}  // namespace
 
 class WindowTest : public QObject {
   Q_OBJECT
@@ -497,6 +365,40 @@ class WindowTest : public QObject {
     QVERIFY(window->page().panel().export_to(to_qt((*folder_ / "a.png").string())));
     QCOMPARE(QImage(to_qt((*folder_ / "a.png").string())).pixelColor(2, 2), Qt::white);
     QApplication::setPalette(usual);
+  }
+
+  void each_study_opens_on_its_own_chart() {
+    const auto window = open({.shapes = {"mb1ic16ih8oc16kh3"}}, 0.001);
+    for (const auto& [action, chart] : {std::pair{"explore", "Time against workspace"},
+                                        {"best", "Ranking"},
+                                        {"fills", "Time by fill"}}) {
+      QSignalSpy ended(window.get(), &MainWindow::run_ended);
+      click(*window, action);
+      QVERIFY2(ended.wait(patience_ms), action);
+      QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
+      QVERIFY(table_texts(*window).filter("|ok|").size() > 1);
+    }
+    child<QComboBox>(window->results(), "chart_choice").setCurrentText("Roofline");
+    QCOMPARE(child<gui::ChartView>(window->results()).chart().id, "roofline");
+    export_with(*window, "export_report", *folder_ / "report.html");
+    QVERIFY(to_qt(slurp(*folder_ / "report.html")).contains("Roofline"));
+  }
+
+  void a_chart_is_zoomed_rescaled_and_copied() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3", "ic8ih64oc8kh3"}});
+    QVERIFY(run_to_the_end(*window));
+    const auto range = [&] { return plot_of(*window).xAxis->range(); };
+    const QCPRange whole = range();
+    trigger(*window, "zoom_in");
+    QTRY_VERIFY(range().size() < whole.size());
+    trigger(*window, "reset_zoom");
+    QTRY_VERIFY(range() == whole);
+    trigger(*window, "log_scale");
+    QTRY_COMPARE(plot_of(*window).xAxis->scaleType(), QCPAxis::stLogarithmic);
+    trigger(*window, "copy_chart");
+    QVERIFY(!QGuiApplication::clipboard()->image().isNull());
+    trigger(*window, "copy_rows");
+    QCOMPARE(QGuiApplication::clipboard()->text().count('\n'), 3);
   }
 
   void a_failed_export_is_reported() {

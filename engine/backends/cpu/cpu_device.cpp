@@ -15,7 +15,9 @@
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
-#include "engine/base/units.h"
+
+#include "engine/backends/cpu/cpu_ceilings.h"
+#include "engine/backends/cpu/onednn_choice.h"
 #include "engine/problem/operator.h"
 #include "kernels/cpu/eviction.h"
 #include "kernels/cpu/instruction_set.h"
@@ -36,6 +38,14 @@ Coverage onednn_coverage(const std::vector<Dtype>& dtypes) {
   return coverage;
 }
 
+onednn::Search onednn_search(const Problem& problem, bool fuses) {
+  if (problem.op->family() == "convolution") {
+    return search_onednn_conv(problem, fuses);
+  }
+  return problem.op->family() == "matmul" ? search_onednn_matmul(problem)
+                                          : search_onednn_pool(problem);
+}
+
 std::unique_ptr<Kernel> plan_onednn(const Problem& problem, const DeviceOptions& options) {
   const auto other = problem.op->family() == "matmul" ? plan_onednn_matmul : plan_onednn_pool;
   return (problem.op->family() == "convolution" ? plan_onednn_conv : other)(problem, options);
@@ -51,15 +61,8 @@ const std::vector<Implementation>& implementations() {
   return table;
 }
 
-/// What one core can keep in L2 and L3 together. A virtual machine may report too little.
-std::int64_t cache_bytes() {
-  std::int64_t bytes = 0;
-  if (cpuinfo_initialize()) {
-    for (const cpuinfo_cache* level : {cpuinfo_get_l2_cache(0), cpuinfo_get_l3_cache(0)}) {
-      bytes += level ? level->size : 0;
-    }
-  }
-  return std::max(bytes, 32 * mebibyte);
+const Implementation& find_implementation(std::string_view name) {
+  return find_named(implementations(), name, "implementation", &Implementation::name);
 }
 
 class CpuDevice final : public Device {
@@ -84,23 +87,48 @@ class CpuDevice final : public Device {
 
   double evict_caches() override {
     if (!evictor_) {
-      evictor_.emplace(cache_bytes());
+      evictor_.emplace(cache_bytes_of_a_core());
     }
     const Stopwatch watch;
     evictor_->evict();
     return watch.microseconds();
   }
 
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
+    // More threads than CPUs would take turns, and each count a CPU's whole rate.
+    use_threads(std::min(usual_threads_, cpus_));
+    Ceilings ceilings = measure_cpu_ceilings(*this, dtypes);
+    use_threads(0);
+    return ceilings;
+  }
+
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
-    const Implementation& chosen =
-        find_named(implementations(), impl, "implementation", &Implementation::name);
+    return plan_algorithm(problem, impl, "");
+  }
+
+  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
+    if (impl == "simd" || !find_implementation(impl).covers(problem)) {
+      return {};
+    }
+    return onednn::names_offered(onednn_search(problem, impl == "onednn"), options_);
+  }
+
+  std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
+                                         const std::string& algorithm) override {
+    const Implementation& chosen = find_implementation(impl);
     chosen.require(problem);
-    return chosen.plan(problem, options_);
+    if (chosen.name == "simd" && !algorithm.empty()) {
+      return Device::plan_algorithm(problem, impl, algorithm);
+    }
+    DeviceOptions options = options_;
+    options.algorithm = algorithm;
+    return chosen.plan(problem, options);
   }
 
  private:
   DeviceInfo info_ = cpu_device_info();
   DeviceOptions options_;
+  int cpus_ = omp_get_num_procs();  ///< Counted before the team pins this thread.
   int usual_threads_;
   std::optional<cpu::CacheEvictor> evictor_;
   std::optional<ThreadTeam> team_;

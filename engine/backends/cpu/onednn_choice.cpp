@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/problem/operator.h"
 
 namespace opscope::onednn {
@@ -16,6 +17,11 @@ using DataType = dnnl::memory::data_type;
 constexpr double max_reference_flops = 4e7;
 
 }  // namespace
+
+const dnnl::engine& cpu_engine() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
 
 DataType data_type(Dtype dtype) {
   switch (dtype) {
@@ -60,18 +66,31 @@ dnnl::primitive_desc settle_for_reference(const std::optional<dnnl::primitive_de
   return *primitive;
 }
 
-dnnl::primitive_desc choose(
-    const Problem& problem, const DeviceOptions& options,
-    const std::function<std::optional<dnnl::primitive_desc>(const Accept&)>& find,
-    Algorithm& notes) {
-  const auto any = [&](const dnnl::primitive_desc& own) {
-    return fits(own, options.workspace_limit);
+std::vector<std::string> names_offered(const Search& search, const DeviceOptions& options) {
+  std::vector<std::string> names;
+  search([&](const dnnl::primitive_desc& own) {
+    if (fits(own, options.workspace_limit)) {
+      add_once(names, std::string(own.impl_info_str()));
+    }
+    return false;
+  });
+  return names;
+}
+
+dnnl::primitive_desc choose(const Problem& problem, const DeviceOptions& options,
+                            const Search& search, Algorithm& notes) {
+  const auto allowed = [&](const dnnl::primitive_desc& own) {
+    return fits(own, options.workspace_limit) &&
+           (options.algorithm.empty() || options.algorithm == own.impl_info_str());
   };
-  if (const auto fast = find([&](const auto& own) { return !is_reference(own) && any(own); })) {
+  if (const auto fast =
+          search([&](const auto& own) { return !is_reference(own) && allowed(own); })) {
     return *fast;
   }
-  return settle_for_reference(
-      find(any), problem, fmt::format("{} {}", name_of(problem.dtype), problem.op->name()), notes);
+  const std::string what = fmt::format("{} {}", name_of(problem.dtype), problem.op->name());
+  return settle_for_reference(search(allowed), problem,
+                              options.algorithm.empty() ? what : what + " by " + options.algorithm,
+                              notes);
 }
 
 }  // namespace opscope::onednn

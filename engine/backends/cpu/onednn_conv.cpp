@@ -44,7 +44,7 @@ class ConvPlanner {
   ConvPlanner(const Problem& problem, const DeviceOptions& options, bool fuse)
       : problem_(problem),
         conv_(as_convolution(problem)),
-        workspace_limit_(options.workspace_limit),
+        options_(options),
         fused_(conv_.bias_relu && fuse),
         tensors_(problem.inputs()),
         program_(std::make_unique<onednn::Program>(engine_, problem.output())) {
@@ -87,6 +87,13 @@ class ConvPlanner {
           "without VNNI, oneDNN halves the s8 weights and loses their lowest bit", halve_weights};
     }
     return std::move(program_);
+  }
+
+  /// Among those for the layout asked for, or, if only a reference kernel has that, for any.
+  std::optional<dnnl::primitive_desc> search(const onednn::Accept& accept) const {
+    const bool has_fast = find(problem_.layout, std::not_fn(is_reference)).has_value();
+    return find(has_fast ? problem_.layout : Layout::native,
+                [&](const auto& own) { return !races(own) && accept(own); });
   }
 
   /// With activations in `layout`.
@@ -142,7 +149,7 @@ class ConvPlanner {
   }
 
   bool fits(const dnnl::primitive_desc& primitive) const {
-    return onednn::fits(primitive, workspace_limit_);
+    return onednn::fits(primitive, options_.workspace_limit);
   }
 
   /// Below AVX-512, oneDNN's strided 1×1 s8 kernel gathers channels 16 at a time. With any other
@@ -155,6 +162,11 @@ class ConvPlanner {
 
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.
   dnnl::primitive_desc choose() {
+    if (!options_.algorithm.empty()) {
+      return onednn::choose(
+          problem_, options_, [&](const onednn::Accept& accept) { return search(accept); },
+          program_->notes());
+    }
     const auto fast = [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); };
     if (const auto primitive = find(problem_.layout, fast)) {
       return *primitive;
@@ -167,7 +179,7 @@ class ConvPlanner {
     }
     const bool limited = find(Layout::native, std::not_fn(is_reference)).has_value();
     const std::string limit =
-        limited ? " within the workspace limit of " + format_bytes(workspace_limit_) : "";
+        limited ? " within the workspace limit of " + format_bytes(options_.workspace_limit) : "";
     return reference(find(problem_.layout, [&](const auto& p) { return fits(p); }),
                      fmt::format("{} {}{}", name_of(problem_.dtype), problem_.op->name(), limit));
   }
@@ -211,10 +223,10 @@ class ConvPlanner {
     program_->add_step(*relu, {{DNNL_ARG_SRC, y}, {DNNL_ARG_DST, y}});
   }
 
-  dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
+  dnnl::engine engine_ = onednn::cpu_engine();
   Problem problem_;
   Convolution conv_;
-  std::int64_t workspace_limit_;
+  DeviceOptions options_;
   bool fused_;
   std::vector<TensorSpec> tensors_;
   std::unique_ptr<onednn::Program> program_;
@@ -229,6 +241,11 @@ std::unique_ptr<Kernel> plan_onednn_conv(const Problem& problem, const DeviceOpt
 std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
                                                  const DeviceOptions& options) {
   return ConvPlanner(problem, options, false).build();
+}
+
+onednn::Search search_onednn_conv(const Problem& problem, bool fuses) {
+  return
+      [=](const onednn::Accept& accept) { return ConvPlanner(problem, {}, fuses).search(accept); };
 }
 
 std::vector<Dtype> onednn_conv_dtypes() {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/backends/device.h"
+#include "engine/backends/cpu/onednn_choice.h"
 
 namespace opscope {
 
@@ -16,5 +16,7 @@ std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
 
 /// The dtypes for which oneDNN has a fast convolution on this CPU.
 std::vector<Dtype> onednn_conv_dtypes();
+
+onednn::Search search_onednn_conv(const Problem& problem, bool fuses);
 
 }  // namespace opscope

@@ -15,30 +15,44 @@ void keep_seven_bits(Tensors& inputs) {
   }
 }
 
+/// The matrices as they lie in the host's tensors, and the second as oneDNN may have it.
+struct Matrices {
+  onednn::Desc a;
+  onednn::Desc b;
+  onednn::Desc own_b;
+  onednn::Desc c;
+};
+
+Matrices matrices_of(const Problem& problem) {
+  using Order = dnnl::memory::format_tag;
+  const MatrixProduct product = as_product(problem);
+  const auto matrix = [&](std::int64_t rows, std::int64_t columns, Dtype dtype, Order order) {
+    return onednn::Desc({product.batch, rows, columns}, onednn::data_type(dtype), order);
+  };
+  const onednn::Desc b = matrix(product.terms, product.columns, problem.dtype,
+                                product.second_is_transposed ? Order::acb : Order::abc);
+  return {matrix(product.rows, product.terms, problem.dtype,
+                 product.first_is_transposed ? Order::acb : Order::abc),
+          b,
+          product.second_is_weights
+              ? matrix(product.terms, product.columns, problem.dtype, Order::any)
+              : b,
+          matrix(product.rows, product.columns, problem.out_dtype(), Order::abc)};
+}
+
 }  // namespace
 
-std::unique_ptr<Kernel> plan_onednn_matmul(const Problem& problem, const DeviceOptions& options) {
-  using onednn::Desc;
-  using Tag = dnnl::memory::format_tag;
-  const MatrixProduct product = as_product(problem);
-  const auto matrix = [&](std::int64_t rows, std::int64_t columns, Dtype dtype, Tag order) {
-    return Desc({product.batch, rows, columns}, onednn::data_type(dtype), order);
+onednn::Search search_onednn_matmul(const Problem& problem) {
+  return [on = matrices_of(problem)](const onednn::Accept& accept) {
+    return onednn::matmul(onednn::cpu_engine(), on.a, on.own_b, on.c, accept);
   };
-  const Desc a = matrix(product.rows, product.terms, problem.dtype,
-                        product.first_is_transposed ? Tag::acb : Tag::abc);
-  const Desc b = matrix(product.terms, product.columns, problem.dtype,
-                        product.second_is_transposed ? Tag::acb : Tag::abc);
-  const Desc c = matrix(product.rows, product.columns, problem.out_dtype(), Tag::abc);
-  const Desc own_b = product.second_is_weights
-                         ? matrix(product.terms, product.columns, problem.dtype, Tag::any)
-                         : b;
+}
 
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  auto program = std::make_unique<onednn::Program>(engine, problem.output());
-  const dnnl::primitive_desc primitive = onednn::choose(
-      problem, options,
-      [&](const onednn::Accept& accept) { return onednn::matmul(engine, a, own_b, c, accept); },
-      program->notes());
+std::unique_ptr<Kernel> plan_onednn_matmul(const Problem& problem, const DeviceOptions& options) {
+  const auto [a, b, own_b, c] = matrices_of(problem);
+  auto program = std::make_unique<onednn::Program>(onednn::cpu_engine(), problem.output());
+  const dnnl::primitive_desc primitive =
+      onednn::choose(problem, options, search_onednn_matmul(problem), program->notes());
   const std::map<int, onednn::Program::Slot> arguments{
       {DNNL_ARG_SRC, program->add_memory(a)},
       {DNNL_ARG_WEIGHTS, program->add_memory(primitive.weights_desc(0))},

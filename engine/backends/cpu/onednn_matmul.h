@@ -1,10 +1,12 @@
 #pragma once
 
-#include "engine/backends/device.h"
+#include "engine/backends/cpu/onednn_choice.h"
 
 namespace opscope {
 
 /// Any op of the matmul family. Throws Unsupported.
 std::unique_ptr<Kernel> plan_onednn_matmul(const Problem& problem, const DeviceOptions& options);
+
+onednn::Search search_onednn_matmul(const Problem& problem);
 
 }  // namespace opscope

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "engine/backends/device.h"
+#include "engine/backends/cpu/onednn_choice.h"
 
 namespace opscope {
 
 /// `max_pool` and `avg_pool` of floats. Throws Unsupported.
 std::unique_ptr<Kernel> plan_onednn_pool(const Problem& problem, const DeviceOptions& options);
+
+onednn::Search search_onednn_pool(const Problem& problem);
 
 }  // namespace opscope

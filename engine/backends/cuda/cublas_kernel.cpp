@@ -2,25 +2,40 @@
 
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/problem/matmul.h"
 #include "kernels/cpu/memory.h"
 
 namespace opscope {
 namespace {
 
+/// The integer tensor-core kernels want the terms of both operands side by side.
+bool turns_weights(const Problem& problem) {
+  const MatrixProduct product = as_product(problem);
+  return problem.dtype == Dtype::s8 && product.second_is_weights && !product.second_is_transposed;
+}
+
+/// A row-major matrix is its transpose in column-major, and (XY)ᵀ = YᵀXᵀ.
+GemmCall call_for(const Problem& problem) {
+  const MatrixProduct product = as_product(problem);
+  return {product.batch,
+          product.columns,
+          product.rows,
+          product.terms,
+          product.second_is_transposed || turns_weights(problem),
+          product.first_is_transposed,
+          problem.dtype,
+          problem.out_dtype()};
+}
+
 class CublasKernel final : public Kernel {
  public:
-  CublasKernel(LibraryGpu& gpu, Problem problem, std::int64_t workspace_limit)
+  CublasKernel(LibraryGpu& gpu, Problem problem, const DeviceOptions& options)
       : gpu_(gpu), problem_(std::move(problem)), output_(problem_.output()), timer_(gpu) {
-    const MatrixProduct product = as_product(problem_);
-    // The integer tensor-core kernels want the terms of both operands side by side.
-    turns_weights_ =
-        problem_.dtype == Dtype::s8 && product.second_is_weights && !product.second_is_transposed;
-    // A row-major matrix is its transpose in column-major, and (XY)ᵀ = YᵀXᵀ.
-    plans_ = gpu.plan_gemm({product.batch, product.columns, product.rows, product.terms,
-                            product.second_is_transposed || turns_weights_,
-                            product.first_is_transposed, problem_.dtype, output_.dtype},
-                           workspace_limit);
+    plans_ = gpu.plan_gemm(call_for(problem_), options.workspace_limit);
+    std::erase_if(plans_, [&](const GemmPlan& plan) {
+      return !options.algorithm.empty() && plan.name != options.algorithm;
+    });
     if (plans_.empty()) {
       throw Unsupported(
           std::string("cuBLASLt has no algorithm for it on this GPU") +
@@ -41,7 +56,7 @@ class CublasKernel final : public Kernel {
     upload_tensor(gpu_, memory_[0].get(), inputs[0], false);
     const TensorSpec& second = inputs[1].spec();
     std::optional<Tensor> turned;
-    if (turns_weights_) {
+    if (turns_weights(problem_)) {
       cpu::transpose(inputs[1].data(), turned.emplace(second).data(), size_of(second.dtype), 1,
                      second.dims[1], second.dims[2]);
     }
@@ -81,7 +96,7 @@ class CublasKernel final : public Kernel {
   Problem problem_;
   TensorSpec output_;
   LaunchTimer timer_;
-  bool turns_weights_ = false;
+
   std::vector<GemmPlan> plans_;
   std::size_t chosen_ = 0;
   std::vector<GpuMemory> memory_;  ///< The two inputs and the output.
@@ -91,8 +106,17 @@ class CublasKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
-                                           std::int64_t workspace_limit) {
-  return std::make_unique<CublasKernel>(gpu, problem, workspace_limit);
+                                           const DeviceOptions& options) {
+  return std::make_unique<CublasKernel>(gpu, problem, options);
+}
+
+std::vector<std::string> cublas_algorithms(LibraryGpu& gpu, const Problem& problem,
+                                           const DeviceOptions& options) {
+  std::vector<std::string> names;
+  for (const GemmPlan& plan : gpu.plan_gemm(call_for(problem), options.workspace_limit)) {
+    add_once(names, plan.name);
+  }
+  return names;
 }
 
 }  // namespace opscope

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backends/cuda/library_gpu.h"
-#include "engine/backends/kernel.h"
+#include "engine/backends/device.h"
 #include "engine/problem/problem.h"
 
 namespace opscope {
@@ -9,6 +9,9 @@ namespace opscope {
 /// For any op of the matmul family. Its candidates are cuBLASLt's. `gpu` must outlive it.
 /// Throws Unsupported.
 std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
-                                           std::int64_t workspace_limit);
+                                           const DeviceOptions& options);
+
+std::vector<std::string> cublas_algorithms(LibraryGpu& gpu, const Problem& problem,
+                                           const DeviceOptions& options);
 
 }  // namespace opscope

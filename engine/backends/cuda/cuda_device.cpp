@@ -1,13 +1,16 @@
 #include "engine/backends/cuda/cuda_device.h"
 
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include "engine/backends/best_rate.h"
 #include "engine/backends/cuda/cublas_kernel.h"
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_kernel.h"
 #include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/backends/cuda/gpu_device.h"
 #include "engine/backends/cuda/own_plans.h"
+#include "engine/base/names.h"
 #include "engine/problem/operator.h"
 
 namespace opscope {
@@ -22,28 +25,65 @@ struct NvtxRange {
 
 class CudaDevice final : public GpuDevice {
  public:
-  CudaDevice(const std::shared_ptr<LibraryGpu>& gpu, DeviceInfo info, DeviceOptions options)
-      : GpuDevice(gpu, std::move(info), std::move(options)), libraries_(*gpu) {}
+  CudaDevice(const std::shared_ptr<LibraryGpu>& gpu, DeviceInfo described, DeviceOptions chosen)
+      : GpuDevice(gpu, std::move(described), std::move(chosen)), libraries_(*gpu) {}
 
   void mark(const std::string& name, const std::function<void()>& work) override {
     const NvtxRange range(name);
     work();
   }
 
+  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
+    std::vector<std::string> names;
+    try {
+      find_named(info().implementations, impl, "implementation", &ImplementationInfo::name)
+          .require(problem);
+      if (impl == "cublas") {
+        return cublas_algorithms(libraries_, problem, options());
+      }
+      for (const cudnn::Graph& graph :
+           impl == "cuda" ? std::vector<cudnn::Graph>() : recipe_for(problem, impl).alternatives) {
+        for (const std::string& name : cudnn::engine_names(
+                 graph, libraries_.target(), {.true_f32 = problem.dtype == Dtype::f32})) {
+          add_once(names, name);
+        }
+      }
+    } catch (const Unsupported&) {
+      return names;  // Planning it will give the reason.
+    }
+    return names;
+  }
+
+  /// A compute ceiling is the rate of a large matmul; for s16, of our own kernel at its best.
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
+    Ceilings ceilings = GpuDevice::measure_ceilings(dtypes);
+    for (const Dtype dtype : dtypes) {
+      const std::string ideal =
+          dtype == Dtype::s16
+              ? "conv_fwd:n=64,c=1024,h=32,w=32,k=512,r=1,s=1,dtype=s16,layout=nhwc,impl=cuda"
+              : fmt::format("matmul:m=4096,n=4096,k=4096,dtype={},layout=native,impl=cublas",
+                            name_of(dtype));
+      if (const double gflops = best_gflops(*this, ideal); gflops > 0) {
+        ceilings.gflops[std::string(name_of(dtype))] = gflops;
+      }
+    }
+    return ceilings;
+  }
+
  private:
+  static cudnn::Recipe recipe_for(const Problem& problem, std::string_view impl) {
+    return problem.op->family() == "pooling" ? cudnn::pool_recipe(problem)
+                                             : cudnn::conv_recipe(problem, impl == "cudnn");
+  }
+
   std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,
-                                       const DeviceOptions& options) override {
+                                       const DeviceOptions& wishes) override {
     if (impl == "cuda") {
-      return GpuDevice::plan_covered(problem, impl, options);
+      return GpuDevice::plan_covered(problem, impl, wishes);
     }
-    if (impl == "cublas") {
-      return make_cublas_kernel(libraries_, problem, options.workspace_limit);
-    }
-    return cudnn::make_kernel(libraries_, problem,
-                              problem.op->family() == "pooling"
-                                  ? cudnn::pool_recipe(problem)
-                                  : cudnn::conv_recipe(problem, impl == "cudnn"),
-                              options.workspace_limit);
+    return impl == "cublas"
+               ? make_cublas_kernel(libraries_, problem, wishes)
+               : cudnn::make_kernel(libraries_, problem, recipe_for(problem, impl), wishes);
   }
 
   LibraryGpu& libraries_;

@@ -46,15 +46,18 @@ std::string describe(const EngineConfig& config) {
 
 class CudnnKernel final : public Kernel {
  public:
-  CudnnKernel(LibraryGpu& gpu, Problem problem, Recipe recipe, std::int64_t workspace_limit)
+  CudnnKernel(LibraryGpu& gpu, Problem problem, Recipe recipe, const DeviceOptions& options)
       : gpu_(gpu), problem_(std::move(problem)), recipe_(std::move(recipe)), timer_(gpu) {
     const bool true_f32 = problem_.dtype == Dtype::f32;
-    candidates_ =
-        plans_of_alternatives(recipe_.alternatives, gpu.target(), {workspace_limit, true_f32});
+    candidates_ = plans_of_alternatives(recipe_.alternatives, gpu.target(),
+                                        {.workspace_bytes = options.workspace_limit,
+                                         .true_f32 = true_f32,
+                                         .engine = options.algorithm});
     steps_ = {candidates_.front()};
     for (const Graph& graph : recipe_.followers) {
       try {
-        steps_.push_back(make_plans(graph, gpu.target(), {workspace_limit, false, 1}).front());
+        steps_.push_back(
+            make_plans(graph, gpu.target(), {options.workspace_limit, false, 1}).front());
       } catch (const Unsupported& reason) {
         throw Unsupported(
             std::string("a lone pointwise step needs an engine compiled at run time: ") +
@@ -171,8 +174,8 @@ class CudnnKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(LibraryGpu& gpu, const Problem& problem, Recipe recipe,
-                                    std::int64_t workspace_limit) {
-  return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), workspace_limit);
+                                    const DeviceOptions& options) {
+  return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), options);
 }
 
 }  // namespace opscope::cudnn

@@ -129,12 +129,25 @@ std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& targe
   return configs;
 }
 
+std::vector<std::string> engine_names(const Graph& graph, const Target& target,
+                                      const PlanLimits& limits) {
+  std::vector<EngineConfig> configs = engine_configs(graph, target);
+  std::erase_if(configs,
+                [&](const EngineConfig& config) { return limits.true_f32 && narrows_f32(config); });
+  return names_of(configs, &EngineConfig::name);
+}
+
 std::vector<Plan> make_plans(const Graph& graph, const Target& target, const PlanLimits& limits) {
   std::vector<EngineConfig> configs = engine_configs(graph, target);
   std::string reason = configs.empty() ? "cuDNN has no engine for it on this GPU"
                                        : "cuDNN has only engines that would compute it in TF32";
   if (limits.true_f32) {
     std::erase_if(configs, narrows_f32);
+  }
+  if (!limits.engine.empty()) {
+    reason = "cuDNN does not offer " + limits.engine + " for it";
+    std::erase_if(configs,
+                  [&](const EngineConfig& config) { return config.name != limits.engine; });
   }
   std::vector<Plan> plans;
   std::optional<std::int64_t> least_workspace;

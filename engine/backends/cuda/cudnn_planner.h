@@ -37,10 +37,15 @@ struct PlanLimits {
   std::int64_t workspace_bytes = 0;
   bool true_f32 = false;  ///< Leaves out the engines that would compute f32 in TF32.
   std::size_t plans = 10;
+  std::string engine;  ///< If not empty, the only configuration to take.
 };
 
 /// What the heuristics offer, best first, then the fallbacks.
 std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& target);
+
+/// The names of all that `limits.true_f32` allows.
+std::vector<std::string> engine_names(const Graph& graph, const Target& target,
+                                      const PlanLimits& limits);
 
 /// The first plans that can be built within the limits, and a fallback if there is one. Throws
 /// Unsupported, with the reason, if there is none.

@@ -27,6 +27,7 @@ class Gpu {
 
   virtual cuda::Queue queue() const = 0;
   virtual std::int64_t free_memory() const = 0;
+  virtual std::int64_t cache_bytes() const = 0;
   /// Throws OutOfMemory.
   virtual GpuMemory allocate(std::int64_t bytes) = 0;
   // These two are over when they return.

@@ -2,25 +2,50 @@
 
 #include <fmt/format.h>
 
+#include "engine/backends/cuda/launch_timer.h"
 #include "engine/backends/cuda/own_plans.h"
 #include "engine/base/names.h"
 #include "kernels/cuda/fill.h"
 
 namespace opscope {
 
-std::unique_ptr<Kernel> GpuDevice::plan(const Problem& problem, std::string_view impl) {
+std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::string_view impl,
+                                                  const std::string& algorithm) {
   const ImplementationInfo& chosen =
       find_named(info_.implementations, impl, "implementation", &ImplementationInfo::name);
   chosen.require(problem);
   if (!contains(info_.dtypes, problem.dtype)) {
     throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
   }
-  return plan_covered(problem, chosen.name, options_);
+  DeviceOptions wishes = options_;
+  wishes.algorithm = algorithm;
+  return plan_covered(problem, chosen.name, wishes);
 }
 
-std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::string_view /*impl*/,
-                                                const DeviceOptions& options) {
-  return plan_own_cuda(*gpu_, problem, options);
+std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::string_view impl,
+                                                const DeviceOptions& wishes) {
+  return wishes.algorithm.empty() ? plan_own_cuda(*gpu_, problem, wishes)
+                                  : Device::plan_algorithm(problem, impl, wishes.algorithm);
+}
+
+Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/) {
+  constexpr int copies = 20;
+  const auto copy_gbps = [&](std::int64_t bytes) {
+    const GpuMemory from = gpu_->allocate(bytes);
+    const GpuMemory to = gpu_->allocate(bytes);
+    LaunchTimer timer(*gpu_);
+    const auto copy = [&] { gpu_->copy(to.get(), from.get(), bytes); };
+    timer.time_us(copies, copy);
+    return 2.0 * copies * static_cast<double>(bytes) / timer.time_us(copies, copy) / 1e3;
+  };
+  const std::int64_t cache = gpu_->cache_bytes();
+  try {
+    const double main = copy_gbps(8 * cache);
+    return {
+        .levels = {{"L2", cache, std::max(copy_gbps(cache / 4), main)}, {"main memory", 0, main}}};
+  } catch (const OutOfMemory&) {
+    return {};
+  }
 }
 
 double GpuDevice::evict_caches() {

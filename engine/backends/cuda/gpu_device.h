@@ -20,12 +20,19 @@ class GpuDevice : public Device {
   double evict_caches() override;
   /// On the GPU. The tensor then comes to the host, for the check.
   void draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) override;
-  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override;
+  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
+    return plan_algorithm(problem, impl, "");
+  }
+  std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
+                                         const std::string& algorithm) override;
+  /// Of memory only.
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override;
 
  protected:
+  const DeviceOptions& options() const { return options_; }
   /// For a problem that the implementation covers.
   virtual std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,
-                                               const DeviceOptions& options);
+                                               const DeviceOptions& wishes);
 
  private:
   std::shared_ptr<Gpu> gpu_;

@@ -176,6 +176,23 @@ TEST_F(Cudnn, F32NeverGetsATensorCoreEngineAndTf32Does) {
   }
 }
 
+TEST_F(Cudnn, EachEngineOnOfferCanBeAskedForByName) {
+  const std::unique_ptr<Device> device = open();
+  const Problem problem = make_case("n=8,c=64,h=14,w=14,k=64,r=3,s=3,layout=nchw").problem;
+  int planned = 0;
+  for (const std::string& name : device->algorithms(problem, "cudnn")) {
+    try {
+      EXPECT_THAT(device->plan_algorithm(problem, "cudnn", name)->algorithm().name,
+                  testing::StartsWith(name));
+      ++planned;
+    } catch (const Unsupported& reason) {
+      EXPECT_THAT(reason.what(), HasSubstr("cuDNN"));
+    }
+  }
+  EXPECT_GE(planned, 2);
+  EXPECT_THROW(device->plan_algorithm(problem, "cudnn", "eng9999"), Unsupported);
+}
+
 TEST_F(Cudnn, HonoursTheWorkspaceLimit) {
   const std::string key = "n=32,c=128,h=28,w=28,k=128,r=3,s=3,dtype=f16,layout=nchw";
   const auto most = [&](std::int64_t limit) {

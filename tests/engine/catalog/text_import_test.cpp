@@ -69,6 +69,11 @@ TEST(ShapeTables, ErrorsNameTheFileTheLineAndTheField) {
               ElementsAre("the unknown column 'strde'"));
 }
 
+TEST(ShapeTables, ACellThatStartsWithAHashIsNoComment) {
+  EXPECT_THAT(complaint("m,n,k\n#DIV/0!,2,3\n1,2,3\n"), HasSubstr("line 2: m must be"));
+  EXPECT_THAT(shapes_in("name,m,n,k\n#1,1,2,3\n"), ElementsAre("1 matmul:m=1,n=2,k=3"));
+}
+
 TEST(ShapeTables, OurOwnExportsLoadBack) {
   const Selection selection{
       .presets =

@@ -3,6 +3,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/shape_file.h"
 #include "engine/history/history.h"
+#include "engine/problem/operator.h"
 #include "engine/report/records.h"
 #include "engine/report/tables.h"
 #include "tests/support/expect.h"

@@ -1,0 +1,31 @@
+include(GNUInstallDirs)
+
+install(TARGETS opscope)
+install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+if(OPSCOPE_HAS_CUDA)
+  # The programs look for it here, from their own folder. It keeps the path to NVIDIA's libraries.
+  set_target_properties(opscope_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS opscope_cuda LIBRARY DESTINATION lib/opscope)
+endif()
+if(OPSCOPE_HAS_GUI)
+  install(TARGETS opscope-gui)
+  install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 RENAME opscope-gui.1)
+  install(FILES resources/opscope.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
+  install(FILES resources/opscope.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
+  # Qt loads these at run time, so they cannot be found from the programs.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The opscope project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "checked benchmarks of deep-learning operators")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Times operators on the CPU or an NVIDIA GPU, checks each output, and keeps a history.
+The GPU needs NVIDIA's driver, cuDNN 9 and cuBLAS, which are installed separately.")
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+include(CPack)

@@ -1,0 +1,90 @@
+#include "engine/backends/cpu/cpu_ceilings.h"
+
+#include <cpuinfo.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/backends/best_rate.h"
+#include "engine/base/host_limits.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "kernels/cpu/peaks.h"
+
+namespace opscope {
+namespace {
+
+struct Cache {
+  const char* name;
+  std::int64_t bytes;  ///< Of one.
+  std::int64_t count;
+};
+
+std::vector<Cache> caches() {
+  std::vector<Cache> found;
+  const auto add = [&](const char* name, const cpuinfo_cache* first, std::uint32_t count) {
+    if (first) {
+      found.push_back({name, first->size, count});
+    }
+  };
+  if (cpuinfo_initialize()) {
+    add("L1", cpuinfo_get_l1d_cache(0), cpuinfo_get_l1d_caches_count());
+    add("L2", cpuinfo_get_l2_cache(0), cpuinfo_get_l2_caches_count());
+    add("L3", cpuinfo_get_l3_cache(0), cpuinfo_get_l3_caches_count());
+  }
+  return found;
+}
+
+std::vector<MemoryLevel> measure_levels(std::int64_t threads) {
+  std::vector<MemoryLevel> levels;
+  std::int64_t below = 0;
+  for (const auto& [name, bytes, count] : caches()) {
+    // Well past the level below, and well inside this one.
+    const std::int64_t held = bytes * std::min(count, threads);
+    levels.push_back(
+        {name, held,
+         cpu::peak_gbps((below > 0 ? std::min(4 * below, held / 2) : held / 2) / threads)});
+    below = held;
+  }
+  const std::int64_t past_caches = cpu_ceilings_bytes(threads);
+  if (past_caches < available_host_memory() / 2) {
+    levels.push_back({"main memory", 0, cpu::peak_gbps(past_caches / threads)});
+  }
+  return levels;
+}
+
+}  // namespace
+
+std::int64_t cache_bytes_of_a_core() {
+  std::int64_t total = 0;
+  for (const Cache& cache : caches()) {
+    total += cache.bytes;
+  }
+  return std::max(total, 32 * mebibyte);
+}
+
+std::int64_t cpu_ceilings_bytes(std::int64_t threads) {
+  std::int64_t cached = cache_bytes_of_a_core();
+  for (const Cache& cache : caches()) {
+    cached = std::max(cached, cache.bytes * std::min(cache.count, threads));
+  }
+  return 4 * cached;
+}
+
+Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes) {
+  Ceilings ceilings{{{"f32", cpu::peak_f32_gflops()}}, measure_levels(cpu.threads())};
+  for (const Dtype dtype : {Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
+    if (contains(dtypes, dtype) && contains(cpu.info().dtypes, dtype)) {
+      // oneDNN may have instructions for it that our loops do not use.
+      const std::string ideal = fmt::format(
+          "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",
+          cpu.threads(), name_of(dtype));
+      ceilings.gflops[std::string(name_of(dtype))] =
+          std::max(is_integer(dtype) ? cpu::peak_s16_gops() : ceilings.gflops.at("f32"),
+                   best_gflops(cpu, ideal));
+    }
+  }
+  return ceilings;
+}
+
+}  // namespace opscope

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/catalog/selection.h"
+
+// Selections that answer a question about a layer.
+namespace opscope {
+
+// These sweep axes count through things that have no order.
+/// 0 is the library's own first choice.
+inline constexpr std::string_view algorithm_axis = "algorithm";
+inline constexpr std::string_view configuration_axis = "configuration";
+
+/// Its place on a sweep's axis, if it is on it.
+std::optional<std::int64_t> place_on(const Case& one, std::string_view axis);
+
+/// Each case once for each algorithm that its implementation has for it. One that has no choice
+/// stays as it is. Throws an InputError for too many cases.
+std::vector<Case> each_algorithm(Device& device, const std::vector<Case>& cases);
+
+/// From zeros to normal data.
+Sweep fill_sweep();
+
+/// Just this case, with nothing pinned but its implementation.
+Selection selection_of(const Case& one);
+
+}  // namespace opscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/report/comparison_report.h"
+
+// One file that needs no other, and runs no script: charts, table, machine and method.
+namespace opscope {
+
+std::string run_html(const Run& run);
+std::string comparison_html(const ComparisonReport& report);
+
+}  // namespace opscope

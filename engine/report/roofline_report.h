@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/measure/roofline.h"
+#include "engine/report/chart.h"
+
+namespace opscope {
+
+/// "f32 196 GFLOP/s; L1 410 GB/s, ...". Empty if there are none.
+std::string describe_ceilings(const Ceilings& ceilings);
+
+/// "82%", or "131% effective".
+std::string format_share(const RoofPosition& position);
+
+/// A result's warnings, with the one for a time that its ceilings do not allow.
+std::vector<std::string> warnings_of(const Run& run, std::size_t position);
+
+/// Rate against intensity, under a line for each ceiling.
+Chart roofline_chart(const Run& run);
+
+}  // namespace opscope

@@ -1,0 +1,45 @@
+#include "gui/views/about.h"
+
+#include <qcustomplot.h>
+
+#include <QMessageBox>
+#include <QSvgRenderer>
+
+#include "engine/backends/devices.h"
+#include "engine/base/names.h"
+#include "engine/history/schema.h"
+#include "engine/measure/run.h"
+#include "gui/text.h"
+
+namespace opscope::gui {
+
+QIcon application_icon() {
+  QPixmap picture(256, 256);
+  picture.fill(Qt::transparent);
+  QPainter painter(&picture);
+  QSvgRenderer(QString(":/opscope.svg")).render(&painter);
+  painter.end();
+  return picture;
+}
+
+void show_about(QWidget* parent) {
+  QString text = QString(
+                     "opscope %1\nChecked benchmarks of deep-learning operators\n\nMeasuring "
+                     "method %2, history format %3\nQt %4, QCustomPlot %5 (GPL-3.0-or-later)")
+                     .arg(to_qt(opscope_version()))
+                     .arg(method_version)
+                     .arg(history_version)
+                     .arg(qVersion(), QCUSTOMPLOT_VERSION_STR);
+  for (const DeviceInfo& device : list_devices()) {
+    const std::string facts = join(
+        names_of(device.record, [](const auto& fact) { return fact.first + ' ' + fact.second; }));
+    text += to_qt("\n\n" + device.id + ": " + (device.usable() ? facts : device.unavailable));
+  }
+  QMessageBox box(QMessageBox::NoIcon, "About opscope", text, QMessageBox::Close, parent);
+  box.setTextFormat(Qt::PlainText);
+  box.setTextInteractionFlags(Qt::TextSelectableByMouse);
+  box.setIconPixmap(application_icon().pixmap(64));
+  box.exec();
+}
+
+}  // namespace opscope::gui

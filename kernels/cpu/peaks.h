@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+// The most that the OpenMP threads can do together, in the widest vectors in use. Each thread's
+// best of many short bursts counts, so that a busy spell of the machine does not lower a ceiling.
+namespace opscope::cpu {
+
+double peak_f32_gflops();
+/// By the 16-bit multiply-add.
+double peak_s16_gops();
+/// The best of reading, writing and copying, with `bytes` for each thread. Throws std::bad_alloc.
+double peak_gbps(std::int64_t bytes);
+
+}  // namespace opscope::cpu

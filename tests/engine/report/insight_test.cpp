@@ -1,0 +1,134 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "engine/measure/roofline.h"
+#include "engine/report/html.h"
+#include "engine/report/roofline_report.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up.h"
+#include "tests/support/support.h"
+
+// The roofline, the studies and the HTML report.
+namespace opscope::test {
+namespace {
+
+/// One case that takes `us`, on a device of 100 GFLOP/s with a cache of 1 MiB.
+Run under_a_roof(const std::string& shape, float us) {
+  Run run = made_up_run({.shapes = {shape}}, [&](const Case&) { return us; });
+  run.info.settings.device.threads = run.results[0]->threads;
+  run.info.ceilings = {{{"f32", 100}}, {{"L2", 1 << 20, 200}, {"main memory", 0, 10}}};
+  return run;
+}
+
+std::optional<RoofPosition> roof_of(const Run& run) {
+  return roof_position(run.info, run.cases[0].problem, *run.results[0]);
+}
+
+constexpr const char* square_product = "matmul:m=1000,n=1000,k=1000";  // 2 GFLOP, 12 MB.
+
+TEST(Roofline, TheSlowerOfComputeAndMemoryIsTheLimit) {
+  const RoofPosition square = *roof_of(under_a_roof(square_product, 40'000));
+  EXPECT_EQ(square.bound, "compute");
+  EXPECT_NEAR(square.share, 0.5, 1e-6);
+  const RoofPosition thin = *roof_of(under_a_roof("matmul:m=1,n=1000,k=1000", 1603.2F));
+  EXPECT_EQ(thin.bound, "main memory");
+  EXPECT_NEAR(thin.share, 0.25, 1e-6);
+}
+
+TEST(Roofline, SmallTensorsAreInTheCacheUnlessItWasEmptied) {
+  opscope::Run run = under_a_roof("max_pool:n=1,c=8,h=32,w=32,r=1,s=1,dtype=f32", 10);
+  EXPECT_EQ(roof_of(run)->bound, "L2");
+  run.results[0]->cache = "cold";
+  EXPECT_EQ(roof_of(run)->bound, "main memory");
+  run.results[0]->threads = 1;
+  EXPECT_FALSE(roof_of(run));
+}
+
+TEST(Roofline, AResultFarAboveItsCeilingIsWarnedOfUnlessItsRateIsEffective) {
+  EXPECT_TRUE(warnings_of(under_a_roof(square_product, 19'000), 0).empty());
+  opscope::Run run = under_a_roof(square_product, 10'000);
+  EXPECT_THAT(warnings_of(run, 0), testing::Contains(HasSubstr("above its ceiling")));
+  run.results[0]->algorithm = "eng4 (Winograd)";
+  EXPECT_TRUE(warnings_of(run, 0).empty());
+  EXPECT_EQ(format_share(*roof_of(run)), "200% effective");
+}
+
+TEST(Html, IsSelfContainedAndKeepsTextAsText) {
+  opscope::Run run = under_a_roof(square_product, 40'000);
+  run.info.label = run.info.notes = run.cases[0].name = "<script>a&b";
+  const std::string page = run_html(run);
+  for (const char* part : {"&lt;script&gt;a&amp;b", "<svg", "<table", "Roofline", "40.0 ms"}) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  for (const char* part : {"<script", "src=", "href=", "\"nan", "\"-nan", "\"inf"}) {
+    EXPECT_THAT(page, testing::Not(HasSubstr(part)));
+  }
+}
+
+class Studies : public testing::Test {
+ protected:
+  /// As the history has it afterwards.
+  nlohmann::json study(const std::string& flags) const {
+    const Outcome outcome =
+        shell(folder, "opscope run --device cpu --shape mb1ic16ih8oc16kh3 --max-time 0.001 " +
+                          flags + " >/dev/null && opscope history show latest --format json");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return nlohmann::json::parse(outcome.out);
+  }
+
+  static std::set<std::string> valid(const nlohmann::json& run, const char* field) {
+    std::set<std::string> values;
+    for (const nlohmann::json& result : run["results"]) {
+      if (!result["median_us"].is_null()) {
+        EXPECT_EQ(result["check"], "full");
+        values.insert(result[field].get<std::string>());
+      }
+    }
+    return values;
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(Studies, CeilingsAreMeasuredAndStoredWithTheRun) {
+  const nlohmann::json run = study("");
+  EXPECT_GT(run["ceilings"]["gflops"]["f32"], 0);
+  EXPECT_EQ(run["ceilings"]["levels"].back()["name"], "main memory");
+  EXPECT_GT(run["results"][0]["roof_percent"], 0);
+  EXPECT_TRUE(study("--memory-budget 104MiB")["results"][0]["roof_percent"].is_null());
+}
+
+TEST_F(Studies, TheExplorerChecksAndTimesEachAlgorithm) {
+  const nlohmann::json run = study("--explore");
+  EXPECT_GE(valid(run, "algorithm").size(), 2);
+  EXPECT_EQ(valid(run, "algorithm").size(), valid(run, "key").size());
+  EXPECT_THAT(shell(folder, "opscope history show latest").out, HasSubstr("(first choice)"));
+  EXPECT_THAT(shell(folder, "opscope run --preset tf-fused-conv --explore").err,
+              HasSubstr("up to 12 cases"));
+}
+
+TEST_F(Studies, TheBestConfigurationComesFirst) {
+  const nlohmann::json run = study("--best");
+  EXPECT_THAT(valid(run, "dtype"), testing::IsSupersetOf({"f32", "s8", "s16"}));
+  EXPECT_EQ(valid(run, "layout").size(), 3);
+  std::map<double, std::string> by_time;
+  for (const nlohmann::json& result : run["results"]) {
+    if (!result["median_us"].is_null()) {
+      by_time[result["median_us"]] = result["key"];
+    }
+  }
+  ASSERT_EQ(run["rankings"].size(), 1);
+  EXPECT_EQ(run["rankings"][0]["keys"][0], by_time.begin()->second);
+}
+
+TEST_F(Studies, FillsStandSideBySideAndReportsAreWritten) {
+  EXPECT_EQ(valid(study("--fills"), "fill").size(), 5);
+  const Outcome written = shell(
+      folder, "opscope history export latest -o run.html && opscope compare 1 1 -o both.html");
+  ASSERT_EQ(written.status, 0) << written.err;
+  EXPECT_THAT(slurp(folder / "run.html"), HasSubstr("Time by fill"));
+  EXPECT_THAT(slurp(folder / "both.html"), HasSubstr("<svg"));
+}
+
+}  // namespace
+}  // namespace opscope::test
