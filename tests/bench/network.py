@@ -50,7 +50,10 @@ def profiled_us(network: ResNet50, images: Any) -> dict[str, float]:
         for _ in range(steps):
             network.step(images)
     totals = {event.key: event.cpu_time_total / steps for event in profile.key_averages()}
-    return {"forward": totals["aten::convolution"], "backward": totals["aten::convolution_backward"]}
+    return {
+        "forward": totals["aten::convolution"],
+        "backward": totals["aten::convolution_backward"],
+    }
 
 
 def main() -> None:
@@ -71,7 +74,9 @@ def main() -> None:
             values.append(ours[name]["median_us"] / peer[name])
     for name, values in ratios.items():
         spread = f"from {min(values):.2f} to {max(values):.2f}"
-        print(f"{name}, sum of layers over the profiler's: {statistics.median(values):.2f}, {spread}")
+        print(
+            f"{name}, sum of layers over the profiler's: {statistics.median(values):.2f}, {spread}"
+        )
 
 
 if __name__ == "__main__":

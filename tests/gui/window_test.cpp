@@ -192,7 +192,8 @@ class WindowTest : public QObject {
     child<QComboBox>(window->page(), "reference").setCurrentIndex(0);
     child<QPushButton>(window->page(), "again").click();
     QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
-    QVERIFY2(summary().contains("1 slower, 1 faster"), qPrintable(summary()));
+    QVERIFY2(summary().contains("1 unclear case measured again in run 3"), qPrintable(summary()));
+    QVERIFY(summary().contains("geomean 0."));
 
     child<gui::RunList>(window->page()).select({1});
     QVERIFY(!panel.has_report());

@@ -42,7 +42,6 @@ void for_each_element(const GraphTensor& tensor, void* memory, const Visit& visi
 Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& values) {
   const Values& first = values.at(node.inputs.front().id);
   const Values& second = values.at(node.inputs.back().id);
-  const std::vector<int> cells(first.begin(), node.pool ? first.end() : first.begin());
   Values result(size_of(node.output));
   const std::int64_t channels = node.output.dims[1];
   const std::int64_t positions = std::ssize(result) / node.output.dims[0] / channels;
@@ -53,8 +52,8 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
       result[i] *= node.scale;
     } else if (node.pool) {
       result[i] = node.pool->kind == PoolKind::max
-                      ? reference::pool_element(*node.pool, cells.data(), i)
-                      : reference::exact_mean(*node.pool, cells.data(), i);
+                      ? reference::pool_cells(*node.pool, first.data(), i).largest
+                      : reference::exact_mean(*node.pool, first.data(), i);
     } else if (node.mode == CUDNN_POINTWISE_ADD) {
       result[i] = first[i] + second.at(i / positions % channels);
     } else {

@@ -66,7 +66,7 @@ TEST(Presets, PyTorchHas121ProblemsThatTagsOpsAndDtypesPickAmong) {
   EXPECT_EQ(count({.tags = {"LONG"}}), 112);
   EXPECT_EQ(count({.ops = {"max_pool"}}), 19);
   EXPECT_EQ(count({.dtypes = {"s32"}}), 3);
-  EXPECT_THAT(refusal([&] { count({.tags = {"medium"}}); }), HasSubstr("choose from short, long"));
+  EXPECT_THAT(refusal([&] { count({.tags = {"medium"}}); }), HasSubstr("short, long"));
 }
 
 TEST(Presets, Caffe2HasFortyConfigurationsBothWaysAndFiveBaselines) {

@@ -57,7 +57,7 @@ TEST(Html, IsSelfContainedAndKeepsTextAsText) {
   opscope::Run run = under_a_roof(square_product, 40'000);
   run.info.label = run.info.notes = run.cases[0].name = "<script>a&b";
   const std::string page = run_html(run);
-  for (const char* part : {"&lt;script&gt;a&amp;b", "<svg", "<table", "Roofline", "40.0 ms"}) {
+  for (const char* part : {"&#60;script&#62;a&#38;b", "<svg", "<table", "Roofline", "40.0 ms"}) {
     EXPECT_THAT(page, HasSubstr(part));
   }
   for (const char* part : {"<script", "src=", "href=", "\"nan", "\"-nan", "\"inf"}) {
