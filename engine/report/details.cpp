@@ -85,7 +85,7 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
     details.push_back({"Status", "not measured"});
   }
   if (const Shard* const shard = shard_of(run, position);
-      shard && shard->machine.contains("host")) {
+      shard != nullptr && shard->machine.contains("host")) {
     details.push_back(
         {"Shard", fmt::format("{}, on {}", shard->number, shard->machine.at("host"))});
   }

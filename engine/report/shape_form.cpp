@@ -18,10 +18,11 @@ Fields example_fields(const Operator& op, bool with_depth) {
 /// The same for the fields of all axes.
 std::string kind_of(const Operator& op, const std::string& field) {
   static const std::map<std::string, std::string> words{
-      {"n", "Batch"},           {"c", "Channels"},    {"k", "Filters"}, {"d", "Input"},
-      {"h", "Input"},           {"w", "Input"},       {"t", "Window"},  {"r", "Window"},
-      {"s", "Window"},          {"stride", "Stride"}, {"pad", "Pad"},   {"pad_end", "Trailing pad"},
-      {"dilation", "Dilation"}, {"out", "Output"}};
+      {"n", "Batch"},           {"c", "Channels"}, {"k", "Filters"},
+      {"d", "Input"},           {"h", "Input"},    {"w", "Input"},
+      {"t", "Window"},          {"r", "Window"},   {"s", "Window"},
+      {"stride", "Stride"},     {"pad", "Pad"},    {"pad_end", "Trailing pad"},
+      {"dilation", "Dilation"}, {"out", "Output"}, {"groups", "Groups"}};
   const bool is_of_axis = field.ends_with("_d") || field.ends_with("_h") || field.ends_with("_w");
   const std::string stem = field.substr(0, field.size() - (is_of_axis ? 2 : 0));
   return op.batch_field() == "n" && words.contains(stem) ? words.at(stem) : stem;

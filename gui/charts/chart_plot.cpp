@@ -75,8 +75,8 @@ void ChartPlot::show_range(QCPAxis& axis, QCPRange whole, bool logarithmic) {
   const double from = &axis == xAxis ? shown_.x() : shown_.y();
   const QCPRange range(at(from), at(from + shown_.width()));
   axis.setScaleType(logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-  // Within a decade or two, powers of ten would leave the axis nearly bare.
-  const bool has_decades = logarithmic && range.upper > 30 * range.lower;
+  // Within a decade, powers of ten would leave the axis nearly bare.
+  const bool has_decades = logarithmic && range.upper > 10 * range.lower;
   axis.setTicker(has_decades ? QSharedPointer<QCPAxisTickerLog>::create()
                              : QSharedPointer<QCPAxisTicker>::create());
   axis.setNumberFormat("g");

@@ -87,6 +87,9 @@ void LinePlot::fit_axes() {
     across.include(x);
   }
   show_range(*xAxis, across.padded(chart().log_x), chart().log_x);
+  if (std::ranges::count(chart().lines, Line::Style::guide, &Line::style) > 0 && up.high > 0) {
+    up.include(1.5 * up.high);  // For the top one's caption.
+  }
   show_range(*yAxis,
              chart().log_values ? up.padded(true) : QCPRange(0, up.high > 0 ? 1.08 * up.high : 1),
              chart().log_values);
@@ -134,7 +137,7 @@ void LinePlot::add_points(std::size_t series, const Theme& theme,
   }
 }
 
-/// A level one is named at its right end, and a rising one along its left.
+/// A level one is named near its right end, and a rising one along its left.
 void LinePlot::name_guide(std::size_t series, const Theme& theme) {
   const Point& first = chart().lines[series].points.front();
   const Point& last = chart().lines[series].points.back();
@@ -149,7 +152,14 @@ void LinePlot::name_guide(std::size_t series, const Theme& theme) {
   caption->setRotation(-QLineF(pixel(first), pixel(last)).angle());
   caption->setPositionAlignment(is_level ? Qt::AlignRight | Qt::AlignBottom
                                          : Qt::AlignLeft | Qt::AlignBottom);
-  caption->position->setCoords(is_level ? last.x : first.x, first.y);
+  // Level ones may lie close together, so each is named further left than the one before.
+  const auto before = std::count_if(
+      chart().lines.begin(), chart().lines.begin() + static_cast<std::ptrdiff_t>(series),
+      [](const Line& line) { return line.style == Line::Style::guide; });
+  const double step = fontMetrics().horizontalAdvance(caption->text()) + 20;
+  const double right =
+      xAxis->pixelToCoord(pixel(last).x() - step * static_cast<double>(before % 3));
+  caption->position->setCoords(is_level ? right : first.x, first.y);
 }
 
 /// Where marks crowd, the tooltip has the captions that were left out.

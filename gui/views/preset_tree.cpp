@@ -170,7 +170,7 @@ void PresetTree::show_menu(QPoint place) {
     QMenu menu;
     menu.addAction(entry_of(*item).kind == Kind::saved ? "Delete this preset…"
                                                        : "Remove from the list");
-    if (menu.exec(tree_->viewport()->mapToGlobal(place))) {
+    if (menu.exec(tree_->viewport()->mapToGlobal(place)) != nullptr) {
       remove(item);
     }
   }
