@@ -99,7 +99,8 @@ std::size_t LayerList::add(Layer layer, bool by_name) {
 }
 
 void LayerList::repeat(std::size_t number, std::int64_t count) {
-  if ((layers_[number].count += count) > max_dimension) {
+  layers_[number].count += count;
+  if (layers_[number].count > max_dimension) {
     throw InputError(fmt::format("the layer's count is past the limit of {}", max_dimension));
   }
 }

@@ -16,7 +16,7 @@ using Networks = std::map<std::string, std::shared_ptr<const Network>>;
 
 /// The library's messages do not say which field they are about.
 template <class T>
-T take_value(Document& object, const char* name, T fallback = {}) {
+T take_value(Document& object, const char* name, const T& fallback = {}) {
   try {
     T value = object.value(name, fallback);
     object.erase(name);

@@ -68,6 +68,7 @@ Source source_for_shape(std::string_view text) {
 
 std::vector<Source> sources_of(const Selection& selection) {
   std::vector<Source> sources;
+  sources.reserve(selection.presets.size());
   for (const auto& [name, ops, imported] : selection.presets) {
     sources.push_back(
         {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});

@@ -41,10 +41,10 @@ void halve_weights(Tensors& inputs) {
 
 class ConvPlanner {
  public:
-  ConvPlanner(const Problem& problem, const DeviceOptions& options, bool fuse)
+  ConvPlanner(const Problem& problem, DeviceOptions options, bool fuse)
       : problem_(problem),
         conv_(as_convolution(problem)),
-        options_(options),
+        options_(std::move(options)),
         fused_(conv_.bias_relu && fuse),
         tensors_(problem.inputs()),
         program_(std::make_unique<onednn::Program>(engine_, problem.output())) {

@@ -33,7 +33,7 @@ struct Call {
   const onnx::NodeProto& node;
   std::vector<const Facts*> inputs;  ///< Null for one that is left out.
 
-  bool has(std::size_t input) const { return input < inputs.size() && inputs[input]; }
+  bool has(std::size_t input) const { return input < inputs.size() && inputs[input] != nullptr; }
   const Dims& dims(std::size_t input) const;
   const Numbers& values(std::size_t input) const;
   Dims integers(std::size_t input) const;

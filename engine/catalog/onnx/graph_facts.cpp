@@ -141,8 +141,7 @@ void GraphFacts::prefer_stored(const std::string& name, Facts& facts) const {
   }
   Facts stored = declared(*info->second);
   const auto& dimensions = dimensions_of(*info->second);
-  const bool may_be_stale =
-      !sizes_.empty() && std::all_of(dimensions.begin(), dimensions.end(), is_fixed);
+  const bool may_be_stale = !sizes_.empty() && std::ranges::all_of(dimensions, is_fixed);
   if (stored.dims && stored.dims != facts.dims && !(facts.dims && may_be_stale)) {
     facts = std::move(stored);
   }

@@ -123,11 +123,10 @@ std::vector<Facts> ask_library(const Call& call, int opset) {
     const onnx::TypeProto::Tensor& type = info.type().tensor_type();
     const auto& dims = type.shape().dim();
     if (info.name().find_first_not_of("0123456789") == std::string::npos && type.has_shape() &&
-        std::all_of(dims.begin(), dims.end(),
-                    [](const auto& dim) { return dim.has_dim_value(); })) {
+        std::ranges::all_of(dims, [](const auto& dim) { return dim.has_dim_value(); })) {
       Facts& facts = outputs.at(std::stoul(info.name())) = {type.elem_type(), Dims(dims.size())};
-      std::transform(dims.begin(), dims.end(), facts.dims->begin(),
-                     [](const auto& dim) { return dim.dim_value(); });
+      std::ranges::transform(dims, facts.dims->begin(),
+                             [](const auto& dim) { return dim.dim_value(); });
     }
   }
   return outputs;

@@ -67,7 +67,7 @@ Fields layer_fields(const Call& call) {
 /// From the layer at batch 1, and as it is at batch 2.
 BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doubled,
                         const onnx::NodeProto& node) {
-  const BatchRule unknown{std::string(BatchRule::unknown)};
+  BatchRule unknown{std::string(BatchRule::unknown)};
   Fields two;
   try {
     two = doubled ? layer_fields(doubled->call(node)) : Fields();

@@ -111,7 +111,8 @@ Numbers compute(const Call& call, const Dims& dims, std::size_t count) {
   }
   if (op == "ConstantOfShape") {
     const onnx::AttributeProto* const value = find_attribute(call.node, "value");
-    return Numbers(count, value ? facts_of(value->t()).values.value().at(0) : 0);
+    Numbers filled(count, value ? facts_of(value->t()).values.value().at(0) : 0);
+    return filled;
   }
   if (op == "Concat" && is_on_first_axis) {
     Numbers joined;

@@ -91,14 +91,14 @@ TEST(ShapeTables, OurOwnExportsLoadBack) {
 
 TEST(Logs, ARealOneFromPyTorch) {
   const Preset preset = read_shape_file(data_path("pytorch-onednn3.log"));
+  const char* const dilated =
+      "2 conv_bwd_data:n=4,c=16,h=32,w=24,k=16,r=3,s=3,pad_h=2,pad_w=2,"
+      "dilation_h=2,dilation_w=2,groups=4";
   EXPECT_THAT(
       counted_shapes(cases_in(preset)),
       testing::IsSupersetOf(
           {"2 conv_fwd:n=4,c=3,h=64,w=48,k=16,r=7,s=7,stride_h=2,stride_w=2,pad_h=3,pad_w=3",
-           "2 "
-           "conv_bwd_data:n=4,c=16,h=32,w=24,k=16,r=3,s=3,pad_h=2,pad_w=2,dilation_h=2,dilation_w="
-           "2,groups=4",
-           "2 conv_bwd_weights:n=4,c=16,h=32,w=24,k=32,r=1,s=3,stride_w=2",
+           dilated, "2 conv_bwd_weights:n=4,c=16,h=32,w=24,k=32,r=1,s=3,stride_w=2",
            "1 max_pool:n=2,c=8,h=20,w=20,r=3,s=3,stride_h=2,stride_w=2,pad_h=1,pad_w=1",
            "1 matmul:m=5,n=10,k=24", "1 conv_fwd:n=2,c=4,d=9,h=30,w=30,k=8,t=3,r=3,s=3"}));
   EXPECT_EQ(preset.layers.size(), 12);
@@ -230,12 +230,12 @@ TEST(Importers, MangledInputIsReadOrRefusedAndNothingElse) {
   const int rounds = asked ? std::stoi(asked) : 60;
   std::vector<std::string> seeds =
       spellings({2, 4, 8, 2, true, {{{4, 2}, {9, 3, 2, 1, 1, 1}, {9, 3, 1, 2}}}});
-  seeds.insert(seeds.end(),
-               {"2x3x4:2x4x5n\"a*2\"",
-                "onednn_verbose,exec,cpu,pooling,x,forward,src_f32,,alg:pooling_max,mb2ic8_"
-                "ih20oh10kh3sh2ph1,1",
-                "m=1:4,n=2,4,k=1:64:x2,threads=1,2", slurp(data_path("models/resnet18.onnx")),
-                slurp(data_path("models/transformer.onnx"))});
+  const char* const pooling =
+      "onednn_verbose,exec,cpu,pooling,x,forward,src_f32,,alg:pooling_max,mb2ic8_ih20oh10kh3sh2ph1,"
+      "1";
+  seeds.insert(seeds.end(), {"2x3x4:2x4x5n\"a*2\"", pooling, "m=1:4,n=2,4,k=1:64:x2,threads=1,2",
+                             slurp(data_path("models/resnet18.onnx")),
+                             slurp(data_path("models/transformer.onnx"))});
   const TempFolder folder;
   const DeviceInfo cpu = find_device("cpu");
   std::mt19937 random(1);
