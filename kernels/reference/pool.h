@@ -31,7 +31,8 @@ PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) 
       x + index / (shape.width.out * shape.height.out) * shape.height.in * shape.width.in;
   for (std::int64_t row = cells.rows.begin; row < cells.rows.end; ++row) {
     for (std::int64_t column = cells.columns.begin; column < cells.columns.end; ++column) {
-      const auto value = static_cast<PoolCells<T>::Number>(+plane[row * shape.width.in + column]);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): s8 is a number here.
+      const auto value = static_cast<PoolCells<T>::Number>(plane[row * shape.width.in + column]);
       cells.sum += value;
       cells.largest = std::max(cells.largest, value);
       cells.squares += static_cast<double>(value * value);

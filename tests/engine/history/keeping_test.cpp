@@ -50,7 +50,7 @@ class Keeping : public testing::Test {
     fs::permissions(path, fs::perms::owner_write, fs::perm_options::add);
   }
 
-  int stored_format(const fs::path& file) const {
+  static int stored_format(const fs::path& file) {
     return SQLite::Database(file.string(), SQLite::OPEN_READWRITE)
         .execAndGet("PRAGMA user_version");
   }
