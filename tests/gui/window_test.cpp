@@ -53,7 +53,7 @@ class WindowTest : public QObject {
   Run stored_run() const { return History(history_path(), History::Access::read).load(1); }
 
   /// Of two layers. The second is measured in one round only.
-  void store(const std::string& label, float us, const std::filesystem::path& path) const {
+  static void store(const std::string& label, float us, const std::filesystem::path& path) {
     Run run =
         made_up_run({.shapes = {"ic8ih9oc8kh3", "ic9ih9oc8kh3"}}, [=](const Case&) { return us; });
     run.set_result(1, made_up_result({us}));
