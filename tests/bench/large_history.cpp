@@ -8,6 +8,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
+#include "gui/charts/chart_view.h"
 #include "gui/views/main_window.h"
 #include "gui/views/page.h"
 #include "gui/views/results_view.h"
@@ -41,6 +42,7 @@ void fill_history(const std::filesystem::path& path) {
       for (Round& round : run.results[position]->rounds) {
         round.times_us.resize(400, round.times_us[10]);
         round.probes_us.resize(400, round.probes_us[10]);
+        round.waits_us.resize(400);
       }
     }
     history.import(run);
@@ -50,6 +52,8 @@ void fill_history(const std::filesystem::path& path) {
 void time_window(const std::filesystem::path& path) {
   gui::MainWindow window({.device = "cpu", .history = path});
   window.show();
+  QObject::connect(&window, &gui::MainWindow::error_shown,
+                   [](const QString& message) { qFatal("%s", qPrintable(message)); });
   const auto time = [&](const char* what, const char* target, const auto& action) {
     const Stopwatch watch;
     action();
@@ -62,6 +66,8 @@ void time_window(const std::filesystem::path& path) {
   window.results().panel().table().select_row(7);
   time("A trend over all runs", " (target: 200 ms)",
        [&] { window.results().findChild<QPushButton*>("trend")->click(); });
+  const Chart& trend = window.results().panel().chart_view().chart();
+  fmt::print("  {}; {}\n", trend.title, trend.subtitle);
   time("Opening another run", "",
        [&] { window.page().findChild<gui::RunList*>()->select({1000}); });
   time("Opening Compare, with its first comparison", "", [&] { window.show_comparison(); });
