@@ -142,7 +142,7 @@ target_link_libraries(opscope PRIVATE opscope_options)
 
 add_subdirectory(backends/cuda)
 
-# This code is not hot, and optimizing it under the sanitizers takes three times as long to compile.
+# This code is not hot, and optimizing it under the sanitizers is slow to compile.
 if(OPSCOPE_SANITIZE)
   foreach(target opscope_engine opscope_options opscope)
     target_compile_options(${target} PRIVATE -O0)

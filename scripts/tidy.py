@@ -18,7 +18,7 @@ BUILD = ROOT / "build"
 
 Flags = tuple[str, ...]
 
-# Paths that the static analyzer follows in one function. Its default would double the time.
+# Paths that the static analyzer follows in one function. Below its default, to save time.
 ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
 
