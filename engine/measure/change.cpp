@@ -14,13 +14,16 @@ namespace {
 constexpr std::size_t least_rounds = rounds_per_slow_case;
 constexpr double standard_errors = 2.5;
 constexpr double least_margin = 0.01;
+/// The probe is all arithmetic, so it feels a busy sibling thread more than most kernels do. A case
+/// is taken to follow this share of its change, give or take the second.
+constexpr double pace_share = 0.8;
+constexpr double pace_share_doubt = 0.25;
 /// A machine whose probe wavers within a run also drifts between runs, in ways that the probe does
-/// not follow. These three were fitted to real runs on such a machine.
-constexpr double drift_per_probe_error = 10;
-constexpr double most_drift = 0.18;
-constexpr double drift_per_probe_change = 0.35;
+/// not follow. These two were fitted to real runs on such a machine.
+constexpr double drift_per_probe_error = 20;
+constexpr double most_drift = 0.22;
 /// Taking off a thread's wait can take off too much, since the other threads went on meanwhile.
-constexpr double doubt_per_wait_share = 0.5;
+constexpr double doubt_per_wait_share = 0.25;
 
 /// A mean over rounds.
 struct Estimate {
@@ -74,7 +77,7 @@ struct Evidence {
       owns.push_back(static_cast<float>(std::log(typical)));
       probes.push_back(
           round.probes_us.empty() ? 0 : static_cast<float>(std::log(median(round.probes_us))));
-      paces.push_back(owns.back() - probes.back());
+      paces.push_back(static_cast<float>(owns.back() - pace_share * probes.back()));
     }
     own = estimate(owns);
     probe = estimate(probes);
@@ -121,8 +124,8 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   }
 
   const double drift = std::min(drift_per_probe_error * probe.error(), most_drift) +
-                       (same_device ? drift_per_probe_change * std::abs(probe.mean) : 0);
-  const double margin = std::max(scatter, change.error() + drift);
+                       (same_device ? pace_share_doubt * std::abs(probe.mean) : 0);
+  const double margin = std::max(scatter, change.error() / 2 + drift);
   const double waits = doubt_per_wait_share * (after.wait_share - before.wait_share);
   const double clock = same_device ? clock_change(a, b) : 0;
   const double low = change.mean - margin + std::min(waits, 0.0) - std::max(clock, 0.0);

@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "engine/base/names.h"
@@ -6,8 +7,6 @@
 #include "engine/report/run_filter.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
-
-#include <nlohmann/json.hpp>
 
 namespace opscope::test {
 namespace {
@@ -52,6 +51,26 @@ TEST(Verdicts, NorIsAThrottledGpu) {
   hot.rounds[2].clocks = Clocks{1400, 1980, 0, 0, 0, {"temperature"}};
   EXPECT_EQ(verdict(cool, hot), "unclear");
   EXPECT_THAT(judge_change(cool, hot, true, 0.05).doubt, HasSubstr("clock"));
+}
+
+TEST(Verdicts, ACaseMayFollowTheProbeWhollyOrInPart) {
+  for (const float us : {100.0F, 150.0F, 200.0F}) {
+    EXPECT_EQ(verdict(steady(100), steady(us, 100)), "unclear") << us;
+    EXPECT_EQ(verdict(steady(us, 100), steady(100)), "unclear") << us;
+  }
+  EXPECT_EQ(verdict(steady(100), steady(1.5F * 150, 100)), "slower");
+}
+
+TEST(Verdicts, AWaveringProbeHidesASmallChangeButNotALargeOne) {
+  const auto wavering = [](float us) {
+    Result result = steady(us);
+    result.rounds[0].probes_us.assign(21, 52);
+    result.rounds[1].probes_us.assign(21, 48);
+    return result;
+  };
+  EXPECT_EQ(verdict(steady(100), steady(110)), "slower");
+  EXPECT_EQ(verdict(wavering(100), wavering(110)), "unclear");
+  EXPECT_EQ(verdict(wavering(100), wavering(140)), "slower");
 }
 
 TEST(Verdicts, OneRoundShowsNothing) {
