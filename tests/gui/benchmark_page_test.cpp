@@ -1,0 +1,166 @@
+#include <QAbstractItemModelTester>
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QMenu>
+#include <QTextBrowser>
+
+#include "tests/gui/window_fixture.h"
+
+namespace opscope::test {
+
+/// Choosing, running, stopping and exporting.
+class BenchmarkPageTest : public WindowFixture {
+  Q_OBJECT
+
+ private slots:
+  void tick_run_export_and_find_it_after_a_restart() {
+    auto window = open();
+    const QAbstractItemModelTester tester(child<QTableView>(window->results(), "results").model());
+    QVERIFY(estimate(*window).startsWith("12 cases, about"));
+    tick(*window, "Data gradient");
+    QVERIFY(estimate(*window).startsWith("24 cases"));
+    QTest::keyClicks(&child<QLineEdit>(*window, "batches"), "1");
+    QTest::keyClicks(&child<QLineEdit>(*window, "label"), "<b>mine</b>");
+    child<QDoubleSpinBox>(*window, "max_time").setValue(0.15);
+
+    click(*window, "run");
+    QTRY_VERIFY_WITH_TIMEOUT(bars_drawn(*window) > 0, patience_ms);
+    QVERIFY(window->running());
+    QVERIFY(!child<QAction>(*window, "run").isEnabled());
+    QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 24 ok"));
+    const QStringList rows = table_texts(*window);
+    QCOMPARE(rows.filter("|ok|").size(), 24);
+
+    export_with(*window, "export_chart", folder() / "chart", {1111, 777});
+    const QImage image(to_qt((folder() / "chart.png").string()));
+    QCOMPARE(image.size(), QSize(1111, 777));
+    for (const std::size_t series : {0, 1}) {
+      QVERIFY(pixels_of_colour(image, gui::series_brush(series).color().rgb()) > 5000);
+    }
+    export_with(*window, "export_table", folder() / "table.csv");
+    QCOMPARE(slurp(folder() / "table.csv"),
+             shell(folder(), "opscope history export 1 --db history.db").out);
+    QVERIFY(window->close());
+
+    window = open();
+    QVERIFY(estimate(*window).startsWith("24 cases"));
+    window->show_history();
+    const QAbstractItemModel& runs = *child<QTableView>(*window, "runs").model();
+    QCOMPARE(runs.rowCount(), 1);
+    QCOMPARE(runs.index(0, 2).data(), "<b>mine</b>");
+    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<b>mine</b>"));
+    QCOMPARE(table_texts(*window), rows);
+    QVERIFY(bars_drawn(*window) > 0);
+  }
+
+  void stop_keeps_what_was_measured() {
+    const auto window = open({.batches = {1}}, 3);
+    click(*window, "run");
+    QTRY_VERIFY_WITH_TIMEOUT(bars_drawn(*window) > 0, patience_ms);
+    click(*window, "stop");
+    QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    const Run run = stored_run();
+    QVERIFY(run.info.state == RunState::stopped);
+    QVERIFY(run.results.front()->timing.has_value());
+    QCOMPARE(bars_drawn(*window), run.info.results);
+    QVERIFY(table_texts(*window).back().contains("not measured"));
+    QVERIFY(child<QAction>(*window, "run").isEnabled());
+  }
+
+  void closing_mid_run_does_the_same() {
+    const auto window = open({.batches = {1}}, 3);
+    click(*window, "run");
+    QTRY_VERIFY_WITH_TIMEOUT(bars_drawn(*window) > 0, patience_ms);
+    window->close();
+    QTRY_VERIFY_WITH_TIMEOUT(!window->isVisible(), patience_ms);
+    QVERIFY(stored_run().info.state == RunState::stopped);
+    QVERIFY(stored_run().results.front()->timing.has_value());
+  }
+
+  void each_suite_opens_on_its_own_chart() {
+    const std::vector<std::array<const char*, 4>> suites{
+        {"pytorch-qpool", "short", "Bandwidth", "shuffles:"},
+        {"caffe2-rowwise", "^32x512", "Time relative to sub_scale_sum", "|3.92×|"},
+        {"nervana-int16", "L4", "Speed-up over f32", "gemm:"}};
+    for (const auto& [preset, filter, chart, cell] : suites) {
+      const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
+      QVERIFY(run_to_the_end(*window));
+      QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
+      QVERIFY(bars_drawn(*window) > 0);
+      QCOMPARE(table_texts(*window).filter("|ok|"), table_texts(*window));
+      QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
+    }
+  }
+
+  void each_study_opens_on_its_own_chart() {
+    const auto window = open({.shapes = {"mb1ic16ih8oc16kh3"}}, 0.001);
+    for (const auto& [action, chart] : {std::pair{"explore", "Time against workspace"},
+                                        {"best", "Ranking"},
+                                        {"fills", "Time by fill"}}) {
+      QSignalSpy ended(window.get(), &MainWindow::run_ended);
+      click(*window, action);
+      QVERIFY2(ended.wait(patience_ms), action);
+      QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
+      QVERIFY(table_texts(*window).filter("|ok|").size() > 1);
+    }
+    child<QComboBox>(window->results(), "chart_choice").setCurrentText("Roofline");
+    QCOMPARE(child<gui::ChartView>(window->results()).chart().id, "roofline");
+    export_with(*window, "export_report", folder() / "report.html");
+    QVERIFY(to_qt(slurp(folder() / "report.html")).contains("Roofline"));
+  }
+
+  void a_failed_export_is_reported() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
+    QVERIFY(run_to_the_end(*window));
+    const auto& error = child<QLabel>(*window, "error");
+    for (const std::string name : {"full.png", "full.svg", "full.pdf", "full.csv"}) {
+      std::filesystem::create_symlink("/dev/full", folder() / name);
+      QVERIFY(!window->page().panel().export_to(to_qt((folder() / name).string())));
+      QVERIFY(error.isVisible());
+      QVERIFY2(error.text().contains(to_qt(name + ": No space left")), qPrintable(error.text()));
+    }
+  }
+
+  void an_unusable_history_is_reported() {
+    folder().write("history.db", std::string(500, 'x'));
+    const auto window = open();
+    QVERIFY(run_to_the_end(*window));
+    QVERIFY(child<QLabel>(*window, "error").text().contains("history.db: file is not a database"));
+    QVERIFY(child<QAction>(*window, "run").isEnabled());
+  }
+
+  void the_page_says_why_it_cannot_run() {
+    const auto window = open();
+    tick(*window, "Quick look");
+    QCOMPARE(estimate(*window), "Cannot run: tick a preset");
+    QVERIFY(!child<QAction>(*window, "run").isEnabled());
+    QTest::keyClicks(&child<QLineEdit>(*window, "search"), "INCEPTION relu");
+    QVERIFY(child<QTreeWidget>(*window).topLevelItem(0)->isHidden());
+    tick(*window, "TensorFlow fused convolution");
+    QVERIFY(estimate(*window).startsWith("256 cases"));
+    child<QPushButton>(*window, "layouts").menu()->actions().back()->trigger();
+    QTRY_VERIFY(estimate(*window).startsWith("128 cases"));
+    QTest::keyClicks(&child<QLineEdit>(*window, "batches"), "many");
+    QTRY_VERIFY(estimate(*window).contains("not 'many'"));
+    QVERIFY(!child<QAction>(*window, "run").isEnabled());
+  }
+
+  void the_program_runs_exports_and_quits() {
+    const std::string program =
+        "opscope-gui --device cpu --shape ic8ih9oc8kh3 --max-time 0.01 --run --quit";
+    QCOMPARE(shell(folder(), program + " --export a.csv --export a.png --screenshot b.png").status,
+             0);
+    QVERIFY(to_qt(slurp(folder() / "a.csv")).contains("\"ok\""));
+    QCOMPARE(QImage(to_qt((folder() / "b.png").string())).size(), QSize(1280, 800));
+    for (const char* mistake :
+         {" --export no/a.png", " --export a.gif", " --preset nope", " --db ."}) {
+      QVERIFY2(shell(folder(), program + mistake).status == 2, mistake);
+    }
+  }
+};
+
+}  // namespace opscope::test
+
+QTEST_MAIN(opscope::test::BenchmarkPageTest)
+#include "benchmark_page_test.moc"

@@ -1,0 +1,117 @@
+#include <QComboBox>
+#include <QPlainTextEdit>
+#include <QTextBrowser>
+
+#include "gui/views/history_page.h"
+#include "gui/views/run_list.h"
+#include "tests/gui/window_fixture.h"
+#include "tests/support/made_up.h"
+
+namespace opscope::test {
+
+/// The History and Compare pages.
+class HistoryPagesTest : public WindowFixture {
+  Q_OBJECT
+
+  /// Of two layers. The second is measured in one round only.
+  static void store(const std::string& label, float us, const std::filesystem::path& path) {
+    Run run =
+        made_up_run({.shapes = {"ic8ih9oc8kh3", "ic9ih9oc8kh3"}}, [=](const Case&) { return us; });
+    run.set_result(1, made_up_result({us}));
+    run.results[1]->provisional = true;
+    run.info.state = RunState::stopped;
+    run.info.label = label;
+    run.info.settings.max_time_s = 0.005;
+    History(path, History::Access::write).import(run);
+  }
+
+  std::vector<RunInfo> stored_runs() const {
+    return History(history_path(), History::Access::read).list();
+  }
+
+ private slots:
+  void runs_are_searched_renamed_noted_pinned_and_deleted() {
+    store("old", 100, history_path());
+    store("new", 200, history_path());
+    const auto window = open();
+    window->show_history();
+    const gui::RunList& list = child<gui::RunList>(window->page());
+    QTest::keyClicks(&child<QLineEdit>(list, "run_search"), "OLD");
+    QTRY_COMPARE(list.shown().size(), 1);
+    QCOMPARE(window->results().run()->info.label, "old");
+
+    trigger(*window, "notes", typing("<h1>a fan</h1>"));
+    QTRY_VERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<h1>a fan</h1>"));
+    trigger(*window, "pin");
+    trigger(*window, "rename", typing("<i>older"));
+    QTRY_COMPARE(window->results().run()->info.label, "<i>older");
+    QVERIFY(stored_runs().back().is_baseline);
+
+    trigger(*window, "delete", clicking(QMessageBox::RejectRole));
+    QCOMPARE(stored_runs().size(), 2);
+    trigger(*window, "delete", clicking(QMessageBox::DestructiveRole));
+    QTRY_VERIFY(!window->results().run());
+    QCOMPARE(stored_runs().size(), 1);
+  }
+
+  void a_run_is_imported_resumed_repeated_and_charted_as_a_trend() {
+    store("theirs", 100, folder() / "theirs.db");
+    const auto window = open();
+    window->show_history();
+    child<gui::HistoryPage>(*window).import({to_qt((folder() / "theirs.db").string())});
+    QTRY_VERIFY(child<QLabel>(*window, "status").text().endsWith("1 run added"));
+    for (const char* action : {"resume", "repeat"}) {
+      trigger(*window, action);
+      QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+      QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 2 ok"));
+      window->show_history();
+      QVERIFY(!child<QAction>(window->page(), "resume").isEnabled());
+    }
+    QCOMPARE(stored_runs().size(), 2);
+
+    window->page().panel().table().select_row(1);
+    child<QPushButton>(window->results(), "trend").click();
+    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 2);
+    export_with(*window, "export_chart", folder() / "trend.svg");
+    QVERIFY(to_qt(slurp(folder() / "trend.svg")).contains("over 2 runs"));
+  }
+
+  void runs_are_compared_exported_and_their_unclear_cases_measured_again() {
+    store("<b>old", 1e6, history_path());
+    store("new", 2e6, history_path());
+    const auto window = open();
+    window->show_comparison();
+    gui::ReportPanel& panel = window->page().panel();
+    const auto summary = [&] {
+      return child<QPlainTextEdit>(window->page(), "summary").toPlainText();
+    };
+    QVERIFY2(summary().contains("against Run 1 “<b>old”"), qPrintable(summary()));
+    QVERIFY(summary().contains("1 slower, 1 unclear; geomean 2.00×"));
+    QCOMPARE(child<gui::ChartView>(window->page(), "samples").chart().lines.size(), 2);
+    for (std::size_t chart = 0; chart < 3; ++chart) {
+      panel.choose_chart(chart);
+      QVERIFY(panel.export_to(to_qt((folder() / "chart.png").string())));
+      QVERIFY(pixels_of_colour(QImage(to_qt((folder() / "chart.png").string())),
+                               gui::series_brush(1).color().rgb()) > 100);
+    }
+    QVERIFY(panel.export_to(to_qt((folder() / "table.csv").string())));
+    QCOMPARE(slurp(folder() / "table.csv"),
+             shell(folder(), "opscope compare 1 2 --db history.db --format csv").out);
+
+    child<QComboBox>(window->page(), "reference").setCurrentIndex(1);
+    QVERIFY(summary().contains("1 faster"));
+    child<QComboBox>(window->page(), "reference").setCurrentIndex(0);
+    child<QPushButton>(window->page(), "again").click();
+    QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    QVERIFY2(summary().contains("1 unclear case measured again in run 3"), qPrintable(summary()));
+    QVERIFY(summary().contains("geomean 0."));
+
+    child<gui::RunList>(window->page()).select({1});
+    QVERIFY(!panel.has_report());
+  }
+};
+
+}  // namespace opscope::test
+
+QTEST_MAIN(opscope::test::HistoryPagesTest)
+#include "history_pages_test.moc"

@@ -1,0 +1,88 @@
+#include <QClipboard>
+#include <QComboBox>
+#include <QMimeData>
+#include <QPlainTextEdit>
+#include <QTextBrowser>
+
+#include "tests/gui/window_fixture.h"
+
+namespace opscope::test {
+
+/// Pasting, dropping and typing shapes.
+class OwnShapesTest : public WindowFixture {
+  Q_OBJECT
+
+ private slots:
+  void pasted_text_is_previewed_run_and_saved_as_a_preset() {
+    auto window = open();
+    QGuiApplication::clipboard()->setText(
+        "starting\nic8ih9oc8kh3n<b>mine*3\nMIOpenDriver pool -n 1\n");
+    QString preview;
+    trigger(*window, "paste", [&](QDialog& dialog) {
+      preview = child<QTableView>(dialog, "layers").model()->index(0, 0).data().toString() + '|' +
+                child<QPlainTextEdit>(dialog, "left_out").toPlainText();
+      child<QPushButton>(dialog, "add").click();
+    });
+    QCOMPARE(preview, "<b>mine|Not timed: MIOpenDriver pool");
+    QVERIFY(estimate(*window).startsWith("1 case,"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(window->results().run()->cases.at(0).count, 3);
+
+    trigger(*window, "save_preset", typing("Mine"));
+    window = open();
+    tick(*window, "Quick look");
+    child<QTreeWidget>(*window, "presets")
+        .findItems("Mine", Qt::MatchExactly)
+        .at(0)
+        ->setCheckState(0, Qt::Checked);
+    QVERIFY(estimate(*window).startsWith("1 case,"));
+  }
+
+  void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {
+    const auto window = open();
+    QMimeData files;
+    files.setUrls({QUrl::fromLocalFile(to_qt(data_path("models/transformer.onnx").string()))});
+    QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QDropEvent drop({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QTimer answerer;
+    connect(&answerer, &QTimer::timeout, [&] {
+      const QWidget* const dialog = QApplication::activeModalWidget();
+      if (auto* const tokens = dialog ? dialog->findChild<QSpinBox*>("tokens") : nullptr) {
+        tokens->setValue(6);
+        child<QPushButton>(*dialog, "add").click();
+      }
+    });
+    answerer.start(20);
+    QApplication::sendEvent(window.get(), &enter);
+    QApplication::sendEvent(window.get(), &drop);
+    QTRY_VERIFY(estimate(*window).startsWith("6 cases"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), "Share by layer");
+    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("Softmax"));
+  }
+
+  void the_editor_explains_a_shape_and_its_sweep_is_drawn_as_a_line() {
+    const auto window = open();
+    QStringList said;
+    trigger(*window, "new_shape", [&](QDialog& dialog) {
+      for (const auto& [field, value] : {std::pair{"h", "2"}, {"h", "5"}, {"c", "8:32:8"}}) {
+        child<QLineEdit>(dialog, field).setText(value);
+        QTest::qWait(200);
+        said << child<QLabel>(dialog, "outcome").text();
+      }
+      child<QPushButton>(dialog, "add").click();
+    });
+    QCOMPARE(said.at(0),
+             "Impossible: the filter spans 3 in height, but the padded input has only 2.");
+    QVERIFY2(said.at(1).startsWith("It has output 8×64×3×54, 0.0956 GFLOP"),
+             qPrintable(said.at(1)));
+    QVERIFY(said.at(2).contains("4 cases"));
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 4);
+  }
+};
+
+}  // namespace opscope::test
+
+QTEST_MAIN(opscope::test::OwnShapesTest)
+#include "own_shapes_test.moc"

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QSettings>
+
+#include "engine/history/history.h"
+#include "gui/views/page.h"
+#include "gui/views/table_view.h"
+#include "tests/gui/driving.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+
+/// The real window on the real CPU engine, with a history and settings of its own for each test.
+class WindowFixture : public QObject {
+  Q_OBJECT
+
+ protected:
+  std::unique_ptr<MainWindow> open(Selection selection = {}, double max_time_s = 0.02) const {
+    auto window = std::make_unique<MainWindow>(
+        RunOptions{std::move(selection), "cpu", {.max_time_s = max_time_s}, "", history_path()});
+    window->resize(1280, 800);
+    window->show();
+    return window;
+  }
+
+  const TempFolder& folder() const { return *folder_; }
+  std::filesystem::path history_path() const { return folder() / "history.db"; }
+  Run stored_run() const { return History(history_path(), History::Access::read).load(1); }
+
+ private slots:
+  void init() {
+    folder_.emplace();
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
+                       to_qt(folder().path().string()));
+    qputenv("XDG_DATA_HOME", folder().path().c_str());
+  }
+
+ private:
+  std::optional<TempFolder> folder_;
+};
+
+}  // namespace opscope::test
