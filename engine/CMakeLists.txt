@@ -33,6 +33,7 @@ add_library(opscope_engine STATIC
   backends/cpu/cpu_ceilings.cpp
   backends/cpu/cpu_device.cpp
   backends/cpu/host_kernel.cpp
+  backends/cpu/onednn.cpp
   backends/cpu/onednn_api.cpp
   backends/cpu/onednn_choice.cpp
   backends/cpu/onednn_conv.cpp
@@ -71,6 +72,7 @@ add_library(opscope_engine STATIC
   history/history.cpp
   history/import.cpp
   history/recorder.cpp
+  history/request.cpp
   history/rows.cpp
   history/schema.cpp
   history/trend.cpp

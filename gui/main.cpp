@@ -12,7 +12,6 @@
 #include "engine/catalog/preset.h"
 #include "engine/cli/signal_watcher.h"
 #include "engine/history/history.h"
-#include "engine/report/table.h"
 #include "gui/text.h"
 #include "gui/views/main_window.h"
 #include "gui/views/page.h"
@@ -145,9 +144,8 @@ int run_program(int argc, char** argv) {
       ->type_name("RUN");
   parser
       .add_option("--export", script.exports,
-                  "Then write its chart (.png, .svg, .pdf), table (.csv) or report (.html); "
-                  "without --run, the "
-                  "newest stored run's")
+                  "Then write the chart (.png, .svg, .pdf), table (.csv) or report (.html). "
+                  "Without --run, that of the newest stored run")
       ->type_name("FILE");
   parser.add_option("--screenshot", script.screenshot, "Then save the window as a PNG")
       ->type_name("FILE");

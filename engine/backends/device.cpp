@@ -32,6 +32,10 @@ void ImplementationInfo::require(const Problem& problem) const {
   }
 }
 
+const ImplementationInfo& DeviceInfo::implementation(std::string_view wanted) const {
+  return find_named(implementations, wanted, id + " implementation", &ImplementationInfo::name);
+}
+
 void DeviceOptions::require_workspace(std::int64_t bytes) const {
   if (bytes > workspace_limit) {
     throw Unsupported("it needs a workspace of " + format_bytes(bytes) + ", and the limit is " +

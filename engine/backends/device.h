@@ -50,6 +50,8 @@ struct DeviceInfo {
   std::string bus_id;             ///< Of a GPU.
 
   bool usable() const { return unavailable.empty(); }
+  /// Throws an InputError unless it has one of this name.
+  const ImplementationInfo& implementation(std::string_view wanted) const;
 };
 
 /// Fills `tensor` on the CPU, and sets its step.
@@ -103,8 +105,12 @@ class Device {
   /// As `plan`, with one of those.
   virtual std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                                  const std::string& algorithm);
-  /// Takes a fraction of a second. Compute is measured for these dtypes only.
-  virtual Ceilings measure_ceilings(const std::vector<Dtype>& /*dtypes*/) { return {}; }
+  /// Takes a fraction of a second. Compute is measured for these dtypes only, and a level of memory
+  /// only if that fits in `room`.
+  virtual Ceilings measure_ceilings(const std::vector<Dtype>& /*dtypes*/,
+                                    const Footprint& /*room*/) {
+    return {};
+  }
 };
 
 }  // namespace opscope

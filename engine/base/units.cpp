@@ -24,6 +24,10 @@ std::string format_number(double value) {
   return fmt::format("{:.{}f}", value, std::clamp(2 - exponent, 0, 9));
 }
 
+std::string format_ratio(double ratio) {
+  return fmt::format("{:.{}f}×", ratio, ratio < 0.1 ? 3 : 2);
+}
+
 std::string format_time(double us) {
   const TimeUnit unit = time_unit_for(us);
   return fmt::format("{} {}", format_number(us / unit.us), unit.name);

@@ -19,6 +19,8 @@ TimeUnit time_unit_for(double us);
 
 /// Three significant digits, without an exponent: "0.0123", "1.20", "1234".
 std::string format_number(double value);
+/// "1.85×".
+std::string format_ratio(double ratio);
 /// "12.3 ms".
 std::string format_time(double us);
 /// "1.50 GiB".

@@ -1,7 +1,6 @@
 #include "engine/catalog/layer_cases.h"
 
 #include "engine/base/names.h"
-#include "engine/catalog/selection.h"
 #include "engine/problem/operator.h"
 
 namespace opscope {
@@ -16,7 +15,7 @@ Names implementations_for(const Problem& problem, const Names& wanted, const Dev
   Names refusers;
   for (const std::string& name :
        wanted.empty() ? names_of(device.implementations, &ImplementationInfo::name) : wanted) {
-    const ImplementationInfo& impl = find_implementation(device, name);
+    const ImplementationInfo& impl = device.implementation(name);
     if (impl.knows(problem)) {
       (impl.covers(problem) ? takers : refusers).push_back(impl.name);
     }
@@ -40,7 +39,7 @@ void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& 
       one.impl = impl;
       // Beside the usual output, the other one is only for devices that have it.
       if (!one.problem.requantized || outputs.size() == 1 ||
-          find_implementation(device, impl).covers(one.problem)) {
+          device.implementation(impl).covers(one.problem)) {
         cases.push_back(one);
       }
     }

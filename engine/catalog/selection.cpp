@@ -108,7 +108,7 @@ Choices checked_choices(const Choices& given, const std::vector<Source>& sources
   std::ranges::for_each(asked.out_dtypes, parse_dtype);
   std::ranges::for_each(asked.layouts, parse_layout);
   for (const std::string& impl : asked.impls) {
-    find_implementation(device, impl);
+    device.implementation(impl);
   }
   Names tags = tags_of(builtin_presets());
   for (const Source& source : sources) {
@@ -210,7 +210,7 @@ class Expander {
     sizes.erase("shift");
     std::vector<Case> cases = cases_of(base, sizes, asked_, {}, device_);
     std::erase_if(cases, [&](const Case& one) {
-      return !find_implementation(device_, one.impl).covers(one.problem);
+      return !device_.implementation(one.impl).covers(one.problem);
     });
     for (std::int64_t number = 0; Case & one : cases) {
       one.variant.algorithm.clear();
@@ -327,11 +327,6 @@ class Expander {
 };
 
 }  // namespace
-
-const ImplementationInfo& find_implementation(const DeviceInfo& device, std::string_view name) {
-  return find_named(device.implementations, name, device.id + " implementation",
-                    &ImplementationInfo::name);
-}
 
 std::vector<Case> select_cases(const Selection& selection, const DeviceInfo& device) {
   if (selection.presets.empty() && selection.shapes.empty()) {

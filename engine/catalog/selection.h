@@ -39,7 +39,4 @@ struct Selection {
 /// anything unknown or impossible, and if there are no cases or more than `max_cases`.
 std::vector<Case> select_cases(const Selection& selection, const DeviceInfo& device);
 
-/// Throws an InputError unless the device has this implementation.
-const ImplementationInfo& find_implementation(const DeviceInfo& device, std::string_view name);
-
 }  // namespace opscope

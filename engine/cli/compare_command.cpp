@@ -4,12 +4,12 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
+#include "engine/base/units.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/history/history.h"
 #include "engine/report/comparison_report.h"
 #include "engine/report/html.h"
-#include "engine/report/speedup.h"
 
 namespace opscope {
 namespace {

@@ -89,7 +89,7 @@ int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo info = find_device(arguments.device);
   const std::vector<std::string> impls =
       names_of(arguments.selection.choices.impls,
-               [&](const std::string& name) { return find_implementation(info, name).name; });
+               [&](const std::string& name) { return info.implementation(name).name; });
   const std::unique_ptr<Device> device = open_device(info, arguments.settings.device);
   std::vector<Verification> rows;
   for (const std::string& file : own.golden_files) {

@@ -14,7 +14,6 @@
 #include "engine/history/history.h"
 #include "engine/measure/fill.h"
 #include "engine/measure/run.h"
-#include "engine/report/table.h"
 
 namespace opscope {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <iostream>
 
+#include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/report/table.h"
 
 namespace opscope {
 namespace {

@@ -1,18 +1,14 @@
 #include "engine/history/recorder.h"
 
-#include <fmt/format.h>
-
 #include <set>
 
-#include "engine/backends/cpu/cpu_ceilings.h"
-#include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/devices.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
 #include "engine/history/byte_lock.h"
 #include "engine/history/history.h"
-#include "engine/measure/differences.h"
+#include "engine/measure/budget.h"
 #include "engine/measure/fill.h"
 #include "engine/measure/roofline.h"
 
@@ -41,15 +37,12 @@ class DeviceClaim {
 };
 
 Ceilings ceilings_for(Device& device, const Run& run) {
-  const std::int64_t budget = run.info.settings.memory_budget;
-  if (device.info().id == "cpu" && budget > 0 && budget < cpu_ceilings_bytes(device.threads())) {
-    return {};
-  }
   std::vector<Dtype> dtypes{Dtype::f32};
   for (const Case& one : run.cases) {
     add_once(dtypes, one.problem.dtype);
   }
-  return device.measure_ceilings(dtypes);
+  return device.measure_ceilings(dtypes,
+                                 memory_budget(run.info.settings, device.free_memory()).single);
 }
 
 Run start_run(History& history, Device& device, const RunRequest& request) {
@@ -72,51 +65,6 @@ Run start_run(History& history, Device& device, const RunRequest& request) {
 }
 
 }  // namespace
-
-RunRequest request_to_repeat(const Run& run, const std::filesystem::path& history) {
-  const RunInfo& info = run.info;
-  const DeviceInfo device = find_device(info.device);
-  const std::string& isa = info.settings.device.isa;
-  if (!isa.empty() && device.id == "cpu" && device.record.at("simd") != isa) {
-    throw InputError(fmt::format("run {} was held to {}; start with --isa {}", info.id, isa, isa));
-  }
-  return {device, run.cases, info.settings, info.label, history};
-}
-
-RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
-                                    const std::filesystem::path& history) {
-  RunRequest request = request_to_repeat(run, history);
-  if (request.device.name != run.info.device_name) {
-    throw InputError(fmt::format("run {} was measured on {}, and {} is {} here", run.info.id,
-                                 run.info.device_name, run.info.device, request.device.name));
-  }
-  request.cases = std::move(cases);
-  request.settings.max_time_s = std::min(2 * request.settings.max_time_s, max_max_time_s);
-  request.label = fmt::format("unclear cases of run {}", run.info.id);
-  return request;
-}
-
-void hold_to_isa_of(const RunInfo& info) {
-  if (!info.settings.device.isa.empty()) {
-    limit_cpu_isa(info.settings.device.isa);
-  }
-}
-
-RunRequest request_to_resume(const Run& run, const std::filesystem::path& history) {
-  const RunInfo& info = run.info;
-  if (run.unfinished().empty()) {
-    throw InputError(fmt::format("run {} has measured all of its cases", info.id));
-  }
-  RunRequest request = request_to_repeat(run, history);
-  for (const Difference& changed : differences_between(info.machine, request.device.record)) {
-    if (!changed.b.empty()) {
-      throw InputError(fmt::format("run {} was measured on another set-up ({}); repeat it instead",
-                                   info.id, changed.describe()));
-    }
-  }
-  request.resumes = info.id;
-  return request;
-}
 
 RecordedRun record_run(const RunRequest& request, const RecordingObserver& observer,
                        const std::stop_token& stop) {

@@ -61,6 +61,11 @@ void Run::take_results_of(const Run& other) {
   }
 }
 
+const Result* Run::timed(std::optional<std::size_t> position) const {
+  const bool has_time = position && results[*position] && results[*position]->timing;
+  return has_time ? &*results[*position] : nullptr;
+}
+
 std::vector<Case> Run::cases_at(std::span<const std::size_t> positions) const {
   std::vector<Case> chosen(positions.size());
   std::ranges::transform(positions, chosen.begin(), [&](std::size_t i) { return cases[i]; });

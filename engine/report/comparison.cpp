@@ -5,8 +5,8 @@
 #include <map>
 
 #include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/measure/statistics.h"
-#include "engine/report/speedup.h"
 
 namespace opscope {
 namespace {

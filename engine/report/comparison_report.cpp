@@ -8,15 +8,9 @@
 #include "engine/base/units.h"
 #include "engine/measure/statistics.h"
 #include "engine/report/labels.h"
-#include "engine/report/speedup.h"
 
 namespace opscope {
 namespace {
-
-const Result* timed_result(const Run& run, std::optional<std::size_t> position) {
-  const bool timed = position && run.results[*position] && run.results[*position]->timing;
-  return timed ? &*run.results[*position] : nullptr;
-}
 
 Cell median_cell(const Result* result) {
   return result ? Cell{format_time(result->timing->median_us), result->timing->median_us} : Cell{};
@@ -114,8 +108,8 @@ Table ComparisonReport::table() const {
         judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
         judged ? Cell{fmt::format("{:.2f} – {:.2f}", judged->low, judged->high), judged->low}
                : Cell{},
-        median_cell(timed_result(compared_.runs.front(), row.a)),
-        median_cell(timed_result(later, row.b)),
+        median_cell(compared_.runs.front().timed(row.a)),
+        median_cell(later.timed(row.b)),
         {join(row.notes, "; ")}});
     if (several) {
       cells.insert(cells.begin() + 1, {std::to_string(later.info.id), later.info.id});
@@ -163,11 +157,10 @@ std::map<std::size_t, std::vector<ComparisonReport::Side>> ComparisonReport::sid
     const auto [first, is_new] =
         first_of.try_emplace(case_of(entry).key() + case_of(entry).fill, position);
     std::vector<Side>& own = sides[first->second];
-    if (const Result* const result = timed_result(compared_.runs.front(), row.a);
-        result && is_new) {
+    if (const Result* const result = compared_.runs.front().timed(row.a); result && is_new) {
       own.push_back({0, result, position});
     }
-    if (const Result* const result = timed_result(compared_.runs[entry.comparison + 1], row.b)) {
+    if (const Result* const result = compared_.runs[entry.comparison + 1].timed(row.b)) {
       own.push_back({entry.comparison + 1, result, position});
     }
     std::ranges::sort(own, {}, &Side::run);

@@ -118,7 +118,7 @@ std::vector<Detail> run_details(const Run& run) {
     details.push_back({"Ceilings", ceilings});
   }
   for (const auto& [name, value] : info.machine) {
-    details.push_back({name, value});
+    details.push_back({fact_title(name), value});
   }
   return details;
 }

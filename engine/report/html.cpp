@@ -31,21 +31,21 @@ tr:nth-child(even) { background: #8882 }
 pre { white-space: pre-wrap; font: inherit }
 )";
 
-constexpr std::string_view measuring_method =
-    "<p>Each output was checked against a reference before it was timed. A <i>wrong</i> one has no "
-    "time; an <i>inexact</i> one is lossy by the library's design. Cases were visited in rounds "
-    "spread over the run. A time is the median of all samples, and its interval runs from the "
-    "lowest "
-    "round's median to the highest. The limit comes from ceilings that were measured on the same "
-    "device, in the same run.</p>\n";
+constexpr std::string_view measuring_method = R"(<p>
+Each output was checked against a reference before it was timed. A <i>wrong</i> one has no time; an
+<i>inexact</i> one is lossy by the library's design. Cases were visited in rounds spread over the
+run. A time is the median of all samples, and its interval runs from the lowest round's median to
+the highest. The limit comes from ceilings that were measured on the same device, in the same run.
+</p>
+)";
 
-constexpr std::string_view comparing_method =
-    "<p>A case is <i>slower</i> or <i>faster</i> only if the change passes the threshold, and is "
-    "more "
-    "than the scatter of its rounds, the machine's drift and other processes could account for. It "
-    "is the <i>same</i> only if it is shown to be within the threshold, and <i>unclear</i> "
-    "otherwise. "
-    "The geomean is over the cases that are valid in both runs.</p>\n";
+constexpr std::string_view comparing_method = R"(<p>
+A case is <i>slower</i> or <i>faster</i> only if the change passes the threshold, and is more than
+the scatter of its rounds, the machine's drift and other processes could account for. It is the
+<i>same</i> only if it is shown to be within the threshold, and <i>unclear</i> otherwise. The
+geomean is over the cases that are valid in both runs.
+</p>
+)";
 
 std::string table_html(const Table& table) {
   const auto cell = [&](const char* tag, std::size_t column, const std::string& text) {
@@ -82,10 +82,12 @@ std::string text_html(const std::string& text) {
 
 std::string html_page(const std::string& title, const std::string& body) {
   return fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">"
-      "<meta name=\"viewport\" "
-      "content=\"width=device-width\"><title>{0}</title><style>{1}</style></head>\n"
-      "<body><h1>{0}</h1>\n{2}<p>Made by opscope {3}.</p></body></html>\n",
+      R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{0}</title><style>{1}</style></head>
+<body><h1>{0}</h1>
+{2}<p>Made by opscope {3}.</p></body></html>
+)",
       escape_markup(title), page_style, body, opscope_version());
 }
 

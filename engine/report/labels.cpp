@@ -86,6 +86,28 @@ std::string format_metric(const std::string& name, double value) {
   return name.ends_with("_ratio") ? format_number(value) + "×" : format_number(100 * value) + "%";
 }
 
+std::string fact_title(const std::string& name) {
+  static const std::map<std::string, std::string> titles{
+      {"compute_capability", "Compute capability"},
+      {"cpu", "CPU"},
+      {"cuda_driver", "The driver's CUDA"},
+      {"cuda_runtime", "CUDA runtime"},
+      {"cudnn", "cuDNN"},
+      {"driver", "Driver"},
+      {"gpu", "GPU"},
+      {"host", "Host"},
+      {"isa", "oneDNN's instruction set"},
+      {"logical_cpus", "Logical CPUs"},
+      {"max_clock_mhz", "Top clock in MHz"},
+      {"max_memory_clock_mhz", "Top memory clock in MHz"},
+      {"multiprocessors", "Multiprocessors"},
+      {"onednn", "oneDNN"},
+      {"os", "System"},
+      {"pace_probe", "Probe of the machine's pace"},
+      {"simd", "Our kernels' instruction set"}};
+  return titles.contains(name) ? titles.at(name) : name;
+}
+
 std::string format_interval(const Timing& timing) {
   const TimeUnit unit = time_unit_for(timing.median_us);
   return fmt::format("{} – {} {}", format_number(timing.low_us / unit.us),

@@ -33,6 +33,9 @@ double gbytes_per_second(const Problem& problem, double us);
 std::string metric_title(const std::string& name);
 std::string format_metric(const std::string& name, double value);
 
+/// "Logical CPUs" for a machine record's "logical_cpus".
+std::string fact_title(const std::string& name);
+
 /// "11.9 – 12.4 ms".
 std::string format_interval(const Timing& timing);
 /// Half the interval's width over the median.

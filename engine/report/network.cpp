@@ -71,9 +71,8 @@ std::optional<std::size_t> fastest_valid(const Run& run,
                                          const std::vector<std::size_t>& positions) {
   std::optional<std::size_t> best;
   for (const std::size_t position : positions) {
-    const std::optional<Result>& result = run.results[position];
-    if (result && result->timing &&
-        (!best || result->timing->median_us < run.results[*best]->timing->median_us)) {
+    const Result* const result = run.timed(position);
+    if (result && (!best || result->timing->median_us < run.results[*best]->timing->median_us)) {
       best = position;
     }
   }

@@ -9,15 +9,14 @@
 #include "engine/catalog/studies.h"
 #include "engine/problem/operator.h"
 #include "engine/report/labels.h"
-#include "engine/report/speedup.h"
 #include "engine/report/table.h"
 
 namespace opscope {
 namespace {
 
 double time_or_infinity(const Run& run, std::size_t position) {
-  const std::optional<Result>& result = run.results[position];
-  return result && result->timing ? result->timing->median_us : INFINITY;
+  const Result* const result = run.timed(position);
+  return result ? result->timing->median_us : INFINITY;
 }
 
 bool is_first_choice(const Case& one) {

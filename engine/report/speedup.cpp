@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/measure/statistics.h"
 #include "engine/problem/quantize.h"
 #include "engine/problem/rowwise.h"
@@ -117,7 +118,7 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
   std::vector<const Result*> sides;  // The baseline, then the parts of the contender.
   for (const std::optional<std::size_t> position :
        {std::optional(row.baseline), std::optional(row.contender), row.extra}) {
-    if (position && !(run.results[*position] && run.results[*position]->timing)) {
+    if (position && !run.timed(position)) {
       return std::nullopt;
     }
     if (position) {
@@ -223,10 +224,6 @@ std::vector<Speedup> find_speedups(const Run& run) {
     }
   }
   return speedups;
-}
-
-std::string format_ratio(double ratio) {
-  return fmt::format("{:.{}f}×", ratio, ratio < 0.1 ? 3 : 2);
 }
 
 std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row) {

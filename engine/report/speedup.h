@@ -51,8 +51,6 @@ struct Speedup {
 /// Every comparison that the run's cases allow, the most telling first.
 std::vector<Speedup> find_speedups(const Run& run);
 
-/// "1.85×".
-std::string format_ratio(double ratio);
 /// Why a row has no ratio: "f32 skipped", "wrong". Empty while a side is still to be measured.
 std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row);
 

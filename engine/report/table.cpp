@@ -1,4 +1,5 @@
 #include "engine/report/table.h"
+#include "engine/base/text.h"
 
 #include <fmt/format.h>
 
@@ -13,12 +14,6 @@ std::size_t width_of(std::string_view text) {
 }
 
 }  // namespace
-
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, ' ');
-  return text;
-}
 
 std::string to_text(const Table& table) {
   std::vector<std::string> lines(table.rows.size() + 1);

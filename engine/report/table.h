@@ -28,7 +28,4 @@ struct Table {
 /// In aligned columns, for a terminal.
 std::string to_text(const Table& table);
 
-/// With control characters replaced, so that a user's text cannot steer a terminal.
-std::string printable(std::string text);
-
 }  // namespace opscope

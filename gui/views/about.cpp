@@ -6,9 +6,9 @@
 #include <QSvgRenderer>
 
 #include "engine/backends/devices.h"
-#include "engine/base/names.h"
 #include "engine/history/schema.h"
 #include "engine/measure/run.h"
+#include "engine/report/labels.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -24,16 +24,19 @@ QIcon application_icon() {
 
 void show_about(QWidget* parent) {
   QString text = QString(
-                     "opscope %1\nChecked benchmarks of deep-learning operators\n\nMeasuring "
-                     "method %2, history format %3\nQt %4, QCustomPlot %5 (GPL-3.0-or-later)")
+                     "opscope %1\n"
+                     "Checked benchmarks of deep-learning operators\n\n"
+                     "Measuring method %2, history format %3\n"
+                     "Qt %4, QCustomPlot %5 (GPL-3.0-or-later)")
                      .arg(to_qt(opscope_version()))
                      .arg(method_version)
                      .arg(history_version)
                      .arg(qVersion(), QCUSTOMPLOT_VERSION_STR);
   for (const DeviceInfo& device : list_devices()) {
-    const std::string facts = join(
-        names_of(device.record, [](const auto& fact) { return fact.first + ' ' + fact.second; }));
-    text += to_qt("\n\n" + device.id + ": " + (device.usable() ? facts : device.unavailable));
+    text += to_qt("\n\nDevice " + device.id + (device.usable() ? "" : ": " + device.unavailable));
+    for (const auto& [name, value] : device.record) {
+      text += to_qt('\n' + fact_title(name) + ": " + value);
+    }
   }
   QMessageBox box(QMessageBox::NoIcon, "About opscope", text, QMessageBox::Close, parent);
   box.setTextFormat(Qt::PlainText);

@@ -63,11 +63,11 @@ void DetailsPane::show_details(const Run& run, std::optional<std::size_t> positi
   const int scrolled = text_->verticalScrollBar()->value();
   text_->setHtml(html);
   text_->verticalScrollBar()->setValue(scrolled);
-  const bool timed = position && run.results[*position] && run.results[*position]->timing;
-  samples_->setVisible(timed);
+  const Result* const timed = run.timed(position);
+  samples_->setVisible(timed != nullptr);
   buttons_->setVisible(position.has_value());
   if (timed) {
-    samples_->show_samples(*run.results[*position]);
+    samples_->show_samples(*timed);
   }
 }
 

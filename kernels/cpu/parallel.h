@@ -2,10 +2,10 @@
 
 #include <omp.h>
 
-#include "kernels/arithmetic.h"
-
 #include <algorithm>
 #include <cstdint>
+
+#include "kernels/arithmetic.h"
 
 namespace opscope::cpu {
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "engine/backends/best_rate.h"
-#include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "kernels/cpu/peaks.h"
@@ -35,7 +34,7 @@ std::vector<Cache> caches() {
   return found;
 }
 
-std::vector<MemoryLevel> measure_levels(std::int64_t threads) {
+std::vector<MemoryLevel> measure_levels(std::int64_t threads, std::int64_t room) {
   std::vector<MemoryLevel> levels;
   std::int64_t below = 0;
   for (const auto& [name, bytes, count] : caches()) {
@@ -46,8 +45,8 @@ std::vector<MemoryLevel> measure_levels(std::int64_t threads) {
          cpu::peak_gbps((below > 0 ? std::min(4 * below, held / 2) : held / 2) / threads)});
     below = held;
   }
-  const std::int64_t past_caches = cpu_ceilings_bytes(threads);
-  if (past_caches < available_host_memory() / 2) {
+  const std::int64_t past_caches = 4 * std::max(below, cache_bytes_of_a_core());
+  if (past_caches <= room) {
     levels.push_back({"main memory", 0, cpu::peak_gbps(past_caches / threads)});
   }
   return levels;
@@ -63,16 +62,8 @@ std::int64_t cache_bytes_of_a_core() {
   return std::max(total, 32 * mebibyte);
 }
 
-std::int64_t cpu_ceilings_bytes(std::int64_t threads) {
-  std::int64_t cached = cache_bytes_of_a_core();
-  for (const Cache& cache : caches()) {
-    cached = std::max(cached, cache.bytes * std::min(cache.count, threads));
-  }
-  return 4 * cached;
-}
-
-Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes) {
-  Ceilings ceilings{{{"f32", cpu::peak_f32_gflops()}}, measure_levels(cpu.threads())};
+Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std::int64_t room) {
+  Ceilings ceilings{{{"f32", cpu::peak_f32_gflops()}}, measure_levels(cpu.threads(), room)};
   for (const Dtype dtype : {Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
     if (contains(dtypes, dtype) && contains(cpu.info().dtypes, dtype)) {
       // oneDNN may have instructions for it that our loops do not use.

@@ -4,11 +4,9 @@
 
 namespace opscope {
 
-/// With the device's threads.
-Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes);
-
-/// The memory that measuring them takes.
-std::int64_t cpu_ceilings_bytes(std::int64_t threads);
+/// With the device's threads. Main memory is left out unless `room` has four times the caches'
+/// bytes.
+Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std::int64_t room);
 
 /// What one core can keep in L2 and L3 together. A virtual machine may report too little, so it is
 /// at least 32 MiB.

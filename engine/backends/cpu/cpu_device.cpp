@@ -6,19 +6,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/backends/cpu/cpu_ceilings.h"
+#include "engine/backends/cpu/onednn.h"
 #include "engine/backends/cpu/onednn_api.h"
 #include "engine/backends/cpu/onednn_conv.h"
-#include "engine/backends/cpu/onednn_matmul.h"
-#include "engine/backends/cpu/onednn_pool.h"
 #include "engine/backends/cpu/simd.h"
 #include "engine/backends/cpu/thread_team.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
-
-#include "engine/backends/cpu/cpu_ceilings.h"
-#include "engine/backends/cpu/onednn_choice.h"
-#include "engine/problem/operator.h"
 #include "kernels/cpu/eviction.h"
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pace_probe.h"
@@ -26,43 +22,8 @@
 namespace opscope {
 namespace {
 
-struct Implementation : ImplementationInfo {
-  std::unique_ptr<Kernel> (*plan)(const Problem&, const DeviceOptions&);
-};
-
-Coverage onednn_coverage(const std::vector<Dtype>& dtypes) {
-  Coverage coverage = covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu",
-                                "matmul", "matmul_bwd_data", "matmul_bwd_weights"},
-                               dtypes);
-  coverage.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16}));
-  return coverage;
-}
-
-onednn::Search onednn_search(const Problem& problem, bool fuses) {
-  if (problem.op->family() == "convolution") {
-    return search_onednn_conv(problem, fuses);
-  }
-  return problem.op->family() == "matmul" ? search_onednn_matmul(problem)
-                                          : search_onednn_pool(problem);
-}
-
-std::unique_ptr<Kernel> plan_onednn(const Problem& problem, const DeviceOptions& options) {
-  const auto other = problem.op->family() == "matmul" ? plan_onednn_matmul : plan_onednn_pool;
-  return (problem.op->family() == "convolution" ? plan_onednn_conv : other)(problem, options);
-}
-
-const std::vector<Implementation>& implementations() {
-  static const std::vector<Dtype> dtypes{Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8};
-  static const std::vector<Implementation> table{
-      {{"onednn", onednn_coverage(dtypes)}, plan_onednn},
-      {{"onednn-unfused", covering({"conv_bias_relu"}, dtypes)}, plan_onednn_conv_unfused},
-      {{"simd", simd_coverage()}, plan_simd},
-  };
-  return table;
-}
-
-const Implementation& find_implementation(std::string_view name) {
-  return find_named(implementations(), name, "implementation", &Implementation::name);
+Fusion fusion_of(const ImplementationInfo& impl) {
+  return impl.name == "onednn" ? Fusion::fused : Fusion::unfused;
 }
 
 class CpuDevice final : public Device {
@@ -94,10 +55,10 @@ class CpuDevice final : public Device {
     return watch.microseconds();
   }
 
-  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
     // More threads than CPUs would take turns, and each count a CPU's whole rate.
     use_threads(std::min(usual_threads_, cpus_));
-    Ceilings ceilings = measure_cpu_ceilings(*this, dtypes);
+    Ceilings ceilings = measure_cpu_ceilings(*this, dtypes, room.host);
     use_threads(0);
     return ceilings;
   }
@@ -107,22 +68,24 @@ class CpuDevice final : public Device {
   }
 
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
-    if (impl == "simd" || !find_implementation(impl).covers(problem)) {
+    const ImplementationInfo& chosen = info_.implementation(impl);
+    if (chosen.name == "simd" || !chosen.covers(problem)) {
       return {};
     }
-    return onednn::names_offered(onednn_search(problem, impl == "onednn"), options_);
+    return onednn_algorithms(problem, options_, fusion_of(chosen));
   }
 
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                          const std::string& algorithm) override {
-    const Implementation& chosen = find_implementation(impl);
+    const ImplementationInfo& chosen = info_.implementation(impl);
     chosen.require(problem);
-    if (chosen.name == "simd" && !algorithm.empty()) {
-      return Device::plan_algorithm(problem, impl, algorithm);
+    if (chosen.name == "simd") {
+      return algorithm.empty() ? plan_simd(problem, options_)
+                               : Device::plan_algorithm(problem, impl, algorithm);
     }
     DeviceOptions options = options_;
     options.algorithm = algorithm;
-    return chosen.plan(problem, options);
+    return plan_onednn(problem, options, fusion_of(chosen));
   }
 
  private:
@@ -158,7 +121,9 @@ void limit_cpu_isa(std::string_view name) {
 DeviceInfo cpu_device_info() {
   const std::string model = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
   DeviceInfo info{.id = "cpu", .name = model.empty() ? "CPU" : model};
-  info.implementations.assign(implementations().begin(), implementations().end());
+  info.implementations = {{"onednn", onednn_coverage(Fusion::fused)},
+                          {"onednn-unfused", onednn_coverage(Fusion::unfused)},
+                          {"simd", simd_coverage()}};
   info.dtypes = onednn_conv_dtypes();
   info.dtypes.insert(info.dtypes.end(), {Dtype::u8, Dtype::s16, Dtype::s32});
   info.record = {{"cpu", info.name},

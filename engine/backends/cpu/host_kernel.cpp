@@ -2,9 +2,8 @@
 
 #include <cstring>
 
-#include "engine/base/stopwatch.h"
-
 #include "engine/backends/channel_order.h"
+#include "engine/base/stopwatch.h"
 #include "kernels/cpu/memory.h"
 
 namespace opscope {

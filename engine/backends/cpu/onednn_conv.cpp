@@ -243,9 +243,14 @@ std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
   return ConvPlanner(problem, options, false).build();
 }
 
-onednn::Search search_onednn_conv(const Problem& problem, bool fuses) {
+onednn::Search search_onednn_conv(const Problem& problem) {
   return
-      [=](const onednn::Accept& accept) { return ConvPlanner(problem, {}, fuses).search(accept); };
+      [=](const onednn::Accept& accept) { return ConvPlanner(problem, {}, true).search(accept); };
+}
+
+onednn::Search search_onednn_conv_unfused(const Problem& problem) {
+  return
+      [=](const onednn::Accept& accept) { return ConvPlanner(problem, {}, false).search(accept); };
 }
 
 std::vector<Dtype> onednn_conv_dtypes() {

@@ -17,6 +17,7 @@ std::unique_ptr<Kernel> plan_onednn_conv_unfused(const Problem& problem,
 /// The dtypes for which oneDNN has a fast convolution on this CPU.
 std::vector<Dtype> onednn_conv_dtypes();
 
-onednn::Search search_onednn_conv(const Problem& problem, bool fuses);
+onednn::Search search_onednn_conv(const Problem& problem);
+onednn::Search search_onednn_conv_unfused(const Problem& problem);
 
 }  // namespace opscope

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/backends/cpu/host_kernel.h"
-#include "engine/base/names.h"
+#include "engine/backends/plan_table.h"
 #include "engine/problem/conv.h"
 #include "engine/problem/pool.h"
 #include "engine/problem/quantize.h"
@@ -103,14 +103,8 @@ HostPlan plan_baseline(const Problem& problem) {
           .updated_input = 1};
 }
 
-struct Entry {
-  std::string op;
-  HostPlan (*plan)(const Problem&);
-  std::vector<Dtype> dtypes;  ///< Empty for all of the op's.
-};
-
-const std::vector<Entry>& entries() {
-  static const std::vector<Entry> table{
+const auto& plans() {
+  static const PlanTable<HostPlan (*)(const Problem&)> table{{
       {"conv_fwd", plan_conv, {Dtype::s8, Dtype::s16}},
       {"conv_bwd_data", plan_conv, {Dtype::s16}},
       {"conv_bwd_weights", plan_conv, {Dtype::s16}},
@@ -121,22 +115,18 @@ const std::vector<Entry>& entries() {
       {"rowwise_encode", plan_encode},
       {"rowwise_decode", plan_decode},
       {"sub_scale_sum", plan_baseline},
-  };
+  }};
   return table;
 }
 
 }  // namespace
 
 Coverage simd_coverage() {
-  Coverage coverage;
-  for (const Entry& entry : entries()) {
-    coverage[entry.op] = entry.dtypes;
-  }
-  return coverage;
+  return plans().coverage();
 }
 
 std::unique_ptr<Kernel> plan_simd(const Problem& problem, const DeviceOptions& options) {
-  HostPlan plan = find_named(entries(), problem.op->name(), "op", &Entry::op).plan(problem);
+  HostPlan plan = plans().planner_for(problem)(problem);
   plan.algorithm += fmt::format(":{}", cpu::instruction_set());
   return make_host_kernel(problem, std::move(plan), options);
 }

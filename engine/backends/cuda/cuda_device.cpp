@@ -36,8 +36,7 @@ class CudaDevice final : public GpuDevice {
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
     std::vector<std::string> names;
     try {
-      find_named(info().implementations, impl, "implementation", &ImplementationInfo::name)
-          .require(problem);
+      info().implementation(impl).require(problem);
       if (impl == "cublas") {
         return cublas_algorithms(libraries_, problem, options());
       }
@@ -55,8 +54,8 @@ class CudaDevice final : public GpuDevice {
   }
 
   /// A compute ceiling is the rate of a large matmul; for s16, of our own kernel at its best.
-  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
-    Ceilings ceilings = GpuDevice::measure_ceilings(dtypes);
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
+    Ceilings ceilings = GpuDevice::measure_ceilings(dtypes, room);
     for (const Dtype dtype : dtypes) {
       const std::string ideal =
           dtype == Dtype::s16

@@ -11,8 +11,7 @@ namespace opscope {
 
 std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::string_view impl,
                                                   const std::string& algorithm) {
-  const ImplementationInfo& chosen =
-      find_named(info_.implementations, impl, "implementation", &ImplementationInfo::name);
+  const ImplementationInfo& chosen = info_.implementation(impl);
   chosen.require(problem);
   if (!contains(info_.dtypes, problem.dtype)) {
     throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
@@ -28,7 +27,7 @@ std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::str
                                   : Device::plan_algorithm(problem, impl, wishes.algorithm);
 }
 
-Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/) {
+Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/, const Footprint& room) {
   constexpr int copies = 20;
   const auto copy_gbps = [&](std::int64_t bytes) {
     const GpuMemory from = gpu_->allocate(bytes);
@@ -39,8 +38,12 @@ Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/) {
     return 2.0 * copies * static_cast<double>(bytes) / timer.time_us(copies, copy) / 1e3;
   };
   const std::int64_t cache = gpu_->cache_bytes();
+  const std::int64_t past_cache = 8 * cache;
+  if (2 * past_cache > room.device) {
+    return {};
+  }
   try {
-    const double main = copy_gbps(8 * cache);
+    const double main = copy_gbps(past_cache);
     return {
         .levels = {{"L2", cache, std::max(copy_gbps(cache / 4), main)}, {"main memory", 0, main}}};
   } catch (const OutOfMemory&) {

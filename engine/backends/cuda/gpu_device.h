@@ -26,7 +26,7 @@ class GpuDevice : public Device {
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                          const std::string& algorithm) override;
   /// Of memory only.
-  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override;
+  Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override;
 
  protected:
   const DeviceOptions& options() const { return options_; }

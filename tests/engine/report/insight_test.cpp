@@ -95,7 +95,9 @@ TEST_F(Studies, CeilingsAreMeasuredAndStoredWithTheRun) {
   EXPECT_GT(run["ceilings"]["gflops"]["f32"], 0);
   EXPECT_EQ(run["ceilings"]["levels"].back()["name"], "main memory");
   EXPECT_GT(run["results"][0]["roof_percent"], 0);
-  EXPECT_TRUE(study("--memory-budget 104MiB")["results"][0]["roof_percent"].is_null());
+  const nlohmann::json cramped = study("--memory-budget 104MiB");
+  EXPECT_GT(cramped["ceilings"]["gflops"]["f32"], 0);
+  EXPECT_THAT(cramped["ceilings"].dump(), testing::Not(HasSubstr("main memory")));
 }
 
 TEST_F(Studies, TheExplorerChecksAndTimesEachAlgorithm) {
