@@ -92,6 +92,7 @@ add_library(opscope_engine STATIC
   measure/shard.cpp
   measure/statistics.cpp
   measure/verify.cpp
+  report/captions.cpp
   report/chart.cpp
   report/comparison.cpp
   report/comparison_report.cpp

@@ -38,6 +38,7 @@ inline QLabel* make_hint(const QString& text) {
 inline QLabel* make_buddy(const char* text, QWidget* field) {
   auto* const label = new QLabel(text);
   label->setBuddy(field);
+  field->setAccessibleName(QString(text).remove('&'));
   return label;
 }
 

@@ -66,6 +66,10 @@ const Result* Run::timed(std::optional<std::size_t> position) const {
   return has_time ? &*results[*position] : nullptr;
 }
 
+bool Run::failed(std::optional<std::size_t> position) const {
+  return position && results[*position] && is_failure(results[*position]->verdict.status);
+}
+
 std::vector<Case> Run::cases_at(std::span<const std::size_t> positions) const {
   std::vector<Case> chosen(positions.size());
   std::ranges::transform(positions, chosen.begin(), [&](std::size_t i) { return cases[i]; });
@@ -84,11 +88,10 @@ std::vector<std::size_t> Run::unfinished() const {
 
 void Run::set_result(std::size_t position, Result result) {
   std::optional<Result>& place = results.at(position);
-  const auto failed = [&] { return place && is_failure(place->verdict.status) ? 1 : 0; };
   info.results += place ? 0 : 1;
-  info.failures -= failed();
+  info.failures -= failed(position) ? 1 : 0;
   place = std::move(result);
-  info.failures += failed();
+  info.failures += failed(position) ? 1 : 0;
 }
 
 Run make_run(const Device& device, std::vector<Case> cases, const RunSettings& settings,

@@ -74,6 +74,8 @@ struct Run {
   void take_results_of(const Run& other);
   /// The result at `position`, if there is one and it has a time. Otherwise null.
   const Result* timed(std::optional<std::size_t> position) const;
+  /// Whether the result at `position` is `wrong` or an `error`.
+  bool failed(std::optional<std::size_t> position) const;
   std::vector<Case> cases_at(std::span<const std::size_t> positions) const;
   /// The positions that have no result, or one with rounds to go.
   std::vector<std::size_t> unfinished() const;

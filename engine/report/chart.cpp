@@ -26,7 +26,7 @@ Chart arrange(Chart chart, const Run& run, std::vector<Bar> bars) {
   std::vector<std::size_t> positions(bars.size());
   std::ranges::transform(bars, positions.begin(), [](const Bar& bar) { return *bar.position; });
   const VariantLabels labels = variant_labels(run.cases, positions);
-  chart.subtitle = (labels.common.empty() ? "" : labels.common + " on ") + device_label(run.info);
+  chart.subtitle = labels.common_on(run.info);
   std::map<std::string, std::size_t> group_of;
   for (std::size_t i = 0; i < bars.size(); ++i) {
     const Case& one = run.cases[positions[i]];
@@ -61,6 +61,7 @@ Chart metric_chart(Chart chart, const Run& run,
       bars[i].text = marked(write(*bars[i].value), result->verdict.status == Status::inexact);
     } else if (result) {
       bars[i].text = name_of(result->verdict.status);
+      bars[i].alarms = is_failure(result->verdict.status);
     }
   }
   return arrange(std::move(chart), run, std::move(bars));
@@ -112,7 +113,9 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
       bars.push_back({row.contender, 0, ratio.value, ratio.low, ratio.high,
                       marked(format_ratio(ratio.value), ratio.inexact)});
     } else {
-      bars.push_back({.position = row.contender, .text = missing_reason(run, speedup, row)});
+      bars.push_back({.position = row.contender,
+                      .text = missing_reason(run, speedup, row),
+                      .alarms = run.failed(row.contender) || run.failed(row.baseline)});
     }
   }
   Chart chart =
@@ -167,6 +170,10 @@ Chart passes_chart(const Run& run, bool totals_only) {
 }
 
 }  // namespace
+
+std::size_t Chart::guides() const {
+  return std::ranges::count(lines, Line::Style::guide, &Line::style);
+}
 
 std::vector<ChartOffer> offer_charts(const Run& run) {
   const std::vector<Speedup> speedups = find_speedups(run);

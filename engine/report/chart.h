@@ -19,7 +19,8 @@ struct Bar {
   std::optional<double> value;  ///< None while it is to be measured, or if it is not valid.
   double low = 0;
   double high = 0;
-  std::string text;  ///< Beside the bar: its value and marks, or why it has none.
+  std::string text;     ///< Beside the bar: its value and marks, or why it has none.
+  bool alarms = false;  ///< The text tells of a failure.
 };
 
 /// The bars of one layer.
@@ -68,6 +69,8 @@ struct Chart {
   std::vector<Mark> marks;
   bool log_x = false;
   bool log_values = false;
+
+  std::size_t guides() const;
 };
 
 /// A chart that a run's cases allow. It can be made again as the results come in.

@@ -98,8 +98,7 @@ void judge_row(const Run& a, const Run& b, const Comparison& comparison, Compari
   const Result* const before = valid_side(a, row.a, row.notes);
   const Result* const after = valid_side(b, row.b, row.notes);
   if (!before || !after) {
-    row.newly_failed = before != nullptr && row.b && b.results[*row.b] &&
-                       is_failure(b.results[*row.b]->verdict.status);
+    row.newly_failed = before != nullptr && b.failed(row.b);
     return;
   }
   const bool same_device = have_one_probe(a.info, b.info) && before->threads == after->threads;

@@ -104,7 +104,8 @@ Table ComparisonReport::table() const {
     const std::optional<Judgement>& judged = row.judgement;
     std::vector<Cell>& cells = table.rows.emplace_back(std::vector<Cell>{
         {entry.label},
-        {std::string(name_of(row.change()))},
+        {.text = std::string(name_of(row.change())),
+         .alarms = row.newly_failed || row.change() == Change::slower},
         judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
         judged ? Cell{fmt::format("{:.2f} – {:.2f}", judged->low, judged->high), judged->low}
                : Cell{},
@@ -132,7 +133,7 @@ Chart ComparisonReport::ratio_chart() const {
       .series = names_of(colours, [](Change change) { return name_of(change); })};
   for (std::size_t position = 0; const Entry& entry : entries_) {
     const ComparisonRow& row = row_of(entry);
-    Bar bar{.position = position++, .text = join(row.notes)};
+    Bar bar{.position = position++, .text = join(row.notes), .alarms = row.newly_failed};
     if (const std::optional<Judgement>& judged = row.judgement) {
       bar = {bar.position,
              static_cast<std::size_t>(std::ranges::find(colours, judged->change) - colours.begin()),
@@ -218,7 +219,7 @@ Chart ComparisonReport::distribution_chart(std::size_t position) const {
     }
     const TimeUnit unit = time_unit_for(high);
     chart.x_axis = fmt::format("Time in {}", unit.name);
-    chart.subtitle = "The last bin holds all slower ones";
+    chart.subtitle = "Outliers are counted in the last bin";
     for (const Side& side : sides) {
       chart.series.push_back(run_title(compared_.runs[side.run].info));
       chart.lines.push_back(histogram(all_samples(*side.result), low, high, unit.us));

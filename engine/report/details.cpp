@@ -27,9 +27,10 @@ std::string describe_check(const Check& check) {
 std::string describe_samples(const Result& result) {
   const auto precise = std::ranges::count(result.rounds, "precision", &Round::stop);
   const std::int64_t launches = result.rounds.back().launches;
-  return fmt::format("{} in {}{}{}; {} ended on precision, {} on a limit", result.timing->samples,
-                     counted(result.rounds.size(), "round"), result.provisional ? " so far" : "",
-                     launches > 1 ? fmt::format(", {} launches each", launches) : "", precise,
+  return fmt::format("{} in {}{}{}. Rounds that stopped once precise: {}; at their limit: {}",
+                     result.timing->samples, counted(result.rounds.size(), "round"),
+                     result.provisional ? " so far" : "",
+                     launches > 1 ? fmt::format(", of {} launches each", launches) : "", precise,
                      std::ssize(result.rounds) - precise);
 }
 
@@ -39,16 +40,16 @@ void add_result_details(const Run& run, std::size_t position, std::vector<Detail
   const auto& [status, reason, check] = result.verdict;
   out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
   if (const std::optional<Timing>& timing = result.timing) {
-    out.push_back(
-        {"Time", fmt::format("{} ({})", format_time(timing->median_us), format_interval(*timing))});
+    out.push_back({"Time", fmt::format("{} median; {} across rounds",
+                                       format_time(timing->median_us), format_interval(*timing))});
     out.push_back(
         {"Rate",
          fmt::format("{} GFLOP/s, {} GB/s", format_number(gflops(problem, timing->median_us)),
                      format_number(gbytes_per_second(problem, timing->median_us)))});
   }
   if (const std::optional<RoofPosition> roof = roof_position(run.info, problem, result)) {
-    out.push_back({"Roofline", fmt::format("{} of its limit, which {} sets", format_share(*roof),
-                                           roof->bound)});
+    out.push_back({"Roofline", fmt::format("{} of the measured limit; bound by {}",
+                                           format_share(*roof), roof->bound)});
   }
   for (const auto& [name, value] : result.metrics) {
     out.push_back({metric_title(name), format_metric(name, value)});
@@ -114,8 +115,8 @@ std::vector<Detail> run_details(const Run& run) {
     details.push_back({"Sum of layers, " + sum.title(), describe_totals(sum)});
     details.push_back({"It leaves out", join(sum.left_out, "; ")});
   }
-  if (const std::string ceilings = describe_ceilings(info.ceilings); !ceilings.empty()) {
-    details.push_back({"Ceilings", ceilings});
+  if (const std::string ceilings = describe_ceilings(info.ceilings, "\n"); !ceilings.empty()) {
+    details.push_back({"Measured ceilings", ceilings});
   }
   for (const auto& [name, value] : info.machine) {
     details.push_back({fact_title(name), value});

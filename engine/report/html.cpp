@@ -6,6 +6,7 @@
 
 #include "engine/report/details.h"
 #include "engine/report/labels.h"
+#include "engine/report/palette.h"
 #include "engine/report/svg.h"
 #include "engine/report/tables.h"
 
@@ -14,20 +15,22 @@ namespace {
 
 constexpr std::string_view page_style = R"(
 :root { color-scheme: light dark }
-body { font: 14px/1.45 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em }
+body { font: 14px/1.45 system-ui, sans-serif; max-width: 1100px; margin: 2em auto; padding: 0 1em }
 figure { margin: 2em 0 }
 figcaption { text-align: center }
 figcaption span { margin: 0 .7em; display: inline-block }
 figcaption i { display: inline-block; width: .8em; height: .8em; margin-right: .3em }
-svg { width: 100%; font-size: 12px; fill: currentColor }
+svg { width: 100%; font-size: 12px }
+text { fill: currentColor; stroke: Canvas; stroke-width: 3px; paint-order: stroke }
 .grid { stroke: #8884 }
 .interval { stroke: currentColor }
 .guide { stroke: #888; stroke-dasharray: 5 3; fill: none }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-size: 13px }
-th, td { padding: 2px 8px; text-align: left; vertical-align: top }
+th, td { padding: 2px 8px; text-align: left; vertical-align: top; white-space: pre }
+td:last-child { white-space: pre-wrap }
 tr:nth-child(even) { background: #8882 }
-.number { text-align: right; white-space: nowrap }
+.number { text-align: right }
 pre { white-space: pre-wrap; font: inherit }
 )";
 
@@ -48,19 +51,20 @@ geomean is over the cases that are valid in both runs.
 )";
 
 std::string table_html(const Table& table) {
-  const auto cell = [&](const char* tag, std::size_t column, const std::string& text) {
-    return fmt::format("<{0}{1}>{2}</{0}>", tag,
-                       table.columns[column].numeric ? " class=\"number\"" : "",
-                       escape_markup(text));
+  const auto cell = [&](const char* tag, std::size_t column, const Cell& own) {
+    return fmt::format(R"(<{0} class="{1} {2}" title="{3}">{4}</{0}>)", tag,
+                       table.columns[column].numeric ? "number" : "", own.alarms ? "alarm" : "",
+                       escape_markup(own.help), escape_markup(own.text));
   };
   std::string html = "<div class=\"wide\"><table><tr>";
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    html += cell("th", column, table.columns[column].title);
+    html += cell("th", column,
+                 {.text = table.columns[column].title, .help = table.columns[column].help});
   }
   for (const std::vector<Cell>& row : table.rows) {
     html += "</tr>\n<tr>";
     for (std::size_t column = 0; column < row.size(); ++column) {
-      html += cell("td", column, row[column].text);
+      html += cell("td", column, row[column]);
     }
   }
   return html + "</tr></table></div>\n";
@@ -84,19 +88,17 @@ std::string html_page(const std::string& title, const std::string& body) {
   return fmt::format(
       R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>{0}</title><style>{1}</style></head>
+<title>{0}</title><style>{1}.alarm {{ color: #{4:06X} }}</style></head>
 <body><h1>{0}</h1>
 {2}<p>Made by opscope {3}.</p></body></html>
 )",
-      escape_markup(title), page_style, body, opscope_version());
+      escape_markup(title), page_style, body, opscope_version(), alarm_colour);
 }
 
 }  // namespace
 
 std::string run_html(const Run& run) {
-  std::string body =
-      text_html(fmt::format("{}, on {}: {}, {}", local_time(run.info.started_at),
-                            device_label(run.info), state_label(run.info), status_counts(run)));
+  std::string body = text_html(run_summary(run));
   std::vector<ChartOffer> offers = offer_charts(run);
   std::ranges::stable_partition(offers, &ChartOffer::headline);
   for (const ChartOffer& offer : offers) {

@@ -67,6 +67,10 @@ VariantLabels variant_labels(std::span<const Case> cases) {
   return variant_labels(cases, positions);
 }
 
+std::string VariantLabels::common_on(const RunInfo& info) const {
+  return (common.empty() ? "" : common + " on ") + device_label(info);
+}
+
 double gflops(const Problem& problem, double us) {
   return problem.flops() / us / 1e3;
 }
@@ -162,6 +166,12 @@ std::string status_counts(const Run& run) {
         fmt::format("{} {}", left, run.info.state == RunState::running ? "to go" : "not measured"));
   }
   return join(parts);
+}
+
+std::string run_summary(const Run& run) {
+  return fmt::format("{}, {}: {}, {}", local_time(run.info.started_at),
+                     variant_labels(run.cases).common_on(run.info), state_label(run.info),
+                     status_counts(run));
 }
 
 }  // namespace opscope

@@ -16,6 +16,8 @@ struct VariantLabels {
   std::vector<std::string> each;
   std::string common;
 
+  /// "conv_fwd f32 on AMD EPYC, 2 threads".
+  std::string common_on(const RunInfo& info) const;
   /// Never empty: where all are alike, what they have in common.
   const std::string& full(std::size_t i) const { return each[i].empty() ? common : each[i]; }
 };
@@ -51,5 +53,8 @@ std::string device_label(const RunInfo& info);
 std::string local_time(const std::string& utc);
 /// "12 ok, 1 skipped, 3 not measured".
 std::string status_counts(const Run& run);
+
+/// "2026-01-31 10:30, conv_fwd f32 on AMD EPYC, 2 threads: finished, 12 ok".
+std::string run_summary(const Run& run);
 
 }  // namespace opscope

@@ -108,7 +108,8 @@ Chart ranking_chart(const Run& run) {
       const std::optional<Result>& result = run.results[ranking.positions[i]];
       Bar bar{.position = ranking.positions[i],
               .series = series,
-              .text = std::string(result ? name_of(result->verdict.status) : "")};
+              .text = std::string(result ? name_of(result->verdict.status) : ""),
+              .alarms = run.failed(ranking.positions[i])};
       if (result && result->timing) {
         const Timing& timing = *result->timing;
         bar = {bar.position,

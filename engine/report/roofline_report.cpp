@@ -27,7 +27,7 @@ void add_roofs(const Run& run, Chart& chart) {
     fastest = std::max(fastest, level.gbps);
     slowest = std::min(slowest, level.gbps);
   }
-  double left = top / fastest / 2;
+  double left = top / fastest / 4;
   double right = 4 * top / slowest;
   for (const Case& one : run.cases) {
     left = std::min(left, intensity(one.problem) / 1.5);
@@ -50,19 +50,20 @@ void add_roofs(const Run& run, Chart& chart) {
 
 }  // namespace
 
-std::string describe_ceilings(const Ceilings& ceilings) {
+std::string describe_ceilings(const Ceilings& ceilings, std::string_view separator) {
   std::vector<std::string> parts = names_of(ceilings.gflops, [](const auto& peak) {
     return fmt::format("{} {} GFLOP/s", peak.first, format_number(peak.second));
   });
   for (const MemoryLevel& level : ceilings.levels) {
     parts.push_back(fmt::format("{} {} GB/s", level.name, format_number(level.gbps)));
   }
-  return join(parts);
+  return join(parts, separator);
 }
 
 std::string format_share(const RoofPosition& position) {
-  return fmt::format("{:.{}f}%{}", 100 * position.share, position.share < 0.1 ? 1 : 0,
-                     position.is_effective ? " effective" : "");
+  const double percent = 100 * position.share;
+  return (percent < 0.1 ? "<0.1%" : fmt::format("{:.{}f}%", percent, percent < 10 ? 1 : 0)) +
+         (position.is_effective ? " effective" : "");
 }
 
 std::vector<std::string> warnings_of(const Run& run, std::size_t position) {
@@ -83,15 +84,14 @@ std::vector<std::string> warnings_of(const Run& run, std::size_t position) {
 
 Chart roofline_chart(const Run& run) {
   const VariantLabels labels = variant_labels(run.cases);
-  Chart chart{
-      .id = "roofline",
-      .name = "Roofline",
-      .title = "Roofline, with measured ceilings",
-      .subtitle = (labels.common.empty() ? "" : labels.common + " on ") + device_label(run.info),
-      .axis = "GFLOP/s",
-      .x_axis = "FLOPs per byte, each tensor counted once",
-      .log_x = true,
-      .log_values = true};
+  Chart chart{.id = "roofline",
+              .name = "Roofline",
+              .title = "Roofline, with measured ceilings",
+              .subtitle = labels.common_on(run.info),
+              .axis = "GFLOP/s",
+              .x_axis = "FLOPs per byte, each tensor counted once",
+              .log_x = true,
+              .log_values = true};
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const Problem& problem = run.cases[i].problem;
     const std::optional<RoofPosition> roof =

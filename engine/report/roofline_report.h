@@ -5,8 +5,8 @@
 
 namespace opscope {
 
-/// "f32 196 GFLOP/s; L1 410 GB/s, ...". Empty if there are none.
-std::string describe_ceilings(const Ceilings& ceilings);
+/// "f32 196 GFLOP/s, L1 410 GB/s, ...". Empty if there are none.
+std::string describe_ceilings(const Ceilings& ceilings, std::string_view separator = ", ");
 
 /// "82%", or "131% effective".
 std::string format_share(const RoofPosition& position);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/report/captions.h"
 #include "engine/report/palette.h"
 
 namespace opscope {
@@ -115,6 +116,7 @@ std::string bars_svg(const Chart& chart) {
   x.from = std::min(x.from, sheet_width * 0.4);
   x.to = sheet_width - std::min(text_width, sheet_width * 0.3);
   std::string svg;
+  std::string texts;  // These go on top.
   double y = 4;
   for (const BarGroup& group : chart.groups) {
     svg += svg_text(x.from - 6, y + row_height * static_cast<double>(group.bars.size()) / 2, "end",
@@ -124,8 +126,10 @@ std::string bars_svg(const Chart& chart) {
       svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" fill="{}"/>)",
                          x.from, y + 2, x(bar.value.value_or(0)) - x.from, row_height - 4,
                          colour_of(bar.series));
-      svg += svg_line(x(bar.low), middle, x(bar.high), middle, "interval") +
-             svg_text(x(bar.high) + 5, middle, "start", bar.text) + '\n';
+      svg += svg_line(x(bar.low), middle, x(bar.high), middle, "interval");
+      texts += svg_text(x(bar.high) + 5, middle, "start", bar.text,
+                        bar.alarms ? R"(class="alarm")" : "") +
+               '\n';
       y += row_height;
     }
     y += group.bars.size() > 1 ? 8 : 0;
@@ -133,15 +137,21 @@ std::string bars_svg(const Chart& chart) {
   if (chart.baseline) {
     svg += svg_line(x(*chart.baseline), 0, x(*chart.baseline), y, "guide");
   }
-  return svg_sheet(y, bottom_axis(x, y, x.ticks(), chart.axis) + svg);
+  return svg_sheet(y, bottom_axis(x, y, x.ticks(), chart.axis) + svg + texts);
 }
 
 std::string line_svg(const Chart& chart, std::size_t series, const Scale& x, const Scale& y) {
   const Line& line = chart.lines[series];
   std::string path;
   std::string dots;
+  double last_x = 0;
   for (const Point& point : line.points) {
-    path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', x(point.x), y(point.y));
+    if (line.style == Line::Style::area && !path.empty()) {
+      path += fmt::format("H{:.1f}V{:.1f}", x((last_x + point.x) / 2), y(point.y));
+    } else {
+      path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', x(point.x), y(point.y));
+    }
+    last_x = point.x;
     dots += point.high > point.low
                 ? svg_line(x(point.x), y(point.low), x(point.x), y(point.high), "interval")
                 : "";
@@ -150,17 +160,36 @@ std::string line_svg(const Chart& chart, std::size_t series, const Scale& x, con
                     x(point.x), y(point.y), colour_of(series), escape_markup(point.text));
   }
   if (line.style == Line::Style::guide) {
-    const Point& end =
-        line.points.front().y == line.points.back().y ? line.points.back() : line.points.front();
-    return fmt::format(R"(<path class="guide" d="{}"/>)", path) +
-           svg_text(x(end.x), y(end.y) + (&end == &line.points.back() ? -9 : 9),
-                    &end == &line.points.back() ? "end" : "start", chart.series[series]);
+    return fmt::format(R"(<path class="guide" d="{}"/>)", path);
   }
   const std::string joined =
       fmt::format(R"(<path d="{0}" stroke="{1}" stroke-width="2" fill="{1}" fill-opacity="{2}"/>)",
                   path, colour_of(series), line.style == Line::Style::area ? 0.3 : 0);
   return (line.style == Line::Style::dots ? "" : joined) +
          (line.style == Line::Style::area ? "" : dots);
+}
+
+std::string captions_svg(const Chart& chart, const Scale& x, const Scale& y) {
+  const auto pixel = [&](const Point& point) { return Pixel{x(point.x), y(point.y)}; };
+  CaptionSpace space{{x.from, 0}, {x.to, y.from}, 16};
+  std::vector<GuideCaption> guides;
+  for (std::size_t series = 0; const Line& line : chart.lines) {
+    if (line.style == Line::Style::guide) {
+      guides.push_back({pixel(line.points.front()), pixel(line.points.back()),
+                        width_of_text(chart.series[series])});
+    } else {
+      std::ranges::transform(line.points, std::back_inserter(space.dots), pixel);
+    }
+    ++series;
+  }
+  std::string svg;
+  for (std::size_t series = chart.lines.size() - guides.size();
+       const auto& [centre, degrees] : place_captions(guides, space)) {
+    svg += svg_text(centre.x, centre.y, "middle", chart.series[series++],
+                    fmt::format(R"svg(transform="rotate({:.1f} {:.1f} {:.1f})")svg", degrees,
+                                centre.x, centre.y));
+  }
+  return svg;
 }
 
 std::string lines_svg(const Chart& chart) {
@@ -174,6 +203,7 @@ std::string lines_svg(const Chart& chart) {
     for (const Point& point : line.points) {
       x.include(point.x);
       y.include(point.y);
+      y.include(std::clamp(point.high, point.y, 1.5 * point.y));
     }
   }
   x.widen();
@@ -193,7 +223,7 @@ std::string lines_svg(const Chart& chart) {
   for (std::size_t series = 0; series < chart.lines.size(); ++series) {
     svg += line_svg(chart, series, x, y) + '\n';
   }
-  return svg_sheet(height, svg);
+  return svg_sheet(height, svg + captions_svg(chart, x, y));
 }
 
 }  // namespace
@@ -209,11 +239,10 @@ std::string escape_markup(std::string_view text) {
 
 std::string chart_figure(const Chart& chart) {
   std::string legend;
-  for (std::size_t series = 0; chart.series.size() > 1 && series < chart.series.size(); ++series) {
-    if (chart.lines.empty() || chart.lines[series].style != Line::Style::guide) {
-      legend += fmt::format(R"(<span><i style="background:{}"></i>{}</span>)", colour_of(series),
-                            escape_markup(chart.series[series]));
-    }
+  const std::size_t named = chart.series.size() - chart.guides();
+  for (std::size_t series = 0; named > 1 && series < named; ++series) {
+    legend += fmt::format(R"(<span><i style="background:{}"></i>{}</span>)", colour_of(series),
+                          escape_markup(chart.series[series]));
   }
   return fmt::format("<figure><figcaption><b>{}</b><br>{}<div>{}</div></figcaption>\n{}</figure>\n",
                      escape_markup(chart.title), escape_markup(chart.subtitle), legend,

@@ -15,6 +15,14 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
+void Table::remove_column(std::string_view title) {
+  const auto index = std::ranges::find(columns, title, &Column::title) - columns.begin();
+  columns.erase(columns.begin() + index);
+  for (std::vector<Cell>& row : rows) {
+    row.erase(row.begin() + index);
+  }
+}
+
 std::string to_text(const Table& table) {
   std::vector<std::string> lines(table.rows.size() + 1);
   for (std::size_t column = 0; column < table.columns.size(); ++column) {

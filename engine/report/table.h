@@ -10,6 +10,9 @@ struct Cell {
   std::string text;
   std::optional<double> number;  ///< To sort by, where the text is a figure with a unit.
 
+  std::string help;
+  bool alarms = false;  ///< It tells of a failure or a regression.
+
   bool operator==(const Cell&) const = default;
 };
 
@@ -23,6 +26,8 @@ struct Column {
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
+
+  void remove_column(std::string_view title);
 };
 
 /// In aligned columns, for a terminal.

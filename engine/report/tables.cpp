@@ -29,6 +29,12 @@ Cell count(std::int64_t value) {
   return {std::to_string(value), static_cast<double>(value)};
 }
 
+Cell status_cell(const Verdict& verdict) {
+  return {.text = std::string(name_of(verdict.status)),
+          .help = verdict.reason,
+          .alarms = is_failure(verdict.status)};
+}
+
 Cell time_cell(const std::optional<Result>& result) {
   if (!result || !result->timing) {
     return {};
@@ -133,10 +139,10 @@ Table runs_table(std::span<const RunInfo> runs) {
     table.rows.push_back({count(run.id),
                           words(local_time(run.started_at)),
                           words(run.label),
-                          words(join(run.presets)),
+                          words(run.presets.empty() ? "own shapes" : join(run.presets)),
                           words(device_label(run)),
                           {fmt::format("{} of {}", run.results, run.cases), run.results},
-                          count(run.failures),
+                          {std::to_string(run.failures), run.failures, "", run.failures > 0},
                           words(state_label(run) + (run.is_baseline ? ", baseline" : "")),
                           words(run.notes.substr(0, run.notes.find('\n')))});
   }
@@ -176,7 +182,7 @@ Table results_table(const Run& run) {
     std::vector<Cell> row{count(static_cast<std::int64_t>(i) + 1), words(one.name),
                           words(variants.full(i))};
     if (const std::optional<Result>& result = run.results[i]) {
-      row.insert(row.end(), {words(name_of(result->verdict.status)), time_cell(result)});
+      row.insert(row.end(), {status_cell(result->verdict), time_cell(result)});
       if (const std::optional<Timing>& timing = result->timing) {
         const Cell spread{fmt::format("±{:.1f}%", 100 * noise(*timing)), noise(*timing)};
         row.insert(row.end(), {timing->samples > 1 ? spread : words("?"),
@@ -197,6 +203,9 @@ Table results_table(const Run& run) {
     }
     row.resize(table.columns.size());
     table.rows.push_back(std::move(row));
+  }
+  if (std::ranges::all_of(variants.each, &std::string::empty)) {
+    table.remove_column("Variant");  // The heading and the chart have it once.
   }
   return table;
 }
@@ -272,12 +281,9 @@ std::string reasons_and_warnings(const Run& run) {
 }
 
 std::string run_report(const Run& run) {
-  std::string report =
-      printable(fmt::format("{}, {}, on {}: {}, {}", run_title(run.info),
-                            local_time(run.info.started_at), device_label(run.info),
-                            state_label(run.info), status_counts(run))) +
-      (run.info.notes.empty() ? "" : "\nNotes: " + printable(run.info.notes)) + "\n\n" +
-      to_text(results_table(run));
+  std::string report = printable(run_title(run.info) + ", " + run_summary(run)) +
+                       (run.info.notes.empty() ? "" : "\nNotes: " + printable(run.info.notes)) +
+                       "\n\n" + to_text(results_table(run));
   if (const std::string ceilings = describe_ceilings(run.info.ceilings); !ceilings.empty()) {
     report += "\nCeilings: " + printable(ceilings) + '\n';
   }

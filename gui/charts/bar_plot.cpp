@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/report/palette.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -146,7 +147,7 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
   auto* const text = new QCPItemText(this);
   text->setText(to_qt(bar.text));
   text->setFont(font());
-  text->setColor(bar.value ? theme.text : theme.shade(0.65));
+  text->setColor(bar.alarms ? QColor(alarm_colour) : theme.shade(bar.value ? 1 : 0.65));
   text->setBrush(theme.background);  // It hides a grid line, or an interval that runs off.
   text->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   const double last = axisRect()->right() - fontMetrics().horizontalAdvance(text->text());

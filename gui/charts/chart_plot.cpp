@@ -111,8 +111,7 @@ void ChartPlot::arrange_legend(const Theme& theme) {
   for (const std::string& name : chart_.series) {
     widest = std::max(widest, fontMetrics().horizontalAdvance(to_qt(name)) + 36);
   }
-  const auto guides =
-      static_cast<std::size_t>(std::ranges::count(chart_.lines, Line::Style::guide, &Line::style));
+  const std::size_t guides = chart_.guides();
   const bool wanted = chart_.series.size() > guides + 1;
   legend->clearItems();
   legend->setVisible(wanted);

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "engine/report/captions.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -63,10 +64,8 @@ void LinePlot::arrange_data(const Theme& theme, int /*offset*/,
   update_layout();
   for (std::size_t series = 0; series < chart().lines.size(); ++series) {
     add_points(series, theme, selected);
-    if (chart().lines[series].style == Line::Style::guide) {
-      name_guide(series, theme);
-    }
   }
+  name_guides(theme);
   add_marks(theme);
 }
 
@@ -87,8 +86,8 @@ void LinePlot::fit_axes() {
     across.include(x);
   }
   show_range(*xAxis, across.padded(chart().log_x), chart().log_x);
-  if (std::ranges::count(chart().lines, Line::Style::guide, &Line::style) > 0 && up.high > 0) {
-    up.include(1.5 * up.high);  // For the top one's caption.
+  if (chart().guides() > 0 && up.high > 0) {
+    up.include(up.high * std::pow(up.high / up.low, 0.08));  // For the top one's caption.
   }
   show_range(*yAxis,
              chart().log_values ? up.padded(true) : QCPRange(0, up.high > 0 ? 1.08 * up.high : 1),
@@ -137,29 +136,33 @@ void LinePlot::add_points(std::size_t series, const Theme& theme,
   }
 }
 
-/// A level one is named near its right end, and a rising one along its left.
-void LinePlot::name_guide(std::size_t series, const Theme& theme) {
-  const Point& first = chart().lines[series].points.front();
-  const Point& last = chart().lines[series].points.back();
-  const bool is_level = first.y == last.y;
+void LinePlot::name_guides(const Theme& theme) {
   const auto pixel = [&](const Point& point) {
-    return QPointF(xAxis->coordToPixel(point.x), yAxis->coordToPixel(point.y));
+    return Pixel{xAxis->coordToPixel(point.x), yAxis->coordToPixel(point.y)};
   };
-  auto* const caption = new QCPItemText(this);
-  caption->setText(to_qt(chart().series[series]));
-  caption->setFont(font());
-  caption->setColor(theme.shade(0.75));
-  caption->setRotation(-QLineF(pixel(first), pixel(last)).angle());
-  caption->setPositionAlignment(is_level ? Qt::AlignRight | Qt::AlignBottom
-                                         : Qt::AlignLeft | Qt::AlignBottom);
-  // Level ones may lie close together, so each is named further left than the one before.
-  const auto before = std::count_if(
-      chart().lines.begin(), chart().lines.begin() + static_cast<std::ptrdiff_t>(series),
-      [](const Line& line) { return line.style == Line::Style::guide; });
-  const double step = fontMetrics().horizontalAdvance(caption->text()) + 20;
-  const double right =
-      xAxis->pixelToCoord(pixel(last).x() - step * static_cast<double>(before % 3));
-  caption->position->setCoords(is_level ? right : first.x, first.y);
+  const QRectF area = axisRect()->rect();
+  CaptionSpace space{
+      {area.left(), area.top()}, {area.right(), area.bottom()}, fontMetrics().height() + 1.0};
+  std::vector<GuideCaption> guides;
+  QStringList names;
+  for (std::size_t series = 0; const Line& line : chart().lines) {
+    if (line.style == Line::Style::guide) {
+      names << to_qt(chart().series[series]);
+      guides.push_back({pixel(line.points.front()), pixel(line.points.back()),
+                        fontMetrics().horizontalAdvance(names.back()) + 4.0});
+    } else {
+      std::ranges::transform(line.points, std::back_inserter(space.dots), pixel);
+    }
+    ++series;
+  }
+  for (const auto& [centre, degrees] : place_captions(guides, space)) {
+    auto* const caption = new QCPItemText(this);
+    caption->setText(names.takeFirst());
+    caption->setFont(font());
+    caption->setColor(theme.shade(0.75));
+    caption->setRotation(degrees);
+    caption->position->setCoords(xAxis->pixelToCoord(centre.x), yAxis->pixelToCoord(centre.y));
+  }
 }
 
 /// Where marks crowd, the tooltip has the captions that were left out.

@@ -15,7 +15,7 @@ class LinePlot final : public ChartPlot {
   void fit_axes();
   void label_x_axis();
   void add_points(std::size_t series, const Theme& theme, std::optional<std::size_t> selected);
-  void name_guide(std::size_t series, const Theme& theme);
+  void name_guides(const Theme& theme);
   void add_marks(const Theme& theme);
 };
 

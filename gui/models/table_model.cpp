@@ -1,7 +1,9 @@
 #include "gui/models/table_model.h"
 
+#include <QColor>
 #include <limits>
 
+#include "engine/report/palette.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -46,7 +48,10 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
       return to_qt(cell.text);
     case Qt::ToolTipRole:
-      return column.numeric ? QVariant() : as_tooltip(to_qt(cell.text));
+      return column.numeric ? QVariant()
+                            : as_tooltip(to_qt(cell.help.empty() ? cell.text : cell.help));
+    case Qt::ForegroundRole:
+      return cell.alarms ? QColor(alarm_colour) : QVariant();
     case Qt::TextAlignmentRole:
       return alignment(column);
     case sort_role:

@@ -64,6 +64,7 @@ ComparePage::ComparePage(std::filesystem::path history)
 
 QWidget* ComparePage::make_summary() {
   reference_->setObjectName("reference");
+  reference_->setToolTip("The run that the others are compared with");
   reference_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   threshold_->setObjectName("threshold");
   threshold_->setToolTip("The least change that counts");
@@ -80,7 +81,7 @@ QWidget* ComparePage::make_summary() {
 
   auto* const row = new QHBoxLayout;
   row->addSpacing(12);
-  row->addWidget(make_buddy("B&ase run", reference_));
+  row->addWidget(make_buddy("B&ase", reference_));
   row->addWidget(reference_, 1);
   row->addWidget(make_buddy("Thre&shold", threshold_));
   row->addWidget(threshold_);
@@ -100,6 +101,7 @@ void ComparePage::reload() {
   } catch (const InputError& error) {
     emit failed(to_qt(error.what()));
   }
+  stored_runs_ = all.size();
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
   baseline_ = pinned == all.end() ? std::nullopt : std::optional(pinned->id);
   {
@@ -128,9 +130,12 @@ void ComparePage::load_picked() {
   }
   if (ids.size() < 2 || ids.size() > max_runs) {
     show_hint(
-        QString("Select two to %1 runs above, with Ctrl+click. They may be from any devices.\n"
-                "With a baseline pinned on the History page, one is enough.")
-            .arg(max_runs));
+        stored_runs_ < 2
+            ? "A comparison needs two runs. Make them on the Benchmark page (Ctrl+1),\n"
+              "or import another machine's history (Ctrl+I)."
+            : QString("Select 2 to %1 runs above, with Ctrl+click. They may be from any devices.\n"
+                      "With a baseline pinned on the History page, one is enough.")
+                  .arg(max_runs));
     return;
   }
   runs_.clear();

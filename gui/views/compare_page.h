@@ -54,6 +54,7 @@ class ComparePage : public Page, private ReportSource {
 
   std::filesystem::path history_;
   std::vector<Run> runs_;  ///< The picked ones, oldest first.
+  std::size_t stored_runs_ = 0;
   std::optional<std::int64_t> baseline_;
   std::optional<ComparisonReport> report_;
   std::string repetitions_;  ///< A line for each run that has given results to a picked one.

@@ -44,6 +44,7 @@ QWidget* HistoryPage::make_top() {
     QAction* const action = bar->addAction(text, this, slot);
     action->setObjectName(name);
     action->setToolTip(help);
+    bar->widgetForAction(action)->setFocusPolicy(Qt::TabFocus);
     list_->table().addAction(action);
     return action;
   };

@@ -64,6 +64,7 @@ void ImportDialog::offer_dimensions(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     auto* const size = new QSpinBox;
     size->setObjectName(to_qt(name));
+    size->setAccessibleName(to_qt(name));
     size->setRange(-1, max_dimension);
     size->setSpecialValueText("Not set");
     size->setValue(-1);

@@ -38,6 +38,7 @@ ReportPanel::ReportPanel(const ReportSource& source, const char* table_name)
   chart_choice_->setMinimumContentsLength(18);
   auto* const bar = new QHBoxLayout;
   bar->addWidget(make_buddy("&Chart", chart_choice_));
+  chart_choice_->setAccessibleName("Kind of chart");
   bar->addWidget(chart_choice_);
   bar->addWidget(log_scale_);
   bar->addStretch();
@@ -95,7 +96,7 @@ void ReportPanel::choose_chart(std::size_t index) {
 
 void ReportPanel::redraw_chart() {
   Chart chart = source_.chart(chosen_chart(), table_->selected_row());
-  log_scale_->setEnabled(!chart.log_values);
+  log_scale_->setVisible(!chart.log_values);
   chart.log_values = chart.log_values || log_scale_->isChecked();
   chart_->set_chart(std::move(chart));
 }

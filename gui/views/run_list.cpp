@@ -20,9 +20,9 @@ namespace {
 /// Its least date stands for none. Its calendar still opens on this month.
 class DateFilter : public QDateEdit {
  public:
-  DateFilter(const char* name, const char* none) {
+  DateFilter(const char* name, const char* title, const char* none) {
     setObjectName(name);
-    setAccessibleName(none);
+    setAccessibleName(title);
     setToolTip("Press Delete for no limit");
     setCalendarPopup(true);
     setDisplayFormat("yyyy-MM-dd");
@@ -38,6 +38,12 @@ class DateFilter : public QDateEdit {
       calendarWidget()->showToday();
     }
     return QDateEdit::eventFilter(watched, event);
+  }
+
+  /// Without a date there is no year, month and day to step through.
+  bool focusNextPrevChild(bool next) override {
+    return date() == minimumDate() ? QWidget::focusNextPrevChild(next)
+                                   : QDateEdit::focusNextPrevChild(next);
   }
 
   void keyPressEvent(QKeyEvent* event) override {
@@ -89,8 +95,8 @@ RunList::RunList(const char* table_name)
     : search_(new QLineEdit),
       preset_(make_filter_box("preset_filter", "Any preset")),
       device_(make_filter_box("device_filter", "Any device")),
-      since_(new DateFilter("since", "Any start")),
-      until_(new DateFilter("until", "Any end")),
+      since_(new DateFilter("since", "First day", "Any start")),
+      until_(new DateFilter("until", "Last day", "Any end")),
       count_(new QLabel),
       table_(new TableView(table_name)) {
   search_->setObjectName("run_search");

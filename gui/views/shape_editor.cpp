@@ -86,7 +86,7 @@ void ShapeEditor::offer_fields() {
       auto* const edit = new QLineEdit(typed.value(to_qt(field.name), to_qt(field.example)), this);
       edit->setObjectName(to_qt(field.name));
       edit->setProperty("family", family);
-      edit->setAccessibleName(to_qt(field.name));
+      edit->setAccessibleName(to_qt(row.label + ": " + field.name));
       edit->setToolTip(to_qt(field.name));
       edit->setPlaceholderText(to_qt(field.standard));
       connect(edit, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));

@@ -1,15 +1,36 @@
 #include "gui/views/table_view.h"
 
+#include <QApplication>
 #include <QClipboard>
-#include <QGuiApplication>
 #include <QHeaderView>
 #include <QKeyEvent>
+#include <QProxyStyle>
 #include <algorithm>
 
 namespace opscope::gui {
+namespace {
+
+/// Keeps a figure apart from the text in the next column.
+class PaddedStyle : public QProxyStyle {
+ public:
+  PaddedStyle() : QProxyStyle(QApplication::style()->name()) {}
+
+  int pixelMetric(PixelMetric metric, const QStyleOption* option,
+                  const QWidget* widget) const override {
+    const bool is_margin = metric == PM_FocusFrameHMargin || metric == PM_HeaderMargin;
+    return is_margin ? 5 : QProxyStyle::pixelMetric(metric, option, widget);
+  }
+};
+
+}  // namespace
 
 TableView::TableView(const char* object_name) {
   setObjectName(object_name);
+  auto* const padded = new PaddedStyle;
+  padded->setParent(this);
+  setStyle(padded);
+  horizontalHeader()->setStyle(padded);
+  setTextElideMode(Qt::ElideMiddle);
   sorted_.setSourceModel(&model_);
   sorted_.setSortRole(TableModel::sort_role);
   setModel(&sorted_);
@@ -22,7 +43,6 @@ TableView::TableView(const char* object_name) {
   setTabKeyNavigation(false);
   verticalHeader()->hide();
   verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
-  horizontalHeader()->setStretchLastSection(true);
   horizontalHeader()->setHighlightSections(false);
   horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
   horizontalHeader()->setResizeContentsPrecision(30);
@@ -32,20 +52,23 @@ TableView::TableView(const char* object_name) {
 }
 
 void TableView::set_table(Table table) {
-  const bool other_rows = std::ssize(table.rows) != model_.rowCount({});
+  const bool other_rows = table.rows.empty() || std::ssize(table.rows) != model_.rowCount({});
   const std::optional<std::size_t> selected = selected_row();
   model_.set_table(std::move(table));
   if (!other_rows && selected != selected_row()) {
     select_row(selected);  // A new column has reset the model.
   }
   // While results stream in, columns only grow, so that they do not jitter.
-  const int widest = 36 * fontMetrics().averageCharWidth();
-  for (int column = 0; column + 1 < model_.columnCount({}); ++column) {
+  horizontalHeader()->setStretchLastSection(false);
+  const int widest = 42 * fontMetrics().averageCharWidth();
+  for (int column = 0; column < model_.columnCount({}); ++column) {
     const int title = horizontalHeader()->fontMetrics().horizontalAdvance(
         model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-    const int needed = std::min(std::max(sizeHintForColumn(column) + 8, title + 18), widest);
-    setColumnWidth(column, other_rows ? needed : std::max(needed, columnWidth(column)));
+    const int needed = std::min(std::max(sizeHintForColumn(column) + 1, title + 14), widest);
+    const bool is_last = column + 1 == model_.columnCount({});
+    setColumnWidth(column, other_rows || is_last ? needed : std::max(needed, columnWidth(column)));
   }
+  horizontalHeader()->setStretchLastSection(true);
 }
 
 std::optional<std::size_t> TableView::selected_row() const {

@@ -24,7 +24,9 @@ constexpr int steps_per_burst = 20'000;
 template <class Vector>
 HWY_INLINE void hide(Vector& vector) {
   if constexpr (HWY_TARGET <= HWY_SSE4) {
-    asm volatile("" : "+v"(vector.raw));
+    auto raw = vector.raw;  // As an operand, the member itself would be kept in memory.
+    asm volatile("" : "+v"(raw));
+    vector.raw = raw;
   }
 }
 
@@ -70,12 +72,28 @@ HWY_NOINLINE void multiply_add_words() {
   });
 }
 
+/// Bytes take two multiplying instructions for twice the products of words, and half as many
+/// additions. So the multipliers alone set their limit.
+HWY_NOINLINE void multiply_words() {
+  const auto factor = hn::Set(hn::ScalableTag<std::int16_t>(), 3);
+  Ints odd = hn::Zero(IntTag());
+  run_chains(hn::Set(IntTag(), 1), [&](Ints last) HWY_ATTR {
+    return hn::ReorderWidenMulAccumulate(IntTag(),
+                                         hn::BitCast(hn::DFromV<decltype(factor)>(), last), factor,
+                                         hn::Zero(IntTag()), odd);
+  });
+}
+
 double f32_rate() {
   return best_rate(150, 2.0 * lanes * chains * steps_per_burst, multiply_add_floats);
 }
 
 double s16_rate() {
   return best_rate(150, 4.0 * lanes * chains * steps_per_burst, multiply_add_words);
+}
+
+double s8_rate() {
+  return best_rate(150, 4.0 * lanes * chains * steps_per_burst, multiply_words);
 }
 
 /// A pass that only reads or only writes covers all of `data`. A copy goes from half to half.
@@ -130,6 +148,7 @@ namespace opscope::cpu {
 
 HWY_EXPORT(f32_rate);
 HWY_EXPORT(s16_rate);
+HWY_EXPORT(s8_rate);
 HWY_EXPORT(memory_rate);
 
 double peak_f32_gflops() {
@@ -138,6 +157,10 @@ double peak_f32_gflops() {
 
 double peak_s16_gops() {
   return HWY_DYNAMIC_DISPATCH(s16_rate)();
+}
+
+double peak_s8_gops() {
+  return HWY_DYNAMIC_DISPATCH(s8_rate)();
 }
 
 double peak_gbps(std::int64_t bytes) {

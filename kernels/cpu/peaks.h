@@ -9,6 +9,8 @@ namespace opscope::cpu {
 double peak_f32_gflops();
 /// By the 16-bit multiply-add.
 double peak_s16_gops();
+/// Without VNNI.
+double peak_s8_gops();
 /// The best of reading, writing and copying, with `bytes` for each thread. Throws std::bad_alloc.
 double peak_gbps(std::int64_t bytes);
 

@@ -12,6 +12,7 @@
 #include <QTest>
 #include <QTimer>
 #include <QToolBar>
+#include <QToolButton>
 #include <QTreeWidget>
 #include <filesystem>
 
@@ -142,6 +143,16 @@ inline auto clicking(QMessageBox::ButtonRole role) {
       }
     }
   };
+}
+
+/// Where the Tab key leads, until it comes to one of them again.
+inline QList<QWidget*> tab_stops(QWidget& window) {
+  QList<QWidget*> stops;
+  while (!stops.contains(window.focusWidget())) {
+    stops << window.focusWidget();
+    QTest::keyClick(stops.back(), Qt::Key_Tab);
+  }
+  return stops;
 }
 
 inline int pixels_of_colour(const QImage& image, QRgb colour) {

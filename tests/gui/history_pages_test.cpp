@@ -109,6 +109,27 @@ class HistoryPagesTest : public WindowFixture {
     child<gui::RunList>(window->page()).select({1});
     QVERIFY(!panel.has_report());
   }
+  void tab_reaches_every_control_and_each_has_a_name() {
+    store("old", 100, history_path());
+    store("new", 200, history_path());
+    const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
+    QVERIFY(run_to_the_end(*window));
+    child<QToolButton>(*window, "advanced").click();
+    QVERIFY(QTest::qWaitForWindowActive(window.get()));
+    for (const char* page : {"to_benchmark", "to_history", "to_compare"}) {
+      trigger(*window, page);
+      const QList<QWidget*> stops = tab_stops(*window);
+      for (QWidget* widget : window->page().findChildren<QWidget*>()) {
+        const bool is_control = widget->isVisible() && widget->isEnabled() &&
+                                !widget->focusProxy() &&
+                                (widget->focusPolicy() & Qt::TabFocus) != 0;
+        QVERIFY2(!is_control || stops.contains(widget), widget->metaObject()->className());
+        QVERIFY2(!is_control || !widget->accessibleName().isEmpty() ||
+                     !widget->property("text").toString().isEmpty(),
+                 widget->metaObject()->className());
+      }
+    }
+  }
 };
 
 }  // namespace opscope::test

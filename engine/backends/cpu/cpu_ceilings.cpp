@@ -52,6 +52,13 @@ std::vector<MemoryLevel> measure_levels(std::int64_t threads, std::int64_t room)
   return levels;
 }
 
+double rate_in_registers(Dtype dtype) {
+  if (!is_integer(dtype)) {
+    return cpu::peak_f32_gflops();
+  }
+  return dtype == Dtype::s8 ? cpu::peak_s8_gops() : cpu::peak_s16_gops();
+}
+
 }  // namespace
 
 std::int64_t cache_bytes_of_a_core() {
@@ -63,16 +70,16 @@ std::int64_t cache_bytes_of_a_core() {
 }
 
 Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std::int64_t room) {
-  Ceilings ceilings{{{"f32", cpu::peak_f32_gflops()}}, measure_levels(cpu.threads(), room)};
-  for (const Dtype dtype : {Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
+  Ceilings ceilings{.levels = measure_levels(cpu.threads(), room)};
+
+  for (const Dtype dtype : {Dtype::f32, Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
     if (contains(dtypes, dtype) && contains(cpu.info().dtypes, dtype)) {
       // oneDNN may have instructions for it that our loops do not use.
       const std::string ideal = fmt::format(
           "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",
           cpu.threads(), name_of(dtype));
       ceilings.gflops[std::string(name_of(dtype))] =
-          std::max(is_integer(dtype) ? cpu::peak_s16_gops() : ceilings.gflops.at("f32"),
-                   best_gflops(cpu, ideal));
+          std::max(rate_in_registers(dtype), best_gflops(cpu, ideal));
     }
   }
   return ceilings;

@@ -1,4 +1,5 @@
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 #include <random>
@@ -120,12 +121,14 @@ TEST_F(HistoryCli, AFullDiskLeavesTheHistorySoundAndTheResultsPrinted) {
 TEST_F(HistoryCli, AKillAtAnyMomentLeavesASoundHistoryThatCanBeResumed) {
   std::mt19937 random(1);
   for (int attempt = 0; attempt < 12; ++attempt) {
-    // The first kills fall on the making of the file.
-    const int delay_ms = attempt < 4 ? 8 * attempt : std::uniform_int_distribution(30, 400)(random);
-    shell(folder,
-          "opscope run --db h.db --device cpu --preset tf-fused-conv --batch 1 --max-time 0.001 & "
-          "sleep " +
-              std::to_string(delay_ms / 1e3) + "; kill -9 $!; wait");
+    // The first kills fall on the making of the file, and the others on the storing of results.
+    const bool is_early = attempt < 4;
+    const int delay_ms = is_early ? 8 * attempt : std::uniform_int_distribution(0, 300)(random);
+    shell(folder, fmt::format(R"(: >log
+        opscope run --db h.db --device cpu --preset tf-fused-conv --batch 1 --max-time 0.001 2>log &
+        until {}; do sleep 0.005; done
+        sleep {}; kill -9 $!; wait)",
+                              is_early ? "true" : "test -s log", delay_ms / 1e3));
     for (const nlohmann::json& run : nlohmann::json(document("history list")["runs"])) {
       EXPECT_EQ(run["state"], "interrupted");
       EXPECT_EQ(document("history show " + run["id"].dump())["results"].size(), run["results"]);

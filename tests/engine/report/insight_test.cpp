@@ -2,8 +2,10 @@
 #include <set>
 
 #include "engine/measure/roofline.h"
+#include "engine/report/captions.h"
 #include "engine/report/html.h"
 #include "engine/report/roofline_report.h"
+#include "engine/report/tables.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
@@ -51,6 +53,36 @@ TEST(Roofline, AResultFarAboveItsCeilingIsWarnedOfUnlessItsRateIsEffective) {
   run.results[0]->algorithm = "eng4 (Winograd)";
   EXPECT_TRUE(warnings_of(run, 0).empty());
   EXPECT_EQ(format_share(*roof_of(run)), "200% effective");
+}
+
+TEST(Captions, ThoseOfCloseLinesKeepClearOfEachOtherAndOfTheData) {
+  const std::vector<GuideCaption> lines{
+      {{0, 100}, {600, 100}, 120}, {{0, 104}, {600, 104}, 120}, {{0, 108}, {600, 108}, 120}};
+  const Pixel dot{560, 95};
+  const std::vector<CaptionPlace> places = place_captions(lines, {{0, 0}, {600, 112}, 14, {dot}});
+  ASSERT_EQ(places.size(), 3);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Pixel& own = places[i].centre;
+    EXPECT_DOUBLE_EQ(own.y, lines[i].from.y - 7);  // Below, there is no room.
+    EXPECT_GE(std::abs(own.x - dot.x), 60);
+    EXPECT_GE(std::abs(own.x - places[(i + 1) % 3].centre.x), 120);
+  }
+}
+
+TEST(Captions, OneOnARisingLineLeansWithIt) {
+  const CaptionPlace place =
+      place_captions({{{50, 250}, {250, 50}, 100}}, {{0, 0}, {300, 300}, 14}).at(0);
+  EXPECT_DOUBLE_EQ(place.degrees, -45);
+  EXPECT_NEAR(place.centre.x + place.centre.y, 300 - 7 * std::sqrt(2), 1e-9);
+}
+
+TEST(Failures, StandOutAndGiveTheirReason) {
+  opscope::Run run = under_a_roof(square_product, 40'000);
+  EXPECT_THAT(run_html(run), testing::Not(HasSubstr("alarm\"")));
+  run.set_result(0, {.verdict = {Status::wrong, "c[0] is off"}});
+  EXPECT_THAT(results_table(run).rows[0],
+              testing::Contains(Cell{"wrong", {}, "c[0] is off", true}));
+  EXPECT_THAT(run_html(run), HasSubstr("class=\"alarm\">wrong</text>"));
 }
 
 TEST(Html, IsSelfContainedAndKeepsTextAsText) {
