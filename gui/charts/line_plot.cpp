@@ -101,11 +101,15 @@ void LinePlot::label_x_axis() {
   }
   const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
   double free_from = 0;
+  double least_half = 0;
   for (const auto& [x, text] : chart().x_ticks) {
     const double pixel = xAxis->coordToPixel(x);
+    if (!xAxis->range().contains(x) || pixel - least_half < free_from) {
+      continue;  // Measuring thousands of labels would be slow.
+    }
     const double half = fontMetrics().size(0, to_qt(text)).width() / 2.0;
-    if (xAxis->range().contains(x) && pixel - half >= free_from &&
-        pixel + half < viewport().width()) {
+    least_half = 0.8 * half;
+    if (pixel - half >= free_from && pixel + half < viewport().width()) {
       ticker->addTick(x, to_qt(text));
       free_from = pixel + half + reach;
     }
