@@ -25,6 +25,12 @@ constexpr double most_drift = 0.22;
 /// Taking off a thread's wait can take off too much, since the other threads went on meanwhile.
 constexpr double doubt_per_wait_share = 0.25;
 
+/// Other work only ever slows a case, and some of it escapes the probe. So the calmest round counts
+/// for more than the others.
+constexpr double calm_weight = 1.0 / 3;
+/// A round's probe that lies further above the others was itself stalled.
+constexpr float stalled_probe = 0.5F;
+
 /// A mean over rounds.
 struct Estimate {
   double mean = 0;
@@ -36,7 +42,8 @@ struct Estimate {
   double error() const { return std::sqrt(variance); }
 };
 
-/// A round that lies far from the others is pulled in, so that one stall does not decide.
+/// A round that lies far above the others is pulled in, so that one stall does not decide. One far
+/// below is not: it shows that the others were disturbed.
 Estimate estimate(std::vector<float> rounds) {
   const double middle = median(rounds);
   std::vector<float> distances(rounds.size());
@@ -46,7 +53,7 @@ Estimate estimate(std::vector<float> rounds) {
   const auto count = static_cast<double>(rounds.size());
   Estimate estimate;
   for (float& value : rounds) {
-    value = static_cast<float>(std::clamp<double>(value, middle - reach, middle + reach));
+    value = static_cast<float>(std::min<double>(value, middle + reach));
     estimate.mean += value / count;
   }
   for (const float value : rounds) {
@@ -65,7 +72,6 @@ struct Evidence {
   explicit Evidence(const Result& result) {
     std::vector<float> owns;
     std::vector<float> probes;
-    std::vector<float> paces;
     for (const Round& round : result.rounds) {
       std::vector<float> running = round.times_us;
       for (std::size_t i = 0; i < round.waits_us.size(); ++i) {
@@ -77,11 +83,17 @@ struct Evidence {
       owns.push_back(static_cast<float>(std::log(typical)));
       probes.push_back(
           round.probes_us.empty() ? 0 : static_cast<float>(std::log(median(round.probes_us))));
-      paces.push_back(static_cast<float>(owns.back() - pace_share * probes.back()));
     }
+    const auto highest_probe = static_cast<float>(median(probes)) + stalled_probe;
+    std::vector<float> paces(owns.size());
+    std::ranges::transform(owns, probes, paces.begin(), [&](float time, float pace) {
+      return static_cast<float>(time - pace_share * std::min(pace, highest_probe));
+    });
     own = estimate(owns);
     probe = estimate(probes);
     paced = estimate(paces);
+    const double calm = std::ranges::min(owns) - pace_share * std::ranges::min(probes);
+    paced.mean = std::lerp(paced.mean, calm, calm_weight);
   }
 };
 

@@ -97,6 +97,7 @@ Spot best_spot(const LineFrame& line, double width, const CaptionSpace& space,
 std::vector<CaptionPlace> place_captions(const std::vector<GuideCaption>& captions,
                                          const CaptionSpace& space) {
   std::vector<Obstacle> obstacles;
+  obstacles.reserve(space.dots.size());
   for (const Pixel& dot : space.dots) {
     obstacles.push_back({dot, 4, 30});
   }

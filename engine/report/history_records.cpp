@@ -123,7 +123,7 @@ std::string encode_gbench(std::span<const Run> runs) {
   for (const Run& run : runs) {
     std::set<std::string> seen;  // Identical cases share their samples.
     for (std::size_t i = 0; i < run.cases.size(); ++i) {
-      if (run.timed(i) && seen.insert(run.cases[i].key()).second) {
+      if (run.timed(i) != nullptr && seen.insert(run.cases[i].key()).second) {
         add_repetitions(run.cases[i], *run.results[i], rows);
       }
     }

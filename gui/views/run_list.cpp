@@ -42,8 +42,10 @@ class DateFilter : public QDateEdit {
 
   /// Without a date there is no year, month and day to step through.
   bool focusNextPrevChild(bool next) override {
-    return date() == minimumDate() ? QWidget::focusNextPrevChild(next)
-                                   : QDateEdit::focusNextPrevChild(next);
+    if (date() == minimumDate()) {
+      return QWidget::focusNextPrevChild(next);  // NOLINT(bugprone-parent-virtual-call): on purpose
+    }
+    return QDateEdit::focusNextPrevChild(next);
   }
 
   void keyPressEvent(QKeyEvent* event) override {

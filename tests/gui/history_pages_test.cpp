@@ -121,7 +121,7 @@ class HistoryPagesTest : public WindowFixture {
       const QList<QWidget*> stops = tab_stops(*window);
       for (QWidget* widget : window->page().findChildren<QWidget*>()) {
         const bool is_control = widget->isVisible() && widget->isEnabled() &&
-                                !widget->focusProxy() &&
+                                widget->focusProxy() == nullptr &&
                                 (widget->focusPolicy() & Qt::TabFocus) != 0;
         QVERIFY2(!is_control || stops.contains(widget), widget->metaObject()->className());
         QVERIFY2(!is_control || !widget->accessibleName().isEmpty() ||

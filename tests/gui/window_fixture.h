@@ -14,6 +14,8 @@ namespace opscope::test {
 class WindowFixture : public QObject {
   Q_OBJECT
 
+  std::optional<TempFolder> folder_;
+
  protected:
   std::unique_ptr<MainWindow> open(Selection selection = {}, double max_time_s = 0.02) const {
     auto window = std::make_unique<MainWindow>(
@@ -34,9 +36,6 @@ class WindowFixture : public QObject {
                        to_qt(folder().path().string()));
     qputenv("XDG_DATA_HOME", folder().path().c_str());
   }
-
- private:
-  std::optional<TempFolder> folder_;
 };
 
 }  // namespace opscope::test

@@ -73,6 +73,12 @@ TEST(Verdicts, AWaveringProbeHidesASmallChangeButNotALargeOne) {
   EXPECT_EQ(verdict(wavering(100), wavering(140)), "slower");
 }
 
+TEST(Verdicts, OneCalmRoundShowsThatTheOthersWereDisturbed) {
+  const Result disturbed = made_up_result({200, 200, 100, 200, 200});
+  EXPECT_EQ(verdict(made_up_result({100, 110, 100, 120, 100}), disturbed), "unclear");
+  EXPECT_EQ(verdict(steady(100), made_up_result({200, 200, 900, 200, 200})), "slower");
+}
+
 TEST(Verdicts, OneRoundShowsNothing) {
   EXPECT_EQ(verdict(steady(100), made_up_result({300})), "unclear");
 }
