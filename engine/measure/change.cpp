@@ -67,6 +67,7 @@ struct Evidence {
   Estimate own;  ///< Its time without the waits for a CPU.
   Estimate probe;
   Estimate paced;
+  double calm = 0;  ///< Paced, from its lowest time and probe.
   double wait_share = 0;
 
   explicit Evidence(const Result& result) {
@@ -92,7 +93,7 @@ struct Evidence {
     own = estimate(owns);
     probe = estimate(probes);
     paced = estimate(paces);
-    const double calm = std::ranges::min(owns) - pace_share * std::ranges::min(probes);
+    calm = std::ranges::min(owns) - pace_share * std::ranges::min(probes);
     paced.mean = std::lerp(paced.mean, calm, calm_weight);
   }
 };
@@ -124,6 +125,7 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   const double own = (after.own - before.own).mean;
   const Estimate probe = after.probe - before.probe;
   const Estimate change = same_device ? after.paced - before.paced : after.own - before.own;
+  const double calm = same_device ? after.calm - before.calm : own;
   const double least = std::log1p(threshold);
   const auto judged = [&](double low, double high, Change verdict, std::string doubt = "") {
     return Judgement{ratio, std::exp(std::min(low, raw)), std::exp(std::max(high, raw)), verdict,
@@ -142,10 +144,10 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   const double clock = same_device ? clock_change(a, b) : 0;
   const double low = change.mean - margin + std::min(waits, 0.0) - std::max(clock, 0.0);
   const double high = change.mean + margin + std::max(waits, 0.0) - std::min(clock, 0.0);
-  if (low > 0 && std::min({raw, own, change.mean}) > least) {
+  if (low > 0 && std::min({raw, own, calm, change.mean}) > least) {
     return judged(low, high, Change::slower);
   }
-  if (high < 0 && std::max({raw, own, change.mean}) < -least) {
+  if (high < 0 && std::max({raw, own, calm, change.mean}) < -least) {
     return judged(low, high, Change::faster);
   }
 
