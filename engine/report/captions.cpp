@@ -116,4 +116,23 @@ std::vector<CaptionPlace> place_captions(const std::vector<GuideCaption>& captio
   return places;
 }
 
+std::vector<CaptionPlace> place_captions(
+    const Chart& chart, CaptionSpace space, const std::function<Pixel(const Point&)>& pixel,
+    const std::function<double(const std::string&)>& width_of) {
+  if (chart.guides() == 0) {
+    return {};
+  }
+  std::vector<GuideCaption> guides;
+  for (std::size_t series = 0; const Line& line : chart.lines) {
+    if (line.style == Line::Style::guide) {
+      guides.push_back(
+          {pixel(line.points.front()), pixel(line.points.back()), width_of(chart.series[series])});
+    } else {
+      std::ranges::transform(line.points, std::back_inserter(space.dots), pixel);
+    }
+    ++series;
+  }
+  return place_captions(guides, space);
+}
+
 }  // namespace opscope

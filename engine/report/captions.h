@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
+
+#include "engine/report/chart.h"
 
 // Where the names of a chart's guide lines go, in pixels, with y downwards.
 namespace opscope {
@@ -32,5 +35,10 @@ struct CaptionSpace {
 /// the other lines, in that order.
 std::vector<CaptionPlace> place_captions(const std::vector<GuideCaption>& captions,
                                          const CaptionSpace& space);
+
+/// For a chart's guides, in their order. Its other points are added to the space's dots.
+std::vector<CaptionPlace> place_captions(const Chart& chart, CaptionSpace space,
+                                         const std::function<Pixel(const Point&)>& pixel,
+                                         const std::function<double(const std::string&)>& width_of);
 
 }  // namespace opscope

@@ -171,20 +171,10 @@ std::string line_svg(const Chart& chart, std::size_t series, const Scale& x, con
 
 std::string captions_svg(const Chart& chart, const Scale& x, const Scale& y) {
   const auto pixel = [&](const Point& point) { return Pixel{x(point.x), y(point.y)}; };
-  CaptionSpace space{{x.from, 0}, {x.to, y.from}, 16};
-  std::vector<GuideCaption> guides;
-  for (std::size_t series = 0; const Line& line : chart.lines) {
-    if (line.style == Line::Style::guide) {
-      guides.push_back({pixel(line.points.front()), pixel(line.points.back()),
-                        width_of_text(chart.series[series])});
-    } else {
-      std::ranges::transform(line.points, std::back_inserter(space.dots), pixel);
-    }
-    ++series;
-  }
+  const CaptionSpace space{{x.from, 0}, {x.to, y.from}, 16};
   std::string svg;
-  for (std::size_t series = chart.lines.size() - guides.size();
-       const auto& [centre, degrees] : place_captions(guides, space)) {
+  for (std::size_t series = chart.lines.size() - chart.guides();
+       const auto& [centre, degrees] : place_captions(chart, space, pixel, width_of_text)) {
     svg += svg_text(centre.x, centre.y, "middle", chart.series[series++],
                     fmt::format(R"svg(transform="rotate({:.1f} {:.1f} {:.1f})")svg", degrees,
                                 centre.x, centre.y));

@@ -1,9 +1,10 @@
 #include "engine/report/table.h"
-#include "engine/base/text.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "engine/base/text.h"
 
 namespace opscope {
 namespace {

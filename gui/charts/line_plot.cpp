@@ -145,23 +145,15 @@ void LinePlot::name_guides(const Theme& theme) {
     return Pixel{xAxis->coordToPixel(point.x), yAxis->coordToPixel(point.y)};
   };
   const QRectF area = axisRect()->rect();
-  CaptionSpace space{
+  const CaptionSpace space{
       {area.left(), area.top()}, {area.right(), area.bottom()}, fontMetrics().height() + 1.0};
-  std::vector<GuideCaption> guides;
-  QStringList names;
-  for (std::size_t series = 0; const Line& line : chart().lines) {
-    if (line.style == Line::Style::guide) {
-      names << to_qt(chart().series[series]);
-      guides.push_back({pixel(line.points.front()), pixel(line.points.back()),
-                        fontMetrics().horizontalAdvance(names.back()) + 4.0});
-    } else {
-      std::ranges::transform(line.points, std::back_inserter(space.dots), pixel);
-    }
-    ++series;
-  }
-  for (const auto& [centre, degrees] : place_captions(guides, space)) {
+  const auto width_of = [&](const std::string& text) {
+    return fontMetrics().horizontalAdvance(to_qt(text)) + 4.0;
+  };
+  for (std::size_t series = chart().lines.size() - chart().guides();
+       const auto& [centre, degrees] : place_captions(chart(), space, pixel, width_of)) {
     auto* const caption = new QCPItemText(this);
-    caption->setText(names.takeFirst());
+    caption->setText(to_qt(chart().series[series++]));
     caption->setFont(font());
     caption->setColor(theme.shade(0.75));
     caption->setRotation(degrees);

@@ -34,10 +34,9 @@ std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
 }
 
 void add_row(QFormLayout& form, const char* label, QWidget* field, const char* help) {
-  field->setAccessibleName(QString(label).remove('&'));
   field->setToolTip(help);
   field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  form.addRow(label, field);
+  form.addRow(make_buddy(label, field), field);
 }
 
 }  // namespace

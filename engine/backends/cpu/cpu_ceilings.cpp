@@ -52,10 +52,7 @@ std::vector<MemoryLevel> measure_levels(std::int64_t threads, std::int64_t room)
   return levels;
 }
 
-double rate_in_registers(Dtype dtype) {
-  if (!is_integer(dtype)) {
-    return cpu::peak_f32_gflops();
-  }
+double integer_peak(Dtype dtype) {
   return dtype == Dtype::s8 ? cpu::peak_s8_gops() : cpu::peak_s16_gops();
 }
 
@@ -71,7 +68,7 @@ std::int64_t cache_bytes_of_a_core() {
 
 Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std::int64_t room) {
   Ceilings ceilings{.levels = measure_levels(cpu.threads(), room)};
-
+  const double float_peak = cpu::peak_f32_gflops();
   for (const Dtype dtype : {Dtype::f32, Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
     if (contains(dtypes, dtype) && contains(cpu.info().dtypes, dtype)) {
       // oneDNN may have instructions for it that our loops do not use.
@@ -79,7 +76,7 @@ Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std
           "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",
           cpu.threads(), name_of(dtype));
       ceilings.gflops[std::string(name_of(dtype))] =
-          std::max(rate_in_registers(dtype), best_gflops(cpu, ideal));
+          std::max(is_integer(dtype) ? integer_peak(dtype) : float_peak, best_gflops(cpu, ideal));
     }
   }
   return ceilings;
