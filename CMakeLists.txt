@@ -28,6 +28,7 @@ if(OPSCOPE_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 
+include(cmake/Building.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(kernels)

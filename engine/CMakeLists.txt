@@ -1,121 +1,18 @@
 # What a back end needs. The CUDA module links its own copy.
 add_library(opscope_core STATIC
-  backends/best_rate.cpp
-  backends/channel_order.cpp
-  backends/clocks.cpp
-  backends/device.cpp
-  base/files.cpp
-  base/host_limits.cpp
-  base/text.cpp
-  base/units.cpp
-  problem/conv.cpp
-  problem/conv_fields.cpp
-  problem/conv_projection.cpp
-  problem/conv_sums.cpp
-  problem/golden_sizes.cpp
-  problem/matmul.cpp
-  problem/operator.cpp
-  problem/pool.cpp
-  problem/problem.cpp
-  problem/quantize.cpp
-  problem/rowwise.cpp
-  problem/shape.cpp
-  problem/tensor.cpp
-  problem/tolerance.cpp
-)
+  backends/best_rate.cpp backends/channel_order.cpp backends/clocks.cpp backends/device.cpp)
+opscope_sources(opscope_core base/*.cpp problem/*.cpp)
+opscope_precompile(opscope_core)
 target_link_libraries(opscope_core PUBLIC opscope_kernels fmt::fmt)
 
 include(../cmake/EmbedPresets.cmake)
 opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
                       ${CMAKE_CURRENT_BINARY_DIR}/generated/embedded_presets.inc)
 
-add_library(opscope_engine STATIC
-  backends/cpu/cpu_ceilings.cpp
-  backends/cpu/cpu_device.cpp
-  backends/cpu/host_kernel.cpp
-  backends/cpu/onednn.cpp
-  backends/cpu/onednn_api.cpp
-  backends/cpu/onednn_choice.cpp
-  backends/cpu/onednn_conv.cpp
-  backends/cpu/onednn_matmul.cpp
-  backends/cpu/onednn_pool.cpp
-  backends/cpu/onednn_program.cpp
-  backends/cpu/simd.cpp
-  backends/cpu/thread_team.cpp
-  backends/devices.cpp
-  catalog/benchdnn.cpp
-  catalog/foreign_shapes.cpp
-  catalog/golden.cpp
-  catalog/layer_cases.cpp
-  catalog/layer_list.cpp
-  catalog/layer_points.cpp
-  catalog/miopen_log.cpp
-  catalog/onednn_log.cpp
-  catalog/onnx/facts.cpp
-  catalog/onnx/graph_facts.cpp
-  catalog/onnx/inference.cpp
-  catalog/onnx/layers.cpp
-  catalog/onnx/model.cpp
-  catalog/onnx/rules.cpp
-  catalog/onnx/values.cpp
-  catalog/preset.cpp
-  catalog/preset_file.cpp
-  catalog/selection.cpp
-  catalog/shape_file.cpp
-  catalog/shape_log.cpp
-  catalog/shape_table.cpp
-  catalog/studies.cpp
-  catalog/sweep.cpp
-  catalog/user_presets.cpp
-  history/byte_lock.cpp
-  history/connection.cpp
-  history/history.cpp
-  history/import.cpp
-  history/recorder.cpp
-  history/request.cpp
-  history/rows.cpp
-  history/schema.cpp
-  history/trend.cpp
-  measure/autotune.cpp
-  measure/budget.cpp
-  measure/change.cpp
-  measure/check.cpp
-  measure/differences.cpp
-  measure/fill.cpp
-  measure/measurement.cpp
-  measure/profile.cpp
-  measure/result.cpp
-  measure/roofline.cpp
-  measure/run.cpp
-  measure/runner.cpp
-  measure/sampler.cpp
-  measure/shard.cpp
-  measure/statistics.cpp
-  measure/verify.cpp
-  report/captions.cpp
-  report/chart.cpp
-  report/comparison.cpp
-  report/comparison_report.cpp
-  report/csv.cpp
-  report/details.cpp
-  report/history_records.cpp
-  report/html.cpp
-  report/labels.cpp
-  report/network.cpp
-  report/network_report.cpp
-  report/passes.cpp
-  report/ranking.cpp
-  report/records.cpp
-  report/roofline_report.cpp
-  report/run_filter.cpp
-  report/shape_form.cpp
-  report/speedup.cpp
-  report/svg.cpp
-  report/sweep_chart.cpp
-  report/table.cpp
-  report/tables.cpp
-  report/trend_report.cpp
-)
+add_library(opscope_engine STATIC backends/devices.cpp)
+opscope_sources(opscope_engine
+  backends/cpu/*.cpp catalog/*.cpp catalog/onnx/*.cpp history/*.cpp measure/*.cpp report/*.cpp)
+opscope_precompile(opscope_engine)
 target_compile_options(opscope_engine PRIVATE -O2)
 target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # With this, an error in a golden file says where in the document it is.
@@ -129,6 +26,7 @@ target_link_libraries(opscope_engine
 
 # Shared by the two programs.
 add_library(opscope_options STATIC cli/options.cpp cli/signal_watcher.cpp)
+target_compile_options(opscope_options PRIVATE -O1)
 target_link_libraries(opscope_options PUBLIC opscope_engine CLI11::CLI11)
 
 add_executable(opscope
@@ -141,6 +39,7 @@ add_executable(opscope
   cli/terminal_run.cpp
 )
 target_compile_options(opscope PRIVATE -O1)
+opscope_precompile(opscope <CLI/CLI.hpp>)
 target_link_libraries(opscope PRIVATE opscope_options)
 
 add_subdirectory(backends/cuda)

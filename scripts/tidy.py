@@ -1,4 +1,4 @@
-"""Runs clang-tidy on all C++ code, or on the paths that contain one of the arguments.
+"""Runs clang-tidy on the C++ sources that are among the files named, or that include one of them.
 
 Most of its time goes on system headers, so the files of one folder that share their flags are
 checked as one translation unit. Their file-local names must therefore differ.
@@ -23,16 +23,29 @@ ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
 
 def flags_of(command: str) -> Flags:
-    """Without warning options: they are the compiler's business, and Clang's differ from GCC's."""
-    words = shlex.split(command)
+    """Without warning options, which differ between Clang and GCC, or GCC's precompiled header."""
+    words = shlex.split(re.sub(r"-include \S*cmake_pch\.hxx", "", command))
     return tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
 
 
-def units(filters: list[str]) -> dict[tuple[Path, Flags], list[Path]]:
+def affected_objects(changed: set[Path]) -> set[Path]:
+    """The object files whose compilation read a changed file, as Ninja recorded it."""
+    listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps"], text=True)
+    affected = set()
+    for record in listing.strip().split("\n\n"):
+        heading, *inputs = record.splitlines()
+        if any(Path(os.path.normpath(BUILD / name.strip())) in changed for name in inputs):
+            affected.add(BUILD / heading.partition(": #deps")[0])
+    return affected
+
+
+def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
+    affected = affected_objects(changed)
     grouped: dict[tuple[Path, Flags], list[Path]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        wanted = not filters or any(text in str(source) for text in filters)
+        words = shlex.split(entry["command"])
+        wanted = source in changed or BUILD / words[words.index("-o") + 1] in affected
         # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
         if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
             # Highway's files include themselves once for each instruction set.
@@ -61,13 +74,15 @@ def check(number: int, flags: Flags, sources: list[Path]) -> bool:
 
 
 def main() -> int:
-    longest_first = sorted(units(sys.argv[1:]).items(), key=lambda unit: -len(unit[1]))
+    changed = {Path(name).resolve() for name in sys.argv[1:]}
+    longest_first = sorted(units(changed).items(), key=lambda unit: -len(unit[1]))
+    print(f"{sum(len(sources) for _, sources in longest_first)} sources to check", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         checks = [
             pool.submit(check, number, flags, sources)
             for number, ((_, flags), sources) in enumerate(longest_first)
         ]
-    return 0 if checks and all(done.result() for done in checks) else 1
+    return 0 if all(done.result() for done in checks) else 1
 
 
 if __name__ == "__main__":

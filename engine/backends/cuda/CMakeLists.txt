@@ -1,6 +1,7 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
 add_library(opscope_gpu STATIC
   gpu.cpp gpu_device.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp)
+opscope_precompile(opscope_gpu)
 target_link_libraries(opscope_gpu PUBLIC opscope_core PRIVATE ${CMAKE_DL_LIBS})
 if(NOT OPSCOPE_HAS_CUDA)
   return()
@@ -18,6 +19,7 @@ add_library(opscope_cudnn STATIC
   cudnn_planner.cpp
   cudnn_pool.cpp
 )
+target_precompile_headers(opscope_cudnn REUSE_FROM opscope_gpu)
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(opscope_cudnn PUBLIC opscope_gpu ${CUDNN_LIBRARY} CUDA::cublasLt)
 
