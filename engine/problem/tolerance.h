@@ -15,6 +15,9 @@ struct Numerics {
   bool sums_through_f32 = false;
   /// An integer average is the nearest to the exact mean, and a tie may go either way.
   bool own_ties = false;
+  /// A long sum is split into at most this many pieces, and the running sum of the pieces is
+  /// rounded to the 16-bit output type after each. Zero if it stays in f32.
+  std::int64_t rounded_partial_sums = 0;
 };
 
 /// The sizes that decide how far a rounded sum of products can stray.
