@@ -37,6 +37,12 @@ struct ImplementationInfo {
   void require(const Problem& problem) const;
 };
 
+/// Something that a device needs and the machine does not have.
+struct Lack {
+  std::string what;     ///< "no cuDNN 9 was found".
+  std::string command;  ///< A shell command that gets it. Empty if there is none.
+};
+
 /// What can be said of a device without opening it.
 struct DeviceInfo {
   std::string id;  ///< "cpu", "cuda:0".
@@ -48,6 +54,9 @@ struct DeviceInfo {
   std::int64_t memory_bytes = 0;  ///< Its own memory; 0 if it uses the host's.
   double nominal_flops = 0;       ///< A rough rate per second, only for estimating a run's length.
   std::string bus_id;             ///< Of a GPU.
+  std::vector<Lack> lacks;        ///< A usable device can have some too.
+  bool has_driver = false;        ///< Of a GPU: whether NVIDIA's driver is installed.
+  bool has_card = false;          ///< Of a GPU: whether the machine has a card of NVIDIA's.
 
   bool usable() const { return unavailable.empty(); }
   /// Throws an InputError unless it has one of this name.
