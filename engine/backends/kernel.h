@@ -52,6 +52,9 @@ class Kernel {
 
   /// The algorithms on offer, the library's favourite first. The runner times and checks them.
   virtual std::size_t candidates() const { return 1; }
+  /// Appends the next tier of candidates, which are worth a launch only if all before them have
+  /// failed. False if there is none.
+  virtual bool add_reserves() { return false; }
   /// Throws Unsupported if this candidate turns out not to work.
   virtual void select(std::size_t /*candidate*/) {}
   virtual Algorithm algorithm() const = 0;

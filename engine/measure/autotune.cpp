@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <limits>
 
 #include "engine/base/errors.h"
 #include "engine/measure/sampler.h"
@@ -11,54 +12,81 @@
 namespace opscope {
 namespace {
 
-/// The candidates that run, fastest first. If none does, rethrows the first one's failure.
-std::vector<std::size_t> rank_candidates(Kernel& kernel, const std::stop_token& stop) {
-  if (kernel.candidates() == 1) {
-    return {0};
+/// The candidates from `first` on that run, fastest first. Adds the others' failures to `failures`.
+std::vector<std::size_t> rank_candidates(Kernel& kernel, std::size_t first,
+                                         std::vector<std::exception_ptr>& failures,
+                                         const std::stop_token& stop) {
+  if (kernel.candidates() == first + 1) {
+    return {first};
   }
   std::vector<std::size_t> ranking;
-  std::vector<double> times(kernel.candidates());
-  std::exception_ptr first_failure;
-  for (std::size_t i = 0; i < kernel.candidates() && !stop.stop_requested(); ++i) {
+  std::vector<double> times(kernel.candidates(), std::numeric_limits<double>::infinity());
+  for (std::size_t i = first; i < kernel.candidates() && !stop.stop_requested(); ++i) {
     try {
       kernel.select(i);
-      times[i] = quick_time_us(kernel, stop);
+      times[i] = quick_time_us(kernel, stop, std::ranges::min(times));
       ranking.push_back(i);
     } catch (const std::runtime_error&) {
-      first_failure = first_failure ? first_failure : std::current_exception();
+      failures.push_back(std::current_exception());
     }
-  }
-  if (ranking.empty() && first_failure) {
-    std::rethrow_exception(first_failure);
   }
   std::ranges::stable_sort(ranking, {}, [&](std::size_t i) { return times[i]; });
   return ranking;
+}
+
+struct Rejection {
+  std::size_t candidate = 0;
+  std::string name;
+  Verdict verdict;
+};
+
+/// For a choice from the tier that starts at `first`.
+std::vector<std::string> rejection_warnings(const std::vector<Rejection>& rejections,
+                                            std::size_t first) {
+  std::vector<std::string> warnings;
+  warnings.reserve(rejections.size());
+  for (const auto& [candidate, name, verdict] : rejections) {
+    warnings.push_back(fmt::format("the {} {} failed the check: {}",
+                                   candidate < first ? "preferred" : "faster", name,
+                                   verdict.reason));
+  }
+  return warnings;
 }
 
 }  // namespace
 
 std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdict()>& check,
                                        const std::stop_token& stop) {
-  const std::vector<std::size_t> ranking = rank_candidates(kernel, stop);
-  std::optional<Choice> fastest;
-  std::vector<std::string> rejected;
-  for (const std::size_t candidate : ranking) {
+  std::vector<std::exception_ptr> failures;
+  std::vector<Rejection> rejections;
+  for (std::size_t first = 0; first == 0 || kernel.add_reserves(); first = kernel.candidates()) {
+    for (const std::size_t candidate : rank_candidates(kernel, first, failures, stop)) {
+      if (stop.stop_requested()) {
+        return std::nullopt;
+      }
+      try {
+        kernel.select(candidate);
+        const Verdict verdict = check();
+        if (is_valid(verdict.status)) {
+          return Choice{verdict, rejection_warnings(rejections, first)};
+        }
+        rejections.push_back({candidate, kernel.algorithm().name, verdict});
+      } catch (const std::runtime_error&) {
+        if (kernel.candidates() > first + 1) {
+          throw;  // It ran when it was timed, so the trouble is not the candidate's.
+        }
+        failures.push_back(std::current_exception());
+      }
+    }
     if (stop.stop_requested()) {
       return std::nullopt;
     }
-    kernel.select(candidate);
-    const Verdict verdict = check();
-    if (is_valid(verdict.status)) {
-      return Choice{verdict, rejected};
-    }
-    rejected.push_back(
-        fmt::format("the faster {} failed the check: {}", kernel.algorithm().name, verdict.reason));
-    fastest = fastest.value_or(Choice{verdict});
   }
-  if (fastest) {
-    kernel.select(ranking.front());
+  if (rejections.empty()) {
+    std::rethrow_exception(failures.at(0));
   }
-  return fastest;
+  kernel.select(rejections.front().candidate);
+  return Choice{rejections.front().verdict};
 }
 
 Verdict verdict_for_current_exception() {

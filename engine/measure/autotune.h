@@ -11,12 +11,14 @@ namespace opscope {
 
 struct Choice {
   Verdict verdict;
-  /// One for each faster candidate that failed the check.
+  /// One for each faster or preferred candidate that failed the check.
   std::vector<std::string> warnings;
 };
 
-/// Times a loaded kernel's candidates and leaves the fastest that passes `check` selected. If none
-/// passes, the verdict is that of the fastest, which is left selected. Empty if stopped.
+/// Times a loaded kernel's candidates and leaves the fastest that passes `check` selected. A tier
+/// of reserves is tried only if none has passed so far. If none passes at all, the verdict is that
+/// of the first one checked, which is left selected; if none even runs, the first failure is
+/// rethrown. Empty if stopped.
 std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdict()>& check,
                                        const std::stop_token& stop);
 

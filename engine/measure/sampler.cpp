@@ -100,13 +100,19 @@ Round sample_round(Device& device, Kernel& kernel, double launch_us, double budg
   return round;
 }
 
-double quick_time_us(Kernel& kernel, const std::stop_token& stop) {
+double quick_time_us(Kernel& kernel, const std::stop_token& stop, double best_us) {
   constexpr double sample_us = 3000;
   constexpr std::int64_t longest_batch = 100;
-  double launch_us = kernel.time_launches(1);  // This one may also load code.
+  // The margin is for a short launch, which takes longer alone than in a batch.
+  const double far_behind_us = 2 * best_us + 100;
+  // This one may also load code, for any length of time, so it never rules a kernel out.
+  double launch_us = kernel.time_launches(1);
   for (int i = 0; i < 3 && !stop.stop_requested(); ++i) {
     const std::int64_t launches = std::min(launches_to_fill(sample_us, launch_us), longest_batch);
     launch_us = std::min(launch_us, kernel.time_launches(launches) / static_cast<double>(launches));
+    if (launch_us > far_behind_us) {
+      break;
+    }
   }
   return launch_us;
 }

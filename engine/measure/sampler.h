@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <stop_token>
 
 #include "engine/backends/device.h"
@@ -16,7 +17,9 @@ namespace opscope {
 Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
                    const std::stop_token& stop, bool cold = false);
 
-/// A rough time of one launch, good enough to rank algorithms. Takes about 10 ms or four launches.
-double quick_time_us(Kernel& kernel, const std::stop_token& stop);
+/// A rough time of one launch, good enough to rank algorithms. Takes about 10 ms or four launches,
+/// but only two launches if it is far behind `best_us`.
+double quick_time_us(Kernel& kernel, const std::stop_token& stop,
+                     double best_us = std::numeric_limits<double>::infinity());
 
 }  // namespace opscope

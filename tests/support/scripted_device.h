@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <numeric>
 
 #include "engine/backends/device.h"
@@ -33,8 +34,10 @@ class ScriptedDevice : public Device {
   std::function<bool(const Launch&)> is_faulty = [](const Launch&) { return false; };
   std::function<double()> probe_us = [] { return 50.0; };
   std::size_t candidates = 1;
+  std::vector<std::size_t> reserves;  ///< The number of candidates in each later tier.
   std::int64_t kernel_bytes = 0;
 
+  std::map<std::size_t, std::int64_t> launches;  ///< By candidate.
   int loads = 0;
   int resident = 0;
   int most_resident = 0;
@@ -64,11 +67,19 @@ class ScriptedDevice : public Device {
       ++device_.loads;
       answer_ = reference_output(problem_, inputs);
     }
-    std::size_t candidates() const override { return device_.candidates; }
+    std::size_t candidates() const override { return device_.candidates + reserves_; }
+    bool add_reserves() override {
+      if (tiers_added_ == device_.reserves.size()) {
+        return false;
+      }
+      reserves_ += device_.reserves[tiers_added_++];
+      return true;
+    }
     void select(std::size_t candidate) override { candidate_ = candidate; }
     Algorithm algorithm() const override { return {"candidate " + std::to_string(candidate_)}; }
     void poison_output(std::uint8_t /*byte*/) override {}
     double time_launches(std::int64_t count) override {
+      device_.launches[candidate_] += count;
       return static_cast<double>(count) * device_.launch_us({problem_, candidate_});
     }
     Tensor read_output() override {
@@ -80,6 +91,8 @@ class ScriptedDevice : public Device {
     ScriptedDevice& device_;
     Problem problem_;
     std::size_t candidate_ = 0;
+    std::size_t tiers_added_ = 0;
+    std::size_t reserves_ = 0;
     std::optional<Tensor> answer_;
   };
 

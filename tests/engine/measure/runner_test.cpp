@@ -106,10 +106,63 @@ TEST_F(Runner, KeepsTheFastestCandidateThatPassesTheCheck) {
   EXPECT_THAT(result.warnings, ElementsAre(StartsWith("the faster candidate 1 failed the check")));
 }
 
+TEST_F(Runner, DropsACandidateThatIsFarBehindAfterItsSecondLaunch) {
+  device.candidates = 3;
+  device.launch_us = [](const Launch& launch) {
+    return std::array{4000, 9000, 5000}[launch.candidate];
+  };
+  EXPECT_EQ(run_one().algorithm, "candidate 0");
+  EXPECT_EQ(device.launches[1], 2);
+  EXPECT_EQ(device.launches[2], 4);
+}
+
+TEST_F(Runner, DoesNotHoldASlowFirstLaunchAgainstACandidate) {
+  device.candidates = 2;
+  device.launch_us = [&](const Launch& launch) {
+    const double loading_us = device.launches[launch.candidate] == 1 ? 5e6 : 0;
+    return loading_us + (launch.candidate == 0 ? 200 : 100);
+  };
+  EXPECT_EQ(run_one().algorithm, "candidate 1");
+}
+
+TEST_F(Runner, LaunchesNoReserveWhileACandidatePasses) {
+  device.candidates = 2;
+  device.reserves = {2, 1};
+  device.is_faulty = [](const Launch& launch) { return launch.candidate == 0; };
+  EXPECT_EQ(run_one().algorithm, "candidate 1");
+  EXPECT_THAT(device.launches, ElementsAre(testing::Key(0), testing::Key(1)));
+}
+
+TEST_F(Runner, TakesTheFastestOfTheFirstTierOfReservesThatPasses) {
+  device.reserves = {1, 2, 1};
+  device.is_faulty = [](const Launch& launch) { return launch.candidate == 0; };
+  device.launch_us = [](const Launch& launch) {
+    return launch.candidate == 1 ? throw Unsupported("declined")
+                                 : std::array{500, 0, 300, 200, 100}[launch.candidate];
+  };
+  const Result result = run_one();
+  EXPECT_EQ(result.algorithm, "candidate 3");
+  EXPECT_THAT(result.warnings, ElementsAre(StartsWith("the preferred candidate 0 failed")));
+  EXPECT_FALSE(device.launches.contains(4));
+}
+
+TEST_F(Runner, ReportsTheFirstFailureIfNoTierRuns) {
+  device.reserves = {2};
+  device.launch_us = [](const Launch& launch) -> double {
+    throw Unsupported("declined by " + std::to_string(launch.candidate));
+  };
+  EXPECT_EQ(run_one().verdict.reason, "declined by 0");
+  EXPECT_EQ(device.launches.size(), 3);
+}
+
 TEST_F(Runner, IsWrongIfEveryCandidateIs) {
   device.candidates = 2;
+  device.reserves = {1};
   device.is_faulty = [](const Launch&) { return true; };
-  EXPECT_EQ(run_one().verdict.status, Status::wrong);
+  const Result result = run_one();
+  EXPECT_EQ(result.verdict.status, Status::wrong);
+  EXPECT_EQ(result.algorithm, "candidate 0");
+  EXPECT_EQ(device.launches[2], 1);
 }
 
 TEST_F(Runner, FlagsASlowStartAndPacesItAway) {
