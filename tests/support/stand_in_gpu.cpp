@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "engine/backends/cuda/cublas.h"
 #include "engine/base/units.h"
@@ -82,16 +83,6 @@ void multiply_as(const GemmCall& call, const In* a, const In* b, Out* c) {
 
 class StandInGpu final : public EmulatedGpu, public LibraryGpu {
  public:
-  StandInGpu() {
-#if CUDNN_VERSION >= 90800
-    const std::string json = slurp(data_path("h100-deviceprop.json"));
-    target_.properties = cudnn::Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-                             .set_array(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
-                                        std::ssize(json), json.data())
-                             .finalize("device's properties");
-#endif
-  }
-
   cudnn::Target target() const override { return target_; }
 
   std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t /*workspace_limit*/) override {
@@ -135,10 +126,31 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
   }
 
  private:
-  cudnn::Target target_;
+  cudnn::Target target_ = target_for(cards.back());
 };
 
 }  // namespace
+
+cudnn::Target target_for([[maybe_unused]] const Card& card) {
+  cudnn::Target target;
+#if CUDNN_VERSION >= 90800
+  nlohmann::json properties = nlohmann::json::parse(slurp(data_path("h100-deviceprop.json")));
+  properties.update({{"deviceName", card.name},
+                     {"deviceVer", card.capability},
+                     {"multiProcessorCount", card.multiprocessors},
+                     {"maxSharedMemoryPerBlockOptin", card.shared_bytes_per_block},
+                     {"reservedSharedMemoryPerBlock", card.capability < 800 ? 0 : 1024},
+                     {"maxCtasPerSM", card.blocks_per_multiprocessor},
+                     {"maxThreadsPerSM", card.threads_per_multiprocessor},
+                     {"l2CacheSize", card.l2_mebibytes * mebibyte}});
+  const std::string json = properties.dump();
+  target.properties = cudnn::Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+                          .set_array(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                     std::ssize(json), json.data())
+                          .finalize("device's properties");
+#endif
+  return target;
+}
 
 std::unique_ptr<LibraryGpu> make_stand_in_gpu() {
   return std::make_unique<StandInGpu>();

@@ -14,6 +14,7 @@ add_library(opscope_cudnn STATIC
   cuda_device.cpp
   cudnn_conv.cpp
   cudnn_descriptor.cpp
+  cudnn_engines.cpp
   cudnn_kernel.cpp
   cudnn_nodes.cpp
   cudnn_planner.cpp

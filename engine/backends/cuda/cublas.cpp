@@ -68,21 +68,29 @@ std::shared_ptr<cublasLtMatrixLayoutOpaque_t> make_layout(Dtype dtype, std::int6
   return layout;
 }
 
-std::string algorithm_name(const cublasLtMatmulAlgo_t& algorithm) {
-  const auto read = [&](cublasLtMatmulAlgoConfigAttributes_t name) {
-    std::int32_t value = 0;
+}  // namespace
+
+std::string gemm_algorithm_name(const cublasLtMatmulAlgo_t& algorithm) {
+  // cuBLASLt refuses a buffer that is not of the attribute's own size.
+  const auto read = [&](cublasLtMatmulAlgoConfigAttributes_t name, auto value) {
     std::size_t written = 0;
     check_cublas(
         cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof(value), &written),
         "describe an algorithm");
     return value;
   };
-  return fmt::format("algo{}_tile={}_stages={}_splitk={}", read(CUBLASLT_ALGO_CONFIG_ID),
-                     read(CUBLASLT_ALGO_CONFIG_TILE_ID), read(CUBLASLT_ALGO_CONFIG_STAGES_ID),
-                     read(CUBLASLT_ALGO_CONFIG_SPLITK_NUM));
+  return fmt::format(
+      "algo{}_tile={}_stages={}_splitk={}_cluster={}_swizzle={}_reduction={}_custom={}_inner={}",
+      read(CUBLASLT_ALGO_CONFIG_ID, std::int32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_TILE_ID, std::uint32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_STAGES_ID, std::uint32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_SPLITK_NUM, std::int32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, std::uint16_t{}),
+      read(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING, std::uint32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, std::uint32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, std::uint32_t{}),
+      read(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, std::uint16_t{}));
 }
-
-}  // namespace
 
 GemmDescriptors::GemmDescriptors(const GemmCall& call)
     : a(make_layout(call.dtype, call.batch, call.m, call.k, call.transposes_a)),
@@ -122,7 +130,7 @@ std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_
                                                ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
                                                : CUBLASLT_REDUCTION_SCHEME_MASK));
 
-  std::array<cublasLtMatmulHeuristicResult_t, 8> offers{};
+  std::array<cublasLtMatmulHeuristicResult_t, 64> offers{};
   int count = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
       handle_.get(), on.operation.get(), on.a.get(), on.b.get(), on.c.get(), on.c.get(),
@@ -145,8 +153,8 @@ std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_
                    "launch a product");
     };
     if (offer.state == CUBLAS_STATUS_SUCCESS) {
-      plans.push_back(
-          {algorithm_name(offer.algo), static_cast<std::int64_t>(offer.workspaceSize), launch});
+      plans.push_back({gemm_algorithm_name(offer.algo),
+                       static_cast<std::int64_t>(offer.workspaceSize), launch});
     }
   }
   return plans;

@@ -19,12 +19,15 @@ struct GemmDescriptors {
   std::shared_ptr<cublasLtMatrixLayoutOpaque_t> c;
 };
 
+/// Every setting that tells one algorithm from another, as "algo21_tile=15_stages=12_splitk=1_…".
+std::string gemm_algorithm_name(const cublasLtMatmulAlgo_t& algorithm);
+
 /// cuBLASLt on one stream of the current device. Its plans must not outlive it.
 class Cublas {
  public:
   explicit Cublas(cudaStream_t stream);
 
-  /// What its heuristics offer, best first.
+  /// What its heuristics offer, best first; at most 64.
   std::vector<GemmPlan> plan(const GemmCall& call, std::int64_t workspace_limit) const;
 
  private:

@@ -27,21 +27,31 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
     recipe.inputs.push_back(tensor(input));
   }
   const GraphTensor& y = recipe.output;
-  const auto link = [&] { return GraphTensor{next_id++, compute, y.dims, channels_last, true}; };
+  const auto link = [&](Dtype dtype) {
+    return GraphTensor{next_id++, dtype, y.dims, channels_last, true};
+  };
   const auto convolve = [&](const GraphTensor& result) {
     return Node{{recipe.inputs[0], recipe.inputs[1]}, result, compute, conv.shape, conv.pass};
   };
+  // The engines with tensor cores do a bias and a ReLU only in f32, even on integers.
   const auto apply = [&](cudnnPointwiseMode_t mode, std::vector<GraphTensor> inputs,
-                         const GraphTensor& result) {
-    return Node{.inputs = std::move(inputs), .output = result, .compute = compute, .mode = mode};
+                         const GraphTensor& result, Dtype math = Dtype::f32) {
+    return Node{.inputs = std::move(inputs), .output = result, .compute = math, .mode = mode};
   };
 
-  const GraphTensor sums = link();
+  const GraphTensor sums = link(compute);
   if (conv.bias_relu && fuse) {
-    const GraphTensor biased = link();
-    recipe.alternatives = {{convolve(sums),
-                            apply(CUDNN_POINTWISE_ADD, {sums, recipe.inputs[2]}, biased),
-                            apply(CUDNN_POINTWISE_RELU_FWD, {biased}, y)}};
+    const auto fused = [&](Dtype math) {
+      const GraphTensor biased = link(math);
+      return Graph{convolve(sums),
+                   apply(CUDNN_POINTWISE_ADD, {sums, recipe.inputs[2]}, biased, math),
+                   apply(CUDNN_POINTWISE_RELU_FWD, {biased}, y, math)};
+    };
+    recipe.alternatives = {fused(Dtype::f32)};
+    if (is_integer(problem.dtype)) {
+      // Only this form has precompiled engines, and they take any layout and channel count.
+      recipe.alternatives.push_back(fused(Dtype::s32));
+    }
     return recipe;
   }
   recipe.alternatives = {{convolve(y)}};
@@ -49,7 +59,8 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
     recipe.alternatives[0][0].scale = std::ldexp(1.0F, -conv.shift);
   } else if (is_integer(problem.dtype)) {
     // Written directly, s32 gets only fallback engines; through an identity, the fused ones.
-    recipe.alternatives.push_back({convolve(sums), apply(CUDNN_POINTWISE_IDENTITY, {sums}, y)});
+    recipe.alternatives.push_back(
+        {convolve(sums), apply(CUDNN_POINTWISE_IDENTITY, {sums}, y, compute)});
   }
   if (conv.bias_relu) {
     // Lone pointwise steps have engines for NHWC and for plain 3-D tensors, but none for NCHW.

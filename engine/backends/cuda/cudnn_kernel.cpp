@@ -11,23 +11,6 @@
 namespace opscope::cudnn {
 namespace {
 
-std::vector<Plan> plans_of_alternatives(const std::vector<Graph>& graphs, const Target& target,
-                                        const PlanLimits& limits) {
-  std::vector<Plan> plans;
-  std::string first_reason;
-  for (const Graph& graph : graphs) {
-    try {
-      std::ranges::move(make_plans(graph, target, limits), std::back_inserter(plans));
-    } catch (const Unsupported& reason) {
-      first_reason = first_reason.empty() ? reason.what() : first_reason;
-    }
-  }
-  if (plans.empty()) {
-    throw Unsupported(first_reason);
-  }
-  return plans;
-}
-
 std::string describe(const EngineConfig& config) {
   constexpr std::array<std::pair<cudnnBackendNumericalNote_t, const char*>, 4> words{{
       {CUDNN_NUMERICAL_NOTE_TENSOR_CORE, "tensor cores"},
@@ -47,17 +30,20 @@ std::string describe(const EngineConfig& config) {
 class CudnnKernel final : public Kernel {
  public:
   CudnnKernel(LibraryGpu& gpu, Problem problem, Recipe recipe, const DeviceOptions& options)
-      : gpu_(gpu), problem_(std::move(problem)), recipe_(std::move(recipe)), timer_(gpu) {
-    const bool true_f32 = problem_.dtype == Dtype::f32;
-    candidates_ = plans_of_alternatives(recipe_.alternatives, gpu.target(),
-                                        {.workspace_bytes = options.workspace_limit,
-                                         .true_f32 = true_f32,
-                                         .engine = options.algorithm});
-    steps_ = {candidates_.front()};
+      : gpu_(gpu),
+        problem_(std::move(problem)),
+        recipe_(std::move(recipe)),
+        timer_(gpu),
+        planner_(recipe_.alternatives, gpu.target(),
+                 {.workspace_bytes = options.workspace_limit,
+                  .true_f32 = problem_.dtype == Dtype::f32,
+                  .engine = options.algorithm}),
+        candidates_(planner_.first_tier()),
+        steps_{candidates_.front()} {
     for (const Graph& graph : recipe_.followers) {
       try {
         steps_.push_back(
-            make_plans(graph, gpu.target(), {options.workspace_limit, false, 1}).front());
+            Planner({graph}, gpu.target(), {options.workspace_limit}).first_tier(1).front());
       } catch (const Unsupported& reason) {
         throw Unsupported(
             std::string("a lone pointwise step needs an engine compiled at run time: ") +
@@ -95,6 +81,12 @@ class CudnnKernel final : public Kernel {
 
   std::size_t candidates() const override { return candidates_.size(); }
 
+  bool add_reserves() override {
+    const std::vector<Plan> reserves = planner_.next_tier();
+    candidates_.insert(candidates_.end(), reserves.begin(), reserves.end());
+    return !reserves.empty();
+  }
+
   void select(std::size_t candidate) override {
     timer_ = LaunchTimer(gpu_);
     launches_.clear();
@@ -114,22 +106,22 @@ class CudnnKernel final : public Kernel {
 
   Algorithm algorithm() const override {
     const EngineConfig& main = steps_.front().config;
-    const std::optional<PoolShape>& pool = steps_.front().graph.front().pool;
     Algorithm algorithm{.workspace_bytes = workspace_bytes(), .warnings = timer_.warnings()};
     for (const Plan& step : steps_) {
       algorithm.name += (algorithm.name.empty() ? "" : " + ") + describe(step.config);
     }
-    algorithm.numerics = {
-        .transformed =
-            main.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || main.has(CUDNN_NUMERICAL_NOTE_FFT),
-        .sums_through_f32 = !pool && is_integer(problem_.dtype),
-        .own_ties = pool && pool->kind == PoolKind::average && is_integer(problem_.dtype)};
+    algorithm.numerics = numerics_of(steps_.front().graph, main);
     if (main.fallback) {
       algorithm.warnings.emplace_back(
           "fallback engine: cuDNN offers it as one that works, not as a fast one");
     }
     if (problem_.dtype == Dtype::tf32 && !main.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) {
       algorithm.warnings.emplace_back("plain f32: the fastest engine does not use tensor cores");
+    }
+    if (recipe_.output.dtype == Dtype::s32 && !main.tensor_cores && !nvrtc_is_loaded()) {
+      algorithm.warnings.emplace_back(
+          "no tensor cores: cuDNN needs NVRTC for them here, and it is not loaded; "
+          "`opscope devices` says how to get it");
     }
     return algorithm;
   }
@@ -163,6 +155,7 @@ class CudnnKernel final : public Kernel {
   Problem problem_;
   Recipe recipe_;
   LaunchTimer timer_;
+  Planner planner_;
   std::vector<Plan> candidates_;
   std::vector<Plan> steps_;  ///< The selected candidate, then the followers.
   std::map<std::int64_t, std::int64_t> sizes_;
@@ -175,7 +168,18 @@ class CudnnKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_kernel(LibraryGpu& gpu, const Problem& problem, Recipe recipe,
                                     const DeviceOptions& options) {
-  return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), options);
+  const std::shared_ptr<const Recipe> second_choice = recipe.second_choice;
+  // An engine's name means something else in another layout, so it stays with the first that has
+  // any.
+  if (!second_choice || (!options.algorithm.empty() &&
+                         !engine_configs(recipe.alternatives.front(), gpu.target()).empty())) {
+    return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), options);
+  }
+  try {
+    return std::make_unique<CudnnKernel>(gpu, problem, std::move(recipe), options);
+  } catch (const Unsupported&) {
+    return std::make_unique<CudnnKernel>(gpu, problem, *second_choice, options);
+  }
 }
 
 }  // namespace opscope::cudnn

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <utility>
 
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
@@ -12,78 +14,9 @@
 namespace opscope::cudnn {
 namespace {
 
-/// Each takes seconds to compile.
-constexpr int max_compiled_plans = 3;
+/// For one graph in one tier. Each takes seconds.
+constexpr std::size_t max_compiled_plans = 2;
 constexpr std::size_t max_fallback_plans = 3;
-/// More than cuDNN has of knobs or notes, so that a newer library than the headers' still fits.
-constexpr std::int64_t max_list_length = 128;
-
-/// Planning without a device came with cuDNN 9.8.
-void aim_at_properties([[maybe_unused]] Descriptor& descriptor, [[maybe_unused]] bool is_plan,
-                       [[maybe_unused]] const Target& target) {
-#if CUDNN_VERSION >= 90800
-  if (target.properties) {
-    descriptor.set(
-        is_plan ? CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP : CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
-        {*target.properties});
-  }
-#endif
-}
-
-std::string config_name(const Descriptor& config, const Descriptor& engine) {
-  std::map<int, std::int64_t> knobs;
-  for (const Descriptor& knob :
-       config.read_descriptors(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
-                               CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, max_list_length)) {
-    const auto type =
-        knob.read<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE);
-    knobs[type.at(0)] =
-        knob.read<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64).at(0);
-  }
-  std::string name = fmt::format(
-      "eng{}", engine.read<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64).at(0));
-  for (const auto& [type, value] : knobs) {
-    name += fmt::format("_k{}={}", type, value);
-  }
-  return name;
-}
-
-/// Empty if the engine wants its filter or bias in a private order, which we do not make.
-std::optional<EngineConfig> inspect(const Descriptor& config, bool fallback) {
-  const Descriptor engine =
-      config.read_descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
-          .at(0);
-  const auto behaviour = engine.read<cudnnBackendBehaviorNote_t>(
-      CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, max_list_length);
-  if (contains(behaviour, CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER) ||
-      contains(behaviour, CUDNN_BEHAVIOR_NOTE_REQUIRES_BIAS_INT8x32_REORDER)) {
-    return std::nullopt;
-  }
-  return EngineConfig{
-      config, config_name(config, engine),
-      engine.read<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
-                                               CUDNN_TYPE_NUMERICAL_NOTE, max_list_length),
-      contains(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION), fallback};
-}
-
-std::vector<Descriptor> ask_heuristics(const Descriptor& graph, cudnnBackendHeurMode_t mode,
-                                       const Target& target) {
-  Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-  heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph})
-      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
-  aim_at_properties(heuristics, false, target);
-  try {
-    heuristics.finalize("heuristics query");
-    return heuristics.read_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
-                                       CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-                                       heuristics.announced(CUDNN_ATTR_ENGINEHEUR_RESULTS));
-  } catch (const Error&) {
-    if (mode == CUDNN_HEUR_MODE_FALLBACK) {
-      throw;
-    }
-    return {};  // The fallbacks may still serve.
-  }
-}
 
 Plan build_plan(const Graph& graph, const EngineConfig& config, const Target& target) {
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
@@ -91,7 +24,7 @@ Plan build_plan(const Graph& graph, const EngineConfig& config, const Target& ta
   if (target.handle) {
     plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, target.handle);
   }
-  aim_at_properties(plan, true, target);
+  target.describe_to(plan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   plan.finalize("plan for " + config.name);
   return {
       graph, config, plan,
@@ -103,83 +36,164 @@ bool narrows_f32(const EngineConfig& config) {
          config.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS);
 }
 
-}  // namespace
-
-bool EngineConfig::has(cudnnBackendNumericalNote_t note) const {
-  return contains(notes, note);
-}
-
-std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& target) {
-  std::vector<EngineConfig> configs;
-  try {
-    const Descriptor built = build_graph(graph, target.handle);
-    for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-      for (const Descriptor& offer : ask_heuristics(built, mode, target)) {
-        std::optional<EngineConfig> config = inspect(offer, mode == CUDNN_HEUR_MODE_FALLBACK);
-        if (config && std::ranges::count(configs, config->name, &EngineConfig::name) == 0) {
-          configs.push_back(std::move(*config));
-        }
-      }
-    }
-  } catch (const Error& refusal) {
-    if (configs.empty()) {
-      throw Unsupported(refusal.what());
-    }
+std::string reason_for_no_engine(const Graph& graph) {
+  const Node& main = graph.front();
+  if (main.conv && main.pass != ConvPass::forward && main.compute == Dtype::s32) {
+    return "cuDNN has no engine for integer gradients";
   }
-  return configs;
+  return nvrtc_is_loaded()
+             ? "cuDNN has no engine for it on this GPU"
+             : "cuDNN has no precompiled engine for it, and cannot compile one since NVRTC is not "
+               "loaded; `opscope devices` says how to get it";
 }
+
+/// Whether a tier takes `config` beside `taken`, which are of the same graph.
+bool has_room(const EngineConfig& config, const std::vector<const EngineConfig*>& taken,
+              std::size_t most_ranked) {
+  const auto fewer = [&](std::size_t most, const auto& is_alike) {
+    return std::cmp_less(std::ranges::count_if(taken, is_alike), most);
+  };
+  const bool spared = config.fallback && config.tensor_cores;
+  if (config.compiled_at_run_time) {
+    return spared ? fewer(1, [&](auto other) { return other->engine == config.engine; })
+                  : fewer(max_compiled_plans, &EngineConfig::compiled_at_run_time);
+  }
+  return spared || fewer(config.fallback ? max_fallback_plans : most_ranked,
+                         [&](auto other) { return other->fallback == config.fallback; });
+}
+
+}  // namespace
 
 std::vector<std::string> engine_names(const Graph& graph, const Target& target,
                                       const PlanLimits& limits) {
   std::vector<EngineConfig> configs = engine_configs(graph, target);
-  std::erase_if(configs,
-                [&](const EngineConfig& config) { return limits.true_f32 && narrows_f32(config); });
-  return names_of(configs, &EngineConfig::name);
-}
-
-std::vector<Plan> make_plans(const Graph& graph, const Target& target, const PlanLimits& limits) {
-  std::vector<EngineConfig> configs = engine_configs(graph, target);
-  std::string reason = configs.empty() ? "cuDNN has no engine for it on this GPU"
-                                       : "cuDNN has only engines that would compute it in TF32";
+  std::ranges::move(unranked_configs(graph, target, configs), std::back_inserter(configs));
   if (limits.true_f32) {
     std::erase_if(configs, narrows_f32);
   }
-  if (!limits.engine.empty()) {
-    reason = "cuDNN does not offer " + limits.engine + " for it";
-    std::erase_if(configs,
-                  [&](const EngineConfig& config) { return config.name != limits.engine; });
+  return names_of(configs, &EngineConfig::name);
+}
+
+Planner::Planner(std::vector<Graph> graphs, Target target, PlanLimits limits)
+    : graphs_(std::move(graphs)), target_(std::move(target)), limits_(std::move(limits)) {
+  for (std::size_t graph = 0; graph < graphs_.size(); ++graph) {
+    try {
+      add_offers(graph);
+    } catch (const Unsupported& reason) {
+      reason_ = reason_.empty() ? reason.what() : reason_;
+    }
+  }
+}
+
+void Planner::add_offers(std::size_t graph) {
+  std::vector<EngineConfig> configs = engine_configs(graphs_[graph], target_);
+  const bool offers_none = configs.empty();
+  if (const std::string& name = limits_.engine; !name.empty()) {
+    if (std::ranges::count(configs, name, &EngineConfig::name) == 0) {
+      configs = unranked_configs(graphs_[graph], target_, configs);
+    }
+    std::erase_if(configs, [&](const EngineConfig& config) {
+      return config.name != name || (limits_.true_f32 && narrows_f32(config));
+    });
+    if (configs.empty() && (!offers_none || graphs_.size() > 1)) {
+      throw Unsupported("cuDNN does not offer " + name + " for it");
+    }
+  }
+  if (configs.empty()) {
+    throw Unsupported(reason_for_no_engine(graphs_[graph]));
+  }
+  if (limits_.true_f32) {
+    std::erase_if(configs, narrows_f32);
+  }
+  if (configs.empty()) {
+    throw Unsupported("cuDNN has only engines that would compute it in TF32");
+  }
+  bool leads = true;
+  for (const EngineConfig& config : configs) {
+    leads = leads && config.compiled_at_run_time && !config.fallback;
+    offers_.push_back({graph, config, leads});
+  }
+}
+
+bool Planner::belongs(const Offer& offer, bool has_tensor_cores) const {
+  const EngineConfig& config = offer.config;
+  if (config.is_generic()) {
+    return tier_ == Tier::generic;
+  }
+  if (config.compiled_at_run_time) {
+    const bool is_favourite = offer.leads || (config.tensor_cores && !has_tensor_cores);
+    return tier_ == Tier::compiled || (tier_ == Tier::favourites && is_favourite);
+  }
+  return tier_ == (config.fallback && !config.tensor_cores ? Tier::fallbacks : Tier::favourites);
+}
+
+std::optional<Plan> Planner::try_to_build(Offer& offer) {
+  offer.tried = true;
+  try {
+    Plan plan = build_plan(graphs_[offer.graph], offer.config, target_);
+    least_workspace_ = std::min(plan.workspace_bytes, least_workspace_.value_or(INT64_MAX));
+    if (plan.workspace_bytes <= limits_.workspace_bytes) {
+      return plan;
+    }
+  } catch (const Error& refusal) {
+    reason_ = refusal.what();  // The heuristics also offer engines that then decline.
+  }
+  return std::nullopt;
+}
+
+std::vector<Plan> Planner::build_tier(std::size_t most) {
+  std::map<std::size_t, Plan> built;  // By place among the offers.
+  std::vector<std::vector<const EngineConfig*>> taken(graphs_.size());
+  bool has_tensor_cores = false;
+  // The precompiled engines come first, since they decide which others are worth compiling.
+  for (const bool compiles : {false, true}) {
+    for (std::size_t i = 0; i < offers_.size() && built.size() < most; ++i) {
+      Offer& offer = offers_[i];
+      if (offer.tried || offer.config.compiled_at_run_time != compiles ||
+          !belongs(offer, has_tensor_cores) ||
+          !has_room(offer.config, taken[offer.graph], limits_.plans)) {
+        continue;
+      }
+      std::optional<Plan> plan = try_to_build(offer);
+      // A failed compilation may have taken its seconds too, so only the reserves go on trying.
+      if (plan || (compiles && tier_ == Tier::favourites)) {
+        taken[offer.graph].push_back(&offer.config);
+      }
+      if (plan) {
+        has_tensor_cores |= !compiles && offer.config.tensor_cores;
+        built.emplace(i, std::move(*plan));
+      }
+    }
   }
   std::vector<Plan> plans;
-  std::optional<std::int64_t> least_workspace;
-  int compiled = 0;
-  for (const EngineConfig& config : configs) {
-    const auto of_its_kind = static_cast<std::size_t>(std::ranges::count(
-        plans, config.fallback, [](const Plan& plan) { return plan.config.fallback; }));
-    if (of_its_kind >=
-            std::min(limits.plans, config.fallback ? max_fallback_plans : limits.plans) ||
-        (config.compiled_at_run_time && compiled >= max_compiled_plans)) {
-      continue;
-    }
-    try {
-      Plan plan = build_plan(graph, config, target);
-      compiled += config.compiled_at_run_time ? 1 : 0;
-      least_workspace = std::min(plan.workspace_bytes, least_workspace.value_or(INT64_MAX));
-      if (plan.workspace_bytes <= limits.workspace_bytes) {
-        plans.push_back(std::move(plan));
-      }
-    } catch (const Error& refusal) {
-      reason = refusal.what();  // The heuristics also offer engines that then decline.
-    }
-  }
-  if (plans.empty() && least_workspace) {
-    throw Unsupported(fmt::format("cuDNN needs a workspace of {}, and the limit is {}",
-                                  format_bytes(*least_workspace),
-                                  format_bytes(limits.workspace_bytes)));
-  }
-  if (plans.empty()) {
-    throw Unsupported(reason);
+  std::ranges::move(built | std::views::values, std::back_inserter(plans));
+  return plans;
+}
+
+std::vector<Plan> Planner::next_tier(std::size_t most) {
+  std::vector<Plan> plans;
+  while (plans.empty() && tier_ != Tier::none) {
+    plans = build_tier(most);
+    tier_ = static_cast<Tier>(static_cast<int>(tier_) + 1);
   }
   return plans;
+}
+
+std::vector<Plan> Planner::first_tier(std::size_t most) {
+  std::vector<Plan> plans = next_tier(most);
+  if (plans.empty() && least_workspace_) {
+    throw Unsupported(fmt::format("cuDNN needs a workspace of {}, and the limit is {}",
+                                  format_bytes(*least_workspace_),
+                                  format_bytes(limits_.workspace_bytes)));
+  }
+  if (plans.empty()) {
+    throw Unsupported(reason_);
+  }
+  return plans;
+}
+
+std::vector<Plan> make_plans(const Graph& graph, const Target& target, const PlanLimits& limits) {
+  return Planner({graph}, target, limits).first_tier();
 }
 
 Launch::Launch(Plan planned, std::vector<void*> tensors, void* scratch)

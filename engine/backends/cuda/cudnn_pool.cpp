@@ -16,12 +16,21 @@ Recipe pool_recipe(const Problem& problem) {
       throw Unsupported("cuDNN pads an average with 0, not with the zero point");
     }
   }
-  const bool channels_last = problem.layout == Layout::nhwc;
-  const GraphTensor x{
-      1, problem.dtype, {pool.n, pool.c, pool.height.in, pool.width.in}, channels_last};
-  const GraphTensor y{
-      2, problem.dtype, {pool.n, pool.c, pool.height.out, pool.width.out}, channels_last};
-  return {{x}, y, {{Node{.inputs = {x}, .output = y, .pool = pool}}}};
+  const auto laid_out = [&](bool channels_last) {
+    const GraphTensor x{
+        1, problem.dtype, {pool.n, pool.c, pool.height.in, pool.width.in}, channels_last};
+    const GraphTensor y{
+        2, problem.dtype, {pool.n, pool.c, pool.height.out, pool.width.out}, channels_last};
+    return Recipe{{x}, y, {{Node{.inputs = {x}, .output = y, .pool = pool}}}};
+  };
+  // NCHW has only a fallback engine. NHWC suits channels that fill 16-byte vectors, but its
+  // engines must be compiled at run time.
+  if (problem.layout == Layout::native && pool.c * size_of(problem.dtype) % 16 == 0) {
+    Recipe recipe = laid_out(true);
+    recipe.second_choice = std::make_shared<const Recipe>(laid_out(false));
+    return recipe;
+  }
+  return laid_out(problem.layout == Layout::nhwc);
 }
 
 }  // namespace opscope::cudnn

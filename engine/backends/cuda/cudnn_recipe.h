@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "engine/backends/cuda/cudnn_nodes.h"
@@ -15,6 +16,8 @@ struct Recipe {
   std::vector<Graph> alternatives;
   /// Steps launched one by one after it.
   std::vector<Graph> followers;
+  /// The same in another layout, for when this one has no plan. May be null.
+  std::shared_ptr<const Recipe> second_choice;
 };
 
 }  // namespace opscope::cudnn

@@ -7,12 +7,14 @@
 #include <map>
 #include <set>
 
+#include "engine/backends/cuda/cublas.h"
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/preset.h"
+#include "engine/measure/fill.h"
 #include "engine/measure/verify.h"
 #include "engine/problem/operator.h"
 #include "engine/report/tables.h"
@@ -71,6 +73,7 @@ class Cudnn : public testing::Test {
       ++outcomes[join(
           {std::string(one.problem.op->name()), one.problem.dtype_label(), one.impl, outcome})];
     }
+    EXPECT_FALSE(outcomes.empty());
     for (const auto& [outcome, count] : outcomes) {
       std::cout << count << " x " << outcome << '\n';
     }
@@ -197,6 +200,136 @@ TEST_F(Cudnn, EachEngineOnOfferCanBeAskedForByName) {
   EXPECT_THROW(device->plan_algorithm(problem, "cudnn", "eng9999"), Unsupported);
 }
 
+TEST_F(Cudnn, EnginesThatTheHeuristicsLeaveOutCanBeExploredToo) {
+  const std::string key = "n=32,c=64,h=56,w=56,k=64,r=3,s=3,dtype=f16";
+  const cudnn::Graph graph = cudnn::conv_recipe(make_case(key).problem, true).alternatives[0];
+  const std::vector<cudnn::EngineConfig> offers = cudnn::engine_configs(graph, target);
+  const std::vector<std::string> names = cudnn::engine_names(graph, target, {});
+  ASSERT_GE(names.size(), offers.size() + 5);
+  EXPECT_EQ(std::set(names.begin(), names.end()).size(), names.size());
+  int planned = 0;
+  for (const std::string& name : std::span(names).subspan(offers.size())) {
+    for (const cudnn::Plan& plan :
+         cudnn::Planner({graph}, target, {.workspace_bytes = INT64_MAX, .engine = name})
+             .next_tier()) {
+      EXPECT_EQ(plan.config.name, name);
+      ++planned;
+    }
+  }
+  EXPECT_GE(planned, 5);
+}
+
+TEST_F(Cudnn, PlainFallbacksAndThenTheGenericEngineAreKeptInReserve) {
+  const std::unique_ptr<Device> device = open();
+  const Problem problem = make_case("n=1,c=64,h=14,w=14,k=64,r=3,s=3,dtype=f16").problem;
+  const std::unique_ptr<Kernel> kernel = device->plan(problem, "cudnn");
+  kernel->load(make_inputs(problem, default_fill(), 1));
+  std::vector<std::vector<std::string>> tiers;
+  for (std::size_t i = 0; i == 0 || kernel->add_reserves();) {
+    for (tiers.emplace_back(); i < kernel->candidates(); ++i) {
+      kernel->select(i);
+      tiers.back().push_back(kernel->algorithm().name + join(kernel->algorithm().warnings));
+    }
+  }
+  ASSERT_GE(tiers.size(), 3);
+  EXPECT_THAT(tiers[0], testing::Contains(HasSubstr("tensor cores")));
+  EXPECT_THAT(tiers[1], testing::Each(testing::AllOf(HasSubstr("fallback"),
+                                                     testing::Not(HasSubstr("tensor cores")))));
+  const auto generic = testing::ContainsRegex("^eng0([^0-9]|$)");
+  EXPECT_THAT(tiers.back(), ElementsAre(generic));
+  tiers.pop_back();
+  EXPECT_THAT(tiers, testing::Each(testing::Each(testing::Not(generic))));
+}
+
+TEST_F(Cudnn, NoCapDropsAFallbackWithTensorCores) {
+  const Problem problem =
+      make_case("conv_bwd_weights:n=256,c=64,h=56,w=56,k=64,r=3,s=3,pad_h=1,pad_w=1,dtype=f16")
+          .problem;
+  const cudnn::Graph graph = cudnn::conv_recipe(problem, true).alternatives[0];
+  const cudnn::Target t4 = target_for(cards.front());
+  std::vector<std::string> built;
+  for (const cudnn::Plan& plan : cudnn::make_plans(graph, t4, {INT64_MAX, false, 1})) {
+    built.push_back(plan.config.name);
+  }
+  std::size_t fallbacks = 0;
+  for (const cudnn::EngineConfig& config : cudnn::engine_configs(graph, t4)) {
+    if (config.fallback && config.tensor_cores && !config.compiled_at_run_time) {
+      EXPECT_THAT(built, testing::Contains(config.name));
+      ++fallbacks;
+    }
+  }
+  EXPECT_GE(fallbacks, 1);
+  EXPECT_EQ(built.size(), 1 + fallbacks);
+}
+
+TEST_F(Cudnn, PartialSumsAreDeclaredByAnEnginesNoteAndKnob) {
+  constexpr cudnnBackendNumericalNote_t note = CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION;
+  const auto pieces = [](const std::string& dtype, std::map<int, std::int64_t> knobs,
+                         std::vector<cudnnBackendNumericalNote_t> notes) {
+    const Problem problem =
+        make_case("conv_bwd_weights:n=8,c=8,h=32,w=32,k=8,r=1,s=1,dtype=" + dtype).problem;
+    return cudnn::numerics_of(cudnn::conv_recipe(problem, true).alternatives[0],
+                              {.descriptor = cudnn::Descriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR),
+                               .knobs = std::move(knobs),
+                               .notes = std::move(notes)})
+        .rounded_partial_sums;
+  };
+  EXPECT_EQ(pieces("f16", {{0, 56}}, {note}), 56);
+  EXPECT_EQ(pieces("f16", {{0, 1}}, {note}), 0);
+  EXPECT_EQ(pieces("f16", {{0, 56}}, {}), 0);
+  EXPECT_EQ(pieces("bf16", {{0, 56}}, {}), 56);
+  EXPECT_EQ(pieces("bf16", {{CUDNN_KNOB_TYPE_SPLIT_K_SLC, 56}}, {}), 0);
+  EXPECT_EQ(pieces("f16", {{CUDNN_KNOB_TYPE_SPLIT_K_SLC, 1}}, {note}), 1024);
+  EXPECT_EQ(pieces("tf32", {{0, 56}}, {note}), 0);
+}
+
+TEST_F(Cudnn, TheStemsWeightGradientHasCandidatesThatDeclarePartialSums) {
+  const std::string stem =
+      "conv_bwd_weights:n=256,c=3,h=224,w=224,k=64,r=7,s=7,stride_h=2,"
+      "stride_w=2,pad_h=3,pad_w=3,dtype=";
+  for (const char* dtype : {"f16", "bf16"}) {
+    EXPECT_TRUE(std::ranges::any_of(plans(stem + dtype, {INT64_MAX}), [](const cudnn::Plan& plan) {
+      return cudnn::numerics_of(plan.graph, plan.config).rounded_partial_sums > 1;
+    })) << dtype;
+  }
+}
+
+TEST_F(Cudnn, WithoutNvrtcItIsNamedAsWhatIsMissingAndNativePoolingTurnsToNchw) {
+  if (cudnn::nvrtc_is_loaded() || dlopen("libcuda.so.1", RTLD_LAZY)) {
+    GTEST_SKIP() << "NVRTC or a driver is here, so cuDNN may compile engines";
+  }
+  const std::unique_ptr<Device> device = open();
+  const auto plan = [&](const std::string& key) {
+    return device->plan(make_case(key).problem, "cudnn")->algorithm();
+  };
+  const auto points_to_nvrtc = testing::AllOf(HasSubstr("NVRTC"), HasSubstr("opscope devices"));
+  const std::string pool = "max_pool:n=2,c=64,h=8,w=8,r=2,s=2,dtype=f32,layout=";
+  EXPECT_THAT(refusal<Unsupported>([&] { plan(pool + "nhwc"); }), points_to_nvrtc);
+  EXPECT_EQ(plan(pool + "native").name, plan(pool + "nchw").name);
+  const std::string conv = "n=2,c=64,h=8,w=8,k=64,r=1,s=1,dtype=s8";
+  EXPECT_THAT(plan(conv).warnings, testing::Contains(points_to_nvrtc));
+  EXPECT_THAT(refusal<Unsupported>([&] { plan("conv_bwd_data:" + conv); }),
+              HasSubstr("integer gradients"));
+}
+
+TEST(Cublas, AnAlgorithmsNameHoldsEverySetting) {
+  cublasLtMatmulAlgo_t algorithm{};
+  const auto set = [&](cublasLtMatmulAlgoConfigAttributes_t name, auto value) {
+    EXPECT_EQ(cublasLtMatmulAlgoConfigSetAttribute(&algorithm, name, &value, sizeof(value)),
+              CUBLAS_STATUS_SUCCESS);
+  };
+  set(CUBLASLT_ALGO_CONFIG_TILE_ID, 15U);
+  set(CUBLASLT_ALGO_CONFIG_STAGES_ID, 12U);
+  set(CUBLASLT_ALGO_CONFIG_SPLITK_NUM, 6);
+  set(CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, std::uint16_t{3});
+  set(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING, 1U);
+  set(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, 2U);
+  set(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, 5U);
+  set(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, std::uint16_t{4});
+  EXPECT_EQ(gemm_algorithm_name(algorithm),
+            "algo0_tile=15_stages=12_splitk=6_cluster=3_swizzle=1_reduction=2_custom=5_inner=4");
+}
+
 TEST_F(Cudnn, HonoursTheWorkspaceLimit) {
   const std::string key = "n=32,c=128,h=28,w=28,k=128,r=3,s=3,dtype=f16,layout=nchw";
   const auto most = [&](std::int64_t limit) {
@@ -210,13 +343,16 @@ TEST_F(Cudnn, HonoursTheWorkspaceLimit) {
 TEST_F(Cudnn, TensorsReachTheirPlansAndComeBackInEveryLayout) {
   const std::unique_ptr<Device> device = open();
   for (const char* prefix : {"conv_fwd", "conv_bwd", "conv_bias", "conv_int8"}) {
+    int rows = 0;
     for (const auto& file : golden_files(prefix)) {
       for (const Verification& row :
            verify(*device, read_golden(file), std::vector<std::string>{"cudnn"})) {
         EXPECT_EQ(row.verdict.status, Status::ok)
             << row.name << ' ' << row.impl << ": " << row.verdict.reason;
+        ++rows;
       }
     }
+    EXPECT_GE(rows, 4) << prefix;
   }
 }
 
@@ -227,7 +363,9 @@ TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForEveryUnfusedStep) {
   const Selection selection{.presets = {{"tf-fused-conv"}},
                             .choices = {.impls = {"cudnn-unfused"}}};
   for (const Case& one : select_cases(selection, info)) {
-    for (const cudnn::Graph& step : cudnn::conv_recipe(one.problem, false).followers) {
+    const cudnn::Recipe recipe = cudnn::conv_recipe(one.problem, false);
+    ASSERT_EQ(recipe.followers.size(), 2);
+    for (const cudnn::Graph& step : recipe.followers) {
       ASSERT_FALSE(cudnn::engine_configs(step, target).empty()) << one.key();
     }
   }
