@@ -5,9 +5,9 @@ install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(OPSCOPE_HAS_CUDA)
-  # The programs look for it here, from their own folder. It keeps the path to NVIDIA's libraries.
-  set_target_properties(opscope_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  # The programs look for these here, from their own folder.
   install(TARGETS opscope_cuda LIBRARY DESTINATION lib/opscope)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/opscope/opscope_cuda.txt DESTINATION lib/opscope)
 endif()
 if(OPSCOPE_HAS_GUI)
   install(TARGETS opscope-gui)
@@ -24,7 +24,7 @@ set(CPACK_PACKAGE_CONTACT "The opscope project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "checked benchmarks of deep-learning operators")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Times operators on the CPU or an NVIDIA GPU, checks each output, and keeps a history.
-The GPU needs NVIDIA's driver, cuDNN 9 and cuBLAS, which are installed separately.")
+The GPU needs NVIDIA's driver, cuDNN 9, cuBLAS and NVRTC, which are installed separately.")
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

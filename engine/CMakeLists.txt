@@ -11,7 +11,8 @@ opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
 
 add_library(opscope_engine STATIC backends/devices.cpp)
 opscope_sources(opscope_engine
-  backends/cpu/*.cpp catalog/*.cpp catalog/onnx/*.cpp history/*.cpp measure/*.cpp report/*.cpp)
+  backends/cpu/*.cpp backends/nvidia/*.cpp catalog/*.cpp catalog/onnx/*.cpp
+  history/*.cpp measure/*.cpp report/*.cpp)
 opscope_precompile(opscope_engine)
 target_compile_options(opscope_engine PRIVATE -O2)
 target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <iostream>
 
-#include "engine/backends/devices.h"
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
@@ -40,7 +39,7 @@ void check_arguments(const RunOptions& options, const Script& script) {
     selection.presets = {{std::string(starter_preset)}};
     selection.filter.clear();
   }
-  select_cases(selection, find_device(options.device));
+  select_cases(selection, options.choose_device());
   for (const std::string& path : script.exports) {
     if (!ReportPanel::can_export_to(to_qt(path))) {
       throw InputError("--export " + in_quotes(path) +

@@ -1,42 +1,54 @@
 #include "engine/backends/devices.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "engine/backends/cpu/cpu_device.h"
-#include "engine/backends/cuda/module.h"
+#include "engine/backends/nvidia/advice.h"
 #include "engine/base/names.h"
 
 namespace opscope {
 namespace {
 
-/// Loads the module, which then stays: neither CUDA nor cuDNN can be unloaded safely.
-/// Throws Unsupported with the reason if it cannot be had.
-const CudaModule& cuda_module() {
-  const std::filesystem::path programs = std::filesystem::canonical("/proc/self/exe").parent_path();
-  const std::filesystem::path path = programs.parent_path() / "lib/opscope/opscope_cuda.so";
-  if (!std::filesystem::exists(path)) {
-    throw Unsupported(
-        "this build has no CUDA module; install the CUDA toolkit and cuDNN 9, then build again");
+/// Throws std::runtime_error if the module does not load, or finds no GPU.
+std::vector<DeviceInfo> gpus_of(const nvidia::Installation& found) {
+  std::vector<DeviceInfo> gpus = nvidia::load_module(found.module).list();
+  for (std::size_t index = 0; index < gpus.size(); ++index) {
+    DeviceInfo& gpu = gpus[index];
+    gpu.record.merge(nvidia::record_of(found.libraries));
+    if (const std::optional<Lack> lack = nvidia::lack_of(found.driver.cards.at(index))) {
+      gpu.unavailable = lack->what;
+      gpu.lacks.push_back(*lack);
+    }
   }
-  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library ? dlsym(library, "opscope_cuda_module") : nullptr;
-  if (!entry) {
-    throw Unsupported(fmt::format("the CUDA module did not load: {}", dlerror()));
-  }
-  return *reinterpret_cast<decltype(&opscope_cuda_module)>(entry)();
+  return gpus;
 }
 
 }  // namespace
 
 std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> devices{cpu_device_info()};
+  const nvidia::Installation& found = nvidia::installation();
+  nvidia::Advice advice = nvidia::advise(found);
+  std::vector<DeviceInfo> gpus;
   try {
-    std::ranges::move(cuda_module().list(), std::back_inserter(devices));
+    if (advice.obstacles.empty()) {
+      gpus = gpus_of(found);
+    }
   } catch (const std::runtime_error& reason) {
-    devices.push_back({.id = "cuda", .name = "NVIDIA GPU", .unavailable = reason.what()});
+    advice.obstacles.push_back({reason.what()});
+  }
+  if (gpus.empty()) {
+    gpus.push_back({.id = "cuda",
+                    .name = "NVIDIA GPU",
+                    .unavailable = join(names_of(advice.obstacles, &Lack::what), "; "),
+                    .record = nvidia::record_of(found.libraries),
+                    .lacks = advice.obstacles});
+  }
+  std::vector<DeviceInfo> devices{cpu_device_info()};
+  for (DeviceInfo& gpu : gpus) {
+    std::ranges::copy(advice.drawbacks, std::back_inserter(gpu.lacks));
+    gpu.has_driver = found.driver.cuda_version > 0;
+    gpu.has_card = found.has_card;
+    devices.push_back(std::move(gpu));
   }
   return devices;
 }
@@ -53,8 +65,9 @@ DeviceInfo find_device(std::string_view id) {
     return cpu_device_info();  // Without waking a GPU.
   }
   const std::vector<DeviceInfo> devices = list_devices();
-  if (wanted.empty()) {
-    return default_device(devices);
+  const DeviceInfo& usual = default_device(devices);
+  if (wanted.empty() || (wanted == "cuda" && usual.id != "cpu")) {
+    return usual;
   }
   const bool means_first_gpu =
       wanted == "cuda" || (wanted.starts_with("cuda:") && devices[1].id == "cuda");
@@ -67,7 +80,8 @@ DeviceInfo find_device(std::string_view id) {
 }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const DeviceOptions& options) {
-  return info.id == "cpu" ? open_cpu_device(options) : cuda_module().open(info, options);
+  return info.id == "cpu" ? open_cpu_device(options)
+                          : nvidia::load_module(nvidia::installation().module).open(info, options);
 }
 
 }  // namespace opscope

@@ -28,7 +28,7 @@ int print_verifications(const Arguments& arguments, const std::vector<Verificati
 }
 
 int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
-  const DeviceInfo device = find_device(arguments.device);
+  const DeviceInfo device = arguments.choose_device();
   Run planned;
   planned.cases = select_cases(arguments.selection, device);
   if (own.shard) {
@@ -42,7 +42,7 @@ int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
 }
 
 int profile_selection(const Arguments& arguments) {
-  const DeviceInfo device = find_device(arguments.device);
+  const DeviceInfo device = arguments.choose_device();
   const std::vector<Case> cases = select_cases(arguments.selection, device);
   std::vector<Verification> rows;
   for (const Verdict& verdict :
@@ -58,7 +58,7 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
     return profile_selection(arguments);
   }
   const TerminalRun terminal;
-  const DeviceInfo device = find_device(arguments.device);
+  const DeviceInfo device = arguments.choose_device();
   return terminal.record_and_print(
       arguments, {device, select_cases(arguments.selection, device), arguments.settings,
                   arguments.label, arguments.history_path(), own.shard, 0, arguments.explores});
@@ -74,7 +74,7 @@ int list_presets(const Arguments& arguments, const MeasuringArguments& /*own*/) 
 int save_preset(const Arguments& arguments, const MeasuringArguments& own) {
   const Selection& selection = arguments.selection;
   const Preset preset =
-      preset_of_cases(own.preset_name, select_cases(selection, find_device(arguments.device)),
+      preset_of_cases(own.preset_name, select_cases(selection, arguments.choose_device()),
                       selection.picks_implementations());
   say("Saved " + preset.name + " in " + save_user_preset(preset, own.replace).string());
   return exit_ok;
@@ -86,7 +86,7 @@ int delete_preset(const Arguments& /*arguments*/, const MeasuringArguments& own)
 }
 
 int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
-  const DeviceInfo info = find_device(arguments.device);
+  const DeviceInfo info = arguments.choose_device();
   const std::vector<std::string> impls =
       names_of(arguments.selection.choices.impls,
                [&](const std::string& name) { return info.implementation(name).name; });
@@ -113,8 +113,8 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
       return action(arguments, *own);
     });
   };
-  commands.add(app, "devices", "List the devices, and why any is unavailable", [&arguments] {
-    print(arguments, list_devices(), devices_table, encode_devices);
+  commands.add(app, "devices", "List the devices, and what any of them lacks", [&arguments] {
+    print(arguments, list_devices(), devices_report, encode_devices);
     return exit_ok;
   });
   CLI::App& presets = *add("presets", "List the presets", list_presets).require_subcommand(0, 1);

@@ -9,11 +9,13 @@
 #include <limits>
 
 #include "engine/backends/cpu/cpu_device.h"
+#include "engine/backends/devices.h"
 #include "engine/base/names.h"
 #include "engine/catalog/studies.h"
 #include "engine/history/history.h"
 #include "engine/measure/fill.h"
 #include "engine/measure/run.h"
+#include "engine/report/device_notes.h"
 
 namespace opscope {
 namespace {
@@ -55,6 +57,17 @@ void add_list(CLI::App& app, const std::string& flag, Words& words, const std::s
 
 std::filesystem::path RunOptions::history_path() const {
   return history.empty() ? default_history_path() : std::filesystem::path(history);
+}
+
+DeviceInfo RunOptions::choose_device() const {
+  if (!device.empty()) {
+    return find_device(device);
+  }
+  const std::vector<DeviceInfo> devices = list_devices();
+  if (const std::string note = fallback_note(devices); !note.empty()) {
+    std::cerr << note << '\n';
+  }
+  return default_device(devices);
 }
 
 std::vector<std::string> RunOptions::read_shape_files() {

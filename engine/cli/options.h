@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/backends/device.h"
 #include "engine/catalog/selection.h"
 #include "engine/catalog/shape_file.h"
 #include "engine/measure/settings.h"
@@ -34,6 +35,9 @@ struct RunOptions {
   bool explores = false;
 
   std::filesystem::path history_path() const;
+  /// The device named, or the default. If that is the CPU for want of a usable GPU on a machine
+  /// that should have one, it says so on standard error.
+  DeviceInfo choose_device() const;
   /// Moves `shape_files` into the selection, read. Returns a line for each that left something out.
   std::vector<std::string> read_shape_files();
 };

@@ -94,6 +94,7 @@ std::string fact_title(const std::string& name) {
   static const std::map<std::string, std::string> titles{
       {"compute_capability", "Compute capability"},
       {"cpu", "CPU"},
+      {"cublaslt", "cuBLASLt"},
       {"cuda_driver", "The driver's CUDA"},
       {"cuda_runtime", "CUDA runtime"},
       {"cudnn", "cuDNN"},
@@ -105,6 +106,7 @@ std::string fact_title(const std::string& name) {
       {"max_clock_mhz", "Top clock in MHz"},
       {"max_memory_clock_mhz", "Top memory clock in MHz"},
       {"multiprocessors", "Multiprocessors"},
+      {"nvrtc", "NVRTC"},
       {"onednn", "oneDNN"},
       {"os", "System"},
       {"pace_probe", "Probe of the machine's pace"},

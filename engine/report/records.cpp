@@ -5,6 +5,7 @@
 #include "engine/backends/device_json.h"
 #include "engine/base/names.h"
 #include "engine/problem/operator.h"
+#include "engine/report/device_notes.h"
 #include "engine/report/json.h"
 #include "engine/report/labels.h"
 #include "engine/report/network.h"
@@ -264,7 +265,11 @@ std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encodin
                 {"reason", device.unavailable},
                 {"dtypes", names_of(device.dtypes, [](Dtype dtype) { return name_of(dtype); })},
                 {"implementations", names_of(device.implementations, &ImplementationInfo::name)},
-                {"machine", device.record}};
+                {"machine", device.record},
+                {"missing", names_of(device.lacks, &Lack::what)},
+                {"commands", commands_for(device)},
+                {"has_driver", device.has_driver},
+                {"has_card", device.has_card}};
   };
   return encode_list("devices", array_of(devices, record), encoding);
 }

@@ -9,6 +9,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/problem/operator.h"
+#include "engine/report/device_notes.h"
 #include "engine/report/labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/ranking.h"
@@ -82,6 +83,11 @@ Table devices_table(std::span<const DeviceInfo> devices) {
                                                 : "unavailable: " + device.unavailable)});
   }
   return table;
+}
+
+std::string devices_report(std::span<const DeviceInfo> devices) {
+  const std::string note = lacks_note(devices);
+  return to_text(devices_table(devices)) + (note.empty() ? "" : "\nFor the GPU:\n" + note + '\n');
 }
 
 Table presets_table(std::span<const Preset> presets) {

@@ -12,6 +12,8 @@
 namespace opscope {
 
 Table devices_table(std::span<const DeviceInfo> devices);
+/// That table for a terminal, and below it what the devices lack.
+std::string devices_report(std::span<const DeviceInfo> devices);
 Table presets_table(std::span<const Preset> presets);
 /// A layer that is impossible has the reason in place of its sizes.
 Table layers_table(const Preset& preset);

@@ -4,6 +4,7 @@
 #include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QStandardItemModel>
 #include <QToolButton>
 #include <QVBoxLayout>
@@ -15,6 +16,7 @@
 #include "engine/base/units.h"
 #include "engine/catalog/preset.h"
 #include "engine/measure/fill.h"
+#include "engine/report/device_notes.h"
 #include "gui/text.h"
 #include "gui/views/multi_choice.h"
 
@@ -37,6 +39,20 @@ void add_row(QFormLayout& form, const char* label, QWidget* field, const char* h
   field->setToolTip(help);
   field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   form.addRow(make_buddy(label, field), field);
+}
+
+/// It scrolls and breaks long paths, so that it cannot widen the form or crowd out the presets.
+QWidget* make_device_note(const std::string& text) {
+  auto* const note = new QPlainTextEdit(to_qt(text));
+  note->setObjectName("device_note");
+  note->setAccessibleName("What the GPU lacks");
+  note->setReadOnly(true);
+  note->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
+  note->setTabChangesFocus(true);
+  note->setStyleSheet("QPlainTextEdit { background: #fff4ce; color: black }");
+  note->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  note->setMaximumHeight(14 * note->fontMetrics().lineSpacing());
+  return note;
 }
 
 }  // namespace
@@ -129,6 +145,10 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   label_->setObjectName("label");
   label_->setPlaceholderText("Optional");
   add_row(form, "&Device", device_, "Where to run");
+  if (expects_gpu(devices_) && !lacks_note(devices_).empty()) {
+    const std::string fallback = fallback_note(devices_);
+    form.addRow(make_device_note(fallback.empty() ? lacks_note(devices_) : fallback));
+  }
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
   add_row(form, "&Layout", layouts_,
           "Of the activations. native is whatever the library likes best");

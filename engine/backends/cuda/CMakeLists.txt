@@ -22,13 +22,23 @@ add_library(opscope_cudnn STATIC
 )
 target_precompile_headers(opscope_cudnn REUSE_FROM opscope_gpu)
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(opscope_cudnn PUBLIC opscope_gpu ${CUDNN_LIBRARY} CUDA::cublasLt)
+target_link_libraries(opscope_cudnn PUBLIC opscope_gpu)
+# Only tests link NVIDIA's libraries. The module names none, so that it works with those of CUDA 12
+# and of CUDA 13, whichever the program has loaded.
+target_link_libraries(opscope_cudnn INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${CUDNN_LIBRARY};CUDA::cublasLt>")
 
 add_library(opscope_cuda MODULE cuda_gpu.cpp module.cpp)
 target_link_libraries(opscope_cuda PRIVATE opscope_cudnn opscope_cuda_kernels CUDA::cudart_static)
-target_link_options(opscope_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+target_link_options(opscope_cuda PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(opscope_cuda PROPERTIES
   PREFIX ""
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
 add_dependencies(opscope opscope_cuda)
+
+# What the programs must know before they can load the module: its CUDA, then where the build found
+# NVIDIA's libraries.
+cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/lib/opscope/opscope_cuda.txt
+     CONTENT "${CUDAToolkit_VERSION_MAJOR}\n${CUDAToolkit_LIBRARY_DIR}\n${cudnn_folder}\n")

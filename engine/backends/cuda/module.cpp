@@ -4,8 +4,11 @@
 
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cuda_gpu.h"
+#include "engine/backends/cuda/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/backends/cuda/nvml.h"
 #include "engine/base/errors.h"
+#include "engine/problem/operator.h"
 
 namespace opscope {
 namespace {
@@ -15,11 +18,6 @@ constexpr std::string_view id_prefix = "cuda:";
 /// CUDA writes 13.1 as 13010.
 std::string cuda_version(int number) {
   return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
-}
-
-std::string cudnn_version() {
-  const std::size_t number = cudnnGetVersion();
-  return fmt::format("{}.{}.{}", number / 10000, number % 10000 / 100, number % 100);
 }
 
 DeviceInfo describe_gpu(int index, int driver) {
@@ -43,8 +41,7 @@ DeviceInfo describe_gpu(int index, int driver) {
                  {"max_memory_clock_mhz",
                   std::to_string(device_attribute(cudaDevAttrMemoryClockRate, index) / 1000)},
                  {"cuda_driver", cuda_version(driver)},
-                 {"cuda_runtime", cuda_version(CUDART_VERSION)},
-                 {"cudnn", cudnn_version()}};
+                 {"cuda_runtime", cuda_version(CUDART_VERSION)}};
   info.bus_id = pci_bus_id(index);
   if (const std::string version = Nvml(info.bus_id).driver_version(); !version.empty()) {
     info.record["driver"] = version;
@@ -54,15 +51,9 @@ DeviceInfo describe_gpu(int index, int driver) {
 
 std::vector<DeviceInfo> list_gpus() {
   int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    throw Unsupported("no NVIDIA driver is installed");
-  }
+  check_cuda(cudaDriverGetVersion(&driver), "ask the driver for its version");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    throw Unsupported(fmt::format("the NVIDIA driver supports CUDA {}, and this build needs {}",
-                                  cuda_version(driver), cuda_version(CUDART_VERSION)));
-  }
   check_cuda(status == cudaSuccess && count == 0 ? cudaErrorNoDevice : status, "find a GPU");
   std::vector<DeviceInfo> gpus;
   gpus.reserve(count);
@@ -77,10 +68,36 @@ std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& op
                           options);
 }
 
+cudnn::Target described_target([[maybe_unused]] std::string_view properties) {
+#if CUDNN_VERSION >= 90800
+  return {.properties = cudnn::Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+                            .set_array(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                       std::ssize(properties), properties.data())
+                            .finalize("device's properties")};
+#else
+  throw Unsupported("planning without a device needs a build with cuDNN 9.8 or later");
+#endif
+}
+
+std::vector<std::string> plan_for_described_gpu(const Problem& problem,
+                                                std::string_view properties) {
+  const cudnn::Recipe recipe = problem.op->family() == "pooling"
+                                   ? cudnn::pool_recipe(problem)
+                                   : cudnn::conv_recipe(problem, true);
+  std::vector<std::string> engines;
+  for (const cudnn::Plan& plan :
+       cudnn::make_plans(recipe.alternatives.front(), described_target(properties),
+                         {.workspace_bytes = DeviceOptions().workspace_limit,
+                          .true_f32 = problem.dtype == Dtype::f32})) {
+    engines.push_back(plan.config.name);
+  }
+  return engines;
+}
+
 }  // namespace
 
 const CudaModule* opscope_cuda_module() {
-  static constexpr CudaModule module{list_gpus, open_gpu};
+  static constexpr CudaModule module{list_gpus, open_gpu, plan_for_described_gpu};
   return &module;
 }
 

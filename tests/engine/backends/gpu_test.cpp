@@ -16,10 +16,13 @@ class RealGpu : public testing::Test {
  protected:
   void SetUp() override {
     const DeviceInfo first = list_devices().at(1);
-    if (!first.usable()) {
+    const DeviceInfo usual = find_device("");
+    if (usual.id == "cpu") {
+      ASSERT_FALSE(first.has_driver)
+          << "this machine has a driver, and no usable GPU: " << first.unavailable;
       GTEST_SKIP() << "there is no GPU: " << first.unavailable;
     }
-    device = open_device(first, {});
+    device = open_device(usual, {});
   }
 
   void expect_no_failure(const Selection& selection) const {

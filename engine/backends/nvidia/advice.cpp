@@ -1,0 +1,159 @@
+#include "engine/backends/nvidia/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+
+namespace opscope::nvidia {
+namespace {
+
+constexpr int oldest_capability = 75;
+constexpr int oldest_cuda_major = 12;
+constexpr int oldest_tested_cudnn_minor = 8;
+
+std::string what_the_driver_supports(const Driver& driver) {
+  return fmt::format("the NVIDIA driver supports CUDA {}.{}", driver.cuda_version / 1000,
+                     driver.cuda_version % 1000 / 10);
+}
+
+Lack lack_of_driver(const Installation& found, const std::string& what) {
+  if (found.distribution == "ubuntu") {
+    return {what, "sudo ubuntu-drivers install"};
+  }
+  if (found.distribution == "debian") {
+    return {what, "sudo apt-get install linux-headers-amd64 nvidia-driver libcuda1"};
+  }
+  return {what + " (see https://www.nvidia.com/drivers)"};
+}
+
+void advise_on_driver(const Installation& found, Advice& advice) {
+  const Driver& driver = found.driver;
+  if (driver.is_stub) {
+    const Lack stub{"the libcuda.so.1 that was found is the toolkit's stub, not NVIDIA's driver"};
+    advice.obstacles.push_back(stub);
+    return;
+  }
+  if (driver.cuda_version == 0) {
+    advice.obstacles.push_back(lack_of_driver(found, "no NVIDIA driver is installed"));
+    return;
+  }
+  if (driver.cuda_version / 1000 < oldest_cuda_major) {
+    advice.obstacles.push_back(
+        lack_of_driver(found, fmt::format("{}, and opscope needs {} or later",
+                                          what_the_driver_supports(driver), oldest_cuda_major)));
+  }
+  if (cuda_major_for(driver) < found.module.cuda_major) {
+    advice.obstacles.push_back(
+        {fmt::format("{}, and this build needs {}, but the bundle works with {}",
+                     what_the_driver_supports(driver), found.module.cuda_major, oldest_cuda_major),
+         "scripts/bundle"});
+  }
+  if (driver.cards.empty()) {
+    advice.obstacles.push_back(
+        {"the NVIDIA driver shows no GPU" + (driver.error.empty() ? "" : ": " + driver.error)});
+  } else if (std::ranges::all_of(driver.cards,
+                                 [](const Card& card) { return lack_of(card).has_value(); })) {
+    for (const Card& card : driver.cards) {
+      advice.obstacles.push_back(*lack_of(card));
+    }
+  }
+}
+
+std::string absence(const Library& library, const std::string& name, const SearchPath& searched) {
+  if (!library.error.empty()) {
+    return fmt::format("{} did not load ({})", name, library.error);
+  }
+  return fmt::format("no {} was found{}", name, searched.pinned ? " in OPSCOPE_CUDA_PATH" : "");
+}
+
+/// Outside an environment it makes one, since many systems let pip install nowhere else.
+std::string pip_command(const std::vector<std::string>& arguments, const SearchPath& searched) {
+  return fmt::format("{}python3 -m pip install {}",
+                     searched.has_environment
+                         ? ""
+                         : "python3 -m venv ~/opscope-cuda && . ~/opscope-cuda/bin/activate && ",
+                     join(arguments, " "));
+}
+
+/// One command gets all that is missing.
+void advise_on_libraries(const Installation& found, Advice& advice) {
+  const auto& [cudnn, cublas_lt, nvrtc, found_major] = found.libraries;
+  const int major = std::min(found_major, cuda_major_for(found.driver));
+  const bool too_new = major < found_major;
+  const bool untested = cudnn.loaded() && cudnn.version.at(1) < oldest_tested_cudnn_minor;
+
+  std::vector<std::string> wanted;
+  if (too_new || untested) {
+    // The wheels for both CUDA versions install the same files, so pip may think that it has them.
+    wanted.emplace_back(too_new ? "--force-reinstall" : "--upgrade");
+  }
+  if (!cudnn.loaded() || too_new || untested) {
+    wanted.push_back(fmt::format("nvidia-cudnn-cu{}", major));
+  }
+  if (!cublas_lt.loaded() || too_new) {
+    wanted.emplace_back(major == 13 ? "'nvidia-cublas==13.*'" : "nvidia-cublas-cu12");
+  }
+  if (!nvrtc.loaded() || too_new) {
+    wanted.emplace_back(major == 13 ? "'nvidia-cuda-nvrtc==13.*'" : "nvidia-cuda-nvrtc-cu12");
+  }
+  const std::string command = pip_command(wanted, found.searched);
+
+  const std::string this_cudnn =
+      fmt::format("cuDNN {} in {}", cudnn.version_text(), cudnn.file.parent_path().string());
+  if (!cudnn.loaded()) {
+    advice.obstacles.push_back({absence(cudnn, "cuDNN 9", found.searched), command});
+  }
+  if (too_new) {
+    advice.obstacles.push_back(
+        {fmt::format("{}, and {} needs {}", what_the_driver_supports(found.driver), this_cudnn,
+                     found_major),
+         command});
+    return;  // The other two must be replaced along with it.
+  }
+  if (!cublas_lt.loaded()) {
+    advice.obstacles.push_back(
+        {absence(cublas_lt, fmt::format("cuBLAS {}", major), found.searched), command});
+  }
+  if (!nvrtc.loaded()) {
+    advice.drawbacks.push_back(
+        {absence(nvrtc, fmt::format("NVRTC {}", major), found.searched) +
+             ", so cuDNN cannot compile its engines for NHWC pooling, unfused steps and fast s8 "
+             "to s32",
+         command});
+  }
+  if (untested) {
+    advice.drawbacks.push_back({fmt::format("{} is older than 9.{}, the oldest that is tested",
+                                            this_cudnn, oldest_tested_cudnn_minor),
+                                command});
+  }
+}
+
+}  // namespace
+
+std::optional<Lack> lack_of(const Card& card) {
+  if (card.capability >= oldest_capability) {
+    return std::nullopt;
+  }
+  return Lack{fmt::format("the {} has compute capability {}.{}, and opscope needs {}.{} or later",
+                          card.name, card.capability / 10, card.capability % 10,
+                          oldest_capability / 10, oldest_capability % 10)};
+}
+
+Advice advise(const Installation& found) {
+  Advice advice;
+  advise_on_driver(found, advice);
+  if (found.module.cuda_major == 0) {
+    const Lack no_module{
+        "this build has no CUDA module, which needs the CUDA toolkit and cuDNN 9, or the bundle",
+        "scripts/bundle"};
+    advice.obstacles.push_back(no_module);
+  }
+  if (found.driver.cuda_version > 0) {
+    advise_on_libraries(found, advice);
+  }
+  return advice;
+}
+
+}  // namespace opscope::nvidia

@@ -1,0 +1,64 @@
+#include "engine/backends/nvidia/installation.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "engine/base/errors.h"
+
+namespace opscope::nvidia {
+namespace {
+
+std::string distribution_id() {
+  std::ifstream release("/etc/os-release");
+  for (std::string line; std::getline(release, line);) {
+    if (line.starts_with("ID=")) {
+      std::erase(line, '"');
+      return line.substr(3);
+    }
+  }
+  return "";
+}
+
+Installation survey() {
+  Installation found{
+      .driver = ask_driver(), .module = find_module(), .distribution = distribution_id()};
+  found.has_card = !found.driver.cards.empty() || has_card_on_bus();
+  if (found.driver.cuda_version > 0) {
+    found.searched = search_path(found.module.toolkit);
+    found.libraries = load_libraries(found.searched.folders, cuda_major_for(found.driver));
+  }
+  return found;
+}
+
+}  // namespace
+
+ModuleFile find_module() {
+  const std::filesystem::path programs = std::filesystem::canonical("/proc/self/exe").parent_path();
+  ModuleFile file{.path = programs.parent_path() / "lib/opscope/opscope_cuda.so"};
+  if (std::filesystem::exists(file.path)) {
+    std::ifstream description(std::filesystem::path(file.path).replace_extension(".txt"));
+    description >> file.cuda_major >> std::ws;
+    for (std::string folder; std::getline(description, folder);) {
+      file.toolkit.emplace_back(folder);
+    }
+  }
+  return file;
+}
+
+const CudaModule& load_module(const ModuleFile& file) {
+  void* const library = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const entry = library ? dlsym(library, "opscope_cuda_module") : nullptr;
+  if (!entry) {
+    throw Unsupported(fmt::format("the CUDA module did not load: {}", dlerror()));
+  }
+  return *reinterpret_cast<decltype(&opscope_cuda_module)>(entry)();
+}
+
+const Installation& installation() {
+  static const Installation found = survey();
+  return found;
+}
+
+}  // namespace opscope::nvidia

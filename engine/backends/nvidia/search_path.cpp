@@ -1,0 +1,94 @@
+#include "engine/backends/nvidia/search_path.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "engine/base/text.h"
+
+namespace opscope::nvidia {
+namespace {
+
+using Folders = std::vector<std::filesystem::path>;
+
+Folders paths_in(std::string_view list, char separator) {
+  const std::vector<std::string> pieces = split(list, separator);
+  return {pieces.begin(), pieces.end()};
+}
+
+Folders paths_in_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return paths_in(value ? value : "", ':');
+}
+
+/// What is in `folder` with a name that starts so, sorted.
+Folders children_of(const std::filesystem::path& folder, std::string_view start) {
+  Folders children;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().filename().string().starts_with(start)) {
+      children.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(children);
+  return children;
+}
+
+/// Where the python3 on the PATH looks for packages. Empty if there is none.
+Folders python_path() {
+  const std::unique_ptr<FILE, int (*)(FILE*)> python(
+      popen(R"(python3 -c 'import sys; print("\n".join(sys.path))' </dev/null 2>/dev/null)", "re"),
+      pclose);
+  std::string listing;
+  for (int next = 0; python && (next = std::fgetc(python.get())) != EOF;) {
+    listing += static_cast<char>(next);
+  }
+  return paths_in(listing, '\n');
+}
+
+}  // namespace
+
+SearchPath search_path(const Folders& toolkit) {
+  SearchPath path{.folders = paths_in_variable("OPSCOPE_CUDA_PATH")};
+  path.pinned = !path.folders.empty();
+  Folders environments = paths_in_variable("VIRTUAL_ENV");
+  std::ranges::move(paths_in_variable("CONDA_PREFIX"), std::back_inserter(environments));
+  path.has_environment = !environments.empty();
+  if (path.pinned) {
+    return path;
+  }
+
+  const auto add = [&](const Folders& more) {
+    path.folders.insert(path.folders.end(), more.begin(), more.end());
+  };
+  const auto add_wheels = [&](const std::filesystem::path& packages) {
+    for (const char* const wheel : {"cudnn", "cublas", "cuda_nvrtc", "cu13"}) {
+      const std::filesystem::path folder = packages / "nvidia" / wheel / "lib";
+      if (std::error_code absent; std::filesystem::is_directory(folder, absent)) {
+        path.folders.push_back(folder);
+        path.has_environment = true;
+      }
+    }
+  };
+  for (const std::filesystem::path& root : paths_in_variable("CUDNN_ROOT")) {
+    add({root / "lib", root / "lib64", root});
+  }
+  add(paths_in_variable("LD_LIBRARY_PATH"));
+  for (const std::filesystem::path& environment : environments) {
+    for (const std::filesystem::path& python : children_of(environment / "lib", "python")) {
+      add_wheels(python / "site-packages");
+    }
+    add({environment / "lib"});  // Where conda's own packages put them.
+  }
+  // Also in an environment, which may inherit the system's packages.
+  std::ranges::for_each(python_path(), add_wheels);
+  path.folders.emplace_back();
+  for (const std::filesystem::path& installed : children_of("/usr/local", "cuda")) {
+    add({installed / "lib64", installed / "lib"});
+  }
+  add(toolkit);
+  return path;
+}
+
+}  // namespace opscope::nvidia

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace opscope::nvidia {
+
+struct SearchPath {
+  /// In order. An empty path stands for the system's loader.
+  std::vector<std::filesystem::path> folders;
+  bool pinned = false;           ///< They are those of OPSCOPE_CUDA_PATH.
+  bool has_environment = false;  ///< A Python environment is active, or has NVIDIA's wheels.
+};
+
+/// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.
+/// It starts python3, unless OPSCOPE_CUDA_PATH replaces the search.
+SearchPath search_path(const std::vector<std::filesystem::path>& toolkit);
+
+}  // namespace opscope::nvidia

@@ -1,0 +1,51 @@
+#include "engine/report/device_notes.h"
+
+#include <algorithm>
+
+#include "engine/backends/devices.h"
+#include "engine/base/names.h"
+#include "engine/base/text.h"
+
+namespace opscope {
+
+std::vector<std::string> commands_for(const DeviceInfo& device) {
+  std::vector<std::string> commands;
+  for (const Lack& lack : device.lacks) {
+    if (!lack.command.empty()) {
+      add_once(commands, lack.command);
+    }
+  }
+  return commands;
+}
+
+std::string lacks_note(std::span<const DeviceInfo> devices) {
+  std::vector<std::string> lines;
+  std::vector<std::string> commands;
+  for (const DeviceInfo& device : devices) {
+    for (const Lack& lack : device.lacks) {
+      add_once(lines, "- " + printable(lack.what));
+    }
+    for (const std::string& command : commands_for(device)) {
+      add_once(commands, "  " + command);
+    }
+  }
+  if (!commands.empty()) {
+    lines.emplace_back("To get what is missing, run:");
+    lines.insert(lines.end(), commands.begin(), commands.end());
+  }
+  return join(lines, "\n");
+}
+
+bool expects_gpu(std::span<const DeviceInfo> devices) {
+  return std::ranges::any_of(
+      devices, [](const DeviceInfo& device) { return device.has_driver || device.has_card; });
+}
+
+std::string fallback_note(const std::vector<DeviceInfo>& devices) {
+  if (!expects_gpu(devices) || default_device(devices).id != "cpu") {
+    return "";
+  }
+  return "No GPU is usable, so the default device is the CPU:\n" + lacks_note(devices);
+}
+
+}  // namespace opscope

@@ -1,0 +1,158 @@
+// The program on a machine with a fake driver and fake libraries.
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/backends/nvidia/installation.h"
+#include "tests/support/expect.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+using testing::Contains;
+using testing::Not;
+
+class DevicesCli : public testing::Test {
+ protected:
+  /// Puts libraries for CUDA `cuda` into a folder. `minor` tells them from those in others.
+  void install(const std::string& place, int cuda, int minor,
+               const std::vector<std::string>& names = {"cudnn", "cublas", "nvrtc"}) const {
+    const std::map<std::string, std::vector<std::string>> files{
+        {"cudnn", {"libcudnn.so.9", "libcudnn_graph.so.9"}},
+        {"cublas", {fmt::format("libcublasLt.so.{}", cuda)}},
+        {"nvrtc",
+         {fmt::format("libnvrtc.so.{}", cuda),
+          fmt::format("libnvrtc-builtins.so.{}.{}", cuda, minor)}}};
+    folder.write(place + "/version", fmt::format("{} {}", cuda, minor));
+    for (const std::string& name : names) {
+      for (const std::string& file : files.at(name)) {
+        std::filesystem::copy_file(OPSCOPE_FAKE_LIBRARY, folder / place / file);
+      }
+    }
+  }
+
+  /// A python3 in bin/ that leaves a mark, and has its packages in site/.
+  void install_python() const {
+    std::filesystem::permissions(
+        folder.write("bin/python3", "#!/bin/sh\ntouch python-ran\necho \"$PWD/site\"\n"),
+        std::filesystem::perms::owner_all);
+  }
+
+  Outcome with_driver(const std::string& command) const {
+    return shell(folder, fmt::format("unset CUDNN_ROOT VIRTUAL_ENV CONDA_PREFIX OPSCOPE_CUDA_PATH; "
+                                     "export PATH=$PWD/bin:$PATH LD_LIBRARY_PATH='{}':$PWD/ld; {}",
+                                     OPSCOPE_FAKE_DRIVER, command));
+  }
+
+  nlohmann::json gpu(const std::string& variables) const {
+    return nlohmann::json::parse(with_driver(variables + " opscope devices --format json").out)
+        .at("devices")
+        .at(1);
+  }
+
+  std::vector<std::string> missing(const std::string& variables) const {
+    return gpu(variables).at("missing");
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(DevicesCli, ListsAllThatIsMissingWithOneCommandForTheDriversCuda) {
+  const std::string bare = "OPSCOPE_CUDA_PATH=none VIRTUAL_ENV=none ";
+  const nlohmann::json found = gpu(bare + "FAKE_DRIVER_CUDA=12040 FAKE_DRIVER_CAPABILITY=70");
+  EXPECT_EQ(found["available"], false);
+  EXPECT_EQ(found["has_driver"], true);
+  for (const char* words : {"capability 7.0", "no cuDNN 9", "no cuBLAS 12", "no NVRTC 12"}) {
+    EXPECT_THAT(found["missing"].get<std::vector<std::string>>(), Contains(HasSubstr(words)));
+  }
+  EXPECT_EQ(found["commands"].back(),
+            "python3 -m pip install nvidia-cudnn-cu12 nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12");
+  EXPECT_THAT(with_driver(bare + "opscope devices").out,
+              HasSubstr("\n  python3 -m pip install nvidia-cudnn-cu13 'nvidia-cublas==13.*' "
+                        "'nvidia-cuda-nvrtc==13.*'\n"));
+  EXPECT_THAT(with_driver(bare + "opscope devices --format csv").out,
+              HasSubstr("missing,commands,has_driver,has_card"));
+  EXPECT_THAT(missing(bare + "FAKE_DRIVER_CAPABILITY=0"),
+              Contains("the NVIDIA driver shows no GPU: no CUDA-capable device is detected"));
+}
+
+TEST_F(DevicesCli, SaysThatItFallsBackToTheCpuUnlessThatWasNamed) {
+  const std::string selection = " --shape sub_scale_sum:rows=1,cols=1";
+  const std::string program = "OPSCOPE_CUDA_PATH=none opscope ";
+  for (const std::string& command :
+       {"run --max-time 0.001" + selection, "cases" + selection, "run --profile" + selection,
+        "verify " + golden_files("max_pool").front().string()}) {
+    const Outcome unasked = with_driver(program + command);
+    EXPECT_EQ(unasked.status, 0) << unasked.err;
+    EXPECT_THAT(unasked.err, HasSubstr("the default device is the CPU")) << command;
+    EXPECT_THAT(unasked.err, HasSubstr("no cuDNN 9")) << command;
+    EXPECT_THAT(with_driver(program + command + " --device cpu").err, Not(HasSubstr("GPU")));
+  }
+}
+
+TEST_F(DevicesCli, SearchesInTheDocumentedOrder) {
+  const std::string wheels = "/lib/python3.11/site-packages/nvidia/cudnn/lib";
+  const std::vector<std::string> places{"pinned",
+                                        "root/lib",
+                                        "ld",
+                                        "venv" + wheels,
+                                        "conda" + wheels,
+                                        "conda/lib",
+                                        "site/nvidia/cudnn/lib"};
+  install_python();
+  for (int i = 0; i < std::ssize(places); ++i) {
+    install(places[i], 12, 50 + i, {"cudnn"});
+  }
+  for (int i = 0; i < std::ssize(places); ++i) {
+    const nlohmann::json found =
+        gpu(fmt::format("OPSCOPE_CUDA_PATH={} CUDNN_ROOT=root VIRTUAL_ENV=venv CONDA_PREFIX=conda",
+                        i == 0 ? "pinned" : ""));
+    EXPECT_EQ(found["machine"]["cudnn"], fmt::format("9.{}.0", 50 + i)) << places[i];
+    EXPECT_EQ(std::filesystem::exists(folder / "python-ran"), i > 0);
+    std::filesystem::remove(folder / places[i] / "libcudnn.so.9");
+  }
+}
+
+TEST_F(DevicesCli, TakesTheOtherLibrariesOfCudnnsCuda) {
+  install_python();
+  install("site/nvidia/cublas/lib", 12, 51, {"cublas"});
+  install("site/nvidia/cuda_nvrtc/lib", 12, 52, {"nvrtc"});
+  install("site/nvidia/cu13/lib", 13, 53, {"cublas", "nvrtc"});
+  install("12", 12, 10, {"cudnn"});
+  install("13", 13, 10, {"cudnn"});
+  EXPECT_EQ(gpu("CUDNN_ROOT=12")["machine"].dump(),
+            R"({"cublaslt":"12.51.0","cudnn":"9.10.0","nvrtc":"12.52"})");
+  EXPECT_EQ(gpu("CUDNN_ROOT=13")["machine"].dump(),
+            R"({"cublaslt":"13.53.0","cudnn":"9.10.0","nvrtc":"13.53"})");
+  EXPECT_THAT(missing("CUDNN_ROOT=13 FAKE_DRIVER_CUDA=12080"), Contains(HasSubstr("/13 needs 13")));
+}
+
+TEST_F(DevicesCli, NamesABrokenLibraryAndPassesOverIt) {
+  install("broken", 13, 20);
+  folder.write("broken/libcublasLt.so.13", "not a library");
+  std::filesystem::remove(folder / "broken/libnvrtc-builtins.so.13.20");
+  const std::vector<std::string> lacks = missing("OPSCOPE_CUDA_PATH=broken");
+  EXPECT_THAT(lacks, Contains(HasSubstr("cuBLAS 13 did not load (broken/libcublasLt.so.13: ")));
+  EXPECT_THAT(lacks, Contains(HasSubstr("libnvrtc-builtins.so.13.20 is not beside it")));
+
+  install("whole", 13, 21);
+  EXPECT_EQ(gpu("OPSCOPE_CUDA_PATH=broken:whole")["machine"].dump(),
+            R"({"cublaslt":"13.21.0","cudnn":"9.20.0","nvrtc":"13.21"})");
+}
+
+TEST_F(DevicesCli, WithoutADriverItStartsNoPythonAndLoadsNothing) {
+  if (nvidia::ask_driver().cuda_version > 0) {
+    GTEST_SKIP() << "this machine has a driver";
+  }
+  install_python();
+  install("ld", 13, 20);
+  const nlohmann::json found = gpu("LD_LIBRARY_PATH=$PWD/ld");
+  EXPECT_EQ(found["has_driver"], false);
+  EXPECT_TRUE(found["machine"].empty());
+  EXPECT_FALSE(std::filesystem::exists(folder / "python-ran"));
+}
+
+}  // namespace
+}  // namespace opscope::test

@@ -1,0 +1,48 @@
+#include <dlfcn.h>
+
+#include <QClipboard>
+#include <QComboBox>
+#include <QPlainTextEdit>
+
+#include "tests/gui/window_fixture.h"
+
+namespace opscope::test {
+
+/// On a machine with a driver, a card that is too old, and none of NVIDIA's libraries.
+class DeviceNoteTest : public WindowFixture {
+  Q_OBJECT
+
+ private slots:
+  static void initTestCase() {  // NOLINT(readability-identifier-naming): Qt's name
+    qputenv("OPSCOPE_CUDA_PATH", "none");
+    qputenv("FAKE_DRIVER_CAPABILITY", "61");
+    qputenv("LD_LIBRARY_PATH", OPSCOPE_FAKE_DRIVER);
+    QVERIFY(dlopen(OPSCOPE_FAKE_DRIVER "/libcuda.so.1", RTLD_NOW));
+  }
+
+  void the_note_says_what_is_missing_and_can_be_copied() {
+    const auto window = open();
+    auto& note = child<QPlainTextEdit>(*window, "device_note");
+    QVERIFY(note.isVisible());
+    QVERIFY(note.isReadOnly());
+    QTest::keySequence(&note, QKeySequence::SelectAll);
+    QTest::keySequence(&note, QKeySequence::Copy);
+    const QString copied = QGuiApplication::clipboard()->text();
+    for (const char* words : {"the default device is the CPU", "Fake <b>GPU</b>", "no cuDNN 9",
+                              "no NVRTC 13", "pip install nvidia-cudnn-cu13"}) {
+      QVERIFY2(copied.contains(words), words);
+    }
+  }
+
+  void a_scripted_run_says_that_it_falls_back() {
+    const Outcome outcome = shell(
+        folder(), "opscope-gui --shape sub_scale_sum:rows=1,cols=1 --max-time 0.001 --run --quit");
+    QCOMPARE(outcome.status, 0);
+    QVERIFY(to_qt(outcome.err).contains("the default device is the CPU"));
+  }
+};
+
+}  // namespace opscope::test
+
+QTEST_MAIN(opscope::test::DeviceNoteTest)
+#include "device_note_test.moc"
