@@ -41,7 +41,7 @@ if(OPSCOPE_CUDA)
       HINTS ${CUDNN_ROOT} ENV CUDNN_ROOT ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
     find_library(CUDNN_LIBRARY NAMES libcudnn.so.9
       HINTS ${CUDNN_ROOT} ENV CUDNN_ROOT ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
-    if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
+    if(CUDNN_INCLUDE_DIR AND (CUDNN_LIBRARY OR NOT OPSCOPE_TESTS))  # Only the tests link it.
       set(cuda_found TRUE)
     endif()
   endif()
