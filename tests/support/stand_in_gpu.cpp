@@ -1,5 +1,7 @@
 #include "tests/support/stand_in_gpu.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -132,6 +134,9 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
 }  // namespace
 
 cudnn::Target target_for([[maybe_unused]] const Card& card) {
+  // cuDNN loads and unloads NVRTC for each graph, which takes most of the time unless it stays.
+  const std::string nvrtc = "libnvrtc.so." + std::to_string(cudnnGetCudartVersion() / 1000);
+  dlopen(nvrtc.c_str(), RTLD_LAZY | RTLD_LOCAL);
   cudnn::Target target;
 #if CUDNN_VERSION >= 90800
   nlohmann::json properties = nlohmann::json::parse(slurp(data_path("h100-deviceprop.json")));

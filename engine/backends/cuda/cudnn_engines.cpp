@@ -98,6 +98,10 @@ std::optional<Descriptor> default_config(const Descriptor& graph, std::int64_t i
   }
 }
 
+bool is_precompiled_for_s8(const Graph& graph, const EngineConfig& config) {
+  return graph.front().conv && graph.front().compute == Dtype::s32 && !config.compiled_at_run_time;
+}
+
 std::int64_t rounded_pieces(const Node& convolution, const EngineConfig& config) {
   const Dtype dtype = convolution.inputs.front().dtype;
   const auto split = config.knobs.find(split_k_knob);
@@ -159,11 +163,9 @@ std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& targe
       throw Unsupported(refusal.what());
     }
   }
-  if (graph.front().conv && graph.front().compute == Dtype::s32) {
-    for (EngineConfig& config : configs) {
-      config.tensor_cores |=
-          !config.compiled_at_run_time && !contains(fallback_engines, config.engine);
-    }
+  for (EngineConfig& config : configs) {
+    config.tensor_cores |=
+        is_precompiled_for_s8(graph, config) && !contains(fallback_engines, config.engine);
   }
   return configs;
 }
@@ -182,6 +184,7 @@ std::vector<EngineConfig> unranked_configs(const Graph& graph, const Target& tar
       }
       const std::optional<Descriptor> descriptor = default_config(built, index, target);
       if (auto config = descriptor ? inspect(graph, *descriptor) : std::nullopt) {
+        config->tensor_cores |= is_precompiled_for_s8(graph, *config) && !config->is_generic();
         configs.push_back(std::move(*config));
       }
     }

@@ -31,8 +31,8 @@ struct EngineConfig {
   std::vector<cudnnBackendNumericalNote_t> notes;
   bool compiled_at_run_time = false;
   bool fallback = false;  ///< Offered as one that works, not as a fast one.
-  /// By its note. The precompiled s8 engines have no notes; of those, the ones count that cuDNN
-  /// ranks and does not also list as fallbacks.
+  /// By its note. The precompiled s8 engines have no notes; of those, the ones are taken to have
+  /// them that cuDNN does not list as fallbacks.
   bool tensor_cores = false;
 
   bool has(cudnnBackendNumericalNote_t note) const;

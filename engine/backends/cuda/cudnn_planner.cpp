@@ -47,6 +47,20 @@ std::string reason_for_no_engine(const Graph& graph) {
                "loaded; `opscope devices` says how to get it";
 }
 
+/// For some shapes the heuristics rank none of the fast engines that write s8, though they accept
+/// it.
+void add_overlooked_s8_engines(const Graph& graph, const Target& target,
+                               std::vector<EngineConfig>& configs) {
+  const auto is_fast = [](const EngineConfig& config) {
+    return config.tensor_cores && !config.compiled_at_run_time;
+  };
+  if (graph.front().conv && graph.back().output.dtype == Dtype::s8 && !configs.empty() &&
+      std::ranges::none_of(configs, is_fast)) {
+    std::ranges::copy_if(unranked_configs(graph, target, configs),
+                         std::inserter(configs, configs.begin()), is_fast);
+  }
+}
+
 /// Whether a tier takes `config` beside `taken`, which are of the same graph.
 bool has_room(const EngineConfig& config, const std::vector<const EngineConfig*>& taken,
               std::size_t most_ranked) {
@@ -98,6 +112,8 @@ void Planner::add_offers(std::size_t graph) {
     if (configs.empty() && (!offers_none || graphs_.size() > 1)) {
       throw Unsupported("cuDNN does not offer " + name + " for it");
     }
+  } else {
+    add_overlooked_s8_engines(graphs_[graph], target_, configs);
   }
   if (configs.empty()) {
     throw Unsupported(reason_for_no_engine(graphs_[graph]));

@@ -48,9 +48,13 @@ std::vector<Problem> preset_shapes(const std::string& op, const Card& card) {
 
 /// tf32 and bf16 came with compute capability 8.0. On any card, the channels of a group must fill
 /// 16-byte vectors on both sides. cuDNN often does better than this rule, by padding.
+/// From capability 9.0 on, the precompiled engines that write s8 take filters of up to 32 taps.
 bool allows_tensor_cores(const Card& card, const Problem& problem) {
   const ConvShape shape = as_convolution(problem).shape;
   const std::int64_t vector = 16 / size_of(problem.dtype);
+  if (problem.requantized && card.capability >= 900 && shape.taps() > 32) {
+    return false;
+  }
   const bool card_has_type =
       problem.dtype == Dtype::f16 || problem.dtype == Dtype::s8 || card.capability >= 800;
   return problem.dtype != Dtype::f32 && card_has_type && shape.c / shape.groups % vector == 0 &&
