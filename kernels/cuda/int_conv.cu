@@ -1,3 +1,5 @@
+#include "kernels/cuda/conv_layout.h"
+#include "kernels/cuda/data_gradient.h"
 #include "kernels/cuda/int_conv.h"
 #include "kernels/cuda/int_gemm.h"
 
@@ -6,69 +8,9 @@
 //   forward   output pixels  filters          taps × channels
 //   data      input pixels   channels         copies × taps × filters
 //   weights   filters        taps × channels  output pixels
+// Only an upscaled data gradient is this product. For the others, see data_gradient_plan.h.
 namespace opscope::cuda {
 namespace {
-
-/// Depth, height and width, after whatever lies outside them.
-struct Position {
-  std::int64_t outer;
-  std::array<std::int64_t, 3> along;
-};
-
-/// Takes flat indices apart.
-class Box {
- public:
-  template <class Size>
-  Box(const ConvShape& shape, const Size& size)
-      : sides_{Divisor(size(shape.axes[0])), Divisor(size(shape.axes[1])),
-               Divisor(size(shape.axes[2]))} {}
-
-  __device__ Position operator[](std::int64_t index) const {
-    const auto [line, column] = sides_[2].split(index);
-    const auto [plane, row] = sides_[1].split(line);
-    const auto [outer, layer] = sides_[0].split(plane);
-    return {outer, {layer, row, column}};
-  }
-
- private:
-  std::array<Divisor, 3> sides_;
-};
-
-/// The layout of x or y.
-struct Activations {
-  Activations(const IntConv& conv, std::int64_t all_channels, std::int64_t size)
-      : pixels(size),
-        channels(all_channels / conv.shape.groups),
-        image_step(all_channels * size),
-        pixel_step(conv.channels_last ? all_channels : 1),
-        channel_step(conv.channels_last ? 1 : size),
-        in_runs(conv.channels_last && channels * size_of(conv.dtype) % 16 == 0) {}
-
-  __device__ std::int64_t at(std::int64_t image, std::int64_t pixel, std::int64_t group,
-                             std::int64_t channel) const {
-    return image * image_step + pixel * pixel_step + (group * channels + channel) * channel_step;
-  }
-  /// As a result. `pixel` counts through all images.
-  __device__ std::int64_t offset(std::int64_t group, std::int64_t pixel) const {
-    const auto [image, own] = pixels.split(pixel);
-    return at(image, own, group, 0);
-  }
-
-  Divisor pixels;
-  std::int64_t channels;  ///< Of a group.
-  std::int64_t image_step;
-  std::int64_t pixel_step;
-  std::int64_t channel_step;
-  bool in_runs;
-};
-
-Activations input_layout(const IntConv& conv) {
-  return {conv, conv.shape.c, conv.shape.in_size()};
-}
-
-Activations output_layout(const IntConv& conv) {
-  return {conv, conv.shape.k, conv.shape.out_size()};
-}
 
 /// x, as output pixels by taps × channels, or transposed.
 template <bool Transposed>
@@ -78,8 +20,8 @@ struct Patches {
   explicit Patches(const IntConv& conv)
       : axes(conv.shape.axes),
         x(input_layout(conv)),
-        outputs(conv.shape, [](const ConvAxis& axis) { return axis.out(); }),
-        taps(conv.shape, [](const ConvAxis& axis) { return axis.taps; }),
+        outputs(axes, [](const ConvAxis& axis) { return axis.out(); }),
+        taps(axes, [](const ConvAxis& axis) { return axis.taps; }),
         channels(x.channels),
         in_runs(x.in_runs) {}
 
@@ -115,9 +57,9 @@ struct Readers {
         out{axes[0].out(), axes[1].out(), axes[2].out()},
         strides{Divisor(axes[0].stride), Divisor(axes[1].stride), Divisor(axes[2].stride)},
         dy(output_layout(conv)),
-        inputs(conv.shape, [](const ConvAxis& axis) { return axis.in; }),
-        taps(conv.shape, [](const ConvAxis& axis) { return axis.taps; }),
-        copies(conv.shape, [](const ConvAxis& axis) { return axis.upscale; }),
+        inputs(axes, [](const ConvAxis& axis) { return axis.in; }),
+        taps(axes, [](const ConvAxis& axis) { return axis.taps; }),
+        copies(axes, [](const ConvAxis& axis) { return axis.upscale; }),
         filters(dy.channels),
         in_runs(dy.in_runs) {}
 
@@ -161,25 +103,6 @@ struct Gradients {
   }
 
   Activations dy;
-  bool in_runs;
-};
-
-/// w or dw, as filters by taps × channels.
-struct Filters {
-  static constexpr bool along_lines = false;
-
-  explicit Filters(const IntConv& conv)
-      : filters(conv.shape.k / conv.shape.groups),
-        length(reduction_length(conv.shape, ConvPass::forward)),
-        in_runs(length * size_of(conv.dtype) % 16 == 0) {}
-
-  __device__ std::int64_t offset(std::int64_t group, std::int64_t line,
-                                 std::int64_t term = 0) const {
-    return (group * filters + line) * length + term;
-  }
-
-  std::int64_t filters;
-  std::int64_t length;
   bool in_runs;
 };
 
@@ -255,13 +178,19 @@ std::int64_t useful_splits(const Queue& queue, const IntConv& conv, std::int64_t
 
 void convolve(const Queue& queue, const IntConv& conv, const void* first, const void* second,
               void* result, void* workspace) {
+  if (conv.gradient_plan) {
+    data_gradient_by_phases(queue, conv, static_cast<const std::int16_t*>(first),
+                            static_cast<const std::int16_t*>(second),
+                            static_cast<std::int16_t*>(result));
+    return;
+  }
   const gemm::Sizes sizes = product_sizes(conv);
   auto* const partial = static_cast<std::int64_t*>(workspace);
   const auto multiply = [&]<class T, class A, class B, class Rows>(
                             T, const A& a, const void* a_data, const B& b, const void* b_data,
                             const Rows& rows, std::int64_t column_step) {
     using Result = gemm::Result<T, Rows>;
-    launch(queue, sizes.tiles() * sizes.splits, gemm::multiply<T, A, B, Rows>, sizes, a,
+    launch(queue, sizes.tiles() * sizes.splits, gemm::multiply<T, A, B, Result>, sizes, a,
            static_cast<const T*>(a_data), b, static_cast<const T*>(b_data),
            Result{rows, column_step, conv.shift, static_cast<Result::Element*>(result), partial});
   };

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/conv_shape.h"
+#include "kernels/cuda/data_gradient_plan.h"
 #include "kernels/cuda/queue.h"
 #include "kernels/dtype.h"
 
@@ -18,6 +20,9 @@ struct IntConv {
   bool channels_last = true;  ///< Of the activations.
   /// Into how many parts the weight gradient cuts its sums, for blocks to work on side by side.
   std::int64_t splits = 1;
+  /// For a data gradient that is not upscaled. Without it, the zeros of a stride are multiplied
+  /// too.
+  std::optional<DataGradientPlan> gradient_plan;
 
   std::int64_t workspace_bytes() const;
 };

@@ -9,6 +9,8 @@
 //   offset(group, line, term)  where that element is, or -1 for a zero
 //   along_lines                whether neighbours in memory are lines rather than terms
 //   in_runs                    whether they come in aligned runs of 16 bytes, all there or all zero
+// and it may have
+//   run_step                   how far apart the elements of a run of s16 terms lie, if not by 1
 namespace opscope::cuda::gemm {
 
 // A block computes a tile from slices of its operands in shared memory, and a thread keeps 8×4
@@ -111,6 +113,15 @@ class Fetch {
     }
   }
 
+  __device__ static Words gather(const std::int16_t* from, std::int64_t step) {
+    Words words;
+#pragma unroll
+    for (int k = 0; k < 4; ++k, from += 2 * step) {
+      words[k] = __byte_perm(from[0], from[step], 0x5410);
+    }
+    return words;
+  }
+
   __device__ static Words read_run(const Operand& operand, const T* data, const Window& window,
                                    std::int64_t line, std::int64_t term) {
     const auto offset = [&](int j) {
@@ -121,6 +132,11 @@ class Fetch {
     };
     if (operand.in_runs) {
       const std::int64_t at = offset(0);
+      if constexpr (!Operand::along_lines && requires { operand.run_step; }) {
+        if (at >= 0 && operand.run_step != 1) {
+          return gather(data + at, operand.run_step);
+        }
+      }
       return at < 0 ? Words{} : Words::load(reinterpret_cast<const unsigned*>(data + at));
     }
     // Shifted in from the top, since an array indexed in a loop would leave the registers.
@@ -258,9 +274,10 @@ struct Result {
   }
 };
 
-template <class T, class A, class B, class Rows>
+/// `Output` has the `write` of a `Result`.
+template <class T, class A, class B, class Output>
 __global__ void __launch_bounds__(block_size, 1)
-    multiply(Sizes sizes, A a, const T* a_data, B b, const T* b_data, Result<T, Rows> result) {
+    multiply(Sizes sizes, A a, const T* a_data, B b, const T* b_data, Output result) {
   __shared__ Slice<tile_rows> row_slice;
   __shared__ Slice<tile_columns> column_slice;
   constexpr int step = slice_terms<T>;

@@ -1,12 +1,9 @@
-#include <limits>
-
 #include "kernels/cuda/pool.h"
-#include "kernels/cuda/threads.h"
+#include "kernels/cuda/pool_parts.h"
+#include "kernels/cuda/pool_tabled.h"
 
 namespace opscope::cuda {
 namespace {
-
-constexpr int stage_bytes = 16384;
 
 /// A pooling with what it takes to find an output's place.
 struct PoolGeometry {
@@ -14,26 +11,6 @@ struct PoolGeometry {
   Divisor packs;  ///< Of channels, in one cell.
   Divisor out_width;
   Divisor out_height;
-};
-
-template <class T, bool Max>
-struct Reduction {
-  using Value = std::conditional_t<Max || sizeof(T) == 1, int, long long>;
-  static constexpr Value start = Max ? std::numeric_limits<T>::min() : 0;
-
-  __device__ Value operator()(Value a, Value b) const { return Max ? std::max(a, b) : a + b; }
-
-  __device__ static T finish(Value value, const PoolScaling& scaling) {
-    if constexpr (Max) {
-      return static_cast<T>(value);
-    } else {
-      const auto centred = static_cast<float>(value - static_cast<Value>(scaling.offset));
-      // The conversion saturates, which is the clamp for s32.
-      const int rounded = __float2int_rn(centred * scaling.factor + scaling.shift);
-      return static_cast<T>(
-          std::clamp<int>(rounded, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
-    }
-  }
 };
 
 /// Computes output pack number `item`. `x` points at input element number `origin`.
@@ -93,8 +70,7 @@ template <class T, bool Max, class Members>
 __global__ void pool_staged(PoolGeometry geometry, std::int64_t staged_rows,
                             const T* __restrict__ x, T* __restrict__ y) {
   constexpr int wide = widest<T>;
-  __shared__ std::array<Pack<T, wide>, stage_bytes / 16 + 1> packs;
-  T* const stage = reinterpret_cast<T*>(packs.data());
+  __shared__ Stage<T> stage;
   const PoolShape& shape = geometry.shape;
   const std::int64_t lines = shape.n * shape.height.out;
   const auto input_of = [&](std::int64_t line, std::int64_t PoolWindow::* edge) {
@@ -105,17 +81,11 @@ __global__ void pool_staged(PoolGeometry geometry, std::int64_t staged_rows,
        first += Block::count() * staged_rows) {
     const std::int64_t last = std::min(first + staged_rows, lines) - 1;
     const std::int64_t origin = input_of(first, &PoolWindow::begin) / wide * wide;
-    const auto length = static_cast<int>(input_of(last, &PoolWindow::end) - origin);
-    for (int i = Block::lane(); i < length / wide; i += block_size) {
-      packs[i] = Pack<T, wide>::load(x + origin + std::int64_t{i} * wide);
-    }
-    if (const int i = length / wide * wide + Block::lane(); i < length) {
-      stage[i] = x[origin + i];
-    }
+    stage.load(x + origin, static_cast<unsigned>(input_of(last, &PoolWindow::end) - origin));
     __syncthreads();
     for (std::int64_t item = first * shape.width.out + Block::lane() / Members::size;
          item < (last + 1) * shape.width.out; item += Members::per_block) {
-      pool_item<T, Max, Members, 1>(geometry, stage, origin, item, y);
+      pool_item<T, Max, Members, 1>(geometry, stage.cells(), origin, item, y);
     }
     __syncthreads();
   }
@@ -151,13 +121,6 @@ void pool_as(const Queue& queue, const PoolPlan& plan, const void* x, void* y) {
                                                static_cast<T*>(y));
 }
 
-std::int64_t longest_window(const PoolShape& shape, const PoolAxis& axis) {
-  if (shape.kind != PoolKind::adaptive_average) {
-    return std::min(axis.size, axis.in);
-  }
-  return std::min(divide_up(axis.in, axis.out) + (axis.in % axis.out == 0 ? 0 : 1), axis.in);
-}
-
 /// How many consecutive output rows, of any planes, are sure to have their input fit the stage.
 std::int64_t rows_that_fit(const PoolShape& shape, Dtype dtype) {
   const PoolAxis& axis = shape.height;
@@ -181,17 +144,23 @@ PoolPlan::PoolPlan(const PoolShape& pooling, Dtype type, bool channels_last)
   }
   packs_channels = shape.c * size_of(dtype) % 16 == 0;
   staged_rows = shape.c == 1 ? rows_that_fit(shape, dtype) : 0;
+  tabled = fits_tables(*this);
   // With many channels, threads side by side already read whole lines of memory.
-  warp_per_output = window_cells >= (shape.c == 1 ? 2 : 16) * std::int64_t{warp_size};
+  warp_per_output = !tabled && window_cells >= (shape.c == 1 ? 2 : 16) * std::int64_t{warp_size};
 }
 
 std::string PoolPlan::method_name() const {
+  if (tabled) {
+    return "tabled";
+  }
   const std::string direct = packs_channels ? "packed" : "direct";
   return (staged_rows > 0 ? "staged" : direct) + (warp_per_output ? "-warp" : "");
 }
 
 void pool(const Queue& queue, const PoolPlan& plan, const void* x, void* y) {
-  if (plan.dtype == Dtype::u8) {
+  if (plan.tabled) {
+    pool_by_tables(queue, plan, x, y);
+  } else if (plan.dtype == Dtype::u8) {
     pool_as<std::uint8_t>(queue, plan, x, y);
   } else if (plan.dtype == Dtype::s8) {
     pool_as<std::int8_t>(queue, plan, x, y);

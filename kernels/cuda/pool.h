@@ -25,6 +25,7 @@ struct PoolPlan {
   bool packs_channels = false;  ///< A thread takes 16 bytes of channels.
   /// If not 0, a block copies the input of this many output rows into shared memory first.
   std::int64_t staged_rows = 0;
+  bool tabled = false;  ///< Staged, and the windows come from tables. See pool_tabled.h.
 };
 
 void pool(const Queue& queue, const PoolPlan& plan, const void* x, void* y);
