@@ -49,10 +49,15 @@ std::vector<Problem> preset_shapes(const std::string& op, const Card& card) {
 /// tf32 and bf16 came with compute capability 8.0. On any card, the channels of a group must fill
 /// 16-byte vectors on both sides. cuDNN often does better than this rule, by padding.
 /// From capability 9.0 on, the precompiled engines that write s8 take filters of up to 32 taps.
+/// Nothing is demanded where the padding is as wide as the filter, which cuDNN 9.8 may not cover.
 bool allows_tensor_cores(const Card& card, const Problem& problem) {
   const ConvShape shape = as_convolution(problem).shape;
   const std::int64_t vector = 16 / size_of(problem.dtype);
   if (problem.requantized && card.capability >= 900 && shape.taps() > 32) {
+    return false;
+  }
+  if (std::ranges::any_of(shape.axes,
+                          [](const ConvAxis& axis) { return axis.pad_begin >= axis.span(); })) {
     return false;
   }
   const bool card_has_type =

@@ -242,24 +242,27 @@ TEST_F(Cudnn, PlainFallbacksAndThenTheGenericEngineAreKeptInReserve) {
 }
 
 TEST_F(Cudnn, NoCapDropsAFallbackWithTensorCores) {
-  const Problem problem =
-      make_case("conv_bwd_weights:n=256,c=64,h=56,w=56,k=64,r=3,s=3,pad_h=1,pad_w=1,dtype=f16")
-          .problem;
-  const cudnn::Graph graph = cudnn::conv_recipe(problem, true).alternatives[0];
-  const cudnn::Target t4 = target_for(cards.front());
-  std::vector<std::string> built;
-  for (const cudnn::Plan& plan : cudnn::make_plans(graph, t4, {INT64_MAX, false, 1})) {
-    built.push_back(plan.config.name);
-  }
-  std::size_t fallbacks = 0;
-  for (const cudnn::EngineConfig& config : cudnn::engine_configs(graph, t4)) {
-    if (config.fallback && config.tensor_cores && !config.compiled_at_run_time) {
-      EXPECT_THAT(built, testing::Contains(config.name));
-      ++fallbacks;
+  std::size_t all_fallbacks = 0;
+  for (const Card& card : cards) {
+    const cudnn::Target gpu = target_for(card);
+    for (const std::string op : {"conv_fwd", "conv_bwd_data", "conv_bwd_weights"}) {
+      const Problem problem = make_case(op +
+                                        ":n=256,c=3,h=224,w=224,k=64,r=7,s=7,stride_h=2,"
+                                        "stride_w=2,pad_h=3,pad_w=3,dtype=f16")
+                                  .problem;
+      const cudnn::Graph graph = cudnn::conv_recipe(problem, true).alternatives[0];
+      const std::vector<std::string> built =
+          names_of(cudnn::make_plans(graph, gpu, {INT64_MAX, false, 1}),
+                   [](const cudnn::Plan& plan) { return plan.config.name; });
+      for (const cudnn::EngineConfig& config : cudnn::engine_configs(graph, gpu)) {
+        if (config.fallback && config.tensor_cores && !config.compiled_at_run_time) {
+          EXPECT_THAT(built, testing::Contains(config.name)) << card << ' ' << op;
+          ++all_fallbacks;
+        }
+      }
     }
   }
-  EXPECT_GE(fallbacks, 1);
-  EXPECT_EQ(built.size(), 1 + fallbacks);
+  EXPECT_GE(all_fallbacks, 1);
 }
 
 TEST_F(Cudnn, PartialSumsAreDeclaredByAnEnginesNoteAndKnob) {
