@@ -108,7 +108,8 @@ std::int64_t rounded_pieces(const Node& convolution, const EngineConfig& config)
   const bool has_knob = split != config.knobs.end();
   // One engine has the note in f16 and lacks it in bf16, so there the knob alone must do.
   const bool noted = config.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION);
-  if (!(dtype == Dtype::f16 && noted) && !(dtype == Dtype::bf16 && (noted || has_knob))) {
+  const bool rounds = dtype == Dtype::bf16 ? noted || has_knob : dtype == Dtype::f16 && noted;
+  if (!rounds) {
     return 0;
   }
   // SPLIT_K_SLC is no guide: it counts the pieces in some engines, and their channels in others.
