@@ -20,7 +20,8 @@ option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 set(cxx_options -Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers
                 -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  list(APPEND cxx_options -Wno-restrict)  # GCC 12 raises it falsely on "literal" + std::string.
+  # GCC 12 raises these falsely inside std::string, the more so with a precompiled header.
+  list(APPEND cxx_options -Wno-restrict -Wno-stringop-overflow -Wno-array-bounds)
 endif()
 if(OPSCOPE_SANITIZE)
   list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all)

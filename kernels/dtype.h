@@ -66,6 +66,17 @@ constexpr std::int64_t size_of(Dtype dtype) {
   return visit_dtype(dtype, []<class T>(std::type_identity<T>) { return std::int64_t{sizeof(T)}; });
 }
 
+/// Calls `visitor` with the unsigned integer of 1, 2 or 4 bytes, for code that only moves or
+/// compares bits.
+template <class Visitor>
+constexpr decltype(auto) visit_element_size(std::int64_t bytes, const Visitor& visitor) {
+  if (bytes == 1) {
+    return visitor(std::type_identity<std::uint8_t>{});
+  }
+  return bytes == 2 ? visitor(std::type_identity<std::uint16_t>{})
+                    : visitor(std::type_identity<std::uint32_t>{});
+}
+
 constexpr bool is_integer(Dtype dtype) {
   return visit_dtype(dtype, []<class T>(std::type_identity<T>) { return std::is_integral_v<T>; });
 }

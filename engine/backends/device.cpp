@@ -1,6 +1,7 @@
 #include "engine/backends/device.h"
 
 #include "engine/base/names.h"
+#include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
 #include "engine/problem/operator.h"
 #include "kernels/cpu/fill.h"
@@ -43,9 +44,10 @@ void DeviceOptions::require_workspace(std::int64_t bytes) const {
   }
 }
 
-void draw_on_host(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
-  tensor.set_step(
-      cpu::fill(distribution, seed, tensor.spec().dtype, tensor.data(), tensor.spec().size()));
+Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec) {
+  Tensor tensor(spec);
+  tensor.set_step(cpu::fill(distribution, seed, spec.dtype, tensor.data(), spec.size()));
+  return tensor;
 }
 
 std::unique_ptr<Kernel> Device::plan_algorithm(const Problem& /*problem*/, std::string_view impl,
@@ -53,8 +55,13 @@ std::unique_ptr<Kernel> Device::plan_algorithm(const Problem& /*problem*/, std::
   throw Unsupported(std::string(impl) + " has no choice of algorithms");
 }
 
-void Device::draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
-  draw_on_host(distribution, seed, tensor);
+Tensor Device::draw(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec) {
+  return draw_on_host(distribution, seed, spec);
+}
+
+void Device::warm_up(double seconds) {
+  for (const Stopwatch watch; watch.seconds() < seconds && pace_probe_us();) {
+  }
 }
 
 }  // namespace opscope

@@ -63,8 +63,8 @@ struct DeviceInfo {
   const ImplementationInfo& implementation(std::string_view wanted) const;
 };
 
-/// Fills `tensor` on the CPU, and sets its step.
-void draw_on_host(const Distribution& distribution, std::uint64_t seed, Tensor& tensor);
+/// A tensor of random values with its step, drawn by the CPU.
+Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec);
 
 struct DeviceOptions {
   int threads = 0;  ///< 0 for the default.
@@ -76,6 +76,9 @@ struct DeviceOptions {
   /// Throws Unsupported if `bytes` is past the limit.
   void require_workspace(std::int64_t bytes) const;
 };
+
+/// Clocks need about this long to rise under load.
+inline constexpr double device_warm_up_s = 0.15;
 
 /// An open device. Use it, and its kernels, only on the thread that opened it.
 class Device {
@@ -98,8 +101,12 @@ class Device {
   virtual double evict_caches() = 0;
   /// The error after which this process can no longer use it. Empty while it works.
   virtual std::string fault() { return ""; }
-  /// Fills a host tensor and sets its step. By default the CPU draws the values.
-  virtual void draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor);
+  /// A tensor of random values with its step, in the memory that this device computes on.
+  virtual Tensor draw(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec);
+  /// Keeps it busy for this long, so that its clocks rise. By default it runs the pace probe.
+  virtual void warm_up(double seconds);
+  /// From now on it does nothing for the timing's sake that would stall a profiler or a sanitizer.
+  virtual void expect_profiler() {}
   /// Does `work` inside a range that a profiler shows, if the device has such.
   virtual void mark(const std::string& /*name*/, const std::function<void()>& work) { work(); }
 

@@ -10,6 +10,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/problem/operator.h"
+#include "kernels/reference/tally.h"
 
 namespace opscope {
 namespace {
@@ -17,6 +18,39 @@ namespace {
 /// For the program itself, its libraries, their generated code and the reference's lists.
 constexpr std::int64_t program_bytes = 96 * mebibyte;
 constexpr std::int64_t max_default_budget = 4 * gibibyte;
+
+std::int64_t host_check_bytes(const Problem& problem) {
+  const TensorSpec output = problem.output();
+  std::int64_t bytes = program_bytes + output.bytes();
+  if (problem.op->is_memory_bound()) {
+    // A second output, and what the inputs are derived from.
+    return bytes + 2 * problem.bytes();
+  }
+  // A projection keeps 12 bytes per element of one image or filter.
+  const auto projection = [](const TensorSpec& tensor) {
+    return 12 * (tensor.size() / tensor.dims[0]);
+  };
+  bytes += projection(output) + (output.dtype == Dtype::s16 ? output.bytes() : 0);
+  for (const TensorSpec& input : problem.inputs()) {
+    const std::int64_t copies = is_integer(input.dtype) ? 2 : 1;  // One to model a known loss.
+    bytes += copies * input.bytes() + projection(input);
+  }
+  return bytes;
+}
+
+/// The canonical tensors, a second output, and the projection's sums. The host gets at most the
+/// windows of a pooling's samples.
+Footprint device_check_footprint(const Problem& problem) {
+  const std::int64_t folded = 2 * problem.op->sum_sizes(problem).folded * sizeof(reference::Tally);
+  const std::int64_t windows = problem.op->is_memory_bound() ? problem.bytes() : 0;
+  return {program_bytes + windows, problem.bytes() + problem.output().bytes() + folded};
+}
+
+/// The least that any kernel for the problem can hold.
+Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device) {
+  return device.memory_bytes > 0 ? Footprint{.device = problem.bytes()}
+                                 : Footprint{.host = problem.bytes()};
+}
 
 }  // namespace
 
@@ -29,28 +63,22 @@ MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memo
   return {{std::min(usable.host / 2, max_default_budget), usable.device / 2}, usable};
 }
 
-Footprint preparation_footprint(const Problem& problem) {
-  const TensorSpec output = problem.output();
-  std::int64_t bytes = program_bytes + output.bytes();
-  if (problem.op->is_memory_bound()) {
-    // A second output, and what the inputs are derived from.
-    return {.host = bytes + 2 * problem.bytes()};
+Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
+                             const Footprint& room) {
+  if (kernel.device == 0) {
+    return {Residence::host, {.host = host_check_bytes(problem)}};
   }
-  // A projection keeps 12 bytes per element of one image or filter.
-  const auto projection = [](const TensorSpec& tensor) {
-    return 12 * (tensor.size() / tensor.dims[0]);
-  };
-  bytes += projection(output) + (output.dtype == Dtype::s16 ? output.bytes() : 0);
-  for (const TensorSpec& input : problem.inputs()) {
-    const std::int64_t copies = is_integer(input.dtype) ? 2 : 1;  // One to model a known loss.
-    bytes += copies * input.bytes() + projection(input);
+  if (const Footprint there = device_check_footprint(problem);
+      problem.op->checks_on_device() && (kernel + there).fits_in(room)) {
+    return {Residence::device, there};
   }
-  return {.host = bytes};
+  // The host may also have to transpose each tensor on its way to the device.
+  return {Residence::host, {.host = host_check_bytes(problem) + problem.bytes()}};
 }
 
-Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device) {
-  return device.memory_bytes > 0 ? Footprint{.device = problem.bytes()}
-                                 : Footprint{.host = problem.bytes()};
+Footprint least_need(const Problem& problem, const DeviceInfo& device, const Footprint& room) {
+  const Footprint kernel = minimum_footprint(problem, device);
+  return kernel + plan_preparation(problem, kernel, room).footprint;
 }
 
 void require_room(const Footprint& need, const Footprint& room) {
@@ -66,7 +94,7 @@ void require_room(const Footprint& need, const Footprint& room) {
 
 double estimated_seconds(const Problem& problem, const DeviceInfo& device,
                          const RunSettings& settings) {
-  constexpr double prepared_bytes_per_second = 1e9;
+  const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 1e9;
   constexpr double usual_share_of_budget = 0.85;
   const double launch = problem.flops() / device.nominal_flops;
   return static_cast<double>(problem.bytes()) / prepared_bytes_per_second + launch +
@@ -81,7 +109,7 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
   Footprint resident;
   for (const Case& one : cases) {
     const Footprint kernel = minimum_footprint(one.problem, device);
-    const Footprint alone = kernel + preparation_footprint(one.problem);
+    const Footprint alone = least_need(one.problem, device, budget.single);
     if (!alone.fits_in(budget.single)) {
       ++estimate.too_big;
     } else if (seen.insert(one.key()).second) {

@@ -22,10 +22,17 @@ MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memo
 
 /// What preparing a case takes for a while, on top of its kernel: the canonical tensors and the
 /// check's working copies.
-Footprint preparation_footprint(const Problem& problem);
+struct Preparation {
+  Residence residence = Residence::host;
+  Footprint footprint;
+};
 
-/// The least that any kernel for the problem can hold.
-Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device);
+/// On the device, if the kernel is there, the op can be checked there, and both fit in `room`.
+Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
+                             const Footprint& room);
+
+/// The least that a case needs when it runs alone in `room`.
+Footprint least_need(const Problem& problem, const DeviceInfo& device, const Footprint& room);
 
 /// Throws OutOfMemory, with both figures, unless `need` fits in `room`.
 void require_room(const Footprint& need, const Footprint& room);

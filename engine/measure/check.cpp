@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
+#include "engine/base/units.h"
+#include "engine/problem/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -16,6 +16,8 @@ namespace {
 /// How much arithmetic the reference may do for one output.
 constexpr double reference_flops = 3e7;
 constexpr std::int64_t max_full_elements = 1 << 21;
+/// Comparing every element of a larger case would bring much of it from the device to the host.
+constexpr std::int64_t max_full_device_bytes = 16 * mebibyte;
 constexpr double min_sampled_elements = 128;
 constexpr double max_sampled_elements = 16384;
 
@@ -29,62 +31,44 @@ bool is_narrow_integer(Dtype dtype) {
   return is_integer(dtype) && size_of(dtype) < 4;
 }
 
+Matches find_poisoned(const Tensor& output) {
+  return find_pattern(output, visit_dtype(output.spec().dtype, []<class T>(std::type_identity<T>) {
+                        if constexpr (std::is_integral_v<T>) {
+                          constexpr std::uint32_t mask = ~0U >> (32 - 8 * sizeof(T));
+                          return BitPattern{mask, 0x01010101U * poison_byte(Dtype::s32) & mask};
+                        } else {
+                          // Floats are matched by their exponent, since a conversion may change one
+                          // NaN into another.
+                          using Bits =
+                              std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>;
+                          const auto exponent = std::bit_cast<Bits>(T(INFINITY));
+                          return BitPattern{exponent, exponent};
+                        }
+                      }));
+}
+
 /// Launches again over another poison. An element that follows the poison was never written.
 std::string find_unwritten(Kernel& kernel, const Tensor& output) {
-  const TensorSpec& spec = output.spec();
-  const std::span first(static_cast<const std::uint8_t*>(output.data()), spec.bytes());
-  const bool suspect = visit_dtype(spec.dtype, [&]<class T>(std::type_identity<T>) {
-    std::array<std::uint8_t, sizeof(T)> poison{};
-    poison.fill(poison_byte(spec.dtype));
-    return memmem(first.data(), first.size(), poison.data(), poison.size()) != nullptr;
-  });
-  if (!suspect) {
+  if (find_poisoned(output).count == 0) {
     return "";
   }
-  kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(spec.dtype)));
+  kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(output.spec().dtype)));
   kernel.restore();
   kernel.time_launches(1);
-  const Tensor again = kernel.read_output();
-  const auto place =
-      std::mismatch(first.begin(), first.end(), static_cast<const std::uint8_t*>(again.data()))
-          .first;
-  if (place == first.end()) {
-    return "";
-  }
-  return spec.element_name((place - first.begin()) / size_of(spec.dtype)) +
-         " was never written, or differs from launch to launch";
+  const std::optional<std::int64_t> place = first_difference(output, kernel.read_output());
+  return place ? output.spec().element_name(*place) +
+                     " was never written, or differs from launch to launch"
+               : "";
 }
 
 std::string find_poison(const Tensor& output) {
   const TensorSpec& spec = output.spec();
-  if (is_narrow_integer(spec.dtype)) {
-    return "";
-  }
-  const std::int64_t size = spec.size();
-  std::int64_t count = 0;
-  std::int64_t first = size;
-  visit_dtype(spec.dtype, [&]<class T>(std::type_identity<T>) {
-    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>;
-    Bits poison = 0;
-    std::memset(&poison, poison_byte(spec.dtype), sizeof(poison));
-    // Floats are matched by their exponent, since a conversion may change one NaN into another.
-    Bits mask = ~Bits{0};
-    if constexpr (!std::is_integral_v<T>) {
-      poison = mask = std::bit_cast<Bits>(T(INFINITY));
-    }
-    const auto is_poison = [&](Bits bits) { return (bits & mask) == poison; };
-    const auto* const data = static_cast<const Bits*>(output.data());
-#pragma omp parallel for simd reduction(+ : count)
-    for (std::int64_t i = 0; i < size; ++i) {
-      count += is_poison(data[i]) ? 1 : 0;
-    }
-    first = count > 0 ? std::find_if(data, data + size, is_poison) - data : size;
-  });
+  const auto [count, first] = is_narrow_integer(spec.dtype) ? Matches() : find_poisoned(output);
   if (count == 0) {
     return "";
   }
   return fmt::format("{} of {} elements were never written or are not finite; the first is {}",
-                     count, size, spec.element_name(first));
+                     count, spec.size(), spec.element_name(first));
 }
 
 /// Every corner, then random elements. Half of those are pulled to within two places of an edge
@@ -111,12 +95,14 @@ std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
   return indices;
 }
 
-std::vector<std::int64_t> choose_indices(const Problem& problem, const TensorSpec& output) {
+std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor) {
+  const TensorSpec& output = tensor.spec();
   const double affordable = reference_flops / problem.flops() * static_cast<double>(output.size());
   const auto sampled =
       static_cast<std::int64_t>(std::clamp(affordable, min_sampled_elements, max_sampled_elements));
   if (output.size() > sampled &&
-      (problem.flops() > reference_flops || output.size() > max_full_elements)) {
+      (problem.flops() > reference_flops || output.size() > max_full_elements ||
+       (tensor.device_data() && problem.bytes() > max_full_device_bytes))) {
     return sample_indices(output.dims, sampled);
   }
   std::vector<std::int64_t> all(output.size());
@@ -143,11 +129,14 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 
 }  // namespace
 
-CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem) {
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem, Residence residence) {
   kernel.poison_output(poison_byte(problem.out_dtype()));
   kernel.restore();
   const double us = kernel.time_launches(1);
   CheckedLaunch launch{kernel.read_output(), us};
+  if (residence == Residence::host) {
+    launch.output = std::move(launch.output).to_host();
+  }
   if (is_narrow_integer(problem.out_dtype())) {
     launch.unwritten = find_unwritten(kernel, launch.output);
   }
@@ -158,11 +147,12 @@ Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> ind
                          std::span<const Expected> expected) {
   const bool full = std::ssize(indices) == output.spec().size();
   Verdict verdict{.check = {full ? "full" : "sampled", std::ssize(indices)}};
+  const Tensor elements = runs_at(output, indices);
   RelativeError error;
   std::int64_t faults = 0;
   std::string first_fault;
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    const double got = output.at(indices[i]);
+    const double got = elements.at(i);
     const auto [want, tolerance] = expected[i];
     error.add(got, want);
     const bool agrees = std::abs(got - want) <= tolerance;  // False for NaN.
@@ -203,9 +193,10 @@ Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors
 
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
                      const Tensor& output) {
-  const std::vector<std::int64_t> indices = choose_indices(problem, output.spec());
+  const std::vector<std::int64_t> indices = choose_indices(problem, output);
   Numerics strict = algorithm.numerics;
   strict.sums_through_f32 = strict.own_ties = false;
+  strict.rounded_partial_sums = 0;
   Verdict verdict = check_against(problem, inputs, strict, output, indices);
   if (const std::string poison = find_poison(output); !poison.empty()) {
     return {Status::wrong, poison, verdict.check};
@@ -223,6 +214,9 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   };
   if (verdict.status == Status::wrong && algorithm.numerics.sums_through_f32) {
     excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.rounded_partial_sums > 0) {
+    excuse(inputs, "the engine splits each sum, and rounds the partial sums to 16 bits");
   }
   if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
     excuse(inputs,

@@ -16,8 +16,10 @@ struct CheckedLaunch {
   std::string unwritten;
 };
 
-/// Poisons the output, launches once and reads the output back.
-CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem);
+/// Poisons the output, launches once and reads the output back: to the host, or as far as the
+/// canonical order on the device.
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem,
+                              Residence residence = Residence::host);
 
 /// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,

@@ -29,8 +29,13 @@ const Fill& find_fill(std::string_view name);
 /// The case's own fill, else the run's, else the preset's, else the default.
 std::string fill_name(const Case& measured, const RunSettings& settings);
 
-/// Without a device, the CPU draws the values.
-DataSource data_source(const Fill& fill, std::uint64_t seed, Device* device = nullptr);
+/// The fill, halved as often as it takes for the problem's sums to stay within its output's range.
+Fill fitted_to(const Problem& problem, Fill fill);
+
+/// Without a device, the CPU draws the values. Scalars always come to the host.
+DataSource data_source(const Fill& fill, std::uint64_t seed, Device* device = nullptr,
+                       Residence residence = Residence::host);
+/// On the host, with the fill fitted to the problem.
 Tensors make_inputs(const Problem& problem, const Fill& fill, std::uint64_t seed);
 
 }  // namespace opscope

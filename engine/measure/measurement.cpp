@@ -5,7 +5,6 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/measure/autotune.h"
-#include "engine/measure/budget.h"
 #include "engine/measure/check.h"
 #include "engine/measure/fill.h"
 #include "engine/measure/sampler.h"
@@ -31,11 +30,12 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
   result_.threads = device.threads();
   try {
     // First without the library, which need not cope with absurd sizes.
-    require_room(minimum_footprint(problem, device.info()) + preparation_footprint(problem), room);
+    require_room(least_need(problem, device.info(), room), room);
     const std::string& algorithm = measured.variant.algorithm;
     kernel_ = algorithm.empty() ? device.plan(problem, measured.impl)
                                 : device.plan_algorithm(problem, measured.impl, algorithm);
-    require_room(kernel_->footprint() + preparation_footprint(problem), room);
+    preparation_ = plan_preparation(problem, kernel_->footprint(), room);
+    require_room(kernel_->footprint() + preparation_.footprint, room);
   } catch (const std::exception&) {
     fail(verdict_for_current_exception());
   }
@@ -54,12 +54,14 @@ void Measurement::prepare(const std::stop_token& stop) {
   device_->use_threads(case_->variant.threads);
   try {
     const Fill& fill = find_fill(result_.fill);
-    const DataSource source =
-        data_source(fill.exposes_faults ? fill : default_fill(), result_.seed, device_);
+    const auto source_of = [&](const Fill& data) {
+      return data_source(fitted_to(problem, data), result_.seed, device_, preparation_.residence);
+    };
+    const DataSource source = source_of(fill.exposes_faults ? fill : default_fill());
     Tensors inputs = problem.op->make_inputs(problem, source);
     kernel_->load(inputs);
     const auto check = [&] {
-      const CheckedLaunch launch = launch_poisoned(*kernel_, problem);
+      const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
       launch_us_ = launch.us;
       Verdict verdict = launch.unwritten.empty()
                             ? check_output(problem, inputs, kernel_->algorithm(), launch.output)
@@ -85,7 +87,7 @@ void Measurement::prepare(const std::stop_token& stop) {
       fail(choice->verdict);
     } else if (!fill.exposes_faults) {
       inputs.clear();
-      kernel_->load(problem.op->make_inputs(problem, data_source(fill, result_.seed, device_)));
+      kernel_->load(problem.op->make_inputs(problem, source_of(fill)));
     }
   } catch (const std::exception&) {
     fail(verdict_for_current_exception());

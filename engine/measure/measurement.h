@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "engine/backends/device.h"
+#include "engine/measure/budget.h"
 #include "engine/measure/result.h"
 #include "engine/measure/settings.h"
 
@@ -27,6 +28,8 @@ class Measurement {
   /// Whether it holds a kernel and wants more rounds.
   bool active() const { return kernel_ != nullptr; }
   Footprint footprint() const { return kernel_ ? kernel_->footprint() : Footprint{}; }
+  /// What `prepare` takes on top of that.
+  const Footprint& preparation() const { return preparation_.footprint; }
   const Result& result() const { return result_; }
 
  private:
@@ -37,6 +40,7 @@ class Measurement {
   const Case* case_;
   double budget_us_;
   std::unique_ptr<Kernel> kernel_;
+  Preparation preparation_;
   double launch_us_ = 0;
   std::vector<std::string> choice_warnings_;  ///< From choosing the algorithm.
   Result result_;

@@ -8,6 +8,7 @@ namespace opscope {
 std::vector<Verdict> profile_cases(Device& device, std::span<const Case> cases,
                                    const RunSettings& settings) {
   const MemoryBudget budget = memory_budget(settings, device.free_memory());
+  device.expect_profiler();
   std::vector<Verdict> verdicts;
   for (const Case& one : cases) {
     Measurement measurement(device, one, settings, budget.single);

@@ -13,9 +13,6 @@
 namespace opscope {
 namespace {
 
-/// Clocks need about this long to rise under load, and the first case should not pay for it.
-constexpr double device_warm_up_s = 0.15;
-
 /// One measurement, and the positions of all the identical cases that it stands for.
 struct Job {
   std::vector<std::size_t> positions;
@@ -40,9 +37,7 @@ class Runner {
 
   bool run() {
     std::vector<Group> groups = make_groups();
-    while (watch_.seconds() < std::min(device_warm_up_s, settings_.max_time_s) &&
-           device_.pace_probe_us()) {
-    }
+    device_.warm_up(std::min(device_warm_up_s, settings_.max_time_s));
     for (Group& group : groups) {
       if (stop_.stop_requested()) {
         return false;
@@ -68,7 +63,8 @@ class Runner {
       Group& group = groups[index];
       const auto [job, is_new] = job_of.try_emplace(one.key() + one.fill, group.size());
       if (is_new) {
-        const bool fits = need_alone(one.problem).fits_in(budget_.single);
+        const bool fits =
+            least_need(one.problem, device_.info(), budget_.single).fits_in(budget_.single);
         group.push_back(
             {.seconds = fits ? estimated_seconds(one.problem, device_.info(), settings_) : 0});
         total_seconds_ += group.back().seconds;
@@ -76,10 +72,6 @@ class Runner {
       group[job->second].positions.push_back(position);
     }
     return groups;
-  }
-
-  Footprint need_alone(const Problem& problem) const {
-    return minimum_footprint(problem, device_.info()) + preparation_footprint(problem);
   }
 
   /// Prepares the group's jobs and gives each its first round.
@@ -90,8 +82,8 @@ class Runner {
       job.measurement.emplace(device_, case_of(job), settings_, budget_.single);
       if (job.measurement->active()) {
         kernels = kernels + job.measurement->footprint();
-        preparation.host =
-            std::max(preparation.host, preparation_footprint(case_of(job).problem).host);
+        const auto [host, device] = job.measurement->preparation();
+        preparation = {std::max(preparation.host, host), std::max(preparation.device, device)};
       }
     }
     make_room(kernels + preparation);
@@ -99,7 +91,7 @@ class Runner {
       Measurement& measurement = *job.measurement;
       if (measurement.active()) {
         // This parts a group only if it is too big as a whole.
-        make_room(measurement.footprint() + preparation_footprint(case_of(job).problem));
+        make_room(measurement.footprint() + measurement.preparation());
       }
       if (measurement.active() && !stop_.stop_requested()) {
         announce(job);

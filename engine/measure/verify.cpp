@@ -79,6 +79,7 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
   if (!golden.problem) {
     return {{golden.name, "", {Status::unsupported, golden.unsupported}}};
   }
+  device.expect_profiler();  // The golden cases are what a sanitizer is run on.
   std::vector<Verification> rows;
   for (const ImplementationInfo& impl : device.info().implementations) {
     if (impl.covers(*golden.problem) && (impls.empty() || contains(impls, impl.name))) {

@@ -9,23 +9,12 @@
 #include "engine/problem/conv_fields.h"
 #include "engine/problem/conv_projection.h"
 #include "engine/problem/conv_sums.h"
+#include "engine/problem/tensor_queries.h"
 #include "kernels/fixed_point.h"
 #include "kernels/random.h"
-#include "kernels/reference/conv.h"
 
 namespace opscope {
 namespace {
-
-std::int16_t fixed_point_element(const Convolution& conv, const Tensors& inputs,
-                                 std::int64_t index) {
-  const auto first = inputs[0].as<std::int16_t>();
-  const auto second = inputs[1].as<std::int16_t>();
-  std::int64_t sum = 0;
-  reference::for_each_conv_term(conv.shape, conv.pass, index, [&](std::int64_t i, std::int64_t j) {
-    sum += std::int64_t{first[i]} * second[j];
-  });
-  return to_mantissa(sum, conv.shift);
-}
 
 /// Nervana's scale(n, q), less the 15 integer bits of the inputs. It leaves room for a sum of
 /// products of mantissas drawn from [0, 32766].
@@ -132,12 +121,22 @@ class ConvOperator final : public Operator {
            static_cast<double>(reduction_length(conv, ConvPass::forward));
   }
 
+  SumSizes sum_sizes(const Problem& problem) const override {
+    return conv_sum_sizes(to_conv_shape(problem.shape), pass_);
+  }
+  bool checks_on_device() const override { return true; }
+
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {
     const Convolution conv = convolution(problem);
     if (problem.dtype == Dtype::s16) {
-      return exactly(indices, [&](std::int64_t i) { return fixed_point_element(conv, inputs, i); });
+      std::vector<Expected> mantissas;
+      for (const auto& sum : sum_products(conv.shape, pass_, {inputs[0], inputs[1]}, indices)) {
+        mantissas.emplace_back().value =
+            to_mantissa(static_cast<std::int64_t>(sum.exact), conv.shift);
+      }
+      return mantissas;
     }
     std::vector<Expected> answers =
         expected_sums(conv.shape, pass_, {inputs[0], inputs[1], bias_relu_ ? &inputs[2] : nullptr},
@@ -175,9 +174,10 @@ class ConvOperator final : public Operator {
     const std::vector<Expected> want = expected(real, make_inputs(real, source), {}, indices);
     const double step =
         std::ldexp(double{inputs[0].step()} * inputs[1].step(), convolution(problem).shift);
+    const Tensor got = runs_at(output, indices);
     RelativeError error;
     for (std::size_t i = 0; i < indices.size(); ++i) {
-      error.add(output.at(indices[i]) * step, want[i].value);
+      error.add(got.at(i) * step, want[i].value);
     }
     return {{"error_vs_f32", error.value()}};
   }

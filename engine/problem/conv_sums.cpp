@@ -3,49 +3,76 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/problem/device_data.h"
+#include "engine/problem/tensor_queries.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope {
 namespace {
 
-/// Doubles hold sums of 8-bit products exactly, so one reference serves floats and integers.
+using reference::Tally;
+
+/// Bounds the memory that a check of every element takes.
+constexpr std::size_t sums_at_once = 1 << 16;
+
 template <class First, class Second>
-Expected expected_element(const ConvShape& shape, ConvPass pass, const ConvOperands& operands,
-                          const Numerics& numerics, std::int64_t index) {
+Tally sum_on_host(const ConvShape& shape, ConvPass pass, const ConvOperands& operands,
+                  std::int64_t index) {
   const auto first = operands.first.as<First>();
   const auto second = operands.second.as<Second>();
-  double sum = 0;
-  double squares = 0;
-  const auto add = [&](double term) {
-    sum += term;
-    squares += term * term;
-  };
+  Tally total;
   reference::for_each_conv_term(shape, pass, index, [&](std::int64_t i, std::int64_t j) {
-    add(static_cast<double>(first[i]) * static_cast<double>(second[j]));
+    if constexpr (std::is_integral_v<First>) {
+      total += Tally::of_integer(std::int64_t{first[i]} * second[j]);
+    } else {
+      total += Tally::of_real(static_cast<double>(first[i]) * static_cast<double>(second[j]));
+    }
   });
-  if (operands.bias) {
-    add(operands.bias->at(index / shape.out_size() % shape.k));
-  }
-  const SumScale scale{reduction_length(shape, pass), std::sqrt(squares), std::abs(sum)};
-  return {operands.bias ? std::max(sum, 0.0) : sum,
-          sum_tolerance(operands.first.spec().dtype, numerics, scale)};
+  return total;
 }
 
 }  // namespace
 
+std::vector<Tally> sum_products(const ConvShape& shape, ConvPass pass, const ConvOperands& operands,
+                                std::span<const std::int64_t> indices) {
+  if (operands.first.device_data() && operands.second.device_data()) {
+    return operands.first.device_data()->sum_products(shape, pass, *operands.second.device_data(),
+                                                      indices);
+  }
+  const HostView first(operands.first);
+  const HostView second(operands.second);
+  const auto sum = visit_dtype(first->spec().dtype, [&]<class T>(std::type_identity<T>) {
+    // A known loss may have widened the second operand.
+    const bool widened = second->spec().dtype == Dtype::s16;
+    return widened ? sum_on_host<T, std::int16_t> : sum_on_host<T, T>;
+  });
+  std::vector<Tally> sums(indices.size());
+#pragma omp parallel for
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    sums[i] = sum(shape, pass, {*first, *second}, indices[i]);
+  }
+  return sums;
+}
+
+/// Doubles hold sums of 8-bit products exactly, so one reference serves floats and integers.
 std::vector<Expected> expected_sums(const ConvShape& shape, ConvPass pass,
                                     const ConvOperands& operands, const Numerics& numerics,
                                     std::span<const std::int64_t> indices) {
-  std::vector<Expected> answers(indices.size());
-  const auto element =
-      visit_dtype(operands.first.spec().dtype, [&]<class T>(std::type_identity<T>) {
-        // A known loss may have widened the second operand.
-        const bool widened = operands.second.spec().dtype == Dtype::s16;
-        return widened ? expected_element<T, std::int16_t> : expected_element<T, T>;
-      });
-#pragma omp parallel for
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    answers[i] = element(shape, pass, operands, numerics, indices[i]);
+  const std::optional<HostView> bias =
+      operands.bias ? std::optional(HostView(*operands.bias)) : std::nullopt;
+  std::vector<Expected> answers;
+  answers.reserve(indices.size());
+  for (std::size_t done = 0; done < indices.size(); done += sums_at_once) {
+    const auto some = indices.subspan(done, std::min(sums_at_once, indices.size() - done));
+    for (Tally total : sum_products(shape, pass, operands, some)) {
+      if (bias) {
+        total += Tally::of_real((*bias)->at(indices[answers.size()] / shape.out_size() % shape.k));
+      }
+      const SumScale scale{reduction_length(shape, pass), std::sqrt(total.squares),
+                           std::abs(total.sum)};
+      answers.push_back({bias ? std::max(total.sum, 0.0) : total.sum,
+                         sum_tolerance(operands.first.spec().dtype, numerics, scale)});
+    }
   }
   return answers;
 }

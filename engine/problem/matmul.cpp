@@ -75,6 +75,11 @@ class MatmulOperator final : public Operator {
            static_cast<double>(problem.shape.at("k"));
   }
 
+  SumSizes sum_sizes(const Problem& problem) const override {
+    return conv_sum_sizes(as_convolution(problem.shape), pass_);
+  }
+  bool checks_on_device() const override { return true; }
+
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {

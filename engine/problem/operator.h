@@ -24,6 +24,12 @@ struct Projection {
   std::string fault;  ///< Empty if the output passed.
 };
 
+/// The sizes of an operator that sums products. All zero for any other.
+struct SumSizes {
+  std::int64_t length = 0;  ///< The most products in one sum.
+  std::int64_t folded = 0;  ///< How many sums its projection keeps.
+};
+
 /// The expected values `value(index)`, which allow no error.
 template <class Value>
 std::vector<Expected> exactly(std::span<const std::int64_t> indices, const Value& value) {
@@ -78,7 +84,10 @@ class Operator {
   virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
   virtual TensorSpec output(const Problem& problem) const = 0;
   virtual double flops(const Problem& problem) const = 0;
+  virtual SumSizes sum_sizes(const Problem& /*problem*/) const { return {}; }
 
+  /// Whether the functions below also take tensors that are on a device, and leave them there.
+  virtual bool checks_on_device() const { return false; }
   /// By default, input number i is stream i.
   virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const;
   /// Throws an InputError if inputs from outside are malformed.

@@ -7,6 +7,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/problem/golden_sizes.h"
+#include "engine/problem/tensor_queries.h"
 #include "kernels/reference/pool.h"
 
 namespace opscope {
@@ -66,9 +67,44 @@ std::int64_t read_zero_point(FieldReader& reader, Dtype dtype) {
   });
 }
 
+/// The part of a pooling's input that some of its outputs read, on the host.
+class PooledCells {
+ public:
+  PooledCells(const PoolShape& pool, const Tensor& x, std::span<const std::int64_t> indices) {
+    for (const std::int64_t index : x.device_data() ? indices : indices.first(0)) {
+      const reference::PoolStretch stretch(pool, index);
+      starts_.push_back(stretch.begin);
+      length_ = std::max(length_, stretch.end - stretch.begin);
+    }
+    if (starts_.empty() || length_ >= x.spec().size() / std::ssize(starts_)) {
+      starts_.clear();
+      cells_.emplace(x);
+      return;
+    }
+    for (std::int64_t& start : starts_) {
+      start = std::min(start, x.spec().size() - length_);
+    }
+    cells_.emplace(runs_.emplace(runs_at(x, starts_, length_)));
+  }
+
+  /// For the output at place `i` among the indices: cells that hold its window...
+  template <class T>
+  const T* data(std::size_t i) const {
+    return (*cells_)->as<T>().data() + (starts_.empty() ? 0 : i * length_);
+  }
+  /// ...and the number, in the whole input, of the first of them.
+  std::int64_t origin(std::size_t i) const { return starts_.empty() ? 0 : starts_[i]; }
+
+ private:
+  std::vector<std::int64_t> starts_;  ///< Of the runs. Empty if it has the whole input.
+  std::int64_t length_ = 0;
+  std::optional<Tensor> runs_;
+  std::optional<HostView> cells_;
+};
+
 template <class T>
-Expected expected_float(const PoolShape& pool, const T* x, Dtype dtype, std::int64_t index) {
-  const auto [rows, columns, sum, largest, squares] = reference::pool_cells(pool, x, index);
+Expected expected_float(const PoolShape& pool, const reference::PoolCells<T>& window, Dtype dtype) {
+  const auto& [rows, columns, sum, largest, squares] = window;
   if (pool.kind == PoolKind::max) {
     return {largest};
   }
@@ -109,6 +145,7 @@ class PoolOperator final : public Operator {
     return {Dtype::u8, Dtype::s8, Dtype::s32, Dtype::f32, Dtype::f16, Dtype::bf16};
   }
   bool is_memory_bound() const override { return true; }
+  bool checks_on_device() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
     FieldReader reader(std::move(fields));
@@ -151,7 +188,7 @@ class PoolOperator final : public Operator {
     const bool is_one_image = sizes.tensor("x").size() == 3;
     Fields fields = is_one_image ? sizes.dims_as("x", {"c", "h", "w"})
                                  : sizes.dims_as("x", {"n", "c", "h", "w"});
-    fields["rank"] = is_one_image ? "3" : "4";
+    fields["rank"] = std::to_string(is_one_image ? 3 : 4);
     sizes.copy("kernel", {"r", "s"}, fields);
     sizes.copy("stride", {"stride_h", "stride_w"}, fields);
     sizes.copy("pad", {"pad_h", "pad_w"}, fields);
@@ -194,23 +231,24 @@ class PoolOperator final : public Operator {
                                  const Numerics& numerics,
                                  std::span<const std::int64_t> indices) const override {
     const PoolShape pool = pool_shape(problem.shape);
-    return visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
-      if constexpr (std::is_integral_v<T>) {
-        const T* const x = inputs[0].as<T>().data();
-        std::vector<Expected> answers =
-            exactly(indices, [&](std::int64_t i) { return reference::pool_element(pool, x, i); });
-        for (std::size_t i = 0; numerics.own_ties && i < indices.size(); ++i) {
-          answers[i] = {reference::exact_mean(pool, x, indices[i]), 0.5};
+    const PooledCells cells(pool, inputs[0], indices);
+    std::vector<Expected> answers(indices.size());
+    visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
+#pragma omp parallel for
+      for (std::size_t i = 0; i < indices.size(); ++i) {
+        const T* const x = cells.data<T>(i);
+        const std::int64_t origin = cells.origin(i);
+        if constexpr (!std::is_integral_v<T>) {
+          answers[i] = expected_float(pool, reference::pool_cells(pool, x, indices[i], origin),
+                                      problem.dtype);
+        } else if (numerics.own_ties) {
+          answers[i] = {reference::exact_mean(pool, x, indices[i], origin), 0.5};
+        } else {
+          answers[i].value = reference::pool_element(pool, x, indices[i], origin);
         }
-        return answers;
-      } else {
-        std::vector<Expected> answers(indices.size());
-        std::ranges::transform(indices, answers.begin(), [&](std::int64_t i) {
-          return expected_float(pool, inputs[0].as<T>().data(), problem.dtype, i);
-        });
-        return answers;
       }
     });
+    return answers;
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/problem/golden_sizes.h"
+#include "engine/problem/tensor_queries.h"
 #include "kernels/reference/quantize.h"
 
 namespace opscope {
@@ -21,6 +22,7 @@ class QuantizeOperator final : public Operator {
   std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
   bool has_layout() const override { return false; }
   bool is_memory_bound() const override { return true; }
+  bool checks_on_device() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
@@ -37,7 +39,7 @@ class QuantizeOperator final : public Operator {
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
     Fields fields = sizes.dims_as("x", {"n", "c", "h", "w"});
-    fields["given_range"] = sizes.params.empty() ? "0" : "1";
+    fields["given_range"] = std::to_string(sizes.params.empty() ? 0 : 1);
     return fields;
   }
 
@@ -67,10 +69,14 @@ class QuantizeOperator final : public Operator {
   std::vector<Expected> expected(const Problem& /*problem*/, const Tensors& inputs,
                                  const Numerics& /*numerics*/,
                                  std::span<const std::int64_t> indices) const override {
-    const std::span<const float> x = inputs[0].as<float>();
     const std::optional<Range> given = given_range(inputs);
-    const Range range = given ? *given : reference::range_of(x);
-    return exactly(indices, [&](std::int64_t i) { return reference::quantize_int8(x[i], range); });
+    const Range range = given ? *given : Range{0, static_cast<float>(largest_magnitude(inputs[0]))};
+    const Tensor x = runs_at(inputs[0], indices);
+    std::vector<Expected> answers;
+    for (const float value : x.as<float>()) {
+      answers.emplace_back().value = reference::quantize_int8(value, range);
+    }
+    return answers;
   }
 };
 

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "engine/base/names.h"
+#include "engine/problem/device_data.h"
 
 namespace opscope {
 namespace {
@@ -59,6 +60,9 @@ Tensor::Tensor(TensorSpec spec, Pages pages)
     : spec_(std::move(spec)),
       memory_(map_memory(spec_.bytes(), pages), Unmap{static_cast<std::size_t>(spec_.bytes())}) {}
 
+Tensor::Tensor(TensorSpec spec, std::shared_ptr<const DeviceData> data)
+    : spec_(std::move(spec)), memory_(nullptr, Unmap{0}), device_data_(std::move(data)) {}
+
 double Tensor::at(std::int64_t index) const {
   return visit_dtype(spec_.dtype, [&]<class T>(std::type_identity<T>) {
     return static_cast<double>(static_cast<const T*>(data())[index]);
@@ -73,7 +77,11 @@ void Tensor::set(std::int64_t index, double value) {
 
 Tensor Tensor::clone() const {
   Tensor copy(spec_);
-  std::memcpy(copy.data(), data(), spec_.bytes());
+  if (device_data_) {
+    device_data_->download(copy.data());
+  } else {
+    std::memcpy(copy.data(), data(), spec_.bytes());
+  }
   copy.step_ = step_;
   return copy;
 }

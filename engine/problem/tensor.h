@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,18 +32,25 @@ struct TensorSpec {
   bool operator==(const TensorSpec&) const = default;
 };
 
-/// Host memory in the canonical order: row-major NC(D)HW or KC(T)RS. It starts as zeros.
+class DeviceData;
+
+/// Elements in the canonical order: row-major NC(D)HW or KC(T)RS. They are in the host's memory, or
+/// in a device's, where only `clone` and the functions of tensor_queries.h can read them.
 class Tensor {
  public:
   /// Huge pages make the first touch of a short-lived tensor much cheaper.
   enum class Pages : std::uint8_t { huge, ordinary };
 
-  /// Throws std::bad_alloc.
+  /// Zeros on the host. Throws std::bad_alloc.
   explicit Tensor(TensorSpec spec, Pages pages = Pages::huge);
+  Tensor(TensorSpec spec, std::shared_ptr<const DeviceData> data);
 
   const TensorSpec& spec() const { return spec_; }
-  void* data() { return memory_.get(); }
-  const void* data() const { return memory_.get(); }
+  /// Null if it is on the host.
+  const DeviceData* device_data() const { return device_data_.get(); }
+  // These throw std::logic_error if it is not.
+  void* data() { return host_memory(); }
+  const void* data() const { return host_memory(); }
 
   template <class T>
   std::span<T> as() {
@@ -56,7 +64,10 @@ class Tensor {
   double at(std::int64_t index) const;
   /// Rounds to the element type. For integers, `value` must be in range.
   void set(std::int64_t index, double value);
+  /// A copy on the host.
   Tensor clone() const;
+  /// Itself, or a copy if it is on a device.
+  Tensor to_host() && { return device_data_ ? clone() : std::move(*this); }
 
   /// What an element of 1 stands for, if the data was quantized from real numbers.
   float step() const { return step_; }
@@ -68,11 +79,22 @@ class Tensor {
     void operator()(void* memory) const;
   };
 
+  void* host_memory() const {
+    if (device_data_) {
+      throw std::logic_error("a tensor on a device was read as if it were on the host");
+    }
+    return memory_.get();
+  }
+
   TensorSpec spec_;
   std::unique_ptr<void, Unmap> memory_;
+  std::shared_ptr<const DeviceData> device_data_;
   float step_ = 1;
 };
 
 using Tensors = std::vector<Tensor>;
+
+/// Where a case's tensors are kept while it is checked.
+enum class Residence : std::uint8_t { host, device };
 
 }  // namespace opscope

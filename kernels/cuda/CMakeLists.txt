@@ -1,6 +1,5 @@
-add_library(opscope_cuda_kernels OBJECT
-  data_gradient.cu data_gradient_plan.cu pool_tabled.cu
-  elementwise.cu fill.cu hold.cu int_conv.cu pool.cu rowwise.cu)
+add_library(opscope_cuda_kernels OBJECT)
+opscope_sources(opscope_cuda_kernels *.cu)
 target_include_directories(opscope_cuda_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 set_target_properties(opscope_cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(opscope_cuda_kernels PRIVATE

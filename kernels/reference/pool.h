@@ -22,17 +22,35 @@ struct PoolCells {
   double squares = 0;
 };
 
-/// For output element `index` of pooling `x`. Both are NCHW.
+/// The input elements [begin, end) in which the window of output element `index` lies. Both tensors
+/// are NCHW.
+struct PoolStretch {
+  PoolStretch(const PoolShape& shape, std::int64_t index)
+      : rows(shape.window(shape.height, index / shape.width.out % shape.height.out)),
+        columns(shape.window(shape.width, index % shape.width.out)) {
+    const std::int64_t plane = index / (shape.width.out * shape.height.out);
+    begin = (plane * shape.height.in + rows.begin) * shape.width.in + columns.begin;
+    end = begin + (rows.cells() - 1) * shape.width.in + columns.cells();
+  }
+
+  PoolWindow rows;
+  PoolWindow columns;
+  std::int64_t begin;
+  std::int64_t end;
+};
+
+// In these, `x` points at the input's element number `origin`.
+
 template <class T>
-PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) {
-  PoolCells<T> cells{shape.window(shape.height, index / shape.width.out % shape.height.out),
-                     shape.window(shape.width, index % shape.width.out)};
-  const T* const plane =
-      x + index / (shape.width.out * shape.height.out) * shape.height.in * shape.width.in;
-  for (std::int64_t row = cells.rows.begin; row < cells.rows.end; ++row) {
-    for (std::int64_t column = cells.columns.begin; column < cells.columns.end; ++column) {
+PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index,
+                        std::int64_t origin = 0) {
+  const PoolStretch stretch(shape, index);
+  PoolCells<T> cells{stretch.rows, stretch.columns};
+  const T* const corner = x + (stretch.begin - origin);
+  for (std::int64_t row = 0; row < cells.rows.cells(); ++row) {
+    for (std::int64_t column = 0; column < cells.columns.cells(); ++column) {
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): s8 is a number here.
-      const auto value = static_cast<PoolCells<T>::Number>(plane[row * shape.width.in + column]);
+      const auto value = static_cast<PoolCells<T>::Number>(corner[row * shape.width.in + column]);
       cells.sum += value;
       cells.largest = std::max(cells.largest, value);
       cells.squares += static_cast<double>(value * value);
@@ -42,8 +60,8 @@ PoolCells<T> pool_cells(const PoolShape& shape, const T* x, std::int64_t index) 
 }
 
 template <class T>
-T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
-  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index);
+T pool_element(const PoolShape& shape, const T* x, std::int64_t index, std::int64_t origin = 0) {
+  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index, origin);
   if (shape.kind == PoolKind::max) {
     return static_cast<T>(largest);
   }
@@ -55,8 +73,8 @@ T pool_element(const PoolShape& shape, const T* x, std::int64_t index) {
 
 /// An average before any rounding.
 template <class T>
-double exact_mean(const PoolShape& shape, const T* x, std::int64_t index) {
-  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index);
+double exact_mean(const PoolShape& shape, const T* x, std::int64_t index, std::int64_t origin = 0) {
+  const auto [rows, columns, sum, largest, squares] = pool_cells(shape, x, index, origin);
   const std::int64_t cells = rows.cells() * columns.cells();
   const std::int64_t divisor = shape.count_include_pad ? rows.padded * columns.padded : cells;
   return static_cast<double>(sum + (divisor - cells) * shape.zero_point) /

@@ -10,6 +10,12 @@ target_link_libraries(bench_setup_share PRIVATE opscope_options opscope_test_sup
 add_executable(bench_trust trust.cpp)
 target_link_libraries(bench_trust PRIVATE opscope_options opscope_test_support)
 
+if(OPSCOPE_HAS_CUDA)
+  add_executable(bench_gpu_host_share gpu_host_share.cpp ../support/stand_in_gpu.cpp)
+  target_link_libraries(bench_gpu_host_share
+    PRIVATE opscope_options opscope_test_support opscope_cudnn opscope_emulated_kernels)
+endif()
+
 if(OPSCOPE_HAS_GUI)
   add_executable(bench_large_history large_history.cpp)
   target_link_libraries(bench_large_history PRIVATE opscope_window opscope_test_support)

@@ -8,5 +8,8 @@
 #include "kernels/cuda/int_conv.cu"
 #include "kernels/cuda/pool.cu"
 #include "kernels/cuda/pool_tabled.cu"
+#include "kernels/cuda/reference_sums.cu"
 #include "kernels/cuda/rowwise.cu"
+#include "kernels/cuda/search.cu"
+#include "kernels/cuda/transpose.cu"
 // NOLINTEND(bugprone-suspicious-include)

@@ -117,6 +117,13 @@ std::string pick_aligned_convolution() {
       op);
 }
 
+std::string pick_float_convolution() {
+  return fmt::format("{}:{},dtype={}",
+                     pick_word({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}),
+                     to_shape(pick_conv_shape(), Dtype::f32).key(),
+                     pick_word({"f32", "f32", "f16", "bf16"}));
+}
+
 std::string pick_matmul() {
   return fmt::format("{}:batch={},m={},n={},k={},dtype={}",
                      pick_word({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}),
@@ -154,6 +161,25 @@ void assert_the_references_bytes(Device& device, const std::string& impl, const 
   const Tensor want = reference_output(problem, inputs);
   RC_ASSERT(launch.unwritten.empty());
   RC_ASSERT(std::memcmp(launch.output.data(), want.data(), want.spec().bytes()) == 0);
+}
+
+void assert_the_hosts_expectations(Device& device, const std::string& key) {
+  const Problem problem = make_case(key).problem;
+  RC_LOG() << key;
+  const Tensors there = problem.op->make_inputs(
+      problem, data_source(default_fill(), pick(0, 99), &device, Residence::device));
+  RC_ASSERT(static_cast<bool>(there[0].device_data()));
+  Tensors here;
+  std::ranges::transform(there, std::back_inserter(here), &Tensor::clone);
+  const std::int64_t last = problem.output().size() - 1;
+  std::vector<std::int64_t> indices{0, last};
+  std::generate_n(std::back_inserter(indices), pick(0, 30), [&] { return pick(0, last); });
+  const std::vector<Expected> got = problem.op->expected(problem, there, {}, indices);
+  const std::vector<Expected> want = problem.op->expected(problem, here, {}, indices);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    RC_ASSERT(std::abs(got[i].value - want[i].value) <= 1e-6 * want[i].tolerance);
+    RC_ASSERT(std::abs(got[i].tolerance - want[i].tolerance) <= 1e-6 * want[i].tolerance);
+  }
 }
 
 void assert_the_cpus_fill(Device& device) {

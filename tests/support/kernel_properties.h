@@ -17,6 +17,7 @@ std::string pick_long_convolution();
 /// Whose channels come in whole vectors.
 std::string pick_aligned_convolution();
 
+std::string pick_float_convolution();
 std::string pick_matmul();
 std::string pick_float_pooling();
 
@@ -25,6 +26,9 @@ void assert_valid_or_unsupported(Device& device, const std::string& impl, const 
 
 /// On random or extreme inputs, the output is the reference's, byte for byte.
 void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key);
+
+/// For inputs that stay on the device, the check expects what it does for them on the host.
+void assert_the_hosts_expectations(Device& device, const std::string& key);
 
 /// The device draws what the CPU does, up to the last bits that their functions may differ in.
 void assert_the_cpus_fill(Device& device);

@@ -1,6 +1,7 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
 add_library(opscope_gpu STATIC
-  gpu.cpp gpu_device.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp)
+  gpu_device.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp
+  sustained_rate.cpp)
 opscope_precompile(opscope_gpu)
 target_link_libraries(opscope_gpu PUBLIC opscope_core PRIVATE ${CMAKE_DL_LIBS})
 if(NOT OPSCOPE_HAS_CUDA)

@@ -1,29 +1,40 @@
 #include "engine/backends/cuda/cublas_kernel.h"
 
+#include "engine/backends/cuda/gpu_tensor.h"
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
 #include "engine/problem/matmul.h"
-#include "kernels/cpu/memory.h"
 
 namespace opscope {
 namespace {
 
-/// The integer tensor-core kernels want the terms of both operands side by side.
-bool turns_weights(const Problem& problem) {
+/// An ordinary run times only the head of the heuristics' ranking.
+constexpr std::size_t most_gemm_candidates = 8;
+
+/// The integer tensor-core kernels want the terms of both operands side by side, which cuBLAS calls
+/// TN. So an s8 operand that is the other way round is transposed as it is loaded.
+std::array<bool, 2> operands_to_turn(const Problem& problem) {
   const MatrixProduct product = as_product(problem);
-  return problem.dtype == Dtype::s8 && product.second_is_weights && !product.second_is_transposed;
+  const bool is_s8 = problem.dtype == Dtype::s8;
+  return {is_s8 && product.first_is_transposed, is_s8 && !product.second_is_transposed};
+}
+
+/// A name may leave out the last of an algorithm's settings.
+bool is_named(const GemmPlan& plan, const std::string& name) {
+  return plan.name == name || plan.name.starts_with(name + '_');
 }
 
 /// A row-major matrix is its transpose in column-major, and (XY)ᵀ = YᵀXᵀ.
 GemmCall call_for(const Problem& problem) {
   const MatrixProduct product = as_product(problem);
+  const auto [turns_first, turns_second] = operands_to_turn(problem);
   return {product.batch,
           product.columns,
           product.rows,
           product.terms,
-          product.second_is_transposed || turns_weights(problem),
-          product.first_is_transposed,
+          product.second_is_transposed != turns_second,
+          product.first_is_transposed != turns_first,
           problem.dtype,
           problem.out_dtype()};
 }
@@ -34,8 +45,9 @@ class CublasKernel final : public Kernel {
       : gpu_(gpu), problem_(std::move(problem)), output_(problem_.output()), timer_(gpu) {
     plans_ = gpu.plan_gemm(call_for(problem_), options.workspace_limit);
     std::erase_if(plans_, [&](const GemmPlan& plan) {
-      return !options.algorithm.empty() && plan.name != options.algorithm;
+      return !options.algorithm.empty() && !is_named(plan, options.algorithm);
     });
+    plans_.resize(std::min(plans_.size(), most_gemm_candidates));
     if (plans_.empty()) {
       throw Unsupported(
           std::string("cuBLASLt has no algorithm for it on this GPU") +
@@ -53,14 +65,12 @@ class CublasKernel final : public Kernel {
         memory_.push_back(gpu_.allocate(spec.bytes()));
       }
     }
-    upload_tensor(gpu_, memory_[0].get(), inputs[0], false);
-    const TensorSpec& second = inputs[1].spec();
-    std::optional<Tensor> turned;
-    if (turns_weights(problem_)) {
-      cpu::transpose(inputs[1].data(), turned.emplace(second).data(), size_of(second.dtype), 1,
-                     second.dims[1], second.dims[2]);
+    const std::array<bool, 2> turns = operands_to_turn(problem_);
+    for (std::size_t i = 0; i < turns.size(); ++i) {
+      const std::vector<std::int64_t>& dims = inputs[i].spec().dims;
+      store_tensor(gpu_, memory_[i].get(), inputs[i],
+                   turns[i] ? Transposition{dims[0], dims[1], dims[2]} : Transposition());
     }
-    upload_tensor(gpu_, memory_[1].get(), turned ? *turned : inputs[1], false);
   }
 
   std::size_t candidates() const override { return plans_.size(); }
@@ -75,7 +85,14 @@ class CublasKernel final : public Kernel {
   }
 
   Algorithm algorithm() const override {
-    return {plans_[chosen_].name, plans_[chosen_].workspace_bytes, timer_.warnings()};
+    Algorithm chosen{plans_[chosen_].name, plans_[chosen_].workspace_bytes, timer_.warnings()};
+    const auto [turns_first, turns_second] = operands_to_turn(problem_);
+    if (turns_first || (turns_second && !as_product(problem_).second_is_weights)) {
+      chosen.warnings.emplace_back(
+          "transposed beforehand: cuBLAS's s8 kernels need the terms of each sum side by side, and "
+          "putting them so is not timed");
+    }
+    return chosen;
   }
 
   void poison_output(std::uint8_t byte) override {

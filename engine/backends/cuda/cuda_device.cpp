@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include "engine/backends/best_rate.h"
 #include "engine/backends/cuda/cublas_kernel.h"
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_kernel.h"
 #include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/backends/cuda/gpu_device.h"
 #include "engine/backends/cuda/own_plans.h"
+#include "engine/backends/cuda/sustained_rate.h"
 #include "engine/base/names.h"
 #include "engine/problem/operator.h"
 
@@ -62,7 +62,7 @@ class CudaDevice final : public GpuDevice {
               ? "conv_fwd:n=64,c=1024,h=32,w=32,k=512,r=1,s=1,dtype=s16,layout=nhwc,impl=cuda"
               : fmt::format("matmul:m=4096,n=4096,k=4096,dtype={},layout=native,impl=cublas",
                             name_of(dtype));
-      if (const double gflops = best_gflops(*this, ideal); gflops > 0) {
+      if (const double gflops = sustained_gflops(*this, ideal); gflops > 0) {
         ceilings.gflops[std::string(name_of(dtype))] = gflops;
       }
     }

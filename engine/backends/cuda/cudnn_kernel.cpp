@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "engine/backends/cuda/gpu_tensor.h"
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
@@ -59,8 +60,7 @@ class CudnnKernel final : public Kernel {
 
   /// A candidate whose workspace cannot be had drops out, so none is counted before it is chosen.
   Footprint footprint() const override {
-    const bool transposes = recipe_.output.channels_last && memory_.empty();
-    Footprint total{transposes ? problem_.bytes() : 0, workspace_ ? workspace_bytes() : 0};
+    Footprint total{.device = workspace_ ? workspace_bytes() : 0};
     for (const auto& [id, bytes] : sizes_) {
       total.device += bytes;
     }

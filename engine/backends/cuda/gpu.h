@@ -43,10 +43,16 @@ class Gpu {
   virtual std::optional<Clocks> clocks() = 0;
   /// The error that has broken the context for good. Empty while it works.
   virtual std::string fault() = 0;
-};
 
-/// With `channels_last`, the copy on the GPU is in that order.
-void upload_tensor(Gpu& gpu, void* target, const Tensor& source, bool channels_last);
-Tensor download_tensor(Gpu& gpu, const TensorSpec& spec, const void* source, bool channels_last);
+  /// Waits for the work that `enqueue` starts.
+  void run(const std::function<void()>& enqueue) { time(enqueue, false); }
+
+  /// A profiler runs one kernel at a time, so it would wait out every hold.
+  void forbid_holds() { allows_holds_ = false; }
+  bool allows_holds() const { return allows_holds_; }
+
+ private:
+  bool allows_holds_ = true;
+};
 
 }  // namespace opscope

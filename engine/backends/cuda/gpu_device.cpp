@@ -1,13 +1,33 @@
 #include "engine/backends/cuda/gpu_device.h"
 
 #include <fmt/format.h>
+#include <omp.h>
 
+#include "engine/backends/cuda/gpu_tensor.h"
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/backends/cuda/own_plans.h"
 #include "engine/base/names.h"
 #include "kernels/cuda/fill.h"
 
 namespace opscope {
+
+/// Sets the calling thread's number of OpenMP threads for as long as it lives.
+class GpuDevice::HostThreads {
+ public:
+  explicit HostThreads(int count) { omp_set_num_threads(count > 0 ? count : before_); }
+  HostThreads(const HostThreads&) = delete;
+  HostThreads& operator=(const HostThreads&) = delete;
+  ~HostThreads() { omp_set_num_threads(before_); }
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+GpuDevice::GpuDevice(std::shared_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options)
+    : gpu_(std::move(gpu)),
+      info_(std::move(info)),
+      options_(std::move(options)),
+      host_threads_(std::make_shared<HostThreads>(options_.threads)) {}
 
 std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::string_view impl,
                                                   const std::string& algorithm) {
@@ -37,6 +57,7 @@ Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/, const
     timer.time_us(copies, copy);
     return 2.0 * copies * static_cast<double>(bytes) / timer.time_us(copies, copy) / 1e3;
   };
+  warm_up(device_warm_up_s);
   const std::int64_t cache = gpu_->cache_bytes();
   const std::int64_t past_cache = 8 * cache;
   if (2 * past_cache > room.device) {
@@ -55,19 +76,40 @@ double GpuDevice::evict_caches() {
   return gpu_->time([&] { gpu_->evict_cache(); }, false).us;
 }
 
-void GpuDevice::draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) {
-  const TensorSpec& spec = tensor.spec();
-  const GpuMemory data = gpu_->allocate(spec.bytes());
+Tensor GpuDevice::draw(const Distribution& distribution, std::uint64_t seed,
+                       const TensorSpec& spec) {
+  GpuMemory data = gpu_->allocate(spec.bytes());
   const GpuMemory workspace = gpu_->allocate(cuda::fill_workspace_bytes);
-  const auto enqueue = [&] {
+  gpu_->run([&] {
     cuda::fill(gpu_->queue(), distribution, seed, spec.dtype, data.get(), spec.size(),
                workspace.get());
-  };
-  gpu_->time(enqueue, false);
+  });
   float step = 1;
   gpu_->download(&step, workspace.get(), sizeof(step));
-  gpu_->download(tensor.data(), data.get(), spec.bytes());
+  Tensor tensor = tensor_on_gpu(*gpu_, spec, std::move(data));
   tensor.set_step(step);
+  return tensor;
+}
+
+/// Draws normals, which takes both arithmetic and memory, with many launches to each wait.
+void GpuDevice::warm_up(double seconds) {
+  constexpr int launches = 16;
+  const std::int64_t count = gpu_->cache_bytes() / 2;
+  try {
+    const GpuMemory data = gpu_->allocate(count * size_of(Dtype::f32));
+    const GpuMemory workspace = gpu_->allocate(cuda::fill_workspace_bytes);
+    const auto enqueue = [&] {
+      for (int i = 0; i < launches; ++i) {
+        cuda::fill(gpu_->queue(), {Distribution::Kind::normal}, i, Dtype::f32, data.get(), count,
+                   workspace.get());
+      }
+    };
+    for (double busy_us = 0; busy_us < 1e6 * seconds;) {
+      busy_us += std::max(gpu_->time(enqueue, false).us, 1.0);
+    }
+  } catch (const std::runtime_error&) {
+    return;  // If the GPU is full or broken, the first case says so.
+  }
 }
 
 }  // namespace opscope

@@ -8,8 +8,8 @@ namespace opscope {
 /// A GPU as a device, with our own kernels alone. cuda_device.h adds NVIDIA's libraries.
 class GpuDevice : public Device {
  public:
-  GpuDevice(std::shared_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options)
-      : gpu_(std::move(gpu)), info_(std::move(info)), options_(std::move(options)) {}
+  /// While it lives, the host's part of the work takes `options.threads` threads, if that is set.
+  GpuDevice(std::shared_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options);
 
   const DeviceInfo& info() const override { return info_; }
   int threads() const override { return 0; }
@@ -18,8 +18,10 @@ class GpuDevice : public Device {
   std::optional<Clocks> clocks() override { return gpu_->clocks(); }
   std::string fault() override { return gpu_->fault(); }
   double evict_caches() override;
-  /// On the GPU. The tensor then comes to the host, for the check.
-  void draw(const Distribution& distribution, std::uint64_t seed, Tensor& tensor) override;
+  Tensor draw(const Distribution& distribution, std::uint64_t seed,
+              const TensorSpec& spec) override;
+  void warm_up(double seconds) override;
+  void expect_profiler() override { gpu_->forbid_holds(); }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     return plan_algorithm(problem, impl, "");
   }
@@ -35,9 +37,12 @@ class GpuDevice : public Device {
                                                const DeviceOptions& wishes);
 
  private:
+  class HostThreads;
+
   std::shared_ptr<Gpu> gpu_;
   DeviceInfo info_;
   DeviceOptions options_;
+  std::shared_ptr<HostThreads> host_threads_;
 };
 
 }  // namespace opscope

@@ -14,7 +14,7 @@ double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& lau
   double us = 0;
   while (count > 0) {
     // A first launch may load code, which waits for an idle device and so for the hold.
-    const bool held = has_launched_ && expired_holds_ < holds_to_give_up;
+    const bool held = gpu_->allows_holds() && has_launched_ && expired_holds_ < holds_to_give_up;
     const std::int64_t batch = has_launched_ ? std::min(count, most_launches_per_hold) : 1;
     const auto enqueue = [&] {
       for (std::int64_t i = 0; i < batch; ++i) {

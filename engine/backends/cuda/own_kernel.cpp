@@ -1,5 +1,6 @@
 #include "engine/backends/cuda/own_kernel.h"
 
+#include "engine/backends/cuda/gpu_tensor.h"
 #include "engine/backends/cuda/launch_timer.h"
 
 namespace opscope {
@@ -15,8 +16,7 @@ class OwnKernel final : public Kernel {
         timer_(gpu) {}
 
   Footprint footprint() const override {
-    const bool transposes = plan_.channels_last && memory_.empty();
-    return {transposes ? problem_.bytes() : 0, problem_.bytes() + plan_.workspace_bytes};
+    return {.device = problem_.bytes() + plan_.workspace_bytes};
   }
 
   void load(const Tensors& inputs) override {

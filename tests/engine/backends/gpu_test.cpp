@@ -61,6 +61,13 @@ TEST_F(RealGpu, OwnKernelsGiveTheReferencesBytes) {
   check_property(100, [&] { assert_the_cpus_fill(*device); });
 }
 
+TEST_F(RealGpu, TheCheckExpectsOnTheDeviceWhatItDoesOnTheHost) {
+  for (const auto pick_key : {pick_small_convolution, pick_long_convolution, pick_float_convolution,
+                              pick_matmul, pick_pooling, pick_float_pooling}) {
+    check_property(100, [&] { assert_the_hosts_expectations(*device, pick_key()); });
+  }
+}
+
 TEST_F(RealGpu, MatmulsAndFloatPoolingsPassOnOddShapes) {
   check_property(100, [&] { assert_valid_or_unsupported(*device, "cublas", pick_matmul()); });
   check_property(100, [&] { assert_valid_or_unsupported(*device, "cudnn", pick_float_pooling()); });

@@ -59,7 +59,7 @@ TEST_F(GpuTiming, AClockStuckAt55PercentGivesAFlaggedResultInBoundedTime) {
   EXPECT_EQ(result.verdict.status, Status::ok);
   EXPECT_THAT(result.warnings,
               ElementsAre("low clock: 1089 of 1980 MHz, memory 2619 MHz, 310 W, 60 °C"));
-  EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 0.25e6);
+  EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 1e6 * (device_warm_up_s + 0.25));
 }
 
 TEST_F(GpuTiming, APassingThrottleIsKeptWithTheWorstFigures) {
@@ -109,10 +109,22 @@ TEST_F(GpuTiming, AStickyErrorInterruptsTheRunAndKeepsItsResults) {
   EXPECT_FALSE(stored.results[2]);
 }
 
-TEST_F(GpuTiming, ProfilingChecksAndThenLaunchesOnce) {
+TEST_F(GpuTiming, ProfilingChecksAndNeverHoldsTheStream) {
   const std::vector<Case> cases{tiny()};
   EXPECT_EQ(profile_cases(device, cases, {}).at(0).check.kind, "full");
-  EXPECT_EQ(std::ranges::count(gpu->holds, true), 1);
+  EXPECT_EQ(std::ranges::count(gpu->holds, true), 0);
+}
+
+TEST_F(GpuTiming, TheGpuIsKeptBusyBeforeItsCeilingsAndItsFirstCase) {
+  const auto busy_before_the_first_hold_s = [&] {
+    const auto launches = std::ranges::find(gpu->holds, true) - gpu->holds.begin();
+    gpu->holds.clear();
+    return EmulatedGpu::made_up_us * static_cast<double>(launches) / 1e6;
+  };
+  device.measure_ceilings({}, {gibibyte, gibibyte});
+  EXPECT_GE(busy_before_the_first_hold_s(), device_warm_up_s);
+  measure_tiny();
+  EXPECT_GE(busy_before_the_first_hold_s(), device_warm_up_s);
 }
 
 TEST(NvmlReadings, AreWhatTheDriverGivesAndNoMore) {
