@@ -80,8 +80,12 @@ DeviceInfo find_device(std::string_view id) {
 }
 
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const DeviceOptions& options) {
-  return info.id == "cpu" ? open_cpu_device(options)
-                          : nvidia::load_module(nvidia::installation().module).open(info, options);
+  if (info.id == "cpu") {
+    return open_cpu_device(options);
+  }
+  DeviceOptions within_quota = options;
+  within_quota.threads = options.threads > 0 ? options.threads : default_threads();
+  return nvidia::load_module(nvidia::installation().module).open(info, within_quota);
 }
 
 }  // namespace opscope
