@@ -13,7 +13,10 @@ target_link_libraries(bench_trust PRIVATE opscope_options opscope_test_support)
 if(OPSCOPE_HAS_CUDA)
   add_executable(bench_gpu_host_share gpu_host_share.cpp ../support/stand_in_gpu.cpp)
   target_link_libraries(bench_gpu_host_share
-    PRIVATE opscope_options opscope_test_support opscope_cudnn opscope_emulated_kernels)
+    PRIVATE opscope_options opscope_test_support opscope_cudnn opscope_emulated_kernels
+            CUDA::nvrtc)
+  # The programs keep NVRTC loaded, or cuDNN would load it anew for each graph. So must this.
+  target_link_options(bench_gpu_host_share PRIVATE LINKER:--no-as-needed)
 endif()
 
 if(OPSCOPE_HAS_GUI)

@@ -77,7 +77,7 @@ def bandwidth(device: str) -> None:
     target = torch.empty_like(source)
     copy = 2 * source.nbytes / gpu_us(lambda: torch.neg(source, out=target))
     copy = max(copy, 2 * source.nbytes / gpu_us(lambda: target.copy_(source)))
-    print(f"  a copy moves {copy / 1e3:.0f} GB/s, read and written; target: 70% of that")
+    print(f"  a copy moves {copy / 1e3:.0f} GB/s, read and written; target: 80% of that")
     window = "r=3,s=3,stride_h=2,stride_w=2"
     keys = [f"{op}:{POOL},{window}" for op in ("max_pool", "avg_pool")]
     keys += [f"adaptive_avg_pool:{POOL},out_h={size},out_w={size}" for size in (1, 7)]
@@ -94,7 +94,7 @@ def int16(device: str) -> None:
     results = run(device, "--preset", "nervana-int16")
     f32 = {(r["op"], r["name"]): r["median_us"] for r in results if r["dtype"] == "f32"}
     ratios = [f32[r["op"], r["name"]] / r["median_us"] for r in results if r["dtype"] == "s16"]
-    print(f"  rate over cuDNN's true f32: {summary(ratios)}; target: at least 0.25")
+    print(f"  rate over cuDNN's true f32: {summary(ratios)}; target: at least 1")
 
 
 def main() -> None:
