@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "engine/measure/sampler.h"
 
 namespace opscope {
@@ -40,11 +41,24 @@ struct Rejection {
   Verdict verdict;
 };
 
+std::string message_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
 /// For a choice from the tier that starts at `first`.
-std::vector<std::string> rejection_warnings(const std::vector<Rejection>& rejections,
-                                            std::size_t first) {
+std::vector<std::string> choice_warnings(const std::vector<Rejection>& rejections,
+                                         const std::vector<std::exception_ptr>& failures,
+                                         std::size_t first) {
   std::vector<std::string> warnings;
-  warnings.reserve(rejections.size());
+  if (!failures.empty()) {
+    warnings.push_back(fmt::format("{} could not run, and may have been faster: {}",
+                                   counted(failures.size(), "other algorithm"),
+                                   message_of(failures.front())));
+  }
   for (const auto& [candidate, name, verdict] : rejections) {
     warnings.push_back(fmt::format("the {} {} failed the check: {}",
                                    candidate < first ? "preferred" : "faster", name,
@@ -68,7 +82,7 @@ std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdi
         kernel.select(candidate);
         const Verdict verdict = check();
         if (is_valid(verdict.status)) {
-          return Choice{verdict, rejection_warnings(rejections, first)};
+          return Choice{verdict, choice_warnings(rejections, failures, first)};
         }
         rejections.push_back({candidate, kernel.algorithm().name, verdict});
       } catch (const std::runtime_error&) {

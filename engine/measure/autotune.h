@@ -11,7 +11,8 @@ namespace opscope {
 
 struct Choice {
   Verdict verdict;
-  /// One for each faster or preferred candidate that failed the check.
+  /// One for each faster or preferred candidate that failed the check, and one for those that
+  /// could not run.
   std::vector<std::string> warnings;
 };
 

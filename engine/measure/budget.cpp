@@ -68,8 +68,10 @@ Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
   if (kernel.device == 0) {
     return {Residence::host, {.host = host_check_bytes(problem)}};
   }
+  // The rest is left for the workspaces of the algorithms that are yet to be tried.
+  const Footprint spared{room.host, room.device / 4 * 3};
   if (const Footprint there = device_check_footprint(problem);
-      problem.op->checks_on_device() && (kernel + there).fits_in(room)) {
+      problem.op->checks_on_device() && (kernel + there).fits_in(spared)) {
     return {Residence::device, there};
   }
   // The host may also have to transpose each tensor on its way to the device.

@@ -34,23 +34,16 @@ class CudaDevice final : public GpuDevice {
   }
 
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
-    std::vector<std::string> names;
     try {
       info().implementation(impl).require(problem);
       if (impl == "cublas") {
         return cublas_algorithms(libraries_, problem, options());
       }
-      for (const cudnn::Graph& graph :
-           impl == "cuda" ? std::vector<cudnn::Graph>() : recipe_for(problem, impl).alternatives) {
-        for (const std::string& name : cudnn::engine_names(
-                 graph, libraries_.target(), {.true_f32 = problem.dtype == Dtype::f32})) {
-          add_once(names, name);
-        }
-      }
+      return impl == "cuda" ? std::vector<std::string>()
+                            : engine_names(recipe_for(problem, impl), problem.dtype);
     } catch (const Unsupported&) {
-      return names;  // Planning it will give the reason.
+      return {};  // Planning it will give the reason.
     }
-    return names;
   }
 
   /// A compute ceiling is the rate of a large matmul; for s16, of our own kernel at its best.
@@ -73,6 +66,22 @@ class CudaDevice final : public GpuDevice {
   static cudnn::Recipe recipe_for(const Problem& problem, std::string_view impl) {
     return problem.op->family() == "pooling" ? cudnn::pool_recipe(problem)
                                              : cudnn::conv_recipe(problem, impl == "cudnn");
+  }
+
+  std::vector<std::string> engine_names(const cudnn::Recipe& recipe, Dtype dtype) const {
+    const cudnn::Target target = libraries_.target();
+    if (recipe.second_choice &&
+        cudnn::engine_configs(recipe.alternatives.front(), target).empty()) {
+      return engine_names(*recipe.second_choice, dtype);
+    }
+    std::vector<std::string> names;
+    for (const cudnn::Graph& graph : recipe.alternatives) {
+      for (const std::string& name :
+           cudnn::engine_names(graph, target, {.true_f32 = dtype == Dtype::f32})) {
+        add_once(names, name);
+      }
+    }
+    return names;
   }
 
   std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,

@@ -98,8 +98,10 @@ std::optional<Descriptor> default_config(const Descriptor& graph, std::int64_t i
   }
 }
 
+/// The precompiled tensor-core engines that write s8 lack the note that would say so.
 bool is_precompiled_for_s8(const Graph& graph, const EngineConfig& config) {
-  return graph.front().conv && graph.front().compute == Dtype::s32 && !config.compiled_at_run_time;
+  return graph.front().conv && graph.back().output.dtype == Dtype::s8 &&
+         !config.compiled_at_run_time;
 }
 
 std::int64_t rounded_pieces(const Node& convolution, const EngineConfig& config) {

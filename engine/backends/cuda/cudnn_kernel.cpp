@@ -110,6 +110,9 @@ class CudnnKernel final : public Kernel {
     for (const Plan& step : steps_) {
       algorithm.name += (algorithm.name.empty() ? "" : " + ") + describe(step.config);
     }
+    if (problem_.layout == Layout::native && steps_.front().graph.front().pool) {
+      algorithm.name += recipe_.output.channels_last ? " in nhwc" : " in nchw";
+    }
     algorithm.numerics = numerics_of(steps_.front().graph, main);
     if (main.fallback) {
       algorithm.warnings.emplace_back(

@@ -130,11 +130,13 @@ class GpuData final : public DeviceData {
 
 void copy_on_gpu(Gpu& gpu, void* target, const void* source, const TensorSpec& spec,
                  const Transposition& order) {
-  if (order.reorders()) {
-    gpu.run([&] { cuda::transpose(gpu.queue(), order, size_of(spec.dtype), source, target); });
-  } else {
-    gpu.copy(target, source, spec.bytes());
-  }
+  gpu.run([&] {
+    if (order.reorders()) {
+      cuda::transpose(gpu.queue(), order, size_of(spec.dtype), source, target);
+    } else {
+      gpu.copy(target, source, spec.bytes());
+    }
+  });
 }
 
 Tensor transposed_on_host(const Tensor& source, const Transposition& order) {

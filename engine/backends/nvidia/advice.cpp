@@ -12,6 +12,8 @@ namespace {
 constexpr int oldest_capability = 75;
 constexpr int oldest_cuda_major = 12;
 constexpr int oldest_tested_cudnn_minor = 8;
+constexpr const char* switch_to_bundle =
+    "scripts/bundle && tar -xf build/opscope-bundle.tar.gz && opscope-bundle/opscope devices";
 
 std::string what_the_driver_supports(const Driver& driver) {
   return fmt::format("the NVIDIA driver supports CUDA {}.{}", driver.cuda_version / 1000,
@@ -48,7 +50,7 @@ void advise_on_driver(const Installation& found, Advice& advice) {
     advice.obstacles.push_back(
         {fmt::format("{}, and this build needs {}, but the bundle works with {}",
                      what_the_driver_supports(driver), found.module.cuda_major, oldest_cuda_major),
-         "scripts/bundle"});
+         switch_to_bundle});
   }
   if (driver.cards.empty()) {
     advice.obstacles.push_back(
@@ -102,13 +104,18 @@ void advise_on_libraries(const Installation& found, Advice& advice) {
 
   const std::string this_cudnn =
       fmt::format("cuDNN {} in {}", cudnn.version_text(), cudnn.file.parent_path().string());
+  // A new wheel replaces an old one, but it comes after the folders that these variables name.
+  const std::string hides_wheels =
+      cudnn.file.parent_path().string().ends_with("nvidia/cudnn/lib")
+          ? ""
+          : " (take that folder out of CUDNN_ROOT, LD_LIBRARY_PATH and OPSCOPE_CUDA_PATH first)";
   if (!cudnn.loaded()) {
     advice.obstacles.push_back({absence(cudnn, "cuDNN 9", found.searched), command});
   }
   if (too_new) {
     advice.obstacles.push_back(
-        {fmt::format("{}, and {} needs {}", what_the_driver_supports(found.driver), this_cudnn,
-                     found_major),
+        {fmt::format("{}, and {} needs {}{}", what_the_driver_supports(found.driver), this_cudnn,
+                     found_major, hides_wheels),
          command});
     return;  // The other two must be replaced along with it.
   }
@@ -124,8 +131,8 @@ void advise_on_libraries(const Installation& found, Advice& advice) {
          command});
   }
   if (untested) {
-    advice.drawbacks.push_back({fmt::format("{} is older than 9.{}, the oldest that is tested",
-                                            this_cudnn, oldest_tested_cudnn_minor),
+    advice.drawbacks.push_back({fmt::format("{} is older than 9.{}, the oldest that is tested{}",
+                                            this_cudnn, oldest_tested_cudnn_minor, hides_wheels),
                                 command});
   }
 }
@@ -147,7 +154,7 @@ Advice advise(const Installation& found) {
   if (found.module.cuda_major == 0) {
     const Lack no_module{
         "this build has no CUDA module, which needs the CUDA toolkit and cuDNN 9, or the bundle",
-        "scripts/bundle"};
+        switch_to_bundle};
     advice.obstacles.push_back(no_module);
   }
   if (found.driver.cuda_version > 0) {

@@ -8,6 +8,9 @@
 namespace opscope::test {
 namespace {
 
+constexpr const char* to_the_bundle =
+    "scripts/bundle && tar -xf build/opscope-bundle.tar.gz && opscope-bundle/opscope devices";
+
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -56,9 +59,9 @@ TEST(Advice, PointsToTheBundleWhereTheBuildDoesNotFit) {
   nvidia::Installation found = complete_installation(12);
   found.module.cuda_major = 13;
   EXPECT_THAT(advise(found).obstacles,
-              ElementsAre(is_lack("CUDA 12.2, and this build needs 13", "scripts/bundle")));
+              ElementsAre(is_lack("CUDA 12.2, and this build needs 13", to_the_bundle)));
   found.module.cuda_major = 0;
-  EXPECT_THAT(advise(found).obstacles, ElementsAre(is_lack("no CUDA module", "scripts/bundle")));
+  EXPECT_THAT(advise(found).obstacles, ElementsAre(is_lack("no CUDA module", to_the_bundle)));
 }
 
 TEST(Advice, ReplacesAllLibrariesThatAreTooNewForTheDriver) {

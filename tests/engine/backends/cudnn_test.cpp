@@ -308,7 +308,7 @@ TEST_F(Cudnn, WithoutNvrtcItIsNamedAsWhatIsMissingAndNativePoolingTurnsToNchw) {
   const auto points_to_nvrtc = testing::AllOf(HasSubstr("NVRTC"), HasSubstr("opscope devices"));
   const std::string pool = "max_pool:n=2,c=64,h=8,w=8,r=2,s=2,dtype=f32,layout=";
   EXPECT_THAT(refusal<Unsupported>([&] { plan(pool + "nhwc"); }), points_to_nvrtc);
-  EXPECT_EQ(plan(pool + "native").name, plan(pool + "nchw").name);
+  EXPECT_EQ(plan(pool + "native").name, plan(pool + "nchw").name + " in nchw");
   const std::string conv = "n=2,c=64,h=8,w=8,k=64,r=1,s=1,dtype=s8";
   EXPECT_THAT(plan(conv).warnings, testing::Contains(points_to_nvrtc));
   EXPECT_THAT(refusal<Unsupported>([&] { plan("conv_bwd_data:" + conv); }),

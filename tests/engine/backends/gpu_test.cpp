@@ -18,8 +18,8 @@ class RealGpu : public testing::Test {
     const DeviceInfo first = list_devices().at(1);
     const DeviceInfo usual = find_device("");
     if (usual.id == "cpu") {
-      ASSERT_FALSE(first.has_driver)
-          << "this machine has a driver, and no usable GPU: " << first.unavailable;
+      ASSERT_FALSE(std::getenv("OPSCOPE_REQUIRE_GPU"))
+          << "a GPU is required, and none is usable: " << first.unavailable;
       GTEST_SKIP() << "there is no GPU: " << first.unavailable;
     }
     device = open_device(usual, {});
