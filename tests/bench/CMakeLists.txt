@@ -14,7 +14,7 @@ if(OPSCOPE_HAS_CUDA)
   add_executable(bench_gpu_host_share gpu_host_share.cpp ../support/stand_in_gpu.cpp)
   target_link_libraries(bench_gpu_host_share
     PRIVATE opscope_options opscope_test_support opscope_cudnn opscope_emulated_kernels
-            CUDA::nvrtc)
+            ${CUDA_nvrtc_LIBRARY})
   # The programs keep NVRTC loaded, or cuDNN would load it anew for each graph. So must this.
   target_link_options(bench_gpu_host_share PRIVATE LINKER:--no-as-needed)
 endif()
