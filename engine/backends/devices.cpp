@@ -74,7 +74,8 @@ DeviceInfo find_device(std::string_view id) {
   const DeviceInfo& device =
       means_first_gpu ? devices[1] : find_named(devices, id, "device", &DeviceInfo::id);
   if (!device.usable()) {
-    throw InputError(fmt::format("device {} is unavailable: {}", wanted, device.unavailable));
+    throw InputError(fmt::format("device {} is unavailable: {}. `opscope devices` says what to do",
+                                 wanted, device.unavailable));
   }
   return device;
 }

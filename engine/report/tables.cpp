@@ -77,10 +77,12 @@ Table devices_table(std::span<const DeviceInfo> devices) {
   Table table{{{"Device"}, {"Name"}, {"Dtypes"}, {"Details"}}};
   for (const DeviceInfo& device : devices) {
     const auto fact = [](const auto& entry) { return entry.first + ' ' + entry.second; };
+    const std::string facts = join(names_of(device.record, fact));
     table.rows.push_back({words(device.id), words(device.name),
                           words(join(names_of(device.dtypes, [](Dtype d) { return name_of(d); }))),
-                          words(device.usable() ? join(names_of(device.record, fact))
-                                                : "unavailable: " + device.unavailable)});
+                          words(device.usable() ? facts
+                                                : "unavailable: " + device.unavailable +
+                                                      (facts.empty() ? "" : "; found " + facts))});
   }
   return table;
 }

@@ -1,10 +1,13 @@
 #include "gui/views/settings_form.h"
 
+#include <QClipboard>
 #include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
+#include <QGuiApplication>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <QPushButton>
 #include <QStandardItemModel>
 #include <QToolButton>
 #include <QVBoxLayout>
@@ -148,6 +151,15 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   if (expects_gpu(devices_) && !lacks_note(devices_).empty()) {
     const std::string fallback = fallback_note(devices_);
     form.addRow(make_device_note(fallback.empty() ? lacks_note(devices_) : fallback));
+    if (const QString commands = to_qt(join(commands_for(devices_.back()), "\n"));
+        !commands.isEmpty()) {
+      auto* const copy = new QPushButton("Copy the commands");
+      copy->setObjectName("copy_commands");
+      copy->setToolTip(as_tooltip(commands));
+      connect(copy, &QPushButton::clicked, this,
+              [commands] { QGuiApplication::clipboard()->setText(commands); });
+      form.addRow(copy);
+    }
   }
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
   add_row(form, "&Layout", layouts_,

@@ -3,6 +3,7 @@
 #include <QClipboard>
 #include <QComboBox>
 #include <QPlainTextEdit>
+#include <QPushButton>
 
 #include "tests/gui/window_fixture.h"
 
@@ -32,6 +33,8 @@ class DeviceNoteTest : public WindowFixture {
                               "no NVRTC 13", "pip install nvidia-cudnn-cu13"}) {
       QVERIFY2(copied.contains(words), words);
     }
+    child<QPushButton>(*window, "copy_commands").click();
+    QVERIFY(QGuiApplication::clipboard()->text().endsWith("'nvidia-cuda-nvrtc==13.*'"));
   }
 
   void a_scripted_run_says_that_it_falls_back() {

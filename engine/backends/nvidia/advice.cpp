@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 
 namespace opscope::nvidia {
@@ -12,8 +14,9 @@ namespace {
 constexpr int oldest_capability = 75;
 constexpr int oldest_cuda_major = 12;
 constexpr int oldest_tested_cudnn_minor = 8;
-constexpr const char* switch_to_bundle =
-    "scripts/bundle && tar -xf build/opscope-bundle.tar.gz && opscope-bundle/opscope devices";
+constexpr const char* switch_to_bundle = "scripts/bundle && tar -xf build/opscope-bundle.tar.gz";
+constexpr const char* about_the_bundle =
+    "make the bundle in a checkout and run opscope-bundle/opscope";
 
 std::string what_the_driver_supports(const Driver& driver) {
   return fmt::format("the NVIDIA driver supports CUDA {}.{}", driver.cuda_version / 1000,
@@ -22,10 +25,11 @@ std::string what_the_driver_supports(const Driver& driver) {
 
 Lack lack_of_driver(const Installation& found, const std::string& what) {
   if (found.distribution == "ubuntu") {
-    return {what, "sudo ubuntu-drivers install"};
+    return {what + " (reboot after installing)", "sudo ubuntu-drivers install"};
   }
   if (found.distribution == "debian") {
-    return {what, "sudo apt-get install linux-headers-amd64 nvidia-driver libcuda1"};
+    return {what + " (it is in Debian's non-free section; reboot after installing)",
+            "sudo apt-get install linux-headers-amd64 nvidia-driver libcuda1"};
   }
   return {what + " (see https://www.nvidia.com/drivers)"};
 }
@@ -38,23 +42,25 @@ void advise_on_driver(const Installation& found, Advice& advice) {
     return;
   }
   if (driver.cuda_version == 0) {
-    advice.obstacles.push_back(lack_of_driver(found, "no NVIDIA driver is installed"));
+    advice.obstacles.push_back(
+        found.has_card ? lack_of_driver(found, "no NVIDIA driver is installed")
+                       : Lack{"no NVIDIA driver is installed, and no NVIDIA card was found"});
     return;
   }
   if (driver.cuda_version / 1000 < oldest_cuda_major) {
     advice.obstacles.push_back(
         lack_of_driver(found, fmt::format("{}, and opscope needs {} or later",
                                           what_the_driver_supports(driver), oldest_cuda_major)));
-  }
-  if (cuda_major_for(driver) < found.module.cuda_major) {
+  } else if (cuda_major_for(driver) < found.module.cuda_major) {
     advice.obstacles.push_back(
-        {fmt::format("{}, and this build needs {}, but the bundle works with {}",
-                     what_the_driver_supports(driver), found.module.cuda_major, oldest_cuda_major),
+        {fmt::format("{}, and this build needs {}: update the driver, or {}",
+                     what_the_driver_supports(driver), found.module.cuda_major, about_the_bundle),
          switch_to_bundle});
   }
   if (driver.cards.empty()) {
-    advice.obstacles.push_back(
-        {"the NVIDIA driver shows no GPU" + (driver.error.empty() ? "" : ": " + driver.error)});
+    advice.obstacles.push_back({"the NVIDIA driver shows no GPU" +
+                                (driver.error.empty() ? "" : ": " + driver.error) +
+                                " (look at nvidia-smi and CUDA_VISIBLE_DEVICES)"});
   } else if (std::ranges::all_of(driver.cards,
                                  [](const Card& card) { return lack_of(card).has_value(); })) {
     for (const Card& card : driver.cards) {
@@ -67,16 +73,31 @@ std::string absence(const Library& library, const std::string& name, const Searc
   if (!library.error.empty()) {
     return fmt::format("{} did not load ({})", name, library.error);
   }
-  return fmt::format("no {} was found{}", name, searched.pinned ? " in OPSCOPE_CUDA_PATH" : "");
+  const std::string folders =
+      join(names_of(searched.folders, [](const auto& folder) { return folder.string(); }), ":");
+  return fmt::format("no {} was found{}", name,
+                     searched.pinned ? " in the folders of OPSCOPE_CUDA_PATH=" + folders : "");
 }
 
-/// Outside an environment it makes one, since many systems let pip install nowhere else.
-std::string pip_command(const std::vector<std::string>& arguments, const SearchPath& searched) {
-  return fmt::format("{}python3 -m pip install {}",
-                     searched.has_environment
+/// Outside an environment it makes one, since many systems let pip install nowhere else. So it does
+/// for `replaces`, since the wheels for another CUDA would overwrite those that PyTorch uses.
+std::string pip_command(const std::vector<std::string>& arguments, const SearchPath& searched,
+                        bool replaces) {
+  return fmt::format("{}{}python3 -m pip install {}",
+                     searched.pinned ? "unset OPSCOPE_CUDA_PATH && " : "",
+                     searched.has_environment && !replaces
                          ? ""
                          : "python3 -m venv ~/opscope-cuda && . ~/opscope-cuda/bin/activate && ",
                      join(arguments, " "));
+}
+
+/// Whether it is in a folder of CUDNN_ROOT or LD_LIBRARY_PATH, which come before any wheel.
+bool hides_wheels(const Library& cudnn, const SearchPath& searched) {
+  return std::ranges::any_of(std::span(searched.folders).first(searched.before_wheels),
+                             [&](const std::filesystem::path& folder) {
+                               std::error_code missing;
+                               return equivalent(folder, cudnn.file.parent_path(), missing);
+                             });
 }
 
 /// One command gets all that is missing.
@@ -100,22 +121,21 @@ void advise_on_libraries(const Installation& found, Advice& advice) {
   if (!nvrtc.loaded() || too_new) {
     wanted.emplace_back(major == 13 ? "'nvidia-cuda-nvrtc==13.*'" : "nvidia-cuda-nvrtc-cu12");
   }
-  const std::string command = pip_command(wanted, found.searched);
+  const std::string command = pip_command(wanted, found.searched, too_new);
 
   const std::string this_cudnn =
       fmt::format("cuDNN {} in {}", cudnn.version_text(), cudnn.file.parent_path().string());
-  // A new wheel replaces an old one, but it comes after the folders that these variables name.
-  const std::string hides_wheels =
-      cudnn.file.parent_path().string().ends_with("nvidia/cudnn/lib")
-          ? ""
-          : " (take that folder out of CUDNN_ROOT, LD_LIBRARY_PATH and OPSCOPE_CUDA_PATH first)";
+  const std::string first_step =
+      hides_wheels(cudnn, found.searched)
+          ? " (take that folder out of CUDNN_ROOT and LD_LIBRARY_PATH first)"
+          : "";
   if (!cudnn.loaded()) {
     advice.obstacles.push_back({absence(cudnn, "cuDNN 9", found.searched), command});
   }
   if (too_new) {
     advice.obstacles.push_back(
         {fmt::format("{}, and {} needs {}{}", what_the_driver_supports(found.driver), this_cudnn,
-                     found_major, hides_wheels),
+                     found_major, first_step),
          command});
     return;  // The other two must be replaced along with it.
   }
@@ -132,7 +152,7 @@ void advise_on_libraries(const Installation& found, Advice& advice) {
   }
   if (untested) {
     advice.drawbacks.push_back({fmt::format("{} is older than 9.{}, the oldest that is tested{}",
-                                            this_cudnn, oldest_tested_cudnn_minor, hides_wheels),
+                                            this_cudnn, oldest_tested_cudnn_minor, first_step),
                                 command});
   }
 }
@@ -153,11 +173,13 @@ Advice advise(const Installation& found) {
   advise_on_driver(found, advice);
   if (found.module.cuda_major == 0) {
     const Lack no_module{
-        "this build has no CUDA module, which needs the CUDA toolkit and cuDNN 9, or the bundle",
+        fmt::format(
+            "this build has no CUDA module: build it with the CUDA toolkit and cuDNN 9, or {}",
+            about_the_bundle),
         switch_to_bundle};
     advice.obstacles.push_back(no_module);
   }
-  if (found.driver.cuda_version > 0) {
+  if (found.driver.cuda_version / 1000 >= oldest_cuda_major) {
     advise_on_libraries(found, advice);
   }
   return advice;

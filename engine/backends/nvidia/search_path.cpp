@@ -75,6 +75,7 @@ SearchPath search_path(const Folders& toolkit) {
     add({root / "lib", root / "lib64", root});
   }
   add(paths_in_variable("LD_LIBRARY_PATH"));
+  path.before_wheels = path.folders.size();
   for (const std::filesystem::path& environment : environments) {
     for (const std::filesystem::path& python : children_of(environment / "lib", "python")) {
       add_wheels(python / "site-packages");

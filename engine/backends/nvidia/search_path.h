@@ -8,8 +8,9 @@ namespace opscope::nvidia {
 struct SearchPath {
   /// In order. An empty path stands for the system's loader.
   std::vector<std::filesystem::path> folders;
-  bool pinned = false;           ///< They are those of OPSCOPE_CUDA_PATH.
-  bool has_environment = false;  ///< A Python environment is active, or has NVIDIA's wheels.
+  bool pinned = false;            ///< They are those of OPSCOPE_CUDA_PATH.
+  bool has_environment = false;   ///< A Python environment is active, or has NVIDIA's wheels.
+  std::size_t before_wheels = 0;  ///< How many folders are from CUDNN_ROOT and LD_LIBRARY_PATH.
 };
 
 /// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.

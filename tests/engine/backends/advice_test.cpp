@@ -8,8 +8,7 @@
 namespace opscope::test {
 namespace {
 
-constexpr const char* to_the_bundle =
-    "scripts/bundle && tar -xf build/opscope-bundle.tar.gz && opscope-bundle/opscope devices";
+constexpr const char* to_the_bundle = "scripts/bundle && tar -xf build/opscope-bundle.tar.gz";
 
 using testing::ElementsAre;
 using testing::IsEmpty;
@@ -42,6 +41,8 @@ TEST(Advice, HasNothingToSayOfLibrariesThatTheDriverCanRun) {
 
 TEST(Advice, GivesTheDistributionsCommandForADriver) {
   nvidia::Installation found{.module = {.cuda_major = 13}, .distribution = "ubuntu"};
+  EXPECT_THAT(advise(found).obstacles, ElementsAre(is_lack("no NVIDIA card was found", "")));
+  found.has_card = true;
   EXPECT_THAT(advise(found).obstacles,
               ElementsAre(is_lack("no NVIDIA driver", "sudo ubuntu-drivers install")));
   found.distribution = "other";
@@ -67,10 +68,23 @@ TEST(Advice, PointsToTheBundleWhereTheBuildDoesNotFit) {
 TEST(Advice, ReplacesAllLibrariesThatAreTooNewForTheDriver) {
   nvidia::Installation found = complete_installation(13);
   found.driver.cuda_version = 12080;
-  EXPECT_THAT(advise(found).obstacles,
-              ElementsAre(is_lack("CUDA 12.8, and cuDNN 9.8.0 in /x needs 13",
-                                  "python3 -m pip install --force-reinstall nvidia-cudnn-cu12 "
-                                  "nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12")));
+  EXPECT_THAT(
+      advise(found).obstacles,
+      ElementsAre(is_lack("CUDA 12.8, and cuDNN 9.8.0 in /x needs 13",
+                          "python3 -m venv ~/opscope-cuda && . ~/opscope-cuda/bin/activate && "
+                          "python3 -m pip install --force-reinstall nvidia-cudnn-cu12 "
+                          "nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12")));
+}
+
+TEST(Advice, NamesTheVariablesOnlyIfTheyHoldTheUnsuitableCudnn) {
+  const TempFolder folder;
+  nvidia::Installation found = complete_installation(13);
+  found.driver.cuda_version = 12080;
+  found.libraries.cudnn.file = folder / "libcudnn.so.9";
+  found.searched.folders = {folder.path()};
+  EXPECT_THAT(advise(found).obstacles.at(0).what, testing::Not(HasSubstr("CUDNN_ROOT")));
+  found.searched.before_wheels = 1;
+  EXPECT_THAT(advise(found).obstacles.at(0).what, HasSubstr("out of CUDNN_ROOT"));
 }
 
 TEST(Advice, KeepsTheGpuUsableWithoutNvrtcAndWithAnOldCudnn) {

@@ -68,14 +68,15 @@ TEST_F(DevicesCli, ListsAllThatIsMissingWithOneCommandForTheDriversCuda) {
     EXPECT_THAT(found["missing"].get<std::vector<std::string>>(), Contains(HasSubstr(words)));
   }
   EXPECT_EQ(found["commands"].back(),
+            "unset OPSCOPE_CUDA_PATH && "
             "python3 -m pip install nvidia-cudnn-cu12 nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12");
   EXPECT_THAT(with_driver(bare + "opscope devices").out,
-              HasSubstr("\n  python3 -m pip install nvidia-cudnn-cu13 'nvidia-cublas==13.*' "
+              HasSubstr(" && python3 -m pip install nvidia-cudnn-cu13 'nvidia-cublas==13.*' "
                         "'nvidia-cuda-nvrtc==13.*'\n"));
   EXPECT_THAT(with_driver(bare + "opscope devices --format csv").out,
               HasSubstr("missing,commands,has_driver,has_card"));
   EXPECT_THAT(missing(bare + "FAKE_DRIVER_CAPABILITY=0"),
-              Contains("the NVIDIA driver shows no GPU: no CUDA-capable device is detected"));
+              Contains(HasSubstr("driver shows no GPU: no CUDA-capable device is detected")));
 }
 
 TEST_F(DevicesCli, SaysThatItFallsBackToTheCpuUnlessThatWasNamed) {
