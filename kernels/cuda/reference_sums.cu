@@ -32,11 +32,10 @@ __global__ void sum_terms(ConvShape shape, ConvPass pass, Operand first, Operand
                           const std::int64_t* indices, std::int64_t count, Tally* sums) {
   for (std::int64_t item = Members::first(); item < count; item += Members::count()) {
     Tally share;
-    reference::for_each_conv_term(shape, pass, indices ? indices[item] : item,
-                                  [&](std::int64_t i, std::int64_t j) {
-                                    share += factor(first, i) * factor(second, j);
-                                  },
-                                  {Members::lane(), Members::size});
+    reference::for_each_conv_term(
+        shape, pass, indices ? indices[item] : item,
+        [&](std::int64_t i, std::int64_t j) { share += factor(first, i) * factor(second, j); },
+        {Members::lane(), Members::size});
     write_total<Members>(share, sums[item]);
   }
 }

@@ -130,7 +130,8 @@ TEST_P(CheckOnDevice, LayoutsAreConvertedAsOnTheHost) {
     upload_tensor(*gpu, by_host.get(), original, true);
     upload_tensor(*gpu, by_gpu.get(), to_gpu(original), true);
     RC_ASSERT(std::memcmp(by_host.get(), by_gpu.get(), spec.bytes()) == 0);
-    RC_ASSERT(!first_difference(download_tensor(*gpu, spec, by_gpu.get(), true), original).has_value());
+    RC_ASSERT(
+        !first_difference(download_tensor(*gpu, spec, by_gpu.get(), true), original).has_value());
 
     gpu->largest_allocation = 0;
     const Tensor without_room = download_tensor(*gpu, spec, by_gpu.get(), true);
