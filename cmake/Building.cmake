@@ -21,6 +21,16 @@ function(opscope_precompile target)
     <optional> <set> <span> <stop_token> <string> <vector> <fmt/format.h> ${ARGN})
 endfunction()
 
+# A target without code, whose precompiled header others with the same optimization can reuse.
+set(OPSCOPE_EMPTY_SOURCE ${PROJECT_BINARY_DIR}/empty.cpp)
+file(CONFIGURE OUTPUT ${OPSCOPE_EMPTY_SOURCE} CONTENT "// A target needs a source file.\n")
+function(opscope_shared_headers target optimization)
+  add_library(${target} OBJECT ${OPSCOPE_EMPTY_SOURCE})
+  target_compile_options(${target} PUBLIC ${optimization})
+  target_link_libraries(${target} PUBLIC OpenMP::OpenMP_CXX fmt::fmt)
+  opscope_precompile(${target} ${ARGN})
+endfunction()
+
 # Adds the files that match the patterns to a target. A new file configures the build again.
 function(opscope_sources target)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})

@@ -1,7 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(hwy REQUIRED)
-find_package(dnnl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -11,6 +10,9 @@ find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look fo
 find_package(ONNX REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)  # Debian 12's CMake package for it is broken.
+if(OPSCOPE_TESTS)
+  find_package(dnnl REQUIRED)  # The programs load oneDNN at run time, and need no header of it.
+endif()
 
 # Sets OPSCOPE_HAS_<part> from the option OPSCOPE_<part> and from whether its needs were found.
 function(opscope_optional_part part found advice)

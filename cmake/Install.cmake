@@ -1,9 +1,12 @@
 include(GNUInstallDirs)
 
 install(TARGETS opscope)
+install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)
 install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# oneDNN is loaded at run time, so it cannot be found from the programs.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdnnl2 (>= 2.6) | libdnnl3")
 if(OPSCOPE_HAS_CUDA)
   # The programs look for these here, from their own folder.
   install(TARGETS opscope_cuda LIBRARY DESTINATION lib/opscope)
@@ -15,7 +18,7 @@ if(OPSCOPE_HAS_GUI)
   install(FILES resources/opscope.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
   install(FILES resources/opscope.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
   # Qt loads these at run time, so they cannot be found from the programs.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", qt6-qpa-plugins, fonts-dejavu-core")
 endif()
 
 set(CPACK_GENERATOR DEB)

@@ -1,53 +1,73 @@
-# What a back end needs. The CUDA module links its own copy.
-add_library(opscope_core STATIC
-  backends/best_rate.cpp backends/channel_order.cpp backends/clocks.cpp backends/device.cpp)
-opscope_sources(opscope_core base/*.cpp problem/*.cpp)
-opscope_precompile(opscope_core)
-target_link_libraries(opscope_core PUBLIC opscope_kernels fmt::fmt)
+# Each folder is one target, and may use only the folders that it names here. A test holds the
+# includes to the same list.
+
+# Code that checks and converts tensors is optimized fully. The rest compiles faster without.
+set(hot_options -O3)
+set(cold_options -O2)
+if(OPSCOPE_SANITIZE)
+  set(hot_options -O1)
+  set(cold_options -O0)
+endif()
+foreach(heat hot cold)
+  opscope_shared_headers(opscope_${heat}_headers ${${heat}_options})
+endforeach()
+
+function(opscope_layer name heat)
+  cmake_parse_arguments(layer "" "" "USES;FOLDERS;LIBRARIES" ${ARGN})
+  set(target opscope_${name})
+  add_library(${target} STATIC)
+  foreach(folder . ${layer_FOLDERS})
+    opscope_sources(${target} ${name}/${folder}/*.cpp)
+  endforeach()
+  target_compile_options(${target} PRIVATE ${${heat}_options})
+  target_precompile_headers(${target} REUSE_FROM opscope_${heat}_headers)
+  list(TRANSFORM layer_USES PREPEND opscope_)
+  target_link_libraries(${target} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+endfunction()
+
+set(json nlohmann_json::nlohmann_json)
+opscope_layer(base cold USES kernels)
+opscope_layer(model cold USES base LIBRARIES ${json})
+opscope_layer(ops hot USES model FOLDERS *)
+opscope_layer(import cold USES ops FOLDERS onnx LIBRARIES ${json} ${LIBCSV_LIBRARY} onnx)
+opscope_layer(catalog cold USES import)
+opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn simd
+              LIBRARIES ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
+opscope_layer(check hot USES backends)
+opscope_layer(measure cold USES check import)
+opscope_layer(supervisor cold USES measure FOLDERS * LIBRARIES ${json} Threads::Threads)
+opscope_layer(history cold USES ops LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
+opscope_layer(analysis cold USES catalog)
+opscope_layer(report cold USES analysis history measure LIBRARIES ${json})
+opscope_layer(app cold USES report supervisor)
+target_link_libraries(opscope_base PUBLIC fmt::fmt)
+target_link_libraries(opscope_app PUBLIC CLI11::CLI11 Threads::Threads)
 
 include(../cmake/EmbedPresets.cmake)
 opscope_embed_presets(${PROJECT_SOURCE_DIR}/resources/presets
                       ${CMAKE_CURRENT_BINARY_DIR}/generated/embedded_presets.inc)
-
-add_library(opscope_engine STATIC backends/devices.cpp)
-opscope_sources(opscope_engine
-  backends/cpu/*.cpp backends/nvidia/*.cpp catalog/*.cpp catalog/onnx/*.cpp
-  history/*.cpp measure/*.cpp report/*.cpp)
-opscope_precompile(opscope_engine)
-target_compile_options(opscope_engine PRIVATE -O2)
-target_include_directories(opscope_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(opscope_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # With this, an error in a golden file says where in the document it is.
-set_property(SOURCE catalog/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
-set_property(SOURCE catalog/golden.cpp PROPERTY COMPILE_OPTIONS -Wno-array-bounds)  # GCC misreads that code.
-set_property(SOURCE measure/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(opscope_engine
-  PUBLIC opscope_core Threads::Threads
-  PRIVATE DNNL::dnnl ${CPUINFO_LIBRARY} nlohmann_json::nlohmann_json SQLiteCpp SQLite::SQLite3
-          ${LIBCSV_LIBRARY} onnx ${CMAKE_DL_LIBS})
+set_property(SOURCE import/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
+set_property(SOURCE model/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
+if(NOT OPSCOPE_SANITIZE)
+  set_property(SOURCE model/tensor_queries.cpp PROPERTY COMPILE_OPTIONS -O3)
+  # Their time would go in optimizing the libraries' templates.
+  target_compile_options(opscope_app PRIVATE -O1)
+  target_compile_options(opscope_supervisor PRIVATE -O1)
+endif()
 
-# Shared by the two programs.
-add_library(opscope_options STATIC cli/options.cpp cli/signal_watcher.cpp)
-target_compile_options(opscope_options PRIVATE -O1)
-target_link_libraries(opscope_options PUBLIC opscope_engine CLI11::CLI11)
+# The process in which kernels run. The programs find it from their own folder.
+add_executable(opscope-worker worker/main.cpp)
+target_link_libraries(opscope-worker PRIVATE opscope_supervisor)
+set_target_properties(opscope-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
 
-add_executable(opscope
-  cli/compare_command.cpp
-  cli/history_commands.cpp
-  cli/main.cpp
-  cli/measuring_commands.cpp
-  cli/output.cpp
-  cli/progress_line.cpp
-  cli/terminal_run.cpp
-)
-target_compile_options(opscope PRIVATE -O1)
+add_executable(opscope)
+opscope_sources(opscope cli/*.cpp)
+target_compile_options(opscope PRIVATE $<IF:$<BOOL:${OPSCOPE_SANITIZE}>,-O0,-O1>)
 opscope_precompile(opscope <CLI/CLI.hpp>)
-target_link_libraries(opscope PRIVATE opscope_options)
+target_link_libraries(opscope PRIVATE opscope_app)
+add_dependencies(opscope opscope-worker)
 
 add_subdirectory(backends/cuda)
-
-# This code is not hot, and optimizing it under the sanitizers is slow to compile.
-if(OPSCOPE_SANITIZE)
-  foreach(target opscope_engine opscope_options opscope)
-    target_compile_options(${target} PRIVATE -O0)
-  endforeach()
-endif()

@@ -6,9 +6,10 @@ opscope_sources(opscope_window charts/*.cpp models/*.cpp views/*.cpp)
 opscope_precompile(opscope_window <QtWidgets> <qcustomplot.h>)
 qt_add_resources(opscope_window icon BASE ../resources PREFIX / FILES ../resources/opscope.svg)
 target_link_libraries(opscope_window
-  PUBLIC opscope_options Qt6::Widgets Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+  PUBLIC opscope_app Qt6::Widgets Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_options(opscope_window PRIVATE -O1)  # Its time goes in Qt.
 target_compile_definitions(opscope_window PUBLIC QCUSTOMPLOT_USE_LIBRARY)
 
 add_executable(opscope-gui main.cpp)
 target_link_libraries(opscope-gui PRIVATE opscope_window)
+add_dependencies(opscope-gui opscope)  # It starts the worker, and copies both to a server.

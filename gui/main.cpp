@@ -5,12 +5,14 @@
 #include <atomic>
 #include <iostream>
 
+#include "engine/app/signal_watcher.h"
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/catalog/preset.h"
-#include "engine/cli/signal_watcher.h"
+#include "engine/catalog/builtin_presets.h"
 #include "engine/history/history.h"
+#include "engine/import/preset.h"
+#include "engine/report/device_notes.h"
 #include "gui/text.h"
 #include "gui/views/main_window.h"
 #include "gui/views/page.h"
@@ -33,13 +35,17 @@ void complain(const std::string& message) {
 }
 
 /// Mistakes are reported before a window opens.
-void check_arguments(const RunOptions& options, const Script& script) {
+void check_arguments(const RunOptions& options, const Script& script,
+                     const std::vector<DeviceInfo>& devices) {
+  if (const std::string note = fallback_note(devices); options.device.empty() && !note.empty()) {
+    std::cerr << note << '\n';
+  }
   Selection selection = options.selection;
   if (selection.presets.empty() && selection.shapes.empty()) {
     selection.presets = {{std::string(starter_preset)}};
     selection.filter.clear();
   }
-  select_cases(selection, options.choose_device());
+  select_cases(selection, pick_device(devices, options.device));
   for (const std::string& path : script.exports) {
     if (!ReportPanel::can_export_to(to_qt(path))) {
       throw InputError("--export " + in_quotes(path) +
@@ -98,8 +104,9 @@ int finish_script(MainWindow& window, const Script& script,
   }
 }
 
-int show_window(const RunOptions& options, const Script& script) {
-  MainWindow window(options);
+int show_window(const RunOptions& options, const Script& script,
+                const std::vector<DeviceInfo>& devices) {
+  MainWindow window(options, devices);
   int status = exit_ok;
   QObject::connect(&window, &MainWindow::error_shown, &window, [&](const QString& message) {
     complain(message.toStdString());
@@ -135,6 +142,7 @@ int run_program(int argc, char** argv) {
   Script script;
   CLI::App parser("Checked benchmarks of deep-learning operators, in a window.", "opscope-gui");
   add_selection_options(parser, options);
+  add_server_options(parser, options);
   add_device_option(parser, options);
   add_settings_options(parser, options);
   add_history_option(parser, options);
@@ -154,7 +162,7 @@ int run_program(int argc, char** argv) {
   }
   require_display(script);
 
-  // The watcher must start before Qt's threads and CUDA's, and end before the application does.
+  // The watcher must start before Qt's threads, and end before the application does.
   int qt_argc = 1;
   std::optional<QApplication> application;
   std::atomic<bool> ready = false;
@@ -165,10 +173,11 @@ int run_program(int argc, char** argv) {
     QMetaObject::invokeMethod(&*application, &QApplication::closeAllWindows, Qt::QueuedConnection);
   });
   options.read_shape_files();
-  check_arguments(options, script);
+  const std::vector<DeviceInfo> devices = options.survey_devices();
+  check_arguments(options, script, devices);
   application.emplace(qt_argc, argv);
   ready = true;
-  return show_window(options, script);
+  return show_window(options, script, devices);
 }
 
 }  // namespace

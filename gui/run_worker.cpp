@@ -1,15 +1,15 @@
 #include "gui/run_worker.h"
-
+#include "engine/supervisor/machines.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
 
-void RunWorker::start(RunRequest request) {
+void RunWorker::start(RequestMaker make_request) {
   thread_ = std::jthread(
-      [this, request = std::move(request)](const std::stop_token& stop) { work(request, stop); });
+      [this, make = std::move(make_request)](const std::stop_token& stop) { work(make, stop); });
 }
 
-void RunWorker::work(const RunRequest& request, const std::stop_token& stop) {
+void RunWorker::work(const RequestMaker& make_request, const std::stop_token& stop) {
   const auto post = [this](auto call) {
     QMetaObject::invokeMethod(this, std::move(call), Qt::QueuedConnection);
   };
@@ -20,16 +20,26 @@ void RunWorker::work(const RunRequest& request, const std::stop_token& stop) {
       [&](const Progress& progress) { post([this, progress] { emit progressed(progress); }); }};
   const auto announce = [&](const Run& run) { post([this, run] { emit started(run); }); };
   const auto warn = [&] { post([this] { emit device_shared(); }); };
-  try {
-    post([this, recorded = record_run(request, {observer, announce, warn}, stop)] {
+  const auto end_with = [&](auto tell) {
+    post([this, tell = std::move(tell)] {
       thread_.join();
+      tell();
+    });
+  };
+  const auto fail = [&](const QString& message) {
+    end_with([this, message] { emit failed(message); });
+  };
+  try {
+    end_with([this, recorded = record_run(make_request(stop), {observer, announce, warn}, stop)] {
       emit finished(recorded);
     });
+  } catch (const Stopped&) {
+    end_with([this] { emit cancelled(); });
+  } catch (const NotDeployed& error) {
+    fail("The server " + to_qt(error.finding()) +
+         ". To copy this one there, choose Add server… in the device list.");
   } catch (const std::exception& error) {
-    post([this, message = to_qt(error.what())] {
-      thread_.join();
-      emit failed(message);
-    });
+    fail(to_qt(error.what()));
   }
 }
 

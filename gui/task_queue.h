@@ -20,6 +20,8 @@ class TaskQueue : public QObject {
   ~TaskQueue() override;
 
   void add(std::function<Sequel(const std::stop_token&)> work);
+  /// Asks all the work so far to stop. Nothing more is heard of it.
+  void cancel();
 
  signals:
   /// In place of the sequel, if the work throws.

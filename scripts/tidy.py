@@ -51,7 +51,9 @@ def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
             # Highway's files include themselves once for each instruction set.
             alone = re.search(r"HWY_TARGET_INCLUDE|^int main\(", source.read_text(), re.MULTILINE)
             place = source if alone else source.parent
-            grouped.setdefault((place, flags_of(entry["command"])), []).append(source)
+            # A source that several programs compile is checked once.
+            if not any(source in sources for sources in grouped.values()):
+                grouped.setdefault((place, flags_of(entry["command"])), []).append(source)
     return grouped
 
 

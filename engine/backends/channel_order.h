@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/problem/tensor.h"
+#include "engine/model/tensor.h"
 #include "kernels/transposition.h"
 
 namespace opscope {

@@ -9,73 +9,17 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/backends/ceilings.h"
-#include "engine/backends/clocks.h"
 #include "engine/backends/kernel.h"
-#include "engine/problem/problem.h"
+#include "engine/model/ceilings.h"
+#include "engine/model/clocks.h"
+#include "engine/model/problem.h"
 #include "kernels/distribution.h"
 
 namespace opscope {
 
-/// Facts about hardware and software, stored with each run.
-using MachineRecord = std::map<std::string, std::string>;
-
-/// Op names, each with the dtypes that are taken; with none, all of the op's.
-using Coverage = std::map<std::string, std::vector<Dtype>, std::less<>>;
-
-/// The same dtypes for each op.
-Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>& dtypes);
-
-struct ImplementationInfo {
-  std::string name;
-  Coverage coverage;
-  bool requantizes = false;  ///< Whether it also writes an output type other than the usual one.
-
-  bool knows(const Problem& problem) const;
-  bool covers(const Problem& problem) const;
-  /// Throws Unsupported unless it covers the problem.
-  void require(const Problem& problem) const;
-};
-
-/// Something that a device needs and the machine does not have.
-struct Lack {
-  std::string what;     ///< "no cuDNN 9 was found".
-  std::string command;  ///< A shell command that gets it. Empty if there is none.
-};
-
-/// What can be said of a device without opening it.
-struct DeviceInfo {
-  std::string id;  ///< "cpu", "cuda:0".
-  std::string name;
-  std::string unavailable;  ///< Why it cannot be used. Empty if it can.
-  std::vector<ImplementationInfo> implementations;
-  std::vector<Dtype> dtypes;  ///< Those that it can run.
-  MachineRecord record;
-  std::int64_t memory_bytes = 0;  ///< Its own memory; 0 if it uses the host's.
-  double nominal_flops = 0;       ///< A rough rate per second, only for estimating a run's length.
-  std::string bus_id;             ///< Of a GPU.
-  std::vector<Lack> lacks;        ///< A usable device can have some too.
-  bool has_driver = false;        ///< Of a GPU: whether NVIDIA's driver is installed.
-  bool has_card = false;          ///< Of a GPU: whether the machine has a card of NVIDIA's.
-
-  bool usable() const { return unavailable.empty(); }
-  /// Throws an InputError unless it has one of this name.
-  const ImplementationInfo& implementation(std::string_view wanted) const;
-};
-
 /// A tensor of random values with its step, drawn by the CPU.
-Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec);
-
-struct DeviceOptions {
-  int threads = 0;  ///< 0 for the default.
-  std::int64_t workspace_limit = std::int64_t{1} << 30;
-  std::string isa;  ///< What `limit_cpu_isa` was given, for the record.
-
-  std::string algorithm;  ///< For one plan: the only one to take.
-
-  /// Throws Unsupported if `bytes` is past the limit.
-  void require_workspace(std::int64_t bytes) const;
-};
+Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec,
+                    Tensor::Pages pages = Tensor::Pages::huge);
 
 /// Clocks need about this long to rise under load.
 inline constexpr double device_warm_up_s = 0.15;
@@ -99,7 +43,8 @@ class Device {
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
   /// Pushes a kernel's data out of the caches. Returns the µs that this took.
   virtual double evict_caches() = 0;
-  /// The error after which this process can no longer use it. Empty while it works.
+  /// The error after which this process can no longer use it. Empty while it works. A worker that
+  /// has one ends.
   virtual std::string fault() { return ""; }
   /// A tensor of random values with its step, in the memory that this device computes on.
   virtual Tensor draw(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec);

@@ -1,32 +1,25 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/problem/tensor.h"
-#include "engine/problem/tolerance.h"
+#include "engine/model/device_info.h"
+#include "engine/model/result.h"
+#include "engine/model/tensor.h"
+#include "engine/model/tolerance.h"
 
 namespace opscope {
 
-/// Bytes of host memory and of a device's own memory.
-struct Footprint {
-  std::int64_t host = 0;
-  std::int64_t device = 0;
-
-  Footprint operator+(const Footprint& other) const {
-    return {host + other.host, device + other.device};
-  }
-  bool fits_in(const Footprint& room) const { return host <= room.host && device <= room.device; }
-};
+/// What the check can do to s8 inputs to account for a loss.
+enum class InputChange : std::uint8_t { round_weights_to_even, keep_seven_bits };
 
 /// A way in which a library is lossy by design. A result that misses the right answer is `inexact`
-/// only if it is the right answer for the inputs as `apply` changes them.
+/// only if it is the right answer for the inputs after the change.
 struct KnownLoss {
   std::string reason;
-  std::function<void(Tensors& inputs)> apply;
+  InputChange change = InputChange::round_weights_to_even;
 };
 
 struct Algorithm {
@@ -35,9 +28,16 @@ struct Algorithm {
   std::vector<std::string> warnings;
   Numerics numerics;
   std::optional<KnownLoss> known_loss;
-  /// A loss that cannot be modelled. Its `apply` makes inputs on which it does not occur, and the
+  /// A loss that cannot be modelled. Its change makes inputs on which it does not occur, and the
   /// result is `inexact` only if the kernel is right on those.
   std::optional<KnownLoss> avoidable_loss;
+};
+
+/// What a round of samples is to be.
+struct RoundPlan {
+  double launch_us = 0;  ///< The last known time of one launch.
+  double budget_us = 0;
+  bool cold = false;  ///< Each sample is one launch, after the caches have been emptied.
 };
 
 /// One problem made ready on one implementation. It holds no tensor memory until `load`.
@@ -67,6 +67,13 @@ class Kernel {
   virtual double time_launches(std::int64_t count) = 0;
   /// In the canonical order.
   virtual Tensor read_output() = 0;
+
+  // These two are for a kernel that lives in a worker process.
+  /// Has the worker take the whole round, so that no message falls between its samples. Empty if
+  /// the caller is to take it.
+  virtual std::optional<Round> delegate_round(const RoundPlan& /*plan*/) { return std::nullopt; }
+  /// Whether its worker has ended, so that it must be planned and loaded again.
+  virtual bool is_lost() const { return false; }
 };
 
 }  // namespace opscope

@@ -5,7 +5,7 @@
 
 #include "engine/backends/device.h"
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 

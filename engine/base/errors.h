@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -39,6 +40,36 @@ class Unsupported : public std::runtime_error {
 class OutOfMemory : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// The rest are no runtime_errors, so that nothing takes them for the failure of one algorithm.
+
+class Interruption : public std::exception {
+ public:
+  explicit Interruption(const std::string& cause)
+      : cause_(std::make_shared<const std::string>(cause)) {}
+  const char* what() const noexcept override { return cause_->c_str(); }
+
+ private:
+  std::shared_ptr<const std::string> cause_;  ///< Shared, so that copying cannot throw.
+};
+
+/// A worker process crashed, hung or broke its device. The message is the cause.
+class WorkerDied : public Interruption {
+ public:
+  using Interruption::Interruption;
+};
+
+/// No worker can be had for the device any more. No case is to blame, so the run is interrupted.
+class DeviceLost : public Interruption {
+ public:
+  using Interruption::Interruption;
+};
+
+/// The user asked to stop while another process was being waited for.
+class Stopped : public std::exception {
+ public:
+  const char* what() const noexcept override { return "stopped"; }
 };
 
 }  // namespace opscope

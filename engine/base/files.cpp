@@ -62,6 +62,12 @@ fs::path data_folder() {
   return fs::path(home) / ".local/share/opscope";
 }
 
+std::filesystem::path library_folder() {
+  const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe");
+  const std::filesystem::path own = program.parent_path();
+  return program.filename() == "opscope-worker" ? own : own.parent_path() / "lib/opscope";
+}
+
 std::string read_file(const fs::path& path, std::int64_t limit) {
   std::error_code no_size;  // As for a pipe.
   const std::uintmax_t size = fs::file_size(path, no_size);

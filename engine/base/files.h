@@ -10,6 +10,9 @@ namespace opscope {
 /// opscope in the user's XDG data folder. Throws an InputError if there is no home.
 std::filesystem::path data_folder();
 
+/// lib/opscope beside the running program's folder, which has the worker and the CUDA module.
+std::filesystem::path library_folder();
+
 /// Throws an InputError if the file cannot be read or is longer than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::int64_t limit);
 

@@ -17,6 +17,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 /// `text` in quotes for a message, cut short if it is long.
 std::string in_quotes(std::string_view text);
 
+/// As one word for a POSIX shell: in single quotes, unless it needs none.
+std::string shell_word(std::string_view text);
+
 /// With control characters replaced, so that a user's text cannot steer a terminal.
 std::string printable(std::string text);
 

@@ -1,7 +1,7 @@
 #include "engine/catalog/layer_cases.h"
 
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/backends/device.h"
-#include "engine/catalog/layer.h"
+#include "engine/import/layer.h"
+#include "engine/model/device_info.h"
 
 namespace opscope {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "engine/catalog/layer.h"
-#include "engine/catalog/sweep.h"
+#include "engine/import/layer.h"
+#include "engine/model/sweep.h"
 
 namespace opscope {
 

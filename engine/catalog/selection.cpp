@@ -7,14 +7,16 @@
 #include <unordered_set>
 
 #include "engine/base/names.h"
-#include "engine/catalog/benchdnn.h"
+#include "engine/catalog/builtin_presets.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
-#include "engine/catalog/log_line.h"
-#include "engine/catalog/shape_log.h"
 #include "engine/catalog/studies.h"
-#include "engine/measure/fill.h"
-#include "engine/problem/operator.h"
+#include "engine/import/benchdnn.h"
+#include "engine/import/log_line.h"
+#include "engine/import/shape_log.h"
+#include "engine/model/fill.h"
+#include "engine/model/operator.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/backends/device.h"
-#include "engine/catalog/sweep.h"
 #include "engine/catalog/user_presets.h"
+#include "engine/model/device_info.h"
+#include "engine/model/sweep.h"
 
 namespace opscope {
 

@@ -13,7 +13,9 @@ std::optional<std::int64_t> place_on(const Case& one, std::string_view axis) {
   return found == one.origin.swept.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::vector<Case> each_algorithm(Device& device, const std::vector<Case>& cases) {
+std::vector<Case> each_algorithm(
+    const std::function<std::vector<std::string>(const Case&)>& algorithms,
+    const std::vector<Case>& cases) {
   constexpr std::size_t most_cases = 12;
   if (cases.size() > most_cases) {
     throw InputError(
@@ -24,7 +26,7 @@ std::vector<Case> each_algorithm(Device& device, const std::vector<Case>& cases)
   for (Case one : cases) {
     one.origin = {};
     one.variant.algorithm.clear();
-    const std::vector<std::string> names = device.algorithms(one.problem, one.impl);
+    const std::vector<std::string> names = algorithms(one);
     if (names.empty()) {
       one.origin.swept = {{std::string(algorithm_axis), 0}};
       explored.push_back(one);

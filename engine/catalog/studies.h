@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "engine/catalog/selection.h"
 
 // Selections that answer a question about a layer.
@@ -15,7 +16,9 @@ std::optional<std::int64_t> place_on(const Case& one, std::string_view axis);
 
 /// Each case once for each algorithm that its implementation has for it. One that has no choice
 /// stays as it is. Throws an InputError for too many cases.
-std::vector<Case> each_algorithm(Device& device, const std::vector<Case>& cases);
+std::vector<Case> each_algorithm(
+    const std::function<std::vector<std::string>(const Case&)>& algorithms,
+    const std::vector<Case>& cases);
 
 /// From zeros to normal data.
 Sweep fill_sweep();

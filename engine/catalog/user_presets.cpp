@@ -6,10 +6,11 @@
 
 #include "engine/base/files.h"
 #include "engine/base/names.h"
-#include "engine/catalog/layer_list.h"
-#include "engine/catalog/preset_file.h"
-#include "engine/catalog/shape_file.h"
-#include "engine/problem/operator.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/import/layer_list.h"
+#include "engine/import/preset_file.h"
+#include "engine/import/shape_file.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {

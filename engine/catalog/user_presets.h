@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <span>
 
-#include "engine/catalog/preset.h"
+#include "engine/import/preset.h"
 
 namespace opscope {
 

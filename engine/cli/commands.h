@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "engine/cli/options.h"
+#include "engine/app/options.h"
 
 namespace opscope {
 

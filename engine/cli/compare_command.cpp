@@ -71,9 +71,8 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
     const std::vector<Case> unclear =
         compare_runs(runs.front(), last, threshold).unclear_cases(last);
     if (!unclear.empty()) {
-      hold_to_isa_of(last.info);
-      const RecordedRun recorded =
-          terminal.record(request_to_measure_again(last, unclear, arguments.history_path()));
+      const RecordedRun recorded = terminal.record(
+          request_to_measure_again(last, unclear, arguments.history_path(), terminal.stop_token()));
       if (exit_status_of(recorded) == exit_stopped) {
         return exit_stopped;
       }

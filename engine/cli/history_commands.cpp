@@ -8,7 +8,8 @@
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/history/import.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
+#include "engine/ops/table.h"
 #include "engine/report/run_filter.h"
 #include "engine/report/tables.h"
 #include "engine/report/trend_report.h"
@@ -127,8 +128,7 @@ struct HistoryCommands {
   int measure() const {
     const TerminalRun terminal;
     const Run stored = load(run);
-    hold_to_isa_of(stored.info);
-    RunRequest request = MakeRequest(stored, arguments.history_path());
+    RunRequest request = MakeRequest(stored, arguments.history_path(), terminal.stop_token());
     request.label = text.empty() ? request.label : text;
     return terminal.record_and_print(arguments, request);
   }

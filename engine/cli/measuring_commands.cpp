@@ -1,13 +1,14 @@
 #include <CLI/CLI.hpp>
 
-#include "engine/backends/devices.h"
 #include "engine/base/names.h"
-#include "engine/catalog/golden.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
+#include "engine/import/golden.h"
 #include "engine/measure/budget.h"
 #include "engine/measure/profile.h"
 #include "engine/report/tables.h"
+#include "engine/supervisor/servers/serve.h"
+#include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
 namespace {
@@ -46,7 +47,8 @@ int profile_selection(const Arguments& arguments) {
   const std::vector<Case> cases = select_cases(arguments.selection, device);
   std::vector<Verification> rows;
   for (const Verdict& verdict :
-       profile_cases(*open_device(device, arguments.settings.device), cases, arguments.settings)) {
+       profile_cases(*open_in_workers(device, arguments.settings.device, {}, true), cases,
+                     arguments.settings)) {
     const Case& one = cases[rows.size()];
     rows.push_back({one.key(), one.impl, verdict});
   }
@@ -58,7 +60,7 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
     return profile_selection(arguments);
   }
   const TerminalRun terminal;
-  const DeviceInfo device = arguments.choose_device();
+  const DeviceInfo device = arguments.choose_device(terminal.stop_token());
   return terminal.record_and_print(
       arguments, {device, select_cases(arguments.selection, device), arguments.settings,
                   arguments.label, arguments.history_path(), own.shard, 0, arguments.explores});
@@ -90,7 +92,7 @@ int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
   const std::vector<std::string> impls =
       names_of(arguments.selection.choices.impls,
                [&](const std::string& name) { return info.implementation(name).name; });
-  const std::unique_ptr<Device> device = open_device(info, arguments.settings.device);
+  const std::unique_ptr<Device> device = open_in_workers(info, arguments.settings.device, {}, true);
   std::vector<Verification> rows;
   for (const std::string& file : own.golden_files) {
     std::ranges::move(verify(*device, read_golden(file), impls), std::back_inserter(rows));
@@ -113,10 +115,17 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
       return action(arguments, *own);
     });
   };
-  commands.add(app, "devices", "List the devices, and what any of them lacks", [&arguments] {
-    print(arguments, list_devices(), devices_report, encode_devices);
-    return exit_ok;
-  });
+  CLI::App& devices =
+      commands.add(app, "devices", "List the devices, and what any of them lacks", [&arguments] {
+        const TerminalRun terminal;
+        print(arguments, arguments.survey_devices(false, terminal.stop_token()), devices_report,
+              encode_devices);
+        return exit_ok;
+      });
+  add_server_options(devices, arguments);
+  add_worker_options(devices, arguments);
+  commands.add(app, "serve", "Measure for an opscope that has connected with --host",
+               []() -> int { serve(); });
   CLI::App& presets = *add("presets", "List the presets", list_presets).require_subcommand(0, 1);
   CLI::App& save = add("save", "Save a selection as a preset of your own", save_preset, &presets);
   for (CLI::App* naming :
@@ -132,6 +141,7 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
   for (CLI::App* selecting : {&cases, &run}) {
     add_selection_options(*selecting, arguments);
     add_device_option(*selecting, arguments);
+    add_server_options(*selecting, arguments);
     add_settings_options(*selecting, arguments);
     selecting
         ->add_option_function<std::string>(
@@ -141,7 +151,7 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
   }
   run.add_flag("--profile", own->profile,
                "Launch each case once in an NVTX range, and store nothing")
-      ->excludes("--shard");
+      ->excludes("--shard", "--host");
 
   CLI::App& verifying =
       add("verify", "Run golden-format cases through the implementations", verify_files);

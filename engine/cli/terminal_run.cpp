@@ -15,7 +15,7 @@ namespace opscope {
 TerminalRun::TerminalRun()
     : signals_([this] {
         stop_.request_stop();
-        std::cerr << "\nStopping after the launch in flight. Once more ends at once.\n";
+        std::cerr << "\nStopping.\n";
       }) {}
 
 RecordedRun TerminalRun::record(const RunRequest& request) const {
@@ -25,10 +25,13 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
   observer.on_start = [&](const Run& run) {
     cases = run.cases;
     const std::vector<Case> left = run.cases_at(run.unfinished());
-    say(fmt::format("Run {} on {} ({}): {}; memory budget {}", run.info.id, request.device.id,
-                    request.device.name,
-                    describe(estimate_run(left, request.device, request.settings), left.size()),
-                    format_bytes(memory_budget(request.settings, 0).shared.host)));
+    say(fmt::format(
+        "Run {} on {} ({}): {}; memory budget {}", run.info.id,
+        (run.info.host.empty() ? "" : run.info.host + "'s ") + request.device.id,
+        request.device.name,
+        describe(estimate_run(left, request.device, request.settings), left.size()),
+        format_bytes(
+            memory_budget(request.settings, 0, request.device.host_memory_bytes).shared.host)));
   };
   observer.on_progress = [&](const Progress& now) { line.show(now, cases[now.position].name); };
   observer.on_shared_device = [&] {
@@ -49,8 +52,8 @@ int exit_status_of(const RecordedRun& recorded) {
     throw InputError(recorded.save_error +
                      ". The output above is complete, but the history is not");
   }
-  if (!recorded.device_error.empty()) {
-    throw std::runtime_error(recorded.device_error);
+  if (!recorded.interruption.empty()) {
+    throw std::runtime_error(recorded.interruption);
   }
   if (recorded.run.info.failures > 0) {
     return exit_failed;

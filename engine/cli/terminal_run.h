@@ -2,9 +2,9 @@
 
 #include <stop_token>
 
+#include "engine/app/recorder.h"
+#include "engine/app/signal_watcher.h"
 #include "engine/cli/commands.h"
-#include "engine/cli/signal_watcher.h"
-#include "engine/history/recorder.h"
 
 namespace opscope {
 
@@ -13,6 +13,7 @@ class TerminalRun {
  public:
   TerminalRun();
 
+  std::stop_token stop_token() const { return stop_.get_token(); }
   RecordedRun record(const RunRequest& request) const;
   /// Also prints the run. Returns the exit status.
   int record_and_print(const Arguments& arguments, const RunRequest& request) const;

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
+#include "engine/base/byte_lock.h"
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/history/byte_lock.h"
 #include "engine/history/connection.h"
 #include "engine/history/rows.h"
-#include "engine/measure/shard.h"
+#include "engine/model/shard.h"
 
 namespace opscope {
 namespace {
@@ -230,6 +230,7 @@ Arrival History::import(Run run) {
   if (run.info.state == RunState::running) {
     return Arrival::live;
   }
+  run.info.is_imported = true;
   Arrival arrival = Arrival::added;
   write([&] {
     if (const std::int64_t home = home_of(*database_, run.info); home != 0) {

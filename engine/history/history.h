@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/history/trend.h"
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 namespace SQLite {
 class Database;

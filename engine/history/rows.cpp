@@ -1,5 +1,6 @@
 #include "engine/history/rows.h"
-#include "engine/backends/device_json.h"
+#include "engine/model/json.h"
+#include "engine/ops/table.h"
 
 #include <SQLiteCpp/VariadicBind.h>
 
@@ -14,10 +15,6 @@ namespace {
 using Json = nlohmann::json;
 
 static_assert(std::endian::native == std::endian::little, "samples are stored as they lie");
-
-std::string json_text(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 std::string text(const SQLite::Statement& row, const char* column) {
   return row.getColumn(column).getString();
@@ -44,24 +41,11 @@ void bind_floats(SQLite::Statement& statement, int index, const std::vector<floa
   statement.bind(index, values.data(), static_cast<int>(values.size() * sizeof(float)));
 }
 
-Json settings_json(const RunSettings& settings) {
-  return {{"threads", settings.device.threads},
-          {"workspace_limit", settings.device.workspace_limit},
-          {"isa", settings.device.isa},
-          {"max_time_s", settings.max_time_s},
-          {"fill", settings.fill},
-          {"seed", settings.seed},
-          {"memory_budget", settings.memory_budget},
-          {"cache", settings.cache}};
-}
-
-RunSettings read_settings(const Json& json) {
-  return {{json.at("threads"), json.at("workspace_limit"), json.at("isa")},
-          json.at("max_time_s"),
-          json.at("fill"),
-          json.at("seed"),
-          json.at("memory_budget"),
-          json.at("cache")};
+/// With them goes what else says how the run was made.
+Json settings_json(const RunInfo& info) {
+  Json json = info.settings;
+  json.update({{"host", info.host}, {"versions", info.versions}, {"imported", info.is_imported}});
+  return json;
 }
 
 Json shards_json(const std::vector<Shard>& shards) {
@@ -130,12 +114,7 @@ Round read_round(const SQLite::Statement& row) {
               .probes_us = floats(row, "probes_us"),
               .stop = text(row, "stop"),
               .waits_us = floats(row, "waits_us")};
-  const auto is_whole = [&](const std::vector<float>& values) {
-    return values.empty() || values.size() == round.times_us.size();
-  };
-  if (round.times_us.empty() || !is_whole(round.probes_us) || !is_whole(round.waits_us)) {
-    throw std::runtime_error("a round's samples are damaged");
-  }
+  round.require_whole();
   if (!row.isColumnNull("clocks")) {
     round.clocks = Json::parse(text(row, "clocks")).get<Clocks>();
   }
@@ -151,8 +130,8 @@ std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional
                            " ?20, ?16, ?17, ?18, ?21, ?22)");
   SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
                info.ended_at, info.device, info.device_name, json_text(info.presets), info.method,
-               json_text(settings_json(info.settings)), json_text(info.machine), info.cases,
-               info.results, info.failures, info.notes, info.selection_id, info.shard_count,
+               json_text(settings_json(info)), json_text(info.machine), info.cases, info.results,
+               info.failures, info.notes, info.selection_id, info.shard_count,
                json_text(shards_json(info.shards)));
   if (id) {
     insert.bind(19, *id);
@@ -192,7 +171,7 @@ Result read_result(const SQLite::Statement& row) {
                 .provisional = integer(row, "provisional") != 0};
   const Json metrics = Json::parse(text(row, "metrics"));
   for (const auto& [name, value] : metrics.items()) {
-    result.metrics[name] = value.is_null() ? NAN : value.get<double>();
+    result.metrics[name] = number_from(value);
   }
   result.timing = read_timing(row);
   return result;
@@ -261,6 +240,7 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
 }
 
 RunInfo read_run_info(const SQLite::Statement& row) {
+  const Json settings = Json::parse(text(row, "settings"));
   return {.id = integer(row, "id"),
           .uuid = text(row, "uuid"),
           .label = text(row, "label"),
@@ -271,7 +251,7 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .device_name = text(row, "device_name"),
           .presets = Json::parse(text(row, "presets")).get<std::vector<std::string>>(),
           .method = static_cast<int>(integer(row, "method")),
-          .settings = read_settings(Json::parse(text(row, "settings"))),
+          .settings = settings.get<RunSettings>(),
           .machine = Json::parse(text(row, "machine")).get<MachineRecord>(),
           .cases = integer(row, "cases"),
           .results = integer(row, "results"),
@@ -281,6 +261,9 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .ceilings = row.isColumnNull("ceilings")
                           ? Ceilings()
                           : Json::parse(text(row, "ceilings")).get<Ceilings>(),
+          .host = settings.value("host", ""),
+          .versions = settings.value("versions", MachineRecord()),
+          .is_imported = settings.value("imported", false),
           .selection_id = text(row, "selection_id"),
           .shard_count = static_cast<int>(integer(row, "shard_count")),
           .shards = read_shards(Json::parse(text(row, "shards")))};

@@ -4,7 +4,7 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 namespace opscope::rows {
 

@@ -6,7 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/history/rows.h"
-#include "engine/measure/differences.h"
+#include "engine/model/differences.h"
 
 namespace opscope {
 

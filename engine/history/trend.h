@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/measure/result.h"
+#include "engine/model/result.h"
 
 namespace SQLite {
 class Database;

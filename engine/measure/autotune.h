@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "engine/backends/kernel.h"
-#include "engine/measure/result.h"
+#include "engine/model/result.h"
 
 namespace opscope {
 

@@ -9,13 +9,14 @@
 #include "engine/base/host_limits.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 #include "kernels/reference/tally.h"
 
 namespace opscope {
 namespace {
 
-/// For the program itself, its libraries, their generated code and the reference's lists.
+/// For the program itself, its workers, their libraries, their generated code and the reference's
+/// lists.
 constexpr std::int64_t program_bytes = 96 * mebibyte;
 constexpr std::int64_t max_default_budget = 4 * gibibyte;
 
@@ -54,8 +55,10 @@ Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device) {
 
 }  // namespace
 
-MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory) {
-  const Footprint usable{available_host_memory() / 10 * 9, device_memory / 10 * 9};
+MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory,
+                           std::int64_t host_memory) {
+  const Footprint usable{(host_memory > 0 ? host_memory : available_host_memory()) / 10 * 9,
+                         device_memory / 10 * 9};
   if (settings.memory_budget > 0) {
     const Footprint asked{std::min(settings.memory_budget, usable.host), usable.device};
     return {asked, asked};
@@ -105,7 +108,8 @@ double estimated_seconds(const Problem& problem, const DeviceInfo& device,
 
 RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
                          const RunSettings& settings) {
-  const MemoryBudget budget = memory_budget(settings, device.memory_bytes);
+  const MemoryBudget budget =
+      memory_budget(settings, device.memory_bytes, device.host_memory_bytes);
   RunEstimate estimate;
   std::set<std::string> seen;
   Footprint resident;

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "engine/backends/device.h"
-#include "engine/measure/settings.h"
+#include "engine/model/settings.h"
 
 namespace opscope {
 
@@ -17,8 +17,10 @@ struct MemoryBudget {
   Footprint single;
 };
 
-/// `device_memory` is what is free on the device; 0 for the CPU.
-MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory);
+/// `device_memory` is what is free on the device; 0 for the CPU. `host_memory` is what is available
+/// on a server; 0 for this machine.
+MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory,
+                           std::int64_t host_memory = 0);
 
 /// What preparing a case takes for a while, on top of its kernel: the canonical tensors and the
 /// check's working copies.

@@ -1,17 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stop_token>
 
 #include "engine/backends/device.h"
 #include "engine/measure/budget.h"
-#include "engine/measure/result.h"
-#include "engine/measure/settings.h"
+#include "engine/model/result.h"
+#include "engine/model/settings.h"
 
 namespace opscope {
 
-/// One case on its way from a plan to a final result. No step throws: a failure becomes the
-/// result's status, and ends the measurement.
+/// One case on its way from a plan to a final result. A failure becomes the result's status,
+/// and ends the measurement. Only DeviceLost is thrown.
+///
+/// A worker that dies may have been damaged by an earlier case, so the step is tried once more in a
+/// fresh one before the case is blamed. A case whose worker died of another keeps its rounds.
 class Measurement {
  public:
   /// Plans the case, and skips it unless it fits in `room`. Allocates no tensor.
@@ -33,16 +37,33 @@ class Measurement {
   const Result& result() const { return result_; }
 
  private:
+  void attempt(const std::function<void()>& step);
+  void attempt_with_any_algorithm(const std::function<void()>& step);
+  std::vector<std::string> other_algorithms() const;
+
+  // These throw.
+  void plan();
+  void make_ready(const std::stop_token& stop);
+  void load_and_check(const std::stop_token& stop);
+
   void fail(Verdict verdict);
   void update_summary();
 
   Device* device_;
   const Case* case_;
+  Footprint room_;
   double budget_us_;
+  std::string pinned_algorithm_;  ///< Empty for the library's own choice.
   std::unique_ptr<Kernel> kernel_;
+  bool is_ready_ = false;  ///< The kernel is loaded and has passed the check.
+  /// Whether the failure was that of one algorithm, so that another may do.
+  bool algorithm_is_to_blame_ = false;
+  int deaths_ = 0;
+  std::vector<std::string> tried_algorithms_;
   Preparation preparation_;
   double launch_us_ = 0;
-  std::vector<std::string> choice_warnings_;  ///< From choosing the algorithm.
+  std::vector<std::string> choice_warnings_;   ///< From choosing among the kernel's candidates.
+  std::vector<std::string> failure_warnings_;  ///< About what it has got past.
   Result result_;
 };
 

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "engine/backends/device.h"
-#include "engine/measure/result.h"
-#include "engine/measure/settings.h"
+#include "engine/model/result.h"
+#include "engine/model/settings.h"
 
 namespace opscope {
 

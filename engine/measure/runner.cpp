@@ -8,10 +8,14 @@
 #include "engine/base/stopwatch.h"
 #include "engine/measure/budget.h"
 #include "engine/measure/measurement.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
+
+Footprint larger_of(const Footprint& one, const Footprint& other) {
+  return {std::max(one.host, other.host), std::max(one.device, other.device)};
+}
 
 /// One measurement, and the positions of all the identical cases that it stands for.
 struct Job {
@@ -32,7 +36,7 @@ class Runner {
         cases_(cases),
         settings_(settings),
         observer_(observer),
-        pass_on_stop_(stop, [this] { stopping_.request_stop(); }),
+        stop_(stop),
         budget_(memory_budget(settings, device.free_memory())) {}
 
   bool run() {
@@ -82,16 +86,15 @@ class Runner {
       job.measurement.emplace(device_, case_of(job), settings_, budget_.single);
       if (job.measurement->active()) {
         kernels = kernels + job.measurement->footprint();
-        const auto [host, device] = job.measurement->preparation();
-        preparation = {std::max(preparation.host, host), std::max(preparation.device, device)};
+        preparation = larger_of(preparation, job.measurement->preparation());
       }
     }
-    make_room(kernels + preparation);
+    make_room(kernels, preparation);
     for (Job& job : group) {
       Measurement& measurement = *job.measurement;
       if (measurement.active()) {
         // This parts a group only if it is too big as a whole.
-        make_room(measurement.footprint() + measurement.preparation());
+        make_room(measurement.footprint(), measurement.preparation());
       }
       if (measurement.active() && !stop_.stop_requested()) {
         announce(job);
@@ -99,23 +102,28 @@ class Runner {
       }
       if (measurement.active()) {
         resident_ = resident_ + measurement.footprint();
+        largest_preparation_ = larger_of(largest_preparation_, measurement.preparation());
         wave_.push_back(&job);
         visit(job);
-      } else {
+      } else if (!is_valid(measurement.result().verdict.status)) {
         report(job);
       }
     }
   }
 
-  void make_room(const Footprint& need) {
-    if (!(resident_ + need).fits_in(budget_.shared)) {
+  /// After a worker's death, any resident case may have to be prepared again.
+  void make_room(const Footprint& kernels, const Footprint& preparation) {
+    if (!(resident_ + kernels + larger_of(preparation, largest_preparation_))
+             .fits_in(budget_.shared)) {
       finish_wave();
     }
   }
 
   /// Gives the resident jobs their remaining rounds, after which they hold no memory.
   void finish_wave() {
-    for (int round = 1; round < rounds_per_case; ++round) {
+    // A case that had to change its algorithm starts its rounds anew.
+    const auto wants_more = [](const Job* job) { return job->measurement->active(); };
+    while (!stop_.stop_requested() && std::ranges::any_of(wave_, wants_more)) {
       for (Job* job : wave_) {
         if (job->measurement->active() && !stop_.stop_requested()) {
           announce(*job);
@@ -127,7 +135,7 @@ class Runner {
       job->measurement.reset();
     }
     wave_.clear();
-    resident_ = {};
+    resident_ = largest_preparation_ = {};
     malloc_trim(0);  // Or the heap keeps the last wave's memory on top of the next one's.
   }
 
@@ -146,9 +154,6 @@ class Runner {
     for (const std::size_t position : job.positions) {
       observer_.on_result(position, result);
     }
-    if (!result.timing && !device_.fault().empty()) {
-      stopping_.request_stop();
-    }
   }
 
   void announce(const Job& job) const {
@@ -164,15 +169,14 @@ class Runner {
   std::span<const Case> cases_;
   const RunSettings& settings_;
   const RunObserver& observer_;
-  std::stop_source stopping_;  ///< For the caller, or for a device that broke.
-  std::stop_token stop_ = stopping_.get_token();
-  std::stop_callback<std::function<void()>> pass_on_stop_;
+  const std::stop_token& stop_;
   MemoryBudget budget_;
   Stopwatch watch_;
   double total_seconds_ = 0;
   double done_seconds_ = 0;
   std::vector<Job*> wave_;
   Footprint resident_;
+  Footprint largest_preparation_;  ///< In this wave.
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <stop_token>
 
 #include "engine/backends/device.h"
-#include "engine/measure/result.h"
-#include "engine/measure/settings.h"
+#include "engine/model/result.h"
+#include "engine/model/settings.h"
 
 namespace opscope {
 
@@ -24,7 +24,7 @@ struct RunObserver {
   std::function<void(const Progress&)> on_progress = [](const auto&) {};
 };
 
-/// Checks and times the cases. Returns false if `stop`, or a fault of the device, cut it short.
+/// Checks and times the cases. Returns false if `stop` cut it short.
 ///
 /// As many cases as fit in the memory budget are prepared and kept, and then visited in rounds, so
 /// that each is sampled at moments spread over the run. Cases of one op and shape, which get

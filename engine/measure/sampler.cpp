@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/measure/statistics.h"
+#include "engine/model/statistics.h"
 
 namespace opscope {
 namespace {
@@ -49,13 +49,15 @@ std::string reason_to_stop(const Round& round, double spent_us, double budget_us
 }  // namespace
 
 Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
-                   const std::stop_token& stop, bool cold) {
+                   const std::stop_token& stop, bool cold,
+                   const std::function<void()>& between_samples) {
   const double sample_us =
       cold ? shortest_launch_us : std::max(min_sample_us, budget_us / max_samples_per_round);
   double spent_us = 0;
   double next_reading_us = 0;
   Round round;
   const auto time_batch = [&] {
+    between_samples();
     kernel.restore();
     spent_us += cold ? device.evict_caches() : 0;
     device.take_wait_us();

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <stop_token>
 
 #include "engine/backends/device.h"
-#include "engine/measure/result.h"
+#include "engine/model/result.h"
 
 namespace opscope {
 
@@ -14,8 +15,9 @@ namespace opscope {
 ///
 /// The clock is the time that the kernel and the device report. The round has at least one sample,
 /// unless `stop` came first.
-Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
-                   const std::stop_token& stop, bool cold = false);
+Round sample_round(
+    Device& device, Kernel& kernel, double launch_us, double budget_us, const std::stop_token& stop,
+    bool cold = false, const std::function<void()>& between_samples = [] {});
 
 /// A rough time of one launch, good enough to rank algorithms. Takes about 10 ms or four launches,
 /// but only two launches if it is far behind `best_us`.

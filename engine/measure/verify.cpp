@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "engine/base/names.h"
+#include "engine/check/check.h"
 #include "engine/measure/autotune.h"
-#include "engine/measure/check.h"
 
 namespace opscope {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/backends/device.h"
-#include "engine/catalog/golden.h"
-#include "engine/measure/result.h"
+#include "engine/import/golden.h"
+#include "engine/model/result.h"
 
 namespace opscope {
 

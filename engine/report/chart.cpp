@@ -7,15 +7,15 @@
 #include <map>
 #include <numeric>
 
+#include "engine/analysis/passes.h"
+#include "engine/analysis/speedup.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/problem/operator.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
 #include "engine/report/network_report.h"
-#include "engine/report/passes.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"
-#include "engine/report/speedup.h"
 #include "engine/report/sweep_chart.h"
 
 namespace opscope {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 namespace opscope {
 

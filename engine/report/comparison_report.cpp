@@ -6,8 +6,8 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/measure/statistics.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
+#include "engine/model/statistics.h"
 
 namespace opscope {
 namespace {

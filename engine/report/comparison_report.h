@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/analysis/comparison.h"
 #include "engine/report/chart.h"
-#include "engine/report/comparison.h"
 #include "engine/report/table.h"
 
 namespace opscope {

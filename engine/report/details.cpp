@@ -6,10 +6,11 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/measure/fill.h"
-#include "engine/measure/shard.h"
-#include "engine/problem/operator.h"
-#include "engine/report/labels.h"
+#include "engine/model/fill.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
+#include "engine/model/shard.h"
+#include "engine/report/metric_labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/roofline_report.h"
 
@@ -108,6 +109,12 @@ std::vector<Detail> run_details(const Run& run) {
       {"Started", local_time(info.started_at)},
       {"Device", device_label(info)},
       {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
+  if (!info.settings.device.onednn.empty()) {
+    details.push_back({"oneDNN's folder", info.settings.device.onednn});
+  }
+  for (const auto& [name, value] : info.settings.device.environment) {
+    details.push_back({"Environment", fmt::format("{}={}", name, value)});
+  }
   if (!info.notes.empty()) {
     details.insert(details.begin(), {"Notes", info.notes});
   }
@@ -128,13 +135,20 @@ std::string repeat_command(const Run& run, std::size_t position) {
   const Case& one = run.cases.at(position);
   const RunSettings& settings = run.info.settings;
   const RunSettings standard;
-  std::string command =
-      fmt::format("opscope run --shape {} --device {}", one.key(), run.info.device);
+  std::string command = "opscope run --shape " + shell_word(one.key());
   const auto add = [&](std::string_view flag, const auto& value, const auto& usual) {
-    command += value == usual ? "" : fmt::format(" --{} {}", flag, value);
+    command +=
+        value == usual ? "" : fmt::format(" --{} {}", flag, shell_word(fmt::to_string(value)));
   };
+  add("device", run.info.device, "");
+  add("host", run.info.host, "");
   add("threads", settings.device.threads, 0);
   add("isa", settings.device.isa, "");
+  add("onednn", settings.device.onednn, "");
+  for (const auto& [name, value] : settings.device.environment) {
+    add("env", fmt::format("{}={}", name, value), "");
+  }
+  add("timeout", settings.device.timeout_s, 0);
   add("fill", fill_name(one, settings), default_fill().name);
   add("cache", settings.cache, standard.cache);
   add("seed", settings.seed, standard.seed);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/backends/devices.h"
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 

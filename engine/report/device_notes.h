@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/backends/device.h"
+#include "engine/model/device_info.h"
 
 namespace opscope {
 

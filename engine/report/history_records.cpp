@@ -1,7 +1,7 @@
 #include <set>
 
+#include "engine/analysis/comparison.h"
 #include "engine/history/import.h"
-#include "engine/report/comparison.h"
 #include "engine/report/json.h"
 
 // The documents of records.h that are about several runs.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/model/labels.h"
 #include "engine/report/details.h"
-#include "engine/report/labels.h"
 #include "engine/report/palette.h"
 #include "engine/report/svg.h"
 #include "engine/report/tables.h"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/analysis/network.h"
 #include "engine/report/chart.h"
-#include "engine/report/network.h"
 
 namespace opscope {
 

@@ -7,8 +7,8 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/studies.h"
-#include "engine/problem/operator.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
 #include "engine/report/table.h"
 
 namespace opscope {

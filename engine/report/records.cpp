@@ -2,17 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/backends/device_json.h"
+#include "engine/analysis/network.h"
+#include "engine/analysis/passes.h"
+#include "engine/analysis/speedup.h"
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/json.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
 #include "engine/report/device_notes.h"
 #include "engine/report/json.h"
-#include "engine/report/labels.h"
-#include "engine/report/network.h"
-#include "engine/report/passes.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"
-#include "engine/report/speedup.h"
 
 namespace opscope {
 namespace {
@@ -246,15 +246,22 @@ Json records::run_record(const RunInfo& info) {
             {"seed", info.settings.seed},
             {"cache", info.settings.cache},
             {"workspace_limit", info.settings.device.workspace_limit},
-            {"memory_budget", info.settings.memory_budget}}},
+            {"memory_budget", info.settings.memory_budget},
+            {"onednn", info.settings.device.onednn},
+            {"env", info.settings.device.environment},
+            {"timeout_s", info.settings.device.timeout_s}}},
           {"machine", info.machine},
           {"notes", info.notes},
           {"baseline", info.is_baseline},
           {"shard_count", info.shard_count},
-          {"shards", array_of(info.shards, [](const Shard& shard) {
-             return Json{
-                 {"number", shard.number}, {"uuid", shard.uuid}, {"machine", shard.machine}};
-           })}};
+          {"shards", array_of(info.shards,
+                              [](const Shard& shard) {
+                                return Json{{"number", shard.number},
+                                            {"uuid", shard.uuid},
+                                            {"machine", shard.machine}};
+                              })},
+          {"host", info.host},
+          {"versions", info.versions}};
 }
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding) {
@@ -293,7 +300,24 @@ std::string encode_cases(std::span<const Case> cases, Encoding encoding,
 }
 
 std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
-  return encode_list("runs", array_of(runs, run_record), encoding);
+  // CSV spreads objects out, where these would take the columns of the machine's record.
+  const auto csv_record = [](const RunInfo& info) {
+    const auto assignment = [](const auto& entry) { return entry.first + '=' + entry.second; };
+    Json record = run_record(info);
+    for (const char* name : {"onednn", "env", "timeout_s"}) {
+      record["settings"].erase(name);
+    }
+    record.erase("host");
+    record["versions"] = names_of(info.versions, assignment);
+    record.update(Json{{"server", info.host},
+                       {"onednn_folder", info.settings.device.onednn},
+                       {"env", names_of(info.settings.device.environment, assignment)},
+                       {"timeout_s", info.settings.device.timeout_s}});
+    return record;
+  };
+  return encode_list(
+      "runs", encoding == Encoding::csv ? array_of(runs, csv_record) : array_of(runs, run_record),
+      encoding);
 }
 
 std::string encode_verifications(std::span<const Verification> rows, Encoding encoding) {

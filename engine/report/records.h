@@ -6,9 +6,9 @@
 #include <span>
 #include <string>
 
-#include "engine/catalog/preset.h"
-#include "engine/measure/run.h"
+#include "engine/import/preset.h"
 #include "engine/measure/verify.h"
+#include "engine/model/run.h"
 
 namespace opscope {
 

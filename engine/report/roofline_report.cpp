@@ -6,7 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
 
 namespace opscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/measure/roofline.h"
+#include "engine/analysis/roofline.h"
 #include "engine/report/chart.h"
 
 namespace opscope {

@@ -5,7 +5,7 @@
 #include <ctime>
 
 #include "engine/base/names.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
 
 namespace opscope {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 namespace opscope {
 

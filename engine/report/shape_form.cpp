@@ -6,26 +6,13 @@
 #include "engine/base/units.h"
 #include "engine/catalog/selection.h"
 #include "engine/measure/budget.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
 
 Fields example_fields(const Operator& op, bool with_depth) {
   return parse_key_fields(std::string(op.example()) + (with_depth ? ",d=8,t=3" : ""));
-}
-
-/// The same for the fields of all axes.
-std::string kind_of(const Operator& op, const std::string& field) {
-  static const std::map<std::string, std::string> words{
-      {"n", "Batch"},           {"c", "Channels"}, {"k", "Filters"},
-      {"d", "Input"},           {"h", "Input"},    {"w", "Input"},
-      {"t", "Window"},          {"r", "Window"},   {"s", "Window"},
-      {"stride", "Stride"},     {"pad", "Pad"},    {"pad_end", "Trailing pad"},
-      {"dilation", "Dilation"}, {"out", "Output"}, {"groups", "Groups"}};
-  const bool is_of_axis = field.ends_with("_d") || field.ends_with("_h") || field.ends_with("_w");
-  const std::string stem = field.substr(0, field.size() - (is_of_axis ? 2 : 0));
-  return op.batch_field() == "n" && words.contains(stem) ? words.at(stem) : stem;
 }
 
 std::string describe_problem(const Problem& problem) {
@@ -53,8 +40,8 @@ std::vector<FormRow> shape_form(const Operator& op, bool with_depth) {
     if (!is_given && field.name.starts_with("out_")) {
       continue;
     }
-    if (rows.empty() || rows.back().label != kind_of(op, field.name)) {
-      rows.push_back({kind_of(op, field.name)});
+    if (rows.empty() || rows.back().label != op.field_label(field.name)) {
+      rows.push_back({op.field_label(field.name)});
     }
     const std::string value =
         field.name.starts_with("pad_end") ? "as the pad" : std::to_string(field.value);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/backends/device.h"
+#include "engine/model/device_info.h"
 
 // What an editor of shapes shows, for any op.
 namespace opscope {

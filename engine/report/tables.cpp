@@ -8,9 +8,10 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/problem/operator.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
 #include "engine/report/device_notes.h"
-#include "engine/report/labels.h"
+#include "engine/report/metric_labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"

@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "engine/catalog/preset.h"
-#include "engine/measure/run.h"
+#include "engine/analysis/passes.h"
+#include "engine/analysis/speedup.h"
+#include "engine/import/preset.h"
 #include "engine/measure/verify.h"
-#include "engine/report/passes.h"
-#include "engine/report/speedup.h"
+#include "engine/model/run.h"
 #include "engine/report/table.h"
 
 namespace opscope {

@@ -2,7 +2,7 @@
 
 #include <qcustomplot.h>
 
-#include "engine/measure/result.h"
+#include "engine/model/result.h"
 
 namespace opscope::gui {
 

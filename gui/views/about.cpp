@@ -5,10 +5,9 @@
 #include <QMessageBox>
 #include <QSvgRenderer>
 
-#include "engine/backends/devices.h"
 #include "engine/history/schema.h"
-#include "engine/measure/run.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
+#include "engine/model/run.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -22,7 +21,7 @@ QIcon application_icon() {
   return picture;
 }
 
-void show_about(QWidget* parent) {
+void show_about(QWidget* parent, const std::vector<DeviceInfo>& devices) {
   QString text = QString(
                      "opscope %1\n"
                      "Checked benchmarks of deep-learning operators\n\n"
@@ -32,8 +31,9 @@ void show_about(QWidget* parent) {
                      .arg(method_version)
                      .arg(history_version)
                      .arg(qVersion(), QCUSTOMPLOT_VERSION_STR);
-  for (const DeviceInfo& device : list_devices()) {
-    text += to_qt("\n\nDevice " + device.id + (device.usable() ? "" : ": " + device.unavailable));
+  for (const DeviceInfo& device : devices) {
+    text += to_qt("\n\nDevice " + device.id + (device.host.empty() ? "" : " on " + device.host) +
+                  (device.usable() ? "" : ": " + device.unavailable));
     for (const auto& [name, value] : device.record) {
       text += to_qt('\n' + fact_title(name) + ": " + value);
     }

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <QIcon>
+#include <vector>
+
+#include "engine/model/device_info.h"
 
 class QWidget;
 
@@ -9,6 +12,6 @@ namespace opscope::gui {
 QIcon application_icon();
 
 /// With the versions of opscope, its libraries and the devices.
-void show_about(QWidget* parent);
+void show_about(QWidget* parent, const std::vector<DeviceInfo>& devices);
 
 }  // namespace opscope::gui

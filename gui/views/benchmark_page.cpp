@@ -10,6 +10,7 @@
 #include "engine/catalog/studies.h"
 #include "engine/measure/budget.h"
 #include "gui/text.h"
+#include "gui/views/device_chooser.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/import_dialog.h"
 #include "gui/views/preset_tree.h"
@@ -19,10 +20,10 @@
 
 namespace opscope::gui {
 
-BenchmarkPage::BenchmarkPage(const RunOptions& options)
+BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<DeviceInfo>& devices)
     : Page(Qt::Horizontal),
       tree_(new PresetTree(options.selection)),
-      form_(new SettingsForm(options)),
+      form_(new SettingsForm(options, devices)),
       estimate_(make_plain_label("estimate")),
       results_(new ResultsView(
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
@@ -59,6 +60,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options)
   connect(tree_, &PresetTree::changed, this, &BenchmarkPage::request);
   connect(tree_, &PresetTree::failed, this, &Page::failed);
   connect(form_, &SettingsForm::changed, &estimate_timer_, qOverload<>(&QTimer::start));
+  connect(&form_->devices(), &DeviceChooser::changed, this, &BenchmarkPage::request);
 }
 
 std::optional<RunRequest> BenchmarkPage::request() {
@@ -72,7 +74,8 @@ std::optional<RunRequest> BenchmarkPage::request() {
     estimate_->setText(to_qt(describe(
         estimate_run(request->cases, request->device, request->settings), request->cases.size())));
   } catch (const InputError& error) {
-    estimate_->setText("Cannot run: " + to_qt(error.what()));
+    const QString waiting = form_->devices().waiting_for();
+    estimate_->setText(waiting.isEmpty() ? "Cannot run: " + to_qt(error.what()) : waiting);
   }
   emit runnable_changed(request.has_value());
   return request;
@@ -87,7 +90,7 @@ void BenchmarkPage::study(Study kind, const Case* layer) {
     }
     RunRequest wanted = form_->request_for(selection);
     wanted.explores = kind == Study::algorithms;
-    emit run_wanted(wanted);
+    emit run_wanted(ready_made(std::move(wanted)));
   } catch (const InputError& error) {
     emit failed(to_qt(error.what()));
   }
@@ -95,6 +98,10 @@ void BenchmarkPage::study(Study kind, const Case* layer) {
 
 Selection BenchmarkPage::ticked() const {
   return tree_->selection();
+}
+
+std::vector<DeviceInfo> BenchmarkPage::known_devices() const {
+  return form_->devices().known_devices();
 }
 
 ReportPanel& BenchmarkPage::panel() {
@@ -143,15 +150,19 @@ void BenchmarkPage::preview(ImportDialog& dialog) {
 }
 
 void BenchmarkPage::ask_for_shape() {
-  if (ShapeEditor editor(this, form_->device()); editor.exec() == QDialog::Accepted) {
-    tree_->add_shape(editor.key());
+  try {
+    if (ShapeEditor editor(this, form_->devices().device()); editor.exec() == QDialog::Accepted) {
+      tree_->add_shape(editor.key());
+    }
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
   }
 }
 
 void BenchmarkPage::ask_and_save_preset() {
   try {
     const Selection selection = form_->selection(ticked());
-    const std::vector<Case> cases = select_cases(selection, form_->device());
+    const std::vector<Case> cases = select_cases(selection, form_->devices().device());
     const QString name = QInputDialog::getText(this, "Save as preset", "Name");
     if (name.isEmpty()) {
       return;

@@ -3,7 +3,7 @@
 #include <QTimer>
 #include <optional>
 
-#include "engine/cli/options.h"
+#include "engine/app/options.h"
 #include "gui/views/page.h"
 
 class QLabel;
@@ -23,13 +23,15 @@ class BenchmarkPage : public Page {
  public:
   enum class Study : std::uint8_t { algorithms, configurations, fills };
 
-  explicit BenchmarkPage(const RunOptions& options);
+  /// `devices` are those of the machine in `options`, or empty if they are still to be listed.
+  BenchmarkPage(const RunOptions& options, const std::vector<DeviceInfo>& devices);
 
   /// What Run would do now. Empty if the page says instead why it cannot.
   std::optional<RunRequest> request();
   /// Asks for a run that studies `layer`, or without one all that is ticked.
   void study(Study kind, const Case* layer);
   Selection ticked() const;
+  std::vector<DeviceInfo> known_devices() const;
   ResultsView& results() { return *results_; }
   ReportPanel& panel() override;
   void set_busy(bool busy) override;

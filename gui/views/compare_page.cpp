@@ -9,8 +9,8 @@
 
 #include "engine/base/names.h"
 #include "engine/history/history.h"
+#include "engine/model/labels.h"
 #include "engine/report/html.h"
-#include "engine/report/labels.h"
 #include "engine/report/records.h"
 #include "gui/charts/chart_view.h"
 #include "gui/text.h"
@@ -102,6 +102,9 @@ void ComparePage::reload() {
     emit failed(to_qt(error.what()));
   }
   stored_runs_ = all.size();
+  std::erase_if(repetitions_, [&](const Repetition& own) {
+    return std::ranges::find(all, own.run.info.uuid, &RunInfo::uuid) == all.end();
+  });
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
   baseline_ = pinned == all.end() ? std::nullopt : std::optional(pinned->id);
   {
@@ -139,7 +142,7 @@ void ComparePage::load_picked() {
     return;
   }
   runs_.clear();
-  repetitions_.clear();
+  joined_.clear();
   try {
     History history(history_, History::Access::read);
     for (const std::int64_t id : ids) {
@@ -148,6 +151,9 @@ void ComparePage::load_picked() {
   } catch (const InputError& error) {
     show_hint(to_qt(error.what()));
     return;
+  }
+  for (const Repetition& repetition : repetitions_) {
+    join_to_asker(repetition);
   }
   {
     const QSignalBlocker quiet(reference_);
@@ -170,7 +176,7 @@ void ComparePage::compare() {
   std::rotate(ordered.begin(), first, first + 1);
   panel_->table().select_row(std::nullopt);
   report_.emplace(RunComparisons(std::move(ordered), threshold_->value() / 100));
-  summary_->setPlainText(to_qt(report_->heading() + repetitions_).trimmed());
+  summary_->setPlainText(to_qt(report_->heading() + joined_).trimmed());
   panel_->offer_charts({"Ratio", "Times", "Samples of the selected case"},
                        panel_->has_report() ? panel_->chosen_chart() : 0);
   panel_->table().set_table({});
@@ -209,24 +215,38 @@ std::vector<Case> ComparePage::unclear_cases() const {
 }
 
 void ComparePage::ask_to_measure_again() {
-  try {
-    awaited_ = request_to_measure_again(report_->compared().runs.back(), unclear_cases(), history_);
-    emit run_wanted(*awaited_);
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+  const Run& newest = report_->compared().runs.back();
+  asker_ = newest.info.uuid;
+  emit run_wanted([newest, cases = unclear_cases(), path = history_](const std::stop_token& stop) {
+    return request_to_measure_again(newest, cases, path, stop);
+  });
 }
 
 bool ComparePage::take_repetition(const Run& run) {
-  const std::optional<RunRequest> request = std::exchange(awaited_, std::nullopt);
-  if (!request || !report_ || request->label != run.info.label) {
+  if (!asker_) {
     return false;
   }
-  const std::int64_t id = report_->compared().runs.back().info.id;
-  std::ranges::find(runs_, id, [](const Run& own) { return own.info.id; })->take_results_of(run);
-  repetitions_ += counted(run.info.results, "unclear case") + " measured again in run " +
-                  std::to_string(run.info.id) + '\n';
-  compare();
+  repetitions_.push_back({*asker_, run});
+  const bool is_shown = join_to_asker(repetitions_.back());
+  if (is_shown) {
+    compare();
+  }
+  return is_shown;
+}
+
+bool ComparePage::join_to_asker(const Repetition& repetition) {
+  const auto picked = [this](const std::string& uuid) {
+    return std::ranges::find(runs_, uuid, [](const Run& own) { return own.info.uuid; });
+  };
+  const RunInfo& info = repetition.run.info;
+  const auto asker = picked(repetition.asker);
+  // Beside its own repetition, a run keeps its results, or they would be compared with themselves.
+  if (asker == runs_.end() || picked(info.uuid) != runs_.end()) {
+    return false;
+  }
+  asker->take_results_of(repetition.run);
+  joined_ += counted(info.results, "unclear case") + " measured again in run " +
+             std::to_string(info.id) + '\n';
   return true;
 }
 

@@ -33,11 +33,18 @@ class ComparePage : public Page, private ReportSource {
   void set_busy(bool busy) override;
   /// A lone run is compared with the baseline.
   void pick(const std::vector<std::int64_t>& ids);
-  /// If this page asked for the run, its results take the place of the unclear ones. Returns
-  /// whether it did.
+  /// If this page asked for the run, its results take the place of the unclear ones in the run
+  /// that had them, whenever that is picked. Returns whether it is picked now.
   bool take_repetition(const Run& run);
+  /// When a run has ended or could not start.
+  void await_nothing() { asker_.reset(); }
 
  private:
+  struct Repetition {
+    std::string asker;  ///< The uuid of the run whose unclear cases it measured.
+    Run run;
+  };
+
   Chart chart(std::size_t index, std::optional<std::size_t> selected) const override;
   std::string describe_row(std::size_t position) const override;
   std::string csv() const override;
@@ -46,6 +53,8 @@ class ComparePage : public Page, private ReportSource {
 
   QWidget* make_summary();
   void load_picked();
+  /// Returns whether its asker is among the picked runs, and took its results.
+  bool join_to_asker(const Repetition& repetition);
   void compare();
   void show_hint(const QString& text);
   void show_samples();
@@ -57,8 +66,9 @@ class ComparePage : public Page, private ReportSource {
   std::size_t stored_runs_ = 0;
   std::optional<std::int64_t> baseline_;
   std::optional<ComparisonReport> report_;
-  std::string repetitions_;  ///< A line for each run that has given results to a picked one.
-  std::optional<RunRequest> awaited_;
+  std::vector<Repetition> repetitions_;
+  std::string joined_;  ///< A line for each run that has given results to a picked one.
+  std::optional<std::string> asker_;  ///< Of the repetition that is being measured.
   bool busy_ = false;
 
   RunList* list_;

@@ -7,8 +7,8 @@
 #include <QTextBrowser>
 #include <QVBoxLayout>
 
+#include "engine/model/labels.h"
 #include "engine/report/details.h"
-#include "engine/report/labels.h"
 #include "gui/charts/samples_plot.h"
 #include "gui/charts/theme.h"
 #include "gui/text.h"

@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <optional>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 class QPushButton;
 class QTextBrowser;

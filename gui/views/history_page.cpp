@@ -10,7 +10,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/history/import.h"
-#include "engine/report/labels.h"
+#include "engine/model/labels.h"
 #include "gui/text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/results_view.h"
@@ -146,13 +146,13 @@ void HistoryPage::edit(std::function<void(History&)> change) {
   });
 }
 
-void HistoryPage::ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&)) {
-  try {
-    emit run_wanted(
-        make(History(history_, History::Access::read).load(list_->selected().at(0).id), history_));
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+void HistoryPage::ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&,
+                                                    const std::stop_token&)) {
+  emit run_wanted(
+      [make, id = list_->selected().at(0).id, path = history_](const std::stop_token& stop) {
+        const Run run = History(path, History::Access::read).load(id);
+        return make(run, path, stop);
+      });
 }
 
 void HistoryPage::ask_for_label() {

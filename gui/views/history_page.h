@@ -38,7 +38,8 @@ class HistoryPage : public Page {
   void show_selected();
   void update_actions();
   void edit(std::function<void(History&)> change);
-  void ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&));
+  void ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&,
+                                         const std::stop_token&));
   void ask_for_label();
   void ask_for_notes();
   void toggle_baseline();

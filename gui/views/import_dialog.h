@@ -3,7 +3,7 @@
 #include <QDialog>
 #include <memory>
 
-#include "engine/catalog/shape_file.h"
+#include "engine/import/shape_file.h"
 #include "gui/task_queue.h"
 
 class QFormLayout;

@@ -9,8 +9,8 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/catalog/preset.h"
-#include "engine/report/labels.h"
+#include "engine/import/preset.h"
+#include "engine/model/labels.h"
 #include "gui/text.h"
 #include "gui/views/about.h"
 #include "gui/views/benchmark_page.h"
@@ -32,9 +32,9 @@ RunOptions with_ticks(RunOptions options, bool from_memory) {
 
 }  // namespace
 
-MainWindow::MainWindow(const RunOptions& options)
+MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices)
     : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty()),
-      benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_))),
+      benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_), devices)),
       history_(new HistoryPage(options.history_path())),
       compare_(new ComparePage(options.history_path())),
       pages_(new QTabWidget),
@@ -118,8 +118,8 @@ void MainWindow::connect_worker() {
       closing_ = false;
       show_error(to_qt(recorded.save_error) +
                  ". The results are still here: export them to keep them.");
-    } else if (!recorded.device_error.empty()) {
-      show_error(to_qt(recorded.device_error));
+    } else if (!recorded.interruption.empty()) {
+      show_error(to_qt(recorded.interruption));
     } else if (was_for_comparison) {
       const QSignalBlocker unreloaded(pages_);
       pages_->setCurrentWidget(compare_);
@@ -131,6 +131,8 @@ void MainWindow::connect_worker() {
     show_error(message);
     end_run("The run did not start");
   });
+  connect(&worker_, &RunWorker::cancelled, this,
+          [this] { end_run("Stopped before the run began"); });
 }
 
 ResultsView& MainWindow::results() {
@@ -154,28 +156,29 @@ void MainWindow::show_comparison(const std::vector<std::int64_t>& ids) {
 
 void MainWindow::start_run() {
   if (std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request()) {
-    start(std::move(*request));
+    start(ready_made(std::move(*request)));
   }
 }
 
-void MainWindow::start(RunRequest request) {
+void MainWindow::start(const RequestMaker& make_request) {
   pages_->setCurrentWidget(benchmark_);
   error_->hide();
   stopping_ = false;
   progress_->setValue(0);
   status_->setText("Preparing…");
-  worker_.start(std::move(request));
+  worker_.start(make_request);
   update_actions();
 }
 
 void MainWindow::stop_run() {
   stopping_ = true;
   worker_.stop();
-  status_->setText("Stopping after the launch in flight…");
+  status_->setText("Stopping…");
   update_actions();
 }
 
 void MainWindow::end_run(const QString& status) {
+  compare_->await_nothing();
   status_->setText(status);
   update_actions();
   if (pages_->currentWidget() == history_) {

@@ -2,7 +2,7 @@
 
 #include <QMainWindow>
 
-#include "engine/cli/options.h"
+#include "engine/app/options.h"
 #include "gui/run_worker.h"
 #include "gui/views/remembered.h"
 
@@ -24,7 +24,8 @@ class MainWindow : public QMainWindow {
 
  public:
   /// If `options` selects nothing, the ticks are those of last time, or else the starter preset.
-  explicit MainWindow(const RunOptions& options);
+  /// `devices` are those of the machine in `options`, if the caller has listed them already.
+  explicit MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices = {});
 
   /// Does nothing if a run is going or the selection is not valid.
   void start_run();
@@ -58,7 +59,7 @@ class MainWindow : public QMainWindow {
   void make_toolbar();
   void connect_worker();
   void connect_pages();
-  void start(RunRequest request);
+  void start(const RequestMaker& make_request);
   void stop_run();
   void end_run(const QString& status);
   void update_actions();

@@ -133,7 +133,7 @@ void MainWindow::make_view_menu() {
   add_action(view, "reset_layout", "&Reset the layout", {}, [this] { layout_->reset(); });
 
   add_action(menuBar()->addMenu("&Help"), "about", "&About opscope", {},
-             [this] { show_about(this); });
+             [this] { show_about(this, benchmark_->known_devices()); });
 }
 
 void MainWindow::make_toolbar() {

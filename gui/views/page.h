@@ -2,7 +2,7 @@
 
 #include <QSplitter>
 
-#include "engine/history/recorder.h"
+#include "gui/run_worker.h"
 
 namespace opscope::gui {
 
@@ -28,7 +28,7 @@ class Page : public QSplitter {
   void report_changed();
   void failed(const QString& message);
   void said(const QString& status);
-  void run_wanted(const opscope::RunRequest& request);
+  void run_wanted(const opscope::gui::RequestMaker& make_request);
 };
 
 }  // namespace opscope::gui

@@ -7,7 +7,9 @@
 #include <QVBoxLayout>
 
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/model/operator.h"
+#include "engine/ops/table.h"
 #include "gui/text.h"
 #include "gui/views/dialogs.h"
 

@@ -3,7 +3,9 @@
 #include <QSettings>
 #include <QSplitter>
 
+#include "engine/base/names.h"
 #include "engine/base/text.h"
+#include "engine/catalog/builtin_presets.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -37,6 +39,22 @@ void remember_ticks(const std::vector<PresetChoice>& ticks) {
     }
   }
   stored().setValue("ticks", entries);
+}
+
+std::vector<std::string> remembered_servers() {
+  return names_of(stored().value("servers").toStringList(), &QString::toStdString);
+}
+
+void remember_server(const std::string& host) {
+  QStringList servers = stored().value("servers").toStringList() << to_qt(host);
+  servers.removeDuplicates();
+  stored().setValue("servers", servers);
+}
+
+void forget_server(const std::string& host) {
+  QStringList servers = stored().value("servers").toStringList();
+  servers.removeAll(to_qt(host));
+  stored().setValue("servers", servers);
 }
 
 WindowLayout::WindowLayout(QWidget& window)

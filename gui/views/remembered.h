@@ -16,6 +16,11 @@ namespace opscope::gui {
 std::vector<PresetChoice> remembered_ticks();
 void remember_ticks(const std::vector<PresetChoice>& ticks);
 
+/// As ssh names them.
+std::vector<std::string> remembered_servers();
+void remember_server(const std::string& host);
+void forget_server(const std::string& host);
+
 /// A window's size and the places of its splitters.
 class WindowLayout {
  public:

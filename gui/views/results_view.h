@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 #include "gui/views/report_panel.h"
 
 namespace opscope::gui {

@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <vector>
 
-#include "engine/measure/run.h"
+#include "engine/model/run.h"
 
 class QComboBox;
 class QDateEdit;

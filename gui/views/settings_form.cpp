@@ -1,27 +1,24 @@
 #include "gui/views/settings_form.h"
 
-#include <QClipboard>
 #include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
-#include <QGuiApplication>
 #include <QLineEdit>
-#include <QPlainTextEdit>
-#include <QPushButton>
-#include <QStandardItemModel>
+#include <QScrollArea>
 #include <QToolButton>
 #include <QVBoxLayout>
 #include <limits>
 
-#include "engine/backends/cpu/cpu_device.h"
-#include "engine/backends/devices.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/catalog/preset.h"
-#include "engine/measure/fill.h"
-#include "engine/report/device_notes.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/import/preset.h"
+#include "engine/model/fill.h"
 #include "gui/text.h"
+#include "gui/views/device_chooser.h"
+#include "gui/views/form_rows.h"
 #include "gui/views/multi_choice.h"
+#include "gui/views/worker_fields.h"
 
 namespace opscope::gui {
 namespace {
@@ -38,32 +35,35 @@ std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
   return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
 }
 
-void add_row(QFormLayout& form, const char* label, QWidget* field, const char* help) {
-  field->setToolTip(help);
-  field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  form.addRow(make_buddy(label, field), field);
-}
+/// As high as its content where there is room. Elsewhere it scrolls, and the window need not grow.
+class FittingScrollArea : public QScrollArea {
+ public:
+  explicit FittingScrollArea(QWidget* content) {
+    setWidget(content);
+    setWidgetResizable(true);
+    setFrameShape(QFrame::NoFrame);
+    setFocusPolicy(Qt::NoFocus);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    content->setAutoFillBackground(false);
+  }
 
-/// It scrolls and breaks long paths, so that it cannot widen the form or crowd out the presets.
-QWidget* make_device_note(const std::string& text) {
-  auto* const note = new QPlainTextEdit(to_qt(text));
-  note->setObjectName("device_note");
-  note->setAccessibleName("What the GPU lacks");
-  note->setReadOnly(true);
-  note->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-  note->setTabChangesFocus(true);
-  note->setStyleSheet("QPlainTextEdit { background: #fff4ce; color: black }");
-  note->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  note->setMaximumHeight(14 * note->fontMetrics().lineSpacing());
-  return note;
-}
+  QSize sizeHint() const override { return widget()->sizeHint(); }
+
+ protected:
+  /// A long "Cannot run" takes room, and must not hide the field that is being mended.
+  void resizeEvent(QResizeEvent* event) override {
+    QScrollArea::resizeEvent(event);
+    if (QWidget* const field = widget()->focusWidget(); field != nullptr && field->hasFocus()) {
+      ensureWidgetVisible(field);
+    }
+  }
+};
 
 }  // namespace
 
-SettingsForm::SettingsForm(const RunOptions& options)
+SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceInfo>& listed)
     : initial_(options),
-      devices_(list_devices()),
-      device_(new QComboBox),
       dtypes_(new MultiChoice("dtypes", presets_own)),
       layouts_(new MultiChoice("layouts", presets_own)),
       batches_(new QLineEdit),
@@ -79,12 +79,20 @@ SettingsForm::SettingsForm(const RunOptions& options)
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
       budget_(new QSpinBox) {
-  auto* const main_form = new QFormLayout;
-  add_main_rows(*main_form);
-  auto* const advanced = new QWidget;
-  auto* const advanced_form = new QFormLayout(advanced);
-  advanced_form->setContentsMargins(0, 0, 0, 0);
+  constexpr int row_spacing_px = 2;
+  auto* const advanced_rows = new QWidget;
+  auto* const advanced_form = new QFormLayout(advanced_rows);
+  auto* const main_rows = new QWidget;
+  auto* const main_form = new QFormLayout(main_rows);
+  for (QFormLayout* form : {main_form, advanced_form}) {
+    form->setContentsMargins(0, 0, 0, 0);
+    form->setVerticalSpacing(row_spacing_px);
+  }
   add_advanced_rows(*advanced_form);
+  workers_ = new WorkerFields(*advanced_form, options.settings.device, this);
+  devices_ = new DeviceChooser(*main_form, *workers_, options, listed, this);
+  add_main_rows(*main_form);
+  auto* const advanced = new FittingScrollArea(advanced_rows);
   advanced->hide();
 
   auto* const toggle = new QToolButton;
@@ -101,15 +109,15 @@ SettingsForm::SettingsForm(const RunOptions& options)
 
   auto* const layout = new QVBoxLayout(this);
   layout->setContentsMargins(0, 0, 0, 0);
-  layout->addLayout(main_form);
+  layout->setSpacing(row_spacing_px);
+  layout->addWidget(main_rows);
   layout->addWidget(toggle);
   layout->addWidget(advanced);
 
-  offer_what_the_device_has(options.selection.choices);
-  connect(device_, &QComboBox::currentIndexChanged, this, [this] {
-    offer_what_the_device_has({.dtypes = dtypes_->chosen()});
-    emit changed();
-  });
+  dtypes_->set_names({}, options.selection.choices.dtypes);
+  impls_->set_names({}, options.selection.choices.impls);
+  offer_what_the_device_has();
+  connect(devices_, &DeviceChooser::changed, this, &SettingsForm::offer_what_the_device_has);
   for (const MultiChoice* choice : {dtypes_, layouts_, impls_, tags_}) {
     connect(choice, &MultiChoice::changed, this, &SettingsForm::changed);
   }
@@ -121,18 +129,6 @@ SettingsForm::SettingsForm(const RunOptions& options)
 }
 
 void SettingsForm::add_main_rows(QFormLayout& form) {
-  const std::string wanted =
-      initial_.device.empty() ? default_device(devices_).id : find_device(initial_.device).id;
-  for (const DeviceInfo& info : devices_) {
-    device_->addItem(
-        to_qt(info.usable() ? info.id + ": " + info.name : "No GPU: " + info.unavailable));
-    const int row = device_->count() - 1;
-    qobject_cast<QStandardItemModel*>(device_->model())->item(row)->setEnabled(info.usable());
-    device_->setItemData(row, as_tooltip(device_->itemText(row)), Qt::ToolTipRole);
-    if (info.id == wanted) {
-      device_->setCurrentIndex(row);
-    }
-  }
   layouts_->set_names(layout_names(), initial_.selection.choices.layouts);
   batches_->setObjectName("batches");
   batches_->setPlaceholderText(presets_own);
@@ -147,20 +143,6 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
            "; ")));
   label_->setObjectName("label");
   label_->setPlaceholderText("Optional");
-  add_row(form, "&Device", device_, "Where to run");
-  if (expects_gpu(devices_) && !lacks_note(devices_).empty()) {
-    const std::string fallback = fallback_note(devices_);
-    form.addRow(make_device_note(fallback.empty() ? lacks_note(devices_) : fallback));
-    if (const QString commands = to_qt(join(commands_for(devices_.back()), "\n"));
-        !commands.isEmpty()) {
-      auto* const copy = new QPushButton("Copy the commands");
-      copy->setObjectName("copy_commands");
-      copy->setToolTip(as_tooltip(commands));
-      connect(copy, &QPushButton::clicked, this,
-              [commands] { QGuiApplication::clipboard()->setText(commands); });
-      form.addRow(copy);
-    }
-  }
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
   add_row(form, "&Layout", layouts_,
           "Of the activations. native is whatever the library likes best");
@@ -176,7 +158,7 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   filter_->setObjectName("filter");
   filter_->setPlaceholderText("All cases");
   threads_->setRange(0, max_threads);
-  threads_->setSpecialValueText(QString("Default (%1)").arg(default_threads()));
+  threads_->setSpecialValueText("Default");
   threads_->setValue(settings.device.threads);
   max_time_->setObjectName("max_time");
   max_time_->setDecimals(3);
@@ -214,15 +196,20 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   add_row(form, "Memory", budget_, "The most host memory for the run. A larger case is skipped");
 }
 
-const DeviceInfo& SettingsForm::device() const {
-  return devices_.at(device_->currentIndex());
-}
-
-void SettingsForm::offer_what_the_device_has(const Choices& chosen) {
-  dtypes_->set_names(names_of(device().dtypes, [](Dtype dtype) { return name_of(dtype); }),
-                     chosen.dtypes);
-  impls_->set_names(names_of(device().implementations, &ImplementationInfo::name), chosen.impls);
-  threads_->setEnabled(device().id == "cpu");
+void SettingsForm::offer_what_the_device_has() {
+  const DeviceInfo* const device = devices_->device_if_any();
+  if (!device) {
+    return;
+  }
+  const bool is_another = !offered_for_.empty() && offered_for_ != device->id;
+  offered_for_ = device->id;
+  dtypes_->set_names(names_of(device->dtypes, [](Dtype dtype) { return name_of(dtype); }),
+                     dtypes_->chosen());
+  impls_->set_names(names_of(device->implementations, &ImplementationInfo::name),
+                    is_another ? std::vector<std::string>() : impls_->chosen());
+  threads_->setEnabled(device->id == "cpu");
+  threads_->setSpecialValueText(
+      device->id == "cpu" ? QString("Default (%1)").arg(device->default_threads) : "Default");
 }
 
 Selection SettingsForm::selection(Selection ticked) const {
@@ -243,17 +230,22 @@ Selection SettingsForm::selection(Selection ticked) const {
 }
 
 RunRequest SettingsForm::request_for(const Selection& chosen) const {
-  const RunSettings settings{
-      {threads_->value(), bytes_in(*workspace_, initial_.settings.device.workspace_limit),
-       initial_.settings.device.isa},
-      max_time_->value(),
-      fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
-      parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
-                    std::numeric_limits<std::int64_t>::max()),
-      bytes_in(*budget_, initial_.settings.memory_budget),
-      cache_->currentText().toStdString()};
-  return {device(),
-          select_cases(chosen, device()),
+  const DeviceInfo& device = devices_->device();
+  DeviceOptions options = workers_->options_for(device.host);
+  options.threads = threads_->value();
+  options.workspace_limit = bytes_in(*workspace_, initial_.settings.device.workspace_limit);
+  if (device.id != "cpu") {
+    options.isa.clear();
+  }
+  const RunSettings settings{options,
+                             max_time_->value(),
+                             fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
+                             parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
+                                           std::numeric_limits<std::int64_t>::max()),
+                             bytes_in(*budget_, initial_.settings.memory_budget),
+                             cache_->currentText().toStdString()};
+  return {device,
+          select_cases(chosen, device),
           settings,
           label_->text().toStdString(),
           initial_.history_path(),

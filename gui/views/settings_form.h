@@ -3,8 +3,8 @@
 #include <QWidget>
 #include <vector>
 
-#include "engine/cli/options.h"
-#include "engine/history/recorder.h"
+#include "engine/app/options.h"
+#include "engine/app/recorder.h"
 
 class QComboBox;
 class QDoubleSpinBox;
@@ -14,18 +14,21 @@ class QSpinBox;
 
 namespace opscope::gui {
 
+class DeviceChooser;
 class MultiChoice;
+class WorkerFields;
 
 /// Everything about a run but its presets and ops.
 class SettingsForm : public QWidget {
   Q_OBJECT
 
  public:
-  explicit SettingsForm(const RunOptions& options);
+  /// `listed` are the devices of the machine in `options`, or empty if they are still to be listed.
+  SettingsForm(const RunOptions& options, const std::vector<DeviceInfo>& listed);
 
   /// The ticked presets with the choices made here. Throws an InputError.
   Selection selection(Selection ticked) const;
-  const DeviceInfo& device() const;
+  const DeviceChooser& devices() const { return *devices_; }
   /// With these settings. Throws an InputError.
   RunRequest request_for(const Selection& chosen) const;
 
@@ -35,11 +38,12 @@ class SettingsForm : public QWidget {
  private:
   void add_main_rows(QFormLayout& form);
   void add_advanced_rows(QFormLayout& form);
-  void offer_what_the_device_has(const Choices& chosen);
+  void offer_what_the_device_has();
 
   RunOptions initial_;
-  std::vector<DeviceInfo> devices_;
-  QComboBox* device_;
+  std::string offered_for_;  ///< The id of the device whose implementations are on offer.
+  WorkerFields* workers_ = nullptr;
+  DeviceChooser* devices_ = nullptr;
   MultiChoice* dtypes_;
   MultiChoice* layouts_;
   QLineEdit* batches_;

@@ -8,7 +8,8 @@
 #include <QPushButton>
 
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
+#include "engine/ops/table.h"
 #include "engine/report/shape_form.h"
 #include "gui/text.h"
 

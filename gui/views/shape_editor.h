@@ -3,7 +3,7 @@
 #include <QDialog>
 #include <QTimer>
 
-#include "engine/backends/device.h"
+#include "engine/model/device_info.h"
 
 class QCheckBox;
 class QComboBox;

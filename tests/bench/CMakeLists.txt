@@ -2,18 +2,18 @@
 add_compile_options(-O1)  # What they time is in the libraries.
 
 add_executable(bench_bare_loop bare_loop.cpp)
-target_link_libraries(bench_bare_loop PRIVATE opscope_options opscope_test_support DNNL::dnnl)
+target_link_libraries(bench_bare_loop PRIVATE opscope_test_support DNNL::dnnl)
 
 add_executable(bench_setup_share setup_share.cpp)
-target_link_libraries(bench_setup_share PRIVATE opscope_options opscope_test_support)
+target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
 
 add_executable(bench_trust trust.cpp)
-target_link_libraries(bench_trust PRIVATE opscope_options opscope_test_support)
+target_link_libraries(bench_trust PRIVATE opscope_test_support)
 
 if(OPSCOPE_HAS_CUDA)
   add_executable(bench_gpu_host_share gpu_host_share.cpp ../support/stand_in_gpu.cpp)
   target_link_libraries(bench_gpu_host_share
-    PRIVATE opscope_options opscope_test_support opscope_cudnn opscope_emulated_kernels
+    PRIVATE opscope_test_support opscope_cudnn opscope_emulated_kernels
             ${CUDA_nvrtc_LIBRARY})
   # The programs keep NVRTC loaded, or cuDNN would load it anew for each graph. So must this.
   target_link_options(bench_gpu_host_share PRIVATE LINKER:--no-as-needed)

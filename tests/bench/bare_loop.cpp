@@ -6,12 +6,14 @@
 #include <dnnl.hpp>
 #include <random>
 
-#include "engine/backends/devices.h"
+#include "engine/app/options.h"
+#include "engine/backends/cpu/thread_team.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
-#include "engine/cli/options.h"
-#include "engine/measure/statistics.h"
-#include "engine/problem/conv_fields.h"
+#include "engine/model/statistics.h"
+#include "engine/ops/convolution/conv_fields.h"
+#include "engine/supervisor/workers/worker_device.h"
+#include "tests/support/in_process.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
@@ -75,7 +77,7 @@ class BareConvolution {
 void compare() {
   constexpr int repeats = 16;
   const DeviceInfo cpu = find_device("cpu");
-  const std::unique_ptr<Device> device = open_device(cpu, {});
+  const std::unique_ptr<Device> device = open_in_workers(cpu, {}, {});
   const Selection selection{.presets = {{"quick"}},
                             .shapes = {"mb1ic32ih14oc32kh3", "mb1ic64ih28oc64kh3"}};
   std::vector<double> ratios;
@@ -88,6 +90,7 @@ void compare() {
       BareConvolution peer(to_conv_shape(one.problem.shape));  // Both sides get fresh memory.
       const auto take_turn = [&](std::size_t, const Result& result) {
         const Round& round = result.rounds.back();
+        const ThreadTeam team(result.threads);  // As in the worker.
         reported.push_back(static_cast<float>(median(round.times_us)));
         bare.push_back(
             static_cast<float>(peer.median_us(std::ssize(round.times_us), round.launches)));
@@ -101,7 +104,7 @@ void compare() {
   }
   fmt::print(
       "Median of {} paired rounds each: geomean {:.3f}, from {:.3f} to {:.3f}. Target: within "
-      "3%.\n",
+      "2%.\n",
       repeats * rounds_per_case, geometric_mean(ratios), std::ranges::min(ratios),
       std::ranges::max(ratios));
 }

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/app/options.h"
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/selection.h"
-#include "engine/cli/options.h"
 #include "tests/support/idle_gpu.h"
 
 namespace opscope::test {

@@ -1,14 +1,13 @@
-// How much of a run of mxnet-int8 is not launches, and how much memory it takes.
+// How much of a run of mxnet-int8 is not launches.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
-#include "engine/backends/devices.h"
+#include <numeric>
+#include "engine/app/options.h"
 #include "engine/base/stopwatch.h"
-#include "engine/base/units.h"
-#include "engine/cli/options.h"
 #include "engine/history/history.h"
-#include "engine/measure/budget.h"
+#include "engine/supervisor/workers/worker_device.h"
+#include "tests/support/in_process.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
@@ -30,7 +29,6 @@ class ClockedKernel final : public Kernel {
     const Stopwatch watch;
     real_->poison_output(byte);
     clocked_.converting_s += watch.seconds();
-    checking_ = true;
   }
   void load(const Tensors& inputs) override {
     const Stopwatch watch;
@@ -41,20 +39,22 @@ class ClockedKernel final : public Kernel {
     const Stopwatch watch;
     Tensor output = real_->read_output();
     clocked_.converting_s += watch.seconds();
-    checking_ = false;
     return output;
   }
   /// The launch for the check is counted as part of the check.
-  double time_launches(std::int64_t count) override {
-    const double us = real_->time_launches(count);
-    clocked_.launches_s += checking_ ? 0 : us / 1e6;
-    return us;
+  double time_launches(std::int64_t count) override { return real_->time_launches(count); }
+  std::optional<Round> delegate_round(const RoundPlan& plan) override {
+    const Stopwatch watch;
+    std::optional<Round> round = real_->delegate_round(plan);
+    clocked_.launches_s +=
+        watch.seconds() - std::reduce(round->probes_us.begin(), round->probes_us.end()) / 1e6;
+    return round;
   }
+  void restore() override { real_->restore(); }
 
  private:
   std::unique_ptr<Kernel> real_;
   Clocked& clocked_;
-  bool checking_ = false;
 };
 
 class ClockedDevice final : public Device {
@@ -65,21 +65,24 @@ class ClockedDevice final : public Device {
   int threads() const override { return real_->threads(); }
   std::int64_t free_memory() const override { return real_->free_memory(); }
   std::optional<double> pace_probe_us() override { return real_->pace_probe_us(); }
-  std::optional<double> take_wait_us() override { return real_->take_wait_us(); }
+  void warm_up(double seconds) override { real_->warm_up(seconds); }
+  Tensor draw(const Distribution& distribution, std::uint64_t seed,
+              const TensorSpec& spec) override {
+    return real_->draw(distribution, seed, spec);
+  }
   double evict_caches() override { return real_->evict_caches(); }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     return std::make_unique<ClockedKernel>(real_->plan(problem, impl), clocked);
   }
 
  private:
-  std::unique_ptr<Device> real_ = open_device(find_device("cpu"), {});
+  std::unique_ptr<Device> real_ = open_in_workers(find_device("cpu"), {}, {});
 };
 
 void run_preset() {
   const Stopwatch watch;
   const TempFolder folder;
   const RunSettings settings;
-  const std::int64_t budget = memory_budget(settings, 0).shared.host;
   ClockedDevice device;
   Run run =
       make_run(device, select_cases({.presets = {{"mxnet-int8"}}}, device.info()), settings, "");
@@ -92,14 +95,10 @@ void run_preset() {
   measure_cases(device, run.cases, settings, {store}, {});
 
   const double wall = watch.seconds();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   fmt::print("{} cases in {:.1f} s: {:.1f} s of launches, {:.1f} s allocating and converting\n",
              run.cases.size(), wall, device.clocked.launches_s, device.clocked.converting_s);
   fmt::print("Outside launches: {:.1f}%. Target: under 30%.\n",
              100 * (1 - device.clocked.launches_s / wall));
-  fmt::print("Peak memory: {}. Target: under the budget of {}.\n",
-             format_bytes(1024 * usage.ru_maxrss), format_bytes(budget));
 }
 
 }  // namespace

@@ -7,12 +7,12 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "engine/backends/devices.h"
+#include "engine/analysis/comparison.h"
+#include "engine/app/options.h"
+#include "engine/app/recorder.h"
 #include "engine/base/units.h"
-#include "engine/cli/options.h"
 #include "engine/history/history.h"
-#include "engine/history/recorder.h"
-#include "engine/report/comparison.h"
+#include "tests/support/in_process.h"
 #include "tests/support/support.h"
 
 // How often a comparison cries wolf, and how often it finds a real slow-down, on real runs. Each
@@ -129,7 +129,7 @@ void record(const std::filesystem::path& history, int turns, double max_time_s) 
             request.settings.max_time_s = max_time_s;
             request.label = label_of(suite, busy, repeats);
             request.history = history;
-            record_run(cpu, request);
+            record_in_process(cpu, request);
           }).wait();
         }
       }

@@ -8,7 +8,7 @@
 
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
-#include "engine/measure/statistics.h"
+#include "engine/model/statistics.h"
 #include "gui/charts/chart_view.h"
 #include "gui/views/main_window.h"
 #include "gui/views/results_view.h"

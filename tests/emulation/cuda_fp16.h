@@ -4,6 +4,7 @@
 
 using __half = opscope::Half;  // NOLINT(bugprone-reserved-identifier)
 
-inline float __half2float(__half value) {  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): CUDA's name
+inline float __half2float(__half value) {
   return static_cast<float>(static_cast<double>(value));
 }

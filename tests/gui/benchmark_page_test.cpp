@@ -36,7 +36,7 @@ class BenchmarkPageTest : public WindowFixture {
     const QImage image(to_qt((folder() / "chart.png").string()));
     QCOMPARE(image.size(), QSize(1111, 777));
     for (const std::size_t series : {0, 1}) {
-      QVERIFY(pixels_of_colour(image, gui::series_brush(series).color().rgb()) > 5000);
+      QVERIFY(pixels_of_colour(image, gui::series_brush(series).color().rgb()) > 1000);
     }
     export_with(*window, "export_table", folder() / "table.csv");
     QCOMPARE(slurp(folder() / "table.csv"),

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "engine/catalog/golden.h"
+#include "engine/import/golden.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "engine/base/errors.h"
-#include "engine/measure/result.h"
+#include "engine/model/result.h"
 #include "tests/support/support.h"
 
 namespace opscope {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "engine/backends/devices.h"
 #include "engine/catalog/selection.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 

@@ -4,10 +4,10 @@
 
 #include <cstring>
 
-#include "engine/measure/check.h"
-#include "engine/measure/fill.h"
+#include "engine/check/check.h"
+#include "engine/check/inputs.h"
 #include "engine/measure/profile.h"
-#include "engine/problem/conv_fields.h"
+#include "engine/ops/convolution/conv_fields.h"
 #include "kernels/arithmetic.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"

@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "engine/backends/devices.h"
 #include "engine/catalog/selection.h"
-#include "engine/measure/run.h"
-#include "engine/measure/statistics.h"
+#include "engine/model/run.h"
+#include "engine/model/statistics.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 

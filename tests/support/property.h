@@ -6,7 +6,7 @@
 
 #include <sstream>
 
-#include "engine/problem/conv_fields.h"
+#include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::test {
 

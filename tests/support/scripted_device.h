@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "engine/backends/device.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope::test {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "engine/backends/devices.h"
 #include "engine/base/files.h"
 #include "engine/base/units.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/catalog/selection.h"
-#include "engine/measure/run.h"
 #include "engine/measure/runner.h"
+#include "engine/model/run.h"
 
 namespace opscope::test {
 

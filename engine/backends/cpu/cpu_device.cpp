@@ -7,10 +7,6 @@
 #include <cmath>
 
 #include "engine/backends/cpu/cpu_ceilings.h"
-#include "engine/backends/cpu/onednn.h"
-#include "engine/backends/cpu/onednn_api.h"
-#include "engine/backends/cpu/onednn_conv.h"
-#include "engine/backends/cpu/simd.h"
 #include "engine/backends/cpu/thread_team.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
@@ -22,14 +18,11 @@
 namespace opscope {
 namespace {
 
-Fusion fusion_of(const ImplementationInfo& impl) {
-  return impl.name == "onednn" ? Fusion::fused : Fusion::unfused;
-}
-
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const DeviceOptions& options)
-      : options_(options),
+  CpuDevice(CpuLibrary library, const DeviceOptions& options)
+      : library_(std::move(library)),
+        options_(options),
         usual_threads_(options.threads > 0 ? options.threads : default_threads()),
         team_(usual_threads_) {}
 
@@ -68,34 +61,45 @@ class CpuDevice final : public Device {
   }
 
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
-    const ImplementationInfo& chosen = info_.implementation(impl);
-    if (chosen.name == "simd" || !chosen.covers(problem)) {
-      return {};
-    }
-    return onednn_algorithms(problem, options_, fusion_of(chosen));
+    const CpuImplementation& chosen = implementation(impl);
+    return chosen.algorithms && chosen.info.covers(problem) ? chosen.algorithms(problem, options_)
+                                                            : std::vector<std::string>();
   }
 
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                          const std::string& algorithm) override {
-    const ImplementationInfo& chosen = info_.implementation(impl);
-    chosen.require(problem);
-    if (chosen.name == "simd") {
-      return algorithm.empty() ? plan_simd(problem, options_)
-                               : Device::plan_algorithm(problem, impl, algorithm);
+    const CpuImplementation& chosen = implementation(impl);
+    chosen.info.require(problem);
+    if (!algorithm.empty() && !chosen.algorithms) {
+      return Device::plan_algorithm(problem, impl, algorithm);
     }
     DeviceOptions options = options_;
     options.algorithm = algorithm;
-    return plan_onednn(problem, options, fusion_of(chosen));
+    return chosen.plan(problem, options);
   }
 
  private:
-  DeviceInfo info_ = cpu_device_info();
+  const CpuImplementation& implementation(std::string_view name) const {
+    return find_named(library_.implementations, name, "cpu implementation",
+                      [](const CpuImplementation& own) { return own.info.name; });
+  }
+
+  CpuLibrary library_;
+  DeviceInfo info_ = describe_cpu(library_);
   DeviceOptions options_;
   int cpus_ = omp_get_num_procs();  ///< Counted before the team pins this thread.
   int usual_threads_;
   std::optional<cpu::CacheEvictor> evictor_;
   std::optional<ThreadTeam> team_;
 };
+
+/// Holds our own vector code to it, which every library's worker uses to fill and to measure peaks.
+void hold_to_instruction_set(const std::string& name) {
+  if (!name.empty() && !cpu::limit_instruction_set(parse_enum<std::size_t>(
+                           cpu::instruction_sets, name, "instruction set"))) {
+    throw InputError("this CPU has no " + name);
+  }
+}
 
 }  // namespace
 
@@ -110,34 +114,38 @@ int default_threads() {
   return std::max(threads, 1);
 }
 
-void limit_cpu_isa(std::string_view name) {
-  const auto index = parse_enum<std::size_t>(cpu::instruction_sets, name, "instruction set");
-  if (!cpu::limit_instruction_set(index)) {
-    throw InputError("this CPU has no " + std::string(name));
-  }
-  onednn::limit_isa(index);
+Backend cpu_backend(std::string name, const std::function<CpuLibrary(const DeviceOptions&)>& load) {
+  const auto library = [load](const DeviceOptions& options) {
+    hold_to_instruction_set(options.isa);
+    return load(options);
+  };
+  return {std::move(name), true,
+          [library](const DeviceOptions& options) {
+            return std::vector{describe_cpu(library(options))};
+          },
+          [library](const DeviceInfo& /*info*/, const DeviceOptions& options) {
+            return open_cpu(library(options), options);
+          }};
 }
 
-DeviceInfo cpu_device_info() {
+DeviceInfo describe_cpu(const CpuLibrary& library) {
   const std::string model = cpuinfo_initialize() ? cpuinfo_get_package(0)->name : "";
-  DeviceInfo info{.id = "cpu", .name = model.empty() ? "CPU" : model};
-  info.implementations = {{"onednn", onednn_coverage(Fusion::fused)},
-                          {"onednn-unfused", onednn_coverage(Fusion::unfused)},
-                          {"simd", simd_coverage()}};
-  info.dtypes = onednn_conv_dtypes();
-  info.dtypes.insert(info.dtypes.end(), {Dtype::u8, Dtype::s16, Dtype::s32});
-  info.record = {{"cpu", info.name},
-                 {"logical_cpus", std::to_string(omp_get_num_procs())},
-                 {"isa", onednn::isa_name()},
-                 {"onednn", onednn::version()},
-                 {"simd", std::string(cpu::instruction_set())},
-                 {"pace_probe", std::string(cpu::pace_probe_name)}};
-  info.nominal_flops = 50e9 * default_threads();
+  DeviceInfo info{.id = "cpu",
+                  .name = model.empty() ? "CPU" : model,
+                  .dtypes = library.dtypes,
+                  .record = library.record,
+                  .nominal_flops = 50e9 * default_threads(),
+                  .default_threads = default_threads()};
+  std::ranges::transform(library.implementations, std::back_inserter(info.implementations),
+                         &CpuImplementation::info);
+  info.record.insert({{"cpu", info.name},
+                      {"logical_cpus", std::to_string(omp_get_num_procs())},
+                      {"pace_probe", std::string(cpu::pace_probe_name)}});
   return info;
 }
 
-std::unique_ptr<Device> open_cpu_device(const DeviceOptions& options) {
-  return std::make_unique<CpuDevice>(options);
+std::unique_ptr<Device> open_cpu(CpuLibrary library, const DeviceOptions& options) {
+  return std::make_unique<CpuDevice>(std::move(library), options);
 }
 
 }  // namespace opscope

@@ -1,19 +1,35 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include "engine/backends/device.h"
+#include "engine/backends/registry.h"
 
 namespace opscope {
+
+/// One way to compute on the CPU. Its functions get only problems that it covers.
+struct CpuImplementation {
+  ImplementationInfo info;
+  /// Throws Unsupported.
+  std::function<std::unique_ptr<Kernel>(const Problem&, const DeviceOptions&)> plan;
+  /// The names that `DeviceOptions::algorithm` can take. Left out where there is no choice.
+  std::function<std::vector<std::string>(const Problem&, const DeviceOptions&)> algorithms;
+};
+
+/// What a library brings to the CPU.
+struct CpuLibrary {
+  std::vector<CpuImplementation> implementations;
+  std::vector<Dtype> dtypes;  ///< Those that it can run on this CPU.
+  MachineRecord record;
+};
+
+/// A registry's entry. `load` gets the same options each time in one process.
+Backend cpu_backend(std::string name, const std::function<CpuLibrary(const DeviceOptions&)>& load);
 
 /// One per physical core, within the affinity mask, the container's quota and OMP_NUM_THREADS.
 int default_threads();
 
-/// Holds oneDNN and our kernels to "sse4", "avx2" or "avx512". Call it once, before anything else
-/// here. Throws an InputError if the CPU lacks it.
-void limit_cpu_isa(std::string_view name);
-
-DeviceInfo cpu_device_info();
-std::unique_ptr<Device> open_cpu_device(const DeviceOptions& options);
+DeviceInfo describe_cpu(const CpuLibrary& library);
+std::unique_ptr<Device> open_cpu(CpuLibrary library, const DeviceOptions& options);
 
 }  // namespace opscope

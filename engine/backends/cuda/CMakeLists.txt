@@ -2,8 +2,9 @@
 add_library(opscope_gpu STATIC
   gpu_device.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp
   sustained_rate.cpp)
-opscope_precompile(opscope_gpu)
-target_link_libraries(opscope_gpu PUBLIC opscope_core PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(opscope_gpu PRIVATE ${cold_options})
+target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
+target_link_libraries(opscope_gpu PUBLIC opscope_backends PRIVATE ${CMAKE_DL_LIBS})
 if(NOT OPSCOPE_HAS_CUDA)
   return()
 endif()
@@ -21,7 +22,8 @@ add_library(opscope_cudnn STATIC
   cudnn_planner.cpp
   cudnn_pool.cpp
 )
-target_precompile_headers(opscope_cudnn REUSE_FROM opscope_gpu)
+target_compile_options(opscope_cudnn PRIVATE ${cold_options})
+target_precompile_headers(opscope_cudnn REUSE_FROM opscope_cold_headers)
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(opscope_cudnn PUBLIC opscope_gpu)
 # Only tests link NVIDIA's libraries. The module names none, so that it works with those of CUDA 12
@@ -36,7 +38,7 @@ set_target_properties(opscope_cuda PROPERTIES
   PREFIX ""
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
-add_dependencies(opscope opscope_cuda)
+add_dependencies(opscope-worker opscope_cuda)
 
 # What the programs must know before they can load the module: its CUDA, then where the build found
 # NVIDIA's libraries.

@@ -4,7 +4,7 @@
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
-#include "engine/problem/matmul.h"
+#include "engine/ops/matmul/matmul.h"
 
 namespace opscope {
 namespace {

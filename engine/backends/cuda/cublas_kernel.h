@@ -2,7 +2,7 @@
 
 #include "engine/backends/cuda/library_gpu.h"
 #include "engine/backends/device.h"
-#include "engine/problem/problem.h"
+#include "engine/model/problem.h"
 
 namespace opscope {
 

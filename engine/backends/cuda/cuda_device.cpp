@@ -11,7 +11,7 @@
 #include "engine/backends/cuda/own_plans.h"
 #include "engine/backends/cuda/sustained_rate.h"
 #include "engine/base/names.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
@@ -104,9 +104,14 @@ std::vector<ImplementationInfo> cuda_implementations() {
   Coverage cudnn =
       covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes);
   cudnn.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}));
-  return {{.name = "cudnn", .coverage = cudnn, .requantizes = true},
-          {"cudnn-unfused", covering({"conv_bias_relu"}, dtypes)},
-          {"cublas", covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes)},
+  // In place of a library's version, each names the fact of the machine's record that holds it.
+  return {{.name = "cudnn", .coverage = cudnn, .requantizes = true, .version = "cudnn"},
+          {.name = "cudnn-unfused",
+           .coverage = covering({"conv_bias_relu"}, dtypes),
+           .version = "cudnn"},
+          {.name = "cublas",
+           .coverage = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes),
+           .version = "cublaslt"},
           {"cuda", own_cuda_coverage()}};
 }
 

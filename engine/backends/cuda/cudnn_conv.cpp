@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/problem/conv.h"
+#include "engine/ops/convolution/conv.h"
 
 namespace opscope::cudnn {
 

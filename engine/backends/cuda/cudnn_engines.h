@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/cudnn_nodes.h"
-#include "engine/problem/tolerance.h"
+#include "engine/model/tolerance.h"
 
 namespace opscope::cudnn {
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "engine/base/errors.h"
-#include "engine/problem/conv_fields.h"
+#include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::cudnn {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/cudnn_descriptor.h"
-#include "engine/problem/tensor.h"
+#include "engine/model/tensor.h"
 #include "kernels/conv_shape.h"
 #include "kernels/pool_shape.h"
 

@@ -1,7 +1,7 @@
 #include "engine/backends/cuda/cudnn_pool.h"
 
 #include "engine/base/errors.h"
-#include "engine/problem/pool.h"
+#include "engine/ops/pooling/pool.h"
 
 namespace opscope::cudnn {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/cudnn_nodes.h"
-#include "engine/problem/problem.h"
+#include "engine/model/problem.h"
 
 namespace opscope::cudnn {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/backends/clocks.h"
-#include "engine/problem/tensor.h"
+#include "engine/model/clocks.h"
+#include "engine/model/tensor.h"
 #include "kernels/cuda/queue.h"
 
 namespace opscope {

@@ -1,7 +1,6 @@
 #include "engine/backends/cuda/gpu_device.h"
 
 #include <fmt/format.h>
-#include <omp.h>
 
 #include "engine/backends/cuda/gpu_tensor.h"
 #include "engine/backends/cuda/launch_timer.h"
@@ -11,23 +10,11 @@
 
 namespace opscope {
 
-/// Sets the calling thread's number of OpenMP threads for as long as it lives.
-class GpuDevice::HostThreads {
- public:
-  explicit HostThreads(int count) { omp_set_num_threads(count > 0 ? count : before_); }
-  HostThreads(const HostThreads&) = delete;
-  HostThreads& operator=(const HostThreads&) = delete;
-  ~HostThreads() { omp_set_num_threads(before_); }
-
- private:
-  int before_ = omp_get_max_threads();
-};
-
 GpuDevice::GpuDevice(std::shared_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options)
     : gpu_(std::move(gpu)),
       info_(std::move(info)),
       options_(std::move(options)),
-      host_threads_(std::make_shared<HostThreads>(options_.threads)) {}
+      host_threads_(std::make_shared<OmpThreads>(options_.threads)) {}
 
 std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::string_view impl,
                                                   const std::string& algorithm) {

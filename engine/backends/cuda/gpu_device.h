@@ -2,6 +2,7 @@
 
 #include "engine/backends/cuda/gpu.h"
 #include "engine/backends/device.h"
+#include "engine/base/omp_threads.h"
 
 namespace opscope {
 
@@ -37,12 +38,10 @@ class GpuDevice : public Device {
                                                const DeviceOptions& wishes);
 
  private:
-  class HostThreads;
-
   std::shared_ptr<Gpu> gpu_;
   DeviceInfo info_;
   DeviceOptions options_;
-  std::shared_ptr<HostThreads> host_threads_;
+  std::shared_ptr<OmpThreads> host_threads_;
 };
 
 }  // namespace opscope

@@ -4,7 +4,7 @@
 
 #include "engine/backends/channel_order.h"
 #include "engine/base/errors.h"
-#include "engine/problem/device_data.h"
+#include "engine/model/device_data.h"
 #include "kernels/cuda/reference_sums.h"
 #include "kernels/cuda/search.h"
 #include "kernels/cuda/transpose.h"

@@ -8,7 +8,7 @@
 #include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/backends/cuda/nvml.h"
 #include "engine/base/errors.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/backends/clocks.h"
+#include "engine/model/clocks.h"
 
 namespace opscope {
 

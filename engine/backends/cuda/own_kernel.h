@@ -4,7 +4,7 @@
 
 #include "engine/backends/cuda/gpu.h"
 #include "engine/backends/kernel.h"
-#include "engine/problem/problem.h"
+#include "engine/model/problem.h"
 
 namespace opscope {
 

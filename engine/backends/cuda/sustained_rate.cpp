@@ -1,4 +1,5 @@
 #include "engine/backends/cuda/sustained_rate.h"
+#include "engine/ops/table.h"
 
 #include <algorithm>
 #include <cmath>

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "engine/base/errors.h"
+#include "engine/base/files.h"
 
 namespace opscope::nvidia {
 namespace {
@@ -35,8 +36,7 @@ Installation survey() {
 }  // namespace
 
 ModuleFile find_module() {
-  const std::filesystem::path programs = std::filesystem::canonical("/proc/self/exe").parent_path();
-  ModuleFile file{.path = programs.parent_path() / "lib/opscope/opscope_cuda.so"};
+  ModuleFile file{.path = library_folder() / "opscope_cuda.so"};
   if (std::filesystem::exists(file.path)) {
     std::ifstream description(std::filesystem::path(file.path).replace_extension(".txt"));
     description >> file.cuda_major >> std::ws;

@@ -12,8 +12,10 @@
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_pool.h"
 #include "engine/base/units.h"
-#include "engine/catalog/preset.h"
-#include "engine/problem/conv.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/import/preset.h"
+#include "engine/ops/convolution/conv.h"
+#include "engine/ops/table.h"
 #include "tests/support/expect.h"
 #include "tests/support/stand_in_gpu.h"
 

@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "engine/backends/cuda/gpu_tensor.h"
+#include "engine/check/check.h"
+#include "engine/check/inputs.h"
 #include "engine/measure/budget.h"
-#include "engine/measure/check.h"
-#include "engine/measure/fill.h"
-#include "engine/problem/tensor_queries.h"
+#include "engine/model/tensor_queries.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/emulation/fibers.h"
 #include "tests/support/expect.h"

@@ -1,11 +1,12 @@
 // These need a real GPU.
 
-#include "engine/backends/devices.h"
-#include "engine/catalog/preset.h"
-#include "engine/measure/check.h"
-#include "engine/measure/fill.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/check/check.h"
+#include "engine/check/inputs.h"
+#include "engine/import/preset.h"
 #include "engine/measure/verify.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 #include "tests/support/kernel_properties.h"
 #include "tests/support/property.h"
 

@@ -1,11 +1,12 @@
+#include "engine/app/recorder.h"
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/backends/cuda/nvml.h"
 #include "engine/history/history.h"
-#include "engine/history/recorder.h"
 #include "engine/measure/profile.h"
 #include "engine/report/records.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 #include "tests/support/support.h"
 
 // What surrounds a launch on a GPU, with an injected clock and status.
@@ -77,7 +78,7 @@ TEST_F(GpuTiming, ClocksAreStoredAndExported) {
   gpu->read_clocks = [] { return Clocks{1980, 1980, 2619, 400.5, 75}; };
   const TempFolder folder;
   const RunRequest request{device.info(), {tiny()}, {.max_time_s = 0.01}, "", folder / "h.db"};
-  const std::int64_t id = record_run(device, request).run.info.id;
+  const std::int64_t id = record_in_process(device, request).run.info.id;
   const auto stored = History(folder / "h.db", History::Access::read).load(id);
   EXPECT_EQ(stored.results[0]->clocks(), gpu->clocks());
   EXPECT_EQ(stored.results[0]->clocks()->warning(), "");
@@ -92,21 +93,6 @@ TEST_F(GpuTiming, RunningOutOfMemorySkipsOnlyThatCase) {
   EXPECT_EQ(run.results[1]->verdict.status, Status::skipped);
   EXPECT_EQ(run.results[2]->verdict.status, Status::ok);
   EXPECT_EQ(run.info.state, RunState::finished);
-}
-
-TEST_F(GpuTiming, AStickyErrorInterruptsTheRunAndKeepsItsResults) {
-  const TempFolder folder;
-  const RunRequest request{
-      device.info(), {tiny(8), tiny(9), tiny(10)}, {.max_time_s = 0.01}, "", folder / "h.db"};
-  const auto break_it = [&](auto, const auto&) { gpu->sticky_error = "an illegal memory access"; };
-  const RecordedRun recorded = record_run(device, request, {{break_it}});
-  EXPECT_THAT(recorded.device_error, HasSubstr("illegal memory access"));
-  EXPECT_THAT(recorded.device_error, HasSubstr("Restart"));
-  const auto stored = History(folder / "h.db", History::Access::read).load(recorded.run.info.id);
-  EXPECT_EQ(stored.info.state, RunState::interrupted);
-  EXPECT_TRUE(stored.results[0]->timing);
-  EXPECT_EQ(stored.results[1]->verdict.status, Status::error);
-  EXPECT_FALSE(stored.results[2]);
 }
 
 TEST_F(GpuTiming, ProfilingChecksAndNeverHoldsTheStream) {

@@ -1,10 +1,10 @@
-#include "engine/backends/devices.h"
 #include "engine/base/names.h"
-#include "engine/measure/check.h"
-#include "engine/measure/fill.h"
+#include "engine/check/check.h"
+#include "engine/check/inputs.h"
 #include "engine/measure/verify.h"
-#include "engine/problem/conv.h"
+#include "engine/ops/convolution/conv.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 #include "tests/support/property.h"
 
 namespace opscope::test {

@@ -3,12 +3,12 @@
 #include <cstring>
 #include <limits>
 
-#include "engine/backends/devices.h"
-#include "engine/measure/check.h"
-#include "engine/measure/fill.h"
+#include "engine/check/check.h"
+#include "engine/check/inputs.h"
 #include "engine/measure/verify.h"
-#include "engine/problem/conv.h"
+#include "engine/ops/convolution/conv.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 #include "tests/support/instruction_sets.h"
 #include "tests/support/kernel_properties.h"
 #include "tests/support/property.h"

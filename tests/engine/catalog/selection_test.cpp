@@ -1,11 +1,12 @@
 #include <numeric>
 #include <set>
 
-#include "engine/backends/devices.h"
-#include "engine/catalog/preset.h"
-#include "engine/measure/fill.h"
-#include "engine/problem/operator.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/check/inputs.h"
+#include "engine/import/preset.h"
+#include "engine/model/operator.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 namespace {

@@ -1,5 +1,6 @@
 #include "engine/base/names.h"
-#include "engine/catalog/preset_file.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/import/preset_file.h"
 #include "engine/report/chart.h"
 #include "tests/support/expect.h"
 #include "tests/support/imports.h"

@@ -4,12 +4,12 @@
 
 #include <thread>
 
-#include "engine/backends/devices.h"
-#include "engine/history/recorder.h"
+#include "engine/app/recorder.h"
 #include "engine/history/schema.h"
-#include "engine/measure/statistics.h"
+#include "engine/model/statistics.h"
 #include "engine/report/records.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 namespace {

@@ -1,8 +1,8 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include "engine/app/recorder.h"
 #include "engine/base/names.h"
 #include "engine/history/import.h"
-#include "engine/history/recorder.h"
 #include "engine/history/schema.h"
 #include "engine/report/records.h"
 #include "engine/report/trend_report.h"

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "engine/measure/statistics.h"
+#include "engine/model/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "engine/measure/roofline.h"
+#include "engine/analysis/roofline.h"
 #include "engine/report/captions.h"
 #include "engine/report/html.h"
 #include "engine/report/roofline_report.h"

@@ -1,9 +1,9 @@
-#include "engine/report/network.h"
+#include "engine/analysis/network.h"
 
 #include "engine/base/names.h"
-#include "engine/catalog/shape_file.h"
 #include "engine/history/history.h"
-#include "engine/problem/operator.h"
+#include "engine/import/shape_file.h"
+#include "engine/model/operator.h"
 #include "engine/report/records.h"
 #include "engine/report/tables.h"
 #include "tests/support/expect.h"

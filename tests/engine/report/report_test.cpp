@@ -1,13 +1,13 @@
 #include <nlohmann/json.hpp>
 
-#include "engine/backends/devices.h"
-#include "engine/problem/operator.h"
+#include "engine/model/operator.h"
 #include "engine/report/chart.h"
 #include "engine/report/csv.h"
 #include "engine/report/details.h"
 #include "engine/report/records.h"
 #include "engine/report/tables.h"
 #include "tests/support/expect.h"
+#include "tests/support/in_process.h"
 
 namespace opscope::test {
 namespace {

@@ -1,0 +1,59 @@
+#include "engine/analysis/roofline.h"
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+
+namespace opscope {
+namespace {
+
+/// Products with the padding are counted, and a kernel may skip them.
+constexpr double implausible_share = 1.5;
+/// Tensors of up to this many times a cache's size may still be served by it in part.
+constexpr std::int64_t partly_cached = 4;
+
+/// The fastest that holds `bytes`. Null if that was not measured.
+const MemoryLevel* level_for(const Ceilings& ceilings, std::int64_t bytes, bool cold) {
+  const auto found = std::ranges::find_if(ceilings.levels, [&](const MemoryLevel& level) {
+    return level.bytes == 0 || (!cold && bytes <= level.bytes);
+  });
+  return found == ceilings.levels.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& problem,
+                                          const Result& result) {
+  const bool cold = result.cache == "cold";
+  const MemoryLevel* const level = level_for(run.ceilings, problem.bytes(), cold);
+  if (!result.timing || !level || result.threads != run.settings.device.threads) {
+    return std::nullopt;
+  }
+  const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.dtype)));
+  const double compute_us =
+      peak == run.ceilings.gflops.end() ? 0 : problem.flops() / peak->second / 1e3;
+  const auto memory_us = [&](const MemoryLevel& from) {
+    return static_cast<double>(problem.bytes()) / from.gbps / 1e3;
+  };
+  const double us = result.timing->median_us;
+  const std::string algorithm = to_lower(result.algorithm);
+  const bool is_effective =
+      algorithm.find("wino") != std::string::npos || algorithm.find("fft") != std::string::npos;
+  const double least_us =
+      std::max(is_effective ? 0 : compute_us,
+               memory_us(*level_for(run.ceilings, problem.bytes() / partly_cached, cold)));
+  return RoofPosition{std::max(compute_us, memory_us(*level)) / us,
+                      compute_us >= memory_us(*level) ? "compute" : level->name, is_effective,
+                      least_us / us > implausible_share};
+}
+
+void raise_ceilings(Ceilings& ceilings, const Ceilings& again) {
+  for (const auto& [dtype, gflops] : again.gflops) {
+    ceilings.gflops[dtype] = std::max(ceilings.gflops[dtype], gflops);
+  }
+  for (std::size_t i = 0; i < std::min(ceilings.levels.size(), again.levels.size()); ++i) {
+    ceilings.levels[i].gbps = std::max(ceilings.levels[i].gbps, again.levels[i].gbps);
+  }
+}
+
+}  // namespace opscope

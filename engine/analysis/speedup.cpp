@@ -1,0 +1,239 @@
+#include "engine/analysis/speedup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/model/labels.h"
+#include "engine/model/statistics.h"
+#include "engine/ops/quantize/quantize.h"
+#include "engine/ops/rowwise/rowwise.h"
+
+namespace opscope {
+namespace {
+
+/// Turns a case into the one that it is compared with, or returns false. An empty `impl` is any.
+using Derive = bool (*)(Case&);
+
+bool become(Case& one, const Operator& op, std::initializer_list<const char*> kept) {
+  Fields fields;
+  for (const char* name : kept) {
+    fields[name] = std::to_string(one.problem.shape.at(name));
+  }
+  one.problem = {&op, op.make_shape(fields, Dtype::f32), Dtype::f32};
+  one.impl.clear();
+  return true;
+}
+
+bool to_unfused(Case& one) {
+  one.impl += "-unfused";
+  return true;
+}
+
+bool to_f32(Case& one) {
+  one.problem.dtype = Dtype::f32;
+  one.problem.requantized = false;
+  one.impl.clear();
+  return true;
+}
+
+bool to_nchw(Case& one) {
+  one.problem.layout = Layout::nchw;
+  return true;
+}
+
+bool to_uniform_data(Case& one) {
+  return !std::exchange(one.variant.fill, "uniform").empty();
+}
+
+bool to_three_passes(Case& one) {
+  return one.problem.op->family() == rowwise_encode().family() &&
+         become(one, sub_scale_sum(), {"rows", "cols"});
+}
+
+bool to_quantizer(Case& one) {
+  return one.problem.dtype == Dtype::s8 && one.problem.op->name() == "conv_fwd" &&
+         !one.problem.shape.find("d") && become(one, quantize_int8(), {"n", "c", "h", "w"});
+}
+
+struct Rule {
+  const char* id;
+  const char* title;
+  const char* baseline_name;
+  Derive baseline;
+  Derive extra = nullptr;
+  bool as_cost = false;
+};
+
+constexpr std::array<Rule, 6> rules{{
+    {"fill", "Speed-up over uniform data", "uniform", to_uniform_data},
+    {"fusion", "Gain from fusing", "unfused", to_unfused},
+    {"dtype", "Speed-up over f32", "f32", to_f32},
+    {"quantized", "INT8 speed-up, quantizing included", "f32", to_f32, to_quantizer},
+    {"rowwise", "Time relative to sub_scale_sum", "sub_scale_sum", to_three_passes, nullptr, true},
+    {"layout", "Speed-up over NCHW", "nchw", to_nchw},
+}};
+
+/// Finds cases by what is measured. A name plays no part, and the first of equals is taken.
+class Index {
+ public:
+  explicit Index(const Run& run) : run_(run) {
+    for (std::size_t position = 0; position < run.cases.size(); ++position) {
+      Case one = run.cases[position];
+      places_.emplace(one.key() + ' ' + one.fill, position);
+      one.impl.clear();
+      places_.emplace(one.key() + ' ' + one.fill, position);
+    }
+  }
+
+  /// Where any implementation will do, the case's own is preferred.
+  std::optional<std::size_t> derived(std::size_t position, Derive derive) const {
+    Case wanted = run_.cases[position];
+    if (!derive(wanted)) {
+      return std::nullopt;
+    }
+    for (const std::string& impl :
+         {wanted.impl.empty() ? run_.cases[position].impl : wanted.impl, wanted.impl}) {
+      wanted.impl = impl;
+      if (const auto found = places_.find(wanted.key() + ' ' + wanted.fill);
+          found != places_.end()) {
+        const bool itself = run_.cases[found->second].key() == run_.cases[position].key();
+        return itself ? std::nullopt : std::optional(found->second);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Run& run_;
+  std::map<std::string, std::size_t> places_;
+};
+
+std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
+  std::vector<const Result*> sides;  // The baseline, then the parts of the contender.
+  for (const std::optional<std::size_t> position :
+       {std::optional(row.baseline), std::optional(row.contender), row.extra}) {
+    if (position && !run.timed(position)) {
+      return std::nullopt;
+    }
+    if (position) {
+      sides.push_back(&*run.results[*position]);
+    }
+  }
+  const auto quotient = [&](const auto& of_baseline, const auto& of_contender) {
+    return of_baseline(*sides[0]) /
+           (of_contender(*sides[1]) + (row.extra ? of_contender(*sides[2]) : 0));
+  };
+  const auto middle = [](const Result& result) { return result.timing->median_us; };
+  const auto low = [](const Result& result) { return result.timing->low_us; };
+  const auto high = [](const Result& result) { return result.timing->high_us; };
+  Ratio ratio{quotient(middle, middle), quotient(low, high), quotient(high, low),
+              std::ranges::any_of(sides, [](const Result* side) {
+                return side->verdict.status == Status::inexact;
+              })};
+
+  // The sides' rounds ran next to each other, so a slow spell of the machine cancels.
+  const std::size_t rounds = sides[0]->rounds.size();
+  if (rounds > 1 && std::ranges::all_of(
+                        sides, [&](const Result* side) { return side->rounds.size() == rounds; })) {
+    ratio.low = ratio.high = ratio.value;
+    for (std::size_t i = 0; i < rounds; ++i) {
+      const auto in_round = [i](const Result& result) { return median(result.rounds[i].times_us); };
+      const double one = quotient(in_round, in_round);
+      ratio.low = std::min(ratio.low, one);
+      ratio.high = std::max(ratio.high, one);
+    }
+  }
+  return ratio;
+}
+
+void summarise_variants(const Run& run, Speedup& speedup) {
+  std::vector<std::size_t> positions(speedup.rows.size());
+  std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
+  const VariantLabels labels = variant_labels(run.cases, positions);
+  std::vector<std::string> names;
+  std::vector<std::vector<double>> ratios;
+  for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
+    SpeedupRow& row = speedup.rows[i];
+    row.variant = add_once(names, labels.full(i));
+    speedup.variants.resize(names.size());
+    ratios.resize(names.size());
+    SpeedupVariant& variant = speedup.variants[row.variant];
+    variant.name = names[row.variant];
+    ++variant.pairs;
+    if (row.ratio) {
+      ratios[row.variant].push_back(row.ratio->value);
+      variant.inexact = variant.inexact || row.ratio->inexact;
+    }
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    speedup.variants[i].matched = ratios[i].size();
+    speedup.variants[i].geomean =
+        ratios[i].empty() ? std::nullopt : std::optional(geometric_mean(ratios[i]));
+  }
+}
+
+Speedup apply(const Rule& rule, const Run& run, const Index& index) {
+  Speedup speedup{rule.id, rule.title, rule.baseline_name, rule.as_cost};
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    const auto extra = rule.extra ? index.derived(position, rule.extra) : std::nullopt;
+    if (rule.extra && !extra) {
+      continue;
+    }
+    if (const auto baseline = index.derived(position, rule.baseline)) {
+      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{*baseline, position, extra});
+      row.ratio = ratio_of(run, row);
+    }
+  }
+  summarise_variants(run, speedup);
+  const auto is_int8 = [&](const SpeedupRow& row) {
+    return run.cases[row.contender].problem.dtype == Dtype::s8;
+  };
+  if (speedup.id == "dtype" && std::ranges::all_of(speedup.rows, is_int8)) {
+    speedup.title = "INT8 speed-up";
+  }
+  return speedup;
+}
+
+}  // namespace
+
+Ratio Speedup::shown(const Ratio& ratio) const {
+  return as_cost ? Ratio{1 / ratio.value, 1 / ratio.high, 1 / ratio.low, ratio.inexact} : ratio;
+}
+
+std::string Speedup::describe(const SpeedupVariant& variant) const {
+  if (!variant.geomean) {
+    return "no valid pair";
+  }
+  return fmt::format("geomean {} over {}{}{}", format_ratio(shown({*variant.geomean, 1, 1}).value),
+                     variant.matched < variant.pairs ? fmt::format("{} of ", variant.matched) : "",
+                     counted(variant.pairs, "pair"), variant.inexact ? ", inexact" : "");
+}
+
+std::vector<Speedup> find_speedups(const Run& run) {
+  const Index index(run);
+  std::vector<Speedup> speedups;
+  for (const Rule& rule : rules) {
+    if (Speedup speedup = apply(rule, run, index); !speedup.rows.empty()) {
+      speedups.push_back(std::move(speedup));
+    }
+  }
+  return speedups;
+}
+
+std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row) {
+  for (const std::size_t side : {row.contender, row.baseline, row.extra.value_or(row.contender)}) {
+    if (const std::optional<Result>& result = run.results[side]; result && !result->timing) {
+      const std::string other = side == row.baseline ? speedup.baseline_name + " " : "quantizing ";
+      return (side == row.contender ? "" : other) + std::string(name_of(result->verdict.status));
+    }
+  }
+  return "";
+}
+
+}  // namespace opscope

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/model/run.h"
+
+namespace opscope {
+
+struct Ratio {
+  double value = 0;  ///< The baseline's time over the contender's: above 1 is faster.
+  double low = 0;    ///< Spans the ratios round by round, or else the two intervals' far ends.
+  double high = 0;
+  bool inexact = false;  ///< Either side is.
+};
+
+/// Two cases that differ in one respect, by position in the run.
+struct SpeedupRow {
+  std::size_t baseline = 0;
+  std::size_t contender = 0;
+  std::optional<std::size_t> extra;  ///< A case whose time counts toward the contender's.
+  std::size_t variant = 0;
+  std::optional<Ratio> ratio;  ///< There once all of them are valid.
+};
+
+/// The rows whose contenders have one op, dtype, layout and implementation.
+struct SpeedupVariant {
+  std::string name;
+  std::size_t pairs = 0;
+  std::size_t matched = 0;        ///< How many have a ratio.
+  std::optional<double> geomean;  ///< Over those.
+  bool inexact = false;
+};
+
+struct Speedup {
+  std::string id;
+  std::string title;
+  std::string baseline_name;
+  /// People are shown the contender's time over the baseline's instead.
+  bool as_cost = false;
+  std::vector<SpeedupRow> rows;
+  std::vector<SpeedupVariant> variants;
+
+  /// The ratio as people are shown it.
+  Ratio shown(const Ratio& ratio) const;
+  /// "geomean 1.85× over 17 of 18 pairs, inexact".
+  std::string describe(const SpeedupVariant& variant) const;
+};
+
+/// Every comparison that the run's cases allow, the most telling first.
+std::vector<Speedup> find_speedups(const Run& run);
+
+/// Why a row has no ratio: "f32 skipped", "wrong". Empty while a side is still to be measured.
+std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row);
+
+}  // namespace opscope

@@ -1,0 +1,309 @@
+#include "engine/app/options.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <csignal>
+#include <iostream>
+#include <limits>
+
+#include "engine/base/names.h"
+#include "engine/catalog/studies.h"
+#include "engine/history/history.h"
+#include "engine/model/fill.h"
+#include "engine/model/run.h"
+#include "engine/report/device_notes.h"
+#include "engine/supervisor/machines.h"
+#include "engine/supervisor/process/channel.h"
+#include "engine/supervisor/servers/ssh.h"
+#include "kernels/cpu/instruction_set.h"
+
+namespace opscope {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Read by `parse_integer`, since CLI11 takes 010 for eight and clips what overflows.
+template <class Store>
+CLI::Option* add_integers(CLI::App& app, const std::string& flag, const std::string& help,
+                          std::int64_t low, std::int64_t high, Store store) {
+  const auto read = [=](const Words& words) {
+    for (const std::string& word : words) {
+      store(parse_integer(word, flag, low, high));
+    }
+    return true;
+  };
+  return app.add_option(flag, CLI::callback_t(read), help)->type_name("N");
+}
+
+void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
+              const std::string& help) {
+  constexpr bool kb_is_1000 = false;
+  add_integers(app, flag, help, 0, std::int64_t{1} << 60, [&bytes](auto value) { bytes = value; })
+      ->transform(CLI::AsSizeValue(kb_is_1000).description(""))
+      ->type_name("SIZE");
+}
+
+CLI::Option* add_each(CLI::App& app, const std::string& flag, const std::string& help,
+                      const std::function<void(const std::string&)>& read) {
+  return app.add_option_function<Words>(
+      flag, [read](const Words& words) { std::ranges::for_each(words, read); }, help);
+}
+
+void add_list(CLI::App& app, const std::string& flag, Words& words, const std::string& help) {
+  app.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
+}
+
+/// False where there is no terminal to ask on.
+bool agrees_to_deploy(const std::string& host, const std::stop_token& stop) {
+  if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) {
+    return false;
+  }
+  std::cerr << host << " lacks this version of opscope. Copy it into your cache there? [y/N] ";
+  try {
+    return to_lower(trim(*Channel(STDIN_FILENO, STDERR_FILENO, stop).read_line())).starts_with('y');
+  } catch (const ChannelClosed&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::filesystem::path RunOptions::history_path() const {
+  return history.empty() ? default_history_path() : std::filesystem::path(history);
+}
+
+std::vector<DeviceInfo> RunOptions::survey_devices(bool only_cpu,
+                                                   const std::stop_token& stop) const {
+  const auto survey = [&] {
+    return only_cpu ? std::vector{find_device(host, "cpu", settings.device, stop)}
+                    : list_devices(host, settings.device, stop);
+  };
+  try {
+    return survey();
+  } catch (const NotDeployed&) {
+    if (!deploys && !agrees_to_deploy(host, stop)) {
+      throw;
+    }
+  }
+  std::cerr << "Copying opscope to " << host << "…\n";
+  deploy(host, stop);
+  return survey();
+}
+
+DeviceInfo RunOptions::choose_device(const std::stop_token& stop) const {
+  const std::vector<DeviceInfo> devices = survey_devices(to_lower(device) == "cpu", stop);
+  if (const std::string note = fallback_note(devices); device.empty() && !note.empty()) {
+    std::cerr << note << '\n';
+  }
+  return pick_device(devices, device);
+}
+
+std::vector<std::string> RunOptions::read_shape_files() {
+  Words left_out;
+  Words names;
+  for (const std::string& file : std::exchange(shape_files, {})) {
+    for (const std::string& name : dimensions.empty() ? Words() : dynamic_dimensions(file)) {
+      add_once(names, name);
+    }
+    const auto preset = std::make_shared<const Preset>(read_shape_file(file, dimensions));
+    selection.presets.push_back({file, {}, preset});
+    if (!preset->left_out.empty()) {
+      left_out.push_back(file + ": " + join(preset->left_out, "; "));
+    }
+  }
+  for (const auto& [name, size] : dimensions) {
+    if (!contains(names, name)) {
+      throw InputError(
+          fmt::format("--dim {}: no model has that dimension. The batch is set by --batch{}",
+                      in_quotes(name), names.empty() ? "" : ", and the others are " + join(names)));
+    }
+  }
+  return left_out;
+}
+
+void add_selection_options(CLI::App& app, RunOptions& options) {
+  Selection& selection = options.selection;
+  const auto add_presets = [&selection](const Words& names) {
+    for (const std::string& name : names) {
+      selection.presets.push_back({name});
+    }
+  };
+  app.add_option_function<Words>("--preset", add_presets, "Presets; see `opscope presets`")
+      ->delimiter(',')
+      ->type_name("LIST");
+  app.add_option(
+      "--shape", selection.shapes,
+      "A key, which may have ranges, a benchdnn descriptor or a line of a log; repeatable");
+  app.add_option("--shapes", options.shape_files,
+                 "An ONNX model, a CSV table, a log or a preset file; - is standard input")
+      ->type_name("FILE");
+  add_each(app, "--dim", "A size for a model's dynamic dimension; repeatable",
+           [&options](const std::string& text) { parse_dimension(text, options.dimensions); })
+      ->type_name("NAME=SIZE");
+  add_each(app, "--sweep", "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
+           [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); })
+      ->type_name("NAME=VALUES");
+  app.add_flag("--best", selection.tries_all,
+               "Try every dtype, layout and implementation, and rank them");
+  app.add_flag_callback(
+      "--fills", [&selection] { selection.sweeps.push_back(fill_sweep()); },
+      "Try input data from zeros to normal");
+  app.add_flag("--training", selection.training,
+               "Add the gradients of each convolution and matmul");
+  add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
+  add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
+  add_list(app, "--out-dtype", selection.choices.out_dtypes,
+           "For s8 conv_fwd: s32, or s8 to requantize");
+  add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
+  add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
+  add_list(app, "--tag", selection.choices.tags,
+           "Of a preset with tagged layers, only these, such as short");
+  add_each(app, "--batch", "Batch sizes or ranges, in place of each shape's own",
+           [&selection](const std::string& text) {
+             std::ranges::copy(parse_series(text, "--batch", 1, max_dimension),
+                               std::back_inserter(selection.batches));
+           })
+      ->type_name("LIST");
+  app.add_option("--filter", selection.filter, "Keep the cases whose name or key matches")
+      ->type_name("REGEX");
+}
+
+void parse_variable(std::string_view text, std::map<std::string, std::string>& environment) {
+  const std::size_t equals = text.find('=');
+  const std::string_view name = text.substr(0, equals);
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_allowed)) {
+    throw InputError("an environment variable must be given as NAME=VALUE, not " + in_quotes(text));
+  }
+  environment[std::string(name)] = text.substr(equals + 1);
+}
+
+void add_worker_options(CLI::App& app, RunOptions& options) {
+  DeviceOptions& device = options.settings.device;
+  const auto set_isa = [&device](const std::string& name) {
+    device.isa = find_named(cpu::instruction_sets, name, "instruction set");
+  };
+  app.add_option_function<std::string>("--isa", set_isa, "Hold the CPU to sse4, avx2 or avx512")
+      ->type_name("NAME");
+  // A run that is repeated from another folder must find the same library.
+  const auto set_onednn = [&options](const std::string& folder) {
+    const bool is_here = options.host.empty() && !folder.empty() && !folder.starts_with("~/");
+    options.settings.device.onednn = is_here ? std::filesystem::absolute(folder).string() : folder;
+  };
+  app.add_option_function<std::string>("--onednn", set_onednn,
+                                       "Measure with the oneDNN in this folder")
+      ->envname("OPSCOPE_ONEDNN")
+      ->type_name("DIR");
+  add_each(app, "--env", "Set a variable for the processes that run kernels; repeatable",
+           [&device](const std::string& text) { parse_variable(text, device.environment); })
+      ->allow_extra_args(false)
+      ->type_name("NAME=VALUE");
+  const auto set_timeout = [&device](double seconds) {
+    if (std::isnan(seconds) || seconds < min_timeout_s || seconds > max_timeout_s) {
+      throw InputError(fmt::format("--timeout must be from {} to {} seconds, not {}", min_timeout_s,
+                                   max_timeout_s, seconds));
+    }
+    device.timeout_s = seconds;
+  };
+  app.add_option_function<double>(
+         "--timeout", set_timeout,
+         "The longest for one launch or planning step (default: by the case's size)")
+      ->type_name("SECONDS");
+}
+
+void add_server_options(CLI::App& app, RunOptions& options) {
+  const auto set_host = [&options](const std::string& name) {
+    require_host_name(name);
+    options.host = name;
+  };
+  CLI::Option* const host =
+      app.add_option_function<std::string>("--host", set_host, "Measure on this server, over ssh")
+          ->trigger_on_parse()  // Other options depend on it.
+          ->type_name("[USER@]NAME");
+  app.add_flag("--deploy", options.deploys,
+               "Copy opscope into your cache there if it lacks this version")
+      ->needs(host);
+}
+
+void add_device_option(CLI::App& app, RunOptions& options) {
+  app.add_option("--device", options.device, "cpu or cuda:N (default: the first GPU, else cpu)");
+  add_worker_options(app, options);
+}
+
+void add_settings_options(CLI::App& app, RunOptions& options) {
+  RunSettings& settings = options.settings;
+  const auto set_threads = [&options](const std::string& text) {
+    const std::vector<std::int64_t> counts = parse_series(text, "--threads", 1, max_threads);
+    if (counts.size() == 1) {
+      options.settings.device.threads = static_cast<int>(counts.front());
+    } else {
+      options.selection.sweeps.push_back(parse_sweep("threads=" + text));
+    }
+  };
+  app.add_option_function<std::string>("--threads", set_threads,
+                                       "CPU threads (default: one per core); several are a sweep")
+      ->type_name("LIST");
+  const auto set_max_time = [&settings](double seconds) {
+    if (std::isnan(seconds) || seconds < min_max_time_s || seconds > max_max_time_s) {
+      throw InputError(fmt::format("--max-time must be from {} to {} seconds, not {}",
+                                   min_max_time_s, max_max_time_s, seconds));
+    }
+    settings.max_time_s = seconds;
+  };
+  app.add_option_function<double>("--max-time", set_max_time, "Sampling time per case (default 1)")
+      ->type_name("SECONDS");
+  app.add_flag("--explore", options.explores,
+               "Time every algorithm that the library has for each case");
+  app.add_option("--label", options.label, "A name for the run in the history");
+  app.add_option_function<std::string>(
+      "--fill", [&settings](const std::string& name) { settings.fill = find_fill(name).name; },
+      "Input data: " + join(names_of(all_fills(), &Fill::name)));
+  app.add_option_function<std::string>(
+         "--cache",
+         [&settings](const std::string& name) {
+           settings.cache = find_named(cache_modes, name, "cache mode");
+         },
+         "hot (the default), or cold to empty the caches before each launch")
+      ->type_name("MODE");
+  add_integers(app, "--seed", "Seed of the input data (default 1)", 0,
+               std::numeric_limits<std::int64_t>::max(),
+               [&settings](auto seed) { settings.seed = seed; });
+  add_size(app, "--workspace-limit", settings.device.workspace_limit,
+           "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB)");
+  add_size(app, "--memory-budget", settings.memory_budget,
+           "The most host memory for the run; a case that needs more is skipped");
+}
+
+void add_history_option(CLI::App& app, RunOptions& options) {
+  app.add_option("--db", options.history, "The history (default: in the XDG data folder)")
+      ->type_name("FILE");
+}
+
+std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {
+  app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), opscope_version()));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_ok : exit_bad_input;
+  }
+  return std::nullopt;
+}
+
+int report_errors(std::string_view name, const std::function<int()>& program) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file-size limit is then an error that can be reported.
+  try {
+    return program();
+  } catch (const Stopped&) {
+    return exit_stopped;
+  } catch (const std::exception& error) {
+    std::cerr << name << ": " << printable(error.what()) << '\n';
+    return dynamic_cast<const InputError*>(&error) ? exit_bad_input : exit_failed;
+  }
+}
+
+}  // namespace opscope

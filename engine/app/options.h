@@ -1,0 +1,74 @@
+#pragma once
+
+// The options that `opscope` and `opscope-gui` share.
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "engine/catalog/selection.h"
+#include "engine/import/shape_file.h"
+#include "engine/model/device_info.h"
+#include "engine/model/settings.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
+class App;
+}
+
+namespace opscope {
+
+inline constexpr int exit_ok = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+inline constexpr int exit_stopped = 130;
+
+inline constexpr double min_timeout_s = 0.1;
+inline constexpr double max_timeout_s = 1e6;
+
+struct RunOptions {
+  Selection selection;
+  std::string device;  ///< Empty for the default.
+  RunSettings settings;
+  std::string label;
+  std::string history;  ///< Empty for the default.
+
+  std::vector<std::string> shape_files;
+  DimensionSizes dimensions;
+  bool explores = false;
+  std::string host;  ///< A server, as ssh names it. Empty for this machine.
+  bool deploys = false;
+
+  std::filesystem::path history_path() const;
+  /// Of the machine that is to measure. A server that lacks this version gets it if `deploys`, or
+  /// if the user at a terminal agrees.
+  std::vector<DeviceInfo> survey_devices(bool only_cpu = false,
+                                         const std::stop_token& stop = {}) const;
+  /// The device named, or the default. If that is the CPU for want of a usable GPU on a machine
+  /// that should have one, it says so on standard error.
+  DeviceInfo choose_device(const std::stop_token& stop = {}) const;
+  /// Moves `shape_files` into the selection, read. Returns a line for each that left something out.
+  std::vector<std::string> read_shape_files();
+};
+
+void add_selection_options(CLI::App& app, RunOptions& options);
+/// Sets one variable from "NAME=VALUE". Throws an InputError.
+void parse_variable(std::string_view text, std::map<std::string, std::string>& environment);
+
+/// What decides how the workers are started: --isa, --onednn, --env and --timeout.
+void add_worker_options(CLI::App& app, RunOptions& options);
+/// --host and --deploy.
+void add_server_options(CLI::App& app, RunOptions& options);
+/// --device, and the workers' options.
+void add_device_option(CLI::App& app, RunOptions& options);
+void add_settings_options(CLI::App& app, RunOptions& options);
+void add_history_option(CLI::App& app, RunOptions& options);
+
+/// Returns the exit status if the program should end now: after --help, or a reported mistake.
+std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv);
+
+/// Returns `program`'s exit status, or reports its exception and returns the status for that.
+int report_errors(std::string_view name, const std::function<int()>& program);
+
+}  // namespace opscope

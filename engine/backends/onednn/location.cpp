@@ -1,0 +1,56 @@
+#include "engine/backends/onednn/location.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "engine/base/errors.h"
+
+namespace opscope {
+
+std::string onednn_folder(const DeviceOptions& options) {
+  const char* const variable = std::getenv("OPSCOPE_ONEDNN");
+  std::string folder = options.onednn.empty() && variable ? variable : options.onednn;
+  // No shell has seen a name that was typed in the window, or that is meant for a server.
+  if (const char* const home = std::getenv("HOME"); home && folder.starts_with("~/")) {
+    folder.replace(0, 1, home);
+  }
+  return folder;
+}
+
+std::filesystem::path onednn_library_in(const std::string& folder) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(folder, ignored)) {
+    throw InputError(
+        fmt::format("there is no folder {} to take oneDNN from. {}", folder, onednn_advice));
+  }
+  for (const char* const name : {"libdnnl.so.3", "libdnnl.so.2"}) {
+    for (const char* const place : {"lib", "lib64", "lib/x86_64-linux-gnu", "src", ""}) {
+      std::filesystem::path library = std::filesystem::absolute(folder) / place / name;
+      if (std::filesystem::is_regular_file(library, ignored)) {
+        return library;
+      }
+    }
+  }
+  throw InputError(
+      fmt::format("{} has no oneDNN: neither libdnnl.so.3 nor libdnnl.so.2 is in it, or in its "
+                  "lib, lib64, lib/x86_64-linux-gnu or src. {}",
+                  folder, onednn_advice));
+}
+
+std::filesystem::path system_onednn() {
+  for (const char* const name : system_onednn_names) {
+    const std::unique_ptr<void, int (*)(void*)> library(dlopen(name, RTLD_LAZY | RTLD_LOCAL),
+                                                        dlclose);
+    link_map* loaded = nullptr;
+    if (library && dlinfo(library.get(), RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0) {
+      return std::filesystem::absolute(loaded->l_name);
+    }
+  }
+  return {};
+}
+
+}  // namespace opscope

@@ -1,0 +1,43 @@
+#pragma once
+
+// Finding implementations, which oneDNN 2 and 3 do in different ways.
+
+#include <functional>
+#include <optional>
+
+#include "engine/backends/onednn/onednn_descriptors.h"
+#include "kernels/conv_shape.h"
+#include "kernels/pool_shape.h"
+
+namespace opscope::onednn {
+
+/// A convolution by its three tensors, whichever of them the pass writes.
+struct ConvRequest {
+  ConvShape shape;
+  ConvPass pass = ConvPass::forward;
+  Desc x;
+  Desc w;
+  Desc y;
+  std::optional<Desc> fused_bias;  ///< Also fuses a ReLU.
+};
+
+using Accept = std::function<bool(const PrimitiveDesc&)>;
+
+// Each of these gives the first implementation, in oneDNN's order, that `accept` takes. They all
+// leave the scratchpad to the caller.
+
+std::optional<PrimitiveDesc> convolution(const Library& library, const ConvRequest& request,
+                                         const Accept& accept);
+std::optional<PrimitiveDesc> matmul(const Library& library, const Desc& a, const Desc& b,
+                                    const Desc& c, const Accept& accept);
+std::optional<PrimitiveDesc> pooling(const Library& library, const PoolShape& pool, const Desc& x,
+                                     const Desc& y, const Accept& accept);
+std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& data,
+                                          const Desc& addend, const Accept& accept);
+std::optional<PrimitiveDesc> relu_in_place(const Library& library, const Desc& data,
+                                           const Accept& accept);
+
+/// The conversion from one layout to another. Throws an Error if there is none.
+PrimitiveDesc reorder(const Library& library, const Desc& from, const Desc& to);
+
+}  // namespace opscope::onednn

@@ -1,0 +1,263 @@
+#include "engine/backends/onednn/onednn_conv.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "engine/backends/onednn/onednn_api.h"
+#include "engine/backends/onednn/onednn_choice.h"
+#include "engine/backends/onednn/onednn_program.h"
+#include "engine/base/errors.h"
+#include "engine/base/units.h"
+#include "engine/ops/convolution/conv.h"
+
+namespace opscope {
+namespace {
+
+using onednn::Desc;
+using Slot = onednn::Program::Slot;
+using onednn::is_reference;
+
+Desc row_major(const onednn::Library& library, const onednn::Dims& dims, Dtype dtype) {
+  return {library, dims, dtype, std::string_view("abcdef").substr(0, dims.size())};
+}
+
+class ConvPlanner {
+ public:
+  ConvPlanner(onednn::Library library, const Problem& problem, DeviceOptions options, bool fuse)
+      : library_(std::move(library)),
+        problem_(problem),
+        conv_(as_convolution(problem)),
+        options_(std::move(options)),
+        fused_(conv_.bias_relu && fuse),
+        tensors_(problem.inputs()),
+        program_(std::make_unique<onednn::Program>(library_, problem.output())) {
+    tensors_.insert(tensors_.begin() + result, problem.output());
+    // oneDNN's addition goes wrong on one channel that is padded to a block.
+    if (conv_.bias_relu && !fuse && conv_.shape.k == 1 && problem.layout == Layout::native) {
+      problem_.layout = Layout::nhwc;
+    }
+  }
+
+  std::unique_ptr<Kernel> build() {
+    const onednn::PrimitiveDesc primitive = choose();
+    std::map<int, Slot> arguments;
+    std::array<Slot, 3> outer{};
+    for (const std::size_t i : {first, second, result}) {
+      const Desc own = primitive.argument(argument(i));
+      const Desc asked = requested(i, problem_.layout);
+      outer[i] = arguments[argument(i)] = program_->add_memory(own);
+      if (is_bound(i, problem_.layout) && asked != own) {
+        outer[i] = program_->add_memory(asked);
+      }
+    }
+    for (const std::size_t i : {first, second}) {
+      program_->bind_input(canonical(i), outer[i]);
+      convert(outer[i], arguments[argument(i)]);
+    }
+    if (fused_) {
+      arguments[onednn::abi::arg_bias] = program_->add_memory(canonical(bias));
+      program_->bind_input(canonical(bias), arguments[onednn::abi::arg_bias]);
+    }
+    program_->add_step(primitive, arguments);
+    convert(arguments[argument(result)], outer[result]);
+    if (conv_.bias_relu && !fused_) {
+      add_bias_and_relu(outer[result]);
+    }
+    program_->bind_output(canonical(result), outer[result]);
+    if (problem_.dtype == Dtype::s8) {
+      program_->notes().numerics.sums_through_f32 = true;
+      program_->notes().known_loss = {
+          "without VNNI, oneDNN halves the s8 weights and loses their lowest bit",
+          InputChange::round_weights_to_even};
+    }
+    return std::move(program_);
+  }
+
+  /// Among those for the layout asked for, or, if only a reference kernel has that, for any.
+  std::optional<onednn::PrimitiveDesc> search(const onednn::Accept& accept) const {
+    const bool has_fast = find(problem_.layout, std::not_fn(is_reference)).has_value();
+    return find(has_fast ? problem_.layout : Layout::native,
+                [&](const auto& own) { return !races(own) && accept(own); });
+  }
+
+  /// With activations in `layout`.
+  std::optional<onednn::PrimitiveDesc> find(Layout layout, const onednn::Accept& accept) const {
+    const auto named = [&](std::string_view letter) {
+      const auto found = std::ranges::find_if(
+          tensors_, [&](const TensorSpec& tensor) { return tensor.name.ends_with(letter); });
+      return requested(found - tensors_.begin(), layout);
+    };
+    return onednn::convolution(library_,
+                               {conv_.shape, conv_.pass, named("x"), named("w"), named("y"),
+                                fused_ ? std::optional(canonical(bias)) : std::nullopt},
+                               accept);
+  }
+
+ private:
+  // Positions in `tensors_`.
+  static constexpr std::size_t first = 0;
+  static constexpr std::size_t second = 1;
+  static constexpr std::size_t result = 2;
+  static constexpr std::size_t bias = 3;
+
+  int argument(std::size_t i) const {
+    static const std::map<std::string, int> by_name{
+        {"x", onednn::abi::arg_src},           {"w", onednn::abi::arg_weights},
+        {"y", onednn::abi::arg_dst},           {"dx", onednn::abi::arg_diff_src},
+        {"dw", onednn::abi::arg_diff_weights}, {"dy", onednn::abi::arg_diff_dst}};
+    return by_name.at(tensors_[i].name);
+  }
+
+  onednn::Dims dims(std::size_t i) const {
+    onednn::Dims sizes = tensors_[i].dims;
+    if (tensors_[i].role == TensorRole::filter && conv_.shape.groups > 1) {
+      sizes[0] /= conv_.shape.groups;
+      sizes.insert(sizes.begin(), conv_.shape.groups);
+    }
+    return sizes;
+  }
+
+  Desc canonical(std::size_t i) const { return row_major(library_, dims(i), tensors_[i].dtype); }
+
+  bool is_bound(std::size_t i, Layout layout) const {
+    return tensors_[i].role == TensorRole::activation && layout != Layout::native;
+  }
+
+  Desc requested(std::size_t i, Layout layout) const {
+    if (!is_bound(i, layout)) {
+      return {library_, dims(i), tensors_[i].dtype, "any"};
+    }
+    if (layout == Layout::nchw) {
+      return canonical(i);
+    }
+    return {library_, dims(i), tensors_[i].dtype, conv_.shape.is_3d ? "acdeb" : "acdb"};
+  }
+
+  bool fits(const onednn::PrimitiveDesc& primitive) const {
+    return onednn::fits(primitive, options_.workspace_limit);
+  }
+
+  /// Below AVX-512, oneDNN's strided 1×1 s8 kernel gathers channels 16 at a time. With any other
+  /// count, each thread overruns its scratch into the next one's, and the result is sometimes
+  /// wrong.
+  bool races(const onednn::PrimitiveDesc& primitive) const {
+    return primitive.name().starts_with("jit_uni_int8_1x1") &&
+           conv_.shape.out_size() != conv_.shape.in_size() && conv_.shape.c % 16 != 0;
+  }
+
+  /// A fast kernel in the layout asked for; else one between conversions; else the reference.
+  onednn::PrimitiveDesc choose() {
+    if (!options_.algorithm.empty()) {
+      return onednn::choose(
+          problem_, options_, [&](const onednn::Accept& accept) { return search(accept); },
+          program_->notes());
+    }
+    const auto fast = [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); };
+    if (const auto primitive = find(problem_.layout, fast)) {
+      return *primitive;
+    }
+    if (const auto primitive = find(Layout::native, fast)) {
+      program_->notes().warnings.push_back(fmt::format(
+          "includes layout conversions: in {} oneDNN has only its slow reference kernel",
+          name_of(problem_.layout)));
+      return *primitive;
+    }
+    const bool limited = find(Layout::native, std::not_fn(is_reference)).has_value();
+    const std::string limit =
+        limited ? " within the workspace limit of " + format_bytes(options_.workspace_limit) : "";
+    return reference(find(problem_.layout, [&](const auto& p) { return fits(p); }),
+                     fmt::format("{} {}{}", name_of(problem_.dtype), problem_.op->name(), limit));
+  }
+
+  onednn::PrimitiveDesc reference(const std::optional<onednn::PrimitiveDesc>& primitive,
+                                  const std::string& what) {
+    return onednn::settle_for_reference(primitive, problem_, what, program_->notes());
+  }
+
+  void convert(Slot from, Slot to) {
+    if (from != to) {
+      program_->add_reorder(from, to);
+    }
+  }
+
+  void add_bias_and_relu(Slot y) {
+    const Desc data = program_->desc(y);
+    const auto any = [](const onednn::PrimitiveDesc&) { return true; };
+    onednn::Dims sizes(tensors_[result].dims.size(), 1);
+    sizes[1] = conv_.shape.k;
+    const Desc plain = row_major(library_, sizes, tensors_[bias].dtype);
+    const auto blocked = [&](std::string_view in_2d, std::string_view in_3d) {
+      return Desc(library_, sizes, tensors_[bias].dtype, conv_.shape.is_3d ? in_3d : in_2d);
+    };
+    // Where K does not fill the last channel block, the fast kernel wants the bias blocked too.
+    std::optional<onednn::PrimitiveDesc> add;
+    for (const Desc& addend :
+         {plain, blocked("aBcd8b", "aBcde8b"), blocked("aBcd16b", "aBcde16b")}) {
+      add = add ? add : onednn::add_in_place(library_, data, addend, std::not_fn(is_reference));
+    }
+    if (!add) {
+      add = reference(onednn::add_in_place(library_, data, plain, any), "separate bias addition");
+    }
+    auto relu = onednn::relu_in_place(library_, data, std::not_fn(is_reference));
+    if (!relu) {
+      relu = reference(onednn::relu_in_place(library_, data, any), "separate ReLU");
+    }
+    const Slot addend = program_->add_memory(add->argument(onednn::abi::arg_src_1));
+    program_->bind_input(plain, addend);
+    program_->add_step(
+        *add,
+        {{onednn::abi::arg_src, y}, {onednn::abi::arg_src_1, addend}, {onednn::abi::arg_dst, y}});
+    program_->add_step(*relu, {{onednn::abi::arg_src, y}, {onednn::abi::arg_dst, y}});
+  }
+
+  onednn::Library library_;
+  Problem problem_;
+  Convolution conv_;
+  DeviceOptions options_;
+  bool fused_;
+  std::vector<TensorSpec> tensors_;
+  std::unique_ptr<onednn::Program> program_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> plan_onednn_conv(const onednn::Library& library, const Problem& problem,
+                                         const DeviceOptions& options) {
+  return ConvPlanner(library, problem, options, true).build();
+}
+
+std::unique_ptr<Kernel> plan_onednn_conv_unfused(const onednn::Library& library,
+                                                 const Problem& problem,
+                                                 const DeviceOptions& options) {
+  return ConvPlanner(library, problem, options, false).build();
+}
+
+onednn::Search search_onednn_conv(const onednn::Library& library, const Problem& problem) {
+  return [=](const onednn::Accept& accept) {
+    return ConvPlanner(library, problem, {}, true).search(accept);
+  };
+}
+
+onednn::Search search_onednn_conv_unfused(const onednn::Library& library, const Problem& problem) {
+  return [=](const onednn::Accept& accept) {
+    return ConvPlanner(library, problem, {}, false).search(accept);
+  };
+}
+
+std::vector<Dtype> onednn_conv_dtypes(const onednn::Library& library) {
+  Problem problem{
+      &conv_fwd(),
+      conv_fwd().make_shape(parse_key_fields("n=1,c=32,h=14,w=14,k=32,r=3,s=3"), Dtype::f32)};
+  std::vector<Dtype> dtypes;
+  for (const Dtype dtype : {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}) {
+    problem.dtype = dtype;
+    if (ConvPlanner(library, problem, {}, true).find(Layout::native, std::not_fn(is_reference))) {
+      dtypes.push_back(dtype);
+    }
+  }
+  return dtypes;
+}
+
+}  // namespace opscope

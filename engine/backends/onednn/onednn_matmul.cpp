@@ -1,0 +1,66 @@
+#include "engine/backends/onednn/onednn_matmul.h"
+
+#include "engine/backends/onednn/onednn_choice.h"
+#include "engine/ops/matmul/matmul.h"
+
+namespace opscope {
+
+namespace {
+
+/// The matrices as they lie in the host's tensors, and the second as oneDNN may have it.
+struct Matrices {
+  onednn::Desc a;
+  onednn::Desc b;
+  onednn::Desc own_b;
+  onednn::Desc c;
+};
+
+Matrices matrices_of(const onednn::Library& library, const Problem& problem) {
+  const MatrixProduct product = as_product(problem);
+  const auto matrix = [&](std::int64_t rows, std::int64_t columns, Dtype dtype,
+                          std::string_view order) {
+    return onednn::Desc(library, {product.batch, rows, columns}, dtype, order);
+  };
+  const onednn::Desc b = matrix(product.terms, product.columns, problem.dtype,
+                                product.second_is_transposed ? "acb" : "abc");
+  return {
+      matrix(product.rows, product.terms, problem.dtype,
+             product.first_is_transposed ? "acb" : "abc"),
+      b,
+      product.second_is_weights ? matrix(product.terms, product.columns, problem.dtype, "any") : b,
+      matrix(product.rows, product.columns, problem.out_dtype(), "abc")};
+}
+
+}  // namespace
+
+onednn::Search search_onednn_matmul(const onednn::Library& library, const Problem& problem) {
+  return [library, on = matrices_of(library, problem)](const onednn::Accept& accept) {
+    return onednn::matmul(library, on.a, on.own_b, on.c, accept);
+  };
+}
+
+std::unique_ptr<Kernel> plan_onednn_matmul(const onednn::Library& library, const Problem& problem,
+                                           const DeviceOptions& options) {
+  const auto [a, b, own_b, c] = matrices_of(library, problem);
+  auto program = std::make_unique<onednn::Program>(library, problem.output());
+  const onednn::PrimitiveDesc primitive =
+      onednn::choose(problem, options, search_onednn_matmul(library, problem), program->notes());
+  const std::map<int, onednn::Program::Slot> arguments{
+      {onednn::abi::arg_src, program->add_memory(a)},
+      {onednn::abi::arg_weights, program->add_memory(primitive.argument(onednn::abi::arg_weights))},
+      {onednn::abi::arg_dst, program->add_memory(c)}};
+  program->bind_input(a, arguments.at(onednn::abi::arg_src));
+  program->bind_input(b, arguments.at(onednn::abi::arg_weights));
+  program->add_step(primitive, arguments);
+  program->bind_output(c, arguments.at(onednn::abi::arg_dst));
+  if (problem.dtype == Dtype::s8) {
+    program->notes().numerics.sums_through_f32 = true;
+    program->notes().avoidable_loss = {
+        "without VNNI, oneDNN saturates each pair of s8 products at 16 bits; on 7-bit inputs it is "
+        "exact",
+        InputChange::keep_seven_bits};
+  }
+  return program;
+}
+
+}  // namespace opscope

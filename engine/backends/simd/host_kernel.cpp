@@ -1,0 +1,154 @@
+#include "engine/backends/simd/host_kernel.h"
+
+#include <cstring>
+
+#include "engine/backends/channel_order.h"
+#include "engine/base/stopwatch.h"
+#include "kernels/cpu/memory.h"
+
+namespace opscope {
+namespace {
+
+/// Ordinary pages, as oneDNN and PyTorch get, so that comparing with them is fair.
+Tensor resident(const TensorSpec& spec) {
+  return Tensor(spec, Tensor::Pages::ordinary);
+}
+
+TensorSpec raw_bytes(std::int64_t count) {
+  return {.dtype = Dtype::u8, .dims = {std::max<std::int64_t>(count, 1)}};
+}
+
+class HostKernel final : public Kernel {
+ public:
+  HostKernel(Problem problem, HostPlan plan)
+      : problem_(std::move(problem)),
+        plan_(std::move(plan)),
+        output_spec_(problem_.output()),
+        input_specs_(problem_.inputs()),
+        converts_(plan_.channels_last && problem_.layout == Layout::nchw) {
+    if (plan_.packed_bytes > 0) {
+      input_specs_[1] = raw_bytes(plan_.packed_bytes);
+      input_specs_[1].role = TensorRole::filter;
+    }
+  }
+
+  Footprint footprint() const override {
+    const auto held = [&](const TensorSpec& spec) {
+      return (has_twin(spec) ? 2 : 1) * spec.bytes();
+    };
+    Footprint total{plan_.workspace_bytes + held(output_spec_)};
+    for (const TensorSpec& spec : input_specs_) {
+      total.host += held(spec);
+    }
+    return total;
+  }
+
+  void load(const Tensors& inputs) override {
+    if (!output_) {
+      allocate();
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      Tensor& own = memory_.inputs[i];
+      if (i == 1 && plan_.packed_bytes > 0) {
+        plan_.pack(inputs[i].data(), own.data());
+      } else if (twins_[i]) {
+        std::memcpy(twins_[i]->data(), inputs[i].data(), own.spec().bytes());
+      } else {
+        copy(inputs[i], own, ChannelOrder::last);
+      }
+    }
+  }
+
+  Algorithm algorithm() const override {
+    if (!converts_) {
+      return {plan_.algorithm, plan_.workspace_bytes};
+    }
+    return {"transpose + " + plan_.algorithm + " + transpose",
+            plan_.workspace_bytes,
+            {"includes layout conversions: this kernel works channels-last"}};
+  }
+
+  void poison_output(std::uint8_t byte) override {
+    cpu::set_bytes(output_->data(), byte, output_spec_.bytes());
+  }
+
+  void restore() override {
+    if (plan_.updated_input) {
+      copy(memory_.inputs[*plan_.updated_input], *output_, ChannelOrder::last);
+    }
+  }
+
+  double time_launches(std::int64_t count) override {
+    const Stopwatch watch;
+    for (std::int64_t launch = 0; launch < count; ++launch) {
+      for (std::size_t i = 0; converts_ && i < twins_.size(); ++i) {
+        if (twins_[i]) {
+          copy(*twins_[i], memory_.inputs[i], ChannelOrder::last);
+        }
+      }
+      plan_.launch(memory_);
+      if (output_twin_) {
+        copy(*output_, *output_twin_, ChannelOrder::canonical);
+      }
+    }
+    return watch.microseconds();
+  }
+
+  Tensor read_output() override {
+    if (output_twin_) {
+      return output_twin_->clone_to(Tensor::Pages::shared);
+    }
+    Tensor output(output_spec_, Tensor::Pages::shared);
+    copy(*output_, output, ChannelOrder::canonical);
+    return output;
+  }
+
+ private:
+  /// Whether it is held in NCHW as well as channels-last.
+  bool has_twin(const TensorSpec& spec) const {
+    return converts_ && spec.role == TensorRole::activation;
+  }
+
+  void allocate() {
+    const auto twin = [&](const TensorSpec& spec) {
+      return has_twin(spec) ? std::optional(resident(spec)) : std::nullopt;
+    };
+    for (const TensorSpec& spec : input_specs_) {
+      memory_.inputs.push_back(resident(spec));
+      twins_.push_back(twin(spec));
+    }
+    output_twin_ = twin(output_spec_);
+    memory_.output = output_.emplace(resident(output_spec_)).data();
+    memory_.workspace = workspace_.emplace(resident(raw_bytes(plan_.workspace_bytes))).data();
+  }
+
+  /// `order` applies if the kernel works channels-last.
+  void copy(const Tensor& from, Tensor& to, ChannelOrder order) const {
+    if (plan_.channels_last && to.spec().role == TensorRole::activation) {
+      copy_into_order(from, to, order);
+    } else {
+      std::memcpy(to.data(), from.data(), to.spec().bytes());
+    }
+  }
+
+  Problem problem_;
+  HostPlan plan_;
+  TensorSpec output_spec_;
+  std::vector<TensorSpec> input_specs_;
+  bool converts_;
+  HostMemory memory_;
+  std::vector<std::optional<Tensor>> twins_;
+  std::optional<Tensor> output_;
+  std::optional<Tensor> output_twin_;
+  std::optional<Tensor> workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_host_kernel(const Problem& problem, HostPlan plan,
+                                         const DeviceOptions& options) {
+  options.require_workspace(plan.workspace_bytes);
+  return std::make_unique<HostKernel>(problem, std::move(plan));
+}
+
+}  // namespace opscope

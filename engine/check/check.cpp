@@ -1,0 +1,267 @@
+#include "engine/check/check.h"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/base/errors.h"
+#include "engine/base/units.h"
+#include "engine/check/input_changes.h"
+#include "engine/model/tensor_queries.h"
+#include "kernels/random.h"
+
+namespace opscope {
+namespace {
+
+/// How much arithmetic the reference may do for one output.
+constexpr double reference_flops = 3e7;
+constexpr std::int64_t max_full_elements = 1 << 21;
+/// Comparing every element of a larger case would bring much of it from the device to the host.
+constexpr std::int64_t max_full_device_bytes = 16 * mebibyte;
+constexpr double min_sampled_elements = 128;
+constexpr double max_sampled_elements = 16384;
+
+/// All ones is NaN in every float type. 0x80808080 is below any sum of s8 products that fits s32.
+std::uint8_t poison_byte(Dtype dtype) {
+  return is_integer(dtype) ? 0x80 : 0xFF;
+}
+
+/// In these types any bit pattern may be the right answer.
+bool is_narrow_integer(Dtype dtype) {
+  return is_integer(dtype) && size_of(dtype) < 4;
+}
+
+Matches find_poisoned(const Tensor& output) {
+  return find_pattern(output, visit_dtype(output.spec().dtype, []<class T>(std::type_identity<T>) {
+                        if constexpr (std::is_integral_v<T>) {
+                          constexpr std::uint32_t mask = ~0U >> (32 - 8 * sizeof(T));
+                          return BitPattern{mask, 0x01010101U * poison_byte(Dtype::s32) & mask};
+                        } else {
+                          // Floats are matched by their exponent, since a conversion may change one
+                          // NaN into another.
+                          using Bits =
+                              std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>;
+                          const auto exponent = std::bit_cast<Bits>(T(INFINITY));
+                          return BitPattern{exponent, exponent};
+                        }
+                      }));
+}
+
+/// Launches again over another poison. An element that follows the poison was never written.
+std::string find_unwritten(Kernel& kernel, const Tensor& output) {
+  if (find_poisoned(output).count == 0) {
+    return "";
+  }
+  kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(output.spec().dtype)));
+  kernel.restore();
+  kernel.time_launches(1);
+  const std::optional<std::int64_t> place = first_difference(output, kernel.read_output());
+  return place ? output.spec().element_name(*place) +
+                     " was never written, or differs from launch to launch"
+               : "";
+}
+
+std::string find_poison(const Tensor& output) {
+  const TensorSpec& spec = output.spec();
+  const auto [count, first] = is_narrow_integer(spec.dtype) ? Matches() : find_poisoned(output);
+  if (count == 0) {
+    return "";
+  }
+  return fmt::format("{} of {} elements were never written or are not finite; the first is {}",
+                     count, spec.size(), spec.element_name(first));
+}
+
+/// Every corner, then random elements. Half of those are pulled to within two places of an edge
+/// along some axes, where padding and the tails of vector loops are.
+std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
+                                         std::int64_t count) {
+  const std::int64_t corners = std::int64_t{1} << dims.size();
+  std::vector<std::int64_t> indices(corners + count);
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      const std::uint64_t bits = random_bits(axis, i);
+      const std::int64_t last = dims[axis] - 1;
+      auto position = static_cast<std::int64_t>((bits >> 8U) % dims[axis]);
+      if (i < corners) {
+        position = (i >> axis & 1) * last;
+      } else if (i % 2 == 0 && (bits & 1U) != 0) {
+        position = (bits & 2U) != 0 ? position % 3 : last - position % 3;
+      }
+      indices[i] = indices[i] * dims[axis] + position;
+    }
+  }
+  std::ranges::sort(indices);
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
+  return indices;
+}
+
+std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor) {
+  const TensorSpec& output = tensor.spec();
+  const double affordable = reference_flops / problem.flops() * static_cast<double>(output.size());
+  const auto sampled =
+      static_cast<std::int64_t>(std::clamp(affordable, min_sampled_elements, max_sampled_elements));
+  if (output.size() > sampled &&
+      (problem.flops() > reference_flops || output.size() > max_full_elements ||
+       (tensor.device_data() && problem.bytes() > max_full_device_bytes))) {
+    return sample_indices(output.dims, sampled);
+  }
+  std::vector<std::int64_t> all(output.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+void heed(const std::stop_token& stop) {
+  if (stop.stop_requested()) {
+    throw Stopped();
+  }
+}
+
+/// On the host, very long sums are taken a few at a time, so that a stop need not wait for them
+/// all.
+std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
+                                  const Numerics& numerics, std::span<const std::int64_t> indices,
+                                  const std::stop_token& stop) {
+  constexpr std::int64_t products_per_thread = 1 << 23;
+  const std::int64_t length = inputs[0].device_data() ? 0 : problem.op->sum_sizes(problem).length;
+  if (length * std::ssize(indices) <= 4 * products_per_thread) {
+    return problem.op->expected(problem, inputs, numerics, indices);
+  }
+  const std::size_t at_once = omp_get_max_threads() * (1 + products_per_thread / length);
+  std::vector<Expected> answers;
+  while (answers.size() < indices.size()) {
+    heed(stop);
+    const auto some =
+        indices.subspan(answers.size(), std::min(at_once, indices.size() - answers.size()));
+    std::ranges::copy(problem.op->expected(problem, inputs, numerics, some),
+                      std::back_inserter(answers));
+  }
+  return answers;
+}
+
+Verdict check_against(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
+                      const Tensor& output, std::span<const std::int64_t> indices,
+                      const std::stop_token& stop) {
+  Verdict verdict =
+      compare_elements(output, indices, expected_at(problem, inputs, numerics, indices, stop));
+  heed(stop);
+  if (verdict.status == Status::ok && std::ssize(indices) < output.spec().size()) {
+    const Projection projection = problem.op->project(problem, inputs, numerics, output);
+    if (projection.applies) {
+      verdict.check.kind = "sampled+projected";
+    }
+    if (!projection.fault.empty()) {
+      verdict.status = Status::wrong;
+      verdict.reason = projection.fault;
+    }
+  }
+  return verdict;
+}
+
+}  // namespace
+
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem, Residence residence) {
+  kernel.poison_output(poison_byte(problem.out_dtype()));
+  kernel.restore();
+  const double us = kernel.time_launches(1);
+  CheckedLaunch launch{kernel.read_output(), us};
+  if (residence == Residence::host) {
+    launch.output = std::move(launch.output).to_host();
+  }
+  if (is_narrow_integer(problem.out_dtype())) {
+    launch.unwritten = find_unwritten(kernel, launch.output);
+  }
+  return launch;
+}
+
+Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
+                         std::span<const Expected> expected) {
+  const bool full = std::ssize(indices) == output.spec().size();
+  Verdict verdict{.check = {full ? "full" : "sampled", std::ssize(indices)}};
+  const Tensor elements = runs_at(output, indices);
+  RelativeError error;
+  std::int64_t faults = 0;
+  std::string first_fault;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const double got = elements.at(i);
+    const auto [want, tolerance] = expected[i];
+    error.add(got, want);
+    const bool agrees = std::abs(got - want) <= tolerance;  // False for NaN.
+    if (!agrees && faults++ == 0) {
+      first_fault = fmt::format("{} is {:.10g}, not {:.10g} ± {:.2g}",
+                                output.spec().element_name(indices[i]), got, want, tolerance);
+    }
+  }
+  verdict.check.error = error.value();
+  if (faults > 0) {
+    verdict.status = Status::wrong;
+    verdict.reason =
+        fmt::format("{} of {} elements compared are off: {}", faults, indices.size(), first_fault);
+  }
+  return verdict;
+}
+
+Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors& inputs,
+                           Verdict verdict) {
+  const Algorithm algorithm = kernel.algorithm();
+  if (!algorithm.avoidable_loss) {
+    return verdict;
+  }
+  const Tensors harmless = changed_inputs(inputs, algorithm.avoidable_loss->change);
+  kernel.load(harmless);
+  const Verdict trial =
+      check_output(problem, harmless, algorithm, launch_poisoned(kernel, problem).output);
+  kernel.load(inputs);
+  if (is_valid(trial.status)) {
+    verdict.status = Status::inexact;
+    verdict.reason = fmt::format("{} (relative error {:.2g})", algorithm.avoidable_loss->reason,
+                                 verdict.check.error);
+  }
+  return verdict;
+}
+
+Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
+                     const Tensor& output, const std::stop_token& stop) {
+  const std::vector<std::int64_t> indices = choose_indices(problem, output);
+  Numerics strict = algorithm.numerics;
+  strict.sums_through_f32 = strict.own_ties = false;
+  strict.rounded_partial_sums = 0;
+  Verdict verdict = check_against(problem, inputs, strict, output, indices, stop);
+  heed(stop);
+  if (const std::string poison = find_poison(output); !poison.empty()) {
+    return {Status::wrong, poison, verdict.check};
+  }
+
+  // Off, then. It is `inexact` only if a declared loss accounts for all of the difference.
+  const auto excuse = [&](const Tensors& modelled, const std::string& reason) {
+    const Verdict model =
+        check_against(problem, modelled, algorithm.numerics, output, indices, stop);
+    if (model.status == Status::ok) {
+      verdict.status = Status::inexact;
+      verdict.reason = fmt::format("{} (relative error {:.2g})", reason, verdict.check.error);
+      verdict.check.kind = model.check.kind;
+    }
+    return model.reason;
+  };
+  if (verdict.status == Status::wrong && algorithm.numerics.sums_through_f32) {
+    excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.rounded_partial_sums > 0) {
+    excuse(inputs, "the engine splits each sum, and rounds the partial sums to 16 bits");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
+    excuse(inputs,
+           "the library rounds the mean to nearest, and breaks ties otherwise than PyTorch");
+  }
+  if (verdict.status == Status::wrong && algorithm.known_loss) {
+    const Tensors modelled = changed_inputs(inputs, algorithm.known_loss->change);
+    if (const std::string rest = excuse(modelled, algorithm.known_loss->reason); !rest.empty()) {
+      verdict.reason += "; allowing for the library's known loss, " + rest;
+    }
+  }
+  return verdict;
+}
+
+}  // namespace opscope

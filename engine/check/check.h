@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stop_token>
+
+#include "engine/backends/kernel.h"
+#include "engine/model/operator.h"
+#include "engine/model/result.h"
+
+namespace opscope {
+
+struct CheckedLaunch {
+  Tensor output;
+  double us = 0;
+  /// For 8- and 16-bit integers, where the output cannot show it: an element that kept its poison.
+  std::string unwritten;
+};
+
+/// Poisons the output, launches once and reads the output back: to the host, or as far as the
+/// canonical order on the device.
+CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem,
+                              Residence residence = Residence::host);
+
+/// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
+/// Throws Stopped.
+Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
+                     const Tensor& output, const std::stop_token& stop = {});
+
+/// For a kernel that was `wrong` on `inputs`: tries it on inputs that avoid its avoidable loss, if
+/// it has one, and gives the new verdict. The kernel has `inputs` again afterwards.
+Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors& inputs,
+                           Verdict verdict);
+
+/// Compares the elements at `indices`: `ok`, or `wrong` with the first that is off.
+Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
+                         std::span<const Expected> expected);
+
+}  // namespace opscope

@@ -1,0 +1,122 @@
+#include "engine/import/foreign_shapes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/errors.h"
+#include "engine/model/operator.h"
+#include "engine/ops/pooling/pool.h"
+
+namespace opscope {
+namespace {
+
+Fields as_fields(std::initializer_list<std::pair<const char*, std::int64_t>> numbers) {
+  Fields fields;
+  for (const auto& [name, number] : numbers) {
+    fields[name] = std::to_string(number);
+  }
+  return fields;
+}
+
+bool covers_all(const ConvAxis& axis) {
+  return axis.taps == axis.in && axis.pad_begin == 0 && axis.out() == 1;
+}
+
+}  // namespace
+
+std::int64_t product_of(std::span<const std::int64_t> sizes, std::string_view what) {
+  std::int64_t product = 1;
+  for (const std::int64_t size : sizes) {
+    if (size < 0 || size > max_dimension || product * size > max_dimension) {
+      throw InputError(fmt::format("{} ({}) is past the limit of {}", what, fmt::join(sizes, "x"),
+                                   max_dimension));
+    }
+    product *= size;
+  }
+  return product;
+}
+
+Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding) {
+  auto [depth, height, width] = windows.axes;
+  std::int64_t images = windows.n;
+  if (std::ranges::any_of(windows.axes, [](const ConvAxis& axis) {
+        return axis.dilation != 1 && axis.taps != 1;
+      })) {
+    throw Unsupported("dilated pooling");
+  }
+  if (depth.taps == 1 && depth.out() == depth.in) {
+    images = product_of(std::array{images, depth.in}, "n");
+  } else if (covers_all(depth) && covers_all(height)) {
+    height.in = height.taps = product_of(std::array{depth.in, height.in}, "h");
+  } else {
+    throw Unsupported("pooling along three axes");
+  }
+  if (height.pad_begin > height.taps / 2 || width.pad_begin > width.taps / 2) {
+    throw Unsupported("pooling with a pad of more than half its window");
+  }
+  Fields fields = as_fields({{"n", images},
+                             {"c", windows.c},
+                             {"h", height.in},
+                             {"w", width.in},
+                             {"r", height.taps},
+                             {"s", width.taps},
+                             {"stride_h", height.stride},
+                             {"stride_w", width.stride},
+                             {"pad_h", height.pad_begin},
+                             {"pad_w", width.pad_begin},
+                             {"count_include_pad", counts_padding || is_max ? 1 : 0}});
+  const bool is_padded = height.pad_begin + width.pad_begin + height.pad_end + width.pad_end > 0;
+  if (!is_padded) {
+    fields.erase("count_include_pad");
+  }
+  // A longer trailing pad reads the same cells as the ceil mode, if that gives as many outputs.
+  for (const char* ceil_mode : {"0", "1"}) {
+    fields["ceil_mode"] = ceil_mode;
+    if (height.taps > height.in + 2 * height.pad_begin ||
+        width.taps > width.in + 2 * width.pad_begin) {
+      break;
+    }
+    const Shape shape = max_pool().make_shape(fields, Dtype::u8);
+    if (shape.at("out_h") == height.out() && shape.at("out_w") == width.out()) {
+      fields["op"] = is_max ? "max_pool" : "avg_pool";
+      return fields;
+    }
+  }
+  throw Unsupported("pooling with unequal pads");
+}
+
+Fields matmul_fields(const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b) {
+  const std::string both = fmt::format("{} by {}", fmt::join(a, "x"), fmt::join(b, "x"));
+  if (a.empty() || b.empty() || a.back() != b[b.size() - std::min<std::size_t>(b.size(), 2)]) {
+    throw InputError("the inner sizes of " + both + " differ");
+  }
+  const std::int64_t k = a.back();
+  const auto leading = [](const std::vector<std::int64_t>& dims) {
+    return std::span(dims).first(dims.size() - std::min<std::size_t>(dims.size(), 2));
+  };
+  if (b.size() <= 2) {
+    return as_fields({{"m", product_of(std::span(a).first(a.size() - 1), "m")},
+                      {"n", b.size() == 1 ? 1 : b.back()},
+                      {"k", k}});
+  }
+  const std::int64_t m = a.size() == 1 ? 1 : a[a.size() - 2];
+  if (a.size() <= 2) {
+    return as_fields({{"m", m},
+                      {"n", product_of(std::array{product_of(leading(b), "n"), b.back()}, "n")},
+                      {"k", k}});
+  }
+  std::vector<std::int64_t> pairs(std::max(a.size(), b.size()) - 2, 1);
+  for (const std::span<const std::int64_t> sizes : {leading(a), leading(b)}) {
+    const std::span aligned = std::span(pairs).last(sizes.size());
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      if (aligned[i] != sizes[i] && aligned[i] != 1 && sizes[i] != 1) {
+        throw InputError("the leading sizes of " + both + " differ");
+      }
+      aligned[i] = std::max(aligned[i], sizes[i]);
+    }
+  }
+  return as_fields({{"batch", product_of(pairs, "batch")}, {"m", m}, {"n", b.back()}, {"k", k}});
+}
+
+}  // namespace opscope

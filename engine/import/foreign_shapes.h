@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "engine/model/shape.h"
+#include "kernels/conv_shape.h"
+
+// From other tools' ways to say a layer to our fields.
+namespace opscope {
+
+/// For a pooling of `n` images of `c` channels, whose windows are the axes' taps and whose trailing
+/// pads give its output size. With its `op`. Throws Unsupported if our poolings cannot say it.
+Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding);
+
+/// For a product by NumPy's rules: leading axes broadcast, and a vector is a row on the left and a
+/// column on the right. An operand without leading axes is shared, so that the other's fold into
+/// its rows or columns. Throws an InputError.
+Fields matmul_fields(const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b);
+
+/// Throws an InputError that names `what` if the product passes `max_dimension`.
+std::int64_t product_of(std::span<const std::int64_t> sizes, std::string_view what);
+
+}  // namespace opscope

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/import/layer.h"
+
+namespace opscope {
+
+/// Timings that somebody else published, for other hardware. They are shown, and never stored.
+struct Published {
+  std::string name;
+  std::vector<std::array<double, 3>>
+      ms;  ///< For each layer: forward, data gradient, weight gradient.
+};
+
+struct Preset {
+  std::string name;
+  std::string title;
+  std::string description;
+  std::string source;  ///< Whose shapes these are.
+  std::string fill;    ///< Empty for the default.
+  Choices defaults;
+  std::vector<Layer> layers;
+  std::vector<Published> published;
+  std::vector<std::string> left_out;  ///< What an import found and will not time.
+
+  /// Its own, or the first of the preset's that is of its family. Throws an InputError.
+  const Operator& usual_op(const Layer& layer) const;
+
+  /// Every op that it can be run with: all of its default ops' families, and those of its layers.
+  std::vector<std::string> possible_ops() const;
+  std::vector<std::string> default_ops() const;
+};
+
+std::vector<std::string> tags_of(std::span<const Preset> presets);
+
+}  // namespace opscope

@@ -1,0 +1,174 @@
+#include "engine/import/preset_file.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/base/names.h"
+#include "engine/model/operator.h"
+#include "engine/model/sweep.h"
+#include "engine/ops/table.h"
+
+namespace opscope {
+namespace {
+
+using Document = nlohmann::ordered_json;
+using Networks = std::map<std::string, std::shared_ptr<const Network>>;
+
+/// The library's messages do not say which field they are about.
+template <class T>
+T take_value(Document& object, const char* name, const T& fallback = {}) {
+  try {
+    T value = object.value(name, fallback);
+    object.erase(name);
+    return value;
+  } catch (const Document::exception& error) {
+    throw InputError(fmt::format(
+        "{}: {}", name,
+        std::string_view(error.what()).substr(std::string_view(error.what()).find(' ') + 1)));
+  }
+}
+
+std::int64_t take_count(Document& object, const char* name) {
+  const auto value = take_value<Document>(object, name, 1);
+  return parse_integer(value.is_primitive() ? value.dump() : "a list", name, 1, max_dimension);
+}
+
+Layer read_preset_layer(Document entry, const Networks& networks) {
+  using std::string;
+  Layer layer{take_value<string>(entry, "name"), take_count(entry, "count")};
+  layer.default_fill = take_value<string>(entry, "default_fill");
+  Origin& origin = layer.origin;
+  origin.batch = {take_value<string>(entry, "per_batch"), take_count(entry, "at_batch")};
+  origin.layer = take_value<string>(entry, "swept_layer");
+  origin.swept = take_value<decltype(origin.swept)>(entry, "swept");
+  const auto network =
+      take_value<string>(entry, "network", networks.size() == 1 ? networks.begin()->first : "");
+  if (!network.empty() && !networks.contains(network)) {
+    throw InputError(
+        fmt::format("network: {} is not among the preset's networks", in_quotes(network)));
+  }
+  origin.network = network.empty() ? nullptr : networks.at(network);
+  for (const auto& [name, value] : entry.items()) {
+    if (!value.is_primitive()) {
+      throw InputError(name + " must be a number or text");
+    }
+    const string text = value.is_string() ? value.get<string>() : value.dump();
+    layer.fields[name] = name == "algorithm" ? text : to_lower(text);
+  }
+  return layer;
+}
+
+Preset read_document(std::string_view name, Document file) {
+  using std::string;
+  using Strings = std::vector<string>;
+  const auto names = [&](const char* field) {
+    return names_of(take_value<Strings>(file, field), to_lower);
+  };
+  Preset preset{
+      string(name),
+      take_value<string>(file, "title", string(name)),
+      take_value<string>(file, "description"),
+      take_value<string>(file, "source"),
+      to_lower(take_value<string>(file, "fill")),
+      {names("ops"), names("dtypes"), names("layouts"), names("impls"), {}, names("out_dtypes")}};
+  std::ranges::for_each(preset.defaults.ops, find_operator);
+  Networks networks;
+  for (const auto& [title, left_out] : take_value<std::map<string, Strings>>(file, "networks")) {
+    networks[title] = std::make_shared<const Network>(Network{title, left_out});
+  }
+  if (!file.contains("layers") || !file["layers"].is_array() || file["layers"].empty() ||
+      file["layers"].size() > max_cases) {
+    throw InputError(fmt::format("layers must be a list of 1 to {} layers", max_cases));
+  }
+  for (Document& entry : file["layers"]) {
+    in_context([&] { return fmt::format("layer {}", preset.layers.size() + 1); },
+               [&] {
+                 Layer layer = read_preset_layer(std::move(entry), networks);
+                 preset.usual_op(layer);
+                 preset.layers.push_back(std::move(layer));
+               });
+  }
+  file.erase("layers");
+  for (Document& series : take_value<std::vector<Document>>(file, "published")) {
+    preset.published.push_back(
+        {take_value<string>(series, "name"), take_value<decltype(Published::ms)>(series, "ms")});
+  }
+  if (!file.empty()) {
+    throw InputError("unknown field " + in_quotes(file.begin().key()));
+  }
+  return preset;
+}
+
+template <class T>
+void put_unless_empty(Document& object, const char* name, const T& value) {
+  if (!value.empty()) {
+    object[name] = value;
+  }
+}
+
+Document layer_document(const Layer& layer) {
+  const Origin& origin = layer.origin;
+  Document entry = Document::object();
+  put_unless_empty(entry, "name", layer.name);
+  if (layer.count != 1) {
+    entry["count"] = layer.count;
+  }
+  for (const auto& [name, value] : layer.fields) {
+    const Document number = Document::parse(value, nullptr, false);
+    entry[name] = number.is_number_integer() ? number : Document(value);
+  }
+  put_unless_empty(entry, "default_fill", layer.default_fill);
+  put_unless_empty(entry, "per_batch", origin.batch.field);
+  if (!origin.batch.field.empty() && origin.batch.size != 1) {
+    entry["at_batch"] = origin.batch.size;
+  }
+  put_unless_empty(entry, "swept", origin.swept);
+  put_unless_empty(entry, "swept_layer", origin.swept.empty() ? "" : origin.layer);
+  return entry;
+}
+
+}  // namespace
+
+Preset parse_preset(std::string_view name, std::string_view text) {
+  constexpr int deepest = 8;
+  try {
+    const auto limit_depth = [](int depth, auto, auto&) {
+      return depth <= deepest ? true : throw InputError("it is nested too deeply for a preset");
+    };
+    return read_document(name, Document::parse(text, limit_depth));
+  } catch (const Document::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+std::string format_preset(const Preset& preset) {
+  const auto line = [](const Document& value) {
+    return value.dump(-1, ' ', false, Document::error_handler_t::replace);
+  };
+  Document head{
+      {"title", preset.title}, {"description", preset.description}, {"source", preset.source}};
+  put_unless_empty(head, "ops", preset.defaults.ops);
+  put_unless_empty(head, "dtypes", preset.defaults.dtypes);
+  put_unless_empty(head, "layouts", preset.defaults.layouts);
+  for (const Layer& layer : preset.layers) {
+    if (layer.origin.network) {
+      head["networks"][layer.origin.network->name] = layer.origin.network->left_out;
+    }
+  }
+  std::string text = "{\n";
+  for (const auto& [name, value] : head.items()) {
+    text += fmt::format("  \"{}\": {},\n", name, line(value));
+  }
+  const auto layer_line = [&](const Layer& layer) {
+    Document entry = layer_document(layer);
+    if (head.contains("networks") && (head["networks"].size() > 1 || !layer.origin.network)) {
+      entry["network"] = layer.origin.network ? layer.origin.network->name : "";
+    }
+    return "    " + line(entry);
+  };
+  return text + "  \"layers\": [\n" + join(names_of(preset.layers, layer_line), ",\n") +
+         "\n  ]\n}\n";
+}
+
+}  // namespace opscope

@@ -1,0 +1,71 @@
+#include "engine/model/device_info.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/model/operator.h"
+
+namespace opscope {
+
+Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>& dtypes) {
+  Coverage coverage;
+  for (const std::string& op : ops) {
+    coverage[op] = dtypes;
+  }
+  return coverage;
+}
+
+bool ImplementationInfo::knows(const Problem& problem) const {
+  return coverage.contains(problem.op->name());
+}
+
+bool ImplementationInfo::covers(const Problem& problem) const {
+  const auto found = coverage.find(problem.op->name());
+  return found != coverage.end() && (requantizes || !problem.requantized) &&
+         (found->second.empty() || contains(found->second, problem.dtype));
+}
+
+void ImplementationInfo::require(const Problem& problem) const {
+  if (!covers(problem)) {
+    throw Unsupported(name + " has no " + problem.dtype_label() + ' ' +
+                      std::string(problem.op->name()));
+  }
+}
+
+const ImplementationInfo& DeviceInfo::implementation(std::string_view wanted) const {
+  return find_named(implementations, wanted, id + " implementation", &ImplementationInfo::name);
+}
+
+void DeviceOptions::require_workspace(std::int64_t bytes) const {
+  if (bytes > workspace_limit) {
+    throw Unsupported("it needs a workspace of " + format_bytes(bytes) + ", and the limit is " +
+                      format_bytes(workspace_limit));
+  }
+}
+
+const DeviceInfo& default_device(std::span<const DeviceInfo> devices) {
+  const auto gpu = std::find_if(devices.begin() + 1, devices.end(),
+                                [](const DeviceInfo& device) { return device.usable(); });
+  return gpu == devices.end() ? devices.front() : *gpu;
+}
+
+const DeviceInfo& pick_device(std::span<const DeviceInfo> devices, std::string_view id) {
+  const std::string wanted = to_lower(id);
+  const DeviceInfo& usual = default_device(devices);
+  if (wanted.empty() || (wanted == "cuda" && usual.id != "cpu")) {
+    return usual;
+  }
+  const bool means_first_gpu =
+      devices.size() > 1 &&
+      (wanted == "cuda" || (wanted.starts_with("cuda:") && devices[1].id == "cuda"));
+  const DeviceInfo& device =
+      means_first_gpu ? devices[1] : find_named(devices, id, "device", &DeviceInfo::id);
+  if (!device.usable()) {
+    throw InputError(fmt::format("device {} is unavailable: {}. `opscope devices` says what to do",
+                                 wanted, device.unavailable));
+  }
+  return device;
+}
+
+}  // namespace opscope

@@ -1,0 +1,148 @@
+#include "engine/model/json.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/model/statistics.h"
+
+namespace opscope {
+
+using Json = nlohmann::json;
+
+std::string json_text(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+double number_from(const Json& value) {
+  return value.is_null() ? NAN : value.get<double>();
+}
+
+// Each type's fields are named once, for writing and for reading.
+#define OPSCOPE_WRITE_FIELD(field) json[#field] = value.field;
+#define OPSCOPE_READ_FIELD(field) json.at(#field).get_to(value.field);
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
+#define OPSCOPE_JSON_FIELDS(Type, ...)                                          \
+  void to_json(Json& json, const Type& value) {                                 \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPSCOPE_WRITE_FIELD, __VA_ARGS__)) \
+  }                                                                             \
+  void from_json(const Json& json, Type& value) {                               \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPSCOPE_READ_FIELD, __VA_ARGS__))  \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+void to_json(Json& json, Dtype value) {
+  json = name_of(value);
+}
+
+void from_json(const Json& json, Dtype& value) {
+  value = parse_dtype(json.get<std::string>());
+}
+
+OPSCOPE_JSON_FIELDS(Lack, what, command)
+OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version)
+OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, record,
+                    memory_bytes, nominal_flops, bus_id, lacks, has_driver, has_card,
+                    default_threads, system, host_memory_bytes)
+OPSCOPE_JSON_FIELDS(Footprint, host, device)
+OPSCOPE_JSON_FIELDS(TensorSpec, name, role, dtype, dims)
+
+void to_json(Json& json, const DeviceOptions& value) {
+  json = {{"threads", value.threads}, {"workspace_limit", value.workspace_limit},
+          {"isa", value.isa},         {"onednn", value.onednn},
+          {"env", value.environment}, {"timeout_s", value.timeout_s}};
+}
+
+/// A stored run may lack the last three.
+void from_json(const Json& json, DeviceOptions& value) {
+  value = {json.at("threads"),
+           json.at("workspace_limit"),
+           json.at("isa"),
+           json.value("onednn", ""),
+           json.value("env", decltype(value.environment)()),
+           json.value("timeout_s", 0.0)};
+}
+
+void to_json(Json& json, const RunSettings& value) {
+  json = value.device;
+  json.update({{"max_time_s", value.max_time_s},
+               {"fill", value.fill},
+               {"seed", value.seed},
+               {"memory_budget", value.memory_budget},
+               {"cache", value.cache}});
+}
+
+void from_json(const Json& json, RunSettings& value) {
+  value = {json.get<DeviceOptions>(), json.at("max_time_s"),    json.at("fill"),
+           json.at("seed"),           json.at("memory_budget"), json.at("cache")};
+}
+
+void to_json(Json& json, const Round& value) {
+  json = {{"launches", value.launches},   {"times_us", value.times_us},
+          {"probes_us", value.probes_us}, {"stop", value.stop},
+          {"clocks", value.clocks},       {"waits_us", value.waits_us}};
+}
+
+void from_json(const Json& json, Round& value) {
+  using Times = std::vector<float>;
+  value = {json.at("launches"),
+           json.at("times_us").get<Times>(),
+           json.at("probes_us").get<Times>(),
+           json.at("stop"),
+           json.at("clocks").get<std::optional<Clocks>>(),
+           json.at("waits_us").get<Times>()};
+  value.require_whole();
+  const auto is_span = [](float us) { return std::isfinite(us) && us >= 0; };
+  const auto is_time = [&](float us) { return is_span(us) && us > 0; };
+  if (value.launches < 1 || !std::ranges::all_of(value.times_us, is_time) ||
+      !std::ranges::all_of(value.probes_us, is_time) ||
+      !std::ranges::all_of(value.waits_us, is_span)) {
+    throw std::runtime_error("a round has samples that cannot be");
+  }
+}
+
+void to_json(Json& json, const Result& value) {
+  const auto& [status, reason, check] = value.verdict;
+  json = {{"status", name_of(status)},
+          {"reason", reason},
+          {"check", check.kind},
+          {"check_elements", check.elements},
+          {"check_error", check.error},
+          {"algorithm", value.algorithm},
+          {"workspace_bytes", value.workspace_bytes},
+          {"warnings", value.warnings},
+          {"metrics", value.metrics},
+          {"threads", value.threads},
+          {"fill", value.fill},
+          {"seed", value.seed},
+          {"cache", value.cache},
+          {"rounds", value.rounds},
+          {"provisional", value.provisional}};
+}
+
+/// The timing follows from the rounds.
+void from_json(const Json& json, Result& value) {
+  value = {.verdict = {parse_status(json.at("status").get<std::string>()),
+                       json.at("reason"),
+                       {json.at("check"), json.at("check_elements"),
+                        number_from(json.at("check_error"))}},
+           .algorithm = json.at("algorithm"),
+           .workspace_bytes = json.at("workspace_bytes"),
+           .warnings = json.at("warnings").get<std::vector<std::string>>(),
+           .threads = json.at("threads"),
+           .fill = json.at("fill"),
+           .seed = json.at("seed"),
+           .cache = json.at("cache"),
+           .rounds = json.at("rounds").get<std::vector<Round>>(),
+           .provisional = json.at("provisional")};
+  for (const auto& [name, figure] : json.at("metrics").items()) {
+    value.metrics[name] = number_from(figure);
+  }
+  if (is_valid(value.verdict.status) == value.rounds.empty()) {
+    throw std::runtime_error("a result's samples do not fit its status");
+  }
+  if (!value.rounds.empty()) {
+    value.timing = summarise(value.rounds);
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/problem.h"
+#include "engine/model/tolerance.h"
+
+namespace opscope {
+
+/// What one output element should be, and how far it may be off.
+struct Expected {
+  double value = 0;
+  double tolerance = 0;
+};
+
+/// The outcome of a check that covers a whole output without recomputing it.
+struct Projection {
+  bool applies = false;
+  std::string fault;  ///< Empty if the output passed.
+};
+
+/// The sizes of an operator that sums products. All zero for any other.
+struct SumSizes {
+  std::int64_t length = 0;  ///< The most products in one sum.
+  std::int64_t folded = 0;  ///< How many sums its projection keeps.
+};
+
+/// The expected values `value(index)`, which allow no error.
+template <class Value>
+std::vector<Expected> exactly(std::span<const std::int64_t> indices, const Value& value) {
+  std::vector<Expected> answers(indices.size());
+#pragma omp parallel for
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    answers[i].value = value(indices[i]);
+  }
+  return answers;
+}
+
+/// A run's fill and seed.
+struct DataSource {
+  /// The same `stream` gives the same numbers, in any dtype and however many are drawn.
+  std::function<Tensor(const TensorSpec& spec, std::size_t stream)> draw;
+  std::uint64_t seed = 0;
+};
+
+/// How to show one of an operator's metrics.
+struct MetricInfo {
+  std::string name;
+  std::string title;
+  std::string unit;  ///< Follows the value. With "%", the value is a share of 1.
+};
+
+struct GoldenSizes;
+
+/// The definition of an operator: its shapes, its tensors, its cost and its right answer.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::string_view title() const = 0;
+  /// Operators of one family take the same shapes.
+  virtual std::string_view family() const = 0;
+  /// The sizes of a typical shape, as in a key.
+  virtual std::string_view example() const = 0;
+  /// The input types for which it is defined, the default first.
+  virtual std::vector<Dtype> dtypes() const = 0;
+  /// Whether it can write its input's type in place of the wider one that it usually writes.
+  virtual bool can_requantize(Dtype /*dtype*/) const { return false; }
+  /// If not, its only layout is `native`.
+  virtual bool has_layout() const { return true; }
+  /// The field that a batch size sets. Empty if it has none.
+  virtual std::string_view batch_field() const { return "n"; }
+  /// The ops that a training step adds to it: the data gradient, then the weight gradient.
+  virtual std::vector<const Operator*> gradients() const { return {}; }
+  /// Whether it stands for several of a network's layers, and so is no layer's pass.
+  virtual bool is_fused() const { return false; }
+  /// Whether bytes say more of its speed than operations do.
+  virtual bool is_memory_bound() const { return false; }
+
+  /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
+  virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;
+  /// The fields for `make_shape` that a golden file stands for.
+  virtual Fields golden_fields(const GoldenSizes& sizes) const = 0;
+  /// What the shape editor calls a field. Neighbours with one label share a row.
+  virtual std::string field_label(const std::string& field) const { return field; }
+  /// A short label for a layer that has no name.
+  virtual std::string describe(const Shape& shape) const = 0;
+
+  virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
+  virtual TensorSpec output(const Problem& problem) const = 0;
+  virtual double flops(const Problem& problem) const = 0;
+  virtual SumSizes sum_sizes(const Problem& /*problem*/) const { return {}; }
+
+  /// Whether the functions below also take tensors that are on a device, and leave them there.
+  virtual bool checks_on_device() const { return false; }
+  /// By default, input number i is stream i.
+  virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const;
+  /// Throws an InputError if inputs from outside are malformed.
+  virtual void validate(const Problem& /*problem*/, const Tensors& /*inputs*/) const {}
+
+  /// The reference's answer for the output elements at `indices`.
+  virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                         const Numerics& numerics,
+                                         std::span<const std::int64_t> indices) const = 0;
+  /// Checks all of `output` at little cost, where the operator is linear.
+  virtual Projection project(const Problem& /*problem*/, const Tensors& /*inputs*/,
+                             const Numerics& /*numerics*/, const Tensor& /*output*/) const {
+    return {};
+  }
+  virtual std::vector<MetricInfo> metric_infos() const { return {}; }
+  /// What else there is to say of a valid output for inputs from `source`.
+  virtual Metrics metrics(const Problem& /*problem*/, const DataSource& /*source*/,
+                          const Tensors& /*inputs*/, const Tensor& /*output*/) const {
+    return {};
+  }
+};
+
+}  // namespace opscope

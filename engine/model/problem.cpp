@@ -1,0 +1,112 @@
+#include "engine/model/problem.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "engine/base/names.h"
+#include "engine/model/operator.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::array<std::string_view, 3> layouts{"native", "nchw", "nhwc"};
+
+}  // namespace
+
+std::string_view name_of(Layout layout) {
+  return layouts.at(static_cast<std::size_t>(layout));
+}
+
+Layout parse_layout(std::string_view name) {
+  return parse_enum<Layout>(layouts, name, "layout");
+}
+
+std::vector<std::string> layout_names() {
+  return names_of(layouts);
+}
+
+std::string Problem::key() const {
+  return fmt::format("{}:{},dtype={}{},layout={}", op->name(), shape.key(), name_of(dtype),
+                     requantized ? fmt::format(",out_dtype={}", name_of(dtype)) : "",
+                     name_of(layout));
+}
+
+std::string Problem::dtype_label() const {
+  return requantized ? fmt::format("{0}→{0}", name_of(dtype)) : std::string(name_of(dtype));
+}
+
+bool Problem::set_out_dtype(std::string_view name) {
+  const Dtype wanted = parse_dtype(name);
+  requantized = wanted == dtype && op->can_requantize(dtype);
+  return out_dtype() == wanted;
+}
+
+std::vector<TensorSpec> Problem::inputs() const {
+  return op->inputs(*this);
+}
+
+TensorSpec Problem::output() const {
+  return op->output(*this);
+}
+
+double Problem::flops() const {
+  return op->flops(*this);
+}
+
+std::int64_t Problem::bytes() const {
+  std::int64_t total = output().bytes();
+  for (const TensorSpec& input : inputs()) {
+    total += input.role == TensorRole::scalar ? 0 : input.bytes();
+  }
+  return total;
+}
+
+Variant Variant::take_from(Fields& fields) {
+  const std::optional<std::string> threads = take(fields, "threads");
+  return {threads ? static_cast<int>(parse_integer(*threads, "threads", 1, max_threads)) : 0,
+          to_lower(take(fields, "fill").value_or("")), take(fields, "algorithm").value_or("")};
+}
+
+std::string Variant::key() const {
+  return (threads > 0 ? fmt::format(",threads={}", threads) : "") +
+         (fill.empty() ? "" : ",fill=" + fill) +
+         (algorithm.empty() ? "" : ",algorithm=" + algorithm);
+}
+
+std::string Variant::label() const {
+  return join(
+      split((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill + ' ' + algorithm, ' '),
+      " ");
+}
+
+std::string Case::key() const {
+  return problem.key() + ",impl=" + impl + variant.key();
+}
+
+Fields parse_key_fields(std::string_view key) {
+  Fields fields;
+  if (const std::size_t colon = key.find(':'); colon < key.find('=')) {
+    fields["op"] = trim(key.substr(0, colon));
+    key.remove_prefix(colon + 1);
+  }
+  std::string last;
+  for (const std::string_view piece : split(key, ',')) {
+    const std::size_t equals = piece.find('=');
+    if (equals == std::string_view::npos && !last.empty() &&
+        std::isdigit(static_cast<unsigned char>(piece.front())) != 0) {
+      fields[last].append(",").append(piece);  // A list of values.
+      continue;
+    }
+    if (equals == std::string_view::npos) {
+      throw InputError("expected name=value, not " + in_quotes(piece));
+    }
+    const std::string& name = last = to_lower(trim(piece.substr(0, equals)));
+    if (!fields.emplace(name, trim(piece.substr(equals + 1))).second) {
+      throw InputError(in_quotes(name) + " is given twice");
+    }
+  }
+  return fields;
+}
+
+}  // namespace opscope

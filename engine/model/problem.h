@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/origin.h"
+#include "engine/model/shape.h"
+#include "engine/model/tensor.h"
+
+namespace opscope {
+
+class Operator;
+
+/// The order of activations in memory. `native` is whatever the implementation likes best.
+enum class Layout : std::uint8_t { native, nchw, nhwc };
+
+std::string_view name_of(Layout layout);
+Layout parse_layout(std::string_view name);
+std::vector<std::string> layout_names();
+
+/// Figures of merit besides speed, such as "compression_ratio".
+using Metrics = std::map<std::string, double>;
+
+/// What is to be computed.
+struct Problem {
+  const Operator* op = nullptr;  ///< Points into the table of operators.
+  Shape shape;
+  Dtype dtype = Dtype::f32;  ///< Of the input.
+  Layout layout = Layout::native;
+  /// Whether the output is scaled back to the input's type, where the usual one is wider.
+  bool requantized = false;
+
+  /// A case's key without its implementation.
+  std::string key() const;
+  /// "s8", or "s8→s8" if requantized.
+  std::string dtype_label() const;
+  /// Chooses the output's type by name. Returns false if the op does not write it for this input.
+  bool set_out_dtype(std::string_view name);
+  Dtype out_dtype() const { return output().dtype; }
+  std::vector<TensorSpec> inputs() const;
+  TensorSpec output() const;
+  /// Arithmetic operations, a multiply-add counting as two.
+  double flops() const;
+  /// The least memory traffic: every input read once and the output written once.
+  std::int64_t bytes() const;
+};
+
+/// What is pinned for one case, in place of the run's settings.
+struct Variant {
+  int threads = 0;   ///< 0 if not.
+  std::string fill;  ///< Empty if not.
+  std::string algorithm;
+
+  /// Removes its fields from a key's.
+  static Variant take_from(Fields& fields);
+  /// ",threads=2": as it follows the implementation in a key.
+  std::string key() const;
+  /// "2 threads".
+  std::string label() const;
+};
+
+inline constexpr int max_threads = 1024;
+
+/// A problem and the implementation that is to compute it.
+struct Case {
+  Problem problem;
+  std::string impl;
+  std::string name;        ///< The readable label.
+  std::int64_t count = 1;  ///< How often the layer occurs in its network.
+  std::string preset;      ///< Where it came from, if from a preset.
+  std::string fill;        ///< The preset's own fill, if it has one.
+  Variant variant;
+  Origin origin;
+
+  /// "op:field=value,...": the same on every machine and in every release.
+  std::string key() const;
+};
+
+/// The fields of a key, `op` among them. Hand-written keys may leave out the op and any default.
+Fields parse_key_fields(std::string_view key);
+
+}  // namespace opscope

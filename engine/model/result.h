@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/clocks.h"
+#include "engine/model/problem.h"
+
+namespace opscope {
+
+enum class Status : std::uint8_t {
+  ok,
+  inexact,      ///< Lossy by design, and proved to be no more than that. Timed and marked.
+  wrong,        ///< Failed the check. Never timed.
+  unsupported,  ///< The implementation does not take the problem.
+  skipped,      ///< It would not fit in memory.
+  error,
+};
+
+std::string_view name_of(Status status);
+Status parse_status(std::string_view name);
+
+/// Valid results are ranked and compared.
+constexpr bool is_valid(Status status) {
+  return status == Status::ok || status == Status::inexact;
+}
+constexpr bool is_failure(Status status) {
+  return status == Status::wrong || status == Status::error;
+}
+
+/// The check that an output got.
+struct Check {
+  std::string kind;           ///< "full", "sampled+projected" or "sampled". Empty if none.
+  std::int64_t elements = 0;  ///< How many were compared with the reference.
+  double error = 0;           ///< ‖got − want‖ / ‖want‖ over those.
+};
+
+struct Verdict {
+  Status status = Status::ok;
+  std::string reason;  ///< Given for all but `ok`.
+  Check check;
+};
+
+/// The samples of one visit to a case.
+struct Round {
+  std::int64_t launches = 1;     ///< Per sample.
+  std::vector<float> times_us;   ///< Per launch.
+  std::vector<float> probes_us;  ///< The pace probe after each sample. Empty on a GPU.
+  std::string stop;              ///< "precision", "time", "count" or "stopped".
+  std::optional<Clocks> clocks;  ///< The worst that a GPU reported during it.
+  /// The part of each time in which a thread was kept from its CPU. Empty on a GPU.
+  std::vector<float> waits_us;
+
+  /// For one that was read back. Throws std::runtime_error unless its lists fit each other.
+  void require_whole() const;
+};
+
+struct Timing {
+  double median_us = 0;  ///< Of all raw samples.
+  double low_us = 0;     ///< The lowest and highest round medians; after one round, its quartiles.
+  double high_us = 0;
+  std::optional<double> paced;  ///< The median of sample time over probe time.
+  std::int64_t samples = 0;
+};
+
+/// What became of one case.
+struct Result {
+  Verdict verdict;
+  std::string algorithm;
+  std::int64_t workspace_bytes = 0;
+  std::vector<std::string> warnings;
+  Metrics metrics;
+
+  // What was really used.
+  int threads = 0;
+  std::string fill;
+  std::int64_t seed = 0;
+  std::string cache = "hot";
+
+  std::vector<Round> rounds;
+  std::optional<Timing> timing;  ///< There if, and only if, the result is valid.
+  bool provisional = false;      ///< More rounds were due.
+
+  /// The worst of all its rounds.
+  std::optional<Clocks> clocks() const;
+};
+
+}  // namespace opscope

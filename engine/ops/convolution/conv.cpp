@@ -1,0 +1,243 @@
+#include "engine/ops/convolution/conv.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/base/errors.h"
+#include "engine/model/tensor_queries.h"
+#include "engine/ops/convolution/conv_fields.h"
+#include "engine/ops/convolution/conv_projection.h"
+#include "engine/ops/convolution/conv_sums.h"
+#include "engine/ops/image_fields.h"
+#include "engine/ops/table.h"
+#include "kernels/fixed_point.h"
+#include "kernels/random.h"
+
+namespace opscope {
+namespace {
+
+/// Nervana's scale(n, q), less the 15 integer bits of the inputs. It leaves room for a sum of
+/// products of mantissas drawn from [0, 32766].
+std::int64_t default_shift(const ConvShape& shape, ConvPass pass) {
+  const auto length = static_cast<double>(reduction_length(shape, pass));
+  const double bound = 32767.0 * 32767.0 * length / (pass == ConvPass::forward ? 2 : 4);
+  return std::min(std::ilogb(static_cast<float>(bound)) + 1 - 15, max_shift);
+}
+
+/// Spreads sums of uniform s8 products over all of s8, so that some saturate.
+int requantizing_shift(const ConvShape& shape) {
+  const auto length = static_cast<double>(reduction_length(shape, ConvPass::forward));
+  return static_cast<int>(std::lround(6 + std::log2(length) / 2));
+}
+
+/// To nearest, and saturating. A tie may go either way, also one that f32 has made of a near tie.
+Expected requantize(const Expected& sum, int shift) {
+  const double scaled = std::ldexp(sum.value, -shift);
+  const double from_tie = std::abs(scaled - std::floor(scaled) - 0.5);
+  return {std::clamp(std::nearbyint(scaled), -128.0, 127.0),
+          from_tie <= std::abs(scaled) * 0x1p-23 ? 1.0 : 0.0};
+}
+
+class ConvOperator final : public Operator {
+ public:
+  ConvOperator(std::string_view name, std::string_view title, ConvPass pass, bool bias_relu)
+      : name_(name), title_(title), pass_(pass), bias_relu_(bias_relu) {}
+
+  Convolution convolution(const Problem& problem) const {
+    const ConvShape shape = to_conv_shape(problem.shape);
+    return {shape, pass_, bias_relu_,
+            problem.requantized ? requantizing_shift(shape)
+                                : static_cast<int>(problem.shape.find("shift").value_or(0))};
+  }
+
+  std::string_view name() const override { return name_; }
+  std::string_view title() const override { return title_; }
+  std::string_view family() const override { return "convolution"; }
+  std::string_view example() const override { return "n=8,c=64,h=56,w=56,k=64,r=3,s=3"; }
+
+  std::vector<const Operator*> gradients() const override {
+    return pass_ == ConvPass::forward && !bias_relu_
+               ? std::vector{&conv_bwd_data(), &conv_bwd_weights()}
+               : Operator::gradients();
+  }
+  bool is_fused() const override { return bias_relu_; }
+  std::vector<Dtype> dtypes() const override {
+    std::vector<Dtype> all{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+    if (!bias_relu_) {
+      all.push_back(Dtype::s16);
+    }
+    return all;
+  }
+
+  bool can_requantize(Dtype dtype) const override {
+    return dtype == Dtype::s8 && pass_ == ConvPass::forward && !bias_relu_;
+  }
+
+  Shape make_shape(Fields fields, Dtype dtype) const override {
+    FieldReader reader(std::move(fields));
+    const ConvShape conv = read_conv_shape(reader, dtype);
+    Shape shape = to_shape(conv, dtype);
+    if (dtype == Dtype::s16) {
+      const std::int64_t standard = default_shift(conv, pass_);
+      const std::int64_t shift = reader.number("shift", -max_shift, max_shift).value_or(standard);
+      shape.fields.push_back({"shift", shift, shift != standard});
+    }
+    reader.finish();
+    return shape;
+  }
+  Fields golden_fields(const GoldenSizes& sizes) const override {
+    return golden_conv_fields(sizes);
+  }
+  std::string field_label(const std::string& field) const override {
+    return image_field_label(field);
+  }
+  std::string describe(const Shape& shape) const override {
+    return describe_conv(to_conv_shape(shape));
+  }
+
+  std::vector<TensorSpec> inputs(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    const TensorSpec x{"x", TensorRole::activation, problem.dtype, input_dims(conv)};
+    const TensorSpec w{"w", TensorRole::filter, problem.dtype, filter_dims(conv)};
+    const TensorSpec dy{"dy", TensorRole::activation, problem.dtype, output_dims(conv)};
+    if (bias_relu_) {
+      return {x, w, {"bias", TensorRole::bias, sum_dtype(problem), {conv.k}}};
+    }
+    return {pass_ == ConvPass::backward_data ? dy : x,
+            pass_ == ConvPass::backward_weights ? dy : w};
+  }
+
+  TensorSpec output(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    if (pass_ == ConvPass::backward_data) {
+      return {"dx", TensorRole::activation, sum_dtype(problem), input_dims(conv)};
+    }
+    if (pass_ == ConvPass::backward_weights) {
+      return {"dw", TensorRole::filter, sum_dtype(problem), filter_dims(conv)};
+    }
+    return {"y", TensorRole::activation, sum_dtype(problem), output_dims(conv)};
+  }
+
+  /// Every pass counts as the direct forward one, products with padding included.
+  double flops(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    return 2 * static_cast<double>(conv.n * conv.k * conv.out_size()) *
+           static_cast<double>(reduction_length(conv, ConvPass::forward));
+  }
+
+  SumSizes sum_sizes(const Problem& problem) const override {
+    return conv_sum_sizes(to_conv_shape(problem.shape), pass_);
+  }
+  bool checks_on_device() const override { return true; }
+
+  std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                 const Numerics& numerics,
+                                 std::span<const std::int64_t> indices) const override {
+    const Convolution conv = convolution(problem);
+    if (problem.dtype == Dtype::s16) {
+      std::vector<Expected> mantissas;
+      for (const auto& sum : sum_products(conv.shape, pass_, {inputs[0], inputs[1]}, indices)) {
+        mantissas.emplace_back().value =
+            to_mantissa(static_cast<std::int64_t>(sum.exact), conv.shift);
+      }
+      return mantissas;
+    }
+    std::vector<Expected> answers =
+        expected_sums(conv.shape, pass_, {inputs[0], inputs[1], bias_relu_ ? &inputs[2] : nullptr},
+                      numerics, indices);
+    for (Expected& answer : answers) {
+      answer = problem.requantized ? requantize(answer, conv.shift) : answer;
+    }
+    return answers;
+  }
+
+  Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
+                     const Tensor& output) const override {
+    if (bias_relu_ || problem.dtype == Dtype::s16 || problem.requantized) {
+      return {};
+    }
+    return project_conv(to_conv_shape(problem.shape), pass_, {inputs[0], inputs[1]}, numerics,
+                        output);
+  }
+
+  std::vector<MetricInfo> metric_infos() const override {
+    return {{"error_vs_f32", "Error vs f32", "%"}};
+  }
+
+  /// For a narrower dtype, how far the result is from the f32 convolution of the data before it was
+  /// rounded, over a sample of the first image.
+  Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
+                  const Tensor& output) const override {
+    ConvShape image = to_conv_shape(problem.shape);
+    if (problem.dtype == Dtype::f32 || pass_ != ConvPass::forward || bias_relu_ ||
+        image.copies() > 1) {
+      return {};
+    }
+    image.n = 1;
+    const Problem real{this, to_shape(image, Dtype::f32), Dtype::f32};
+    std::vector<std::int64_t> indices(1024);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      indices[i] = static_cast<std::int64_t>(random_bits(0, i) % (image.k * image.out_size()));
+    }
+    const std::vector<Expected> want = expected(real, make_inputs(real, source), {}, indices);
+    const double step =
+        std::ldexp(double{inputs[0].step()} * inputs[1].step(), convolution(problem).shift);
+    const Tensor got = runs_at(output, indices);
+    RelativeError error;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      error.add(got.at(i) * step, want[i].value);
+    }
+    return {{"error_vs_f32", error.value()}};
+  }
+
+ private:
+  static Dtype sum_dtype(const Problem& problem) {
+    return problem.dtype == Dtype::s8 && !problem.requantized ? Dtype::s32 : problem.dtype;
+  }
+
+  std::string_view name_;
+  std::string_view title_;
+  ConvPass pass_;
+  bool bias_relu_;
+};
+
+}  // namespace
+
+const Operator& conv_fwd() {
+  static const ConvOperator op("conv_fwd", "Forward", ConvPass::forward, false);
+  return op;
+}
+
+const Operator& conv_bwd_data() {
+  static const ConvOperator op("conv_bwd_data", "Data gradient", ConvPass::backward_data, false);
+  return op;
+}
+
+const Operator& conv_bwd_weights() {
+  static const ConvOperator op("conv_bwd_weights", "Weight gradient", ConvPass::backward_weights,
+                               false);
+  return op;
+}
+
+const Operator& conv_bias_relu() {
+  static const ConvOperator op("conv_bias_relu", "Forward + bias + ReLU", ConvPass::forward, true);
+  return op;
+}
+
+Convolution as_convolution(const Problem& problem) {
+  // By name: the CUDA module has its own copy of the table, and of this class.
+  const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name()));
+  return op.convolution(problem);
+}
+
+void require_exact_sums(const Convolution& conv, Dtype dtype) {
+  const std::int64_t longest = dtype == Dtype::s8 ? (1 << 17) - 1 : (std::int64_t{1} << 32) - 1;
+  if (const std::int64_t length = reduction_length(conv.shape, conv.pass); length > longest) {
+    throw Unsupported(fmt::format("a sum of {} {} products could overflow; the limit is {}", length,
+                                  name_of(dtype), longest));
+  }
+}
+
+}  // namespace opscope

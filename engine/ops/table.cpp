@@ -1,0 +1,44 @@
+#include "engine/ops/table.h"
+
+#include "engine/base/names.h"
+#include "engine/ops/convolution/conv.h"
+#include "engine/ops/matmul/matmul.h"
+#include "engine/ops/pooling/pool.h"
+#include "engine/ops/quantize/quantize.h"
+#include "engine/ops/rowwise/rowwise.h"
+
+namespace opscope {
+
+std::span<const Operator* const> all_operators() {
+  static const std::vector<const Operator*> table = [] {
+    std::vector<const Operator*> operators{
+        &conv_fwd(),       &conv_bwd_data(),   &conv_bwd_weights(),   &conv_bias_relu(),
+        &matmul(),         &matmul_bwd_data(), &matmul_bwd_weights(), &quantize_int8(),
+        &max_pool(),       &avg_pool(),        &adaptive_avg_pool(),  &rowwise_encode(),
+        &rowwise_decode(), &sub_scale_sum(),
+    };
+    std::ranges::copy(added_operators(), std::back_inserter(operators));
+    return operators;
+  }();
+  return table;
+}
+
+const Operator& find_operator(std::string_view name) {
+  return *find_named(all_operators(), name, "op", &Operator::name);
+}
+
+Case parse_key(std::string_view key) {
+  Fields fields = parse_key_fields(key);
+  Case parsed;
+  parsed.problem.op = &find_operator(take(fields, "op").value_or(""));
+  parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));
+  parsed.problem.layout = parse_layout(take(fields, "layout").value_or(""));
+  parsed.impl = take(fields, "impl").value_or("");
+  parsed.variant = Variant::take_from(fields);
+  parsed.problem.requantized = take(fields, "out_dtype").has_value();
+  parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields), parsed.problem.dtype);
+  parsed.name = parsed.problem.op->describe(parsed.problem.shape);
+  return parsed;
+}
+
+}  // namespace opscope

@@ -1,0 +1,62 @@
+#include "engine/supervisor/process/messages.h"
+
+#include "engine/base/errors.h"
+#include "engine/base/text.h"
+
+namespace opscope {
+
+void send_message(Channel& channel, const Message& message, double patience_s) {
+  channel.write(json_text(message) + '\n', patience_s);
+}
+
+Message parse_message(const std::string& line) {
+  // Copying a value recurses, so an absurd depth must not get that far.
+  constexpr int max_depth = 32;
+  const auto limit_depth = [](int depth, Message::parse_event_t /*event*/, Message& /*value*/) {
+    return depth <= max_depth || (throw BadMessage("a message is nested too deeply"), false);
+  };
+  Message message = Message::parse(line, limit_depth, false);
+  if (!message.is_object()) {
+    throw BadMessage("a message is garbled: " + in_quotes(line));
+  }
+  return message;
+}
+
+Message reply_from(const std::function<Message()>& answer) {
+  const auto failure = [](const char* kind, const char* text) {
+    return Message{{"error", text}, {"kind", kind}};
+  };
+  try {
+    return {{"result", answer()}};
+  } catch (const InputError& error) {
+    return failure("input", error.what());
+  } catch (const Unsupported& error) {
+    return failure("unsupported", error.what());
+  } catch (const OutOfMemory& error) {
+    return failure("memory", error.what());
+  } catch (const std::bad_alloc&) {
+    return failure("memory", "memory ran out while it was being prepared");
+  } catch (const std::exception& error) {
+    return failure("other", error.what());
+  }
+}
+
+bool is_result(const Message& message) {
+  if (!message.contains("error")) {
+    return message.contains("result");
+  }
+  const std::string text = message.at("error");
+  const std::string kind = message.at("kind");
+  if (kind == "input") {
+    throw InputError(text);
+  }
+  if (kind == "unsupported") {
+    throw Unsupported(text);
+  }
+  if (kind == "memory") {
+    throw OutOfMemory(text);
+  }
+  throw std::runtime_error(text);
+}
+
+}  // namespace opscope

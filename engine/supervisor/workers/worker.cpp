@@ -1,0 +1,123 @@
+#include "engine/supervisor/workers/worker.h"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <csignal>
+
+#include "engine/backends/onednn/location.h"
+#include "engine/base/errors.h"
+#include "engine/base/files.h"
+#include "engine/base/text.h"
+
+namespace opscope {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+std::string variable(const Variables& changes, const char* name) {
+  const char* const inherited = std::getenv(name);
+  const std::string otherwise = inherited ? inherited : "";
+  return changes.contains(name) ? changes.at(name) : otherwise;
+}
+
+/// Another oneDNN comes with the C++ and OpenMP runtimes that it was built for.
+Variables worker_environment(const DeviceOptions& options, const std::string& backend) {
+  Variables changes = options.environment;
+  // A copy on a server finds its own libraries through the inherited path, so that stays.
+  if (const std::string own = variable({}, "LD_LIBRARY_PATH");
+      changes.contains("LD_LIBRARY_PATH") && !own.empty()) {
+    changes["LD_LIBRARY_PATH"] += ':' + own;
+  }
+  if (const std::string folder = onednn_folder(options); backend == "onednn" && !folder.empty()) {
+    const std::string usual = variable(changes, "LD_LIBRARY_PATH");
+    changes["LD_LIBRARY_PATH"] =
+        onednn_library_in(folder).parent_path().string() + (usual.empty() ? "" : ':' + usual);
+  }
+  return changes;
+}
+
+Child start_worker(const DeviceOptions& options, const std::string& backend) {
+  const Variables changes = worker_environment(options, backend);
+  const std::string other = variable({}, "OPSCOPE_WORKER");
+  std::vector<std::string> command{
+      other.empty() ? (library_folder() / "opscope-worker").string() : other,
+      std::to_string(getpid())};
+  // On a server with an old C library, we run through the loader of our own, and so must it.
+  if (const auto self = std::filesystem::read_symlink("/proc/self/exe");
+      self.filename().string().starts_with("ld-linux")) {
+    command.insert(command.begin(), {self, "--library-path",
+                                     (library_folder().parent_path() / "libc").string() + ':' +
+                                         variable(changes, "LD_LIBRARY_PATH")});
+  }
+  return {Child::Kind::worker, command, changes};
+}
+
+}  // namespace
+
+Worker::Worker(const DeviceOptions& options, const std::string& backend,
+               const std::stop_token& stop, bool profiled)
+    : child_(start_worker(options, backend)),
+      channel_(child_.socket(), child_.socket(), stop),
+      profiled_(profiled) {}
+
+Worker::~Worker() {
+  constexpr double profiler_patience_s = 60;
+  child_.send_signal(SIGCONT);
+  child_.close_input();
+  child_.end(profiled_ ? profiler_patience_s : 0);
+}
+
+void Worker::die(const std::string& cause) {
+  alive_ = false;
+  child_.end();
+  throw WorkerDied(cause);
+}
+
+Message Worker::exchange(const Message& request, double patience_s) {
+  send_message(channel_, request);
+  for (;;) {
+    const std::optional<std::string> line = channel_.read_line(patience_s);
+    if (!line) {
+      die(fmt::format("it hung: its worker was silent for {:.3g} s, and was ended (see --timeout)",
+                      patience_s));
+    }
+    if (Message message = parse_message(*line); !message.empty()) {
+      return message;  // An empty one is only a sign of life.
+    }
+  }
+}
+
+// Idle OpenMP threads spin. So ours are ended before the worker's turn, and it is paused after it.
+Message Worker::call(const Message& request, double patience_s) {
+  if (!alive_) {
+    throw WorkerDied("its worker has ended");
+  }
+  omp_pause_resource_all(omp_pause_soft);
+  child_.send_signal(SIGCONT);
+  Message reply;
+  try {
+    reply = exchange(request, patience_s);
+  } catch (const Stopped&) {
+    alive_ = false;
+    child_.end();
+    throw;
+  } catch (const ChannelClosed&) {
+    constexpr double time_to_exit_s = 0.5;
+    die("its worker " + describe_end(child_.end(time_to_exit_s)));
+  } catch (const BadMessage& error) {
+    die(fmt::format("its worker is damaged: {}", error.what()));
+  }
+  if (reply.contains("fault")) {
+    die(reply.at("fault"));
+  }
+  if (!profiled_) {
+    child_.send_signal(SIGSTOP);
+  }
+  if (!is_result(reply)) {
+    die("its worker is damaged: a reply has no result");
+  }
+  return std::move(reply.at("result"));
+}
+
+}  // namespace opscope

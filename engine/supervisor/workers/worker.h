@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/supervisor/process/child.h"
+#include "engine/supervisor/process/messages.h"
+
+namespace opscope {
+
+/// The supervisor's end of one worker process. Use it on the thread that made it, since the worker
+/// ends with that thread.
+class Worker {
+ public:
+  /// For what has no size to go by: starting, loading a library, measuring the ceilings.
+  static constexpr double usual_patience_s = 120;
+
+  /// A profiled one is never paused, and gets the time to write its report at the end.
+  Worker(const DeviceOptions& options, const std::string& backend, const std::stop_token& stop,
+         bool profiled = false);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  bool is_alive() const { return alive_; }
+
+  /// The request's result. Throws what the worker met. If the worker ends, is silent for
+  /// `patience_s` or breaks its device, throws WorkerDied. On a stop it is killed, and throws
+  /// Stopped.
+  Message call(const Message& request, double patience_s = usual_patience_s);
+
+ private:
+  Message exchange(const Message& request, double patience_s);
+  [[noreturn]] void die(const std::string& cause);
+
+  Child child_;
+  Channel channel_;
+  bool profiled_;
+  bool alive_ = true;
+};
+
+}  // namespace opscope

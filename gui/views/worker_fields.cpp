@@ -1,0 +1,120 @@
+#include "gui/views/worker_fields.h"
+
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QProcess>
+#include <QToolButton>
+#include <limits>
+
+#include "engine/app/options.h"
+#include "gui/views/form_rows.h"
+#include "kernels/cpu/instruction_set.h"
+
+namespace opscope::gui {
+namespace {
+
+/// The inverse of QProcess::splitCommand, for which three quotes stand for one.
+QString as_quoted_words(const std::map<std::string, std::string>& environment) {
+  QStringList words;
+  for (const auto& [name, value] : environment) {
+    const QString word = to_qt(name).append('=').append(to_qt(value)).replace('"', R"(""")");
+    const bool has_space = std::ranges::any_of(word, [](QChar letter) { return letter.isSpace(); });
+    words << (has_space ? '"' + word + '"' : word);
+  }
+  return words.join(' ');
+}
+
+}  // namespace
+
+WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObject* parent)
+    : QObject(parent),
+      isa_(new QComboBox),
+      onednn_(new QLineEdit(to_qt(initial.onednn))),
+      browse_(new QToolButton),
+      environment_(new QLineEdit),
+      timeout_(new QDoubleSpinBox),
+      timeout_s_(initial.timeout_s) {
+  isa_->setObjectName("isa");
+  isa_->addItem("best");
+  for (const std::string_view name : cpu::instruction_sets) {
+    isa_->addItem(to_qt(name));
+  }
+  isa_->setCurrentText(to_qt(initial.isa));
+  environment_->setObjectName("environment");
+  environment_->setPlaceholderText("NAME=VALUE");
+  environment_->setMaxLength(std::numeric_limits<int>::max());
+  environment_->setText(as_quoted_words(initial.environment));
+  timeout_->setObjectName("timeout");
+  timeout_->setDecimals(1);
+  timeout_->setRange(0, max_timeout_s);
+  timeout_->setSingleStep(10);
+  timeout_->setSuffix(" s");
+  timeout_->setSpecialValueText("Automatic");
+  timeout_->setValue(initial.timeout_s);
+
+  add_row(form, "Instruction set", isa_, "Hold the CPU to an older one");
+  add_onednn_row(form);
+  add_row(form, "Environment", environment_,
+          R"(Variables for the processes that run kernels, such as A=1 B="two words")");
+  add_row(form, "Timeout", timeout_,
+          "The longest for one launch or planning step. Automatic goes by the case's size");
+
+  connect(isa_, &QComboBox::currentIndexChanged, this, &WorkerFields::changed);
+  connect(onednn_, &QLineEdit::textChanged, this, &WorkerFields::changed);
+  connect(environment_, &QLineEdit::textChanged, this, &WorkerFields::changed);
+  connect(timeout_, &QDoubleSpinBox::valueChanged, this,
+          [this](double seconds) { timeout_s_ = seconds; });
+}
+
+void WorkerFields::add_onednn_row(QFormLayout& form) {
+  onednn_->setObjectName("onednn");
+  onednn_->setAccessibleName("oneDNN folder");
+  onednn_->setPlaceholderText("Default");
+  browse_->setObjectName("browse_onednn");
+  browse_->setText("…");
+  browse_->setAccessibleName("Browse for a oneDNN folder");
+  connect(browse_, &QToolButton::clicked, this, [this] {
+    const QString folder =
+        QFileDialog::getExistingDirectory(browse_, "Folder of a oneDNN", onednn_->text());
+    if (!folder.isEmpty()) {
+      onednn_->setText(folder);
+    }
+  });
+  auto* const both = new QWidget;
+  auto* const row = new QHBoxLayout(both);
+  row->setContentsMargins(0, 0, 0, 0);
+  row->setSpacing(2);
+  row->addWidget(onednn_);
+  row->addWidget(browse_);
+  onednn_label_ =
+      add_row(form, "oneDNN", both,
+              as_tooltip("The folder of another oneDNN, on the machine that measures. To get one:\n"
+                         "micromamba create -y -p ~/onednn3 -c conda-forge 'onednn=3.*=*omp*'"));
+  onednn_label_->setObjectName("onednn_version");
+  onednn_label_->setTextFormat(Qt::PlainText);
+}
+
+DeviceOptions WorkerFields::options_for(const std::string& host) const {
+  DeviceOptions options{.isa = isa_->currentIndex() == 0 ? "" : isa_->currentText().toStdString(),
+                        .onednn = onednn_->text().trimmed().toStdString(),
+                        .timeout_s = timeout_s_};
+  // A run that is repeated from another folder must find the same library.
+  if (host.empty() && !options.onednn.empty() && !options.onednn.starts_with("~/")) {
+    options.onednn = QFileInfo(to_qt(options.onednn)).absoluteFilePath().toStdString();
+  }
+  for (const QString& word : QProcess::splitCommand(environment_->text())) {
+    parse_variable(word.toStdString(), options.environment);
+  }
+  return options;
+}
+
+void WorkerFields::follow(const std::string& host, const DeviceInfo* device) {
+  const bool has_onednn = device != nullptr && device->record.contains("onednn");
+  onednn_label_->setText(has_onednn ? "oneDNN " + to_qt(device->record.at("onednn")) : "oneDNN");
+  isa_->setEnabled(device == nullptr || device->id == "cpu");
+  browse_->setEnabled(host.empty());
+}
+
+}  // namespace opscope::gui

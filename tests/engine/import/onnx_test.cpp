@@ -1,0 +1,214 @@
+#include <onnx/defs/parser.h>
+
+#include "engine/base/names.h"
+#include "engine/import/shape_file.h"
+#include "tests/support/expect.h"
+#include "tests/support/imports.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+class Onnx : public testing::Test {
+ protected:
+  /// `graph` is in ONNX's text form.
+  static onnx::ModelProto parse_model(const std::string& graph, int opset = 17) {
+    onnx::ModelProto model;
+    const std::string text =
+        fmt::format(R"(<ir_version: 10, opset_import: ["" : {}]> g {})", opset, graph);
+    const auto status = onnx::OnnxParser::Parse(model, text.c_str());
+    EXPECT_TRUE(status.IsOK()) << status.ErrorMessage();
+    return model;
+  }
+
+  Preset read(const onnx::ModelProto& model, const DimensionSizes& sizes = {}) const {
+    return read_shape_file(folder.write("m.onnx", model.SerializeAsString()), sizes);
+  }
+
+  std::vector<std::string> shapes(const std::string& graph, int opset = 17,
+                                  const Selection& selection = {}) const {
+    return counted_shapes(cases_in(read(parse_model(graph, opset)), selection));
+  }
+
+  /// The shape that reaches a convolution after `nodes`, which make t from x.
+  std::string shape_after(const std::string& nodes, int opset) const {
+    return shapes("(float[1,4,9,9] x, float[1,4,1,1] w) => (float[] y) {" + nodes +
+                      " y = Conv(t, w) }",
+                  opset)
+        .back();
+  }
+
+  TempFolder folder;
+};
+
+std::vector<std::string> convolutions(const Preset& preset,
+                                      const std::vector<std::int64_t>& batches) {
+  return counted_shapes(cases_in(preset, {.choices = {.ops = {"conv_fwd"}}, .batches = batches}));
+}
+
+TEST_F(Onnx, TorchvisionsNetworksMatchWhatPyTorchSawAndSoDoThePresets) {
+  for (const auto& [file, preset] : {std::pair{"resnet18", "resnet18"},
+                                     {"resnet50", "resnet50"},
+                                     {"mobilenet_v2", "mobilenet-v2"}}) {
+    const Preset model = read_shape_file(data_path("models") / (file + std::string(".onnx")));
+    const Preset table = read_shape_file(data_path("models") / (file + std::string(".csv")));
+    EXPECT_EQ(convolutions(model, {}), convolutions(table, {})) << file;
+    EXPECT_EQ(convolutions(model, {3}), convolutions(table, {3})) << file;
+    EXPECT_EQ(counted_shapes(cases_in(model, {.batches = {5}})),
+              counted_shapes(cases_in(find_preset(preset), {.batches = {5}})));
+    EXPECT_THAT(model.left_out, testing::Contains(testing::StartsWith("Add ×")));
+  }
+  EXPECT_EQ(convolutions(find_preset("vgg16"), {}),
+            convolutions(read_shape_file(data_path("models/vgg16.csv")), {}));
+}
+
+TEST_F(Onnx, ConvolutionsOfOneToThreeDimensionsWithAutoPadAndGroups) {
+  EXPECT_THAT(
+      shapes(
+          R"((float[2,4,10] a, float[6,2,4] u, float[2,4,10,10] b, float[6,4,4,3] v, float[2,4,5,6,7] c, float[6,4,1,2,3] w) => (float[] z) {
+      x = Conv<group = 2, auto_pad = "SAME_UPPER">(a, u)
+      y = Conv<auto_pad = "SAME_LOWER", strides = [1, 2]>(b, v)
+      z = Conv<pads = [0, 1, 0, 0, 0, 2], dilations = [1, 1, 2]>(c, w) })"),
+      ElementsAre("1 conv_fwd:n=2,c=4,h=1,w=10,k=6,r=1,s=4,pad_w=1,pad_end_w=2,groups=2",
+                  "1 "
+                  "conv_fwd:n=2,c=4,h=10,w=10,k=6,r=4,s=3,stride_w=2,pad_h=2,pad_w=1,pad_end_h=1,"
+                  "pad_end_w=0",
+                  "1 "
+                  "conv_fwd:n=2,c=4,d=5,h=6,w=7,k=6,t=1,r=2,s=3,pad_h=1,pad_end_h=0,pad_end_w=2,"
+                  "dilation_w=2"));
+}
+
+TEST_F(Onnx, PoolingsAreTimedWhereOursMeanTheSameAndListedOtherwise) {
+  const Preset preset =
+      read(parse_model(R"((float[1,4,10,10] x, float[1,4,3,5,5] v) => (float[] d) {
+      a = MaxPool<kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER">(x)
+      b = GlobalAveragePool(v)
+      c = MaxPool<kernel_shape = [2, 2], auto_pad = "SAME_UPPER">(x)
+      d = AveragePool<kernel_shape = [2, 2, 2]>(v) })"));
+  EXPECT_THAT(counted_shapes(cases_in(preset)),
+              ElementsAre("1 max_pool:n=1,c=4,h=10,w=10,r=3,s=3,stride_h=2,stride_w=2,ceil_mode=1",
+                          "1 avg_pool:n=1,c=4,h=15,w=5,r=15,s=5"));
+  EXPECT_THAT(preset.left_out, ElementsAre("AveragePool 'd' (pooling along three axes)",
+                                           "MaxPool 'c' (pooling with unequal pads)"));
+}
+
+TEST_F(Onnx, ShapesSurviveTheOpsThatTheLibraryLosesOrGetsWrong) {
+  const auto expect = [&](const std::string& nodes, int opset, const std::string& size) {
+    EXPECT_EQ(shape_after(nodes, opset), "1 conv_fwd:n=1,c=4," + size + ",k=1,r=1,s=1") << nodes;
+  };
+  expect("g = Gelu(x) t = Mish(g)", 20, "h=9,w=9");
+  expect("t = AveragePool<kernel_shape = [3, 3], dilations = [2, 3]>(x)", 19, "h=5,w=3");
+  expect(
+      "t = MaxPool<kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1>(x)",
+      17, "h=5,w=5");
+  expect("a = Constant<value = int64[1] {-1}>() t = ReduceMean(x, a)", 18, "h=9,w=1");
+  expect(
+      "p = Constant<value = int64[2] {1, 2}>() a = Constant<value = int64[1] {2}>() v = "
+      "Constant<value = float {0.0}>() t = Pad(x, p, v, a)",
+      18, "h=12,w=9");
+  expect("s = Constant<value = float[1] {1.5}>() t = Resize<axes = [3]>(x, s)", 18, "h=9,w=13");
+  expect("a, t = Split<axis = 2, num_outputs = 2>(x)", 18, "h=4,w=9");
+  expect("t = Cast<to = 1, saturate = 1>(x)", 19, "h=9,w=9");
+}
+
+constexpr const char* attention =
+    R"((float[batch,tokens,32] x, float[32,32] w, float[10,32] fc) => (float[] y) {
+    q = MatMul(x, w)
+    k = MatMul(x, w)
+    s = Shape(q)
+    zero = Constant<value = int64[1] {0}>()
+    two = Constant<value = int64[1] {2}>()
+    heads = Constant<value = int64[2] {4, -1}>()
+    lead = Slice(s, zero, two)
+    target = Concat<axis = 0>(lead, heads)
+    r = Reshape(q, target)
+    a = Transpose<perm = [0, 2, 1, 3]>(r)
+    b = Transpose<perm = [0, 2, 3, 1]>(r)
+    scores = MatMul(a, b)
+    m = ReduceMax<axes = [1], keepdims = 0>(k)
+    y = Gemm<transB = 1>(m, fc) })";
+
+TEST_F(Onnx, ComputedShapesAreFollowedAndTheBatchScalesTheRightSize) {
+  const Preset preset = read(parse_model(attention), {{"tokens", 7}});
+  EXPECT_THAT(counted_shapes(cases_in(preset)),
+              ElementsAre("2 matmul:m=7,n=32,k=32", "1 matmul:batch=4,m=7,n=7,k=8",
+                          "1 matmul:m=1,n=10,k=32"));
+  EXPECT_THAT(counted_shapes(cases_in(preset, {.batches = {3}})),
+              ElementsAre("2 matmul:m=21,n=32,k=32", "1 matmul:batch=12,m=7,n=7,k=8",
+                          "1 matmul:m=3,n=10,k=32"));
+  EXPECT_THAT(dynamic_dimensions(folder / "m.onnx"), ElementsAre("tokens"));
+  EXPECT_THAT(refusal([&] { read(parse_model(attention)); }),
+              HasSubstr("with --dim NAME=SIZE, to tokens"));
+}
+
+TEST_F(Onnx, ALayerInDoubtIsListedUnlessTheFileStoresItsShape) {
+  onnx::ModelProto model = parse_model(
+      "(float[N,4,9,9] x, float[4,4,1,1] w) => (float[] y) { a = Conv(x, w) t = Novelty(a) y = "
+      "Conv(t, w) }");
+  EXPECT_THAT(read(model).left_out,
+              ElementsAre(testing::AllOf(HasSubstr("after Novelty 't'"), HasSubstr("Conv 'y'")),
+                          "Novelty"));
+  *model.mutable_graph()->add_value_info() =
+      parse_model("(float[N,4,3,3] t) => (float[] y) { y = Relu(t) }").graph().input(0);
+  EXPECT_EQ(counted_shapes(cases_in(read(model), {.batches = {8}})).back(),
+            "1 conv_fwd:n=8,c=4,h=3,w=3,k=4,r=1,s=1");
+}
+
+TEST_F(Onnx, ABatchThatTheModelCannotTakeIsNotGuessedAt) {
+  const Preset preset = read(parse_model(R"((float[N,16] x, float[16,2] w) => (float[] y) {
+      s = Constant<value = int64[2] {1, -1}>()
+      t = Reshape(x, s)
+      y = MatMul(t, w) })"));
+  EXPECT_EQ(cases_in(preset, {.batches = {1}}).size(), 1);
+  EXPECT_THAT(refusal([&] { cases_in(preset, {.batches = {2}}); }),
+              HasSubstr("known only at batch 1"));
+}
+
+TEST_F(Onnx, WeightsMayBeInsideOrInAFileThatIsMissing) {
+  onnx::ModelProto model = parse_model("(float[1,4,9,9] x) => (float[] y) { y = Conv(x, w) }");
+  onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(onnx::TensorProto::FLOAT);
+  for (const int size : {2, 4, 3, 3}) {
+    weights.add_dims(size);
+  }
+  weights.set_raw_data(std::string(288, '\0'));
+  const std::vector<std::string> inside = counted_shapes(cases_in(read(model)));
+  weights.clear_raw_data();
+  weights.set_data_location(onnx::TensorProto::EXTERNAL);
+  EXPECT_EQ(counted_shapes(cases_in(read(model))), inside);
+  EXPECT_THAT(inside, ElementsAre("1 conv_fwd:n=1,c=4,h=9,w=9,k=2,r=3,s=3"));
+}
+
+TEST_F(Onnx, NodesNeedNotBeInOrderButMustNotFormACycle) {
+  EXPECT_EQ(
+      shapes("(float[1,4,9,9] x, float[4,4,1,1] w) => (float[] y) { y = Conv(t, w) t = Relu(x) }")
+          .size(),
+      1);
+  EXPECT_THAT(
+      refusal([&] { shapes("(float[4,4,1,1] w) => (float[] y) { y = Conv(t, w) t = Relu(y) }"); }),
+      HasSubstr("m.onnx: its graph has a cycle"));
+}
+
+TEST_F(Onnx, WhatIsCutShortOrImpossibleIsRefusedByName) {
+  const std::string whole = slurp(data_path("models/resnet18.onnx"));
+  for (std::size_t length = 0; length < whole.size(); length += 997) {
+    EXPECT_THAT(
+        refusal([&] { read_shape_file(folder.write("cut.onnx", whole.substr(0, length))); }),
+        HasSubstr("cut.onnx: it is cut short"));
+  }
+  for (const auto& [graph, cause] :
+       {std::pair{"(float[1,4,4611686018427387904,9] x, float[4,4,1,1] w) => (float[] y) { y = "
+                  "Conv(x, w) }",
+                  "a size must be from"},
+        {"(float[1,4,2000000000,2000000000] x, float[4,4,1,1] w) => (float[] y) { y = Conv(x, w) }",
+         "2^50"},
+        {"(float[1,4,9,9] x, float[4,4,1,1] w) => (float[] y) { y = Conv<strides = [0, 1]>(x, w) }",
+         "Conv 'y': strides must be"},
+        {"(float[1,4,9,9] x, float[4,3,1,1] w) => (float[] y) { y = Conv(x, w) }", "do not fit"}}) {
+    EXPECT_THAT(refusal([&, text = graph] { shapes(text); }), HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace opscope::test

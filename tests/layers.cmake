@@ -1,0 +1,52 @@
+# Fails if a folder of engine/, or gui/, includes a header of a folder that its target does not use.
+# Run as: cmake -DROOT=<source folder> -P layers.cmake
+
+cmake_minimum_required(VERSION 3.25)
+
+function(check_includes folder allowed)
+  file(GLOB_RECURSE files ${ROOT}/${folder}/*.h ${ROOT}/${folder}/*.cpp)
+  if(NOT files)
+    message(SEND_ERROR "${folder} has no sources")
+  endif()
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} lines REGEX "^#include \"(engine|gui|tests)/")
+    foreach(line IN LISTS lines)
+      string(REGEX REPLACE "^#include \"(engine/)?([a-z]+)/.*" "\\2" used "${line}")
+      if(NOT used IN_LIST allowed)
+        message(SEND_ERROR "${file} may not have ${line}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# A layer may use only those that were named before it, so there can be no cycle.
+file(STRINGS ${ROOT}/engine/CMakeLists.txt declarations REGEX "^opscope_layer\\(")
+set(reach_kernels kernels)
+set(layers cli worker)
+foreach(declaration IN LISTS declarations)
+  string(REGEX MATCH "\\(([a-z]+) [a-z]+ USES ([a-z ]*[a-z])" found "${declaration}")
+  set(name ${CMAKE_MATCH_1})
+  string(REPLACE " " ";" uses "${CMAKE_MATCH_2}")
+  set(reach_${name} ${name})
+  foreach(used IN LISTS uses)
+    if(NOT DEFINED reach_${used})
+      message(SEND_ERROR "${name} uses ${used}, which is not below it")
+    endif()
+    list(APPEND reach_${name} ${reach_${used}})
+  endforeach()
+  check_includes(engine/${name} "${reach_${name}}")
+  list(APPEND layers ${name})
+endforeach()
+
+file(GLOB entries RELATIVE ${ROOT}/engine ${ROOT}/engine/*)
+list(REMOVE_ITEM entries CMakeLists.txt ${layers})
+if(entries)
+  message(SEND_ERROR "engine/ has folders that are no target: ${entries}")
+endif()
+
+# The programs reach kernels only through the supervisor.
+list(REMOVE_ITEM reach_app backends check)
+check_includes(engine/cli "cli;${reach_app}")
+check_includes(gui "gui;${reach_app}")
+check_includes(engine/worker "${reach_supervisor}")
+check_includes(kernels kernels)
