@@ -197,7 +197,6 @@ void add_worker_options(CLI::App& app, RunOptions& options) {
   };
   app.add_option_function<std::string>("--onednn", set_onednn,
                                        "Measure with the oneDNN in this folder")
-      ->envname("OPSCOPE_ONEDNN")
       ->type_name("DIR");
   add_each(app, "--env", "Set a variable for the processes that run kernels; repeatable",
            [&device](const std::string& text) { parse_variable(text, device.environment); })

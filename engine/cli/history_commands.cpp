@@ -13,6 +13,7 @@
 #include "engine/report/run_filter.h"
 #include "engine/report/tables.h"
 #include "engine/report/trend_report.h"
+#include "engine/supervisor/machines.h"
 
 namespace opscope {
 namespace {
@@ -24,6 +25,7 @@ struct HistoryCommands {
   std::string text;
   std::vector<std::string> names;  ///< Of runs or files.
   bool confirmed = false;
+  bool deploys = false;
 
   History reader() const { return {arguments.history_path(), History::Access::read}; }
   History writer() const { return {arguments.history_path(), History::Access::write}; }
@@ -128,7 +130,18 @@ struct HistoryCommands {
   int measure() const {
     const TerminalRun terminal;
     const Run stored = load(run);
-    RunRequest request = MakeRequest(stored, arguments.history_path(), terminal.stop_token());
+    const auto make = [&] {
+      return MakeRequest(stored, arguments.history_path(), terminal.stop_token());
+    };
+    RunRequest request;
+    try {
+      request = make();
+    } catch (const NotDeployed&) {
+      // This offers the copy, as `run` does.
+      RunOptions{.host = stored.info.host, .deploys = deploys}.survey_devices(
+          true, terminal.stop_token());
+      request = make();
+    }
     request.label = text.empty() ? request.label : text;
     return terminal.record_and_print(arguments, request);
   }
@@ -172,11 +185,15 @@ void add_history_commands(CLI::App& app, Commands& commands) {
       .add_option("FILE", own->names, "Histories")
       ->required();
 
-  add_for_run("repeat", "Measure a run's cases again, with its settings",
-              &Own::measure<request_to_repeat>)
-      .add_option("--label", own->text, "In place of the run's own");
-  add_for_run("resume", "Measure the rest of a stopped or interrupted run",
-              &Own::measure<request_to_resume>);
+  CLI::App& repeat = add_for_run("repeat", "Measure a run's cases again, with its settings",
+                                 &Own::measure<request_to_repeat>);
+  repeat.add_option("--label", own->text, "In place of the run's own");
+  CLI::App& resume = add_for_run("resume", "Measure the rest of a stopped or interrupted run",
+                                 &Own::measure<request_to_resume>);
+  for (CLI::App* measuring : {&repeat, &resume}) {
+    measuring->add_flag("--deploy", own->deploys,
+                        "Copy opscope to the run's server if that lacks this version");
+  }
   add_for_run("rename", "Set a run's label", &Own::change<&History::rename>)
       .add_option("LABEL", own->text)
       ->required();

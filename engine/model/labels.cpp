@@ -161,8 +161,16 @@ std::string status_counts(const Run& run) {
 }
 
 std::string run_summary(const Run& run) {
-  return fmt::format("{}, {}: {}, {}", local_time(run.info.started_at),
-                     variant_labels(run.cases).common_on(run.info), state_label(run.info),
+  const DeviceOptions& options = run.info.settings.device;
+  std::string set_up = options.isa.empty() ? "" : ", held to " + options.isa;
+  if (!options.onednn.empty() && run.info.machine.contains("onednn")) {
+    set_up += ", oneDNN " + run.info.machine.at("onednn");
+  }
+  for (const auto& [name, value] : options.environment) {
+    set_up += printable(fmt::format(", {}={}", name, value));
+  }
+  return fmt::format("{}, {}{}: {}, {}", local_time(run.info.started_at),
+                     variant_labels(run.cases).common_on(run.info), set_up, state_label(run.info),
                      status_counts(run));
 }
 

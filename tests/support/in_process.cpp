@@ -1,5 +1,7 @@
 #include "tests/support/in_process.h"
 
+#include <cstdlib>
+
 #include "engine/backends/nvidia/gpus.h"
 #include "engine/backends/onednn/onednn.h"
 #include "engine/backends/simd/simd.h"
@@ -8,7 +10,12 @@
 namespace opscope::test {
 namespace {
 
-CpuLibrary both_libraries(const DeviceOptions& options) {
+/// With OPSCOPE_TEST_ONEDNN, the tests run against the oneDNN in that folder.
+CpuLibrary both_libraries(DeviceOptions options) {
+  if (const char* const folder = std::getenv("OPSCOPE_TEST_ONEDNN");
+      folder && options.onednn.empty()) {
+    options.onednn = folder;
+  }
   CpuLibrary both;
   for (auto [backend, library] :
        {std::pair{"onednn", load_onednn(options)}, {"simd", load_simd(options)}}) {

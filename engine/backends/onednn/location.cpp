@@ -12,8 +12,7 @@
 namespace opscope {
 
 std::string onednn_folder(const DeviceOptions& options) {
-  const char* const variable = std::getenv("OPSCOPE_ONEDNN");
-  std::string folder = options.onednn.empty() && variable ? variable : options.onednn;
+  std::string folder = options.onednn;
   // No shell has seen a name that was typed in the window, or that is meant for a server.
   if (const char* const home = std::getenv("HOME"); home && folder.starts_with("~/")) {
     folder.replace(0, 1, home);

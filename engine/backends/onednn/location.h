@@ -18,7 +18,7 @@ inline constexpr std::string_view onednn_advice =
     "To install one for --onednn DIR: micromamba create -y -p DIR -c conda-forge "
     "'onednn=3.*=*omp*'";
 
-/// The option's folder, else that of OPSCOPE_ONEDNN. Empty for the system's oneDNN.
+/// The option's folder. Empty for the system's oneDNN.
 std::string onednn_folder(const DeviceOptions& options);
 
 /// The full path of the library in an installation or a build tree. Throws an InputError.

@@ -215,6 +215,13 @@ TEST_F(RealSsh, AServerWithoutOpscopeIsOfferedACopyAndGetsNoneUnasked) {
   EXPECT_FALSE(fs::exists(server->folder / "home/empty"));
 }
 
+TEST_F(RealSsh, RepeatCopiesItAgainWhereTheCopyIsGone) {
+  json("opscope run --host box --deploy --shape sub_scale_sum:rows=1,cols=9 --max-time 0.001");
+  server->folder.write("profile", "XDG_CACHE_HOME=$HOME/cleared");
+  EXPECT_THAT(complaint("opscope history repeat latest"), HasSubstr("box has no opscope"));
+  EXPECT_EQ(json("opscope history repeat latest --deploy")["run"]["host"], "box");
+}
+
 TEST_F(RealSsh, ItIsCopiedOnceAndThenListsTheDevices) {
   const Json cpu = json("opscope devices --host box --deploy")["devices"][0];
   EXPECT_EQ(cpu["id"], "cpu");

@@ -166,6 +166,7 @@ TEST_F(Workers, TheirEnvironmentIsStoredAndRepeatedButNotFromAnImport) {
   EXPECT_EQ(repeated["versions"]["faulty"], "a b=c");
   EXPECT_EQ(repeated["machine"]["simd"], "sse4");
   EXPECT_EQ(repeated["host"], "");
+  EXPECT_THAT(run("opscope history show latest").out, HasSubstr("held to sse4, FAULTY_GREETING=a"));
   const std::string listed = run("opscope history list --format csv").out;
   EXPECT_THAT(listed, HasSubstr(",memory_budget,cpu,host,logical_cpus,onednn,"));
   EXPECT_THAT(listed, HasSubstr(repeated["machine"]["host"].dump()));
