@@ -89,10 +89,11 @@ class ConvPlanner {
           tensors_, [&](const TensorSpec& tensor) { return tensor.name.ends_with(letter); });
       return requested(found - tensors_.begin(), layout);
     };
-    return onednn::convolution(library_,
-                               {conv_.shape, conv_.pass, named("x"), named("w"), named("y"),
-                                fused_ ? std::optional(canonical(bias)) : std::nullopt},
-                               accept);
+    return onednn::convolution(
+        library_,
+        {conv_.shape, conv_.pass, named("x"), named("w"), named("y"),
+         fused_ ? std::optional(canonical(bias)) : std::nullopt},
+        [&](const auto& own) { return !mistakes_layout(own, layout) && accept(own); });
   }
 
  private:
@@ -145,6 +146,16 @@ class ConvPlanner {
   bool races(const onednn::PrimitiveDesc& primitive) const {
     return primitive.name().starts_with("jit_uni_int8_1x1") &&
            conv_.shape.out_size() != conv_.shape.in_size() && conv_.shape.c % 16 != 0;
+  }
+
+  /// oneDNN 3's s8 gemm kernel is for channels-last only. Where one tensor is the same in both
+  /// layouts, it also accepts NCHW, and then gets the other tensor wrong.
+  bool mistakes_layout(const onednn::PrimitiveDesc& primitive, Layout layout) const {
+    const ConvShape& shape = conv_.shape;
+    const bool layout_matters =
+        (shape.c > 1 && shape.in_size() > 1) || (shape.k > 1 && shape.out_size() > 1);
+    return problem_.dtype == Dtype::s8 && layout == Layout::nchw && layout_matters &&
+           primitive.name().find("gemm") != std::string::npos;
   }
 
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.

@@ -217,7 +217,7 @@ TEST_F(RealSsh, AServerWithoutOpscopeIsOfferedACopyAndGetsNoneUnasked) {
 
 TEST_F(RealSsh, RepeatCopiesItAgainWhereTheCopyIsGone) {
   json("opscope run --host box --deploy --shape sub_scale_sum:rows=1,cols=9 --max-time 0.001");
-  server->folder.write("profile", "XDG_CACHE_HOME=$HOME/cleared");
+  server->folder.write("profile", "XDG_CACHE_HOME=$HOME/../cleared");
   EXPECT_THAT(complaint("opscope history repeat latest"), HasSubstr("box has no opscope"));
   EXPECT_EQ(json("opscope history repeat latest --deploy")["run"]["host"], "box");
 }
