@@ -74,7 +74,7 @@ class Service {
       const RunSettings settings = request.at("settings");
       const DeviceInfo device =
           find_device("", request.at("device").get<std::string>(), settings.device);
-      if (device.name != request.at("name")) {
+      if (device.name != request.at("name").get<std::string>()) {
         throw InputError(device.id + " is now " + device.name + ", so list the devices again");
       }
       session_ = open_session(device, settings, {});
