@@ -78,7 +78,7 @@ std::unique_ptr<Kernel> plan_faulty(const Problem& problem, const DeviceOptions&
 }
 
 CpuLibrary load_faulty(const DeviceOptions& /*options*/) {
-  if (std::filesystem::exists("crashed") && std::getenv("FAULTY_STAYS_BROKEN")) {
+  if (std::filesystem::exists("crashed") && std::getenv("FAULTY_STAYS_BROKEN") != nullptr) {
     throw std::runtime_error("it needs a reset");
   }
   const char* const greeting = std::getenv("FAULTY_GREETING");
