@@ -12,7 +12,6 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/history/history.h"
 #include "engine/import/preset.h"
-#include "engine/report/device_notes.h"
 #include "gui/text.h"
 #include "gui/views/main_window.h"
 #include "gui/views/page.h"
@@ -37,15 +36,12 @@ void complain(const std::string& message) {
 /// Mistakes are reported before a window opens.
 void check_arguments(const RunOptions& options, const Script& script,
                      const std::vector<DeviceInfo>& devices) {
-  if (const std::string note = fallback_note(devices); options.device.empty() && !note.empty()) {
-    std::cerr << note << '\n';
-  }
   Selection selection = options.selection;
   if (selection.presets.empty() && selection.shapes.empty()) {
     selection.presets = {{std::string(starter_preset)}};
     selection.filter.clear();
   }
-  select_cases(selection, pick_device(devices, options.device));
+  select_cases(selection, options.choose_among(devices));
   for (const std::string& path : script.exports) {
     if (!ReportPanel::can_export_to(to_qt(path))) {
       throw InputError("--export " + in_quotes(path) +

@@ -94,7 +94,10 @@ std::vector<DeviceInfo> RunOptions::survey_devices(bool only_cpu,
 }
 
 DeviceInfo RunOptions::choose_device(const std::stop_token& stop) const {
-  const std::vector<DeviceInfo> devices = survey_devices(to_lower(device) == "cpu", stop);
+  return choose_among(survey_devices(to_lower(device) == "cpu", stop));
+}
+
+DeviceInfo RunOptions::choose_among(const std::vector<DeviceInfo>& devices) const {
   if (const std::string note = fallback_note(devices); device.empty() && !note.empty()) {
     std::cerr << note << '\n';
   }

@@ -48,6 +48,8 @@ struct RunOptions {
   /// The device named, or the default. If that is the CPU for want of a usable GPU on a machine
   /// that should have one, it says so on standard error.
   DeviceInfo choose_device(const std::stop_token& stop = {}) const;
+  /// The same, from devices that have been surveyed already.
+  DeviceInfo choose_among(const std::vector<DeviceInfo>& devices) const;
   /// Moves `shape_files` into the selection, read. Returns a line for each that left something out.
   std::vector<std::string> read_shape_files();
 };

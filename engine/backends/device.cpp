@@ -6,9 +6,8 @@
 
 namespace opscope {
 
-Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec,
-                    Tensor::Pages pages) {
-  Tensor tensor(spec, pages);
+Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec) {
+  Tensor tensor(spec);
   tensor.set_step(cpu::fill(distribution, seed, spec.dtype, tensor.data(), spec.size()));
   return tensor;
 }

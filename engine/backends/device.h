@@ -18,8 +18,7 @@
 namespace opscope {
 
 /// A tensor of random values with its step, drawn by the CPU.
-Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec,
-                    Tensor::Pages pages = Tensor::Pages::huge);
+Tensor draw_on_host(const Distribution& distribution, std::uint64_t seed, const TensorSpec& spec);
 
 /// Clocks need about this long to rise under load.
 inline constexpr double device_warm_up_s = 0.15;

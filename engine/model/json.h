@@ -32,6 +32,8 @@ std::string json_text(const nlohmann::json& value);
 double number_from(const nlohmann::json& value);
 
 // Reading throws one of the library's exceptions, or std::runtime_error, for malformed input.
+void to_json(nlohmann::json& json, Dtype value);
+void from_json(const nlohmann::json& json, Dtype& value);
 void to_json(nlohmann::json& json, const DeviceInfo& value);
 void from_json(const nlohmann::json& json, DeviceInfo& value);
 void to_json(nlohmann::json& json, const DeviceOptions& value);

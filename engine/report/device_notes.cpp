@@ -7,11 +7,13 @@
 
 namespace opscope {
 
-std::vector<std::string> commands_for(const DeviceInfo& device) {
+std::vector<std::string> commands_for(std::span<const DeviceInfo> devices) {
   std::vector<std::string> commands;
-  for (const Lack& lack : device.lacks) {
-    if (!lack.command.empty()) {
-      add_once(commands, lack.command);
+  for (const DeviceInfo& device : devices) {
+    for (const Lack& lack : device.lacks) {
+      if (!lack.command.empty()) {
+        add_once(commands, lack.command);
+      }
     }
   }
   return commands;
@@ -19,18 +21,14 @@ std::vector<std::string> commands_for(const DeviceInfo& device) {
 
 std::string lacks_note(std::span<const DeviceInfo> devices) {
   std::vector<std::string> lines;
-  std::vector<std::string> commands;
   for (const DeviceInfo& device : devices) {
     for (const Lack& lack : device.lacks) {
       add_once(lines, "- " + printable(lack.what));
     }
-    for (const std::string& command : commands_for(device)) {
-      add_once(commands, "  " + command);
-    }
   }
-  if (!commands.empty()) {
+  if (const std::vector<std::string> commands = commands_for(devices); !commands.empty()) {
     lines.emplace_back("To get what is missing, run:");
-    lines.insert(lines.end(), commands.begin(), commands.end());
+    lines.push_back("  " + join(commands, "\n  "));
   }
   return join(lines, "\n");
 }

@@ -8,8 +8,8 @@
 
 namespace opscope {
 
-/// The commands that get what a device lacks, each once.
-std::vector<std::string> commands_for(const DeviceInfo& device);
+/// The commands that get what the devices lack, each once.
+std::vector<std::string> commands_for(std::span<const DeviceInfo> devices);
 
 /// Lines that say what the devices lack, and then the commands that get it. Empty if nothing.
 std::string lacks_note(std::span<const DeviceInfo> devices);

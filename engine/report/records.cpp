@@ -274,7 +274,7 @@ std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encodin
                 {"implementations", names_of(device.implementations, &ImplementationInfo::name)},
                 {"machine", device.record},
                 {"missing", names_of(device.lacks, &Lack::what)},
-                {"commands", commands_for(device)},
+                {"commands", commands_for({&device, 1})},
                 {"has_driver", device.has_driver},
                 {"has_card", device.has_card}};
   };

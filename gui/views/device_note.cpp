@@ -44,12 +44,7 @@ void DeviceNote::describe(std::vector<DeviceInfo> devices) {
   const std::string& host = devices.front().host;
   text_->setPlainText(
       to_qt((host.empty() ? "" : "On " + host + ":\n") + (fallback.empty() ? lacks : fallback)));
-  std::vector<std::string> commands;
-  for (const DeviceInfo& device : devices) {
-    for (const std::string& command : commands_for(device)) {
-      add_once(commands, command);
-    }
-  }
+  const std::vector<std::string> commands = commands_for(devices);
   commands_ = to_qt(join(commands, "\n"));
   copy_->setToolTip(as_tooltip(commands_));
   copy_->setVisible(!commands.empty());

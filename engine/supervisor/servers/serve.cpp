@@ -87,11 +87,7 @@ class Service {
       return session_->algorithms(parse_key(request.at("key").get<std::string>()));
     }
     if (call == "ceilings") {
-      std::vector<Dtype> dtypes;
-      for (const Message& name : request.at("dtypes")) {
-        dtypes.push_back(parse_dtype(name.get<std::string>()));
-      }
-      return session_->measure_ceilings(dtypes);
+      return session_->measure_ceilings(request.at("dtypes").get<std::vector<Dtype>>());
     }
     if (call == "measure") {
       return measure(request.at("cases"));

@@ -5,7 +5,6 @@
 
 #include <thread>
 
-#include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/model/run.h"
 #include "engine/supervisor/machines.h"
@@ -43,7 +42,8 @@ class Connection {
       const std::string cause = why_it_ended();
       const int status = WIFEXITED(ssh_.end()) ? WEXITSTATUS(ssh_.end()) : 0;
       if (status == none_found || status == unknown_command) {
-        throw not_deployed(status == none_found ? "no opscope" : "an opscope that cannot serve");
+        throw NotDeployed(host_,
+                          status == none_found ? "no opscope" : "an opscope that cannot serve");
       }
       throw InputError("cannot connect to " + cause);
     } catch (const BadMessage& error) {
@@ -101,8 +101,6 @@ class Connection {
     return cause;
   }
 
-  NotDeployed not_deployed(const std::string& what) const { return {host_, what}; }
-
   /// Anything before it is a banner, or comes from a login script.
   Message await_greeting() {
     constexpr double time_to_log_in_s = 120;
@@ -122,10 +120,11 @@ class Connection {
 
   void require_our_version(Message greeting) const {
     if (greeting["opscope"] != opscope_version() || greeting["protocol"] != protocol_version) {
-      throw not_deployed(fmt::format(
-          "another version of opscope: {} with protocol {}, where this is \"{}\" with protocol {}",
-          json_text(greeting["opscope"]), json_text(greeting["protocol"]), opscope_version(),
-          protocol_version));
+      throw NotDeployed(host_,
+                        fmt::format("another version of opscope: {} with protocol {}, where this "
+                                    "is \"{}\" with protocol {}",
+                                    json_text(greeting["opscope"]), json_text(greeting["protocol"]),
+                                    opscope_version(), protocol_version));
     }
   }
 
@@ -179,10 +178,7 @@ class ServerSession final : public Session {
 
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
     try {
-      return connection_.call(
-          {{"call", "ceilings"},
-           {"dtypes", names_of(dtypes, [](Dtype dtype) { return name_of(dtype); })}},
-          result_as<Ceilings>);
+      return connection_.call({{"call", "ceilings"}, {"dtypes", dtypes}}, result_as<Ceilings>);
     } catch (const Stopped&) {
       return {};
     }

@@ -4,7 +4,6 @@
 
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/base/errors.h"
-#include "engine/base/names.h"
 #include "engine/base/omp_threads.h"
 #include "engine/base/units.h"
 #include "engine/supervisor/workers/worker_tensor.h"
@@ -174,9 +173,7 @@ class WorkerDevice final : public Device {
 
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
     const Message ceilings =
-        call_if_possible({{"call", "ceilings"},
-                          {"dtypes", names_of(dtypes, [](Dtype dtype) { return name_of(dtype); })},
-                          {"room", room}});
+        call_if_possible({{"call", "ceilings"}, {"dtypes", dtypes}, {"room", room}});
     return ceilings.is_null() ? Ceilings() : ceilings.get<Ceilings>();
   }
 

@@ -90,11 +90,8 @@ class WorkerService {
       return device_->evict_caches();
     }
     if (call == "ceilings") {
-      std::vector<Dtype> dtypes;
-      for (const Message& name : request.at("dtypes")) {
-        dtypes.push_back(parse_dtype(name.get<std::string>()));
-      }
-      return device_->measure_ceilings(dtypes, request.at("room"));
+      return device_->measure_ceilings(request.at("dtypes").get<std::vector<Dtype>>(),
+                                       request.at("room"));
     }
     if (call == "draw") {
       return hand_over(
