@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "engine/model/result.h"
+#include "engine/model/pairing.h"
 
 namespace opscope {
 
@@ -10,20 +10,31 @@ enum class Change : std::uint8_t { slower, faster, same, unclear, unmatched };
 
 std::string_view name_of(Change change);
 
-inline constexpr double default_threshold = 0.05;
-
-/// How the time of one case went from run A to run B.
+/// How the time of one case, or of all together, went from run A to run B.
 struct Judgement {
-  double ratio = 1;  ///< B's median over A's.
+  double ratio = 1;  ///< B's time over A's.
   /// The range of ratios that the evidence allows.
   double low = 1;
   double high = 1;
   Change change = Change::unclear;
-  std::string doubt;  ///< If `unclear`, why.
+  std::string doubt;      ///< If `unclear`, why.
+  ErrorParts error;       ///< Empty where the evidence is too little for a verdict.
+  std::size_t pairs = 0;  ///< The pairs of workers in which the sides took turns, if they did.
+
+  /// The verdict, or for `unclear` what is known: "no change beyond ±8%".
+  std::string finding() const;
 };
 
-/// Both results must be timed. `same_device` says whether their probes and clocks can be compared.
-/// docs/comparing.md gives the rule, and how well it does.
-Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold);
+/// The verdict for a ratio whose logarithm may be off by `error`.
+Judgement judge_ratio(double log_ratio, ErrorParts error, double threshold);
+
+/// For two results that took turns. There must be a ratio.
+Judgement judge_turns(std::span<const TurnRatio> ratios, double threshold);
+
+/// Of the geometric mean of their ratios. There must be one.
+Judgement judge_together(std::span<const Judgement> judgements, double threshold);
+
+/// No verdict, and the widest range that the two timed results allow.
+Judgement without_verdict(const Result& a, const Result& b, std::string doubt);
 
 }  // namespace opscope

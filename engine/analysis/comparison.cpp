@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
+#include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/model/calm.h"
 #include "engine/model/statistics.h"
 
 namespace opscope {
@@ -18,10 +21,10 @@ struct Entry {
   std::size_t position;
 };
 
-/// Valid and fast first, then whatever has a reason to give.
+/// Calm, valid and fast first, then whatever has a reason to give.
 std::pair<int, double> rank(const std::optional<Result>& result) {
   if (result && result->timing) {
-    return {0, result->timing->median_us};
+    return {result->disturbed ? 0 : -1, result->timing->median_us};
   }
   return {result ? 2 - static_cast<int>(is_failure(result->verdict.status)) : 3, 0};
 }
@@ -72,6 +75,18 @@ std::vector<ComparisonRow> match(const std::vector<Entry>& a, const std::vector<
   return rows;
 }
 
+std::vector<ComparisonRow> match_by_position(const Run& a, const Run& b) {
+  std::vector<ComparisonRow> rows;
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < std::min(a.cases.size(), b.cases.size()); ++i) {
+    const Case& own = a.cases[i];
+    if (seen.insert(fmt::format("{} {} {}", own.key(), own.fill, b.cases[i].key())).second) {
+      rows.push_back({.key = own.key(), .a = i, .b = i});
+    }
+  }
+  return rows;
+}
+
 /// Null unless it is valid. Then `notes` gets the reason.
 const Result* valid_side(const Run& run, std::optional<std::size_t> position,
                          std::vector<std::string>& notes) {
@@ -93,7 +108,65 @@ bool have_one_probe(const RunInfo& a, const RunInfo& b) {
   return a.device_name == b.device_name && probe(a) == probe(b);
 }
 
-void judge_row(const Run& a, const Run& b, const Comparison& comparison, ComparisonRow& row) {
+bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
+  return have_one_probe(a.info, b.info) && a.timed(row.a)->threads == b.timed(row.b)->threads;
+}
+
+/// A time that was taken in turns beside another program is good only for the ratio to its partner.
+bool is_unfit_alone(const Run& run, const Result& result) {
+  return is_disturbed(result) || (run.info.pairing && met_busy_cpu(result));
+}
+
+/// For each row. Five rounds or a few runs can look steadier than a case is, so each case is taken
+/// to stray at least as far as the median case does.
+std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<ComparisonRow>& rows,
+                             const Precedents& precedents) {
+  constexpr std::size_t enough_steps = 8;
+  std::vector<Drift> drifts(rows.size());
+  std::vector<float> spreads;
+  std::vector<float> steps;
+  std::size_t all_steps = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Result* const before = a.timed(rows[i].a);
+    const Result* const after = b.timed(rows[i].b);
+    if (!before || !after || is_disturbed(*before) || is_disturbed(*after)) {
+      continue;
+    }
+    const bool same_device = have_one_probe(a, b, rows[i]);
+    spreads.push_back(static_cast<float>(round_spread(*before, *after, same_device)));
+    const auto past = precedents.find({a.cases[*rows[i].a].key(), before->fill});
+    if (same_device && past != precedents.end()) {
+      drifts[i].of_runs = usual_step(past->second);
+    }
+    if (drifts[i].of_runs) {
+      steps.push_back(static_cast<float>(*drifts[i].of_runs));
+      all_steps += past->second.size() - 1;
+    }
+  }
+  const double usual_spread = spreads.empty() ? 0 : median(spreads);
+  const double least_step = steps.empty() ? 0 : median(steps);
+  for (Drift& drift : drifts) {
+    drift.of_rounds = usual_spread;
+    drift.runs_suffice = all_steps >= enough_steps;
+    if (drift.of_runs) {
+      drift.of_runs = std::max(*drift.of_runs, least_step);
+    }
+  }
+  return drifts;
+}
+
+/// What its two cases differ in: "f32 → bf16".
+std::vector<Difference> differences_between(const Case& a, const Case& b) {
+  const auto facts = [](const Case& one) {
+    return MachineRecord{{"dtype", one.problem.dtype_label()},
+                         {"layout", std::string(name_of(one.problem.layout))},
+                         {"implementation", one.impl}};
+  };
+  return opscope::differences_between(facts(a), facts(b));
+}
+
+void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& comparison,
+               ComparisonRow& row) {
   row.name = row.a ? a.cases[*row.a].name : b.cases[*row.b].name;
   const Result* const before = valid_side(a, row.a, row.notes);
   const Result* const after = valid_side(b, row.b, row.notes);
@@ -101,8 +174,18 @@ void judge_row(const Run& a, const Run& b, const Comparison& comparison, Compari
     row.newly_failed = before != nullptr && b.failed(row.b);
     return;
   }
-  const bool same_device = have_one_probe(a.info, b.info) && before->threads == after->threads;
-  row.judgement = judge_change(*before, *after, same_device, comparison.threshold);
+  const std::vector<TurnRatio> ratios =
+      a.info.uuid == b.info.uuid ? std::vector<TurnRatio>() : turn_ratios(*before, *after);
+  if (!ratios.empty() && !before->disturbed && !after->disturbed) {
+    row.judgement = judge_turns(ratios, comparison.threshold);
+  } else if (comparison.paired || is_unfit_alone(a, *before) || is_unfit_alone(b, *after)) {
+    row.judgement = without_verdict(*before, *after, "disturbed");
+    row.disturbed = true;
+  } else {
+    row.judgement =
+        judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift);
+    comparison.with_precedents += drift.of_runs ? 1 : 0;
+  }
   row.inexact =
       before->verdict.status == Status::inexact || after->verdict.status == Status::inexact;
   if (row.inexact) {
@@ -111,12 +194,35 @@ void judge_row(const Run& a, const Run& b, const Comparison& comparison, Compari
   if (!row.judgement->doubt.empty()) {
     row.notes.push_back(row.judgement->doubt);
   }
-  if (comparison.across_devices) {
-    row.notes.push_back(a.cases[*row.a].impl + " → " + b.cases[*row.b].impl);
+  for (const Difference& difference : differences_between(a.cases[*row.a], b.cases[*row.b])) {
+    row.notes.push_back(difference.a + " → " + difference.b);
   }
   if (before->fill != after->fill) {
     row.notes.push_back(Difference{"fill", before->fill, after->fill}.describe());
   }
+}
+
+/// Each distinct one once.
+void add_case_differences(const Run& a, const Run& b, Comparison& comparison) {
+  std::set<std::string> seen;
+  for (const ComparisonRow& row : comparison.rows) {
+    for (const Difference& difference : differences_between(a.cases[*row.a], b.cases[*row.b])) {
+      if (seen.insert(difference.describe()).second) {
+        comparison.differences.push_back(difference);
+      }
+    }
+  }
+}
+
+std::optional<Judgement> geomean_of(const Comparison& comparison) {
+  std::vector<Judgement> judgements;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.judgement && !row.disturbed) {
+      judgements.push_back(*row.judgement);
+    }
+  }
+  return judgements.empty() ? std::nullopt
+                            : std::optional(judge_together(judgements, comparison.threshold));
 }
 
 /// Each distinct change once, and in the notes of the rows that have it.
@@ -146,19 +252,27 @@ std::size_t Comparison::count(Change change) const {
 }
 
 std::string Comparison::summary() const {
+  const std::size_t disturbed = std::ranges::count(rows, true, &ComparisonRow::disturbed);
   std::vector<std::string> parts;
   for (const Change change :
        {Change::slower, Change::faster, Change::same, Change::unclear, Change::unmatched}) {
-    if (count(change) > 0) {
-      parts.push_back(fmt::format("{} {}", count(change), name_of(change)));
+    if (const std::size_t own = count(change) - (change == Change::unclear ? disturbed : 0);
+        own > 0) {
+      parts.push_back(fmt::format("{} {}", own, name_of(change)));
     }
   }
-  if (!geomean) {
-    return join(parts) + "; no case is valid in both";
+  if (disturbed > 0) {
+    parts.push_back(fmt::format("{} disturbed", disturbed));
   }
-  return fmt::format("{}; geomean {} over {}{}", join(parts), format_ratio(*geomean),
-                     counted(rows.size() - count(Change::unmatched), "case"),
-                     std::ranges::any_of(rows, &ComparisonRow::inexact) ? ", some inexact" : "");
+  if (!geomean) {
+    return join(parts) +
+           (disturbed > 0 ? "; no case is calm in both" : "; no case is valid in both");
+  }
+  return fmt::format("{}; geomean {} ({:.2f} – {:.2f}) over {}{}: {}", join(parts),
+                     format_ratio(geomean->ratio), geomean->low, geomean->high,
+                     counted(rows.size() - count(Change::unmatched) - disturbed, "case"),
+                     std::ranges::any_of(rows, &ComparisonRow::inexact) ? ", some inexact" : "",
+                     geomean->finding());
 }
 
 std::vector<ComparisonRow> Comparison::regressions(double share) const {
@@ -179,30 +293,65 @@ std::vector<Case> Comparison::unclear_cases(const Run& b) const {
   return cases;
 }
 
-Comparison compare_runs(const Run& a, const Run& b, double threshold) {
-  const bool across = a.info.device_name != b.info.device_name;
-  Comparison comparison{threshold, across, differences_between(a, b),
-                        match(entries_of(a, across), entries_of(b, across))};
-  std::vector<double> ratios;
-  for (ComparisonRow& row : comparison.rows) {
-    judge_row(a, b, comparison, row);
-    if (row.judgement) {
-      ratios.push_back(row.judgement->ratio);
+void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {
+  const auto name = [](const Case& one, const Case& other) {
+    return fmt::format("{} {} {} {}", one.key(), one.fill, other.key(), other.fill);
+  };
+  std::map<std::string, std::size_t> settled;
+  for (std::size_t i = 0; i < settled_a.cases.size(); ++i) {
+    if (settled_a.results[i] && settled_b.results.at(i)) {
+      settled[name(settled_a.cases[i], settled_b.cases[i])] = i;
     }
+  }
+  for (const ComparisonRow& row : compare_runs(a, b).rows) {
+    const auto found =
+        row.a && row.b ? settled.find(name(a.cases[*row.a], b.cases[*row.b])) : settled.end();
+    if (found != settled.end()) {
+      a.set_result(*row.a, *settled_a.results[found->second]);
+      b.set_result(*row.b, *settled_b.results[found->second]);
+    }
+  }
+}
+
+bool are_paired(const RunInfo& a, const RunInfo& b) {
+  return a.pairing && a.pairing->partner == b.uuid;
+}
+
+double usual_threshold(std::span<const Run> runs) {
+  return runs.size() == 2 && are_paired(runs[0].info, runs[1].info)
+             ? runs[0].info.pairing->question.threshold
+             : default_threshold;
+}
+
+Comparison compare_runs(const Run& a, const Run& b, double threshold,
+                        const Precedents& precedents) {
+  const bool across = a.info.device_name != b.info.device_name;
+  const bool paired = are_paired(a.info, b.info);
+  Comparison comparison{
+      threshold, across, paired, differences_between(a, b),
+      paired ? match_by_position(a, b) : match(entries_of(a, across), entries_of(b, across))};
+  const std::vector<Drift> drifts = paired ? std::vector<Drift>(comparison.rows.size())
+                                           : drifts_of(a, b, comparison.rows, precedents);
+  for (std::size_t i = 0; i < drifts.size(); ++i) {
+    judge_row(a, b, drifts[i], comparison, comparison.rows[i]);
+  }
+  if (paired) {
+    add_case_differences(a, b, comparison);
   }
   if (!across) {
     add_algorithm_changes(a, b, comparison);
   }
-  if (!ratios.empty()) {
-    comparison.geomean = geometric_mean(ratios);
-  }
+  comparison.geomean = geomean_of(comparison);
   return comparison;
 }
 
-RunComparisons::RunComparisons(std::vector<Run> compared, double threshold)
+RunComparisons::RunComparisons(std::vector<Run> compared, double threshold,
+                               std::span<const Precedents> precedents)
     : runs(std::move(compared)) {
+  const Precedents none;
   for (std::size_t i = 1; i < runs.size(); ++i) {
-    comparisons.push_back(compare_runs(runs.front(), runs[i], threshold));
+    comparisons.push_back(compare_runs(runs.front(), runs[i], threshold,
+                                       precedents.empty() ? none : precedents[i - 1]));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/analysis/change.h"
 #include "engine/model/differences.h"
+#include "engine/model/precedent.h"
 
 namespace opscope {
 
@@ -18,6 +19,7 @@ struct ComparisonRow {
   std::optional<std::size_t> b;
   std::optional<Judgement> judgement;  ///< There if both sides are valid.
   bool inexact = false;                ///< Either side is.
+  bool disturbed = false;              ///< Either side is, so that it has no verdict.
   bool newly_failed = false;           ///< Valid in A; `wrong` or an `error` in B.
   std::vector<std::string> notes;
 
@@ -28,12 +30,14 @@ struct ComparisonRow {
 struct Comparison {
   double threshold = default_threshold;
   bool across_devices = false;
+  bool paired = false;  ///< The runs are the two sides of one A/B comparison.
   std::vector<Difference> differences;
-  std::vector<ComparisonRow> rows;  ///< In A's order, then those that only B has.
-  std::optional<double> geomean;    ///< Of the ratios, over the rows that have one.
+  std::vector<ComparisonRow> rows;   ///< In A's order, then those that only B has.
+  std::optional<Judgement> geomean;  ///< Of the ratios, over the rows that are not disturbed.
+  std::size_t with_precedents = 0;   ///< The rows whose drift is known from identical runs.
 
   std::size_t count(Change change) const;
-  /// "2 slower, 10 same; geomean 1.08× over 12 cases".
+  /// "2 slower, 10 same; geomean 1.08× (1.06 – 1.10) over 12 cases: slower".
   std::string summary() const;
   /// The rows that are shown to be slower by more than `share`, or that newly fail.
   std::vector<ComparisonRow> regressions(double share) const;
@@ -42,12 +46,25 @@ struct Comparison {
 };
 
 /// On one model of device, cases are matched by key. Otherwise problems are, and each side takes
-/// its fastest valid implementation.
-Comparison compare_runs(const Run& a, const Run& b, double threshold = default_threshold);
+/// its fastest valid implementation. The sides of an A/B comparison are matched by position.
+Comparison compare_runs(const Run& a, const Run& b, double threshold = default_threshold,
+                        const Precedents& precedents = {});
+
+/// Gives `a` and `b` the results of an A/B comparison of some of their cases, where both sides of
+/// that have one.
+void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b);
+
+/// Whether they are the two sides of one A/B comparison, in either order.
+bool are_paired(const RunInfo& a, const RunInfo& b);
+
+/// For two sides, the one that they were measured for. Otherwise the default.
+double usual_threshold(std::span<const Run> runs);
 
 /// Several runs, each compared with the first.
 struct RunComparisons {
-  RunComparisons(std::vector<Run> compared, double threshold);
+  /// `precedents` is empty, or has an entry for each later run.
+  RunComparisons(std::vector<Run> compared, double threshold,
+                 std::span<const Precedents> precedents = {});
 
   std::vector<Run> runs;
   std::vector<Comparison> comparisons;  ///< Number i is of run i + 1.

@@ -72,12 +72,15 @@ std::vector<NetworkEntry> gather(const Run& run) {
   return networks;
 }
 
+/// A disturbed one only if there is no other.
 std::optional<std::size_t> fastest_valid(const Run& run,
                                          const std::vector<std::size_t>& positions) {
+  const auto rank = [&](std::size_t position) {
+    return std::pair(run.timed(position)->disturbed, run.timed(position)->timing->median_us);
+  };
   std::optional<std::size_t> best;
   for (const std::size_t position : positions) {
-    const Result* const result = run.timed(position);
-    if (result && (!best || result->timing->median_us < run.results[*best]->timing->median_us)) {
+    if (run.timed(position) && (!best || rank(position) < rank(*best))) {
       best = position;
     }
   }
@@ -90,6 +93,7 @@ void accumulate(std::optional<LayerSum>& total, const LayerSum& part, double cou
   sum.timing.low_us += count * part.timing.low_us;
   sum.timing.high_us += count * part.timing.high_us;
   sum.inexact = sum.inexact || part.inexact;
+  sum.disturbed = sum.disturbed || part.disturbed;
   sum.complete = sum.complete && part.complete;
 }
 
@@ -109,7 +113,8 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
     LayerSum part{.complete = false};
     layer.best[pass] = fastest_valid(run, cases[pass]);
     if (const std::optional<std::size_t> best = layer.best[pass]) {
-      part = {*run.results[*best]->timing, run.results[*best]->verdict.status == Status::inexact};
+      part = {*run.results[*best]->timing, run.results[*best]->verdict.status == Status::inexact,
+              run.results[*best]->disturbed};
       const Case& chosen = run.cases[*best];
       labels.push_back(chosen.impl + (chosen.problem.layout == Layout::native
                                           ? ""

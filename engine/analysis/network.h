@@ -14,6 +14,7 @@ inline constexpr std::array<std::string_view, 3> sum_names{"forward", "backward"
 struct LayerSum {
   Timing timing;  ///< The interval's ends are the sums of the layers' ends.
   bool inexact = false;
+  bool disturbed = false;
   bool complete = true;  ///< False while a layer that belongs in it has no valid time.
 };
 

@@ -43,7 +43,7 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
     const std::optional<Result>& result = run.results[position];
     layers[entry->second].variants[variant][pass] = {
         result ? result->timing : std::nullopt, position,
-        result && result->verdict.status == Status::inexact};
+        result && result->verdict.status == Status::inexact, result && result->disturbed};
   }
   for (LayerCases& layer : layers) {
     std::erase_if(layer.variants, [](const auto& entry) {
@@ -64,6 +64,7 @@ void add(PassTime& total, const PassTime& part, double count) {
   total.timing->low_us += count * part.timing->low_us;
   total.timing->high_us += count * part.timing->high_us;
   total.inexact = total.inexact || part.inexact;
+  total.disturbed = total.disturbed || part.disturbed;
 }
 
 /// Fills in the backward column and the row of totals.

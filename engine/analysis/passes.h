@@ -18,6 +18,7 @@ struct PassTime {
   std::optional<Timing> timing;         ///< Empty unless every part of it is valid.
   std::optional<std::size_t> position;  ///< If it is one case of the run.
   bool inexact = false;
+  bool disturbed = false;
 };
 
 /// One variant of the run, or one published series.

@@ -26,7 +26,8 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
                                           const Result& result) {
   const bool cold = result.cache == "cold";
   const MemoryLevel* const level = level_for(run.ceilings, problem.bytes(), cold);
-  if (!result.timing || !level || result.threads != run.settings.device.threads) {
+  if (!result.timing || result.disturbed || !level ||
+      result.threads != run.settings.device.threads) {
     return std::nullopt;
   }
   const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.dtype)));
@@ -42,12 +43,16 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const double least_us =
       std::max(is_effective ? 0 : compute_us,
                memory_us(*level_for(run.ceilings, problem.bytes() / partly_cached, cold)));
-  return RoofPosition{std::max(compute_us, memory_us(*level)) / us,
-                      compute_us >= memory_us(*level) ? "compute" : level->name, is_effective,
-                      least_us / us > implausible_share};
+  const double share = std::max(compute_us, memory_us(*level)) / us;
+  if (run.ceilings.disturbed && share > 1) {
+    return std::nullopt;
+  }
+  return RoofPosition{share, compute_us >= memory_us(*level) ? "compute" : level->name,
+                      is_effective, least_us / us > implausible_share};
 }
 
 void raise_ceilings(Ceilings& ceilings, const Ceilings& again) {
+  ceilings.disturbed = ceilings.disturbed && (again.disturbed || again.levels.empty());
   for (const auto& [dtype, gflops] : again.gflops) {
     ceilings.gflops[dtype] = std::max(ceilings.gflops[dtype], gflops);
   }

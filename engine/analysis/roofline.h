@@ -13,7 +13,8 @@ struct RoofPosition {
   bool is_implausible = false;  ///< Well above what the ceilings allow.
 };
 
-/// Empty for a result without a time, or with other threads than the ceilings were measured with.
+/// Empty for a result without a calm time, with other threads than the ceilings were measured with,
+/// or above ceilings that were disturbed.
 std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& problem,
                                           const Result& result);
 

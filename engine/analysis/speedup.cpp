@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <utility>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
+#include "engine/model/pairing.h"
 #include "engine/model/statistics.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
@@ -118,7 +120,7 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
   std::vector<const Result*> sides;  // The baseline, then the parts of the contender.
   for (const std::optional<std::size_t> position :
        {std::optional(row.baseline), std::optional(row.contender), row.extra}) {
-    if (position && !run.timed(position)) {
+    if (position && !run.trusted(position)) {
       return std::nullopt;
     }
     if (position) {
@@ -137,17 +139,23 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
                 return side->verdict.status == Status::inexact;
               })};
 
-  // The sides' rounds ran next to each other, so a slow spell of the machine cancels.
+  // The sides took turns, or else ran next to each other, so a slow spell of the machine cancels.
+  std::vector<double> by_round;
+  for (const TurnRatio& own :
+       row.extra ? std::vector<TurnRatio>() : turn_ratios(*sides[1], *sides[0])) {
+    by_round.push_back(std::exp(own.log_ratio));
+  }
   const std::size_t rounds = sides[0]->rounds.size();
-  if (rounds > 1 && std::ranges::all_of(
-                        sides, [&](const Result* side) { return side->rounds.size() == rounds; })) {
-    ratio.low = ratio.high = ratio.value;
+  const auto has_as_many = [&](const Result* side) { return side->rounds.size() == rounds; };
+  if (by_round.empty() && std::ranges::all_of(sides, has_as_many)) {
     for (std::size_t i = 0; i < rounds; ++i) {
       const auto in_round = [i](const Result& result) { return median(result.rounds[i].times_us); };
-      const double one = quotient(in_round, in_round);
-      ratio.low = std::min(ratio.low, one);
-      ratio.high = std::max(ratio.high, one);
+      by_round.push_back(quotient(in_round, in_round));
     }
+  }
+  if (by_round.size() > 1) {
+    ratio.low = std::min(ratio.value, std::ranges::min(by_round));
+    ratio.high = std::max(ratio.value, std::ranges::max(by_round));
   }
   return ratio;
 }
@@ -228,9 +236,10 @@ std::vector<Speedup> find_speedups(const Run& run) {
 
 std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row) {
   for (const std::size_t side : {row.contender, row.baseline, row.extra.value_or(row.contender)}) {
-    if (const std::optional<Result>& result = run.results[side]; result && !result->timing) {
+    if (const std::optional<Result>& result = run.results[side]; result && !run.trusted(side)) {
       const std::string other = side == row.baseline ? speedup.baseline_name + " " : "quantizing ";
-      return (side == row.contender ? "" : other) + std::string(name_of(result->verdict.status));
+      return (side == row.contender ? "" : other) +
+             std::string(result->disturbed ? "disturbed" : name_of(result->verdict.status));
     }
   }
   return "";

@@ -21,7 +21,7 @@ struct SpeedupRow {
   std::size_t contender = 0;
   std::optional<std::size_t> extra;  ///< A case whose time counts toward the contender's.
   std::size_t variant = 0;
-  std::optional<Ratio> ratio;  ///< There once all of them are valid.
+  std::optional<Ratio> ratio;  ///< There once all of them are valid, unless one is disturbed.
 };
 
 /// The rows whose contenders have one op, dtype, layout and implementation.

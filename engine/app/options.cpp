@@ -8,6 +8,7 @@
 #include <csignal>
 #include <iostream>
 #include <limits>
+#include <ranges>
 
 #include "engine/base/names.h"
 #include "engine/catalog/studies.h"
@@ -127,6 +128,13 @@ std::vector<std::string> RunOptions::read_shape_files() {
   return left_out;
 }
 
+void add_variant_options(CLI::App& app, Choices& choices) {
+  add_list(app, "--dtype", choices.dtypes, "Input types, such as f32,s8");
+  add_list(app, "--out-dtype", choices.out_dtypes, "For s8 conv_fwd: s32, or s8 to requantize");
+  add_list(app, "--layout", choices.layouts, "Layouts: native, nchw, nhwc");
+  add_list(app, "--impl", choices.impls, "Implementations, such as onednn");
+}
+
 void add_selection_options(CLI::App& app, RunOptions& options) {
   Selection& selection = options.selection;
   const auto add_presets = [&selection](const Words& names) {
@@ -157,11 +165,7 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   app.add_flag("--training", selection.training,
                "Add the gradients of each convolution and matmul");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
-  add_list(app, "--dtype", selection.choices.dtypes, "Input types, such as f32,s8");
-  add_list(app, "--out-dtype", selection.choices.out_dtypes,
-           "For s8 conv_fwd: s32, or s8 to requantize");
-  add_list(app, "--layout", selection.choices.layouts, "Layouts: native, nchw, nhwc");
-  add_list(app, "--impl", selection.choices.impls, "Implementations, such as onednn");
+  add_variant_options(app, selection.choices);
   add_list(app, "--tag", selection.choices.tags,
            "Of a preset with tagged layers, only these, such as short");
   add_each(app, "--batch", "Batch sizes or ranges, in place of each shape's own",
@@ -288,8 +292,17 @@ void add_history_option(CLI::App& app, RunOptions& options) {
 
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {
   app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), opscope_version()));
+  // CLI11 wants them in reverse, and would take the next word as the value of `--name=`.
+  Words words;
+  for (const std::string_view word : std::span(argv, argc).subspan(1) | std::views::reverse) {
+    const bool has_empty_value = word.starts_with("--") && word.find('=') == word.size() - 1;
+    if (has_empty_value) {
+      words.emplace_back();
+    }
+    words.emplace_back(word.substr(0, word.size() - (has_empty_value ? 1 : 0)));
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(std::move(words));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? exit_ok : exit_bad_input;
   }

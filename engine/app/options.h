@@ -55,6 +55,9 @@ struct RunOptions {
 };
 
 void add_selection_options(CLI::App& app, RunOptions& options);
+/// The part of those that picks dtypes, layouts and implementations.
+void add_variant_options(CLI::App& app, Choices& choices);
+
 /// Sets one variable from "NAME=VALUE". Throws an InputError.
 void parse_variable(std::string_view text, std::map<std::string, std::string>& environment);
 

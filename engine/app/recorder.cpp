@@ -1,30 +1,14 @@
 #include "engine/app/recorder.h"
 
-#include <set>
-
-#include "engine/analysis/roofline.h"
-#include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
-#include "engine/history/history.h"
 #include "engine/model/fill.h"
 #include "engine/supervisor/machines.h"
 
 namespace opscope {
 namespace {
 
-Ceilings ceilings_for(Session& session, const Run& run) {
-  std::vector<Dtype> dtypes{Dtype::f32};
-  for (const Case& one : run.cases) {
-    add_once(dtypes, one.problem.dtype);
-  }
-  return session.measure_ceilings(dtypes);
-}
-
-Run start_run(History& history, Session& session, const RunRequest& request) {
-  if (request.resumes != 0) {
-    return history.reopen_run(request.resumes);
-  }
+Run new_run(Session& session, const RunRequest& request) {
   RunSettings settings = request.settings;
   if (!settings.fill.empty()) {
     settings.fill = find_fill(settings.fill).name;
@@ -36,8 +20,7 @@ Run start_run(History& history, Session& session, const RunRequest& request) {
   if (request.shard) {
     keep_shard(run, *request.shard);
   }
-  run.info.ceilings = ceilings_for(session, run);
-  history.begin_run(run);
+  run.info.ceilings = ceilings_for(session, run.cases);
   return run;
 }
 
@@ -50,70 +33,61 @@ RecordedRun record_run(const RunRequest& request, const RecordingObserver& obser
 
 RecordedRun record_run(Session& session, const RunRequest& request,
                        const RecordingObserver& observer) {
-  History history(request.history, History::Access::write);
-  RecordedRun recorded{start_run(history, session, request)};
-  Run& run = recorded.run;
+  Recording recording = request.resumes != 0
+                            ? Recording(request.history, request.resumes)
+                            : Recording(request.history, new_run(session, request));
+  const Run& run = recording.run();
   observer.on_start(run);
 
-  // After one failed write none is tried, so the stored run reads as interrupted, not as whole.
-  const auto save = [&](const auto& write) {
-    try {
-      if (recorded.save_error.empty()) {
-        write();
-      }
-    } catch (const InputError& error) {
-      recorded.save_error = error.what();
-    }
-  };
+  TroubleWatch watch(session, observer.on_warning);
   const std::vector<std::size_t> positions = run.unfinished();
-  const std::vector<Case> cases = run.cases_at(positions);
-  std::set<std::size_t> disturbed;
-  const auto on_result = [&](std::size_t index, Result result) {
-    const std::size_t position = positions[index];
-    if (result.timing && session.is_shared() && disturbed.insert(position).second &&
-        disturbed.size() == 1) {
-      observer.on_shared_device();
-    }
-    if (disturbed.contains(position)) {
-      result.warnings.emplace_back(shared_device_warning);
-    }
-    run.set_result(position, std::move(result));
-    save([&] { history.save_result(run, position); });
-    observer.on_result(position, *run.results[position]);
+  const auto on_result = [&](std::size_t index, const Result& result) {
+    observer.on_result(positions[index], recording.keep(positions[index], result, watch));
   };
   const auto on_progress = [&](Progress progress) {
     progress.position = positions[progress.position];
     observer.on_progress(progress);
   };
-  bool whole = false;
-  const auto interrupt = [&](const std::exception& error) {
-    if (!whole) {
-      recorded.interruption =
-          std::string(error.what()) + ". The results so far are kept, and the run can be resumed";
-    }
-  };
-  try {
-    const Stopwatch watch;
-    whole = session.measure(cases, {on_result, on_progress});
+  bool is_whole = false;
+  Ceilings again;
+  const std::string interruption = interruption_of([&] {
+    const Stopwatch clock;
+    is_whole = session.measure(run.cases_at(positions), {on_result, on_progress});
     // The machine may have been busy, or its clocks low, at the start.
     constexpr double long_enough_s = 2;
-    if (whole && watch.seconds() > long_enough_s) {
-      raise_ceilings(run.info.ceilings, ceilings_for(session, run));
+    if (is_whole && clock.seconds() > long_enough_s) {
+      again = ceilings_for(session, run.cases);
     }
-  } catch (const ConnectionLost& error) {
-    interrupt(error);
-  } catch (const DeviceLost& error) {
-    interrupt(error);
+  });
+  return recording.end(is_whole, interruption, again);
+}
+
+Sides<RecordedRun> record_paired(const PairedRequest& request,
+                                 const PairedRecordingObserver& observer,
+                                 const std::stop_token& stop) {
+  Sides<Run> runs;
+  std::unique_ptr<Session> session;
+  for (const std::size_t side : {1, 0}) {
+    const auto& [device, settings, cases] = request.plan.sides[side];
+    session.reset();  // Or the two would take each other for another opscope.
+    session = open_session(device, settings, stop);
+    runs[side] = new_run(*session, {device, cases, settings, request.labels[side]});
   }
-  const bool lacks_shards =
-      run.info.shards.size() > 1 && std::ssize(run.info.shards) < run.info.shard_count;
-  run.info.state = whole && !lacks_shards ? RunState::finished : RunState::stopped;
-  if (!recorded.interruption.empty()) {
-    run.info.state = RunState::interrupted;
-  }
-  run.info.ended_at = utc_now();
-  save([&] { history.end_run(run.info); });
-  return recorded;
+  runs[0].info.pairing = {"a", runs[1].info.uuid, request.plan.question};
+  runs[1].info.pairing = {"b", runs[0].info.uuid, request.plan.question};
+  runs[1].info.started_at = runs[0].info.started_at;
+  Sides<Recording> recordings{Recording(request.history, std::move(runs[0])),
+                              Recording(request.history, std::move(runs[1]))};
+  observer.on_start({recordings[0].run(), recordings[1].run()});
+
+  TroubleWatch watch(*session, observer.on_warning);
+  const auto on_result = [&](std::size_t side, std::size_t position, const Result& result) {
+    observer.on_result(side, position, recordings[side].keep(position, result, watch));
+  };
+  bool is_whole = false;
+  const std::string interruption = interruption_of(
+      [&] { is_whole = session->measure_paired(request.plan, {on_result, observer.on_progress}); });
+  return {recordings[0].end(is_whole, interruption), recordings[1].end(is_whole, interruption)};
 }
 
 }  // namespace opscope

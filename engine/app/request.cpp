@@ -3,10 +3,83 @@
 #include <fmt/format.h>
 
 #include "engine/base/errors.h"
+#include "engine/catalog/sides.h"
 #include "engine/model/differences.h"
 #include "engine/supervisor/machines.h"
 
 namespace opscope {
+namespace {
+
+/// How the device is no longer as it was for the run. Empty if it is.
+std::string change_since(const RunInfo& run, const MachineRecord& now) {
+  for (const Difference& changed : differences_between(run.machine, now)) {
+    if (!changed.b.empty()) {
+      return changed.describe();
+    }
+  }
+  return "";
+}
+
+/// The run's very set-up, without its cases.
+Side side_of(const Run& run, const std::stop_token& stop) {
+  const RunRequest repeat = request_to_repeat(run, {}, stop);
+  MachineRecord now = repeat.device.record;
+  now.insert(repeat.device.system.begin(), repeat.device.system.end());
+  if (const std::string change = change_since(run.info, now); !change.empty()) {
+    throw InputError(
+        fmt::format("the set-up of run {} no longer exists ({}), so it cannot take turns",
+                    run.info.id, change));
+  }
+  return {repeat.device, repeat.settings};
+}
+
+}  // namespace
+
+std::string side_label(const std::string& shared, std::size_t side) {
+  return (shared.empty() ? "" : shared + ' ') + (side == 0 ? 'A' : 'B');
+}
+
+PairedRequest request_for_sides(const Selection& selection, const std::string& host,
+                                const Sides<SideChoice>& sides, const Question& question,
+                                const std::filesystem::path& history, const std::stop_token& stop) {
+  Sides<DeviceInfo> devices;
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    devices[side] = find_device(host, sides[side].device, sides[side].settings.device, stop);
+  }
+  auto [cases, left_out] = select_sides(selection, {sides[0].choices, sides[1].choices}, devices);
+  return {{{Side{devices[0], sides[0].settings, std::move(cases[0])},
+            Side{devices[1], sides[1].settings, std::move(cases[1])}},
+           question},
+          {sides[0].label, sides[1].label},
+          history,
+          left_out};
+}
+
+PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
+                                const std::filesystem::path& history, const std::stop_token& stop) {
+  if (a.info.host != b.info.host) {
+    throw InputError(
+        fmt::format("runs {} and {} are from different machines, which cannot take turns",
+                    a.info.id, b.info.id));
+  }
+  PairedRequest request{
+      {{side_of(a, stop), side_of(b, stop)}, {comparison.threshold}},
+      {fmt::format("run {} in turns", a.info.id), fmt::format("run {} in turns", b.info.id)},
+      history};
+  auto& [before, after] = request.plan.sides;
+  // Sides that have taken turns already get twice as long.
+  const double time_s = comparison.paired
+                            ? std::min(2 * a.info.settings.max_time_s, max_max_time_s)
+                            : std::max(default_paired_time_s, a.info.settings.max_time_s);
+  before.settings.max_time_s = after.settings.max_time_s = time_s;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.change() == Change::unclear) {
+      before.cases.push_back(a.cases[row.a.value()]);
+      after.cases.push_back(b.cases[row.b.value()]);
+    }
+  }
+  return request;
+}
 
 RunRequest request_to_repeat(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop) {
@@ -44,12 +117,15 @@ RunRequest request_to_resume(const Run& run, const std::filesystem::path& histor
   if (run.unfinished().empty()) {
     throw InputError(fmt::format("run {} has measured all of its cases", info.id));
   }
+  if (info.pairing) {
+    throw InputError(fmt::format(
+        "run {} is one side of an A/B comparison, which cannot be resumed; start a new one",
+        info.id));
+  }
   RunRequest request = request_to_repeat(run, history, stop);
-  for (const Difference& changed : differences_between(info.machine, request.device.record)) {
-    if (!changed.b.empty()) {
-      throw InputError(fmt::format("run {} was measured on another set-up ({}); repeat it instead",
-                                   info.id, changed.describe()));
-    }
+  if (const std::string change = change_since(info, request.device.record); !change.empty()) {
+    throw InputError(fmt::format("run {} was measured on another set-up ({}); repeat it instead",
+                                 info.id, change));
   }
   request.resumes = info.id;
   return request;

@@ -3,6 +3,9 @@
 #include <filesystem>
 #include <stop_token>
 
+#include "engine/analysis/comparison.h"
+#include "engine/catalog/selection.h"
+#include "engine/measure/paired_runner.h"
 #include "engine/model/run.h"
 #include "engine/model/shard.h"
 
@@ -22,6 +25,31 @@ struct RunRequest {
   bool explores = false;
 };
 
+/// An A/B comparison, and where to store it.
+struct PairedRequest {
+  PairedPlan plan;
+  Sides<std::string> labels;
+  std::filesystem::path history;
+  std::size_t left_out = 0;  ///< Cases that only one side has.
+};
+
+/// What the user has chosen for one side.
+struct SideChoice {
+  std::string device;  ///< Empty for the default.
+  RunSettings settings;
+  Choices choices;  ///< Its dtypes, layouts and implementations, in place of the selection's.
+  std::string label;
+};
+
+/// "A", or "nightly A" where both sides share the label "nightly".
+std::string side_label(const std::string& shared, std::size_t side);
+
+/// Both sides are on `host`. Asks it for each side's device, which takes a while. Throws an
+/// InputError, and Stopped.
+PairedRequest request_for_sides(const Selection& selection, const std::string& host,
+                                const Sides<SideChoice>& sides, const Question& question,
+                                const std::filesystem::path& history, const std::stop_token& stop);
+
 // These look at the run's device, which for a server takes a while. They throw an InputError if it
 // cannot be had or is not as it was, and Stopped.
 /// A new run of the same cases with the same settings.
@@ -31,6 +59,10 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
 RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
                                     const std::filesystem::path& history,
                                     const std::stop_token& stop = {});
+/// The unclear rows of their comparison, with the two set-ups taking turns.
+PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
+                                const std::filesystem::path& history,
+                                const std::stop_token& stop = {});
 /// The rest of a stopped or interrupted run.
 RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop = {});

@@ -33,11 +33,14 @@ struct Algorithm {
   std::optional<KnownLoss> avoidable_loss;
 };
 
-/// What a round of samples is to be.
+/// What a round of samples is to be, or one turn of it.
 struct RoundPlan {
   double launch_us = 0;  ///< The last known time of one launch.
   double budget_us = 0;
   bool cold = false;  ///< Each sample is one launch, after the caches have been emptied.
+  int turns = 1;      ///< Into how many the round is split. `budget_us` is for one of them.
+  bool reads_clocks = true;
+  int recovery = 0;  ///< As in CalmRule.
 };
 
 /// One problem made ready on one implementation. It holds no tensor memory until `load`.

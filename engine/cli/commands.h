@@ -28,6 +28,7 @@ struct Commands {
 void add_measuring_commands(CLI::App& app, Commands& commands);
 void add_history_commands(CLI::App& app, Commands& commands);
 void add_compare_command(CLI::App& app, Commands& commands);
+void add_ab_command(CLI::App& app, Commands& commands);
 
 inline constexpr const char* run_help = "An id, a label, latest or baseline";
 

@@ -4,58 +4,56 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
-#include "engine/base/units.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
+#include "engine/cli/verdicts.h"
 #include "engine/history/history.h"
-#include "engine/report/comparison_report.h"
-#include "engine/report/html.h"
 
 namespace opscope {
 namespace {
 
-struct CompareArguments {
+struct CompareArguments : VerdictArguments {
   std::vector<std::string> runs;
-  std::optional<double> threshold;
-  std::optional<double> fail_above;
   bool again = false;
+  bool settles = false;
 };
 
-void add_percent(CLI::App& app, const std::string& flag, std::optional<double>& share,
-                 const char* help) {
-  const auto read = [&share, flag](double percent) {
-    if (!std::isfinite(percent) || percent < 0) {
-      throw InputError(fmt::format("{} must be a percentage of 0 or more, not {}", flag, percent));
-    }
-    share = percent / 100;
-  };
-  app.add_option_function<double>(flag, read, help)->type_name("PERCENT");
+// These two give the runs new results for their unclear cases. They throw Stopped.
+
+void measure_again(const TerminalRun& terminal, const Arguments& arguments,
+                   const Comparison& comparison, Run& last) {
+  if (comparison.paired) {
+    throw InputError("the sides of an A/B comparison are measured again together, by --settle");
+  }
+  const std::vector<Case> unclear = comparison.unclear_cases(last);
+  const RecordedRun recorded = terminal.record(
+      request_to_measure_again(last, unclear, arguments.history_path(), terminal.stop_token()));
+  if (exit_status_of(recorded) == exit_stopped) {
+    throw Stopped();
+  }
+  last.take_results_of(recorded.run);
+  say(fmt::format("Below, the {} that were unclear are from run {}.",
+                  counted(unclear.size(), "case"), recorded.run.info.id));
 }
 
-int apply_gate(const RunComparisons& compared, double share) {
-  int status = exit_ok;
-  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
-    const std::int64_t id = compared.runs[++i].info.id;
-    const std::vector<ComparisonRow> regressions = comparison.regressions(share);
-    if (!comparison.geomean && regressions.empty()) {
-      throw InputError(fmt::format(
-          "runs {} and {} have no valid case in common, so the gate has nothing to judge",
-          compared.runs.front().info.id, id));
-    }
-    for (const ComparisonRow& row : regressions) {
-      say(fmt::format("Regression in run {}: {}: {} ({})", id, row.name,
-                      row.judgement ? format_ratio(row.judgement->ratio) : join(row.notes),
-                      row.key));
-      status = exit_failed;
-    }
+void settle(const TerminalRun& terminal, const Arguments& arguments, const Question& question,
+            const Comparison& comparison, Run& first, Run& last) {
+  PairedRequest request =
+      request_to_settle(first, last, comparison, arguments.history_path(), terminal.stop_token());
+  request.plan.question = question;
+  const auto [a, b] = terminal.record(request);
+  if (std::max(exit_status_of(a), exit_status_of(b)) == exit_stopped) {
+    throw Stopped();
   }
-  return status;
+  take_settled(first, last, a.run, b.run);
+  say(fmt::format("Below, the {} that were unclear took turns, as runs {} and {}.",
+                  counted(a.run.cases.size(), "case"), a.run.info.id, b.run.info.id));
 }
 
 int compare(const Arguments& arguments, const CompareArguments& own) {
   const TerminalRun terminal;
-  if (arguments.format != "html") {
-    chosen_encoding(arguments);
+  if (own.settles && own.runs.size() > 2) {
+    throw InputError("--settle takes two runs");
   }
   History history(arguments.history_path(), History::Access::read);
   std::vector<Run> runs;
@@ -63,57 +61,43 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   for (const std::string& name : own.runs) {
     runs.push_back(history.load(history.find(name)));
   }
-  const double threshold =
-      own.threshold.value_or(std::min(default_threshold, own.fail_above.value_or(1)));
+  const Question question = own.question(usual_threshold(runs));
+  const std::vector<Precedents> precedents = history.precedents(runs);
+  RunComparisons compared(runs, question.threshold, precedents);
 
-  if (own.again) {
-    Run& last = runs.back();
-    const std::vector<Case> unclear =
-        compare_runs(runs.front(), last, threshold).unclear_cases(last);
-    if (!unclear.empty()) {
-      const RecordedRun recorded = terminal.record(
-          request_to_measure_again(last, unclear, arguments.history_path(), terminal.stop_token()));
-      if (exit_status_of(recorded) == exit_stopped) {
-        return exit_stopped;
-      }
-      last.take_results_of(recorded.run);
-      say(fmt::format("Below, the {} that were unclear are from run {}.",
-                      counted(unclear.size(), "case"), recorded.run.info.id));
-    }
+  const Comparison& newest = compared.comparisons.back();
+  const std::size_t unclear = newest.count(Change::unclear);
+  const bool measures = unclear > 0 && (own.again || own.settles);
+  if (measures) {
+    own.again ? measure_again(terminal, arguments, newest, runs.back())
+              : settle(terminal, arguments, question, newest, runs.front(), runs.back());
+    compared = {std::move(runs), question.threshold, precedents};
   }
-
-  const ComparisonReport report({std::move(runs), threshold});
-  if (arguments.format == "html") {
-    write_output(arguments, comparison_html(report));
-  } else {
-    print(arguments, report, &ComparisonReport::text,
-          [](const ComparisonReport& all, Encoding encoding) {
-            return encode_comparisons(all.compared(), encoding);
-          });
+  print_comparisons(arguments, compared);
+  if (unclear > 0 && !measures) {
+    say(fmt::format("{} unclear. Add --settle to let the two set-ups take turns at those{}.",
+                    counted(unclear, "case"),
+                    compared.comparisons.back().paired
+                        ? " again, for longer"
+                        : ", or --again to measure them once more in the last run's"));
   }
-  const std::size_t unclear = report.compared().comparisons.back().count(Change::unclear);
-  if (unclear > 0 && !own.again) {
-    say(fmt::format("{} unclear. Add --again to measure those once more, for longer.",
-                    counted(unclear, "case")));
-  }
-  return own.fail_above ? apply_gate(report.compared(), *own.fail_above) : exit_ok;
+  return apply_gate(compared, question.gate);
 }
 
 }  // namespace
 
 void add_compare_command(CLI::App& app, Commands& commands) {
   const auto own = std::make_shared<CompareArguments>();
-  CLI::App& command =
-      commands.add(app, "compare", "Compare runs with the first one named", [&commands, own] {
-        return compare(with_format_of_output(commands.arguments, "table"), *own);
-      });
+  CLI::App& command = commands.add(
+      app, "compare", "Compare runs with the first one named",
+      [&commands, own] { return compare(with_comparison_format(commands.arguments), *own); });
   command.add_option("RUN", own->runs, run_help)->required()->expected(2, -1);
-  add_percent(command, "--threshold", own->threshold, "The least change that counts (default 5)");
-  add_percent(command, "--fail-above", own->fail_above,
-              "Exit with 1 if a case is shown to be slower by more, or newly fails");
+  add_verdict_options(command, commands.arguments, *own);
   command.add_flag("--again", own->again, "First measure the last run's unclear cases again");
-  command.add_option("-o,--output", commands.arguments.output, "Write to a file")
-      ->type_name("FILE");
+  command
+      .add_flag("--settle", own->settles,
+                "First let the two runs' set-ups take turns at the unclear cases")
+      ->excludes("--again");
 }
 
 }  // namespace opscope

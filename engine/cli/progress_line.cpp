@@ -27,9 +27,9 @@ void ProgressLine::show(const Progress& progress, const std::string& case_name) 
   constexpr int width = 20;
   if (on_terminal_) {
     const std::string done(static_cast<std::size_t>(progress.fraction * width), '#');
-    std::cerr << fmt::format("{}{}[{:-<{}}] {:3.0f}%  {} left  round {}: {}{}", clear_line,
-                             wrap_off, done, width, 100 * progress.fraction,
-                             format_duration(progress.seconds_left), progress.round,
+    std::cerr << fmt::format("{}{}[{:-<{}}] {:3.0f}%  {} left  {} {}: {}{}", clear_line, wrap_off,
+                             done, width, 100 * progress.fraction,
+                             format_duration(progress.seconds_left), step_, progress.round,
                              printable(case_name), wrap_on);
   }
 }

@@ -12,7 +12,8 @@ namespace opscope {
 /// itself.
 class ProgressLine {
  public:
-  ProgressLine() = default;
+  /// `step` is the word for what `Progress::round` counts.
+  explicit ProgressLine(const char* step = "round") : step_(step) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() { clear(); }
@@ -22,6 +23,7 @@ class ProgressLine {
   void show(const Progress& progress, const std::string& case_name) const;
 
  private:
+  const char* step_;
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
 };
 

@@ -5,12 +5,29 @@
 #include <iostream>
 
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/cli/output.h"
 #include "engine/cli/progress_line.h"
 #include "engine/measure/budget.h"
 
 namespace opscope {
+namespace {
+
+/// "my-server's cpu (AMD EPYC)".
+std::string place_of(const DeviceInfo& device) {
+  return fmt::format("{}{} ({})", device.host.empty() ? "" : device.host + "'s ", device.id,
+                     device.name);
+}
+
+TroubleWatch::Tell warning_above(const ProgressLine& line) {
+  return [&line](std::string_view warning) {
+    line.clear();
+    say(fmt::format("Warning: {}", warning));
+  };
+}
+
+}  // namespace
 
 TerminalRun::TerminalRun()
     : signals_([this] {
@@ -26,19 +43,30 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
     cases = run.cases;
     const std::vector<Case> left = run.cases_at(run.unfinished());
     say(fmt::format(
-        "Run {} on {} ({}): {}; memory budget {}", run.info.id,
-        (run.info.host.empty() ? "" : run.info.host + "'s ") + request.device.id,
-        request.device.name,
+        "Run {} on {}: {}; memory budget {}", run.info.id, place_of(request.device),
         describe(estimate_run(left, request.device, request.settings), left.size()),
         format_bytes(
             memory_budget(request.settings, 0, request.device.host_memory_bytes).shared.host)));
   };
   observer.on_progress = [&](const Progress& now) { line.show(now, cases[now.position].name); };
-  observer.on_shared_device = [&] {
-    line.clear();
-    say(fmt::format("Warning: {}", shared_device_warning));
-  };
+  observer.on_warning = warning_above(line);
   return record_run(request, observer, stop_.get_token());
+}
+
+Sides<RecordedRun> TerminalRun::record(const PairedRequest& request) const {
+  const ProgressLine line("pair");
+  const Side& first = request.plan.sides[0];
+  PairedRecordingObserver observer;
+  observer.on_start = [&](const Sides<Run>& runs) {
+    say(fmt::format("Runs {} and {} take turns on {}: {}, up to {} s a side for each",
+                    runs[0].info.id, runs[1].info.id, place_of(first.device),
+                    counted(first.cases.size(), "case"), first.settings.max_time_s));
+  };
+  observer.on_progress = [&](const Progress& now) {
+    line.show(now, first.cases[now.position].name);
+  };
+  observer.on_warning = warning_above(line);
+  return record_paired(request, observer, stop_.get_token());
 }
 
 int TerminalRun::record_and_print(const Arguments& arguments, const RunRequest& request) const {

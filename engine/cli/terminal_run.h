@@ -15,6 +15,7 @@ class TerminalRun {
 
   std::stop_token stop_token() const { return stop_.get_token(); }
   RecordedRun record(const RunRequest& request) const;
+  Sides<RecordedRun> record(const PairedRequest& request) const;
   /// Also prints the run. Returns the exit status.
   int record_and_print(const Arguments& arguments, const RunRequest& request) const;
 

@@ -168,6 +168,16 @@ std::vector<TrendPoint> History::trend(const std::string& key) {
   return guarded("read", [&] { return read_trend(*database_, key); });
 }
 
+std::vector<Precedents> History::precedents(std::span<const Run> compared) {
+  return guarded("read", [&] {
+    std::vector<Precedents> all;
+    for (const Run& later : compared.subspan(1)) {
+      all.push_back(read_precedents(*database_, compared.front().info, later.info.id));
+    }
+    return all;
+  });
+}
+
 void History::begin_run(Run& run) {
   write([&] {
     run.info.id = rows::insert_run(*database_, run);

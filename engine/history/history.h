@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/history/precedents.h"
 #include "engine/history/trend.h"
 #include "engine/model/run.h"
 
@@ -44,6 +45,8 @@ class History {
   Run load(std::int64_t id);
   /// Every result of the case with this key, oldest first.
   std::vector<TrendPoint> trend(const std::string& key);
+  /// For each run after the first: what the first one's set-up has done in other runs than that.
+  std::vector<Precedents> precedents(std::span<const Run> compared);
 
   /// Stores the run with its cases, and sets its id. Unless `end_run` follows, it reads as
   /// `interrupted` once this object or its process is gone.

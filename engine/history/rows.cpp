@@ -113,7 +113,9 @@ Round read_round(const SQLite::Statement& row) {
               .times_us = floats(row, "times_us"),
               .probes_us = floats(row, "probes_us"),
               .stop = text(row, "stop"),
-              .waits_us = floats(row, "waits_us")};
+              .waits_us = floats(row, "waits_us"),
+              .turns = {integer(row, "meeting"), static_cast<int>(integer(row, "place")),
+                        floats(row, "turns_us")}};
   round.require_whole();
   if (!row.isColumnNull("clocks")) {
     round.clocks = Json::parse(text(row, "clocks")).get<Clocks>();
@@ -127,7 +129,7 @@ std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional
   SQLite::Statement insert(database,
                            "INSERT INTO runs VALUES (?19, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
                            "?11, ?12, ?13, ?14, ?15,"
-                           " ?20, ?16, ?17, ?18, ?21, ?22)");
+                           " ?20, ?16, ?17, ?18, ?21, ?22, ?23)");
   SQLite::bind(insert, info.uuid, info.label, std::string(name_of(info.state)), info.started_at,
                info.ended_at, info.device, info.device_name, json_text(info.presets), info.method,
                json_text(settings_json(info)), json_text(info.machine), info.cases, info.results,
@@ -139,6 +141,7 @@ std::int64_t write_run(SQLite::Database& database, const Run& run, std::optional
   insert.bind(20, id && info.is_baseline ? 1 : 0);
   insert.bind(22, json_text(info.ceilings));
   insert.bind(21, json_text(networks_json(run.cases)));
+  insert.bind(23, json_text(info.pairing));
   insert.exec();
   id = database.getLastInsertRowid();
 
@@ -168,7 +171,9 @@ Result read_result(const SQLite::Statement& row) {
                 .fill = text(row, "fill"),
                 .seed = integer(row, "seed"),
                 .cache = text(row, "cache"),
-                .provisional = integer(row, "provisional") != 0};
+                .provisional = integer(row, "provisional") != 0,
+                .disturbed = integer(row, "disturbed") != 0,
+                .waited_share = row.getColumn("waited_share").getDouble()};
   const Json metrics = Json::parse(text(row, "metrics"));
   for (const auto& [name, value] : metrics.items()) {
     result.metrics[name] = number_from(value);
@@ -209,12 +214,14 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   SQLite::Statement insert(
       database,
       "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-      " :median, :low, :high, :paced, :samples, :metrics)");
+      " :median, :low, :high, :paced, :samples, :metrics, :disturbed, :waited_share)");
   const auto& [status, reason, check] = result.verdict;
   SQLite::bind(insert, run, place, std::string(name_of(status)), reason, check.kind, check.elements,
                check.error, result.algorithm, result.workspace_bytes, json_text(result.warnings),
                result.threads, result.fill, result.seed, result.cache, result.provisional ? 1 : 0);
   insert.bind(":metrics", json_text(result.metrics));
+  insert.bind(":disturbed", result.disturbed ? 1 : 0);
+  insert.bind(":waited_share", result.waited_share);
   if (result.timing) {
     insert.bind(":median", result.timing->median_us);
     insert.bind(":low", result.timing->low_us);
@@ -224,7 +231,7 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   }
   insert.exec();
 
-  SQLite::Statement add(database, "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  SQLite::Statement add(database, "INSERT INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (std::int64_t number = 1; const Round& round : result.rounds) {
     SQLite::bind(add, run, place, number++, round.launches, round.stop);
     bind_floats(add, 6, round.times_us);
@@ -233,6 +240,9 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
     if (round.clocks) {
       add.bind(9, json_text(*round.clocks));
     }
+    add.bind(10, round.turns.meeting);
+    add.bind(11, round.turns.place);
+    bind_floats(add, 12, round.turns.times_us);
     add.exec();
     add.reset();
     add.clearBindings();
@@ -264,6 +274,7 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .host = settings.value("host", ""),
           .versions = settings.value("versions", MachineRecord()),
           .is_imported = settings.value("imported", false),
+          .pairing = Json::parse(text(row, "pairing")).get<std::optional<Pairing>>(),
           .selection_id = text(row, "selection_id"),
           .shard_count = static_cast<int>(integer(row, "shard_count")),
           .shards = read_shards(Json::parse(text(row, "shards")))};

@@ -95,9 +95,18 @@ ALTER TABLE rounds ADD clocks     TEXT;
 UPDATE runs SET settings = json_set(settings, '$.cache', 'hot');
 )sql";
 
+constexpr const char* format_3 = R"sql(
+ALTER TABLE runs ADD pairing         TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE results ADD disturbed    INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE results ADD waited_share REAL NOT NULL DEFAULT 0;
+ALTER TABLE rounds ADD meeting       INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rounds ADD place         INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE rounds ADD turns_us      BLOB;
+)sql";
+
 /// Each leads from the format before it. A new history goes through them all, so that there is one
 /// schema however a file came by it. A released step never changes.
-constexpr std::array<const char*, history_version> migrations{format_1, format_2};
+constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3};
 
 /// SQLite does not wait out another process's lock for this one statement.
 void switch_to_wal(SQLite::Database& database) {

@@ -14,7 +14,8 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
   SQLite::Statement row(
       database,
       "SELECT runs.id, started_at, label, device_name, machine, status, algorithm, threads,"
-      " results.fill, cache, median_us, ci_low_us, ci_high_us, paced, samples, min(cases.position),"
+      " results.fill, cache, median_us, ci_low_us, ci_high_us, paced, samples, disturbed,"
+      " min(cases.position),"
       " machine || algorithm || ' ' || threads || results.fill || cache AS setup"
       " FROM cases JOIN results USING (run, position) JOIN runs ON runs.id = cases.run"
       " WHERE key = ? GROUP BY runs.id ORDER BY started_at, runs.id");
@@ -23,11 +24,11 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
   std::optional<MachineRecord> last;
   std::string last_setup;
   while (row.executeStep()) {
-    TrendPoint& point = points.emplace_back(
-        TrendPoint{row.getColumn("id").getInt64(), row.getColumn("started_at").getString(),
-                   row.getColumn("label").getString(), row.getColumn("device_name").getString(),
-                   parse_status(row.getColumn("status").getText()), rows::read_timing(row),
-                   row.getColumn("algorithm").getString()});
+    TrendPoint& point = points.emplace_back(TrendPoint{
+        row.getColumn("id").getInt64(), row.getColumn("started_at").getString(),
+        row.getColumn("label").getString(), row.getColumn("device_name").getString(),
+        parse_status(row.getColumn("status").getText()), rows::read_timing(row),
+        row.getColumn("algorithm").getString(), row.getColumn("disturbed").getInt() != 0});
     if (!point.timing || last_setup == row.getColumn("setup").getText()) {
       continue;
     }

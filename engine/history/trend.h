@@ -21,6 +21,7 @@ struct TrendPoint {
   Status status = Status::ok;
   std::optional<Timing> timing;
   std::string algorithm;
+  bool disturbed = false;
   /// What is not as at the last timed point: "onednn 2.6.3 → 3.1.1".
   std::vector<std::string> changes;
 };

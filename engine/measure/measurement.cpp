@@ -9,13 +9,14 @@
 #include "engine/check/inputs.h"
 #include "engine/measure/autotune.h"
 #include "engine/measure/sampler.h"
-#include "engine/model/statistics.h"
 
 namespace opscope {
 namespace {
 
 constexpr double noisy_spread = 0.10;
 constexpr std::int64_t few_samples = 10;
+/// The most rounds that are taken again for want of calm samples.
+constexpr std::size_t spare_rounds = 2;
 /// A case that keeps killing its worker is blamed even if it never does so twice in a row.
 constexpr int most_deaths = 4;
 /// Each may cost a crash or a hang of its own.
@@ -24,12 +25,13 @@ constexpr std::size_t most_other_algorithms = 4;
 }  // namespace
 
 Measurement::Measurement(Device& device, const Case& measured, const RunSettings& settings,
-                         const Footprint& room)
+                         const Footprint& room, const CalmRule& calm)
     : device_(&device),
       case_(&measured),
       room_(room),
       budget_us_(settings.max_time_s * 1e6),
       pinned_algorithm_(measured.variant.algorithm),
+      log_(calm),
       result_{
           .fill = fill_name(measured, settings), .seed = settings.seed, .cache = settings.cache} {
   device.use_threads(measured.variant.threads);
@@ -109,7 +111,7 @@ void Measurement::attempt_with_any_algorithm(const std::function<void()>& step) 
 void Measurement::plan() {
   const Problem& problem = case_->problem;
   kernel_.reset();
-  is_ready_ = false;
+  is_ready_ = is_paused_ = false;
   // First without the library, which need not cope with absurd sizes.
   require_room(least_need(problem, device_->info(), room_), room_);
   kernel_ = pinned_algorithm_.empty()
@@ -138,13 +140,36 @@ void Measurement::fail(Verdict verdict) {
   is_ready_ = false;
   result_.verdict = std::move(verdict);
   result_.warnings.clear();
+  log_.clear();
   result_.rounds.clear();
   result_.timing.reset();
-  result_.provisional = false;
+  result_.provisional = result_.disturbed = false;
+  result_.waited_share = 0;
 }
 
 void Measurement::prepare(const std::stop_token& stop) {
   attempt_with_any_algorithm([&] { make_ready(stop); });
+}
+
+Verdict Measurement::check(const DataSource& source, const Tensors& inputs,
+                           const std::stop_token& stop) {
+  if (const auto known = passed_.find(kernel_->algorithm().name); known != passed_.end()) {
+    kernel_->time_launches(1);  // The first launch also loads code and touches the output's pages.
+    return known->second;
+  }
+  const Problem& problem = case_->problem;
+  const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
+  launch_us_ = launch.us;
+  Verdict verdict = launch.unwritten.empty()
+                        ? check_output(problem, inputs, kernel_->algorithm(), launch.output, stop)
+                        : Verdict{Status::wrong, launch.unwritten};
+  if (verdict.status == Status::wrong) {
+    verdict = check_without_loss(*kernel_, problem, inputs, verdict);
+  }
+  if (is_valid(verdict.status)) {
+    result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
+  }
+  return verdict;
 }
 
 void Measurement::load_and_check(const std::stop_token& stop) {
@@ -156,32 +181,26 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   const DataSource source = source_of(fill.exposes_faults ? fill : default_fill());
   Tensors inputs = problem.op->make_inputs(problem, source);
   kernel_->load(inputs);
-  const auto check = [&] {
-    const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
-    launch_us_ = launch.us;
-    Verdict verdict = launch.unwritten.empty()
-                          ? check_output(problem, inputs, kernel_->algorithm(), launch.output, stop)
-                          : Verdict{Status::wrong, launch.unwritten};
-    if (verdict.status == Status::wrong) {
-      verdict = check_without_loss(*kernel_, problem, inputs, verdict);
-    }
-    if (is_valid(verdict.status)) {
-      result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
-    }
-    return verdict;
-  };
-  const std::optional<Choice> choice = choose_algorithm(*kernel_, check, stop);
+  const std::optional<Choice> choice =
+      choose_algorithm(*kernel_, [&] { return check(source, inputs, stop); }, stop);
   if (!choice) {
     return;
   }
   const Algorithm algorithm = kernel_->algorithm();
-  if (algorithm.name != result_.algorithm) {
-    result_.rounds.clear();  // A fresh worker has chosen otherwise.
+  // Where fresh workers are the point, each one's own choice is a part of the set-up.
+  if (algorithm.name != result_.algorithm && passed_.empty()) {
+    log_.clear();
+  } else if (algorithm.name != result_.algorithm) {
+    add_once<std::string>(failure_warnings_, "several algorithms: its workers chose differently");
   }
-  result_.verdict = choice->verdict;
+  if (log_.size() == 0 || choice->verdict.status != Status::ok ||
+      result_.verdict.status != Status::inexact) {
+    result_.verdict = choice->verdict;  // One inexact algorithm makes all of its rounds inexact.
+  }
   result_.algorithm = algorithm.name;
   result_.workspace_bytes = algorithm.workspace_bytes;
-  choice_warnings_ = choice->warnings;
+  choice_warnings_ = algorithm.warnings;
+  std::ranges::copy(choice->warnings, std::back_inserter(choice_warnings_));
   if (!is_valid(choice->verdict.status)) {
     fail(choice->verdict);
     return;
@@ -193,24 +212,49 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   is_ready_ = true;
 }
 
-bool Measurement::sample(const std::stop_token& stop) {
-  Round round;
+void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop) {
   attempt_with_any_algorithm([&] {
     make_ready(stop);
     if (is_ready_) {
-      const RoundPlan plan{launch_us_, budget_us_ / rounds_per_case, result_.cache == "cold"};
-      std::optional<Round> delegated = kernel_->delegate_round(plan);
-      round = delegated ? std::move(*delegated)
-                        : sample_round(*device_, *kernel_, plan.launch_us, plan.budget_us, stop,
-                                       plan.cold);
+      const RoundPlan plan{launch_us_, round_us / turns,    result_.cache == "cold",
+                           turns,      number == turns / 2, log_.rule().recovery};
+      const std::optional<Round> delegated = kernel_->delegate_round(plan);
+      log_.add_turn(number, delegated ? *delegated : sample_round(*device_, *kernel_, plan, stop));
     }
   });
-  if (round.times_us.empty()) {
+}
+
+bool Measurement::end_round(std::int64_t meeting, int place) {
+  if (!log_.end_round(meeting, place)) {
     return !is_valid(result_.verdict.status);
   }
-  result_.rounds.push_back(std::move(round));
+  result_.provisional = true;
   update_summary();
   return true;
+}
+
+bool Measurement::has_its_rounds() const {
+  const std::size_t due = launch_us_ >= budget_us_ / 2 ? rounds_per_slow_case : rounds_per_case;
+  return log_.size() >= due + spare_rounds ||
+         (log_.size() >= due && !result_.disturbed && result_.rounds.size() >= due);
+}
+
+void Measurement::finish() {
+  if (result_.provisional) {
+    result_.provisional = false;
+    update_summary();
+  }
+  kernel_.reset();
+  is_paused_ = false;
+}
+
+void Measurement::pause() {
+  if (is_ready_ && kernel_) {
+    passed_[result_.algorithm] = result_.verdict;
+  }
+  is_paused_ = active();
+  is_ready_ = false;
+  kernel_.reset();
 }
 
 void Measurement::launch_in_range() {
@@ -227,27 +271,30 @@ void Measurement::launch_in_range() {
 }
 
 void Measurement::update_summary() {
-  const Timing timing = summarise(result_.rounds);
-  result_.timing = timing;
+  log_.summarise_into(result_);
+  const Timing timing = result_.timing.value();
   launch_us_ = timing.median_us;
-  const int rounds = launch_us_ >= budget_us_ / 2 ? rounds_per_slow_case : rounds_per_case;
-  result_.provisional = std::ssize(result_.rounds) < rounds;
-  result_.warnings = kernel_->algorithm().warnings;
+  result_.warnings = choice_warnings_;
   std::ranges::copy(failure_warnings_, std::back_inserter(result_.warnings));
-  std::ranges::copy(choice_warnings_, std::back_inserter(result_.warnings));
   if (std::string slowed = result_.clocks().value_or(Clocks()).warning(); !slowed.empty()) {
     result_.warnings.push_back(std::move(slowed));
+  }
+  if (result_.disturbed) {
+    result_.warnings.emplace_back(
+        "disturbed: another program left it too few calm samples, so its time is not used");
+    return;
+  }
+  if (log_.rule().recovery == 0 && met_busy_cpu(result_)) {
+    result_.warnings.emplace_back(
+        "busy CPU: its ratio to the other side holds, but the time itself may be too long");
   }
   const double spread = (timing.high_us - timing.low_us) / timing.median_us;
   if (result_.rounds.size() > 1 && spread > noisy_spread) {
     result_.warnings.push_back(fmt::format("noisy: its rounds differ by {:.0f}%", 100 * spread));
   }
-  if (!result_.provisional) {
-    kernel_.reset();
-    if (timing.samples < few_samples) {
-      result_.warnings.push_back(fmt::format("few samples: only {}, since a launch takes {}",
-                                             timing.samples, format_time(launch_us_)));
-    }
+  if (!result_.provisional && timing.samples < few_samples) {
+    result_.warnings.push_back(fmt::format("few samples: only {}, since a launch takes {}",
+                                           timing.samples, format_time(launch_us_)));
   }
 }
 

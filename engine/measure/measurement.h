@@ -6,6 +6,8 @@
 
 #include "engine/backends/device.h"
 #include "engine/measure/budget.h"
+#include "engine/measure/round_log.h"
+#include "engine/model/operator.h"
 #include "engine/model/result.h"
 #include "engine/model/settings.h"
 
@@ -20,17 +22,29 @@ class Measurement {
  public:
   /// Plans the case, and skips it unless it fits in `room`. Allocates no tensor.
   Measurement(Device& device, const Case& measured, const RunSettings& settings,
-              const Footprint& room);
+              const Footprint& room, const CalmRule& calm = calm_for_times);
 
   /// Fills, converts, chooses the algorithm and checks. Stopped, it leaves nothing to report.
   void prepare(const std::stop_token& stop);
-  /// Adds a round. Returns false if the result did not change.
-  bool sample(const std::stop_token& stop);
+  /// Adds turn `number` of `turns` to the open round, which may take `round_us` in all.
+  void take_turn(int number, int turns, double round_us, const std::stop_token& stop);
+  /// Returns false if the result did not change. `meeting` and `place` are as in Turns.
+  bool end_round(std::int64_t meeting, int place);
+  /// Whether an ordinary run has given it all its rounds, with any that had to be taken again.
+  bool has_its_rounds() const;
+  /// Makes the result final, and frees the kernel.
+  void finish();
+  /// Frees the kernel, and keeps the rounds. `prepare` may follow once its device is open again,
+  /// and does not repeat the check of an algorithm that has passed.
+  void pause();
+  void resume_on(Device& device) { device_ = &device; }
   /// In place of sampling: one launch for a profiler to find.
   void launch_in_range();
 
-  /// Whether it holds a kernel and wants more rounds.
-  bool active() const { return kernel_ != nullptr; }
+  /// Whether it has neither failed nor finished.
+  bool active() const { return kernel_ != nullptr || is_paused_; }
+  /// The last known time of one launch.
+  double launch_us() const { return launch_us_; }
   Footprint footprint() const { return kernel_ ? kernel_->footprint() : Footprint{}; }
   /// What `prepare` takes on top of that.
   const Footprint& preparation() const { return preparation_.footprint; }
@@ -45,6 +59,7 @@ class Measurement {
   void plan();
   void make_ready(const std::stop_token& stop);
   void load_and_check(const std::stop_token& stop);
+  Verdict check(const DataSource& source, const Tensors& inputs, const std::stop_token& stop);
 
   void fail(Verdict verdict);
   void update_summary();
@@ -56,14 +71,17 @@ class Measurement {
   std::string pinned_algorithm_;  ///< Empty for the library's own choice.
   std::unique_ptr<Kernel> kernel_;
   bool is_ready_ = false;  ///< The kernel is loaded and has passed the check.
+  bool is_paused_ = false;
+  std::map<std::string, Verdict> passed_;  ///< By algorithm, as of the last pause.
   /// Whether the failure was that of one algorithm, so that another may do.
   bool algorithm_is_to_blame_ = false;
   int deaths_ = 0;
   std::vector<std::string> tried_algorithms_;
   Preparation preparation_;
   double launch_us_ = 0;
-  std::vector<std::string> choice_warnings_;   ///< From choosing among the kernel's candidates.
+  std::vector<std::string> choice_warnings_;   ///< About the algorithm, and from choosing it.
   std::vector<std::string> failure_warnings_;  ///< About what it has got past.
+  RoundLog log_;
   Result result_;
 };
 

@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "engine/base/stopwatch.h"
 #include "engine/measure/budget.h"
-#include "engine/measure/measurement.h"
+#include "engine/measure/turns.h"
 #include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
+
+/// Long enough that warming up takes little of it, and that caches are as hot as in a whole round.
+constexpr TurnLength turn_length{20e3, 8};
 
 Footprint larger_of(const Footprint& one, const Footprint& other) {
   return {std::max(one.host, other.host), std::max(one.device, other.device)};
@@ -27,6 +31,8 @@ struct Job {
 
 /// Jobs of one op and shape.
 using Group = std::vector<Job>;
+/// Those of a group's jobs that are resident together, and take turns.
+using Meeting = std::vector<Job*>;
 
 class Runner {
  public:
@@ -37,7 +43,8 @@ class Runner {
         settings_(settings),
         observer_(observer),
         stop_(stop),
-        budget_(memory_budget(settings, device.free_memory())) {}
+        budget_(memory_budget(settings, device.free_memory())),
+        turns_(settings.seed) {}
 
   bool run() {
     std::vector<Group> groups = make_groups();
@@ -89,12 +96,16 @@ class Runner {
         preparation = larger_of(preparation, job.measurement->preparation());
       }
     }
-    make_room(kernels, preparation);
+    if (!has_room(kernels, preparation)) {
+      finish_wave();
+    }
+    Meeting meeting;
     for (Job& job : group) {
       Measurement& measurement = *job.measurement;
-      if (measurement.active()) {
-        // This parts a group only if it is too big as a whole.
-        make_room(measurement.footprint(), measurement.preparation());
+      // This parts a group only if it is too big as a whole.
+      if (measurement.active() && !has_room(measurement.footprint(), measurement.preparation())) {
+        join_wave(std::exchange(meeting, {}));
+        finish_wave();
       }
       if (measurement.active() && !stop_.stop_requested()) {
         announce(job);
@@ -103,54 +114,70 @@ class Runner {
       if (measurement.active()) {
         resident_ = resident_ + measurement.footprint();
         largest_preparation_ = larger_of(largest_preparation_, measurement.preparation());
-        wave_.push_back(&job);
-        visit(job);
+        meeting.push_back(&job);
       } else if (!is_valid(measurement.result().verdict.status)) {
         report(job);
       }
     }
+    join_wave(std::move(meeting));
   }
 
+  void join_wave(Meeting meeting) { visit(wave_.emplace_back(std::move(meeting))); }
+
   /// After a worker's death, any resident case may have to be prepared again.
-  void make_room(const Footprint& kernels, const Footprint& preparation) {
-    if (!(resident_ + kernels + larger_of(preparation, largest_preparation_))
-             .fits_in(budget_.shared)) {
-      finish_wave();
-    }
+  bool has_room(const Footprint& kernels, const Footprint& preparation) const {
+    return (resident_ + kernels + larger_of(preparation, largest_preparation_))
+        .fits_in(budget_.shared);
   }
 
   /// Gives the resident jobs their remaining rounds, after which they hold no memory.
   void finish_wave() {
     // A case that had to change its algorithm starts its rounds anew.
-    const auto wants_more = [](const Job* job) { return job->measurement->active(); };
-    while (!stop_.stop_requested() && std::ranges::any_of(wave_, wants_more)) {
-      for (Job* job : wave_) {
-        if (job->measurement->active() && !stop_.stop_requested()) {
-          announce(*job);
-          visit(*job);
-        }
+    for (bool any = true; any && !stop_.stop_requested();) {
+      any = false;
+      for (const Meeting& meeting : wave_) {
+        any = visit(meeting) || any;
       }
     }
-    for (Job* job : wave_) {
-      job->measurement.reset();
+    for (const Meeting& meeting : wave_) {
+      for (Job* job : meeting) {
+        job->measurement.reset();
+      }
     }
     wave_.clear();
     resident_ = largest_preparation_ = {};
     malloc_trim(0);  // Or the heap keeps the last wave's memory on top of the next one's.
   }
 
-  void visit(Job& job) {
-    if (job.measurement->sample(stop_)) {
-      report(job);
+  /// One round for those of its jobs that want more. Returns false if none did.
+  bool visit(Meeting meeting) {
+    std::erase_if(meeting, [](const Job* job) { return !job->measurement->active(); });
+    if (meeting.empty() || stop_.stop_requested()) {
+      return false;
     }
+    announce(*meeting.front());
+    std::vector<Measurement*> members(meeting.size());
+    std::ranges::transform(meeting, members.begin(), [](Job* job) { return &*job->measurement; });
+    turns_.take_round(members, settings_.max_time_s * 1e6 / rounds_per_case, turn_length, stop_);
+    const std::int64_t number = meeting.size() > 1 ? turns_.next_meeting() : 0;
+    for (int place = 0; Job * job : meeting) {
+      Measurement& measurement = *job->measurement;
+      if (measurement.end_round(number, place++)) {
+        if (measurement.has_its_rounds()) {
+          measurement.finish();
+        }
+        report(*job);
+      }
+    }
+    return true;
   }
 
   void report(Job& job) {
     const Result& result = job.measurement->result();
     const double done =
         result.provisional ? static_cast<double>(result.rounds.size()) / rounds_per_case : 1;
-    done_seconds_ += (done - job.done) * job.seconds;
-    job.done = done;
+    done_seconds_ += (std::min(done, 1.0) - job.done) * job.seconds;
+    job.done = std::min(done, 1.0);
     for (const std::size_t position : job.positions) {
       observer_.on_result(position, result);
     }
@@ -171,10 +198,11 @@ class Runner {
   const RunObserver& observer_;
   const std::stop_token& stop_;
   MemoryBudget budget_;
+  TurnTaker turns_;
   Stopwatch watch_;
   double total_seconds_ = 0;
   double done_seconds_ = 0;
-  std::vector<Job*> wave_;
+  std::vector<Meeting> wave_;
   Footprint resident_;
   Footprint largest_preparation_;  ///< In this wave.
 };

@@ -28,7 +28,7 @@ struct RunObserver {
 ///
 /// As many cases as fit in the memory budget are prepared and kept, and then visited in rounds, so
 /// that each is sampled at moments spread over the run. Cases of one op and shape, which get
-/// compared with each other, are kept together. Identical cases are measured once.
+/// compared with each other, are kept together and take turns. Identical cases are measured once.
 bool measure_cases(Device& device, std::span<const Case> cases, const RunSettings& settings,
                    const RunObserver& observer, const std::stop_token& stop);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/model/calm.h"
 #include "engine/model/statistics.h"
 
 namespace opscope {
@@ -19,6 +20,9 @@ constexpr double warm_up_share = 0.1;
 /// Asking a GPU's driver takes a while, in which the GPU idles.
 constexpr double clock_reading_interval_us = 20e3;
 
+/// Samples that are not calm may take this long however short the budget is: a few time slices.
+constexpr double least_time_to_lose_us = 10e3;
+
 /// A round stops early at this relative standard error of its median...
 constexpr double target_precision = 0.005;
 /// ...once it has these many samples and has used this share of its budget. Less would see one
@@ -30,76 +34,124 @@ std::int64_t launches_to_fill(double sample_us, double launch_us) {
   return static_cast<std::int64_t>(std::ceil(sample_us / std::max(launch_us, shortest_launch_us)));
 }
 
-/// Empty to go on.
-std::string reason_to_stop(const Round& round, double spent_us, double budget_us,
-                           std::size_t least_samples, bool cold) {
-  const std::size_t samples = round.times_us.size();
-  if (samples >= min_samples && spent_us >= min_budget_share * budget_us &&
-      relative_error_of_median(round.times_us) <= target_precision) {
-    return "precision";
+class Sampler {
+ public:
+  Sampler(Device& device, Kernel& kernel, const RoundPlan& plan,
+          const std::function<void()>& between_samples)
+      : device_(device),
+        kernel_(kernel),
+        plan_(plan),
+        between_samples_(between_samples),
+        filter_(plan.recovery) {}
+
+  Round take(const std::stop_token& stop) {
+    warm_up(stop);
+    while (round_.stop.empty()) {
+      if (stop.stop_requested()) {
+        round_.stop = "stopped";
+        break;
+      }
+      add_sample();
+      round_.stop = reason_to_stop();
+    }
+    return std::move(round_);
   }
-  const double last_us = round.times_us.back() * static_cast<double>(round.launches);
-  if (samples >= least_samples && spent_us + last_us / 2 >= budget_us) {
-    return "time";
+
+ private:
+  /// For one launch of a batch.
+  struct Sample {
+    double us;
+    std::optional<double> wait_us;
+  };
+
+  double launches() const { return static_cast<double>(round_.launches); }
+  double most_samples() const { return max_samples_per_round / plan_.turns; }
+
+  Sample time_batch() {
+    between_samples_();
+    kernel_.restore();
+    spent_us_ += plan_.cold ? device_.evict_caches() : 0;
+    device_.take_wait_us();
+    const double us =
+        std::max(kernel_.time_launches(round_.launches) / launches(), shortest_launch_us);
+    const std::optional<double> wait_us = device_.take_wait_us();
+    return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt};
   }
-  // Cold launches cannot be batched.
-  return cold && static_cast<double>(samples) >= max_samples_per_round ? "count" : "";
-}
+
+  /// Also sizes the batches.
+  void warm_up(const std::stop_token& stop) {
+    const double sample_us =
+        plan_.cold ? shortest_launch_us : std::max(min_sample_us, plan_.budget_us / most_samples());
+    // A launch that takes the whole budget warms itself up.
+    const double warm_up_us = plan_.launch_us < plan_.budget_us
+                                  ? std::min(max_warm_up_us, warm_up_share * plan_.budget_us)
+                                  : 0;
+    round_.launches = launches_to_fill(sample_us, plan_.launch_us);
+    while (spent_us_ < warm_up_us && !stop.stop_requested()) {
+      const auto [us, wait_us] = time_batch();
+      const double launch_us =
+          has_waited(us, wait_us.value_or(0)) ? std::min(us, plan_.launch_us) : us;
+      spent_us_ += launches() * std::max(launch_us, shortest_launch_us);
+      round_.launches = launches_to_fill(sample_us, launch_us);
+    }
+  }
+
+  void add_sample() {
+    const auto [us, wait_us] = time_batch();
+    round_.times_us.push_back(static_cast<float>(us));
+    if (wait_us) {
+      round_.waits_us.push_back(static_cast<float>(*wait_us));
+    }
+    const std::optional<double> probe_us = device_.pace_probe_us();
+    if (probe_us) {
+      round_.probes_us.push_back(static_cast<float>(*probe_us));
+    }
+    const bool calm = filter_.admits(launches() * us, launches() * wait_us.value_or(0));
+    if (calm) {
+      calm_us_.push_back(static_cast<float>(us));
+    }
+    (calm ? spent_us_ : lost_us_) += launches() * us + probe_us.value_or(0);
+    if (plan_.reads_clocks && spent_us_ >= next_reading_us_) {
+      keep_worst(round_.clocks, device_.clocks());
+      next_reading_us_ = spent_us_ + clock_reading_interval_us;
+    }
+  }
+
+  /// Empty to go on.
+  std::string reason_to_stop() const {
+    const double budget_us = plan_.budget_us;
+    const std::size_t samples = calm_us_.size();
+    if (samples >= min_samples && spent_us_ >= min_budget_share * budget_us &&
+        relative_error_of_median(calm_us_) <= target_precision) {
+      return "precision";
+    }
+    // Where three launches fit, one that the machine stalls must not be the whole round's median.
+    const std::size_t least_samples = plan_.turns == 1 && 3 * plan_.launch_us <= budget_us ? 3 : 1;
+    if ((samples >= least_samples && spent_us_ + launches() * calm_us_.back() / 2 >= budget_us) ||
+        lost_us_ >= std::max(budget_us, least_time_to_lose_us)) {
+      return "time";
+    }
+    // Cold launches cannot be batched.
+    return plan_.cold && static_cast<double>(samples) >= most_samples() ? "count" : "";
+  }
+
+  Device& device_;
+  Kernel& kernel_;
+  const RoundPlan& plan_;
+  const std::function<void()>& between_samples_;
+  CalmFilter filter_;
+  Round round_;
+  std::vector<float> calm_us_;
+  double spent_us_ = 0;
+  double lost_us_ = 0;  ///< In samples that were not calm.
+  double next_reading_us_ = 0;
+};
 
 }  // namespace
 
-Round sample_round(Device& device, Kernel& kernel, double launch_us, double budget_us,
-                   const std::stop_token& stop, bool cold,
-                   const std::function<void()>& between_samples) {
-  const double sample_us =
-      cold ? shortest_launch_us : std::max(min_sample_us, budget_us / max_samples_per_round);
-  double spent_us = 0;
-  double next_reading_us = 0;
-  Round round;
-  const auto time_batch = [&] {
-    between_samples();
-    kernel.restore();
-    spent_us += cold ? device.evict_caches() : 0;
-    device.take_wait_us();
-    const auto launches = static_cast<double>(round.launches);
-    const double us = std::max(kernel.time_launches(round.launches), launches * shortest_launch_us);
-    spent_us += us;
-    return us / launches;
-  };
-
-  // A launch that takes the whole budget warms itself up.
-  const double warm_up_us =
-      launch_us < budget_us ? std::min(max_warm_up_us, warm_up_share * budget_us) : 0;
-  round.launches = launches_to_fill(sample_us, launch_us);
-  while (spent_us < warm_up_us && !stop.stop_requested()) {
-    round.launches = launches_to_fill(sample_us, time_batch());
-  }
-
-  // Where three launches fit, one that the machine stalls must not end the round and be its median.
-  const std::size_t least_samples = 3 * launch_us <= budget_us ? 3 : 1;
-
-  while (round.stop.empty()) {
-    if (stop.stop_requested()) {
-      round.stop = "stopped";
-      break;
-    }
-    const double us = time_batch();
-    round.times_us.push_back(static_cast<float>(us));
-    if (const std::optional<double> wait = device.take_wait_us()) {
-      round.waits_us.push_back(
-          static_cast<float>(std::min(*wait / static_cast<double>(round.launches), us)));
-    }
-    if (const std::optional<double> probe = device.pace_probe_us()) {
-      round.probes_us.push_back(static_cast<float>(*probe));
-      spent_us += *probe;
-    }
-    if (spent_us >= next_reading_us) {
-      keep_worst(round.clocks, device.clocks());
-      next_reading_us = spent_us + clock_reading_interval_us;
-    }
-    round.stop = reason_to_stop(round, spent_us, budget_us, least_samples, cold);
-  }
-  return round;
+Round sample_round(Device& device, Kernel& kernel, const RoundPlan& plan,
+                   const std::stop_token& stop, const std::function<void()>& between_samples) {
+  return Sampler(device, kernel, plan, between_samples).take(stop);
 }
 
 double quick_time_us(Kernel& kernel, const std::stop_token& stop, double best_us) {

@@ -9,15 +9,14 @@
 
 namespace opscope {
 
-/// Warms the kernel up, then samples it until the median is precise or `budget_us` is spent.
-/// `launch_us` is the last known time of one launch. If `cold`, each sample is one launch after
-/// the caches have been emptied.
+/// Warms the kernel up, then samples it until the median is precise or the budget is spent. Samples
+/// that are not calm are returned too. They do not count, and may take as long again.
 ///
 /// The clock is the time that the kernel and the device report. The round has at least one sample,
 /// unless `stop` came first.
 Round sample_round(
-    Device& device, Kernel& kernel, double launch_us, double budget_us, const std::stop_token& stop,
-    bool cold = false, const std::function<void()>& between_samples = [] {});
+    Device& device, Kernel& kernel, const RoundPlan& plan, const std::stop_token& stop,
+    const std::function<void()>& between_samples = [] {});
 
 /// A rough time of one launch, good enough to rank algorithms. Takes about 10 ms or four launches,
 /// but only two launches if it is far behind `best_us`.

@@ -17,6 +17,7 @@ struct MemoryLevel {
 struct Ceilings {
   std::map<std::string, double> gflops;  ///< By the name of the dtype.
   std::vector<MemoryLevel> levels;       ///< The smallest first.
+  bool disturbed = false;                ///< Another program took CPU time, so they may be too low.
 };
 
 }  // namespace opscope

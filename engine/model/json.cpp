@@ -45,6 +45,9 @@ OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, 
                     default_threads, system, host_memory_bytes)
 OPSCOPE_JSON_FIELDS(Footprint, host, device)
 OPSCOPE_JSON_FIELDS(TensorSpec, name, role, dtype, dims)
+OPSCOPE_JSON_FIELDS(Question, threshold, gate)
+OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
+OPSCOPE_JSON_FIELDS(Turns, meeting, place, times_us)
 
 void to_json(Json& json, const DeviceOptions& value) {
   json = {{"threads", value.threads}, {"workspace_limit", value.workspace_limit},
@@ -79,7 +82,8 @@ void from_json(const Json& json, RunSettings& value) {
 void to_json(Json& json, const Round& value) {
   json = {{"launches", value.launches},   {"times_us", value.times_us},
           {"probes_us", value.probes_us}, {"stop", value.stop},
-          {"clocks", value.clocks},       {"waits_us", value.waits_us}};
+          {"clocks", value.clocks},       {"waits_us", value.waits_us},
+          {"turns", value.turns}};
 }
 
 void from_json(const Json& json, Round& value) {
@@ -89,13 +93,15 @@ void from_json(const Json& json, Round& value) {
            json.at("probes_us").get<Times>(),
            json.at("stop"),
            json.at("clocks").get<std::optional<Clocks>>(),
-           json.at("waits_us").get<Times>()};
+           json.at("waits_us").get<Times>(),
+           json.at("turns").get<Turns>()};
   value.require_whole();
   const auto is_span = [](float us) { return std::isfinite(us) && us >= 0; };
   const auto is_time = [&](float us) { return is_span(us) && us > 0; };
   if (value.launches < 1 || !std::ranges::all_of(value.times_us, is_time) ||
       !std::ranges::all_of(value.probes_us, is_time) ||
-      !std::ranges::all_of(value.waits_us, is_span)) {
+      !std::ranges::all_of(value.waits_us, is_span) ||
+      !std::ranges::all_of(value.turns.times_us, is_span)) {
     throw std::runtime_error("a round has samples that cannot be");
   }
 }
@@ -116,7 +122,9 @@ void to_json(Json& json, const Result& value) {
           {"seed", value.seed},
           {"cache", value.cache},
           {"rounds", value.rounds},
-          {"provisional", value.provisional}};
+          {"provisional", value.provisional},
+          {"disturbed", value.disturbed},
+          {"waited_share", value.waited_share}};
 }
 
 /// The timing follows from the rounds.
@@ -133,7 +141,9 @@ void from_json(const Json& json, Result& value) {
            .seed = json.at("seed"),
            .cache = json.at("cache"),
            .rounds = json.at("rounds").get<std::vector<Round>>(),
-           .provisional = json.at("provisional")};
+           .provisional = json.at("provisional"),
+           .disturbed = json.at("disturbed"),
+           .waited_share = json.at("waited_share")};
   for (const auto& [name, figure] : json.at("metrics").items()) {
     value.metrics[name] = number_from(figure);
   }

@@ -7,6 +7,7 @@
 
 #include "engine/model/ceilings.h"
 #include "engine/model/device_info.h"
+#include "engine/model/pairing.h"
 #include "engine/model/result.h"
 #include "engine/model/settings.h"
 
@@ -44,6 +45,10 @@ void to_json(nlohmann::json& json, const Footprint& value);
 void from_json(const nlohmann::json& json, Footprint& value);
 void to_json(nlohmann::json& json, const TensorSpec& value);
 void from_json(const nlohmann::json& json, TensorSpec& value);
+void to_json(nlohmann::json& json, const Question& value);
+void from_json(const nlohmann::json& json, Question& value);
+void to_json(nlohmann::json& json, const Pairing& value);
+void from_json(const nlohmann::json& json, Pairing& value);
 void to_json(nlohmann::json& json, const Round& value);
 void from_json(const nlohmann::json& json, Round& value);
 void to_json(nlohmann::json& json, const Result& value);
@@ -69,7 +74,8 @@ inline void from_json(const nlohmann::json& json, Clocks& clocks) {
 
 template <class Json>
 void to_json(Json& json, const Ceilings& ceilings) {
-  json = {{"gflops", ceilings.gflops}, {"levels", Json::array()}};
+  json = {
+      {"gflops", ceilings.gflops}, {"levels", Json::array()}, {"disturbed", ceilings.disturbed}};
   for (const auto& [name, bytes, gbps] : ceilings.levels) {
     json["levels"].push_back({{"name", name}, {"bytes", bytes}, {"gbps", gbps}});
   }
@@ -77,6 +83,7 @@ void to_json(Json& json, const Ceilings& ceilings) {
 
 inline void from_json(const nlohmann::json& json, Ceilings& ceilings) {
   json.at("gflops").get_to(ceilings.gflops);
+  ceilings.disturbed = json.value("disturbed", false);
   for (const nlohmann::json& level : json.at("levels")) {
     ceilings.levels.push_back({level.at("name"), level.at("bytes"), level.at("gbps")});
   }

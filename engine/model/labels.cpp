@@ -103,6 +103,16 @@ std::string fact_title(const std::string& name) {
   return titles.contains(name) ? titles.at(name) : name;
 }
 
+std::string marked(std::string text, bool inexact, bool disturbed) {
+  append_word(text, inexact ? "inexact" : "");
+  append_word(text, disturbed ? "disturbed" : "");
+  return text;
+}
+
+std::string marked(std::string text, const Result& result) {
+  return marked(std::move(text), result.verdict.status == Status::inexact, result.disturbed);
+}
+
 std::string format_interval(const Timing& timing) {
   const TimeUnit unit = time_unit_for(timing.median_us);
   return fmt::format("{} – {} {}", format_number(timing.low_us / unit.us),
@@ -124,6 +134,9 @@ std::string state_label(const RunInfo& info) {
   } else if (!info.shards.empty()) {
     label += fmt::format(", {} of {} shards", info.shards.size(), info.shard_count);
   }
+  if (info.pairing) {
+    label += info.pairing->side == "a" ? ", side A" : ", side B";
+  }
   return label;
 }
 
@@ -143,9 +156,11 @@ std::string local_time(const std::string& utc) {
 
 std::string status_counts(const Run& run) {
   std::map<Status, int> counts;
+  int disturbed = 0;
   for (const std::optional<Result>& result : run.results) {
     if (result) {
       ++counts[result->verdict.status];
+      disturbed += result->disturbed ? 1 : 0;
     }
   }
   std::vector<std::string> parts;
@@ -157,7 +172,7 @@ std::string status_counts(const Run& run) {
     parts.push_back(
         fmt::format("{} {}", left, run.info.state == RunState::running ? "to go" : "not measured"));
   }
-  return join(parts);
+  return join(parts) + (disturbed > 0 ? fmt::format("; {} disturbed", disturbed) : "");
 }
 
 std::string run_summary(const Run& run) {

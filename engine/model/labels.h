@@ -34,6 +34,10 @@ double gbytes_per_second(const Problem& problem, double us);
 /// "Logical CPUs" for a machine record's "logical_cpus".
 std::string fact_title(const std::string& name);
 
+/// `text`, and then the words for those that hold.
+std::string marked(std::string text, bool inexact, bool disturbed = false);
+std::string marked(std::string text, const Result& result);
+
 /// "11.9 – 12.4 ms".
 std::string format_interval(const Timing& timing);
 /// Half the interval's width over the median.

@@ -44,6 +44,14 @@ struct Verdict {
   Check check;
 };
 
+/// How a round was taken in short turns with the rounds of other cases.
+struct Turns {
+  std::int64_t meeting = 0;  ///< The same in all of those rounds. 0 if it was taken alone.
+  int place = 0;             ///< In the order in which those cases allocated their memory.
+  /// The median of each turn's calm samples; 0 where it had none.
+  std::vector<float> times_us;
+};
+
 /// The samples of one visit to a case.
 struct Round {
   std::int64_t launches = 1;     ///< Per sample.
@@ -53,6 +61,7 @@ struct Round {
   std::optional<Clocks> clocks;  ///< The worst that a GPU reported during it.
   /// The part of each time in which a thread was kept from its CPU. Empty on a GPU.
   std::vector<float> waits_us;
+  Turns turns;
 
   /// For one that was read back. Throws std::runtime_error unless its lists fit each other.
   void require_whole() const;
@@ -83,6 +92,9 @@ struct Result {
   std::vector<Round> rounds;
   std::optional<Timing> timing;  ///< There if, and only if, the result is valid.
   bool provisional = false;      ///< More rounds were due.
+  /// Another program left it too few calm samples. Its time is shown, and nothing is drawn from it.
+  bool disturbed = false;
+  double waited_share = 0;  ///< Of its sampling time, in samples that waited for a CPU.
 
   /// The worst of all its rounds.
   std::optional<Clocks> clocks() const;

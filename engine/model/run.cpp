@@ -66,6 +66,11 @@ const Result* Run::timed(std::optional<std::size_t> position) const {
   return has_time ? &*results[*position] : nullptr;
 }
 
+const Result* Run::trusted(std::optional<std::size_t> position) const {
+  const Result* const result = timed(position);
+  return result != nullptr && !result->disturbed ? result : nullptr;
+}
+
 bool Run::failed(std::optional<std::size_t> position) const {
   return position && results[*position] && is_failure(results[*position]->verdict.status);
 }

@@ -9,6 +9,7 @@
 
 #include "engine/model/ceilings.h"
 #include "engine/model/device_info.h"
+#include "engine/model/pairing.h"
 #include "engine/model/result.h"
 #include "engine/model/settings.h"
 
@@ -57,6 +58,7 @@ struct RunInfo {
   std::string host;  ///< The server that measured it, as ssh names it. Empty for this machine.
   std::map<std::string, std::string> versions;  ///< Of each implementation's library.
   bool is_imported = false;                     ///< From another history.
+  std::optional<Pairing> pairing;               ///< If it is a side of an A/B comparison.
 
   // For shards only.
   std::string selection_id;   ///< The same for all shards of one selection.
@@ -78,6 +80,8 @@ struct Run {
   void take_results_of(const Run& other);
   /// The result at `position`, if there is one and it has a time. Otherwise null.
   const Result* timed(std::optional<std::size_t> position) const;
+  /// The same, but also null if it is disturbed.
+  const Result* trusted(std::optional<std::size_t> position) const;
   /// Whether the result at `position` is `wrong` or an `error`.
   bool failed(std::optional<std::size_t> position) const;
   std::vector<Case> cases_at(std::span<const std::size_t> positions) const;

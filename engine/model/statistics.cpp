@@ -2,8 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace opscope {
+namespace {
+
+/// The mass of Student's distribution within ±√degrees · tan(angle), by its finite series.
+double student_mass(double angle, int degrees) {
+  const bool is_odd = degrees % 2 == 1;
+  const double cosine = std::cos(angle);
+  double term = is_odd ? cosine : 1;
+  double sum = 0;
+  for (int power = degrees % 2; power < degrees - 1; power += 2) {
+    sum += term;
+    term *= cosine * cosine * (power + 1) / (power + 2);
+  }
+  return is_odd ? (angle + std::sin(angle) * sum) * 2 / std::numbers::pi : std::sin(angle) * sum;
+}
+
+}  // namespace
 
 double quantile(std::vector<float> values, double fraction) {
   std::ranges::sort(values);
@@ -26,6 +43,17 @@ double geometric_mean(std::span<const double> values) {
     logs += std::log(value);
   }
   return std::exp(logs / static_cast<double>(values.size()));
+}
+
+double student_factor(double confidence, int degrees_of_freedom) {
+  constexpr int halvings = 30;
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int i = 0; i < halvings; ++i) {
+    const double middle = (low + high) / 2;
+    (student_mass(middle, degrees_of_freedom) < confidence ? low : high) = middle;
+  }
+  return std::sqrt(degrees_of_freedom) * std::tan(high);
 }
 
 Timing summarise(std::span<const Round> rounds) {

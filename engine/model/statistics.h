@@ -19,6 +19,9 @@ double relative_error_of_median(const std::vector<float>& values);
 
 double geometric_mean(std::span<const double> values);
 
+/// The factor t for which Student's distribution has `confidence` of its mass within ±t.
+double student_factor(double confidence, int degrees_of_freedom);
+
 /// There must be a round, and a sample in each.
 Timing summarise(std::span<const Round> rounds);
 

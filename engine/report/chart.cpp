@@ -41,10 +41,6 @@ Chart arrange(Chart chart, const Run& run, std::vector<Bar> bars) {
   return chart;
 }
 
-std::string marked(const std::string& text, bool inexact) {
-  return inexact ? text + " inexact" : text;
-}
-
 /// `scale` turns a time into the value shown; `write` gives the text for the median.
 Chart metric_chart(Chart chart, const Run& run,
                    const std::function<double(const Problem&, double us)>& scale,
@@ -58,7 +54,8 @@ Chart metric_chart(Chart chart, const Run& run,
       bars[i].value = scale(problem, result->timing->median_us);
       std::tie(bars[i].low, bars[i].high) = std::minmax(
           {scale(problem, result->timing->low_us), scale(problem, result->timing->high_us)});
-      bars[i].text = marked(write(*bars[i].value), result->verdict.status == Status::inexact);
+      bars[i].text = marked(write(*bars[i].value), *result);
+      bars[i].disturbed = result->disturbed;
     } else if (result) {
       bars[i].text = name_of(result->verdict.status);
       bars[i].alarms = is_failure(result->verdict.status);
@@ -151,7 +148,7 @@ Chart passes_chart(const Run& run, bool totals_only) {
       BarGroup& group = chart.groups.emplace_back(
           BarGroup{fmt::format("{} {}", passes.rows[row], pass_names[pass])});
       for (const PassSeries& series : passes.series) {
-        const auto& [timing, position, inexact] = series.rows[row][pass];
+        const auto& [timing, position, inexact, disturbed] = series.rows[row][pass];
         Bar bar{position, group.bars.size()};
         if (timing) {
           bar = {position,
@@ -159,8 +156,9 @@ Chart passes_chart(const Run& run, bool totals_only) {
                  timing->median_us / 1e3,
                  timing->low_us / 1e3,
                  timing->high_us / 1e3,
-                 marked(format_time(timing->median_us), inexact) +
+                 marked(format_time(timing->median_us), inexact, disturbed) +
                      (series.published ? " published" : "")};
+          bar.disturbed = disturbed;
         }
         group.bars.push_back(bar);
       }

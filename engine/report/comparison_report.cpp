@@ -40,6 +40,43 @@ Line histogram(const std::vector<float>& samples, double low, double high, doubl
   return line;
 }
 
+/// Null where there is no ratio worth showing.
+const Judgement* shown(const ComparisonRow& row) {
+  return row.judgement && !row.disturbed ? &*row.judgement : nullptr;
+}
+
+/// "slower", "unclear: no change beyond ±8%" or "disturbed".
+std::string verdict_text(const ComparisonRow& row) {
+  if (!row.judgement) {
+    return std::string(name_of(row.change()));
+  }
+  return (row.change() == Change::unclear && !row.disturbed ? "unclear: " : "") +
+         row.judgement->finding();
+}
+
+/// Without the one that the verdict has said.
+std::vector<std::string> other_notes(const ComparisonRow& row) {
+  std::vector<std::string> notes = row.notes;
+  if (row.judgement) {
+    std::erase(notes, row.judgement->finding());
+    if (row.judgement->pairs > 0) {
+      notes.insert(notes.begin(), counted(row.judgement->pairs, "pair"));
+    }
+  }
+  return notes;
+}
+
+/// A line on where the intervals come from.
+std::string basis_of(const Comparison& comparison) {
+  if (comparison.paired) {
+    return "The two sides took turns, in fresh pairs of workers.\n";
+  }
+  return comparison.with_precedents == 0
+             ? ""
+             : fmt::format("The drift of {} is known from identical runs in the history.\n",
+                           counted(comparison.with_precedents, "case"));
+}
+
 }  // namespace
 
 ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::move(compared)) {
@@ -47,16 +84,36 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
   for (std::size_t i = 0; i < compared_.comparisons.size(); ++i) {
     for (std::size_t row = 0; row < compared_.comparisons[i].rows.size(); ++row) {
       Case& one = cases.emplace_back(case_of(entries_.emplace_back(Entry{i, row})));
-      one.impl = compared_.comparisons[i].across_devices ? "" : one.impl;
+      const Comparison& comparison = compared_.comparisons[i];
+      one.impl = comparison.across_devices && !comparison.paired ? "" : one.impl;
     }
   }
   const VariantLabels variants = variant_labels(cases);
   for (std::size_t i = 0; i < cases.size(); ++i) {
     entries_[i].label = trim(cases[i].name + ' ' + variants.each[i]);
   }
+  name_opponents();
   std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
-    return row_of(entry).judgement ? row_of(entry).judgement->ratio : 0;
+    return shown(row_of(entry)) ? shown(row_of(entry))->ratio : 0;
   });
+}
+
+void ComparisonReport::name_opponents() {
+  std::map<std::pair<std::size_t, std::string>, std::vector<Entry*>> alike;
+  for (Entry& entry : entries_) {
+    if (compared_.comparisons[entry.comparison].paired) {
+      alike[{entry.comparison, row_of(entry).key}].push_back(&entry);
+    }
+  }
+  for (const auto& [key, entries] : alike) {
+    std::vector<std::size_t> positions(entries.size());
+    std::ranges::transform(entries, positions.begin(),
+                           [&](const Entry* entry) { return row_of(*entry).b.value(); });
+    const VariantLabels opponents = variant_labels(compared_.runs[key.first + 1].cases, positions);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      entries[i]->label += opponents.each[i].empty() ? "" : " → " + opponents.each[i];
+    }
+  }
 }
 
 const ComparisonRow& ComparisonReport::row_of(const Entry& entry) const {
@@ -81,7 +138,7 @@ std::string ComparisonReport::heading() const {
     for (const Difference& difference : comparison.differences) {
       text += "  " + printable(difference.describe()) + '\n';
     }
-    parts.push_back(text + comparison.summary() + '\n');
+    parts.push_back(text + basis_of(comparison) + comparison.summary() + '\n');
   }
   return join(parts, "\n");
 }
@@ -101,17 +158,16 @@ Table ComparisonReport::table() const {
   for (const Entry& entry : entries_) {
     const ComparisonRow& row = row_of(entry);
     const Run& later = compared_.runs[entry.comparison + 1];
-    const std::optional<Judgement>& judged = row.judgement;
+    const Judgement* const judged = shown(row);
     std::vector<Cell>& cells = table.rows.emplace_back(std::vector<Cell>{
         {entry.label},
-        {.text = std::string(name_of(row.change())),
-         .alarms = row.newly_failed || row.change() == Change::slower},
+        {.text = verdict_text(row), .alarms = row.newly_failed || row.change() == Change::slower},
         judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
         judged ? Cell{fmt::format("{:.2f} – {:.2f}", judged->low, judged->high), judged->low}
                : Cell{},
         median_cell(compared_.runs.front().timed(row.a)),
         median_cell(later.timed(row.b)),
-        {join(row.notes, "; ")}});
+        {join(other_notes(row), "; ")}});
     if (several) {
       cells.insert(cells.begin() + 1, {std::to_string(later.info.id), later.info.id});
     }
@@ -134,13 +190,13 @@ Chart ComparisonReport::ratio_chart() const {
   for (std::size_t position = 0; const Entry& entry : entries_) {
     const ComparisonRow& row = row_of(entry);
     Bar bar{.position = position++, .text = join(row.notes), .alarms = row.newly_failed};
-    if (const std::optional<Judgement>& judged = row.judgement) {
+    if (const Judgement* const judged = shown(row)) {
       bar = {bar.position,
              static_cast<std::size_t>(std::ranges::find(colours, judged->change) - colours.begin()),
              judged->ratio,
              judged->low,
              judged->high,
-             fmt::format("{} {}{}", format_ratio(judged->ratio), name_of(judged->change),
+             fmt::format("{} {}{}", format_ratio(judged->ratio), judged->finding(),
                          row.inexact ? ", inexact" : "")};
     }
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
@@ -155,8 +211,11 @@ std::map<std::size_t, std::vector<ComparisonReport::Side>> ComparisonReport::sid
   for (std::size_t position = 0; position < entries_.size(); ++position) {
     const Entry& entry = entries_[position];
     const ComparisonRow& row = row_of(entry);
+    const std::string name =
+        compared_.comparisons[entry.comparison].paired && compared_.runs.size() == 2 ? entry.label
+                                                                                     : "";
     const auto [first, is_new] =
-        first_of.try_emplace(case_of(entry).key() + case_of(entry).fill, position);
+        first_of.try_emplace(case_of(entry).key() + case_of(entry).fill + name, position);
     std::vector<Side>& own = sides[first->second];
     if (const Result* const result = compared_.runs.front().timed(row.a); result && is_new) {
       own.push_back({0, result, position});
@@ -189,10 +248,9 @@ Chart ComparisonReport::times_chart() const {
     BarGroup& group = chart.groups.emplace_back(BarGroup{entries_[position].label});
     for (const auto& [run, result, row] : sides) {
       const Timing& timing = *result->timing;
-      group.bars.push_back({row, run, timing.median_us / unit.us, timing.low_us / unit.us,
-                            timing.high_us / unit.us,
-                            format_time(timing.median_us) +
-                                (result->verdict.status == Status::inexact ? " inexact" : "")});
+      group.bars.push_back(
+          {row, run, timing.median_us / unit.us, timing.low_us / unit.us, timing.high_us / unit.us,
+           marked(format_time(timing.median_us), *result), false, result->disturbed});
     }
     if (sides.empty()) {
       group.bars.push_back({.position = position, .text = join(row_of(entries_[position]).notes)});
@@ -230,12 +288,12 @@ Chart ComparisonReport::distribution_chart(std::size_t position) const {
 
 std::string ComparisonReport::describe_row(std::size_t position) const {
   const ComparisonRow& row = row_of(entries_.at(position));
-  std::vector<std::string> lines{entries_[position].label, std::string(name_of(row.change()))};
-  if (row.judgement) {
-    lines.back() += fmt::format(": {} ({:.2f} – {:.2f})", format_ratio(row.judgement->ratio),
+  std::vector<std::string> lines{entries_[position].label, verdict_text(row)};
+  if (shown(row)) {
+    lines.back() += fmt::format(", {} ({:.2f} – {:.2f})", format_ratio(row.judgement->ratio),
                                 row.judgement->low, row.judgement->high);
   }
-  lines.insert(lines.end(), row.notes.begin(), row.notes.end());
+  std::ranges::copy(other_notes(row), std::back_inserter(lines));
   return join(lines, "\n");
 }
 

@@ -39,6 +39,8 @@ class ComparisonReport {
     std::size_t position;  ///< Of the row that it is in.
   };
 
+  /// In an A/B comparison, one case may be set against several. Adds those to its labels.
+  void name_opponents();
   const ComparisonRow& row_of(const Entry& entry) const;
   const Case& case_of(const Entry& entry) const;
   /// Those rows that are about the same case, by the position of the first.

@@ -28,11 +28,16 @@ std::string describe_check(const Check& check) {
 std::string describe_samples(const Result& result) {
   const auto precise = std::ranges::count(result.rounds, "precision", &Round::stop);
   const std::int64_t launches = result.rounds.back().launches;
-  return fmt::format("{} in {}{}{}. Rounds that stopped once precise: {}; at their limit: {}",
+  const std::string waits =
+      result.waited_share < 0.005
+          ? ""
+          : fmt::format(". Samples that waited for a CPU took {:.0f}% of the time",
+                        100 * result.waited_share);
+  return fmt::format("{} in {}{}{}. Rounds that stopped once precise: {}; at their limit: {}{}",
                      result.timing->samples, counted(result.rounds.size(), "round"),
                      result.provisional ? " so far" : "",
                      launches > 1 ? fmt::format(", of {} launches each", launches) : "", precise,
-                     std::ssize(result.rounds) - precise);
+                     std::ssize(result.rounds) - precise, waits);
 }
 
 void add_result_details(const Run& run, std::size_t position, std::vector<Detail>& out) {

@@ -1,7 +1,10 @@
+#include <fmt/format.h>
+
 #include <set>
 
 #include "engine/analysis/comparison.h"
 #include "engine/history/import.h"
+#include "engine/model/labels.h"
 #include "engine/report/json.h"
 
 // The documents of records.h that are about several runs.
@@ -35,7 +38,11 @@ Json comparison_rows(const Run& a, const Run& b, const Comparison& comparison) {
     };
     add_side("a", a, row.a);
     add_side("b", b, row.b);
-    record["notes"] = row.notes;
+    record.update(Json{{"notes", row.notes},
+                       {"finding", row.judgement ? row.judgement->finding() : ""},
+                       {"disturbed", row.disturbed},
+                       {"pairs", row.judgement ? row.judgement->pairs : 0},
+                       {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
     return record;
   });
 }
@@ -44,19 +51,32 @@ Json difference_record(const Difference& difference) {
   return {{"name", difference.name}, {"a", difference.a}, {"b", difference.b}};
 }
 
+/// What is said of two runs as a whole.
+Json whole_record(const Comparison& comparison) {
+  const std::optional<Judgement>& geomean = comparison.geomean;
+  return {{"differences", array_of(comparison.differences, difference_record)},
+          {"paired", comparison.paired},
+          {"geomean", geomean ? Json(geomean->ratio) : Json()},
+          {"geomean_low", geomean ? Json(geomean->low) : Json()},
+          {"geomean_high", geomean ? Json(geomean->high) : Json()},
+          {"geomean_verdict", geomean ? Json(name_of(geomean->change)) : Json()},
+          {"geomean_finding", geomean ? Json(geomean->finding()) : Json()}};
+}
+
 /// Google Benchmark's tools want a row for each repetition, all in one unit.
 void add_repetitions(const Case& one, const Result& result, Json& rows) {
+  const std::string marks = marked("", result);
   for (const Round& round : result.rounds) {
     for (const float us : round.times_us) {
-      rows.push_back({{"name", one.key()},
-                      {"run_name", one.key()},
-                      {"run_type", "iteration"},
-                      {"iterations", round.launches},
-                      {"real_time", us},
-                      {"cpu_time", us},
-                      {"time_unit", "us"},
-                      {"label", result.verdict.status == Status::inexact ? one.name + " (inexact)"
-                                                                         : one.name}});
+      rows.push_back(
+          {{"name", one.key()},
+           {"run_name", one.key()},
+           {"run_type", "iteration"},
+           {"iterations", round.launches},
+           {"real_time", us},
+           {"cpu_time", us},
+           {"time_unit", "us"},
+           {"label", marks.empty() ? one.name : fmt::format("{} ({})", one.name, marks)}});
     }
   }
 }
@@ -70,22 +90,20 @@ std::string encode_comparisons(const RunComparisons& compared, Encoding encoding
     const Run& later = compared.runs[++i];
     const Json own = comparison_rows(compared.runs.front(), later, comparison);
     rows.insert(rows.end(), own.begin(), own.end());
-    summaries.push_back({{"run_b", later.info.id},
-                         {"across_devices", comparison.across_devices},
-                         {"differences", array_of(comparison.differences, difference_record)},
-                         {"geomean", records::or_null(comparison.geomean)}});
+    summaries.push_back({{"run_b", later.info.id}, {"across_devices", comparison.across_devices}});
+    summaries.back().update(whole_record(comparison));
   }
   if (encoding == Encoding::csv) {
     return to_csv(rows);
   }
-  return records::dump({{"differences", summaries.front().at("differences")},
-                        {"rows", rows},
-                        {"geomean", summaries.front().at("geomean")},
-                        {"threshold", compared.comparisons.front().threshold},
-                        {"comparisons", summaries},
-                        {"runs", array_of(compared.runs, [](const Run& run) {
-                           return records::run_record(run.info);
-                         })}});
+  Json document = whole_record(compared.comparisons.front());
+  document.update(Json{{"rows", rows},
+                       {"threshold", compared.comparisons.front().threshold},
+                       {"comparisons", summaries},
+                       {"runs", array_of(compared.runs, [](const Run& run) {
+                          return records::run_record(run.info);
+                        })}});
+  return records::dump(document);
 }
 
 std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding) {
@@ -102,7 +120,8 @@ std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding) 
                 {"ci_low_us", timed(&Timing::low_us)},
                 {"ci_high_us", timed(&Timing::high_us)},
                 {"algorithm", point.algorithm},
-                {"changes", point.changes}};
+                {"changes", point.changes},
+                {"disturbed", point.disturbed}};
   };
   return records::encode_list("points", array_of(points, record), encoding);
 }

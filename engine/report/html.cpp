@@ -37,16 +37,19 @@ pre { white-space: pre-wrap; font: inherit }
 constexpr std::string_view measuring_method = R"(<p>
 Each output was checked against a reference before it was timed. A <i>wrong</i> one has no time; an
 <i>inexact</i> one is lossy by the library's design. Cases were visited in rounds spread over the
-run. A time is the median of all samples, and its interval runs from the lowest round's median to
-the highest. The limit comes from ceilings that were measured on the same device, in the same run.
+run. Samples that waited for a CPU were set aside, and a result with too few others is
+<i>disturbed</i>. A time is the median of the samples, and its interval runs from the lowest round's
+median to the highest. The limit comes from ceilings that were measured on the same device, in the same run.
 </p>
 )";
 
 constexpr std::string_view comparing_method = R"(<p>
 A case is <i>slower</i> or <i>faster</i> only if the change passes the threshold, and is more than
-the scatter of its rounds, the machine's drift and other processes could account for. It is the
-<i>same</i> only if it is shown to be within the threshold, and <i>unclear</i> otherwise. The
-geomean is over the cases that are valid in both runs.
+the noise could account for. It is the <i>same</i> only if it is shown to be within the threshold,
+and <i>unclear</i> otherwise. Where the sides took turns, each fresh pair of workers gave one ratio,
+and the range is Student's 99.9% interval of those. Elsewhere it follows from the scatter of the
+rounds, or of identical runs in the history. The geomean is over the cases that are valid and calm
+in both runs.
 </p>
 )";
 

@@ -14,7 +14,7 @@ std::string sum_text(const std::optional<LayerSum>& sum) {
   if (!sum || sum->timing.median_us == 0) {
     return "";
   }
-  return format_time(sum->timing.median_us) + (sum->inexact ? " inexact" : "") +
+  return marked(format_time(sum->timing.median_us), sum->inexact, sum->disturbed) +
          (sum->complete ? "" : " incomplete");
 }
 
@@ -75,7 +75,8 @@ Chart totals_chart(const Run& run) {
       chart.groups[group].bars.push_back(
           {std::nullopt, add_once(chart.series, sum.dtype),
            timing.median_us > 0 ? std::optional(timing.median_us / 1e3) : std::nullopt,
-           timing.low_us / 1e3, timing.high_us / 1e3, sum_text(sum.totals[i])});
+           timing.low_us / 1e3, timing.high_us / 1e3, sum_text(sum.totals[i]), false,
+           sum.totals[i]->disturbed});
     }
   }
   return chart;

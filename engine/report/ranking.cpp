@@ -15,8 +15,12 @@ namespace opscope {
 namespace {
 
 double time_or_infinity(const Run& run, std::size_t position) {
-  const Result* const result = run.timed(position);
+  const Result* const result = run.trusted(position);
   return result ? result->timing->median_us : INFINITY;
+}
+
+std::string why_unranked(const Result& result) {
+  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
 }
 
 bool is_first_choice(const Case& one) {
@@ -71,7 +75,7 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
                {"Relative error"}}};
   for (std::size_t i = 0; i < ranking.positions.size(); ++i) {
     const std::optional<Result>& result = run.results[ranking.positions[i]];
-    if (result && result->timing) {
+    if (run.trusted(ranking.positions[i])) {
       const double us = result->timing->median_us;
       table.rows.push_back({{std::to_string(i + 1)},
                             {label_of(run, ranking, i)},
@@ -80,13 +84,12 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
                             {format_bytes(result->workspace_bytes)},
                             {error_text(*result)}});
     } else {
-      table.rows.push_back(
-          {{},
-           {label_of(run, ranking, i)},
-           {std::string(result ? name_of(result->verdict.status) : "not measured")},
-           {},
-           {},
-           {}});
+      table.rows.push_back({{},
+                            {label_of(run, ranking, i)},
+                            {result ? why_unranked(*result) : "not measured"},
+                            {},
+                            {},
+                            {}});
     }
   }
   return table;
@@ -108,9 +111,9 @@ Chart ranking_chart(const Run& run) {
       const std::optional<Result>& result = run.results[ranking.positions[i]];
       Bar bar{.position = ranking.positions[i],
               .series = series,
-              .text = std::string(result ? name_of(result->verdict.status) : ""),
+              .text = result ? why_unranked(*result) : "",
               .alarms = run.failed(ranking.positions[i])};
-      if (result && result->timing) {
+      if (run.trusted(ranking.positions[i])) {
         const Timing& timing = *result->timing;
         bar = {bar.position,
                series,

@@ -47,12 +47,11 @@ Json case_record(const Case& one) {
 }
 
 Json round_record(const Round& round) {
-  return {{"launches", round.launches},
-          {"stop", round.stop},
+  return {{"launches", round.launches}, {"stop", round.stop},
 
-          {"times_us", round.times_us},
-          {"probes_us", round.probes_us},
-          {"waits_us", round.waits_us}};
+          {"times_us", round.times_us}, {"probes_us", round.probes_us},
+          {"waits_us", round.waits_us}, {"meeting", round.turns.meeting},
+          {"place", round.turns.place}, {"turns_us", round.turns.times_us}};
 }
 
 Json result_record(const Run& run, std::size_t position) {
@@ -88,7 +87,9 @@ Json result_record(const Run& run, std::size_t position) {
                      {"roof_percent", roof ? Json(100 * roof->share) : Json()},
                      {"bound", roof ? Json(roof->bound) : Json()},
                      {"effective_rate", roof && roof->is_effective},
-                     {"metrics", result.metrics}});
+                     {"metrics", result.metrics},
+                     {"disturbed", result.disturbed},
+                     {"waited_share", result.waited_share}});
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
   }
@@ -133,6 +134,7 @@ Json pass_records(const Run& run) {
         const std::optional<Timing>& timing = series.rows[row][pass].timing;
         record[std::string(pass_names[pass]) + "_us"] = timing ? Json(timing->median_us) : Json();
       }
+      record["disturbed"] = std::ranges::any_of(series.rows[row], &PassTime::disturbed);
       records.push_back(record);
     }
   }
@@ -147,7 +149,8 @@ Json sums_record(const LayerSums& sums) {
                               {"ci_low_us", sum->timing.low_us},
                               {"ci_high_us", sum->timing.high_us},
                               {"complete", sum->complete},
-                              {"inexact", sum->inexact}}
+                              {"inexact", sum->inexact},
+                              {"disturbed", sum->disturbed}}
                        : Json();
   }
   return record;
@@ -183,12 +186,15 @@ Json run_document(const Run& run, bool with_samples) {
   return {{"run", run_record(run.info)},
           {"results", results},
           {"ceilings", run.info.ceilings},
-          {"rankings",
-           array_of(find_rankings(run),
-                    [&](const Ranking& ranking) {
-                      return Json{{"title", ranking.title},
-                                  {"keys", names_of(run.cases_at(ranking.positions), &Case::key)}};
-                    })},
+          {"rankings", array_of(find_rankings(run),
+                                [&](const Ranking& ranking) {
+                                  std::vector<std::size_t> ranked = ranking.positions;
+                                  std::erase_if(ranked, [&](std::size_t i) {
+                                    return run.timed(i) != run.trusted(i);
+                                  });
+                                  return Json{{"title", ranking.title},
+                                              {"keys", names_of(run.cases_at(ranked), &Case::key)}};
+                                })},
           {"passes", pass_records(run)},
           {"networks", array_of(sum_networks(run),
                                 [&](const NetworkSum& sum) { return network_record(run, sum); })},
@@ -261,7 +267,9 @@ Json records::run_record(const RunInfo& info) {
                                             {"machine", shard.machine}};
                               })},
           {"host", info.host},
-          {"versions", info.versions}};
+          {"versions", info.versions},
+          {"side", info.pairing ? info.pairing->side : ""},
+          {"partner", info.pairing ? info.pairing->partner : ""}};
 }
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding) {

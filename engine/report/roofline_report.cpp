@@ -57,6 +57,9 @@ std::string describe_ceilings(const Ceilings& ceilings, std::string_view separat
   for (const MemoryLevel& level : ceilings.levels) {
     parts.push_back(fmt::format("{} {} GB/s", level.name, format_number(level.gbps)));
   }
+  if (ceilings.disturbed) {
+    parts.emplace_back("perhaps too low, since another program was using the CPU");
+  }
   return join(parts, separator);
 }
 

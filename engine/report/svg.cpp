@@ -123,8 +123,9 @@ std::string bars_svg(const Chart& chart) {
                     group.label);
     for (const Bar& bar : group.bars) {
       const double middle = y + row_height / 2;
-      svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" fill="{}"/>)",
+      svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" {}="{}"/>)",
                          x.from, y + 2, x(bar.value.value_or(0)) - x.from, row_height - 4,
+                         bar.disturbed ? R"(fill="none" stroke-dasharray="4 2" stroke)" : "fill",
                          colour_of(bar.series));
       svg += svg_line(x(bar.low), middle, x(bar.high), middle, "interval");
       texts += svg_text(x(bar.high) + 5, middle, "start", bar.text,

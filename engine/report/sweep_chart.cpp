@@ -85,7 +85,7 @@ Chart sweep_chart(const Run& run, const std::string& axis, bool shows_rate) {
       chart.lines.emplace_back();
     }
     const std::optional<Result>& result = run.results[position];
-    if (result && result->timing) {
+    if (run.trusted(position)) {
       const auto value = [&, place = position](double us) {
         return shows_rate ? rate(run.cases[place].problem, us) : us / 1e3;
       };
@@ -100,7 +100,9 @@ Chart sweep_chart(const Run& run, const std::string& axis, bool shows_rate) {
     } else if (result) {
       chart.marks.push_back(
           {static_cast<double>(x),
-           std::string(trim(name + ' ' + std::string(name_of(result->verdict.status))))});
+           std::string(trim(
+               name + ' ' +
+               std::string(result->disturbed ? "disturbed" : name_of(result->verdict.status))))});
     }
   }
   for (Line& line : chart.lines) {

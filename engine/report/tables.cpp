@@ -31,8 +31,9 @@ Cell count(std::int64_t value) {
   return {std::to_string(value), static_cast<double>(value)};
 }
 
-Cell status_cell(const Verdict& verdict) {
-  return {.text = std::string(name_of(verdict.status)),
+Cell status_cell(const Result& result) {
+  const Verdict& verdict = result.verdict;
+  return {.text = std::string(name_of(verdict.status)) + (result.disturbed ? ", disturbed" : ""),
           .help = verdict.reason,
           .alarms = is_failure(verdict.status)};
 }
@@ -191,10 +192,10 @@ Table results_table(const Run& run) {
     std::vector<Cell> row{count(static_cast<std::int64_t>(i) + 1), words(one.name),
                           words(variants.full(i))};
     if (const std::optional<Result>& result = run.results[i]) {
-      row.insert(row.end(), {status_cell(result->verdict), time_cell(result)});
+      row.insert(row.end(), {status_cell(*result), time_cell(result)});
       if (const std::optional<Timing>& timing = result->timing) {
         const Cell spread{fmt::format("±{:.1f}%", 100 * noise(*timing)), noise(*timing)};
-        row.insert(row.end(), {timing->samples > 1 ? spread : words("?"),
+        row.insert(row.end(), {timing->samples > 1 && !result->disturbed ? spread : words("?"),
                                figure(gflops(one.problem, timing->median_us)),
                                figure(gbytes_per_second(one.problem, timing->median_us))});
       }
@@ -258,9 +259,9 @@ Table passes_table(const Passes& passes) {
       std::vector<Cell>& row =
           table.rows.emplace_back(std::vector{words(passes.rows[i]), words(series.name)});
       for (const PassTime& time : series.rows[i]) {
-        row.push_back(words(time.timing ? format_time(time.timing->median_us) +
-                                              (time.inexact ? " inexact" : "")
-                                        : ""));
+        row.push_back(words(
+            time.timing ? marked(format_time(time.timing->median_us), time.inexact, time.disturbed)
+                        : ""));
       }
     }
   }

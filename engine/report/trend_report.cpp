@@ -17,13 +17,14 @@ Table trend_table(std::span<const TrendPoint> points) {
                {"Interval", true},
                {"Changed"}}};
   for (const TrendPoint& point : points) {
-    table.rows.push_back({{std::to_string(point.run)},
-                          {local_time(point.started_at)},
-                          {point.label},
-                          {std::string(name_of(point.status))},
-                          {point.timing ? format_time(point.timing->median_us) : ""},
-                          {point.timing ? format_interval(*point.timing) : ""},
-                          {join(point.changes, "; ")}});
+    table.rows.push_back(
+        {{std::to_string(point.run)},
+         {local_time(point.started_at)},
+         {point.label},
+         {std::string(name_of(point.status)) + (point.disturbed ? ", disturbed" : "")},
+         {point.timing ? format_time(point.timing->median_us) : ""},
+         {point.timing ? format_interval(*point.timing) : ""},
+         {join(point.changes, "; ")}});
   }
   return table;
 }
@@ -46,7 +47,7 @@ Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
     if (!point.changes.empty()) {
       chart.marks.push_back({x - 0.5, join(point.changes, "; ")});
     }
-    if (const std::optional<Timing>& timing = point.timing) {
+    if (const std::optional<Timing>& timing = point.timing; timing && !point.disturbed) {
       const std::size_t series = add_once(chart.series, point.device_name);
       chart.lines.resize(chart.series.size());
       chart.lines[series].points.push_back(
@@ -55,7 +56,8 @@ Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
                        format_time(timing->median_us), format_interval(*timing),
                        name_of(point.status), join(point.changes, "\n"))});
     } else {
-      chart.marks.push_back({x, std::string(name_of(point.status))});
+      chart.marks.push_back(
+          {x, std::string(point.disturbed ? "disturbed" : name_of(point.status))});
     }
     ++x;
   }

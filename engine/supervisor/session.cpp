@@ -3,6 +3,7 @@
 #include "engine/base/byte_lock.h"
 #include "engine/base/text.h"
 #include "engine/measure/budget.h"
+#include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
 namespace {
@@ -50,6 +51,13 @@ class LocalSession final : public Session {
 
   bool measure(std::span<const Case> cases, const RunObserver& observer) override {
     return measure_cases(*device_, cases, settings_, observer, stop_);
+  }
+
+  bool measure_paired(const PairedPlan& plan, const PairedObserver& observer) override {
+    const auto open = [&](const Side& side) {
+      return open_in_workers(side.device, side.settings.device, stop_);
+    };
+    return opscope::measure_paired(open, plan, observer, stop_);
   }
 
  private:

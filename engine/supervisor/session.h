@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <stop_token>
 
-#include "engine/measure/runner.h"
+#include "engine/measure/paired_runner.h"
 
 namespace opscope {
 
@@ -28,6 +28,8 @@ class Session {
   virtual Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) = 0;
   /// As `measure_cases`.
   virtual bool measure(std::span<const Case> cases, const RunObserver& observer) = 0;
+  /// As `measure_paired`, with fresh workers on this session's machine.
+  virtual bool measure_paired(const PairedPlan& plan, const PairedObserver& observer) = 0;
   /// Whether another opscope on its machine is measuring on the device too.
   virtual bool is_shared() const = 0;
 };

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int max_row_height = 34;
 constexpr int text_gap = 6;
+constexpr double bar_width = 0.84;  ///< Of a row.
 
 }  // namespace
 
@@ -82,7 +83,7 @@ QCPAbstractPlottable* BarPlot::add_series(std::size_t series, const Theme& /*the
   auto* const bars = new QCPBars(yAxis, xAxis);
   bars->setBrush(series_brush(series));
   bars->setPen(Qt::NoPen);
-  bars->setWidth(0.84);
+  bars->setWidth(bar_width);
   return bars;
 }
 
@@ -135,7 +136,12 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
     line->start->setCoords(from);
     line->end->setCoords(to);
   };
-  if (bar.value) {
+  if (bar.value && bar.disturbed) {
+    auto* const outline = new QCPItemRect(this);
+    outline->setPen(QPen(series_brush(bar.series).color(), 1.5, Qt::DashLine));
+    outline->topLeft->setCoords(xAxis->range().lower, row.centre - bar_width / 2);
+    outline->bottomRight->setCoords(*bar.value, row.centre + bar_width / 2);
+  } else if (bar.value) {
     static_cast<QCPBars*>(plottable(static_cast<int>(bar.series)))->addData(row.centre, *bar.value);
   }
   if (bar.high > bar.low) {

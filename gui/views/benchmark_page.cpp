@@ -96,6 +96,43 @@ void BenchmarkPage::study(Study kind, const Case* layer) {
   }
 }
 
+AbChoice BenchmarkPage::suggested_sides(const RunRequest& base) const {
+  SideChoice side{base.device.id, base.settings};
+  side.settings.max_time_s = default_paired_time_s;
+  AbChoice choice{{side, side}};
+  if (const auto last = last_sides_.find({base.device.host, base.device.id});
+      last != last_sides_.end()) {
+    choice = last->second;
+  }
+  // The dialog has no field for these.
+  for (std::size_t i = 0; i < choice.sides.size(); ++i) {
+    RunSettings& settings = choice.sides[i].settings;
+    settings.seed = base.settings.seed;
+    settings.memory_budget = base.settings.memory_budget;
+    settings.device.workspace_limit = base.settings.device.workspace_limit;
+    choice.sides[i].label = side_label(base.label, i);
+  }
+  return choice;
+}
+
+void BenchmarkPage::ask_for_sides() {
+  const std::optional<RunRequest> base = request();
+  if (!base) {
+    return;
+  }
+  const Selection selection = form_->selection(ticked());
+  const std::string host = base->device.host;
+  std::vector<DeviceInfo> devices = known_devices();
+  std::erase_if(devices, [&](const DeviceInfo& own) { return own.host != host || !own.usable(); });
+  AbDialog dialog(this, selection, devices, suggested_sides(*base));
+  if (dialog.exec() == QDialog::Accepted) {
+    const AbChoice choice = last_sides_[{host, base->device.id}] = dialog.choice();
+    emit turns_wanted([=, path = base->history](const std::stop_token& stop) {
+      return request_for_sides(selection, host, choice.sides, choice.question, path, stop);
+    });
+  }
+}
+
 Selection BenchmarkPage::ticked() const {
   return tree_->selection();
 }

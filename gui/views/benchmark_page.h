@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/app/options.h"
+#include "gui/views/ab_dialog.h"
 #include "gui/views/page.h"
 
 class QLabel;
@@ -30,6 +31,8 @@ class BenchmarkPage : public Page {
   std::optional<RunRequest> request();
   /// Asks for a run that studies `layer`, or without one all that is ticked.
   void study(Study kind, const Case* layer);
+  /// Asks for two set-ups, and then for their comparison on what is ticked.
+  void ask_for_sides();
   Selection ticked() const;
   std::vector<DeviceInfo> known_devices() const;
   ResultsView& results() { return *results_; }
@@ -49,12 +52,15 @@ class BenchmarkPage : public Page {
 
  private:
   void preview(ImportDialog& dialog);
+  AbChoice suggested_sides(const RunRequest& base) const;
 
   PresetTree* tree_;
   SettingsForm* form_;
   QLabel* estimate_;
   ResultsView* results_;
   QTimer estimate_timer_;
+  /// The last A/B comparison, by the server and the device that were chosen here.
+  std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
 };
 
 }  // namespace opscope::gui

@@ -1,7 +1,6 @@
 #include "gui/views/compare_page.h"
 
 #include <QComboBox>
-#include <QDoubleSpinBox>
 #include <QHBoxLayout>
 #include <QPlainTextEdit>
 #include <QPushButton>
@@ -13,7 +12,7 @@
 #include "engine/report/html.h"
 #include "engine/report/records.h"
 #include "gui/charts/chart_view.h"
-#include "gui/text.h"
+#include "gui/views/form_rows.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
 
@@ -22,6 +21,8 @@ namespace {
 
 enum ChartNumber : std::uint8_t { ratio_chart, times_chart, samples_chart };
 
+constexpr int redraw_interval_ms = 500;
+
 }  // namespace
 
 ComparePage::ComparePage(std::filesystem::path history)
@@ -29,7 +30,8 @@ ComparePage::ComparePage(std::filesystem::path history)
       history_(std::move(history)),
       list_(new RunList("compared_runs")),
       reference_(new QComboBox),
-      threshold_(new QDoubleSpinBox),
+      threshold_(make_threshold_box(default_threshold)),
+      settle_(new QPushButton("Sett&le with A/B")),
       again_(new QPushButton("Measure &these again")),
       summary_(new QPlainTextEdit),
       below_(new QStackedWidget),
@@ -53,11 +55,15 @@ ComparePage::ComparePage(std::filesystem::path history)
   addWidget(top);
   addWidget(below_);
   setStretchFactor(1, 1);
-  setSizes({170, 530});
+  setSizes({200, 500});
+  redraw_.setSingleShot(true);
+  redraw_.setInterval(redraw_interval_ms);
 
   connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
   connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
   connect(threshold_, &QDoubleSpinBox::valueChanged, this, &ComparePage::compare);
+  connect(&redraw_, &QTimer::timeout, this, &ComparePage::show_sides);
+  connect(settle_, &QPushButton::clicked, this, &ComparePage::ask_to_settle);
   connect(again_, &QPushButton::clicked, this, &ComparePage::ask_to_measure_again);
   connect(&panel_->table(), &TableView::selection_changed, this, &ComparePage::show_samples);
 }
@@ -66,12 +72,9 @@ QWidget* ComparePage::make_summary() {
   reference_->setObjectName("reference");
   reference_->setToolTip("The run that the others are compared with");
   reference_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  threshold_->setObjectName("threshold");
-  threshold_->setToolTip("The least change that counts");
-  threshold_->setDecimals(1);
-  threshold_->setSuffix("%");
-  threshold_->setValue(100 * default_threshold);
-  threshold_->setKeyboardTracking(false);
+  settle_->setObjectName("settle");
+  settle_->setToolTip(
+      "Let the set-ups of two runs from one machine take turns at their unclear cases");
   again_->setObjectName("again");
   again_->setToolTip("Measure the unclear cases of the newest run again, for twice as long");
   summary_->setObjectName("summary");
@@ -85,12 +88,16 @@ QWidget* ComparePage::make_summary() {
   row->addWidget(reference_, 1);
   row->addWidget(make_buddy("Thre&shold", threshold_));
   row->addWidget(threshold_);
-  row->addWidget(again_);
+  auto* const buttons = new QHBoxLayout;
+  buttons->addStretch();
+  buttons->addWidget(settle_);
+  buttons->addWidget(again_);
   auto* const box = new QWidget;
   auto* const layout = new QVBoxLayout(box);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->addLayout(row);
   layout->addWidget(summary_);
+  layout->addLayout(buttons);
   return box;
 }
 
@@ -102,9 +109,7 @@ void ComparePage::reload() {
     emit failed(to_qt(error.what()));
   }
   stored_runs_ = all.size();
-  std::erase_if(repetitions_, [&](const Repetition& own) {
-    return std::ranges::find(all, own.run.info.uuid, &RunInfo::uuid) == all.end();
-  });
+  follow_ups_.keep_only(all);
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
   baseline_ = pinned == all.end() ? std::nullopt : std::optional(pinned->id);
   {
@@ -119,7 +124,9 @@ void ComparePage::reload() {
 
 void ComparePage::set_busy(bool busy) {
   busy_ = busy;
-  again_->setEnabled(!busy && !unclear_cases().empty());
+  const bool can_ask = !busy && !unclear_cases().empty();
+  again_->setEnabled(can_ask && !report_->compared().comparisons.back().paired);
+  settle_->setEnabled(can_ask && runs_.size() == 2 && runs_[0].info.host == runs_[1].info.host);
 }
 
 void ComparePage::pick(const std::vector<std::int64_t>& ids) {
@@ -135,14 +142,14 @@ void ComparePage::load_picked() {
     show_hint(
         stored_runs_ < 2
             ? "A comparison needs two runs. Make them on the Benchmark page (Ctrl+1),\n"
-              "or import another machine's history (Ctrl+I)."
+              "let two set-ups take turns (Ctrl+T), or import another machine's history (Ctrl+I)."
             : QString("Select 2 to %1 runs above, with Ctrl+click. They may be from any devices.\n"
                       "With a baseline pinned on the History page, one is enough.")
                   .arg(max_runs));
     return;
   }
   runs_.clear();
-  joined_.clear();
+  precedents_ = {};
   try {
     History history(history_, History::Access::read);
     for (const std::int64_t id : ids) {
@@ -152,8 +159,9 @@ void ComparePage::load_picked() {
     show_hint(to_qt(error.what()));
     return;
   }
-  for (const Repetition& repetition : repetitions_) {
-    join_to_asker(repetition);
+  if (runs_.size() == 2 && are_paired(runs_[0].info, runs_[1].info)) {
+    const QSignalBlocker quiet(threshold_);
+    threshold_->setValue(100 * usual_threshold(runs_));
   }
   {
     const QSignalBlocker quiet(reference_);
@@ -174,8 +182,19 @@ void ComparePage::compare() {
   std::vector<Run> ordered = runs_;
   const auto first = ordered.begin() + reference_->currentIndex();
   std::rotate(ordered.begin(), first, first + 1);
+  if (precedents_.first != ordered.front().info.id) {
+    try {
+      precedents_ = {ordered.front().info.id,
+                     History(history_, History::Access::read).precedents(ordered)};
+    } catch (const InputError& error) {
+      show_hint(to_qt(error.what()));
+      return;
+    }
+  }
+  joined_ = follow_ups_.apply(ordered);
   panel_->table().select_row(std::nullopt);
-  report_.emplace(RunComparisons(std::move(ordered), threshold_->value() / 100));
+  report_.emplace(
+      RunComparisons(std::move(ordered), threshold_->value() / 100, precedents_.second));
   summary_->setPlainText(to_qt(report_->heading() + joined_).trimmed());
   panel_->offer_charts({"Ratio", "Times", "Samples of the selected case"},
                        panel_->has_report() ? panel_->chosen_chart() : 0);
@@ -216,38 +235,71 @@ std::vector<Case> ComparePage::unclear_cases() const {
 
 void ComparePage::ask_to_measure_again() {
   const Run& newest = report_->compared().runs.back();
-  asker_ = newest.info.uuid;
+  follow_ups_.expect_for({newest.info.uuid});
   emit run_wanted([newest, cases = unclear_cases(), path = history_](const std::stop_token& stop) {
     return request_to_measure_again(newest, cases, path, stop);
   });
 }
 
+void ComparePage::ask_to_settle() {
+  const RunComparisons& compared = report_->compared();
+  follow_ups_.expect_for({compared.runs[0].info.uuid, compared.runs[1].info.uuid});
+  emit turns_wanted([compared, path = history_](const std::stop_token& stop) {
+    return request_to_settle(compared.runs[0], compared.runs[1], compared.comparisons[0], path,
+                             stop);
+  });
+}
+
 bool ComparePage::take_repetition(const Run& run) {
-  if (!asker_) {
-    return false;
+  const std::string before = joined_;
+  if (follow_ups_.offer({run})) {
+    compare();
   }
-  repetitions_.push_back({*asker_, run});
-  const bool is_shown = join_to_asker(repetitions_.back());
+  return joined_ != before;
+}
+
+void ComparePage::await_nothing() {
+  follow_ups_.expect_for({});
+}
+
+void ComparePage::begin_sides(const Sides<Run>& sides) {
+  sides_ = sides;
+  const bool settles = follow_ups_.offer({sides[0], sides[1]});
+  reload();
+  if (!settles) {
+    pick({sides[0].info.id, sides[1].info.id});
+  }
+}
+
+void ComparePage::set_side_result(std::size_t side, std::size_t position, const Result& result) {
+  sides_.value()[side].set_result(position, result);
+  if (!redraw_.isActive()) {
+    redraw_.start();
+  }
+}
+
+void ComparePage::end_sides(const Sides<Run>& sides) {
+  redraw_.stop();
+  sides_ = sides;
+  reload();
+  show_sides();  // The history may lack some of it.
+  sides_.reset();
+}
+
+void ComparePage::show_sides() {
+  const Sides<Run>& sides = sides_.value();
+  bool is_shown = follow_ups_.offer({sides[0], sides[1]});
+  for (Run& picked : runs_) {
+    for (const Run& side : sides) {
+      if (picked.info.uuid == side.info.uuid) {
+        picked = side;
+        is_shown = true;
+      }
+    }
+  }
   if (is_shown) {
     compare();
   }
-  return is_shown;
-}
-
-bool ComparePage::join_to_asker(const Repetition& repetition) {
-  const auto picked = [this](const std::string& uuid) {
-    return std::ranges::find(runs_, uuid, [](const Run& own) { return own.info.uuid; });
-  };
-  const RunInfo& info = repetition.run.info;
-  const auto asker = picked(repetition.asker);
-  // Beside its own repetition, a run keeps its results, or they would be compared with themselves.
-  if (asker == runs_.end() || picked(info.uuid) != runs_.end()) {
-    return false;
-  }
-  asker->take_results_of(repetition.run);
-  joined_ += counted(info.results, "unclear case") + " measured again in run " +
-             std::to_string(info.id) + '\n';
-  return true;
 }
 
 Chart ComparePage::chart(std::size_t index, std::optional<std::size_t> selected) const {

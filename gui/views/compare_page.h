@@ -1,9 +1,11 @@
 #pragma once
 
+#include <QTimer>
 #include <filesystem>
 #include <optional>
 
 #include "engine/report/comparison_report.h"
+#include "gui/models/follow_ups.h"
 #include "gui/views/page.h"
 #include "gui/views/report_panel.h"
 
@@ -37,14 +39,14 @@ class ComparePage : public Page, private ReportSource {
   /// that had them, whenever that is picked. Returns whether it is picked now.
   bool take_repetition(const Run& run);
   /// When a run has ended or could not start.
-  void await_nothing() { asker_.reset(); }
+  void await_nothing();
+
+  // An A/B comparison is shown as it is measured. One that settles unclear cases fills in those.
+  void begin_sides(const Sides<Run>& sides);
+  void set_side_result(std::size_t side, std::size_t position, const Result& result);
+  void end_sides(const Sides<Run>& sides);
 
  private:
-  struct Repetition {
-    std::string asker;  ///< The uuid of the run whose unclear cases it measured.
-    Run run;
-  };
-
   Chart chart(std::size_t index, std::optional<std::size_t> selected) const override;
   std::string describe_row(std::size_t position) const override;
   std::string csv() const override;
@@ -53,27 +55,31 @@ class ComparePage : public Page, private ReportSource {
 
   QWidget* make_summary();
   void load_picked();
-  /// Returns whether its asker is among the picked runs, and took its results.
-  bool join_to_asker(const Repetition& repetition);
+  void show_sides();
   void compare();
   void show_hint(const QString& text);
   void show_samples();
   std::vector<Case> unclear_cases() const;
   void ask_to_measure_again();
+  void ask_to_settle();
 
   std::filesystem::path history_;
   std::vector<Run> runs_;  ///< The picked ones, oldest first.
+  /// What the set-up of the run with this id did in the history, without each other picked run.
+  std::pair<std::int64_t, std::vector<Precedents>> precedents_;
   std::size_t stored_runs_ = 0;
   std::optional<std::int64_t> baseline_;
   std::optional<ComparisonReport> report_;
-  std::vector<Repetition> repetitions_;
-  std::string joined_;  ///< A line for each run that has given results to a picked one.
-  std::optional<std::string> asker_;  ///< Of the repetition that is being measured.
+  FollowUps follow_ups_;
+  std::string joined_;  ///< A line for each follow-up that has given results to a picked run.
+  std::optional<Sides<Run>> sides_;  ///< Those that are being measured.
+  QTimer redraw_;                    ///< Drawing takes CPU time from them, so it is done seldom.
   bool busy_ = false;
 
   RunList* list_;
   QComboBox* reference_;
   QDoubleSpinBox* threshold_;
+  QPushButton* settle_;
   QPushButton* again_;
   QPlainTextEdit* summary_;
   QStackedWidget* below_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <QDoubleSpinBox>
 #include <QFormLayout>
 
+#include "engine/model/settings.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -13,6 +15,30 @@ inline QLabel* add_row(QFormLayout& form, const char* label, QWidget* field, con
   QLabel* const buddy = make_buddy(label, field);
   form.addRow(buddy, field);
   return buddy;
+}
+
+/// For the sampling time of one case.
+inline QDoubleSpinBox* make_time_box(double seconds) {
+  auto* const box = new QDoubleSpinBox;
+  box->setObjectName("max_time");
+  box->setDecimals(3);
+  box->setRange(min_max_time_s, max_max_time_s);
+  box->setSingleStep(0.5);
+  box->setSuffix(" s");
+  box->setValue(seconds);
+  return box;
+}
+
+/// For the least change that counts. It shows `share` as a percentage.
+inline QDoubleSpinBox* make_threshold_box(double share) {
+  auto* const box = new QDoubleSpinBox;
+  box->setObjectName("threshold");
+  box->setToolTip("The least change that counts");
+  box->setDecimals(1);
+  box->setSuffix("%");
+  box->setValue(100 * share);
+  box->setKeyboardTracking(false);
+  return box;
 }
 
 }  // namespace opscope::gui

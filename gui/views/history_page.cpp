@@ -128,7 +128,7 @@ void HistoryPage::update_actions() {
       one && (selected[0].state == RunState::stopped || selected[0].state == RunState::interrupted);
   for (const auto& [name, enabled] : {std::pair{"compare", !selected.empty()},
                                       {"repeat", one && !busy_},
-                                      {"resume", unfinished && !busy_},
+                                      {"resume", unfinished && !selected[0].pairing && !busy_},
                                       {"rename", one},
                                       {"notes", one},
                                       {"pin", one},

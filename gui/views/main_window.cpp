@@ -62,7 +62,7 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   make_toolbar();
   progress_->setRange(0, progress_steps);
   connect_worker();
-
+  connect_sides();
   connect_pages();
   benchmark_->request();
   layout_.emplace(*this);
@@ -87,6 +87,7 @@ void MainWindow::connect_pages() {
     connect(own, &Page::failed, this, &MainWindow::show_error);
     connect(own, &Page::said, status_, &QLabel::setText);
     connect(own, &Page::run_wanted, this, &MainWindow::start);
+    connect(own, &Page::turns_wanted, this, &MainWindow::start_paired);
     connect(&own->panel(), &ReportPanel::export_failed, this, &MainWindow::show_error);
     connect(&own->panel(), &ReportPanel::exported, this, [this](const QString& path) {
       error_->hide();
@@ -100,27 +101,14 @@ void MainWindow::connect_worker() {
   connect(&worker_, &RunWorker::started, view, &ResultsView::set_run);
   connect(&worker_, &RunWorker::measured, view, &ResultsView::set_result);
   connect(&worker_, &RunWorker::progressed, this, [this, view](const Progress& progress) {
-    progress_->setValue(static_cast<int>(progress.fraction * progress_steps));
-    if (!stopping_) {
-      status_->setText(QString("%1 left. Round %2 of %3")
-                           .arg(to_qt(format_duration(progress.seconds_left)),
-                                QString::number(progress.round),
-                                to_qt(view->run()->cases[progress.position].name)));
-    }
+    show_progress(progress, "Round", to_qt(view->run()->cases[progress.position].name));
   });
-  connect(&worker_, &RunWorker::device_shared, this,
-          [this] { show_banner(to_qt(shared_device_warning)); });
+  connect(&worker_, &RunWorker::warned, this, &MainWindow::show_banner);
   connect(&worker_, &RunWorker::finished, this, [this, view](const RecordedRun& recorded) {
     const RunInfo& info = recorded.run.info;
     view->set_info(info);
     const bool was_for_comparison = compare_->take_repetition(recorded.run);
-    if (!recorded.save_error.empty()) {
-      closing_ = false;
-      show_error(to_qt(recorded.save_error) +
-                 ". The results are still here: export them to keep them.");
-    } else if (!recorded.interruption.empty()) {
-      show_error(to_qt(recorded.interruption));
-    } else if (was_for_comparison) {
+    if (!show_trouble(recorded) && was_for_comparison) {
       const QSignalBlocker unreloaded(pages_);
       pages_->setCurrentWidget(compare_);
     }
@@ -133,6 +121,52 @@ void MainWindow::connect_worker() {
   });
   connect(&worker_, &RunWorker::cancelled, this,
           [this] { end_run("Stopped before the run began"); });
+}
+
+void MainWindow::connect_sides() {
+  connect(
+      &worker_, &RunWorker::sides_started, this,
+      [this](const Sides<Run>& runs, std::size_t left_out) {
+        compare_->begin_sides(runs);
+        if (left_out > 0) {
+          show_banner(to_qt("left out: " + counted(left_out, "case") + " that only one side has"));
+        }
+      });
+  connect(&worker_, &RunWorker::side_measured, compare_, &ComparePage::set_side_result);
+  connect(&worker_, &RunWorker::sides_progressed, this,
+          [this](const Progress& progress, const QString& name) {
+            show_progress(progress, "Pair", name);
+          });
+  connect(&worker_, &RunWorker::sides_finished, this, [this](const Sides<RecordedRun>& recorded) {
+    const auto& [a, b] = recorded;
+    compare_->end_sides({a.run, b.run});
+    show_trouble(a.save_error.empty() ? b : a);
+    end_run(QString("Runs %1 and %2 %3")
+                .arg(a.run.info.id)
+                .arg(b.run.info.id)
+                .arg(to_qt(name_of(b.run.info.state))));
+  });
+}
+
+void MainWindow::show_progress(const Progress& progress, const char* step,
+                               const QString& case_name) {
+  progress_->setValue(static_cast<int>(progress.fraction * progress_steps));
+  if (!stopping_) {
+    status_->setText(QString("%1 left. %2 %3 of %4")
+                         .arg(to_qt(format_duration(progress.seconds_left)), step,
+                              QString::number(progress.round), case_name));
+  }
+}
+
+bool MainWindow::show_trouble(const RecordedRun& recorded) {
+  if (!recorded.save_error.empty()) {
+    closing_ = false;
+    show_error(to_qt(recorded.save_error) +
+               ". The results are still here: export them to keep them.");
+  } else if (!recorded.interruption.empty()) {
+    show_error(to_qt(recorded.interruption));
+  }
+  return !recorded.save_error.empty() || !recorded.interruption.empty();
 }
 
 ResultsView& MainWindow::results() {
@@ -161,12 +195,21 @@ void MainWindow::start_run() {
 }
 
 void MainWindow::start(const RequestMaker& make_request) {
-  pages_->setCurrentWidget(benchmark_);
+  worker_.start(make_request);
+  show_preparing(*benchmark_);
+}
+
+void MainWindow::start_paired(const PairedRequestMaker& make_request) {
+  worker_.start_paired(make_request);
+  show_preparing(*compare_);
+}
+
+void MainWindow::show_preparing(Page& shown) {
+  pages_->setCurrentWidget(&shown);
   error_->hide();
   stopping_ = false;
   progress_->setValue(0);
   status_->setText("Preparing…");
-  worker_.start(make_request);
   update_actions();
 }
 
@@ -192,6 +235,7 @@ void MainWindow::end_run(const QString& status) {
 
 void MainWindow::update_actions() {
   run_->setEnabled(runnable_ && !running());
+  ab_->setEnabled(runnable_ && !running());
   stop_->setEnabled(running() && !stopping_);
   progress_action_->setVisible(running());
   for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {

@@ -58,8 +58,15 @@ class MainWindow : public QMainWindow {
   void make_view_menu();
   void make_toolbar();
   void connect_worker();
+  void connect_sides();
   void connect_pages();
   void start(const RequestMaker& make_request);
+  void start_paired(const PairedRequestMaker& make_request);
+  void show_preparing(Page& shown);
+  /// `step` is the word for what its `round` counts.
+  void show_progress(const Progress& progress, const char* step, const QString& case_name);
+  /// Returns false if it had no trouble.
+  bool show_trouble(const RecordedRun& recorded);
   void stop_run();
   void end_run(const QString& status);
   void update_actions();
@@ -80,6 +87,7 @@ class MainWindow : public QMainWindow {
   QAction* progress_action_ = nullptr;
   QAction* run_ = nullptr;
   QAction* stop_ = nullptr;
+  QAction* ab_ = nullptr;
   QList<QAction*> for_reports_;  ///< These need something on the page.
   QList<QAction*> studies_;
   std::optional<WindowLayout> layout_;

@@ -94,6 +94,9 @@ void MainWindow::make_run_menu() {
   stop_->setIcon(shape_icon(QRect(12, 12, 40, 40), QColor(0xD55E00)));
   stop_->setToolTip("Stop, and keep what was measured (Ctrl+.)");
   menu->addSeparator();
+  ab_ = add_action(menu, "ab", "A/B…", {"Ctrl+T"}, [this] { benchmark_->ask_for_sides(); });
+  ab_->setToolTip(
+      "Let two set-ups take turns at the ticked cases, and see which is faster (Ctrl+T)");
   const auto add_study = [&](const char* name, const char* text, const QKeySequence& keys,
                              Study kind, const QString& help) {
     QAction* const action = add_action(menu, name, text, keys, [this, kind] {
@@ -150,6 +153,7 @@ void MainWindow::make_toolbar() {
   toolbar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
   toolbar->addActions({run_, stop_});
   toolbar->addSeparator();
+  toolbar->addAction(ab_);
   toolbar->addActions(studies_);
   toolbar->addSeparator();
   progress_action_ = toolbar->addWidget(progress_);

@@ -29,6 +29,7 @@ class Page : public QSplitter {
   void failed(const QString& message);
   void said(const QString& status);
   void run_wanted(const opscope::gui::RequestMaker& make_request);
+  void turns_wanted(const opscope::gui::PairedRequestMaker& make_request);
 };
 
 }  // namespace opscope::gui

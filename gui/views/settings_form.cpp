@@ -1,6 +1,5 @@
 #include "gui/views/settings_form.h"
 
-#include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
@@ -13,7 +12,6 @@
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset.h"
-#include "engine/model/fill.h"
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
 #include "gui/views/form_rows.h"
@@ -73,9 +71,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       tags_(new MultiChoice("tags", "All")),
       filter_(new QLineEdit(to_qt(options.selection.filter))),
       threads_(new QSpinBox),
-      max_time_(new QDoubleSpinBox),
-      fill_(new QComboBox),
-      cache_(new QComboBox),
+      max_time_(make_time_box(options.settings.max_time_s)),
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
       budget_(new QSpinBox) {
@@ -160,21 +156,6 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   threads_->setRange(0, max_threads);
   threads_->setSpecialValueText("Default");
   threads_->setValue(settings.device.threads);
-  max_time_->setObjectName("max_time");
-  max_time_->setDecimals(3);
-  max_time_->setRange(min_max_time_s, max_max_time_s);
-  max_time_->setSingleStep(0.5);
-  max_time_->setSuffix(" s");
-  max_time_->setValue(settings.max_time_s);
-  fill_->addItem(presets_own);
-  for (const Fill& fill : all_fills()) {
-    fill_->addItem(to_qt(fill.name));
-  }
-  fill_->setCurrentText(to_qt(settings.fill));
-  for (const std::string_view mode : cache_modes) {
-    cache_->addItem(to_qt(mode));
-  }
-  cache_->setCurrentText(to_qt(settings.cache));
   for (QSpinBox* size : {workspace_, budget_}) {
     size->setRange(0, std::numeric_limits<int>::max());
     size->setSingleStep(256);
@@ -189,8 +170,7 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
   add_row(form, "Threads", threads_, "CPU threads");
   add_row(form, "Time per case", max_time_, "The most sampling time for one case, over all rounds");
-  add_row(form, "Fill", fill_, "The input data");
-  add_row(form, "Cache", cache_, "cold empties the caches before each launch");
+  data_.emplace(form, settings);
   add_row(form, "Seed", seed_, "Of the input data");
   add_row(form, "Workspace", workspace_, "The most scratch memory that an algorithm may use");
   add_row(form, "Memory", budget_, "The most host memory for the run. A larger case is skipped");
@@ -237,13 +217,12 @@ RunRequest SettingsForm::request_for(const Selection& chosen) const {
   if (device.id != "cpu") {
     options.isa.clear();
   }
-  const RunSettings settings{options,
-                             max_time_->value(),
-                             fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString(),
-                             parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
-                                           std::numeric_limits<std::int64_t>::max()),
-                             bytes_in(*budget_, initial_.settings.memory_budget),
-                             cache_->currentText().toStdString()};
+  RunSettings settings{.device = options,
+                       .max_time_s = max_time_->value(),
+                       .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
+                                             std::numeric_limits<std::int64_t>::max()),
+                       .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget)};
+  data_->store_in(settings);
   return {device,
           select_cases(chosen, device),
           settings,

@@ -5,8 +5,8 @@
 
 #include "engine/app/options.h"
 #include "engine/app/recorder.h"
+#include "gui/views/data_fields.h"
 
-class QComboBox;
 class QDoubleSpinBox;
 class QFormLayout;
 class QLineEdit;
@@ -54,8 +54,7 @@ class SettingsForm : public QWidget {
   QLineEdit* filter_;
   QSpinBox* threads_;
   QDoubleSpinBox* max_time_;
-  QComboBox* fill_;
-  QComboBox* cache_;
+  std::optional<DataFields> data_;
   QLineEdit* seed_;
   QSpinBox* workspace_;
   QSpinBox* budget_;

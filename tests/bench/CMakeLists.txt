@@ -9,6 +9,8 @@ target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
 
 add_executable(bench_trust trust.cpp)
 target_link_libraries(bench_trust PRIVATE opscope_test_support)
+target_compile_definitions(bench_trust PRIVATE OPSCOPE_SLOWED_WORKER="$<TARGET_FILE:slowed_worker>")
+add_dependencies(bench_trust slowed_worker)
 
 if(OPSCOPE_HAS_CUDA)
   add_executable(bench_gpu_host_share gpu_host_share.cpp ../support/stand_in_gpu.cpp)

@@ -1,102 +1,21 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
+#include <cmath>
 #include <numbers>
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
-
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/roofline.h"
 #include "engine/app/options.h"
 #include "engine/app/recorder.h"
-#include "engine/base/units.h"
-#include "engine/history/history.h"
-#include "tests/support/in_process.h"
+#include "engine/model/statistics.h"
+#include "engine/supervisor/machines.h"
+#include "tests/support/rival.h"
 #include "tests/support/support.h"
 
-// How often a comparison cries wolf, and how often it finds a real slow-down, on real runs. Each
-// run is a process of its own. One launch stands for two of the real kernel; a run that is slowed
-// down does three or four.
+// How often a comparison cries wolf, and how often it finds a real slow-down, on real runs in real
+// workers. Each run's label says what kind it is, so that a history can be added to and read again.
 namespace opscope::test {
 namespace {
-
-constexpr int usual_repeats = 2;
-
-class RepeatingKernel final : public Kernel {
- public:
-  RepeatingKernel(std::unique_ptr<Kernel> real, int repeats)
-      : real_(std::move(real)), repeats_(repeats) {}
-
-  Footprint footprint() const override { return real_->footprint(); }
-  void load(const Tensors& inputs) override { real_->load(inputs); }
-  Algorithm algorithm() const override { return real_->algorithm(); }
-  void poison_output(std::uint8_t byte) override { real_->poison_output(byte); }
-  double time_launches(std::int64_t count) override {
-    return real_->time_launches(count * repeats_);
-  }
-  Tensor read_output() override { return real_->read_output(); }
-
- private:
-  std::unique_ptr<Kernel> real_;
-  int repeats_;
-};
-
-class RepeatingCpu final : public Device {
- public:
-  explicit RepeatingCpu(int repeats) : repeats_(repeats) {}
-
-  const DeviceInfo& info() const override { return real_->info(); }
-  int threads() const override { return real_->threads(); }
-  std::int64_t free_memory() const override { return 0; }
-  std::optional<double> pace_probe_us() override { return real_->pace_probe_us(); }
-  std::optional<double> take_wait_us() override { return real_->take_wait_us(); }
-  double evict_caches() override { return real_->evict_caches(); }
-  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
-    return std::make_unique<RepeatingKernel>(real_->plan(problem, impl), repeats_);
-  }
-
- private:
-  std::unique_ptr<Device> real_ = open_device(find_device("cpu"), {});
-  int repeats_;
-};
-
-/// Does `work` in a child process, which dies with this object or with this process.
-class Child {
- public:
-  explicit Child(const std::function<void()>& work) : id_(fork()) {
-    if (id_ == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      _exit(report_errors("bench_trust", [&] {
-        work();
-        return 0;
-      }));
-    }
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (id_ > 0) {
-      kill(id_, SIGKILL);
-      wait();
-    }
-  }
-
-  void wait() { waitpid(std::exchange(id_, 0), nullptr, 0); }
-
- private:
-  pid_t id_;
-};
-
-/// Takes one core, and streams through more memory than the caches hold.
-void compete() {
-  std::vector<double> data(16 * mebibyte);
-  for (;;) {
-    for (volatile double& value : data) {
-      value = value * 0.5 + 1;
-    }
-  }
-}
 
 struct Suite {
   std::string name;
@@ -104,35 +23,64 @@ struct Suite {
 };
 
 std::vector<Suite> suites() {
-  return {{"compute-bound", {.presets = {{"quick"}}}},
+  return {{"compute-bound", {.presets = {{"quick"}}, .choices = {.impls = {"slowed-onednn"}}}},
           {"memory-bound",
            {.presets = {{"caffe2-rowwise"}, {"mxnet-int8"}, {"pytorch-qpool"}},
+            .choices = {.impls = {"slowed-simd"}},
             .batches = {32},
             .filter = "^1024x1024 [48]-bit|^quantize_int8|^max_pool.*c=256.*dtype=u8"}}};
 }
 
-std::string label_of(const Suite& suite, bool busy, int repeats) {
-  return fmt::format("{} {} {}", suite.name, busy ? "busy" : "quiet", repeats);
+/// Both in percent.
+struct Trial {
+  int slowdown;
+  int threshold;
+};
+
+constexpr std::array<Trial, 4> paired_trials{{{0, 5}, {10, 5}, {5, 2}, {0, 2}}};
+constexpr std::array stored_slowdowns{25, 50, 100};
+
+std::string label_of(const Suite& suite, bool busy, int slowdown) {
+  return fmt::format("{:13}  {:5}  {:3}%", suite.name, busy ? "busy" : "quiet", slowdown);
+}
+
+std::string label_of(const Suite& suite, bool busy, const Trial& trial) {
+  return fmt::format("{}  {:8}%", label_of(suite, busy, trial.slowdown), trial.threshold);
+}
+
+RunSettings slowed_by(int percent, double max_time_s) {
+  return {.device = {.environment = {{"SLOWDOWN_PERCENT", std::to_string(percent)}}},
+          .max_time_s = max_time_s};
 }
 
 /// The kinds of run take turns, so that each is spread over the whole time.
-void record(const std::filesystem::path& history, int turns, double max_time_s) {
-  for (int turn = 0; turn < turns; ++turn) {
-    for (const bool busy : {false, true}) {
-      const std::unique_ptr<Child> rival = busy ? std::make_unique<Child>(compete) : nullptr;
-      for (const int repeats : {usual_repeats, 3 + turn % 2}) {
-        for (const Suite& suite : suites()) {
-          Child([&] {
-            RepeatingCpu cpu(repeats);
-            RunRequest request;
-            request.cases = select_cases(suite.selection, cpu.info());
-            request.settings.max_time_s = max_time_s;
-            request.label = label_of(suite, busy, repeats);
-            request.history = history;
-            record_in_process(cpu, request);
-          }).wait();
-        }
-      }
+void record_stored(const std::filesystem::path& history, int turn) {
+  constexpr int turns_per_busy_run = 3;
+  const auto record = [&](bool busy, int slowdown) {
+    const auto rivals = start_rivals(busy ? 1 : 0);
+    const RunSettings settings = slowed_by(slowdown, RunSettings().max_time_s);
+    const DeviceInfo cpu = opscope::find_device("", "cpu", settings.device);
+    for (const Suite& suite : suites()) {
+      record_run({cpu, select_cases(suite.selection, cpu), settings,
+                  label_of(suite, busy, slowdown), history});
+    }
+  };
+  record(false, 0);
+  record(false, stored_slowdowns.at(turn % stored_slowdowns.size()));
+  if (turn % turns_per_busy_run == 0) {
+    record(true, 0);
+  }
+}
+
+void record_turns(const std::filesystem::path& history, bool busy) {
+  const auto rivals = start_rivals(busy ? 1 : 0);
+  for (const Trial& trial : paired_trials) {
+    for (const Suite& suite : suites()) {
+      const Sides<SideChoice> sides{
+          SideChoice{"cpu", slowed_by(0, default_paired_time_s), {}, label_of(suite, busy, trial)},
+          SideChoice{"cpu", slowed_by(trial.slowdown, default_paired_time_s)}};
+      record_paired(
+          request_for_sides(suite.selection, "", sides, {trial.threshold / 100.0}, history, {}));
     }
   }
 }
@@ -153,68 +101,173 @@ int mann_whitney(const std::vector<float>& a, const std::vector<float>& b) {
                                                              : 0;
 }
 
-struct Tally {
-  int pairs = 0;
-  int tripped = 0;
-  int cases = 0;
-  int called = 0;  ///< As changed, between identical runs; else as slower.
-  int same = 0;
-  int called_by_bursts = 0;
+/// How often something held.
+struct Rate {
+  int hits = 0;
+  int trials = 0;
 
-  void add(const Run& a, const Run& b, bool identical) {
-    const Comparison comparison = compare_runs(a, b);
-    ++pairs;
-    tripped += comparison.regressions(0.10).empty() ? 0 : 1;
-    for (const ComparisonRow& row : comparison.rows) {
-      const int bursts = mann_whitney(a.results.at(*row.a)->rounds.at(0).times_us,
-                                      b.results.at(*row.b)->rounds.at(0).times_us);
-      ++cases;
-      called += static_cast<int>(row.change() == Change::slower ||
-                                 (identical && row.change() == Change::faster));
-      same += static_cast<int>(row.change() == Change::same);
-      called_by_bursts += static_cast<int>(bursts > 0 || (identical && bursts < 0));
-    }
+  void add(bool holds) {
+    hits += holds ? 1 : 0;
+    ++trials;
+  }
+  std::string text() const {
+    return fmt::format("{:>16}",
+                       fmt::format("{:.1f}% of {}", 100.0 * hits / std::max(trials, 1), trials));
   }
 };
 
-using RunsByLabel = std::map<std::string, std::vector<Run>>;
+/// As changed, between identical sides; else as slower.
+bool is_called(Change change, int slowdown) {
+  return change == Change::slower || (slowdown == 0 && change == Change::faster);
+}
 
-void print_row(RunsByLabel& runs, const Suite& suite, bool a_busy, bool b_busy, int repeats) {
-  Tally tally;
-  for (const Run& a : runs[label_of(suite, a_busy, usual_repeats)]) {
-    for (const Run& b : runs[label_of(suite, b_busy, repeats)]) {
-      if (&a != &b) {
-        tally.add(a, b, repeats == usual_repeats);
+bool covers(const std::optional<Judgement>& judged, int slowdown) {
+  const double truth = 1 + slowdown / 100.0;
+  return judged && judged->low <= truth && truth <= judged->high;
+}
+
+class Report {
+ public:
+  explicit Report(const std::filesystem::path& path) : history_(path, History::Access::read) {
+    for (const RunInfo& info : history_.list()) {
+      if (info.state == RunState::finished) {
+        runs_[info.label].push_back(history_.load(info.id));
       }
     }
   }
-  const auto percent = [](int part, int whole) { return 100.0 * part / std::max(whole, 1); };
-  fmt::print("{:13}  {:5}  {:5}  {:6.1f}  {:5}  {:5.1f}%  {:5.1f}%  {:5.1f}%  {:11.1f}%\n",
-             suite.name, a_busy ? "busy" : "quiet", b_busy ? "busy" : "quiet",
-             repeats / double{usual_repeats}, tally.pairs, percent(tally.called, tally.cases),
-             percent(tally.same, tally.cases), percent(tally.tripped, tally.pairs),
-             percent(tally.called_by_bursts, tally.cases));
-}
 
-void report(const std::filesystem::path& path) {
-  History history(path, History::Access::read);
-  RunsByLabel runs;
-  for (const RunInfo& info : history.list()) {
-    runs[info.label].push_back(history.load(info.id));
-  }
-  fmt::print(
-      "Suite          A      B      B's work  Pairs  Called    Same    Gate  Mann-Whitney\n");
-  for (const int repeats : {usual_repeats, 3, 4}) {
-    for (const Suite& suite : suites()) {
-      for (const auto& [a_busy, b_busy] : {std::pair{false, false}, {true, true}, {false, true}}) {
-        print_row(runs, suite, a_busy, b_busy, repeats);
+  void print_paired() {
+    fmt::print("Taking turns         Slower  Threshold{:>16}{:>16}{:>16}{:>16}{:>16}  Pairs\n",
+               "Called", "Same", "Disturbed", "Range holds it", "Geomean's does");
+    for (const bool busy : {false, true}) {
+      for (const Trial& trial : paired_trials) {
+        for (const Suite& suite : suites()) {
+          print_paired_row(label_of(suite, busy, trial), trial);
+        }
       }
     }
   }
-  fmt::print(
-      "Targets: at 1.0, at most 3% called and the gate at most 5%; at 1.5, at least 80% called; at "
-      "2.0, 95%.\n");
-}
+
+  void print_stored() {
+    fmt::print("\nStored runs          Slower  History{:>16}{:>16}{:>16}{:>16}{:>16}\n", "Called",
+               "Of the steady", "Gate at 10%", "Geomean called", "Mann-Whitney");
+    for (const int slowdown : {0, 25, 50, 100}) {
+      for (const Suite& suite : suites()) {
+        print_stored_row(suite, slowdown, false);
+        print_stored_row(suite, slowdown, true);
+      }
+    }
+  }
+
+  void print_marks() {
+    fmt::print("\nOrdinary runs{:13}{:>16}{:>16}  Highest of limit\n", "", "Disturbed",
+               "Else off by 20%");
+    for (const bool busy : {false, true}) {
+      for (const Suite& suite : suites()) {
+        print_marks_row(suite, busy);
+      }
+    }
+  }
+
+ private:
+  void print_paired_row(const std::string& label, const Trial& trial) {
+    Rate called;
+    Rate same;
+    Rate disturbed;
+    Rate covered;
+    Rate geomean;
+    double pairs = 0;
+    for (const Run& a : runs_[label]) {
+      const auto is_partner = [&](const Run& run) { return are_paired(a.info, run.info); };
+      const Comparison comparison =
+          compare_runs(a, *std::ranges::find_if(runs_[""], is_partner), trial.threshold / 100.0);
+      geomean.add(covers(comparison.geomean, trial.slowdown));
+      for (const ComparisonRow& row : comparison.rows) {
+        called.add(is_called(row.change(), trial.slowdown));
+        same.add(row.change() == Change::same);
+        disturbed.add(row.disturbed);
+        covered.add(covers(row.judgement, trial.slowdown));
+        pairs += static_cast<double>(row.judgement.value().pairs);
+      }
+    }
+    fmt::print("{}  {}{}{}{}{}  {:5.1f}\n", label, called.text(), same.text(), disturbed.text(),
+               covered.text(), geomean.text(), pairs / std::max(called.trials, 1));
+  }
+
+  /// A case's times in the quiet runs without a slow-down.
+  std::vector<float> quiet_times(const Suite& suite, std::size_t position) {
+    std::vector<float> times;
+    for (const Run& run : runs_[label_of(suite, false, 0)]) {
+      times.push_back(static_cast<float>(run.timed(position)->timing.value().median_us));
+    }
+    return times;
+  }
+
+  /// Whether nine in ten of its identical runs lie within 5% of their median.
+  bool is_steady(const Suite& suite, std::size_t position) {
+    std::vector<float> times = quiet_times(suite, position);
+    const auto middle = static_cast<float>(median(times));
+    std::ranges::transform(times, times.begin(),
+                           [&](float us) { return std::abs(us / middle - 1); });
+    return quantile(times, 0.9) <= 0.05;
+  }
+
+  void print_stored_row(const Suite& suite, int slowdown, bool uses_history) {
+    Rate called;
+    Rate steady;
+    Rate gate;
+    Rate geomean;
+    Rate bursts;
+    for (const Run& a : runs_[label_of(suite, false, 0)]) {
+      for (const Run& b : runs_[label_of(suite, false, slowdown)]) {
+        if (&a == &b) {
+          continue;
+        }
+        const Comparison comparison = compare_runs(
+            a, b, default_threshold,
+            uses_history ? history_.precedents(std::vector{a, b}).at(0) : Precedents());
+        gate.add(!comparison.regressions(0.10).empty());
+        geomean.add(comparison.geomean && is_called(comparison.geomean->change, slowdown));
+        for (const ComparisonRow& row : comparison.rows) {
+          called.add(is_called(row.change(), slowdown));
+          if (is_steady(suite, row.a.value())) {
+            steady.add(is_called(row.change(), slowdown));
+          }
+          const int sign = mann_whitney(a.timed(row.a)->rounds.at(0).times_us,
+                                        b.timed(row.b)->rounds.at(0).times_us);
+          bursts.add(sign > 0 || (slowdown == 0 && sign < 0));
+        }
+      }
+    }
+    fmt::print("{}  {:>7}{}{}{}{}{}\n", label_of(suite, false, slowdown),
+               uses_history ? "used" : "none", called.text(), steady.text(), gate.text(),
+               geomean.text(), bursts.text());
+  }
+
+  void print_marks_row(const Suite& suite, bool busy) {
+    Rate marked;
+    Rate off;
+    double highest = 0;
+    for (const Run& run : runs_[label_of(suite, busy, 0)]) {
+      for (std::size_t i = 0; i < run.cases.size(); ++i) {
+        const Result* const result = run.trusted(i);
+        marked.add(result == nullptr);
+        if (result) {
+          off.add(std::abs(result->timing.value().median_us / median(quiet_times(suite, i)) - 1) >
+                  0.2);
+          highest = std::max(highest, roof_position(run.info, run.cases[i].problem, *result)
+                                          .value_or(RoofPosition())
+                                          .share);
+        }
+      }
+    }
+    fmt::print("{}{}{}  {:15.0f}%\n", label_of(suite, busy, 0), marked.text(), off.text(),
+               100 * highest);
+  }
+
+  History history_;
+  std::map<std::string, std::vector<Run>> runs_;  ///< By label. Each side B has none.
+};
 
 }  // namespace
 }  // namespace opscope::test
@@ -224,17 +277,28 @@ int main(int argc, char** argv) {
   return report_errors("bench_trust", [&] {
     const test::TempFolder folder;
     std::string history = folder / "trust.db";
-    int turns = 6;
-    double max_time_s = 1;
+    int stored_turns = 9;
+    int quiet_turns = 1;
+    int busy_turns = 1;
     CLI::App app("How far the verdicts of a comparison can be trusted.", "bench_trust");
     app.add_option("--db", history, "Keep the runs here, with any that it has already");
-    app.add_option("--turns", turns, "Each adds eight runs");
-    app.add_option("--max-time", max_time_s, "Sampling time per case");
+    app.add_option("--turns", stored_turns, "How often to make the ordinary runs");
+    app.add_option("--quiet", quiet_turns, "How often to make the A/B comparisons");
+    app.add_option("--busy", busy_turns, "The same, with one core busy");
     if (const std::optional<int> status = parse_arguments(app, argc, argv)) {
       return *status;
     }
-    test::record(history, turns, max_time_s);
-    test::report(history);
+    setenv("OPSCOPE_WORKER", OPSCOPE_SLOWED_WORKER, 1);
+    for (int turn = 0; turn < stored_turns; ++turn) {
+      test::record_stored(history, turn);
+    }
+    for (int turn = 0; turn < quiet_turns + busy_turns; ++turn) {
+      test::record_turns(history, turn >= quiet_turns);
+    }
+    test::Report report(history);
+    report.print_paired();
+    report.print_stored();
+    report.print_marks();
     return 0;
   });
 }

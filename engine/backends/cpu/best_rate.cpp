@@ -6,7 +6,7 @@
 namespace opscope {
 
 double best_gflops(Device& device, const std::string& key) {
-  constexpr int launches = 10;
+  constexpr int launches = 20;
   const Case ideal = parse_key(key);
   try {
     const std::unique_ptr<Kernel> kernel = device.plan(ideal.problem, ideal.impl);

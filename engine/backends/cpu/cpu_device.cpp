@@ -37,7 +37,10 @@ class CpuDevice final : public Device {
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return cpu::pace_probe_us(); }
 
-  std::optional<double> take_wait_us() override { return team_->take_wait_us(); }
+  std::optional<double> take_wait_us() override {
+    // More threads than CPUs wait for each other, which is a part of what is measured.
+    return threads() > cpus_ ? std::nullopt : std::optional(team_->take_wait_us());
+  }
 
   double evict_caches() override {
     if (!evictor_) {
@@ -51,7 +54,11 @@ class CpuDevice final : public Device {
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
     // More threads than CPUs would take turns, and each count a CPU's whole rate.
     use_threads(std::min(usual_threads_, cpus_));
+    constexpr double busy_share = 0.15;
+    const Stopwatch watch;
+    team_->take_wait_us();
     Ceilings ceilings = measure_cpu_ceilings(*this, dtypes, room.host);
+    ceilings.disturbed = team_->take_wait_us() > busy_share * watch.microseconds();
     use_threads(0);
     return ceilings;
   }

@@ -17,6 +17,25 @@
 namespace opscope {
 namespace {
 
+std::vector<Case> read_cases(const Message& described) {
+  std::vector<Case> cases;
+  for (const Message& one : described) {
+    cases.emplace_back(parse_key(one.at("key").get<std::string>())).fill = one.at("fill");
+  }
+  return cases;
+}
+
+/// Without its cases.
+Side read_side(const Message& described) {
+  const RunSettings settings = described.at("settings");
+  const DeviceInfo device =
+      find_device("", described.at("device").get<std::string>(), settings.device);
+  if (device.name != described.at("name").get<std::string>()) {
+    throw InputError(device.id + " is now " + device.name + ", so list the devices again");
+  }
+  return {device, settings};
+}
+
 /// Reads on a thread of its own, so that the client's end is noticed in the middle of any request.
 class Requests {
  public:
@@ -71,13 +90,8 @@ class Service {
       return devices;
     }
     if (call == "open") {
-      const RunSettings settings = request.at("settings");
-      const DeviceInfo device =
-          find_device("", request.at("device").get<std::string>(), settings.device);
-      if (device.name != request.at("name").get<std::string>()) {
-        throw InputError(device.id + " is now " + device.name + ", so list the devices again");
-      }
-      session_ = open_session(device, settings, {});
+      const Side side = read_side(request);
+      session_ = open_session(side.device, side.settings, {});
       return session_->threads();
     }
     if (!session_) {
@@ -90,29 +104,42 @@ class Service {
       return session_->measure_ceilings(request.at("dtypes").get<std::vector<Dtype>>());
     }
     if (call == "measure") {
-      return measure(request.at("cases"));
+      const auto on_result = [&](std::size_t position, const Result& result) {
+        send_result(0, position, result);
+      };
+      return session_->measure(read_cases(request.at("cases")),
+                               {on_result, std::bind_front(&Service::send_progress, this)});
+    }
+    if (call == "measure_paired") {
+      return measure_paired(request);
     }
     throw InputError("there is no call " + call);
   }
 
  private:
-  bool measure(const Message& described) {
-    std::vector<Case> cases;
-    for (const Message& one : described) {
-      cases.emplace_back(parse_key(one.at("key").get<std::string>())).fill = one.at("fill");
+  bool measure_paired(const Message& request) {
+    PairedPlan plan{.question = request.at("question")};
+    for (std::size_t side = 0; side < plan.sides.size(); ++side) {
+      const Message& described = request.at("sides").at(side);
+      plan.sides[side] = read_side(described);
+      plan.sides[side].cases = read_cases(described.at("cases"));
     }
-    const auto on_result = [&](std::size_t position, const Result& result) {
-      send_message(
-          channel_,
-          {{"measured", result}, {"position", position}, {"shared", session_->is_shared()}});
-    };
-    const auto on_progress = [&](const Progress& now) {
-      send_message(channel_, {{"fraction", now.fraction},
-                              {"seconds_left", now.seconds_left},
-                              {"position", now.position},
-                              {"round", now.round}});
-    };
-    return session_->measure(cases, {on_result, on_progress});
+    return session_->measure_paired(plan, {std::bind_front(&Service::send_result, this),
+                                           std::bind_front(&Service::send_progress, this)});
+  }
+
+  void send_result(std::size_t side, std::size_t position, const Result& result) {
+    send_message(channel_, {{"measured", result},
+                            {"side", side},
+                            {"position", position},
+                            {"shared", session_->is_shared()}});
+  }
+
+  void send_progress(const Progress& now) {
+    send_message(channel_, {{"fraction", now.fraction},
+                            {"seconds_left", now.seconds_left},
+                            {"position", now.position},
+                            {"round", now.round}});
   }
 
   Channel& channel_;

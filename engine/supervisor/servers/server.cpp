@@ -158,15 +158,26 @@ T result_as(const Message& result) {
   }
 }
 
+Message describe_cases(std::span<const Case> cases) {
+  Message described = Message::array();
+  for (const Case& one : cases) {
+    described.push_back({{"key", one.key()}, {"fill", one.fill}});
+  }
+  return described;
+}
+
+/// The device and the settings, added to `request`.
+Message with_set_up(Message request, const DeviceInfo& device, const RunSettings& settings) {
+  request.update({{"device", device.id}, {"name", device.name}, {"settings", settings}});
+  return request;
+}
+
 class ServerSession final : public Session {
  public:
   ServerSession(const DeviceInfo& device, const RunSettings& settings, const std::stop_token& stop)
       : connection_(device.host, stop),
-        threads_(connection_.call({{"call", "open"},
-                                   {"device", device.id},
-                                   {"name", device.name},
-                                   {"settings", settings}},
-                                  result_as<int>)) {}
+        threads_(
+            connection_.call(with_set_up({{"call", "open"}}, device, settings), result_as<int>)) {}
 
   int threads() const override { return threads_; }
   bool is_shared() const override { return is_shared_; }
@@ -185,26 +196,41 @@ class ServerSession final : public Session {
   }
 
   bool measure(std::span<const Case> cases, const RunObserver& observer) override {
-    Message described = Message::array();
-    for (const Case& one : cases) {
-      described.push_back({{"key", one.key()}, {"fill", one.fill}});
+    const auto on_result = [&](std::size_t /*side*/, std::size_t position, const Result& result) {
+      observer.on_result(position, result);
+    };
+    return follow({{"call", "measure"}, {"cases", describe_cases(cases)}}, cases.size(),
+                  {on_result, observer.on_progress});
+  }
+
+  bool measure_paired(const PairedPlan& plan, const PairedObserver& observer) override {
+    Message sides = Message::array();
+    for (const auto& [device, settings, cases] : plan.sides) {
+      sides.push_back(with_set_up({{"cases", describe_cases(cases)}}, device, settings));
     }
+    return follow({{"call", "measure_paired"}, {"sides", sides}, {"question", plan.question}},
+                  plan.sides[0].cases.size(), observer);
+  }
+
+ private:
+  /// Passes on the events of a request to measure so many cases.
+  bool follow(const Message& request, std::size_t cases, const PairedObserver& observer) {
     const auto on_event = [&](const Message& event) {
       const std::size_t position = event.at("position");
-      if (position >= cases.size()) {
+      const std::size_t side = event.value("side", 0U);
+      if (position >= cases || side > 1) {
         throw BadMessage("a message is garbled: it is about a case that the run does not have");
       }
       if (event.contains("measured")) {
         is_shared_ = event.at("shared");
-        observer.on_result(position, result_as<Result>(event.at("measured")));
+        observer.on_result(side, position, result_as<Result>(event.at("measured")));
       } else {
         observer.on_progress({number_from(event.at("fraction")),
                               number_from(event.at("seconds_left")), position, event.at("round")});
       }
     };
     try {
-      return connection_.call({{"call", "measure"}, {"cases", described}}, result_as<bool>,
-                              on_event);
+      return connection_.call(request, result_as<bool>, on_event);
     } catch (const Stopped&) {
       return false;
     } catch (const InputError& error) {
@@ -212,7 +238,6 @@ class ServerSession final : public Session {
     }
   }
 
- private:
   Connection connection_;
   int threads_;
   bool is_shared_ = false;

@@ -94,7 +94,7 @@ class WorkerKernel final : public Kernel {
   std::optional<Round> delegate_round(const RoundPlan& plan) override {
     // Signs of life come between samples and a few times a second, and a long round's samples are
     // batches of launches.
-    const double between_signs_s = 0.3 + plan.budget_us / 1e6 / 100;
+    const double between_signs_s = 0.3 + plan.budget_us * plan.turns / 1e6 / 100;
     return ask("round", patience_.launch_s + between_signs_s, {{"plan", plan}}).get<Round>();
   }
 

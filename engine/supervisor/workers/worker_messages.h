@@ -19,7 +19,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, transformed, sums_through_f32, own_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownLoss, reason, change)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Algorithm, name, workspace_bytes, warnings, numerics, known_loss,
                                    avoidable_loss)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold, turns, reads_clocks,
+                                   recovery)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, kind, scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Matches, count, first)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BitPattern, mask, bits)

@@ -156,7 +156,7 @@ class WorkerService {
         silence = {};
       }
     };
-    return sample_round(*device_, kernel, plan.launch_us, plan.budget_us, {}, plan.cold, show_life);
+    return sample_round(*device_, kernel, plan, {}, show_life);
   }
 
   Message call_tensor(const std::string& call, const Tensor& tensor, const Message& request) {

@@ -1,0 +1,192 @@
+#include "engine/analysis/stored_change.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/model/calm.h"
+#include "engine/model/statistics.h"
+
+// All sizes of change here are logarithms of ratios.
+namespace opscope {
+namespace {
+
+/// A whole run can stray as far as one of its rounds, so the margin is in their deviations.
+constexpr double round_deviations = 2;
+/// For normal noise this is 2.7 standard deviations.
+constexpr double usual_steps = 4;
+constexpr double standard_errors = 2.5;
+constexpr std::size_t least_precedents = 3;
+constexpr double least_margin = 0.01;
+/// Rounds cannot show what another process's memory layout would do.
+constexpr double least_margin_from_rounds = 0.03;
+/// The probe is all arithmetic, so it feels a busy sibling thread more than most kernels do. A case
+/// is taken to follow this share of its change, give or take the second.
+constexpr double pace_share = 0.8;
+constexpr double pace_share_doubt = 0.25;
+
+/// Other work only ever slows a case, and some of it escapes the probe. So the calmest round counts
+/// for more than the others.
+constexpr double calm_weight = 1.0 / 3;
+/// A round's probe that lies further above the others was itself stalled.
+constexpr float stalled_probe = 0.5F;
+
+/// One figure over a result's rounds.
+struct Level {
+  double mean = 0;
+  std::vector<double> distances;  ///< Of each round from the mean.
+  double deviation = 0;
+
+  double error() const { return deviation / std::sqrt(distances.size()); }
+};
+
+/// A round that lies far above the others is pulled in, so that one stall does not decide. One far
+/// below is not: it shows that the others were slowed.
+Level level_of(std::vector<float> rounds) {
+  const double middle = median(rounds);
+  std::vector<float> distances(rounds.size());
+  std::ranges::transform(rounds, distances.begin(),
+                         [&](float value) { return std::abs(value - middle); });
+  const double reach = 3 * 1.4826 * median(distances) + 0.02;
+  const auto count = static_cast<double>(rounds.size());
+  Level level;
+  for (float& value : rounds) {
+    value = static_cast<float>(std::min<double>(value, middle + reach));
+    level.mean += value / count;
+  }
+  double squares = 0;
+  for (const float value : rounds) {
+    squares += std::pow(level.distances.emplace_back(value - level.mean), 2);
+  }
+  level.deviation = std::sqrt(squares / std::max(count - 1, 1.0));
+  return level;
+}
+
+/// What one result's calm rounds say.
+struct Evidence {
+  double time = 0;
+  double probe = 0;
+  Level paced;
+  double calmest = 0;  ///< Paced, from its lowest time and probe.
+
+  Evidence(const Result& result, bool uses_probe) {
+    std::vector<float> times;
+    std::vector<float> probes;
+    for (const Round& round : calm_rounds(result.rounds, calm_for_times)) {
+      const bool has_probe = uses_probe && !round.probes_us.empty();
+      times.push_back(static_cast<float>(std::log(median(round.times_us))));
+      probes.push_back(has_probe ? static_cast<float>(std::log(median(round.probes_us))) : 0);
+    }
+    const auto highest_probe = static_cast<float>(median(probes)) + stalled_probe;
+    std::vector<float> paces(times.size());
+    std::ranges::transform(times, probes, paces.begin(), [&](float own, float pace) {
+      return static_cast<float>(own - pace_share * std::min(pace, highest_probe));
+    });
+    time = level_of(times).mean;
+    probe = level_of(probes).mean;
+    paced = level_of(paces);
+    calmest = std::ranges::min(times) - pace_share * std::ranges::min(probes);
+    paced.mean = std::lerp(paced.mean, calmest, calm_weight);
+  }
+};
+
+/// How much of a slow-down a GPU's lower clock could account for.
+double clock_change(const Result& a, const Result& b) {
+  const int before = a.clocks().value_or(Clocks()).sm_mhz;
+  const int after = b.clocks().value_or(Clocks()).sm_mhz;
+  return before > 0 && after > 0 ? std::log(static_cast<double>(before) / after) : 0;
+}
+
+double margin_for(const Level& before, const Level& after, const Drift& drift) {
+  const double spread = std::max(std::hypot(before.deviation, after.deviation), drift.of_rounds);
+  const double from_rounds =
+      drift.of_runs && drift.runs_suffice
+          ? std::max(standard_errors * std::hypot(before.error(), after.error()), least_margin)
+          : std::max(round_deviations * spread, least_margin_from_rounds);
+  return std::max(from_rounds, usual_steps * drift.of_runs.value_or(0));
+}
+
+/// Cases stray together as far as their rounds of one number did. `shared` is of one cause for all.
+ErrorParts split_error(const Level& before, const Level& after, double margin, double shared) {
+  ErrorParts parts;
+  for (std::int64_t run = 0; const Level* level : {&before, &after}) {
+    for (std::int64_t cause = --run; const double distance : level->distances) {
+      parts[cause] = distance;
+      cause -= 2;
+    }
+  }
+  const double whole = half_width(parts);
+  for (auto& [cause, part] : parts) {
+    part *= whole > 0 ? margin / whole : 0;
+  }
+  parts[0] = whole > 0 ? std::sqrt(shared * (shared + 2 * margin)) : margin + shared;
+  return parts;
+}
+
+}  // namespace
+
+bool is_disturbed(const Result& result) {
+  return result.disturbed || calm_rounds(result.rounds, calm_for_times).size() <
+                                 std::min(result.rounds.size(), least_calm_rounds);
+}
+
+double round_spread(const Result& a, const Result& b, bool same_device) {
+  return std::hypot(Evidence(a, same_device).paced.deviation,
+                    Evidence(b, same_device).paced.deviation);
+}
+
+// Neighbours, so that a real change somewhere among the runs is only one step of many.
+std::optional<double> usual_step(std::span<const Timing> runs) {
+  const auto level = [](const Timing& run) {
+    return std::lerp(std::log(run.median_us), std::log(run.paced.value_or(run.median_us)),
+                     pace_share);
+  };
+  std::vector<float> steps;
+  for (std::size_t i = 1; i < runs.size(); ++i) {
+    steps.push_back(static_cast<float>(std::abs(level(runs[i]) - level(runs[i - 1]))));
+  }
+  return runs.size() < least_precedents ? std::nullopt : std::optional(median(steps));
+}
+
+Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold,
+                       const Drift& drift) {
+  if (is_disturbed(a) || is_disturbed(b)) {
+    return without_verdict(a, b, "disturbed");
+  }
+  if (std::min(a.rounds.size(), b.rounds.size()) < least_calm_rounds) {
+    return without_verdict(a, b, "too few rounds");
+  }
+  const Evidence before(a, same_device);
+  const Evidence after(b, same_device);
+  const double ratio = b.timing->median_us / a.timing->median_us;
+  const double raw = std::log(ratio);
+  const double change = after.paced.mean - before.paced.mean;
+  const double margin = margin_for(before.paced, after.paced, drift);
+  const double pace = pace_share_doubt * std::abs(after.probe - before.probe);
+  const double clock = same_device ? clock_change(a, b) : 0;
+  const double low = change - margin - pace - std::max(clock, 0.0);
+  const double high = change + margin + pace - std::min(clock, 0.0);
+  Judgement judged{.ratio = ratio,
+                   .low = std::exp(std::min(low, raw)),
+                   .high = std::exp(std::max(high, raw)),
+                   .error = split_error(before.paced, after.paced, margin,
+                                        std::max(raw - low, high - raw) - margin)};
+
+  const double least = std::log1p(threshold);
+  const auto [smallest, largest] =
+      std::minmax({raw, change, after.time - before.time, after.calmest - before.calmest});
+  constexpr double worth_saying = 0.03;
+  if (std::max({high, -low, std::abs(raw)}) <= least) {
+    judged.change = Change::same;
+  } else if (low > 0 && smallest > least) {
+    judged.change = Change::slower;
+  } else if (high < 0 && largest < -least) {
+    judged.change = Change::faster;
+  } else if (std::abs(clock) > worth_saying) {
+    judged.doubt = "the GPU's clock differed";
+  } else if (pace > worth_saying) {
+    judged.doubt = "the machine's speed differed";
+  }
+  return judged;
+}
+
+}  // namespace opscope

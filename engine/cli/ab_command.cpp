@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "engine/base/names.h"
+#include "engine/cli/output.h"
+#include "engine/cli/terminal_run.h"
+#include "engine/cli/verdicts.h"
+
+namespace opscope {
+namespace {
+
+struct AbArguments : VerdictArguments {
+  Sides<std::string> sides;  ///< Their own options.
+};
+
+/// Over what was given for both sides.
+SideChoice parse_side(const std::string& text, const RunOptions& shared, std::size_t side) {
+  RunOptions own{.device = shared.device,
+                 .settings = shared.settings,
+                 .label = side_label(shared.label, side),
+                 .host = shared.host};
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  add_variant_options(app, own.selection.choices);
+  add_device_option(app, own);
+  add_settings_options(app, own);
+  for (const char* name : {"--max-time", "--memory-budget", "--explore"}) {
+    app.remove_option(app.get_option(name));
+  }
+  try {
+    app.parse(text);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what());
+  }
+  if (app.remaining_size() > 0) {
+    throw InputError(fmt::format(
+        "{} is not for one side. A side takes {}. Give what is for both outside --a and --b",
+        in_quotes(app.remaining().front()),
+        join(names_of(app.get_options(), [](const CLI::Option* one) { return one->get_name(); }))));
+  }
+  if (!own.selection.sweeps.empty()) {
+    throw InputError("--threads takes one number here");
+  }
+  return {own.device, own.settings, own.selection.choices, own.label};
+}
+
+int compare_sides(Arguments arguments, const AbArguments& own) {
+  const TerminalRun terminal;
+  for (const std::string& line : arguments.read_shape_files()) {
+    say("Not timed in " + line);
+  }
+  const auto side = [&](std::size_t number) {
+    return in_context(side_title(number),
+                      [&] { return parse_side(own.sides[number], arguments, number); });
+  };
+  Sides<SideChoice> sides{side(0), side(1)};
+  // This also offers to copy opscope to a server, and says why the CPU is the default.
+  const std::string usual_device = arguments.choose_device(terminal.stop_token()).id;
+  for (SideChoice& choice : sides) {
+    choice.device = choice.device.empty() ? usual_device : choice.device;
+  }
+  const Question question = own.question();
+  const PairedRequest request =
+      request_for_sides(arguments.selection, arguments.host, sides, question,
+                        arguments.history_path(), terminal.stop_token());
+  if (request.left_out > 0) {
+    say(fmt::format("Left out: {} that only one side has.", counted(request.left_out, "case")));
+  }
+
+  const auto [a, b] = terminal.record(request);
+  const RunComparisons compared({a.run, b.run}, question.threshold);
+  print_comparisons(arguments, compared);
+  const int status = std::max(exit_status_of(a), exit_status_of(b));
+  return status == exit_stopped ? status : std::max(status, apply_gate(compared, question.gate));
+}
+
+}  // namespace
+
+void add_ab_command(CLI::App& app, Commands& commands) {
+  const auto own = std::make_shared<AbArguments>();
+  Arguments& arguments = commands.arguments;
+  const auto run = [&app, &arguments, own] {
+    if (app.get_subcommand("ab")->count("--max-time") == 0) {
+      arguments.settings.max_time_s = default_paired_time_s;
+    }
+    return compare_sides(with_comparison_format(arguments), *own);
+  };
+  CLI::App& command =
+      commands.add(app, "ab", "Let two set-ups take turns, and say whether B is slower", run);
+  command.add_option("--a", own->sides[0], R"(Side A's own options, such as --a="--threads 2")")
+      ->type_name("OPTIONS");
+  command.add_option("--b", own->sides[1], "Side B's own options")->type_name("OPTIONS");
+  add_verdict_options(command, arguments, *own);
+  add_selection_options(command, arguments);
+  add_device_option(command, arguments);
+  add_server_options(command, arguments);
+  add_settings_options(command, arguments);
+  command.remove_option(command.get_option("--explore"));
+  command.get_option("--max-time")
+      ->description(fmt::format("The most sampling time per case and side (default {})",
+                                default_paired_time_s));
+}
+
+}  // namespace opscope

@@ -1,0 +1,30 @@
+#pragma once
+
+// What `compare` and `ab` share.
+
+#include "engine/analysis/comparison.h"
+#include "engine/cli/commands.h"
+
+namespace opscope {
+
+struct VerdictArguments {
+  std::optional<double> threshold;
+  std::optional<double> fail_above;
+
+  /// A gate below `usual_threshold` lowers the threshold to itself.
+  Question question(double usual_threshold = default_threshold) const;
+};
+
+/// --threshold, --fail-above and --output.
+void add_verdict_options(CLI::App& app, Arguments& arguments, VerdictArguments& own);
+
+/// With the format that `--output` implies. Throws an InputError for one that comparisons lack.
+Arguments with_comparison_format(const Arguments& arguments);
+
+void print_comparisons(const Arguments& arguments, const RunComparisons& compared);
+
+/// Names each regression, and returns the exit status. Throws an InputError if there is a gate and
+/// nothing to judge.
+int apply_gate(const RunComparisons& compared, std::optional<double> gate);
+
+}  // namespace opscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "engine/model/run.h"
+
+namespace opscope::gui {
+
+/// Runs that were made to clear up a comparison's unclear cases. Whenever the runs that asked for
+/// them are compared, their results stand in for the unclear ones.
+class FollowUps {
+ public:
+  /// The next runs to be offered are for these: one that is measured again, or two that take turns.
+  void expect_for(std::vector<std::string> uuids) { askers_ = std::move(uuids); }
+  /// Returns whether they were expected. They replace their own earlier state.
+  bool offer(std::vector<Run> runs);
+  /// Forgets those that are no longer stored.
+  void keep_only(std::span<const RunInfo> stored);
+  /// Returns a line for each that has given results to the runs.
+  std::string apply(std::vector<Run>& compared) const;
+
+ private:
+  struct FollowUp {
+    std::vector<std::string> askers;
+    std::vector<Run> runs;  ///< One for each asker.
+  };
+
+  std::vector<std::string> askers_;
+  std::vector<FollowUp> all_;
+};
+
+}  // namespace opscope::gui

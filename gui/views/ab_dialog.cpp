@@ -1,0 +1,75 @@
+#include "gui/views/ab_dialog.h"
+
+#include <QDialogButtonBox>
+#include <QHBoxLayout>
+#include <QPushButton>
+
+#include "engine/base/errors.h"
+#include "engine/catalog/sides.h"
+#include "gui/views/form_rows.h"
+#include "gui/views/side_form.h"
+
+namespace opscope::gui {
+
+AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<DeviceInfo>& devices,
+                   const AbChoice& initial)
+    : QDialog(parent),
+      selection_(std::move(selection)),
+      devices_(devices),
+      forms_{new SideForm("Side A, the base", initial.sides[0], devices),
+             new SideForm("Side B", initial.sides[1], devices)},
+      threshold_(make_threshold_box(initial.question.threshold)),
+      max_time_(make_time_box(initial.sides[0].settings.max_time_s)),
+      error_(make_plain_label("ab_error")) {
+  constexpr int width_px = 720;
+  setWindowTitle("A/B comparison");
+  setMinimumWidth(width_px);
+  QLabel* const about = make_plain_label("about");
+  about->setText(
+      "The two set-ups take short turns at the cases that are ticked on the Benchmark page. A case "
+      "stops once it is clear whether B is slower than A, faster or the same.");
+  forms_[0]->setObjectName("side_a");
+  forms_[1]->setObjectName("side_b");
+  max_time_->setToolTip("The most sampling time for one case on one side");
+  error_->setStyleSheet(error_style);
+  error_->hide();
+  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  buttons->addButton("&Compare", QDialogButtonBox::AcceptRole)->setDefault(true);
+  connect(buttons, &QDialogButtonBox::accepted, this, &AbDialog::accept);
+  connect(buttons, &QDialogButtonBox::rejected, this, &AbDialog::reject);
+
+  auto* const sides = new QHBoxLayout;
+  sides->addWidget(forms_[0], 1);
+  sides->addWidget(forms_[1], 1);
+  auto* const last_row = new QHBoxLayout;
+  last_row->addWidget(make_buddy("Thre&shold", threshold_));
+  last_row->addWidget(threshold_);
+  last_row->addWidget(make_buddy("&Time per case and side", max_time_));
+  last_row->addWidget(max_time_);
+  last_row->addWidget(buttons, 1);
+  auto* const layout = new QVBoxLayout(this);
+  layout->addWidget(about);
+  layout->addLayout(sides);
+  layout->addWidget(error_);
+  layout->addLayout(last_row);
+}
+
+void AbDialog::accept() {
+  try {
+    Sides<DeviceInfo> devices;
+    for (std::size_t side = 0; side < forms_.size(); ++side) {
+      SideChoice& chosen = choice_.sides[side];
+      chosen = in_context(side_title(side), [&] { return forms_[side]->choice(); });
+      chosen.settings.max_time_s = max_time_->value();
+      devices[side] = pick_device(devices_, chosen.device);
+    }
+    select_sides(selection_, {choice_.sides[0].choices, choice_.sides[1].choices}, devices);
+    choice_.question = {threshold_->value() / 100};
+    QDialog::accept();
+  } catch (const InputError& error) {
+    error_->setText("Cannot compare: " + to_qt(error.what()));
+    error_->show();
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,30 @@
+#include "gui/views/data_fields.h"
+
+#include <QComboBox>
+
+#include "engine/model/fill.h"
+#include "gui/views/form_rows.h"
+
+namespace opscope::gui {
+
+DataFields::DataFields(QFormLayout& form, const RunSettings& initial)
+    : fill_(new QComboBox), cache_(new QComboBox) {
+  fill_->addItem("Preset's own");
+  for (const Fill& fill : all_fills()) {
+    fill_->addItem(to_qt(fill.name));
+  }
+  fill_->setCurrentText(to_qt(initial.fill));
+  for (const std::string_view mode : cache_modes) {
+    cache_->addItem(to_qt(mode));
+  }
+  cache_->setCurrentText(to_qt(initial.cache));
+  add_row(form, "Fill", fill_, "The input data");
+  add_row(form, "Cache", cache_, "cold empties the caches before each launch");
+}
+
+void DataFields::store_in(RunSettings& settings) const {
+  settings.fill = fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString();
+  settings.cache = cache_->currentText().toStdString();
+}
+
+}  // namespace opscope::gui
