@@ -23,8 +23,7 @@ inline constexpr std::string_view shared_device_warning =
 inline constexpr std::string_view busy_cpu_warning =
     "another program is using the CPU. Samples that had to wait for it are set aside, and a result "
     "with too few others is marked as disturbed and is not compared. Close that program, or "
-    "measure "
-    "with fewer threads";
+    "measure with fewer threads";
 
 /// Tells of trouble on the measuring machine, once for each kind.
 class TroubleWatch {

@@ -48,7 +48,6 @@ Json case_record(const Case& one) {
 
 Json round_record(const Round& round) {
   return {{"launches", round.launches}, {"stop", round.stop},
-
           {"times_us", round.times_us}, {"probes_us", round.probes_us},
           {"waits_us", round.waits_us}, {"meeting", round.turns.meeting},
           {"place", round.turns.place}, {"turns_us", round.turns.times_us}};

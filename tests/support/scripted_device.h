@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "engine/backends/device.h"
 #include "engine/model/operator.h"
@@ -33,6 +34,8 @@ class ScriptedDevice : public Device {
   std::function<double(const Launch&)> launch_us = [](const Launch&) { return 1000.0; };
   std::function<bool(const Launch&)> is_faulty = [](const Launch&) { return false; };
   std::function<double()> probe_us = [] { return 50.0; };
+  /// How long the next batch of launches waits for a CPU.
+  std::function<double()> wait_us = [] { return 0.0; };
   std::size_t candidates = 1;
   std::vector<std::size_t> reserves;  ///< The number of candidates in each later tier.
   std::int64_t kernel_bytes = 0;
@@ -47,6 +50,7 @@ class ScriptedDevice : public Device {
   int threads() const override { return 1; }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return probe_us(); }
+  std::optional<double> take_wait_us() override { return std::exchange(waited_us_, 0); }
   double evict_caches() override { return 1000; }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view /*impl*/) override {
     return std::make_unique<ScriptedKernel>(*this, problem);
@@ -80,7 +84,9 @@ class ScriptedDevice : public Device {
     void poison_output(std::uint8_t /*byte*/) override {}
     double time_launches(std::int64_t count) override {
       device_.launches[candidate_] += count;
-      return static_cast<double>(count) * device_.launch_us({problem_, candidate_});
+      device_.waited_us_ = device_.wait_us();
+      return static_cast<double>(count) * device_.launch_us({problem_, candidate_}) +
+             device_.waited_us_;
     }
     Tensor read_output() override {
       return device_.is_faulty({problem_, candidate_}) ? Tensor(problem_.output())
@@ -96,6 +102,7 @@ class ScriptedDevice : public Device {
     std::optional<Tensor> answer_;
   };
 
+  double waited_us_ = 0;
   DeviceInfo info_{.id = "cpu", .name = "Scripted", .nominal_flops = 1e9};
 };
 

@@ -117,6 +117,23 @@ TEST_F(Keeping, ATrendIsInOrderOfTimeAndMarksWhatChanged) {
   EXPECT_EQ(reader().find("latest"), 3);
 }
 
+TEST_F(Keeping, PrecedentsAreTheCalmRunsOfTheSameSetUpWithoutTheLaterOne) {
+  std::vector<opscope::Run> runs;
+  for (const float us : {10.0F, 11.0F, 12.0F, 13.0F, 14.0F, 15.0F}) {
+    runs.push_back(one_layer(us));
+  }
+  runs[2].info.machine["onednn"] = "9.9";
+  runs[3].info.settings.seed = 2;
+  runs[4].results[0]->disturbed = true;
+  for (opscope::Run& run : runs) {
+    writer().import(run);
+  }
+  const Precedents found = reader().precedents(std::vector{reader().load(1), reader().load(6)})[0];
+  EXPECT_THAT(
+      found.at({runs[0].cases[0].key(), "uniform"}),
+      ElementsAre(testing::Field(&Timing::median_us, 10), testing::Field(&Timing::median_us, 11)));
+}
+
 TEST_F(Keeping, ResumingMeasuresOnlyWhatIsLeft) {
   const opscope::Run stopped = record_part(small_request(path), 8 * 4 + 3).run;
   ASSERT_EQ(stopped.unfinished().size(), 5);
@@ -137,11 +154,11 @@ TEST_F(Keeping, ARunIsNotResumedOnAnotherLibrary) {
 
 TEST_F(Keeping, AnotherOpscopeOnTheDeviceIsAWarningWhateverItsHistory) {
   int notices = 0;
+  const auto count = [&](std::string_view text) { notices += text == shared_device_warning; };
   std::optional<RecordedRun> inner;
   RecordingObserver observer;
   observer.on_start = [&](const auto&) {
-    inner =
-        record_run(small_request(folder / "other.db"), {.on_shared_device = [&] { ++notices; }});
+    inner = record_run(small_request(folder / "other.db"), {.on_warning = count});
   };
   record_run(small_request(path), observer);
   EXPECT_EQ(notices, 1);
@@ -249,6 +266,28 @@ TEST_F(Keeping, FormatTwoOpensWhole) {
   ASSERT_EQ(run.cases.size(), 2);
   EXPECT_EQ(summarise(run.results[1]->rounds).median_us, run.results[1]->timing->median_us);
   EXPECT_EQ(record_run(request_to_repeat(run, path)).run.info.results, 2);
+}
+
+TEST_F(Keeping, FormatThreeOpensWhole) {
+  copy_fixture(3);
+  const opscope::Run a = reader().load(reader().find("format three A"));
+  const Comparison comparison = compare_runs(a, reader().load(reader().find("format three B")));
+  EXPECT_TRUE(comparison.paired);
+  EXPECT_EQ(a.info.pairing.value().question.gate, 0.1);
+  EXPECT_EQ(comparison.rows.at(0).change(), Change::slower);
+  EXPECT_EQ(comparison.rows[0].judgement->pairs, 6);
+  const Result busy = reader().load(reader().find("busy")).results.at(0).value();
+  EXPECT_TRUE(busy.disturbed);
+  EXPECT_GT(busy.waited_share, 0.5);
+}
+
+TEST_F(Keeping, ARunOfMethodOneIsComparedWithANewOne) {
+  copy_fixture(2);
+  const opscope::Run old = reader().load(reader().find("baseline"));
+  const Comparison comparison = compare_runs(old, record_run(request_to_repeat(old, path)).run);
+  EXPECT_EQ(comparison.count(Change::unmatched), 0);
+  EXPECT_THAT(names_of(comparison.differences, &Difference::describe),
+              testing::Contains("method 1 → 2"));
 }
 
 }  // namespace

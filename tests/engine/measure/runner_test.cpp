@@ -1,4 +1,7 @@
+#include "engine/analysis/speedup.h"
 #include "engine/base/units.h"
+#include "engine/model/calm.h"
+#include "engine/model/pairing.h"
 #include "tests/support/expect.h"
 #include "tests/support/scripted_device.h"
 
@@ -177,6 +180,48 @@ TEST_F(Runner, FlagsASlowStartAndPacesItAway) {
   EXPECT_EQ(result.timing->high_us, 1300);
   EXPECT_EQ(result.timing->paced, 20);
   EXPECT_THAT(result.warnings, ElementsAre("noisy: its rounds differ by 30%"));
+}
+
+TEST_F(Runner, ARoundThatAnotherProgramSpoiledIsTakenAgain) {
+  device.wait_us = [&] { return order.size() == 1 ? 3000 : 0; };
+  const Result result = run_one();
+  EXPECT_EQ(provisional, "pppppF");
+  EXPECT_EQ(result.rounds.size(), 5);
+  EXPECT_EQ(result.timing->high_us, 1000);
+  EXPECT_FALSE(result.disturbed || met_busy_cpu(result));
+  EXPECT_GT(result.waited_share, 0);
+}
+
+TEST_F(Runner, ACaseThatNeverCalmsDownIsDisturbedAndGetsNoSpeedUp) {
+  device.wait_us = [] { return 3000; };
+  const auto done = run({layer(1), layer(1, ",dtype=s8")});
+  const Result& result = done.results[0].value();
+  EXPECT_EQ(order.size(), 2 * 7);
+  EXPECT_EQ(result.verdict.status, Status::ok);
+  EXPECT_TRUE(result.disturbed && result.timing);
+  EXPECT_THAT(result.warnings, ElementsAre(StartsWith("disturbed")));
+  const Speedup speedup = find_speedups(done).at(0);
+  EXPECT_FALSE(speedup.variants.at(0).geomean);
+  EXPECT_EQ(missing_reason(done, speedup, speedup.rows.at(0)), "disturbed");
+}
+
+TEST_F(Runner, ASpeedUpHasItsIntervalFromTurnsSoThatDriftCancels) {
+  settings.max_time_s = 2;
+  double clock_us = 0;
+  device.launch_us = [&](const Launch& launch) {
+    const double drift = 1.5 + 0.5 * std::sin(clock_us / 1e6);
+    const double us = drift * (launch.problem.dtype == Dtype::s8 ? 1000 : 3000);
+    clock_us += us;
+    return us;
+  };
+  const auto done = run({layer(1), layer(1, ",dtype=s8")});
+  EXPECT_GT(done.results[0]->timing->high_us, 1.4 * done.results[0]->timing->low_us);
+  for (const TurnRatio& ratio : turn_ratios(*done.results[1], *done.results[0])) {
+    EXPECT_NEAR(std::exp(ratio.log_ratio), 3, 0.05);
+  }
+  const Ratio ratio = find_speedups(done).at(0).rows.at(0).ratio.value();
+  EXPECT_NEAR(ratio.low, 3, 0.15);
+  EXPECT_NEAR(ratio.high, 3, 0.15);
 }
 
 TEST_F(Runner, GivesASlowCaseFewerSamplesAndSaysSo) {

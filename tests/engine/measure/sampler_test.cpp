@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "engine/model/calm.h"
 #include "engine/model/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
@@ -18,7 +19,7 @@ class Sampler : public testing::Test {
     device.launch_us = [&](const auto&) {
       return launch_us * std::exp(relative_noise * noise(random));
     };
-    return sample_round(device, *kernel, launch_us, budget_us, {});
+    return sample_round(device, *kernel, {launch_us, budget_us}, {});
   }
 
   static double spent_us(const Round& round) {
@@ -48,20 +49,20 @@ TEST_F(Sampler, AWildCaseStopsOnTime) {
 TEST_F(Sampler, ASlowCaseIsLaunchedOnce) {
   int launches = 0;
   device.launch_us = [&](const auto&) { return ++launches * 3e6; };
-  EXPECT_THAT(sample_round(device, *kernel, 3e6, 200e3, {}).times_us, ElementsAre(3e6));
+  EXPECT_THAT(sample_round(device, *kernel, {3e6, 200e3}, {}).times_us, ElementsAre(3e6));
   EXPECT_EQ(launches, 1);
 }
 
 TEST_F(Sampler, WarmUpIsNotSampled) {
   int launches = 0;
   device.launch_us = [&](const auto&) { return ++launches <= 3 ? 5000 : 1000; };
-  EXPECT_THAT(sample_round(device, *kernel, 5000, 200e3, {}).times_us, testing::Each(1000));
+  EXPECT_THAT(sample_round(device, *kernel, {5000, 200e3}, {}).times_us, testing::Each(1000));
 }
 
 TEST_F(Sampler, OneStalledSampleDoesNotDecideARound) {
   int launches = 0;
   device.launch_us = [&](const auto&) { return ++launches == 21 ? 1e6 : 1000; };
-  EXPECT_THAT(sample_round(device, *kernel, 1000, 200e3, {}).times_us,
+  EXPECT_THAT(sample_round(device, *kernel, {1000, 200e3}, {}).times_us,
               ElementsAre(1e6, 1000, 1000));
 }
 
@@ -78,10 +79,37 @@ TEST_F(Sampler, StopTakesEffectAfterTheLaunchInFlight) {
     }
     return 1000;
   };
-  const Round round = sample_round(device, *kernel, 1000, 200e3, stop.get_token());
+  const Round round = sample_round(device, *kernel, {1000, 200e3}, stop.get_token());
   EXPECT_EQ(launches, 25);
   EXPECT_EQ(round.stop, "stopped");
   EXPECT_EQ(round.times_us.size(), 5);
+}
+
+TEST_F(Sampler, SamplesThatWaitedAreTakenAgainWithinABound) {
+  int batches = 0;
+  device.wait_us = [&] { return ++batches % 2 == 0 ? 500 : 0; };
+  const Round partly = sample(1000, 0.3, 100e3);
+  EXPECT_NEAR(spent_us(calm_part(partly, calm_for_ratios)), 90e3, 25e3);
+
+  device.wait_us = [] { return 4000; };
+  const Round wholly = sample(1000, 0, 100e3);
+  EXPECT_EQ(wholly.stop, "time");
+  EXPECT_NEAR(spent_us(wholly), 100e3, 5e3);
+}
+
+TEST(CalmSamples, AShortWaitIsNoneAndALongOneTakesTheNextShortSamplesWithIt) {
+  const Round round{.times_us = {100, 900, 130, 110, 101}, .waits_us = {4, 800, 0, 0, 0}};
+  EXPECT_THAT(calm_part(round, calm_for_times).times_us, ElementsAre(100, 101));
+  EXPECT_THAT(calm_part(round, calm_for_ratios).times_us, ElementsAre(100, 130, 110, 101));
+  const Round slow{.times_us = {90e3, 50e3}, .waits_us = {40e3, 0}};
+  EXPECT_THAT(calm_part(slow, calm_for_times).times_us, ElementsAre(50e3));
+}
+
+TEST(Statistics, StudentsFactorIsThatOfTheTables) {
+  EXPECT_NEAR(student_factor(0.95, 1), 12.706, 1e-3);
+  EXPECT_NEAR(student_factor(0.99, 7), 3.499, 1e-3);
+  EXPECT_NEAR(student_factor(0.999, 4), 8.610, 1e-3);
+  EXPECT_NEAR(student_factor(0.999, 22), 3.792, 1e-3);
 }
 
 TEST(Summary, SpansTheRoundMediansAndPacesEachSample) {

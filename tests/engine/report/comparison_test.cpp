@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
 #include "engine/report/comparison_report.h"
 #include "engine/report/records.h"
@@ -41,7 +42,7 @@ TEST(Verdicts, AMachineThatSlowedDownIsNotARegression) {
 TEST(Verdicts, NorIsAProcessThatTookTheCores) {
   const Judgement judged = judge_change(steady(100), steady(190, 50, 90), true, 0.05);
   EXPECT_EQ(judged.change, Change::unclear);
-  EXPECT_THAT(judged.doubt, HasSubstr("other processes"));
+  EXPECT_EQ(judged.finding(), "disturbed");
 }
 
 TEST(Verdicts, NorIsAThrottledGpu) {
@@ -61,16 +62,54 @@ TEST(Verdicts, ACaseMayFollowTheProbeWhollyOrInPart) {
   EXPECT_EQ(verdict(steady(100), steady(1.5F * 150, 100)), "slower");
 }
 
-TEST(Verdicts, AWaveringProbeHidesASmallChangeButNotALargeOne) {
-  const auto wavering = [](float us) {
-    Result result = steady(us);
-    result.rounds[0].probes_us.assign(21, 52);
-    result.rounds[1].probes_us.assign(21, 48);
-    return result;
+Result wavering(float us, float share) {
+  return made_up_result({us, us * (1 + share), us * (1 - share), us * (1 + share / 2), us});
+}
+
+TEST(Verdicts, TheMarginFollowsTheRounds) {
+  EXPECT_EQ(verdict(wavering(100, 0.01F), wavering(110, 0.01F)), "slower");
+  EXPECT_EQ(verdict(wavering(100, 0.08F), wavering(110, 0.08F)), "unclear");
+  EXPECT_EQ(verdict(wavering(100, 0.08F), wavering(125, 0.08F)), "slower");
+}
+
+TEST(Verdicts, IdenticalRunsInTheHistoryWidenTheMarginOrNarrowIt) {
+  const auto change = [](const Result& a, const Result& b, const Drift& drift) {
+    return judge_change(a, b, true, 0.05, drift).change;
   };
-  EXPECT_EQ(verdict(steady(100), steady(110)), "slower");
-  EXPECT_EQ(verdict(wavering(100), wavering(110)), "unclear");
-  EXPECT_EQ(verdict(wavering(100), wavering(140)), "slower");
+  EXPECT_EQ(change(steady(100), steady(125), {.of_runs = 0.08}), Change::unclear);
+  const Result before = wavering(100, 0.05F);
+  const Result after = wavering(108, 0.05F);
+  EXPECT_EQ(change(before, after, {.of_runs = 0.005}), Change::unclear);
+  EXPECT_EQ(change(before, after, {.of_runs = 0.005, .runs_suffice = true}), Change::slower);
+}
+
+TEST(Verdicts, ARealChangeAmongIdenticalRunsIsNotTakenForDrift) {
+  const std::vector<Timing> runs{{100}, {101}, {200}, {202}};
+  EXPECT_NEAR(usual_step(runs).value(), 0.01, 1e-4);
+  EXPECT_FALSE(usual_step(std::span(runs).first(2)));
+}
+
+TEST(Verdicts, AnUnclearOneSaysWhatIsKnown) {
+  const auto finding = [](double log_ratio, double margin) {
+    return judge_ratio(log_ratio, {{1, margin}}, 0.05).finding();
+  };
+  EXPECT_EQ(finding(0, 0.075), "no change beyond ±8%");
+  EXPECT_EQ(finding(0.04, 0.025), "1% to 7% slower");
+  EXPECT_EQ(finding(-0.04, 0.025), "1% to 7% faster");
+  EXPECT_EQ(finding(0.1, 0.11), "2% faster to 24% slower");
+  EXPECT_EQ(finding(0.1, 0.01), "slower");
+}
+
+TEST(Verdicts, InAGeomeanErrorsOfOneCauseAddUpAndOthersPartlyCancel) {
+  const auto together = [](std::int64_t other_cause) {
+    const std::vector each{judge_ratio(0.07, {{1, 0.08}}, 0.05),
+                           judge_ratio(0.07, {{other_cause, 0.08}}, 0.05)};
+    return judge_together(each, 0.05);
+  };
+  EXPECT_NEAR(std::log(together(1).high), 0.07 + 0.08, 1e-9);
+  EXPECT_EQ(together(1).change, Change::unclear);
+  EXPECT_NEAR(std::log(together(2).high), 0.07 + 0.08 / std::sqrt(2), 1e-9);
+  EXPECT_EQ(together(2).change, Change::slower);
 }
 
 TEST(Verdicts, OneCalmRoundShowsThatTheOthersWereDisturbed) {
@@ -97,13 +136,26 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   b.set_result(2, {.verdict = {Status::wrong, "off"}});
   b.cases[3].problem.layout = Layout::nhwc;
   const Comparison comparison = compare_runs(a, b);
-  EXPECT_DOUBLE_EQ(*comparison.geomean, 2);
-  EXPECT_EQ(comparison.summary(), "1 slower, 1 same, 3 unmatched; geomean 2.00× over 2 cases");
+  EXPECT_DOUBLE_EQ(comparison.geomean->ratio, 2);
+  EXPECT_EQ(comparison.summary(),
+            "1 slower, 1 same, 3 unmatched; geomean 2.00× (1.94 – 2.06) over 2 cases: slower");
   EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
   EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
   EXPECT_EQ(comparison.regressions(0.1).size(), 2);
   EXPECT_EQ(comparison.regressions(5).size(), 1);  // A wrong result fails any gate.
+}
+
+TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
+  auto b = four_layers({100, 100, 100, 3100}, 2);
+  b.results[3]->disturbed = true;
+  const ComparisonReport report({{four_layers({100, 100, 100, 100}, 1), b}, 0.05});
+  const Comparison& comparison = report.compared().comparisons[0];
+  EXPECT_EQ(comparison.summary(),
+            "3 same, 1 disturbed; geomean 1.00× (0.97 – 1.03) over 3 cases: same");
+  EXPECT_TRUE(comparison.regressions(0.1).empty());
+  EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
+  EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");
 }
 
 TEST(Comparisons, WhatDiffersIsListedFirst) {
@@ -132,7 +184,7 @@ TEST(Comparisons, AcrossDevicesEachSideTakesItsFastestValidImplementation) {
   const Comparison comparison = compare_runs(a, b);
   ASSERT_EQ(comparison.rows.size(), 1);
   EXPECT_EQ(comparison.rows[0].key, "conv_fwd:n=2,c=8,h=8,w=8,k=8,r=1,s=1,dtype=s8,layout=native");
-  EXPECT_DOUBLE_EQ(*comparison.geomean, 0.25);
+  EXPECT_DOUBLE_EQ(comparison.geomean->ratio, 0.25);
   EXPECT_THAT(comparison.rows[0].notes, ElementsAre("simd → cuda"));
 }
 

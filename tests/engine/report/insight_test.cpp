@@ -4,6 +4,7 @@
 #include "engine/analysis/roofline.h"
 #include "engine/report/captions.h"
 #include "engine/report/html.h"
+#include "engine/report/records.h"
 #include "engine/report/roofline_report.h"
 #include "engine/report/tables.h"
 #include "tests/support/expect.h"
@@ -53,6 +54,28 @@ TEST(Roofline, AResultFarAboveItsCeilingIsWarnedOfUnlessItsRateIsEffective) {
   run.results[0]->algorithm = "eng4 (Winograd)";
   EXPECT_TRUE(warnings_of(run, 0).empty());
   EXPECT_EQ(format_share(*roof_of(run)), "200% effective");
+}
+
+TEST(Roofline, NothingIsSaidToPassCeilingsThatWereMeasuredUnderLoad) {
+  opscope::Run run = under_a_roof(square_product, 8'000);
+  run.info.ceilings.disturbed = true;
+  EXPECT_FALSE(roof_of(run));
+  raise_ceilings(run.info.ceilings, {{{"f32", 500}}, run.info.ceilings.levels});
+  EXPECT_FALSE(run.info.ceilings.disturbed);
+  EXPECT_NEAR(roof_of(run).value().share, 0.5, 1e-6);
+}
+
+TEST(Studies, ADisturbedResultIsShownButNotRanked) {
+  opscope::Run run =
+      made_up_run({.shapes = {"ic8ih8oc8kh1"}, .choices = {.layouts = {"nchw", "nhwc", "native"}}},
+                  [](const Case& one) { return one.problem.layout == Layout::nchw ? 1 : 100; });
+  run.results[0]->disturbed = true;
+  const auto document = nlohmann::json::parse(encode_run(run, Encoding::json));
+  EXPECT_EQ(document["results"][0]["disturbed"], true);
+  EXPECT_EQ(document["results"][0]["median_us"], 1);
+  EXPECT_TRUE(document["results"][0]["roof_percent"].is_null());
+  EXPECT_THAT(document["rankings"].at(0)["keys"].get<std::vector<std::string>>(),
+              testing::UnorderedElementsAre(run.cases[1].key(), run.cases[2].key()));
 }
 
 TEST(Captions, ThoseOfCloseLinesKeepClearOfEachOtherAndOfTheData) {

@@ -252,6 +252,17 @@ TEST_F(RealSsh, ARunAndItsRepeatAreStoredHereAndNotThere) {
       "home\nhome/cache\nhome/cache/opscope\n");
 }
 
+TEST_F(RealSsh, TwoSidesTakeTurnsThere) {
+  const Json paired = json(
+      "opscope ab --host box --deploy --device cpu --threads 1 --max-time 0.05 "
+      "--shape ic8ih8oc8kh3 --b='--isa sse4'");
+  EXPECT_EQ(paired["paired"], true);
+  EXPECT_EQ(paired["runs"][1]["host"], "box");
+  EXPECT_GE(paired["rows"].at(0)["pairs"], 1);
+  EXPECT_THAT(paired["differences"].dump(), HasSubstr("sse4"));
+  EXPECT_EQ(json("opscope compare A B"), paired);
+}
+
 TEST_F(RealSsh, EstimatesUseTheServersMemory) {
   const std::string cases = "opscope cases --device cpu --shape mb64ic64ih112oc64kh1";
   EXPECT_THAT(run(cases + " --host box --deploy").err,
