@@ -8,7 +8,6 @@
 #include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/model/calm.h"
 #include "engine/model/statistics.h"
 
 namespace opscope {
@@ -112,24 +111,18 @@ bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
   return have_one_probe(a.info, b.info) && a.timed(row.a)->threads == b.timed(row.b)->threads;
 }
 
-/// A time that was taken in turns beside another program is good only for the ratio to its partner.
-bool is_unfit_alone(const Run& run, const Result& result) {
-  return is_disturbed(result) || (run.info.pairing && met_busy_cpu(result));
-}
-
 /// For each row. Five rounds or a few runs can look steadier than a case is, so each case is taken
 /// to stray at least as far as the median case does.
 std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<ComparisonRow>& rows,
                              const Precedents& precedents) {
-  constexpr std::size_t enough_steps = 8;
+  constexpr std::size_t enough_runs = 6;
   std::vector<Drift> drifts(rows.size());
   std::vector<float> spreads;
   std::vector<float> steps;
-  std::size_t all_steps = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Result* const before = a.timed(rows[i].a);
-    const Result* const after = b.timed(rows[i].b);
-    if (!before || !after || is_disturbed(*before) || is_disturbed(*after)) {
+    const Result* const before = a.trusted(rows[i].a);
+    const Result* const after = b.trusted(rows[i].b);
+    if (!before || !after) {
       continue;
     }
     const bool same_device = have_one_probe(a, b, rows[i]);
@@ -140,14 +133,13 @@ std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<Compa
     }
     if (drifts[i].of_runs) {
       steps.push_back(static_cast<float>(*drifts[i].of_runs));
-      all_steps += past->second.size() - 1;
+      drifts[i].runs_suffice = past->second.size() >= enough_runs;
     }
   }
   const double usual_spread = spreads.empty() ? 0 : median(spreads);
   const double least_step = steps.empty() ? 0 : median(steps);
   for (Drift& drift : drifts) {
     drift.of_rounds = usual_spread;
-    drift.runs_suffice = all_steps >= enough_steps;
     if (drift.of_runs) {
       drift.of_runs = std::max(*drift.of_runs, least_step);
     }
@@ -165,6 +157,16 @@ std::vector<Difference> differences_between(const Case& a, const Case& b) {
   return opscope::differences_between(facts(a), facts(b));
 }
 
+/// Empty unless they took turns with each other, and have calm pairs enough or more to come.
+std::optional<Judgement> judge_as_pair(const Result& a, const Result& b, double threshold) {
+  const std::vector<TurnRatio> ratios = turn_ratios(a, b);
+  if (ratios.empty() || a.disturbed || b.disturbed) {
+    return std::nullopt;
+  }
+  const Judgement judged = judge_turns(ratios, threshold);
+  return !judged.error.empty() || a.provisional ? std::optional(judged) : std::nullopt;
+}
+
 void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& comparison,
                ComparisonRow& row) {
   row.name = row.a ? a.cases[*row.a].name : b.cases[*row.b].name;
@@ -174,14 +176,13 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& compa
     row.newly_failed = before != nullptr && b.failed(row.b);
     return;
   }
-  const std::vector<TurnRatio> ratios =
-      a.info.uuid == b.info.uuid ? std::vector<TurnRatio>() : turn_ratios(*before, *after);
-  if (!ratios.empty() && !before->disturbed && !after->disturbed) {
-    row.judgement = judge_turns(ratios, comparison.threshold);
-  } else if (comparison.paired || is_unfit_alone(a, *before) || is_unfit_alone(b, *after)) {
+  if (a.info.uuid != b.info.uuid) {
+    row.judgement = judge_as_pair(*before, *after, comparison.threshold);
+  }
+  if (!row.judgement && (comparison.paired || !a.trusted(row.a) || !b.trusted(row.b))) {
     row.judgement = without_verdict(*before, *after, "disturbed");
     row.disturbed = true;
-  } else {
+  } else if (!row.judgement) {
     row.judgement =
         judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift);
     comparison.with_precedents += drift.of_runs ? 1 : 0;
@@ -245,6 +246,17 @@ void add_algorithm_changes(const Run& a, const Run& b, Comparison& comparison) {
   }
 }
 
+/// Whether the sides of an A/B comparison have an interval at `position`, or one of them failed.
+bool is_conclusive(const Run& a, const Run& b, std::size_t position) {
+  const std::optional<Result>& before = a.results.at(position);
+  const std::optional<Result>& after = b.results.at(position);
+  if (!before || !after) {
+    return false;
+  }
+  return a.failed(position) || b.failed(position) ||
+         !judge_as_pair(*before, *after, default_threshold).value_or(Judgement()).error.empty();
+}
+
 }  // namespace
 
 std::size_t Comparison::count(Change change) const {
@@ -299,17 +311,29 @@ void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {
   };
   std::map<std::string, std::size_t> settled;
   for (std::size_t i = 0; i < settled_a.cases.size(); ++i) {
-    if (settled_a.results[i] && settled_b.results.at(i)) {
+    if (is_conclusive(settled_a, settled_b, i)) {
       settled[name(settled_a.cases[i], settled_b.cases[i])] = i;
     }
   }
-  for (const ComparisonRow& row : compare_runs(a, b).rows) {
+  const Comparison comparison = compare_runs(a, b);
+  Sides<Run> taken;
+  for (const ComparisonRow& row : comparison.rows) {
     const auto found =
         row.a && row.b ? settled.find(name(a.cases[*row.a], b.cases[*row.b])) : settled.end();
-    if (found != settled.end()) {
-      a.set_result(*row.a, *settled_a.results[found->second]);
-      b.set_result(*row.b, *settled_b.results[found->second]);
+    if (found == settled.end()) {
+      continue;
     }
+    a.set_result(*row.a, settled_a.results[found->second].value());
+    b.set_result(*row.b, settled_b.results[found->second].value());
+    for (std::size_t side = 0; const Run* run : {&settled_a, &settled_b}) {
+      taken[side].cases.push_back(run->cases[found->second]);
+      taken[side++].results.push_back(run->results[found->second]);
+    }
+  }
+  // A row stands for all of a run's identical cases. In a side, those may have met different ones.
+  if (!comparison.paired) {
+    a.take_results_of(taken[0]);
+    b.take_results_of(taken[1]);
   }
 }
 

@@ -50,8 +50,8 @@ struct Comparison {
 Comparison compare_runs(const Run& a, const Run& b, double threshold = default_threshold,
                         const Precedents& precedents = {});
 
-/// Gives `a` and `b` the results of an A/B comparison of some of their cases, where both sides of
-/// that have one.
+/// Gives `a` and `b` the results of an A/B comparison of some of their cases, where that has an
+/// interval or a failure.
 void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b);
 
 /// Whether they are the two sides of one A/B comparison, in either order.

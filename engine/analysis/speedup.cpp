@@ -141,9 +141,12 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
 
   // The sides took turns, or else ran next to each other, so a slow spell of the machine cancels.
   std::vector<double> by_round;
-  for (const TurnRatio& own :
-       row.extra ? std::vector<TurnRatio>() : turn_ratios(*sides[1], *sides[0])) {
-    by_round.push_back(std::exp(own.log_ratio));
+  for (const TurnRatio& own : turn_ratios(*sides[1], *sides[0])) {
+    // The extra step is another op, which took no turns with them.
+    for (const double extra_us :
+         {row.extra ? low(*sides[2]) : 0, row.extra ? high(*sides[2]) : 0}) {
+      by_round.push_back(1 / (std::exp(-own.log_ratio) + extra_us / middle(*sides[0])));
+    }
   }
   const std::size_t rounds = sides[0]->rounds.size();
   const auto has_as_many = [&](const Result* side) { return side->rounds.size() == rounds; };
@@ -153,7 +156,7 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
       by_round.push_back(quotient(in_round, in_round));
     }
   }
-  if (by_round.size() > 1) {
+  if (rounds > 1 && !by_round.empty()) {
     ratio.low = std::min(ratio.value, std::ranges::min(by_round));
     ratio.high = std::max(ratio.value, std::ranges::max(by_round));
   }
@@ -239,7 +242,7 @@ std::string missing_reason(const Run& run, const Speedup& speedup, const Speedup
     if (const std::optional<Result>& result = run.results[side]; result && !run.trusted(side)) {
       const std::string other = side == row.baseline ? speedup.baseline_name + " " : "quantizing ";
       return (side == row.contender ? "" : other) +
-             std::string(result->disturbed ? "disturbed" : name_of(result->verdict.status));
+             std::string(result->timing ? "disturbed" : name_of(result->verdict.status));
     }
   }
   return "";

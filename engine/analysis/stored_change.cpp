@@ -61,8 +61,16 @@ Level level_of(std::vector<float> rounds) {
   return level;
 }
 
+/// Method 1 kept the samples that waited. If too few others are left of a result that is not
+/// disturbed, its threads outnumbered the CPUs, and their waits are a part of its time.
+std::vector<Round> rounds_that_count(const Result& result) {
+  const std::vector<Round> calm = calm_rounds(result.rounds, calm_for_times);
+  return are_too_few(calm.size(), result.rounds.size()) ? result.rounds : calm;
+}
+
 /// What one result's calm rounds say.
 struct Evidence {
+  double median_us = 0;
   double time = 0;
   double probe = 0;
   Level paced;
@@ -71,7 +79,9 @@ struct Evidence {
   Evidence(const Result& result, bool uses_probe) {
     std::vector<float> times;
     std::vector<float> probes;
-    for (const Round& round : calm_rounds(result.rounds, calm_for_times)) {
+    const std::vector<Round> rounds = rounds_that_count(result);
+    median_us = summarise(rounds).median_us;
+    for (const Round& round : rounds) {
       const bool has_probe = uses_probe && !round.probes_us.empty();
       times.push_back(static_cast<float>(std::log(median(round.times_us))));
       probes.push_back(has_probe ? static_cast<float>(std::log(median(round.probes_us))) : 0);
@@ -96,13 +106,12 @@ double clock_change(const Result& a, const Result& b) {
   return before > 0 && after > 0 ? std::log(static_cast<double>(before) / after) : 0;
 }
 
-double margin_for(const Level& before, const Level& after, const Drift& drift) {
-  const double spread = std::max(std::hypot(before.deviation, after.deviation), drift.of_rounds);
-  const double from_rounds =
-      drift.of_runs && drift.runs_suffice
-          ? std::max(standard_errors * std::hypot(before.error(), after.error()), least_margin)
-          : std::max(round_deviations * spread, least_margin_from_rounds);
-  return std::max(from_rounds, usual_steps * drift.of_runs.value_or(0));
+/// The part of a margin that the rounds account for.
+double margin_of_rounds(const Level& before, const Level& after, const Drift& drift) {
+  return drift.runs_suffice
+             ? standard_errors * std::hypot(before.error(), after.error())
+             : round_deviations *
+                   std::max(std::hypot(before.deviation, after.deviation), drift.of_rounds);
 }
 
 /// Cases stray together as far as their rounds of one number did. `shared` is of one cause for all.
@@ -124,11 +133,6 @@ ErrorParts split_error(const Level& before, const Level& after, double margin, d
 
 }  // namespace
 
-bool is_disturbed(const Result& result) {
-  return result.disturbed || calm_rounds(result.rounds, calm_for_times).size() <
-                                 std::min(result.rounds.size(), least_calm_rounds);
-}
-
 double round_spread(const Result& a, const Result& b, bool same_device) {
   return std::hypot(Evidence(a, same_device).paced.deviation,
                     Evidence(b, same_device).paced.deviation);
@@ -149,7 +153,7 @@ std::optional<double> usual_step(std::span<const Timing> runs) {
 
 Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold,
                        const Drift& drift) {
-  if (is_disturbed(a) || is_disturbed(b)) {
+  if (a.disturbed || b.disturbed) {
     return without_verdict(a, b, "disturbed");
   }
   if (std::min(a.rounds.size(), b.rounds.size()) < least_calm_rounds) {
@@ -157,10 +161,12 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   }
   const Evidence before(a, same_device);
   const Evidence after(b, same_device);
-  const double ratio = b.timing->median_us / a.timing->median_us;
+  const double ratio = after.median_us / before.median_us;
   const double raw = std::log(ratio);
   const double change = after.paced.mean - before.paced.mean;
-  const double margin = margin_for(before.paced, after.paced, drift);
+  const double of_rounds = margin_of_rounds(before.paced, after.paced, drift);
+  const double margin = std::max({of_rounds, usual_steps * drift.of_runs.value_or(0),
+                                  drift.runs_suffice ? least_margin : least_margin_from_rounds});
   const double pace = pace_share_doubt * std::abs(after.probe - before.probe);
   const double clock = same_device ? clock_change(a, b) : 0;
   const double low = change - margin - pace - std::max(clock, 0.0);
@@ -168,8 +174,8 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   Judgement judged{.ratio = ratio,
                    .low = std::exp(std::min(low, raw)),
                    .high = std::exp(std::max(high, raw)),
-                   .error = split_error(before.paced, after.paced, margin,
-                                        std::max(raw - low, high - raw) - margin)};
+                   .error = split_error(before.paced, after.paced, of_rounds,
+                                        std::max(raw - low, high - raw) - of_rounds)};
 
   const double least = std::log1p(threshold);
   const auto [smallest, largest] =

@@ -11,12 +11,9 @@ struct Drift {
   double of_rounds = 0;  ///< The median of `round_spread` over the cases of the two runs.
   /// The usual step from one identical run to the next, if the history tells it.
   std::optional<double> of_runs;
-  /// Whether that rests on so many steps that it replaces the rounds. Otherwise it can only add.
+  /// Whether that rests on so many runs that it replaces the rounds. Otherwise it can only add.
   bool runs_suffice = false;
 };
-
-/// Whether it lacks calm rounds. Results of method 1 have no mark for that.
-bool is_disturbed(const Result& result);
 
 /// The standard deviation of the difference between one round of each. Neither may be disturbed.
 double round_spread(const Result& a, const Result& b, bool same_device);

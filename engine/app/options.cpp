@@ -295,7 +295,8 @@ std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* a
   // CLI11 wants them in reverse, and would take the next word as the value of `--name=`.
   Words words;
   for (const std::string_view word : std::span(argv, argc).subspan(1) | std::views::reverse) {
-    const bool has_empty_value = word.starts_with("--") && word.find('=') == word.size() - 1;
+    const bool has_empty_value = word.starts_with("--") && word.ends_with('=') &&
+                                 word.find_first_of("= ") == word.size() - 1;
     if (has_empty_value) {
       words.emplace_back();
     }

@@ -67,6 +67,15 @@ int apply_gate(const RunComparisons& compared, std::optional<double> gate) {
     const std::vector<ComparisonRow> regressions = comparison.regressions(*gate);
     const std::size_t disturbed =
         std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+    const auto has_interval = [](const ComparisonRow& row) {
+      return row.judgement && !row.judgement->error.empty();
+    };
+    if (comparison.paired && comparison.geomean && regressions.empty() &&
+        std::ranges::none_of(comparison.rows, has_interval)) {
+      throw InputError(
+          fmt::format("runs {} and {} were stopped too early, so the gate has nothing to judge",
+                      compared.runs.front().info.id, id));
+    }
     if (!comparison.geomean && regressions.empty()) {
       throw InputError(
           fmt::format("runs {} and {} have no {} case in common, so the gate has nothing to judge",

@@ -1,4 +1,5 @@
 #include "engine/history/rows.h"
+#include "engine/model/calm.h"
 #include "engine/model/json.h"
 #include "engine/ops/table.h"
 
@@ -246,6 +247,36 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
     add.exec();
     add.reset();
     add.clearBindings();
+  }
+}
+
+void mark_disturbed(SQLite::Database& database) {
+  // Threads that outnumber the CPUs wait for each other.
+  SQLite::Statement result(database, R"sql(
+    SELECT run, position FROM results JOIN runs ON runs.id = run
+    WHERE json_valid(machine) AND threads <= CAST(machine ->> 'logical_cpus' AS INTEGER))sql");
+  SQLite::Statement round(
+      database,
+      "SELECT launches, times_us, waits_us FROM rounds"
+      " WHERE run = ? AND position = ? AND length(waits_us) = length(times_us)");
+  SQLite::Statement mark(
+      database,
+      "UPDATE results SET disturbed = ?, waited_share = ? WHERE run = ? AND position = ?");
+  while (result.executeStep()) {
+    const std::int64_t run = integer(result, "run");
+    const std::int64_t position = integer(result, "position");
+    std::vector<Round> rounds;
+    SQLite::bind(round, run, position);
+    while (round.executeStep()) {
+      rounds.push_back({.launches = integer(round, "launches"),
+                        .times_us = floats(round, "times_us"),
+                        .waits_us = floats(round, "waits_us")});
+    }
+    round.reset();
+    const bool disturbed = are_too_few(calm_rounds(rounds, calm_for_times).size(), rounds.size());
+    SQLite::bind(mark, disturbed ? 1 : 0, waited_share(rounds), run, position);
+    mark.exec();
+    mark.reset();
   }
 }
 

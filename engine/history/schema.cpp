@@ -9,6 +9,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "engine/history/rows.h"
+
 namespace opscope {
 namespace {
 
@@ -153,6 +155,9 @@ void bring_up_to_date(SQLite::Database& database, const std::function<void(int)>
   }
   for (int step = version; step < history_version; ++step) {
     database.exec(migrations.at(step));
+    if (migrations.at(step) == format_3) {
+      rows::mark_disturbed(database);
+    }
   }
   database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
                             history_version));

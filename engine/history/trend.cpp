@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/history/rows.h"
+#include "engine/model/calm.h"
 #include "engine/model/differences.h"
 
 namespace opscope {
@@ -14,12 +15,14 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
   SQLite::Statement row(
       database,
       "SELECT runs.id, started_at, label, device_name, machine, status, algorithm, threads,"
-      " results.fill, cache, median_us, ci_low_us, ci_high_us, paced, samples, disturbed,"
+      " results.fill, cache, median_us, ci_low_us, ci_high_us, paced, samples,"
+      " disturbed OR (pairing != 'null' AND waited_share > ?2) AS is_unfit,"
       " min(cases.position),"
       " machine || algorithm || ' ' || threads || results.fill || cache AS setup"
       " FROM cases JOIN results USING (run, position) JOIN runs ON runs.id = cases.run"
-      " WHERE key = ? GROUP BY runs.id ORDER BY started_at, runs.id");
+      " WHERE key = ?1 GROUP BY runs.id ORDER BY started_at, runs.id");
   row.bind(1, key);
+  row.bind(2, busy_waited_share);
   std::vector<TrendPoint> points;
   std::optional<MachineRecord> last;
   std::string last_setup;
@@ -28,7 +31,7 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
         row.getColumn("id").getInt64(), row.getColumn("started_at").getString(),
         row.getColumn("label").getString(), row.getColumn("device_name").getString(),
         parse_status(row.getColumn("status").getText()), rows::read_timing(row),
-        row.getColumn("algorithm").getString(), row.getColumn("disturbed").getInt() != 0});
+        row.getColumn("algorithm").getString(), row.getColumn("is_unfit").getInt() != 0});
     if (!point.timing || last_setup == row.getColumn("setup").getText()) {
       continue;
     }

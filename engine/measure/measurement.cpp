@@ -216,8 +216,10 @@ void Measurement::take_turn(int number, int turns, double round_us, const std::s
   attempt_with_any_algorithm([&] {
     make_ready(stop);
     if (is_ready_) {
-      const RoundPlan plan{launch_us_, round_us / turns,    result_.cache == "cold",
-                           turns,      number == turns / 2, log_.rule().recovery};
+      // A round that overruns may end before its middle turn.
+      const bool reads_clocks = number == 0 || number == turns / 2;
+      const RoundPlan plan{launch_us_, round_us / turns, result_.cache == "cold",
+                           turns,      reads_clocks,     log_.rule().recovery};
       const std::optional<Round> delegated = kernel_->delegate_round(plan);
       log_.add_turn(number, delegated ? *delegated : sample_round(*device_, *kernel_, plan, stop));
     }

@@ -69,8 +69,9 @@ class PairedRunner {
     for (const std::size_t side : order) {
       devices_[side] = open_(plan_.sides[side]);
     }
-    if (pairs_ == 1) {
-      devices_[0]->warm_up(std::min(device_warm_up_s, budget_us_ / 1e6));
+    const std::size_t distinct = plan_.sides[0].device.id == plan_.sides[1].device.id ? 1 : 2;
+    for (std::size_t side = 0; pairs_ == 1 && side < distinct; ++side) {
+      devices_[side]->warm_up(std::min(device_warm_up_s, budget_us_ / 1e6));
     }
     const std::int64_t meeting = turns_.next_meeting();
     for (Job& job : jobs_) {

@@ -38,7 +38,7 @@ bool RoundLog::end_round(std::int64_t meeting, int place) {
 void RoundLog::summarise_into(Result& result) const {
   result.rounds = calm_rounds(rounds_, rule_);
   result.waited_share = waited_share(rounds_);
-  result.disturbed = result.rounds.size() < (result.provisional ? 1 : least_calm_rounds);
+  result.disturbed = are_too_few(result.rounds.size(), rounds_.size());
   if (result.rounds.empty()) {
     result.rounds = rounds_;
   }

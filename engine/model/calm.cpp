@@ -66,9 +66,8 @@ double waited_share(std::span<const Round> rounds) {
 }
 
 bool met_busy_cpu(const Result& result) {
-  constexpr double busy_share = 0.3;
   const bool has_lasted = !result.provisional || result.rounds.size() >= least_calm_rounds;
-  return has_lasted && (result.disturbed || result.waited_share > busy_share);
+  return has_lasted && (result.disturbed || result.waited_share > busy_waited_share);
 }
 
 }  // namespace opscope

@@ -11,6 +11,9 @@ namespace opscope {
 /// Fewer leave a result disturbed.
 inline constexpr std::size_t least_calm_rounds = 3;
 
+/// A greater `Result::waited_share` shows that another program is using the CPU.
+inline constexpr double busy_waited_share = 0.3;
+
 /// What a case's samples must be like to count.
 struct CalmRule {
   int recovery = 0;        ///< So many short samples after a wait are set aside with it.
@@ -43,6 +46,11 @@ Round calm_part(const Round& round, const CalmRule& rule);
 
 /// The calm parts of those rounds that count.
 std::vector<Round> calm_rounds(std::span<const Round> rounds, const CalmRule& rule);
+
+/// Whether `calm` rounds are too few for a result that has had `taken`.
+constexpr bool are_too_few(std::size_t calm, std::size_t taken) {
+  return calm < least_calm_rounds && calm < taken;
+}
 
 /// The share of the rounds' time that went into samples that waited.
 double waited_share(std::span<const Round> rounds);

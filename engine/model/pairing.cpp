@@ -46,10 +46,10 @@ PairedEstimate estimate_paired(std::span<const TurnRatio> ratios) {
   for (const TurnRatio& ratio : ratios) {
     orders[ratio.a_allocated_first].push_back(ratio);
   }
-  const auto has_several = [](const auto& order) { return order.second.size() > 1; };
-  const bool has_interval = orders.size() == 2 && std::ranges::all_of(orders, has_several);
-  const double factor =
-      has_interval ? student_factor(paired_confidence, static_cast<int>(ratios.size()) - 2) : 0;
+  const auto of_a = std::ranges::count(ratios, true, &TurnRatio::a_allocated_first);
+  const auto fewer = static_cast<int>(std::min(of_a, std::ssize(ratios) - of_a));
+  const bool has_interval = fewer > 1;
+  const double factor = has_interval ? student_factor(paired_confidence, 2 * (fewer - 1)) : 0;
   PairedEstimate estimate;
   for (const auto& [a_first, own] : orders) {
     const auto count = static_cast<double>(own.size());

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "engine/base/names.h"
+#include "engine/model/calm.h"
 
 namespace opscope {
 namespace {
@@ -68,7 +69,8 @@ const Result* Run::timed(std::optional<std::size_t> position) const {
 
 const Result* Run::trusted(std::optional<std::size_t> position) const {
   const Result* const result = timed(position);
-  return result != nullptr && !result->disturbed ? result : nullptr;
+  const bool is_fit = result && !result->disturbed && !(info.pairing && met_busy_cpu(*result));
+  return is_fit ? result : nullptr;
 }
 
 bool Run::failed(std::optional<std::size_t> position) const {

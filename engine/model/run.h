@@ -80,7 +80,7 @@ struct Run {
   void take_results_of(const Run& other);
   /// The result at `position`, if there is one and it has a time. Otherwise null.
   const Result* timed(std::optional<std::size_t> position) const;
-  /// The same, but also null if it is disturbed.
+  /// The same, but also null if it is disturbed, or holds only beside its A/B partner.
   const Result* trusted(std::optional<std::size_t> position) const;
   /// Whether the result at `position` is `wrong` or an `error`.
   bool failed(std::optional<std::size_t> position) const;

@@ -5,6 +5,7 @@
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QStackedWidget>
+#include <utility>
 
 #include "engine/base/names.h"
 #include "engine/history/history.h"
@@ -148,7 +149,7 @@ void ComparePage::load_picked() {
                   .arg(max_runs));
     return;
   }
-  runs_.clear();
+  const std::vector<Run> shown = std::exchange(runs_, {});
   precedents_ = {};
   try {
     History history(history_, History::Access::read);
@@ -159,18 +160,26 @@ void ComparePage::load_picked() {
     show_hint(to_qt(error.what()));
     return;
   }
-  if (runs_.size() == 2 && are_paired(runs_[0].info, runs_[1].info)) {
+  const auto uuid = [](const Run& run) { return run.info.uuid; };
+  const bool are_new = !std::ranges::equal(shown, runs_, {}, uuid, uuid);
+  if (are_new) {
+    panel_->table().select_row(std::nullopt);
+  }
+  if (are_new && runs_.size() == 2 && are_paired(runs_[0].info, runs_[1].info)) {
     const QSignalBlocker quiet(threshold_);
     threshold_->setValue(100 * usual_threshold(runs_));
   }
+  const QVariant base = are_new || baseline_ != pinned_when_loaded_
+                            ? QVariant::fromValue<qlonglong>(baseline_.value_or(0))
+                            : reference_->currentData();
+  pinned_when_loaded_ = baseline_;
   {
     const QSignalBlocker quiet(reference_);
     reference_->clear();
     for (const Run& run : runs_) {
       reference_->addItem(to_qt(run_title(run.info)), QVariant::fromValue<qlonglong>(run.info.id));
     }
-    reference_->setCurrentIndex(
-        std::max(reference_->findData(QVariant::fromValue<qlonglong>(baseline_.value_or(0))), 0));
+    reference_->setCurrentIndex(std::max(reference_->findData(base), 0));
   }
   compare();
 }
@@ -192,6 +201,10 @@ void ComparePage::compare() {
     }
   }
   joined_ = follow_ups_.apply(ordered);
+  // The rows stay where they are as long as the base does.
+  const bool has_same_base =
+      report_ && report_->compared().runs.front().info.uuid == ordered.front().info.uuid;
+  const auto selected = has_same_base ? panel_->table().selected_row() : std::nullopt;
   panel_->table().select_row(std::nullopt);
   report_.emplace(
       RunComparisons(std::move(ordered), threshold_->value() / 100, precedents_.second));
@@ -200,6 +213,7 @@ void ComparePage::compare() {
                        panel_->has_report() ? panel_->chosen_chart() : 0);
   panel_->table().set_table({});
   panel_->table().set_table(report_->table());
+  panel_->table().select_row(selected);
   panel_->redraw_chart();
   show_samples();
   below_->setCurrentIndex(1);

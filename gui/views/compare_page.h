@@ -69,6 +69,7 @@ class ComparePage : public Page, private ReportSource {
   std::pair<std::int64_t, std::vector<Precedents>> precedents_;
   std::size_t stored_runs_ = 0;
   std::optional<std::int64_t> baseline_;
+  std::optional<std::int64_t> pinned_when_loaded_;  ///< A new baseline overrides the chosen base.
   std::optional<ComparisonReport> report_;
   FollowUps follow_ups_;
   std::string joined_;  ///< A line for each follow-up that has given results to a picked run.

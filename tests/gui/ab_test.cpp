@@ -2,6 +2,7 @@
 #include <QPlainTextEdit>
 
 #include "gui/views/run_list.h"
+#include "gui/views/table_view.h"
 #include "tests/gui/window_fixture.h"
 #include "tests/support/made_up.h"
 
@@ -57,10 +58,15 @@ class AbTest : public WindowFixture {
     });
     QTRY_VERIFY_WITH_TIMEOUT(summary(*window).contains("geomean"), patience_ms);
     QVERIFY(window->running());
+    auto& table = window->page().panel().table();
+    table.select_row(0);
+    child<QDoubleSpinBox>(window->page(), "threshold").setValue(3);
     click(*window, "stop");
     QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
     QVERIFY(summary(*window).contains("geomean"));
     QCOMPARE(stored_run().info.state, RunState::stopped);
+    QVERIFY(table.selected_row() == 0);
+    QCOMPARE(child<QDoubleSpinBox>(window->page(), "threshold").value(), 3);
   }
 
   void a_mistake_is_shown_in_the_dialog() {

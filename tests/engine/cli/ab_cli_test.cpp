@@ -88,6 +88,11 @@ TEST_F(Ab, AMistakeInASideNamesTheSideAndStoresNothing) {
   EXPECT_TRUE(json("opscope history list")["runs"].empty());
 }
 
+TEST_F(Ab, ASideMayEndWithAnEmptyValue) {
+  EXPECT_THAT(json("opscope ab --max-time 0.01" + small + " --b '--env EMPTY='").dump(),
+              HasSubstr("EMPTY"));
+}
+
 TEST_F(Ab, ASideThatCrashesFailsTheGateAndCostsThatCaseAlone) {
   const Json paired = json(
       fmt::format("ulimit -c 0; OPSCOPE_WORKER=" OPSCOPE_FAULTY_WORKER

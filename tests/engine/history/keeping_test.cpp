@@ -268,6 +268,22 @@ TEST_F(Keeping, FormatTwoOpensWhole) {
   EXPECT_EQ(record_run(request_to_repeat(run, path)).run.info.results, 2);
 }
 
+TEST_F(Keeping, AResultOfMethodOneThatWaitedIsMarkedUnlessItsThreadsOutnumberedTheCpus) {
+  copy_fixture(2);
+  const auto first_result_after = [&](const char* sql) {
+    SQLite::Database(path.string(), SQLite::OPEN_READWRITE).exec(sql);
+    return reader().load(reader().find("baseline")).results.at(0).value();
+  };
+  const Result calm = first_result_after("UPDATE rounds SET waits_us = zeroblob(length(times_us))");
+  EXPECT_FALSE(calm.disturbed);
+  const Result busy = first_result_after("UPDATE rounds SET waits_us = times_us");
+  EXPECT_TRUE(busy.disturbed);
+  EXPECT_EQ(busy.waited_share, 1);
+  EXPECT_EQ(busy.timing->median_us, calm.timing->median_us);
+  EXPECT_EQ(busy.rounds.size(), calm.rounds.size());
+  EXPECT_FALSE(first_result_after("UPDATE results SET threads = 999").disturbed);
+}
+
 TEST_F(Keeping, FormatThreeOpensWhole) {
   copy_fixture(3);
   const opscope::Run a = reader().load(reader().find("format three A"));

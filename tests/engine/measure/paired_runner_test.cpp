@@ -4,6 +4,7 @@
 
 #include "engine/analysis/change.h"
 #include "engine/catalog/sides.h"
+#include "engine/model/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 #include "tests/support/scripted_device.h"
@@ -30,6 +31,8 @@ TEST(PairedRule, TheIntervalIsStudentsOverThePairsOfEachOrder) {
 
 TEST(PairedRule, AnOrderWithMorePairsCountsNoMore) {
   EXPECT_NEAR(estimate_paired(pairs_of({0.06, -0.06, 0.06, -0.06, 0.06})).log_ratio, 0, 1e-9);
+  const auto uneven = estimate_paired(pairs_of({0, 0.01, 0, -0.01, 0}));
+  EXPECT_NEAR(half_width(uneven.error), student_factor(paired_confidence, 2) * 0.01 / 2, 1e-9);
 }
 
 TEST(PairedRule, TooFewPairsGiveNoVerdict) {

@@ -40,9 +40,21 @@ TEST(Verdicts, AMachineThatSlowedDownIsNotARegression) {
 }
 
 TEST(Verdicts, NorIsAProcessThatTookTheCores) {
-  const Judgement judged = judge_change(steady(100), steady(190, 50, 90), true, 0.05);
+  Result busy = steady(190, 50, 90);
+  busy.disturbed = true;
+  const Judgement judged = judge_change(steady(100), busy, true, 0.05);
   EXPECT_EQ(judged.change, Change::unclear);
   EXPECT_EQ(judged.finding(), "disturbed");
+}
+
+TEST(Verdicts, SamplesThatMethodOneKeptAreSetAsideIfTheyWaited) {
+  Result old = made_up_result({100, 100, 100, 900, 900});
+  for (const std::size_t round : {3, 4}) {
+    old.rounds[round].waits_us.assign(21, 800);
+  }
+  const Judgement judged = judge_change(old, steady(100), true, 0.05);
+  EXPECT_EQ(judged.change, Change::same);
+  EXPECT_EQ(judged.ratio, 1);
 }
 
 TEST(Verdicts, NorIsAThrottledGpu) {
@@ -144,6 +156,80 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
   EXPECT_EQ(comparison.regressions(0.1).size(), 2);
   EXPECT_EQ(comparison.regressions(5).size(), 1);  // A wrong result fails any gate.
+}
+
+TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
+  const auto strays_in = [](std::size_t round) {
+    std::vector<float> us(5, 100);
+    us[round] = 100.1F;
+    return made_up_result(us);
+  };
+  std::vector<Judgement> each;
+  for (std::size_t round = 0; round < 5; ++round) {
+    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.025}));
+  }
+  EXPECT_NEAR(half_width(judge_together(each, 0.05).error), 0.1, 0.002);
+}
+
+TEST(Comparisons, TheHistoryNarrowsAMarginOnlyWithSixRuns) {
+  auto a = four_layers({1, 1, 1, 1}, 1);
+  auto b = four_layers({1, 1, 1, 1}, 2);
+  for (std::size_t i = 0; i < a.cases.size(); ++i) {
+    a.set_result(i, wavering(100, 0.05F));
+    b.set_result(i, wavering(108, 0.05F));
+  }
+  const auto called_with = [&](std::size_t runs) {
+    Precedents precedents;
+    for (const Case& one : a.cases) {
+      precedents[{one.key(), "uniform"}].assign(runs, Timing{100});
+    }
+    return compare_runs(a, b, 0.05, precedents).count(Change::slower);
+  };
+  EXPECT_EQ(called_with(5), 0);
+  EXPECT_EQ(called_with(6), 4);
+}
+
+/// The two sides of an A/B comparison of `a`'s first case, in which B takes 1.2 times as long.
+Sides<Run> sides_for(const Run& a, std::size_t pairs) {
+  Sides<Run> sides{four_layers({1, 1, 1, 1}, 3), four_layers({1, 1, 1, 1}, 4)};
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    const float us = side == 0 ? 100 : 120;
+    Result result = made_up_result(std::vector(pairs, us));
+    for (std::size_t i = 0; i < pairs; ++i) {
+      result.rounds[i].turns = {
+          static_cast<std::int64_t>(i + 1), static_cast<int>((i + side) % 2), {us}};
+    }
+    sides[side].set_cases({a.cases[0]});
+    sides[side].set_result(0, result);
+    sides[side].info.pairing = {side == 0 ? "a" : "b", sides[1 - side].info.uuid};
+  }
+  return sides;
+}
+
+TEST(Comparisons, SidesThatEndedWithTooFewCalmPairsAreDisturbed) {
+  const auto [a, b] = sides_for(four_layers({1, 1, 1, 1}, 1), 3);
+  EXPECT_EQ(compare_runs(a, b).summary(), "1 disturbed; no case is calm in both");
+}
+
+TEST(Comparisons, ATimeFromTurnsOnABusyCpuHoldsOnlyBesideItsPartner) {
+  const auto stored = four_layers({100, 1, 1, 1}, 1);
+  auto [a, b] = sides_for(stored, 6);
+  a.results[0]->waited_share = b.results[0]->waited_share = 0.5;
+  EXPECT_EQ(compare_runs(a, b).rows.at(0).change(), Change::slower);
+  EXPECT_TRUE(compare_runs(stored, b).rows.at(0).disturbed);
+  EXPECT_FALSE(b.trusted(0));
+}
+
+TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {
+  auto a = four_layers({50, 50, 1, 1}, 1);
+  auto b = four_layers({50, 50, 1, 1}, 2);
+  a.cases[1] = b.cases[1] = a.cases[0];
+  const auto ratio_after = [&](const Sides<opscope::Run>& sides) {
+    take_settled(a, b, sides[0], sides[1]);
+    return compare_runs(a, b).rows.at(0).judgement.value().ratio;
+  };
+  EXPECT_EQ(ratio_after(sides_for(a, 3)), 1);
+  EXPECT_NEAR(ratio_after(sides_for(a, 6)), 1.2, 1e-6);
 }
 
 TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
