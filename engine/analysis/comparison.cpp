@@ -192,6 +192,11 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& compa
   if (row.inexact) {
     row.notes.emplace_back("inexact");
   }
+  row.on_fewer_threads = comparison.paired && a.cases[*row.a].variant.threads == 0 &&
+                         before->threads < a.info.settings.device.threads;
+  if (row.on_fewer_threads) {
+    row.notes.push_back("on " + counted(before->threads, "thread") + ", since the CPU was busy");
+  }
   if (!row.judgement->doubt.empty()) {
     row.notes.push_back(row.judgement->doubt);
   }
@@ -275,6 +280,10 @@ std::string Comparison::summary() const {
   }
   if (disturbed > 0) {
     parts.push_back(fmt::format("{} disturbed", disturbed));
+  }
+  if (const auto fewer = std::ranges::count(rows, true, &ComparisonRow::on_fewer_threads);
+      fewer > 0) {
+    parts.back() += fmt::format("; {} measured on fewer threads", fewer);
   }
   if (!geomean) {
     return join(parts) +

@@ -20,6 +20,7 @@ struct ComparisonRow {
   std::optional<Judgement> judgement;  ///< There if both sides are valid.
   bool inexact = false;                ///< Either side is.
   bool disturbed = false;              ///< Either side is, so that it has no verdict.
+  bool on_fewer_threads = false;       ///< Its sides took fewer, since the CPU was busy.
   bool newly_failed = false;           ///< Valid in A; `wrong` or an `error` in B.
   std::vector<std::string> notes;
 

@@ -30,17 +30,18 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
       case_(&measured),
       room_(room),
       budget_us_(settings.max_time_s * 1e6),
+      threads_(measured.variant.threads),
       pinned_algorithm_(measured.variant.algorithm),
       log_(calm),
       result_{
           .fill = fill_name(measured, settings), .seed = settings.seed, .cache = settings.cache} {
-  device.use_threads(measured.variant.threads);
+  device.use_threads(threads_);
   result_.threads = device.threads();
   attempt([&] { plan(); });
 }
 
 void Measurement::attempt(const std::function<void()>& step) {
-  device_->use_threads(case_->variant.threads);
+  device_->use_threads(threads_);
   for (std::string earlier_death;;) {
     try {
       step();
@@ -259,6 +260,16 @@ void Measurement::pause() {
   kernel_.reset();
 }
 
+void Measurement::start_again_on(int threads, double waited_share) {
+  failure_warnings_.push_back(
+      fmt::format("fewer threads: both sides took {} in place of {}, to leave another program room",
+                  threads, result_.threads));
+  result_.threads = threads_ = threads;
+  least_waited_share_ = waited_share;
+  log_.clear();
+  passed_.clear();
+}
+
 void Measurement::launch_in_range() {
   attempt([&] {
     make_ready({});
@@ -274,6 +285,7 @@ void Measurement::launch_in_range() {
 
 void Measurement::update_summary() {
   log_.summarise_into(result_);
+  result_.waited_share = std::max(result_.waited_share, least_waited_share_);
   const Timing timing = result_.timing.value();
   launch_us_ = timing.median_us;
   result_.warnings = choice_warnings_;

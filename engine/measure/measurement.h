@@ -38,6 +38,9 @@ class Measurement {
   /// and does not repeat the check of an algorithm that has passed.
   void pause();
   void resume_on(Device& device) { device_ = &device; }
+  /// For a paused one that cannot get calm samples: drops its rounds, and has its output checked
+  /// again. The result keeps `waited_share`, which shows that the CPU was busy.
+  void start_again_on(int threads, double waited_share);
   /// In place of sampling: one launch for a profiler to find.
   void launch_in_range();
 
@@ -68,6 +71,8 @@ class Measurement {
   const Case* case_;
   Footprint room_;
   double budget_us_;
+  int threads_;  ///< 0 for the device's usual number.
+  double least_waited_share_ = 0;
   std::string pinned_algorithm_;  ///< Empty for the library's own choice.
   std::unique_ptr<Kernel> kernel_;
   bool is_ready_ = false;  ///< The kernel is loaded and has passed the check.

@@ -20,6 +20,7 @@ constexpr double short_round_us = 50e3;
 struct Job {
   std::vector<std::size_t> positions;
   Sides<std::optional<Measurement>> sides;
+  int dropped_pairs = 0;  ///< Those before it started again on fewer threads.
   bool is_done = false;
 };
 
@@ -119,7 +120,34 @@ class PairedRunner {
         }
       }
     }
+    if (!job.is_done && !stop_.stop_requested()) {
+      make_room_if_busy(job);
+    }
     ++visits_;
+  }
+
+  /// A launch that outlasts a time slice always waits while another program wants one of its CPUs.
+  /// So where the number of threads was left open, such a case starts again on fewer.
+  void make_room_if_busy(Job& job) const {
+    if (job.dropped_pairs > 0 || pairs_ % 2 == 1 || pairs_ + least_pairs > most_pairs) {
+      return;
+    }
+    const Result& a = job.sides[0]->result();
+    const Result& b = job.sides[1]->result();
+    const auto is_open = [&](const Side& side) {
+      return side.settings.device.threads == 0 &&
+             side.cases[job.positions.front()].variant.threads == 0;
+    };
+    const double waited_share = std::max(a.waited_share, b.waited_share);
+    if (std::ranges::all_of(plan_.sides, is_open) && a.threads == b.threads && a.threads > 1 &&
+        a.timing && b.timing && waited_share > busy_waited_share &&
+        2 * std::ssize(turn_ratios(a, b)) < pairs_) {
+      job.dropped_pairs = pairs_;
+      const int threads = a.threads * 3 / 4;
+      for (std::optional<Measurement>& side : job.sides) {
+        side->start_again_on(threads, waited_share);
+      }
+    }
   }
 
   bool has_enough(const Job& job) const {
@@ -130,7 +158,7 @@ class PairedRunner {
       return (!a.active() && !b.active()) || (a.active() ? a : b).has_its_rounds() ||
              pairs_ >= most_pairs;
     }
-    if (pairs_ < least_pairs || pairs_ % 2 == 1) {
+    if (pairs_ < job.dropped_pairs + least_pairs || pairs_ % 2 == 1) {
       return false;
     }
     const double spent_us = pairs_ * std::max({round_us_, a.launch_us(), b.launch_us()});

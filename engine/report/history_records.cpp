@@ -41,6 +41,7 @@ Json comparison_rows(const Run& a, const Run& b, const Comparison& comparison) {
     record.update(Json{{"notes", row.notes},
                        {"finding", row.judgement ? row.judgement->finding() : ""},
                        {"disturbed", row.disturbed},
+                       {"on_fewer_threads", row.on_fewer_threads},
                        {"pairs", row.judgement ? row.judgement->pairs : 0},
                        {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
     return record;

@@ -137,8 +137,9 @@ class Report {
   }
 
   void print_paired() {
-    fmt::print("Taking turns         Slower  Threshold{:>16}{:>16}{:>16}{:>16}{:>16}  Pairs\n",
-               "Called", "Same", "Disturbed", "Range holds it", "Geomean's does");
+    fmt::print(
+        "Taking turns         Slower  Threshold{:>16}{:>16}{:>16}{:>16}{:>16}{:>16}  Pairs\n",
+        "Called", "Same", "Disturbed", "Fewer threads", "Range holds it", "Geomean's does");
     for (const bool busy : {false, true}) {
       for (const Trial& trial : paired_trials) {
         for (const Suite& suite : suites()) {
@@ -174,6 +175,7 @@ class Report {
     Rate called;
     Rate same;
     Rate disturbed;
+    Rate fewer;
     Rate covered;
     Rate geomean;
     double pairs = 0;
@@ -186,12 +188,13 @@ class Report {
         called.add(is_called(row.change(), trial.slowdown));
         same.add(row.change() == Change::same);
         disturbed.add(row.disturbed);
+        fewer.add(row.on_fewer_threads);
         covered.add(covers(row.judgement, trial.slowdown));
         pairs += static_cast<double>(row.judgement.value().pairs);
       }
     }
-    fmt::print("{}  {}{}{}{}{}  {:5.1f}\n", label, called.text(), same.text(), disturbed.text(),
-               covered.text(), geomean.text(), pairs / std::max(called.trials, 1));
+    fmt::print("{}  {}{}{}{}{}{}  {:5.1f}\n", label, called.text(), same.text(), disturbed.text(),
+               fewer.text(), covered.text(), geomean.text(), pairs / std::max(called.trials, 1));
   }
 
   /// A case's times in the quiet runs without a slow-down.

@@ -36,6 +36,7 @@ class ScriptedDevice : public Device {
   std::function<double()> probe_us = [] { return 50.0; };
   /// How long the next batch of launches waits for a CPU.
   std::function<double()> wait_us = [] { return 0.0; };
+  int usual_threads = 1;
   std::size_t candidates = 1;
   std::vector<std::size_t> reserves;  ///< The number of candidates in each later tier.
   std::int64_t kernel_bytes = 0;
@@ -47,7 +48,8 @@ class ScriptedDevice : public Device {
   double first_input = 0;  ///< Of the last load.
 
   const DeviceInfo& info() const override { return info_; }
-  int threads() const override { return 1; }
+  int threads() const override { return threads_ > 0 ? threads_ : usual_threads; }
+  void use_threads(int count) override { threads_ = count; }
   std::int64_t free_memory() const override { return 0; }
   std::optional<double> pace_probe_us() override { return probe_us(); }
   std::optional<double> take_wait_us() override { return std::exchange(waited_us_, 0); }
@@ -102,6 +104,7 @@ class ScriptedDevice : public Device {
     std::optional<Tensor> answer_;
   };
 
+  int threads_ = 0;
   double waited_us_ = 0;
   DeviceInfo info_{.id = "cpu", .name = "Scripted", .nominal_flops = 1e9};
 };

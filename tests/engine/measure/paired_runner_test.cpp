@@ -80,7 +80,8 @@ class PairedRunner : public testing::Test {
 
   Judgement compare() {
     const Case one = make_case("n=1,c=1,h=4,w=4,k=2,r=1,s=1");
-    const Side side{.settings = {.max_time_s = max_time_s}, .cases = {one}};
+    const Side side{.settings = {.device = {.threads = named_threads}, .max_time_s = max_time_s},
+                    .cases = {one}};
     const PairedPlan plan{{side, side}};
     const auto open = [&](const Side& own) {
       const Worker worker{static_cast<std::size_t>(&own - plan.sides.data()), workers++ % 2 == 0,
@@ -88,7 +89,10 @@ class PairedRunner : public testing::Test {
       auto device = std::make_unique<ScriptedDevice>();
       device->launch_us = [=, this](const auto&) { return launch_us(worker); };
       device->is_faulty = [=, this](const auto&) { return worker.side == faulty_side; };
-      device->wait_us = wait_us;
+      device->usual_threads = cpus;
+      device->wait_us = [this, &scripted = *device] {
+        return scripted.threads() > free_cpus ? 4000 : wait_us();
+      };
       return device;
     };
     const auto keep = [&](std::size_t own, std::size_t, const Result& result) {
@@ -102,6 +106,9 @@ class PairedRunner : public testing::Test {
   std::function<double(const Worker&)> launch_us = [](const Worker&) { return 200.0; };
   std::function<double()> wait_us = [] { return 0.0; };
   std::optional<std::size_t> faulty_side;
+  int cpus = 1;
+  int free_cpus = 1;
+  int named_threads = 0;
   double max_time_s = default_paired_time_s;
   std::mt19937 random{1};
   std::stop_source stop;
@@ -147,6 +154,33 @@ TEST_F(PairedRunner, OnlyCalmSamplesMakeTheRatio) {
   wait_us = [] { return 1000; };
   compare();
   EXPECT_TRUE(results[0].disturbed && results[1].disturbed);
+}
+
+TEST_F(PairedRunner, ACaseThatAlwaysWaitsStartsAgainOnFewerThreadsUnlessTheyWereNamed) {
+  launch_us = [](const Worker& worker) { return worker.side == 1 ? 5500 : 5000; };
+  cpus = 8;
+  free_cpus = 7;
+  const Judgement judged = compare();
+  EXPECT_EQ(judged.change, Change::slower);
+  EXPECT_NEAR(judged.ratio, 1.1, 1e-4);
+  EXPECT_EQ(judged.pairs, least_pairs);
+  for (const Result& result : results) {
+    EXPECT_EQ(result.threads, 6);
+    EXPECT_TRUE(met_busy_cpu(result) && !result.disturbed);
+    EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("took 6 in place of 8")));
+  }
+
+  named_threads = cpus;
+  compare();
+  EXPECT_TRUE(results[0].disturbed);
+  EXPECT_EQ(results[0].threads, cpus);
+}
+
+TEST_F(PairedRunner, ACaseWithCalmSamplesKeepsItsThreads) {
+  cpus = free_cpus = 8;
+  wait_us = [&] { return random() % 3 == 0 ? 1000 : 0; };
+  EXPECT_EQ(compare().change, Change::same);
+  EXPECT_EQ(results[0].threads, cpus);
 }
 
 TEST_F(PairedRunner, AWrongSideIsNotTimedAndTheOtherStillIs) {

@@ -220,6 +220,17 @@ TEST(Comparisons, ATimeFromTurnsOnABusyCpuHoldsOnlyBesideItsPartner) {
   EXPECT_FALSE(b.trusted(0));
 }
 
+TEST(Comparisons, AVerdictFromFewerThreadsSaysSo) {
+  auto [a, b] = sides_for(four_layers({100, 1, 1, 1}, 1), 6);
+  a.info.settings.device.threads = b.info.settings.device.threads = 4;
+  a.results[0]->threads = b.results[0]->threads = 4;
+  EXPECT_FALSE(compare_runs(a, b).rows.at(0).on_fewer_threads);
+  a.results[0]->threads = b.results[0]->threads = 3;
+  const Comparison comparison = compare_runs(a, b);
+  EXPECT_THAT(comparison.rows.at(0).notes, ElementsAre("on 3 threads, since the CPU was busy"));
+  EXPECT_THAT(comparison.summary(), HasSubstr("1 measured on fewer threads"));
+}
+
 TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {
   auto a = four_layers({50, 50, 1, 1}, 1);
   auto b = four_layers({50, 50, 1, 1}, 2);
