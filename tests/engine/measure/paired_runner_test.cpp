@@ -4,6 +4,7 @@
 
 #include "engine/analysis/change.h"
 #include "engine/catalog/sides.h"
+#include "engine/model/calm.h"
 #include "engine/model/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
