@@ -231,6 +231,12 @@ bool Measurement::end_round(std::int64_t meeting, int place) {
   if (!log_.end_round(meeting, place)) {
     return !is_valid(result_.verdict.status);
   }
+  if (kernel_) {
+    // It may have learnt something about itself while it was timed.
+    for (const std::string& warning : kernel_->algorithm().warnings) {
+      add_once(choice_warnings_, warning);
+    }
+  }
   result_.provisional = true;
   update_summary();
   return true;

@@ -22,8 +22,6 @@ namespace {
 
 enum ChartNumber : std::uint8_t { ratio_chart, times_chart, samples_chart };
 
-constexpr int redraw_interval_ms = 500;
-
 }  // namespace
 
 ComparePage::ComparePage(std::filesystem::path history)
@@ -57,8 +55,6 @@ ComparePage::ComparePage(std::filesystem::path history)
   addWidget(below_);
   setStretchFactor(1, 1);
   setSizes({200, 500});
-  redraw_.setSingleShot(true);
-  redraw_.setInterval(redraw_interval_ms);
 
   connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
   connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
@@ -286,9 +282,13 @@ void ComparePage::begin_sides(const Sides<Run>& sides) {
 }
 
 void ComparePage::set_side_result(std::size_t side, std::size_t position, const Result& result) {
-  sides_.value()[side].set_result(position, result);
-  if (!redraw_.isActive()) {
-    redraw_.start();
+  Run& run = sides_.value()[side];
+  const bool is_first = side == 0 && run.info.results == 0;
+  run.set_result(position, result);
+  if (is_first) {
+    redraw_.request_at_once();
+  } else {
+    redraw_.request();
   }
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <QTimer>
 #include <filesystem>
 #include <optional>
 
 #include "engine/report/comparison_report.h"
 #include "gui/models/follow_ups.h"
 #include "gui/views/page.h"
+#include "gui/views/redraw_timer.h"
 #include "gui/views/report_panel.h"
 
 class QComboBox;
@@ -74,7 +74,7 @@ class ComparePage : public Page, private ReportSource {
   FollowUps follow_ups_;
   std::string joined_;  ///< A line for each follow-up that has given results to a picked run.
   std::optional<Sides<Run>> sides_;  ///< Those that are being measured.
-  QTimer redraw_;                    ///< Drawing takes CPU time from them, so it is done seldom.
+  RedrawTimer redraw_;
   bool busy_ = false;
 
   RunList* list_;

@@ -16,11 +16,6 @@
 #include "gui/views/table_view.h"
 
 namespace opscope::gui {
-namespace {
-
-constexpr int refresh_interval_ms = 400;
-
-}  // namespace
 
 ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
     : history_(std::move(history)),
@@ -37,7 +32,6 @@ ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
   addWidget(across);
   panel_->table().setAccessibleName("Results");
 
-  refresh_timer_.setSingleShot(true);
   connect(&refresh_timer_, &QTimer::timeout, this, &ResultsView::refresh);
   connect(&panel_->table(), &TableView::selection_changed, this, &ResultsView::show_selection);
   connect(details_, &DetailsPane::trend_wanted, this,
@@ -67,12 +61,15 @@ void ResultsView::clear() {
 }
 
 void ResultsView::set_result(std::size_t position, const Result& result) {
+  const bool is_first = run_->info.results == 0;
   if (!run_->results[position]) {
     newest_ = position;
   }
   run_->set_result(position, result);
-  if (!refresh_timer_.isActive()) {
-    refresh_timer_.start(run_->info.results == 1 ? 0 : refresh_interval_ms);
+  if (is_first) {
+    refresh_timer_.request_at_once();
+  } else {
+    refresh_timer_.request();
   }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <QStackedWidget>
-#include <QTimer>
 #include <filesystem>
 #include <optional>
 
 #include "engine/model/run.h"
+#include "gui/views/redraw_timer.h"
 #include "gui/views/report_panel.h"
 
 namespace opscope::gui {
@@ -49,7 +49,7 @@ class ResultsView : public QStackedWidget, private ReportSource {
   std::vector<ChartOffer> offers_;  ///< The trend follows them.
   ReportPanel* panel_;
   DetailsPane* details_;
-  QTimer refresh_timer_;
+  RedrawTimer refresh_timer_;
   std::optional<std::size_t> newest_;  ///< A case that has just got its first result.
 };
 

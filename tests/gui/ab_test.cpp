@@ -1,6 +1,7 @@
 #include <QComboBox>
 #include <QPlainTextEdit>
 
+#include "gui/views/redraw_timer.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
 #include "tests/gui/window_fixture.h"
@@ -29,6 +30,7 @@ class AbTest : public WindowFixture {
     Run run =
         made_up_run({.shapes = {"ic8ih9oc8kh3", "ic9ih9oc8kh3"}}, [](const Case&) { return 100; });
     run.info.settings.device.threads = 1;
+    run.info.machine.merge(machine_facts());
     change(run);
     History(history_path(), History::Access::write).import(run);
   }
@@ -95,6 +97,13 @@ class AbTest : public WindowFixture {
              qPrintable(summary(*window)));
     QVERIFY2(summary(*window).contains("2 same"), qPrintable(summary(*window)));
     QVERIFY(!child<QPushButton>(window->page(), "settle").isEnabled());
+  }
+
+  void a_view_that_is_costly_to_draw_is_drawn_less_often() {
+    using namespace std::chrono_literals;
+    QVERIFY(gui::RedrawTimer::pause_after(5ms) == 400ms);
+    QVERIFY(gui::RedrawTimer::pause_after(100ms) == 2s);
+    QVERIFY(gui::RedrawTimer::pause_after(1s) == 3s);
   }
 
   void a_disturbed_result_is_drawn_hollow_and_named() {

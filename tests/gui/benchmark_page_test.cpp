@@ -28,9 +28,9 @@ class BenchmarkPageTest : public WindowFixture {
     QVERIFY(window->running());
     QVERIFY(!child<QAction>(*window, "run").isEnabled());
     QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
-    QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 24 ok"));
+    QVERIFY(child<QLabel>(*window, "status").text().contains("finished: 24 ok"));
     const QStringList rows = table_texts(*window);
-    QCOMPARE(rows.filter("|ok|").size(), 24);
+    QCOMPARE(rows.filter("|ok").size(), 24);
 
     export_with(*window, "export_chart", folder() / "chart", {1111, 777});
     const QImage image(to_qt((folder() / "chart.png").string()));
@@ -88,7 +88,7 @@ class BenchmarkPageTest : public WindowFixture {
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
       QVERIFY(bars_drawn(*window) > 0);
-      QCOMPARE(table_texts(*window).filter("|ok|"), table_texts(*window));
+      QCOMPARE(table_texts(*window).filter("|ok"), table_texts(*window));
       QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
     }
   }
@@ -102,7 +102,7 @@ class BenchmarkPageTest : public WindowFixture {
       click(*window, action);
       QVERIFY2(ended.wait(patience_ms), action);
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
-      QVERIFY(table_texts(*window).filter("|ok|").size() > 1);
+      QVERIFY(table_texts(*window).filter("|ok").size() > 1);
     }
     child<QComboBox>(window->results(), "chart_choice").setCurrentText("Roofline");
     QCOMPARE(child<gui::ChartView>(window->results()).chart().id, "roofline");

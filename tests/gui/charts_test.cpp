@@ -52,7 +52,7 @@ class ChartsTest : public WindowFixture {
     QVERIFY(run_to_the_end(*window));
     child<QComboBox>(window->results(), "chart_choice").setCurrentText("Time");
     const gui::BarPlot& plot = plot_of(*window);
-    QCOMPARE(table_texts(*window).filter("|ok|").size(), 256);
+    QCOMPARE(table_texts(*window).filter("|ok").size(), 256);
     QVERIFY(*plot.depth_of(1) - *plot.depth_of(0) >= plot.fontMetrics().height());
     child<gui::TableView>(window->results(), "results").select_row(255);
     const int scrolled = child<gui::ChartView>(window->results()).verticalScrollBar()->value();

@@ -78,7 +78,8 @@ inline int bars_drawn(MainWindow& window) {
   for (int i = 0; i < plot.plottableCount(); ++i) {
     count += const_cast<gui::BarPlot&>(plot).plottable(i)->interface1D()->dataCount();
   }
-  return count;
+  // Those of disturbed results are outlines.
+  return count + static_cast<int>(plot.findChildren<QCPItemRect*>().size());
 }
 
 inline QStringList table_texts(MainWindow& window) {

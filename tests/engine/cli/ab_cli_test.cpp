@@ -41,6 +41,7 @@ class Ab : public testing::Test {
     auto run = made_up_run({.shapes = {"ic8ih8oc8kh3"}}, [](const Case&) { return 1; });
     run.set_result(0, made_up_result({1e6}));
     run.info.settings.device.threads = 1;
+    run.info.machine.merge(machine_facts());
     change(run);
     History(folder / "h.db", History::Access::write).import(run);
   }
@@ -80,7 +81,7 @@ TEST_F(Ab, SidesMayDifferInDtypeLayoutAndInstructionSet) {
 
 TEST_F(Ab, AMistakeInASideNamesTheSideAndStoresNothing) {
   const auto with = [&](const char* more) { return complaint("opscope ab" + small + more); };
-  EXPECT_THAT(with(" --b='--preset quick'"), HasSubstr("side B: \"--preset\" is not for one side"));
+  EXPECT_THAT(with(" --b='--preset quick'"), HasSubstr("side B: '--preset' is not for one side"));
   EXPECT_THAT(with(" --a='--threads 1,2'"), HasSubstr("side A: --threads takes one number"));
   EXPECT_THAT(with(" --b='--dtype f99'"), HasSubstr("side B"));
   EXPECT_THAT(with(" --b='--onednn nowhere'"), HasSubstr("nowhere"));
@@ -148,7 +149,7 @@ TEST_F(Ab, ABusyMachineIsNamedOnceAndLongLaunchesAreDisturbed) {
   const Outcome outcome =
       shell(folder, "OPSCOPE_WORKER=" OPSCOPE_SLOWED_WORKER
                     " opscope run --device cpu --threads 1 --impl slowed-onednn --max-time 0.01 "
-                    "--memory-budget 64MiB --env SLOWDOWN_PERCENT=1000 --format json "
+                    "--env SLOWDOWN_PERCENT=1000 --format json "
                     "--shape mb4ic64ih56oc64kh3 --shape mb4ic64ih56oc65kh3");
   const std::string notice = "nother program is using the CPU";
   EXPECT_THAT(outcome.err, HasSubstr(notice));

@@ -39,9 +39,12 @@ class Keeping : public testing::Test {
   }
 
   /// Stops after `results` of them.
-  static RecordedRun record_part(const RunRequest& request, int results) {
+  /// Stops at so many results, of which provisional ones count only if `counts_all`.
+  static RecordedRun record_part(const RunRequest& request, int results, bool counts_all = true) {
     std::stop_source stop;
-    const auto count = [&](auto, const auto&) { return --results == 0 && stop.request_stop(); };
+    const auto count = [&](auto, const Result& result) {
+      return (counts_all || !result.provisional) && --results == 0 && stop.request_stop();
+    };
     return record_run(request, {{count}}, stop.get_token());
   }
 
@@ -135,13 +138,17 @@ TEST_F(Keeping, PrecedentsAreTheCalmRunsOfTheSameSetUpWithoutTheLaterOne) {
 }
 
 TEST_F(Keeping, ResumingMeasuresOnlyWhatIsLeft) {
-  const opscope::Run stopped = record_part(small_request(path), 8 * 4 + 3).run;
-  ASSERT_EQ(stopped.unfinished().size(), 5);
+  const opscope::Run stopped = record_part(small_request(path), 1, false).run;
+  ASSERT_THAT(stopped.unfinished().size(), testing::AnyOf(6, 7));  // Two take turns together.
+  const auto done = static_cast<std::size_t>(
+      std::ranges::find(stopped.results, false,
+                        [](const auto& result) { return result->provisional; }) -
+      stopped.results.begin());
   const opscope::Run resumed = record_run(request_to_resume(reader().load(1), path)).run;
   EXPECT_EQ(reader().list().size(), 1);
   EXPECT_EQ(reader().load(1).info.state, RunState::finished);
   EXPECT_TRUE(reader().load(1).unfinished().empty());
-  EXPECT_EQ(resumed.results[2]->rounds[0].times_us, stopped.results[2]->rounds[0].times_us);
+  EXPECT_EQ(resumed.results[done]->rounds[0].times_us, stopped.results[done]->rounds[0].times_us);
   EXPECT_THAT(refusal([&] { request_to_resume(resumed, path); }), HasSubstr("all of its cases"));
 }
 

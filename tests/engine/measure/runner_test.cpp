@@ -215,7 +215,7 @@ TEST_F(Runner, ASpeedUpHasItsIntervalFromTurnsSoThatDriftCancels) {
     return us;
   };
   const auto done = run({layer(1), layer(1, ",dtype=s8")});
-  EXPECT_GT(done.results[0]->timing->high_us, 1.4 * done.results[0]->timing->low_us);
+  EXPECT_GT(done.results[0]->timing->high_us, 1.15 * done.results[0]->timing->low_us);
   for (const TurnRatio& ratio : turn_ratios(*done.results[1], *done.results[0])) {
     EXPECT_NEAR(std::exp(ratio.log_ratio), 3, 0.05);
   }

@@ -87,9 +87,9 @@ TEST_F(Sampler, StopTakesEffectAfterTheLaunchInFlight) {
 
 TEST_F(Sampler, SamplesThatWaitedAreTakenAgainWithinABound) {
   int batches = 0;
-  device.wait_us = [&] { return ++batches % 2 == 0 ? 500 : 0; };
+  device.wait_us = [&] { return ++batches % 3 == 0 ? 500 : 0; };
   const Round partly = sample(1000, 0.3, 100e3);
-  EXPECT_NEAR(spent_us(calm_part(partly, calm_for_ratios)), 90e3, 25e3);
+  EXPECT_NEAR(spent_us(calm_part(partly, calm_for_ratios)), 90e3, 10e3);
 
   device.wait_us = [] { return 4000; };
   const Round wholly = sample(1000, 0, 100e3);

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "engine/analysis/roofline.h"
+#include "engine/catalog/studies.h"
 #include "engine/report/captions.h"
 #include "engine/report/html.h"
 #include "engine/report/records.h"
@@ -65,10 +66,13 @@ TEST(Roofline, NothingIsSaidToPassCeilingsThatWereMeasuredUnderLoad) {
   EXPECT_NEAR(roof_of(run).value().share, 0.5, 1e-6);
 }
 
-TEST(Studies, ADisturbedResultIsShownButNotRanked) {
+TEST(Rankings, ADisturbedResultIsShownButNotRanked) {
   opscope::Run run =
       made_up_run({.shapes = {"ic8ih8oc8kh1"}, .choices = {.layouts = {"nchw", "nhwc", "native"}}},
                   [](const Case& one) { return one.problem.layout == Layout::nchw ? 1 : 100; });
+  for (std::int64_t number = 0; Case & one : run.cases) {
+    one.origin.swept.emplace_back(configuration_axis, number++);
+  }
   run.results[0]->disturbed = true;
   const auto document = nlohmann::json::parse(encode_run(run, Encoding::json));
   EXPECT_EQ(document["results"][0]["disturbed"], true);
