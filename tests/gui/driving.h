@@ -78,8 +78,10 @@ inline int bars_drawn(MainWindow& window) {
   for (int i = 0; i < plot.plottableCount(); ++i) {
     count += const_cast<gui::BarPlot&>(plot).plottable(i)->interface1D()->dataCount();
   }
-  // Those of disturbed results are outlines.
-  return count + static_cast<int>(plot.findChildren<QCPItemRect*>().size());
+  for (const QCPItemRect* rectangle : plot.findChildren<QCPItemRect*>()) {
+    count += rectangle->pen().style() == Qt::DashLine ? 1 : 0;  // A disturbed result's outline.
+  }
+  return count;
 }
 
 inline QStringList table_texts(MainWindow& window) {

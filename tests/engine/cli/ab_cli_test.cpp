@@ -126,12 +126,12 @@ TEST_F(Ab, CtrlCKeepsThePairsSoFarWhichCannotBeResumed) {
 
 TEST_F(Ab, AnUnclearStoredComparisonIsSettledInTurns) {
   store();
-  store([](opscope::Run& run) { run.info.settings.device.isa = "sse4"; });
+  store([](opscope::Run& run) { run.info.settings.seed = 7; });
   EXPECT_THAT(shell(folder, "opscope compare --db h.db 1 2").err, HasSubstr("--settle"));
   const Json row = json("opscope compare --db h.db 1 2 --settle --threshold 2000")["rows"].at(0);
   EXPECT_EQ(row["verdict"], "same");
   EXPECT_GE(row["pairs"], 4);
-  EXPECT_EQ(json("opscope history show --db h.db 4")["run"]["settings"]["isa"], "sse4");
+  EXPECT_EQ(json("opscope history show --db h.db 4")["run"]["settings"]["seed"], 7);
 }
 
 TEST_F(Ab, ASetUpThatIsGoneCannotTakeTurns) {
