@@ -2,7 +2,6 @@
 
 #include "engine/analysis/roofline.h"
 #include "engine/base/names.h"
-#include "engine/model/calm.h"
 
 namespace opscope {
 
@@ -11,7 +10,7 @@ bool TroubleWatch::notice(const Result& result) {
   if (is_shared && told_.insert(shared_device_warning).second) {
     tell_(shared_device_warning);
   }
-  if (met_busy_cpu(result) && told_.insert(busy_cpu_warning).second) {
+  if (busy_.is_busy_after(result) && told_.insert(busy_cpu_warning).second) {
     tell_(busy_cpu_warning);
   }
   return is_shared;

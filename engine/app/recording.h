@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/history/history.h"
+#include "engine/model/calm.h"
 #include "engine/supervisor/session.h"
 
 namespace opscope {
@@ -38,6 +39,7 @@ class TroubleWatch {
  private:
   const Session& session_;
   Tell tell_;
+  BusyWatch busy_;
   std::set<std::string_view> told_;
 };
 

@@ -4,6 +4,13 @@
 #include <utility>
 
 namespace opscope {
+namespace {
+
+bool has_lasted(const Result& result) {
+  return !result.provisional || result.rounds.size() >= least_calm_rounds;
+}
+
+}  // namespace
 
 bool has_waited(double us, double wait_us) {
   constexpr double most_wait_share = 0.05;
@@ -66,8 +73,16 @@ double waited_share(std::span<const Round> rounds) {
 }
 
 bool met_busy_cpu(const Result& result) {
-  const bool has_lasted = !result.provisional || result.rounds.size() >= least_calm_rounds;
-  return has_lasted && (result.disturbed || result.waited_share > busy_waited_share);
+  return has_lasted(result) && (result.disturbed || result.waited_share > busy_waited_share);
+}
+
+bool BusyWatch::is_busy_after(const Result& result) {
+  results_ += result.timing && has_lasted(result) ? 1 : 0;
+  if (!met_busy_cpu(result)) {
+    return false;
+  }
+  ++busy_;
+  return (result.disturbed && !result.provisional) || 10 * busy_ >= results_;
 }
 
 }  // namespace opscope

@@ -58,4 +58,16 @@ double waited_share(std::span<const Round> rounds);
 /// Whether it shows that another program is using the CPU, even if it has got its calm samples.
 bool met_busy_cpu(const Result& result);
 
+/// Tells another program from a brief stall, such as a redraw of the window.
+class BusyWatch {
+ public:
+  /// Takes a run's results as they come. Returns true once one has ended disturbed, or if a tenth
+  /// of them have met a busy CPU.
+  bool is_busy_after(const Result& result);
+
+ private:
+  int results_ = 0;
+  int busy_ = 0;
+};
+
 }  // namespace opscope

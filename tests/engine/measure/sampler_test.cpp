@@ -97,6 +97,22 @@ TEST_F(Sampler, SamplesThatWaitedAreTakenAgainWithinABound) {
   EXPECT_NEAR(spent_us(wholly), 100e3, 5e3);
 }
 
+TEST(CalmSamples, AFewResultsThatWaitedDoNotMakeABusyMachineButADisturbedOneDoes) {
+  const Result calm{.timing = Timing()};
+  Result waited = calm;
+  waited.waited_share = 0.4;
+  Result disturbed = waited;
+  disturbed.disturbed = true;
+  EXPECT_TRUE(BusyWatch().is_busy_after(waited));
+  BusyWatch watch;
+  for (int i = 0; i < 26; ++i) {
+    EXPECT_FALSE(watch.is_busy_after(calm));
+  }
+  EXPECT_FALSE(watch.is_busy_after(waited));
+  EXPECT_TRUE(watch.is_busy_after(disturbed));
+  EXPECT_TRUE(watch.is_busy_after(waited));
+}
+
 TEST(CalmSamples, AShortWaitIsNoneAndALongOneTakesTheNextShortSamplesWithIt) {
   const Round round{.times_us = {100, 900, 130, 110, 101}, .waits_us = {4, 800, 0, 0, 0}};
   EXPECT_THAT(calm_part(round, calm_for_times).times_us, ElementsAre(100, 101));
