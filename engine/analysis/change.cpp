@@ -6,12 +6,14 @@
 #include <array>
 #include <cmath>
 
+#include "engine/base/units.h"
+
 namespace opscope {
 namespace {
 
-/// `rounding` is std::ceil or std::floor, whichever claims less.
-std::string percent(double factor, double (*rounding)(double)) {
-  return fmt::format("{:.0f}%", rounding(std::round(1e6 * (factor - 1)) / 1e4));
+/// How far a ratio is from 1. `rounding` is std::ceil or std::floor, whichever claims less.
+std::string percent(double ratio, double (*rounding)(double)) {
+  return fmt::format("{:.0f}%", rounding(std::round(1e6 * std::abs(ratio - 1)) / 1e4));
 }
 
 }  // namespace
@@ -26,21 +28,28 @@ std::string Judgement::finding() const {
   if (change != Change::unclear) {
     return std::string(name_of(change));
   }
-  if (error.empty()) {
+  if (!has_interval()) {
     return doubt;
   }
   if (low > 1) {
     return fmt::format("{} to {} slower", percent(low, std::floor), percent(high, std::ceil));
   }
   if (high < 1) {
-    return fmt::format("{} to {} faster", percent(1 / high, std::floor),
-                       percent(1 / low, std::ceil));
+    return fmt::format("{} to {} faster", percent(high, std::floor), percent(low, std::ceil));
   }
-  const auto [nearer, farther] = std::minmax({high, 1 / low});
-  return farther - 1 <= 2 * (nearer - 1)
-             ? "no change beyond ±" + percent(farther, std::ceil)
-             : fmt::format("{} faster to {} slower", percent(1 / low, std::ceil),
+  const auto [nearer, farther] = std::minmax({high - 1, 1 - low});
+  return farther <= 2 * nearer && farther < 0.5
+             ? "no change beyond ±" + percent(1 + farther, std::ceil)
+             : fmt::format("{} faster to {} slower", percent(low, std::ceil),
                            percent(high, std::ceil));
+}
+
+std::string Judgement::range_text() const {
+  return has_interval() ? fmt::format("{:.2f} – {:.2f}", low, high) : "?";
+}
+
+std::string Judgement::ratio_text() const {
+  return format_ratio(ratio) + (has_interval() ? " (" + range_text() + ')' : "");
 }
 
 Judgement judge_ratio(double log_ratio, ErrorParts error, double threshold) {
@@ -83,8 +92,7 @@ Judgement judge_together(std::span<const Judgement> judgements, double threshold
       error[cause] += part / count;
     }
   }
-  const auto has_error = [](const Judgement& judged) { return !judged.error.empty(); };
-  const auto lacking = std::ranges::find_if_not(judgements, has_error);
+  const auto lacking = std::ranges::find_if_not(judgements, &Judgement::has_interval);
   if (lacking == judgements.end()) {
     return judge_ratio(log_ratio, std::move(error), threshold);
   }

@@ -21,6 +21,10 @@ struct Judgement {
   ErrorParts error;       ///< Empty where the evidence is too little for a verdict.
   std::size_t pairs = 0;  ///< The pairs of workers in which the sides took turns, if they did.
 
+  /// Otherwise `low` and `high` only span the little that was seen.
+  bool has_interval() const { return !error.empty(); }
+  std::string range_text() const;  ///< "1.06 – 1.10", or "?".
+  std::string ratio_text() const;  ///< "1.08× (1.06 – 1.10)", or "1.08×".
   /// The verdict, or for `unclear` what is known: "no change beyond ±8%".
   std::string finding() const;
 };

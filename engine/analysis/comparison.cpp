@@ -122,7 +122,7 @@ std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<Compa
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Result* const before = a.trusted(rows[i].a);
     const Result* const after = b.trusted(rows[i].b);
-    if (!before || !after) {
+    if (!before || !after || !turn_ratios(*before, *after).empty()) {
       continue;
     }
     const bool same_device = have_one_probe(a, b, rows[i]);
@@ -164,7 +164,7 @@ std::optional<Judgement> judge_as_pair(const Result& a, const Result& b, double 
     return std::nullopt;
   }
   const Judgement judged = judge_turns(ratios, threshold);
-  return !judged.error.empty() || a.provisional ? std::optional(judged) : std::nullopt;
+  return judged.has_interval() || a.provisional ? std::optional(judged) : std::nullopt;
 }
 
 void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& comparison,
@@ -259,7 +259,7 @@ bool is_conclusive(const Run& a, const Run& b, std::size_t position) {
     return false;
   }
   return a.failed(position) || b.failed(position) ||
-         !judge_as_pair(*before, *after, default_threshold).value_or(Judgement()).error.empty();
+         judge_as_pair(*before, *after, default_threshold).value_or(Judgement()).has_interval();
 }
 
 }  // namespace
@@ -289,8 +289,7 @@ std::string Comparison::summary() const {
     return join(parts) +
            (disturbed > 0 ? "; no case is calm in both" : "; no case is valid in both");
   }
-  return fmt::format("{}; geomean {} ({:.2f} – {:.2f}) over {}{}: {}", join(parts),
-                     format_ratio(geomean->ratio), geomean->low, geomean->high,
+  return fmt::format("{}; geomean {} over {}{}: {}", join(parts), geomean->ratio_text(),
                      counted(rows.size() - count(Change::unmatched) - disturbed, "case"),
                      std::ranges::any_of(rows, &ComparisonRow::inexact) ? ", some inexact" : "",
                      geomean->finding());
@@ -299,7 +298,10 @@ std::string Comparison::summary() const {
 std::vector<ComparisonRow> Comparison::regressions(double share) const {
   std::vector<ComparisonRow> found;
   std::ranges::copy_if(rows, std::back_inserter(found), [&](const ComparisonRow& row) {
-    return row.newly_failed || (row.change() == Change::slower && row.judgement->low > 1 + share);
+    // Under a threshold that is above the gate, a regression may well be called `same`.
+    const bool counts = row.change() == Change::slower ||
+                        (threshold > share && row.judgement && row.judgement->has_interval());
+    return row.newly_failed || (counts && row.judgement->low > 1 + share);
   });
   return found;
 }

@@ -36,7 +36,7 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
   }
   if (app.remaining_size() > 0) {
     throw InputError(fmt::format(
-        "{} is not for one side. A side takes {}. Give what is for both outside --a and --b",
+        "a side has no option {}. It takes {}. Give what is for both outside --a and --b",
         in_quotes(app.remaining().front()),
         join(names_of(app.get_options(), [](const CLI::Option* one) { return one->get_name(); }))));
   }

@@ -75,11 +75,13 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   }
   print_comparisons(arguments, compared);
   if (unclear > 0 && !measures) {
-    say(fmt::format("{} unclear. Add --settle to let the two set-ups take turns at those{}.",
-                    counted(unclear, "case"),
-                    compared.comparisons.back().paired
-                        ? " again, for longer"
-                        : ", or --again to measure them once more in the last run's"));
+    say(fmt::format(
+        "{} unclear{}. Add --settle to let the two set-ups take turns at those{}.",
+        counted(unclear, "case"),
+        std::ranges::any_of(newest.rows, &ComparisonRow::disturbed) ? " or disturbed" : "",
+        compared.comparisons.back().paired
+            ? " again, for longer"
+            : ", or --again to measure them once more in the last run's"));
   }
   return apply_gate(compared, question.gate);
 }

@@ -44,6 +44,11 @@ Arguments with_comparison_format(const Arguments& arguments) {
   if (chosen.format != "html") {
     chosen_encoding(chosen);
   }
+  // A comparison may measure for minutes before it writes.
+  const std::filesystem::path folder = std::filesystem::path(chosen.output).parent_path();
+  if (std::error_code unread; !folder.empty() && !std::filesystem::is_directory(folder, unread)) {
+    throw InputError(fmt::format("cannot write {}: there is no such folder", chosen.output));
+  }
   return chosen;
 }
 
@@ -68,7 +73,7 @@ int apply_gate(const RunComparisons& compared, std::optional<double> gate) {
     const std::size_t disturbed =
         std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
     const auto has_interval = [](const ComparisonRow& row) {
-      return row.judgement && !row.judgement->error.empty();
+      return row.judgement && row.judgement->has_interval();
     };
     if (comparison.paired && comparison.geomean && regressions.empty() &&
         std::ranges::none_of(comparison.rows, has_interval)) {
@@ -84,6 +89,13 @@ int apply_gate(const RunComparisons& compared, std::optional<double> gate) {
     if (disturbed > 0) {
       say(fmt::format("The gate could not judge {} of run {}, which another program disturbed.",
                       counted(disturbed, "case"), id));
+    }
+    const auto is_lost = [&](const ComparisonRow& row) {
+      return compared.runs.front().timed(row.a) && !row.judgement && !row.newly_failed;
+    };
+    if (const auto lost = std::ranges::count_if(comparison.rows, is_lost); lost > 0) {
+      say(fmt::format("The gate could not judge {} for which run {} has no time.",
+                      counted(lost, "case"), id));
     }
     for (const ComparisonRow& row : regressions) {
       say(fmt::format("Regression in run {}: {}: {} ({})", id, row.name,

@@ -78,7 +78,9 @@ bool met_busy_cpu(const Result& result) {
 
 bool BusyWatch::is_busy_after(const Result& result) {
   results_ += result.timing && has_lasted(result) ? 1 : 0;
-  if (!met_busy_cpu(result)) {
+  // One stall is a large share of a result's first rounds.
+  if (!met_busy_cpu(result) ||
+      (result.provisional && result.waited_share < 2 * busy_waited_share)) {
     return false;
   }
   ++busy_;

@@ -163,8 +163,7 @@ Table ComparisonReport::table() const {
         {entry.label},
         {.text = verdict_text(row), .alarms = row.newly_failed || row.change() == Change::slower},
         judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
-        judged ? Cell{fmt::format("{:.2f} – {:.2f}", judged->low, judged->high), judged->low}
-               : Cell{},
+        judged ? Cell{judged->range_text(), judged->low} : Cell{},
         median_cell(compared_.runs.front().timed(row.a)),
         median_cell(later.timed(row.b)),
         {join(other_notes(row), "; ")}});
@@ -194,9 +193,9 @@ Chart ComparisonReport::ratio_chart() const {
       bar = {bar.position,
              static_cast<std::size_t>(std::ranges::find(colours, judged->change) - colours.begin()),
              judged->ratio,
-             judged->low,
-             judged->high,
-             fmt::format("{} {}{}", format_ratio(judged->ratio), judged->finding(),
+             judged->has_interval() ? judged->low : judged->ratio,
+             judged->has_interval() ? judged->high : judged->ratio,
+             fmt::format("{}, {}{}", format_ratio(judged->ratio), judged->finding(),
                          row.inexact ? ", inexact" : "")};
     }
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
@@ -290,8 +289,7 @@ std::string ComparisonReport::describe_row(std::size_t position) const {
   const ComparisonRow& row = row_of(entries_.at(position));
   std::vector<std::string> lines{entries_[position].label, verdict_text(row)};
   if (shown(row)) {
-    lines.back() += fmt::format(", {} ({:.2f} – {:.2f})", format_ratio(row.judgement->ratio),
-                                row.judgement->low, row.judgement->high);
+    lines.back() += ", " + row.judgement->ratio_text();
   }
   std::ranges::copy(other_notes(row), std::back_inserter(lines));
   return join(lines, "\n");

@@ -33,7 +33,7 @@ AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<Devic
   max_time_->setToolTip("The most sampling time for one case on one side");
   error_->setStyleSheet(error_style);
   error_->hide();
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel, this);
   buttons->addButton("&Compare", QDialogButtonBox::AcceptRole)->setDefault(true);
   connect(buttons, &QDialogButtonBox::accepted, this, &AbDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &AbDialog::reject);

@@ -10,6 +10,7 @@ namespace opscope::gui {
 MultiChoice::MultiChoice(const char* object_name, QString none_text)
     : none_text_(std::move(none_text)) {
   setObjectName(object_name);
+  setAutoDefault(false);
   setMenu(new QMenu(this));
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   update_text();

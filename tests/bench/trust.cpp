@@ -158,6 +158,9 @@ class Report {
         print_stored_row(suite, slowdown, true);
       }
     }
+    for (const Suite& suite : suites()) {
+      print_stored_row(suite, 0, true, true);
+    }
   }
 
   void print_marks() {
@@ -215,14 +218,15 @@ class Report {
     return quantile(times, 0.9) <= 0.05;
   }
 
-  void print_stored_row(const Suite& suite, int slowdown, bool uses_history) {
+  /// The first run is always a quiet one.
+  void print_stored_row(const Suite& suite, int slowdown, bool uses_history, bool busy = false) {
     Rate called;
     Rate steady;
     Rate gate;
     Rate geomean;
     Rate bursts;
     for (const Run& a : runs_[label_of(suite, false, 0)]) {
-      for (const Run& b : runs_[label_of(suite, false, slowdown)]) {
+      for (const Run& b : runs_[label_of(suite, busy, slowdown)]) {
         if (&a == &b) {
           continue;
         }
@@ -242,7 +246,7 @@ class Report {
         }
       }
     }
-    fmt::print("{}  {:>7}{}{}{}{}{}\n", label_of(suite, false, slowdown),
+    fmt::print("{}  {:>7}{}{}{}{}{}\n", label_of(suite, busy, slowdown),
                uses_history ? "used" : "none", called.text(), steady.text(), gate.text(),
                geomean.text(), bursts.text());
   }

@@ -75,8 +75,9 @@ class AbTest : public WindowFixture {
     const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
     QString shown;
     trigger(*window, "ab", [&](QDialog& dialog) {
-      child<QLineEdit>(child<QWidget>(dialog, "side_b"), "environment").setText("<b>");
-      dialog.accept();
+      auto& environment = child<QLineEdit>(child<QWidget>(dialog, "side_b"), "environment");
+      environment.setText("<b>");
+      QTest::keyClick(&environment, Qt::Key_Return);
       shown = child<QLabel>(dialog, "ab_error").text();
       dialog.reject();
     });

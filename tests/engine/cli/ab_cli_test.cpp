@@ -81,7 +81,8 @@ TEST_F(Ab, SidesMayDifferInDtypeLayoutAndInstructionSet) {
 
 TEST_F(Ab, AMistakeInASideNamesTheSideAndStoresNothing) {
   const auto with = [&](const char* more) { return complaint("opscope ab" + small + more); };
-  EXPECT_THAT(with(" --b='--preset quick'"), HasSubstr("side B: '--preset' is not for one side"));
+  EXPECT_THAT(with(" --b='--preset quick'"), HasSubstr("side B: a side has no option '--preset'"));
+  EXPECT_THAT(with(" -o absent/x.csv"), HasSubstr("there is no such folder"));
   EXPECT_THAT(with(" --a='--threads 1,2'"), HasSubstr("side A: --threads takes one number"));
   EXPECT_THAT(with(" --b='--dtype f99'"), HasSubstr("side B"));
   EXPECT_THAT(with(" --b='--onednn nowhere'"), HasSubstr("nowhere"));
@@ -132,6 +133,29 @@ TEST_F(Ab, AnUnclearStoredComparisonIsSettledInTurns) {
   EXPECT_EQ(row["verdict"], "same");
   EXPECT_GE(row["pairs"], 4);
   EXPECT_EQ(json("opscope history show --db h.db 4")["run"]["settings"]["seed"], 7);
+}
+
+TEST_F(Ab, TheGateNamesTheCasesThatItCouldNotJudge) {
+  const Selection two{.shapes = {"ic8ih8oc8kh3", "ic9ih8oc8kh3"}};
+  for (const bool supports_both : {true, false}) {
+    auto run = made_up_run(two, [](const Case&) { return 100; });
+    if (!supports_both) {
+      run.set_result(1, {.verdict = {Status::unsupported, "not here"}});
+    }
+    History(folder / "h.db", History::Access::write).import(run);
+  }
+  const Outcome outcome = shell(folder, "opscope compare --db h.db 1 2 --fail-above 10");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("could not judge 1 case for which run 2 has no time"));
+}
+
+TEST_F(Ab, AThresholdAboveTheGateDoesNotOpenIt) {
+  for (const float us : {100.0F, 113.0F}) {
+    store([&](opscope::Run& run) { run.set_result(0, made_up_result({us, us, us, us, us})); });
+  }
+  const std::string compare = "opscope compare --db h.db 1 2 --threshold 20 --fail-above ";
+  EXPECT_EQ(json(compare + "3", 1)["rows"].at(0)["verdict"], "same");
+  EXPECT_EQ(json(compare + "15", 0)["rows"].at(0)["verdict"], "same");
 }
 
 TEST_F(Ab, ASetUpThatIsGoneCannotTakeTurns) {
