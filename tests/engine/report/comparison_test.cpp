@@ -295,9 +295,9 @@ TEST(Comparisons, ChartsAndTableAgreeOnTheirOrder) {
   const Chart ratios = report.ratio_chart();
   ASSERT_EQ(table.rows.size(), 8);
   EXPECT_EQ(table.rows[0][3].text, "3.00×");
-  EXPECT_EQ(ratios.groups[0].bars[0].text, "3.00× slower");
+  EXPECT_EQ(ratios.groups[0].bars[0].text, "3.00×, slower");
   EXPECT_EQ(ratios.groups[1].label, "1x1 1→1 @8x8 n2, run 3");
-  EXPECT_EQ(ratios.groups[7].bars[0].text, "0.50× faster");
+  EXPECT_EQ(ratios.groups[7].bars[0].text, "0.50×, faster");
   EXPECT_EQ(report.times_chart().groups.size(), 4);
   const Chart samples = report.distribution_chart(7);
   EXPECT_THAT(samples.series, ElementsAre("Run 1", "Run 2", "Run 3"));
