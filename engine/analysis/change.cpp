@@ -16,6 +16,19 @@ std::string percent(double ratio, double (*rounding)(double)) {
   return fmt::format("{:.0f}%", rounding(std::round(1e6 * std::abs(ratio - 1)) / 1e4));
 }
 
+/// The interval holds both the corrected ratio and the raw one, and a verdict needs both.
+Judgement judge_corrected(double log_ratio, double correction, ErrorParts error, double threshold) {
+  Judgement judged = judge_ratio(log_ratio + correction, std::move(error), threshold);
+  judged.ratio = std::exp(log_ratio);
+  judged.low = std::min(judged.low, judged.ratio);
+  judged.high = std::max(judged.high, judged.ratio);
+  judged.correction = correction;
+  if (judged.change != judge_ratio(log_ratio, {}, threshold).change) {
+    judged.change = Change::unclear;
+  }
+  return judged;
+}
+
 }  // namespace
 
 std::string_view name_of(Change change) {
@@ -85,16 +98,18 @@ Judgement judge_turns(std::span<const TurnRatio> ratios, double threshold) {
 Judgement judge_together(std::span<const Judgement> judgements, double threshold) {
   const auto count = static_cast<double>(judgements.size());
   double log_ratio = 0;
+  double correction = 0;
   ErrorParts error;
   for (const Judgement& judged : judgements) {
     log_ratio += std::log(judged.ratio) / count;
+    correction += judged.correction / count;
     for (const auto& [cause, part] : judged.error) {
       error[cause] += part / count;
     }
   }
   const auto lacking = std::ranges::find_if_not(judgements, &Judgement::has_interval);
   if (lacking == judgements.end()) {
-    return judge_ratio(log_ratio, std::move(error), threshold);
+    return judge_corrected(log_ratio, correction, std::move(error), threshold);
   }
   Judgement whole{.ratio = std::exp(log_ratio), .doubt = lacking->doubt};
   for (const Judgement& judged : judgements) {

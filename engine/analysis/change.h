@@ -17,8 +17,10 @@ struct Judgement {
   double low = 1;
   double high = 1;
   Change change = Change::unclear;
-  std::string doubt;      ///< If `unclear`, why.
-  ErrorParts error;       ///< Empty where the evidence is too little for a verdict.
+  std::string doubt;  ///< If `unclear`, why.
+  ErrorParts error;   ///< Empty where the evidence is too little for a verdict.
+  /// What the machine's own change adds to the ratio's logarithm. `error` is around their sum.
+  double correction = 0;
   std::size_t pairs = 0;  ///< The pairs of workers in which the sides took turns, if they did.
 
   /// Otherwise `low` and `high` only span the little that was seen.

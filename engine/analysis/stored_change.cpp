@@ -10,15 +10,13 @@
 namespace opscope {
 namespace {
 
-/// A whole run can stray as far as one of its rounds, so the margin is in their deviations.
-constexpr double round_deviations = 2;
-/// For normal noise this is 2.7 standard deviations.
-constexpr double usual_steps = 4;
 constexpr double standard_errors = 2.5;
+/// A whole run can stray almost as far as one of its rounds.
+constexpr double round_deviations = 1.75;
+constexpr double usual_steps = 2.5;
 constexpr std::size_t least_precedents = 3;
-constexpr double least_margin = 0.01;
-/// Rounds cannot show what another process's memory layout would do.
-constexpr double least_margin_from_rounds = 0.03;
+/// Added for what neither rounds nor a few runs show, such as another process's memory layout.
+constexpr double unseen_drift = 0.03;
 /// The probe is all arithmetic, so it feels a busy sibling thread more than most kernels do. A case
 /// is taken to follow this share of its change, give or take the second.
 constexpr double pace_share = 0.8;
@@ -108,10 +106,8 @@ double clock_change(const Result& a, const Result& b) {
 
 /// The part of a margin that the rounds account for.
 double margin_of_rounds(const Level& before, const Level& after, const Drift& drift) {
-  return drift.runs_suffice
-             ? standard_errors * std::hypot(before.error(), after.error())
-             : round_deviations *
-                   std::max(std::hypot(before.deviation, after.deviation), drift.of_rounds);
+  return std::max(standard_errors * std::hypot(before.error(), after.error()),
+                  drift.runs_suffice ? 0 : round_deviations * drift.of_rounds);
 }
 
 /// Cases stray together as far as their rounds of one number did. `shared` is of one cause for all.
@@ -165,17 +161,18 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   const double raw = std::log(ratio);
   const double change = after.paced.mean - before.paced.mean;
   const double of_rounds = margin_of_rounds(before.paced, after.paced, drift);
-  const double margin = std::max({of_rounds, usual_steps * drift.of_runs.value_or(0),
-                                  drift.runs_suffice ? least_margin : least_margin_from_rounds});
   const double pace = pace_share_doubt * std::abs(after.probe - before.probe);
+  const double margin =
+      std::hypot(std::max(of_rounds, usual_steps * drift.of_runs.value_or(0)) + unseen_drift, pace);
   const double clock = same_device ? clock_change(a, b) : 0;
-  const double low = change - margin - pace - std::max(clock, 0.0);
-  const double high = change + margin + pace - std::min(clock, 0.0);
-  Judgement judged{.ratio = ratio,
-                   .low = std::exp(std::min(low, raw)),
-                   .high = std::exp(std::max(high, raw)),
-                   .error = split_error(before.paced, after.paced, of_rounds,
-                                        std::max(raw - low, high - raw) - of_rounds)};
+  const double low = change - margin - std::max(clock, 0.0);
+  const double high = change + margin - std::min(clock, 0.0);
+  Judgement judged{
+      .ratio = ratio,
+      .low = std::exp(std::min(low, raw)),
+      .high = std::exp(std::max(high, raw)),
+      .error = split_error(before.paced, after.paced, of_rounds, (high - low) / 2 - of_rounds),
+      .correction = (low + high) / 2 - raw};
 
   const double least = std::log1p(threshold);
   const auto [smallest, largest] =

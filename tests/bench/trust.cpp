@@ -111,8 +111,8 @@ struct Rate {
     ++trials;
   }
   std::string text() const {
-    return fmt::format("{:>16}",
-                       fmt::format("{:.1f}% of {}", 100.0 * hits / std::max(trials, 1), trials));
+    return fmt::format(
+        "{:>16}", trials > 0 ? fmt::format("{:.1f}% of {}", 100.0 * hits / trials, trials) : "-");
   }
 };
 

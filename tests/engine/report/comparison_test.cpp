@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <random>
 
 #include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
@@ -88,11 +89,13 @@ TEST(Verdicts, IdenticalRunsInTheHistoryWidenTheMarginOrNarrowIt) {
   const auto change = [](const Result& a, const Result& b, const Drift& drift) {
     return judge_change(a, b, true, 0.05, drift).change;
   };
-  EXPECT_EQ(change(steady(100), steady(125), {.of_runs = 0.08}), Change::unclear);
+  EXPECT_EQ(change(steady(100), steady(125), {.of_runs = 0.1}), Change::unclear);
   const Result before = wavering(100, 0.05F);
-  const Result after = wavering(108, 0.05F);
-  EXPECT_EQ(change(before, after, {.of_runs = 0.005}), Change::unclear);
-  EXPECT_EQ(change(before, after, {.of_runs = 0.005, .runs_suffice = true}), Change::slower);
+  const Result after = wavering(111, 0.05F);
+  Drift drift{.of_rounds = round_spread(before, after, true), .of_runs = 0.005};
+  EXPECT_EQ(change(before, after, drift), Change::unclear);
+  drift.runs_suffice = true;
+  EXPECT_EQ(change(before, after, drift), Change::slower);
 }
 
 TEST(Verdicts, ARealChangeAmongIdenticalRunsIsNotTakenForDrift) {
@@ -123,6 +126,20 @@ TEST(Verdicts, InAGeomeanErrorsOfOneCauseAddUpAndOthersPartlyCancel) {
   EXPECT_EQ(together(1).change, Change::unclear);
   EXPECT_NEAR(std::log(together(2).high), 0.07 + 0.08 / std::sqrt(2), 1e-9);
   EXPECT_EQ(together(2).change, Change::slower);
+}
+
+TEST(Verdicts, TheGeomeanAllowsForTheMachinesSpeedAsItsCasesDo) {
+  const auto together = [](const Result& after) {
+    const std::vector each(2, judge_change(steady(100), after, true, 0.05));
+    const Judgement whole = judge_together(each, 0.05);
+    EXPECT_NEAR(whole.ratio, each[0].ratio, 1e-9);
+    EXPECT_NEAR(whole.low, each[0].low, 1e-9);
+    EXPECT_NEAR(whole.high, each[0].high, 1e-9);
+    return whole.change;
+  };
+  EXPECT_EQ(together(steady(115, 35)), Change::slower);
+  EXPECT_EQ(together(steady(140, 70)), Change::unclear);
+  EXPECT_EQ(together(steady(100, 35)), Change::unclear);  // Only the probe says that it is slower.
 }
 
 TEST(Verdicts, OneCalmRoundShowsThatTheOthersWereDisturbed) {
@@ -167,7 +184,7 @@ TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
   };
   std::vector<Judgement> each;
   for (std::size_t round = 0; round < 5; ++round) {
-    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.025}));
+    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.028}));
   }
   EXPECT_NEAR(half_width(judge_together(each, 0.05).error), 0.1, 0.002);
 }
@@ -177,7 +194,7 @@ TEST(Comparisons, TheHistoryNarrowsAMarginOnlyWithSixRuns) {
   auto b = four_layers({1, 1, 1, 1}, 2);
   for (std::size_t i = 0; i < a.cases.size(); ++i) {
     a.set_result(i, wavering(100, 0.05F));
-    b.set_result(i, wavering(108, 0.05F));
+    b.set_result(i, wavering(111, 0.05F));
   }
   const auto called_with = [&](std::size_t runs) {
     Precedents precedents;
@@ -188,6 +205,47 @@ TEST(Comparisons, TheHistoryNarrowsAMarginOnlyWithSixRuns) {
   };
   EXPECT_EQ(called_with(5), 0);
   EXPECT_EQ(called_with(6), 4);
+}
+
+/// Each run has a speed of its own, and so has each of its cases and rounds. Nineteen in twenty
+/// identical runs lie within about 4% of their median.
+Run steady_run(std::mt19937& random, float us) {
+  std::normal_distribution<float> stray(1, 0.01F);
+  std::normal_distribution<float> round_stray(1, 0.02F);
+  Run run = four_layers({1, 1, 1, 1}, 1);
+  const float of_run = us * stray(random);
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    std::vector<float> rounds(5, of_run * stray(random));
+    for (float& round : rounds) {
+      round *= round_stray(random);
+    }
+    run.set_result(i, made_up_result(rounds));
+  }
+  return run;
+}
+
+TEST(Comparisons, OnASteadyMachineAQuarterSlowerIsCalledAndIdenticalRunsAreNot) {
+  std::mt19937 random(1);
+  constexpr int trials = 100;
+  for (const int past_runs : {0, 8}) {
+    std::size_t found = 0;
+    std::size_t false_calls = 0;
+    for (int trial = 0; trial < trials; ++trial) {
+      Precedents precedents;
+      for (int past = 0; past < past_runs; ++past) {
+        const auto run = steady_run(random, 100);
+        for (std::size_t i = 0; i < run.cases.size(); ++i) {
+          precedents[{run.cases[i].key(), "uniform"}].push_back(run.timed(i)->timing.value());
+        }
+      }
+      const auto a = steady_run(random, 100);
+      const Comparison identical = compare_runs(a, steady_run(random, 100), 0.05, precedents);
+      false_calls += identical.count(Change::slower) + identical.count(Change::faster);
+      found += compare_runs(a, steady_run(random, 125), 0.05, precedents).count(Change::slower);
+    }
+    EXPECT_GE(found, 0.9 * 4 * trials) << past_runs;
+    EXPECT_LE(false_calls, 0.01 * 4 * trials) << past_runs;
+  }
 }
 
 /// The two sides of an A/B comparison of `a`'s first case, in which B takes 1.2 times as long.
