@@ -11,16 +11,18 @@ namespace opscope {
 namespace {
 
 constexpr double standard_errors = 2.5;
-/// A whole run can stray almost as far as one of its rounds.
-constexpr double round_deviations = 1.75;
-constexpr double usual_steps = 2.5;
+/// A whole run can stray further than its rounds show, since the machine's state can outlast it.
+/// Rounds that lie far apart have met the machine's states already, so there is a limit.
+constexpr double round_deviations = 3;
+constexpr double most_drift_from_rounds = 0.22;
+constexpr double usual_steps = 2.25;
 constexpr std::size_t least_precedents = 3;
 /// Added for what neither rounds nor a few runs show, such as another process's memory layout.
 constexpr double unseen_drift = 0.03;
-/// The probe is all arithmetic, so it feels a busy sibling thread more than most kernels do. A case
-/// is taken to follow this share of its change, give or take the second.
-constexpr double pace_share = 0.8;
-constexpr double pace_share_doubt = 0.25;
+/// The probe is all arithmetic, and kernels feel a busy sibling thread more or less than it does. A
+/// case is taken to follow this share of its change, give or take the second.
+constexpr double pace_share = 0.9;
+constexpr double pace_share_doubt = 0.5;
 
 /// Other work only ever slows a case, and some of it escapes the probe. So the calmest round counts
 /// for more than the others.
@@ -106,8 +108,9 @@ double clock_change(const Result& a, const Result& b) {
 
 /// The part of a margin that the rounds account for.
 double margin_of_rounds(const Level& before, const Level& after, const Drift& drift) {
+  const double of_rounds = std::min(round_deviations * drift.of_rounds, most_drift_from_rounds);
   return std::max(standard_errors * std::hypot(before.error(), after.error()),
-                  drift.runs_suffice ? 0 : round_deviations * drift.of_rounds);
+                  drift.runs_suffice ? 0 : of_rounds);
 }
 
 /// Cases stray together as far as their rounds of one number did. `shared` is of one cause for all.

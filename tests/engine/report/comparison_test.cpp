@@ -67,12 +67,12 @@ TEST(Verdicts, NorIsAThrottledGpu) {
   EXPECT_THAT(judge_change(cool, hot, true, 0.05).doubt, HasSubstr("clock"));
 }
 
-TEST(Verdicts, ACaseMayFollowTheProbeWhollyOrInPart) {
-  for (const float us : {100.0F, 150.0F, 200.0F}) {
+TEST(Verdicts, ACaseMayChangeMoreOrLessThanTheProbe) {
+  for (const float us : {100.0F, 150.0F, 200.0F, 250.0F}) {
     EXPECT_EQ(verdict(steady(100), steady(us, 100)), "unclear") << us;
     EXPECT_EQ(verdict(steady(us, 100), steady(100)), "unclear") << us;
   }
-  EXPECT_EQ(verdict(steady(100), steady(1.5F * 150, 100)), "slower");
+  EXPECT_EQ(verdict(steady(100), steady(1.5F * 200, 100)), "slower");
 }
 
 Result wavering(float us, float share) {
@@ -96,6 +96,13 @@ TEST(Verdicts, IdenticalRunsInTheHistoryWidenTheMarginOrNarrowIt) {
   EXPECT_EQ(change(before, after, drift), Change::unclear);
   drift.runs_suffice = true;
   EXPECT_EQ(change(before, after, drift), Change::slower);
+}
+
+TEST(Verdicts, RoundsThatLieFarApartDoNotHideAHalfMore) {
+  const Result before = wavering(100, 0.2F);
+  const Result after = wavering(150, 0.2F);
+  const Drift drift{.of_rounds = round_spread(before, after, true)};
+  EXPECT_EQ(judge_change(before, after, true, 0.05, drift).change, Change::slower);
 }
 
 TEST(Verdicts, ARealChangeAmongIdenticalRunsIsNotTakenForDrift) {
@@ -184,7 +191,7 @@ TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
   };
   std::vector<Judgement> each;
   for (std::size_t round = 0; round < 5; ++round) {
-    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.028}));
+    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.031}));
   }
   EXPECT_NEAR(half_width(judge_together(each, 0.05).error), 0.1, 0.002);
 }
