@@ -18,7 +18,7 @@ constexpr double most_drift_from_rounds = 0.22;
 constexpr double usual_steps = 2.25;
 constexpr std::size_t least_precedents = 3;
 /// Added for what neither rounds nor a few runs show, such as another process's memory layout.
-constexpr double unseen_drift = 0.03;
+constexpr double unseen_drift = 0.035;
 /// The probe is all arithmetic, and kernels feel a busy sibling thread more or less than it does. A
 /// case is taken to follow this share of its change, give or take the second.
 constexpr double pace_share = 0.9;

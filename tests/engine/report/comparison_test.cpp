@@ -175,7 +175,7 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   const Comparison comparison = compare_runs(a, b);
   EXPECT_DOUBLE_EQ(comparison.geomean->ratio, 2);
   EXPECT_EQ(comparison.summary(),
-            "1 slower, 1 same, 3 unmatched; geomean 2.00× (1.94 – 2.06) over 2 cases: slower");
+            "1 slower, 1 same, 3 unmatched; geomean 2.00× (1.93 – 2.07) over 2 cases: slower");
   EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
   EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
@@ -191,7 +191,7 @@ TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
   };
   std::vector<Judgement> each;
   for (std::size_t round = 0; round < 5; ++round) {
-    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.031}));
+    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.029}));
   }
   EXPECT_NEAR(half_width(judge_together(each, 0.05).error), 0.1, 0.002);
 }
@@ -216,10 +216,9 @@ TEST(Comparisons, TheHistoryNarrowsAMarginOnlyWithSixRuns) {
 
 /// Each run has a speed of its own, and so has each of its cases and rounds. Nineteen in twenty
 /// identical runs lie within about 4% of their median.
-Run steady_run(std::mt19937& random, float us) {
+Run steady_run(Run run, std::mt19937& random, float us) {
   std::normal_distribution<float> stray(1, 0.01F);
   std::normal_distribution<float> round_stray(1, 0.02F);
-  Run run = four_layers({1, 1, 1, 1}, 1);
   const float of_run = us * stray(random);
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     std::vector<float> rounds(5, of_run * stray(random));
@@ -233,22 +232,24 @@ Run steady_run(std::mt19937& random, float us) {
 
 TEST(Comparisons, OnASteadyMachineAQuarterSlowerIsCalledAndIdenticalRunsAreNot) {
   std::mt19937 random(1);
-  constexpr int trials = 100;
+  const auto layers = four_layers({1, 1, 1, 1}, 1);
+  const auto next_run = [&](float us) { return steady_run(layers, random, us); };
+  constexpr int trials = 500;
   for (const int past_runs : {0, 8}) {
     std::size_t found = 0;
     std::size_t false_calls = 0;
     for (int trial = 0; trial < trials; ++trial) {
       Precedents precedents;
       for (int past = 0; past < past_runs; ++past) {
-        const auto run = steady_run(random, 100);
+        const auto run = next_run(100);
         for (std::size_t i = 0; i < run.cases.size(); ++i) {
           precedents[{run.cases[i].key(), "uniform"}].push_back(run.timed(i)->timing.value());
         }
       }
-      const auto a = steady_run(random, 100);
-      const Comparison identical = compare_runs(a, steady_run(random, 100), 0.05, precedents);
+      const auto a = next_run(100);
+      const Comparison identical = compare_runs(a, next_run(100), 0.05, precedents);
       false_calls += identical.count(Change::slower) + identical.count(Change::faster);
-      found += compare_runs(a, steady_run(random, 125), 0.05, precedents).count(Change::slower);
+      found += compare_runs(a, next_run(125), 0.05, precedents).count(Change::slower);
     }
     EXPECT_GE(found, 0.9 * 4 * trials) << past_runs;
     EXPECT_LE(false_calls, 0.01 * 4 * trials) << past_runs;
