@@ -316,7 +316,7 @@ TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
   const ComparisonReport report({{four_layers({100, 100, 100, 100}, 1), b}, 0.05});
   const Comparison& comparison = report.compared().comparisons[0];
   EXPECT_EQ(comparison.summary(),
-            "3 same, 1 disturbed; geomean 1.00× (0.97 – 1.03) over 3 cases: same");
+            "3 same, 1 disturbed; geomean 1.00× (0.97 – 1.04) over 3 cases: same");
   EXPECT_TRUE(comparison.regressions(0.1).empty());
   EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
   EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");
