@@ -122,7 +122,7 @@ std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<Compa
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Result* const before = a.trusted(rows[i].a);
     const Result* const after = b.trusted(rows[i].b);
-    if (!before || !after || !turn_ratios(*before, *after).empty()) {
+    if (before == nullptr || after == nullptr || !turn_ratios(*before, *after).empty()) {
       continue;
     }
     const bool same_device = have_one_probe(a, b, rows[i]);

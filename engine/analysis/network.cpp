@@ -80,7 +80,7 @@ std::optional<std::size_t> fastest_valid(const Run& run,
   };
   std::optional<std::size_t> best;
   for (const std::size_t position : positions) {
-    if (run.timed(position) && (!best || rank(position) < rank(*best))) {
+    if (run.timed(position) != nullptr && (!best || rank(position) < rank(*best))) {
       best = position;
     }
   }

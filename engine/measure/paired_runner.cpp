@@ -11,21 +11,21 @@ namespace opscope {
 namespace {
 
 /// One untimed launch and one timed, at the least.
-constexpr TurnLength turn_length{2e3, 2};
+constexpr TurnLength paired_turn_length{2e3, 2};
 /// With less for each, starting the workers would take most of the time. So a short budget is spent
 /// on fewer pairs.
 constexpr double short_round_us = 50e3;
 
 /// Two cases that are set against each other, and the positions of all identical such pairs.
-struct Job {
+struct PairedJob {
   std::vector<std::size_t> positions;
   Sides<std::optional<Measurement>> sides;
   int dropped_pairs = 0;  ///< Those before it started again on fewer threads.
   bool is_done = false;
 };
 
-std::vector<Job> make_jobs(const PairedPlan& plan) {
-  std::vector<Job> jobs;
+std::vector<PairedJob> make_jobs(const PairedPlan& plan) {
+  std::vector<PairedJob> jobs;
   std::map<std::string, std::size_t> job_of;
   for (std::size_t position = 0; position < plan.sides[0].cases.size(); ++position) {
     std::string key;
@@ -53,10 +53,10 @@ class PairedRunner {
         jobs_(make_jobs(plan)) {}
 
   bool run() {
-    while (!std::ranges::all_of(jobs_, &Job::is_done) && !stop_.stop_requested()) {
+    while (!std::ranges::all_of(jobs_, &PairedJob::is_done) && !stop_.stop_requested()) {
       run_pair();
     }
-    return std::ranges::all_of(jobs_, &Job::is_done);
+    return std::ranges::all_of(jobs_, &PairedJob::is_done);
   }
 
  private:
@@ -75,7 +75,7 @@ class PairedRunner {
       devices_[side]->warm_up(std::min(device_warm_up_s, budget_us_ / 1e6));
     }
     const std::int64_t meeting = turns_.next_meeting();
-    for (Job& job : jobs_) {
+    for (PairedJob& job : jobs_) {
       if (!job.is_done && !stop_.stop_requested()) {
         announce(job);
         visit(job, order, meeting);
@@ -89,7 +89,7 @@ class PairedRunner {
     return {whole.host / 2, whole.device / 2};
   }
 
-  void visit(Job& job, const Sides<std::size_t>& order, std::int64_t meeting) {
+  void visit(PairedJob& job, const Sides<std::size_t>& order, std::int64_t meeting) {
     std::vector<Measurement*> members;
     for (const std::size_t side : order) {
       Device& device = *devices_[side];
@@ -104,7 +104,7 @@ class PairedRunner {
         members.push_back(&*measurement);
       }
     }
-    turns_.take_round(members, round_us_, turn_length, stop_);
+    turns_.take_round(members, round_us_, paired_turn_length, stop_);
     Sides<bool> is_new{};
     for (int place = 0; const std::size_t side : order) {
       is_new[side] = job.sides[side]->end_round(meeting, place++);
@@ -128,7 +128,7 @@ class PairedRunner {
 
   /// A launch that outlasts a time slice always waits while another program wants one of its CPUs.
   /// So where the number of threads was left open, such a case starts again on fewer.
-  void make_room_if_busy(Job& job) const {
+  void make_room_if_busy(PairedJob& job) const {
     if (job.dropped_pairs > 0 || pairs_ % 2 == 1 || pairs_ + least_pairs > most_pairs) {
       return;
     }
@@ -150,7 +150,7 @@ class PairedRunner {
     }
   }
 
-  bool has_enough(const Job& job) const {
+  bool has_enough(const PairedJob& job) const {
     const Measurement& a = *job.sides[0];
     const Measurement& b = *job.sides[1];
     if (!a.active() || !b.active()) {
@@ -168,10 +168,10 @@ class PairedRunner {
   }
 
   /// Counts on no more cases being settled early.
-  void announce(const Job& next) const {
+  void announce(const PairedJob& next) const {
     const double pairs_left = std::max(budget_us_ / round_us_ - pairs_, 0.0);
     double left = 0;
-    for (const Job& job : jobs_) {
+    for (const PairedJob& job : jobs_) {
       left += job.is_done ? 0 : pairs_left + (&job >= &next ? 1 : 0);
     }
     const double visit_s = (watch_.seconds() + 2 * round_us_ / 1e6) / (visits_ + 1);
@@ -187,7 +187,7 @@ class PairedRunner {
   double round_us_;   ///< The same, in one pair of workers.
   TurnTaker turns_;
   Sides<std::unique_ptr<Device>> devices_;
-  std::vector<Job> jobs_;
+  std::vector<PairedJob> jobs_;
   Stopwatch watch_;
   int pairs_ = 0;  ///< That have been started.
   double visits_ = 0;

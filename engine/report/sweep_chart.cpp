@@ -59,6 +59,11 @@ void label_axis(const std::vector<SweptCase>& swept, Chart& chart) {
   chart.log_x = first > 0 && middle < last / 3;
 }
 
+std::string why_no_point(const std::string& line, const Result& result) {
+  const std::string reason(result.disturbed ? "disturbed" : name_of(result.verdict.status));
+  return std::string(trim(line + ' ' + reason));
+}
+
 Chart sweep_chart(const Run& run, const std::string& axis, bool shows_rate) {
   std::string common;
   const std::vector<SweptCase> swept = cases_along(run, axis, common);
@@ -98,11 +103,7 @@ Chart sweep_chart(const Run& run, const std::string& axis, bool shows_rate) {
         chart.series[line->second] += " inexact";
       }
     } else if (result) {
-      chart.marks.push_back(
-          {static_cast<double>(x),
-           std::string(trim(
-               name + ' ' +
-               std::string(result->disturbed ? "disturbed" : name_of(result->verdict.status))))});
+      chart.marks.push_back({static_cast<double>(x), why_no_point(name, *result)});
     }
   }
   for (Line& line : chart.lines) {

@@ -207,9 +207,9 @@ std::vector<std::string> meetings(const Choices& both, const Choices& a, const C
   const auto [cases, left_out] =
       select_sides({.shapes = {"ic8ih8oc8kh1"}, .choices = both}, {a, b}, {cpu, cpu});
   const auto name = [](const Case& one) { return one.problem.dtype_label() + ' ' + one.impl; };
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < cases[0].size(); ++i) {
-    names.push_back(name(cases[0][i]) + ": " + name(cases[1][i]));
+  std::vector<std::string> names(cases[0].size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    names[i] = name(cases[0][i]) + ": " + name(cases[1][i]);
   }
   return names;
 }

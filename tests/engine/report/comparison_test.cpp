@@ -189,9 +189,9 @@ TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
     us[round] = 100.1F;
     return made_up_result(us);
   };
-  std::vector<Judgement> each;
-  for (std::size_t round = 0; round < 5; ++round) {
-    each.push_back(judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.029}));
+  std::vector<Judgement> each(5);
+  for (std::size_t round = 0; round < each.size(); ++round) {
+    each[round] = judge_change(strays_in(round), steady(107), true, 0.05, {.of_runs = 0.029});
   }
   EXPECT_NEAR(half_width(judge_together(each, 0.05).error), 0.1, 0.002);
 }
