@@ -21,6 +21,10 @@ Flags = tuple[str, ...]
 # Paths that the static analyzer follows in one function. Below its default, to save time.
 ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
+# Highway's files include themselves once for each instruction set. The two functions are defined
+# once in each program.
+STANDS_ALONE = re.compile(r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{", re.MULTILINE)
+
 
 def flags_of(command: str) -> Flags:
     """Without warning options, which differ between Clang and GCC, or GCC's precompiled header."""
@@ -48,8 +52,7 @@ def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
         wanted = source in changed or BUILD / words[words.index("-o") + 1] in affected
         # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
         if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
-            # Highway's files include themselves once for each instruction set.
-            alone = re.search(r"HWY_TARGET_INCLUDE|^int main\(", source.read_text(), re.MULTILINE)
+            alone = STANDS_ALONE.search(source.read_text())
             place = source if alone else source.parent
             # A source that several programs compile is checked once.
             if not any(source in sources for sources in grouped.values()):

@@ -69,7 +69,8 @@ const Result* Run::timed(std::optional<std::size_t> position) const {
 
 const Result* Run::trusted(std::optional<std::size_t> position) const {
   const Result* const result = timed(position);
-  const bool is_fit = result && !result->disturbed && !(info.pairing && met_busy_cpu(*result));
+  const bool is_fit =
+      result != nullptr && !result->disturbed && !(info.pairing && met_busy_cpu(*result));
   return is_fit ? result : nullptr;
 }
 

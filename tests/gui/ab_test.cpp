@@ -100,7 +100,7 @@ class AbTest : public WindowFixture {
     QVERIFY(!child<QPushButton>(window->page(), "settle").isEnabled());
   }
 
-  void a_view_that_is_costly_to_draw_is_drawn_less_often() {
+  static void a_view_that_is_costly_to_draw_is_drawn_less_often() {
     using namespace std::chrono_literals;
     QVERIFY(gui::RedrawTimer::pause_after(5ms) == 400ms);
     QVERIFY(gui::RedrawTimer::pause_after(100ms) == 2s);
