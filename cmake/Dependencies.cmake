@@ -10,6 +10,8 @@ find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look fo
 find_package(ONNX REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)  # Debian 12's CMake package for it is broken.
+find_file(DLPACK_HEADER dlpack/dlpack.h REQUIRED)
+find_file(DTL_HEADER dtl/dtl.hpp REQUIRED)
 if(OPSCOPE_TESTS)
   find_package(dnnl REQUIRED)  # The programs load oneDNN at run time, and need no header of it.
 endif()

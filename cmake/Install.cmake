@@ -2,6 +2,7 @@ include(GNUInstallDirs)
 
 install(TARGETS opscope)
 install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)
+install(TARGETS opscope_worker_library LIBRARY DESTINATION lib/opscope)
 install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -28,6 +29,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "checked benchmarks of deep-learning opera
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Times operators on the CPU or an NVIDIA GPU, checks each output, and keeps a history.
 The GPU needs NVIDIA's driver, cuDNN 9, cuBLAS and NVRTC, which are installed separately.")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, python3-numpy")  # For the examples of `opscope kernel new`.
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -31,8 +31,8 @@ opscope_layer(model cold USES base LIBRARIES ${json})
 opscope_layer(ops hot USES model FOLDERS *)
 opscope_layer(import cold USES ops FOLDERS onnx LIBRARIES ${json} ${LIBCSV_LIBRARY} onnx)
 opscope_layer(catalog cold USES import)
-opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn simd
-              LIBRARIES ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
+opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn plugins simd
+              LIBRARIES ${json} ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
 opscope_layer(check hot USES backends)
 opscope_layer(measure cold USES check import)
 opscope_layer(supervisor cold USES measure FOLDERS * LIBRARIES ${json} Threads::Threads)
@@ -62,6 +62,32 @@ add_executable(opscope-worker worker/main.cpp)
 target_link_libraries(opscope-worker PRIVATE opscope_supervisor)
 set_target_properties(opscope-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
+
+# The same as a library, for a Python plug-in's interpreter. It is found beside the program.
+function(opscope_worker_library target program)
+  get_target_property(folder ${program} RUNTIME_OUTPUT_DIRECTORY)
+  add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/engine/worker/library.cpp ${ARGN})
+  target_link_libraries(${target} PRIVATE opscope_supervisor)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${program} LIBRARY_OUTPUT_DIRECTORY ${folder})
+  add_dependencies(${program} ${target})
+endfunction()
+opscope_worker_library(opscope_worker_library opscope-worker)
+
+# What plug-ins need beside it, laid out as in an installation.
+function(opscope_lay_out from to pattern)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${from}
+       ${PROJECT_SOURCE_DIR}/${from}/${pattern})
+  foreach(file IN LISTS files)
+    configure_file(${PROJECT_SOURCE_DIR}/${from}/${file} ${PROJECT_BINARY_DIR}/${to}/${file} COPYONLY)
+  endforeach()
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/${from}/ DESTINATION ${to} FILES_MATCHING PATTERN ${pattern})
+endfunction()
+opscope_lay_out(include include *.h)
+opscope_lay_out(python lib/opscope/python *.py)
+opscope_lay_out(resources/examples lib/opscope/examples *)
+opscope_lay_out(resources/golden lib/opscope/golden *.json)
 
 add_executable(opscope)
 opscope_sources(opscope cli/*.cpp)

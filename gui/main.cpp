@@ -23,6 +23,7 @@ namespace {
 /// What to do without being asked, in this order.
 struct Script {
   bool run = false;
+  bool watch = false;
   std::vector<std::string> exports;
   std::string screenshot;
   bool quit = false;
@@ -115,6 +116,9 @@ int show_window(const RunOptions& options, const Script& script,
       window.close();
     }
   };
+  if (script.watch) {
+    window.watch_kernels();
+  }
   window.show();
   QTimer::singleShot(0, &window, [&] {
     if (!script.run) {
@@ -143,6 +147,7 @@ int run_program(int argc, char** argv) {
   add_settings_options(parser, options);
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");
+  parser.add_flag("--watch", script.watch, "Run at once, and again whenever a kernel's file is saved")->needs("--kernel");
   parser.add_option("--compare", script.compared, "Then open these runs on the Compare page")
       ->type_name("RUN");
   parser
@@ -156,6 +161,8 @@ int run_program(int argc, char** argv) {
   if (const std::optional<int> status = parse_arguments(parser, argc, argv)) {
     return *status;
   }
+  script.run = script.run || script.watch;
+  options.include_plug_ins();
   require_display(script);
 
   // The watcher must start before Qt's threads, and end before the application does.
@@ -170,6 +177,9 @@ int run_program(int argc, char** argv) {
   });
   options.read_shape_files();
   const std::vector<DeviceInfo> devices = options.survey_devices();
+  if (!options.settings.device.plug_ins.files.empty()) {
+    options.selection = options.selection_on(pick_device(devices, options.device));
+  }
   check_arguments(options, script, devices);
   application.emplace(qt_argc, argv);
   ready = true;

@@ -20,7 +20,7 @@ namespace opscope {
 namespace {
 
 /// Turns a case into the one that it is compared with, or returns false. An empty `impl` is any.
-using Derive = bool (*)(Case&);
+using Derive = std::function<bool(Case&)>;
 
 bool become(Case& one, const Operator& op, std::initializer_list<const char*> kept) {
   Fields fields;
@@ -65,14 +65,14 @@ bool to_quantizer(Case& one) {
 
 struct Rule {
   const char* id;
-  const char* title;
-  const char* baseline_name;
+  std::string title;
+  std::string baseline_name;
   Derive baseline;
   Derive extra = nullptr;
   bool as_cost = false;
 };
 
-constexpr std::array<Rule, 6> rules{{
+const std::array<Rule, 6> rules{{
     {"fill", "Speed-up over uniform data", "uniform", to_uniform_data},
     {"fusion", "Gain from fusing", "unfused", to_unfused},
     {"dtype", "Speed-up over f32", "f32", to_f32},
@@ -94,7 +94,7 @@ class Index {
   }
 
   /// Where any implementation will do, the case's own is preferred.
-  std::optional<std::size_t> derived(std::size_t position, Derive derive) const {
+  std::optional<std::size_t> derived(std::size_t position, const Derive& derive) const {
     Case wanted = run_.cases[position];
     if (!derive(wanted)) {
       return std::nullopt;
@@ -177,6 +177,9 @@ void summarise_variants(const Run& run, Speedup& speedup) {
     SpeedupVariant& variant = speedup.variants[row.variant];
     variant.name = names[row.variant];
     ++variant.pairs;
+    const bool has_no_time = run.results[row.contender] && !run.timed(row.contender);
+    variant.judged += row.ratio || (has_no_time && run.timed(row.baseline) != nullptr) ? 1 : 0;
+    variant.faster += row.ratio && row.ratio->low > 1 ? 1 : 0;
     if (row.ratio) {
       ratios[row.variant].push_back(row.ratio->value);
       variant.inexact = variant.inexact || row.ratio->inexact;
@@ -211,6 +214,21 @@ Speedup apply(const Rule& rule, const Run& run, const Index& index) {
   return speedup;
 }
 
+/// Empty if implementations are not to be compared.
+std::string baseline_of(const Run& run) {
+  const RunSettings& settings = run.info.settings;
+  const PlugIns& plug_ins = settings.device.plug_ins;
+  if (!settings.baseline_impl.empty() || plug_ins.files.empty()) {
+    return settings.baseline_impl;
+  }
+  const std::vector<std::string> names = possible_baselines(run);
+  // A library, else torch, else the first kernel.
+  const auto best = std::ranges::min_element(names, {}, [&](const std::string& name) {
+    return std::pair(plug_ins.find(name) != nullptr, name != torch_plug_in);
+  });
+  return best == names.end() ? "" : *best;
+}
+
 }  // namespace
 
 Ratio Speedup::shown(const Ratio& ratio) const {
@@ -218,22 +236,50 @@ Ratio Speedup::shown(const Ratio& ratio) const {
 }
 
 std::string Speedup::describe(const SpeedupVariant& variant) const {
+  const std::string share =
+      is_of_implementations() && variant.judged > 0
+          ? fmt::format("right and faster on {} of {} ({}%); ", variant.faster, variant.judged,
+                        100 * variant.faster / variant.judged)
+          : "";
   if (!variant.geomean) {
-    return "no valid pair";
+    return share + "no valid pair";
   }
-  return fmt::format("geomean {} over {}{}{}", format_ratio(shown({*variant.geomean, 1, 1}).value),
+  return fmt::format("{}geomean {} over {}{}{}", share, format_ratio(shown({*variant.geomean, 1, 1}).value),
                      variant.matched < variant.pairs ? fmt::format("{} of ", variant.matched) : "",
                      counted(variant.pairs, "pair"), variant.inexact ? ", inexact" : "");
+}
+
+Speedup speedup_over(const Run& run, const std::string& baseline) {
+  const auto to_baseline = [&](Case& one) {
+    one.impl = baseline;
+    return true;
+  };
+  return apply({"impl", "Speed-up over " + baseline, baseline, to_baseline}, run, Index(run));
+}
+
+std::vector<std::string> possible_baselines(const Run& run) {
+  std::map<std::string, const Case*> first_with;
+  std::vector<std::string> names;
+  for (const Case& one : run.cases) {
+    const Case& first = *first_with.try_emplace(one.problem.key() + one.variant.key(), &one).first->second;
+    if (first.impl != one.impl) {
+      add_once(names, first.impl);
+      add_once(names, one.impl);
+    }
+  }
+  return names;
 }
 
 std::vector<Speedup> find_speedups(const Run& run) {
   const Index index(run);
   std::vector<Speedup> speedups;
-  for (const Rule& rule : rules) {
-    if (Speedup speedup = apply(rule, run, index); !speedup.rows.empty()) {
-      speedups.push_back(std::move(speedup));
-    }
+  if (const std::string baseline = baseline_of(run); !baseline.empty()) {
+    speedups.push_back(speedup_over(run, baseline));
   }
+  for (const Rule& rule : rules) {
+    speedups.push_back(apply(rule, run, index));
+  }
+  std::erase_if(speedups, [](const Speedup& speedup) { return speedup.rows.empty(); });
   return speedups;
 }
 

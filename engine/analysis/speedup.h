@@ -31,6 +31,9 @@ struct SpeedupVariant {
   std::size_t matched = 0;        ///< How many have a ratio.
   std::optional<double> geomean;  ///< Over those.
   bool inexact = false;
+  /// The rows that can be judged: the baseline has a time, and the contender one or a verdict.
+  std::size_t judged = 0;
+  std::size_t faster = 0;  ///< Those of them that are valid, and faster in every round.
 };
 
 struct Speedup {
@@ -42,14 +45,24 @@ struct Speedup {
   std::vector<SpeedupRow> rows;
   std::vector<SpeedupVariant> variants;
 
+  /// Whether it sets the other implementations against one.
+  bool is_of_implementations() const { return id == "impl"; }
+
   /// The ratio as people are shown it.
   Ratio shown(const Ratio& ratio) const;
-  /// "geomean 1.85× over 17 of 18 pairs, inexact".
+  /// "geomean 1.85× over 17 of 18 pairs, inexact". Of implementations, it also says how often
+  /// the variant is right and faster.
   std::string describe(const SpeedupVariant& variant) const;
 };
 
-/// Every comparison that the run's cases allow, the most telling first.
+/// Every comparison that the run's cases allow, the most telling first. Implementations are
+/// compared if it has a plug-in or names a baseline, which is by default its first library.
 std::vector<Speedup> find_speedups(const Run& run);
+
+/// Each other implementation against `baseline`, on the problems that both have.
+Speedup speedup_over(const Run& run, const std::string& baseline);
+/// The implementations that share a problem with another.
+std::vector<std::string> possible_baselines(const Run& run);
 
 /// Why a row has no ratio: "f32 skipped", "wrong". Empty while a side is still to be measured.
 std::string missing_reason(const Run& run, const Speedup& speedup, const SpeedupRow& row);

@@ -9,8 +9,11 @@
 #include <iostream>
 #include <limits>
 #include <ranges>
+#include <regex>
 
+#include "engine/base/files.h"
 #include "engine/base/names.h"
+#include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
 #include "engine/history/history.h"
 #include "engine/model/fill.h"
@@ -57,12 +60,28 @@ void add_list(CLI::App& app, const std::string& flag, Words& words, const std::s
   app.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
 }
 
-/// False where there is no terminal to ask on.
-bool agrees_to_deploy(const std::string& host, const std::stop_token& stop) {
+void add_kernel_options(CLI::App& app, RunOptions& options) {
+  PlugIns& plug_ins = options.settings.device.plug_ins;
+  add_each(app, "--kernel", "A kernel of your own: a .py, .c, .cpp, .cu or .so file; repeatable",
+           [&plug_ins](const std::string& file) { plug_ins.add(read_plug_in(with_home(file))); })
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+  app.add_option_function<std::string>(
+         "--python",
+         [&](const std::string& program) { plug_ins.python = lasting_program(program, options.host); },
+         "The interpreter for Python kernels and for torch (default: python3)")
+      ->type_name("PROGRAM");
+  app.add_option("--kernel-flags", plug_ins.flags, "More flags for a kernel's compiler")
+      ->type_name("FLAGS");
+}
+
+}  // namespace
+
+bool user_agrees(const std::string& question, const std::stop_token& stop) {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) {
     return false;
   }
-  std::cerr << host << " lacks this version of opscope. Copy it into your cache there? [y/N] ";
+  std::cerr << printable(question) << " [y/N] ";
   try {
     return to_lower(trim(*Channel(STDIN_FILENO, STDERR_FILENO, stop).read_line())).starts_with('y');
   } catch (const ChannelClosed&) {
@@ -70,7 +89,14 @@ bool agrees_to_deploy(const std::string& host, const std::stop_token& stop) {
   }
 }
 
-}  // namespace
+std::string lasting_path(const std::string& path, const std::string& host) {
+  const bool is_here = host.empty() && !path.empty() && !path.starts_with("~/");
+  return is_here ? std::filesystem::absolute(path).string() : path;
+}
+
+std::string lasting_program(const std::string& program, const std::string& host) {
+  return program.find('/') == std::string::npos ? program : lasting_path(program, host);
+}
 
 std::filesystem::path RunOptions::history_path() const {
   return history.empty() ? default_history_path() : std::filesystem::path(history);
@@ -85,7 +111,7 @@ std::vector<DeviceInfo> RunOptions::survey_devices(bool only_cpu,
   try {
     return survey();
   } catch (const NotDeployed&) {
-    if (!deploys && !agrees_to_deploy(host, stop)) {
+    if (!deploys && !user_agrees(host + " lacks this version of opscope. Copy it into your cache there?", stop)) {
       throw;
     }
   }
@@ -102,7 +128,42 @@ DeviceInfo RunOptions::choose_among(const std::vector<DeviceInfo>& devices) cons
   if (const std::string note = fallback_note(devices); device.empty() && !note.empty()) {
     std::cerr << note << '\n';
   }
-  return pick_device(devices, device);
+  const DeviceInfo& chosen = pick_device(devices, device);
+  require_plug_ins(chosen, settings.device.plug_ins);
+  if (!settings.baseline_impl.empty()) {
+    in_context("--baseline-impl", [&] { chosen.implementation(settings.baseline_impl); });
+  }
+  return chosen;
+}
+
+void RunOptions::include_plug_ins() {
+  PlugIns& plug_ins = settings.device.plug_ins;
+  Words& impls = selection.choices.impls;
+  impls = names_of(impls, to_lower);
+  const Words own = plug_ins.own_names();
+  if (!impls.empty() && std::ranges::find_first_of(impls, own) == impls.end()) {
+    impls.insert(impls.end(), own.begin(), own.end());
+  }
+  if (!impls.empty() && !settings.baseline_impl.empty()) {
+    add_once(impls, settings.baseline_impl);
+  }
+  plug_ins.add_torch_if_in(impls);
+  plug_ins.add_torch_if_in({&settings.baseline_impl, 1});
+  for (const std::string& shape : selection.shapes) {
+    plug_ins.add_torch_if_in(split(std::regex_replace(shape, std::regex(",? *impl *="), ","), ','));
+  }
+}
+
+Selection RunOptions::selection_on(const DeviceInfo& chosen) const {
+  Selection whole = selection;
+  if (whole.presets.empty() && whole.shapes.empty()) {
+    whole.shapes = shapes_for_plug_ins(chosen);
+  }
+  return whole;
+}
+
+std::vector<Case> RunOptions::cases_on(const DeviceInfo& chosen) const {
+  return select_cases(selection_on(chosen), chosen);
 }
 
 std::vector<std::string> RunOptions::read_shape_files() {
@@ -197,10 +258,8 @@ void add_worker_options(CLI::App& app, RunOptions& options) {
   };
   app.add_option_function<std::string>("--isa", set_isa, "Hold the CPU to sse4, avx2 or avx512")
       ->type_name("NAME");
-  // A run that is repeated from another folder must find the same library.
   const auto set_onednn = [&options](const std::string& folder) {
-    const bool is_here = options.host.empty() && !folder.empty() && !folder.starts_with("~/");
-    options.settings.device.onednn = is_here ? std::filesystem::absolute(folder).string() : folder;
+    options.settings.device.onednn = lasting_path(folder, options.host);
   };
   app.add_option_function<std::string>("--onednn", set_onednn,
                                        "Measure with the oneDNN in this folder")
@@ -220,6 +279,7 @@ void add_worker_options(CLI::App& app, RunOptions& options) {
          "--timeout", set_timeout,
          "The longest for one launch or planning step (default: by the case's size)")
       ->type_name("SECONDS");
+  add_kernel_options(app, options);
 }
 
 void add_server_options(CLI::App& app, RunOptions& options) {
@@ -276,13 +336,28 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
          },
          "hot (the default), or cold to empty the caches before each launch")
       ->type_name("MODE");
-  add_integers(app, "--seed", "Seed of the input data (default 1)", 0,
-               std::numeric_limits<std::int64_t>::max(),
-               [&settings](auto seed) { settings.seed = seed; });
+  add_seed_options(app, settings);
+  add_baseline_option(app, settings);
   add_size(app, "--workspace-limit", settings.device.workspace_limit,
            "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB)");
   add_size(app, "--memory-budget", settings.memory_budget,
            "The most host memory for the run; a case that needs more is skipped");
+}
+
+void add_seed_options(CLI::App& app, RunSettings& settings) {
+  constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+  add_integers(app, "--seed", "Seed of the input data (default 1)", 0, largest,
+               [&settings](auto seed) { settings.seed = seed; });
+  add_integers(app, "--check-seed", "A result's check_seed, to repeat its check (default: a fresh one)",
+               1, largest, [&settings](auto seed) { settings.check_seed = seed; });
+}
+
+void add_baseline_option(CLI::App& app, RunSettings& settings) {
+  app.add_option_function<std::string>(
+         "--baseline-impl",
+         [&settings](const std::string& name) { settings.baseline_impl = to_lower(name); },
+         "Set every other implementation against this one")
+      ->type_name("NAME");
 }
 
 void add_history_option(CLI::App& app, RunOptions& options) {

@@ -50,6 +50,12 @@ struct RunOptions {
   DeviceInfo choose_device(const std::stop_token& stop = {}) const;
   /// The same, from devices that have been surveyed already.
   DeviceInfo choose_among(const std::vector<DeviceInfo>& devices) const;
+  /// Once the options are parsed: adds `torch` if they name it, and adds the kernels and the
+  /// baseline to a list of implementations that leaves them all out.
+  void include_plug_ins();
+  /// The selection's. Without presets or shapes, some for the ops that the user's kernels have.
+  Selection selection_on(const DeviceInfo& chosen) const;
+  std::vector<Case> cases_on(const DeviceInfo& chosen) const;
   /// Moves `shape_files` into the selection, read. Returns a line for each that left something out.
   std::vector<std::string> read_shape_files();
 };
@@ -61,14 +67,25 @@ void add_variant_options(CLI::App& app, Choices& choices);
 /// Sets one variable from "NAME=VALUE". Throws an InputError.
 void parse_variable(std::string_view text, std::map<std::string, std::string>& environment);
 
-/// What decides how the workers are started: --isa, --onednn, --env and --timeout.
+/// A relative path on this machine is made absolute, so that a run that is repeated from another
+/// folder finds the same thing. A link stays one, as a virtual environment's interpreter must.
+std::string lasting_path(const std::string& path, const std::string& host);
+/// The same, but a bare name is left for the PATH.
+std::string lasting_program(const std::string& program, const std::string& host);
+
+/// What decides how the workers are started: --isa, --onednn, --env, --timeout and the kernels.
 void add_worker_options(CLI::App& app, RunOptions& options);
 /// --host and --deploy.
 void add_server_options(CLI::App& app, RunOptions& options);
 /// --device, and the workers' options.
 void add_device_option(CLI::App& app, RunOptions& options);
 void add_settings_options(CLI::App& app, RunOptions& options);
+void add_seed_options(CLI::App& app, RunSettings& settings);
+void add_baseline_option(CLI::App& app, RunSettings& settings);
 void add_history_option(CLI::App& app, RunOptions& options);
+
+/// Asks on the terminal. False where there is none.
+bool user_agrees(const std::string& question, const std::stop_token& stop = {});
 
 /// Returns the exit status if the program should end now: after --help, or a reported mistake.
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/catalog/sides.h"
 #include "engine/model/differences.h"
 #include "engine/supervisor/machines.h"
@@ -34,6 +34,19 @@ Side side_of(const Run& run, const std::stop_token& stop) {
 }
 
 }  // namespace
+
+std::string question_before_kernels(const RunInfo& run) {
+  const auto& [files, python, flags] = run.settings.device.plug_ins;
+  if (!run.is_imported || run.kernels_allowed || files.empty()) {
+    return "";
+  }
+  const auto name = [](const PlugIn& file) { return file.is_torch() ? file.name : file.path; };
+  return fmt::format(
+      "Run {0} was imported, and measuring it again runs code from its author with your rights: "
+      "{1}{2}{3}. `opscope history show {0} --format json` shows the source. Run it?",
+      run.id, join(names_of(files, name)), python.empty() ? "" : ", in the interpreter " + python,
+      flags.empty() ? "" : ", with the compiler flags " + flags);
+}
 
 std::string side_label(const std::string& shared, std::size_t side) {
   return (shared.empty() ? "" : shared + ' ') + (side == 0 ? 'A' : 'B');
@@ -92,6 +105,9 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
         "named. Look at them with `opscope history show {} --format json`, and give them to "
         "`opscope run` yourself",
         info.id, info.id));
+  }
+  if (const std::string question = question_before_kernels(info); !question.empty()) {
+    throw InputError(question + " To agree, add --run-kernels");
   }
   return {find_device(info.host, info.device, options, stop), run.cases, info.settings, info.label,
           history};

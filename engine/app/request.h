@@ -50,6 +50,10 @@ PairedRequest request_for_sides(const Selection& selection, const std::string& h
                                 const Sides<SideChoice>& sides, const Question& question,
                                 const std::filesystem::path& history, const std::stop_token& stop);
 
+/// What to ask before a run's stored kernels are run, after which `kernels_allowed` may be set.
+/// Empty if there is nothing to ask.
+std::string question_before_kernels(const RunInfo& run);
+
 // These look at the run's device, which for a server takes a while. They throw an InputError if it
 // cannot be had or is not as it was, and Stopped.
 /// A new run of the same cases with the same settings.

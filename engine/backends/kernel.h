@@ -41,6 +41,24 @@ struct RoundPlan {
   int turns = 1;      ///< Into how many the round is split. `budget_us` is for one of them.
   bool reads_clocks = true;
   int recovery = 0;  ///< As in CalmRule.
+  bool singly = false;  ///< Each launch of a batch is timed alone, as a plug-in's are.
+};
+
+/// A launch that was timed, with what it was given and what it had made when it returned.
+struct Witness {
+  /// Why this one was kept.
+  enum class Kind : std::uint8_t { unwritten, fastest, random, last };
+
+  Kind kind = Kind::random;
+  std::int64_t number = 0;  ///< Among the launches on this data, from 1.
+  Tensors inputs;
+  Tensor output;
+};
+
+struct TensorPlace {
+  std::string name;
+  std::int64_t address = 0;
+  std::int64_t bytes = 0;
 };
 
 /// One problem made ready on one implementation. It holds no tensor memory until `load`.
@@ -70,6 +88,19 @@ class Kernel {
   virtual double time_launches(std::int64_t count) = 0;
   /// In the canonical order.
   virtual Tensor read_output() = 0;
+
+  // These five are for a plug-in, whose timed launches are checked too.
+  /// Where its tensors are in its process, so that a crash beside one can be explained.
+  virtual std::vector<TensorPlace> tensor_places() const { return {}; }
+  /// The µs that it has spent around its launches since the last call.
+  virtual double take_overhead_us() { return 0; }
+  /// Starts to keep witnesses, chosen by `seed`.
+  virtual void watch(std::uint64_t /*seed*/) {}
+  /// Hands over the witnesses one by one, and with `is_over` also the last launch. Empty when there
+  /// are no more.
+  virtual std::optional<Witness> next_witness(bool /*is_over*/) { return std::nullopt; }
+  /// After a wrong output: what it has seen that may be the cause. Empty if nothing.
+  virtual std::string suspicion() { return ""; }
 
   // These two are for a kernel that lives in a worker process.
   /// Has the worker take the whole round, so that no message falls between its samples. Empty if

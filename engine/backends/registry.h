@@ -9,6 +9,8 @@
 
 namespace opscope {
 
+class Arena;
+
 /// A library with its implementations. A worker process loads one, and no other.
 struct Backend {
   std::string name;
@@ -16,6 +18,8 @@ struct Backend {
   /// Its devices. One for the CPU describes its own part of that device.
   std::function<std::vector<DeviceInfo>(const DeviceOptions&)> list;
   std::function<std::unique_ptr<Device>(const DeviceInfo&, const DeviceOptions&)> open;
+  /// One of its GPUs for a plug-in, with none of its libraries loaded.
+  std::function<std::unique_ptr<Arena>(const DeviceInfo&)> open_arena;
 };
 
 /// Those for the CPU come first. Nothing is loaded until one is asked for its devices.

@@ -1,5 +1,6 @@
 #include "engine/base/files.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -48,24 +49,46 @@ std::error_code write_and_rename(const fs::path& path, std::string_view content)
   return error;
 }
 
+fs::path xdg_folder(const char* variable, const char* below_home) {
+  const char* const chosen = std::getenv(variable);
+  const char* const home = std::getenv("HOME");
+  if (chosen && chosen[0] == '/') {
+    return fs::path(chosen) / "opscope";
+  }
+  if (!home || home[0] == '\0') {
+    throw InputError(fmt::format("neither {} nor HOME is set", variable));
+  }
+  return fs::path(home) / below_home / "opscope";
+}
+
 }  // namespace
 
 fs::path data_folder() {
-  const char* const data = std::getenv("XDG_DATA_HOME");
+  return xdg_folder("XDG_DATA_HOME", ".local/share");
+}
+
+fs::path cache_folder() {
+  return xdg_folder("XDG_CACHE_HOME", ".cache");
+}
+
+std::string with_home(std::string path) {
   const char* const home = std::getenv("HOME");
-  if (data && data[0] == '/') {
-    return fs::path(data) / "opscope";
-  }
-  if (!home || home[0] == '\0') {
-    throw InputError("neither XDG_DATA_HOME nor HOME is set");
-  }
-  return fs::path(home) / ".local/share/opscope";
+  return home && path.starts_with("~/") ? path.replace(0, 1, home) : path;
 }
 
 std::filesystem::path library_folder() {
+  // In a Python plug-in's worker, the program is the user's interpreter.
+  if (Dl_info self{}; dladdr(reinterpret_cast<void*>(&last_error), &self) != 0 &&
+                      std::string_view(self.dli_fname).ends_with("/opscope-worker.so")) {
+    return fs::path(self.dli_fname).parent_path();
+  }
   const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe");
   const std::filesystem::path own = program.parent_path();
   return program.filename() == "opscope-worker" ? own : own.parent_path() / "lib/opscope";
+}
+
+fs::path installation_root() {
+  return library_folder().parent_path().parent_path();
 }
 
 std::string read_file(const fs::path& path, std::int64_t limit) {

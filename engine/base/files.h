@@ -9,9 +9,16 @@ namespace opscope {
 
 /// opscope in the user's XDG data folder. Throws an InputError if there is no home.
 std::filesystem::path data_folder();
+/// The same in the XDG cache folder.
+std::filesystem::path cache_folder();
+
+/// With the user's home in place of a leading ~/.
+std::string with_home(std::string path);
 
 /// lib/opscope beside the running program's folder, which has the worker and the CUDA module.
 std::filesystem::path library_folder();
+/// The folder that has bin, lib and include.
+std::filesystem::path installation_root();
 
 /// Throws an InputError if the file cannot be read or is longer than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::int64_t limit);

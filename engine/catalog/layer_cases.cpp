@@ -23,6 +23,12 @@ Names implementations_for(const Problem& problem, const Names& wanted, const Dev
   if (wanted.empty()) {
     refusers.push_back(device.implementations.front().name);
   }
+  // The user's own kernel says why it has no time.
+  for (const std::string& name : takers.empty() ? Names() : refusers) {
+    if (device.implementation(name).is_plug_in && name != torch_plug_in) {
+      takers.push_back(name);
+    }
+  }
   return takers.empty() && !refusers.empty() ? Names{refusers.front()} : takers;
 }
 
@@ -71,6 +77,12 @@ std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices
                             ? resolve(fields, "layout", asked.layouts, defaults.layouts, "native")
                             : Names{"native"};
   Names impls = asked.impls.empty() ? defaults.impls : asked.impls;
+  // A plug-in is there because the user has named it, so a preset's own list does not drop it.
+  for (const ImplementationInfo& impl : device.implementations) {
+    if (impl.is_plug_in && asked.impls.empty() && !impls.empty()) {
+      add_once(impls, impl.name);
+    }
+  }
   // A layer that names another device's implementation runs on this one's.
   if (fields.contains("impl") && std::ranges::count(device.implementations, fields.at("impl"),
                                                     &ImplementationInfo::name) > 0) {

@@ -74,31 +74,7 @@ std::string find_poison(const Tensor& output) {
                      count, spec.size(), spec.element_name(first));
 }
 
-/// Every corner, then random elements. Half of those are pulled to within two places of an edge
-/// along some axes, where padding and the tails of vector loops are.
-std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
-                                         std::int64_t count) {
-  const std::int64_t corners = std::int64_t{1} << dims.size();
-  std::vector<std::int64_t> indices(corners + count);
-  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-      const std::uint64_t bits = random_bits(axis, i);
-      const std::int64_t last = dims[axis] - 1;
-      auto position = static_cast<std::int64_t>((bits >> 8U) % dims[axis]);
-      if (i < corners) {
-        position = (i >> axis & 1) * last;
-      } else if (i % 2 == 0 && (bits & 1U) != 0) {
-        position = (bits & 2U) != 0 ? position % 3 : last - position % 3;
-      }
-      indices[i] = indices[i] * dims[axis] + position;
-    }
-  }
-  std::ranges::sort(indices);
-  indices.erase(std::ranges::unique(indices).begin(), indices.end());
-  return indices;
-}
-
-std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor) {
+std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor, std::uint64_t seed) {
   const TensorSpec& output = tensor.spec();
   const double affordable = reference_flops / problem.flops() * static_cast<double>(output.size());
   const auto sampled =
@@ -106,7 +82,7 @@ std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& t
   if (output.size() > sampled &&
       (problem.flops() > reference_flops || output.size() > max_full_elements ||
        (tensor.device_data() && problem.bytes() > max_full_device_bytes))) {
-    return sample_indices(output.dims, sampled);
+    return sample_indices(output.dims, sampled, seed);
   }
   std::vector<std::int64_t> all(output.size());
   std::iota(all.begin(), all.end(), 0);
@@ -117,28 +93,6 @@ void heed(const std::stop_token& stop) {
   if (stop.stop_requested()) {
     throw Stopped();
   }
-}
-
-/// On the host, very long sums are taken a few at a time, so that a stop need not wait for them
-/// all.
-std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
-                                  const Numerics& numerics, std::span<const std::int64_t> indices,
-                                  const std::stop_token& stop) {
-  constexpr std::int64_t products_per_thread = 1 << 23;
-  const std::int64_t length = inputs[0].device_data() ? 0 : problem.op->sum_sizes(problem).length;
-  if (length * std::ssize(indices) <= 4 * products_per_thread) {
-    return problem.op->expected(problem, inputs, numerics, indices);
-  }
-  const std::size_t at_once = omp_get_max_threads() * (1 + products_per_thread / length);
-  std::vector<Expected> answers;
-  while (answers.size() < indices.size()) {
-    heed(stop);
-    const auto some =
-        indices.subspan(answers.size(), std::min(at_once, indices.size() - answers.size()));
-    std::ranges::copy(problem.op->expected(problem, inputs, numerics, some),
-                      std::back_inserter(answers));
-  }
-  return answers;
 }
 
 Verdict check_against(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
@@ -161,6 +115,55 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 }
 
 }  // namespace
+
+std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
+                                         std::int64_t count, std::uint64_t seed) {
+  const std::int64_t corners = std::int64_t{1} << dims.size();
+  std::vector<std::int64_t> indices(corners + count);
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      const std::uint64_t bits = random_bits(seed + axis, i);
+      const std::int64_t last = dims[axis] - 1;
+      auto position = static_cast<std::int64_t>((bits >> 8U) % dims[axis]);
+      if (i < corners) {
+        position = (i >> axis & 1) * last;
+      } else if (i % 2 == 0 && (bits & 1U) != 0) {
+        position = (bits & 2U) != 0 ? position % 3 : last - position % 3;
+      }
+      indices[i] = indices[i] * dims[axis] + position;
+    }
+  }
+  std::ranges::sort(indices);
+  indices.erase(std::ranges::unique(indices).begin(), indices.end());
+  return indices;
+}
+
+// On the host, very long sums are taken a few at a time, so that a stop need not wait for them all.
+std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
+                                  const Numerics& numerics, std::span<const std::int64_t> indices,
+                                  const std::stop_token& stop) {
+  constexpr std::int64_t products_per_thread = 1 << 23;
+  const std::int64_t length = inputs[0].device_data() ? 0 : problem.op->sum_sizes(problem).length;
+  if (length * std::ssize(indices) <= 4 * products_per_thread) {
+    return problem.op->expected(problem, inputs, numerics, indices);
+  }
+  const std::size_t at_once = omp_get_max_threads() * (1 + products_per_thread / length);
+  std::vector<Expected> answers;
+  while (answers.size() < indices.size()) {
+    heed(stop);
+    const auto some =
+        indices.subspan(answers.size(), std::min(at_once, indices.size() - answers.size()));
+    std::ranges::copy(problem.op->expected(problem, inputs, numerics, some),
+                      std::back_inserter(answers));
+  }
+  return answers;
+}
+
+std::string describe_miss(const TensorSpec& spec, std::int64_t index, double got,
+                          const Expected& expected) {
+  return fmt::format("{} is {:.10g}, not {:.10g} ± {:.2g}", spec.element_name(index), got,
+                     expected.value, expected.tolerance);
+}
 
 CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem, Residence residence) {
   kernel.poison_output(poison_byte(problem.out_dtype()));
@@ -186,12 +189,9 @@ Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> ind
   std::string first_fault;
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const double got = elements.at(i);
-    const auto [want, tolerance] = expected[i];
-    error.add(got, want);
-    const bool agrees = std::abs(got - want) <= tolerance;  // False for NaN.
-    if (!agrees && faults++ == 0) {
-      first_fault = fmt::format("{} is {:.10g}, not {:.10g} ± {:.2g}",
-                                output.spec().element_name(indices[i]), got, want, tolerance);
+    error.add(got, expected[i].value);
+    if (!agrees(got, expected[i]) && faults++ == 0) {
+      first_fault = describe_miss(output.spec(), indices[i], got, expected[i]);
     }
   }
   verdict.check.error = error.value();
@@ -223,8 +223,8 @@ Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors
 }
 
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
-                     const Tensor& output, const std::stop_token& stop) {
-  const std::vector<std::int64_t> indices = choose_indices(problem, output);
+                     const Tensor& output, const std::stop_token& stop, std::uint64_t seed) {
+  const std::vector<std::int64_t> indices = choose_indices(problem, output, seed);
   Numerics strict = algorithm.numerics;
   strict.sums_through_f32 = strict.own_ties = false;
   strict.rounded_partial_sums = 0;

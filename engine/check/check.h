@@ -23,9 +23,9 @@ CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem,
                               Residence residence = Residence::host);
 
 /// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
-/// Throws Stopped.
+/// `seed` picks the sample of a large output. Throws Stopped.
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
-                     const Tensor& output, const std::stop_token& stop = {});
+                     const Tensor& output, const std::stop_token& stop = {}, std::uint64_t seed = 0);
 
 /// For a kernel that was `wrong` on `inputs`: tries it on inputs that avoid its avoidable loss, if
 /// it has one, and gives the new verdict. The kernel has `inputs` again afterwards.
@@ -35,5 +35,24 @@ Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors
 /// Compares the elements at `indices`: `ok`, or `wrong` with the first that is off.
 Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
                          std::span<const Expected> expected);
+
+/// Every corner, and about `count` random elements, ascending. Half of those are pulled to within
+/// two places of an edge along some axes, where padding and the tails of vector loops are.
+std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, std::int64_t count,
+                                         std::uint64_t seed);
+
+/// The reference's answers. Throws Stopped.
+std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
+                                  const Numerics& numerics, std::span<const std::int64_t> indices,
+                                  const std::stop_token& stop);
+
+/// False for NaN.
+inline bool agrees(double got, const Expected& expected) {
+  return std::abs(got - expected.value) <= expected.tolerance;
+}
+
+/// "y[0, 3] is 2, not 1.5 ± 0.001".
+std::string describe_miss(const TensorSpec& spec, std::int64_t index, double got,
+                          const Expected& expected);
 
 }  // namespace opscope

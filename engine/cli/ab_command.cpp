@@ -20,13 +20,15 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
                  .settings = shared.settings,
                  .label = side_label(shared.label, side),
                  .host = shared.host};
+  PlugIns& plug_ins = own.settings.device.plug_ins;
+  plug_ins.files.clear();
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
   add_variant_options(app, own.selection.choices);
   add_device_option(app, own);
   add_settings_options(app, own);
-  for (const char* name : {"--max-time", "--memory-budget", "--explore"}) {
+  for (const char* name : {"--max-time", "--memory-budget", "--explore", "--baseline-impl"}) {
     app.remove_option(app.get_option(name));
   }
   try {
@@ -43,11 +45,19 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
   if (!own.selection.sweeps.empty()) {
     throw InputError("--threads takes one number here");
   }
+  // With a kernel of its own, the side is that kernel alone.
+  if (plug_ins.files.empty()) {
+    plug_ins.files = shared.settings.device.plug_ins.files;
+  } else if (own.selection.choices.impls.empty()) {
+    own.selection.choices.impls = plug_ins.own_names();
+  }
+  plug_ins.add_torch_if_in(own.selection.choices.impls);
   return {own.device, own.settings, own.selection.choices, own.label};
 }
 
 int compare_sides(Arguments arguments, const AbArguments& own) {
   const TerminalRun terminal;
+  arguments.include_plug_ins();
   for (const std::string& line : arguments.read_shape_files()) {
     say("Not timed in " + line);
   }
@@ -56,14 +66,20 @@ int compare_sides(Arguments arguments, const AbArguments& own) {
                       [&] { return parse_side(own.sides[number], arguments, number); });
   };
   Sides<SideChoice> sides{side(0), side(1)};
+  for (const SideChoice& choice : sides) {
+    // Their kernels decide on the default device too.
+    if (choice.device.empty() && !choice.settings.device.plug_ins.files.empty()) {
+      arguments.settings.device = choice.settings.device;
+    }
+  }
   // This also offers to copy opscope to a server, and says why the CPU is the default.
-  const std::string usual_device = arguments.choose_device(terminal.stop_token()).id;
+  const DeviceInfo usual = arguments.choose_device(terminal.stop_token());
   for (SideChoice& choice : sides) {
-    choice.device = choice.device.empty() ? usual_device : choice.device;
+    choice.device = choice.device.empty() ? usual.id : choice.device;
   }
   const Question question = own.question();
   const PairedRequest request =
-      request_for_sides(arguments.selection, arguments.host, sides, question,
+      request_for_sides(arguments.selection_on(usual), arguments.host, sides, question,
                         arguments.history_path(), terminal.stop_token());
   if (request.left_out > 0) {
     say(fmt::format("Left out: {} that only one side has.", counted(request.left_out, "case")));
@@ -98,6 +114,7 @@ void add_ab_command(CLI::App& app, Commands& commands) {
   add_server_options(command, arguments);
   add_settings_options(command, arguments);
   command.remove_option(command.get_option("--explore"));
+  command.remove_option(command.get_option("--baseline-impl"));
   command.get_option("--max-time")
       ->description(fmt::format("The most sampling time per case and side (default {})",
                                 default_paired_time_s));

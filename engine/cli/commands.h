@@ -24,8 +24,10 @@ struct Commands {
   Action chosen;
 };
 
-/// devices, presets, cases, run and verify.
+/// devices, presets, cases and run.
 void add_measuring_commands(CLI::App& app, Commands& commands);
+/// verify and kernel.
+void add_kernel_commands(CLI::App& app, Commands& commands);
 void add_history_commands(CLI::App& app, Commands& commands);
 void add_compare_command(CLI::App& app, Commands& commands);
 void add_ab_command(CLI::App& app, Commands& commands);

@@ -16,6 +16,7 @@ struct CompareArguments : VerdictArguments {
   std::vector<std::string> runs;
   bool again = false;
   bool settles = false;
+  bool runs_kernels = false;
 };
 
 // These two give the runs new results for their unclear cases. They throw Stopped.
@@ -69,6 +70,10 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   const std::size_t unclear = newest.count(Change::unclear);
   const bool measures = unclear > 0 && (own.again || own.settles);
   if (measures) {
+    if (own.settles) {
+      ask_about_kernels(runs.front().info, own.runs_kernels, terminal.stop_token());
+    }
+    ask_about_kernels(runs.back().info, own.runs_kernels, terminal.stop_token());
     own.again ? measure_again(terminal, arguments, newest, runs.back())
               : settle(terminal, arguments, question, newest, runs.front(), runs.back());
     compared = {std::move(runs), question.threshold, precedents};
@@ -100,6 +105,7 @@ void add_compare_command(CLI::App& app, Commands& commands) {
       .add_flag("--settle", own->settles,
                 "First let the two runs' set-ups take turns at the unclear cases")
       ->excludes("--again");
+  add_consent_option(command, own->runs_kernels);
 }
 
 }  // namespace opscope

@@ -32,7 +32,15 @@ struct HistoryCommands {
 
   Run load(const std::string& name) const {
     History history = reader();
-    return history.load(history.find(name));
+    Run stored = history.load(history.find(name));
+    if (const std::string& baseline = arguments.settings.baseline_impl; !baseline.empty()) {
+      std::vector<std::string> impls;
+      for (const Case& one : stored.cases) {
+        add_once(impls, one.impl);
+      }
+      stored.info.settings.baseline_impl = find_named(impls, baseline, "implementation");
+    }
+    return stored;
   }
 
   int list() const {
@@ -129,7 +137,8 @@ struct HistoryCommands {
   template <auto MakeRequest>
   int measure() const {
     const TerminalRun terminal;
-    const Run stored = load(run);
+    Run stored = load(run);
+    ask_about_kernels(stored.info, confirmed, terminal.stop_token());
     const auto make = [&] {
       return MakeRequest(stored, arguments.history_path(), terminal.stop_token());
     };
@@ -170,7 +179,7 @@ void add_history_commands(CLI::App& app, Commands& commands) {
   list.add_option("--device", own->filter.device, "A device's id, or a part of its name");
   list.add_option("--since", own->filter.since, "The first day")->type_name("YYYY-MM-DD");
   list.add_option("--until", own->filter.until, "The last day")->type_name("YYYY-MM-DD");
-  add_for_run("show", "Show one run", &Own::show);
+  add_baseline_option(add_for_run("show", "Show one run", &Own::show), commands.arguments.settings);
   add("trend", "Show one case over all runs", &Own::trend)
       .add_option("KEY", own->text, "The case's key")
       ->required();
@@ -178,6 +187,7 @@ void add_history_commands(CLI::App& app, Commands& commands) {
   CLI::App& exporting =
       add("export", "Write runs as CSV, as JSON with every sample, or one as an HTML report",
           &Own::export_runs);
+  add_baseline_option(exporting, commands.arguments.settings);
   exporting.add_option("RUN", own->names, run_help)->required();
   exporting.add_option("-o,--output", commands.arguments.output, "Write to a file")
       ->type_name("FILE");
@@ -193,6 +203,7 @@ void add_history_commands(CLI::App& app, Commands& commands) {
   for (CLI::App* measuring : {&repeat, &resume}) {
     measuring->add_flag("--deploy", own->deploys,
                         "Copy opscope to the run's server if that lacks this version");
+    add_consent_option(*measuring, own->confirmed);
   }
   add_for_run("rename", "Set a run's label", &Own::change<&History::rename>)
       .add_option("LABEL", own->text)

@@ -24,6 +24,7 @@ int run_program(int argc, const char* const* argv) {
   app.add_option("--format", commands.arguments.format, "The form of the output")
       ->transform(CLI::IsMember({"table", "csv", "json", "gbench", "html"}, CLI::ignore_case));
   add_measuring_commands(app, commands);
+  add_kernel_commands(app, commands);
   add_history_commands(app, commands);
   add_compare_command(app, commands);
   add_ab_command(app, commands);

@@ -3,7 +3,6 @@
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
-#include "engine/import/golden.h"
 #include "engine/measure/budget.h"
 #include "engine/measure/profile.h"
 #include "engine/report/tables.h"
@@ -16,22 +15,15 @@ namespace {
 struct MeasuringArguments {
   std::optional<ShardChoice> shard;
   bool profile = false;
-  std::vector<std::string> golden_files;
   std::vector<std::string> left_out;  ///< By the imports.
   std::string preset_name;
   bool replace = false;
 };
 
-int print_verifications(const Arguments& arguments, const std::vector<Verification>& rows) {
-  print(arguments, rows, verifications_table, encode_verifications);
-  const auto failed = [](const Verification& row) { return is_failure(row.verdict.status); };
-  return std::ranges::any_of(rows, failed) ? exit_failed : exit_ok;
-}
-
 int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo device = arguments.choose_device();
   Run planned;
-  planned.cases = select_cases(arguments.selection, device);
+  planned.cases = arguments.cases_on(device);
   if (own.shard) {
     keep_shard(planned, *own.shard);
   }
@@ -44,7 +36,7 @@ int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
 
 int profile_selection(const Arguments& arguments) {
   const DeviceInfo device = arguments.choose_device();
-  const std::vector<Case> cases = select_cases(arguments.selection, device);
+  const std::vector<Case> cases = arguments.cases_on(device);
   std::vector<Verification> rows;
   for (const Verdict& verdict :
        profile_cases(*open_in_workers(device, arguments.settings.device, {}, true), cases,
@@ -62,7 +54,7 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
   const TerminalRun terminal;
   const DeviceInfo device = arguments.choose_device(terminal.stop_token());
   return terminal.record_and_print(
-      arguments, {device, select_cases(arguments.selection, device), arguments.settings,
+      arguments, {device, arguments.cases_on(device), arguments.settings,
                   arguments.label, arguments.history_path(), own.shard, 0, arguments.explores});
 }
 
@@ -87,19 +79,6 @@ int delete_preset(const Arguments& /*arguments*/, const MeasuringArguments& own)
   return exit_ok;
 }
 
-int verify_files(const Arguments& arguments, const MeasuringArguments& own) {
-  const DeviceInfo info = arguments.choose_device();
-  const std::vector<std::string> impls =
-      names_of(arguments.selection.choices.impls,
-               [&](const std::string& name) { return info.implementation(name).name; });
-  const std::unique_ptr<Device> device = open_in_workers(info, arguments.settings.device, {}, true);
-  std::vector<Verification> rows;
-  for (const std::string& file : own.golden_files) {
-    std::ranges::move(verify(*device, read_golden(file), impls), std::back_inserter(rows));
-  }
-  return print_verifications(arguments, rows);
-}
-
 }  // namespace
 
 void add_measuring_commands(CLI::App& app, Commands& commands) {
@@ -108,6 +87,7 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
   const auto add = [&](const char* name, const char* help, auto action,
                        CLI::App* parent = nullptr) -> CLI::App& {
     return commands.add(parent ? *parent : app, name, help, [&arguments, own, action] {
+      arguments.include_plug_ins();
       own->left_out = arguments.read_shape_files();
       for (const std::string& line : own->left_out) {
         say("Not timed in " + line);
@@ -152,15 +132,6 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
   run.add_flag("--profile", own->profile,
                "Launch each case once in an NVTX range, and store nothing")
       ->excludes("--shard", "--host");
-
-  CLI::App& verifying =
-      add("verify", "Run golden-format cases through the implementations", verify_files);
-  verifying.add_option("FILE", own->golden_files, "Golden cases, in JSON")->required();
-  verifying.add_option("--impl", arguments.selection.choices.impls, "Only these implementations")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("LIST");
-  add_device_option(verifying, arguments);
 }
 
 }  // namespace opscope

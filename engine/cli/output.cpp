@@ -51,6 +51,12 @@ std::optional<Encoding> chosen_encoding(const Arguments& arguments) {
   return std::nullopt;
 }
 
+int print_verifications(const Arguments& arguments, const std::vector<Verification>& rows) {
+  print(arguments, rows, verifications_report, encode_verifications);
+  const auto failed = [](const Verification& row) { return is_failure(row.verdict.status); };
+  return std::ranges::any_of(rows, failed) ? exit_failed : exit_ok;
+}
+
 void print_run(const Arguments& arguments, const Run& run) {
   if (arguments.format == "gbench") {
     write_output(arguments, encode_gbench({&run, 1}));

@@ -32,6 +32,9 @@ void print(const Arguments& arguments, const Data& data, ForPeople for_people, E
   }
 }
 
+/// Returns the exit status.
+int print_verifications(const Arguments& arguments, const std::vector<Verification>& rows);
+
 void print_run(const Arguments& arguments, const Run& run);
 
 }  // namespace opscope

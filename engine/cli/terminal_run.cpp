@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "engine/base/errors.h"
@@ -73,6 +74,15 @@ int TerminalRun::record_and_print(const Arguments& arguments, const RunRequest& 
   const RecordedRun recorded = record(request);
   print_run(arguments, recorded.run);
   return exit_status_of(recorded);
+}
+
+void ask_about_kernels(RunInfo& run, bool agreed, const std::stop_token& stop) {
+  const std::string question = question_before_kernels(run);
+  run.kernels_allowed = agreed || (!question.empty() && user_agrees(question, stop));
+}
+
+void add_consent_option(CLI::App& app, bool& agreed) {
+  app.add_flag("--run-kernels", agreed, "Run an imported run's kernels without asking");
 }
 
 int exit_status_of(const RecordedRun& recorded) {

@@ -27,4 +27,8 @@ class TerminalRun {
 /// Throws what kept the run from being saved or finished, if anything did.
 int exit_status_of(const RecordedRun& recorded);
 
+/// Sets `kernels_allowed` if `agreed`, or if there is something to ask and the user agrees.
+void ask_about_kernels(RunInfo& run, bool agreed, const std::stop_token& stop);
+void add_consent_option(CLI::App& app, bool& agreed);
+
 }  // namespace opscope

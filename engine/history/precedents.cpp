@@ -13,7 +13,9 @@ Precedents read_precedents(SQLite::Database& database, const RunInfo& run, std::
     WITH alike AS (
       SELECT other.id, other.started_at FROM runs AS own JOIN runs AS other USING (device, machine)
       WHERE own.id = ?1 AND other.id != ?2 AND other.pairing = 'null'
-        AND json_remove(other.settings, '$.imported') = json_remove(own.settings, '$.imported')
+        -- The machine's record has the plug-ins, and older runs lack the last three.
+        AND json_remove(other.settings, '$.imported', '$.plug_ins', '$.check_seed', '$.baseline_impl')
+          = json_remove(own.settings, '$.imported', '$.plug_ins', '$.check_seed', '$.baseline_impl')
         AND EXISTS (SELECT 1 FROM cases AS ours JOIN cases AS theirs USING (key)
                     WHERE ours.run = ?1 AND ours.position = 0 AND theirs.run = other.id)
       ORDER BY abs(julianday(other.started_at) - julianday(own.started_at)) LIMIT 12)

@@ -164,7 +164,7 @@ Result read_result(const SQLite::Statement& row) {
   Result result{.verdict = {parse_status(text(row, "status")),
                             text(row, "reason"),
                             {text(row, "check_kind"), integer(row, "check_elements"),
-                             real(row, "check_error").value_or(NAN)}},
+                             real(row, "check_error").value_or(NAN), integer(row, "check_seed")}, Json::parse(text(row, "errors")).get<std::optional<ErrorMap>>()},
                 .algorithm = text(row, "algorithm"),
                 .workspace_bytes = integer(row, "workspace_bytes"),
                 .warnings = Json::parse(text(row, "warnings")).get<std::vector<std::string>>(),
@@ -215,12 +215,15 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   SQLite::Statement insert(
       database,
       "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-      " :median, :low, :high, :paced, :samples, :metrics, :disturbed, :waited_share)");
-  const auto& [status, reason, check] = result.verdict;
+      " :median, :low, :high, :paced, :samples, :metrics, :disturbed, :waited_share, :check_seed, :errors)");
+
+  const auto& [status, reason, check, errors] = result.verdict;
   SQLite::bind(insert, run, place, std::string(name_of(status)), reason, check.kind, check.elements,
                check.error, result.algorithm, result.workspace_bytes, json_text(result.warnings),
                result.threads, result.fill, result.seed, result.cache, result.provisional ? 1 : 0);
   insert.bind(":metrics", json_text(result.metrics));
+  insert.bind(":check_seed", check.seed);
+  insert.bind(":errors", json_text(errors));
   insert.bind(":disturbed", result.disturbed ? 1 : 0);
   insert.bind(":waited_share", result.waited_share);
   if (result.timing) {

@@ -106,9 +106,14 @@ ALTER TABLE rounds ADD place         INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE rounds ADD turns_us      BLOB;
 )sql";
 
+constexpr const char* format_4 = R"sql(
+ALTER TABLE results ADD check_seed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE results ADD errors     TEXT NOT NULL DEFAULT 'null';
+)sql";
+
 /// Each leads from the format before it. A new history goes through them all, so that there is one
 /// schema however a file came by it. A released step never changes.
-constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3};
+constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3, format_4};
 
 /// SQLite does not wait out another process's lock for this one statement.
 void switch_to_wal(SQLite::Database& database) {

@@ -23,6 +23,7 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
       " WHERE key = ?1 GROUP BY runs.id ORDER BY started_at, runs.id");
   row.bind(1, key);
   row.bind(2, busy_waited_share);
+  const std::string impl = parse_key_fields(key)["impl"];
   std::vector<TrendPoint> points;
   std::optional<MachineRecord> last;
   std::string last_setup;
@@ -32,14 +33,16 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
         row.getColumn("label").getString(), row.getColumn("device_name").getString(),
         parse_status(row.getColumn("status").getText()), rows::read_timing(row),
         row.getColumn("algorithm").getString(), row.getColumn("is_unfit").getInt() != 0});
-    if (!point.timing || last_setup == row.getColumn("setup").getText()) {
+    // An edit that breaks a kernel is a change too.
+    if ((!point.timing && !is_failure(point.status)) || last_setup == row.getColumn("setup").getText()) {
       continue;
     }
     last_setup = row.getColumn("setup").getString();
     auto facts = nlohmann::json::parse(row.getColumn("machine").getText()).get<MachineRecord>();
     for (const char* name : {"algorithm", "threads", "fill", "cache"}) {
-      facts[name] = row.getColumn(name).getString();
+      facts[name] = point.timing || !last ? row.getColumn(name).getString() : last->at(name);
     }
+    std::erase_if(facts, [&](const auto& fact) { return is_fact_of_another(fact.first, impl); });
     if (last) {
       point.changes = names_of(differences_between(*last, facts), &Difference::describe);
     }

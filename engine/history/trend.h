@@ -22,7 +22,7 @@ struct TrendPoint {
   std::optional<Timing> timing;
   std::string algorithm;
   bool disturbed = false;
-  /// What is not as at the last timed point: "onednn 2.6.3 → 3.1.1".
+  /// What is not as at the last timed or failed point: "onednn 2.6.3 → 3.1.1".
   std::vector<std::string> changes;
 };
 

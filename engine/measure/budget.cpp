@@ -67,14 +67,14 @@ MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memo
 }
 
 Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
-                             const Footprint& room) {
+                             const Footprint& room, bool is_plug_in) {
   if (kernel.device == 0) {
     return {Residence::host, {.host = host_check_bytes(problem)}};
   }
   // The rest is left for the workspaces of the algorithms that are yet to be tried.
   const Footprint spared{room.host, room.device / 4 * 3};
   if (const Footprint there = device_check_footprint(problem);
-      problem.op->checks_on_device() && (kernel + there).fits_in(spared)) {
+      !is_plug_in && problem.op->checks_on_device() && (kernel + there).fits_in(spared)) {
     return {Residence::device, there};
   }
   // The host may also have to transpose each tensor on its way to the device.

@@ -28,6 +28,11 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
                          const Footprint& room, const CalmRule& calm)
     : device_(&device),
       case_(&measured),
+      is_plug_in_(std::ranges::any_of(device.info().implementations,
+                                      [&](const ImplementationInfo& impl) {
+                                        return impl.is_plug_in && impl.name == measured.impl;
+                                      })),
+      examiner_(measured.problem, settings.check_seed),
       room_(room),
       budget_us_(settings.max_time_s * 1e6),
       threads_(measured.variant.threads),
@@ -118,7 +123,7 @@ void Measurement::plan() {
   kernel_ = pinned_algorithm_.empty()
                 ? device_->plan(problem, case_->impl)
                 : device_->plan_algorithm(problem, case_->impl, pinned_algorithm_);
-  preparation_ = plan_preparation(problem, kernel_->footprint(), room_);
+  preparation_ = plan_preparation(problem, kernel_->footprint(), room_, is_plug_in_);
   require_room(kernel_->footprint() + preparation_.footprint, room_);
 }
 
@@ -161,25 +166,44 @@ Verdict Measurement::check(const DataSource& source, const Tensors& inputs,
   const Problem& problem = case_->problem;
   const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
   launch_us_ = launch.us;
-  Verdict verdict = launch.unwritten.empty()
-                        ? check_output(problem, inputs, kernel_->algorithm(), launch.output, stop)
-                        : Verdict{Status::wrong, launch.unwritten};
-  if (verdict.status == Status::wrong) {
-    verdict = check_without_loss(*kernel_, problem, inputs, verdict);
-  }
+  Verdict verdict = examiner_.judge(*kernel_, inputs, launch, stop);
   if (is_valid(verdict.status)) {
     result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
   }
   return verdict;
 }
 
+const Fill& Measurement::checking_fill() const {
+  const Fill& fill = find_fill(result_.fill);
+  return fill.exposes_faults ? fill : default_fill();
+}
+
+DataSource Measurement::source_of(const Fill& fill, std::uint64_t seed) const {
+  return data_source(fitted_to(case_->problem, fill), seed, device_, preparation_.residence);
+}
+
+/// The run's own data follows from a seed that a plug-in could know.
+bool Measurement::passes_on_unknown_data(const std::stop_token& stop) {
+  const Problem& problem = case_->problem;
+  const Tensors inputs =
+      problem.op->make_inputs(problem, source_of(checking_fill(), examiner_.next_seed()));
+  kernel_->load(inputs);
+  const Verdict verdict =
+      examiner_.judge(*kernel_, inputs, launch_poisoned(*kernel_, problem), stop);
+  if (!is_valid(verdict.status)) {
+    result_.algorithm = kernel_->algorithm().name;
+    fail(verdict);
+  }
+  return is_valid(verdict.status);
+}
+
 void Measurement::load_and_check(const std::stop_token& stop) {
+  if (is_plug_in_ && !passes_on_unknown_data(stop)) {
+    return;
+  }
   const Problem& problem = case_->problem;
   const Fill& fill = find_fill(result_.fill);
-  const auto source_of = [&](const Fill& data) {
-    return data_source(fitted_to(problem, data), result_.seed, device_, preparation_.residence);
-  };
-  const DataSource source = source_of(fill.exposes_faults ? fill : default_fill());
+  const DataSource source = source_of(checking_fill(), result_.seed);
   Tensors inputs = problem.op->make_inputs(problem, source);
   kernel_->load(inputs);
   const std::optional<Choice> choice =
@@ -208,26 +232,72 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   }
   if (!fill.exposes_faults) {
     inputs.clear();
-    kernel_->load(problem.op->make_inputs(problem, source_of(fill)));
+    kernel_->load(problem.op->make_inputs(problem, source_of(fill, result_.seed)));
+  }
+  if (is_plug_in_) {
+    kernel_->watch(examiner_.next_seed());
+  }
+  if (is_plug_in_ && fill.activations.kind == Distribution::Kind::constant) {
+    choice_warnings_.emplace_back(
+        "unguarded: on constant data, a kernel that reuses an earlier output would not be noticed");
   }
   is_ready_ = true;
 }
 
-void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop) {
+void Measurement::check_witnesses(bool is_over, const std::stop_token& stop) {
+  if (const std::optional<Verdict> failure = examiner_.judge_witnesses(*kernel_, is_over, stop)) {
+    fail(*failure);
+  }
+}
+
+void Measurement::check_again(const std::stop_token& stop) {
+  const Problem& problem = case_->problem;
+  const Tensors inputs = problem.op->make_inputs(problem, source_of(checking_fill(), result_.seed));
+  if (checking_fill().name != result_.fill) {
+    kernel_->load(inputs);
+  }
+  Verdict verdict = examiner_.judge(
+      *kernel_, inputs, launch_poisoned(*kernel_, problem, preparation_.residence), stop);
+  if (!is_valid(verdict.status)) {
+    verdict.reason = "it was right at first, but not after the last round: " + verdict.reason;
+    fail(verdict);
+  } else if (result_.verdict.status == Status::ok && verdict.status == Status::inexact) {
+    result_.verdict = verdict;
+  }
+}
+
+void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop, bool singly) {
+  if (singly && !is_plug_in_) {
+    add_once<std::string>(failure_warnings_,
+                          "timed singly: each launch had events of its own, like the plug-in's");
+  }
   attempt_with_any_algorithm([&] {
     make_ready(stop);
     if (is_ready_) {
       // A round that overruns may end before its middle turn.
       const bool reads_clocks = number == 0 || number == turns / 2;
       const RoundPlan plan{launch_us_, round_us / turns, result_.cache == "cold",
-                           turns,      reads_clocks,     log_.rule().recovery};
+                           turns,      reads_clocks,     log_.rule().recovery, singly && !is_plug_in_};
       const std::optional<Round> delegated = kernel_->delegate_round(plan);
       log_.add_turn(number, delegated ? *delegated : sample_round(*device_, *kernel_, plan, stop));
     }
   });
 }
 
-bool Measurement::end_round(std::int64_t meeting, int place) {
+bool Measurement::end_round(std::int64_t meeting, int place, const std::stop_token& stop) {
+  if (is_plug_in_ && is_ready_) {
+    // A round counts only if its witnesses have passed, and they end with their worker.
+    bool has_passed = false;
+    attempt([&] {
+      if (!kernel_->is_lost()) {
+        check_witnesses(false, stop);
+        has_passed = true;
+      }
+    });
+    if (!has_passed) {
+      log_.drop_open_round();
+    }
+  }
   if (!log_.end_round(meeting, place)) {
     return !is_valid(result_.verdict.status);
   }
@@ -248,8 +318,21 @@ bool Measurement::has_its_rounds() const {
          (log_.size() >= due && !result_.disturbed && result_.rounds.size() >= due);
 }
 
-void Measurement::finish() {
+void Measurement::finish(const std::stop_token& stop) {
+  bool is_checked = false;
   if (result_.provisional) {
+    attempt([&] {
+      make_ready(stop);
+      if (is_ready_) {
+        is_plug_in_ ? check_witnesses(true, stop) : check_again(stop);
+        is_checked = true;
+      }
+    });
+  }
+  if (is_checked && result_.provisional && log_.size() == 0) {
+    return;  // A fresh worker has chosen another algorithm, whose rounds are still to come.
+  }
+  if (is_checked && result_.provisional) {
     result_.provisional = false;
     update_summary();
   }

@@ -6,7 +6,9 @@
 
 #include "engine/backends/device.h"
 #include "engine/measure/budget.h"
+#include "engine/measure/examiner.h"
 #include "engine/measure/round_log.h"
+#include "engine/model/fill.h"
 #include "engine/model/operator.h"
 #include "engine/model/result.h"
 #include "engine/model/settings.h"
@@ -26,14 +28,16 @@ class Measurement {
 
   /// Fills, converts, chooses the algorithm and checks. Stopped, it leaves nothing to report.
   void prepare(const std::stop_token& stop);
-  /// Adds turn `number` of `turns` to the open round, which may take `round_us` in all.
-  void take_turn(int number, int turns, double round_us, const std::stop_token& stop);
-  /// Returns false if the result did not change. `meeting` and `place` are as in Turns.
-  bool end_round(std::int64_t meeting, int place);
+  /// Adds turn `number` of `turns` to the open round, which may take `round_us` in all. `singly` is
+  /// as in RoundPlan.
+  void take_turn(int number, int turns, double round_us, const std::stop_token& stop, bool singly = false);
+  /// Checks some of a plug-in's timed launches. Returns false if the result did not change.
+  /// `meeting` and `place` are as in Turns.
+  bool end_round(std::int64_t meeting, int place, const std::stop_token& stop = {});
   /// Whether an ordinary run has given it all its rounds, with any that had to be taken again.
   bool has_its_rounds() const;
-  /// Makes the result final, and frees the kernel.
-  void finish();
+  /// Checks the output once more, makes the result final, and frees the kernel.
+  void finish(const std::stop_token& stop = {});
   /// Frees the kernel, and keeps the rounds. `prepare` may follow once its device is open again,
   /// and does not repeat the check of an algorithm that has passed.
   void pause();
@@ -46,6 +50,8 @@ class Measurement {
 
   /// Whether it has neither failed nor finished.
   bool active() const { return kernel_ != nullptr || is_paused_; }
+  /// On a GPU that adds to a launch's time, so the cases that it is compared with must be too.
+  bool is_timed_singly() const { return is_plug_in_ && result_.threads == 0; }
   /// The last known time of one launch.
   double launch_us() const { return launch_us_; }
   Footprint footprint() const { return kernel_ ? kernel_->footprint() : Footprint{}; }
@@ -63,12 +69,21 @@ class Measurement {
   void make_ready(const std::stop_token& stop);
   void load_and_check(const std::stop_token& stop);
   Verdict check(const DataSource& source, const Tensors& inputs, const std::stop_token& stop);
+  bool passes_on_unknown_data(const std::stop_token& stop);
+  void check_witnesses(bool is_over, const std::stop_token& stop);
+  void check_again(const std::stop_token& stop);
+
+  /// The run's fill, unless a faulty kernel would not give itself away on that.
+  const Fill& checking_fill() const;
+  DataSource source_of(const Fill& fill, std::uint64_t seed) const;
 
   void fail(Verdict verdict);
   void update_summary();
 
   Device* device_;
   const Case* case_;
+  bool is_plug_in_;
+  Examiner examiner_;
   Footprint room_;
   double budget_us_;
   int threads_;  ///< 0 for the device's usual number.

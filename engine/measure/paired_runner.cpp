@@ -107,15 +107,14 @@ class PairedRunner {
     turns_.take_round(members, round_us_, paired_turn_length, stop_);
     Sides<bool> is_new{};
     for (int place = 0; const std::size_t side : order) {
-      is_new[side] = job.sides[side]->end_round(meeting, place++);
+      is_new[side] = job.sides[side]->end_round(meeting, place++, stop_);
     }
     job.is_done = !stop_.stop_requested() && has_enough(job);
     for (std::size_t side = 0; side < job.sides.size(); ++side) {
       Measurement& measurement = *job.sides[side];
-      job.is_done ? measurement.finish() : measurement.pause();
-      const bool is_final = job.is_done && measurement.result().timing;
+      job.is_done ? measurement.finish(stop_) : measurement.pause();
       for (const std::size_t position : job.positions) {
-        if (is_new[side] || is_final) {
+        if (is_new[side] || job.is_done) {
           observer_.on_result(side, position, measurement.result());
         }
       }

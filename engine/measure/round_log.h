@@ -14,6 +14,7 @@ class RoundLog {
   void add_turn(std::size_t number, const Round& turn);
   /// Returns false if it had no samples. `meeting` and `place` are as in Turns.
   bool end_round(std::int64_t meeting, int place);
+  void drop_open_round() { open_ = {}; }
   void clear() { *this = RoundLog(rule_); }
 
   std::size_t size() const { return rounds_.size(); }

@@ -162,9 +162,9 @@ class Runner {
     const std::int64_t number = meeting.size() > 1 ? turns_.next_meeting() : 0;
     for (int place = 0; Job * job : meeting) {
       Measurement& measurement = *job->measurement;
-      if (measurement.end_round(number, place++)) {
+      if (measurement.end_round(number, place++, stop_)) {
         if (measurement.has_its_rounds()) {
-          measurement.finish();
+          measurement.finish(stop_);
         }
         report(*job);
       }

@@ -62,20 +62,33 @@ class Sampler {
   struct Sample {
     double us;
     std::optional<double> wait_us;
+    double overhead_us;
   };
 
   double launches() const { return static_cast<double>(round_.launches); }
   double most_samples() const { return max_samples_per_round / plan_.turns; }
+
+  double time_launches() {
+    if (!plan_.singly) {
+      return kernel_.time_launches(round_.launches);
+    }
+    double us = 0;
+    for (std::int64_t i = 0; i < round_.launches; ++i) {
+      us += kernel_.time_launches(1);
+    }
+    return us;
+  }
 
   Sample time_batch() {
     between_samples_();
     kernel_.restore();
     spent_us_ += plan_.cold ? device_.evict_caches() : 0;
     device_.take_wait_us();
-    const double us =
-        std::max(kernel_.time_launches(round_.launches) / launches(), shortest_launch_us);
+    const double us = std::max(time_launches() / launches(), shortest_launch_us);
+    const double overhead_us = kernel_.take_overhead_us();
+    spent_us_ += overhead_us;
     const std::optional<double> wait_us = device_.take_wait_us();
-    return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt};
+    return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt, overhead_us / launches()};
   }
 
   /// Also sizes the batches.
@@ -88,16 +101,16 @@ class Sampler {
                                   : 0;
     round_.launches = launches_to_fill(sample_us, plan_.launch_us);
     while (spent_us_ < warm_up_us && !stop.stop_requested()) {
-      const auto [us, wait_us] = time_batch();
+      const auto [us, wait_us, overhead_us] = time_batch();
       const double launch_us =
           has_waited(us, wait_us.value_or(0)) ? std::min(us, plan_.launch_us) : us;
       spent_us_ += launches() * std::max(launch_us, shortest_launch_us);
-      round_.launches = launches_to_fill(sample_us, launch_us);
+      round_.launches = launches_to_fill(sample_us, launch_us + overhead_us);
     }
   }
 
   void add_sample() {
-    const auto [us, wait_us] = time_batch();
+    const auto [us, wait_us, overhead_us] = time_batch();
     round_.times_us.push_back(static_cast<float>(us));
     if (wait_us) {
       round_.waits_us.push_back(static_cast<float>(*wait_us));

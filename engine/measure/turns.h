@@ -7,6 +7,9 @@
 
 namespace opscope {
 
+/// Another in each call. It is above 0, and below 2⁵³ so that JSON readers keep it whole.
+std::int64_t fresh_number();
+
 /// How finely a round is split.
 struct TurnLength {
   double least_us = 0;

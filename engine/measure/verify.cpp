@@ -9,7 +9,10 @@
 
 #include "engine/base/names.h"
 #include "engine/check/check.h"
+#include "engine/check/error_survey.h"
 #include "engine/measure/autotune.h"
+#include "engine/measure/odd_shapes.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -35,7 +38,11 @@ Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) 
   const Verdict lossy = check_output(problem, golden.inputs, kernel.algorithm(), output);
   const bool excused = lossy.status == Status::inexact &&
                        check_output(problem, golden.inputs, {}, want).status == Status::ok;
-  return excused || lossy.status == Status::wrong ? lossy : verdict;
+  verdict = excused || lossy.status == Status::wrong ? lossy : verdict;
+  if (verdict.status == Status::wrong) {
+    survey_errors(verdict, problem, golden.inputs, kernel.algorithm().numerics, output);
+  }
+  return verdict;
 }
 
 Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::string& impl,
@@ -91,6 +98,28 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
         "no implementation {} takes {} in {}", impls.empty() ? "here" : "of those named",
         golden.problem->op->name(), name_of(golden.problem->dtype));
     rows.push_back({golden.name, "", {Status::unsupported, reason}});
+  }
+  return rows;
+}
+
+std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
+                                         std::span<const GoldenCase> golden,
+                                         const std::vector<Dtype>& asked, const RunSettings& settings, const std::stop_token& stop) {
+  std::vector<Verification> rows;
+  for (const auto& [name, listed] : impl.coverage) {
+    const Operator& op = find_operator(name);
+    const std::vector<Dtype> usual = listed.empty() ? std::vector{usual_plug_in_dtype(op)} : listed;
+    for (const Dtype dtype : asked.empty() ? usual : asked) {
+      if (!contains(op.dtypes(), dtype) || !impl.covers({&op, {}, dtype})) {
+        continue;
+      }
+      for (const GoldenCase& one : golden) {
+        if (!stop.stop_requested() && one.problem && one.problem->op == &op && one.problem->dtype == dtype) {
+          rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
+        }
+      }
+      rows.push_back(verify_odd_shapes(device, impl.name, op, dtype, settings, stop));
+    }
   }
   return rows;
 }

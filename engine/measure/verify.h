@@ -1,12 +1,14 @@
 #pragma once
 
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "engine/backends/device.h"
 #include "engine/import/golden.h"
 #include "engine/model/result.h"
+#include "engine/model/settings.h"
 
 namespace opscope {
 
@@ -20,5 +22,12 @@ struct Verification {
 /// named), in every layout. Each gets its worst verdict. If none takes it, one row says so.
 std::vector<Verification> verify(Device& device, const GoldenCase& golden,
                                  std::span<const std::string> impls);
+
+/// Runs a plug-in on those of the golden cases that it takes, and on odd shapes from the settings'
+/// seed. Unless dtypes are `asked` for, they are those that it lists, or else its op's usual one.
+/// Throws Stopped.
+std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
+                                         std::span<const GoldenCase> golden,
+                                         const std::vector<Dtype>& asked, const RunSettings& settings, const std::stop_token& stop);
 
 }  // namespace opscope

@@ -45,9 +45,24 @@ void DeviceOptions::require_workspace(std::int64_t bytes) const {
 }
 
 const DeviceInfo& default_device(std::span<const DeviceInfo> devices) {
-  const auto gpu = std::find_if(devices.begin() + 1, devices.end(),
-                                [](const DeviceInfo& device) { return device.usable(); });
+  const auto plug_ins = [](const DeviceInfo& device) {
+    return std::ranges::count(device.implementations, true, &ImplementationInfo::is_plug_in);
+  };
+  const auto gpu = std::find_if(devices.begin() + 1, devices.end(), [&](const DeviceInfo& device) {
+    return device.usable() && plug_ins(device) >= plug_ins(devices.front());
+  });
   return gpu == devices.end() ? devices.front() : *gpu;
+}
+
+void require_plug_ins(const DeviceInfo& device, const PlugIns& plug_ins) {
+  for (const PlugIn& file : plug_ins.files) {
+    if (!contains(names_of(device.implementations, &ImplementationInfo::name), file.name)) {
+      throw InputError(fmt::format(
+          "{} does not run on {}: {}", file.is_torch() ? file.name : file.path, device.id,
+          device.id == "cpu" ? "it needs a GPU, and `opscope devices` lists those"
+                             : "it is for the CPU, or its PyTorch has no CUDA"));
+    }
+  }
 }
 
 const DeviceInfo& pick_device(std::span<const DeviceInfo> devices, std::string_view id) {

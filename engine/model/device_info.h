@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/model/plug_in.h"
 #include "engine/model/problem.h"
 
 namespace opscope {
@@ -37,6 +38,8 @@ struct ImplementationInfo {
   bool requantizes = false;  ///< Whether it also writes an output type other than the usual one.
   std::string backend;       ///< The registry's entry that has it. Each gets a worker of its own.
   std::string version;       ///< Of its library.
+  bool is_plug_in = false;
+  std::string built;  ///< The shared library of a compiled plug-in, on the device's machine.
 
   bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;
@@ -81,6 +84,7 @@ struct DeviceOptions {
   std::string onednn;  ///< The folder of another oneDNN, on the machine that measures.
   std::map<std::string, std::string> environment;  ///< Variables to set for the workers.
   double timeout_s = 0;  ///< For one launch or planning step; 0 for one that suits the case.
+  PlugIns plug_ins;
 
   std::string algorithm;  ///< For one plan: the only one to take.
 
@@ -90,9 +94,11 @@ struct DeviceOptions {
 
 // In these, the CPU comes first and then each GPU. If there is none, an unusable "cuda" says why.
 
-/// The first usable GPU, else the CPU.
+/// The first usable GPU, unless more plug-ins run on the CPU. Else the CPU.
 const DeviceInfo& default_device(std::span<const DeviceInfo> devices);
 /// An empty `id` means the default. Throws an InputError for an unknown or unusable device.
 const DeviceInfo& pick_device(std::span<const DeviceInfo> devices, std::string_view id);
+/// Throws an InputError unless each of them is among the device's implementations.
+void require_plug_ins(const DeviceInfo& device, const PlugIns& plug_ins);
 
 }  // namespace opscope

@@ -39,7 +39,12 @@ void from_json(const Json& json, Dtype& value) {
 }
 
 OPSCOPE_JSON_FIELDS(Lack, what, command)
-OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version)
+OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version, is_plug_in,
+ built)
+OPSCOPE_JSON_FIELDS(PlugIn, name, path, hash, source, library)
+OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
+OPSCOPE_JSON_FIELDS(ErrorPicture, title, rows)
+OPSCOPE_JSON_FIELDS(ErrorMap, wrong, compared, elements, region, examples, pictures)
 OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, record,
                     memory_bytes, nominal_flops, bus_id, lacks, has_driver, has_card,
                     default_threads, system, host_memory_bytes)
@@ -52,17 +57,19 @@ OPSCOPE_JSON_FIELDS(Turns, meeting, place, times_us)
 void to_json(Json& json, const DeviceOptions& value) {
   json = {{"threads", value.threads}, {"workspace_limit", value.workspace_limit},
           {"isa", value.isa},         {"onednn", value.onednn},
-          {"env", value.environment}, {"timeout_s", value.timeout_s}};
+          {"env", value.environment}, {"timeout_s", value.timeout_s},
+{"plug_ins", value.plug_ins}};
 }
 
-/// A stored run may lack the last three.
+/// A stored run may lack the last four.
 void from_json(const Json& json, DeviceOptions& value) {
   value = {json.at("threads"),
            json.at("workspace_limit"),
            json.at("isa"),
            json.value("onednn", ""),
            json.value("env", decltype(value.environment)()),
-           json.value("timeout_s", 0.0)};
+           json.value("timeout_s", 0.0),
+json.value("plug_ins", PlugIns())};
 }
 
 void to_json(Json& json, const RunSettings& value) {
@@ -71,12 +78,12 @@ void to_json(Json& json, const RunSettings& value) {
                {"fill", value.fill},
                {"seed", value.seed},
                {"memory_budget", value.memory_budget},
-               {"cache", value.cache}});
+               {"cache", value.cache},{"check_seed", value.check_seed},{"baseline_impl", value.baseline_impl}});
 }
 
 void from_json(const Json& json, RunSettings& value) {
   value = {json.get<DeviceOptions>(), json.at("max_time_s"),    json.at("fill"),
-           json.at("seed"),           json.at("memory_budget"), json.at("cache")};
+           json.at("seed"),           json.at("memory_budget"), json.at("cache"), json.value("check_seed", std::int64_t{0}), json.value("baseline_impl", "")};
 }
 
 void to_json(Json& json, const Round& value) {
@@ -107,12 +114,14 @@ void from_json(const Json& json, Round& value) {
 }
 
 void to_json(Json& json, const Result& value) {
-  const auto& [status, reason, check] = value.verdict;
+  const auto& [status, reason, check, errors] = value.verdict;
   json = {{"status", name_of(status)},
           {"reason", reason},
           {"check", check.kind},
           {"check_elements", check.elements},
           {"check_error", check.error},
+{"check_seed", check.seed},
+{"errors", errors},
           {"algorithm", value.algorithm},
           {"workspace_bytes", value.workspace_bytes},
           {"warnings", value.warnings},
@@ -132,7 +141,7 @@ void from_json(const Json& json, Result& value) {
   value = {.verdict = {parse_status(json.at("status").get<std::string>()),
                        json.at("reason"),
                        {json.at("check"), json.at("check_elements"),
-                        number_from(json.at("check_error"))}},
+                        number_from(json.at("check_error")), json.at("check_seed")}, json.at("errors").get<std::optional<ErrorMap>>()},
            .algorithm = json.at("algorithm"),
            .workspace_bytes = json.at("workspace_bytes"),
            .warnings = json.at("warnings").get<std::vector<std::string>>(),

@@ -100,6 +100,10 @@ std::string fact_title(const std::string& name) {
       {"os", "System"},
       {"pace_probe", "Probe of the machine's pace"},
       {"simd", "Our kernels' instruction set"}};
+  const std::string plug_in = name.substr(name.find(':') + 1);
+  if (name == kernel_fact(plug_in) || name == runtime_fact(plug_in)) {
+    return (name == kernel_fact(plug_in) ? "Hash of " : "Runtime of ") + plug_in;
+  }
   return titles.contains(name) ? titles.at(name) : name;
 }
 

@@ -97,6 +97,11 @@ class Operator {
   virtual double flops(const Problem& problem) const = 0;
   virtual SumSizes sum_sizes(const Problem& /*problem*/) const { return {}; }
 
+  /// A tensor's dimensions as a plug-in sees them.
+  virtual std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const { return spec.dims; }
+  /// Its inputs stay valid when runs of a multiple of this many elements change places.
+  virtual std::int64_t record_length(const Problem& /*problem*/) const { return 1; }
+
   /// Whether the functions below also take tensors that are on a device, and leave them there.
   virtual bool checks_on_device() const { return false; }
   /// By default, input number i is stream i.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/model/clocks.h"
+#include "engine/model/error_map.h"
 #include "engine/model/problem.h"
 
 namespace opscope {
@@ -14,7 +15,7 @@ namespace opscope {
 enum class Status : std::uint8_t {
   ok,
   inexact,      ///< Lossy by design, and proved to be no more than that. Timed and marked.
-  wrong,        ///< Failed the check. Never timed.
+  wrong,        ///< Failed a check. It has no time.
   unsupported,  ///< The implementation does not take the problem.
   skipped,      ///< It would not fit in memory.
   error,
@@ -36,12 +37,15 @@ struct Check {
   std::string kind;           ///< "full", "sampled+projected" or "sampled". Empty if none.
   std::int64_t elements = 0;  ///< How many were compared with the reference.
   double error = 0;           ///< ‖got − want‖ / ‖want‖ over those.
+  /// It chose the elements, and a plug-in's data and checked launches. 0 in older histories.
+  std::int64_t seed = 0;
 };
 
 struct Verdict {
   Status status = Status::ok;
   std::string reason;  ///< Given for all but `ok`.
   Check check;
+  std::optional<ErrorMap> errors;  ///< Of a wrong output, if a wrong element was found.
 };
 
 /// How a round was taken in short turns with the rounds of other cases.

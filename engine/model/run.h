@@ -64,6 +64,9 @@ struct RunInfo {
   std::string selection_id;   ///< The same for all shards of one selection.
   int shard_count = 0;        ///< Into how many it was split.
   std::vector<Shard> shards;  ///< Those that this run holds.
+
+  /// The user has agreed to run an imported run's kernels. This is never stored.
+  bool kernels_allowed = false;
 };
 
 /// A run as far as it has got.

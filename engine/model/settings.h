@@ -29,6 +29,8 @@ struct RunSettings {
   std::int64_t seed = 1;
   std::int64_t memory_budget = 0;  ///< Host bytes; 0 for the default.
   std::string cache = "hot";
+  std::int64_t check_seed = 0;  ///< 0 for a fresh one in each case.
+  std::string baseline_impl;    ///< The one that the others are set against. It may be empty.
 };
 
 }  // namespace opscope

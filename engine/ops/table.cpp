@@ -27,6 +27,14 @@ const Operator& find_operator(std::string_view name) {
   return *find_named(all_operators(), name, "op", &Operator::name);
 }
 
+Shape example_shape(const Operator& op, Dtype dtype) {
+  return op.make_shape(parse_key_fields(op.example()), dtype);
+}
+
+Dtype usual_plug_in_dtype(const Operator& op) {
+  return contains(op.dtypes(), Dtype::f32) ? Dtype::f32 : op.dtypes().front();
+}
+
 Case parse_key(std::string_view key) {
   Fields fields = parse_key_fields(key);
   Case parsed;

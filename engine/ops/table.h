@@ -21,4 +21,8 @@ Case parse_key(std::string_view key);
 /// the empty one at link time, as the test of a toy operator does.
 std::vector<const Operator*> added_operators();
 
+Shape example_shape(const Operator& op, Dtype dtype);
+/// The one that a plug-in is taken to mean if it lists none: f32, or else the op's first.
+Dtype usual_plug_in_dtype(const Operator& op);
+
 }  // namespace opscope

@@ -126,12 +126,18 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
               run, std::move(bars));
   for (std::size_t i = 0; i < chart.series.size();
        ++i) {  // They are the variants, in the same order.
-    if (speedup.variants[i].geomean) {
+    if (speedup.variants[i].geomean || (speedup.is_of_implementations() && speedup.variants[i].judged > 0)) {
       (chart.series.size() == 1 ? chart.title : chart.series[i]) +=
           ": " + speedup.describe(speedup.variants[i]);
     }
   }
   return chart;
+}
+
+ChartOffer offer_speedup_over(const std::string& baseline, bool headline) {
+  return {"Speed-up over " + baseline,
+          [baseline](const Run& now) { return speedup_chart(now, speedup_over(now, baseline)); },
+          headline};
 }
 
 Chart passes_chart(const Run& run, bool totals_only) {
@@ -185,6 +191,10 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
   if (!run.info.ceilings.levels.empty() && !run.info.ceilings.gflops.empty()) {
     offers.push_back({"Roofline", roofline_chart});
   }
+  const bool compares_implementations = !speedups.empty() && speedups.front().is_of_implementations();
+  if (compares_implementations) {
+    offers.push_back(offer_speedup_over(speedups.front().baseline_name, true));
+  }
   if (std::ranges::any_of(run.cases, [&](const Case& one) {
         return one.variant.fill != run.cases.front().variant.fill;
       })) {
@@ -199,10 +209,15 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
                       passes->series.back().published});
     offers.push_back({"Passes in total", [](const Run& now) { return passes_chart(now, true); }});
   }
-  for (std::size_t i = 0; i < speedups.size(); ++i) {
+  for (std::size_t i = compares_implementations ? 1 : 0; i < speedups.size(); ++i) {
     offers.push_back({speedups[i].title,
                       [i](const Run& now) { return speedup_chart(now, find_speedups(now).at(i)); },
                       true});
+  }
+  for (const std::string& other : compares_implementations ? possible_baselines(run) : std::vector<std::string>()) {
+    if (other != speedups.front().baseline_name) {
+      offers.push_back(offer_speedup_over(other, false));
+    }
   }
   return offers;
 }

@@ -8,6 +8,7 @@
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
 #include "engine/model/statistics.h"
+#include "engine/report/source_diff.h"
 
 namespace opscope {
 namespace {
@@ -141,6 +142,14 @@ std::string ComparisonReport::heading() const {
     parts.push_back(text + basis_of(comparison) + comparison.summary() + '\n');
   }
   return join(parts, "\n");
+}
+
+std::string ComparisonReport::source_diffs() const {
+  std::string diffs;
+  for (const Run& run : std::span(compared_.runs).subspan(1)) {
+    diffs += kernel_diffs(compared_.runs.front().info, run.info);
+  }
+  return diffs;
 }
 
 Table ComparisonReport::table() const {
@@ -296,7 +305,8 @@ std::string ComparisonReport::describe_row(std::size_t position) const {
 }
 
 std::string ComparisonReport::text() const {
-  return heading() + '\n' + to_text(table());
+  const std::string diffs = source_diffs();
+  return heading() + '\n' + to_text(table()) + (diffs.empty() ? "" : '\n' + diffs);
 }
 
 }  // namespace opscope

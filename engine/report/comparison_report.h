@@ -16,6 +16,8 @@ class ComparisonReport {
 
   /// For each later run: its title against the first's, what differs, and the summary.
   std::string heading() const;
+  /// Of the user's kernels, from the first run to each other. Empty if they are the same.
+  std::string source_diffs() const;
   Table table() const;
   Chart ratio_chart() const;
   /// Each case's time in every run.

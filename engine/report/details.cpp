@@ -10,6 +10,7 @@
 #include "engine/model/labels.h"
 #include "engine/model/operator.h"
 #include "engine/model/shard.h"
+#include "engine/report/error_report.h"
 #include "engine/report/metric_labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/roofline_report.h"
@@ -21,8 +22,8 @@ std::string describe_check(const Check& check) {
   const std::string compared = check.kind == "full"
                                    ? fmt::format("All {} elements", check.elements)
                                    : fmt::format("{} sampled elements", check.elements);
-  return fmt::format("{} against the reference, relative error {:.2g}{}", compared, check.error,
-                     check.kind == "sampled+projected" ? "; all others by random projection" : "");
+  return fmt::format("{} against the reference, relative error {:.2g}{}{}", compared, check.error,
+                     check.kind == "sampled+projected" ? "; all others by random projection" : "", check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
 }
 
 std::string describe_samples(const Result& result) {
@@ -43,8 +44,11 @@ std::string describe_samples(const Result& result) {
 void add_result_details(const Run& run, std::size_t position, std::vector<Detail>& out) {
   const Problem& problem = run.cases[position].problem;
   const Result& result = *run.results[position];
-  const auto& [status, reason, check] = result.verdict;
+  const auto& [status, reason, check, errors] = result.verdict;
   out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
+  if (errors) {
+    out.push_back({"Where", describe_errors(*errors) + '\n' + join(errors->examples, "\n")});
+  }
   if (const std::optional<Timing>& timing = result.timing) {
     out.push_back({"Time", fmt::format("{} median; {} across rounds",
                                        format_time(timing->median_us), format_interval(*timing))});
@@ -120,6 +124,11 @@ std::vector<Detail> run_details(const Run& run) {
   for (const auto& [name, value] : info.settings.device.environment) {
     details.push_back({"Environment", fmt::format("{}={}", name, value)});
   }
+  for (const PlugIn& file : info.settings.device.plug_ins.files) {
+    if (!file.is_torch()) {
+      details.push_back({"File of " + file.name, file.path});
+    }
+  }
   if (!info.notes.empty()) {
     details.insert(details.begin(), {"Notes", info.notes});
   }
@@ -152,6 +161,14 @@ std::string repeat_command(const Run& run, std::size_t position) {
   add("onednn", settings.device.onednn, "");
   for (const auto& [name, value] : settings.device.environment) {
     add("env", fmt::format("{}={}", name, value), "");
+  }
+  if (const PlugIns& plug_ins = settings.device.plug_ins; plug_ins.find(one.impl)) {
+    add("kernel", plug_ins.find(one.impl)->path, "");
+    add("python", plug_ins.python, "");
+    command += plug_ins.flags.empty() ? "" : " --kernel-flags=" + shell_word(plug_ins.flags);
+  }
+  if (run.failed(position)) {
+    add("check-seed", run.results[position]->verdict.check.seed, 0);
   }
   add("timeout", settings.device.timeout_s, 0);
   add("fill", fill_name(one, settings), default_fill().name);

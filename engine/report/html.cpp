@@ -6,6 +6,7 @@
 
 #include "engine/model/labels.h"
 #include "engine/report/details.h"
+#include "engine/report/error_report.h"
 #include "engine/report/palette.h"
 #include "engine/report/svg.h"
 #include "engine/report/tables.h"
@@ -32,6 +33,7 @@ td:last-child { white-space: pre-wrap }
 tr:nth-child(even) { background: #8882 }
 .number { text-align: right }
 pre { white-space: pre-wrap; font: inherit }
+.code { white-space: pre; overflow-x: auto; font: 12px/1.2 monospace }
 )";
 
 constexpr std::string_view measuring_method = R"(<p>
@@ -87,6 +89,10 @@ std::string text_html(const std::string& text) {
   return "<pre>" + escape_markup(text) + "</pre>\n";
 }
 
+std::string code_html(const std::string& text) {
+  return text.empty() ? "" : "<pre class=\"code\">" + escape_markup(text) + "</pre>\n";
+}
+
 std::string html_page(const std::string& title, const std::string& body) {
   return fmt::format(
       R"(<!DOCTYPE html>
@@ -108,7 +114,7 @@ std::string run_html(const Run& run) {
     body += chart_figure(offer.make(run));
   }
   body += "<h2>Results</h2>\n" + table_html(results_table(run)) +
-          text_html(reasons_and_warnings(run)) + machine_html(run);
+          text_html(reasons_and_warnings(run)) + code_html(wrong_outputs_text(run)) + machine_html(run);
   return html_page(run_title(run.info),
                    fmt::format("{}<h2>Method</h2>\n{}", body, measuring_method));
 }
@@ -118,7 +124,7 @@ std::string comparison_html(const ComparisonReport& report) {
   std::string body = text_html(report.heading()) + chart_figure(report.ratio_chart()) +
                      chart_figure(report.times_chart()) +
                      chart_figure(report.distribution_chart(0));
-  body += "<h2>Verdicts</h2>\n" + table_html(report.table());
+  body += "<h2>Verdicts</h2>\n" + table_html(report.table()) + code_html(report.source_diffs());
   for (const Run& run : compared.runs) {
     body += machine_html(run);
   }

@@ -46,6 +46,19 @@ Json case_record(const Case& one) {
           {"network", one.origin.network ? one.origin.network->name : ""}};
 }
 
+Json errors_record(const std::optional<ErrorMap>& errors) {
+  const auto picture_record = [](const ErrorPicture& picture) {
+    return Json{{"title", picture.title}, {"rows", picture.rows}};
+  };
+  return errors ? Json{{"wrong", errors->wrong},
+                       {"compared", errors->compared},
+                       {"elements", errors->elements},
+                       {"region", errors->region},
+                       {"examples", errors->examples},
+                       {"pictures", array_of(errors->pictures, picture_record)}}
+                : Json();
+}
+
 Json round_record(const Round& round) {
   return {{"launches", round.launches}, {"stop", round.stop},
           {"times_us", round.times_us}, {"probes_us", round.probes_us},
@@ -57,7 +70,7 @@ Json result_record(const Run& run, std::size_t position) {
   const Case& one = run.cases[position];
   const Result& result = *run.results[position];
   const std::optional<RoofPosition> roof = roof_position(run.info, one.problem, result);
-  const auto& [status, reason, check] = result.verdict;
+  const auto& [status, reason, check, errors] = result.verdict;
   const Timing timing = result.timing.value_or(Timing{.median_us = 1});
   const auto if_timed = [&](double value) { return result.timing ? Json(value) : Json(); };
   Json record = case_record(one);
@@ -88,7 +101,7 @@ Json result_record(const Run& run, std::size_t position) {
                      {"effective_rate", roof && roof->is_effective},
                      {"metrics", result.metrics},
                      {"disturbed", result.disturbed},
-                     {"waited_share", result.waited_share}});
+                     {"waited_share", result.waited_share}, {"check_seed", check.seed}});
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
   }
@@ -114,10 +127,11 @@ Json speedup_record(const Run& run, const Speedup& speedup) {
                 {"geomean", or_null(variant.geomean)},
                 {"pairs", variant.pairs},
                 {"matched", variant.matched},
-                {"inexact", variant.inexact}};
+                {"inexact", variant.inexact}, {"judged", variant.judged}, {"faster", variant.faster}};
   };
   return {{"id", speedup.id},
           {"title", speedup.title},
+{"baseline", speedup.baseline_name},
           {"variants", array_of(speedup.variants, variant_record)},
           {"rows", array_of(speedup.rows, row_record)}};
 }
@@ -177,11 +191,15 @@ Json run_document(const Run& run, bool with_samples) {
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     if (const std::optional<Result>& result = run.results[i]) {
       results.push_back(result_record(run, i));
+      results.back()["errors"] = errors_record(result->verdict.errors);
       if (with_samples) {
         results.back()["round_samples"] = array_of(result->rounds, round_record);
       }
     }
   }
+  const auto kernel_record = [](const PlugIn& file) {
+    return Json{{"name", file.name}, {"path", file.path}, {"hash", file.hash}, {"source", file.source}};
+  };
   return {{"run", run_record(run.info)},
           {"results", results},
           {"ceilings", run.info.ceilings},
@@ -199,7 +217,8 @@ Json run_document(const Run& run, bool with_samples) {
                                 [&](const NetworkSum& sum) { return network_record(run, sum); })},
           {"speedups", array_of(find_speedups(run), [&](const Speedup& speedup) {
              return speedup_record(run, speedup);
-           })}};
+           })},
+          {"kernels", array_of(run.info.settings.device.plug_ins.files, kernel_record)}};
 }
 
 /// Rows that stand alone: each names its run, and carries its speed-ups.
@@ -254,7 +273,9 @@ Json records::run_record(const RunInfo& info) {
             {"memory_budget", info.settings.memory_budget},
             {"onednn", info.settings.device.onednn},
             {"env", info.settings.device.environment},
-            {"timeout_s", info.settings.device.timeout_s}}},
+            {"timeout_s", info.settings.device.timeout_s},
+{"python", info.settings.device.plug_ins.python},
+{"kernel_flags", info.settings.device.plug_ins.flags},{"baseline_impl", info.settings.baseline_impl},{"check_seed", info.settings.check_seed}}},
           {"machine", info.machine},
           {"notes", info.notes},
           {"baseline", info.is_baseline},
@@ -311,7 +332,7 @@ std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
   const auto csv_record = [](const RunInfo& info) {
     const auto assignment = [](const auto& entry) { return entry.first + '=' + entry.second; };
     Json record = run_record(info);
-    for (const char* name : {"onednn", "env", "timeout_s"}) {
+    for (const char* name : {"onednn", "env", "timeout_s", "python", "kernel_flags", "baseline_impl", "check_seed"}) {
       record["settings"].erase(name);
     }
     record.erase("host");
@@ -328,11 +349,15 @@ std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
 }
 
 std::string encode_verifications(std::span<const Verification> rows, Encoding encoding) {
-  const auto record = [](const Verification& row) {
-    return Json{{"name", row.name},
+  const auto record = [&](const Verification& row) {
+    Json own{{"name", row.name},
                 {"impl", row.impl},
                 {"status", name_of(row.verdict.status)},
                 {"reason", row.verdict.reason}};
+    if (encoding == Encoding::json) {
+      own["errors"] = errors_record(row.verdict.errors);
+    }
+    return own;
   };
   return encode_list("results", array_of(rows, record), encoding);
 }

@@ -11,6 +11,7 @@
 #include "engine/model/labels.h"
 #include "engine/model/operator.h"
 #include "engine/report/device_notes.h"
+#include "engine/report/error_report.h"
 #include "engine/report/metric_labels.h"
 #include "engine/report/network_report.h"
 #include "engine/report/ranking.h"
@@ -159,13 +160,21 @@ Table runs_table(std::span<const RunInfo> runs) {
   return table;
 }
 
-Table verifications_table(std::span<const Verification> rows) {
+std::string verifications_report(std::span<const Verification> rows) {
   Table table{{{"Case"}, {"Implementation"}, {"Status"}, {"Reason"}}};
   for (const Verification& row : rows) {
     table.rows.push_back({words(row.name), words(row.impl), words(name_of(row.verdict.status)),
                           words(row.verdict.reason)});
   }
-  return table;
+  // A plug-in's last failure is the one that has been shrunk.
+  std::map<std::string, std::string> pictures;
+  for (const Verification& row : rows) {
+    if (row.verdict.errors) {
+      pictures[row.impl] = fmt::format("\nWhere {} is wrong on {}\n{}", row.impl, printable(row.name),
+                                       errors_text(*row.verdict.errors));
+    }
+  }
+  return to_text(table) + join(names_of(pictures, [](const auto& one) { return one.second; }), "");
 }
 
 Table results_table(const Run& run) {
@@ -298,7 +307,7 @@ std::string run_report(const Run& run) {
     report += "\nCeilings: " + printable(ceilings) + '\n';
   }
   if (const std::string notes = reasons_and_warnings(run); !notes.empty()) {
-    report += '\n' + notes;
+    report += '\n' + notes + wrong_outputs_text(run);
   }
   if (const std::optional<Passes> passes = find_passes(run)) {
     report += "\nPasses\n\n" + to_text(passes_table(*passes));

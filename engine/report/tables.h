@@ -19,7 +19,8 @@ Table presets_table(std::span<const Preset> presets);
 Table layers_table(const Preset& preset);
 Table cases_table(std::span<const Case> cases);
 Table runs_table(std::span<const RunInfo> runs);
-Table verifications_table(std::span<const Verification> rows);
+/// With a picture of the last wrong output of each implementation.
+std::string verifications_report(std::span<const Verification> rows);
 
 /// One row for each case, measured or not, in the run's order.
 Table results_table(const Run& run);

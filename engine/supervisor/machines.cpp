@@ -22,7 +22,9 @@ std::vector<DeviceInfo> list_devices(const std::string& host, const DeviceOption
 
 DeviceInfo find_device(const std::string& host, std::string_view id, const DeviceOptions& options,
                        const std::stop_token& stop) {
-  return pick_device(survey(host, options, to_lower(id) == "cpu", stop), id);
+  DeviceInfo device = pick_device(survey(host, options, to_lower(id) == "cpu", stop), id);
+  require_plug_ins(device, options.plug_ins);
+  return device;
 }
 
 std::unique_ptr<Session> open_session(const DeviceInfo& device, const RunSettings& settings,

@@ -11,13 +11,27 @@
 
 namespace opscope::gui {
 
+Sides<SideChoice> AbChoice::with_kernels() const {
+  Sides<SideChoice> ready = sides;
+  for (std::size_t side = 0; side < ready.size(); ++side) {
+    PlugIns& plug_ins = ready[side].settings.device.plug_ins;
+    if (!kernels[side].empty()) {
+      plug_ins.files = {read_plug_in(kernels[side])};
+      ready[side].choices.impls = plug_ins.own_names();
+    }
+    plug_ins = plug_ins.read_again();
+    plug_ins.add_torch_if_in(ready[side].choices.impls);
+  }
+  return ready;
+}
+
 AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<DeviceInfo>& devices,
                    const AbChoice& initial)
     : QDialog(parent),
       selection_(std::move(selection)),
       devices_(devices),
-      forms_{new SideForm("Side A, the base", initial.sides[0], devices),
-             new SideForm("Side B", initial.sides[1], devices)},
+      forms_{new SideForm("Side A, the base", initial.sides[0], initial.kernels[0], devices),
+             new SideForm("Side B", initial.sides[1], initial.kernels[1], devices)},
       threshold_(make_threshold_box(initial.question.threshold)),
       max_time_(make_time_box(initial.sides[0].settings.max_time_s)),
       error_(make_plain_label("ab_error")) {
@@ -61,9 +75,14 @@ void AbDialog::accept() {
       SideChoice& chosen = choice_.sides[side];
       chosen = in_context(side_title(side), [&] { return forms_[side]->choice(); });
       chosen.settings.max_time_s = max_time_->value();
+      choice_.kernels[side] = forms_[side]->kernel();
       devices[side] = pick_device(devices_, chosen.device);
     }
-    select_sides(selection_, {choice_.sides[0].choices, choice_.sides[1].choices}, devices);
+    // What a plug-in takes is known only once it is loaded.
+    const auto has_plug_ins = [](const SideChoice& own) { return !own.settings.device.plug_ins.files.empty(); };
+    if (std::ranges::none_of(choice_.with_kernels(), has_plug_ins)) {
+      select_sides(selection_, {choice_.sides[0].choices, choice_.sides[1].choices}, devices);
+    }
     choice_.question = {threshold_->value() / 100};
     QDialog::accept();
   } catch (const InputError& error) {

@@ -15,6 +15,10 @@ class SideForm;
 struct AbChoice {
   Sides<SideChoice> sides;
   Question question;
+  Sides<std::string> kernels;  ///< The file that a side is to run alone, if any.
+
+  /// The sides, with each kernel as its file is now. Throws an InputError.
+  Sides<SideChoice> with_kernels() const;
 };
 
 /// Two set-ups side by side, for the cases that the Benchmark page selects.

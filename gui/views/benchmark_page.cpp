@@ -6,13 +6,17 @@
 #include <QPushButton>
 #include <QVBoxLayout>
 
-#include "engine/base/errors.h"
+#include "engine/base/names.h"
+#include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
 #include "engine/measure/budget.h"
+#include "engine/supervisor/machines.h"
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/import_dialog.h"
+#include "gui/views/kernel_dialogs.h"
+#include "gui/views/kernel_list.h"
 #include "gui/views/preset_tree.h"
 #include "gui/views/results_view.h"
 #include "gui/views/settings_form.h"
@@ -23,11 +27,13 @@ namespace opscope::gui {
 BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<DeviceInfo>& devices)
     : Page(Qt::Horizontal),
       tree_(new PresetTree(options.selection)),
+      kernels_(new KernelList(options.settings.device.plug_ins)),
       form_(new SettingsForm(options, devices)),
       estimate_(make_plain_label("estimate")),
       results_(new ResultsView(
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
-          "For your own network, open, drop or paste an ONNX model, a table of shapes or a log.\n\n"
+          "For your own network, open, drop or paste an ONNX model, a table of shapes or a log.\n"
+          "For your own kernel, add or drop its file, or start from an example in the File menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
   auto* const left = new QWidget;
@@ -43,6 +49,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
     adding->addWidget(button);
   }
   layout->addLayout(adding);
+  layout->addWidget(kernels_);
   layout->addWidget(form_);
   layout->addWidget(estimate_);
   estimate_->setMinimumHeight(2 * fontMetrics().lineSpacing() + 4);
@@ -60,7 +67,17 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
   connect(tree_, &PresetTree::changed, this, &BenchmarkPage::request);
   connect(tree_, &PresetTree::failed, this, &Page::failed);
   connect(form_, &SettingsForm::changed, &estimate_timer_, qOverload<>(&QTimer::start));
-  connect(&form_->devices(), &DeviceChooser::changed, this, &BenchmarkPage::request);
+  connect(&form_->devices(), &DeviceChooser::changed, this, &BenchmarkPage::follow_listing);
+  connect(kernels_, &KernelList::add_wanted, this, &BenchmarkPage::ask_for_kernel);
+  connect(kernels_, &KernelList::verify_wanted, this, &BenchmarkPage::verify_kernels);
+  connect(kernels_, &KernelList::changed, this, [this] { form_->set_kernels(kernels_->files()); });
+  connect(kernels_, &KernelList::saved, this, [this] {
+    has_unread_save_ = true;
+    if (kernels_->is_watching()) {
+      emit watched_kernel_saved();
+    }
+    take_saved_kernels();
+  });
 }
 
 std::optional<RunRequest> BenchmarkPage::request() {
@@ -79,6 +96,103 @@ std::optional<RunRequest> BenchmarkPage::request() {
   }
   emit runnable_changed(request.has_value());
   return request;
+}
+
+RequestMaker BenchmarkPage::request_maker() {
+  const std::optional<RunRequest> wanted = request();
+  if (!wanted || kernels_->files().empty()) {
+    return wanted ? ready_made(*wanted) : RequestMaker();
+  }
+  // A header or a module that a kernel uses may have changed too.
+  return [base = *wanted, selection = form_->selection(ticked())](const std::stop_token& stop) {
+    RunRequest fresh = base;
+    DeviceOptions& options = fresh.settings.device;
+    options.plug_ins = options.plug_ins.read_again();
+    fresh.device = find_device(base.device.host, base.device.id, options, stop);
+    fresh.cases = select_cases(selection, fresh.device);
+    return fresh;
+  };
+}
+
+void BenchmarkPage::ask_for_kernel() {
+  for (const QString& file : QFileDialog::getOpenFileNames(this, "Add kernel", {}, kernel_files_filter)) {
+    add_kernel(file);
+  }
+}
+
+void BenchmarkPage::ask_for_new_kernel() {
+  try {
+    if (const QString file = ask_and_write_kernel(this); !file.isEmpty()) {
+      add_kernel(file);
+      emit said("Wrote " + file + ". Edit it, and tick Watch to run it at each save");
+    }
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
+}
+
+void BenchmarkPage::add_kernel(const QString& file) {
+  try {
+    if (busy_) {
+      throw InputError("a kernel cannot be added during a run, since loading it would disturb that");
+    }
+    awaited_ = Awaited::new_kernel;
+    kernels_->add(file);
+  } catch (const InputError& error) {
+    awaited_ = Awaited::nothing;
+    emit failed(to_qt(error.what()));
+  }
+}
+
+/// Building a kernel would disturb a run, so it waits for the end of that.
+void BenchmarkPage::take_saved_kernels() {
+  try {
+    if (!busy_ && std::exchange(has_unread_save_, false) && kernels_->read_again()) {
+      awaited_ = Awaited::saved_kernel;
+      form_->set_kernels(kernels_->files());
+    }
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
+}
+
+void BenchmarkPage::follow_listing() {
+  const std::optional<RunRequest> now = request();
+  if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
+    return;
+  }
+  const Awaited awaited = std::exchange(awaited_, Awaited::nothing);
+  try {
+    const DeviceInfo& device = form_->devices().device();
+    emit kernels_loaded();
+    const auto is_the_newest = [&](const Case& one) { return one.impl == kernels_->files().back().name; };
+    if (awaited == Awaited::new_kernel && !kernels_->files().empty() &&
+        (!now || std::ranges::none_of(now->cases, is_the_newest))) {
+      for (const std::string& key : shapes_for_plug_ins(device)) {
+        if (!contains(ticked().shapes, key)) {
+          tree_->add_shape(key);
+        }
+      }
+    }
+    if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
+      emit rerun_wanted();
+    }
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
+}
+
+void BenchmarkPage::verify_kernels() {
+  try {
+    const Selection shapes{.shapes = shapes_for_plug_ins(form_->devices().device())};
+    const RunRequest wanted = form_->request_for(shapes);
+    if (!wanted.device.host.empty()) {
+      throw InputError("Verify works on this machine's devices only");
+    }
+    show_verification(this, wanted, form_->selection({}).choices.dtypes);
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
 }
 
 void BenchmarkPage::study(Study kind, const Case* layer) {
@@ -108,6 +222,7 @@ AbChoice BenchmarkPage::suggested_sides(const RunRequest& base) const {
   for (std::size_t i = 0; i < choice.sides.size(); ++i) {
     RunSettings& settings = choice.sides[i].settings;
     settings.seed = base.settings.seed;
+    settings.device.plug_ins.files = base.settings.device.plug_ins.files;
     settings.memory_budget = base.settings.memory_budget;
     settings.device.workspace_limit = base.settings.device.workspace_limit;
     choice.sides[i].label = side_label(base.label, i);
@@ -128,7 +243,7 @@ void BenchmarkPage::ask_for_sides() {
   if (dialog.exec() == QDialog::Accepted) {
     const AbChoice choice = last_sides_[{host, base->device.id}] = dialog.choice();
     emit turns_wanted([=, path = base->history](const std::stop_token& stop) {
-      return request_for_sides(selection, host, choice.sides, choice.question, path, stop);
+      return request_for_sides(selection, host, choice.with_kernels(), choice.question, path, stop);
     });
   }
 }
@@ -148,6 +263,8 @@ ReportPanel& BenchmarkPage::panel() {
 void BenchmarkPage::set_busy(bool busy) {
   tree_->setEnabled(!busy);
   form_->setEnabled(!busy);
+  kernels_->set_busy(busy_ = busy);
+  QMetaObject::invokeMethod(this, &BenchmarkPage::take_saved_kernels, Qt::QueuedConnection);
 }
 
 void BenchmarkPage::ask_and_open() {
@@ -158,6 +275,10 @@ void BenchmarkPage::ask_and_open() {
 
 void BenchmarkPage::open(const QStringList& files) {
   for (const QString& file : files) {
+    if (language_of(file.toStdString())) {
+      add_kernel(file);
+      continue;
+    }
     ImportDialog dialog(this, file.toStdString());
     preview(dialog);
   }

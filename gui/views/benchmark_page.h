@@ -13,6 +13,7 @@ class QMimeData;
 namespace opscope::gui {
 
 class ImportDialog;
+class KernelList;
 class PresetTree;
 class ResultsView;
 class SettingsForm;
@@ -29,6 +30,8 @@ class BenchmarkPage : public Page {
 
   /// What Run would do now. Empty if the page says instead why it cannot.
   std::optional<RunRequest> request();
+  /// The same, but it first reads and builds the kernels again. Empty likewise.
+  RequestMaker request_maker();
   /// Asks for a run that studies `layer`, or without one all that is ticked.
   void study(Study kind, const Case* layer);
   /// Asks for two set-ups, and then for their comparison on what is ticked.
@@ -47,18 +50,36 @@ class BenchmarkPage : public Page {
   void ask_for_shape();
   void ask_and_save_preset();
 
+  void ask_for_kernel();
+  void ask_for_new_kernel();
+  KernelList& kernels() { return *kernels_; }
+
  signals:
   void runnable_changed(bool runnable);
+  /// A kernel that is watched has been saved, so a run of its earlier state is of no more use.
+  void watched_kernel_saved();
+  /// It has then been built and loaded.
+  void rerun_wanted();
+  void kernels_loaded();
 
  private:
   void preview(ImportDialog& dialog);
+  void add_kernel(const QString& file);
+  void take_saved_kernels();
+  void follow_listing();
+  void verify_kernels();
   AbChoice suggested_sides(const RunRequest& base) const;
 
   PresetTree* tree_;
+  KernelList* kernels_;
   SettingsForm* form_;
   QLabel* estimate_;
   ResultsView* results_;
   QTimer estimate_timer_;
+  bool busy_ = false;
+  bool has_unread_save_ = false;
+  /// What has made the devices be listed again.
+  enum class Awaited : std::uint8_t { nothing, new_kernel, saved_kernel } awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
 };

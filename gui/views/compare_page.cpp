@@ -5,6 +5,8 @@
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QStackedWidget>
+#include <QTabBar>
+#include <QTabWidget>
 #include <utility>
 
 #include "engine/base/names.h"
@@ -13,7 +15,9 @@
 #include "engine/report/html.h"
 #include "engine/report/records.h"
 #include "gui/charts/chart_view.h"
+#include "gui/views/code_view.h"
 #include "gui/views/form_rows.h"
+#include "gui/views/kernel_dialogs.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
 
@@ -36,14 +40,20 @@ ComparePage::ComparePage(std::filesystem::path history)
       below_(new QStackedWidget),
       hint_(make_hint({})),
       panel_(new ReportPanel(*this, "verdicts")),
-      samples_(new ChartView({})) {
+      samples_(new ChartView({})),
+ beside_(new QTabWidget),
+ diff_(new CodeView("diff")) {
   auto* const top = new QSplitter;
   top->addWidget(list_);
   top->addWidget(make_summary());
   top->setSizes({760, 500});
   auto* const across = new QSplitter;
   across->addWidget(panel_);
-  across->addWidget(samples_);
+  beside_->setDocumentMode(true);
+  beside_->addTab(samples_, "Samples");
+  beside_->addTab(diff_, "Source diff");
+  diff_->setAccessibleName("What differs in the kernels' sources");
+  across->addWidget(beside_);
   across->setStretchFactor(0, 1);
   across->setSizes({920, 340});
   samples_->setObjectName("samples");
@@ -205,6 +215,7 @@ void ComparePage::compare() {
   report_.emplace(
       RunComparisons(std::move(ordered), threshold_->value() / 100, precedents_.second));
   summary_->setPlainText(to_qt(report_->heading() + joined_).trimmed());
+  show_diff(to_qt(report_->source_diffs()));
   panel_->offer_charts({"Ratio", "Times", "Samples of the selected case"},
                        panel_->has_report() ? panel_->chosen_chart() : 0);
   panel_->table().set_table({});
@@ -215,6 +226,14 @@ void ComparePage::compare() {
   below_->setCurrentIndex(1);
   set_busy(busy_);
   emit report_changed();
+}
+
+void ComparePage::show_diff(const QString& diff) {
+  if (diff != diff_->toPlainText()) {
+    beside_->setCurrentIndex(diff.isEmpty() ? 0 : 1);
+  }
+  beside_->tabBar()->setHidden(diff.isEmpty());
+  diff_->show_diff(diff);
 }
 
 void ComparePage::show_hint(const QString& text) {
@@ -244,7 +263,10 @@ std::vector<Case> ComparePage::unclear_cases() const {
 }
 
 void ComparePage::ask_to_measure_again() {
-  const Run& newest = report_->compared().runs.back();
+  Run newest = report_->compared().runs.back();
+  if (!allows_kernels(this, newest.info)) {
+    return;
+  }
   follow_ups_.expect_for({newest.info.uuid});
   emit run_wanted([newest, cases = unclear_cases(), path = history_](const std::stop_token& stop) {
     return request_to_measure_again(newest, cases, path, stop);
@@ -252,7 +274,10 @@ void ComparePage::ask_to_measure_again() {
 }
 
 void ComparePage::ask_to_settle() {
-  const RunComparisons& compared = report_->compared();
+  RunComparisons compared = report_->compared();
+  if (!allows_kernels(this, compared.runs[0].info) || !allows_kernels(this, compared.runs[1].info)) {
+    return;
+  }
   follow_ups_.expect_for({compared.runs[0].info.uuid, compared.runs[1].info.uuid});
   emit turns_wanted([compared, path = history_](const std::stop_token& stop) {
     return request_to_settle(compared.runs[0], compared.runs[1], compared.comparisons[0], path,

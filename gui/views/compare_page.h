@@ -15,9 +15,11 @@ class QLabel;
 class QPlainTextEdit;
 class QPushButton;
 class QStackedWidget;
+class QTabWidget;
 
 namespace opscope::gui {
 
+class CodeView;
 class RunList;
 
 /// Runs to pick, what differs between them, and their verdicts.
@@ -58,6 +60,7 @@ class ComparePage : public Page, private ReportSource {
   void show_sides();
   void compare();
   void show_hint(const QString& text);
+  void show_diff(const QString& diff);
   void show_samples();
   std::vector<Case> unclear_cases() const;
   void ask_to_measure_again();
@@ -87,6 +90,8 @@ class ComparePage : public Page, private ReportSource {
   QLabel* hint_;
   ReportPanel* panel_;
   ChartView* samples_;
+  QTabWidget* beside_;
+  CodeView* diff_;
 };
 
 }  // namespace opscope::gui

@@ -1,5 +1,6 @@
 #include "gui/views/details_pane.h"
 
+#include <QBuffer>
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QPushButton>
@@ -9,6 +10,7 @@
 
 #include "engine/model/labels.h"
 #include "engine/report/details.h"
+#include "gui/charts/error_image.h"
 #include "gui/charts/samples_plot.h"
 #include "gui/charts/theme.h"
 #include "gui/text.h"
@@ -41,6 +43,18 @@ DetailsPane::DetailsPane()
   layout->addWidget(buttons_);
 }
 
+QString DetailsPane::pictures_html(const ErrorMap& errors) const {
+  constexpr int width_px = 192;
+  QString html;
+  for (const ErrorPicture& picture : errors.pictures) {
+    QBuffer png;
+    error_image(picture, Theme::of(palette()), width_px).save(&png, "PNG");
+    html += QString("<p style='margin: 5px 0'>%1<br><img src='data:image/png;base64,%2'></p>")
+                .arg(to_qt(picture.title).toHtmlEscaped(), png.data().toBase64());
+  }
+  return html.isEmpty() ? html : html + "<p style='margin: 5px 0'>" + error_image_key + "</p>";
+}
+
 void DetailsPane::show_details(const Run& run, std::optional<std::size_t> position) {
   std::vector<Detail> details = position ? case_details(run, *position) : run_details(run);
   if (position) {
@@ -55,6 +69,9 @@ void DetailsPane::show_details(const Run& run, std::optional<std::size_t> positi
   for (const auto& [label, text] : details) {
     html += QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
                 .arg(Theme::of(palette()).shade(0.6).name(), escaped(label), escaped(text));
+    if (label == "Status" && position && run.results[*position] && run.results[*position]->verdict.errors) {
+      html += pictures_html(*run.results[*position]->verdict.errors);
+    }
   }
   if (html == html_) {
     return;

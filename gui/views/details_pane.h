@@ -25,6 +25,8 @@ class DetailsPane : public QWidget {
   void trend_wanted();
 
  private:
+  QString pictures_html(const ErrorMap& errors) const;
+
   QTextBrowser* text_;
   SamplesPlot* samples_;
   QWidget* buttons_;

@@ -27,7 +27,7 @@ std::string row_text(const DeviceInfo& device) {
 }
 
 bool give_the_same_devices(const DeviceOptions& a, const DeviceOptions& b) {
-  return a.isa == b.isa && a.onednn == b.onednn && a.environment == b.environment;
+  return a.isa == b.isa && a.onednn == b.onednn && a.environment == b.environment && a.plug_ins == b.plug_ins;
 }
 
 }  // namespace
@@ -93,7 +93,10 @@ const DeviceInfo& DeviceChooser::device() const {
   if (!failure_.isEmpty()) {
     throw InputError(failure_.toStdString());
   }
-  return pick_device(machines_.at(host_).devices, device_id_);
+  const Listing& listing = machines_.at(host_);
+  const DeviceInfo& chosen = pick_device(listing.devices, device_id_);
+  require_plug_ins(chosen, listing.options.plug_ins);
+  return chosen;
 }
 
 const DeviceInfo* DeviceChooser::device_if_any() const {

@@ -2,6 +2,8 @@
 
 #include <QDoubleSpinBox>
 #include <QFormLayout>
+#include <QLineEdit>
+#include <QToolButton>
 
 #include "engine/model/settings.h"
 #include "gui/text.h"
@@ -15,6 +17,28 @@ inline QLabel* add_row(QFormLayout& form, const char* label, QWidget* field, con
   QLabel* const buddy = make_buddy(label, field);
   form.addRow(buddy, field);
   return buddy;
+}
+
+/// A field for a path, and a button that puts there what `ask` returns, unless that is empty.
+inline QWidget* with_browse_button(QLineEdit* field, const char* button_name, const QString& title,
+                                   const std::function<QString()>& ask) {
+  field->setAccessibleName(title);
+  auto* const button = new QToolButton;
+  button->setObjectName(button_name);
+  button->setText("…");
+  button->setAccessibleName("Browse: " + title);
+  QObject::connect(button, &QToolButton::clicked, field, [=] {
+    if (const QString path = ask(); !path.isEmpty()) {
+      field->setText(path);
+    }
+  });
+  auto* const both = new QWidget;
+  auto* const row = new QHBoxLayout(both);
+  row->setContentsMargins(0, 0, 0, 0);
+  row->setSpacing(2);
+  row->addWidget(field);
+  row->addWidget(button);
+  return both;
 }
 
 /// For the sampling time of one case.

@@ -13,6 +13,7 @@
 #include "engine/model/labels.h"
 #include "gui/text.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/kernel_dialogs.h"
 #include "gui/views/results_view.h"
 #include "gui/views/run_list.h"
 #include "gui/views/table_view.h"
@@ -148,11 +149,14 @@ void HistoryPage::edit(std::function<void(History&)> change) {
 
 void HistoryPage::ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&,
                                                     const std::stop_token&)) {
-  emit run_wanted(
-      [make, id = list_->selected().at(0).id, path = history_](const std::stop_token& stop) {
-        const Run run = History(path, History::Access::read).load(id);
-        return make(run, path, stop);
-      });
+  RunInfo info = list_->selected().at(0);
+  if (allows_kernels(this, info)) {
+    emit run_wanted([make, info, path = history_](const std::stop_token& stop) {
+      Run run = History(path, History::Access::read).load(info.id);
+      run.info.kernels_allowed = info.kernels_allowed;
+      return make(run, path, stop);
+    });
+  }
 }
 
 void HistoryPage::ask_for_label() {

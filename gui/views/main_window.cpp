@@ -16,6 +16,7 @@
 #include "gui/views/benchmark_page.h"
 #include "gui/views/compare_page.h"
 #include "gui/views/history_page.h"
+#include "gui/views/kernel_list.h"
 #include "gui/views/results_view.h"
 
 namespace opscope::gui {
@@ -80,6 +81,18 @@ void MainWindow::connect_pages() {
   connect(benchmark_, &BenchmarkPage::runnable_changed, this, [this](bool runnable) {
     runnable_ = runnable;
     update_actions();
+  });
+  connect(benchmark_, &BenchmarkPage::kernels_loaded, error_, &QLabel::hide);
+  connect(benchmark_, &BenchmarkPage::watched_kernel_saved, this, [this] {
+    if (running() && is_plain_run_) {
+      stop_run();
+    }
+  });
+  connect(benchmark_, &BenchmarkPage::rerun_wanted, this, [this] {
+    if (std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request()) {
+      start(ready_made(std::move(*request)));
+      is_plain_run_ = true;
+    }
   });
   connect(history_, &HistoryPage::comparison_wanted, this, &MainWindow::show_comparison);
   for (Page* own : pages_->findChildren<Page*>()) {
@@ -189,9 +202,14 @@ void MainWindow::show_comparison(const std::vector<std::int64_t>& ids) {
 }
 
 void MainWindow::start_run() {
-  if (std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request()) {
-    start(ready_made(std::move(*request)));
+  if (const RequestMaker make_request = running() ? RequestMaker() : benchmark_->request_maker()) {
+    start(make_request);
+    is_plain_run_ = true;
   }
+}
+
+void MainWindow::watch_kernels() {
+  benchmark_->kernels().set_watching(true);
 }
 
 void MainWindow::start(const RequestMaker& make_request) {
@@ -207,7 +225,7 @@ void MainWindow::start_paired(const PairedRequestMaker& make_request) {
 void MainWindow::show_preparing(Page& shown) {
   pages_->setCurrentWidget(&shown);
   error_->hide();
-  stopping_ = false;
+  stopping_ = is_plain_run_ = false;
   progress_->setValue(0);
   status_->setText("Preparing…");
   update_actions();

@@ -29,6 +29,8 @@ class MainWindow : public QMainWindow {
 
   /// Does nothing if a run is going or the selection is not valid.
   void start_run();
+  /// Ticks Watch.
+  void watch_kernels();
   bool running() const { return worker_.busy(); }
   /// Of the History page if that is in front, else of the Benchmark page.
   ResultsView& results();
@@ -76,6 +78,7 @@ class MainWindow : public QMainWindow {
   bool remembers_ticks_;
   bool runnable_ = false;
   bool stopping_ = false;
+  bool is_plain_run_ = false;  ///< The run was started by Run or by Watch.
   bool closing_ = false;
   BenchmarkPage* benchmark_;
   HistoryPage* history_;

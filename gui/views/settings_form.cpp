@@ -1,5 +1,6 @@
 #include "gui/views/settings_form.h"
 
+#include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
@@ -68,6 +69,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       sweeps_(new QLineEdit),
       label_(new QLineEdit(to_qt(options.label))),
       impls_(new MultiChoice("impls", "All")),
+      baseline_(new QComboBox),
+      kernels_(options.settings.device.plug_ins.files),
       tags_(new MultiChoice("tags", "All")),
       filter_(new QLineEdit(to_qt(options.selection.filter))),
       threads_(new QSpinBox),
@@ -75,6 +78,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
       budget_(new QSpinBox) {
+  std::erase_if(kernels_, std::mem_fn(&PlugIn::is_torch));
   constexpr int row_spacing_px = 2;
   auto* const advanced_rows = new QWidget;
   auto* const advanced_form = new QFormLayout(advanced_rows);
@@ -120,6 +124,10 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
   for (const QLineEdit* line : {batches_, sweeps_, filter_, seed_}) {
     connect(line, &QLineEdit::textChanged, this, &SettingsForm::changed);
   }
+  // Queued, since a new listing replaces the items of both.
+  connect(impls_, &MultiChoice::changed, this, &SettingsForm::update_plug_ins, Qt::QueuedConnection);
+  connect(baseline_, &QComboBox::currentIndexChanged, this, &SettingsForm::update_plug_ins,
+          Qt::QueuedConnection);
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
   connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
 }
@@ -164,7 +172,14 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
-  add_row(form, "Implementation", impls_, "Which of the device's implementations to run");
+  add_row(form, "Implementation", impls_, "Which of the device's implementations to run. torch runs only if it is ticked");
+  baseline_->setObjectName("baseline_impl");
+  baseline_->addItem("Automatic");
+  if (!settings.baseline_impl.empty()) {
+    baseline_->addItem(to_qt(settings.baseline_impl));
+    baseline_->setCurrentIndex(1);
+  }
+  add_row(form, "Baseline", baseline_, "The implementation that the others are set against");
   tags_->set_names(tags_of(builtin_presets()), initial_.selection.choices.tags);
   add_row(form, "Tag", tags_, "Of a preset with tagged layers, only these");
   add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
@@ -185,17 +200,61 @@ void SettingsForm::offer_what_the_device_has() {
   offered_for_ = device->id;
   dtypes_->set_names(names_of(device->dtypes, [](Dtype dtype) { return name_of(dtype); }),
                      dtypes_->chosen());
-  impls_->set_names(names_of(device->implementations, &ImplementationInfo::name),
-                    is_another ? std::vector<std::string>() : impls_->chosen());
+  std::vector<std::string> names = names_of(device->implementations, &ImplementationInfo::name);
+  add_once(names, std::string(torch_plug_in));
+  impls_->set_names(names, is_another ? std::vector<std::string>() : impls_->chosen());
+  const QSignalBlocker quiet(baseline_);
+  const QString before = baseline_->currentText();
+  baseline_->clear();
+  baseline_->addItem("Automatic");
+  for (const std::string& name : names) {
+    baseline_->addItem(to_qt(name));
+  }
+  baseline_->setCurrentText(before);
+  if (is_another) {
+    QMetaObject::invokeMethod(this, &SettingsForm::update_plug_ins, Qt::QueuedConnection);
+  }
   threads_->setEnabled(device->id == "cpu");
   threads_->setSpecialValueText(
       device->id == "cpu" ? QString("Default (%1)").arg(device->default_threads) : "Default");
+}
+
+std::string SettingsForm::baseline() const {
+  return baseline_->currentIndex() == 0 ? "" : baseline_->currentText().toStdString();
+}
+
+void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
+  const std::vector<std::string> before = names_of(kernels_, &PlugIn::name);
+  const std::vector<std::string> now = names_of(files, &PlugIn::name);
+  std::vector<std::string> ticked = impls_->chosen();
+  std::erase_if(ticked, [&](const auto& name) { return contains(before, name) && !contains(now, name); });
+  for (const std::string& name : now) {
+    if (!ticked.empty() && !contains(before, name)) {
+      ticked.push_back(name);
+    }
+  }
+  if (before != now) {
+    impls_->set_names({std::string(torch_plug_in)}, ticked);
+  }
+  kernels_ = files;
+  update_plug_ins();
+}
+
+void SettingsForm::update_plug_ins() {
+  PlugIns plug_ins{kernels_};
+  plug_ins.add_torch_if_in(impls_->chosen());
+  plug_ins.add_torch_if_in(std::vector{baseline()});
+  workers_->set_plug_ins(plug_ins.files);
+  emit changed();
 }
 
 Selection SettingsForm::selection(Selection ticked) const {
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();
+  if (!ticked.choices.impls.empty() && !baseline().empty()) {
+    add_once(ticked.choices.impls, baseline());
+  }
   ticked.choices.tags = tags_->chosen();
   ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
   ticked.tries_all = initial_.selection.tries_all;
@@ -221,7 +280,9 @@ RunRequest SettingsForm::request_for(const Selection& chosen) const {
                        .max_time_s = max_time_->value(),
                        .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
                                              std::numeric_limits<std::int64_t>::max()),
-                       .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget)};
+                       .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
+.check_seed = initial_.settings.check_seed,
+.baseline_impl = baseline()};
   data_->store_in(settings);
   return {device,
           select_cases(chosen, device),

@@ -7,6 +7,7 @@
 #include "engine/app/recorder.h"
 #include "gui/views/data_fields.h"
 
+class QComboBox;
 class QDoubleSpinBox;
 class QFormLayout;
 class QLineEdit;
@@ -31,6 +32,8 @@ class SettingsForm : public QWidget {
   const DeviceChooser& devices() const { return *devices_; }
   /// With these settings. Throws an InputError.
   RunRequest request_for(const Selection& chosen) const;
+  /// Those from the user's files. A new one joins any implementations that are ticked.
+  void set_kernels(const std::vector<PlugIn>& files);
 
  signals:
   void changed();
@@ -39,6 +42,8 @@ class SettingsForm : public QWidget {
   void add_main_rows(QFormLayout& form);
   void add_advanced_rows(QFormLayout& form);
   void offer_what_the_device_has();
+  std::string baseline() const;
+  void update_plug_ins();
 
   RunOptions initial_;
   std::string offered_for_;  ///< The id of the device whose implementations are on offer.
@@ -50,6 +55,8 @@ class SettingsForm : public QWidget {
   QLineEdit* sweeps_;
   QLineEdit* label_;
   MultiChoice* impls_;
+  QComboBox* baseline_;
+  std::vector<PlugIn> kernels_;
   MultiChoice* tags_;
   QLineEdit* filter_;
   QSpinBox* threads_;

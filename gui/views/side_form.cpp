@@ -1,11 +1,14 @@
 #include "gui/views/side_form.h"
 
 #include <QComboBox>
+#include <QFileDialog>
 #include <QLineEdit>
 #include <QSpinBox>
 
+#include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "gui/views/form_rows.h"
+#include "gui/views/kernel_list.h"
 #include "gui/views/multi_choice.h"
 #include "gui/views/worker_fields.h"
 
@@ -16,7 +19,7 @@ constexpr const char* as_selected = "As selected";
 
 }  // namespace
 
-SideForm::SideForm(const QString& title, SideChoice initial, std::vector<DeviceInfo> devices)
+SideForm::SideForm(const QString& title, SideChoice initial, const std::string& kernel, std::vector<DeviceInfo> devices)
     : QGroupBox(title),
       initial_(std::move(initial)),
       devices_(std::move(devices)),
@@ -25,6 +28,7 @@ SideForm::SideForm(const QString& title, SideChoice initial, std::vector<DeviceI
       dtypes_(new MultiChoice("dtypes", as_selected)),
       layouts_(new MultiChoice("layouts", as_selected)),
       impls_(new MultiChoice("impls", as_selected)),
+      kernel_(new QLineEdit(to_qt(kernel))),
       threads_(new QSpinBox) {
   for (const DeviceInfo& own : devices_) {
     device_->addItem(to_qt(own.id + ": " + own.name), to_qt(own.id));
@@ -42,6 +46,12 @@ SideForm::SideForm(const QString& title, SideChoice initial, std::vector<DeviceI
   add_row(*form, "Dtype", dtypes_, "In place of those that the Benchmark page selects");
   add_row(*form, "Layout", layouts_, "In place of those that the Benchmark page selects");
   add_row(*form, "Implementation", impls_, "In place of those that the Benchmark page selects");
+  kernel_->setObjectName("kernel_file");
+  kernel_->setPlaceholderText("None");
+  QWidget* const with_button = with_browse_button(kernel_, "browse_kernel", "Kernel's file", [this] {
+    return QFileDialog::getOpenFileName(this, "Kernel", kernel_->text(), kernel_files_filter);
+  });
+  add_row(*form, "Kernel", with_button, "A file of your own, which this side then runs alone");
   add_row(*form, "Threads", threads_, "CPU threads");
   workers_ = new WorkerFields(*form, initial_.settings.device, this);
   data_.emplace(*form, initial_.settings);
@@ -58,10 +68,16 @@ const DeviceInfo& SideForm::device() const {
 void SideForm::offer_what_the_device_has(const Choices& chosen) {
   dtypes_->set_names(names_of(device().dtypes, [](Dtype dtype) { return name_of(dtype); }),
                      chosen.dtypes);
-  impls_->set_names(names_of(device().implementations, &ImplementationInfo::name), chosen.impls);
+  std::vector<std::string> names = names_of(device().implementations, &ImplementationInfo::name);
+  add_once(names, std::string(torch_plug_in));
+  impls_->set_names(names, chosen.impls);
   threads_->setEnabled(device().id == "cpu");
   // Without a device, the oneDNN field names no version, which would be that of another folder.
   workers_->follow(device().host, device().id == "cpu" ? nullptr : &device());
+}
+
+std::string SideForm::kernel() const {
+  return with_home(kernel_->text().trimmed().toStdString());
 }
 
 SideChoice SideForm::choice() const {

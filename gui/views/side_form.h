@@ -20,10 +20,12 @@ class SideForm : public QGroupBox {
 
  public:
   /// `devices` are the usable ones of one machine, the one in `initial` among them.
-  SideForm(const QString& title, SideChoice initial, std::vector<DeviceInfo> devices);
+  SideForm(const QString& title, SideChoice initial, const std::string& kernel, std::vector<DeviceInfo> devices);
 
   /// Throws an InputError.
   SideChoice choice() const;
+  /// The file that it is to run alone. Empty if there is none.
+  std::string kernel() const;
 
  private:
   const DeviceInfo& device() const;
@@ -36,6 +38,7 @@ class SideForm : public QGroupBox {
   MultiChoice* dtypes_;
   MultiChoice* layouts_;
   MultiChoice* impls_;
+  QLineEdit* kernel_;
   QSpinBox* threads_;
   WorkerFields* workers_ = nullptr;
   std::optional<DataFields> data_;

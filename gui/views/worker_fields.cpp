@@ -32,7 +32,9 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
     : QObject(parent),
       isa_(new QComboBox),
       onednn_(new QLineEdit(to_qt(initial.onednn))),
-      browse_(new QToolButton),
+      plug_ins_(initial.plug_ins.files),
+ python_(new QLineEdit(to_qt(initial.plug_ins.python))),
+ flags_(new QLineEdit(to_qt(initial.plug_ins.flags))),
       environment_(new QLineEdit),
       timeout_(new QDoubleSpinBox),
       timeout_s_(initial.timeout_s) {
@@ -56,6 +58,12 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
 
   add_row(form, "Instruction set", isa_, "Hold the CPU to an older one");
   add_onednn_row(form);
+  python_->setObjectName("python");
+  python_->setPlaceholderText("python3");
+  add_row(form, "Python", python_,
+          "The interpreter for Python kernels and for torch, on the machine that measures");
+  flags_->setObjectName("kernel_flags");
+  add_row(form, "Kernel flags", flags_, "More flags for a kernel's compiler, such as -lopenblas");
   add_row(form, "Environment", environment_,
           R"(Variables for the processes that run kernels, such as A=1 B="two words")");
   add_row(form, "Timeout", timeout_,
@@ -64,30 +72,20 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
   connect(isa_, &QComboBox::currentIndexChanged, this, &WorkerFields::changed);
   connect(onednn_, &QLineEdit::textChanged, this, &WorkerFields::changed);
   connect(environment_, &QLineEdit::textChanged, this, &WorkerFields::changed);
+  // Half a name may be that of another program, so these wait for the end of the typing.
+  connect(python_, &QLineEdit::editingFinished, this, &WorkerFields::changed);
+  connect(flags_, &QLineEdit::editingFinished, this, &WorkerFields::changed);
   connect(timeout_, &QDoubleSpinBox::valueChanged, this,
           [this](double seconds) { timeout_s_ = seconds; });
 }
 
 void WorkerFields::add_onednn_row(QFormLayout& form) {
   onednn_->setObjectName("onednn");
-  onednn_->setAccessibleName("oneDNN folder");
   onednn_->setPlaceholderText("Default");
-  browse_->setObjectName("browse_onednn");
-  browse_->setText("…");
-  browse_->setAccessibleName("Browse for a oneDNN folder");
-  connect(browse_, &QToolButton::clicked, this, [this] {
-    const QString folder =
-        QFileDialog::getExistingDirectory(browse_, "Folder of a oneDNN", onednn_->text());
-    if (!folder.isEmpty()) {
-      onednn_->setText(folder);
-    }
+  QWidget* const both = with_browse_button(onednn_, "browse_onednn", "oneDNN folder", [this] {
+    return QFileDialog::getExistingDirectory(onednn_, "Folder of a oneDNN", onednn_->text());
   });
-  auto* const both = new QWidget;
-  auto* const row = new QHBoxLayout(both);
-  row->setContentsMargins(0, 0, 0, 0);
-  row->setSpacing(2);
-  row->addWidget(onednn_);
-  row->addWidget(browse_);
+  browse_ = both->findChild<QToolButton*>();
   onednn_label_ =
       add_row(form, "oneDNN", both,
               as_tooltip("The folder of another oneDNN, on the machine that measures. To get one:\n"
@@ -98,16 +96,20 @@ void WorkerFields::add_onednn_row(QFormLayout& form) {
 
 DeviceOptions WorkerFields::options_for(const std::string& host) const {
   DeviceOptions options{.isa = isa_->currentIndex() == 0 ? "" : isa_->currentText().toStdString(),
-                        .onednn = onednn_->text().trimmed().toStdString(),
-                        .timeout_s = timeout_s_};
-  // A run that is repeated from another folder must find the same library.
-  if (host.empty() && !options.onednn.empty() && !options.onednn.starts_with("~/")) {
-    options.onednn = QFileInfo(to_qt(options.onednn)).absoluteFilePath().toStdString();
-  }
+.onednn = lasting_path(onednn_->text().trimmed().toStdString(), host),
+ .timeout_s = timeout_s_,
+ .plug_ins = {plug_ins_, lasting_program(python_->text().trimmed().toStdString(), host), flags_->text().toStdString()}};
   for (const QString& word : QProcess::splitCommand(environment_->text())) {
     parse_variable(word.toStdString(), options.environment);
   }
   return options;
+}
+
+void WorkerFields::set_plug_ins(std::vector<PlugIn> files) {
+  if (files != plug_ins_) {
+    plug_ins_ = std::move(files);
+    emit changed();
+  }
 }
 
 void WorkerFields::follow(const std::string& host, const DeviceInfo* device) {

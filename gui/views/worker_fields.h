@@ -13,7 +13,8 @@ class QToolButton;
 
 namespace opscope::gui {
 
-/// The rows that decide how workers are started: instruction set, oneDNN, environment and timeout.
+/// The rows that decide how workers are started: instruction set, oneDNN, Python, compiler flags,
+/// environment and timeout.
 class WorkerFields : public QObject {
   Q_OBJECT
 
@@ -22,11 +23,13 @@ class WorkerFields : public QObject {
 
   /// For the machine `host`, with the other options at their defaults. Throws an InputError.
   DeviceOptions options_for(const std::string& host) const;
+  /// The plug-ins that `options_for` gives.
+  void set_plug_ins(std::vector<PlugIn> files);
   /// Shows what applies there. `device` is null while none can be had.
   void follow(const std::string& host, const DeviceInfo* device);
 
  signals:
-  /// Of a field on which the devices' dtypes and versions depend.
+  /// Of a field on which the devices' dtypes, implementations and versions depend.
   void changed();
 
  private:
@@ -34,8 +37,11 @@ class WorkerFields : public QObject {
 
   QComboBox* isa_;
   QLineEdit* onednn_;
-  QToolButton* browse_;
+  QToolButton* browse_ = nullptr;
   QLabel* onednn_label_ = nullptr;
+  std::vector<PlugIn> plug_ins_;
+  QLineEdit* python_;
+  QLineEdit* flags_;
   QLineEdit* environment_;
   QDoubleSpinBox* timeout_;
   double timeout_s_;  ///< The command line's may have more digits than the box shows.

@@ -1,11 +1,6 @@
 #include "engine/backends/cpu/thread_team.h"
 
 #include <omp.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <array>
-#include <cstdlib>
 
 namespace opscope {
 namespace {
@@ -23,7 +18,7 @@ cpu_set_t one_of(const cpu_set_t& allowed, int number) {
 
 }  // namespace
 
-ThreadTeam::ThreadTeam(int threads) : threads_before_(omp_get_max_threads()), members_(threads) {
+ThreadTeam::ThreadTeam(int threads) : threads_before_(omp_get_max_threads()) {
   pinned_ = sched_getaffinity(0, sizeof(allowed_), &allowed_) == 0 &&
             CPU_COUNT(&allowed_) == threads && omp_get_proc_bind() == omp_proc_bind_false;
   omp_set_num_threads(threads);
@@ -33,8 +28,8 @@ ThreadTeam::ThreadTeam(int threads) : threads_before_(omp_get_max_threads()), me
       const cpu_set_t own = one_of(allowed_, omp_get_thread_num());
       sched_setaffinity(0, sizeof(own), &own);
     }
-    members_[omp_get_thread_num()].statistics = {std::fopen("/proc/thread-self/schedstat", "re"),
-                                                 std::fclose};
+#pragma omp critical
+    waits_.add("/proc/thread-self");
   }
 }
 
@@ -44,23 +39,6 @@ ThreadTeam::~ThreadTeam() {
     sched_setaffinity(0, sizeof(allowed_), &allowed_);
   }
   omp_set_num_threads(threads_before_);
-}
-
-double ThreadTeam::take_wait_us() {
-  double longest_ns = 0;
-  for (Member& member : members_) {
-    // Its time on a CPU, its time waiting for one, and its time slices.
-    std::array<char, 80> text{};
-    if (member.statistics &&
-        pread(fileno(member.statistics.get()), text.data(), text.size() - 1, 0) > 0) {
-      char* second = nullptr;
-      std::strtoull(text.data(), &second, 10);
-      const auto waited_ns = static_cast<double>(std::strtoull(second, nullptr, 10));
-      longest_ns = std::max(longest_ns, waited_ns - member.waited_ns);
-      member.waited_ns = waited_ns;
-    }
-  }
-  return longest_ns / 1e3;
 }
 
 }  // namespace opscope

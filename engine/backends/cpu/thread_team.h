@@ -2,9 +2,7 @@
 
 #include <sched.h>
 
-#include <cstdio>
-#include <memory>
-#include <vector>
+#include "engine/backends/cpu/wait_watch.h"
 
 namespace opscope {
 
@@ -20,19 +18,13 @@ class ThreadTeam {
   ThreadTeam& operator=(const ThreadTeam&) = delete;
   ~ThreadTeam();
 
-  /// The longest that one thread was ready to run and had no CPU, since the last call.
-  double take_wait_us();
+  double take_wait_us() { return waits_.take_wait_us(); }
 
  private:
-  struct Member {
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> statistics{nullptr, nullptr};
-    double waited_ns = 0;
-  };
-
   int threads_before_;
   cpu_set_t allowed_{};
   bool pinned_ = false;
-  std::vector<Member> members_;
+  WaitWatch waits_;
 };
 
 }  // namespace opscope

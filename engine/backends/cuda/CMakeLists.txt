@@ -1,7 +1,7 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
 add_library(opscope_gpu STATIC
-  gpu_device.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp own_kernel.cpp own_plans.cpp
-  sustained_rate.cpp)
+  gpu_arena.cpp gpu_device.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp own_kernel.cpp
+  own_plans.cpp sustained_rate.cpp)
 target_compile_options(opscope_gpu PRIVATE ${cold_options})
 target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
 target_link_libraries(opscope_gpu PUBLIC opscope_backends PRIVATE ${CMAKE_DL_LIBS})
@@ -33,7 +33,8 @@ target_link_libraries(opscope_cudnn INTERFACE
 
 add_library(opscope_cuda MODULE cuda_gpu.cpp module.cpp)
 target_link_libraries(opscope_cuda PRIVATE opscope_cudnn opscope_cuda_kernels CUDA::cudart_static)
-target_link_options(opscope_cuda PRIVATE LINKER:--exclude-libs,ALL)
+# A plug-in's worker loads it without those libraries, so their functions are bound when called.
+target_link_options(opscope_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,lazy)
 set_target_properties(opscope_cuda PROPERTIES
   PREFIX ""
   CXX_VISIBILITY_PRESET hidden

@@ -18,4 +18,7 @@ std::string pci_bus_id(int index);
 /// Makes GPU number `index` the calling thread's device.
 std::unique_ptr<LibraryGpu> open_cuda_gpu(int index);
 
+/// Without NVIDIA's libraries.
+std::unique_ptr<Gpu> open_plain_gpu(int index);
+
 }  // namespace opscope

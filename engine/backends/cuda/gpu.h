@@ -38,6 +38,15 @@ class Gpu {
   /// Waits for the work that `enqueue` starts, and times it on the GPU's clock. With `held`, the
   /// stream waits until `enqueue` has returned, so that no time passes between launches.
   virtual GpuTime time(const std::function<void()>& enqueue, bool held) = 0;
+  /// The same, after untimed work that is held too. So work that has not waited for the stream
+  /// comes before `prelude`'s.
+  virtual GpuTime time_after(const std::function<void()>& prelude,
+                             const std::function<void()>& enqueue, bool held) {
+    prelude();
+    return time(enqueue, held);
+  }
+  /// Waits for all streams.
+  virtual void wait_for_device() {}
   /// Queues work that pushes everything else out of the L2 cache.
   virtual void evict_cache() = 0;
   virtual std::optional<Clocks> clocks() = 0;

@@ -10,7 +10,7 @@ constexpr int holds_to_give_up = 2;
 
 }  // namespace
 
-double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& launch) {
+double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& launch, const std::function<void()>& prelude) {
   double us = 0;
   while (count > 0) {
     // A first launch may load code, which waits for an idle device and so for the hold.
@@ -21,7 +21,7 @@ double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& lau
         launch();
       }
     };
-    const GpuTime time = gpu_->time(enqueue, held);
+    const GpuTime time = gpu_->time_after(prelude, enqueue, held);
     if (held) {
       expired_holds_ = time.hold_expired ? expired_holds_ + 1 : 0;
     }

@@ -13,7 +13,10 @@ class LaunchTimer {
 
   explicit LaunchTimer(Gpu& gpu) : gpu_(&gpu) {}
 
-  double time_us(std::int64_t count, const std::function<void()>& launch);
+  /// `prelude` comes before each batch, and is held but not timed.
+  double time_us(
+      std::int64_t count, const std::function<void()>& launch,
+      const std::function<void()>& prelude = [] {});
   /// Says so if launch gaps count after all.
   std::vector<std::string> warnings() const;
 

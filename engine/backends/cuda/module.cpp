@@ -6,6 +6,7 @@
 #include "engine/backends/cuda/cuda_gpu.h"
 #include "engine/backends/cuda/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn_pool.h"
+#include "engine/backends/cuda/gpu_arena.h"
 #include "engine/backends/cuda/nvml.h"
 #include "engine/base/errors.h"
 #include "engine/model/operator.h"
@@ -63,9 +64,16 @@ std::vector<DeviceInfo> list_gpus() {
   return gpus;
 }
 
+int index_of(const DeviceInfo& info) {
+  return std::stoi(info.id.substr(id_prefix.size()));
+}
+
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options) {
-  return make_cuda_device(open_cuda_gpu(std::stoi(info.id.substr(id_prefix.size()))), info,
-                          options);
+  return make_cuda_device(open_cuda_gpu(index_of(info)), info, options);
+}
+
+std::unique_ptr<Arena> open_arena(const DeviceInfo& info) {
+  return make_gpu_arena(open_plain_gpu(index_of(info)), index_of(info));
 }
 
 cudnn::Target described_target([[maybe_unused]] std::string_view properties) {
@@ -97,7 +105,7 @@ std::vector<std::string> plan_for_described_gpu(const Problem& problem,
 }  // namespace
 
 const CudaModule* opscope_cuda_module() {
-  static constexpr CudaModule module{list_gpus, open_gpu, plan_for_described_gpu};
+  static constexpr CudaModule module{list_gpus, open_gpu, plan_for_described_gpu, open_arena};
   return &module;
 }
 

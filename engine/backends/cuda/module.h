@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/backends/device.h"
+#include "engine/backends/plugins/arena.h"
 
 namespace opscope {
 
@@ -19,6 +20,8 @@ struct CudaModule {
   /// The engines that cuDNN can plan for a convolution or a pooling, on a GPU that need not be
   /// there. `properties` describes it in cuDNN's JSON. Throws Unsupported if there is none.
   std::vector<std::string> (*plan)(const Problem& problem, std::string_view properties);
+  /// It calls none of NVIDIA's libraries, so a plug-in may bring its own.
+  std::unique_ptr<Arena> (*open_arena)(const DeviceInfo& info);
 };
 
 extern "C" __attribute__((visibility("default"))) const CudaModule* opscope_cuda_module();

@@ -60,4 +60,8 @@ std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& op
   return nvidia::load_module(nvidia::installation().module).open(info, within_quota);
 }
 
+std::unique_ptr<Arena> open_gpu_arena(const DeviceInfo& info) {
+  return nvidia::load_module(nvidia::find_module(), false).open_arena(info);
+}
+
 }  // namespace opscope

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/backends/device.h"
+#include "engine/backends/plugins/arena.h"
 
 namespace opscope {
 
@@ -11,5 +12,8 @@ namespace opscope {
 std::vector<DeviceInfo> list_gpus();
 
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options);
+
+/// For a plug-in. None of NVIDIA's libraries is loaded.
+std::unique_ptr<Arena> open_gpu_arena(const DeviceInfo& info);
 
 }  // namespace opscope

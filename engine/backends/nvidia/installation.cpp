@@ -47,8 +47,8 @@ ModuleFile find_module() {
   return file;
 }
 
-const CudaModule& load_module(const ModuleFile& file) {
-  void* const library = dlopen(file.path.c_str(), RTLD_NOW | RTLD_LOCAL);
+const CudaModule& load_module(const ModuleFile& file, bool has_libraries) {
+  void* const library = dlopen(file.path.c_str(), (has_libraries ? RTLD_NOW : RTLD_LAZY) | RTLD_LOCAL);
   void* const entry = library ? dlsym(library, "opscope_cuda_module") : nullptr;
   if (!entry) {
     throw Unsupported(fmt::format("the CUDA module did not load: {}", dlerror()));

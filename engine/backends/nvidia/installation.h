@@ -22,7 +22,7 @@ ModuleFile find_module();
 
 /// Call it after `load_libraries`, since the module names none of them. It then stays: CUDA cannot
 /// be unloaded safely. Throws Unsupported if it does not load.
-const CudaModule& load_module(const ModuleFile& file);
+const CudaModule& load_module(const ModuleFile& file, bool has_libraries = true);
 
 /// All that a GPU needs, as far as this machine has it.
 struct Installation {

@@ -78,6 +78,9 @@ class MatmulOperator final : public Operator {
   SumSizes sum_sizes(const Problem& problem) const override {
     return conv_sum_sizes(as_convolution(problem.shape), pass_);
   }
+  std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const override {
+    return {spec.dims.begin() + (spec.dims[0] == 1 ? 1 : 0), spec.dims.end()};
+  }
   bool checks_on_device() const override { return true; }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,

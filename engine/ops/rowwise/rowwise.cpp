@@ -177,6 +177,10 @@ class Decoder final : public Codec {
     return inputs;
   }
 
+  std::int64_t record_length(const Problem& problem) const override {
+    return as_rowwise(problem.shape).row_bytes();
+  }
+
   void validate(const Problem& problem, const Tensors& inputs) const override {
     const RowwiseShape rows = as_rowwise(problem.shape);
     const std::span<const std::uint8_t> bytes = inputs[0].as<std::uint8_t>();

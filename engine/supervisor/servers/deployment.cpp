@@ -12,6 +12,7 @@
 #include "engine/model/run.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/process/channel.h"
+#include "engine/supervisor/process/program_output.h"
 #include "engine/supervisor/servers/ssh.h"
 
 namespace opscope {
@@ -44,34 +45,33 @@ constexpr std::string_view script_to_unpack =
 /// Our own files, by their place in an installation.
 std::vector<fs::path> own_files() {
   std::vector<fs::path> files{"bin/opscope", "lib/opscope/opscope-worker"};
-  for (const char* optional : {"opscope_cuda.so", "opscope_cuda.txt"}) {
-    if (fs::exists(library_folder() / optional)) {
-      files.push_back(fs::path("lib/opscope") / optional);
+  const auto add_if_there = [&](const fs::path& file) {
+    if (fs::is_regular_file(file)) {
+      files.push_back(file.lexically_relative(installation_root()));
+    }
+  };
+  for (const char* name : {"opscope_cuda.so", "opscope_cuda.txt", "opscope-worker.so"}) {
+    add_if_there(library_folder() / name);
+  }
+  add_if_there(installation_root() / "include/opscope/kernel.h");
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(library_folder() / "python", absent)) {
+    if (entry.path().extension() == ".py") {
+      add_if_there(entry.path());
     }
   }
+  std::ranges::sort(files);
   return files;
-}
-
-fs::path installation_root() {
-  return library_folder().parent_path().parent_path();
 }
 
 /// All that a local program prints.
 std::vector<std::string> lines_from(const std::vector<std::string>& command,
                                     const std::stop_token& stop) {
-  Child child(Child::Kind::filter, command);
-  Channel channel(child.socket(), child.socket(), stop);
-  std::vector<std::string> lines;
-  try {
-    for (;;) {
-      lines.push_back(*channel.read_line());
-    }
-  } catch (const ChannelClosed&) {
-    if (child.end(forever) != 0) {
-      throw InputError(fmt::format("{} failed: {}", command[0], child.complaints()));
-    }
+  ProgramOutput output = output_of(command, stop);
+  if (output.status != 0) {
+    throw InputError(fmt::format("{} failed: {}", command[0], output.complaints));
   }
-  return lines;
+  return std::move(output.lines);
 }
 
 /// The shared libraries that these files need, but for the loader.
@@ -145,7 +145,7 @@ std::string make_archive(const std::stop_token& stop) {
   std::vector<fs::path> programs;
   for (const fs::path& file : own_files()) {
     stage.link(installation_root() / file, file);
-    if (file.extension() != ".txt") {
+    if (!file.has_extension() || file.extension() == ".so") {
       programs.push_back(installation_root() / file);
     }
   }

@@ -167,7 +167,8 @@ Message describe_cases(std::span<const Case> cases) {
 }
 
 /// The device and the settings, added to `request`.
-Message with_set_up(Message request, const DeviceInfo& device, const RunSettings& settings) {
+Message with_set_up(Message request, const DeviceInfo& device, RunSettings settings) {
+  settings.device.plug_ins = settings.device.plug_ins.for_a_server();
   request.update({{"device", device.id}, {"name", device.name}, {"settings", settings}});
   return request;
 }
@@ -257,9 +258,11 @@ std::vector<DeviceInfo> list_server_devices(const std::string& host, const Devic
     }
     return devices;
   };
+  DeviceOptions packed = options;
+  packed.plug_ins = options.plug_ins.for_a_server();
   try {
     return Connection(host, stop)
-        .call({{"call", "devices"}, {"options", options}, {"only_cpu", only_cpu}}, read);
+        .call({{"call", "devices"}, {"options", packed}, {"only_cpu", only_cpu}}, read);
   } catch (const ConnectionLost& error) {
     throw InputError(error.what());
   }

@@ -2,6 +2,7 @@
 
 #include "engine/base/names.h"
 #include "engine/model/run.h"
+#include "engine/supervisor/workers/plug_in_listing.h"
 #include "engine/supervisor/workers/worker.h"
 #include "engine/supervisor/workers/worker_device.h"
 
@@ -68,6 +69,7 @@ std::vector<DeviceInfo> list_local_devices(const DeviceOptions& options, bool on
       add_devices(backend.at("name"), backend.at("is_for_cpu"), devices, options, stop);
     }
   }
+  add_plug_ins(devices, options, stop);
   for (DeviceInfo& device : devices) {
     device.system = machine_facts();
   }

@@ -37,12 +37,27 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
   return changes;
 }
 
+Child start_python_worker(const std::string& python, const std::string& library, const Variables& changes) {
+  try {
+    return {Child::Kind::worker,
+            {python.empty() ? "python3" : with_home(python), "-B", "-u", library_folder() / "python/opscope_worker.py", library,
+             std::to_string(getpid())},
+            changes};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
+  }
+}
+
 Child start_worker(const DeviceOptions& options, const std::string& backend) {
   const Variables changes = worker_environment(options, backend);
   const std::string other = variable({}, "OPSCOPE_WORKER");
-  std::vector<std::string> command{
-      other.empty() ? (library_folder() / "opscope-worker").string() : other,
-      std::to_string(getpid())};
+  const std::string program = other.empty() ? (library_folder() / "opscope-worker").string() : other;
+  for (const PlugIn& plug_in : options.plug_ins.files) {
+    if (backend == plug_in_backend(plug_in.name) && plug_in.language() == Language::python) {
+      return start_python_worker(options.plug_ins.python, program + ".so", changes);
+    }
+  }
+  std::vector<std::string> command{program, std::to_string(getpid())};
   // On a server with an old C library, we run through the loader of our own, and so must it.
   if (const auto self = std::filesystem::read_symlink("/proc/self/exe");
       self.filename().string().starts_with("ld-linux")) {
@@ -82,7 +97,9 @@ Message Worker::exchange(const Message& request, double patience_s) {
       die(fmt::format("it hung: its worker was silent for {:.3g} s, and was ended (see --timeout)",
                       patience_s));
     }
-    if (Message message = parse_message(*line); !message.empty()) {
+    if (Message message = parse_message(*line); message.contains("bad_address")) {
+      bad_address_ = message.at("bad_address");
+    } else if (!message.empty()) {
       return message;  // An empty one is only a sign of life.
     }
   }

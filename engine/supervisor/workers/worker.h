@@ -5,6 +5,11 @@
 
 namespace opscope {
 
+/// What stands for a plug-in where a back end is named.
+inline std::string plug_in_backend(const std::string& name) {
+  return "plug-in " + name;
+}
+
 /// The supervisor's end of one worker process. Use it on the thread that made it, since the worker
 /// ends with that thread.
 class Worker {
@@ -20,6 +25,8 @@ class Worker {
   ~Worker();
 
   bool is_alive() const { return alive_; }
+  /// Where a plug-in's worker had its segmentation fault.
+  std::optional<std::int64_t> bad_address() const { return bad_address_; }
 
   /// The request's result. Throws what the worker met. If the worker ends, is silent for
   /// `patience_s` or breaks its device, throws WorkerDied. On a stop it is killed, and throws
@@ -34,6 +41,7 @@ class Worker {
   Channel channel_;
   bool profiled_;
   bool alive_ = true;
+  std::optional<std::int64_t> bad_address_;
 };
 
 }  // namespace opscope

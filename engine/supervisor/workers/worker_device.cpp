@@ -3,33 +3,15 @@
 #include <sys/mman.h>
 
 #include "engine/backends/cpu/cpu_device.h"
-#include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/base/omp_threads.h"
 #include "engine/base/units.h"
+#include "engine/supervisor/workers/worker_kernel.h"
 #include "engine/supervisor/workers/worker_tensor.h"
 #include "kernels/cpu/fill.h"
 
 namespace opscope {
 namespace {
-
-/// How long a case's steps may take before its worker counts as hung.
-struct Patience {
-  double launch_s;    ///< Also for planning.
-  double transfer_s;  ///< For loading and reading, which a short --timeout is not meant to cut.
-};
-
-/// Far beyond what the slowest honest kernel needs on a busy machine.
-Patience patience_for(const Problem& problem, const DeviceOptions& options, bool profiled) {
-  constexpr double least_s = 60;
-  constexpr double slowest_flops = 1e9;
-  constexpr double slowest_bytes_per_s = 1e8;
-  constexpr double profiler_slowdown = 10;
-  const double suited_s = (profiled ? profiler_slowdown : 1) *
-                          (least_s + problem.flops() / slowest_flops +
-                           static_cast<double>(problem.bytes()) / slowest_bytes_per_s);
-  return {options.timeout_s > 0 ? options.timeout_s : suited_s,
-          std::max(options.timeout_s, suited_s)};
-}
 
 /// Shared pages are slow to come by, so they are asked for in pieces between which a stop is
 /// heeded.
@@ -49,77 +31,6 @@ Tensor populated_tensor(const TensorSpec& spec, const std::stop_token& stop) {
   }
   return tensor;
 }
-
-class WorkerKernel final : public Kernel {
- public:
-  /// `range` is the name under which a profiler is to show the next launch, if any.
-  WorkerKernel(std::shared_ptr<Worker> worker, const Message& planned, int threads,
-               Patience patience, const std::string& range)
-      : held_(std::move(worker), planned.at("value")),
-        threads_(threads),
-        patience_(patience),
-        range_(range) {
-    take_state(planned);
-  }
-
-  Footprint footprint() const override { return footprint_; }
-  std::size_t candidates() const override { return candidates_; }
-  Algorithm algorithm() const override { return algorithm_; }
-  bool is_lost() const override { return !held_.worker()->is_alive(); }
-
-  void load(const Tensors& inputs) override {
-    SharedTensors shared;
-    Message described = Message::array();
-    for (const Tensor& input : inputs) {
-      described.push_back(send_tensor(input, shared));
-    }
-    ask("load", patience_.transfer_s, {{"inputs", described}});
-  }
-
-  bool add_reserves() override { return ask("add_reserves", patience_.launch_s); }
-  void select(std::size_t candidate) override {
-    ask("select", patience_.transfer_s, {{"candidate", candidate}});
-  }
-  void poison_output(std::uint8_t byte) override {
-    ask("poison", patience_.transfer_s, {{"byte", byte}});
-  }
-  void restore() override { ask("restore", patience_.transfer_s); }
-  double time_launches(std::int64_t count) override {
-    return ask("launch", patience_.launch_s, {{"count", count}, {"range", range_}});
-  }
-  Tensor read_output() override {
-    return receive_tensor(held_.worker(), ask("read", patience_.transfer_s));
-  }
-
-  std::optional<Round> delegate_round(const RoundPlan& plan) override {
-    // Signs of life come between samples and a few times a second, and a long round's samples are
-    // batches of launches.
-    const double between_signs_s = 0.3 + plan.budget_us * plan.turns / 1e6 / 100;
-    return ask("round", patience_.launch_s + between_signs_s, {{"plan", plan}}).get<Round>();
-  }
-
- private:
-  Message ask(const char* call, double patience_s, Message request = Message::object()) {
-    request.update({{"call", call}, {"kernel", held_.number()}, {"threads", threads_}});
-    const Message state = held_.worker()->call(request, patience_s);
-    take_state(state);
-    return state.at("value");
-  }
-
-  void take_state(const Message& state) {
-    state.at("footprint").get_to(footprint_);
-    state.at("candidates").get_to(candidates_);
-    state.at("algorithm").get_to(algorithm_);
-  }
-
-  HeldByWorker held_;
-  int threads_;
-  Patience patience_;
-  const std::string& range_;
-  Footprint footprint_;
-  std::size_t candidates_ = 1;
-  Algorithm algorithm_;
-};
 
 class WorkerDevice final : public Device {
  public:
@@ -195,10 +106,10 @@ class WorkerDevice final : public Device {
     const ImplementationInfo& chosen = info_.implementation(impl);
     chosen.require(problem);
     const std::shared_ptr<Worker> worker = worker_for(chosen);
-    const Patience patience = patience_for(problem, options_, profiled_);
+    const Patience patience = patience_for(problem, options_, profiled_, chosen.is_plug_in);
     Message request = request_about("plan", {problem, chosen.name});
     request["algorithm"] = algorithm;
-    return std::make_unique<WorkerKernel>(worker, worker->call(request, patience.launch_s),
+    return make_worker_kernel(worker, worker->call(request, patience.launch_s),
                                           threads_, patience, range_);
   }
 
@@ -213,13 +124,16 @@ class WorkerDevice final : public Device {
   std::shared_ptr<Worker> first_worker() { return worker_for(info_.implementations.at(0)); }
 
   std::shared_ptr<Worker> worker_for(const ImplementationInfo& impl) {
-    std::shared_ptr<Worker>& worker = workers_[impl.backend];
+    std::shared_ptr<Worker>& worker = workers_[{impl.backend, impl.is_plug_in ? threads() : 0}];
     for (int attempt = 1; !worker || !worker->is_alive(); ++attempt) {
       try {
-        worker = start_worker_for(impl.backend);
+        worker = impl.is_plug_in ? start_plug_in(impl) : start_worker_for(impl.backend);
       } catch (const Stopped&) {
         throw;
       } catch (const std::exception& error) {
+        if (attempt == 2 && impl.is_plug_in) {
+          throw std::runtime_error(impl.name + " did not load: " + error.what());
+        }
         if (attempt == 2) {
           throw DeviceLost(info_.id + " cannot be opened: " + error.what());
         }
@@ -235,6 +149,23 @@ class WorkerDevice final : public Device {
                                  {"device", info_},
                                  {"options", options_},
                                  {"profiled", profiled_}});
+    return worker;
+  }
+
+  /// Libraries read their number of threads when they are loaded.
+  std::shared_ptr<Worker> start_plug_in(const ImplementationInfo& impl) {
+    DeviceOptions options = options_;
+    for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
+                             "NUMBA_NUM_THREADS"}) {
+      options.environment.try_emplace(name, std::to_string(is_gpu() ? 1 : threads()));
+    }
+    auto worker = std::make_shared<Worker>(options, impl.backend, stop_, profiled_);
+    Message request = plug_in_request(
+        "open", find_named(options.plug_ins.files, impl.name, "kernel", &PlugIn::name), impl.built);
+    request.update({{"device", info_},
+                    {"backend", info_.implementations.at(0).backend},
+                    {"threads", threads()}});
+    worker->call(request, std::max(options.timeout_s, Worker::usual_patience_s));
     return worker;
   }
 
@@ -260,7 +191,8 @@ class WorkerDevice final : public Device {
   int threads_ = 0;
   std::int64_t free_memory_ = 0;
   std::string range_;
-  std::map<std::string, std::shared_ptr<Worker>> workers_;  ///< By back end.
+  /// By back end, and for a plug-in by its threads.
+  std::map<std::pair<std::string, int>, std::shared_ptr<Worker>> workers_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "engine/backends/kernel.h"
+#include "engine/backends/plugins/kernel_code.h"
 #include "engine/supervisor/process/messages.h"
 #include "kernels/distribution.h"
 #include "kernels/matches.h"
@@ -20,7 +21,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownLoss, reason, change)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Algorithm, name, workspace_bytes, warnings, numerics, known_loss,
                                    avoidable_loss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold, turns, reads_clocks,
-                                   recovery)
+                                   recovery, singly)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorPlace, name, address, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, coverage, for_cpu, for_cuda, runtime, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, kind, scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Matches, count, first)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BitPattern, mask, bits)
@@ -32,6 +35,12 @@ namespace reference {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Folding, outer, middle, inner, series, period)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProjectionPlan, shape, pass, first, second, result)
 }  // namespace reference
+
+/// `built` is its shared library, unless it is in Python.
+inline Message plug_in_request(const char* call, PlugIn plug_in, const std::string& built) {
+  plug_in.library.clear();
+  return {{"call", call}, {"plug_in", plug_in}, {"built", built}};
+}
 
 /// Keeps the host tensors of one message attached until the other process has attached them too.
 class SharedTensors {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "engine/backends/plugins/plug_in_device.h"
 #include "engine/backends/registry.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
@@ -16,6 +17,7 @@
 #include "engine/model/tensor_queries.h"
 #include "engine/ops/table.h"
 #include "engine/supervisor/process/child.h"
+#include "engine/supervisor/workers/bad_access.h"
 #include "engine/supervisor/workers/worker_messages.h"
 
 namespace opscope {
@@ -27,7 +29,7 @@ constexpr double sign_of_life_interval_s = 0.25;
 /// One back end's device, and the kernels and device tensors that the supervisor has on it.
 class WorkerService {
  public:
-  explicit WorkerService(Channel& channel) : channel_(channel) {}
+  WorkerService(Channel& channel, const PythonBridge& python) : channel_(channel), python_(python) {}
 
   /// Returns false if the device is broken for good.
   bool answer(const Message& request) {
@@ -37,6 +39,9 @@ class WorkerService {
         device_->use_threads(request.value("threads", 0));
       }
       const std::string call = request.at("call");
+      if (request.contains("plug_in")) {
+        return call_plug_in(call, request);
+      }
       if (request.contains("kernel")) {
         return call_kernel(call, *kernels_.at(request.at("kernel")), request);
       }
@@ -56,6 +61,23 @@ class WorkerService {
   Backend backend_named(const Message& request) const {
     return find_named(backends_, request.at("backend").get<std::string>(), "back end",
                       &Backend::name);
+  }
+
+  Message call_plug_in(const std::string& call, const Message& request) {
+    report_bad_addresses();
+    const PlugIn plug_in = request.at("plug_in");
+    std::unique_ptr<KernelCode> code = plug_in.language() == Language::python
+                                           ? load_python_code(python_, plug_in)
+                                           : load_native_code(request.at("built"), plug_in.path);
+    if (call == "offer") {
+      return code->offer();
+    }
+    const DeviceInfo info = request.at("device");
+    device_ = open_plug_in(
+        std::move(code),
+        info.id == "cpu" ? make_host_arena() : backend_named(request).open_arena(info), info,
+        request.at("threads"));
+    return device_->free_memory();
   }
 
   Message call_device(const std::string& call, const Message& request) {
@@ -116,7 +138,9 @@ class WorkerService {
     return {{"value", std::move(value)},
             {"footprint", kernel.footprint()},
             {"candidates", kernel.candidates()},
-            {"algorithm", kernel.algorithm()}};
+            {"algorithm", kernel.algorithm()},
+            {"places", kernel.tensor_places()},
+            {"clock_us", std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count()}};
   }
 
   Message call_kernel(const std::string& call, Kernel& kernel, const Message& request) {
@@ -142,6 +166,12 @@ class WorkerService {
       range.empty() ? launch() : device_->mark(range, launch);
     } else if (call == "read") {
       value = hand_over(kernel.read_output());
+    } else if (call == "watch") {
+      kernel.watch(request.at("seed"));
+    } else if (call == "witness") {
+      value = hand_over(kernel.next_witness(request.at("is_over")));
+    } else if (call == "suspicion") {
+      value = kernel.suspicion();
     } else {
       value = take_round(kernel, request.at("plan"));
     }
@@ -189,6 +219,19 @@ class WorkerService {
             {"want", replied_.share_array<reference::Tally>(want)}};
   }
 
+  Message hand_over(std::optional<Witness> witness) {
+    if (!witness) {
+      return {};
+    }
+    Message described{{"kind", witness->kind},
+                      {"number", witness->number},
+                      {"output", replied_.share(std::move(witness->output))}};
+    for (Tensor& input : witness->inputs) {
+      described["inputs"].push_back(replied_.share(std::move(input)));
+    }
+    return described;
+  }
+
   /// A tensor on a GPU stays here, under a number.
   Message hand_over(Tensor tensor) {
     if (!tensor.device_data()) {
@@ -199,6 +242,7 @@ class WorkerService {
   }
 
   Channel& channel_;
+  PythonBridge python_;
   std::vector<Backend> backends_ = all_backends();
   std::unique_ptr<Device> device_;
   std::map<int, std::unique_ptr<Kernel>> kernels_;
@@ -209,7 +253,7 @@ class WorkerService {
 
 }  // namespace
 
-int run_worker(std::span<char* const> arguments) {
+int run_worker(std::span<char* const> arguments, const PythonBridge& python) {
   // This signal also ends a process that is stopped. If the parent is gone already, it never comes.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (arguments.size() != 1 || std::to_string(getppid()) != arguments[0] ||
@@ -222,7 +266,7 @@ int run_worker(std::span<char* const> arguments) {
   setvbuf(stdout, nullptr, _IOLBF, 0);  // What a library prints must not be lost in a crash.
 
   Channel channel(Child::worker_socket, Child::worker_socket);
-  WorkerService service(channel);
+  WorkerService service(channel, python);
   try {
     while (service.answer(parse_message(*channel.read_line()))) {
     }

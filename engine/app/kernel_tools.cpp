@@ -1,0 +1,53 @@
+#include "engine/app/kernel_tools.h"
+
+#include "engine/base/errors.h"
+#include "engine/base/files.h"
+#include "engine/catalog/example_kernel.h"
+#include "engine/ops/table.h"
+#include "engine/supervisor/workers/worker_device.h"
+
+namespace opscope {
+namespace {
+
+std::vector<GoldenCase> shipped_golden_cases() {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(library_folder() / "golden")) {
+    files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  std::vector<GoldenCase> cases;
+  std::ranges::transform(files, std::back_inserter(cases), read_golden);
+  return cases;
+}
+
+}  // namespace
+
+void write_example_kernel(std::string_view op, const std::filesystem::path& file) {
+  const std::string text = example_kernel(find_operator(op), file);
+  if (std::error_code unread; std::filesystem::exists(file, unread)) {
+    throw InputError(file.string() + " is there already, and is left as it is");
+  }
+  write_file(file, text);
+}
+
+std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
+                                          const std::vector<std::string>& dtypes,
+                                          const std::stop_token& stop) {
+  std::vector<Dtype> asked(dtypes.size());
+  std::ranges::transform(dtypes, asked.begin(), parse_dtype);
+  const std::vector<GoldenCase> golden = shipped_golden_cases();
+  const std::unique_ptr<Device> device = open_in_workers(info, settings.device, stop);
+  std::vector<Verification> rows;
+  for (const ImplementationInfo& impl : info.implementations) {
+    if (impl.is_plug_in) {
+      std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop),
+                        std::back_inserter(rows));
+    }
+  }
+  if (rows.empty()) {
+    throw InputError("the kernel takes none of those dtypes");
+  }
+  return rows;
+}
+
+}  // namespace opscope

@@ -1,0 +1,21 @@
+#pragma once
+
+// What both programs do for a user's kernel besides measuring it.
+
+#include <filesystem>
+#include <stop_token>
+
+#include "engine/measure/verify.h"
+
+namespace opscope {
+
+/// Throws an InputError, also if there is such a file already.
+void write_example_kernel(std::string_view op, const std::filesystem::path& file);
+
+/// Each plug-in of a device of this machine, on the golden cases that ship with opscope and on odd
+/// shapes. `dtypes` may be empty. Throws an InputError, and Stopped.
+std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
+                                          const std::vector<std::string>& dtypes,
+                                          const std::stop_token& stop = {});
+
+}  // namespace opscope

@@ -1,0 +1,278 @@
+#include "engine/backends/plugins/guarded_kernel.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <thread>
+#include <utility>
+
+#include "engine/backends/plugins/launch_watch.h"
+#include "engine/backends/plugins/stirred_input.h"
+#include "engine/backends/plugins/time_guard.h"
+#include "engine/base/names.h"
+#include "engine/model/operator.h"
+#include "engine/model/tensor_queries.h"
+#include "kernels/random.h"
+
+namespace opscope {
+namespace {
+
+Layout layout_among(const std::vector<Layout>& taken, const Problem& problem) {
+  if (!problem.op->has_layout()) {
+    return Layout::nchw;
+  }
+  if (problem.layout != Layout::native && !contains(taken, problem.layout)) {
+    throw Unsupported(fmt::format("it does not list {} among its layouts", name_of(problem.layout)));
+  }
+  return problem.layout == Layout::native ? taken.front() : problem.layout;
+}
+
+class GuardedKernel final : public Kernel {
+ public:
+  GuardedKernel(KernelCode& code, Arena& arena, Problem problem, int threads, std::string name)
+      : code_(code),
+        arena_(arena),
+        problem_(std::move(problem)),
+        layout_(layout_among(code.layouts(), problem_)),
+        threads_(threads),
+        name_(std::move(name)),
+        timer_(arena.make_timer()),
+        time_guard_(threads) {}
+
+  /// Its tensors and an output of its own; and on the host, the inputs' copies and the witnesses.
+  Footprint footprint() const override {
+    const std::int64_t own = problem_.bytes() + output_bytes_;
+    const std::int64_t copies = problem_.bytes() + 2 * output_bytes_;
+    return arena_.gpu() ? Footprint{copies, own + problem_.bytes()} : Footprint{copies + own};
+  }
+
+  /// Each load has new addresses, and the other end of each tensor next to a guard page.
+  void load(const Tensors& values) override {
+    binding_.reset();
+    watch_.reset();
+    kept_.clear();
+    stirred_.clear();
+    const auto tight = loads_++ % 2 == 0 ? Arena::TightEnd::back : Arena::TightEnd::front;
+    std::vector<PlugInTensor> fresh;
+    for (const TensorSpec& spec : problem_.inputs()) {
+      fresh.emplace_back(spec.role == TensorRole::scalar ? *host_ : arena_, problem_, spec, layout_,
+                         tight);
+    }
+    output_ = PlugInTensor(arena_, problem_, problem_.output(), layout_, tight);
+    inputs_ = std::move(fresh);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      stirred_.emplace_back(inputs_[i], values.at(i), problem_.op->record_length(problem_));
+    }
+    launches_ = 0;
+    made_ = output_->memory().data;
+    binding_ = code_.bind({problem_, layout_, inputs_, *output_, threads_, arena_});
+  }
+
+  Algorithm algorithm() const override {
+    Algorithm algorithm{.name = name_, .warnings = timer_->warnings()};
+    if (binding_) {
+      algorithm.numerics = binding_->numerics();
+      std::ranges::copy(binding_->warnings(recent_us_), std::back_inserter(algorithm.warnings));
+    }
+    if (algorithm.numerics.transformed) {
+      algorithm.warnings.emplace_back("wider tolerance: it may use Winograd's transform or an FFT");
+    }
+    return algorithm;
+  }
+
+  void poison_output(std::uint8_t byte) override { poison_ = byte; }
+
+  double time_launches(std::int64_t count) override {
+    if (poison_) {
+      return launch_for_check();
+    }
+    double us = 0;
+    overhead_us_ += time_guard_.run([&] {
+      for (std::int64_t i = 0; i < count; ++i) {
+        us += launch_watched();
+      }
+    });
+    overhead_us_ -= us;
+    recent_us_ = us / static_cast<double>(count);
+    return us;
+  }
+
+  Tensor read_output() override {
+    return output_->in_canonical_order(std::exchange(checked_output_, std::nullopt).value());
+  }
+
+  std::vector<TensorPlace> tensor_places() const override {
+    std::vector<TensorPlace> places;
+    const auto add = [&](const PlugInTensor& tensor) {
+      places.push_back({tensor.spec().name, reinterpret_cast<std::intptr_t>(tensor.memory().data),
+                        tensor.memory().bytes});
+    };
+    std::ranges::for_each(inputs_, add);
+    if (output_) {
+      add(*output_);
+    }
+    return places;
+  }
+
+  double take_overhead_us() override { return std::max(std::exchange(overhead_us_, 0), 0.0); }
+
+  void watch(std::uint64_t seed) override {
+    watch_.emplace(arena_, output_->spec(), seed);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!inputs_[i].is_weight() || !binding_->has_prepared()) {
+        stirred_[i].start(random_bits(seed, i));
+      }
+    }
+  }
+
+  std::optional<Witness> next_witness(bool is_over) override {
+    if (!std::exchange(is_handing_over_, true)) {
+      std::ranges::move(watch_.value().take_kept(), std::back_inserter(kept_));
+      if (is_over && launches_ > 0) {
+        kept_.push_back({Witness::Kind::last, launches_, copy_of_output()});
+      }
+    }
+    if (kept_.empty()) {
+      is_handing_over_ = false;
+      require_tensors_intact();
+      return std::nullopt;
+    }
+    const LaunchWatch::Kept kept = std::move(kept_.front());
+    kept_.pop_front();
+    Witness witness{kept.kind, kept.number, {}, output_->in_canonical_order(kept.output)};
+    for (StirredInput& input : stirred_) {
+      witness.inputs.push_back(input.as_at(kept.number));
+    }
+    return witness;
+  }
+
+  std::string suspicion() override {
+    require_tensors_intact();
+    // A launch that is still at work has to start from a spoiled output, or nothing would change.
+    constexpr std::chrono::milliseconds time_to_finish(100);
+    std::this_thread::sleep_for(time_to_finish);
+    timer_->time_us([&] { spoil_output(0xFF); }, launch_);
+    const Tensor at_return = copy_of_output();
+    std::this_thread::sleep_for(time_to_finish);
+    if (first_difference(at_return, copy_of_output())) {
+      return "its output changed after it had returned, so a thread or a stream of its own was "
+             "still at work";
+    }
+    return binding_->hint();
+  }
+
+ private:
+  Tensor copy_of_output() const {
+    Tensor copy(output_->spec());
+    arena_.read(copy.data(), made_, output_bytes_);
+    return copy;
+  }
+
+  /// A function may return one of its inputs, which is not ours to spoil.
+  std::byte* writable_output() const {
+    const auto holds_it = [&](const PlugInTensor& input) {
+      const FencedMemory& memory = input.memory();
+      return !std::less()(made_, memory.data) && std::less()(made_, memory.data + memory.bytes);
+    };
+    return std::ranges::any_of(inputs_, holds_it) ? nullptr : made_;
+  }
+
+  void spoil_output(std::uint8_t byte) const {
+    if (std::byte* const output = writable_output()) {
+      arena_.fill(output, byte, output_bytes_);
+    }
+  }
+
+  double launch_for_check() {
+    const std::uint8_t byte = *std::exchange(poison_, std::nullopt);
+    // It may be the first, which may compile on any number of threads.
+    double us = 0;
+    Tensor output(output_->spec());
+    TimeGuard(0).run([&] {
+      us = timer_->time_us([&] { spoil_output(byte); }, launch_);
+      arena_.read(output.data(), made_, output_bytes_);
+    });
+    checked_output_ = std::move(output);
+    require_tensors_intact();
+    require_no_stray_work();
+    return us;
+  }
+
+  double launch_watched() {
+    if (!watch_) {
+      return timer_->time_us([] {}, launch_);
+    }
+    ++launches_;
+    watch_->choose_marks(writable_output());
+    const double us = timer_->time_us(stir_and_mark_, launch_);
+    watch_->after_launch(launches_, made_, us);
+    return us;
+  }
+
+  void require_tensors_intact() {
+    output_->require_bands_intact();
+    for (StirredInput& input : stirred_) {
+      input.require_unchanged(launches_);
+    }
+  }
+
+  /// A busy host can delay any one wait, so all three must be long.
+  void require_no_stray_work() {
+    constexpr double longest_idle_wait_us = 25;
+    double us = 0;
+    for (int i = 0; i < 3; ++i) {
+      us = arena_.stray_work_us(launch_);
+      if (us <= longest_idle_wait_us) {
+        return;
+      }
+    }
+    throw std::runtime_error(
+        fmt::format("it works on another stream: the GPU was busy for {:.0f} µs after the stream "
+                    "that it was given had finished",
+                    us));
+  }
+
+  KernelCode& code_;
+  Arena& arena_;
+  std::unique_ptr<Arena> host_ = make_host_arena();  ///< For scalars.
+  Problem problem_;
+  std::int64_t output_bytes_ = problem_.output().bytes();
+  Layout layout_;
+  int threads_;
+  std::string name_;
+  std::unique_ptr<Arena::Timer> timer_;
+  TimeGuard time_guard_;
+
+  int loads_ = 0;
+  std::vector<PlugInTensor> inputs_;
+  std::optional<PlugInTensor> output_;
+  std::vector<StirredInput> stirred_;
+  std::unique_ptr<Binding> binding_;
+  std::byte* made_ = nullptr;  ///< The last launch's output.
+
+  std::optional<std::uint8_t> poison_;  ///< For the next launch, which is then a checked one.
+  std::optional<Tensor> checked_output_;
+  std::optional<LaunchWatch> watch_;
+  std::int64_t launches_ = 0;  ///< Those that were watched.
+  std::deque<LaunchWatch::Kept> kept_;
+  bool is_handing_over_ = false;
+  double overhead_us_ = 0;
+  double recent_us_ = 0;
+
+  std::function<void()> launch_ = [this] { made_ = binding_->launch(); };
+  std::function<void()> stir_and_mark_ = [this] {
+    for (const StirredInput& input : stirred_) {
+      input.stir(launches_);
+    }
+    watch_->place_marks();
+  };
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_guarded_kernel(KernelCode& code, Arena& arena, const Problem& problem,
+                                            int threads, std::string name) {
+  return std::make_unique<GuardedKernel>(code, arena, problem, threads, std::move(name));
+}
+
+}  // namespace opscope

@@ -1,0 +1,82 @@
+#pragma once
+
+// What a plug-in is to the rest of a worker, whatever its language.
+
+#include <memory>
+
+#include "engine/backends/plugins/plug_in_tensor.h"
+#include "engine/model/device_info.h"
+#include "engine/model/tolerance.h"
+
+namespace opscope {
+
+/// What a plug-in says that it can do.
+struct Offer {
+  Coverage coverage;
+  bool for_cpu = false;
+  bool for_cuda = false;
+  std::string runtime;  ///< "Python 3.12.1, torch 2.10.0". Empty for compiled code.
+  std::string version;  ///< Of its array package.
+};
+
+/// One problem, with its tensors in place.
+struct PlugInCall {
+  const Problem& problem;
+  Layout layout;  ///< NCHW or NHWC.
+  std::vector<PlugInTensor>& inputs;
+  PlugInTensor& output;
+  int threads;
+  Arena& arena;
+};
+
+/// A plug-in's function, prepared for one call.
+class Binding {
+ public:
+  virtual ~Binding() = default;
+
+  /// Returns where the output is: in the call's own tensor, or in one that is laid out alike and
+  /// lives until the next launch. Throws Unsupported, or std::runtime_error with a file and line.
+  virtual std::byte* launch() = 0;
+  /// Whether a prepare step has seen the weights, which must then stay as they are.
+  virtual bool has_prepared() const = 0;
+  virtual Numerics numerics() const = 0;
+  /// `launch_us` is the time of a recent launch, or 0.
+  virtual std::vector<std::string> warnings(double /*launch_us*/) const { return {}; }
+  /// What may explain a wrong output. Empty if nothing does.
+  virtual std::string hint() const { return ""; }
+};
+
+/// A loaded plug-in.
+class KernelCode {
+ public:
+  virtual ~KernelCode() = default;
+
+  virtual Offer offer() const = 0;
+  /// Those that it takes, its favourite first.
+  virtual std::vector<Layout> layouts() const = 0;
+  /// Runs its prepare step. The call's tensors must outlive the binding. Throws as a launch does.
+  virtual std::unique_ptr<Binding> bind(const PlugInCall& call) = 0;
+};
+
+/// NCHW if there are no names. Throws an InputError.
+std::vector<Layout> parse_plug_in_layouts(const std::vector<std::string>& names);
+/// Whether a plug-in may claim the tolerance of Winograd's transform for it.
+bool can_use_winograd(const Problem& problem);
+
+// These two throw an InputError that names the user's file.
+
+/// A shared library that was built against opscope/kernel.h. `shown_path` is the user's file.
+std::unique_ptr<KernelCode> load_native_code(const std::string& library,
+                                             const std::string& shown_path);
+
+/// The two functions of the interpreter that has loaded this worker, from python/opscope_worker.py.
+struct PythonBridge {
+  /// JSON in and out. A reply lives until the next request.
+  const char* (*ask)(const char* request) = nullptr;
+  /// Launches the binding with this number. Null if that fails.
+  void* (*launch)(int binding) = nullptr;
+};
+
+std::unique_ptr<KernelCode> load_python_code(const PythonBridge& bridge, const PlugIn& plug_in);
+
+}  // namespace opscope

@@ -1,0 +1,78 @@
+#include "engine/backends/plugins/plug_in_device.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "engine/backends/cpu/wait_watch.h"
+#include "engine/backends/plugins/guarded_kernel.h"
+#include "engine/base/names.h"
+#include "engine/base/omp_threads.h"
+
+namespace opscope {
+namespace {
+
+class PlugInDevice final : public Device {
+ public:
+  PlugInDevice(std::unique_ptr<KernelCode> code, std::unique_ptr<Arena> arena, DeviceInfo info,
+               int threads)
+      : arena_(std::move(arena)),
+        code_(std::move(code)),
+        info_(std::move(info)),
+        threads_(threads),
+        team_(threads) {}
+
+  const DeviceInfo& info() const override { return info_; }
+  int threads() const override { return threads_; }
+  std::int64_t free_memory() const override { return arena_->free_memory(); }
+  std::optional<double> pace_probe_us() override { return std::nullopt; }
+  std::optional<Clocks> clocks() override { return arena_->clocks(); }
+  double evict_caches() override { return arena_->evict_caches(); }
+  std::string fault() override { return arena_->fault(); }
+
+  /// Each number of threads has a worker of its own. This comes before each request, and so is the
+  /// time to look for new threads.
+  void use_threads(int /*count*/) override { waits_.reset(); }
+
+  std::optional<double> take_wait_us() override {
+    if (arena_->gpu() || threads_ > cpus_) {
+      return std::nullopt;
+    }
+    if (!waits_) {
+      waits_.emplace();
+      std::error_code unread;
+      for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", unread)) {
+        waits_->add(task.path());
+      }
+    }
+    return waits_->take_wait_us();
+  }
+
+  std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
+    const ImplementationInfo& chosen = info_.implementation(impl);
+    chosen.require(problem);
+    if (arena_->gpu() ? !contains(info_.dtypes, problem.dtype) : problem.dtype == Dtype::tf32) {
+      throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
+    }
+    return make_guarded_kernel(*code_, *arena_, problem, threads_, chosen.name);
+  }
+
+ private:
+  std::unique_ptr<Arena> arena_;
+  std::unique_ptr<KernelCode> code_;
+  DeviceInfo info_;
+  int threads_;
+  int cpus_ = omp_get_num_procs();
+  OmpThreads team_;
+  std::optional<WaitWatch> waits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_plug_in(std::unique_ptr<KernelCode> code, std::unique_ptr<Arena> arena,
+                                     DeviceInfo info, int threads) {
+  return std::make_unique<PlugInDevice>(std::move(code), std::move(arena), std::move(info),
+                                        threads);
+}
+
+}  // namespace opscope

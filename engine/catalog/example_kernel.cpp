@@ -1,0 +1,186 @@
+#include "engine/catalog/example_kernel.h"
+
+#include <fmt/format.h>
+
+#include <regex>
+#include <utility>
+
+#include "engine/base/files.h"
+#include "engine/base/names.h"
+#include "engine/ops/table.h"
+
+namespace opscope {
+namespace {
+
+using Blanks = std::map<std::string, std::string>;
+
+std::string example_file(const char* name) {
+  return read_file(library_folder() / "examples" / name, max_kernel_source_bytes);
+}
+
+/// Replaces each @NAME@.
+std::string filled_in(std::string_view frame, const Blanks& blanks) {
+  std::string text;
+  for (std::size_t at = 0; (at = frame.find('@')) != std::string_view::npos;) {
+    const std::size_t end = frame.find('@', at + 1);
+    text.append(frame.substr(0, at)).append(blanks.at(std::string(frame.substr(at + 1, end - at - 1))));
+    frame.remove_prefix(end + 1);
+  }
+  return text.append(frame);
+}
+
+/// From `opening` up to `closing` or the end.
+std::string section_of(const std::string& text, const std::string& opening, const char* closing,
+                       const Operator& op) {
+  const std::size_t start = text.find(opening);
+  if (start == std::string::npos) {
+    throw InputError(fmt::format("there is no example for {}", op.name()));
+  }
+  return std::string(trim(text.substr(start, text.find(closing, start + 1) - start)));
+}
+
+bool mentions(const std::string& code, const std::string& pattern) {
+  return std::regex_search(code, std::regex("\\b" + pattern));
+}
+
+std::string python_example(const Problem& problem, Blanks blanks) {
+  const std::string all = example_file("numpy_kernels.py");
+  const auto function = [&](std::string_view name) {
+    return section_of(all, fmt::format("def {}(", name), "\n\n\n", *problem.op);
+  };
+  std::string& body = blanks["BODY"] = function(problem.op->name());
+  for (const std::string helper : {"padded", "taps", "windows", "code_step"}) {
+    body.insert(0, mentions(body, helper + "\\(") ? function(helper) + "\n\n\n" : "");
+  }
+  blanks["INPUTS"] = join(names_of(problem.inputs(), &TensorSpec::name));
+  blanks["OUTPUT"] = problem.output().name;
+  std::string line = "   ";
+  for (const ShapeField& field : problem.shape.fields) {
+    constexpr std::size_t longest_line = 80;
+    if (line.size() > longest_line) {
+      blanks["FIELDS"] += std::exchange(line, "   ") + '\n';
+    }
+    line += ' ' + field.name;
+  }
+  blanks["FIELDS"] += line;
+  return filled_in(example_file("frame.py.in"), blanks);
+}
+
+std::string c_type(Dtype dtype) {
+  return is_integer(dtype) ? fmt::format("{}int{}_t", dtype == Dtype::u8 ? "u" : "", 8 * size_of(dtype))
+                           : "float";
+}
+
+/// What differs between the CPU and CUDA. `arguments` are the tensors' names.
+void add_loop(Blanks& blanks, const std::string& arguments, bool is_cuda) {
+  if (!is_cuda) {
+    blanks.insert({{"QUALIFIER", "static "}, {"ENTRY", ""}});
+    blanks["LOOP"] = fmt::format(R"(#pragma omp parallel for num_threads(call->threads)
+  for (int64_t i = 0; i < count; ++i) compute(s, {}, i);
+  return OPSCOPE_OK;)",
+                                 arguments);
+    return;
+  }
+  blanks["QUALIFIER"] = "__device__ ";
+  blanks["ENTRY"] = fmt::format(R"(
+__global__ void compute_all(Sizes s, {}, int64_t count) {{
+  const int64_t i = blockIdx.x * (int64_t)blockDim.x + threadIdx.x;
+  if (i < count) compute(s, {}, i);
+}}
+)",
+                                blanks["PARAMETERS"], arguments);
+  blanks["LOOP"] = fmt::format(
+      R"(  compute_all<<<(count + 127) / 128, 128, 0, (cudaStream_t)call->stream>>>(s, {}, count);
+  const cudaError_t status = cudaGetLastError();
+  return status == cudaSuccess ? OPSCOPE_OK : OPSCOPE_FAIL(cudaGetErrorString(status));)",
+      arguments);
+}
+
+std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
+  std::string body = section_of(example_file("bodies.c.in"),
+                                fmt::format("\n== {}\n", problem.op->name()), "\n== ", *problem.op);
+  const auto take_line = [&] {
+    std::string line = body.substr(0, body.find('\n'));
+    body.erase(0, line.size() + 1);
+    return line;
+  };
+  take_line();
+  blanks["PART"] = take_line();
+  blanks["COUNT"] = take_line();
+  const std::string refused = take_line();
+  blanks["BODY"] = body;
+  blanks["REFUSAL"] = refused == "-" ? ""
+                                     : fmt::format("  if (opscope_size(call, \"{0}\", 0) != 0) return "
+                                                   "OPSCOPE_UNSUPPORTED(\"it takes no {0}\");\n",
+                                                   refused);
+  std::vector<std::string> members;
+  for (const ShapeField& field : problem.shape.fields) {
+    if (mentions(body + ' ' + blanks["COUNT"], "s\\." + field.name + "\\b")) {
+      members.push_back(field.name);
+      blanks["SET_UP"] += fmt::format("  s.{0} = opscope_size(call, \"{0}\", 0);\n", field.name);
+    }
+  }
+  blanks["MEMBERS"] = join(members);
+
+  std::vector<TensorSpec> tensors = problem.inputs();
+  tensors.push_back(problem.output());
+  std::vector<std::string> parameters;
+  for (const TensorSpec& tensor : tensors) {
+    const bool is_output = &tensor == &tensors.back();
+    const std::string type = (is_output ? "" : "const ") + c_type(tensor.dtype) + '*';
+    blanks["SET_UP"] += fmt::format("  {0} {1} = ({0})call->{2}.data;\n", type, tensor.name,
+                                    is_output ? "output" : fmt::format("inputs[{}]", parameters.size()));
+    parameters.push_back(type + ' ' + tensor.name);
+  }
+  blanks["PARAMETERS"] = join(parameters);
+  add_loop(blanks, join(names_of(tensors, &TensorSpec::name)), is_cuda);
+  return filled_in(example_file("frame.c.in"), blanks);
+}
+
+/// The op's example, with each size above 16 divided.
+std::string scaled_example(const Operator& op, Dtype dtype, std::int64_t divisor) {
+  Shape shape = example_shape(op, dtype);
+  for (ShapeField& field : shape.fields) {
+    field.value /= field.value > 16 ? divisor : 1;
+  }
+  return fmt::format("{}:{},dtype={}", op.name(), shape.key(), name_of(dtype));
+}
+
+}  // namespace
+
+std::string example_kernel(const Operator& op, const std::filesystem::path& file) {
+  const Language language = language_of(file).value_or(Language::library);
+  if (language == Language::library) {
+    throw InputError(fmt::format("an example's file must end in .py, .c, .cpp or .cu, not {}",
+                                 in_quotes(file.string())));
+  }
+  const Dtype dtype = usual_plug_in_dtype(op);
+  const Problem problem{&op, example_shape(op, dtype), dtype};
+  // The name stands in a comment, which it must not be able to end.
+  const Blanks blanks{{"OP", std::string(op.name())},
+                      {"DTYPE", std::string(name_of(dtype))},
+                      {"FILE", plug_in_name(file) + file.extension().string()}};
+  return language == Language::python ? python_example(problem, blanks)
+                                      : c_example(problem, blanks, language == Language::cuda);
+}
+
+std::vector<std::string> shapes_for_plug_ins(const DeviceInfo& device) {
+  std::vector<std::string> keys;
+  for (const ImplementationInfo& impl : device.implementations) {
+    if (!impl.is_plug_in || impl.name == torch_plug_in) {
+      continue;
+    }
+    for (const auto& [name, dtypes] : impl.coverage) {
+      const Operator& op = find_operator(name);
+      const Dtype usual = usual_plug_in_dtype(op);
+      const auto listed = std::ranges::find_first_of(dtypes, op.dtypes());
+      const Dtype dtype = listed == dtypes.end() || contains(dtypes, usual) ? usual : *listed;
+      for (const std::int64_t divisor : {4, 2, 1}) {
+        add_once(keys, scaled_example(op, dtype, divisor));
+      }
+    }
+  }
+  return keys;
+}
+
+}  // namespace opscope

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "engine/app/kernel_tools.h"
+#include "engine/base/names.h"
+#include "engine/cli/output.h"
+#include "engine/import/golden.h"
+#include "engine/report/tables.h"
+#include "engine/supervisor/workers/worker_device.h"
+
+namespace opscope {
+namespace {
+
+struct KernelArguments {
+  std::string op;
+  std::string file;
+  std::vector<std::string> golden_files;
+};
+
+int write_example(const KernelArguments& own) {
+  write_example_kernel(own.op, own.file);
+  say(fmt::format("Wrote {0}. To check it, and chart it beside the libraries:", own.file));
+  say(fmt::format("  opscope-gui --kernel {} --run", shell_word(own.file)));
+  return exit_ok;
+}
+
+int verify_command(const Arguments& arguments, const KernelArguments& own) {
+  const PlugIns& plug_ins = arguments.settings.device.plug_ins;
+  if (own.golden_files.empty() && plug_ins.files.empty()) {
+    throw InputError("name golden files, or a kernel with --kernel");
+  }
+  const DeviceInfo info = arguments.choose_device();
+  if (own.golden_files.empty()) {
+    return print_verifications(
+        arguments, verify_plug_ins(info, arguments.settings, arguments.selection.choices.dtypes));
+  }
+  const std::unique_ptr<Device> device = open_in_workers(info, arguments.settings.device, {}, true);
+  const std::vector<std::string>& asked = arguments.selection.choices.impls;
+  const std::vector<std::string> impls =
+      names_of(asked.empty() ? plug_ins.own_names() : asked,
+               [&](const std::string& name) { return info.implementation(name).name; });
+  std::vector<Verification> rows;
+  for (const std::string& file : own.golden_files) {
+    std::ranges::move(verify(*device, read_golden(file), impls), std::back_inserter(rows));
+  }
+  return print_verifications(arguments, rows);
+}
+
+}  // namespace
+
+void add_kernel_commands(CLI::App& app, Commands& commands) {
+  Arguments& arguments = commands.arguments;
+  const auto own = std::make_shared<KernelArguments>();
+  CLI::App& verifying = commands.add(
+      app, "verify", "Try your kernel on golden cases and odd shapes, or all on your golden files",
+      [&arguments, own] {
+        arguments.include_plug_ins();
+        return verify_command(arguments, *own);
+      });
+  verifying.add_option("FILE", own->golden_files, "Golden cases, in JSON");
+  Choices& choices = arguments.selection.choices;
+  for (CLI::Option* list :
+       {verifying.add_option("--impl", choices.impls, "Only these implementations"),
+        verifying.add_option("--dtype", choices.dtypes, "Of a kernel, these dtypes")
+            ->excludes("FILE")}) {
+    list->delimiter(',')->allow_extra_args(false)->type_name("LIST");
+  }
+  add_device_option(verifying, arguments);
+  add_seed_options(verifying, arguments.settings);
+
+  CLI::App& kernel = *app.add_subcommand("kernel", "Kernels of your own")->require_subcommand(1);
+  CLI::App& writing = commands.add(kernel, "new", "Write a working example to start from",
+                                   [own] { return write_example(*own); });
+  writing.add_option("OP", own->op, "Such as matmul or conv_fwd")->required();
+  writing.add_option("FILE", own->file, "It ends in .py, .c, .cpp or .cu")->required();
+}
+
+}  // namespace opscope

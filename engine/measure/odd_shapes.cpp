@@ -1,0 +1,148 @@
+#include "engine/measure/odd_shapes.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <random>
+
+#include "engine/base/names.h"
+#include "engine/base/stopwatch.h"
+#include "engine/measure/measurement.h"
+#include "engine/ops/table.h"
+
+namespace opscope {
+namespace {
+
+/// With one field changed, or without a value back at its default. Empty if that is impossible.
+std::optional<Problem> with_field(Problem problem, const std::string& name,
+                                  std::optional<std::int64_t> value) {
+  Fields fields = parse_key_fields(problem.shape.key());
+  fields.erase(name);
+  if (value) {
+    fields[name] = std::to_string(*value);
+  }
+  try {
+    problem.shape = problem.op->make_shape(std::move(fields), problem.dtype);
+    return problem;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// Empty to leave it as it is.
+std::optional<std::int64_t> odd_value(const ShapeField& usual, std::mt19937_64& random) {
+  constexpr std::array<std::int64_t, 18> sizes{1,  2,  3,  5,  7,  9,  13,  15,  17,
+                                               23, 31, 33, 47, 63, 65, 100, 129, 257};
+  if (!usual.in_key) {
+    return random() % 8 == 0 ? std::optional<std::int64_t>(random() % 4) : std::nullopt;
+  }
+  const auto choices = std::ranges::upper_bound(sizes, 2 * usual.value) - sizes.begin();
+  return sizes.at(random() % choices);
+}
+
+/// The least of them first.
+std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
+  std::vector<std::optional<std::int64_t>> values{std::nullopt};
+  for (const std::int64_t less : {std::int64_t{1}, value / 2, value / 2 + 1, value * 3 / 4, value - 1}) {
+    if (less >= 1 && less < value) {
+      add_once(values, std::optional(less));
+    }
+  }
+  return values;
+}
+
+Verdict measure_briefly(Device& device, const Case& one, RunSettings settings, const std::stop_token& stop) {
+  constexpr double round_us = 1000;
+  settings.max_time_s = min_max_time_s;
+  Measurement measurement(device, one, settings,
+                          memory_budget(settings, device.free_memory()).single);
+  if (measurement.active()) {
+    measurement.prepare(stop);
+  }
+  if (measurement.active()) {
+    measurement.take_turn(0, 1, round_us, stop);
+    measurement.end_round(0, 0, stop);
+    measurement.finish(stop);
+  }
+  if (stop.stop_requested()) {
+    throw Stopped();
+  }
+  return measurement.result().verdict;
+}
+
+}  // namespace
+
+std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed) {
+  constexpr std::size_t count = 24;
+  constexpr double most_flops = 1e7;
+  const Problem example{&op, example_shape(op, dtype), dtype};
+  std::mt19937_64 random(seed);
+  std::vector<Problem> problems;
+  for (int attempt = 0; problems.size() < count && attempt < 1000; ++attempt) {
+    Problem problem = example;
+    for (const ShapeField& field : example.shape.fields) {
+      if (const std::optional<std::int64_t> value = odd_value(field, random)) {
+        problem = with_field(problem, field.name, value).value_or(problem);
+      }
+    }
+    if (problem.flops() <= most_flops) {
+      problems.push_back(problem);
+    }
+  }
+  return problems;
+}
+
+Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails, double seconds) {
+  const Stopwatch watch;
+  const auto shrinks = [&](const ShapeField& field) {
+    return std::ranges::any_of(smaller_values(field.value), [&](std::optional<std::int64_t> value) {
+      const std::optional<Problem> smaller = with_field(problem, field.name, value);
+      const bool still_fails = smaller && watch.seconds() < seconds && fails(*smaller);
+      problem = still_fails ? *smaller : problem;
+      return still_fails;
+    });
+  };
+  for (bool has_shrunk = true; has_shrunk;) {
+    has_shrunk = false;
+    for (std::size_t i = 0; i < problem.shape.fields.size(); ++i) {
+      const ShapeField field = problem.shape.fields[i];
+      has_shrunk = (field.in_key && shrinks(field)) || has_shrunk;
+    }
+  }
+  return problem;
+}
+
+Verification verify_odd_shapes(Device& device, const std::string& impl, const Operator& op,
+                               Dtype dtype, const RunSettings& settings, const std::stop_token& stop) {
+  constexpr double time_to_shrink_s = 30;
+  Verdict worst{Status::unsupported};
+  std::size_t passed = 0;
+  const std::vector<Problem> problems = odd_problems(op, dtype, settings.seed);
+  for (Problem problem : problems) {
+    bool has_passed = false;
+    for (const Layout layout : op.has_layout() ? std::vector{Layout::nchw, Layout::nhwc}
+                                               : std::vector{Layout::native}) {
+      problem.layout = layout;
+      Verdict verdict = measure_briefly(device, {problem, impl}, settings, stop);
+      if (is_failure(verdict.status)) {
+        const auto fails_alike = [&](const Problem& smaller) {
+          const Verdict own = measure_briefly(device, {smaller, impl}, settings, stop);
+          verdict = own.status == verdict.status ? own : verdict;
+          return own.status == verdict.status;
+        };
+        const Problem smallest = shrink(problem, fails_alike, time_to_shrink_s);
+        return {smallest.key(), impl, verdict};
+      }
+      has_passed = has_passed || is_valid(verdict.status);
+      worst = verdict.status == Status::inexact || !is_valid(worst.status) ? verdict : worst;
+    }
+    passed += has_passed ? 1 : 0;
+  }
+  if (worst.status == Status::ok && passed < problems.size()) {
+    worst.reason = fmt::format("it does not take {} others", problems.size() - passed);
+  }
+  return {fmt::format("{} {}: {}", op.name(), name_of(dtype), counted(passed, "odd shape")), impl,
+          worst};
+}
+
+}  // namespace opscope

@@ -1,0 +1,180 @@
+#include "engine/supervisor/workers/kernel_build.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#include <regex>
+
+#include "engine/base/files.h"
+#include "engine/base/names.h"
+#include "engine/supervisor/process/program_output.h"
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+/// As a shell splits them, but no command is run.
+Words words_of(const std::string& text, std::string_view what) {
+  wordexp_t expanded{};
+  if (wordexp(text.c_str(), &expanded, WRDE_NOCMD) != 0) {
+    throw InputError(
+        fmt::format("{} {} has an open quote, a command or an unquoted one of |&;<>(){{}}", what,
+                    in_quotes(text)));
+  }
+  const std::unique_ptr<wordexp_t, void (*)(wordexp_t*)> owner(&expanded, wordfree);
+  return {expanded.we_wordv, expanded.we_wordv + expanded.we_wordc};
+}
+
+fs::path kernel_folder(const PlugIn& plug_in) {
+  const fs::path folder = cache_folder() / "kernels" /
+                          fmt::format("{:016x}", stable_hash(plug_in.path + plug_in.hash));
+  if (std::error_code error; !fs::create_directories(folder, error) && error) {
+    throw InputError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
+  }
+  return folder;
+}
+
+/// The compiler, and the flags that every kernel gets.
+Words usual_command(Language language, const DeviceOptions& options,
+                    std::span<const DeviceInfo> devices) {
+  const auto compiler = [&](const char* variable, const char* usual) {
+    const char* const inherited = std::getenv(variable);
+    const std::string otherwise = inherited && *inherited != '\0' ? inherited : usual;
+    const auto given = options.environment.find(variable);
+    return words_of(given == options.environment.end() ? otherwise : given->second, variable);
+  };
+  if (language != Language::cuda) {
+    Words command = language == Language::c ? compiler("CC", "cc") : compiler("CXX", "c++");
+    command.insert(command.end(), {language == Language::c ? "-std=gnu17" : "-std=gnu++20", "-O3",
+                                   "-march=native", "-fopenmp", "-fPIC"});
+    return command;
+  }
+  Words command = compiler("CUDACXX", "nvcc");
+  command.insert(command.end(), {"-O3", "-Xcompiler=-fPIC"});
+  for (const DeviceInfo& device : devices) {
+    if (device.usable() && device.record.contains("compute_capability")) {
+      std::string number = device.record.at("compute_capability");
+      std::erase(number, '.');
+      add_once(command, fmt::format("-gencode=arch=compute_{0},code=sm_{0}", number));
+    }
+  }
+  return command;
+}
+
+/// Returns all that the compiler printed.
+Words compile(const PlugIn& plug_in, Words command, const DeviceOptions& options,
+              const std::stop_token& stop) {
+  constexpr int not_found = 127;
+  constexpr std::size_t most_errors = 3;
+  const std::string compiler = command.at(0);
+  command.insert(command.begin(), {"/bin/sh", "-c", R"(LC_ALL=C exec "$@" 2>&1)", "sh"});
+  ProgramOutput output = output_of(command, stop, options.environment);
+  if (output.status == 0) {
+    return std::move(output.lines);
+  }
+  if (WIFEXITED(output.status) && WEXITSTATUS(output.status) == not_found) {
+    throw InputError(
+        fmt::format("{} needs the compiler {}, which is not on the PATH", plug_in.path, compiler));
+  }
+  Words errors;
+  for (const std::string& line : output.lines) {
+    const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+    if (errors.size() < most_errors && (has(" error: ") || has(" fatal ") || has("ld: "))) {
+      errors.emplace_back(trim(line));
+    }
+  }
+  if (errors.empty() && !output.lines.empty()) {
+    errors.push_back(output.lines.back());
+  }
+  throw InputError(fmt::format("{} does not compile: {}", plug_in.name, join(errors, "; ")));
+}
+
+/// So that messages and __FILE__ name the user's file, and not its copy.
+std::string line_directive(const std::string& path) {
+  std::string escaped;
+  for (const unsigned char letter : path) {
+    const bool is_plain = letter >= ' ' && letter != '"' && letter != '\\';
+    escaped += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\{:03o}", letter);
+  }
+  return "#line 1 \"" + escaped + "\"\n";
+}
+
+/// nvcc has it in a later line.
+std::string version_among(const Words& lines) {
+  const auto found = std::ranges::find_if(
+      lines, [](const std::string& line) { return line.find(", release ") != std::string::npos; });
+  if (found != lines.end()) {
+    return *found;
+  }
+  return lines.empty() ? "" : lines.front();
+}
+
+/// Each file but `source` in a rule for make, with the time of its last change.
+std::string headers_among(const Words& rule, const fs::path& source) {
+  // A space within a name has a backslash before it.
+  static const std::regex word(R"((\\ |[^ \\])+)");
+  std::string stamps;
+  for (const std::string& line : rule) {
+    for (std::sregex_iterator at(line.begin(), line.end(), word); at != std::sregex_iterator();
+         ++at) {
+      std::string name = at->str();
+      std::erase(name, '\\');
+      std::error_code absent;
+      const fs::file_time_type changed = fs::last_write_time(name, absent);
+      stamps += name == source ? "" : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
+    }
+  }
+  return stamps;
+}
+
+/// The user's own file where there is one, so that it finds the libraries beside it.
+std::string ready_library(const PlugIn& plug_in) {
+  const std::string bytes = library_bytes(plug_in);
+  if (plug_in.library.empty()) {
+    return plug_in.path;
+  }
+  const fs::path copy = kernel_folder(plug_in) / "kernel.so";
+  write_file(copy, bytes);
+  return copy;
+}
+
+}  // namespace
+
+BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
+                         std::span<const DeviceInfo> devices, const std::stop_token& stop) {
+  const Language language = plug_in.language();
+  if (language == Language::library) {
+    return {ready_library(plug_in), "a shared library"};
+  }
+  const fs::path folder = kernel_folder(plug_in);
+  const fs::path source = folder / ("kernel" + to_lower(fs::path(plug_in.path).extension().string()));
+  write_file(source, line_directive(plug_in.path) + plug_in.source + '\n');
+
+  const Words usual = usual_command(language, options, devices);
+  const Words flags = words_of(options.plug_ins.flags, "--kernel-flags");
+  const auto run = [&](const Words& step) {
+    Words command = usual;
+    command.insert(command.end(), {"-I" + fs::path(plug_in.path).parent_path().string(),
+                                   "-I" + (installation_root() / "include").string(), source});
+    command.insert(command.end(), flags.begin(), flags.end());
+    command.insert(command.end(), step.begin(), step.end());
+    return compile(plug_in, command, options, stop);
+  };
+  const std::string version = version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
+  const std::string runtime(trim(version + ' ' + options.plug_ins.flags));
+  const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
+                             headers_among(run({"-M"}), source);
+  const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
+  if (!fs::exists(library)) {
+    const fs::path draft = folder / fmt::format("{}.part", gettid());
+    run({"-shared", "-o", draft, "-lm"});
+    fs::rename(draft, library);
+  }
+  return {library, runtime};
+}
+
+}  // namespace opscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+
+#include "engine/model/device_info.h"
+
+namespace opscope {
+
+struct BuiltKernel {
+  std::string library;
+  std::string runtime;  ///< The compiler and the flags.
+};
+
+/// The shared library of a plug-in that is not in Python, for this machine's `devices`. A source is
+/// compiled into the user's cache, unless it is there already with the same headers and flags.
+/// Throws an InputError that has the compiler's file and line, and Stopped.
+BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
+                         std::span<const DeviceInfo> devices, const std::stop_token& stop);
+
+}  // namespace opscope

@@ -1,0 +1,73 @@
+#include "gui/views/kernel_dialogs.h"
+
+#include <QDialogButtonBox>
+#include <QInputDialog>
+#include <QVBoxLayout>
+
+#include "engine/app/kernel_tools.h"
+#include "engine/base/files.h"
+#include "engine/catalog/example_kernel.h"
+#include "engine/ops/table.h"
+#include "engine/report/tables.h"
+#include "gui/task_queue.h"
+#include "gui/text.h"
+#include "gui/views/code_view.h"
+#include "gui/views/dialogs.h"
+
+namespace opscope::gui {
+
+QString ask_and_write_kernel(QWidget* parent) {
+  QStringList ops;
+  for (const Operator* op : all_operators()) {
+    ops << to_qt(op->name());
+  }
+  bool accepted = false;
+  const QString op = QInputDialog::getItem(parent, "New kernel", "Write a working example of", ops,
+                                           static_cast<int>(ops.indexOf("matmul")), false, &accepted);
+  QString file = accepted ? ask_for_file(parent, "New kernel", "my_" + op,
+                                         {"Python (*.py)", "C (*.c)", "C++ (*.cpp)", "CUDA (*.cu)"})
+                          : QString();
+  if (!file.isEmpty()) {
+    // The dialog has asked before it names a file that is there.
+    write_file(file.toStdString(), example_kernel(find_operator(op.toStdString()), file.toStdString()));
+  }
+  return file;
+}
+
+void show_verification(QWidget* parent, const RunRequest& request,
+                       const std::vector<std::string>& dtypes) {
+  QDialog dialog(parent);
+  dialog.setWindowTitle("Verify");
+  dialog.resize(900, 560);
+  QLabel* const outcome = make_plain_label("outcome");
+  outcome->setText("Trying the golden cases and odd shapes…");
+  auto* const report = new CodeView("verification");
+  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Close);
+  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
+  auto* const layout = new QVBoxLayout(&dialog);
+  for (QWidget* part : std::initializer_list<QWidget*>{outcome, report, buttons}) {
+    layout->addWidget(part);
+  }
+  TaskQueue tasks;
+  QObject::connect(&tasks, &TaskQueue::failed, outcome, &QLabel::setText);
+  tasks.add([&](const std::stop_token& stop) {
+    return [=, rows = verify_plug_ins(request.device, request.settings, dtypes, stop)] {
+      const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const Verification& row) {
+        return is_failure(row.verdict.status);
+      });
+      outcome->setText(last == rows.rend() ? "No failure was found."
+                                           : to_qt(last->impl + " fails on " + last->name + ": " +
+                                                   last->verdict.reason));
+      report->setPlainText(to_qt(verifications_report(rows)));
+    };
+  });
+  dialog.exec();
+}
+
+bool allows_kernels(QWidget* parent, RunInfo& run) {
+  const std::string question = question_before_kernels(run);
+  run.kernels_allowed = question.empty() || confirm(parent, "Run its code", to_qt(question));
+  return run.kernels_allowed;
+}
+
+}  // namespace opscope::gui

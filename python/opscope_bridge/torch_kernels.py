@@ -1,0 +1,155 @@
+"""PyTorch as an implementation: what `--impl torch` runs. It is an ordinary plug-in."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+torch.backends.cudnn.benchmark = True
+warnings.filterwarnings("ignore", ".*quantized.*deprecated")
+
+FLOATS = ["f32", "tf32", "f16", "bf16"]
+INTEGERS = ["u8", "s8", "s32"]
+CONVOLUTIONS = ["conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"]
+
+dtypes = {
+    **dict.fromkeys([*CONVOLUTIONS, "matmul_bwd_data", "matmul_bwd_weights"], FLOATS),
+    "matmul": [*FLOATS, "s8"],
+    "max_pool": FLOATS + INTEGERS,
+    "avg_pool": FLOATS + INTEGERS,
+    "adaptive_avg_pool": INTEGERS,
+    "sub_scale_sum": ["f32"],
+}
+layouts = ["nhwc", "nchw"]
+# cuDNN may choose a transform without saying so, and each layout's averages break ties otherwise.
+rounding = {
+    **dict.fromkeys(CONVOLUTIONS if torch.cuda.is_available() else [], "winograd"),
+    **dict.fromkeys(["avg_pool", "adaptive_avg_pool"], "own_ties"),
+}
+
+
+class Geometry:
+    """A convolution's fields as PyTorch takes them. It pads both ends of an axis alike."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        axes = "dhw" if "d" in fields else "hw"
+        self.stride = [fields["stride_" + axis] for axis in axes]
+        self.dilation = [fields["dilation_" + axis] for axis in axes]
+        self.groups = fields["groups"]
+        ends = [(fields["pad_" + axis], fields["pad_end_" + axis]) for axis in axes]
+        self.padding = [min(both) for both in ends]
+        # The rest is added to the input, in the timing. `functional.pad` wants the last axis first.
+        self.rest = [pad - min(both) for both in reversed(ends) for pad in both]
+        self.is_uneven = any(self.rest)
+        self.zeros = [0] * len(axes)
+        last = torch.channels_last_3d if "d" in fields else torch.channels_last
+        self.order = last if fields["layout"] == "nhwc" else torch.contiguous_format
+
+    def padded(self, x: Tensor) -> Tensor:
+        return functional.pad(x, self.rest) if self.is_uneven else x
+
+    def forward(self, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
+        steps = (self.stride, self.padding, self.dilation, False, self.zeros, self.groups)
+        return torch.convolution(self.padded(x), w, bias, *steps)
+
+    def gradient(self, number: int, dy: Tensor, x: Tensor, w: Tensor) -> Tensor:
+        """0 for the data's and 1 for the weights'. `x` is padded already."""
+        steps = (self.stride, self.padding, self.dilation, False, self.zeros, self.groups)
+        wanted = [number == 0, number == 1, False]
+        return torch.ops.aten.convolution_backward(dy, x, w, None, *steps, wanted)[number]
+
+
+Filter = tuple[Tensor, Geometry]
+
+
+def prepare_conv_fwd(w: Tensor, /, **fields: Any) -> Filter:
+    geometry = Geometry(fields)
+    return w.contiguous(memory_format=geometry.order), geometry
+
+
+def conv_fwd(x: Tensor, prepared: Filter) -> Tensor:
+    return prepared[1].forward(x, prepared[0], None)
+
+
+def prepare_conv_bias_relu(w: Tensor, bias: Tensor, /, **fields: Any) -> tuple[Filter, Tensor]:
+    return prepare_conv_fwd(w, **fields), bias
+
+
+def conv_bias_relu(x: Tensor, prepared: Filter, bias: Tensor) -> Tensor:
+    return prepared[1].forward(x, prepared[0], bias).relu_()
+
+
+def prepare_conv_bwd_data(w: Tensor, /, **fields: Any) -> tuple[Tensor, Geometry, Tensor]:
+    w, geometry = prepare_conv_fwd(w, **fields)
+    shape = [fields[name] for name in "ncdhw" if name in fields]
+    return w, geometry, geometry.padded(w.new_zeros(shape)).contiguous(memory_format=geometry.order)
+
+
+def conv_bwd_data(dy: Tensor, prepared: tuple[Tensor, Geometry, Tensor]) -> Tensor:
+    w, geometry, x = prepared
+    dx = geometry.gradient(0, dy, x, w)
+    return functional.pad(dx, [-pad for pad in geometry.rest]) if geometry.is_uneven else dx
+
+
+def conv_bwd_weights(x: Tensor, dy: Tensor, /, **fields: Any) -> Tensor:
+    geometry = Geometry(fields)
+    taps = [fields[name] for name in "trs" if name in fields]
+    shape = [fields["k"], fields["c"] // geometry.groups, *taps]
+    w = torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=geometry.order)
+    return geometry.gradient(1, dy, geometry.padded(x), w)
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    if a.dtype != torch.int8:
+        return a @ b
+    if a.dim() > 2 or (a.is_cuda and (a.shape[0] <= 16 or b.shape[0] % 8 or b.shape[1] % 8)):
+        raise NotImplementedError("PyTorch has no s8 product of this shape")
+    return torch._int_mm(a, b)
+
+
+def matmul_bwd_data(dc: Tensor, b: Tensor) -> Tensor:
+    return dc @ b.mT
+
+
+def matmul_bwd_weights(a: Tensor, dc: Tensor) -> Tensor:
+    return a.mT @ dc
+
+
+def pooled(x: Tensor, zero_point: int, pool: Callable[[Tensor], Tensor]) -> Tensor:
+    """Integers are pooled as quantized tensors, over the same memory."""
+    if x.is_floating_point():
+        return pool(x)
+    if x.is_cuda:
+        raise NotImplementedError("PyTorch pools integers only on the CPU")
+    kind = {torch.uint8: torch.quint8, torch.int8: torch.qint8, torch.int32: torch.qint32}[x.dtype]
+    quantized = torch._empty_affine_quantized([0], scale=1.0, zero_point=zero_point, dtype=kind)
+    y = pool(quantized.set_(x.untyped_storage(), 0, x.shape, x.stride()))
+    return x.new_empty(0).set_(y.untyped_storage(), 0, y.shape, y.stride())
+
+
+def window(fields: dict[str, Any]) -> list[tuple[int, int]]:
+    """Its size, stride and padding."""
+    names = [("r", "s"), ("stride_h", "stride_w"), ("pad_h", "pad_w")]
+    return [(fields[down], fields[across]) for down, across in names]
+
+
+def max_pool(x: Tensor, /, *, zero_point: int, ceil_mode: int, **fields: Any) -> Tensor:
+    return pooled(x, zero_point, lambda own: functional.max_pool2d(own, *window(fields), ceil_mode=bool(ceil_mode)))
+
+
+def avg_pool(x: Tensor, /, *, zero_point: int, ceil_mode: int, count_include_pad: int, **fields: Any) -> Tensor:
+    flags = (bool(ceil_mode), bool(count_include_pad))
+    return pooled(x, zero_point, lambda own: functional.avg_pool2d(own, *window(fields), *flags))
+
+
+def adaptive_avg_pool(x: Tensor, /, *, zero_point: int, out_h: int, out_w: int) -> Tensor:
+    return pooled(x, zero_point, lambda own: functional.adaptive_avg_pool2d(own, (out_h, out_w)))
+
+
+def sub_scale_sum(x1: Tensor, x2: Tensor, *, out: Tensor) -> None:
+    torch.sub(x1, x2, out=out).mul_(0.023).add_(x2)

@@ -1,0 +1,123 @@
+"""Each op in NumPy. `opscope kernel new` copies one function, with the helpers that it names."""
+
+import numpy as np
+
+arrays = "numpy"
+
+
+def taps(x: np.ndarray, f: dict[str, int]) -> list[tuple[int, int, np.ndarray]]:
+    """For each tap of the filter, the part of a padded image that it meets."""
+    if x.ndim != 4 or f["groups"] != 1:
+        raise NotImplementedError("only 2-D convolutions without groups")
+    return [
+        (r, s, x[:, :, r * f["dilation_h"] :: f["stride_h"], s * f["dilation_w"] :: f["stride_w"]][:, :, : f["out_h"], : f["out_w"]])
+        for r, s in np.ndindex(f["r"], f["s"])
+    ]
+
+
+def padded(x: np.ndarray, f: dict[str, int]) -> np.ndarray:
+    ends = [(f["pad_h"], f["pad_end_h"]), (f["pad_w"], f["pad_end_w"])]
+    return np.pad(x, [(0, 0)] * (x.ndim - 2) + ends)
+
+
+def conv_fwd(x: np.ndarray, weights: np.ndarray, **f: int) -> np.ndarray:
+    y = np.zeros((f["n"], f["k"], f["out_h"] * f["out_w"]), x.dtype)
+    for r, s, part in taps(padded(x, f), f):
+        y += weights[:, :, r, s].copy() @ part.reshape(f["n"], f["c"], -1)
+    return y.reshape(f["n"], f["k"], f["out_h"], f["out_w"])
+
+
+def conv_bias_relu(x: np.ndarray, weights: np.ndarray, bias: np.ndarray, **f: int) -> np.ndarray:
+    y = np.zeros((f["n"], f["k"], f["out_h"] * f["out_w"]), x.dtype)
+    for r, s, part in taps(padded(x, f), f):
+        y += weights[:, :, r, s].copy() @ part.reshape(f["n"], f["c"], -1)
+    return np.maximum(y + bias[:, None], 0).reshape(f["n"], f["k"], f["out_h"], f["out_w"])
+
+
+def conv_bwd_data(dy: np.ndarray, weights: np.ndarray, *, out: np.ndarray, **f: int) -> None:
+    dx = padded(np.zeros_like(out), f)
+    for r, s, part in taps(dx, f):
+        part += (weights[:, :, r, s].T.copy() @ dy.reshape(f["n"], f["k"], -1)).reshape(part.shape)
+    out[...] = dx[:, :, f["pad_h"] :, f["pad_w"] :][:, :, : f["h"], : f["w"]]
+
+
+def conv_bwd_weights(x: np.ndarray, dy: np.ndarray, *, out: np.ndarray, **f: int) -> None:
+    for r, s, part in taps(padded(x, f), f):
+        out[:, :, r, s] = np.tensordot(dy, part, axes=([0, 2, 3], [0, 2, 3]))
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a @ b
+
+
+def matmul_bwd_data(dc: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return dc @ b.swapaxes(-1, -2)
+
+
+def matmul_bwd_weights(a: np.ndarray, dc: np.ndarray) -> np.ndarray:
+    return a.swapaxes(-1, -2) @ dc
+
+
+def quantize_int8(x: np.ndarray, **f: float) -> np.ndarray:
+    largest = np.float32(np.abs([f["min"], f["max"]] if f["given_range"] else x).max())
+    if largest == 0:
+        return np.zeros(x.shape, np.int8)
+    steps = np.minimum(np.abs(x) * (np.float32(127) / largest) + np.float32(0.5), 127)
+    return np.copysign(np.trunc(steps), x).astype(np.int8)
+
+
+def windows(x: np.ndarray, f: dict[str, int], padding: float) -> np.ndarray:
+    """Each output's window, along two more axes at the end."""
+    ends = [(f["pad_h"], f["pad_h"] + f["stride_h"]), (f["pad_w"], f["pad_w"] + f["stride_w"])]
+    x = np.pad(x, [(0, 0)] * (x.ndim - 2) + ends, constant_values=padding)
+    every = np.lib.stride_tricks.sliding_window_view(x, (f["r"], f["s"]), axis=(-2, -1))
+    return every[..., :: f["stride_h"], :: f["stride_w"], :, :][..., : f["out_h"], : f["out_w"], :, :]
+
+
+def max_pool(x: np.ndarray, **f: int) -> np.ndarray:
+    return windows(x, f, x.min()).max(axis=(-2, -1))
+
+
+def avg_pool(x: np.ndarray, **f: int) -> np.ndarray:
+    if f["ceil_mode"] or not f["count_include_pad"]:
+        raise NotImplementedError("only whole windows that count their padding")
+    sums = windows(x.astype(np.float32) - f["zero_point"], f, 0).sum(axis=(-2, -1))
+    means = sums * np.float32(1 / (f["r"] * f["s"])) + f["zero_point"]
+    return (means if x.dtype.kind == "f" else np.rint(means)).astype(x.dtype)
+
+
+def adaptive_avg_pool(x: np.ndarray, *, out: np.ndarray, h: int, w: int, out_h: int, out_w: int) -> None:
+    for i, j in np.ndindex(out_h, out_w):
+        rows = slice(i * h // out_h, -(-(i + 1) * h // out_h))
+        columns = slice(j * w // out_w, -(-(j + 1) * w // out_w))
+        cells = x[..., rows, columns]
+        share = np.float32(1) / np.float32(cells.shape[-2]) / np.float32(cells.shape[-1])
+        out[..., i, j] = np.rint(cells.sum(axis=(-2, -1)).astype(np.float32) * share)
+
+
+def code_step(low: np.ndarray, high: np.ndarray, bitwidth: int) -> np.ndarray:
+    return ((high - low) / np.float32(2**bitwidth - 1)).astype(np.float64) + 1e-8
+
+
+def rowwise_encode(x: np.ndarray, *, out: np.ndarray, bitwidth: int, random: int) -> None:
+    if random:
+        raise NotImplementedError("only rounding to nearest")
+    low, high = x.min(axis=1, keepdims=True) + 0, x.max(axis=1, keepdims=True) + 0
+    inverse = (1 / code_step(low, high, bitwidth)).astype(np.float32)
+    codes = np.clip(np.rint((x - low) * inverse), 0, 2**bitwidth - 1).astype(np.uint8)
+    layers, payload = 8 // bitwidth, out.shape[1] - 10
+    unused = layers * payload - x.shape[1]
+    codes = np.pad(codes, [(0, 0), (0, unused)]).reshape(-1, layers, payload)
+    out[:, :2] = bitwidth, unused
+    out[:, 2:10] = np.hstack([low, high]).view(np.uint8)
+    out[:, 10:] = sum(codes[:, layer] << layer * bitwidth for layer in range(layers))
+
+
+def rowwise_decode(x: np.ndarray, *, cols: int, bitwidth: int) -> np.ndarray:
+    low, high = np.hsplit(x[:, 2:10].copy().view(np.float32), 2)
+    layers = [x[:, 10:] >> shift & 2**bitwidth - 1 for shift in range(0, 8, bitwidth)]
+    return np.hstack(layers)[:, :cols] * code_step(low, high, bitwidth).astype(np.float32) + low
+
+
+def sub_scale_sum(x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
+    return (x1 - x2) * np.float32(0.023) + x2
