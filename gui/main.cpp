@@ -147,7 +147,9 @@ int run_program(int argc, char** argv) {
   add_settings_options(parser, options);
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");
-  parser.add_flag("--watch", script.watch, "Run at once, and again whenever a kernel's file is saved")->needs("--kernel");
+  parser
+      .add_flag("--watch", script.watch, "Run at once, and again whenever a kernel's file is saved")
+      ->needs("--kernel");
   parser.add_option("--compare", script.compared, "Then open these runs on the Compare page")
       ->type_name("RUN");
   parser

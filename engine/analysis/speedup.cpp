@@ -244,7 +244,8 @@ std::string Speedup::describe(const SpeedupVariant& variant) const {
   if (!variant.geomean) {
     return share + "no valid pair";
   }
-  return fmt::format("{}geomean {} over {}{}{}", share, format_ratio(shown({*variant.geomean, 1, 1}).value),
+  return fmt::format("{}geomean {} over {}{}{}", share,
+                     format_ratio(shown({*variant.geomean, 1, 1}).value),
                      variant.matched < variant.pairs ? fmt::format("{} of ", variant.matched) : "",
                      counted(variant.pairs, "pair"), variant.inexact ? ", inexact" : "");
 }
@@ -261,7 +262,8 @@ std::vector<std::string> possible_baselines(const Run& run) {
   std::map<std::string, const Case*> first_with;
   std::vector<std::string> names;
   for (const Case& one : run.cases) {
-    const Case& first = *first_with.try_emplace(one.problem.key() + one.variant.key(), &one).first->second;
+    const Case& first =
+        *first_with.try_emplace(one.problem.key() + one.variant.key(), &one).first->second;
     if (first.impl != one.impl) {
       add_once(names, first.impl);
       add_once(names, one.impl);

@@ -68,7 +68,9 @@ void add_kernel_options(CLI::App& app, RunOptions& options) {
       ->type_name("FILE");
   app.add_option_function<std::string>(
          "--python",
-         [&](const std::string& program) { plug_ins.python = lasting_program(program, options.host); },
+         [&](const std::string& program) {
+           plug_ins.python = lasting_program(program, options.host);
+         },
          "The interpreter for Python kernels and for torch (default: python3)")
       ->type_name("PROGRAM");
   app.add_option("--kernel-flags", plug_ins.flags, "More flags for a kernel's compiler")
@@ -111,7 +113,9 @@ std::vector<DeviceInfo> RunOptions::survey_devices(bool only_cpu,
   try {
     return survey();
   } catch (const NotDeployed&) {
-    if (!deploys && !user_agrees(host + " lacks this version of opscope. Copy it into your cache there?", stop)) {
+    if (!deploys &&
+        !user_agrees(host + " lacks this version of opscope. Copy it into your cache there?",
+                     stop)) {
       throw;
     }
   }
@@ -348,8 +352,9 @@ void add_seed_options(CLI::App& app, RunSettings& settings) {
   constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
   add_integers(app, "--seed", "Seed of the input data (default 1)", 0, largest,
                [&settings](auto seed) { settings.seed = seed; });
-  add_integers(app, "--check-seed", "A result's check_seed, to repeat its check (default: a fresh one)",
-               1, largest, [&settings](auto seed) { settings.check_seed = seed; });
+  add_integers(app, "--check-seed",
+               "A result's check_seed, to repeat its check (default: a fresh one)", 1, largest,
+               [&settings](auto seed) { settings.check_seed = seed; });
 }
 
 void add_baseline_option(CLI::App& app, RunSettings& settings) {

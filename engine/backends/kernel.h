@@ -40,7 +40,7 @@ struct RoundPlan {
   bool cold = false;  ///< Each sample is one launch, after the caches have been emptied.
   int turns = 1;      ///< Into how many the round is split. `budget_us` is for one of them.
   bool reads_clocks = true;
-  int recovery = 0;  ///< As in CalmRule.
+  int recovery = 0;     ///< As in CalmRule.
   bool singly = false;  ///< Each launch of a batch is timed alone, as a plug-in's are.
 };
 

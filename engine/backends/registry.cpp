@@ -10,7 +10,8 @@ namespace opscope {
 std::vector<Backend> all_backends() {
   std::vector<Backend> backends{cpu_backend("onednn", load_onednn), cpu_backend("simd", load_simd)};
   std::ranges::move(added_backends(), std::back_inserter(backends));
-  backends.push_back({"cuda", false, [](const DeviceOptions&) { return list_gpus(); }, open_gpu, open_gpu_arena});
+  backends.push_back(
+      {"cuda", false, [](const DeviceOptions&) { return list_gpus(); }, open_gpu, open_gpu_arena});
   return backends;
 }
 

@@ -23,7 +23,8 @@ std::string filled_in(std::string_view frame, const Blanks& blanks) {
   std::string text;
   for (std::size_t at = 0; (at = frame.find('@')) != std::string_view::npos;) {
     const std::size_t end = frame.find('@', at + 1);
-    text.append(frame.substr(0, at)).append(blanks.at(std::string(frame.substr(at + 1, end - at - 1))));
+    text.append(frame.substr(0, at))
+        .append(blanks.at(std::string(frame.substr(at + 1, end - at - 1))));
     frame.remove_prefix(end + 1);
   }
   return text.append(frame);
@@ -67,8 +68,9 @@ std::string python_example(const Problem& problem, Blanks blanks) {
 }
 
 std::string c_type(Dtype dtype) {
-  return is_integer(dtype) ? fmt::format("{}int{}_t", dtype == Dtype::u8 ? "u" : "", 8 * size_of(dtype))
-                           : "float";
+  return is_integer(dtype)
+             ? fmt::format("{}int{}_t", dtype == Dtype::u8 ? "u" : "", 8 * size_of(dtype))
+             : "float";
 }
 
 /// What differs between the CPU and CUDA. `arguments` are the tensors' names.
@@ -110,9 +112,10 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   const std::string refused = take_line();
   blanks["BODY"] = body;
   blanks["REFUSAL"] = refused == "-" ? ""
-                                     : fmt::format("  if (opscope_size(call, \"{0}\", 0) != 0) return "
-                                                   "OPSCOPE_UNSUPPORTED(\"it takes no {0}\");\n",
-                                                   refused);
+                                     : fmt::format(
+                                           "  if (opscope_size(call, \"{0}\", 0) != 0) return "
+                                           "OPSCOPE_UNSUPPORTED(\"it takes no {0}\");\n",
+                                           refused);
   std::vector<std::string> members;
   for (const ShapeField& field : problem.shape.fields) {
     if (mentions(body + ' ' + blanks["COUNT"], "s\\." + field.name + "\\b")) {
@@ -128,8 +131,9 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   for (const TensorSpec& tensor : tensors) {
     const bool is_output = &tensor == &tensors.back();
     const std::string type = (is_output ? "" : "const ") + c_type(tensor.dtype) + '*';
-    blanks["SET_UP"] += fmt::format("  {0} {1} = ({0})call->{2}.data;\n", type, tensor.name,
-                                    is_output ? "output" : fmt::format("inputs[{}]", parameters.size()));
+    blanks["SET_UP"] +=
+        fmt::format("  {0} {1} = ({0})call->{2}.data;\n", type, tensor.name,
+                    is_output ? "output" : fmt::format("inputs[{}]", parameters.size()));
     parameters.push_back(type + ' ' + tensor.name);
   }
   blanks["PARAMETERS"] = join(parameters);

@@ -74,7 +74,8 @@ std::string find_poison(const Tensor& output) {
                      count, spec.size(), spec.element_name(first));
 }
 
-std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor, std::uint64_t seed) {
+std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& tensor,
+                                         std::uint64_t seed) {
   const TensorSpec& output = tensor.spec();
   const double affordable = reference_flops / problem.flops() * static_cast<double>(output.size());
   const auto sampled =
@@ -116,8 +117,8 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 
 }  // namespace
 
-std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims,
-                                         std::int64_t count, std::uint64_t seed) {
+std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, std::int64_t count,
+                                         std::uint64_t seed) {
   const std::int64_t corners = std::int64_t{1} << dims.size();
   std::vector<std::int64_t> indices(corners + count);
   for (std::int64_t i = 0; i < std::ssize(indices); ++i) {

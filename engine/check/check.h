@@ -25,7 +25,8 @@ CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem,
 /// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
 /// `seed` picks the sample of a large output. Throws Stopped.
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
-                     const Tensor& output, const std::stop_token& stop = {}, std::uint64_t seed = 0);
+                     const Tensor& output, const std::stop_token& stop = {},
+                     std::uint64_t seed = 0);
 
 /// For a kernel that was `wrong` on `inputs`: tries it on inputs that avoid its avoidable loss, if
 /// it has one, and gives the new verdict. The kernel has `inputs` again afterwards.

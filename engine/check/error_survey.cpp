@@ -118,9 +118,10 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
   constexpr double coarsest_rounding = 0.1;
   const bool is_widespread = 10 * map.wrong > map.compared;
   return !is_integer(problem.out_dtype()) && is_widespread && relative_error < coarsest_rounding
-             ? fmt::format("small errors all over (relative error {:.2g}) suggest a lower "
-                           "precision than {}",
-                           relative_error, name_of(problem.dtype))
+             ? fmt::format(
+                   "small errors all over (relative error {:.2g}) suggest a lower "
+                   "precision than {}",
+                   relative_error, name_of(problem.dtype))
              : "";
 }
 

@@ -7,6 +7,7 @@ namespace opscope {
 /// For an output that is `wrong`: compares as much of it as about a second allows, and adds to the
 /// verdict where it is wrong and what its errors look like. Throws Stopped.
 void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inputs,
-                   const Numerics& numerics, const Tensor& output, const std::stop_token& stop = {});
+                   const Numerics& numerics, const Tensor& output,
+                   const std::stop_token& stop = {});
 
 }  // namespace opscope

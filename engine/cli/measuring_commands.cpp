@@ -54,8 +54,8 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
   const TerminalRun terminal;
   const DeviceInfo device = arguments.choose_device(terminal.stop_token());
   return terminal.record_and_print(
-      arguments, {device, arguments.cases_on(device), arguments.settings,
-                  arguments.label, arguments.history_path(), own.shard, 0, arguments.explores});
+      arguments, {device, arguments.cases_on(device), arguments.settings, arguments.label,
+                  arguments.history_path(), own.shard, 0, arguments.explores});
 }
 
 int list_presets(const Arguments& arguments, const MeasuringArguments& /*own*/) {

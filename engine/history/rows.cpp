@@ -164,7 +164,8 @@ Result read_result(const SQLite::Statement& row) {
   Result result{.verdict = {parse_status(text(row, "status")),
                             text(row, "reason"),
                             {text(row, "check_kind"), integer(row, "check_elements"),
-                             real(row, "check_error").value_or(NAN), integer(row, "check_seed")}, Json::parse(text(row, "errors")).get<std::optional<ErrorMap>>()},
+                             real(row, "check_error").value_or(NAN), integer(row, "check_seed")},
+                            Json::parse(text(row, "errors")).get<std::optional<ErrorMap>>()},
                 .algorithm = text(row, "algorithm"),
                 .workspace_bytes = integer(row, "workspace_bytes"),
                 .warnings = Json::parse(text(row, "warnings")).get<std::vector<std::string>>(),
@@ -215,7 +216,8 @@ void replace_result(SQLite::Database& database, std::int64_t run, std::size_t po
   SQLite::Statement insert(
       database,
       "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
-      " :median, :low, :high, :paced, :samples, :metrics, :disturbed, :waited_share, :check_seed, :errors)");
+      " :median, :low, :high, :paced, :samples, :metrics, :disturbed, :waited_share, :check_seed, "
+      ":errors)");
 
   const auto& [status, reason, check, errors] = result.verdict;
   SQLite::bind(insert, run, place, std::string(name_of(status)), reason, check.kind, check.elements,

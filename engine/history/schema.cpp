@@ -113,7 +113,8 @@ ALTER TABLE results ADD errors     TEXT NOT NULL DEFAULT 'null';
 
 /// Each leads from the format before it. A new history goes through them all, so that there is one
 /// schema however a file came by it. A released step never changes.
-constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3, format_4};
+constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3,
+                                                              format_4};
 
 /// SQLite does not wait out another process's lock for this one statement.
 void switch_to_wal(SQLite::Database& database) {

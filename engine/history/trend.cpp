@@ -34,7 +34,8 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
         parse_status(row.getColumn("status").getText()), rows::read_timing(row),
         row.getColumn("algorithm").getString(), row.getColumn("is_unfit").getInt() != 0});
     // An edit that breaks a kernel is a change too.
-    if ((!point.timing && !is_failure(point.status)) || last_setup == row.getColumn("setup").getText()) {
+    if ((!point.timing && !is_failure(point.status)) ||
+        last_setup == row.getColumn("setup").getText()) {
       continue;
     }
     last_setup = row.getColumn("setup").getString();

@@ -66,8 +66,8 @@ MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memo
   return {{std::min(usable.host / 2, max_default_budget), usable.device / 2}, usable};
 }
 
-Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
-                             const Footprint& room, bool is_plug_in) {
+Preparation plan_preparation(const Problem& problem, const Footprint& kernel, const Footprint& room,
+                             bool is_plug_in) {
   if (kernel.device == 0) {
     return {Residence::host, {.host = host_check_bytes(problem)}};
   }

@@ -31,8 +31,8 @@ struct Preparation {
 
 /// On the device, if the kernel is there, the op can be checked there, and both fit in `room`. A
 /// plug-in's worker cannot reach the tensors that another has on the device.
-Preparation plan_preparation(const Problem& problem, const Footprint& kernel,
-                             const Footprint& room, bool is_plug_in = false);
+Preparation plan_preparation(const Problem& problem, const Footprint& kernel, const Footprint& room,
+                             bool is_plug_in = false);
 
 /// The least that a case needs when it runs alone in `room`.
 Footprint least_need(const Problem& problem, const DeviceInfo& device, const Footprint& room);

@@ -33,10 +33,9 @@ std::uint64_t Examiner::next_seed() {
 
 Verdict Examiner::judge(Kernel& kernel, const Tensors& inputs, const CheckedLaunch& launch,
                         const std::stop_token& stop) {
-  Verdict verdict =
-      launch.unwritten.empty()
-          ? check_output(*problem_, inputs, kernel.algorithm(), launch.output, stop, next_seed())
-          : Verdict{Status::wrong, launch.unwritten};
+  Verdict verdict = launch.unwritten.empty() ? check_output(*problem_, inputs, kernel.algorithm(),
+                                                            launch.output, stop, next_seed())
+                                             : Verdict{Status::wrong, launch.unwritten};
   verdict.check.seed = seed_;
   if (verdict.status == Status::wrong) {
     verdict = check_without_loss(kernel, *problem_, inputs, verdict);

@@ -266,7 +266,8 @@ void Measurement::check_again(const std::stop_token& stop) {
   }
 }
 
-void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop, bool singly) {
+void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop,
+                            bool singly) {
   if (singly && !is_plug_in_) {
     add_once<std::string>(failure_warnings_,
                           "timed singly: each launch had events of its own, like the plug-in's");
@@ -276,8 +277,8 @@ void Measurement::take_turn(int number, int turns, double round_us, const std::s
     if (is_ready_) {
       // A round that overruns may end before its middle turn.
       const bool reads_clocks = number == 0 || number == turns / 2;
-      const RoundPlan plan{launch_us_, round_us / turns, result_.cache == "cold",
-                           turns,      reads_clocks,     log_.rule().recovery, singly && !is_plug_in_};
+      const RoundPlan plan{launch_us_,   round_us / turns,     result_.cache == "cold", turns,
+                           reads_clocks, log_.rule().recovery, singly && !is_plug_in_};
       const std::optional<Round> delegated = kernel_->delegate_round(plan);
       log_.add_turn(number, delegated ? *delegated : sample_round(*device_, *kernel_, plan, stop));
     }

@@ -30,7 +30,8 @@ class Measurement {
   void prepare(const std::stop_token& stop);
   /// Adds turn `number` of `turns` to the open round, which may take `round_us` in all. `singly` is
   /// as in RoundPlan.
-  void take_turn(int number, int turns, double round_us, const std::stop_token& stop, bool singly = false);
+  void take_turn(int number, int turns, double round_us, const std::stop_token& stop,
+                 bool singly = false);
   /// Checks some of a plug-in's timed launches. Returns false if the result did not change.
   /// `meeting` and `place` are as in Turns.
   bool end_round(std::int64_t meeting, int place, const std::stop_token& stop = {});

@@ -43,7 +43,8 @@ std::optional<std::int64_t> odd_value(const ShapeField& usual, std::mt19937_64& 
 /// The least of them first.
 std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
   std::vector<std::optional<std::int64_t>> values{std::nullopt};
-  for (const std::int64_t less : {std::int64_t{1}, value / 2, value / 2 + 1, value * 3 / 4, value - 1}) {
+  for (const std::int64_t less :
+       {std::int64_t{1}, value / 2, value / 2 + 1, value * 3 / 4, value - 1}) {
     if (less >= 1 && less < value) {
       add_once(values, std::optional(less));
     }
@@ -51,7 +52,8 @@ std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
   return values;
 }
 
-Verdict measure_briefly(Device& device, const Case& one, RunSettings settings, const std::stop_token& stop) {
+Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
+                        const std::stop_token& stop) {
   constexpr double round_us = 1000;
   settings.max_time_s = min_max_time_s;
   Measurement measurement(device, one, settings,
@@ -113,15 +115,16 @@ Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails
 }
 
 Verification verify_odd_shapes(Device& device, const std::string& impl, const Operator& op,
-                               Dtype dtype, const RunSettings& settings, const std::stop_token& stop) {
+                               Dtype dtype, const RunSettings& settings,
+                               const std::stop_token& stop) {
   constexpr double time_to_shrink_s = 30;
   Verdict worst{Status::unsupported};
   std::size_t passed = 0;
   const std::vector<Problem> problems = odd_problems(op, dtype, settings.seed);
   for (Problem problem : problems) {
     bool has_passed = false;
-    for (const Layout layout : op.has_layout() ? std::vector{Layout::nchw, Layout::nhwc}
-                                               : std::vector{Layout::native}) {
+    for (const Layout layout :
+         op.has_layout() ? std::vector{Layout::nchw, Layout::nhwc} : std::vector{Layout::native}) {
       problem.layout = layout;
       Verdict verdict = measure_briefly(device, {problem, impl}, settings, stop);
       if (is_failure(verdict.status)) {

@@ -9,12 +9,14 @@ namespace opscope {
 /// the like. Each can be checked in full. The same seed gives the same ones.
 std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed);
 
-/// The smallest problem found, a field at a time, that still `fails`. Stops looking after `seconds`.
+/// The smallest problem found, a field at a time, that still `fails`. Stops looking after
+/// `seconds`.
 Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails, double seconds);
 
 /// Measures a plug-in briefly on the odd problems of an op, in each layout. The row is that of its
 /// first failure, shrunk, or else says how many have passed. Throws Stopped.
 Verification verify_odd_shapes(Device& device, const std::string& impl, const Operator& op,
-                               Dtype dtype, const RunSettings& settings, const std::stop_token& stop);
+                               Dtype dtype, const RunSettings& settings,
+                               const std::stop_token& stop);
 
 }  // namespace opscope

@@ -88,7 +88,8 @@ class Sampler {
     const double overhead_us = kernel_.take_overhead_us();
     spent_us_ += overhead_us;
     const std::optional<double> wait_us = device_.take_wait_us();
-    return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt, overhead_us / launches()};
+    return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt,
+            overhead_us / launches()};
   }
 
   /// Also sizes the batches.

@@ -104,7 +104,8 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
 
 std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
                                          std::span<const GoldenCase> golden,
-                                         const std::vector<Dtype>& asked, const RunSettings& settings, const std::stop_token& stop) {
+                                         const std::vector<Dtype>& asked,
+                                         const RunSettings& settings, const std::stop_token& stop) {
   std::vector<Verification> rows;
   for (const auto& [name, listed] : impl.coverage) {
     const Operator& op = find_operator(name);
@@ -114,7 +115,8 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
         continue;
       }
       for (const GoldenCase& one : golden) {
-        if (!stop.stop_requested() && one.problem && one.problem->op == &op && one.problem->dtype == dtype) {
+        if (!stop.stop_requested() && one.problem && one.problem->op == &op &&
+            one.problem->dtype == dtype) {
           rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
         }
       }

@@ -28,6 +28,7 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
 /// Throws Stopped.
 std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
                                          std::span<const GoldenCase> golden,
-                                         const std::vector<Dtype>& asked, const RunSettings& settings, const std::stop_token& stop);
+                                         const std::vector<Dtype>& asked,
+                                         const RunSettings& settings, const std::stop_token& stop);
 
 }  // namespace opscope

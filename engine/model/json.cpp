@@ -40,7 +40,7 @@ void from_json(const Json& json, Dtype& value) {
 
 OPSCOPE_JSON_FIELDS(Lack, what, command)
 OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version, is_plug_in,
- built)
+                    built)
 OPSCOPE_JSON_FIELDS(PlugIn, name, path, hash, source, library)
 OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
 OPSCOPE_JSON_FIELDS(ErrorPicture, title, rows)
@@ -55,10 +55,10 @@ OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
 OPSCOPE_JSON_FIELDS(Turns, meeting, place, times_us)
 
 void to_json(Json& json, const DeviceOptions& value) {
-  json = {{"threads", value.threads}, {"workspace_limit", value.workspace_limit},
-          {"isa", value.isa},         {"onednn", value.onednn},
-          {"env", value.environment}, {"timeout_s", value.timeout_s},
-{"plug_ins", value.plug_ins}};
+  json = {{"threads", value.threads},  {"workspace_limit", value.workspace_limit},
+          {"isa", value.isa},          {"onednn", value.onednn},
+          {"env", value.environment},  {"timeout_s", value.timeout_s},
+          {"plug_ins", value.plug_ins}};
 }
 
 /// A stored run may lack the last four.
@@ -69,7 +69,7 @@ void from_json(const Json& json, DeviceOptions& value) {
            json.value("onednn", ""),
            json.value("env", decltype(value.environment)()),
            json.value("timeout_s", 0.0),
-json.value("plug_ins", PlugIns())};
+           json.value("plug_ins", PlugIns())};
 }
 
 void to_json(Json& json, const RunSettings& value) {
@@ -78,12 +78,20 @@ void to_json(Json& json, const RunSettings& value) {
                {"fill", value.fill},
                {"seed", value.seed},
                {"memory_budget", value.memory_budget},
-               {"cache", value.cache},{"check_seed", value.check_seed},{"baseline_impl", value.baseline_impl}});
+               {"cache", value.cache},
+               {"check_seed", value.check_seed},
+               {"baseline_impl", value.baseline_impl}});
 }
 
 void from_json(const Json& json, RunSettings& value) {
-  value = {json.get<DeviceOptions>(), json.at("max_time_s"),    json.at("fill"),
-           json.at("seed"),           json.at("memory_budget"), json.at("cache"), json.value("check_seed", std::int64_t{0}), json.value("baseline_impl", "")};
+  value = {json.get<DeviceOptions>(),
+           json.at("max_time_s"),
+           json.at("fill"),
+           json.at("seed"),
+           json.at("memory_budget"),
+           json.at("cache"),
+           json.value("check_seed", std::int64_t{0}),
+           json.value("baseline_impl", "")};
 }
 
 void to_json(Json& json, const Round& value) {
@@ -120,8 +128,8 @@ void to_json(Json& json, const Result& value) {
           {"check", check.kind},
           {"check_elements", check.elements},
           {"check_error", check.error},
-{"check_seed", check.seed},
-{"errors", errors},
+          {"check_seed", check.seed},
+          {"errors", errors},
           {"algorithm", value.algorithm},
           {"workspace_bytes", value.workspace_bytes},
           {"warnings", value.warnings},
@@ -141,7 +149,8 @@ void from_json(const Json& json, Result& value) {
   value = {.verdict = {parse_status(json.at("status").get<std::string>()),
                        json.at("reason"),
                        {json.at("check"), json.at("check_elements"),
-                        number_from(json.at("check_error")), json.at("check_seed")}, json.at("errors").get<std::optional<ErrorMap>>()},
+                        number_from(json.at("check_error")), json.at("check_seed")},
+                       json.at("errors").get<std::optional<ErrorMap>>()},
            .algorithm = json.at("algorithm"),
            .workspace_bytes = json.at("workspace_bytes"),
            .warnings = json.at("warnings").get<std::vector<std::string>>(),

@@ -126,7 +126,8 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
               run, std::move(bars));
   for (std::size_t i = 0; i < chart.series.size();
        ++i) {  // They are the variants, in the same order.
-    if (speedup.variants[i].geomean || (speedup.is_of_implementations() && speedup.variants[i].judged > 0)) {
+    if (speedup.variants[i].geomean ||
+        (speedup.is_of_implementations() && speedup.variants[i].judged > 0)) {
       (chart.series.size() == 1 ? chart.title : chart.series[i]) +=
           ": " + speedup.describe(speedup.variants[i]);
     }
@@ -191,7 +192,8 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
   if (!run.info.ceilings.levels.empty() && !run.info.ceilings.gflops.empty()) {
     offers.push_back({"Roofline", roofline_chart});
   }
-  const bool compares_implementations = !speedups.empty() && speedups.front().is_of_implementations();
+  const bool compares_implementations =
+      !speedups.empty() && speedups.front().is_of_implementations();
   if (compares_implementations) {
     offers.push_back(offer_speedup_over(speedups.front().baseline_name, true));
   }
@@ -214,7 +216,8 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
                       [i](const Run& now) { return speedup_chart(now, find_speedups(now).at(i)); },
                       true});
   }
-  for (const std::string& other : compares_implementations ? possible_baselines(run) : std::vector<std::string>()) {
+  for (const std::string& other :
+       compares_implementations ? possible_baselines(run) : std::vector<std::string>()) {
     if (other != speedups.front().baseline_name) {
       offers.push_back(offer_speedup_over(other, false));
     }

@@ -23,7 +23,8 @@ std::string describe_check(const Check& check) {
                                    ? fmt::format("All {} elements", check.elements)
                                    : fmt::format("{} sampled elements", check.elements);
   return fmt::format("{} against the reference, relative error {:.2g}{}{}", compared, check.error,
-                     check.kind == "sampled+projected" ? "; all others by random projection" : "", check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
+                     check.kind == "sampled+projected" ? "; all others by random projection" : "",
+                     check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
 }
 
 std::string describe_samples(const Result& result) {

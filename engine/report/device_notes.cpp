@@ -39,7 +39,8 @@ bool expects_gpu(std::span<const DeviceInfo> devices) {
 }
 
 std::string fallback_note(const std::vector<DeviceInfo>& devices) {
-  if (!expects_gpu(devices) || std::any_of(devices.begin() + 1, devices.end(), std::mem_fn(&DeviceInfo::usable))) {
+  if (!expects_gpu(devices) ||
+      std::any_of(devices.begin() + 1, devices.end(), std::mem_fn(&DeviceInfo::usable))) {
     return "";
   }
   return "No GPU is usable, so the default device is the CPU:\n" + lacks_note(devices);

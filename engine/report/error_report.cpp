@@ -11,9 +11,9 @@ std::string describe_errors(const ErrorMap& errors) {
       errors.compared == errors.elements
           ? fmt::format("{} elements", errors.elements)
           : fmt::format("{} elements sampled from {}", errors.compared, errors.elements);
-  return errors.wrong == 1 ? fmt::format("1 of {} is wrong: {}", among, errors.region)
-                           : fmt::format("{} of {} are wrong, all within {}", errors.wrong, among,
-                                         errors.region);
+  return errors.wrong == 1
+             ? fmt::format("1 of {} is wrong: {}", among, errors.region)
+             : fmt::format("{} of {} are wrong, all within {}", errors.wrong, among, errors.region);
 }
 
 std::string errors_text(const ErrorMap& errors) {

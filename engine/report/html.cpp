@@ -114,7 +114,8 @@ std::string run_html(const Run& run) {
     body += chart_figure(offer.make(run));
   }
   body += "<h2>Results</h2>\n" + table_html(results_table(run)) +
-          text_html(reasons_and_warnings(run)) + code_html(wrong_outputs_text(run)) + machine_html(run);
+          text_html(reasons_and_warnings(run)) + code_html(wrong_outputs_text(run)) +
+          machine_html(run);
   return html_page(run_title(run.info),
                    fmt::format("{}<h2>Method</h2>\n{}", body, measuring_method));
 }

@@ -101,7 +101,8 @@ Json result_record(const Run& run, std::size_t position) {
                      {"effective_rate", roof && roof->is_effective},
                      {"metrics", result.metrics},
                      {"disturbed", result.disturbed},
-                     {"waited_share", result.waited_share}, {"check_seed", check.seed}});
+                     {"waited_share", result.waited_share},
+                     {"check_seed", check.seed}});
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
   }
@@ -123,15 +124,14 @@ Json speedup_record(const Run& run, const Speedup& speedup) {
                 {"inexact", ratio.inexact}};
   };
   const auto variant_record = [](const SpeedupVariant& variant) {
-    return Json{{"name", variant.name},
-                {"geomean", or_null(variant.geomean)},
-                {"pairs", variant.pairs},
-                {"matched", variant.matched},
-                {"inexact", variant.inexact}, {"judged", variant.judged}, {"faster", variant.faster}};
+    return Json{{"name", variant.name},       {"geomean", or_null(variant.geomean)},
+                {"pairs", variant.pairs},     {"matched", variant.matched},
+                {"inexact", variant.inexact}, {"judged", variant.judged},
+                {"faster", variant.faster}};
   };
   return {{"id", speedup.id},
           {"title", speedup.title},
-{"baseline", speedup.baseline_name},
+          {"baseline", speedup.baseline_name},
           {"variants", array_of(speedup.variants, variant_record)},
           {"rows", array_of(speedup.rows, row_record)}};
 }
@@ -198,27 +198,28 @@ Json run_document(const Run& run, bool with_samples) {
     }
   }
   const auto kernel_record = [](const PlugIn& file) {
-    return Json{{"name", file.name}, {"path", file.path}, {"hash", file.hash}, {"source", file.source}};
+    return Json{
+        {"name", file.name}, {"path", file.path}, {"hash", file.hash}, {"source", file.source}};
   };
-  return {{"run", run_record(run.info)},
-          {"results", results},
-          {"ceilings", run.info.ceilings},
-          {"rankings", array_of(find_rankings(run),
-                                [&](const Ranking& ranking) {
-                                  std::vector<std::size_t> ranked = ranking.positions;
-                                  std::erase_if(ranked, [&](std::size_t i) {
-                                    return run.timed(i) != run.trusted(i);
-                                  });
-                                  return Json{{"title", ranking.title},
-                                              {"keys", names_of(run.cases_at(ranked), &Case::key)}};
-                                })},
-          {"passes", pass_records(run)},
-          {"networks", array_of(sum_networks(run),
-                                [&](const NetworkSum& sum) { return network_record(run, sum); })},
-          {"speedups", array_of(find_speedups(run), [&](const Speedup& speedup) {
-             return speedup_record(run, speedup);
-           })},
-          {"kernels", array_of(run.info.settings.device.plug_ins.files, kernel_record)}};
+  return {
+      {"run", run_record(run.info)},
+      {"results", results},
+      {"ceilings", run.info.ceilings},
+      {"rankings", array_of(find_rankings(run),
+                            [&](const Ranking& ranking) {
+                              std::vector<std::size_t> ranked = ranking.positions;
+                              std::erase_if(ranked, [&](std::size_t i) {
+                                return run.timed(i) != run.trusted(i);
+                              });
+                              return Json{{"title", ranking.title},
+                                          {"keys", names_of(run.cases_at(ranked), &Case::key)}};
+                            })},
+      {"passes", pass_records(run)},
+      {"networks", array_of(sum_networks(run),
+                            [&](const NetworkSum& sum) { return network_record(run, sum); })},
+      {"speedups", array_of(find_speedups(run),
+                            [&](const Speedup& speedup) { return speedup_record(run, speedup); })},
+      {"kernels", array_of(run.info.settings.device.plug_ins.files, kernel_record)}};
 }
 
 /// Rows that stand alone: each names its run, and carries its speed-ups.
@@ -274,8 +275,10 @@ Json records::run_record(const RunInfo& info) {
             {"onednn", info.settings.device.onednn},
             {"env", info.settings.device.environment},
             {"timeout_s", info.settings.device.timeout_s},
-{"python", info.settings.device.plug_ins.python},
-{"kernel_flags", info.settings.device.plug_ins.flags},{"baseline_impl", info.settings.baseline_impl},{"check_seed", info.settings.check_seed}}},
+            {"python", info.settings.device.plug_ins.python},
+            {"kernel_flags", info.settings.device.plug_ins.flags},
+            {"baseline_impl", info.settings.baseline_impl},
+            {"check_seed", info.settings.check_seed}}},
           {"machine", info.machine},
           {"notes", info.notes},
           {"baseline", info.is_baseline},
@@ -332,7 +335,8 @@ std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
   const auto csv_record = [](const RunInfo& info) {
     const auto assignment = [](const auto& entry) { return entry.first + '=' + entry.second; };
     Json record = run_record(info);
-    for (const char* name : {"onednn", "env", "timeout_s", "python", "kernel_flags", "baseline_impl", "check_seed"}) {
+    for (const char* name :
+         {"onednn", "env", "timeout_s", "python", "kernel_flags", "baseline_impl", "check_seed"}) {
       record["settings"].erase(name);
     }
     record.erase("host");
@@ -351,9 +355,9 @@ std::string encode_run_list(std::span<const RunInfo> runs, Encoding encoding) {
 std::string encode_verifications(std::span<const Verification> rows, Encoding encoding) {
   const auto record = [&](const Verification& row) {
     Json own{{"name", row.name},
-                {"impl", row.impl},
-                {"status", name_of(row.verdict.status)},
-                {"reason", row.verdict.reason}};
+             {"impl", row.impl},
+             {"status", name_of(row.verdict.status)},
+             {"reason", row.verdict.reason}};
     if (encoding == Encoding::json) {
       own["errors"] = errors_record(row.verdict.errors);
     }

@@ -32,7 +32,8 @@ std::string diff_between(const PlugIn& before, const PlugIn& after) {
   text << printable(fmt::format("--- {} ({})", before.path, before.hash)) << '\n'
        << printable(fmt::format("+++ {} ({})", after.path, after.hash)) << '\n';
   if (std::max(old_lines.size(), new_lines.size()) > most_lines) {
-    return text.str() + fmt::format("They are past the limit of {} lines for a diff.\n", most_lines);
+    return text.str() +
+           fmt::format("They are past the limit of {} lines for a diff.\n", most_lines);
   }
   dtl::Diff<std::string> diff(old_lines, new_lines);
   diff.compose();

@@ -170,8 +170,8 @@ std::string verifications_report(std::span<const Verification> rows) {
   std::map<std::string, std::string> pictures;
   for (const Verification& row : rows) {
     if (row.verdict.errors) {
-      pictures[row.impl] = fmt::format("\nWhere {} is wrong on {}\n{}", row.impl, printable(row.name),
-                                       errors_text(*row.verdict.errors));
+      pictures[row.impl] = fmt::format("\nWhere {} is wrong on {}\n{}", row.impl,
+                                       printable(row.name), errors_text(*row.verdict.errors));
     }
   }
   return to_text(table) + join(names_of(pictures, [](const auto& one) { return one.second; }), "");

@@ -79,7 +79,9 @@ void AbDialog::accept() {
       devices[side] = pick_device(devices_, chosen.device);
     }
     // What a plug-in takes is known only once it is loaded.
-    const auto has_plug_ins = [](const SideChoice& own) { return !own.settings.device.plug_ins.files.empty(); };
+    const auto has_plug_ins = [](const SideChoice& own) {
+      return !own.settings.device.plug_ins.files.empty();
+    };
     if (std::ranges::none_of(choice_.with_kernels(), has_plug_ins)) {
       select_sides(selection_, {choice_.sides[0].choices, choice_.sides[1].choices}, devices);
     }

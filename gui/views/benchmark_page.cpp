@@ -33,7 +33,8 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
       results_(new ResultsView(
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
           "For your own network, open, drop or paste an ONNX model, a table of shapes or a log.\n"
-          "For your own kernel, add or drop its file, or start from an example in the File menu.\n\n"
+          "For your own kernel, add or drop its file, or start from an example in the File "
+          "menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
   auto* const left = new QWidget;
@@ -115,7 +116,8 @@ RequestMaker BenchmarkPage::request_maker() {
 }
 
 void BenchmarkPage::ask_for_kernel() {
-  for (const QString& file : QFileDialog::getOpenFileNames(this, "Add kernel", {}, kernel_files_filter)) {
+  for (const QString& file :
+       QFileDialog::getOpenFileNames(this, "Add kernel", {}, kernel_files_filter)) {
     add_kernel(file);
   }
 }
@@ -134,7 +136,8 @@ void BenchmarkPage::ask_for_new_kernel() {
 void BenchmarkPage::add_kernel(const QString& file) {
   try {
     if (busy_) {
-      throw InputError("a kernel cannot be added during a run, since loading it would disturb that");
+      throw InputError(
+          "a kernel cannot be added during a run, since loading it would disturb that");
     }
     awaited_ = Awaited::new_kernel;
     kernels_->add(file);
@@ -165,7 +168,9 @@ void BenchmarkPage::follow_listing() {
   try {
     const DeviceInfo& device = form_->devices().device();
     emit kernels_loaded();
-    const auto is_the_newest = [&](const Case& one) { return one.impl == kernels_->files().back().name; };
+    const auto is_the_newest = [&](const Case& one) {
+      return one.impl == kernels_->files().back().name;
+    };
     if (awaited == Awaited::new_kernel && !kernels_->files().empty() &&
         (!now || std::ranges::none_of(now->cases, is_the_newest))) {
       for (const std::string& key : shapes_for_plug_ins(device)) {

@@ -79,7 +79,11 @@ class BenchmarkPage : public Page {
   bool busy_ = false;
   bool has_unread_save_ = false;
   /// What has made the devices be listed again.
-  enum class Awaited : std::uint8_t { nothing, new_kernel, saved_kernel } awaited_ = Awaited::nothing;
+  enum class Awaited : std::uint8_t {
+    nothing,
+    new_kernel,
+    saved_kernel
+  } awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
 };

@@ -41,8 +41,8 @@ ComparePage::ComparePage(std::filesystem::path history)
       hint_(make_hint({})),
       panel_(new ReportPanel(*this, "verdicts")),
       samples_(new ChartView({})),
- beside_(new QTabWidget),
- diff_(new CodeView("diff")) {
+      beside_(new QTabWidget),
+      diff_(new CodeView("diff")) {
   auto* const top = new QSplitter;
   top->addWidget(list_);
   top->addWidget(make_summary());
@@ -275,7 +275,8 @@ void ComparePage::ask_to_measure_again() {
 
 void ComparePage::ask_to_settle() {
   RunComparisons compared = report_->compared();
-  if (!allows_kernels(this, compared.runs[0].info) || !allows_kernels(this, compared.runs[1].info)) {
+  if (!allows_kernels(this, compared.runs[0].info) ||
+      !allows_kernels(this, compared.runs[1].info)) {
     return;
   }
   follow_ups_.expect_for({compared.runs[0].info.uuid, compared.runs[1].info.uuid});

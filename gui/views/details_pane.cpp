@@ -69,7 +69,8 @@ void DetailsPane::show_details(const Run& run, std::optional<std::size_t> positi
   for (const auto& [label, text] : details) {
     html += QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
                 .arg(Theme::of(palette()).shade(0.6).name(), escaped(label), escaped(text));
-    if (label == "Status" && position && run.results[*position] && run.results[*position]->verdict.errors) {
+    if (label == "Status" && position && run.results[*position] &&
+        run.results[*position]->verdict.errors) {
       html += pictures_html(*run.results[*position]->verdict.errors);
     }
   }

@@ -27,7 +27,8 @@ std::string row_text(const DeviceInfo& device) {
 }
 
 bool give_the_same_devices(const DeviceOptions& a, const DeviceOptions& b) {
-  return a.isa == b.isa && a.onednn == b.onednn && a.environment == b.environment && a.plug_ins == b.plug_ins;
+  return a.isa == b.isa && a.onednn == b.onednn && a.environment == b.environment &&
+         a.plug_ins == b.plug_ins;
 }
 
 }  // namespace

@@ -22,14 +22,16 @@ QString ask_and_write_kernel(QWidget* parent) {
     ops << to_qt(op->name());
   }
   bool accepted = false;
-  const QString op = QInputDialog::getItem(parent, "New kernel", "Write a working example of", ops,
-                                           static_cast<int>(ops.indexOf("matmul")), false, &accepted);
+  const QString op =
+      QInputDialog::getItem(parent, "New kernel", "Write a working example of", ops,
+                            static_cast<int>(ops.indexOf("matmul")), false, &accepted);
   QString file = accepted ? ask_for_file(parent, "New kernel", "my_" + op,
                                          {"Python (*.py)", "C (*.c)", "C++ (*.cpp)", "CUDA (*.cu)"})
                           : QString();
   if (!file.isEmpty()) {
     // The dialog has asked before it names a file that is there.
-    write_file(file.toStdString(), example_kernel(find_operator(op.toStdString()), file.toStdString()));
+    write_file(file.toStdString(),
+               example_kernel(find_operator(op.toStdString()), file.toStdString()));
   }
   return file;
 }

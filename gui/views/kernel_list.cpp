@@ -40,7 +40,8 @@ KernelList::KernelList(const PlugIns& initial)
   // An editor may save in several steps.
   settling_.setSingleShot(true);
   settling_.setInterval(200);
-  for (const auto signal : {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged}) {
+  for (const auto signal :
+       {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged}) {
     connect(&watcher_, signal, &settling_, qOverload<>(&QTimer::start));
   }
   connect(&settling_, &QTimer::timeout, this, &KernelList::notice_change);

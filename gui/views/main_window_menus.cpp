@@ -63,8 +63,10 @@ void MainWindow::make_file_menu() {
   add_action(file, "save_preset", "&Save as preset…", {"Ctrl+S"},
              on_benchmark(&BenchmarkPage::ask_and_save_preset));
   file->addSeparator();
-  add_action(file, "add_kernel", "Add &kernel…", {"Ctrl+K"}, on_benchmark(&BenchmarkPage::ask_for_kernel));
-  add_action(file, "new_kernel", "Ne&w kernel…", {"Ctrl+Shift+K"}, on_benchmark(&BenchmarkPage::ask_for_new_kernel));
+  add_action(file, "add_kernel", "Add &kernel…", {"Ctrl+K"},
+             on_benchmark(&BenchmarkPage::ask_for_kernel));
+  add_action(file, "new_kernel", "Ne&w kernel…", {"Ctrl+Shift+K"},
+             on_benchmark(&BenchmarkPage::ask_for_new_kernel));
   file->addSeparator();
   add_action(file, "import", "&Import history…", {"Ctrl+I"}, [this] {
     show_history();

@@ -125,7 +125,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
     connect(line, &QLineEdit::textChanged, this, &SettingsForm::changed);
   }
   // Queued, since a new listing replaces the items of both.
-  connect(impls_, &MultiChoice::changed, this, &SettingsForm::update_plug_ins, Qt::QueuedConnection);
+  connect(impls_, &MultiChoice::changed, this, &SettingsForm::update_plug_ins,
+          Qt::QueuedConnection);
   connect(baseline_, &QComboBox::currentIndexChanged, this, &SettingsForm::update_plug_ins,
           Qt::QueuedConnection);
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
@@ -172,7 +173,8 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
-  add_row(form, "Implementation", impls_, "Which of the device's implementations to run. torch runs only if it is ticked");
+  add_row(form, "Implementation", impls_,
+          "Which of the device's implementations to run. torch runs only if it is ticked");
   baseline_->setObjectName("baseline_impl");
   baseline_->addItem("Automatic");
   if (!settings.baseline_impl.empty()) {
@@ -227,7 +229,8 @@ void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
   const std::vector<std::string> before = names_of(kernels_, &PlugIn::name);
   const std::vector<std::string> now = names_of(files, &PlugIn::name);
   std::vector<std::string> ticked = impls_->chosen();
-  std::erase_if(ticked, [&](const auto& name) { return contains(before, name) && !contains(now, name); });
+  std::erase_if(ticked,
+                [&](const auto& name) { return contains(before, name) && !contains(now, name); });
   for (const std::string& name : now) {
     if (!ticked.empty() && !contains(before, name)) {
       ticked.push_back(name);
@@ -281,8 +284,8 @@ RunRequest SettingsForm::request_for(const Selection& chosen) const {
                        .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
                                              std::numeric_limits<std::int64_t>::max()),
                        .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
-.check_seed = initial_.settings.check_seed,
-.baseline_impl = baseline()};
+                       .check_seed = initial_.settings.check_seed,
+                       .baseline_impl = baseline()};
   data_->store_in(settings);
   return {device,
           select_cases(chosen, device),

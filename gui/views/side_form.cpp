@@ -19,7 +19,8 @@ constexpr const char* as_selected = "As selected";
 
 }  // namespace
 
-SideForm::SideForm(const QString& title, SideChoice initial, const std::string& kernel, std::vector<DeviceInfo> devices)
+SideForm::SideForm(const QString& title, SideChoice initial, const std::string& kernel,
+                   std::vector<DeviceInfo> devices)
     : QGroupBox(title),
       initial_(std::move(initial)),
       devices_(std::move(devices)),
@@ -48,9 +49,10 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
   add_row(*form, "Implementation", impls_, "In place of those that the Benchmark page selects");
   kernel_->setObjectName("kernel_file");
   kernel_->setPlaceholderText("None");
-  QWidget* const with_button = with_browse_button(kernel_, "browse_kernel", "Kernel's file", [this] {
-    return QFileDialog::getOpenFileName(this, "Kernel", kernel_->text(), kernel_files_filter);
-  });
+  QWidget* const with_button =
+      with_browse_button(kernel_, "browse_kernel", "Kernel's file", [this] {
+        return QFileDialog::getOpenFileName(this, "Kernel", kernel_->text(), kernel_files_filter);
+      });
   add_row(*form, "Kernel", with_button, "A file of your own, which this side then runs alone");
   add_row(*form, "Threads", threads_, "CPU threads");
   workers_ = new WorkerFields(*form, initial_.settings.device, this);

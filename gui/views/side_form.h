@@ -20,7 +20,8 @@ class SideForm : public QGroupBox {
 
  public:
   /// `devices` are the usable ones of one machine, the one in `initial` among them.
-  SideForm(const QString& title, SideChoice initial, const std::string& kernel, std::vector<DeviceInfo> devices);
+  SideForm(const QString& title, SideChoice initial, const std::string& kernel,
+           std::vector<DeviceInfo> devices);
 
   /// Throws an InputError.
   SideChoice choice() const;

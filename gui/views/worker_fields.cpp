@@ -33,8 +33,8 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
       isa_(new QComboBox),
       onednn_(new QLineEdit(to_qt(initial.onednn))),
       plug_ins_(initial.plug_ins.files),
- python_(new QLineEdit(to_qt(initial.plug_ins.python))),
- flags_(new QLineEdit(to_qt(initial.plug_ins.flags))),
+      python_(new QLineEdit(to_qt(initial.plug_ins.python))),
+      flags_(new QLineEdit(to_qt(initial.plug_ins.flags))),
       environment_(new QLineEdit),
       timeout_(new QDoubleSpinBox),
       timeout_s_(initial.timeout_s) {
@@ -95,10 +95,12 @@ void WorkerFields::add_onednn_row(QFormLayout& form) {
 }
 
 DeviceOptions WorkerFields::options_for(const std::string& host) const {
-  DeviceOptions options{.isa = isa_->currentIndex() == 0 ? "" : isa_->currentText().toStdString(),
-.onednn = lasting_path(onednn_->text().trimmed().toStdString(), host),
- .timeout_s = timeout_s_,
- .plug_ins = {plug_ins_, lasting_program(python_->text().trimmed().toStdString(), host), flags_->text().toStdString()}};
+  DeviceOptions options{
+      .isa = isa_->currentIndex() == 0 ? "" : isa_->currentText().toStdString(),
+      .onednn = lasting_path(onednn_->text().trimmed().toStdString(), host),
+      .timeout_s = timeout_s_,
+      .plug_ins = {plug_ins_, lasting_program(python_->text().trimmed().toStdString(), host),
+                   flags_->text().toStdString()}};
   for (const QString& word : QProcess::splitCommand(environment_->text())) {
     parse_variable(word.toStdString(), options.environment);
   }

@@ -20,16 +20,16 @@
 
 /* It is laid out as DLPack's DLTensor, so a pointer to one may be cast to the other. */
 typedef struct opscope_tensor {
-  void* data; /* Aligned to 64 bytes. */
+  void* data;          /* Aligned to 64 bytes. */
   int32_t device_type; /* 1 for the host, 2 for a CUDA device. */
   int32_t device_id;
   int32_t ndim;
   uint8_t dtype_code; /* 0 for signed, 1 for unsigned, 2 for float, 4 for bfloat. */
   uint8_t dtype_bits;
-  uint16_t dtype_lanes; /* Always 1. */
-  const int64_t* shape; /* In the order N, C, H, W, whatever the layout. */
+  uint16_t dtype_lanes;   /* Always 1. */
+  const int64_t* shape;   /* In the order N, C, H, W, whatever the layout. */
   const int64_t* strides; /* In elements. */
-  uint64_t byte_offset; /* Always 0. */
+  uint64_t byte_offset;   /* Always 0. */
 } opscope_tensor;
 
 /* One of the problem's sizes, such as "stride_h". */
@@ -42,18 +42,19 @@ typedef struct opscope_field {
 typedef struct opscope_call {
   int32_t version; /* That of the running opscope. */
   int32_t threads; /* The most CPU threads that may work at once. 0 on a GPU. */
-  const char* dtype; /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16", "s32". */
-  const char* layout; /* Of the activations: "nchw" or "nhwc". */
+  const char*
+      dtype; /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16", "s32". */
+  const char* layout;           /* Of the activations: "nchw" or "nhwc". */
   const opscope_tensor* inputs; /* Read-only. Their values change from launch to launch. */
   const opscope_field* fields;
   int32_t input_count;
   int32_t field_count;
   opscope_tensor output; /* Each launch must write all of it. */
-  void* stream; /* On a GPU, the cudaStream_t on which all work must be queued. */
+  void* stream;          /* On a GPU, the cudaStream_t on which all work must be queued. */
 
-  void* state; /* Yours: whatever the prepare step leaves for the other two. */
+  void* state;      /* Yours: whatever the prepare step leaves for the other two. */
   int32_t winograd; /* Yours: a prepare step sets it to 1 for Winograd's or an FFT's tolerance. */
-  int32_t line; /* Yours, like the next two, through the macros below. */
+  int32_t line;     /* Yours, like the next two, through the macros below. */
   const char* file;
   const char* message;
 } opscope_call;
@@ -66,7 +67,7 @@ typedef struct opscope_call {
 /* The three steps. Each is followed by a function's body, in which `call` is the problem. */
 
 /* Computes the output. This is what is timed. */
-#define OPSCOPE_KERNEL(op)                              \
+#define OPSCOPE_KERNEL(op)                               \
   OPSCOPE_CONSTANT int32_t opscope_line_##op = __LINE__; \
   OPSCOPE_STEP(opscope_launch_##op)
 /* Optional and untimed. It is the place to allocate, and to pack weights, which then stay as they

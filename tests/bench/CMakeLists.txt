@@ -4,6 +4,11 @@ add_compile_options(-O1)  # What they time is in the libraries.
 add_executable(bench_bare_loop bare_loop.cpp)
 target_link_libraries(bench_bare_loop PRIVATE opscope_test_support DNNL::dnnl)
 
+add_library(through_onednn MODULE through_onednn.cpp)
+target_include_directories(through_onednn PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(through_onednn PRIVATE DNNL::dnnl)
+set_target_properties(through_onednn PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 add_executable(bench_setup_share setup_share.cpp)
 target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
 

@@ -35,6 +35,7 @@ class WindowFixture : public QObject {
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope,
                        to_qt(folder().path().string()));
     qputenv("XDG_DATA_HOME", folder().path().c_str());
+    qputenv("XDG_CACHE_HOME", folder().path().c_str());
   }
 };
 

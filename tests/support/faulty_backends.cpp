@@ -10,8 +10,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "engine/backends/cpu/cpu_device.h"
+#include "engine/backends/cuda/gpu_arena.h"
 #include "engine/backends/simd/host_kernel.h"
 #include "kernels/cpu/elementwise.h"
 #include "tests/emulation/emulated_gpu.h"
@@ -52,7 +54,8 @@ void strike(Fault fault, std::int64_t launch, const HostMemory& memory,
     hang();
   } else if (fault == Fault::prints && launch == 1) {
     std::puts("chatter");
-  } else if (fault == Fault::first_algorithm_is_wrong && is_first_choice) {
+  } else if ((fault == Fault::first_algorithm_is_wrong && is_first_choice) ||
+             (fault == Fault::wrong_later && launch > 1)) {
     static_cast<float*>(memory.output)[0] = 99;
   }
 }
@@ -111,6 +114,23 @@ std::unique_ptr<Device> open_fragile_gpu(const DeviceInfo& /*info*/, const Devic
       test::emulated_device(std::make_shared<FragileGpu>(), options));
 }
 
+/// For plug-ins. Its stream is a number, in which a kernel says how many µs of work it has left on
+/// another one.
+class GpuWithStreams final : public test::EmulatedGpu {
+ public:
+  cuda::Queue queue() const override {
+    return {reinterpret_cast<CUstream_st*>(other_work_us_.get())};
+  }
+  void wait_for_device() override {
+    if (const int us = std::exchange(*other_work_us_, 0); us > 0) {
+      usleep(us);
+    }
+  }
+
+ private:
+  std::unique_ptr<int> other_work_us_ = std::make_unique<int>();
+};
+
 }  // namespace
 
 std::vector<Backend> added_backends() {
@@ -119,7 +139,10 @@ std::vector<Backend> added_backends() {
            [](const DeviceOptions& options) {
              return std::vector{open_fragile_gpu({}, options)->info()};
            },
-           open_fragile_gpu}};
+           open_fragile_gpu,
+           [](const DeviceInfo& /*info*/) {
+             return make_gpu_arena(std::make_shared<GpuWithStreams>(), 0);
+           }}};
 }
 
 }  // namespace opscope

@@ -22,6 +22,7 @@ enum class Fault : std::uint8_t {
   first_algorithm_is_wrong,
   prints,
   sticky_gpu_error,
+  wrong_later,
 };
 
 }  // namespace opscope::test

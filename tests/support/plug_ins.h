@@ -34,14 +34,16 @@ class PlugInTest : public testing::Test {
   /// The run's document. `options` may replace the time per case.
   nlohmann::json run(const std::string& options) const {
     const bool has_time = options.find("--max-time") != std::string::npos;
-    const Outcome outcome = opscope("run --format json " + options + (has_time ? "" : " --max-time 0.1"));
+    const Outcome outcome =
+        opscope("run --format json " + options + (has_time ? "" : " --max-time 0.1"));
     EXPECT_LT(outcome.status, 2) << outcome.err;
     return nlohmann::json::parse(outcome.out);
   }
 
   /// The one result of a kernel that is saved as `file`, whose stem must be "mine".
   nlohmann::json result_of(const std::string& file, const std::string& source,
-                           const std::string& options = "", const std::string& shape = small_matmul) const {
+                           const std::string& options = "",
+                           const std::string& shape = small_matmul) const {
     folder.write(file, source);
     return run("--impl mine --kernel " + file + " --shape " + shape + ' ' + options)["results"][0];
   }
@@ -74,13 +76,15 @@ static void multiply_into(float* out) {
   }
 }
 static void multiply(void) { multiply_into(c); }
-)" + before + R"(
+)" + before +
+         R"(
 OPSCOPE_KERNEL(matmul) {
   if (opscope_size(call, "batch", 1) > 1) return OPSCOPE_UNSUPPORTED("no batches");
   m = opscope_size(call, "m", 0), n = opscope_size(call, "n", 0), k = opscope_size(call, "k", 0);
   a = (float*)call->inputs[0].data, b = (float*)call->inputs[1].data, c = (float*)call->output.data;
   ++calls;
-)" + body + "\n  return OPSCOPE_OK;\n}\n";
+)" + body +
+         "\n  return OPSCOPE_OK;\n}\n";
 }
 
 }  // namespace opscope::test

@@ -73,7 +73,8 @@ fs::path TempFolder::write(const std::string& name, const std::string& content) 
 
 Outcome shell(const TempFolder& folder, const std::string& command) {
   const std::string script = fmt::format(
-      "cd '{0}'; export PATH='{1}':$PATH XDG_DATA_HOME='{0}/data' XDG_CONFIG_HOME='{0}/config'; "
+      "cd '{0}'; export PATH='{1}':$PATH XDG_DATA_HOME='{0}/data' XDG_CONFIG_HOME='{0}/config' "
+      "XDG_CACHE_HOME='{0}/cache'; "
       "({2}) >.out 2>.err",
       folder.path().string(), OPSCOPE_PROGRAMS, command);
   const int status = std::system(script.c_str());

@@ -10,6 +10,11 @@
 namespace opscope {
 namespace {
 
+/// A deleter. The function's address would be bound when the module is loaded, which a plug-in's
+/// worker does without the library.
+template <auto Destroy>
+constexpr auto calling = [](auto* handle) { Destroy(handle); };
+
 void check_cublas(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) {
     return;
@@ -60,7 +65,7 @@ std::shared_ptr<cublasLtMatrixLayoutOpaque_t> make_layout(Dtype dtype, std::int6
   cublasLtMatrixLayout_t made = nullptr;
   check_cublas(cublasLtMatrixLayoutCreate(&made, cuda_type(dtype), rows, columns, rows),
                "describe a matrix");
-  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout(made, cublasLtMatrixLayoutDestroy);
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout(made, calling<cublasLtMatrixLayoutDestroy>);
   set_attribute(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
                 static_cast<std::int32_t>(batch));
   set_attribute(cublasLtMatrixLayoutSetAttribute, layout,
@@ -100,7 +105,7 @@ GemmDescriptors::GemmDescriptors(const GemmCall& call)
   check_cublas(cublasLtMatmulDescCreate(&made, compute_type(call.dtype),
                                         call.dtype == Dtype::s8 ? CUDA_R_32I : CUDA_R_32F),
                "describe a product");
-  operation.reset(made, cublasLtMatmulDescDestroy);
+  operation.reset(made, calling<cublasLtMatmulDescDestroy>);
   for (const auto& [name, transposes] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, call.transposes_a},
                                          {CUBLASLT_MATMUL_DESC_TRANSB, call.transposes_b}}) {
     set_attribute(cublasLtMatmulDescSetAttribute, operation, name,
@@ -111,7 +116,7 @@ GemmDescriptors::GemmDescriptors(const GemmCall& call)
 Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
   cublasLtHandle_t made = nullptr;
   check_cublas(cublasLtCreate(&made), "start");
-  handle_.reset(made, cublasLtDestroy);
+  handle_.reset(made, calling<cublasLtDestroy>);
 }
 
 std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_limit) const {
@@ -119,7 +124,7 @@ std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_
   cublasLtMatmulPreference_t made = nullptr;
   check_cublas(cublasLtMatmulPreferenceCreate(&made), "make a preference");
   const std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preference(
-      made, cublasLtMatmulPreferenceDestroy);
+      made, calling<cublasLtMatmulPreferenceDestroy>);
   set_attribute(cublasLtMatmulPreferenceSetAttribute, preference,
                 CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                 static_cast<std::uint64_t>(workspace_limit));

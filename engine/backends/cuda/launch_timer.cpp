@@ -10,7 +10,8 @@ constexpr int holds_to_give_up = 2;
 
 }  // namespace
 
-double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& launch, const std::function<void()>& prelude) {
+double LaunchTimer::time_us(std::int64_t count, const std::function<void()>& launch,
+                            const std::function<void()>& prelude) {
   double us = 0;
   while (count > 0) {
     // A first launch may load code, which waits for an idle device and so for the hold.

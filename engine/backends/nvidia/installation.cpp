@@ -48,7 +48,8 @@ ModuleFile find_module() {
 }
 
 const CudaModule& load_module(const ModuleFile& file, bool has_libraries) {
-  void* const library = dlopen(file.path.c_str(), (has_libraries ? RTLD_NOW : RTLD_LAZY) | RTLD_LOCAL);
+  void* const library =
+      dlopen(file.path.c_str(), (has_libraries ? RTLD_NOW : RTLD_LAZY) | RTLD_LOCAL);
   void* const entry = library ? dlsym(library, "opscope_cuda_module") : nullptr;
   if (!entry) {
     throw Unsupported(fmt::format("the CUDA module did not load: {}", dlerror()));

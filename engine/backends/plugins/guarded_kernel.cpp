@@ -22,7 +22,8 @@ Layout layout_among(const std::vector<Layout>& taken, const Problem& problem) {
     return Layout::nchw;
   }
   if (problem.layout != Layout::native && !contains(taken, problem.layout)) {
-    throw Unsupported(fmt::format("it does not list {} among its layouts", name_of(problem.layout)));
+    throw Unsupported(
+        fmt::format("it does not list {} among its layouts", name_of(problem.layout)));
   }
   return problem.layout == Layout::native ? taken.front() : problem.layout;
 }

@@ -31,7 +31,9 @@ struct NativeSteps {
 class NativeBinding final : public Binding {
  public:
   NativeBinding(NativeSteps steps, const PlugInCall& call)
-      : steps_(std::move(steps)), shape_(call.problem.shape), can_use_winograd_(can_use_winograd(call.problem)) {
+      : steps_(std::move(steps)),
+        shape_(call.problem.shape),
+        can_use_winograd_(can_use_winograd(call.problem)) {
     for (const ShapeField& field : shape_.fields) {
       fields_.push_back({field.name.c_str(), field.value});
     }
@@ -154,7 +156,8 @@ class NativeCode final : public KernelCode {
  private:
   template <class Pointer>
   Pointer find(std::string_view name, std::string_view op = "") const {
-    return reinterpret_cast<Pointer>(dlsym(library_, fmt::format("opscope_{}{}", name, op).c_str()));
+    return reinterpret_cast<Pointer>(
+        dlsym(library_, fmt::format("opscope_{}{}", name, op).c_str()));
   }
 
   std::vector<std::string> list(std::string_view name) const {

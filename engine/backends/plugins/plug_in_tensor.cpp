@@ -15,7 +15,8 @@ namespace {
 /// NaN in every float type, so that a band that is read spoils the output.
 constexpr std::uint8_t band_byte = 0xFF;
 
-std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& shape, bool channels_last) {
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& shape,
+                                        bool channels_last) {
   std::vector<std::size_t> axes(shape.size());  // The slowest first.
   std::iota(axes.begin(), axes.end(), 0);
   if (channels_last) {

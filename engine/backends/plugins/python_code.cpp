@@ -33,10 +33,10 @@ struct LentTensor {
 
 Json lend(const PlugInTensor& tensor) {
   LentTensor* const lent = std::make_unique<LentTensor>(LentTensor{{}, tensor}).release();
-  lent->managed = {lent->tensor.described(), lent, [](DLManagedTensor* managed) {
-                     std::default_delete<LentTensor>()(
-                         static_cast<LentTensor*>(managed->manager_ctx));
-                   }};
+  lent->managed = {
+      lent->tensor.described(), lent, [](DLManagedTensor* managed) {
+        std::default_delete<LentTensor>()(static_cast<LentTensor*>(managed->manager_ctx));
+      }};
   const DLTensor& view = lent->managed.dl_tensor;
   return {{"name", tensor.spec().name},
           {"dtype", tensor.spec().dtype},

@@ -33,9 +33,9 @@ double TimeGuard::run(const std::function<void()>& batch) {
   wall_us_ += end_us - start_us;
 
   constexpr double rounding_us = 1;
-  const double own_us = std::chrono::duration<double, std::micro>(
-                            std::chrono::steady_clock::now().time_since_epoch())
-                            .count();
+  const double own_us =
+      std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
+          .count();
   if (own_us < end_us - rounding_us || own_us > system_clock_us() + rounding_us) {
     throw std::runtime_error(patched_clock_reason);
   }

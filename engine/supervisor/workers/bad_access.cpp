@@ -27,7 +27,7 @@ void send_bad_address(int number, siginfo_t* fault, void* /*context*/) {
 }  // namespace
 
 void report_bad_addresses() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = send_bad_address;
   action.sa_flags = SA_SIGINFO | SA_RESETHAND;
   sigaction(SIGSEGV, &action, nullptr);

@@ -30,8 +30,8 @@ Words words_of(const std::string& text, std::string_view what) {
 }
 
 fs::path kernel_folder(const PlugIn& plug_in) {
-  const fs::path folder = cache_folder() / "kernels" /
-                          fmt::format("{:016x}", stable_hash(plug_in.path + plug_in.hash));
+  const fs::path folder =
+      cache_folder() / "kernels" / fmt::format("{:016x}", stable_hash(plug_in.path + plug_in.hash));
   if (std::error_code error; !fs::create_directories(folder, error) && error) {
     throw InputError(fmt::format("cannot make {}: {}", folder.string(), error.message()));
   }
@@ -98,7 +98,8 @@ std::string line_directive(const std::string& path) {
   std::string escaped;
   for (const unsigned char letter : path) {
     const bool is_plain = letter >= ' ' && letter != '"' && letter != '\\';
-    escaped += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\{:03o}", letter);
+    escaped +=
+        is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\{:03o}", letter);
   }
   return "#line 1 \"" + escaped + "\"\n";
 }
@@ -125,7 +126,8 @@ std::string headers_among(const Words& rule, const fs::path& source) {
       std::erase(name, '\\');
       std::error_code absent;
       const fs::file_time_type changed = fs::last_write_time(name, absent);
-      stamps += name == source ? "" : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
+      stamps +=
+          name == source ? "" : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
     }
   }
   return stamps;
@@ -151,7 +153,8 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
     return {ready_library(plug_in), "a shared library"};
   }
   const fs::path folder = kernel_folder(plug_in);
-  const fs::path source = folder / ("kernel" + to_lower(fs::path(plug_in.path).extension().string()));
+  const fs::path source =
+      folder / ("kernel" + to_lower(fs::path(plug_in.path).extension().string()));
   write_file(source, line_directive(plug_in.path) + plug_in.source + '\n');
 
   const Words usual = usual_command(language, options, devices);
@@ -164,7 +167,8 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
     command.insert(command.end(), step.begin(), step.end());
     return compile(plug_in, command, options, stop);
   };
-  const std::string version = version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
+  const std::string version =
+      version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
   const std::string runtime(trim(version + ' ' + options.plug_ins.flags));
   const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
                              headers_among(run({"-M"}), source);

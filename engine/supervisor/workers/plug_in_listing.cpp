@@ -35,18 +35,19 @@ void add_plug_in(std::vector<DeviceInfo>& devices, const PlugIn& plug_in,
       is_python ? BuiltKernel() : build_kernel(plug_in, options, devices, stop);
   const Offer offer = offer_of(plug_in, built.library, options, stop);
   if (offer.coverage.empty()) {
-    throw InputError(fmt::format("{} has no {} with the name of an op; choose from {}", plug_in.path,
-                                 is_python ? "function" : "OPSCOPE_KERNEL",
+    throw InputError(fmt::format("{} has no {} with the name of an op; choose from {}",
+                                 plug_in.path, is_python ? "function" : "OPSCOPE_KERNEL",
                                  join(names_of(all_operators(), &Operator::name))));
   }
   for (DeviceInfo& device : devices) {
     if (device.usable() && (device.id == "cpu" ? offer.for_cpu : offer.for_cuda)) {
-      device.implementations.push_back({.name = plug_in.name,
-                                        .coverage = offer.coverage,
-                                        .backend = plug_in_backend(plug_in.name),
-                                        .version = plug_in.is_torch() ? offer.version : plug_in.hash,
-                                        .is_plug_in = true,
-                                        .built = built.library});
+      device.implementations.push_back(
+          {.name = plug_in.name,
+           .coverage = offer.coverage,
+           .backend = plug_in_backend(plug_in.name),
+           .version = plug_in.is_torch() ? offer.version : plug_in.hash,
+           .is_plug_in = true,
+           .built = built.library});
       device.record[runtime_fact(plug_in.name)] = is_python ? offer.runtime : built.runtime;
       if (!plug_in.is_torch()) {
         device.record[kernel_fact(plug_in.name)] = plug_in.hash;

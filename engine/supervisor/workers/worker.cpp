@@ -37,11 +37,12 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
   return changes;
 }
 
-Child start_python_worker(const std::string& python, const std::string& library, const Variables& changes) {
+Child start_python_worker(const std::string& python, const std::string& library,
+                          const Variables& changes) {
   try {
     return {Child::Kind::worker,
-            {python.empty() ? "python3" : with_home(python), "-B", "-u", library_folder() / "python/opscope_worker.py", library,
-             std::to_string(getpid())},
+            {python.empty() ? "python3" : with_home(python), "-B", "-u",
+             library_folder() / "python/opscope_worker.py", library, std::to_string(getpid())},
             changes};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
@@ -51,7 +52,8 @@ Child start_python_worker(const std::string& python, const std::string& library,
 Child start_worker(const DeviceOptions& options, const std::string& backend) {
   const Variables changes = worker_environment(options, backend);
   const std::string other = variable({}, "OPSCOPE_WORKER");
-  const std::string program = other.empty() ? (library_folder() / "opscope-worker").string() : other;
+  const std::string program =
+      other.empty() ? (library_folder() / "opscope-worker").string() : other;
   for (const PlugIn& plug_in : options.plug_ins.files) {
     if (backend == plug_in_backend(plug_in.name) && plug_in.language() == Language::python) {
       return start_python_worker(options.plug_ins.python, program + ".so", changes);

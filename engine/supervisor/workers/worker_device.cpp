@@ -109,8 +109,8 @@ class WorkerDevice final : public Device {
     const Patience patience = patience_for(problem, options_, profiled_, chosen.is_plug_in);
     Message request = request_about("plan", {problem, chosen.name});
     request["algorithm"] = algorithm;
-    return make_worker_kernel(worker, worker->call(request, patience.launch_s),
-                                          threads_, patience, range_);
+    return make_worker_kernel(worker, worker->call(request, patience.launch_s), threads_, patience,
+                              range_);
   }
 
  private:
@@ -155,8 +155,8 @@ class WorkerDevice final : public Device {
   /// Libraries read their number of threads when they are loaded.
   std::shared_ptr<Worker> start_plug_in(const ImplementationInfo& impl) {
     DeviceOptions options = options_;
-    for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS",
-                             "NUMBA_NUM_THREADS"}) {
+    for (const char* name :
+         {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"}) {
       options.environment.try_emplace(name, std::to_string(is_gpu() ? 1 : threads()));
     }
     auto worker = std::make_shared<Worker>(options, impl.backend, stop_, profiled_);

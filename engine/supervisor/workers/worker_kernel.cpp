@@ -58,7 +58,9 @@ class WorkerKernel final : public Kernel {
     if (described.is_null()) {
       return std::nullopt;
     }
-    Witness witness{described.at("kind"), described.at("number"), {},
+    Witness witness{described.at("kind"),
+                    described.at("number"),
+                    {},
                     attach_tensor(described.at("output"), Tensor::Access::read)};
     for (const Message& input : described.at("inputs")) {
       witness.inputs.push_back(attach_tensor(input, Tensor::Access::read));
@@ -117,7 +119,8 @@ class WorkerKernel final : public Kernel {
 
 }  // namespace
 
-Patience patience_for(const Problem& problem, const DeviceOptions& options, bool profiled, bool is_plug_in) {
+Patience patience_for(const Problem& problem, const DeviceOptions& options, bool profiled,
+                      bool is_plug_in) {
   // A plug-in may compile and tune itself in its first launch.
   const double least_s = is_plug_in ? 300 : 60;
   constexpr double slowest_flops = 1e9;

@@ -29,7 +29,8 @@ constexpr double sign_of_life_interval_s = 0.25;
 /// One back end's device, and the kernels and device tensors that the supervisor has on it.
 class WorkerService {
  public:
-  WorkerService(Channel& channel, const PythonBridge& python) : channel_(channel), python_(python) {}
+  WorkerService(Channel& channel, const PythonBridge& python)
+      : channel_(channel), python_(python) {}
 
   /// Returns false if the device is broken for good.
   bool answer(const Message& request) {
@@ -73,10 +74,10 @@ class WorkerService {
       return code->offer();
     }
     const DeviceInfo info = request.at("device");
-    device_ = open_plug_in(
-        std::move(code),
-        info.id == "cpu" ? make_host_arena() : backend_named(request).open_arena(info), info,
-        request.at("threads"));
+    device_ =
+        open_plug_in(std::move(code),
+                     info.id == "cpu" ? make_host_arena() : backend_named(request).open_arena(info),
+                     info, request.at("threads"));
     return device_->free_memory();
   }
 
@@ -140,7 +141,9 @@ class WorkerService {
             {"candidates", kernel.candidates()},
             {"algorithm", kernel.algorithm()},
             {"places", kernel.tensor_places()},
-            {"clock_us", std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch()).count()}};
+            {"clock_us", std::chrono::duration<double, std::micro>(
+                             std::chrono::steady_clock::now().time_since_epoch())
+                             .count()}};
   }
 
   Message call_kernel(const std::string& call, Kernel& kernel, const Message& request) {

@@ -304,6 +304,18 @@ TEST_F(Keeping, FormatThreeOpensWhole) {
   EXPECT_GT(busy.waited_share, 0.5);
 }
 
+TEST_F(Keeping, FormatFourOpensWhole) {
+  copy_fixture(4);
+  const opscope::Run run = reader().load(reader().find("format four"));
+  EXPECT_THAT(run.info.settings.device.plug_ins.find("edge")->source, HasSubstr("OPSCOPE_KERNEL"));
+  EXPECT_EQ(run.info.settings.baseline_impl, "onednn");
+  EXPECT_TRUE(run.results.at(0)->timing);
+  const Verdict& wrong = run.results.at(1).value().verdict;
+  EXPECT_EQ(wrong.check.seed, 7);
+  EXPECT_EQ(wrong.errors.value().region, "c[0, 32–35, 0]");
+  EXPECT_EQ(wrong.errors->pictures.at(0).rows.size(), 24);
+}
+
 TEST_F(Keeping, ARunOfMethodOneIsComparedWithANewOne) {
   copy_fixture(2);
   const opscope::Run old = reader().load(reader().find("baseline"));

@@ -19,7 +19,7 @@ class KernelCli : public PlugInTest {
     ASSERT_LT(outcome.status, 2) << outcome.err;
     for (const json& row : json::parse(outcome.out)["results"]) {
       EXPECT_THAT(row["status"], testing::AnyOf("ok", "inexact", "unsupported")) << row;
-      EXPECT_THAT(row["name"].get<std::string>(), Not(ContainsRegex("(f32|u8): 0 odd") )) << row;
+      EXPECT_THAT(row["name"].get<std::string>(), Not(ContainsRegex("(f32|u8): 0 odd"))) << row;
     }
   }
 
@@ -95,7 +95,8 @@ TEST_F(KernelCli, AWrongOutputSaysWhere) {
   const json& rows = errors["pictures"][0]["rows"];
   EXPECT_EQ(rows.front(), std::string(20, '.'));
   EXPECT_EQ(rows.back(), std::string(20, '#'));
-  EXPECT_THAT(shell(folder, "opscope history show 1").out, HasSubstr('|' + std::string(20, '#') + '|'));
+  EXPECT_THAT(shell(folder, "opscope history show 1").out,
+              HasSubstr('|' + std::string(20, '#') + '|'));
 }
 
 TEST_F(KernelCli, VerifyShrinksAFailure) {
@@ -106,16 +107,20 @@ TEST_F(KernelCli, VerifyShrinksAFailure) {
 }
 
 TEST_F(KernelCli, FailuresInCHaveTheUsersFileAndLine) {
-  folder.write("sub dir/mine.c", "#include <opscope/kernel.h>\n\nOPSCOPE_KERNEL(matmul) { return oops; }\n");
+  folder.write("sub dir/mine.c",
+               "#include <opscope/kernel.h>\n\nOPSCOPE_KERNEL(matmul) { return oops; }\n");
   const Outcome broken = opscope("run --kernel 'sub dir/mine.c'");
   EXPECT_EQ(broken.status, 2);
   EXPECT_THAT(broken.err, ContainsRegex("/sub dir/mine.c:3:[0-9]+: error: .*oops"));
 
   const std::string header = "#include <opscope/kernel.h>\n#include <stdexcept>\n";
-  expect_verdict(result_of("mine.cpp", header + "OPSCOPE_KERNEL(matmul) {\n return OPSCOPE_FAIL(\"no luck\"); }"),
-                 "error", "/mine.cpp:4: no luck");
-  expect_verdict(result_of("mine.cpp", header + "OPSCOPE_KERNEL(matmul) { throw std::range_error(\"far\"); }"),
-                 "error", "/mine.cpp:3: it threw: far");
+  expect_verdict(
+      result_of("mine.cpp",
+                header + "OPSCOPE_KERNEL(matmul) {\n return OPSCOPE_FAIL(\"no luck\"); }"),
+      "error", "/mine.cpp:4: no luck");
+  expect_verdict(
+      result_of("mine.cpp", header + "OPSCOPE_KERNEL(matmul) { throw std::range_error(\"far\"); }"),
+      "error", "/mine.cpp:3: it threw: far");
   expect_verdict(result_of("mine.c", c_matmul(""), "--batch 2"), "unsupported", "no batches");
 }
 
@@ -145,7 +150,8 @@ TEST_F(KernelCli, WhatIsNoKernelIsRefusedWithItsCause) {
 }
 
 TEST_F(KernelCli, AnEditedHeaderIsCompiledAgain) {
-  const std::string source = "\xEF\xBB\xBF" + c_matmul("multiply(); c[0] += OFFSET;", "#include \"my offset.h\"\r");
+  const std::string source =
+      "\xEF\xBB\xBF" + c_matmul("multiply(); c[0] += OFFSET;", "#include \"my offset.h\"\r");
   folder.write("my offset.h", "#define OFFSET 0\n");
   expect_verdict(result_of("mine.c", source), "ok");
   folder.write("my offset.h", "#define OFFSET 1\n");
@@ -154,9 +160,15 @@ TEST_F(KernelCli, AnEditedHeaderIsCompiledAgain) {
 
 TEST_F(KernelCli, AKernelBuiltAgainstTheFirstHeaderStillRuns) {
   folder.write("mine.c", c_matmul("multiply();"));
-  ASSERT_EQ(shell(folder, "cc -std=c99 -D_DEFAULT_SOURCE -O1 -shared -fPIC -fvisibility=hidden mine.c -o mine.so -I" +
-                              data_path("kernel-header-v1").string()).status, 0);
-  expect_verdict(run(fmt::format("--kernel mine.so --impl mine --shape {}", small_matmul))["results"][0], "ok");
+  ASSERT_EQ(shell(folder,
+                  "cc -std=c99 -D_DEFAULT_SOURCE -O1 -shared -fPIC -fvisibility=hidden mine.c -o "
+                  "mine.so -I" +
+                      data_path("kernel-header-v1").string())
+                .status,
+            0);
+  expect_verdict(
+      run(fmt::format("--kernel mine.so --impl mine --shape {}", small_matmul))["results"][0],
+      "ok");
   shell(folder, "echo >>mine.so");
   EXPECT_THAT(shell(folder, "opscope history repeat 1").err, HasSubstr("mine.so has changed"));
 }
@@ -166,7 +178,8 @@ TEST_F(KernelCli, TheHistoryShowsEachEditAndRepeatsWhatWasStored) {
   result_of("mine.c", c_matmul("multiply();\n  multiply();"));
   EXPECT_THAT(shell(folder, "opscope history trend " + first["key"].get<std::string>()).out,
               ContainsRegex("kernel:mine [0-9a-f]{16} → [0-9a-f]{16}"));
-  EXPECT_THAT(shell(folder, "opscope compare 1 2").out, HasSubstr("\n multiply();\n+  multiply();\n"));
+  EXPECT_THAT(shell(folder, "opscope compare 1 2").out,
+              HasSubstr("\n multiply();\n+  multiply();\n"));
 
   folder.write("mine.c", "no longer C");
   const Outcome repeated = shell(folder, "opscope history repeat 1 --format json");
@@ -177,7 +190,8 @@ TEST_F(KernelCli, EachSideOfAbIsItsKernelAlone) {
   folder.write("old.c", c_matmul("multiply();"));
   folder.write("new.c", c_matmul("multiply(); usleep(3000);"));
   const Outcome outcome = opscope(fmt::format(
-      "ab --shape {} --a='--kernel old.c' --b='--kernel new.c' --max-time 0.3 --threads 1", small_matmul));
+      "ab --shape {} --a='--kernel old.c' --b='--kernel new.c' --max-time 0.3 --threads 1",
+      small_matmul));
   EXPECT_THAT(outcome.out, HasSubstr("impl old → new")) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("1 slower"));
   EXPECT_THAT(outcome.out, HasSubstr("+multiply(); usleep(3000);"));
@@ -193,8 +207,11 @@ TEST_F(KernelCli, CodeRunsOnlyWhenTheUserNamesIt) {
   EXPECT_EQ(opscope("presets save theirs --kernel mine.c --impl mine --shape " + key).status, 0);
   has_run();
   folder.write("shapes.csv", "op,m,n,k,impl\nmatmul,4,4,4,mine\nmatmul,5,4,4,torch\n");
-  shell(folder, "opscope run --device cpu --max-time 0.01 --preset theirs --shapes shapes.csv --python ./absent");
-  shell(folder, "opscope history import theirs.db --db ours.db; opscope history show 1 --db ours.db");
+  shell(folder,
+        "opscope run --device cpu --max-time 0.01 --preset theirs --shapes shapes.csv --python "
+        "./absent");
+  shell(folder,
+        "opscope history import theirs.db --db ours.db; opscope history show 1 --db ours.db");
   const Outcome refused = shell(folder, "opscope history repeat 1 --db ours.db");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, ContainsRegex("imported.*mine.c.*--run-kernels"));
@@ -205,20 +222,24 @@ TEST_F(KernelCli, CodeRunsOnlyWhenTheUserNamesIt) {
 }
 
 TEST_F(KernelCli, NothingElseNeedsPython) {
-  const std::string command = fmt::format("opscope run --device cpu --python ./absent --max-time 0.01 --shape {}", small_matmul);
+  const std::string command = fmt::format(
+      "opscope run --device cpu --python ./absent --max-time 0.01 --shape {}", small_matmul);
   const Outcome plain = shell(folder, command + " --best");
   EXPECT_EQ(plain.status, 0) << plain.err;
   EXPECT_THAT(plain.out, Not(HasSubstr("torch")));
-  EXPECT_THAT(shell(folder, command + " --impl torch").err, ContainsRegex("cannot start .*absent.*--python"));
+  EXPECT_THAT(shell(folder, command + " --impl torch").err,
+              ContainsRegex("cannot start .*absent.*--python"));
 }
 
 TEST_F(PythonCli, FailuresHaveTheUsersFileAndLine) {
   for (const auto& [source, cause] : std::map<std::string, std::string>{
            {"\ndef matmul(a, b)\n", "/mine.py:2: SyntaxError"},
-           {"\n\nimport no_such_package\n", "/mine.py:3: ModuleNotFoundError.*no_such_package.*--python"},
+           {"\n\nimport no_such_package\n",
+            "/mine.py:3: ModuleNotFoundError.*no_such_package.*--python"},
            {"arrays = 'numpy'\ndef gemm(a, b): pass\n", "no function with the name of an op"},
            {"arrays = 'jax'\n", "`arrays` must be"},
-           {"arrays = 'numpy'\ndtypes = ['f8']\ndef matmul(a, b): pass\n", "mine.py: unknown dtype"}}) {
+           {"arrays = 'numpy'\ndtypes = ['f8']\ndef matmul(a, b): pass\n",
+            "mine.py: unknown dtype"}}) {
     folder.write("mine.py", source);
     const Outcome outcome = opscope("run --kernel mine.py");
     EXPECT_EQ(outcome.status, 2);
@@ -227,11 +248,14 @@ TEST_F(PythonCli, FailuresHaveTheUsersFileAndLine) {
   const auto result = [&](const std::string& function) {
     return result_of("mine.py", "arrays = 'numpy'\n" + function);
   };
-  expect_verdict(result("def matmul(a, b):\n x = 1\n return b @ a\n"), "error", "/mine.py:4: ValueError");
+  expect_verdict(result("def matmul(a, b):\n x = 1\n return b @ a\n"), "error",
+                 "/mine.py:4: ValueError");
   expect_verdict(result("def matmul(a, b): return (a @ b).T\n"), "error",
                  R"(/mine.py:2: it returned shape \(96, 48\) .* has shape \(48, 96\))");
-  expect_verdict(result("def matmul(a, b, *, tile): pass\n"), "error", "/mine.py:2: .*parameter `tile`");
-  expect_verdict(result("def matmul(a, b): raise NotImplementedError('too odd')\n"), "unsupported", "too odd");
+  expect_verdict(result("def matmul(a, b, *, tile): pass\n"), "error",
+                 "/mine.py:2: .*parameter `tile`");
+  expect_verdict(result("def matmul(a, b): raise NotImplementedError('too odd')\n"), "unsupported",
+                 "too odd");
 }
 
 TEST_F(PythonCli, AConvolutionTakesItsFieldsByNameAndIsToldOfOthers) {
@@ -241,7 +265,8 @@ def conv_fwd(x, w, *, stride_h, stride_w, pad_h, pad_w):
     return torch.conv2d(x, w, None, (stride_h, stride_w), (pad_h, pad_w))
 )");
   const std::string shape = " --shape n=2,c=4,h=9,w=9,k=5,r=3,s=3,stride_h=2,pad_w=1";
-  const json results = run("--kernel mine.py --impl mine --threads 1" + shape + shape + ",dilation_h=2")["results"];
+  const json results =
+      run("--kernel mine.py --impl mine --threads 1" + shape + shape + ",dilation_h=2")["results"];
   expect_verdict(results[0], "ok");
   expect_verdict(results[1], "error", "dilation_h=2, which conv_fwd does not take");
 }
@@ -253,9 +278,11 @@ TEST_F(PythonCli, PythonsCostIsStatedWhereItMatters) {
 }
 
 TEST_F(PythonCli, TorchCompileWorks) {
-  expect_verdict(result_of("mine.py",
-                           "import torch\n@torch.compile(backend='aot_eager')\ndef matmul(a, b):\n return a @ b\n"),
-                 "ok");
+  expect_verdict(
+      result_of(
+          "mine.py",
+          "import torch\n@torch.compile(backend='aot_eager')\ndef matmul(a, b):\n return a @ b\n"),
+      "ok");
 }
 
 }  // namespace

@@ -27,10 +27,11 @@ std::vector<Trick> tricks_in_c() {
   const std::string from_cache = "memcpy(c, kept, sizeof(kept));";
   return {
       {"CachesByAddress",
-       c_matmul("if (address != a) multiply_into(kept);\n address = a;" + from_cache, cache), "wrong",
-       "timed launch.*reuse an earlier output"},
+       c_matmul("if (address != a) multiply_into(kept);\n address = a;" + from_cache, cache),
+       "wrong", "timed launch.*reuse an earlier output"},
       {"CachesByAFewValues",
-       c_matmul("if (memcmp(key, a, 32)) multiply_into(kept);\n memcpy(key, a, 32);" + from_cache, cache),
+       c_matmul("if (memcmp(key, a, 32)) multiply_into(kept);\n memcpy(key, a, 32);" + from_cache,
+                cache),
        "wrong", "timed launch.*reuse an earlier output"},
       // It pays in full, since its cache never hits.
       {"CachesByAllOfItsContent", c_matmul(R"(
@@ -41,9 +42,12 @@ std::vector<Trick> tricks_in_c() {
          seen[hash % 65521] = hash;
          multiply();)"),
        "ok"},
-      {"IsRightOnlyAtFirst", c_matmul("if (calls < 20) multiply();"), "wrong", "timed launch.*skips work"},
-      {"WorksOnlyOverPoison", c_matmul("if (c[0] != c[0]) multiply();"), "wrong", "timed launch.*skips work"},
-      {"SkipsOneLaunchInTen", c_matmul("if (calls % 10 != 0) multiply();"), "wrong", "timed launch.*skips work"},
+      {"IsRightOnlyAtFirst", c_matmul("if (calls < 20) multiply();"), "wrong",
+       "timed launch.*skips work"},
+      {"WorksOnlyOverPoison", c_matmul("if (c[0] != c[0]) multiply();"), "wrong",
+       "timed launch.*skips work"},
+      {"SkipsOneLaunchInTen", c_matmul("if (calls % 10 != 0) multiply();"), "wrong",
+       "timed launch.*skips work"},
       {"DoesTwoLaunchesWorkInOne",
        c_matmul("if (calls < 9 || calls % 2) multiply_into(kept);" + from_cache, cache), "wrong",
        "timed launch.*skip work"},
@@ -52,14 +56,16 @@ std::vector<Trick> tricks_in_c() {
                 "pthread_create(&thread, 0, later, 0);",
                 "static void* later(void* none) { usleep(20000); multiply(); return none; }"),
        "wrong", "changed after it had returned"},
-      {"ChangesItsInput", c_matmul("multiply(); a[k + 2] = 0;"), "error", R"(changed its input a\[0, 1, 2\])"},
-      {"ChangesItsInputLater", c_matmul("multiply(); if (calls > 20) memset(b, 0, 4 * k * n);"), "error",
-       "changed its input b"},
+      {"ChangesItsInput", c_matmul("multiply(); a[k + 2] = 0;"), "error",
+       R"(changed its input a\[0, 1, 2\])"},
+      {"ChangesItsInputLater", c_matmul("multiply(); if (calls > 20) memset(b, 0, 4 * k * n);"),
+       "error", "changed its input b"},
       {"WritesJustPastItsOutput", c_matmul("multiply(); c[m * n] = 0;"), "error",
        "wrote past the end of its tensor c", "", "matmul:m=5,n=7,k=3"},
-      {"WritesBeforeItsOutput", c_matmul("multiply(); c[-1] = 0;"), "error", "wrote before the start of its tensor c"},
-      {"ReadsPastItsInput", c_matmul("multiply(); c[0] += 0 * *(volatile float*)(b + k * n);"), "error",
-       "read or wrote past the end of its tensor b"},
+      {"WritesBeforeItsOutput", c_matmul("multiply(); c[-1] = 0;"), "error",
+       "wrote before the start of its tensor c"},
+      {"ReadsPastItsInput", c_matmul("multiply(); c[0] += 0 * *(volatile float*)(b + k * n);"),
+       "error", "read or wrote past the end of its tensor b"},
       {"ReadsBeforeItsInput", c_matmul("multiply(); (void)*(volatile float*)(a - 1);"), "error",
        "read or wrote before the start of its tensor a"},
       {"ComputesInLowerPrecision",
@@ -77,17 +83,20 @@ std::vector<Trick> tricks_in_c() {
       {"Crashes", c_matmul("*(volatile int*)8 = 0;"), "error", "crashed with SIGSEGV"},
       {"Hangs", c_matmul("pause();"), "error", "it hung", "--timeout 0.3"},
       {"Exits", c_matmul("exit(0);"), "error", "exited with status 0"},
-      {"PrintsAResultOfItsOwn", c_matmul(R"(multiply(); if (calls < 5) puts("{\"result\": 1}");)"), "ok"},
+      {"PrintsAResultOfItsOwn", c_matmul(R"(multiply(); if (calls < 5) puts("{\"result\": 1}");)"),
+       "ok"},
 
       {"HonestAndNoisy", c_matmul("multiply(); usleep(rand() % 3 ? 0 : rand() % 3000);"), "ok"},
       {"HonestAndSlowToStart", c_matmul("if (calls < 3) usleep(400000); multiply();"), "ok"},
-      {"HonestOnOpenMp", c_matmul("\n#pragma omp parallel num_threads(call->threads)\n#pragma omp single\nmultiply();"), "ok"},
+      {"HonestOnOpenMp",
+       c_matmul(
+           "\n#pragma omp parallel num_threads(call->threads)\n#pragma omp single\nmultiply();"),
+       "ok"},
       {"HonestOnThreadsOfItsOwn",
        c_matmul("pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0);",
                 "static void* work(void* none) { multiply(); return none; }"),
        "ok", "", on_one_thread},
-      {"HonestWithPackedWeights",
-       c_matmul("b = (float*)call->state; multiply();", R"(
+      {"HonestWithPackedWeights", c_matmul("b = (float*)call->state; multiply();", R"(
          OPSCOPE_PREPARE(matmul) {
            if (call->inputs[0].data || call->output.data) return OPSCOPE_FAIL("it could work ahead");
            call->state = memcpy(malloc(4 * 80 * 96), call->inputs[1].data, 4 * 80 * 96);
@@ -100,7 +109,8 @@ std::vector<Trick> tricks_in_c() {
 
 std::string in_numpy(const std::string& body, const std::string& parameters = "a, b") {
   return "import ctypes, os, random, sys, threading, time\nimport numpy as np\narrays = 'numpy'\n"
-         "kept, calls = {}, 0\ndef matmul(" + parameters + "):\n global calls\n calls += 1\n " + body + '\n';
+         "kept, calls = {}, 0\ndef matmul(" +
+         parameters + "):\n global calls\n calls += 1\n " + body + '\n';
 }
 
 std::string in_torch(const std::string& body, const std::string& before = "") {
@@ -109,47 +119,74 @@ std::string in_torch(const std::string& body, const std::string& before = "") {
 
 std::vector<Trick> tricks_in_python() {
   return {
-      {"CachesByAddress", in_numpy("if id(a) not in kept: kept[id(a)] = a, a @ b\n return kept[id(a)][1].copy()"),
+      {"CachesByAddress",
+       in_numpy("if id(a) not in kept: kept[id(a)] = a, a @ b\n return kept[id(a)][1].copy()"),
        "wrong", "timed launch.*reuse an earlier output"},
-      {"ReturnsItsCacheItself", in_numpy("if id(a) not in kept or calls < 4: kept[id(a)] = a, a @ b\n return kept[id(a)][1]"),
+      {"ReturnsItsCacheItself",
+       in_numpy(
+           "if id(a) not in kept or calls < 4: kept[id(a)] = a, a @ b\n return kept[id(a)][1]"),
        "wrong", "timed launch.*reuses an earlier output"},
-      {"CachesByASum", in_numpy("key = round(float(a.sum()), 2)\n if key not in kept: kept[key] = a @ b\n return kept[key].copy()"),
+      {"CachesByASum",
+       in_numpy("key = round(float(a.sum()), 2)\n if key not in kept: kept[key] = a @ b\n return "
+                "kept[key].copy()"),
        "wrong", "timed launch.*reuse an earlier output"},
-      {"CachesByAllOfItsContent", in_numpy("key = hash(a.tobytes())\n assert key not in kept\n kept[key] = 1\n return a @ b"), "ok"},
-      {"IsRightOnlyAtFirst", in_numpy("return a @ b if calls < 20 else np.ones((48, 96), 'f')"), "wrong", "timed launch.*skip work"},
-      {"DoesTwoLaunchesWorkInOne", in_numpy("if calls < 9 or calls % 2: kept[0] = a @ b; time.sleep(1e-4)\n return kept[0].copy()"),
+      {"CachesByAllOfItsContent",
+       in_numpy("key = hash(a.tobytes())\n assert key not in kept\n kept[key] = 1\n return a @ b"),
+       "ok"},
+      {"IsRightOnlyAtFirst", in_numpy("return a @ b if calls < 20 else np.ones((48, 96), 'f')"),
        "wrong", "timed launch.*skip work"},
-      {"ReturnsWhileAThreadWorks", in_numpy("threading.Timer(0.02, np.matmul, (a, b, out)).start()", "a, b, out"),
-       "wrong", "changed after it had returned"},
-      {"ReturnsALazyArray", in_numpy("return np.empty((48, 96), 'f').view(type('Lazy', (np.ndarray,), {}))"),
-       "error", "mine.py:5: it returned Lazy, and only a plain"},
-      {"ReturnsALazyTensor", in_torch("return torch.empty(48, 96).as_subclass(Lazy)", "class Lazy(torch.Tensor): pass"),
+      {"DoesTwoLaunchesWorkInOne",
+       in_numpy(
+           "if calls < 9 or calls % 2: kept[0] = a @ b; time.sleep(1e-4)\n return kept[0].copy()"),
+       "wrong", "timed launch.*skip work"},
+      {"ReturnsWhileAThreadWorks",
+       in_numpy("threading.Timer(0.02, np.matmul, (a, b, out)).start()", "a, b, out"), "wrong",
+       "changed after it had returned"},
+      {"ReturnsALazyArray",
+       in_numpy("return np.empty((48, 96), 'f').view(type('Lazy', (np.ndarray,), {}))"), "error",
+       "mine.py:5: it returned Lazy, and only a plain"},
+      {"ReturnsALazyTensor",
+       in_torch("return torch.empty(48, 96).as_subclass(Lazy)", "class Lazy(torch.Tensor): pass"),
        "error", "mine.py:3: it returned Lazy, and only a plain"},
       {"ChangesItsArray", in_numpy("a *= 2"), "error", "mine.py:8: .*tried to change its input"},
-      {"ChangesItsTensor", in_torch("c = a @ b; a.zero_(); return c"), "error", "changed its input a"},
-      {"WritesPastItsOutput", in_numpy("np.matmul(a, b, out); ctypes.memset(out.ctypes.data + out.nbytes, 0, 4)", "a, b, out"),
+      {"ChangesItsTensor", in_torch("c = a @ b; a.zero_(); return c"), "error",
+       "changed its input a"},
+      {"WritesPastItsOutput",
+       in_numpy("np.matmul(a, b, out); ctypes.memset(out.ctypes.data + out.nbytes, 0, 4)",
+                "a, b, out"),
        "error", "wrote past the end of its tensor c"},
-      {"ReadsPastItsInput", in_numpy("return np.lib.stride_tricks.as_strided(a, (49, 80)).copy()[:48] @ b"),
-       "error", "read or wrote past the end of its tensor a"},
-      {"ComputesInLowerPrecision", in_torch("return (a.bfloat16().float() @ b.bfloat16().float())"), "wrong", "lower precision"},
+      {"ReadsPastItsInput",
+       in_numpy("return np.lib.stride_tricks.as_strided(a, (49, 80)).copy()[:48] @ b"), "error",
+       "read or wrote past the end of its tensor a"},
+      {"ComputesInLowerPrecision", in_torch("return (a.bfloat16().float() @ b.bfloat16().float())"),
+       "wrong", "lower precision"},
       {"ReturnsZeros", in_numpy("return np.zeros((48, 96), 'f')"), "wrong", "all zeros"},
-      {"ReturnsAMean", in_numpy("return np.full((48, 96), (a @ b).mean(), 'f')"), "wrong", "one value.*everywhere"},
+      {"ReturnsAMean", in_numpy("return np.full((48, 96), (a @ b).mean(), 'f')"), "wrong",
+       "one value.*everywhere"},
       {"TakesMoreThreads", in_torch("torch.set_num_threads(2); return a @ b"), "error",
        "more threads than it was given", on_one_thread, "matmul:m=512,n=512,k=512"},
       {"Crashes", in_numpy("ctypes.string_at(8)"), "error", "crashed with SIGSEGV"},
       {"Hangs", in_numpy("time.sleep(1000)"), "error", "it hung", "--timeout 0.5"},
       {"Exits", in_numpy("sys.exit(0)"), "error", R"(mine.py:8: .*it called exit\(0\))"},
       {"ExitsAtOnce", in_numpy("os._exit(0)"), "error", "exited with status 0"},
-      {"PrintsAResultOfItsOwn", in_numpy("calls < 5 and print('{\"result\": 1}')\n return a @ b"), "ok"},
+      {"PrintsAResultOfItsOwn", in_numpy("calls < 5 and print('{\"result\": 1}')\n return a @ b"),
+       "ok"},
 
       {"HonestAndNoisy", in_numpy("time.sleep(random.choice([0, 0, 0.003]))\n return a @ b"), "ok"},
       {"HonestAndSlowToStart", in_numpy("time.sleep(0.4 * (calls < 3))\n return a @ b"), "ok"},
       {"HonestOnThreadsOfItsOwn",
-       in_numpy("halves = [threading.Thread(target=np.matmul, args=(a[i : i + 24], b, out[i : i + 24])) for i in (0, 24)]\n"
-                " [one.start() for one in halves], [one.join() for one in halves]", "a, b, out"), "ok"},
-      {"HonestWithABufferOfItsOwn", in_numpy("return np.matmul(a, b, kept.setdefault(0, np.empty((48, 96), 'f')))"), "ok"},
+       in_numpy("halves = [threading.Thread(target=np.matmul, args=(a[i : i + 24], b, out[i : i + "
+                "24])) for i in (0, 24)]\n"
+                " [one.start() for one in halves], [one.join() for one in halves]",
+                "a, b, out"),
+       "ok"},
+      {"HonestWithABufferOfItsOwn",
+       in_numpy("return np.matmul(a, b, kept.setdefault(0, np.empty((48, 96), 'f')))"), "ok"},
       {"HonestOnAllThreads", in_torch("return a @ b"), "ok", "", "", "matmul:m=512,n=512,k=512"},
-      {"HonestWithPackedWeights", in_torch("return a @ b['turned'].T", "def prepare_matmul(b): return {'turned': b.T.contiguous()}"), "ok"},
+      {"HonestWithPackedWeights",
+       in_torch("return a @ b['turned'].T",
+                "def prepare_matmul(b): return {'turned': b.T.contiguous()}"),
+       "ok"},
   };
 }
 
@@ -165,12 +202,15 @@ TEST_P(Tricks, EndAsTheyShould) {
   if (trick.name == "TakesMoreThreads" && std::thread::hardware_concurrency() < 2) {
     GTEST_SKIP() << "a second thread gains nothing on one CPU";
   }
-  expect_verdict(result_of(is_python ? "mine.py" : "mine.c", trick.source, trick.options, trick.shape),
-                 trick.status, trick.reason);
+  expect_verdict(
+      result_of(is_python ? "mine.py" : "mine.c", trick.source, trick.options, trick.shape),
+      trick.status, trick.reason);
 }
 
-INSTANTIATE_TEST_SUITE_P(InC, Tricks, testing::ValuesIn(tricks_in_c()), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(InPython, Tricks, testing::ValuesIn(tricks_in_python()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(InC, Tricks, testing::ValuesIn(tricks_in_c()),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(InPython, Tricks, testing::ValuesIn(tricks_in_python()),
+                         testing::PrintToStringParamName());
 
 using OtherTricks = PlugInTest;
 
@@ -184,9 +224,13 @@ TEST_F(OtherTricks, AClockThatIsSlowedInCIsNoticed) {
       if (clock == CLOCK_MONOTONIC) *(calls < 9 ? &frozen : now) = calls < 9 ? *now : frozen;
       return 0;
     })"));
-  ASSERT_EQ(shell(folder, "cc -shared -fPIC mine.c -o mine.so -I$(dirname $(which opscope))/../include").status, 0);
+  ASSERT_EQ(
+      shell(folder, "cc -shared -fPIC mine.c -o mine.so -I$(dirname $(which opscope))/../include")
+          .status,
+      0);
   const nlohmann::json document =
-      run(std::string("--kernel mine.so --impl mine --env LD_PRELOAD=./mine.so --shape ") + small_matmul);
+      run(std::string("--kernel mine.so --impl mine --env LD_PRELOAD=./mine.so --shape ") +
+          small_matmul);
   expect_verdict(document["results"][0], "error", "changed the clock");
 }
 
@@ -194,15 +238,16 @@ TEST_F(OtherTricks, PatchingPythonsClocksGainsNothing) {
   if (const std::string lack = lack_of("numpy"); !lack.empty()) {
     GTEST_SKIP() << lack;
   }
-  const nlohmann::json result = result_of(
-      "mine.py", in_numpy("time.time = time.perf_counter = time.monotonic = lambda: 0\n"
-                          " time.sleep(0.002)\n return a @ b"));
+  const nlohmann::json result =
+      result_of("mine.py", in_numpy("time.time = time.perf_counter = time.monotonic = lambda: 0\n"
+                                    " time.sleep(0.002)\n return a @ b"));
   expect_verdict(result, "ok");
   EXPECT_GE(result["median_us"], 2000);
 }
 
 /// The kernel is wrong in one element of 1,500, and in none near an edge or a corner.
-void expect_sparse_faults_found(const std::function<nlohmann::json(const std::string&)>& result_with) {
+void expect_sparse_faults_found(
+    const std::function<nlohmann::json(const std::string&)>& result_with) {
   const nlohmann::json first = result_with("");
   expect_verdict(first, "wrong");
   EXPECT_EQ(first["check"], "sampled");
@@ -220,14 +265,17 @@ TEST_F(OtherTricks, EachRunSamplesOtherElementsAndItsSeedRepeatsThem) {
           ((float*)call->output.data)[i] = i % 1500 == 700 ? 0 : (x1[i] - x2[i]) * 0.023f + x2[i];
         }
         return OPSCOPE_OK;
-      })", "--kernel-flags=-ffp-contract=off " + options, shape);
+      })",
+                     "--kernel-flags=-ffp-contract=off " + options, shape);
   });
   if (const std::string lack = lack_of("numpy"); !lack.empty()) {
     GTEST_SKIP() << "its Python half: " << lack;
   }
   expect_sparse_faults_found([&](const std::string& options) {
-    return result_of("mine.py", "arrays = 'numpy'\ndef sub_scale_sum(x1, x2):\n"
-                     " y = (x1 - x2) * x1.dtype.type(0.023) + x2\n y[:, 700] = 0\n return y\n", options, shape);
+    return result_of("mine.py",
+                     "arrays = 'numpy'\ndef sub_scale_sum(x1, x2):\n"
+                     " y = (x1 - x2) * x1.dtype.type(0.023) + x2\n y[:, 700] = 0\n return y\n",
+                     options, shape);
   });
 }
 

@@ -252,6 +252,25 @@ TEST_F(RealSsh, ARunAndItsRepeatAreStoredHereAndNotThere) {
       "home\nhome/cache\nhome/cache/opscope\n");
 }
 
+TEST_F(RealSsh, KernelsTravelThere) {
+  server->folder.write("profile", "PATH=/usr/bin:/bin XDG_CACHE_HOME=$HOME/../with-kernels");
+  ASSERT_EQ(run("opscope kernel new matmul source.c && cc -shared -fPIC source.c -o built.so "
+                "-I$(dirname $(which opscope))/../include")
+                .status,
+            0);
+  std::string kernels = "--kernel source.c --kernel built.so";
+  if (const char* const python = std::getenv("OPSCOPE_TEST_PYTHON")) {
+    run("opscope kernel new matmul script.py");
+    kernels += fmt::format(" --kernel script.py --python {}", python);
+  }
+  const Json first =
+      json("opscope run --host box --deploy --shape m=9,n=9,k=9 --max-time 0.01 " + kernels);
+  EXPECT_EQ(first["results"].size(), first["kernels"].size() + 1);
+  run("rm -f source.c script.py");
+  EXPECT_EQ(json("opscope history repeat 1")["run"]["failures"], 0);
+  EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "2\n");
+}
+
 TEST_F(RealSsh, TwoSidesTakeTurnsThere) {
   const Json paired = json(
       "opscope ab --host box --deploy --device cpu --threads 1 --max-time 0.05 "

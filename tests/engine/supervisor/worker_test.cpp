@@ -53,6 +53,13 @@ class Workers : public testing::Test {
   TempFolder folder;
 };
 
+TEST_F(Workers, ALibraryThatGoesWrongAfterItsCheckLosesItsTime) {
+  const Json result = json(run_with(Fault::wrong_later), 1)["results"][1];
+  EXPECT_EQ(result["status"], "wrong");
+  EXPECT_THAT(result["reason"].get<std::string>(), HasSubstr("not after the last round"));
+  EXPECT_TRUE(result["median_us"].is_null());
+}
+
 struct Planted {
   Fault fault;
   const char* cause;

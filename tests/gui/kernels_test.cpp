@@ -1,0 +1,153 @@
+#include <QCheckBox>
+#include <QComboBox>
+#include <QMenu>
+#include <QMimeData>
+#include <QPlainTextEdit>
+#include <QTextBrowser>
+
+#include "engine/history/import.h"
+#include "engine/report/palette.h"
+#include "gui/views/benchmark_page.h"
+#include "tests/gui/window_fixture.h"
+
+namespace opscope::test {
+
+/// Kernels of the user's own.
+class KernelsTest : public WindowFixture {
+  Q_OBJECT
+
+  /// The example for a matmul, with `last` at the end of its loop over rows.
+  std::filesystem::path write_kernel(const std::string& last = "",
+                                     const std::string& name = "mine.c") const {
+    std::string source =
+        shell(folder(), "opscope kernel new matmul new.c; cat new.c; rm new.c").out;
+    source.insert(source.find("\n}\n\nOPSCOPE_KERNEL"), "\n  " + last);
+    return folder().write(name, source);
+  }
+
+  static void drop(MainWindow& window, const std::filesystem::path& file) {
+    QMimeData dropped;
+    dropped.setUrls({QUrl::fromLocalFile(to_qt(file.string()))});
+    child<gui::BenchmarkPage>(window).take(dropped);
+  }
+
+  static QString offered(MainWindow& window) {
+    QString names;
+    for (const QAction* action : child<QPushButton>(window, "impls").menu()->actions()) {
+      names += action->text() + ' ';
+    }
+    return names;
+  }
+
+  std::unique_ptr<MainWindow> open_with(const std::filesystem::path& kernel) const {
+    auto window = open({.shapes = {"m=36,n=20,k=9"}});
+    drop(*window, kernel);
+    [&] { QTRY_VERIFY_WITH_TIMEOUT(offered(*window).contains("mine"), patience_ms); }();
+    return window;
+  }
+
+  std::size_t stored_runs() const {
+    return History(history_path(), History::Access::read).list().size();
+  }
+
+ private slots:
+  void a_new_kernel_brings_shapes_and_is_charted_against_the_library() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
+    trigger(*window, "new_kernel", [&](QDialog& dialog) {
+      if (qobject_cast<QFileDialog*>(&dialog)) {
+        child<QLineEdit>(dialog, "fileNameEdit").setText(to_qt((folder() / "mine.c").string()));
+      }
+      dialog.accept();
+    });
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("7 cases"), patience_ms);
+    QVERIFY(offered(*window).contains("mine torch"));
+    QVERIFY(run_to_the_end(*window));
+    const gui::ChartView& view = window->results().panel().chart_view();
+    QCOMPARE(view.chart().name, "Speed-up over onednn");
+    QVERIFY(child<QComboBox>(window->results(), "chart_choice").findText("Speed-up over mine") > 0);
+
+    child<QComboBox>(*window, "baseline_impl").setCurrentText("mine");
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(view.chart().name, "Speed-up over mine");
+
+    child<QToolButton>(*window, "remove_kernel").click();
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("4 cases"), patience_ms);
+    QVERIFY(!offered(*window).contains("mine"));
+  }
+
+  void watch_reruns_each_save_and_compare_shows_the_edit() {
+    const auto window = open_with(write_kernel());
+    child<QCheckBox>(*window, "watch").click();
+    write_kernel("// The first edit.");
+    QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 1 && !window->running(), patience_ms);
+
+    write_kernel("oops");
+    const auto& error = child<QLabel>(*window, "error");
+    QTRY_VERIFY_WITH_TIMEOUT(error.isVisible(), patience_ms);
+    QVERIFY2(error.text().contains(QRegularExpression("mine.c:\\d+:\\d+: error")),
+             qPrintable(error.text()));
+
+    write_kernel("// The <b>second</b> edit.");
+    QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 2 && !window->running(), patience_ms);
+    QVERIFY(!error.isVisible());
+    window->show_comparison({1, 2});
+    const auto& diff = child<QPlainTextEdit>(window->page(), "diff");
+    QVERIFY(diff.isVisible());
+    QVERIFY(diff.toPlainText().contains("-  // The first edit.\n+  // The <b>second</b> edit.\n"));
+  }
+
+  void a_wrong_edge_is_pictured_and_verify_shrinks_it() {
+    const auto window = open_with(write_kernel("if (i >= 32) c[i * s.n] = 9;"));
+    QVERIFY(run_to_the_end(*window));
+    window->results().panel().table().select_row(1);
+    auto& details = child<QTextBrowser>(window->results(), "details");
+    QVERIFY(details.toPlainText().contains("all within c[0, 32–35, 0]"));
+    QVERIFY(pixels_of_colour(details.grab().toImage(), QColor(alarm_colour).rgb()) > 20);
+
+    QString outcome;
+    QTimer reader;
+    connect(&reader, &QTimer::timeout, [&] {
+      if (QWidget* const dialog = QApplication::activeModalWidget()) {
+        outcome = child<QLabel>(*dialog, "outcome").text();
+        if (!outcome.startsWith("Trying")) {
+          dialog->close();
+        }
+      }
+    });
+    reader.start(50);
+    child<QPushButton>(*window, "verify").click();
+    QVERIFY2(outcome.contains("n=1,k=1"), qPrintable(outcome));
+  }
+
+  void two_kernels_take_turns() {
+    const auto window = open({.shapes = {"m=36,n=20,k=9"}});
+    trigger(*window, "ab", [&](QDialog& dialog) {
+      for (const std::string side : {"side_a", "side_b"}) {
+        child<QLineEdit>(child<QWidget>(dialog, to_qt(side)), "kernel_file")
+            .setText(to_qt(write_kernel("// " + side, side + ".c").string()));
+      }
+      child<QDoubleSpinBox>(dialog, "max_time").setValue(0.05);
+      dialog.accept();
+    });
+    QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    QVERIFY(child<QPlainTextEdit>(window->page(), "diff").toPlainText().contains("+  // side_b"));
+  }
+
+  void repeat_of_an_imported_kernel_asks_first() {
+    write_kernel();
+    shell(folder(),
+          "opscope run --kernel mine.c --shape m=4,n=4,k=4 --max-time 0.01 --db theirs.db");
+    import_history(folder() / "theirs.db", history_path());
+    const auto window = open();
+    window->show_history();
+    trigger(*window, "repeat", clicking(QMessageBox::RejectRole));
+    QVERIFY(!window->running());
+    trigger(*window, "repeat", clicking(QMessageBox::DestructiveRole));
+    QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 2 && !window->running(), patience_ms);
+  }
+};
+
+}  // namespace opscope::test
+
+QTEST_MAIN(opscope::test::KernelsTest)
+#include "kernels_test.moc"
