@@ -240,7 +240,10 @@ void add_algorithm_changes(const Run& a, const Run& b, Comparison& comparison) {
     }
     const Difference change{"algorithm", a.results[*row.a]->algorithm,
                             b.results[*row.b]->algorithm};
-    if (change.a != change.b) {
+    // A plug-in's algorithm is its own name.
+    const bool is_named_already =
+        change.a == a.cases[*row.a].impl && change.b == b.cases[*row.b].impl;
+    if (change.a != change.b && !is_named_already) {
       ++changes[{change.a, change.b}];
       row.notes.push_back(change.describe());
     }

@@ -64,7 +64,18 @@ std::vector<Difference> differences_between(const MachineRecord& a, const Machin
 }
 
 std::vector<Difference> differences_between(const Run& a, const Run& b) {
-  return differences_between(facts_of(a), facts_of(b));
+  const MachineRecord of_a = facts_of(a);
+  const MachineRecord of_b = facts_of(b);
+  std::vector<Difference> differences = differences_between(of_a, of_b);
+  // The cases show that only one side has a kernel. Its runtime is news if the other lacks it too.
+  std::erase_if(differences, [&](const Difference& one) {
+    const auto is_the_same = [&](const auto& fact) { return fact.second == one.a + one.b; };
+    return (one.a.empty() || one.b.empty()) &&
+           (one.name.starts_with(kernel_fact("")) ||
+            (one.name.starts_with(runtime_fact("")) &&
+             std::ranges::any_of(one.a.empty() ? of_a : of_b, is_the_same)));
+  });
+  return differences;
 }
 
 }  // namespace opscope

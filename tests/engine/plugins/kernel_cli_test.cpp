@@ -192,7 +192,8 @@ TEST_F(KernelCli, EachSideOfAbIsItsKernelAlone) {
   const Outcome outcome = opscope(fmt::format(
       "ab --shape {} --a='--kernel old.c' --b='--kernel new.c' --max-time 0.3 --threads 1",
       small_matmul));
-  EXPECT_THAT(outcome.out, HasSubstr("impl old → new")) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("implementation old → new")) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex("none →|algorithm")));
   EXPECT_THAT(outcome.out, HasSubstr("1 slower"));
   EXPECT_THAT(outcome.out, HasSubstr("+multiply(); usleep(3000);"));
 }
