@@ -15,7 +15,11 @@ def reply_for(error: BaseException, path: str, line: int) -> dict[str, Any]:
     """The reply that reports `error`. `line` is used if it did not pass through the file."""
     if isinstance(error, Refusal):
         return {"error": f"{path}:{line}: {error}"}
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+    lines = [
+        frame.lineno
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename == path
+    ]
     text = " ".join(str(error).split())[:1000]
     if isinstance(error, SyntaxError) and error.filename == path:
         lines, text = [error.lineno], error.msg

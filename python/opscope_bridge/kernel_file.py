@@ -16,7 +16,7 @@ TORCH_KERNELS = Path(__file__).with_name("torch_kernels.py")
 
 
 class KernelFile:
-    """Runs `source` as the file at `path`, which may have changed since or be on another machine."""
+    """Runs `source` as the file at `path`, which may have changed or be on another machine."""
 
     def __init__(self, path: str, source: str) -> None:
         self.path = path
@@ -47,10 +47,11 @@ class KernelFile:
     def offer(self, ops: list[str]) -> dict[str, Any]:
         package = self.arrays.module
         devices = self.names("devices") or ["cpu", "cuda"]
+        python = f"Python {platform.python_version()}"
         return {
             "coverage": {op: self.names("dtypes", op) for op in ops if self.function(op)},
             "devices": [one for one in devices if one != "cuda" or one in self.arrays.devices()],
             "layouts": self.names("layouts"),
             "version": str(package.__version__),
-            "runtime": f"Python {platform.python_version()}, {package.__name__} {package.__version__}",
+            "runtime": f"{python}, {package.__name__} {package.__version__}",
         }

@@ -40,7 +40,11 @@ class Service:
         try:
             request = json.loads(text)
             call = request["call"]
-            reply = self.failure if call == "raise_failure" else {"result": getattr(self, call)(request)}
+            reply = (
+                self.failure
+                if call == "raise_failure"
+                else {"result": getattr(self, call)(request)}
+            )
         except BaseException as error:
             reply = reply_for(error, self.path, self.line)
         encoded = json.dumps(reply, ensure_ascii=False).encode(errors="replace")

@@ -139,10 +139,16 @@ def window(fields: dict[str, Any]) -> list[tuple[int, int]]:
 
 
 def max_pool(x: Tensor, /, *, zero_point: int, ceil_mode: int, **fields: Any) -> Tensor:
-    return pooled(x, zero_point, lambda own: functional.max_pool2d(own, *window(fields), ceil_mode=bool(ceil_mode)))
+    return pooled(
+        x,
+        zero_point,
+        lambda own: functional.max_pool2d(own, *window(fields), ceil_mode=bool(ceil_mode)),
+    )
 
 
-def avg_pool(x: Tensor, /, *, zero_point: int, ceil_mode: int, count_include_pad: int, **fields: Any) -> Tensor:
+def avg_pool(
+    x: Tensor, /, *, zero_point: int, ceil_mode: int, count_include_pad: int, **fields: Any
+) -> Tensor:
     flags = (bool(ceil_mode), bool(count_include_pad))
     return pooled(x, zero_point, lambda own: functional.avg_pool2d(own, *window(fields), *flags))
 

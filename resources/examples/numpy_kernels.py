@@ -10,7 +10,13 @@ def taps(x: np.ndarray, f: dict[str, int]) -> list[tuple[int, int, np.ndarray]]:
     if x.ndim != 4 or f["groups"] != 1:
         raise NotImplementedError("only 2-D convolutions without groups")
     return [
-        (r, s, x[:, :, r * f["dilation_h"] :: f["stride_h"], s * f["dilation_w"] :: f["stride_w"]][:, :, : f["out_h"], : f["out_w"]])
+        (
+            r,
+            s,
+            x[:, :, r * f["dilation_h"] :: f["stride_h"], s * f["dilation_w"] :: f["stride_w"]][
+                :, :, : f["out_h"], : f["out_w"]
+            ],
+        )
         for r, s in np.ndindex(f["r"], f["s"])
     ]
 
@@ -71,7 +77,9 @@ def windows(x: np.ndarray, f: dict[str, int], padding: float) -> np.ndarray:
     ends = [(f["pad_h"], f["pad_h"] + f["stride_h"]), (f["pad_w"], f["pad_w"] + f["stride_w"])]
     x = np.pad(x, [(0, 0)] * (x.ndim - 2) + ends, constant_values=padding)
     every = np.lib.stride_tricks.sliding_window_view(x, (f["r"], f["s"]), axis=(-2, -1))
-    return every[..., :: f["stride_h"], :: f["stride_w"], :, :][..., : f["out_h"], : f["out_w"], :, :]
+    return every[..., :: f["stride_h"], :: f["stride_w"], :, :][
+        ..., : f["out_h"], : f["out_w"], :, :
+    ]
 
 
 def max_pool(x: np.ndarray, **f: int) -> np.ndarray:
@@ -86,7 +94,9 @@ def avg_pool(x: np.ndarray, **f: int) -> np.ndarray:
     return (means if x.dtype.kind == "f" else np.rint(means)).astype(x.dtype)
 
 
-def adaptive_avg_pool(x: np.ndarray, *, out: np.ndarray, h: int, w: int, out_h: int, out_w: int) -> None:
+def adaptive_avg_pool(
+    x: np.ndarray, *, out: np.ndarray, h: int, w: int, out_h: int, out_w: int
+) -> None:
     for i, j in np.ndindex(out_h, out_w):
         rows = slice(i * h // out_h, -(-(i + 1) * h // out_h))
         columns = slice(j * w // out_w, -(-(j + 1) * w // out_w))

@@ -27,7 +27,8 @@ MATMULS = [(64, 256, 256), (128, 768, 768), (512, 768, 768), (128, 3072, 768)]
 # Images, channels, side, filters and taps.
 CONVOLUTIONS = [(1, 64, 28, 64, 3), (1, 256, 56, 64, 1), (4, 64, 56, 64, 3), (8, 256, 14, 256, 3)]
 KEYS = [f"matmul:m={m},n={n},k={k}" for m, n, k in MATMULS] + [
-    f"conv_fwd:n={n},c={c},h={h},w={h},k={k},r={r},s={r},layout=nhwc" for n, c, h, k, r in CONVOLUTIONS
+    f"conv_fwd:n={n},c={c},h={h},w={h},k={k},r={r},s={r},layout=nhwc"
+    for n, c, h, k, r in CONVOLUTIONS
 ]
 PYTHON = ("--python", sys.executable)
 
@@ -39,7 +40,9 @@ def empty_kernels() -> None:
             file.write_text(source)
             chosen = ("--kernel", str(file), "--impl", file.stem, "--shape", "m=1,n=1,k=1")
             us = opscope("run", "cpu", *chosen, *PYTHON)["results"][0]["median_us"]
-            print(f"empty kernel {file.stem}: {us:.3f} µs; target: {1 if file.suffix == '.c' else 20}")
+            print(
+                f"empty kernel {file.stem}: {us:.3f} µs; target: {1 if file.suffix == '.c' else 20}"
+            )
 
 
 def onednn_through_c(seconds: float) -> None:
@@ -49,7 +52,9 @@ def onednn_through_c(seconds: float) -> None:
     rows = opscope("ab", "cpu", *sides, *shapes, "--max-time", str(seconds))["rows"]
     for row in rows:
         print(f"  {row['name']}: {row['ratio']:.3f}, {row['verdict']}")
-    print(f"oneDNN through C over built-in: {summary([row['ratio'] for row in rows])}; target: 1.03")
+    print(
+        f"oneDNN through C over built-in: {summary([row['ratio'] for row in rows])}; target: 1.03"
+    )
 
 
 def peer_timers() -> list[Any]:
