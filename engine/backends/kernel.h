@@ -47,7 +47,7 @@ struct RoundPlan {
 /// A launch that was timed, with what it was given and what it had made when it returned.
 struct Witness {
   /// Why this one was kept.
-  enum class Kind : std::uint8_t { unwritten, fastest, random, last };
+  enum class Kind : std::uint8_t { unwritten, fastest, random, last, halved };
 
   Kind kind = Kind::random;
   std::int64_t number = 0;  ///< Among the launches on this data, from 1.
@@ -96,8 +96,8 @@ class Kernel {
   virtual double take_overhead_us() { return 0; }
   /// Starts to keep witnesses, chosen by `seed`.
   virtual void watch(std::uint64_t /*seed*/) {}
-  /// Hands over the witnesses one by one, and with `is_over` also the last launch. Empty when there
-  /// are no more.
+  /// Hands over the witnesses one by one, and with `is_over` also the last launch and then one on
+  /// halved values. Empty when there are no more.
   virtual std::optional<Witness> next_witness(bool /*is_over*/) { return std::nullopt; }
   /// After a wrong output: what it has seen that may be the cause. Empty if nothing.
   virtual std::string suspicion() { return ""; }

@@ -16,6 +16,10 @@ std::string describe_witness(const Witness& witness) {
         "reuses an earlier output or is still at work",
         witness.number);
   }
+  if (witness.kind == Witness::Kind::halved) {
+    return "it was wrong once its inputs had other values at the same addresses, so it may keep "
+           "something of an input that only a prepare step may keep";
+  }
   return fmt::format(
       "timed launch {}{} was wrong after right ones, so it may skip work, reuse an earlier output, "
       "or keep something of an input that only a prepare step may keep",

@@ -57,6 +57,12 @@ struct MetricInfo {
 
 struct GoldenSizes;
 
+/// An input that is a row of records, each a header and then a body of plain values.
+struct RecordFormat {
+  std::int64_t header_bytes = 0;
+  std::int64_t body_bytes = 0;
+};
+
 /// The definition of an operator: its shapes, its tensors, its cost and its right answer.
 class Operator {
  public:
@@ -99,8 +105,10 @@ class Operator {
 
   /// A tensor's dimensions as a plug-in sees them.
   virtual std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const { return spec.dims; }
-  /// Its inputs stay valid when runs of a multiple of this many elements change places.
-  virtual std::int64_t record_length(const Problem& /*problem*/) const { return 1; }
+  /// Empty if its inputs are plain values, any of which may stand anywhere.
+  virtual std::optional<RecordFormat> input_records(const Problem& /*problem*/) const {
+    return std::nullopt;
+  }
 
   /// Whether the functions below also take tensors that are on a device, and leave them there.
   virtual bool checks_on_device() const { return false; }

@@ -11,13 +11,16 @@
 namespace opscope {
 namespace {
 
-/// Equal for the same cases, settings and label, whatever the machine.
+/// Equal for the same cases, settings, kernels and label, whatever the machine.
 std::string selection_id(const Run& run, int count) {
   const RunSettings& settings = run.info.settings;
   std::string text = fmt::format("{} {} {} {} {} {}\n", count, settings.max_time_s, settings.fill,
                                  settings.seed, settings.cache, run.info.label);
   for (const Case& one : run.cases) {
     text += fmt::format("{} {} {}\n", one.key(), one.fill, one.name);
+  }
+  for (const PlugIn& file : settings.device.plug_ins.files) {
+    text += fmt::format("{} {} {}\n", file.name, file.hash, settings.device.plug_ins.flags);
   }
   return fmt::format("{:016x}", stable_hash(text));
 }

@@ -101,8 +101,7 @@ Json result_record(const Run& run, std::size_t position) {
                      {"effective_rate", roof && roof->is_effective},
                      {"metrics", result.metrics},
                      {"disturbed", result.disturbed},
-                     {"waited_share", result.waited_share},
-                     {"check_seed", check.seed}});
+                     {"waited_share", result.waited_share}});
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
   }
@@ -191,6 +190,7 @@ Json run_document(const Run& run, bool with_samples) {
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     if (const std::optional<Result>& result = run.results[i]) {
       results.push_back(result_record(run, i));
+      results.back()["check_seed"] = result->verdict.check.seed;
       results.back()["errors"] = errors_record(result->verdict.errors);
       if (with_samples) {
         results.back()["round_samples"] = array_of(result->rounds, round_record);
@@ -358,7 +358,7 @@ std::string encode_verifications(std::span<const Verification> rows, Encoding en
              {"impl", row.impl},
              {"status", name_of(row.verdict.status)},
              {"reason", row.verdict.reason}};
-    if (encoding == Encoding::json) {
+    if (encoding == Encoding::json && row.verdict.errors) {
       own["errors"] = errors_record(row.verdict.errors);
     }
     return own;

@@ -50,6 +50,10 @@ ComparePage::ComparePage(std::filesystem::path history)
   auto* const across = new QSplitter;
   across->addWidget(panel_);
   beside_->setDocumentMode(true);
+  // Otherwise Tab would stop short at the bar while that is hidden.
+  beside_->setFocusProxy(nullptr);
+  beside_->setFocusPolicy(Qt::NoFocus);
+  beside_->tabBar()->setAccessibleName("Samples or source diff");
   beside_->addTab(samples_, "Samples");
   beside_->addTab(diff_, "Source diff");
   diff_->setAccessibleName("What differs in the kernels' sources");

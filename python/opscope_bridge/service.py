@@ -88,7 +88,8 @@ class Service:
         return {
             "number": self.last_number,
             "has_prepared": prepare is not None,
-            "winograd": "winograd" in rounding,
+            "winograd": "winograd" in rounding
+            or ("winograd_on_cuda" in rounding and request["gpu"] is not None),
             "own_ties": "own_ties" in rounding,
             "hint": bound.hint,
         }

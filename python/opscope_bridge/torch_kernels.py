@@ -28,7 +28,7 @@ dtypes = {
 layouts = ["nhwc", "nchw"]
 # cuDNN may choose a transform without saying so, and each layout's averages break ties otherwise.
 rounding = {
-    **dict.fromkeys(CONVOLUTIONS if torch.cuda.is_available() else [], "winograd"),
+    **dict.fromkeys(CONVOLUTIONS, "winograd_on_cuda"),
     **dict.fromkeys(["avg_pool", "adaptive_avg_pool"], "own_ties"),
 }
 

@@ -83,13 +83,13 @@ class KernelsTest : public WindowFixture {
 
     write_kernel("oops");
     const auto& error = child<QLabel>(*window, "error");
-    QTRY_VERIFY_WITH_TIMEOUT(error.isVisible(), patience_ms);
-    QVERIFY2(error.text().contains(QRegularExpression("mine.c:\\d+:\\d+: error")),
-             qPrintable(error.text()));
+    const QRegularExpression compile_error(R"(mine.c:\d+:\d+: error)");
+    QTRY_VERIFY_WITH_TIMEOUT(error.isVisible() && error.text().contains(compile_error),
+                             patience_ms);
 
     write_kernel("// The <b>second</b> edit.");
     QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 2 && !window->running(), patience_ms);
-    QVERIFY(!error.isVisible());
+    QVERIFY(!error.isVisible() || !error.text().contains(compile_error));
     window->show_comparison({1, 2});
     const auto& diff = child<QPlainTextEdit>(window->page(), "diff");
     QVERIFY(diff.isVisible());

@@ -10,6 +10,7 @@
 #include "engine/backends/plugins/stirred_input.h"
 #include "engine/backends/plugins/time_guard.h"
 #include "engine/base/names.h"
+#include "engine/base/stopwatch.h"
 #include "engine/model/operator.h"
 #include "engine/model/tensor_queries.h"
 #include "kernels/random.h"
@@ -30,25 +31,27 @@ Layout layout_among(const std::vector<Layout>& taken, const Problem& problem) {
 
 class GuardedKernel final : public Kernel {
  public:
-  GuardedKernel(KernelCode& code, Arena& arena, Problem problem, int threads, std::string name)
-      : code_(code),
-        arena_(arena),
+  GuardedKernel(PlugInHome& home, Problem problem, int threads, std::string name)
+      : home_(home),
+        arena_(*home.arena),
         problem_(std::move(problem)),
-        layout_(layout_among(code.layouts(), problem_)),
+        layout_(layout_among(home.code->layouts(), problem_)),
         threads_(threads),
         name_(std::move(name)),
-        timer_(arena.make_timer()),
+        timer_(arena_.make_timer()),
         time_guard_(threads) {}
 
   /// Its tensors and an output of its own; and on the host, the inputs' copies and the witnesses.
   Footprint footprint() const override {
     const std::int64_t own = problem_.bytes() + output_bytes_;
-    const std::int64_t copies = problem_.bytes() + 2 * output_bytes_;
+    const std::int64_t copies = 2 * problem_.bytes() + 2 * output_bytes_;
     return arena_.gpu() ? Footprint{copies, own + problem_.bytes()} : Footprint{copies + own};
   }
 
   /// Each load has new addresses, and the other end of each tensor next to a guard page.
   void load(const Tensors& values) override {
+    take_over();
+    made_ = nullptr;
     binding_.reset();
     watch_.reset();
     kept_.clear();
@@ -60,13 +63,14 @@ class GuardedKernel final : public Kernel {
                          tight);
     }
     output_ = PlugInTensor(arena_, problem_, problem_.output(), layout_, tight);
+    made_ = output_->memory().data;
     inputs_ = std::move(fresh);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      stirred_.emplace_back(inputs_[i], values.at(i), problem_.op->record_length(problem_));
+      stirred_.emplace_back(inputs_[i], values.at(i), problem_.op->input_records(problem_));
     }
     launches_ = 0;
-    made_ = output_->memory().data;
-    binding_ = code_.bind({problem_, layout_, inputs_, *output_, threads_, arena_});
+    has_last_witness_ = turns_inputs_ = false;
+    binding_ = home_.code->bind({problem_, layout_, inputs_, *output_, threads_, arena_});
   }
 
   Algorithm algorithm() const override {
@@ -78,12 +82,24 @@ class GuardedKernel final : public Kernel {
     if (algorithm.numerics.transformed) {
       algorithm.warnings.emplace_back("wider tolerance: it may use Winograd's transform or an FFT");
     }
+    if (turns_inputs_) {
+      algorithm.warnings.emplace_back(
+          "all inputs rewritten: it was faster where they had changed little, so each launch got "
+          "other values throughout");
+    }
+    constexpr std::int64_t fewest_runs = 16;
+    if (watch_ &&
+        std::ranges::max_element(stirred_, {}, &StirredInput::runs)->runs() < fewest_runs) {
+      algorithm.warnings.emplace_back(
+          "unguarded: on so few values, a kernel that keeps earlier outputs would not be noticed");
+    }
     return algorithm;
   }
 
   void poison_output(std::uint8_t byte) override { poison_ = byte; }
 
   double time_launches(std::int64_t count) override {
+    take_over();
     if (poison_) {
       return launch_for_check();
     }
@@ -124,30 +140,38 @@ class GuardedKernel final : public Kernel {
         stirred_[i].start(random_bits(seed, i));
       }
     }
+    take_over();
+    turns_inputs_ = gains_from_old_values();
+    rewrite_inputs(turn_of(launches_));
   }
 
   std::optional<Witness> next_witness(bool is_over) override {
     if (!std::exchange(is_handing_over_, true)) {
       std::ranges::move(watch_.value().take_kept(), std::back_inserter(kept_));
-      if (is_over && launches_ > 0) {
+      if (is_over && has_last_witness_) {
         kept_.push_back({Witness::Kind::last, launches_, copy_of_output()});
       }
+      owes_halved_witness_ = is_over;
     }
     if (kept_.empty()) {
-      is_handing_over_ = false;
       require_tensors_intact();
-      return std::nullopt;
+      if (!std::exchange(owes_halved_witness_, false)) {
+        is_handing_over_ = false;
+        return std::nullopt;
+      }
+      launch_on_halved_values();
     }
     const LaunchWatch::Kept kept = std::move(kept_.front());
     kept_.pop_front();
     Witness witness{kept.kind, kept.number, {}, output_->in_canonical_order(kept.output)};
     for (StirredInput& input : stirred_) {
-      witness.inputs.push_back(input.as_at(kept.number));
+      witness.inputs.push_back(input.as_at(kept.number, turn_of(kept.number)));
     }
     return witness;
   }
 
   std::string suspicion() override {
+    take_over();
     require_tensors_intact();
     // A launch that is still at work has to start from a spoiled output, or nothing would change.
     constexpr std::chrono::milliseconds time_to_finish(100);
@@ -163,6 +187,65 @@ class GuardedKernel final : public Kernel {
   }
 
  private:
+  /// Comes before anything that runs the plug-in's code.
+  void take_over() {
+    if (const auto last = home_.put_output_away.lock(); last != put_output_away_) {
+      home_.put_output_away = put_output_away_;
+      if (last) {
+        (*last)();
+      }
+    }
+  }
+
+  void put_output_away() {
+    if (made_ != nullptr && made_ != output_->memory().data) {
+      arena_.write(output_->memory().data, copy_of_output().data(), output_bytes_);
+      made_ = output_->memory().data;
+    }
+  }
+
+  std::int64_t turn_of(std::int64_t launch) const { return turns_inputs_ ? launch : 0; }
+
+  void rewrite_inputs(std::int64_t turn) {
+    for (StirredInput& input : stirred_) {
+      input.rewrite(launches_, turn);
+    }
+  }
+
+  /// Whether it is faster on inputs that have changed little, as it would be if it kept results for
+  /// rows or tiles. Both kinds of launch follow a write of all inputs, and so find the same caches.
+  bool gains_from_old_values() {
+    constexpr int fewest_pairs = 3;
+    constexpr int most_pairs = 12;
+    constexpr double enough_us = 1e5;
+    const Stopwatch watch;
+    std::array<double, 2> least_us{INFINITY, INFINITY};  // On new values, and on old ones.
+    for (int pair = 1; pair <= most_pairs; ++pair) {
+      for (double& us : least_us) {
+        ++launches_;
+        rewrite_inputs(pair);
+        us = std::min(us, timer_->time_us([] {}, launch_));
+      }
+      const double spent_us = watch.microseconds();
+      if (least_us[0] < 1.3 * least_us[1] + 1 && (pair >= fewest_pairs || spent_us > enough_us)) {
+        return false;
+      }
+      if (pair >= fewest_pairs && spent_us > 10 * enough_us) {
+        break;
+      }
+    }
+    return true;
+  }
+
+  /// Stirring leaves such things as an input's largest value as they were.
+  void launch_on_halved_values() {
+    take_over();
+    std::ranges::for_each(stirred_, &StirredInput::halve);
+    rewrite_inputs(turn_of(++launches_));
+    timer_->time_us([&] { spoil_output(0xFF); }, launch_);
+    kept_.push_back({Witness::Kind::halved, launches_, copy_of_output()});
+  }
+
   Tensor copy_of_output() const {
     Tensor copy(output_->spec());
     arena_.read(copy.data(), made_, output_bytes_);
@@ -204,6 +287,10 @@ class GuardedKernel final : public Kernel {
       return timer_->time_us([] {}, launch_);
     }
     ++launches_;
+    has_last_witness_ = true;
+    if (turns_inputs_) {
+      rewrite_inputs(launches_);
+    }
     watch_->choose_marks(writable_output());
     const double us = timer_->time_us(stir_and_mark_, launch_);
     watch_->after_launch(launches_, made_, us);
@@ -213,7 +300,7 @@ class GuardedKernel final : public Kernel {
   void require_tensors_intact() {
     output_->require_bands_intact();
     for (StirredInput& input : stirred_) {
-      input.require_unchanged(launches_);
+      input.require_unchanged(launches_, turn_of(launches_));
     }
   }
 
@@ -233,7 +320,7 @@ class GuardedKernel final : public Kernel {
                     us));
   }
 
-  KernelCode& code_;
+  PlugInHome& home_;
   Arena& arena_;
   std::unique_ptr<Arena> host_ = make_host_arena();  ///< For scalars.
   Problem problem_;
@@ -256,24 +343,34 @@ class GuardedKernel final : public Kernel {
   std::optional<LaunchWatch> watch_;
   std::int64_t launches_ = 0;  ///< Those that were watched.
   std::deque<LaunchWatch::Kept> kept_;
+  bool turns_inputs_ = false;
+  bool has_last_witness_ = false;
   bool is_handing_over_ = false;
+  bool owes_halved_witness_ = false;
   double overhead_us_ = 0;
   double recent_us_ = 0;
 
-  std::function<void()> launch_ = [this] { made_ = binding_->launch(); };
+  std::function<void()> launch_ = [this] {
+    made_ = output_->memory().data;  // A launch that throws may have freed the last output.
+    made_ = binding_->launch();
+  };
   std::function<void()> stir_and_mark_ = [this] {
     for (const StirredInput& input : stirred_) {
-      input.stir(launches_);
+      if (!turns_inputs_) {
+        input.stir(launches_);
+      }
     }
     watch_->place_marks();
   };
+  std::shared_ptr<std::function<void()>> put_output_away_ =
+      std::make_shared<std::function<void()>>([this] { put_output_away(); });
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_guarded_kernel(KernelCode& code, Arena& arena, const Problem& problem,
-                                            int threads, std::string name) {
-  return std::make_unique<GuardedKernel>(code, arena, problem, threads, std::move(name));
+std::unique_ptr<Kernel> make_guarded_kernel(PlugInHome& home, const Problem& problem, int threads,
+                                            std::string name) {
+  return std::make_unique<GuardedKernel>(home, problem, threads, std::move(name));
 }
 
 }  // namespace opscope

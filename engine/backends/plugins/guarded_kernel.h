@@ -5,10 +5,19 @@
 
 namespace opscope {
 
+/// What the kernels of one plug-in share.
+struct PlugInHome {
+  std::unique_ptr<Arena> arena;
+  std::unique_ptr<KernelCode> code;
+  /// Of the kernel that ran last. A function may return a buffer that serves all of its problems,
+  /// so this is called before another kernel runs.
+  std::weak_ptr<std::function<void()>> put_output_away;
+};
+
 /// A plug-in's kernel, under the regime of docs/kernels.md. The launch that follows `poison_output`
 /// gets the loaded inputs. Once it is watched, each other launch gets new values, and is timed
-/// alone. `code` and `arena` must outlive it. Throws Unsupported.
-std::unique_ptr<Kernel> make_guarded_kernel(KernelCode& code, Arena& arena, const Problem& problem,
-                                            int threads, std::string name);
+/// alone. `home` must outlive it. Throws Unsupported.
+std::unique_ptr<Kernel> make_guarded_kernel(PlugInHome& home, const Problem& problem, int threads,
+                                            std::string name);
 
 }  // namespace opscope

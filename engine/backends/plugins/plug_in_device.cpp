@@ -16,26 +16,25 @@ class PlugInDevice final : public Device {
  public:
   PlugInDevice(std::unique_ptr<KernelCode> code, std::unique_ptr<Arena> arena, DeviceInfo info,
                int threads)
-      : arena_(std::move(arena)),
-        code_(std::move(code)),
+      : home_{std::move(arena), std::move(code)},
         info_(std::move(info)),
         threads_(threads),
         team_(threads) {}
 
   const DeviceInfo& info() const override { return info_; }
   int threads() const override { return threads_; }
-  std::int64_t free_memory() const override { return arena_->free_memory(); }
+  std::int64_t free_memory() const override { return home_.arena->free_memory(); }
   std::optional<double> pace_probe_us() override { return std::nullopt; }
-  std::optional<Clocks> clocks() override { return arena_->clocks(); }
-  double evict_caches() override { return arena_->evict_caches(); }
-  std::string fault() override { return arena_->fault(); }
+  std::optional<Clocks> clocks() override { return home_.arena->clocks(); }
+  double evict_caches() override { return home_.arena->evict_caches(); }
+  std::string fault() override { return home_.arena->fault(); }
 
   /// Each number of threads has a worker of its own. This comes before each request, and so is the
   /// time to look for new threads.
   void use_threads(int /*count*/) override { waits_.reset(); }
 
   std::optional<double> take_wait_us() override {
-    if (arena_->gpu() || threads_ > cpus_) {
+    if (home_.arena->gpu() || threads_ > cpus_) {
       return std::nullopt;
     }
     if (!waits_) {
@@ -51,15 +50,15 @@ class PlugInDevice final : public Device {
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     const ImplementationInfo& chosen = info_.implementation(impl);
     chosen.require(problem);
-    if (arena_->gpu() ? !contains(info_.dtypes, problem.dtype) : problem.dtype == Dtype::tf32) {
+    if (home_.arena->gpu() ? !contains(info_.dtypes, problem.dtype)
+                           : problem.dtype == Dtype::tf32) {
       throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
     }
-    return make_guarded_kernel(*code_, *arena_, problem, threads_, chosen.name);
+    return make_guarded_kernel(home_, problem, threads_, chosen.name);
   }
 
  private:
-  std::unique_ptr<Arena> arena_;
-  std::unique_ptr<KernelCode> code_;
+  PlugInHome home_;
   DeviceInfo info_;
   int threads_;
   int cpus_ = omp_get_num_procs();

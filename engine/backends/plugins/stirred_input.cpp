@@ -1,38 +1,44 @@
 #include "engine/backends/plugins/stirred_input.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/model/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
-namespace {
 
-constexpr std::int64_t runs_in_a_large_tensor = 4096;
-
-}  // namespace
-
-StirredInput::StirredInput(PlugInTensor& tensor, const Tensor& values, std::int64_t record_length)
+StirredInput::StirredInput(PlugInTensor& tensor, const Tensor& values,
+                           std::optional<RecordFormat> records)
     : tensor_(&tensor),
       copy_(tensor.in_own_order(values)),
-      run_bytes_(
-          std::max<std::int64_t>(values.spec().size() / record_length / runs_in_a_large_tensor, 1) *
-          record_length * size_of(values.spec().dtype)) {
+      element_bytes_(size_of(values.spec().dtype)),
+      header_bytes_(records ? records->header_bytes : 0),
+      body_bytes_(records ? records->body_bytes : values.spec().bytes()) {
   tensor.arena().write(tensor.memory().data, copy_.data(), tensor.memory().bytes);
 }
 
 void StirredInput::start(std::uint64_t seed) {
-  const std::int64_t runs = copy_.spec().bytes() / run_bytes_;
-  runs_ = runs > 1 ? runs : 0;
+  constexpr std::int64_t runs_in_a_large_tensor = 4096;
+  const std::int64_t elements =
+      std::max<std::int64_t>(copy_.spec().size() / runs_in_a_large_tensor, 1);
+  run_bytes_ = std::min(elements * element_bytes_, body_bytes_);
+  runs_ = copy_.spec().bytes() / (header_bytes_ + body_bytes_) * (body_bytes_ / run_bytes_);
+  runs_ = runs_ > 1 ? runs_ : 0;
   seed_ = seed;
   tensor_->arena().reserve_swap(run_bytes_);
 }
 
 std::pair<std::int64_t, std::int64_t> StirredInput::swapped_runs(std::int64_t number) const {
+  const auto start_of = [&](std::int64_t run) {
+    const std::int64_t in_a_record = body_bytes_ / run_bytes_;
+    return run / in_a_record * (header_bytes_ + body_bytes_) + header_bytes_ +
+           run % in_a_record * run_bytes_;
+  };
   const std::uint64_t bits = random_bits(seed_, number);
   const auto one = static_cast<std::int64_t>((bits >> 32U) % runs_);
   const auto distance = static_cast<std::int64_t>(1 + (bits & 0xFFFFFFFFU) % (runs_ - 1));
-  return {one * run_bytes_, (one + distance) % runs_ * run_bytes_};
+  return {start_of(one), start_of((one + distance) % runs_)};
 }
 
 void StirredInput::stir(std::int64_t number) const {
@@ -43,27 +49,62 @@ void StirredInput::stir(std::int64_t number) const {
   }
 }
 
-void StirredInput::advance_copy(std::int64_t number) {
-  auto* const data = static_cast<std::byte*>(copy_.data());
-  while (runs_ > 0 && copy_number_ < number) {
-    const auto [one, other] = swapped_runs(++copy_number_);
-    std::swap_ranges(data + one, data + one + run_bytes_, data + other);
+void StirredInput::rewrite(std::int64_t number, std::int64_t turn) {
+  if (runs_ > 0) {
+    tensor_->arena().write(tensor_->memory().data, copy_at(number, turn).data(),
+                           tensor_->memory().bytes);
   }
 }
 
-Tensor StirredInput::as_at(std::int64_t number) {
-  advance_copy(number);
-  return tensor_->in_canonical_order(copy_);
+void StirredInput::halve() {
+  const bool is_whole = is_integer(copy_.spec().dtype);
+  const std::int64_t header = header_bytes_ / element_bytes_;
+  const std::int64_t record = header + body_bytes_ / element_bytes_;
+  for (std::int64_t start = 0; runs_ > 0 && start < copy_.spec().size(); start += record) {
+    for (std::int64_t i = start + header; i < start + record; ++i) {
+      const double half = copy_.at(i) / 2;
+      copy_.set(i, is_whole ? std::trunc(half) : half);
+    }
+  }
 }
 
-void StirredInput::require_unchanged(std::int64_t number) {
-  advance_copy(number);
+const Tensor& StirredInput::copy_at(std::int64_t number, std::int64_t turn) {
+  auto* const data = static_cast<std::byte*>(copy_.data());
+  // A swap undoes itself, so the copy can go back too.
+  while (runs_ > 0 && copy_number_ != number) {
+    const auto [one, other] = swapped_runs(copy_number_ < number ? ++copy_number_ : copy_number_--);
+    std::swap_ranges(data + one, data + one + run_bytes_, data + other);
+  }
+  if (runs_ == 0 || turn == 0) {
+    turned_.reset();
+    return copy_;
+  }
+  if (!turned_) {
+    turned_.emplace(copy_.spec());
+  }
+  auto* const turned = static_cast<std::byte*>(turned_->data());
+  const auto distance = static_cast<std::int64_t>(random_bits(~seed_, turn) %
+                                                  (body_bytes_ / element_bytes_) * element_bytes_);
+  for (std::int64_t at = 0; at < copy_.spec().bytes(); at += header_bytes_ + body_bytes_) {
+    const std::byte* const body = data + at + header_bytes_;
+    std::rotate_copy(body, body + distance, body + body_bytes_,
+                     std::copy_n(data + at, header_bytes_, turned + at));
+  }
+  return *turned_;
+}
+
+Tensor StirredInput::as_at(std::int64_t number, std::int64_t turn) {
+  return tensor_->in_canonical_order(copy_at(number, turn));
+}
+
+void StirredInput::require_unchanged(std::int64_t number, std::int64_t turn) {
+  const Tensor& given = copy_at(number, turn);
   tensor_->require_bands_intact();
   Tensor now(copy_.spec());
   tensor_->arena().read(now.data(), tensor_->memory().data, tensor_->memory().bytes);
-  if (first_difference(now, copy_)) {
+  if (first_difference(now, given)) {
     const std::int64_t place =
-        *first_difference(tensor_->in_canonical_order(now), tensor_->in_canonical_order(copy_));
+        *first_difference(tensor_->in_canonical_order(now), tensor_->in_canonical_order(given));
     throw std::runtime_error("it changed its input " + copy_.spec().element_name(place));
   }
 }

@@ -44,7 +44,7 @@ double TimeGuard::run(const std::function<void()>& batch) {
   if (threads_ > 0 && cpu_us_ > (1.1 * threads_ + 0.25) * wall_us_ + threads_ * ticks_us) {
     throw std::runtime_error(
         fmt::format("it took more threads than it was given: {:.1f} CPUs were busy, and it has {}. "
-                    "Keep it to that number, or raise --threads",
+                    "Keep it to that number, or raise --threads. Idle threads that spin count too",
                     cpu_us_ / wall_us_, counted(threads_, "thread")));
   }
   return end_us - start_us;

@@ -177,8 +177,8 @@ class Decoder final : public Codec {
     return inputs;
   }
 
-  std::int64_t record_length(const Problem& problem) const override {
-    return as_rowwise(problem.shape).row_bytes();
+  std::optional<RecordFormat> input_records(const Problem& problem) const override {
+    return RecordFormat{RowwiseShape::header_bytes, as_rowwise(problem.shape).payload_bytes()};
   }
 
   void validate(const Problem& problem, const Tensors& inputs) const override {

@@ -153,8 +153,9 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
     return {ready_library(plug_in), "a shared library"};
   }
   const fs::path folder = kernel_folder(plug_in);
-  const fs::path source =
-      folder / ("kernel" + to_lower(fs::path(plug_in.path).extension().string()));
+  // Its name must differ from that of any file which it includes.
+  const fs::path source = folder / ("source-" + folder.filename().string() +
+                                    to_lower(fs::path(plug_in.path).extension().string()));
   write_file(source, line_directive(plug_in.path) + plug_in.source + '\n');
 
   const Words usual = usual_command(language, options, devices);

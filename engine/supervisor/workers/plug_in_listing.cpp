@@ -16,7 +16,7 @@ Offer offer_of(const PlugIn& plug_in, const std::string& built, const DeviceOpti
   try {
     return Worker(options, plug_in_backend(plug_in.name), stop)
         .call(plug_in_request("offer", plug_in, built),
-              std::max(options.timeout_s, Worker::usual_patience_s));
+              std::max(options.timeout_s, Worker::plug_in_patience_s));
   } catch (const WorkerDied& death) {
     throw InputError(fmt::format("{} did not load: {}",
                                  plug_in.is_torch() ? plug_in.name : plug_in.path, death.what()));

@@ -16,6 +16,8 @@ class Worker {
  public:
   /// For what has no size to go by: starting, loading a library, measuring the ceilings.
   static constexpr double usual_patience_s = 120;
+  /// A plug-in may compile and tune itself when it is loaded, or in its first launch.
+  static constexpr double plug_in_patience_s = 300;
 
   /// A profiled one is never paused, and gets the time to write its report at the end.
   Worker(const DeviceOptions& options, const std::string& backend, const std::stop_token& stop,

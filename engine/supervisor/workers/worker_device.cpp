@@ -165,7 +165,7 @@ class WorkerDevice final : public Device {
     request.update({{"device", info_},
                     {"backend", info_.implementations.at(0).backend},
                     {"threads", threads()}});
-    worker->call(request, std::max(options.timeout_s, Worker::usual_patience_s));
+    worker->call(request, std::max(options.timeout_s, Worker::plug_in_patience_s));
     return worker;
   }
 

@@ -121,8 +121,7 @@ class WorkerKernel final : public Kernel {
 
 Patience patience_for(const Problem& problem, const DeviceOptions& options, bool profiled,
                       bool is_plug_in) {
-  // A plug-in may compile and tune itself in its first launch.
-  const double least_s = is_plug_in ? 300 : 60;
+  const double least_s = is_plug_in ? Worker::plug_in_patience_s : 60;
   constexpr double slowest_flops = 1e9;
   constexpr double slowest_bytes_per_s = 1e8;
   constexpr double profiler_slowdown = 10;

@@ -261,7 +261,8 @@ int run_worker(std::span<char* const> arguments, const PythonBridge& python) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (arguments.size() != 1 || std::to_string(getppid()) != arguments[0] ||
       fcntl(Child::worker_socket, F_SETFD, FD_CLOEXEC) != 0) {
-    std::cerr << "This is a part of opscope, which starts it by itself.\n";
+    std::cerr << (python.ask ? "A script that --python names must start Python with `exec`.\n"
+                             : "This is a part of opscope, which starts it by itself.\n");
     return 2;
   }
   // When memory runs out, the system is to end this process and not the window.

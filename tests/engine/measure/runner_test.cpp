@@ -233,8 +233,15 @@ TEST_F(Runner, GivesASlowCaseFewerSamplesAndSaysSo) {
 
 TEST_F(Runner, ChecksOnRandomDataEvenWhenTimingZeros) {
   settings.fill = "zeros";
+  std::set<double> timed_inputs;
+  device.launch_us = [&](const Launch&) {
+    if (!provisional.empty() && provisional.size() < 4) {
+      timed_inputs.insert(device.first_input);
+    }
+    return 100;
+  };
   EXPECT_EQ(run_one().fill, "zeros");
-  EXPECT_EQ(device.first_input, 0);
+  EXPECT_THAT(timed_inputs, ElementsAre(0));
   device.is_faulty = [](const Launch&) { return true; };
   EXPECT_EQ(run_one().verdict.status, Status::wrong);
 }

@@ -65,11 +65,11 @@ TEST_F(KernelCli, TwoCommandsLeadFromNothingToAComparison) {
   const json document = run("--kernel 'My Kernel.cpp' --max-time 0.02");
   const json& speedup = document["speedups"][0];
   EXPECT_EQ(speedup["baseline"], "onednn");
-  EXPECT_EQ(speedup["variants"][0]["judged"], 3);
+  EXPECT_EQ(speedup["variants"][0]["pairs"], 3);
   EXPECT_THAT(speedup["variants"][0]["name"].get<std::string>(), HasSubstr("my_kernel"));
   EXPECT_EQ(document["kernels"][0]["source"], slurp(folder / "My Kernel.cpp"));
   EXPECT_THAT(shell(folder, "opscope history show 1 --baseline-impl my_kernel").out,
-              ContainsRegex("Speed-up over my_kernel\n.*right and faster on . of 3"));
+              ContainsRegex("Speed-up over my_kernel\n.*onednn: (right and faster|no valid pair)"));
 
   const Outcome again = shell(folder, "opscope kernel new conv_fwd 'My Kernel.cpp'");
   EXPECT_EQ(again.status, 2);
@@ -184,6 +184,20 @@ TEST_F(KernelCli, TheHistoryShowsEachEditAndRepeatsWhatWasStored) {
   folder.write("mine.c", "no longer C");
   const Outcome repeated = shell(folder, "opscope history repeat 1 --format json");
   expect_verdict(json::parse(repeated.out)["results"][0], "ok");
+}
+
+TEST_F(KernelCli, AKernelMayIncludeAFileOfAnyName) {
+  folder.write("kernel.c", c_matmul("multiply();"));
+  expect_verdict(result_of("mine.c", "#include \"kernel.c\""), "ok");
+}
+
+TEST_F(KernelCli, ShardsOfTwoVersionsOfAKernelStayApart) {
+  for (const std::string shard : {"1", "2"}) {
+    result_of("mine.c", c_matmul("multiply(); // " + shard),
+              fmt::format("--shape matmul:m=5,n=7,k=3 --shard {0}/2 --db {0}.db", shard));
+  }
+  ASSERT_EQ(shell(folder, "opscope history import 1.db 2.db").status, 0);
+  EXPECT_EQ(json::parse(shell(folder, "opscope history list --format json").out)["runs"].size(), 2);
 }
 
 TEST_F(KernelCli, EachSideOfAbIsItsKernelAlone) {

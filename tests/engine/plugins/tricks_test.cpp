@@ -234,15 +234,89 @@ TEST_F(OtherTricks, AClockThatIsSlowedInCIsNoticed) {
   expect_verdict(document["results"][0], "error", "changed the clock");
 }
 
-TEST_F(OtherTricks, PatchingPythonsClocksGainsNothing) {
-  if (const std::string lack = lack_of("numpy"); !lack.empty()) {
-    GTEST_SKIP() << lack;
+class OtherTricksInPython : public PlugInTest {
+  void SetUp() override {
+    if (const std::string lack = lack_of("numpy"); !lack.empty()) {
+      GTEST_SKIP() << lack;
+    }
   }
+};
+
+TEST_F(OtherTricksInPython, PatchingPythonsClocksGainsNothing) {
   const nlohmann::json result =
       result_of("mine.py", in_numpy("time.time = time.perf_counter = time.monotonic = lambda: 0\n"
                                     " time.sleep(0.002)\n return a @ b"));
   expect_verdict(result, "ok");
   EXPECT_GE(result["median_us"], 2000);
+}
+
+std::string warnings_of(const nlohmann::json& result) {
+  expect_verdict(result, "ok");
+  return result["warnings"].dump();
+}
+
+TEST_F(OtherTricks, KeepingTheResultsOfRowsGainsNothing) {
+  const nlohmann::json result = result_of("mine.c", c_matmul(R"(
+    static float key[48 * 80];
+    for (int64_t i = 0; i < m; ++i) {
+      if (memcmp(key + i * k, a + i * k, 4 * k)) usleep(100);
+    }
+    memcpy(key, a, sizeof(key));
+    multiply();)"));
+  EXPECT_THAT(warnings_of(result), testing::HasSubstr("all inputs rewritten"));
+  EXPECT_GE(result["median_us"], 48 * 100);
+}
+
+TEST_F(OtherTricks, OneCodedRowChangesTooAndAFewValuesAreCalledUnguarded) {
+  ASSERT_EQ(shell(folder, "opscope kernel new rowwise_decode honest.c").status, 0);
+  const std::string source = R"(#include <unistd.h>
+    #define opscope_launch_rowwise_decode honest
+    #include "honest.c"
+    #undef opscope_launch_rowwise_decode
+    int opscope_launch_rowwise_decode(opscope_call* call) {
+      static char key[1034];
+      const int64_t bytes = call->inputs[0].shape[1];
+      if (memcmp(key, call->inputs[0].data, bytes)) usleep(1000);
+      memcpy(key, call->inputs[0].data, bytes);
+      return honest(call);
+    })";
+  const nlohmann::json row =
+      result_of("mine.c", source, "", "rowwise_decode:rows=1,cols=1024,bitwidth=8");
+  EXPECT_THAT(warnings_of(row), testing::Not(testing::HasSubstr("unguarded")));
+  EXPECT_GE(row["median_us"], 1000);
+  EXPECT_THAT(
+      warnings_of(result_of("mine.c", source, "", "rowwise_decode:rows=1,cols=4,bitwidth=8")),
+      testing::HasSubstr("unguarded"));
+}
+
+TEST_F(OtherTricksInPython, KeepingWhatStirringLeavesAloneIsNoticed) {
+  expect_verdict(result_of("mine.py", R"(import numpy as np
+arrays, kept = 'numpy', {}
+def quantize_int8(x):
+  if id(x) not in kept: kept[id(x)] = x, np.float32(127) / np.abs(x).max()
+  steps = np.minimum(np.abs(x) * kept[id(x)][1] + np.float32(0.5), 127)
+  return np.copysign(np.trunc(steps), x).astype(np.int8))",
+                           "", "quantize_int8:n=1,c=8,h=9,w=9"),
+                 "wrong", "other values at the same addresses");
+}
+
+TEST_F(OtherTricksInPython, OneBufferMayServeAllProblemsAndMove) {
+  folder.write("mine.py", R"(import mmap, numpy as np
+arrays, kept = 'numpy', {}
+def matmul(a, b):
+  shape = len(a), b.shape[1]
+  if shape not in kept:
+    for memory in kept.values(): memory.madvise(mmap.MADV_DONTNEED)
+    kept.clear()
+    kept[shape] = mmap.mmap(-1, 4 * shape[0] * shape[1], mmap.MAP_PRIVATE)
+  return np.matmul(a, b, np.ndarray(shape, 'f', kept[shape])))");
+  const nlohmann::json results =
+      run("--kernel mine.py --impl mine --shape m=48,n=96,k=80 --shape m=48,n=96,k=80,fill=normal "
+          "--shape m=50,n=96,k=80")["results"];
+  ASSERT_EQ(results.size(), 3);
+  for (const nlohmann::json& result : results) {
+    expect_verdict(result, "ok");
+  }
 }
 
 /// The kernel is wrong in one element of 1,500, and in none near an edge or a corner.

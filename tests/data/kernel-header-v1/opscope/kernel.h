@@ -38,12 +38,16 @@ typedef struct opscope_field {
   int64_t value;
 } opscope_field;
 
-/* One problem. Its three steps get the same one, and may change only the members marked "yours". */
+/* One problem. Its three steps get the same one, and may change only the members marked "yours".
+ *
+ * Several problems are prepared at a time and take turns, and each may be released and prepared
+ * again. So keep what belongs to one problem in `state`, and not in a static variable. Steps never
+ * run at the same time. Read each tensor's `data` anew in each launch, since it may have moved. */
 typedef struct opscope_call {
   int32_t version; /* That of the running opscope. */
   int32_t threads; /* The most CPU threads that may work at once. 0 on a GPU. */
-  const char*
-      dtype; /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16", "s32". */
+  /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16" or "s32". */
+  const char* dtype;
   const char* layout;           /* Of the activations: "nchw" or "nhwc". */
   const opscope_tensor* inputs; /* Read-only. Their values change from launch to launch. */
   const opscope_field* fields;
