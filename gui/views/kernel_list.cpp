@@ -26,6 +26,7 @@ KernelList::KernelList(const PlugIns& initial)
   watch_->setObjectName("watch");
   watch_->setToolTip("Run again whenever a kernel's file is saved");
   auto* const buttons = new QHBoxLayout;
+  buttons->setSpacing(4);
   buttons->addWidget(add_, 3);
   buttons->addWidget(verify_, 2);
   buttons->addWidget(watch_);
@@ -40,10 +41,13 @@ KernelList::KernelList(const PlugIns& initial)
   // An editor may save in several steps.
   settling_.setSingleShot(true);
   settling_.setInterval(200);
-  for (const auto signal :
-       {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged}) {
-    connect(&watcher_, signal, &settling_, qOverload<>(&QTimer::start));
-  }
+  connect(&watcher_, &QFileSystemWatcher::fileChanged, &settling_, qOverload<>(&QTimer::start));
+  // Other files may come and go in the folder without end, so they must not prolong the wait.
+  connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, [this] {
+    if (!settling_.isActive()) {
+      settling_.start();
+    }
+  });
   connect(&settling_, &QTimer::timeout, this, &KernelList::notice_change);
   connect(add_, &QPushButton::clicked, this, &KernelList::add_wanted);
   connect(verify_, &QPushButton::clicked, this, &KernelList::verify_wanted);

@@ -26,6 +26,6 @@ def opscope(command: str, device: str, *arguments: str) -> Record:
 
 def summary(ratios: list[float]) -> str:
     return (
-        f"geomean {statistics.geometric_mean(ratios):.2f}, "
-        f"from {min(ratios):.2f} to {max(ratios):.2f}, over {len(ratios)} cases"
+        f"geomean {statistics.geometric_mean(ratios):.3f}, "
+        f"from {min(ratios):.3f} to {max(ratios):.3f}, over {len(ratios)} cases"
     )

@@ -78,6 +78,10 @@ class KernelsTest : public WindowFixture {
   void watch_reruns_each_save_and_compare_shows_the_edit() {
     const auto window = open_with(write_kernel());
     child<QCheckBox>(*window, "watch").click();
+    QTimer other_files;
+    connect(&other_files, &QTimer::timeout,
+            [&] { std::filesystem::remove(folder().write("other.txt", "")); });
+    other_files.start(50);
     write_kernel("// The first edit.");
     QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 1 && !window->running(), patience_ms);
 

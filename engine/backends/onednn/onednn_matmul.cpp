@@ -17,18 +17,23 @@ struct Matrices {
 
 Matrices matrices_of(const onednn::Library& library, const Problem& problem) {
   const MatrixProduct product = as_product(problem);
+  // oneDNN 2 packs weights only if they have two dimensions.
+  const bool is_single = product.batch == 1;
+  const std::string_view plain = is_single ? "ab" : "abc";
+  const std::string_view transposed = is_single ? "ba" : "acb";
   const auto matrix = [&](std::int64_t rows, std::int64_t columns, Dtype dtype,
                           std::string_view order) {
-    return onednn::Desc(library, {product.batch, rows, columns}, dtype, order);
+    return is_single ? onednn::Desc(library, {rows, columns}, dtype, order)
+                     : onednn::Desc(library, {product.batch, rows, columns}, dtype, order);
   };
   const onednn::Desc b = matrix(product.terms, product.columns, problem.dtype,
-                                product.second_is_transposed ? "acb" : "abc");
+                                product.second_is_transposed ? transposed : plain);
   return {
       matrix(product.rows, product.terms, problem.dtype,
-             product.first_is_transposed ? "acb" : "abc"),
+             product.first_is_transposed ? transposed : plain),
       b,
       product.second_is_weights ? matrix(product.terms, product.columns, problem.dtype, "any") : b,
-      matrix(product.rows, product.columns, problem.out_dtype(), "abc")};
+      matrix(product.rows, product.columns, problem.out_dtype(), plain)};
 }
 
 }  // namespace

@@ -42,6 +42,15 @@ TEST(Matmul, OneWrongElementInALargeProductIsFound) {
   }
 }
 
+TEST(Matmul, OneDnnGetsASingleProductInTwoDimensionsSoThatItCanPackTheWeights) {
+  const TempFolder folder;
+  const std::string log =
+      shell(folder,
+            "opscope run --shape m=20,n=64,k=48 --max-time 0.01 --env ONEDNN_VERBOSE=1 2>&1")
+          .out;
+  EXPECT_THAT(log, HasSubstr(",20x48:48x64"));
+}
+
 TEST(Matmul, OneDnnPassesOnOddShapes) {
   const std::unique_ptr<Device> cpu = open_device(find_device("cpu"), {});
   check_property(150, [&] { assert_valid_or_unsupported(*cpu, "onednn", pick_matmul()); });
