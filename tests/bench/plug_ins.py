@@ -72,27 +72,31 @@ def peer_timers() -> list[Any]:
 
 
 def torch_beside_its_timer(turns: int) -> None:
-    """Each of our runs lies between two of the peer's, which cancels a steady drift."""
-    medians = []
-    for key, timer in zip(KEYS, peer_timers(), strict=True):
-        before = timer.blocked_autorange(min_run_time=0.3).median
-        if before < 1e-3:
-            continue
-        ratios = []
-        for _ in range(turns):
-            chosen = ("--impl", "torch", "--shape", key, "--threads", str(torch.get_num_threads()))
-            ours = opscope("run", "cpu", *chosen, "--max-time", "0.5", *PYTHON)["results"][0]
-            after = timer.blocked_autorange(min_run_time=0.5).median
-            ratios.append(ours["median_us"] / 1e6 / statistics.geometric_mean([before, after]))
-            before = after
-        medians.append(statistics.median(ratios))
-        print(f"  {key}: {medians[-1]:.3f} ({min(ratios):.2f} to {max(ratios):.2f})")
-    print(f"torch {torch.__version__} over torch.utils.benchmark: {summary(medians)}; target: 1.05")
+    """The two take turns, and a case's figure is the ratio of their medians over the turns."""
+    timers = {
+        key: timer
+        for key, timer in zip(KEYS, peer_timers(), strict=True)
+        if timer.blocked_autorange(min_run_time=0.3).median >= 1e-3
+    }
+    chosen = ["--impl", "torch", "--threads", str(torch.get_num_threads()), "--max-time", "0.3"]
+    chosen += [word for key in timers for word in ("--shape", key)]
+    times: dict[str, list[tuple[float, float]]] = {key: [] for key in timers}
+    for _ in range(turns):
+        results = opscope("run", "cpu", *chosen, *PYTHON)["results"]
+        for (key, timer), result in zip(timers.items(), results, strict=True):
+            peer_us = 1e6 * timer.blocked_autorange(min_run_time=0.3).median
+            times[key].append((result["median_us"], peer_us))
+    ratios = []
+    for key, pairs in times.items():
+        ours, theirs = zip(*pairs, strict=True)
+        ratios.append(statistics.median(ours) / statistics.median(theirs))
+        print(f"  {key}: {ratios[-1]:.3f}; of the fastest turns, {min(ours) / min(theirs):.3f}")
+    print(f"torch {torch.__version__} over torch.utils.benchmark: {summary(ratios)}; target: 1.05")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=7, help="beside torch.utils.benchmark")
+    parser.add_argument("--turns", type=int, default=25, help="beside torch.utils.benchmark")
     parser.add_argument("--seconds", type=float, default=4, help="for each side of oneDNN")
     parser.add_argument("--only", choices=["empty", "onednn", "torch"])
     options = parser.parse_args()
