@@ -104,9 +104,10 @@ std::vector<std::int64_t> indices_to_survey(const Problem& problem, std::uint64_
   return all;
 }
 
-/// What the errors as a whole look like. Empty if they fit no known shortcut.
+/// What the errors as a whole look like. Empty if they fit no known shortcut. `boxed_share` is how
+/// much of the output lies in the smallest box that holds them.
 std::string pattern_of(const Problem& problem, const Tensor& got, double relative_error,
-                       const ErrorMap& map) {
+                       const ErrorMap& map, double boxed_share) {
   bool are_alike = map.compared > 1;
   for (std::int64_t i = 1; are_alike && i < map.compared; ++i) {
     are_alike = got.at(i) == got.at(0);
@@ -116,7 +117,7 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
                           : fmt::format("it has one value, {:.4g}, everywhere", got.at(0));
   }
   constexpr double coarsest_rounding = 0.1;
-  const bool is_widespread = 10 * map.wrong > map.compared;
+  const bool is_widespread = 10 * map.wrong > map.compared && boxed_share > 0.75;
   return !is_integer(problem.out_dtype()) && is_widespread && relative_error < coarsest_rounding
              ? fmt::format(
                    "small errors all over (relative error {:.2g}) suggest a lower "
@@ -164,7 +165,12 @@ void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
   std::ranges::transform(low, high, spans.begin(), span_text);
   map.region = fmt::format("{}[{}]", spec.name, fmt::join(spans, ", "));
   std::ranges::transform(grids, std::back_inserter(map.pictures), &PictureGrid::picture);
-  if (const std::string pattern = pattern_of(problem, got, error.value(), map); !pattern.empty()) {
+  double boxed_share = 1 / static_cast<double>(spec.size());
+  for (std::size_t axis = 0; axis < low.size(); ++axis) {
+    boxed_share *= static_cast<double>(high[axis] - low[axis] + 1);
+  }
+  const std::string pattern = pattern_of(problem, got, error.value(), map, boxed_share);
+  if (!pattern.empty()) {
     verdict.reason += "; " + pattern;
   }
   verdict.errors = std::move(map);

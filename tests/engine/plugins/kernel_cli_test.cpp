@@ -48,6 +48,13 @@ class PythonCli : public KernelCli {
   }
 };
 
+TEST_F(KernelCli, SmallErrorsInOneCornerAreNotTakenForLowPrecision) {
+  const auto result =
+      result_of("mine.c", c_matmul("multiply(); for (int i = 0; i < 12 * n; ++i) c[i] += 0.01f;"));
+  expect_verdict(result, "wrong");
+  EXPECT_THAT(result["reason"].get<std::string>(), testing::Not(testing::HasSubstr("precision")));
+}
+
 TEST_F(KernelCli, EveryExampleInCIsRight) {
   expect_verified(examples("c") + " --kernel-flags='-Wall -Wextra -Werror'");
 }
