@@ -25,6 +25,11 @@ ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 # once in each program.
 STANDS_ALONE = re.compile(r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{", re.MULTILINE)
 
+# Debian 12's dtl has a mistake in a function that we never call, and Clang refuses it unless it
+# skips unused templates.
+DTL_INCLUDE = "#include <dtl/dtl.hpp>"
+DTL_FLAGS = ("-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx20")
+
 
 def flags_of(command: str) -> Flags:
     """Without warning options, which differ between Clang and GCC, or GCC's precompiled header."""
@@ -52,11 +57,12 @@ def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
         wanted = source in changed or BUILD / words[words.index("-o") + 1] in affected
         # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
         if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
-            alone = STANDS_ALONE.search(source.read_text())
-            place = source if alone else source.parent
+            text = source.read_text()
+            place = source if STANDS_ALONE.search(text) else source.parent
+            flags = flags_of(entry["command"]) + (DTL_FLAGS if DTL_INCLUDE in text else ())
             # A source that several programs compile is checked once.
             if not any(source in sources for sources in grouped.values()):
-                grouped.setdefault((place, flags_of(entry["command"])), []).append(source)
+                grouped.setdefault((place, flags), []).append(source)
     return grouped
 
 

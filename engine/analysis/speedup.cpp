@@ -177,7 +177,7 @@ void summarise_variants(const Run& run, Speedup& speedup) {
     SpeedupVariant& variant = speedup.variants[row.variant];
     variant.name = names[row.variant];
     ++variant.pairs;
-    const bool has_no_time = run.results[row.contender] && !run.timed(row.contender);
+    const bool has_no_time = run.results[row.contender] && run.timed(row.contender) == nullptr;
     variant.judged += row.ratio || (has_no_time && run.timed(row.baseline) != nullptr) ? 1 : 0;
     variant.faster += row.ratio && row.ratio->low > 1 ? 1 : 0;
     if (row.ratio) {

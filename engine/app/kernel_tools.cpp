@@ -47,6 +47,12 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
   if (rows.empty()) {
     throw InputError("the kernel takes none of those dtypes");
   }
+  if (std::ranges::all_of(rows, [](const Verification& row) {
+        return row.verdict.status == Status::unsupported;
+      })) {
+    throw InputError("nothing was verified, since the kernel takes none of the cases: " +
+                     rows.front().verdict.reason);
+  }
   return rows;
 }
 

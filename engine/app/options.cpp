@@ -167,7 +167,16 @@ Selection RunOptions::selection_on(const DeviceInfo& chosen) const {
 }
 
 std::vector<Case> RunOptions::cases_on(const DeviceInfo& chosen) const {
-  return select_cases(selection_on(chosen), chosen);
+  std::vector<Case> cases = select_cases(selection_on(chosen), chosen);
+  const Words own = settings.device.plug_ins.own_names();
+  const auto is_own = [&](const Case& one) { return contains(own, one.impl); };
+  if (!own.empty() && std::ranges::none_of(cases, is_own)) {
+    const Words ops = names_of(chosen.implementation(own.front()).coverage,
+                               [](const auto& entry) { return entry.first; });
+    throw InputError(fmt::format("the selection has no case for the kernel {}, which has {}",
+                                 own.front(), join(ops)));
+  }
+  return cases;
 }
 
 std::vector<std::string> RunOptions::read_shape_files() {

@@ -25,6 +25,9 @@ std::string format_number(double value) {
 }
 
 std::string format_ratio(double ratio) {
+  if (ratio < 0.01) {
+    return format_number(ratio) + "×";
+  }
   return fmt::format("{:.{}f}×", ratio, ratio < 0.1 ? 3 : 2);
 }
 

@@ -92,7 +92,9 @@ struct HistoryCommands {
   }
 
   int trend() const {
-    const std::vector<TrendPoint> points = reader().trend(parse_key(text).key());
+    const Case wanted = in_context("a trend needs a whole key, as `opscope cases` prints it",
+                                   [&] { return parse_key(text); });
+    const std::vector<TrendPoint> points = reader().trend(wanted.key());
     if (points.empty()) {
       throw InputError("no run has a result for " + in_quotes(text));
     }

@@ -99,15 +99,16 @@ Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails
   const auto shrinks = [&](const ShapeField& field) {
     return std::ranges::any_of(smaller_values(field.value), [&](std::optional<std::int64_t> value) {
       const std::optional<Problem> smaller = with_field(problem, field.name, value);
-      const bool still_fails = smaller && watch.seconds() < seconds && fails(*smaller);
+      const bool still_fails = smaller && smaller->shape != problem.shape &&
+                               watch.seconds() < seconds && fails(*smaller);
       problem = still_fails ? *smaller : problem;
       return still_fails;
     });
   };
   for (bool has_shrunk = true; has_shrunk;) {
     has_shrunk = false;
-    for (std::size_t i = 0; i < problem.shape.fields.size(); ++i) {
-      const ShapeField field = problem.shape.fields[i];
+    const Shape before = problem.shape;
+    for (const ShapeField& field : before.fields) {
       has_shrunk = (field.in_key && shrinks(field)) || has_shrunk;
     }
   }
@@ -142,7 +143,7 @@ Verification verify_odd_shapes(Device& device, const std::string& impl, const Op
     passed += has_passed ? 1 : 0;
   }
   if (worst.status == Status::ok && passed < problems.size()) {
-    worst.reason = fmt::format("it does not take {} others", problems.size() - passed);
+    worst.reason = fmt::format("it does not take {}", counted(problems.size() - passed, "other"));
   }
   return {fmt::format("{} {}: {}", op.name(), name_of(dtype), counted(passed, "odd shape")), impl,
           worst};

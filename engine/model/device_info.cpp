@@ -27,10 +27,17 @@ bool ImplementationInfo::covers(const Problem& problem) const {
 }
 
 void ImplementationInfo::require(const Problem& problem) const {
-  if (!covers(problem)) {
-    throw Unsupported(name + " has no " + problem.dtype_label() + ' ' +
-                      std::string(problem.op->name()));
+  if (covers(problem)) {
+    return;
   }
+  std::string reason =
+      fmt::format("{} has no {} {}", name, problem.dtype_label(), problem.op->name());
+  if (is_plug_in && knows(problem) && !problem.requantized) {
+    const auto dtype_name = [](Dtype dtype) { return name_of(dtype); };
+    reason += "; try --dtype " +
+              join(names_of(coverage.find(problem.op->name())->second, dtype_name), ",");
+  }
+  throw Unsupported(reason);
 }
 
 const ImplementationInfo& DeviceInfo::implementation(std::string_view wanted) const {

@@ -68,6 +68,9 @@ std::string short_notes(const Result& result, const std::vector<std::string>& wa
   if (result.provisional) {
     notes.push_back(fmt::format("round {} of {}", result.rounds.size(), rounds_per_case));
   }
+  if (const std::optional<ErrorMap>& errors = result.verdict.errors) {
+    notes.push_back("within " + errors->region);
+  }
   for (const std::string& warning : warnings) {
     notes.push_back(warning.substr(0, warning.find(':')));
   }
@@ -250,7 +253,9 @@ Table speedup_table(const Run& run, const Speedup& speedup) {
     if (row.ratio) {
       const Ratio ratio = speedup.shown(*row.ratio);
       cells[4] = {format_ratio(ratio.value), ratio.value};
-      cells[5] = words(fmt::format("{:.2f} – {:.2f}", ratio.low, ratio.high));
+      cells[5] =
+          words(ratio.low < 0.1 ? format_number(ratio.low) + " – " + format_number(ratio.high)
+                                : fmt::format("{:.2f} – {:.2f}", ratio.low, ratio.high));
       cells[6] = words(ratio.inexact ? "inexact" : "");
     }
     table.rows.push_back(std::move(cells));

@@ -3,6 +3,7 @@
 #include <QDialogButtonBox>
 #include <QInputDialog>
 #include <QVBoxLayout>
+#include <ranges>
 
 #include "engine/app/kernel_tools.h"
 #include "engine/base/files.h"
@@ -54,12 +55,12 @@ void show_verification(QWidget* parent, const RunRequest& request,
   QObject::connect(&tasks, &TaskQueue::failed, outcome, &QLabel::setText);
   tasks.add([&](const std::stop_token& stop) {
     return [=, rows = verify_plug_ins(request.device, request.settings, dtypes, stop)] {
-      const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const Verification& row) {
-        return is_failure(row.verdict.status);
-      });
-      outcome->setText(last == rows.rend() ? "No failure was found."
-                                           : to_qt(last->impl + " fails on " + last->name + ": " +
-                                                   last->verdict.reason));
+      const auto backwards = std::views::reverse(rows);
+      const auto last = std::ranges::find_if(
+          backwards, [](const Verification& row) { return is_failure(row.verdict.status); });
+      outcome->setText(last == backwards.end() ? "No failure was found."
+                                               : to_qt(last->impl + " fails on " + last->name +
+                                                       ": " + last->verdict.reason));
       report->setPlainText(to_qt(verifications_report(rows)));
     };
   });

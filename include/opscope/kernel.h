@@ -48,7 +48,7 @@ typedef struct opscope_call {
   int32_t threads; /* The most CPU threads that may work at once. 0 on a GPU. */
   /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16" or "s32". */
   const char* dtype;
-  const char* layout;           /* Of the activations: "nchw" or "nhwc". */
+  const char* layout;           /* "nchw" or "nhwc". Filters are always dense in K, C, R, S. */
   const opscope_tensor* inputs; /* Read-only. Their values change from launch to launch. */
   const opscope_field* fields;
   int32_t input_count;

@@ -75,6 +75,8 @@ def same_strides(shape: Any, one: Any, other: Any) -> bool:
 
 
 def lazy_object(result: Any, wanted: str) -> Refusal:
+    if type(result).__name__ == "ndarray":
+        return Refusal('it returned an array of NumPy, and so its file needs `arrays = "numpy"`')
     return Refusal(
         f"it returned {type(result).__name__}, and only a plain {wanted} is accepted, since "
         "anything else could put off its work. Return one, or take the keyword `out` and fill that"

@@ -87,6 +87,11 @@ class GuardedKernel final : public Kernel {
           "all inputs rewritten: it was faster where they had changed little, so each launch got "
           "other values throughout");
     }
+    if (!arena_.gpu() && time_guard_.busy_cpus() < 0.25) {
+      algorithm.warnings.emplace_back(
+          "mostly waiting: it used no CPU for most of its time, so it sleeps, or the threads or "
+          "processes that it starts had to wait for one");
+    }
     constexpr std::int64_t fewest_runs = 16;
     if (watch_ &&
         std::ranges::max_element(stirred_, {}, &StirredInput::runs)->runs() < fewest_runs) {
@@ -219,15 +224,21 @@ class GuardedKernel final : public Kernel {
     constexpr int most_pairs = 12;
     constexpr double enough_us = 1e5;
     const Stopwatch watch;
-    std::array<double, 2> least_us{INFINITY, INFINITY};  // On new values, and on old ones.
+    std::array<std::vector<double>, 2> times_us;  // On new values, and on old ones. Ascending.
+    // The lower quartiles, so that one lucky launch does not decide.
+    const auto gains = [&] {
+      const std::size_t place = times_us[0].size() / 4;
+      return times_us[0][place] >= 1.3 * times_us[1][place] + 1;
+    };
     for (int pair = 1; pair <= most_pairs; ++pair) {
-      for (double& us : least_us) {
+      for (std::vector<double>& own : times_us) {
         ++launches_;
         rewrite_inputs(pair);
-        us = std::min(us, timer_->time_us([] {}, launch_));
+        own.push_back(timer_->time_us([] {}, launch_));
+        std::ranges::sort(own);
       }
       const double spent_us = watch.microseconds();
-      if (least_us[0] < 1.3 * least_us[1] + 1 && (pair >= fewest_pairs || spent_us > enough_us)) {
+      if (!gains() && (pair >= fewest_pairs || spent_us > enough_us)) {
         return false;
       }
       if (pair >= fewest_pairs && spent_us > 10 * enough_us) {

@@ -139,7 +139,7 @@ class NativeCode final : public KernelCode {
     const bool for_cuda = find<void*>("for_cuda") != nullptr;
     Offer offer{.for_cpu = !for_cuda, .for_cuda = for_cuda};
     for (const Operator* op : all_operators()) {
-      if (steps_of(*op).launch) {
+      if (steps_of(*op).launch != nullptr) {
         offer.coverage[std::string(op->name())] =
             dtypes_.empty() ? std::vector{usual_plug_in_dtype(*op)} : dtypes_;
       }

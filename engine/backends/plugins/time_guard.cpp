@@ -12,6 +12,9 @@
 namespace opscope {
 namespace {
 
+/// The system books other threads' time only at its ticks.
+constexpr double ticks_us = 20e3;
+
 double kernel_clock_us(clockid_t clock) {
   timespec now{};
   syscall(SYS_clock_gettime, clock, &now);
@@ -22,6 +25,10 @@ double kernel_clock_us(clockid_t clock) {
 
 double system_clock_us() {
   return kernel_clock_us(CLOCK_MONOTONIC);
+}
+
+double TimeGuard::busy_cpus() const {
+  return wall_us_ > ticks_us ? cpu_us_ / wall_us_ : 1;
 }
 
 double TimeGuard::run(const std::function<void()>& batch) {
@@ -39,8 +46,6 @@ double TimeGuard::run(const std::function<void()>& batch) {
   if (own_us < end_us - rounding_us || own_us > system_clock_us() + rounding_us) {
     throw std::runtime_error(patched_clock_reason);
   }
-  // The system books other threads' time only at its ticks.
-  constexpr double ticks_us = 20e3;
   if (threads_ > 0 && cpu_us_ > (1.1 * threads_ + 0.25) * wall_us_ + threads_ * ticks_us) {
     throw std::runtime_error(
         fmt::format("it took more threads than it was given: {:.1f} CPUs were busy, and it has {}. "

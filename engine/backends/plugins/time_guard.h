@@ -19,6 +19,8 @@ class TimeGuard {
   /// Returns the µs that the batch took. Throws std::runtime_error if the clock has been changed,
   /// or if the batches so far have kept more threads busy than are allowed.
   double run(const std::function<void()>& batch);
+  /// How many CPUs the batches so far have kept busy. 1 until they have taken long enough to tell.
+  double busy_cpus() const;
 
  private:
   int threads_;

@@ -156,6 +156,29 @@ TEST_F(KernelCli, WhatIsNoKernelIsRefusedWithItsCause) {
   EXPECT_FALSE(std::filesystem::exists(folder / "made"));
 }
 
+TEST_F(KernelCli, AKernelThatWouldNeverRunIsNoSuccess) {
+  folder.write("mine.c", c_matmul("multiply();"));
+  folder.write("shy.c", c_matmul("return OPSCOPE_UNSUPPORTED(\"never\");"));
+  folder.write("typo.c", c_matmul("", "OPSCOPE_PREPARE(matmull) { return OPSCOPE_OK; }"));
+  folder.write("typo.py", "def matmul(a, b): pass\ndef matmul_bwd_dta(dc, b): pass\n");
+  for (const auto& [command, cause] : std::map<std::string, std::string>{
+           {"run --kernel mine.c --shape ic4ih8oc4kh3",
+            "no case for the kernel mine, which has matmul"},
+           {"verify --kernel shy.c", "nothing was verified"},
+           {"run --kernel typo.c", "matmull would never be called; did you mean matmul?"},
+           {"run --kernel typo.py", "did you mean matmul_bwd_data?"}}) {
+    const Outcome outcome = opscope(command);
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+  expect_verdict(result_of("mine.c", c_matmul(""), "--dtype bf16"), "unsupported", "--dtype f32");
+}
+
+TEST_F(KernelCli, AKernelThatMostlyWaitsIsToldSo) {
+  const json result = result_of("mine.c", c_matmul("multiply(); usleep(5000);"), "--max-time 0.3");
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("mostly waiting"));
+}
+
 TEST_F(KernelCli, AnEditedHeaderIsCompiledAgain) {
   const std::string source =
       "\xEF\xBB\xBF" + c_matmul("multiply(); c[0] += OFFSET;", "#include \"my offset.h\"\r");
