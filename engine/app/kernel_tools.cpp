@@ -1,5 +1,7 @@
 #include "engine/app/kernel_tools.h"
 
+#include <algorithm>
+
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/catalog/example_kernel.h"

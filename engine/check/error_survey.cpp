@@ -44,6 +44,7 @@ class PictureGrid {
 
   ErrorPicture picture() const {
     std::vector<std::string> axes;
+    axes.reserve(spec_->dims.size());
     for (const std::int64_t size : spec_->dims) {
       axes.emplace_back(size == 1 ? "0" : "all");
     }
