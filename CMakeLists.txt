@@ -12,6 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(OPSCOPE_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+set(OPSCOPE_CUDNN_FRONTEND AUTO CACHE STRING "Build cuDNN's attention and norms: AUTO, ON or OFF")
 set(OPSCOPE_GUI AUTO CACHE STRING "Build the window: AUTO, ON or OFF")
 option(OPSCOPE_TESTS "Build the tests and benchmarks" ON)
 option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)

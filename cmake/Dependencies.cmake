@@ -5,6 +5,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look for it.
 find_package(ONNX REQUIRED)
@@ -56,6 +57,16 @@ opscope_optional_part(CUDA ${cuda_found}
     https://developer.nvidia.com/cuda-downloads
     https://developer.nvidia.com/cudnn-downloads (or set CUDNN_ROOT to where it is)")
 if(OPSCOPE_HAS_CUDA)
+  set(frontend_found FALSE)
+  if(OPSCOPE_CUDNN_FRONTEND)
+    find_path(CUDNN_FRONTEND_INCLUDE_DIR cudnn_frontend.h
+      PATHS ${PROJECT_SOURCE_DIR}/build/cudnn-frontend/include NO_DEFAULT_PATH)
+    if(CUDNN_FRONTEND_INCLUDE_DIR)
+      set(frontend_found TRUE)
+    endif()
+  endif()
+  opscope_optional_part(CUDNN_FRONTEND ${frontend_found}
+    "cudnn-frontend was not found, so cuDNN's attention and norms are left out. scripts/build fetches it.")
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     # Each also serves the later minor versions, and the last brings PTX for GPUs yet to come.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)

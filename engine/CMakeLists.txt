@@ -29,7 +29,8 @@ set(json nlohmann_json::nlohmann_json)
 opscope_layer(base cold USES kernels)
 opscope_layer(model cold USES base LIBRARIES ${json})
 opscope_layer(ops hot USES model FOLDERS *)
-opscope_layer(import cold USES ops FOLDERS onnx LIBRARIES ${json} ${LIBCSV_LIBRARY} onnx)
+opscope_layer(import cold USES ops FOLDERS onnx trace LIBRARIES ${json} ${LIBCSV_LIBRARY} onnx
+              ZLIB::ZLIB)
 opscope_layer(catalog cold USES import)
 opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn plugins simd
               LIBRARIES ${json} ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})

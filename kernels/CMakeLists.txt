@@ -1,4 +1,5 @@
 add_library(opscope_kernels STATIC
+  cpu/attention.cpp
   cpu/elementwise.cpp
   cpu/eviction.cpp
   cpu/fill.cpp
@@ -7,12 +8,14 @@ add_library(opscope_kernels STATIC
   cpu/int_conv_backward_weights.cpp
   cpu/int_conv_forward.cpp
   cpu/int_gemm.cpp
+  cpu/linear.cpp
   cpu/memory.cpp
   cpu/pace_probe.cpp
   cpu/patches.cpp
   cpu/peaks.cpp
   cpu/pool.cpp
   cpu/pool_plan.cpp
+  cpu/row_functions.cpp
   cpu/rowwise.cpp
 )
 # SSE4 is the floor. Highway also compiles each kernel for AVX2 and AVX-512, and picks at run time.

@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/ops/quantize/quantize.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -14,17 +15,38 @@ namespace {
 /// The cases of one layer in one dtype, for the forward pass and each gradient.
 using PassCases = std::array<std::vector<std::size_t>, 3>;
 
+/// The element type of some cases, and the label that also has their output type and fill.
+using Precision = std::pair<Dtype, std::string>;
+
 struct LayerEntry {
   const Case* first;
-  std::map<std::string, PassCases> by_dtype;
+  std::map<Precision, PassCases> by_precision;
 };
 
 struct NetworkEntry {
   const Network* network;
-  std::vector<std::string> dtypes;
+  std::vector<Precision> precisions;
+  std::vector<Precision> leading_precisions;
   std::vector<LayerEntry> layers;
   std::map<std::string, std::size_t> layer_numbers;
+
+  /// Each gets a sum.
+  const std::vector<Precision>& summed() const {
+    return leading_precisions.empty() ? precisions : leading_precisions;
+  }
 };
+
+/// Whether its dtype is one that the network is said to run in. The other layers follow.
+bool leads(const Case& one) {
+  if (one.origin.network->phase) {
+    return one.problem.dtype != Dtype::f8;
+  }
+  return !one.problem.op->is_memory_bound() && !one.problem.op->stays_in_floats();
+}
+
+std::string fill_label(const Case& one) {
+  return one.variant.fill.empty() ? "" : ' ' + one.variant.fill;
+}
 
 /// 0 for the forward pass, then each gradient. None for a fused op, which is no layer's pass.
 std::optional<std::size_t> pass_of(const Operator& op) {
@@ -64,12 +86,34 @@ std::vector<NetworkEntry> gather(const Run& run) {
     if (is_new_layer) {
       network.layers.push_back({&one});
     }
-    const std::string dtype =
-        one.problem.dtype_label() + (one.variant.fill.empty() ? "" : ' ' + one.variant.fill);
-    add_once(network.dtypes, dtype);
-    network.layers[layer->second].by_dtype[dtype][*pass].push_back(position);
+    const Precision precision{one.problem.dtype, one.problem.dtype_label() + fill_label(one)};
+    add_once(network.precisions, precision);
+    if (leads(one)) {
+      add_once(network.leading_precisions, precision);
+    }
+    network.layers[layer->second].by_precision[precision][*pass].push_back(position);
   }
   return networks;
+}
+
+/// A layer that follows, and has no cases in the network's precision, brings those that it has.
+PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
+  const auto& own = layer.by_precision;
+  if (own.contains(precision)) {
+    return own.at(precision);
+  }
+  if (leads(*layer.first)) {
+    return {};
+  }
+  const std::string& label = precision.second;
+  const std::string fill = label.substr(std::min(label.find(' '), label.size()));
+  const bool has_dtype = contains(layer.first->problem.op->dtypes(), precision.first);
+  const Dtype nearest = has_dtype ? precision.first : float_type_beside(precision.first);
+  if (const auto found = own.find({nearest, std::string(name_of(nearest)) + fill});
+      found != own.end()) {
+    return found->second;
+  }
+  return own.size() == 1 ? own.begin()->second : PassCases();
 }
 
 /// A disturbed one only if there is no other.
@@ -100,35 +144,50 @@ void accumulate(std::optional<LayerSum>& total, const LayerSum& part, double cou
 /// What is to be left out, each reason with its layers.
 using Gaps = std::map<std::string, std::vector<std::string>>;
 
-NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases, bool trains,
-                       Gaps& gaps) {
+/// "onednn nhwc", and its dtype if that is not the network's.
+std::string label_of(const Case& chosen, Dtype networks) {
+  const Problem& problem = chosen.problem;
+  return chosen.impl +
+         (problem.layout == Layout::native ? "" : fmt::format(" {}", name_of(problem.layout))) +
+         (problem.dtype == networks ? "" : fmt::format(" in {}", name_of(problem.dtype)));
+}
+
+std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t pass) {
   constexpr std::array pass_words{"forward pass", "data gradient", "weight gradient"};
-  NetworkLayer layer{first.name, first.count};
+  const bool has_result = !cases[pass].empty() && run.results[cases[pass].front()];
+  return fmt::format(
+      "the {} where it is {}", pass_words.at(pass),
+      has_result ? name_of(run.results[cases[pass].front()]->verdict.status) : "not measured");
+}
+
+NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases, Dtype dtype,
+                       bool trains, Gaps& gaps) {
+  const Operator& op = *first.problem.op;
+  NetworkLayer layer{.name = first.name, .count = first.count, .op = std::string(op.name())};
+  const bool may_lack_passes = first.origin.network->is_recording && cases != PassCases();
   std::vector<std::string> labels;
   for (std::size_t pass = 0; pass < (trains ? cases.size() : 1); ++pass) {
-    if (pass > 0 && lacks_gradients(*first.problem.op)) {
-      add_once(gaps["gradients that opscope has no op for"], first.name);
-      continue;
-    }
     LayerSum part{.complete = false};
+    double count = 0;
     layer.best[pass] = fastest_valid(run, cases[pass]);
     if (const std::optional<std::size_t> best = layer.best[pass]) {
       part = {*run.results[*best]->timing, run.results[*best]->verdict.status == Status::inexact,
               run.results[*best]->disturbed};
-      const Case& chosen = run.cases[*best];
-      labels.push_back(chosen.impl + (chosen.problem.layout == Layout::native
-                                          ? ""
-                                          : ' ' + std::string(name_of(chosen.problem.layout))));
+      count = static_cast<double>(run.cases[*best].count);
+      labels.push_back(label_of(run.cases[*best], dtype));
+    } else if (may_lack_passes && cases[pass].empty()) {
+      continue;
+    } else if (pass > 0 && lacks_gradients(op)) {
+      add_once(gaps["gradients that opscope has no op for"], first.name);
+      if (op.is_memory_bound()) {
+        continue;
+      }
     } else {
-      const bool has_result = !cases[pass].empty() && run.results[cases[pass].front()];
-      gaps[fmt::format("the {} where it is {}", pass_words.at(pass),
-                       has_result ? name_of(run.results[cases[pass].front()]->verdict.status)
-                                  : "not measured")]
-          .push_back(first.name);
+      gaps[reason_for_gap(run, cases, pass)].push_back(first.name);
     }
-    accumulate(layer.sums[std::min<std::size_t>(pass, 1)], part, static_cast<double>(first.count));
+    accumulate(layer.sums[std::min<std::size_t>(pass, 1)], part, count);
     if (trains) {
-      accumulate(layer.sums[2], part, static_cast<double>(first.count));
+      accumulate(layer.sums[2], part, count);
     }
   }
   const bool alike =
@@ -137,30 +196,57 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
   return layer;
 }
 
-NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const std::string& dtype) {
-  const auto cases_of = [&](const LayerEntry& layer) {
-    return layer.by_dtype.contains(dtype) ? layer.by_dtype.at(dtype) : PassCases();
-  };
+/// The layers that quantize belong only to the s8 sums, if there are any.
+bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry, Dtype dtype) {
+  return layer.first->problem.op != &quantize_int8() || dtype == Dtype::s8 ||
+         std::ranges::count(entry.summed(), Dtype::s8, &Precision::first) == 0;
+}
+
+void add_shares(NetworkSum& sum) {
+  const std::size_t whole = sum.totals[2] ? 2 : 0;
+  const double total_us = sum.totals[whole]->timing.median_us;
+  for (NetworkLayer& layer : sum.layers) {
+    layer.share =
+        total_us > 0 && layer.sums[whole] ? layer.sums[whole]->timing.median_us / total_us : 0;
+  }
+}
+
+NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precision& precision) {
   const bool trains = std::ranges::any_of(entry.layers, [&](const LayerEntry& layer) {
-    return !cases_of(layer)[1].empty() || !cases_of(layer)[2].empty();
+    const PassCases cases = cases_in(layer, precision);
+    return !cases[1].empty() || !cases[2].empty();
   });
-  NetworkSum sum{
-      .network = entry.network->name, .dtype = dtype, .left_out = entry.network->left_out};
+  const Network& network = *entry.network;
+  NetworkSum sum{.network = network.name,
+                 .dtype = precision.second,
+                 .totals = {LayerSum()},
+                 .left_out = network.left_out,
+                 .phase = network.phase,
+                 .element_type = precision.first};
   Gaps gaps;
   for (const LayerEntry& own : entry.layers) {
-    const NetworkLayer& layer =
-        sum.layers.emplace_back(sum_layer(run, *own.first, cases_of(own), trains, gaps));
+    if (!belongs_to_sum(own, entry, precision.first)) {
+      continue;
+    }
+    const NetworkLayer& layer = sum.layers.emplace_back(
+        sum_layer(run, *own.first, cases_in(own, precision), precision.first, trains, gaps));
     for (std::size_t i = 0; i < sum_names.size(); ++i) {
       if (layer.sums[i]) {
         accumulate(sum.totals[i], *layer.sums[i]);
       }
     }
+    for (const std::optional<std::size_t>& best : layer.best) {
+      if (best) {
+        sum.covers[std::string(run.cases[*best].problem.op->name())] += run.cases[*best].count;
+      }
+    }
   }
-  const std::size_t whole = trains ? 2 : 0;
-  for (NetworkLayer& layer : sum.layers) {
-    const double total_us = sum.totals[whole]->timing.median_us;
-    layer.share = total_us > 0 ? layer.sums[whole]->timing.median_us / total_us : 0;
+  for (std::optional<LayerSum>& total : sum.totals) {
+    if (total && network.lacks_costly_work) {
+      total->complete = false;
+    }
   }
+  add_shares(sum);
   for (const auto& [reason, names] : gaps) {
     sum.left_out.push_back(fmt::format(
         "{} ({})", reason, names.size() > 3 ? counted(names.size(), "layer") : join(names)));
@@ -177,8 +263,8 @@ NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const std::str
 std::vector<NetworkSum> sum_networks(const Run& run) {
   std::vector<NetworkSum> sums;
   for (const NetworkEntry& entry : gather(run)) {
-    for (const std::string& dtype : entry.dtypes) {
-      sums.push_back(sum_network(run, entry, dtype));
+    for (const Precision& precision : entry.summed()) {
+      sums.push_back(sum_network(run, entry, precision));
     }
   }
   return sums;

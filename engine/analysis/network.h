@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 
 #include "engine/model/run.h"
@@ -15,7 +16,7 @@ struct LayerSum {
   Timing timing;  ///< The interval's ends are the sums of the layers' ends.
   bool inexact = false;
   bool disturbed = false;
-  bool complete = true;  ///< False while a layer that belongs in it has no valid time.
+  bool complete = true;  ///< False if a layer has no valid time, or costly work is left out.
 };
 
 using LayerSums = std::array<std::optional<LayerSum>, sum_names.size()>;
@@ -28,6 +29,7 @@ struct NetworkLayer {
   /// The fastest valid case of the forward pass and of each gradient, by position in the run.
   std::array<std::optional<std::size_t>, 3> best;
   std::string best_label;  ///< "onednn nhwc", or one for each pass if they differ.
+  std::string op;
 };
 
 /// One network in one dtype.
@@ -37,6 +39,9 @@ struct NetworkSum {
   LayerSums totals;
   std::vector<NetworkLayer> layers;
   std::vector<std::string> left_out;
+  std::optional<ModelPhase> phase;
+  Dtype element_type = Dtype::f32;             ///< Of its inputs.
+  std::map<std::string, std::int64_t> covers;  ///< How often each op is in it.
 
   /// "resnet50 f32".
   std::string title() const { return network + ' ' + dtype; }

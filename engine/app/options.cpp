@@ -60,6 +60,21 @@ void add_list(CLI::App& app, const std::string& flag, Words& words, const std::s
   app.add_option(flag, words, help)->delimiter(',')->type_name("LIST");
 }
 
+void add_model_options(CLI::App& app, ModelChoices& model) {
+  const auto add_lengths = [&](const std::string& flag, std::vector<std::int64_t>& lengths,
+                               const std::string& help) {
+    add_each(app, flag, help, [flag, &lengths](const std::string& text) {
+      std::ranges::copy(parse_series(text, flag, 1, max_dimension), std::back_inserter(lengths));
+    })->type_name("LIST");
+  };
+  add_lengths("--prompt", model.prompts,
+              fmt::format("A model's prompt, in tokens (default {})", default_prompt));
+  add_lengths("--context", model.contexts,
+              fmt::format("The tokens before a model's decode step (default {})", default_context));
+  add_list(app, "--phase", model.phases, "Of a model, only prefill or only decode");
+  add_list(app, "--weights", model.weights, "The linears' weights, such as bf16,q8_0,q4_0");
+}
+
 void add_kernel_options(CLI::App& app, RunOptions& options) {
   PlugIns& plug_ins = options.settings.device.plug_ins;
   add_each(app, "--kernel", "A kernel of your own: a .py, .c, .cpp, .cu or .so file; repeatable",
@@ -223,7 +238,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
       "--shape", selection.shapes,
       "A key, which may have ranges, a benchdnn descriptor or a line of a log; repeatable");
   app.add_option("--shapes", options.shape_files,
-                 "An ONNX model, a CSV table, a log or a preset file; - is standard input")
+                 "An ONNX model, a Hugging Face config, a PyTorch trace, a CSV table, a log or a "
+                 "preset file; - is standard input")
       ->type_name("FILE");
   add_each(app, "--dim", "A size for a model's dynamic dimension; repeatable",
            [&options](const std::string& text) { parse_dimension(text, options.dimensions); })
@@ -238,6 +254,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
       "Try input data from zeros to normal");
   app.add_flag("--training", selection.training,
                "Add the gradients of each convolution and matmul");
+  app.add_flag("--quantize", selection.quantizes,
+               "In a network's s8 total, count quantizing each layer's input");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
   add_variant_options(app, selection.choices);
   add_list(app, "--tag", selection.choices.tags,
@@ -248,6 +266,7 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
                                std::back_inserter(selection.batches));
            })
       ->type_name("LIST");
+  add_model_options(app, selection.model);
   app.add_option("--filter", selection.filter, "Keep the cases whose name or key matches")
       ->type_name("REGEX");
 }

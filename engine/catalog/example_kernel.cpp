@@ -47,7 +47,7 @@ bool mentions(const std::string& code, const std::string& pattern) {
 std::string python_example(const Problem& problem, Blanks blanks) {
   const std::string all = example_file("numpy_kernels.py");
   const auto function = [&](std::string_view name) {
-    return section_of(all, fmt::format("def {}(", name), "\n\n\n", *problem.op);
+    return section_of(all, fmt::format("\ndef {}(", name), "\n\n\n", *problem.op);
   };
   std::string& body = blanks["BODY"] = function(problem.op->name());
   for (const std::string helper : {"padded", "taps", "windows", "code_step"}) {

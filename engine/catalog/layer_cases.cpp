@@ -2,6 +2,8 @@
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/ops/quantize/quantize.h"
+#include "engine/ops/transformer/linear.h"
 
 namespace opscope {
 namespace {
@@ -52,6 +54,27 @@ void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& 
   }
 }
 
+/// Those of the dtypes chosen for a layer in which its op runs.
+std::vector<Dtype> dtypes_for(const Case& base, const Fields& fields, const Names& chosen) {
+  const Operator& op = *base.problem.op;
+  const std::string weights = fields.contains("weights") ? to_lower(fields.at("weights")) : "float";
+  if (names_a_dtype(weights)) {
+    return {parse_dtype(weights)};
+  }
+  const Network* const network = base.origin.network.get();
+  const bool follows = op.stays_in_floats() && network != nullptr && !network->phase;
+  std::vector<Dtype> dtypes;
+  for (const std::string& name : chosen) {
+    const Dtype dtype = parse_dtype(name);
+    if (contains(op.dtypes(), dtype) && (dtype != Dtype::f8 || weights == "float")) {
+      add_once(dtypes, dtype);
+    } else if (follows) {
+      add_once(dtypes, float_type_beside(dtype));
+    }
+  }
+  return dtypes;
+}
+
 }  // namespace
 
 Names resolve(const Fields& fields, std::string_view field, const Names& asked,
@@ -98,15 +121,34 @@ std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices
   Case one = base;
   for (const std::string& layout : layouts) {
     one.problem.layout = parse_layout(layout);
-    for (const std::string& dtype : dtypes) {
-      one.problem.dtype = parse_dtype(dtype);
-      if (contains(op.dtypes(), one.problem.dtype)) {
-        one.problem.shape = op.make_shape(shape_fields(fields), one.problem.dtype);
-        add_outputs(one, impls, outputs, device, cases);
-      }
+    for (const Dtype dtype : dtypes_for(base, fields, dtypes)) {
+      one.problem.dtype = dtype;
+      one.problem.shape = op.make_shape(shape_fields(fields), dtype);
+      add_outputs(one, impls, outputs, device, cases);
     }
   }
   return cases;
+}
+
+std::vector<Case> quantizing_cases(const Case& product, const Names& impls,
+                                   const DeviceInfo& device) {
+  const Problem& problem = product.problem;
+  if (problem.dtype != Dtype::s8 || problem.op->gradients().empty() || !product.origin.network) {
+    return {};
+  }
+  const TensorSpec input = problem.inputs().front();
+  const std::int64_t width = input.dims.back();
+  const Fields fields{{"n", std::to_string(input.dims[0])},
+                      {"c", std::to_string(input.dims[1])},
+                      {"h", std::to_string(input.size() / input.dims[0] / input.dims[1] / width)},
+                      {"w", std::to_string(width)}};
+  Case base = product;
+  base.problem = {&quantize_int8()};
+  base.name = "quantize for " + product.name;
+  base.origin.layer = product.origin.layer.empty() ? "" : "quantize for " + product.origin.layer;
+  base.variant.algorithm.clear();
+  const std::vector<Case> cases = cases_of(base, fields, {.impls = impls}, {}, device);
+  return cases.empty() ? cases_of(base, fields, {}, {}, device) : cases;
 }
 
 }  // namespace opscope

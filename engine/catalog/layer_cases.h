@@ -17,4 +17,9 @@ std::vector<std::string> resolve(const Fields& fields, std::string_view field,
 std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices& asked,
                            const Choices& defaults, const DeviceInfo& device);
 
+/// The cases that quantize the input of a network's s8 convolution or matmul. None for another
+/// case.
+std::vector<Case> quantizing_cases(const Case& product, const std::vector<std::string>& impls,
+                                   const DeviceInfo& device);
+
 }  // namespace opscope

@@ -14,11 +14,15 @@ bool is_pin(const std::string& axis) {
 
 void set_batch(const Operator& op, const std::string& value, LayerPoint& point) {
   const std::int64_t batch = parse_integer(value, "the batch", 1, max_dimension);
-  const auto& [field, size] = point.batch;
+  auto& [field, size] = point.batch;
+  if (field.empty() && op.batch_multiplies()) {
+    field = op.batch_field();
+  }
   if (field.empty()) {
     point.fields[std::string(op.batch_field())] = value;
   } else if (field == BatchRule::unknown && batch != size) {
-    throw InputError(fmt::format("its shape is known only at batch {}", size));
+    throw InputError(size == 0 ? "a trace's shapes are known only at the batch that it ran with"
+                               : fmt::format("its shape is known only at batch {}", size));
   } else if (field != BatchRule::unknown && field != BatchRule::none) {
     const std::int64_t now =
         parse_integer(take(point.fields, field).value_or("1"), field, 1, max_dimension);
@@ -43,8 +47,9 @@ void apply(const Sweep& sweep, const std::string& value, const Layer& layer, con
   const std::string said = is_batch ? " n" + value : fmt::format(" {}={}", sweep.axis, value);
   point.place += said;
   // A layer without a name is described by its sizes, the batch among them.
-  point.suffix += is_pin(sweep.axis) || (is_batch && layer.name.empty()) ? "" : said;
-  if (sweep.axis != "fill") {
+  const bool is_described = layer.name.empty() && (is_batch || sweep.axis == "weights");
+  point.suffix += is_pin(sweep.axis) || is_described ? "" : said;
+  if (sweep.axis != "fill" && sweep.axis != "weights") {
     point.swept.emplace_back(sweep.axis, std::stoll(value));
   }
 }

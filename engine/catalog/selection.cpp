@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/catalog/layer_cases.h"
@@ -17,6 +18,7 @@
 #include "engine/model/fill.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
+#include "engine/ops/transformer/linear.h"
 
 namespace opscope {
 namespace {
@@ -32,6 +34,16 @@ struct Source {
   std::vector<Sweep> sweeps;
   std::string context;  ///< For an error.
 };
+
+std::string likely_op(const Fields& fields) {
+  if (fields.contains("q_len")) {
+    return "attention";
+  }
+  if (fields.contains("weights")) {
+    return "linear";
+  }
+  return fields.contains("m") ? "matmul" : "conv_fwd";
+}
 
 /// What a key says besides the shape becomes the defaults, and its ranges become sweeps.
 Source source_for_shape(std::string_view text) {
@@ -50,7 +62,7 @@ Source source_for_shape(std::string_view text) {
   Preset preset{
       .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
   if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {layer.fields.contains("m") ? "matmul" : "conv_fwd"};
+    preset.defaults.ops = {likely_op(layer.fields)};
   }
   Source source;
   for (const auto& [name, value] : Fields(layer.fields)) {
@@ -66,6 +78,32 @@ Source source_for_shape(std::string_view text) {
   preset.layers = {layer};
   source.preset = std::make_shared<const Preset>(std::move(preset));
   return source;
+}
+
+/// A model's layers depend on its batch and its weights in ways of their own, so those are no
+/// sweeps.
+void list_model_layers(const Selection& selection, Source& source) {
+  if (contains(names_of(selection.choices.dtypes, to_lower), "f8")) {
+    throw InputError("for a model, f8 is a format of the weights and no dtype: give --weights f8");
+  }
+  ModelChoices choices = selection.model;
+  std::vector<std::int64_t> batches;
+  std::erase_if(source.sweeps, [&](const Sweep& sweep) {
+    if (sweep.axis == "batch") {
+      std::ranges::transform(sweep.values, std::back_inserter(batches), [](const std::string& n) {
+        return parse_integer(n, "the batch", 1, max_dimension);
+      });
+    } else if (sweep.axis == "weights") {
+      choices.weights = sweep.values;
+    } else if (sweep.axis != "threads" && sweep.axis != "fill") {
+      throw InputError(
+          "a model's sizes cannot be swept; give several prompts, contexts or batches");
+    }
+    return sweep.axis == "batch" || sweep.axis == "weights";
+  });
+  Preset preset = *source.preset;
+  preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
+  source.preset = std::make_shared<const Preset>(std::move(preset));
 }
 
 std::vector<Source> sources_of(const Selection& selection) {
@@ -86,12 +124,25 @@ std::vector<Source> sources_of(const Selection& selection) {
         shared.begin(),
         {"batch", names_of(selection.batches, [](std::int64_t n) { return std::to_string(n); })});
   }
+  const ModelChoices& model = selection.model;
+  if (!model.weights.empty()) {
+    std::ranges::for_each(model.weights, parse_weight_format);
+    shared.push_back({"weights", names_of(model.weights, to_lower)});
+  }
+  const auto has_model = [](const Source& source) { return source.preset->model.has_value(); };
+  if (model.prompts.size() + model.contexts.size() + model.phases.size() > 0 &&
+      std::ranges::none_of(sources, has_model)) {
+    throw InputError("a prompt, a context or a phase needs a model, such as the preset gpt2");
+  }
   for (Source& source : sources) {
     source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
     for (const Sweep& sweep : source.sweeps) {
       if (std::ranges::count(source.sweeps, sweep.axis, &Sweep::axis) > 1) {
         throw InputError(sweep.axis + " is swept twice");
       }
+    }
+    if (has_model(source)) {
+      in_context(source.context, [&] { list_model_layers(selection, source); });
     }
   }
   return sources;
@@ -162,13 +213,16 @@ class Expander {
         const std::size_t before = cases_.size();
         in_context(source.context, [&] { add_layer(source, layer); });
         if (cases_.size() == before && layer.origin.network) {
-          ++unselected_[layer.origin.network.get()];
+          Unselected& unselected = unselected_[layer.origin.network.get()];
+          ++unselected.count;
+          unselected.is_costly |= !source.preset->usual_op(layer).is_memory_bound();
         }
       }
     }
     for (const auto& [place, network] : networks_) {
-      if (const std::size_t count = unselected_[place.first]; count > 0) {
+      if (const auto [count, is_costly] = unselected_[place.first]; count > 0) {
         network->left_out.push_back(counted(count, "layer") + " that the selection leaves out");
+        network->lacks_costly_work |= is_costly || network->phase.has_value();
       }
     }
     if (cases_.empty()) {
@@ -182,6 +236,11 @@ class Expander {
   }
 
  private:
+  struct Unselected {
+    std::size_t count = 0;
+    bool is_costly = false;
+  };
+
   std::vector<const Operator*> ops_for(const Source& source, const Layer& layer) const {
     const auto tag = layer.fields.find("tag");
     if (tag != layer.fields.end() && !asked_.tags.empty() && !contains(asked_.tags, tag->second)) {
@@ -226,6 +285,9 @@ class Expander {
     double total = 0;
     std::set<std::string> used;
     for (const Source& source : sources_) {
+      if (source.preset->model) {
+        used.insert({"batch", "weights"});
+      }
       for (const Layer& layer : source.preset->layers) {
         for (const Operator* op : ops_for(source, layer)) {
           const std::vector<const Sweep*> sweeps = sweeps_for(layer, *op, source.sweeps);
@@ -276,7 +338,7 @@ class Expander {
               unswept_name = unswept_name.empty() ? name : unswept_name;
               one.name.append(name).append(point.suffix).append(tag);
               one.origin.layer = point.swept.empty() ? "" : unswept_name;
-              keep(std::move(one));
+              keep(one);
             }
             return true;
           });
@@ -288,10 +350,20 @@ class Expander {
     if (!variant.fill.empty()) {
       find_fill(variant.fill);
     }
+    if (!variant.cache.empty()) {
+      find_named(cache_modes, variant.cache, "cache mode");
+    }
     if (variant.threads > 0 && device_.id != "cpu") {
       throw InputError("threads can be pinned or swept only on the CPU");
     }
     return variant;
+  }
+
+  std::int64_t device_bytes() const {
+    if (device_.memory_bytes > 0) {
+      return device_.memory_bytes;
+    }
+    return device_.host.empty() ? available_host_memory() : device_.host_memory_bytes;
   }
 
   /// A network is summed at each point of a sweep apart.
@@ -301,19 +373,35 @@ class Expander {
       return nullptr;
     }
     std::shared_ptr<Network>& network = networks_[{whole, point.place}];
-    network = network
-                  ? network
-                  : std::make_shared<Network>(Network{whole->name + point.place, whole->left_out});
+    if (!network) {
+      network = std::make_shared<Network>(*whole);
+      network->name += point.place;
+      if (network->phase) {
+        network->phase->model += point.place;
+        network->phase->device_bytes = device_bytes();
+      }
+    }
     return network;
   }
 
-  void keep(Case one) {
-    const std::string key = one.key();
+  void keep(const Case& one) {
     const bool matches = selection_.filter.empty() ||
                          std::regex_search(one.name.substr(0, max_text_length), filter_) ||
-                         std::regex_search(key, filter_);
-    if (matches && seen_.insert(key + ' ' + one.preset + ' ' + one.name).second) {
-      cases_.push_back(std::move(one));
+                         std::regex_search(one.key(), filter_);
+    if (!matches) {
+      return;
+    }
+    keep_once(one);
+    if (selection_.quantizes) {
+      for (const Case& step : quantizing_cases(one, asked_.impls, device_)) {
+        keep_once(step);
+      }
+    }
+  }
+
+  void keep_once(const Case& one) {
+    if (seen_.insert(one.key() + ' ' + one.place()).second) {
+      cases_.push_back(one);
     }
   }
 
@@ -324,7 +412,7 @@ class Expander {
   std::regex filter_;
   std::unordered_set<std::string> seen_;
   std::map<std::pair<const Network*, std::string>, std::shared_ptr<Network>> networks_;
-  std::map<const Network*, std::size_t> unselected_;
+  std::map<const Network*, Unselected> unselected_;
   std::vector<Case> cases_;
 };
 

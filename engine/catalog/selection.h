@@ -30,6 +30,9 @@ struct Selection {
 
   /// Each dtype, layout and implementation that the device has, where no list names some.
   bool tries_all = false;
+  /// For the presets that are models. Its weights are also those of any other `linear`.
+  ModelChoices model;
+  bool quantizes = false;  ///< Adds the step that makes s8 of each of a network's s8 inputs.
 
   /// Whether it can leave out an implementation that covers one of its problems.
   bool picks_implementations() const { return !choices.impls.empty() || !filter.empty(); }

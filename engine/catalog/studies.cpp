@@ -46,7 +46,9 @@ Sweep fill_sweep() {
 
 Selection selection_of(const Case& one) {
   Preset preset{.name = one.preset, .fill = one.fill};
-  preset.layers.push_back({one.name, 1, parse_key_fields(one.problem.key() + ",impl=" + one.impl)});
+  preset.layers.push_back({one.name, 1,
+                           parse_key_fields(one.problem.key() + ",impl=" + one.impl +
+                                            Variant{.cache = one.variant.cache}.key())});
   return {.presets = {{one.name, {}, std::make_shared<const Preset>(std::move(preset))}}};
 }
 

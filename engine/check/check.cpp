@@ -36,7 +36,7 @@ bool is_narrow_integer(Dtype dtype) {
 
 Matches find_poisoned(const Tensor& output) {
   return find_pattern(output, visit_dtype(output.spec().dtype, []<class T>(std::type_identity<T>) {
-                        if constexpr (std::is_integral_v<T>) {
+                        if constexpr (std::is_integral_v<T> || sizeof(T) == 1) {
                           constexpr std::uint32_t mask = ~0U >> (32 - 8 * sizeof(T));
                           return BitPattern{mask, 0x01010101U * poison_byte(Dtype::s32) & mask};
                         } else {
@@ -105,7 +105,9 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
   if (verdict.status == Status::ok && std::ssize(indices) < output.spec().size()) {
     const Projection projection = problem.op->project(problem, inputs, numerics, output);
     if (projection.applies) {
-      verdict.check.kind = "sampled+projected";
+      verdict.check.kind = projection.kind;
+      verdict.check.elements =
+          projection.kind == "full" ? output.spec().size() : std::ssize(indices);
     }
     if (!projection.fault.empty()) {
       verdict.status = Status::wrong;
@@ -227,7 +229,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
                      const Tensor& output, const std::stop_token& stop, std::uint64_t seed) {
   const std::vector<std::int64_t> indices = choose_indices(problem, output, seed);
   Numerics strict = algorithm.numerics;
-  strict.sums_through_f32 = strict.own_ties = false;
+  strict.sums_through_f32 = strict.own_ties = strict.rounds_activations = false;
   strict.rounded_partial_sums = 0;
   Verdict verdict = check_against(problem, inputs, strict, output, indices, stop);
   heed(stop);
@@ -255,6 +257,9 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
     excuse(inputs,
            "the library rounds the mean to nearest, and breaks ties otherwise than PyTorch");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.rounds_activations) {
+    excuse(inputs, "it rounds the activations to 8-bit blocks, as ggml does");
   }
   if (verdict.status == Status::wrong && algorithm.known_loss) {
     const Tensors modelled = changed_inputs(inputs, algorithm.known_loss->change);

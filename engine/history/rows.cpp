@@ -67,7 +67,7 @@ std::vector<Shard> read_shards(const Json& list) {
   return shards;
 }
 
-using Networks = std::map<std::string, std::shared_ptr<const Network>>;
+using Networks = std::map<std::string, std::shared_ptr<Network>>;
 
 Json networks_json(const std::vector<Case>& cases) {
   Json networks = Json::object();
@@ -83,9 +83,33 @@ Networks read_networks(const Json& json) {
   Networks networks;
   for (const auto& [name, left_out] : json.items()) {
     networks[name] =
-        std::make_shared<const Network>(Network{name, left_out.get<std::vector<std::string>>()});
+        std::make_shared<Network>(Network{name, left_out.get<std::vector<std::string>>()});
   }
   return networks;
+}
+
+Json phase_json(const ModelPhase& phase) {
+  return {{"model", phase.model},
+          {"name", phase.name},
+          {"weights", phase.weights},
+          {"length", phase.length},
+          {"batch", phase.batch},
+          {"plain_weights", phase.plain_weights},
+          {"quantized_weights", phase.quantized_weights},
+          {"cached_values", phase.cached_values},
+          {"device_bytes", phase.device_bytes}};
+}
+
+ModelPhase read_phase(const Json& json) {
+  return {json.at("model"),
+          json.at("name"),
+          json.at("weights"),
+          json.at("length"),
+          json.at("batch"),
+          json.at("plain_weights"),
+          json.at("quantized_weights"),
+          json.at("cached_values"),
+          json.at("device_bytes")};
 }
 
 /// Empty for a case that stands alone.
@@ -93,20 +117,35 @@ std::string origin_text(const Origin& origin) {
   if (!origin.network && origin.swept.empty()) {
     return "";
   }
-  return json_text({{"network", origin.network ? Json(origin.network->name) : Json()},
-                    {"layer", origin.layer},
-                    {"swept", origin.swept}});
+  Json json{{"network", origin.network ? Json(origin.network->name) : Json()},
+            {"layer", origin.layer},
+            {"swept", origin.swept}};
+  if (origin.network && origin.network->phase) {
+    json["phase"] = phase_json(*origin.network->phase);
+  }
+  if (origin.network && origin.network->lacks_costly_work) {
+    json["incomplete"] = true;
+  }
+  if (origin.network && origin.network->is_recording) {
+    json["recorded"] = true;
+  }
+  return json_text(json);
 }
 
+/// It also tells the network what only its cases hold.
 Origin read_origin(const std::string& stored, const Networks& networks) {
   if (stored.empty()) {
     return {};
   }
   const Json json = Json::parse(stored);
-  return {json.at("network").is_null() ? nullptr : networks.at(json.at("network")),
-          {},
-          json.at("layer"),
-          json.at("swept").get<std::vector<SweptValue>>()};
+  const auto network = json.at("network").is_null() ? nullptr : networks.at(json.at("network"));
+  if (network) {
+    network->phase =
+        json.contains("phase") ? std::optional(read_phase(json.at("phase"))) : std::nullopt;
+    network->lacks_costly_work = json.value("incomplete", false);
+    network->is_recording = json.value("recorded", false);
+  }
+  return {network, {}, json.at("layer"), json.at("swept").get<std::vector<SweptValue>>()};
 }
 
 Round read_round(const SQLite::Statement& row) {

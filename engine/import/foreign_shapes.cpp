@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "engine/base/errors.h"
+#include "engine/import/layer.h"
 #include "engine/model/operator.h"
 #include "engine/ops/pooling/pool.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -21,6 +23,18 @@ Fields as_fields(std::initializer_list<std::pair<const char*, std::int64_t>> num
 
 bool covers_all(const ConvAxis& axis) {
   return axis.taps == axis.in && axis.pad_begin == 0 && axis.out() == 1;
+}
+
+/// One odd layer of these must not stop a model's import.
+template <class Make>
+Fields if_possible(const Make& make) {
+  try {
+    const Fields fields = make();
+    find_operator(fields.at("op")).make_shape(shape_fields(fields), Dtype::f32);
+    return fields;
+  } catch (const InputError& reason) {
+    throw Unsupported(reason.what());
+  }
 }
 
 }  // namespace
@@ -117,6 +131,43 @@ Fields matmul_fields(const std::vector<std::int64_t>& a, const std::vector<std::
     }
   }
   return as_fields({{"batch", product_of(pairs, "batch")}, {"m", m}, {"n", b.back()}, {"k", k}});
+}
+
+Fields row_fields(std::string_view op, const std::vector<std::int64_t>& dims,
+                  std::size_t row_axes) {
+  return if_possible([&] {
+    const std::size_t leading = dims.size() - std::min(row_axes, dims.size());
+    return parse_key_fields(fmt::format("{}{}rows={},cols={}", op,
+                                        op.find(':') == std::string_view::npos ? ':' : ',',
+                                        product_of(std::span(dims).first(leading), "rows"),
+                                        product_of(std::span(dims).subspan(leading), "cols")));
+  });
+}
+
+Fields element_fields(std::string_view op, const std::vector<std::int64_t>& dims) {
+  return row_fields(op, dims, dims.size() > 3 ? dims.size() - 1 : 1);  // An image is one row.
+}
+
+Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,
+                        const std::vector<std::int64_t>& v, Mask mask) {
+  if (q.size() < 3 || k != v || k.size() != q.size() || k.back() != q.back() ||
+      !std::equal(q.begin(), q.end() - 3, k.begin())) {
+    throw Unsupported("q, k and v differ in their batch or in the size of a head");
+  }
+  const std::size_t heads = q.size() - 3;
+  const std::int64_t q_len = q[heads + 1];
+  return if_possible([&] {
+    Fields fields = as_fields(
+        {{"batch", product_of(std::span(q).first(heads), "batch")},
+         {"heads", q[heads]},
+         {"kv_heads", k[heads]},
+         {"q_len", q_len},
+         {"kv_len", mask == Mask::from_the_start ? std::min(k[heads + 1], q_len) : k[heads + 1]},
+         {"head_dim", q.back()},
+         {"causal", mask == Mask::none ? 0 : 1}});
+    fields["op"] = "attention";
+    return fields;
+  });
 }
 
 }  // namespace opscope

@@ -17,6 +17,24 @@ Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding
 /// its rows or columns. Throws an InputError.
 Fields matmul_fields(const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b);
 
+// These three come with their `op`, and throw Unsupported if ours cannot say the layer.
+
+/// For an op such as "layer_norm", whose rows are the last `row_axes` axes.
+Fields row_fields(std::string_view op, const std::vector<std::int64_t>& dims, std::size_t row_axes);
+/// For an element-wise op, such as "relu" or "gelu:tanh=1".
+Fields element_fields(std::string_view op, const std::vector<std::int64_t>& dims);
+
+/// Which keys a query sees.
+enum class Mask : std::uint8_t {
+  none,
+  from_the_start,  ///< Causal, and the first query sees the first key alone, as in PyTorch.
+  to_the_end       ///< Causal, and the last query sees all.
+};
+
+/// Each tensor is [batch…, heads, length, head_dim].
+Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,
+                        const std::vector<std::int64_t>& v, Mask mask);
+
 /// Throws an InputError that names `what` if the product passes `max_dimension`.
 std::int64_t product_of(std::span<const std::int64_t> sizes, std::string_view what);
 

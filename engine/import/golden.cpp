@@ -27,6 +27,10 @@ double number(const Json& value) {
 GoldenSizes read_sizes(const Json& file) {
   GoldenSizes sizes;
   for (const auto& [name, value] : file.at("params").get_ref<const Json::object_t&>()) {
+    if (value.is_string() && name == "weights") {
+      sizes.words[name] = value;
+      continue;
+    }
     sizes.params[name] =
         value.is_array() ? value.get<std::vector<double>>() : std::vector<double>{number(value)};
   }

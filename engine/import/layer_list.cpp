@@ -49,7 +49,7 @@ void hoist(Preset& preset, const char* field, std::vector<std::string>& defaults
 
 Fields shape_fields(Fields fields) {
   for (const char* name : {"op", "family", "dtype", "out_dtype", "layout", "impl", "threads",
-                           "fill", "algorithm", "tag"}) {
+                           "fill", "cache", "algorithm", "tag"}) {
     fields.erase(name);
   }
   return fields;
@@ -106,8 +106,10 @@ void LayerList::repeat(std::size_t number, std::int64_t count) {
   }
 }
 
-void LayerList::leave_out(const std::string& what) {
-  ++left_out_[left_out_.size() < max_kinds_left_out || left_out_.contains(what) ? what : "others"];
+void LayerList::leave_out(const std::string& what, Cost cost, std::int64_t count) {
+  left_out_[left_out_.size() < max_kinds_left_out || left_out_.contains(what) ? what : "others"] +=
+      count;
+  lacks_costly_work_ = lacks_costly_work_ || cost == Cost::high;
 }
 
 Preset LayerList::finish(const std::string& name, bool is_network, std::string_view hint) && {
@@ -128,7 +130,9 @@ Preset LayerList::finish(const std::string& name, bool is_network, std::string_v
   }
   preset.description = counted(preset.layers.size(), "different layer") + '.';
   const auto network =
-      is_network ? std::make_shared<const Network>(Network{name, preset.left_out}) : nullptr;
+      is_network ? std::make_shared<const Network>(Network{name, preset.left_out, std::nullopt,
+                                                           lacks_costly_work_, is_recording_})
+                 : nullptr;
   for (Layer& layer : preset.layers) {
     layer.origin.network = network;
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/import/layer.h"
+#include "engine/import/transformer.h"
 
 namespace opscope {
 
@@ -27,6 +27,8 @@ struct Preset {
   std::vector<Layer> layers;
   std::vector<Published> published;
   std::vector<std::string> left_out;  ///< What an import found and will not time.
+  /// If it has one, `layers` are those for the default choices, and a selection makes its own.
+  std::optional<Transformer> model;
 
   /// Its own, or the first of the preset's that is of its family. Throws an InputError.
   const Operator& usual_op(const Layer& layer) const;

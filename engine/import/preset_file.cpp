@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "engine/base/names.h"
+#include "engine/import/model_config.h"
 #include "engine/model/operator.h"
 #include "engine/model/sweep.h"
 #include "engine/ops/table.h"
@@ -29,9 +31,9 @@ T take_value(Document& object, const char* name, const T& fallback = {}) {
   }
 }
 
-std::int64_t take_count(Document& object, const char* name) {
+std::int64_t take_count(Document& object, const char* name, std::int64_t least = 1) {
   const auto value = take_value<Document>(object, name, 1);
-  return parse_integer(value.is_primitive() ? value.dump() : "a list", name, 1, max_dimension);
+  return parse_integer(value.is_primitive() ? value.dump() : "a list", name, least, max_dimension);
 }
 
 Layer read_preset_layer(Document entry, const Networks& networks) {
@@ -39,7 +41,9 @@ Layer read_preset_layer(Document entry, const Networks& networks) {
   Layer layer{take_value<string>(entry, "name"), take_count(entry, "count")};
   layer.default_fill = take_value<string>(entry, "default_fill");
   Origin& origin = layer.origin;
-  origin.batch = {take_value<string>(entry, "per_batch"), take_count(entry, "at_batch")};
+  origin.batch.field = take_value<string>(entry, "per_batch");
+  origin.batch.size =
+      take_count(entry, "at_batch", origin.batch.field == BatchRule::unknown ? 0 : 1);
   origin.layer = take_value<string>(entry, "swept_layer");
   origin.swept = take_value<decltype(origin.swept)>(entry, "swept");
   const auto network =
@@ -73,9 +77,16 @@ Preset read_document(std::string_view name, Document file) {
       to_lower(take_value<string>(file, "fill")),
       {names("ops"), names("dtypes"), names("layouts"), names("impls"), {}, names("out_dtypes")}};
   std::ranges::for_each(preset.defaults.ops, find_operator);
+  if (file.contains("model") && file.size() == 1) {
+    take_model_config(file["model"], preset);
+    return preset;
+  }
   Networks networks;
+  const auto incomplete = take_value<Strings>(file, "incomplete");
+  const auto recorded = take_value<Strings>(file, "recorded");
   for (const auto& [title, left_out] : take_value<std::map<string, Strings>>(file, "networks")) {
-    networks[title] = std::make_shared<const Network>(Network{title, left_out});
+    networks[title] = std::make_shared<const Network>(Network{
+        title, left_out, std::nullopt, contains(incomplete, title), contains(recorded, title)});
   }
   if (!file.contains("layers") || !file["layers"].is_array() || file["layers"].empty() ||
       file["layers"].size() > max_cases) {
@@ -136,7 +147,14 @@ Preset parse_preset(std::string_view name, std::string_view text) {
     const auto limit_depth = [](int depth, auto, auto&) {
       return depth <= deepest ? true : throw InputError("it is nested too deeply for a preset");
     };
-    return read_document(name, Document::parse(text, limit_depth));
+    Document file = Document::parse(text, limit_depth);
+    if (!is_model_config(file)) {
+      return read_document(name, std::move(file));
+    }
+    Preset preset{.name = std::string(name), .title = std::string(name), .source = "its config"};
+    take_model_config(file, preset);
+    preset.left_out = preset.model->left_out;
+    return preset;
   } catch (const Document::exception& error) {
     throw InputError(error.what());
   }
@@ -151,11 +169,21 @@ std::string format_preset(const Preset& preset) {
   put_unless_empty(head, "ops", preset.defaults.ops);
   put_unless_empty(head, "dtypes", preset.defaults.dtypes);
   put_unless_empty(head, "layouts", preset.defaults.layouts);
+  std::set<std::string> incomplete;
+  std::set<std::string> recorded;
   for (const Layer& layer : preset.layers) {
-    if (layer.origin.network) {
-      head["networks"][layer.origin.network->name] = layer.origin.network->left_out;
+    if (const Network* const network = layer.origin.network.get()) {
+      head["networks"][network->name] = network->left_out;
+      if (network->lacks_costly_work) {
+        incomplete.insert(network->name);
+      }
+      if (network->is_recording) {
+        recorded.insert(network->name);
+      }
     }
   }
+  put_unless_empty(head, "incomplete", incomplete);
+  put_unless_empty(head, "recorded", recorded);
   std::string text = "{\n";
   for (const auto& [name, value] : head.items()) {
     text += fmt::format("  \"{}\": {},\n", name, line(value));

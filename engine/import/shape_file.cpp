@@ -9,6 +9,7 @@
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
 #include "engine/import/shape_table.h"
+#include "engine/import/trace/trace_layers.h"
 
 namespace opscope {
 namespace {
@@ -24,9 +25,17 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
     throw InputError(
         "it is not UTF-8 text. Save a table as UTF-8, and end a model's name in .onnx");
   }
-  const std::string name = path.stem().string();
+  // Every model's config has this name, so its folder's says more.
+  const std::string folder =
+      std::filesystem::absolute(path).lexically_normal().parent_path().filename().string();
+  const std::string name =
+      path.filename() == "config.json" && !folder.empty() ? folder : path.stem().string();
+  if (trace_import::is_trace(text)) {
+    return trace_import::read_trace_text(text, name);
+  }
   if (has_suffix(path, ".json") ||
-      (trim(text).starts_with('{') && text.find("\"layers\"") != std::string_view::npos)) {
+      (trim(text).starts_with('{') && (text.find("\"layers\"") != std::string_view::npos ||
+                                       text.find("\"model_type\"") != std::string_view::npos))) {
     return parse_preset(name, text);
   }
   const bool is_named_a_table = has_suffix(path, ".csv") || has_suffix(path, ".tsv");
@@ -53,6 +62,9 @@ Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& 
   }
   if (path == "-") {
     return read_shape_text(read_file("/dev/stdin", max_text_bytes), "standard input");
+  }
+  if (trace_import::is_trace_file(path)) {
+    return in_context(path.string(), [&] { return trace_import::read_trace_file(path); });
   }
   const std::string text = read_file(path, max_text_bytes);
   return in_context(path.string(), [&] { return read_text(text, path); });

@@ -17,7 +17,8 @@ using DimensionSizes = std::map<std::string, std::int64_t>;
 /// An ONNX model if its name ends so, else what `read_shape_text` takes. "-" is standard input.
 Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& sizes = {});
 
-/// A preset file, a table of shapes, or a log with shapes among its lines.
+/// A preset file, a model's config, a profiler's trace, a table of shapes, or a log with shapes
+/// among its lines.
 Preset read_shape_text(std::string_view text, const std::string& name);
 
 /// The names of a model's dynamic dimensions, but for its batch. None for another kind of file.

@@ -33,7 +33,7 @@ std::int64_t host_check_bytes(const Problem& problem) {
   };
   bytes += projection(output) + (output.dtype == Dtype::s16 ? output.bytes() : 0);
   for (const TensorSpec& input : problem.inputs()) {
-    const std::int64_t copies = is_integer(input.dtype) ? 2 : 1;  // One to model a known loss.
+    const std::int64_t copies = is_integer(problem.dtype) ? 2 : 1;  // One to model a known loss.
     bytes += copies * input.bytes() + projection(input);
   }
   return bytes;

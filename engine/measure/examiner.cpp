@@ -67,7 +67,9 @@ std::optional<Verdict> Examiner::judge_witnesses(Kernel& kernel, bool is_over,
 
 void Examiner::explain(Verdict& verdict, Kernel& kernel, const Tensors& inputs,
                        const Tensor& output, const std::stop_token& stop) const {
-  survey_errors(verdict, *problem_, inputs, kernel.algorithm().numerics, output, stop);
+  Numerics numerics = kernel.algorithm().numerics;
+  numerics.rounds_activations = false;  // It was only a possible excuse.
+  survey_errors(verdict, *problem_, inputs, numerics, output, stop);
   if (const std::string suspicion = kernel.suspicion(); !suspicion.empty()) {
     verdict.reason += "; " + suspicion;
   }

@@ -38,8 +38,9 @@ Measurement::Measurement(Device& device, const Case& measured, const RunSettings
       threads_(measured.variant.threads),
       pinned_algorithm_(measured.variant.algorithm),
       log_(calm),
-      result_{
-          .fill = fill_name(measured, settings), .seed = settings.seed, .cache = settings.cache} {
+      result_{.fill = fill_name(measured, settings),
+              .seed = settings.seed,
+              .cache = measured.variant.cache.empty() ? settings.cache : measured.variant.cache} {
   device.use_threads(threads_);
   result_.threads = device.threads();
   attempt([&] { plan(); });

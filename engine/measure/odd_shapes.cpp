@@ -36,6 +36,9 @@ std::optional<std::int64_t> odd_value(const ShapeField& usual, std::mt19937_64& 
   if (!usual.in_key) {
     return random() % 8 == 0 ? std::optional<std::int64_t>(random() % 4) : std::nullopt;
   }
+  if (usual.value == 1) {
+    return random() % 3;  // It may be a flag.
+  }
   const auto choices = std::ranges::upper_bound(sizes, 2 * usual.value) - sizes.begin();
   return sizes.at(random() % choices);
 }

@@ -23,12 +23,16 @@ bool ImplementationInfo::knows(const Problem& problem) const {
 bool ImplementationInfo::covers(const Problem& problem) const {
   const auto found = coverage.find(problem.op->name());
   return found != coverage.end() && (requantizes || !problem.requantized) &&
+         !(refuses_blocks && problem.has_block_weights()) &&
          (found->second.empty() || contains(found->second, problem.dtype));
 }
 
 void ImplementationInfo::require(const Problem& problem) const {
   if (covers(problem)) {
     return;
+  }
+  if (refuses_blocks && problem.has_block_weights()) {
+    throw Unsupported(name + " takes no weights in blocks");
   }
   std::string reason =
       fmt::format("{} has no {} {}", name, problem.dtype_label(), problem.op->name());

@@ -40,6 +40,7 @@ struct ImplementationInfo {
   std::string version;       ///< Of its library.
   bool is_plug_in = false;
   std::string built;  ///< The shared library of a compiled plug-in, on the device's machine.
+  bool refuses_blocks = false;  ///< Its `linear` takes only plain weights.
 
   bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;

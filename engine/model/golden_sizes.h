@@ -14,6 +14,7 @@ namespace opscope {
 struct GoldenSizes {
   std::map<std::string, std::vector<double>> params;
   std::map<std::string, std::vector<std::int64_t>> dims;
+  std::map<std::string, std::string> words;  ///< The parameters that are text.
 
   const std::vector<std::int64_t>& tensor(const std::string& name) const;
   /// A tensor's dimensions as the fields `names`.

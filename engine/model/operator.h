@@ -18,10 +18,11 @@ struct Expected {
   double tolerance = 0;
 };
 
-/// The outcome of a check that covers a whole output without recomputing it.
+/// The outcome of a check that covers more of an output than its sample.
 struct Projection {
   bool applies = false;
-  std::string fault;  ///< Empty if the output passed.
+  std::string fault;                       ///< Empty if the output passed.
+  std::string kind = "sampled+projected";  ///< Of the check that it completes.
 };
 
 /// The sizes of an operator that sums products. All zero for any other.
@@ -82,8 +83,12 @@ class Operator {
   virtual bool has_layout() const { return true; }
   /// The field that a batch size sets. Empty if it has none.
   virtual std::string_view batch_field() const { return "n"; }
+  /// Whether a batch multiplies that field, which then counts more than sequences.
+  virtual bool batch_multiplies() const { return false; }
   /// The ops that a training step adds to it: the data gradient, then the weight gradient.
   virtual std::vector<const Operator*> gradients() const { return {}; }
+  /// Whether a network in a dtype that it lacks has it in a float type.
+  virtual bool stays_in_floats() const { return false; }
   /// Whether it stands for several of a network's layers, and so is no layer's pass.
   virtual bool is_fused() const { return false; }
   /// Whether bytes say more of its speed than operations do.
@@ -105,8 +110,9 @@ class Operator {
 
   /// A tensor's dimensions as a plug-in sees them.
   virtual std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const { return spec.dims; }
-  /// Empty if its inputs are plain values, any of which may stand anywhere.
-  virtual std::optional<RecordFormat> input_records(const Problem& /*problem*/) const {
+  /// Empty if the input has plain values, any of which may stand anywhere.
+  virtual std::optional<RecordFormat> input_records(const Problem& /*problem*/,
+                                                    const TensorSpec& /*input*/) const {
     return std::nullopt;
   }
 
@@ -121,7 +127,7 @@ class Operator {
   virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                          const Numerics& numerics,
                                          std::span<const std::int64_t> indices) const = 0;
-  /// Checks all of `output` at little cost, where the operator is linear.
+  /// Checks all of `output` by a projection where the operator is linear, or else whole rows.
   virtual Projection project(const Problem& /*problem*/, const Tensors& /*inputs*/,
                              const Numerics& /*numerics*/, const Tensor& /*output*/) const {
     return {};

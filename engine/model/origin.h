@@ -2,15 +2,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace opscope {
 
+/// One way to run a transformer.
+struct ModelPhase {
+  std::string model;
+  std::string name;         ///< "prefill", "decode" or "encode".
+  std::string weights;      ///< One of the `weight_names`.
+  std::int64_t length = 0;  ///< Of the prompt, or for a decode of the context.
+  std::int64_t batch = 1;
+  // What the whole model holds, in elements.
+  double plain_weights = 0;
+  double quantized_weights = 0;
+  double cached_values = 0;
+  std::int64_t device_bytes = 0;  ///< The memory that it would have.
+};
+
 /// Layers whose times are summed.
 struct Network {
   std::string name;
   std::vector<std::string> left_out;  ///< What it has besides them.
+  std::optional<ModelPhase> phase;
+  bool lacks_costly_work = false;  ///< Among what is left out.
+  bool is_recording = false;       ///< It has just the passes that ran.
 };
 
 /// What another batch does to a layer.
@@ -20,7 +38,7 @@ struct BatchRule {
 
   /// The field that grows with it, or one of the above. Empty if it is the op's batch field itself.
   std::string field;
-  std::int64_t size = 1;  ///< The batch that the layer's fields are for.
+  std::int64_t size = 1;  ///< The batch that the layer's fields are for. 0 if it is not known.
 };
 
 /// An axis of a sweep, and the value on it.

@@ -65,23 +65,29 @@ std::int64_t Problem::bytes() const {
 Variant Variant::take_from(Fields& fields) {
   const std::optional<std::string> threads = take(fields, "threads");
   return {threads ? static_cast<int>(parse_integer(*threads, "threads", 1, max_threads)) : 0,
-          to_lower(take(fields, "fill").value_or("")), take(fields, "algorithm").value_or("")};
+          to_lower(take(fields, "fill").value_or("")), take(fields, "algorithm").value_or(""),
+          to_lower(take(fields, "cache").value_or(""))};
 }
 
 std::string Variant::key() const {
   return (threads > 0 ? fmt::format(",threads={}", threads) : "") +
-         (fill.empty() ? "" : ",fill=" + fill) +
+         (fill.empty() ? "" : ",fill=" + fill) + (cache.empty() ? "" : ",cache=" + cache) +
          (algorithm.empty() ? "" : ",algorithm=" + algorithm);
 }
 
 std::string Variant::label() const {
-  return join(
-      split((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill + ' ' + algorithm, ' '),
-      " ");
+  return join(split((threads > 0 ? counted(threads, "thread") : "") + ' ' + fill + ' ' + cache +
+                        ' ' + algorithm,
+                    ' '),
+              " ");
 }
 
 std::string Case::key() const {
   return problem.key() + ",impl=" + impl + variant.key();
+}
+
+std::string Case::place() const {
+  return join({preset, name, origin.network ? origin.network->name : ""});
 }
 
 Fields parse_key_fields(std::string_view key) {

@@ -43,6 +43,7 @@ struct Problem {
   std::vector<TensorSpec> inputs() const;
   TensorSpec output() const;
   /// Arithmetic operations, a multiply-add counting as two.
+  bool has_block_weights() const { return shape.find("weights").value_or(0) != 0; }
   double flops() const;
   /// The least memory traffic: every input read once and the output written once.
   std::int64_t bytes() const;
@@ -53,6 +54,7 @@ struct Variant {
   int threads = 0;   ///< 0 if not.
   std::string fill;  ///< Empty if not.
   std::string algorithm;
+  std::string cache;  ///< One of the `cache_modes`. Empty if not.
 
   /// Removes its fields from a key's.
   static Variant take_from(Fields& fields);
@@ -77,6 +79,8 @@ struct Case {
 
   /// "op:field=value,...": the same on every machine and in every release.
   std::string key() const;
+  /// What tells two cases of one key apart: the preset, the name and the network.
+  std::string place() const;
 };
 
 /// The fields of a key, `op` among them. Hand-written keys may leave out the op and any default.

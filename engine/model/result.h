@@ -34,7 +34,7 @@ constexpr bool is_failure(Status status) {
 
 /// The check that an output got.
 struct Check {
-  std::string kind;           ///< "full", "sampled+projected" or "sampled". Empty if none.
+  std::string kind;           ///< "full", "sampled", or that "+projected" or "+rows". Or empty.
   std::int64_t elements = 0;  ///< How many were compared with the reference.
   double error = 0;           ///< ‖got − want‖ / ‖want‖ over those.
   /// It chose the elements, and a plug-in's data and checked launches. 0 in older histories.

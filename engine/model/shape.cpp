@@ -25,7 +25,7 @@ std::string Shape::key() const {
   std::string text;
   for (const ShapeField& field : fields) {
     if (field.in_key) {
-      text += (text.empty() ? "" : ",") + field.name + '=' + std::to_string(field.value);
+      text += (text.empty() ? "" : ",") + field.name + '=' + field.text();
     }
   }
   return text;

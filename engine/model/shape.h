@@ -19,7 +19,9 @@ struct ShapeField {
   std::string name;
   std::int64_t value = 0;
   bool in_key = true;  ///< False at its default, and where it follows from the others.
+  std::string word;    ///< Stands for the value, if the field is one of a few named choices.
 
+  std::string text() const { return word.empty() ? std::to_string(value) : word; }
   bool operator==(const ShapeField&) const = default;
 };
 

@@ -60,7 +60,7 @@ Sweep parse_sweep(std::string_view text) {
     throw InputError("a sweep is NAME=VALUES, such as c=16:512:16, not " + in_quotes(text));
   }
   text.remove_prefix(equals + 1);
-  if (sweep.axis == "fill" && !split(text, ',').empty()) {
+  if ((sweep.axis == "fill" || sweep.axis == "weights") && !split(text, ',').empty()) {
     sweep.values = split(to_lower(text), ',');
   } else {
     sweep.values = names_of(parse_series(text, sweep.axis, -max_dimension, max_dimension),

@@ -17,8 +17,8 @@
 namespace opscope {
 namespace {
 
-constexpr std::array<std::string_view, 8> dtype_names{"f32", "tf32", "f16", "bf16",
-                                                      "s8",  "u8",   "s16", "s32"};
+constexpr std::array<std::string_view, 9> dtype_names{"f32", "tf32", "f16", "bf16", "s8",
+                                                      "u8",  "s16",  "s32", "f8"};
 
 /// Mapped rather than taken from the heap, so that freeing it really lowers the process's size.
 void* map_memory(std::size_t bytes, Tensor::Pages pages) {

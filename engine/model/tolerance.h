@@ -18,6 +18,8 @@ struct Numerics {
   /// A long sum is split into at most this many pieces, and the running sum of the pieces is
   /// rounded to the 16-bit output type after each. Zero if it stays in f32.
   std::int64_t rounded_partial_sums = 0;
+  /// Beside weights in blocks, the activations are rounded to q8_0 blocks, as ggml does.
+  bool rounds_activations = false;
 };
 
 /// The sizes that decide how far a rounded sum of products can stray.

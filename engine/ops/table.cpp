@@ -6,6 +6,10 @@
 #include "engine/ops/pooling/pool.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/linear.h"
+#include "engine/ops/transformer/rope.h"
+#include "engine/ops/transformer/row_functions.h"
 
 namespace opscope {
 
@@ -15,8 +19,10 @@ std::span<const Operator* const> all_operators() {
         &conv_fwd(),       &conv_bwd_data(),   &conv_bwd_weights(),   &conv_bias_relu(),
         &matmul(),         &matmul_bwd_data(), &matmul_bwd_weights(), &quantize_int8(),
         &max_pool(),       &avg_pool(),        &adaptive_avg_pool(),  &rowwise_encode(),
-        &rowwise_decode(), &sub_scale_sum(),
+        &rowwise_decode(), &sub_scale_sum(),   &attention(),          &linear(),
+        &rope(),
     };
+    std::ranges::copy(row_function_operators(), std::back_inserter(operators));
     std::ranges::copy(added_operators(), std::back_inserter(operators));
     return operators;
   }();

@@ -13,6 +13,7 @@
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
 #include "engine/model/operator.h"
+#include "engine/report/model_report.h"
 #include "engine/report/network_report.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"
@@ -203,6 +204,7 @@ std::vector<ChartOffer> offer_charts(const Run& run) {
     offers.push_back({"Time by fill", fills_chart, true});
   }
   offer_ranking_charts(run, offers);
+  offer_model_charts(run, offers);
   offer_sweep_charts(run, offers);
   offer_network_charts(run, offers);
   offers[2].headline = rate_says_most && std::ranges::none_of(offers, &ChartOffer::headline);

@@ -19,9 +19,10 @@ struct Bar {
   std::optional<double> value;  ///< None while it is to be measured, or if it is not valid.
   double low = 0;
   double high = 0;
-  std::string text;        ///< Beside the bar: its value and marks, or why it has none.
-  bool alarms = false;     ///< The text tells of a failure.
-  bool disturbed = false;  ///< It is drawn hollow.
+  std::string text;           ///< Beside the bar: its value and marks, or why it has none.
+  bool alarms = false;        ///< The text tells of a failure.
+  bool disturbed = false;     ///< It is drawn hollow.
+  std::vector<double> parts;  ///< If it is stacked: the length of each series in it.
 };
 
 /// The bars of one layer.

@@ -12,6 +12,7 @@
 #include "engine/model/shard.h"
 #include "engine/report/error_report.h"
 #include "engine/report/metric_labels.h"
+#include "engine/report/model_report.h"
 #include "engine/report/network_report.h"
 #include "engine/report/roofline_report.h"
 
@@ -22,7 +23,8 @@ std::string describe_check(const Check& check) {
   const std::string compared = check.kind == "full"
                                    ? fmt::format("All {} elements", check.elements)
                                    : fmt::format("{} sampled elements", check.elements);
-  return fmt::format("{} against the reference, relative error {:.2g}{}{}", compared, check.error,
+  return fmt::format("{}{} against the reference, relative error {:.2g}{}{}", compared,
+                     check.kind == "sampled+rows" ? " and whole rows" : "", check.error,
                      check.kind == "sampled+projected" ? "; all others by random projection" : "",
                      check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
 }
@@ -134,7 +136,11 @@ std::vector<Detail> run_details(const Run& run) {
     details.insert(details.begin(), {"Notes", info.notes});
   }
   for (const NetworkSum& sum : sum_networks(run)) {
-    details.push_back({"Sum of layers, " + sum.title(), describe_totals(sum)});
+    const std::optional<TokenRate> rate = token_rate(run, sum);
+    details.push_back(
+        {"Sum of layers, " + sum.title(),
+         rate ? describe_rate(*rate) + '\n' + describe_memory(*rate) : describe_totals(sum)});
+    details.push_back({"It covers", describe_coverage(sum)});
     details.push_back({"It leaves out", join(sum.left_out, "; ")});
   }
   if (const std::string ceilings = describe_ceilings(info.ceilings, "\n"); !ceilings.empty()) {

@@ -116,6 +116,11 @@ std::string describe_totals(const NetworkSum& sum) {
   return parts.empty() ? "no layer is timed" : join(parts);
 }
 
+std::string describe_coverage(const NetworkSum& sum) {
+  const auto counted_op = [](const auto& op) { return fmt::format("{} {}", op.second, op.first); };
+  return sum.covers.empty() ? "nothing" : join(names_of(sum.covers, counted_op));
+}
+
 std::string network_report(const Run& run) {
   const std::vector<NetworkSum> sums = sum_networks(run);
   if (sums.empty()) {
@@ -123,12 +128,13 @@ std::string network_report(const Run& run) {
   }
   std::string report;
   for (const NetworkSum& sum : sums) {
-    report += fmt::format("\nLayers of {}, each times its count\n\n{}\nLeft out: {}.\n",
-                          printable(sum.title()), to_text(shares_table(sum)),
-                          printable(join(sum.left_out, "; ")));
+    report +=
+        fmt::format("\nLayers of {}, each times its count\n\n{}\nCovers: {}.\nLeft out: {}.\n",
+                    printable(sum.title()), to_text(shares_table(sum)), describe_coverage(sum),
+                    printable(join(sum.left_out, "; ")));
   }
   report += "\nSum of layers\n\n" + to_text(totals_table(sums));
-  return sums.front().totals[2]
+  return sums.front().totals[2] || sums.front().phase
              ? report
              : report + "\nAdd --training for the backward pass and a training step.\n";
 }

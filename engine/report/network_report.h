@@ -10,6 +10,8 @@ std::string network_report(const Run& run);
 
 /// "forward 12.3 ms, backward 25.0 ms, training step 37.3 ms".
 std::string describe_totals(const NetworkSum& sum);
+/// "53 conv_fwd, 49 relu".
+std::string describe_coverage(const NetworkSum& sum);
 
 /// Adds the totals and the layers' shares, if the run has a network.
 void offer_network_charts(const Run& run, std::vector<ChartOffer>& offers);

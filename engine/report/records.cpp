@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "engine/analysis/network.h"
 #include "engine/analysis/passes.h"
 #include "engine/analysis/speedup.h"
+#include "engine/analysis/token_rates.h"
 #include "engine/base/names.h"
 #include "engine/model/json.h"
 #include "engine/model/labels.h"
@@ -28,7 +28,7 @@ Json case_record(const Case& one) {
   const Problem& problem = one.problem;
   Json shape = Json::object();
   for (const ShapeField& field : problem.shape.fields) {
-    shape[field.name] = field.value;
+    shape[field.name] = field.word.empty() ? Json(field.value) : Json(field.word);
   }
   const double flops = problem.flops();
   return {{"key", one.key()},
@@ -168,6 +168,20 @@ Json sums_record(const LayerSums& sums) {
   return record;
 }
 
+Json model_record(const TokenRate& rate) {
+  const ModelPhase& phase = rate.phase;
+  return {{"name", phase.model},
+          {"phase", phase.name},
+          {"length", phase.length},
+          {"batch", phase.batch},
+          {"weights", phase.weights},
+          {"bound_tokens_per_s", or_null(rate.bound_tokens_per_s)},
+          {"weight_bytes", rate.weight_bytes},
+          {"cache_bytes", rate.cache_bytes},
+          {"device_bytes", phase.device_bytes},
+          {"fits", or_null(rate.fits())}};
+}
+
 Json network_record(const Run& run, const NetworkSum& sum) {
   const auto layer_record = [&](const NetworkLayer& layer) {
     Json record{{"name", layer.name},
@@ -181,7 +195,12 @@ Json network_record(const Run& run, const NetworkSum& sum) {
   };
   Json record{{"network", sum.network}, {"dtype", sum.dtype}};
   record.update(sums_record(sum.totals));
-  record.update(Json{{"left_out", sum.left_out}, {"layers", array_of(sum.layers, layer_record)}});
+  const std::optional<TokenRate> rate = token_rate(run, sum);
+  record["tokens_per_s"] = rate ? or_null(rate->tokens_per_s) : Json();
+  record["model"] = rate ? model_record(*rate) : Json();
+  record.update(Json{{"covers", sum.covers},
+                     {"left_out", sum.left_out},
+                     {"layers", array_of(sum.layers, layer_record)}});
   return record;
 }
 

@@ -43,8 +43,7 @@ std::vector<FormRow> shape_form(const Operator& op, bool with_depth) {
     if (rows.empty() || rows.back().label != op.field_label(field.name)) {
       rows.push_back({op.field_label(field.name)});
     }
-    const std::string value =
-        field.name.starts_with("pad_end") ? "as the pad" : std::to_string(field.value);
+    const std::string value = field.name.starts_with("pad_end") ? "as the pad" : field.text();
     rows.back().fields.push_back({field.name, is_given ? value : "", is_given ? "" : value});
   }
   for (FormRow& row : rows) {

@@ -102,6 +102,21 @@ std::string svg_sheet(double height, const std::string& content) {
                      height + axis_height, content);
 }
 
+std::string bar_svg(const Bar& bar, const Scale& x, double y) {
+  const auto box = [&](double from, double to, std::size_t series) {
+    return fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" {}="{}"/>)",
+                       x(from), y + 2, x(to) - x(from), row_height - 4,
+                       bar.disturbed ? R"(fill="none" stroke-dasharray="4 2" stroke)" : "fill",
+                       colour_of(series));
+  };
+  std::string svg = bar.parts.empty() ? box(0, bar.value.value_or(0), bar.series) : "";
+  double start = 0;
+  for (std::size_t series = 0; series < bar.parts.size(); start += bar.parts[series++]) {
+    svg += box(start, start + bar.parts[series], series);
+  }
+  return svg;
+}
+
 std::string bars_svg(const Chart& chart) {
   Scale x{.low = 0, .high = chart.baseline.value_or(0)};
   double text_width = 0;
@@ -123,10 +138,7 @@ std::string bars_svg(const Chart& chart) {
                     group.label);
     for (const Bar& bar : group.bars) {
       const double middle = y + row_height / 2;
-      svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}" {}="{}"/>)",
-                         x.from, y + 2, x(bar.value.value_or(0)) - x.from, row_height - 4,
-                         bar.disturbed ? R"(fill="none" stroke-dasharray="4 2" stroke)" : "fill",
-                         colour_of(bar.series));
+      svg += bar_svg(bar, x, y);
       svg += svg_line(x(bar.low), middle, x(bar.high), middle, "interval");
       texts += svg_text(x(bar.high) + 5, middle, "start", bar.text,
                         bar.alarms ? R"(class="alarm")" : "") +

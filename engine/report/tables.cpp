@@ -13,6 +13,7 @@
 #include "engine/report/device_notes.h"
 #include "engine/report/error_report.h"
 #include "engine/report/metric_labels.h"
+#include "engine/report/model_report.h"
 #include "engine/report/network_report.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"
@@ -329,7 +330,7 @@ std::string run_report(const Run& run) {
       report += '\n' + to_text(speedup_table(run, speedup));
     }
   }
-  return report + rankings + network_report(run);
+  return report + rankings + network_report(run) + model_report(run);
 }
 
 }  // namespace opscope

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/units.h"
 #include "engine/report/palette.h"
 #include "gui/text.h"
 
@@ -56,7 +57,17 @@ std::optional<int> BarPlot::depth_of(std::size_t position) const {
 
 Hit BarPlot::hit_at(QPoint point) const {
   const Bar* const bar = bar_at(point);
-  return bar ? Hit{bar->position, chart().series[bar->series] + ": " + bar->text} : Hit{};
+  if (!bar) {
+    return {};
+  }
+  double rest = xAxis->pixelToCoord(point.x());
+  for (std::size_t series = 0; series < bar->parts.size(); rest -= bar->parts[series++]) {
+    if (rest < bar->parts[series]) {
+      return {bar->position, chart().series[series] + ": " + format_number(bar->parts[series])};
+    }
+  }
+  return {bar->position,
+          (bar->parts.empty() ? chart().series[bar->series] + ": " : "") + bar->text};
 }
 
 void BarPlot::arrange_data(const Theme& theme, int offset, std::optional<std::size_t> selected) {
@@ -136,12 +147,21 @@ void BarPlot::add_bar(const Row& row, const Theme& theme) {
     line->start->setCoords(from);
     line->end->setCoords(to);
   };
+  double start = 0;
+  for (std::size_t series = 0; series < bar.parts.size(); start += bar.parts[series++]) {
+    auto* const part = new QCPItemRect(this);
+    part->setPen(Qt::NoPen);
+    part->setBrush(series_brush(series));
+    part->topLeft->setCoords(std::max(start, xAxis->range().lower), row.centre - bar_width / 2);
+    part->bottomRight->setCoords(std::max(start + bar.parts[series], xAxis->range().lower),
+                                 row.centre + bar_width / 2);
+  }
   if (bar.value && bar.disturbed) {
     auto* const outline = new QCPItemRect(this);
     outline->setPen(QPen(series_brush(bar.series).color(), 1.5, Qt::DashLine));
     outline->topLeft->setCoords(xAxis->range().lower, row.centre - bar_width / 2);
     outline->bottomRight->setCoords(*bar.value, row.centre + bar_width / 2);
-  } else if (bar.value) {
+  } else if (bar.value && bar.parts.empty()) {
     static_cast<QCPBars*>(plottable(static_cast<int>(bar.series)))->addData(row.centre, *bar.value);
   }
   if (bar.high > bar.low) {

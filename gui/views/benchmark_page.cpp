@@ -32,7 +32,8 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
       estimate_(make_plain_label("estimate")),
       results_(new ResultsView(
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
-          "For your own network, open, drop or paste an ONNX model, a table of shapes or a log.\n"
+          "For your own network, open, drop or paste an ONNX model, a config.json, a trace, a "
+          "table or a log.\n"
           "For your own kernel, add or drop its file, or start from an example in the File "
           "menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
@@ -84,6 +85,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
 std::optional<RunRequest> BenchmarkPage::request() {
   std::optional<RunRequest> request;
   const Selection selection = ticked();
+  form_->follow(selection);
   try {
     if (selection.presets.empty() && selection.shapes.empty()) {
       throw InputError("tick a preset");
@@ -273,9 +275,9 @@ void BenchmarkPage::set_busy(bool busy) {
 }
 
 void BenchmarkPage::ask_and_open() {
-  open(QFileDialog::getOpenFileNames(
-      this, "Open shapes", {},
-      "Models, tables and logs (*.onnx *.csv *.tsv *.json *.log *.txt);;All files (*)"));
+  open(QFileDialog::getOpenFileNames(this, "Open shapes", {},
+                                     "Models, traces, tables and logs (*.onnx *.csv *.tsv *.json "
+                                     "*.gz *.log *.txt);;All files (*)"));
 }
 
 void BenchmarkPage::open(const QStringList& files) {

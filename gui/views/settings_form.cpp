@@ -1,5 +1,6 @@
 #include "gui/views/settings_form.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
@@ -16,6 +17,7 @@
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
 #include "gui/views/form_rows.h"
+#include "gui/views/model_fields.h"
 #include "gui/views/multi_choice.h"
 #include "gui/views/worker_fields.h"
 
@@ -151,6 +153,8 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
   add_row(form, "&Layout", layouts_,
           "Of the activations. native is whatever the library likes best");
+  model_ = new ModelFields(form, initial_.selection.model, this);
+  connect(model_, &ModelFields::changed, this, &SettingsForm::changed);
   add_row(form, "&Batch", batches_, "One size or several, such as 1, 8, 32 or 1:256:x2");
   add_row(
       form, "S&weep", sweeps_,
@@ -182,6 +186,11 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
     baseline_->setCurrentIndex(1);
   }
   add_row(form, "Baseline", baseline_, "The implementation that the others are set against");
+  quantizes_ = new QCheckBox("Count quantizing the inputs");
+  quantizes_->setObjectName("quantizes");
+  quantizes_->setChecked(initial_.selection.quantizes);
+  connect(quantizes_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  add_row(form, "s8 totals", quantizes_, "Adds a step before each s8 layer of a network");
   tags_->set_names(tags_of(builtin_presets()), initial_.selection.choices.tags);
   add_row(form, "Tag", tags_, "Of a preset with tagged layers, only these");
   add_row(form, "Filter", filter_, "A regular expression, searched for in names and keys");
@@ -251,7 +260,13 @@ void SettingsForm::update_plug_ins() {
   emit changed();
 }
 
+void SettingsForm::follow(const Selection& ticked) {
+  model_->show_for(ticked);
+}
+
 Selection SettingsForm::selection(Selection ticked) const {
+  ticked.model = model_->choices();
+  ticked.quantizes = quantizes_->isChecked();
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();

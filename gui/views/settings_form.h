@@ -7,6 +7,7 @@
 #include "engine/app/recorder.h"
 #include "gui/views/data_fields.h"
 
+class QCheckBox;
 class QComboBox;
 class QDoubleSpinBox;
 class QFormLayout;
@@ -16,6 +17,7 @@ class QSpinBox;
 namespace opscope::gui {
 
 class DeviceChooser;
+class ModelFields;
 class MultiChoice;
 class WorkerFields;
 
@@ -34,6 +36,8 @@ class SettingsForm : public QWidget {
   RunRequest request_for(const Selection& chosen) const;
   /// Those from the user's files. A new one joins any implementations that are ticked.
   void set_kernels(const std::vector<PlugIn>& files);
+  /// Shows the rows that only some presets have a use for.
+  void follow(const Selection& ticked);
 
  signals:
   void changed();
@@ -49,6 +53,7 @@ class SettingsForm : public QWidget {
   std::string offered_for_;  ///< The id of the device whose implementations are on offer.
   WorkerFields* workers_ = nullptr;
   DeviceChooser* devices_ = nullptr;
+  ModelFields* model_ = nullptr;
   MultiChoice* dtypes_;
   MultiChoice* layouts_;
   QLineEdit* batches_;
@@ -57,6 +62,7 @@ class SettingsForm : public QWidget {
   MultiChoice* impls_;
   QComboBox* baseline_;
   std::vector<PlugIn> kernels_;
+  QCheckBox* quantizes_ = nullptr;
   MultiChoice* tags_;
   QLineEdit* filter_;
   QSpinBox* threads_;

@@ -46,7 +46,7 @@ typedef struct opscope_field {
 typedef struct opscope_call {
   int32_t version; /* That of the running opscope. */
   int32_t threads; /* The most CPU threads that may work at once. 0 on a GPU. */
-  /* Of the first input: "f32", "tf32", "f16", "bf16", "s8", "u8", "s16" or "s32". */
+  /* Of the first input: "f32", "tf32", "f16", "bf16", "f8", "s8", "u8", "s16" or "s32". */
   const char* dtype;
   const char* layout;           /* "nchw" or "nhwc". Filters are always dense in K, C, R, S. */
   const opscope_tensor* inputs; /* Read-only. Their values change from launch to launch. */

@@ -165,6 +165,19 @@ float fill_as(const Distribution& distribution, std::uint64_t seed, T* data, std
   }
 }
 
+float fill_as(const Distribution& distribution, std::uint64_t seed, Float8* data,
+              std::int64_t count) {
+#pragma omp parallel for if (count > block_size)
+  for (std::int64_t first = 0; first < count; first += block_size) {
+    Block<float> values;
+    draw_block(distribution, seed, first / block_size, values);
+    std::transform(values.begin(),
+                   values.begin() + std::min<std::int64_t>(block_size, count - first), data + first,
+                   [](float value) { return Float8(value); });
+  }
+  return 1;
+}
+
 }  // namespace
 
 float fill_tensor(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,

@@ -1,10 +1,9 @@
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 
 #include <limits>
 #include <numbers>
 
 #include "kernels/cuda/fill.h"
+#include "kernels/cuda/floats.h"
 #include "kernels/cuda/symmetric.h"
 #include "kernels/random.h"
 
@@ -130,11 +129,8 @@ void fill(const Queue& queue, const Distribution& distribution, std::uint64_t se
     step = distribution.scale / drawn.scale;
   }
   visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-    using Stored =
-        std::conditional_t<std::is_same_v<T, Half>, __half,
-                           std::conditional_t<std::is_same_v<T, BFloat16>, __nv_bfloat16, T>>;
-    launch(queue, blocks, write_drawn<Stored>, drawn, seed, static_cast<Stored*>(data), count, step,
-           partials, floats);
+    launch(queue, blocks, write_drawn<Stored<T>>, drawn, seed, static_cast<Stored<T>*>(data), count,
+           step, partials, floats);
   });
 }
 

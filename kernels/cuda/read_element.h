@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-
 #include "kernels/cuda/elements.h"
+#include "kernels/cuda/floats.h"
 #include "kernels/cuda/threads.h"
 #include "kernels/reference/tally.h"
 
@@ -18,6 +16,8 @@ __device__ inline reference::Tally read_element(const Elements& tensor, std::int
       return Tally::of_real(__half2float(static_cast<const __half*>(tensor.data)[i]));
     case Dtype::bf16:
       return Tally::of_real(__bfloat162float(static_cast<const __nv_bfloat16*>(tensor.data)[i]));
+    case Dtype::f8:
+      return Tally::of_real(static_cast<double>(static_cast<const __nv_fp8_e4m3*>(tensor.data)[i]));
     case Dtype::s8:
       return Tally::of_integer(static_cast<const std::int8_t*>(tensor.data)[i]);
     case Dtype::u8:

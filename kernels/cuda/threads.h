@@ -84,6 +84,10 @@ using Thread = Team<1>;
 using Warp = Team<warp_size>;
 using Block = Team<block_size>;
 
+struct Sum {
+  __device__ float operator()(float a, float b) const { return a + b; }
+};
+
 /// Both leave out a NaN.
 struct Least {
   __device__ float operator()(float a, float b) const { return fminf(a, b); }

@@ -17,6 +17,7 @@ ELEMENT_TYPES = {
     "tf32": "float32",
     "f16": "float16",
     "bf16": "bfloat16",
+    "f8": "float8_e4m3fn",
     "s8": "int8",
     "u8": "uint8",
     "s16": "int16",
@@ -92,8 +93,8 @@ class NumpyArrays(Arrays):
     def view(self, loan: Loan, is_writable: bool) -> Any:
         # Before version 2.1, NumPy makes all that comes by DLPack read-only.
         lent = loan.lent
-        if lent["dtype"] == "bf16":
-            raise NotImplementedError("NumPy has no bf16")
+        if lent["dtype"] in ("bf16", "f8"):
+            raise NotImplementedError(f"NumPy has no {lent['dtype']}")
         element = self.module.dtype(ELEMENT_TYPES[lent["dtype"]])
         vars(loan)["__array_interface__"] = {
             "version": 3,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -16,8 +17,11 @@ warnings.filterwarnings("ignore", ".*quantized.*deprecated")
 FLOATS = ["f32", "tf32", "f16", "bf16"]
 INTEGERS = ["u8", "s8", "s32"]
 CONVOLUTIONS = ["conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"]
+TRANSFORMER_OPS = ["attention", "linear", "rope", "rms_norm", "layer_norm", "softmax"]
+TRANSFORMER_OPS += ["swiglu", "gelu", "relu", "silu", "add"]
 
 dtypes = {
+    **dict.fromkeys(TRANSFORMER_OPS, ["f32", "f16", "bf16"]),
     **dict.fromkeys([*CONVOLUTIONS, "matmul_bwd_data", "matmul_bwd_weights"], FLOATS),
     "matmul": [*FLOATS, "s8"],
     "max_pool": FLOATS + INTEGERS,
@@ -159,3 +163,66 @@ def adaptive_avg_pool(x: Tensor, /, *, zero_point: int, out_h: int, out_w: int) 
 
 def sub_scale_sum(x1: Tensor, x2: Tensor, *, out: Tensor) -> None:
     torch.sub(x1, x2, out=out).mul_(0.023).add_(x2)
+
+
+@functools.lru_cache(maxsize=16)
+def causal_mask(q_len: int, kv_len: int, window: int, device: torch.device) -> Tensor:
+    seen = torch.ones(q_len, kv_len, dtype=torch.bool, device=device).tril(kv_len - q_len)
+    return seen.triu(kv_len - q_len - window + 1) if window else seen
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, *, causal: int, window: int) -> Tensor:
+    """`is_causal` means another mask where the lengths differ."""
+    q_len, kv_len = q.shape[2], k.shape[2]
+    needs_mask = window or (causal and 1 < q_len < kv_len)
+    return functional.scaled_dot_product_attention(
+        q,
+        k,
+        v,
+        causal_mask(q_len, kv_len, window, q.device) if needs_mask else None,
+        is_causal=bool(causal) and q_len > 1 and not needs_mask,
+        enable_gqa=q.shape[1] != k.shape[1],
+    )
+
+
+def linear(x: Tensor, w: Tensor, *, weights: int) -> Tensor:
+    if weights:
+        raise NotImplementedError("PyTorch does not take ggml's blocks")
+    return functional.linear(x, w)
+
+
+def rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    a, b = x.chunk(2, -1)
+    return torch.cat((a * cos - b * sin, b * cos + a * sin), -1).to(x.dtype)
+
+
+def rms_norm(x: Tensor, w: Tensor) -> Tensor:
+    return functional.rms_norm(x, w.shape, w, 1e-5)
+
+
+def layer_norm(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
+    return functional.layer_norm(x, w.shape, w, bias, 1e-5)
+
+
+def softmax(x: Tensor) -> Tensor:
+    return x.softmax(-1)
+
+
+def swiglu(x: Tensor, up: Tensor) -> Tensor:
+    return functional.silu(x) * up
+
+
+def gelu(x: Tensor, *, tanh: int) -> Tensor:
+    return functional.gelu(x, approximate="tanh" if tanh else "none")
+
+
+def relu(x: Tensor) -> Tensor:
+    return x.relu()
+
+
+def silu(x: Tensor) -> Tensor:
+    return functional.silu(x)
+
+
+def add(x: Tensor, z: Tensor) -> Tensor:
+    return x + z

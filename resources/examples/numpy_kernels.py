@@ -131,3 +131,64 @@ def rowwise_decode(x: np.ndarray, *, cols: int, bitwidth: int) -> np.ndarray:
 
 def sub_scale_sum(x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
     return (x1 - x2) * np.float32(0.023) + x2
+
+
+def attention(q: np.ndarray, k: np.ndarray, v: np.ndarray, **f: int) -> np.ndarray:
+    k, v = (np.repeat(own, f["heads"] // f["kv_heads"], axis=1) for own in (k, v))
+    logits = q @ k.swapaxes(-1, -2) / f["head_dim"] ** 0.5
+    # How far each key lies behind the last one that the query sees.
+    behind = np.arange(f["kv_len"] - f["q_len"], f["kv_len"])[:, None] - np.arange(f["kv_len"])
+    if f["causal"]:
+        logits[..., (behind < 0) | (behind >= (f["window"] or f["kv_len"]))] = -np.inf
+    shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return shares @ v / shares.sum(axis=-1, keepdims=True)
+
+
+def linear(x: np.ndarray, w: np.ndarray, *, weights: int) -> np.ndarray:
+    if weights:
+        raise NotImplementedError("only plain weights")
+    return x @ w.T
+
+
+def rope(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
+    a, b = np.split(x, 2, axis=-1)
+    return np.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1)
+
+
+def rms_norm(x: np.ndarray, w: np.ndarray) -> np.ndarray:
+    return x / np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5) * w
+
+
+def layer_norm(x: np.ndarray, w: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    centred = x - x.mean(axis=1, keepdims=True)
+    return centred / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5) * w + bias
+
+
+def softmax(x: np.ndarray) -> np.ndarray:
+    shares = np.exp(x - x.max(axis=1, keepdims=True))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def swiglu(x: np.ndarray, up: np.ndarray) -> np.ndarray:
+    return x / (1 + np.exp(-x)) * up
+
+
+def gelu(x: np.ndarray, *, tanh: int) -> np.ndarray:
+    if tanh:
+        return x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x)))
+    # NumPy has no erf. This is formula 7.1.26 of Abramowitz and Stegun.
+    t = 1 / (1 + 0.3275911 * np.abs(x) / 2**0.5)
+    series = np.polyval([1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0], t)
+    return (np.maximum(x, 0) - np.abs(x) / 2 * series * np.exp(-x * x / 2)).astype(x.dtype)
+
+
+def relu(x: np.ndarray) -> np.ndarray:
+    return np.maximum(x, 0)
+
+
+def silu(x: np.ndarray) -> np.ndarray:
+    return x / (1 + np.exp(-x))
+
+
+def add(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    return x + z

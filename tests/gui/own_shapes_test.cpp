@@ -1,5 +1,6 @@
 #include <QClipboard>
 #include <QComboBox>
+#include <QMenu>
 #include <QMimeData>
 #include <QPlainTextEdit>
 #include <QTextBrowser>
@@ -36,6 +37,30 @@ class OwnShapesTest : public WindowFixture {
         .at(0)
         ->setCheckState(0, Qt::Checked);
     QVERIFY(estimate(*window).startsWith("1 case,"));
+  }
+
+  void a_pasted_config_gives_tokens_per_second_for_each_weight_format() {
+    const auto window = open();
+    auto& contexts = child<QLineEdit>(*window, "contexts");
+    QVERIFY(!contexts.isVisible());
+    QGuiApplication::clipboard()->setText(
+        R"({"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 64,
+            "num_attention_heads": 4, "intermediate_size": 96, "vocab_size": 100})");
+    trigger(*window, "paste", [&](QDialog& dialog) { child<QPushButton>(dialog, "add").click(); });
+    QVERIFY(contexts.isVisible());
+    contexts.setText("40");
+    for (const auto& [choice, name] :
+         {std::pair{"weights", "f32"}, {"weights", "q4_0"}, {"phases", "decode"}}) {
+      for (QAction* action : child<QPushButton>(*window, choice).menu()->actions()) {
+        action->setChecked(action->isChecked() || action->text() == name);
+      }
+    }
+    QVERIFY(run_to_the_end(*window));
+    const Chart& chart = window->results().panel().chart_view().chart();
+    QCOMPARE(chart.name, "Tokens per second");
+    QCOMPARE(chart.series, (std::vector<std::string>{"f32", "q4_0, f32"}));
+    QCOMPARE(chart.groups.at(0).label, "pasted, context 40");
+    QVERIFY(chart.groups.at(0).bars.at(1).value > 0);
   }
 
   void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {

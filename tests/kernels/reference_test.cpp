@@ -25,7 +25,7 @@ TEST(Reference, GivesEveryGoldenOutput) {
     }
     ++checked;
   }
-  EXPECT_EQ(checked, 80);
+  EXPECT_EQ(checked, 103);
 }
 
 /// Every (x, w, y) triple of indices that a pass multiplies together.

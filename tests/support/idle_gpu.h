@@ -40,7 +40,7 @@ class IdleGpu : public LibraryGpu {
 
   cudnn::Target target() const override { return planner_->target(); }
   void execute(const cudnn::Launch& /*launch*/) override {}
-  std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t workspace_limit) override {
+  std::vector<LibraryPlan> plan_gemm(const GemmCall& call, std::int64_t workspace_limit) override {
     return planner_->plan_gemm(call, workspace_limit);
   }
 

@@ -38,6 +38,10 @@ std::string pick_word(const std::vector<std::string>& words) {
   return pick_from(words);
 }
 
+std::string pick_float_type() {
+  return pick_word({"f32", "f16", "bf16"});
+}
+
 std::string conv_key(const ConvShape& shape, const std::string& op) {
   const Dtype dtype = op == "s8" ? Dtype::s8 : Dtype::s16;
   return fmt::format("{}:{},dtype={},layout={}{}", op == "s8" ? "conv_fwd" : op,
@@ -138,6 +142,49 @@ std::string pick_float_pooling() {
       pick_word({"max_pool", "avg_pool"}), pick(1, 2), pick(1, 20), pick(4, 12), pick(3, 12),
       pick(1, 4), pick(1, 3), pick(1, 3), pick(0, 1), pick(0, 1), pick(0, 1),
       pick_word({"f32", "f32", "bf16"}), pick_word({"native", "nchw"}));
+}
+
+std::string pick_attention() {
+  const std::int64_t kv_heads = pick(1, 2);
+  const std::int64_t q_len = pick(0, 1) == 0 ? pick(1, 3) : pick(4, 80);
+  return fmt::format(
+      "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},{},dtype={}",
+      pick(1, 2), kv_heads * pick(1, 4), kv_heads, q_len, q_len + pick(0, 1) * pick(1, 110),
+      pick_from<int>({1, 7, 16, 24, 64}),
+      pick_word({"causal=0", "causal=1", fmt::format("window={}", pick(1, 60))}),
+      pick_float_type());
+}
+
+std::string pick_linear() {
+  const std::string weights = pick_word({"float", "float", "q8_0", "q4_0"});
+  return fmt::format("linear:m={},n={},k={},weights={},dtype={}",
+                     pick_from<std::int64_t>({1, 1, pick(2, 15), pick(2, 15), pick(190, 200)}),
+                     pick(1, 140), weights == "float" ? pick(1, 300) : 32 * pick(1, 9), weights,
+                     pick_float_type());
+}
+
+std::string pick_row_function(const std::vector<std::string>& ops) {
+  const std::string op = pick_word(ops);
+  return fmt::format("{}:rows={},cols={},dtype={}{}", op, pick(1, 5),
+                     pick(1, pick(0, 9) == 0 ? 20'000 : 100), pick_float_type(),
+                     op == "gelu" ? pick_word({"", ",tanh=1"}) : "");
+}
+
+std::string pick_rope() {
+  return fmt::format("rope:batch={},heads={},len={},head_dim={},dtype={}", pick(1, 2), pick(1, 3),
+                     pick(1, 9), 2 * pick(1, 70), pick_float_type());
+}
+
+std::string pick_small_transformer_op() {
+  const std::int64_t q_len = pick(1, 3);
+  return pick_word(
+      {fmt::format("attention:heads=2,kv_heads={},q_len={},kv_len={},head_dim={},{},dtype={}",
+                   pick(1, 2), q_len, q_len + pick(0, 20), pick_from<int>({1, 40, 256}),
+                   pick_word({"causal=0", "causal=1", "window=9"}), pick_float_type()),
+       fmt::format("linear:m={},n={},k={},weights={},dtype={}", pick(1, 11), pick(1, 12),
+                   32 * pick(1, 3), pick_word({"float", "q8_0", "q4_0"}), pick_float_type()),
+       pick_row_function({"rms_norm", "layer_norm", "softmax"}),
+       pick_row_function({"swiglu", "gelu", "relu", "silu", "add"}), pick_rope()});
 }
 
 void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key) {

@@ -10,6 +10,9 @@
 
 #include "engine/backends/cuda/cublas.h"
 #include "engine/base/units.h"
+#include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/row_functions.h"
+#include "kernels/cuda/transformer.h"
 #include "kernels/reference/conv.h"
 #include "kernels/reference/pool.h"
 #include "tests/emulation/emulated_gpu.h"
@@ -68,7 +71,7 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
 
 /// By the column-major definition.
 template <class In, class Out>
-void multiply_as(const GemmCall& call, const In* a, const In* b, Out* c) {
+void multiply_as(const GemmCall& call, double scale, const In* a, const In* b, Out* c) {
   const auto& [batch, m, n, k, turns_a, turns_b, dtype, out_dtype] = call;
   for (std::int64_t at = 0; at < batch * m * n; ++at) {
     const std::int64_t pair = at / (m * n);
@@ -79,7 +82,7 @@ void multiply_as(const GemmCall& call, const In* a, const In* b, Out* c) {
       sum += static_cast<double>(a[pair * m * k + (turns_a ? l + i * k : i + l * m)]) *
              static_cast<double>(b[pair * k * n + (turns_b ? j + l * n : l + j * k)]);
     }
-    c[at] = static_cast<Out>(sum);
+    c[at] = static_cast<Out>(scale * sum);
   }
 }
 
@@ -87,15 +90,37 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
  public:
   cudnn::Target target() const override { return target_; }
 
-  std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t /*workspace_limit*/) override {
+  std::vector<LibraryPlan> plan_gemm(const GemmCall& call,
+                                     std::int64_t /*workspace_limit*/) override {
     const GemmDescriptors accepted(call);
-    return {{"stand-in", 0, [call](const void* a, const void* b, void* c, void* /*workspace*/) {
-               visit_dtype(call.dtype, [&]<class T>(std::type_identity<T>) {
-                 using Out = std::conditional_t<std::is_integral_v<T>, std::int32_t, T>;
-                 multiply_as(call, static_cast<const T*>(a), static_cast<const T*>(b),
-                             static_cast<Out*>(c));
-               });
-             }}};
+    const auto launch = [call](const GpuBuffers& on) {
+      double scale = 1;
+      for (const void* factor : std::span(on.inputs).subspan(2)) {
+        scale *= *static_cast<const float*>(factor);
+      }
+      visit_dtype(call.dtype, [&]<class T>(std::type_identity<T>) {
+        using Float = std::conditional_t<std::is_same_v<T, Float8>, BFloat16, T>;
+        using Out = std::conditional_t<std::is_integral_v<T>, std::int32_t, Float>;
+        multiply_as(call, scale, static_cast<const T*>(on.inputs[1]),
+                    static_cast<const T*>(on.inputs[0]), static_cast<Out*>(on.output));
+      });
+    };
+    return {{"stand-in", 0, launch}};
+  }
+
+  /// Building these engines needs a driver. So our own kernel runs under the first offer's name.
+  std::vector<LibraryPlan> plan_with_frontend(const Problem& problem,
+                                              const DeviceOptions& /*options*/) override {
+    const auto launch = [problem, own = queue()](const GpuBuffers& on) {
+      const FloatTensors tensors{problem.dtype, on.inputs[0], on.inputs[1],
+                                 on.inputs.size() > 2 ? on.inputs[2] : nullptr, on.output};
+      if (problem.op == &attention()) {
+        cuda::attention(own, as_attention(problem.shape), tensors);
+      } else {
+        cuda::row_function(own, as_row_function(problem), tensors);
+      }
+    };
+    return {{cudnn::frontend_offers(problem, target_).front(), 0, launch}};
   }
 
   void execute(const cudnn::Launch& launch) override {
@@ -137,7 +162,7 @@ cudnn::Target target_for([[maybe_unused]] const Card& card) {
   // cuDNN loads and unloads NVRTC for each graph, which takes most of the time unless it stays.
   const std::string nvrtc = "libnvrtc.so." + std::to_string(cudnnGetCudartVersion() / 1000);
   dlopen(nvrtc.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  cudnn::Target target;
+  cudnn::Target target{.capability = card.capability / 10};
 #if CUDNN_VERSION >= 90800
   nlohmann::json properties = nlohmann::json::parse(slurp(data_path("h100-deviceprop.json")));
   properties.update({{"deviceName", card.name},

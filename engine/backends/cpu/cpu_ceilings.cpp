@@ -70,7 +70,7 @@ Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std
   Ceilings ceilings{.levels = measure_levels(cpu.threads(), room)};
   const double float_peak = cpu::peak_f32_gflops();
   for (const Dtype dtype : {Dtype::f32, Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
-    if (contains(dtypes, dtype) && (is_integer(dtype) || contains(cpu.info().dtypes, dtype))) {
+    if (contains(dtypes, dtype)) {
       // oneDNN may have instructions for it that our loops do not use.
       const std::string ideal = fmt::format(
           "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",

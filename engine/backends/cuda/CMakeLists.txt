@@ -1,7 +1,7 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
 add_library(opscope_gpu STATIC
-  gpu_arena.cpp gpu_device.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp own_kernel.cpp
-  own_plans.cpp sustained_rate.cpp)
+  gpu_arena.cpp gpu_device.cpp gpu_tensor.cpp launch_timer.cpp library_kernel.cpp nvml.cpp
+  own_kernel.cpp own_plans.cpp sustained_rate.cpp)
 target_compile_options(opscope_gpu PRIVATE ${cold_options})
 target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
 target_link_libraries(opscope_gpu PUBLIC opscope_backends PRIVATE ${CMAKE_DL_LIBS})
@@ -22,6 +22,17 @@ add_library(opscope_cudnn STATIC
   cudnn_planner.cpp
   cudnn_pool.cpp
 )
+if(OPSCOPE_HAS_CUDNN_FRONTEND)
+  target_sources(opscope_cudnn PRIVATE cudnn_frontend_plans.cpp)
+  # It is slow to optimize, and does its work before the timing or while the stream is held.
+  set_source_files_properties(cudnn_frontend_plans.cpp PROPERTIES
+    COMPILE_OPTIONS "-O0;-isystem;${CUDNN_FRONTEND_INCLUDE_DIR}"
+    COMPILE_DEFINITIONS
+      "CUDNN_FRONTEND_SKIP_JSON_LIB;NV_CUDNN_FRONTEND_DISABLE_LOGGING;NV_CUDNN_FRONTEND_USE_DYNAMIC_LOADING"
+    SKIP_PRECOMPILE_HEADERS ON)
+else()
+  target_sources(opscope_cudnn PRIVATE cudnn_frontend_absent.cpp)
+endif()
 target_compile_options(opscope_cudnn PRIVATE ${cold_options})
 target_precompile_headers(opscope_cudnn REUSE_FROM opscope_cold_headers)
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})

@@ -33,6 +33,8 @@ cudaDataType_t cuda_type(Dtype dtype) {
       return CUDA_R_16F;
     case Dtype::bf16:
       return CUDA_R_16BF;
+    case Dtype::f8:
+      return CUDA_R_8F_E4M3;
     case Dtype::s8:
       return CUDA_R_8I;
     case Dtype::s32:
@@ -52,7 +54,8 @@ cublasComputeType_t compute_type(Dtype dtype) {
 /// Calls one of the functions that set an attribute.
 template <class Set, class Object, class Name, class Value>
 void set_attribute(Set set, const Object& object, Name name, const Value& value) {
-  check_cublas(set(object.get(), name, &value, sizeof(value)), "set an attribute");
+  check_cublas(set(object.get(), name, static_cast<const void*>(&value), sizeof(Value)),
+               "set an attribute");
 }
 
 /// `rows` and `columns` are those of op(matrix).
@@ -119,7 +122,7 @@ Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
   handle_.reset(made, calling<cublasLtDestroy>);
 }
 
-std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_limit) const {
+std::vector<LibraryPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_limit) const {
   const GemmDescriptors on(call);
   cublasLtMatmulPreference_t made = nullptr;
   check_cublas(cublasLtMatmulPreferenceCreate(&made), "make a preference");
@@ -145,16 +148,23 @@ std::vector<GemmPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_
   }
   check_cublas(status, "find an algorithm");
 
-  std::vector<GemmPlan> plans;
+  std::vector<LibraryPlan> plans;
   for (const cublasLtMatmulHeuristicResult_t& offer : std::span(offers).first(count)) {
-    const auto launch = [this, on, offer, is_integer = call.dtype == Dtype::s8](
-                            const void* a, const void* b, void* c, void* workspace) {
+    const auto launch = [this, on, offer,
+                         is_integer = call.dtype == Dtype::s8](const GpuBuffers& buffers) {
+      if (buffers.inputs.size() > 2) {
+        set_attribute(cublasLtMatmulDescSetAttribute, on.operation,
+                      CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.inputs[2]);
+        set_attribute(cublasLtMatmulDescSetAttribute, on.operation,
+                      CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, buffers.inputs[3]);
+      }
       // The factors have the scale's type. Zero is the same bits in both.
       const std::int32_t one = is_integer ? 1 : std::bit_cast<std::int32_t>(1.0F);
       const std::int32_t zero = 0;
-      check_cublas(cublasLtMatmul(handle_.get(), on.operation.get(), &one, a, on.a.get(), b,
-                                  on.b.get(), &zero, c, on.c.get(), c, on.c.get(), &offer.algo,
-                                  workspace, offer.workspaceSize, stream_),
+      check_cublas(cublasLtMatmul(handle_.get(), on.operation.get(), &one, buffers.inputs[1],
+                                  on.a.get(), buffers.inputs[0], on.b.get(), &zero, buffers.output,
+                                  on.c.get(), buffers.output, on.c.get(), &offer.algo,
+                                  buffers.workspace, offer.workspaceSize, stream_),
                    "launch a product");
     };
     if (offer.state == CUBLAS_STATUS_SUCCESS) {

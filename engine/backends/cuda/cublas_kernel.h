@@ -6,7 +6,7 @@
 
 namespace opscope {
 
-/// For any op of the matmul family. Its candidates are cuBLASLt's. `gpu` must outlive it.
+/// For `linear` and the matmul family. Its candidates are cuBLASLt's. `gpu` must outlive it.
 /// Throws Unsupported.
 std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
                                            const DeviceOptions& options);

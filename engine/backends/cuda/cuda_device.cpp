@@ -39,6 +39,9 @@ class CudaDevice final : public GpuDevice {
       if (impl == "cublas") {
         return cublas_algorithms(libraries_, problem, options());
       }
+      if (takes_frontend(problem, impl)) {
+        return cudnn::frontend_offers(problem, libraries_.target());
+      }
       return impl == "cuda" ? std::vector<std::string>()
                             : engine_names(recipe_for(problem, impl), problem.dtype);
     } catch (const Unsupported&) {
@@ -53,8 +56,8 @@ class CudaDevice final : public GpuDevice {
       const std::string ideal =
           dtype == Dtype::s16
               ? "conv_fwd:n=64,c=1024,h=32,w=32,k=512,r=1,s=1,dtype=s16,layout=nhwc,impl=cuda"
-              : fmt::format("matmul:m=4096,n=4096,k=4096,dtype={},layout=native,impl=cublas",
-                            name_of(dtype));
+              : fmt::format("{}:m=4096,n=4096,k=4096,dtype={},layout=native,impl=cublas",
+                            dtype == Dtype::f8 ? "linear" : "matmul", name_of(dtype));
       if (const double gflops = sustained_gflops(*this, ideal); gflops > 0) {
         ceilings.gflops[std::string(name_of(dtype))] = gflops;
       }
@@ -63,6 +66,10 @@ class CudaDevice final : public GpuDevice {
   }
 
  private:
+  static bool takes_frontend(const Problem& problem, std::string_view impl) {
+    return impl == "cudnn" && cudnn::frontend_coverage().contains(problem.op->name());
+  }
+
   static cudnn::Recipe recipe_for(const Problem& problem, std::string_view impl) {
     return problem.op->family() == "pooling" ? cudnn::pool_recipe(problem)
                                              : cudnn::conv_recipe(problem, impl == "cudnn");
@@ -89,6 +96,10 @@ class CudaDevice final : public GpuDevice {
     if (impl == "cuda") {
       return GpuDevice::plan_covered(problem, impl, wishes);
     }
+    if (takes_frontend(problem, impl)) {
+      return make_library_kernel(libraries_, problem,
+                                 libraries_.plan_with_frontend(problem, wishes));
+    }
     return impl == "cublas"
                ? make_cublas_kernel(libraries_, problem, wishes)
                : cudnn::make_kernel(libraries_, problem, recipe_for(problem, impl), wishes);
@@ -104,14 +115,15 @@ std::vector<ImplementationInfo> cuda_implementations() {
   Coverage cudnn =
       covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes);
   cudnn.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}));
+  cudnn.merge(cudnn::frontend_coverage());
+  Coverage cublas = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes);
+  cublas["linear"] = {};
   // In place of a library's version, each names the fact of the machine's record that holds it.
   return {{.name = "cudnn", .coverage = cudnn, .requantizes = true, .version = "cudnn"},
           {.name = "cudnn-unfused",
            .coverage = covering({"conv_bias_relu"}, dtypes),
            .version = "cudnn"},
-          {.name = "cublas",
-           .coverage = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes),
-           .version = "cublaslt"},
+          {.name = "cublas", .coverage = cublas, .version = "cublaslt", .refuses_blocks = true},
           {"cuda", own_cuda_coverage()}};
 }
 

@@ -17,6 +17,7 @@ namespace opscope::cudnn {
 struct Target {
   cudnnHandle_t handle = nullptr;
   std::optional<Descriptor> properties;
+  int capability = 0;  ///< For cudnn-frontend: 90 for compute capability 9.0.
 
   /// Gives the properties, if there are any, to a heuristics query, an engine or a plan.
   void describe_to(Descriptor& descriptor, cudnnBackendDescriptorType_t type) const;

@@ -27,6 +27,8 @@ cudnnDataType_t data_type(Dtype dtype) {
       return CUDNN_DATA_UINT8;
     case Dtype::s32:
       return CUDNN_DATA_INT32;
+    case Dtype::f8:
+      return CUDNN_DATA_FP8_E4M3;
     case Dtype::s16:
       break;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/backends/cuda/cudnn_frontend_plans.h"
 #include "engine/backends/cuda/cudnn_planner.h"
 #include "engine/backends/cuda/gemm_call.h"
 #include "engine/backends/cuda/gpu.h"
@@ -12,7 +13,13 @@ class LibraryGpu : public virtual Gpu {
   virtual cudnn::Target target() const = 0;
   virtual void execute(const cudnn::Launch& launch) = 0;
   /// What cuBLASLt offers, best first.
-  virtual std::vector<GemmPlan> plan_gemm(const GemmCall& call, std::int64_t workspace_limit) = 0;
+  virtual std::vector<LibraryPlan> plan_gemm(const GemmCall& call,
+                                             std::int64_t workspace_limit) = 0;
+  /// For attention or a norm. Throws Unsupported if there is none.
+  virtual std::vector<LibraryPlan> plan_with_frontend(const Problem& problem,
+                                                      const DeviceOptions& options) {
+    return cudnn::frontend_plans(problem, target(), options);
+  }
 };
 
 }  // namespace opscope

@@ -33,6 +33,9 @@ DeviceInfo describe_gpu(int index, int driver) {
     info.dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16,
                    Dtype::s8,  Dtype::u8,   Dtype::s16, Dtype::s32};
   }
+  if (10 * properties.major + properties.minor >= 89) {
+    info.dtypes.push_back(Dtype::f8);
+  }
   const int clock_khz = device_attribute(cudaDevAttrClockRate, index);
   info.nominal_flops = 128e3 * clock_khz * properties.multiProcessorCount;
   info.record = {{"gpu", info.name},

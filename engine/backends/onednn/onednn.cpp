@@ -4,6 +4,7 @@
 #include "engine/backends/onednn/onednn_conv.h"
 #include "engine/backends/onednn/onednn_matmul.h"
 #include "engine/backends/onednn/onednn_pool.h"
+#include "engine/backends/onednn/onednn_rows.h"
 #include "engine/backends/plan_table.h"
 #include "kernels/cpu/instruction_set.h"
 
@@ -21,6 +22,7 @@ const PlanTable<OnednnPlanner>& onednn_plans(Fusion fusion) {
   constexpr OnednnPlanner conv{plan_onednn_conv, search_onednn_conv};
   constexpr OnednnPlanner product{plan_onednn_matmul, search_onednn_matmul};
   constexpr OnednnPlanner pool{plan_onednn_pool, search_onednn_pool};
+  constexpr OnednnPlanner rows{plan_onednn_rows, search_onednn_rows};
   static const std::vector<Dtype> floats{Dtype::f32, Dtype::f16, Dtype::bf16};
   static const std::vector<Dtype> all{Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8};
   static const PlanTable<OnednnPlanner> fused{{
@@ -33,6 +35,13 @@ const PlanTable<OnednnPlanner>& onednn_plans(Fusion fusion) {
       {"matmul_bwd_weights", product, all},
       {"max_pool", pool, floats},
       {"avg_pool", pool, floats},
+      {"linear", product, floats},
+      {"layer_norm", rows, floats},
+      {"softmax", rows, floats},
+      {"gelu", rows, floats},
+      {"relu", rows, floats},
+      {"silu", rows, floats},
+      {"add", rows, floats},
   }};
   static const PlanTable<OnednnPlanner> unfused{{
       {"conv_bias_relu", {plan_onednn_conv_unfused, search_onednn_conv_unfused}, all},
@@ -42,7 +51,10 @@ const PlanTable<OnednnPlanner>& onednn_plans(Fusion fusion) {
 
 CpuImplementation implementation(const onednn::Library& library, std::string name, Fusion fusion) {
   const PlanTable<OnednnPlanner>& plans = onednn_plans(fusion);
-  return {{.name = std::move(name), .coverage = plans.coverage(), .version = library.version()},
+  return {{.name = std::move(name),
+           .coverage = plans.coverage(),
+           .version = library.version(),
+           .refuses_blocks = true},
           [&plans, library](const Problem& problem, const DeviceOptions& options) {
             return plans.planner_for(problem).plan(library, problem, options);
           },

@@ -72,6 +72,8 @@ constexpr int arg_src_1 = 2;
 constexpr int arg_dst = 17;
 constexpr int arg_weights = 33;
 constexpr int arg_bias = 41;
+constexpr int arg_scale = 51;
+constexpr int arg_shift = 52;
 constexpr int arg_scratchpad = 80;
 constexpr int arg_diff_src = 129;
 constexpr int arg_diff_dst = 145;
@@ -119,6 +121,10 @@ OPSCOPE_DNNL(primitive_destroy, Status(Object));
 namespace v2 {
 
 constexpr int eltwise_relu = 0x1f;
+constexpr int eltwise_gelu_tanh = 0xcf;
+constexpr int eltwise_swish = 0xdf;
+constexpr int eltwise_gelu_erf = 0x30;
+constexpr unsigned use_scale_and_shift = 0x18;
 
 // The caller has the memory of descriptors. In 2.6 these need 696 bytes and at most 5976.
 constexpr std::size_t memory_desc_room = 2048;
@@ -143,6 +149,9 @@ OPSCOPE_DNNL(pooling_v2_forward_desc_init,
 OPSCOPE_DNNL(binary_desc_init, Status(void*, int algorithm, In a, In b, In result));
 OPSCOPE_DNNL(eltwise_forward_desc_init,
              Status(void*, int prop, int algorithm, In data, float alpha, float beta));
+OPSCOPE_DNNL(softmax_forward_desc_init, Status(void*, int prop, In data, int axis));
+OPSCOPE_DNNL(layer_normalization_forward_desc_init,
+             Status(void*, int prop, In data, In statistics, float epsilon, unsigned flags));
 OPSCOPE_DNNL(primitive_desc_iterator_create,
              Status(Object*, In operation, In attributes, Object engine, In hint));
 OPSCOPE_DNNL(primitive_desc_iterator_next, Status(Object));
@@ -154,6 +163,11 @@ OPSCOPE_DNNL(primitive_desc_iterator_destroy, Status(Object));
 namespace v3 {
 
 constexpr int eltwise_relu = 0x20;
+constexpr int eltwise_gelu_tanh = 0x2b;
+constexpr int eltwise_swish = 0x2c;
+constexpr int eltwise_gelu_erf = 0x31;
+constexpr int softmax_accurate = 0x30000;
+constexpr unsigned use_scale_and_shift = 0x6;
 
 OPSCOPE_DNNL(memory_desc_create_with_tag, Status(Object*, int rank, Sizes dims, int type, int tag));
 OPSCOPE_DNNL(memory_desc_destroy, Status(Object));
@@ -177,6 +191,12 @@ OPSCOPE_DNNL(binary_primitive_desc_create,
 OPSCOPE_DNNL(eltwise_forward_primitive_desc_create,
              Status(Object*, Object engine, int prop, int algorithm, In x, In y, float alpha,
                     float beta, In attributes));
+OPSCOPE_DNNL(softmax_forward_primitive_desc_create,
+             Status(Object*, Object engine, int prop, int algorithm, In x, In y, int axis,
+                    In attributes));
+OPSCOPE_DNNL(layer_normalization_forward_primitive_desc_create,
+             Status(Object*, Object engine, int prop, In x, In y, In statistics, float epsilon,
+                    unsigned flags, In attributes));
 OPSCOPE_DNNL(primitive_desc_next_impl, Status(Object));
 
 }  // namespace v3

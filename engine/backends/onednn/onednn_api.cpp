@@ -1,5 +1,7 @@
 #include "engine/backends/onednn/onednn_api.h"
 
+#include <map>
+
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::onednn {
@@ -189,15 +191,38 @@ std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& da
               data.get(), addend.get(), data.get());
 }
 
-std::optional<PrimitiveDesc> relu_in_place(const Library& library, const Desc& data,
-                                           const Accept& accept) {
-  const Finder find{library, plain_attributes(library), accept};
-  if (library.is_version_2()) {
-    return find.in_version_2(abi::v2::eltwise_forward_desc_init, abi::forward_inference,
-                             abi::v2::eltwise_relu, data.get(), 0.0F, 0.0F);
+std::optional<PrimitiveDesc> row_function(const Library& library, RowFunction function,
+                                          const Desc& data, const Accept& accept) {
+  if (function == RowFunction::add) {
+    return add_in_place(library, data, data, accept);
   }
-  return find.in_version_3(abi::v3::eltwise_forward_primitive_desc_create, abi::forward_inference,
-                           abi::v3::eltwise_relu, data.get(), data.get(), 0.0F, 0.0F);
+  const Finder find{library, plain_attributes(library), accept};
+  const bool is_old = library.is_version_2();
+  const abi::In x = data.get();
+  constexpr int inference = abi::forward_inference;
+  if (function == RowFunction::softmax) {
+    return is_old ? find.in_version_2(abi::v2::softmax_forward_desc_init, inference, x, 1)
+                  : find.in_version_3(abi::v3::softmax_forward_primitive_desc_create, inference,
+                                      abi::v3::softmax_accurate, x, x, 1);
+  }
+  if (function == RowFunction::layer_norm) {
+    constexpr abi::In no_statistics = nullptr;
+    return is_old ? find.in_version_2(abi::v2::layer_normalization_forward_desc_init, inference, x,
+                                      no_statistics, norm_epsilon, abi::v2::use_scale_and_shift)
+                  : find.in_version_3(abi::v3::layer_normalization_forward_primitive_desc_create,
+                                      inference, x, x, no_statistics, norm_epsilon,
+                                      abi::v3::use_scale_and_shift);
+  }
+  const std::map<RowFunction, std::pair<int, int>> algorithms{
+      {RowFunction::relu, {abi::v2::eltwise_relu, abi::v3::eltwise_relu}},
+      {RowFunction::silu, {abi::v2::eltwise_swish, abi::v3::eltwise_swish}},
+      {RowFunction::gelu_erf, {abi::v2::eltwise_gelu_erf, abi::v3::eltwise_gelu_erf}},
+      {RowFunction::gelu_tanh, {abi::v2::eltwise_gelu_tanh, abi::v3::eltwise_gelu_tanh}}};
+  const float alpha = function == RowFunction::silu ? 1 : 0;
+  return is_old ? find.in_version_2(abi::v2::eltwise_forward_desc_init, inference,
+                                    algorithms.at(function).first, x, alpha, 0.0F)
+                : find.in_version_3(abi::v3::eltwise_forward_primitive_desc_create, inference,
+                                    algorithms.at(function).second, x, x, alpha, 0.0F);
 }
 
 PrimitiveDesc reorder(const Library& library, const Desc& from, const Desc& to) {

@@ -8,6 +8,7 @@
 #include "engine/backends/onednn/onednn_descriptors.h"
 #include "kernels/conv_shape.h"
 #include "kernels/pool_shape.h"
+#include "kernels/transformer_shapes.h"
 
 namespace opscope::onednn {
 
@@ -34,8 +35,9 @@ std::optional<PrimitiveDesc> pooling(const Library& library, const PoolShape& po
                                      const Desc& y, const Accept& accept);
 std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& data,
                                           const Desc& addend, const Accept& accept);
-std::optional<PrimitiveDesc> relu_in_place(const Library& library, const Desc& data,
-                                           const Accept& accept);
+/// Any but the RMS norm and SwiGLU. It may work in place.
+std::optional<PrimitiveDesc> row_function(const Library& library, RowFunction function,
+                                          const Desc& data, const Accept& accept);
 
 /// The conversion from one layout to another. Throws an Error if there is none.
 PrimitiveDesc reorder(const Library& library, const Desc& from, const Desc& to);

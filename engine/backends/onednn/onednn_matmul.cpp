@@ -2,6 +2,7 @@
 
 #include "engine/backends/onednn/onednn_choice.h"
 #include "engine/ops/matmul/matmul.h"
+#include "engine/ops/transformer/linear.h"
 
 namespace opscope {
 
@@ -16,7 +17,7 @@ struct Matrices {
 };
 
 Matrices matrices_of(const onednn::Library& library, const Problem& problem) {
-  const MatrixProduct product = as_product(problem);
+  const MatrixProduct product = as_any_product(problem);
   // oneDNN 2 packs weights only if they have two dimensions.
   const bool is_single = product.batch == 1;
   const std::string_view plain = is_single ? "ab" : "abc";

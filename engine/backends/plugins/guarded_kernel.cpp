@@ -66,7 +66,8 @@ class GuardedKernel final : public Kernel {
     made_ = output_->memory().data;
     inputs_ = std::move(fresh);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      stirred_.emplace_back(inputs_[i], values.at(i), problem_.op->input_records(problem_));
+      stirred_.emplace_back(inputs_[i], values.at(i),
+                            problem_.op->input_records(problem_, inputs_[i].spec()));
     }
     launches_ = 0;
     has_last_witness_ = turns_inputs_ = false;
@@ -79,6 +80,7 @@ class GuardedKernel final : public Kernel {
       algorithm.numerics = binding_->numerics();
       std::ranges::copy(binding_->warnings(recent_us_), std::back_inserter(algorithm.warnings));
     }
+    algorithm.numerics.rounds_activations = problem_.has_block_weights();
     if (algorithm.numerics.transformed) {
       algorithm.warnings.emplace_back("wider tolerance: it may use Winograd's transform or an FFT");
     }

@@ -35,7 +35,9 @@ DLDataType dlpack_type(Dtype dtype) {
   DLDataTypeCode code = is_integer(dtype) ? kDLInt : kDLFloat;
   code = dtype == Dtype::u8 ? kDLUInt : code;
   code = dtype == Dtype::bf16 ? kDLBfloat : code;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+  constexpr std::uint8_t e4m3 = 10;  // kDLFloat8_e4m3fn, which came with DLPack 1.1.
+  return {dtype == Dtype::f8 ? e4m3 : static_cast<std::uint8_t>(code),
+          static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
 /// On one thread, since an idle team of ours would spin beside the kernel's own threads.

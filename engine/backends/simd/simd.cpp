@@ -4,6 +4,7 @@
 
 #include "engine/backends/plan_table.h"
 #include "engine/backends/simd/host_kernel.h"
+#include "engine/backends/simd/transformer_plans.h"
 #include "engine/model/run.h"
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/pooling/pool.h"
@@ -116,6 +117,17 @@ const auto& plans() {
       {"rowwise_encode", plan_encode},
       {"rowwise_decode", plan_decode},
       {"sub_scale_sum", plan_baseline},
+      {"attention", plan_attention},
+      {"linear", plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {"rope", plan_rope},
+      {"rms_norm", plan_row_function},
+      {"layer_norm", plan_row_function},
+      {"softmax", plan_row_function},
+      {"swiglu", plan_row_function},
+      {"gelu", plan_row_function},
+      {"relu", plan_row_function},
+      {"silu", plan_row_function},
+      {"add", plan_row_function},
   }};
   return table;
 }

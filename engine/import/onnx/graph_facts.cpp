@@ -84,7 +84,7 @@ DynamicDimensions::DynamicDimensions(const onnx::GraphProto& graph) {
 }
 
 GraphFacts::GraphFacts(const onnx::ModelProto& model, DimensionSizes sizes)
-    : sizes_(std::move(sizes)) {
+    : sizes_(std::move(sizes)), opset_(standard_opset(model)) {
   const onnx::GraphProto& graph = model.graph();
   for (const auto* infos : {&graph.value_info(), &graph.output()}) {
     for (const onnx::ValueInfoProto& info : *infos) {
@@ -96,24 +96,42 @@ GraphFacts::GraphFacts(const onnx::ModelProto& model, DimensionSizes sizes)
   }
   for (const onnx::TensorProto& tensor : graph.initializer()) {
     facts_[tensor.name()] = facts_of(tensor);
+    constants_.insert(tensor.name());
   }
   for (const auto& [name, facts] : facts_) {
     require_possible(name, facts);
   }
-  const int opset = standard_opset(model);
   for (const onnx::NodeProto& node : graph.node()) {
-    in_context([&] { return describe(node); }, [&] { add_outputs(node, opset); });
+    in_context([&] { return describe(node); }, [&] { add_outputs(node); });
+    const bool has_graphs = std::ranges::any_of(
+        node.attribute(), [](const auto& attribute) { return attribute.has_g(); });
+    if (node.op_type() == "Shape" || node.op_type() == "Size" ||
+        (!has_graphs &&
+         std::ranges::all_of(node.input(), [&](const auto& name) { return is_constant(name); }))) {
+      constants_.insert(node.output().begin(), node.output().end());
+    }
   }
 }
 
 Call GraphFacts::call(const onnx::NodeProto& node) const {
   Call call{node};
   for (const std::string& name : node.input()) {
-    const auto found = facts_.find(name);
-    const Facts* const facts = found == facts_.end() ? &undeclared_ : &found->second;
-    call.inputs.push_back(name.empty() ? nullptr : facts);
+    call.inputs.push_back(name.empty() ? nullptr : &of(name));
   }
   return call;
+}
+
+const Facts& GraphFacts::of(const std::string& tensor) const {
+  const auto found = facts_.find(tensor);
+  return found == facts_.end() ? undeclared_ : found->second;
+}
+
+const Dims& GraphFacts::dims(const std::string& tensor) const {
+  const Facts& facts = of(tensor);
+  if (!facts.dims) {
+    throw Doubt(facts.doubt);
+  }
+  return *facts.dims;
 }
 
 Facts GraphFacts::declared(const onnx::ValueInfoProto& info) const {
@@ -147,14 +165,14 @@ void GraphFacts::prefer_stored(const std::string& name, Facts& facts) const {
   }
 }
 
-void GraphFacts::add_outputs(const onnx::NodeProto& node, int opset) {
+void GraphFacts::add_outputs(const onnx::NodeProto& node) {
   const Call own = call(node);
   std::string doubt = first_doubt(own);
   std::vector<Facts> outputs;
   if (doubt.empty()) {
     doubt = "the shape after " + describe(node) + " is not known";
     try {
-      outputs = infer_outputs(own, opset);
+      outputs = infer_outputs(own, opset_);
     } catch (const Doubt& reason) {
       doubt.append(": ").append(reason.what());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/import/onnx/facts.h"
 #include "engine/import/shape_file.h"
@@ -25,13 +26,21 @@ class GraphFacts {
   GraphFacts(const onnx::ModelProto& model, DimensionSizes sizes);
 
   Call call(const onnx::NodeProto& node) const;
+  const Facts& of(const std::string& tensor) const;
+  /// Throws a Doubt if they are not known.
+  const Dims& dims(const std::string& tensor) const;
+  /// Whether it follows from the weights and the shapes alone, so that it costs nothing in a run.
+  bool is_constant(const std::string& tensor) const { return constants_.contains(tensor); }
+  int opset() const { return opset_; }
 
  private:
   Facts declared(const onnx::ValueInfoProto& info) const;
-  void add_outputs(const onnx::NodeProto& node, int opset);
+  void add_outputs(const onnx::NodeProto& node);
   void prefer_stored(const std::string& name, Facts& facts) const;
 
   DimensionSizes sizes_;
+  int opset_;
+  std::unordered_set<std::string> constants_{""};
   std::unordered_map<std::string, const onnx::ValueInfoProto*> stored_;
   std::unordered_map<std::string, Facts> facts_;
   Facts undeclared_{.doubt = "an input is nowhere in the graph"};

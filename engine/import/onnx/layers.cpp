@@ -3,78 +3,25 @@
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
-#include "engine/import/foreign_shapes.h"
-#include "engine/import/layer_list.h"
-#include "engine/import/onnx/graph_facts.h"
-#include "engine/import/onnx/rules.h"
-#include "engine/model/operator.h"
-#include "engine/ops/convolution/conv_fields.h"
+#include "engine/import/onnx/layer_fields.h"
 
 namespace opscope::onnx_import {
 namespace {
 
-bool is_layer(const onnx::NodeProto& node) {
-  constexpr std::array<std::string_view, 7> ops{
-      "Conv", "Gemm", "MatMul", "MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool"};
-  return is_standard(node) && contains(ops, node.op_type());
-}
-
-Fields product_fields(const Call& call) {
-  Dims a = call.dims(0);
-  Dims b = call.dims(1);
-  for (const auto& [dims, attribute] : {std::pair{&a, "transA"}, {&b, "transB"}}) {
-    if (integer_attribute(call.node, attribute, 0) != 0) {
-      std::ranges::reverse(*dims);
-    }
-  }
-  Fields fields = matmul_fields(a, b);
-  fields.try_emplace("batch", "1");
-  fields["op"] = "matmul";
-  return fields;
-}
-
-/// Throws a Doubt, Unsupported, or an InputError.
-Fields layer_fields(const Call& call) {
-  const std::string& op = call.node.op_type();
-  // A bias has no part in the shape.
-  const Call operands{call.node,
-                      {call.inputs.begin(),
-                       call.inputs.begin() + std::min<std::ptrdiff_t>(std::ssize(call.inputs), 2)}};
-  if (const std::string doubt = first_doubt(operands); !doubt.empty()) {
-    throw Doubt(doubt);
-  }
-  if (contains(call.dims(0), 0)) {
-    throw Unsupported(op + " of an empty tensor");
-  }
-  Fields fields;
-  if (op == "Gemm" || op == "MatMul") {
-    fields = product_fields(call);
-  } else if (op == "Conv") {
-    fields = parse_key_fields("conv_fwd:" + to_shape(read_windows(call), Dtype::f32).key());
-  } else {
-    fields = pooling_fields(read_windows(call), op.ends_with("MaxPool"),
-                            integer_attribute(call.node, "count_include_pad", 0) != 0);
-  }
-  const int type = call.inputs[0]->type;
-  const bool is_half = type == onnx::TensorProto::FLOAT16;
-  fields["dtype"] = is_half ? "f16" : "f32";
-  if (type == onnx::TensorProto::BFLOAT16) {
-    fields["dtype"] = "bf16";
-  }
-  return fields;
-}
+/// A layer's fields, for what is known of the graph at some batch.
+using FieldsFor = std::function<Fields(const GraphFacts&)>;
 
 /// From the layer at batch 1, and as it is at batch 2.
 BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doubled,
-                        const onnx::NodeProto& node) {
+                        const FieldsFor& fields_for) {
   BatchRule unknown{std::string(BatchRule::unknown)};
   Fields two;
   try {
-    two = doubled ? layer_fields(doubled->call(node)) : Fields();
+    two = doubled ? fields_for(*doubled) : Fields();
   } catch (const std::runtime_error&) {
     return unknown;
   }
-  for (const char* field : {"n", "m", "batch"}) {
+  for (const char* field : {"n", "m", "batch", "rows"}) {
     Fields scaled = one;
     if (one.contains(field)) {
       scaled[field] = std::to_string(2 * std::stoll(one.at(field)));
@@ -88,6 +35,11 @@ BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doub
 
 /// In a model of a fixed batch, a layer follows it if its first operand's first axis is a multiple.
 BatchRule assumed_rule(const Call& call, const Fields& fields, std::int64_t batch) {
+  if (fields.contains("rows") || fields.contains("heads")) {
+    const char* const field = fields.contains("rows") ? "rows" : "batch";
+    return {std::stoll(fields.at(field)) % batch == 0 ? field : std::string(BatchRule::unknown),
+            batch};
+  }
   const bool is_product = fields.at("op") == "matmul";
   if (call.dims(0).front() % batch != 0 || integer_attribute(call.node, "transA", 0) != 0 ||
       (is_product && call.dims(0).size() < call.dims(1).size())) {
@@ -135,6 +87,91 @@ std::optional<GraphFacts> try_batch_two(const onnx::ModelProto& model, const Dim
   }
 }
 
+class GraphLister {
+ public:
+  GraphLister(const onnx::ModelProto& model, const DimensionSizes& sizes,
+              const DynamicDimensions& dynamic)
+      : graph_(model.graph()),
+        dynamic_(dynamic),
+        facts_(model, with_batch(sizes, dynamic, 1)),
+        doubled_(try_batch_two(model, sizes, dynamic)) {}
+
+  LayerList list() && {
+    const std::vector<Pattern> patterns = find_patterns(graph_, facts_);
+    std::unordered_map<const onnx::NodeProto*, const Pattern*> members;
+    for (const Pattern& pattern : patterns) {
+      for (const onnx::NodeProto* node : pattern.nodes) {
+        members[node] = &pattern;
+      }
+    }
+    for (const onnx::NodeProto& node : graph_.node()) {
+      if (!members.contains(&node)) {
+        add(node, readable_name(node),
+            [&](const GraphFacts& facts) { return layer_fields(node, facts); });
+      } else if (const Pattern& pattern = *members.at(&node); pattern.nodes[0] == &node) {
+        add(
+            node, "", [&](const GraphFacts& facts) { return layer_fields(pattern, facts); },
+            pattern.op == "attention");
+      }
+    }
+    for (const auto& [reason, nodes] : doubted_) {
+      layers_.leave_out(fmt::format("{} in doubt, since {}: {}", counted(nodes.size(), "layer"),
+                                    reason, join(nodes)),
+                        Cost::high);
+    }
+    return std::move(layers_);
+  }
+
+ private:
+  void add(const onnx::NodeProto& node, const std::string& name, const FieldsFor& fields_for,
+           bool is_attention = false) {
+    try {
+      in_context([&] { return describe(node); }, [&] { add_or_throw(node, name, fields_for); });
+    } catch (const Doubt& reason) {
+      if (is_main_layer(node)) {
+        doubted_[reason.what()].push_back(describe(node));
+      } else {
+        leave_out(node, "");
+      }
+    } catch (const Unsupported& reason) {
+      if (is_main_layer(node) || is_attention) {
+        layers_.leave_out(fmt::format("{} ({})", describe(node), reason.what()),
+                          node.op_type().ends_with("Pool") ? Cost::slight : Cost::high);
+      } else {
+        leave_out(node, fmt::format(" ({})", reason.what()));
+      }
+    }
+  }
+
+  void add_or_throw(const onnx::NodeProto& node, const std::string& name,
+                    const FieldsFor& fields_for) {
+    Layer layer{.name = name, .fields = fields_for(facts_)};
+    if (layer.fields.empty()) {
+      leave_out(node, "");
+      return;
+    }
+    layer.origin.batch = dynamic_.batch.empty()
+                             ? assumed_rule(facts_.call(node), layer.fields, dynamic_.fixed_batch)
+                             : observed_rule(layer.fields, doubled_, fields_for);
+    layers_.add(std::move(layer), false);
+  }
+
+  void leave_out(const onnx::NodeProto& node, const std::string& remark) {
+    if (const std::optional<Cost> cost = cost_of(node, facts_)) {
+      layers_.leave_out(
+          ((is_standard(node) ? "" : node.domain() + '.') + node.op_type()).substr(0, 80) + remark,
+          *cost);
+    }
+  }
+
+  const onnx::GraphProto& graph_;
+  const DynamicDimensions& dynamic_;
+  GraphFacts facts_;
+  std::optional<GraphFacts> doubled_;
+  LayerList layers_;
+  std::map<std::string, std::vector<std::string>> doubted_;
+};
+
 }  // namespace
 
 Preset read_layers(const std::filesystem::path& path, const DimensionSizes& given) {
@@ -144,43 +181,11 @@ Preset read_layers(const std::filesystem::path& path, const DimensionSizes& give
   std::erase_if(sizes, [&](const auto& size) {
     return !contains(dynamic.others, size.first) && !contains(dynamic.batch, size.first);
   });
-  const GraphFacts facts(model, with_batch(sizes, dynamic, 1));
-  const std::optional<GraphFacts> doubled = try_batch_two(model, sizes, dynamic);
-
-  LayerList layers;
-  std::map<std::string, std::vector<std::string>> doubted;
-  for (const onnx::NodeProto& node : model.graph().node()) {
-    if (!is_layer(node)) {
-      layers.leave_out(
-          ((is_standard(node) ? "" : node.domain() + '.') + node.op_type()).substr(0, 80));
-      continue;
-    }
-    try {
-      in_context([&] { return describe(node); },
-                 [&] {
-                   const Call call = facts.call(node);
-                   Layer layer{.name = readable_name(node), .fields = layer_fields(call)};
-                   layer.origin.batch = dynamic.batch.empty()
-                                            ? assumed_rule(call, layer.fields, dynamic.fixed_batch)
-                                            : observed_rule(layer.fields, doubled, node);
-                   layers.add(std::move(layer), false);
-                 });
-    } catch (const Doubt& reason) {
-      doubted[reason.what()].push_back(describe(node));
-    } catch (const Unsupported& reason) {
-      layers.leave_out(fmt::format("{} ({})", describe(node), reason.what()));
-    }
-  }
-  for (const auto& [reason, nodes] : doubted) {
-    layers.leave_out(fmt::format("{} in doubt, since {}: {}", counted(nodes.size(), "layer"),
-                                 reason, join(nodes)));
-  }
-
   std::vector<std::string> unset = dynamic.others;
   std::erase_if(unset, [&](const std::string& name) { return sizes.contains(name); });
   const std::string hint = unset.empty() ? "expected Conv, Gemm, MatMul or a pooling"
                                          : "give a size, with --dim NAME=SIZE, to " + join(unset);
-  return std::move(layers).finish(path.stem().string(), true, hint);
+  return GraphLister(model, sizes, dynamic).list().finish(path.stem().string(), true, hint);
 }
 
 std::vector<std::string> read_dimension_names(const std::filesystem::path& path) {

@@ -214,6 +214,9 @@ std::vector<Dims> own_output_dims(const Call& call) {
     std::vector<Dims> outputs(op == "MaxPool" ? 2 : 1, windows_output(call));
     return outputs;
   }
+  if (op == "Attention" && call.dims(1) == call.dims(2)) {
+    return {call.dims(0)};
+  }
   if (op.starts_with("Reduce")) {
     return {reduced(call)};
   }

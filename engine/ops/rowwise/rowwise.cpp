@@ -177,7 +177,8 @@ class Decoder final : public Codec {
     return inputs;
   }
 
-  std::optional<RecordFormat> input_records(const Problem& problem) const override {
+  std::optional<RecordFormat> input_records(const Problem& problem,
+                                            const TensorSpec& /*input*/) const override {
     return RecordFormat{RowwiseShape::header_bytes, as_rowwise(problem.shape).payload_bytes()};
   }
 

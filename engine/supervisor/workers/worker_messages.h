@@ -16,7 +16,7 @@
 namespace opscope {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, transformed, sums_through_f32, own_ties,
-                                   rounded_partial_sums)
+                                   rounded_partial_sums, rounds_activations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownLoss, reason, change)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Algorithm, name, workspace_bytes, warnings, numerics, known_loss,
                                    avoidable_loss)

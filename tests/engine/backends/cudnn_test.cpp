@@ -86,7 +86,7 @@ class Cudnn : public testing::Test {
                   .name = "stand-in",
                   .implementations = cuda_implementations(),
                   .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8, Dtype::u8,
-                             Dtype::s16, Dtype::s32},
+                             Dtype::s16, Dtype::s32, Dtype::f8},
                   .memory_bytes = gibibyte,
                   .nominal_flops = 1e9};
 };
@@ -128,6 +128,45 @@ TEST_F(Cudnn, MatmulsReachCublasInItsColumnMajorTermsAndFloatPoolingsReachCudnn)
     RC_PRE(!key.ends_with("nhwc"));  // Those engines need a driver.
     assert_valid_or_unsupported(*device, "cudnn", key);
   });
+}
+
+TEST_F(Cudnn, LinearsReachCublasInEveryFloatTypeWithTheirScales) {
+  const std::unique_ptr<Device> device = open();
+  for (const std::string dtype : {"f32", "f16", "bf16", "f8"}) {
+    const auto run =
+        measure(*device,
+                select_cases({.shapes = {"linear:m=5,n=48,k=32,impl=cublas,dtype=" + dtype}}, info),
+                {.max_time_s = 0.001});
+    EXPECT_EQ(run.results.at(0)->verdict.status, Status::ok) << run.results[0]->verdict.reason;
+    EXPECT_EQ(name_of(run.cases[0].problem.out_dtype()), dtype == "f8" ? "bf16" : dtype);
+  }
+  EXPECT_THAT(
+      names_of(select_cases({.shapes = {"linear:m=5,n=48,k=32,weights=q4_0"}}, info), &Case::impl),
+      ElementsAre("cuda"));
+}
+
+TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForAttentionAndTheNorms) {
+  if (!dlopen("libcuda.so.1", RTLD_LAZY) || cudnn::frontend_coverage().empty()) {
+    GTEST_SKIP() << "it needs cudnn-frontend, and libcuda.so.1 or the toolkit's stub";
+  }
+  const Selection models{
+      .presets = {{"attention"}, {"llama3-8b"}, {"qwen3-0.6b"}, {"gpt2"}, {"vit-base"}},
+      .shapes = {"attention:heads=8,kv_heads=2,q_len=200,kv_len=300,head_dim=64,window=77"},
+      .choices = {
+          .ops = {"attention", "rms_norm", "layer_norm"}, .dtypes = {"bf16"}, .impls = {"cudnn"}}};
+  const std::unique_ptr<Device> device = open();
+  for (const Case& one : select_cases(models, info)) {
+    EXPECT_THAT(device->algorithms(one.problem, "cudnn"),
+                testing::Contains(testing::StartsWith("eng")))
+        << one.key();
+  }
+  const Selection small{
+      .shapes = {"attention:heads=2,q_len=3,head_dim=16,causal=1", "layer_norm:rows=4,cols=64"},
+      .choices = {.dtypes = {"f16"}, .impls = {"cudnn"}}};
+  for (const auto& result :
+       measure(*device, select_cases(small, info), {.max_time_s = 0.001}).results) {
+    EXPECT_EQ(result->verdict.status, Status::ok) << result->verdict.reason;
+  }
 }
 
 TEST_F(Cudnn, PoolingIsHeldToItsOwnRoundingRule) {

@@ -113,8 +113,19 @@ TEST_F(RealGpu, RunsEveryOpInEveryFloatType) {
 
 TEST_F(RealGpu, RunsEveryPreset) {
   for (const Preset& preset : builtin_presets()) {
-    expect_no_failure({.presets = {{preset.name}}, .batches = {8}});
+    const std::int64_t batch = preset.model || preset.name == "attention" ? 1 : 8;
+    expect_no_failure({.presets = {{preset.name}}, .batches = {batch}});
   }
+}
+
+TEST_F(RealGpu, TransformerOpsPassOnOddShapes) {
+  for (const auto pick_key : {pick_attention, pick_linear, pick_small_transformer_op}) {
+    check_property(60, [&] { assert_valid_or_unsupported(*device, "cuda", pick_key()); });
+  }
+  expect_no_failure(
+      {.shapes = {
+           "attention:heads=8,kv_heads=2,q_len=200,kv_len=300,head_dim=64,window=77,dtype=bf16",
+           "linear:m=7,n=256,k=512,dtype=f8"}});
 }
 
 }  // namespace

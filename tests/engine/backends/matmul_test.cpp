@@ -56,6 +56,20 @@ TEST(Matmul, OneDnnPassesOnOddShapes) {
   check_property(150, [&] { assert_valid_or_unsupported(*cpu, "onednn", pick_matmul()); });
 }
 
+TEST(TransformerOps, OneDnnPassesOnOddShapes) {
+  const std::unique_ptr<Device> cpu = open_device(find_device("cpu"), {});
+  check_property(150, [&] {
+    assert_valid_or_unsupported(
+        *cpu, "onednn",
+        pick_row_function({"layer_norm", "softmax", "gelu", "relu", "silu", "add"}));
+  });
+  check_property(60, [&] {
+    if (const std::string key = pick_linear(); key.find("=float") != std::string::npos) {
+      assert_valid_or_unsupported(*cpu, "onednn", key);
+    }
+  });
+}
+
 TEST(FloatPooling, OneDnnPassesOnOddShapes) {
   const std::unique_ptr<Device> cpu = open_device(find_device("cpu"), {});
   check_property(150, [&] { assert_valid_or_unsupported(*cpu, "onednn", pick_float_pooling()); });

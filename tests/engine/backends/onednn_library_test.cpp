@@ -56,14 +56,23 @@ static_assert(offsetof(ours::ExecArg, memory) == offsetof(dnnl_exec_arg_t, memor
 #if DNNL_VERSION_MAJOR == 2
 static_assert(ours::iterator_ends == dnnl_iterator_ends);
 static_assert(ours::v2::eltwise_relu == dnnl_eltwise_relu);
+static_assert(ours::v2::eltwise_swish == dnnl_eltwise_swish);
+static_assert(ours::v2::eltwise_gelu_erf == dnnl_eltwise_gelu_erf);
+static_assert(ours::v2::eltwise_gelu_tanh == dnnl_eltwise_gelu_tanh);
+static_assert(ours::v2::use_scale_and_shift == (dnnl_use_scale | dnnl_use_shift));
 static_assert(ours::v2::memory_desc_room >= sizeof(dnnl_memory_desc_t));
 static_assert(ours::v2::op_desc_room >=
               std::max({sizeof(dnnl_convolution_desc_t), sizeof(dnnl_matmul_desc_t),
                         sizeof(dnnl_pooling_v2_desc_t), sizeof(dnnl_binary_desc_t),
-                        sizeof(dnnl_eltwise_desc_t)}));
+                        sizeof(dnnl_eltwise_desc_t), sizeof(dnnl_softmax_desc_t),
+                        sizeof(dnnl_layer_normalization_desc_t)}));
 #else
 static_assert(ours::iterator_ends == dnnl_last_impl_reached);
 static_assert(ours::v3::eltwise_relu == dnnl_eltwise_relu);
+static_assert(ours::v3::eltwise_swish == dnnl_eltwise_swish);
+static_assert(ours::v3::eltwise_gelu_erf == dnnl_eltwise_gelu_erf);
+static_assert(ours::v3::eltwise_gelu_tanh == dnnl_eltwise_gelu_tanh);
+static_assert(ours::v3::use_scale_and_shift == (dnnl_use_scale | dnnl_use_shift));
 #endif
 
 std::string refusal_to_load(const std::filesystem::path& folder) {

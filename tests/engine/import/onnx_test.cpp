@@ -27,7 +27,10 @@ class Onnx : public testing::Test {
 
   std::vector<std::string> shapes(const std::string& graph, int opset = 17,
                                   const Selection& selection = {}) const {
-    return counted_shapes(cases_in(read(parse_model(graph, opset)), selection));
+    std::vector<std::string> lines =
+        counted_shapes(cases_in(read(parse_model(graph, opset)), selection));
+    lines.erase(std::ranges::unique(lines).begin(), lines.end());  // Of several implementations.
+    return lines;
   }
 
   /// The shape that reaches a convolution after `nodes`, which make t from x.
@@ -54,9 +57,10 @@ TEST_F(Onnx, TorchvisionsNetworksMatchWhatPyTorchSawAndSoDoThePresets) {
     const Preset table = read_shape_file(data_path("models") / (file + std::string(".csv")));
     EXPECT_EQ(convolutions(model, {}), convolutions(table, {})) << file;
     EXPECT_EQ(convolutions(model, {3}), convolutions(table, {3})) << file;
-    EXPECT_EQ(counted_shapes(cases_in(model, {.batches = {5}})),
+    const Choices classic{.ops = {"conv_fwd", "max_pool", "avg_pool", "matmul"}};
+    EXPECT_EQ(counted_shapes(cases_in(model, {.choices = classic, .batches = {5}})),
               counted_shapes(cases_in(find_preset(preset), {.batches = {5}})));
-    EXPECT_THAT(model.left_out, testing::Contains(testing::StartsWith("Add ×")));
+    EXPECT_THAT(model.left_out, testing::Each(testing::StartsWith("Clip ×")));
   }
   EXPECT_EQ(convolutions(find_preset("vgg16"), {}),
             convolutions(read_shape_file(data_path("models/vgg16.csv")), {}));
@@ -184,7 +188,7 @@ TEST_F(Onnx, NodesNeedNotBeInOrderButMustNotFormACycle) {
   EXPECT_EQ(
       shapes("(float[1,4,9,9] x, float[4,4,1,1] w) => (float[] y) { y = Conv(t, w) t = Relu(x) }")
           .size(),
-      1);
+      2);
   EXPECT_THAT(
       refusal([&] { shapes("(float[4,4,1,1] w) => (float[] y) { y = Conv(t, w) t = Relu(y) }"); }),
       HasSubstr("m.onnx: its graph has a cycle"));
@@ -208,6 +212,65 @@ TEST_F(Onnx, WhatIsCutShortOrImpossibleIsRefusedByName) {
         {"(float[1,4,9,9] x, float[4,3,1,1] w) => (float[] y) { y = Conv(x, w) }", "do not fit"}}) {
     EXPECT_THAT(refusal([&, text = graph] { shapes(text); }), HasSubstr(cause));
   }
+}
+
+TEST_F(Onnx, NormsAndActivationsAreReadAsOneNodeOrSpeltOut) {
+  const std::string head =
+      "(float[N,5,8] x, float[N,5,8] up, float[8] w) => (float[] y) { c = Constant<value = float "
+      "{2.0}>() ";
+  for (const auto& [nodes, op] : std::map<std::string, std::string>{
+           {"y = LayerNormalization(x, w, w)", "layer_norm"},
+           {"m = ReduceMean<axes = [-1]>(x) d = Sub(x, m) p = Pow(d, c) v = ReduceMean<axes = "
+            "[-1]>(p) "
+            "e = Add(v, c) s = Sqrt(e) q = Div(d, s) g = Mul(q, w) y = Add(g, w)",
+            "layer_norm"},
+           {"p = Pow(x, c) v = ReduceMean<axes = [-1]>(p) e = Add(v, c) s = Sqrt(e) r = Div(c, s) "
+            "q = Mul(x, r) y = Mul(w, q)",
+            "rms_norm"},
+           {"d = Div(x, c) e = Erf(d) a = Add(e, c) m = Mul(x, a) y = Mul(m, c)", "gelu"},
+           {"s = Sigmoid(x) y = Mul(s, x)", "silu"},
+           {"s = Sigmoid(x) g = Mul(x, s) y = Mul(g, up)", "swiglu"},
+           {"y = Softmax(x)", "softmax"},
+           {"y = Add(x, up)", "add"}}) {
+    EXPECT_THAT(shapes(head + nodes + '}', 17, {.batches = {3}}),
+                ElementsAre("1 " + op + ":rows=15,cols=8"));
+    EXPECT_THAT(read(parse_model(head + nodes + '}')).left_out, testing::IsEmpty()) << nodes;
+  }
+  EXPECT_THAT(shapes(head + "h = Mul(x, c) p = Pow(x, c) q = Mul(p, c) a = Add(x, q) b = Mul(a, c) "
+                            "t = Tanh(b) u = Add(t, c) y = Mul(h, u) }"),
+              ElementsAre("1 gelu:rows=5,cols=8,tanh=1"));
+  EXPECT_THAT(
+      read(
+          parse_model(
+              head +
+              "a = Add(x, w) s = Softmax<axis = 1>(a) g = Sigmoid(s) m = Mul(g, up) y = Relu(m) }"))
+          .left_out,
+      ElementsAre("Add (broadcast)", "Mul", "Sigmoid", "Softmax (not along the last axis)"));
+}
+
+TEST_F(Onnx, AttentionIsReadAsOneNodeOrAsTheUsualPattern) {
+  EXPECT_THAT(
+      shapes(
+          R"((float[N,4,7,8] q, float[N,4,8,9] k, float[N,4,9,8] v, float[N,1,1,9] mask) => (float[] y) {
+      c = Constant<value = float {2.0}>()
+      s = MatMul(q, k) t = Div(s, c) m = Add(mask, t) p = Softmax(m) y = MatMul(p, v) })",
+          17, {.batches = {2}}),
+      ElementsAre("1 attention:batch=2,heads=4,kv_heads=4,q_len=7,kv_len=9,head_dim=8,causal=0"));
+  EXPECT_THAT(shapes(R"((float[1,7,32] q, float[1,7,16] k) => (float[] y) {
+      a = Attention<q_num_heads = 4, kv_num_heads = 2, is_causal = 1>(q, k, k) y = Relu(a) })",
+                     23),
+              ElementsAre("1 attention:heads=4,kv_heads=2,q_len=7,kv_len=7,head_dim=8,causal=1",
+                          "1 relu:rows=7,cols=32"));
+}
+
+TEST_F(Onnx, FreeOpsAreNotListedAndACostlyOneMakesTheSumIncomplete) {
+  const Preset whole = read(parse_model(attention), {{"tokens", 7}});
+  EXPECT_THAT(whole.left_out, ElementsAre("ReduceMax", "Transpose ×2"));
+  EXPECT_FALSE(whole.layers[0].origin.network->lacks_costly_work);
+  const Preset part =
+      read(parse_model("(float[1,4,9,9] x, float[4,4,1,1] w) => (float[] y) { t = Conv(x, w) y = "
+                       "ConvTranspose(t, w) }"));
+  EXPECT_TRUE(part.layers[0].origin.network->lacks_costly_work);
 }
 
 }  // namespace

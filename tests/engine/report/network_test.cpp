@@ -67,5 +67,44 @@ TEST(Networks, AreSummedForEachBatchApartAndComeBackFromTheHistory) {
   EXPECT_EQ(history.load(1).cases.back().origin.swept, run.cases.back().origin.swept);
 }
 
+Selection convolution_and_relu(Selection selection) {
+  const char* const table =
+      "op,count,n,c,h,w,k,r,s,rows,cols\nconv_fwd,3,1,4,8,8,4,3,3,,\nrelu,2,,,,,,,,1,144\n";
+  selection.presets = {{"net", {}, std::make_shared<const Preset>(read_shape_text(table, "net"))}};
+  return selection;
+}
+
+float time_by_dtype(const Case& one) {
+  if (one.problem.op->is_memory_bound()) {
+    return one.problem.op->name() == "relu" ? 1 : 10;
+  }
+  return one.problem.dtype == Dtype::s8 ? 100 : 1000;
+}
+
+TEST(Networks, AnS8SumHasItsFloatLayersAndMayCountQuantizing) {
+  const std::vector<NetworkSum> alone = sum_networks(
+      made_up_run(convolution_and_relu({.choices = {.dtypes = {"s8"}}}), time_by_dtype));
+  ASSERT_EQ(alone.size(), 1);
+  EXPECT_EQ(alone[0].totals[0]->timing.median_us, 302);
+  EXPECT_TRUE(alone[0].totals[0]->complete);
+  EXPECT_THAT(alone[0].layers[1].best_label, testing::EndsWith("in f32"));
+
+  const auto run =
+      made_up_run(convolution_and_relu({.choices = {.dtypes = {"f32", "s8"}}, .quantizes = true}),
+                  time_by_dtype);
+  const std::vector<NetworkSum> both = sum_networks(run);
+  ASSERT_EQ(both.size(), 2);
+  EXPECT_EQ(both[0].totals[0]->timing.median_us, 3002);
+  EXPECT_EQ(both[1].totals[0]->timing.median_us, 332);
+  EXPECT_THAT(run_report(run), HasSubstr("Covers: 3 conv_fwd, 3 quantize_int8, 2 relu."));
+}
+
+TEST(Networks, OnlyACostlyLayerThatTheSelectionLeavesOutMakesTheSumIncomplete) {
+  for (const std::string op : {"conv_fwd", "relu"}) {
+    const auto run = made_up_run(convolution_and_relu({.choices = {.ops = {op}}}), time_by_dtype);
+    EXPECT_EQ(sum_networks(run).at(0).totals[0]->complete, op == "conv_fwd");
+  }
+}
+
 }  // namespace
 }  // namespace opscope::test

@@ -1,0 +1,53 @@
+#include "engine/analysis/token_rates.h"
+
+#include "engine/ops/transformer/linear.h"
+
+namespace opscope {
+
+std::optional<bool> TokenRate::fits() const {
+  return phase.device_bytes > 0
+             ? std::optional(weight_bytes + cache_bytes <= static_cast<double>(phase.device_bytes))
+             : std::nullopt;
+}
+
+std::string TokenRate::format() const {
+  return phase.weights == "float" || phase.weights == dtype ? dtype : phase.weights + ", " + dtype;
+}
+
+std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum) {
+  if (!sum.phase) {
+    return std::nullopt;
+  }
+  const ModelPhase& phase = *sum.phase;
+  const auto value_bytes = static_cast<double>(size_of(sum.element_type));
+  const double quantized_bytes =
+      phase.weights == "f8" ? 1
+                            : static_cast<double>(block_bytes(parse_weight_format(phase.weights))) /
+                                  static_cast<double>(block_weights);
+  TokenRate rate{
+      .phase = phase,
+      .dtype = sum.dtype,
+      .time = *sum.totals[0],
+      .weight_bytes = phase.plain_weights * value_bytes + phase.quantized_weights * quantized_bytes,
+      .cache_bytes = phase.cached_values * value_bytes};
+  if (!rate.time.complete) {
+    return rate;
+  }
+  const bool is_step = phase.name == "decode";
+  const auto tokens = static_cast<double>(phase.batch * (is_step ? 1 : phase.length));
+  rate.tokens_per_s = tokens / rate.time.timing.median_us * 1e6;
+  const std::vector<MemoryLevel>& levels = run.info.ceilings.levels;
+  if (is_step && !levels.empty() && levels.back().bytes == 0) {
+    double bytes = 0;
+    for (const NetworkLayer& layer : sum.layers) {
+      const Case& one = run.cases[*layer.best[0]];
+      bytes += one.variant.cache == "cold"
+                   ? static_cast<double>(one.count) * static_cast<double>(one.problem.bytes())
+                   : 0;
+    }
+    rate.bound_tokens_per_s = tokens * levels.back().gbps * 1e9 / bytes;
+  }
+  return rate;
+}
+
+}  // namespace opscope

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "engine/analysis/network.h"
+
+namespace opscope {
+
+/// What a sum of layers says of a model's phase.
+struct TokenRate {
+  ModelPhase phase;
+  std::string dtype;
+  LayerSum time;  ///< For a prefill, that to the first token. For a decode, that of a step.
+  /// Over all sequences of the batch. Empty unless the time is complete.
+  std::optional<double> tokens_per_s;
+  /// What main memory allows, if the weights and the cache are all that is read. Empty if its
+  /// bandwidth was not measured, or if the time is incomplete.
+  std::optional<double> bound_tokens_per_s;
+  double weight_bytes = 0;
+  double cache_bytes = 0;
+
+  /// Empty if the device's memory is not known.
+  std::optional<bool> fits() const;
+  /// "bf16", or "q4_0, bf16".
+  std::string format() const;
+};
+
+/// Empty for a network that is no model's phase.
+std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum);
+
+}  // namespace opscope

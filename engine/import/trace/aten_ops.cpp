@@ -1,0 +1,327 @@
+#include "engine/import/trace/aten_ops.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/base/names.h"
+#include "engine/import/foreign_shapes.h"
+#include "engine/ops/convolution/conv_fields.h"
+
+namespace opscope::trace_import {
+namespace {
+
+using Sizes = std::vector<std::int64_t>;
+using Passes = std::vector<Fields>;
+
+class Arguments {
+ public:
+  Arguments(const OperatorCall& call, bool backward) : is_backward(backward), call_(call) {}
+
+  const Argument& at(std::size_t i) const {
+    if (i >= call_.arguments.size()) {
+      throw Unsupported("its arguments are not recorded");
+    }
+    return call_.arguments[i];
+  }
+
+  /// Of a tensor of `least` axes or more.
+  const Sizes& dims(std::size_t i, std::size_t least = 1) const {
+    const auto is_odd = [](std::int64_t size) { return size < 1 || size > max_dimension; };
+    if (at(i).dims.size() < least || std::ranges::any_of(at(i).dims, is_odd)) {
+      throw Unsupported("a scalar, an empty tensor or too few axes");
+    }
+    return at(i).dims;
+  }
+
+  /// A number, a truth value or a list of them.
+  Sizes values(std::size_t i) const {
+    std::string text = at(i).value;
+    if (text.empty()) {
+      throw Unsupported("its settings are not recorded, as they are from PyTorch 2.1 on");
+    }
+    std::erase_if(text, [](char letter) { return letter == '[' || letter == ']'; });
+    Sizes numbers;
+    std::ranges::transform(
+        split(text, ','), std::back_inserter(numbers), [](const std::string& word) {
+          return word == "True" || word == "False"
+                     ? std::int64_t{word == "True" ? 1 : 0}
+                     : parse_integer(word, "a setting", -max_dimension, max_dimension);
+        });
+    return numbers;
+  }
+
+  /// A list of one value stands for all axes.
+  std::int64_t value(std::size_t i, std::size_t axis = 0) const {
+    const Sizes all = values(i);
+    return all.empty() ? 0 : all[std::min(axis, all.size() - 1)];
+  }
+
+  bool is_transposed(std::size_t i) const {
+    const Sizes& strides = at(i).strides;
+    return strides.size() >= 2 && strides[strides.size() - 2] == 1 && strides.back() != 1;
+  }
+
+  /// Empty where both layouts are the same.
+  std::string layout(std::size_t i) const {
+    const Sizes& sizes = dims(i, 3);
+    const bool is_alike = sizes[1] == 1 || std::ranges::max(std::span(sizes).subspan(2)) == 1;
+    if (is_alike || at(i).strides.size() != sizes.size()) {
+      return "";
+    }
+    return at(i).strides[1] == 1 ? "nhwc" : "nchw";
+  }
+
+  std::string dtype(std::size_t i) const {
+    static const std::map<std::string, std::string> names{
+        {"float", "f32"}, {"c10::Half", "f16"}, {"c10::BFloat16", "bf16"}, {"signed char", "s8"}};
+    const auto found = names.find(at(i).type);
+    return found != names.end() ? found->second : throw Unsupported("of the type " + at(i).type);
+  }
+
+  bool is_backward;
+
+ private:
+  const OperatorCall& call_;
+};
+
+Fields typed(Fields fields, const Arguments& arguments, std::size_t tensor) {
+  fields["dtype"] = arguments.dtype(tensor);
+  return fields;
+}
+
+/// The input and the weights are at `input` and after it. The stride is two places on from those.
+Fields convolution_pass(const Arguments& arguments, std::size_t input, const std::string& op) {
+  const Sizes& x = arguments.dims(input, 3);
+  const Sizes& w = arguments.dims(input + 1, 3);
+  const std::size_t stride = input + 3;
+  if (x.size() > 5 || w.size() != x.size() || arguments.value(stride + 3) != 0) {
+    throw Unsupported("transposed");
+  }
+  const std::size_t rank = x.size() - 2;
+  ConvShape shape{x[0], x[1], w[0], arguments.value(stride + 5), rank == 3};
+  for (std::size_t i = 0; i < rank; ++i) {
+    const std::int64_t pad = arguments.value(stride + 1, i);
+    shape.axes.at(3 - rank + i) = {x[2 + i],
+                                   w[2 + i],
+                                   std::max<std::int64_t>(arguments.value(stride, i), 1),
+                                   arguments.value(stride + 2, i),
+                                   pad,
+                                   pad};
+  }
+  Fields fields = parse_key_fields(op + ':' + to_shape(shape, Dtype::f32).key());
+  fields["layout"] = arguments.layout(input + 1) == "nhwc" ? "nhwc" : arguments.layout(input);
+  return typed(fields, arguments, input);
+}
+
+Passes convolution(const Arguments& arguments) {
+  return {convolution_pass(arguments, 0, "conv_fwd")};
+}
+
+Passes convolution_gradients(const Arguments& arguments) {
+  constexpr std::size_t wanted = 10;
+  Passes passes;
+  for (std::size_t i = 0; const char* op : {"conv_bwd_data", "conv_bwd_weights"}) {
+    if (arguments.value(wanted, i++) != 0) {
+      passes.push_back(convolution_pass(arguments, 1, op));
+    }
+  }
+  return passes;
+}
+
+/// The other layers push its weights out of the caches between two uses.
+Fields cold_linear(const Sizes& x, std::int64_t outputs) {
+  return parse_key_fields(fmt::format("linear:m={},n={},k={},cache=cold",
+                                      product_of(std::span(x).first(x.size() - 1), "m"), outputs,
+                                      x.back()));
+}
+
+Passes linear_layer(const Arguments& arguments) {
+  return {typed(cold_linear(arguments.dims(0), arguments.dims(1, 2)[0]), arguments, 0)};
+}
+
+template <std::size_t First>
+Passes product(const Arguments& arguments) {
+  const Sizes& a = arguments.dims(First, 2);
+  const Sizes& b = arguments.dims(First + 1, 2);
+  Fields fields = matmul_fields(a, b);
+  fields["op"] = "matmul";
+  if (arguments.is_backward) {
+    const bool is_for_weights = arguments.is_transposed(First);
+    fields["op"] = is_for_weights ? "matmul_bwd_weights" : "matmul_bwd_data";
+    std::swap(fields["k"], fields[is_for_weights ? "m" : "n"]);
+  } else if (b.size() == 2 && arguments.is_transposed(First + 1) &&
+             arguments.dtype(First) != "s8") {
+    fields = cold_linear(a, b[1]);
+  }
+  return {typed(fields, arguments, First)};
+}
+
+template <std::size_t CausalFlag>
+Passes attention_layer(const Arguments& arguments) {
+  Fields fields =
+      attention_fields(arguments.dims(0), arguments.dims(1), arguments.dims(2),
+                       arguments.value(CausalFlag) != 0 ? Mask::from_the_start : Mask::none);
+  if (fields.at("q_len") == "1") {
+    fields["cache"] = "cold";
+  }
+  return {typed(fields, arguments, 0)};
+}
+
+Passes softmax_layer(const Arguments& arguments) {
+  const Sizes& x = arguments.dims(0);
+  if (arguments.value(1) != -1 && arguments.value(1) != std::ssize(x) - 1) {
+    throw Unsupported("not along the last axis");
+  }
+  return {typed(row_fields("softmax", x, 1), arguments, 0)};
+}
+
+Passes addition(const Arguments& arguments) {
+  if (arguments.is_backward || arguments.at(0).dims != arguments.at(1).dims) {
+    throw Unsupported(arguments.is_backward ? "of gradients" : "broadcast");
+  }
+  return {typed(element_fields("add", arguments.dims(0)), arguments, 0)};
+}
+
+using Reading = std::function<Passes(const Arguments&)>;
+
+Reading norm(const char* op) {
+  return [op](const Arguments& arguments) -> Passes {
+    return {typed(row_fields(op, arguments.dims(0), arguments.values(1).size()), arguments, 0)};
+  };
+}
+
+Reading activation(const char* op) {
+  return [op](const Arguments& arguments) -> Passes {
+    return {typed(element_fields(op, arguments.dims(0)), arguments, 0)};
+  };
+}
+
+/// `axis(i, size)` gives the windows along the height and the width.
+template <class Axis>
+Fields pooling(const Arguments& arguments, bool is_max, bool counts_padding, const Axis& axis) {
+  const Sizes& x = arguments.dims(0, 4);
+  Fields fields = pooling_fields({x[0], x[1], x[1], 1, false, {{{}, axis(0, x[2]), axis(1, x[3])}}},
+                                 is_max, counts_padding);
+  fields["layout"] = arguments.layout(0);
+  return typed(fields, arguments, 0);
+}
+
+template <bool IsMax>
+Passes window_pooling(const Arguments& arguments) {
+  const auto axis = [&](std::size_t i, std::int64_t size) {
+    const std::int64_t taps = arguments.value(1, i);
+    const std::int64_t stride = arguments.value(2, i) > 0 ? arguments.value(2, i) : taps;
+    return ConvAxis{size,
+                    taps,
+                    std::max<std::int64_t>(stride, 1),
+                    IsMax ? arguments.value(4, i) : 1,
+                    arguments.value(3, i),
+                    arguments.value(3, i)};
+  };
+  Fields fields = pooling(arguments, IsMax, IsMax || arguments.value(5) != 0, axis);
+  fields["ceil_mode"] = std::to_string(arguments.value(IsMax ? 5 : 4));
+  return {fields};
+}
+
+Passes adaptive_pooling(const Arguments& arguments) {
+  return {pooling(arguments, false, true, [&](std::size_t i, std::int64_t size) {
+    const std::int64_t outputs = arguments.value(1, i);
+    if (outputs < 1 || size % outputs != 0) {
+      throw Unsupported("windows of unequal sizes");
+    }
+    return ConvAxis{size, size / outputs, outputs == 1 ? 1 : size / outputs};
+  })};
+}
+
+const std::map<std::string, Reading>& readings() {
+  static const std::map<std::string, Reading> by_name{
+      {"aten::convolution", convolution},
+      {"aten::_convolution", convolution},
+      {"aten::convolution_backward", convolution_gradients},
+      {"aten::linear", linear_layer},
+      {"aten::mm", product<0>},
+      {"aten::bmm", product<0>},
+      {"aten::_int_mm", product<0>},
+      {"aten::addmm", product<1>},
+      {"aten::_addmm_activation", product<1>},
+      {"aten::baddbmm", product<1>},
+      {"aten::scaled_dot_product_attention", attention_layer<5>},
+      {"aten::_scaled_dot_product_flash_attention", attention_layer<4>},
+      {"aten::_scaled_dot_product_flash_attention_for_cpu", attention_layer<4>},
+      {"aten::_scaled_dot_product_efficient_attention", attention_layer<6>},
+      {"aten::_scaled_dot_product_cudnn_attention", attention_layer<6>},
+      {"aten::layer_norm", norm("layer_norm")},
+      {"aten::native_layer_norm", norm("layer_norm")},
+      {"aten::rms_norm", norm("rms_norm")},
+      {"aten::_fused_rms_norm", norm("rms_norm")},
+      {"aten::_softmax", softmax_layer},
+      {"aten::gelu", activation("gelu")},
+      {"aten::gelu_", activation("gelu")},
+      {"aten::relu", activation("relu")},
+      {"aten::relu_", activation("relu")},
+      {"aten::silu", activation("silu")},
+      {"aten::silu_", activation("silu")},
+      {"aten::add", addition},
+      {"aten::add_", addition},
+      {"aten::max_pool2d", window_pooling<true>},
+      {"aten::max_pool2d_with_indices", window_pooling<true>},
+      {"aten::avg_pool2d", window_pooling<false>},
+      {"aten::adaptive_avg_pool2d", adaptive_pooling}};
+  return by_name;
+}
+
+bool has_any(const std::string& name, std::initializer_list<const char*> parts) {
+  return std::ranges::any_of(
+      parts, [&](const char* part) { return name.find(part) != std::string::npos; });
+}
+
+}  // namespace
+
+bool is_layer(const std::string& name) {
+  return readings().contains(name);
+}
+
+std::vector<Fields> layers_of(const OperatorCall& call, bool is_in_backward_pass) {
+  return readings().at(call.name)(Arguments(call, is_in_backward_pass));
+}
+
+bool is_free(const std::string& name) {
+  // Some of these may copy, and then the copy inside them is listed.
+  static const std::set<std::string> views{"t",          "transpose",
+                                           "permute",    "expand",
+                                           "expand_as",  "slice",
+                                           "select",     "narrow",
+                                           "split",      "split_with_sizes",
+                                           "chunk",      "unbind",
+                                           "flatten",    "unflatten",
+                                           "alias",      "detach",
+                                           "detach_",    "contiguous",
+                                           "clone",      "to",
+                                           "_to_copy",   "type_as",
+                                           "item",       "_local_scalar_dense",
+                                           "lift_fresh", "result_type",
+                                           "is_nonzero", "resize_",
+                                           "numpy_T",    "dropout",
+                                           "dropout_"};
+  constexpr std::string_view prefix = "aten::";
+  if (!name.starts_with(prefix)) {
+    return !name.starts_with("triton_") &&
+           (!has_any(name, {"::"}) || has_any(name, {"autograd::", "profiler::"}));
+  }
+  return views.contains(name.substr(prefix.size())) ||
+         has_any(name, {"view", "reshape", "squeeze", "empty", "as_strided", "resolve_"});
+}
+
+Cost cost_of(const std::string& name) {
+  const bool is_known =
+      name.starts_with("aten::") || has_any(name, {"triton_poi", "triton_red", "triton_per"});
+  return !is_known || name.ends_with("mm") || name.ends_with("mv") ||
+                 has_any(name, {"conv1d", "conv2d", "conv3d", "conv_", "convolution", ":linear",
+                                "mkldnn_linear", "matmul", "_mm", "attention", "einsum", "lstm",
+                                "gru", "rnn", "fft"})
+             ? Cost::high
+             : Cost::slight;
+}
+
+}  // namespace opscope::trace_import

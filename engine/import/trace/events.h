@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <istream>
+#include <string>
+#include <vector>
+
+// The operator calls in a trace of PyTorch's profiler.
+namespace opscope::trace_import {
+
+inline constexpr std::size_t max_events = 20'000'000;
+inline constexpr std::size_t max_different_calls = 200'000;
+
+struct Argument {
+  std::vector<std::int64_t> dims;
+  std::vector<std::int64_t> strides;
+  std::string type;
+  std::string value;  ///< As text, and only for a number or a list of numbers.
+
+  auto operator<=>(const Argument&) const = default;
+};
+
+struct OperatorCall {
+  std::string name;
+  std::vector<Argument> arguments;
+
+  auto operator<=>(const OperatorCall&) const = default;
+};
+
+struct Event {
+  double start = 0;
+  double end = 0;
+  std::uint32_t thread = 0;
+  std::uint32_t call = 0;  ///< Its place among the trace's different calls.
+};
+
+struct Trace {
+  std::vector<OperatorCall> calls;
+  std::vector<Event> events;
+  bool has_shapes = false;
+  std::int64_t graph_launches = 0;
+  std::int64_t steps = 0;  ///< 0 if they are not marked.
+};
+
+/// Keeps the arguments only of the ops for which `needs_arguments` says so. Throws an InputError.
+Trace read_events(std::istream& text, bool (*needs_arguments)(const std::string& name));
+
+}  // namespace opscope::trace_import

@@ -1,0 +1,199 @@
+#include "engine/import/trace/trace_layers.h"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "engine/base/names.h"
+#include "engine/import/trace/aten_ops.h"
+
+namespace opscope::trace_import {
+namespace {
+
+constexpr std::size_t chunk_bytes = 1 << 18;
+
+/// A file's text, whether or not it is gzipped.
+class InflatingBuffer final : public std::streambuf {
+ public:
+  explicit InflatingBuffer(const std::filesystem::path& path)
+      : file_(gzopen(path.c_str(), "rb"), gzclose) {}
+
+  bool is_gzipped() const { return file_ != nullptr && gzdirect(file_.get()) == 0; }
+  std::string_view first_chunk() {
+    sgetc();
+    return {gptr(), egptr()};
+  }
+
+ private:
+  int_type underflow() override {
+    const int count = std::max(gzread(file_.get(), chunk_.data(), chunk_bytes), 0);
+    setg(chunk_.data(), chunk_.data(), chunk_.data() + count);
+    return count == 0 ? traits_type::eof() : traits_type::to_int_type(chunk_[0]);
+  }
+
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::vector<char> chunk_ = std::vector<char>(chunk_bytes);
+};
+
+bool is_inside(const Event& inner, const Event& outer) {
+  return inner.thread == outer.thread && inner.start < outer.end;
+}
+
+/// For each event, whether the layers are among those inside it. That is so for an op that is no
+/// layer itself, and for one that calls itself again, as under autocast.
+std::vector<bool> find_wrappers(const Trace& trace) {
+  std::vector<bool> wrappers(trace.events.size());
+  std::vector<bool> layers(trace.calls.size());
+  std::transform(trace.calls.begin(), trace.calls.end(), layers.begin(),
+                 [](const OperatorCall& call) { return is_layer(call.name); });
+  std::vector<std::size_t> open;
+  for (std::size_t i = 0; i < trace.events.size(); ++i) {
+    const Event& event = trace.events[i];
+    while (!open.empty() && !is_inside(event, trace.events[open.back()])) {
+      open.pop_back();
+    }
+    for (std::size_t depth = open.size();
+         layers[event.call] && depth-- > 0 && !wrappers[open[depth]];) {
+      const std::uint32_t outer = trace.events[open[depth]].call;
+      if (layers[outer] && trace.calls[outer].name != trace.calls[event.call].name) {
+        break;
+      }
+      wrappers[open[depth]] = true;
+    }
+    open.push_back(i);
+  }
+  return wrappers;
+}
+
+/// How often a call was made, outside any other that counts.
+struct CallCount {
+  std::uint32_t call = 0;
+  bool is_in_backward_pass = false;
+  std::int64_t count = 0;
+};
+
+/// In the order in which they first come.
+std::vector<CallCount> count_outermost(Trace& trace) {
+  std::ranges::sort(trace.events, {}, [](const Event& event) {
+    return std::tuple(event.thread, event.start, -event.end);
+  });
+  const std::vector<bool> wrappers = find_wrappers(trace);
+  std::vector<CallCount> counts;
+  std::map<std::pair<std::uint32_t, bool>, std::size_t> places;
+  const Event* counted_last = nullptr;
+  const Event* backward_step = nullptr;
+  for (std::size_t i = 0; i < trace.events.size(); ++i) {
+    const Event& event = trace.events[i];
+    if (counted_last != nullptr && is_inside(event, *counted_last)) {
+      continue;
+    }
+    const std::string& name = trace.calls[event.call].name;
+    const bool is_backward = backward_step != nullptr && is_inside(event, *backward_step);
+    backward_step = !is_backward && name.starts_with("autograd::engine") ? &event : backward_step;
+    if (!wrappers[i] && !is_free(name)) {
+      const auto [place, is_new] = places.try_emplace({event.call, is_backward}, counts.size());
+      ++(is_new ? counts.emplace_back(CallCount{event.call, is_backward}) : counts[place->second])
+            .count;
+      counted_last = &event;
+    }
+  }
+  return counts;
+}
+
+class CallLister {
+ public:
+  void add(const OperatorCall& call, const CallCount& made) {
+    const auto leave_out = [&](const std::string& remark) {
+      layers.leave_out(call.name + remark, cost_of(call.name), made.count);
+    };
+    if (!is_layer(call.name)) {
+      leave_out("");
+      return;
+    }
+    try {
+      for (Fields& fields : layers_of(call, made.is_in_backward_pass)) {
+        if (fields.contains("layout")) {
+          layout_ = fields["layout"] = fields["layout"].empty() ? layout_ : fields["layout"];
+        }
+        layers.add({.count = made.count,
+                    .fields = fields,
+                    .origin = {.batch = {std::string(BatchRule::unknown), 0}}},
+                   false);
+      }
+    } catch (const Unsupported& reason) {
+      leave_out(fmt::format(" ({})", reason.what()));
+    } catch (const InputError& reason) {
+      leave_out(fmt::format(" ({})", reason.what()));
+    }
+  }
+
+  LayerList layers;
+
+ private:
+  std::string layout_ = "nchw";  ///< The last that could be told.
+};
+
+Preset read_trace(std::istream& text, const std::string& name) {
+  Trace trace = read_events(text, is_layer);
+  if (trace.events.empty()) {
+    throw InputError(
+        "the trace has no operator calls. Record it with ProfilerActivity.CPU among "
+        "the activities, and with record_shapes=True");
+  }
+  if (!trace.has_shapes) {
+    throw InputError(
+        "the trace has no shapes. Record it with torch.profiler.profile(record_shapes=True)");
+  }
+  CallLister lister;
+  for (const CallCount& made : count_outermost(trace)) {
+    lister.add(trace.calls[made.call], made);
+  }
+  if (trace.graph_launches > 0) {
+    lister.layers.leave_out("the work inside a CUDA graph, which has no shapes", Cost::high,
+                            trace.graph_launches);
+  }
+  lister.layers.mark_as_recording();
+  return std::move(lister.layers)
+      .finish(trace.steps > 1 ? fmt::format("{} ({} steps)", name, trace.steps) : name, true,
+              "expected convolutions, products or attention");
+}
+
+}  // namespace
+
+bool is_trace(std::string_view beginning) {
+  const std::string_view text = beginning.substr(0, chunk_bytes);
+  return text.find("\"traceEvents\"") != std::string_view::npos ||
+         (trim(text).starts_with('[') && text.find("\"cpu_op\"") != std::string_view::npos);
+}
+
+bool is_trace_file(const std::filesystem::path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) {
+    return false;
+  }
+  InflatingBuffer buffer(path);
+  return is_trace(buffer.first_chunk()) || buffer.is_gzipped();
+}
+
+Preset read_trace_text(std::string_view text, const std::string& name) {
+  std::istringstream stream{std::string(text)};
+  return read_trace(stream, name);
+}
+
+Preset read_trace_file(const std::filesystem::path& path) {
+  InflatingBuffer buffer(path);
+  if (!is_trace(buffer.first_chunk())) {
+    throw InputError("it is gzipped, and no trace of PyTorch's profiler. Unpack it first");
+  }
+  std::istream stream(&buffer);
+  std::filesystem::path name = path.filename();
+  while (contains(std::array<std::string_view, 4>{".gz", ".json", ".trace", ".pt"},
+                  to_lower(name.extension().string()))) {
+    name.replace_extension();
+  }
+  return read_trace(stream, name.string());
+}
+
+}  // namespace opscope::trace_import

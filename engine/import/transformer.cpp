@@ -1,0 +1,285 @@
+#include "engine/import/transformer.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/base/names.h"
+#include "engine/model/sweep.h"
+#include "engine/ops/transformer/linear.h"
+#include "kernels/arithmetic.h"
+
+namespace opscope {
+namespace {
+
+/// A larger head is measured as several pieces, which bounds the memory that a run needs.
+constexpr std::int64_t most_head_weights = 1 << 26;
+
+/// Throws an InputError past the limit of a size or a count.
+std::int64_t bounded_product(std::int64_t one, std::int64_t other) {
+  if (one * other > max_dimension) {
+    throw InputError(
+        fmt::format("{} × {} is past the limit of {} for a size", one, other, max_dimension));
+  }
+  return one * other;
+}
+
+/// Lists the layers of one phase.
+class PhaseLister {
+ public:
+  PhaseLister(const Transformer& model, ModelPhase phase, std::string suffix)
+      : model_(model),
+        phase_(std::move(phase)),
+        suffix_(std::move(suffix)),
+        is_step_(phase_.name == "decode"),
+        tokens_(is_step_ ? 1 : phase_.length),
+        rows_(bounded_product(phase_.batch, tokens_)) {}
+
+  std::vector<Layer> list(const std::string& network_name) && {
+    if (model_.patch_size > 0) {
+      add("patches", 1,
+          fmt::format(
+              "conv_fwd:n={0},c={1},h={2},w={2},k={3},r={4},s={4},stride_h={4},stride_w={4}",
+              phase_.batch, model_.channels, model_.image_size, model_.hidden, model_.patch_size));
+    }
+    add_rows("norm", 2 * model_.layers + 1, model_.norm, rows_, model_.hidden);
+    add_attention_block();
+    add_rows("residual", 2 * model_.layers, "add", rows_, model_.hidden);
+    add_feed_forward("", model_.layers - model_.expert_layers, rows_, model_.intermediate);
+    if (model_.expert_layers > 0) {
+      add_experts();
+    }
+    if (model_.decodes) {
+      add_head();
+    }
+    const auto network =
+        std::make_shared<const Network>(Network{network_name, model_.left_out, phase_});
+    for (Layer& layer : layers_) {
+      layer.origin = {network, {std::string(BatchRule::unknown), phase_.batch}};
+    }
+    return std::move(layers_);
+  }
+
+ private:
+  void add(const std::string& name, std::int64_t count, const std::string& key) {
+    if (count == 0) {
+      return;
+    }
+    Fields fields = parse_key_fields(key);
+    if (names_a_dtype(phase_.weights) && phase_.weights != "f8") {
+      fields["dtype"] = phase_.weights;
+    }
+    layers_.push_back({(model_.decodes ? phase_.name + ' ' : "") + name + suffix_,
+                       bounded_product(count, 1), std::move(fields)});
+  }
+
+  void add_rows(const std::string& name, std::int64_t count, const std::string& op,
+                std::int64_t rows, std::int64_t cols) {
+    const char separator = op.find(':') == std::string::npos ? ':' : ',';
+    add(name, count, fmt::format("{}{}rows={},cols={}", op, separator, rows, cols));
+  }
+
+  /// Where the sizes do not allow the format, the weights stay in the dtype.
+  bool is_quantized(std::int64_t n, std::int64_t k) const {
+    if (phase_.weights == "f8") {
+      return n % 16 == 0 && k % 16 == 0;
+    }
+    return parse_weight_format(phase_.weights) != WeightFormat::plain && k % block_weights == 0;
+  }
+
+  void store(std::int64_t count, std::int64_t n, std::int64_t k) {
+    (is_quantized(n, k) ? phase_.quantized_weights : phase_.plain_weights) +=
+        static_cast<double>(count) * static_cast<double>(n) * static_cast<double>(k);
+  }
+
+  /// The other layers push its weights out of the caches between two uses, so it is measured cold.
+  void time_linear(const std::string& name, std::int64_t count, std::int64_t m, std::int64_t n,
+                   std::int64_t k) {
+    add(name, count,
+        fmt::format("linear:m={},n={},k={},cache=cold{}", m, n, k,
+                    is_quantized(n, k) ? ",weights=" + phase_.weights : ""));
+  }
+
+  void add_linear(const std::string& name, std::int64_t count, std::int64_t n, std::int64_t k) {
+    store(count, n, k);
+    time_linear(name, count, rows_, n, k);
+  }
+
+  void add_attention(const std::string& name, std::int64_t count, std::int64_t window) {
+    const std::int64_t kept = window > 0 ? std::min(window, phase_.length) : phase_.length;
+    phase_.cached_values += model_.decodes
+                                ? 2 * static_cast<double>(count * phase_.batch) *
+                                      static_cast<double>(model_.kv_heads * model_.head_dim) *
+                                      static_cast<double>(kept)
+                                : 0;
+    add(name, count,
+        fmt::format("attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},"
+                    "causal={:d},window={}{}",
+                    phase_.batch, model_.heads, model_.kv_heads, tokens_, is_step_ ? kept : tokens_,
+                    model_.head_dim, model_.decodes, !is_step_ && kept < tokens_ ? kept : 0,
+                    is_step_ ? ",cache=cold" : ""));
+  }
+
+  void add_attention_block() {
+    const std::int64_t layers = model_.layers;
+    const std::int64_t q_width = bounded_product(model_.heads, model_.head_dim);
+    const std::int64_t kv_width = model_.kv_heads * model_.head_dim;
+    if (model_.fuses_qkv) {
+      add_linear("query, key, value", layers, q_width + 2 * kv_width, model_.hidden);
+    } else {
+      add_linear("query", layers, q_width, model_.hidden);
+      add_linear("key, value", 2 * layers, kv_width, model_.hidden);
+    }
+    for (const auto& [name, heads] : {std::pair{"query", model_.heads}, {"key", model_.kv_heads}}) {
+      if (model_.norms_heads) {
+        add_rows(fmt::format("{} norm", name), layers, model_.norm, bounded_product(rows_, heads),
+                 model_.head_dim);
+      }
+      add(fmt::format("{} rope", name), model_.has_rope ? layers : 0,
+          fmt::format("rope:batch={},heads={},len={},head_dim={}", phase_.batch, heads, tokens_,
+                      model_.head_dim));
+    }
+    add_attention("attention", layers - model_.windowed_layers, 0);
+    add_attention("windowed attention", model_.windowed_layers, model_.window);
+    add_linear("output", layers, model_.hidden, q_width);
+  }
+
+  std::int64_t widening_matrices() const { return model_.activation == "swiglu" ? 2 : 1; }
+
+  void store_feed_forward(std::int64_t count, std::int64_t width) {
+    store(widening_matrices() * count, width, model_.hidden);
+    store(count, model_.hidden, width);
+  }
+
+  void time_feed_forward(const std::string& prefix, std::int64_t count, std::int64_t rows,
+                         std::int64_t width) {
+    time_linear(prefix + (widening_matrices() == 2 ? "gate, up" : "up"),
+                widening_matrices() * count, rows, width, model_.hidden);
+    add_rows(prefix + "activation", count, model_.activation, rows, width);
+    time_linear(prefix + "down", count, rows, model_.hidden, width);
+  }
+
+  void add_feed_forward(const std::string& prefix, std::int64_t count, std::int64_t rows,
+                        std::int64_t width) {
+    store_feed_forward(count, width);
+    time_feed_forward(prefix, count, rows, width);
+  }
+
+  /// Tokens choose their experts at random, and those that are chosen get even shares.
+  void add_experts() {
+    const std::int64_t layers = model_.expert_layers;
+    add_linear("router", layers, model_.experts, model_.hidden);
+    add_rows("router softmax", layers, "softmax", rows_, model_.experts);
+    const auto experts = static_cast<double>(model_.experts);
+    const double idle_share = std::pow(1 - static_cast<double>(model_.experts_per_token) / experts,
+                                       static_cast<double>(rows_));
+    const std::int64_t visited = std::llround(experts * (1 - idle_share));
+    const std::int64_t visits = bounded_product(rows_, model_.experts_per_token);
+    const std::int64_t busier = visits % visited;
+    store_feed_forward(bounded_product(layers, model_.experts), model_.expert_width);
+    time_feed_forward("expert ", layers * (visited - busier), visits / visited,
+                      model_.expert_width);
+    time_feed_forward("busier expert ", layers * busier, visits / visited + 1, model_.expert_width);
+    add_rows("expert sum", layers, "add", visits, model_.hidden);
+    if (model_.shared_expert_width > 0) {
+      add_feed_forward("shared ", layers, rows_, model_.shared_expert_width);
+      add_linear("shared weight", layers, 1, model_.hidden);
+    }
+  }
+
+  /// For each sequence's last token.
+  void add_head() {
+    const std::int64_t words = model_.vocabulary;
+    const std::int64_t pieces =
+        std::min(divide_up(words * model_.hidden, most_head_weights), words);
+    store(model_.ties_head ? 1 : 2, words, model_.hidden);
+    time_linear(pieces > 1 ? "head piece" : "head", pieces - words % pieces, phase_.batch,
+                words / pieces, model_.hidden);
+    time_linear("longer head piece", words % pieces, phase_.batch, words / pieces + 1,
+                model_.hidden);
+  }
+
+  const Transformer& model_;
+  ModelPhase phase_;
+  std::string suffix_;
+  bool is_step_;
+  std::int64_t tokens_;  ///< Of one sequence.
+  std::int64_t rows_;
+  std::vector<Layer> layers_;
+};
+
+template <class T>
+std::vector<T> distinct_or(const std::vector<T>& chosen, const std::vector<T>& usual) {
+  constexpr std::size_t most_values = 100;
+  if (chosen.size() > most_values) {
+    throw InputError(fmt::format("a model takes up to {} lengths or batches", most_values));
+  }
+  std::vector<T> values;
+  for (const T& value : chosen.empty() ? usual : chosen) {
+    add_once(values, value);
+  }
+  return values;
+}
+
+std::vector<std::int64_t> lengths_for(const Transformer& model, const std::string& phase,
+                                      const ModelChoices& choices) {
+  if (phase == "decode") {
+    return model.decodes ? distinct_or(choices.contexts, {default_context})
+                         : std::vector<std::int64_t>();
+  }
+  if (model.patch_size > 0) {
+    const std::int64_t side = model.image_size / model.patch_size;
+    return {bounded_product(side, side) + 1};  // With the class token.
+  }
+  return distinct_or(choices.prompts, {default_prompt});
+}
+
+/// Which of a phase's choices have several values, and so must be said in its layers' names.
+struct Varying {
+  bool length = false;
+  bool weights = false;
+  bool batch = false;
+};
+
+std::vector<Layer> layers_of_phase(const Transformer& model, const ModelPhase& phase,
+                                   const Varying& varying) {
+  const std::string length = fmt::format(" {}", phase.length);
+  const std::string weights = ' ' + phase.weights;
+  const std::string batch = fmt::format(" n{}", phase.batch);
+  const std::string suffix = (varying.length ? length : "") + (varying.weights ? weights : "") +
+                             (varying.batch ? batch : "");
+  return PhaseLister(model, phase, suffix)
+      .list(phase.model + ' ' + phase.name + length + (phase.weights == "float" ? "" : weights) +
+            (phase.batch > 1 ? batch : ""));
+}
+
+}  // namespace
+
+std::vector<Layer> transformer_layers(const Transformer& model, const std::string& name,
+                                      const ModelChoices& choices,
+                                      const std::vector<std::int64_t>& batches) {
+  const auto formats = distinct_or(names_of(choices.weights, to_lower), {"float"});
+  const auto sizes = distinct_or(batches, {1});
+  std::vector<Layer> layers;
+  for (const std::string& phase :
+       distinct_or(names_of(choices.phases, to_lower), names_of(phase_names))) {
+    const std::vector<std::int64_t> lengths =
+        lengths_for(model, std::string(find_named(phase_names, phase, "phase")), choices);
+    const Varying varying{lengths.size() > 1, formats.size() > 1, sizes.size() > 1};
+    for (std::size_t i = 0; i < formats.size() * lengths.size() * sizes.size(); ++i) {
+      const ModelPhase own{name, model.decodes ? phase : "encode",
+                           formats[i / sizes.size() / lengths.size()],
+                           lengths[i / sizes.size() % lengths.size()], sizes[i % sizes.size()]};
+      std::ranges::move(layers_of_phase(model, own, varying), std::back_inserter(layers));
+      if (layers.size() > max_cases) {
+        throw InputError(fmt::format("the selection is past the limit of {} cases", max_cases));
+      }
+    }
+  }
+  if (layers.empty()) {
+    throw InputError("it is an encoder, and has no decode phase");
+  }
+  return layers;
+}
+
+}  // namespace opscope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/base/errors.h"
+#include "engine/model/operator.h"
+
+namespace opscope {
+
+/// What a transformer's operators share. They take floats, write their input's type and have no
+/// layouts.
+class TransformerOperator : public Operator {
+ public:
+  std::string_view family() const override { return name(); }
+  std::vector<Dtype> dtypes() const override { return {Dtype::f32, Dtype::f16, Dtype::bf16}; }
+  bool has_layout() const override { return false; }
+};
+
+/// An operator whose reference works out a row of the output at a time. Beyond the usual sample,
+/// its check compares whole rows.
+class RowCheckedOperator : public TransformerOperator {
+ public:
+  bool stays_in_floats() const override { return true; }
+  TensorSpec output(const Problem& problem) const override;
+  std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
+                                 const Numerics& numerics,
+                                 std::span<const std::int64_t> indices) const override;
+  Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
+                     const Tensor& output) const override;
+
+ protected:
+  /// The output's last row may be shorter.
+  virtual std::int64_t row_length(const Problem& problem) const = 0;
+  /// Fills `answers` for a row of the output. It is called from several threads.
+  using RowReference = std::function<void(std::int64_t row, std::span<Expected> answers)>;
+  virtual RowReference reference(const Problem& problem, const Tensors& inputs) const = 0;
+  /// One row of each this many is compared. Which one moves on from each such group to the next.
+  virtual std::int64_t rows_to_a_checked_one(const Problem& problem) const;
+};
+
+inline constexpr std::int64_t longest_head = 4096;
+inline constexpr double f32_rounding_error = 0x1p-24;
+
+/// The relative error of rounding once to a 16-bit type. 0 for f32.
+double narrowing_error(Dtype dtype);
+/// What three roundings to `dtype` may do to a number of this size, flushing to zero included.
+double narrowing_tolerance(Dtype dtype, double size);
+
+/// Converts `values.size()` elements from `start` on.
+void read_values(const Tensor& tensor, std::int64_t start, std::span<double> values);
+
+/// The power of two that brings a fill of large integers into [-1, 1]. 1 for any other.
+double shrinking_factor(const Tensor& tensor);
+
+struct RowChange {
+  double gain = 1;
+  double offset = 0;
+};
+
+/// Scales and shifts each row of a tensor's last axis. A tensor of zeros stays as it is.
+void change_rows(Tensor& tensor, const std::function<RowChange(std::int64_t row)>& change);
+
+}  // namespace opscope

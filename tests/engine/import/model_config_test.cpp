@@ -1,0 +1,172 @@
+#include <nlohmann/json.hpp>
+
+#include "engine/catalog/selection.h"
+#include "engine/import/shape_file.h"
+#include "engine/model/operator.h"
+#include "tests/support/expect.h"
+#include "tests/support/in_process.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+using nlohmann::json;
+
+json small_config(const json& changes = json::object()) {
+  json config{{"model_type", "llama"},    {"num_hidden_layers", 4},   {"hidden_size", 64},
+              {"num_attention_heads", 4}, {"num_key_value_heads", 2}, {"intermediate_size", 96},
+              {"vocab_size", 100}};
+  config.update(changes);
+  return config;
+}
+
+PresetChoice as_choice(const json& config) {
+  return {"mine", {}, std::make_shared<const Preset>(read_shape_text(config.dump(), "mine"))};
+}
+
+std::vector<Case> model_cases(const PresetChoice& preset, const ModelChoices& choices,
+                              const std::vector<std::int64_t>& batches = {}) {
+  return select_cases(
+      {.presets = {preset}, .choices = {.impls = {"simd"}}, .batches = batches, .model = choices},
+      find_device("cpu"));
+}
+
+std::int64_t products_of_linears(const std::vector<Case>& cases) {
+  std::int64_t total = 0;
+  for (const Case& one : cases) {
+    total +=
+        one.problem.op->name() == "linear" ? one.count * std::llround(one.problem.flops() / 2) : 0;
+  }
+  return total;
+}
+
+std::int64_t decode_weights(const PresetChoice& preset) {
+  return products_of_linears(model_cases(preset, {.phases = {"decode"}}));
+}
+
+/// The count of each attention, by its sizes.
+std::map<std::string, std::int64_t> attentions_in(const json& config, const char* phase) {
+  std::map<std::string, std::int64_t> counts;
+  for (const Case& one : model_cases(as_choice(config), {{50}, {70}, {phase}})) {
+    if (one.problem.op->name() == "attention") {
+      counts[one.problem.shape.key()] += one.count;
+    }
+  }
+  return counts;
+}
+
+// The figures are those of the models that the transformers library builds.
+TEST(ModelConfig, ADecodeStepReadsEachWeightOnce) {
+  EXPECT_EQ(decode_weights({"llama3-8b"}), 7'504'658'432);
+  EXPECT_EQ(decode_weights({"qwen3-0.6b"}), 595'984'384);
+  EXPECT_EQ(decode_weights({"gpt2"}), 123'532'032);
+  EXPECT_EQ(decode_weights(as_choice(small_config({{"model_type", "mixtral"},
+                                                   {"num_hidden_layers", 32},
+                                                   {"hidden_size", 4096},
+                                                   {"num_attention_heads", 32},
+                                                   {"num_key_value_heads", 8},
+                                                   {"intermediate_size", 14336},
+                                                   {"vocab_size", 32000},
+                                                   {"num_local_experts", 8},
+                                                   {"num_experts_per_tok", 2}}))),
+            12'748'587'008);
+  EXPECT_EQ(decode_weights(as_choice(small_config({{"model_type", "qwen3_moe"},
+                                                   {"num_hidden_layers", 48},
+                                                   {"hidden_size", 2048},
+                                                   {"num_attention_heads", 32},
+                                                   {"num_key_value_heads", 4},
+                                                   {"head_dim", 128},
+                                                   {"moe_intermediate_size", 768},
+                                                   {"vocab_size", 151936},
+                                                   {"num_experts", 128},
+                                                   {"num_experts_per_tok", 8}}))),
+            3'041'656'832);
+}
+
+TEST(ModelConfig, WorkGrowsWithTheTokensButTheHeadSeesOnlyTheLast) {
+  const PresetChoice mixture = as_choice(small_config(
+      {{"model_type", "mixtral"}, {"num_local_experts", 16}, {"num_experts_per_tok", 3}}));
+  const std::int64_t head = std::int64_t{100} * 64;
+  const std::int64_t rest = decode_weights(mixture) - head;
+  for (const std::int64_t prompt : {1, 2, 7, 500}) {
+    EXPECT_EQ(products_of_linears(model_cases(mixture, {{prompt}, {}, {"prefill"}}, {3})),
+              3 * (prompt * rest + head));
+  }
+}
+
+TEST(ModelConfig, EachNetworkKeepsTheLayersThatItShares) {
+  const std::size_t one = model_cases({"gpt2"}, {.phases = {"decode"}}).size();
+  EXPECT_EQ(model_cases({"gpt2"}, {{}, {16, 32}, {"decode"}, {"q4_0", "bf16"}}, {1, 2}).size(),
+            8 * one);
+}
+
+TEST(ModelConfig, AWindowAppliesOnlyWhereItIsInUse) {
+  using Counts = std::map<std::string, std::int64_t>;
+  const std::string step = "heads=4,kv_heads=2,q_len=1,kv_len=";
+  json qwen =
+      small_config({{"model_type", "qwen2"}, {"sliding_window", 32}, {"max_window_layers", 3}});
+  EXPECT_EQ(attentions_in(qwen, "decode"), (Counts{{step + "70,head_dim=16,causal=1", 4}}));
+  qwen["use_sliding_window"] = true;
+  EXPECT_EQ(attentions_in(qwen, "decode"),
+            (Counts{{step + "70,head_dim=16,causal=1", 3}, {step + "32,head_dim=16,causal=1", 1}}));
+  const json mistral =
+      small_config({{"model_type", "Mistral"}, {"sliding_window", 32}, {"head_dim", 8}});
+  EXPECT_EQ(attentions_in({{"model_type", "llava"}, {"text_config", mistral}}, "prefill"),
+            (Counts{{"heads=4,kv_heads=2,q_len=50,kv_len=50,head_dim=8,causal=1,window=32", 4}}));
+}
+
+TEST(ModelConfig, NullsMeanTheDefaults) {
+  EXPECT_EQ(attentions_in(small_config({{"head_dim", nullptr}, {"num_key_value_heads", nullptr}}),
+                          "decode")
+                .begin()
+                ->first,
+            "heads=4,kv_heads=4,q_len=1,kv_len=70,head_dim=16,causal=1");
+}
+
+TEST(ModelConfig, AVisionTransformerHasItsPublishedMultiplyAdds) {
+  std::map<std::string, double> billions;
+  for (const Case& one : select_cases({.presets = {{"vit-base"}}}, find_device("cpu"))) {
+    billions[one.name] = one.problem.op->is_memory_bound()
+                             ? 0
+                             : static_cast<double>(one.count) * one.problem.flops() / 2e9;
+  }
+  double total = 0;
+  for (const auto& [name, own] : billions) {
+    total += own;
+  }
+  EXPECT_NEAR(total, 17.56, 0.01);  // torchvision's figure for vit_b_16.
+}
+
+TEST(ModelConfig, WhatCannotBeReadIsNamed) {
+  for (const auto& [changes, cause] : std::vector<std::pair<json, std::string>>{
+           {{{"hidden_size", nullptr}}, "lacks hidden_size"},
+           {{{"hidden_size", "wide"}}, "hidden_size"},
+           {{{"hidden_size", 66}}, "no multiple of the 4 heads"},
+           {{{"num_key_value_heads", 3}}, "num_key_value_heads (3)"},
+           {{{"model_type", "t5"}}, "unknown model_type 't5'"},
+           {{{"model_type", "deepseek_v3"}, {"kv_lora_rank", 512}},
+            "'deepseek_v3' has latent attention"},
+           {{{"model_type", "qwen3"}}, "lacks head_dim"},
+           {{{"model_type", "mixtral"}}, "lacks num_local_experts"},
+           {{{"hidden_act", "relu2"}}, "hidden_act is 'relu2'"},
+           {{{"num_hidden_layers", 2'000'000'000}}, "past the limit"}}) {
+    EXPECT_THAT(refusal([own = changes] { as_choice(small_config(own)); }), HasSubstr(cause));
+  }
+  EXPECT_THAT(refusal([] { model_cases({"vit-base"}, {.phases = {"decode"}}); }),
+              HasSubstr("encoder"));
+  EXPECT_THAT(refusal([] { model_cases({"quick"}, {{8}}); }), HasSubstr("needs a model"));
+}
+
+TEST(LinearShapes, TheBatchScalesTheRowsAndWeightsReachATypedShape) {
+  const std::vector<Case> cases = select_cases({.shapes = {"linear:m=5,n=8,k=64"},
+                                                .choices = {.impls = {"simd"}},
+                                                .batches = {3},
+                                                .model = {.weights = {"Q4_0"}}},
+                                               find_device("cpu"));
+  EXPECT_EQ(cases.at(0).key(),
+            "linear:m=15,n=8,k=64,weights=q4_0,dtype=f32,layout=native,impl=simd");
+  EXPECT_EQ(cases.at(0).problem.bytes(), 4 * 15 * (64 + 8) + 8 * 2 * 18);
+}
+
+}  // namespace
+}  // namespace opscope::test

@@ -1,0 +1,59 @@
+#include <nlohmann/json.hpp>
+
+#include "tests/support/expect.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+class ModelRun : public testing::Test {
+ protected:
+  nlohmann::json run_model(const std::string& options) const {
+    folder.write("tiny/config.json",
+                 "\xEF\xBB\xBF"
+                 R"({"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 64,
+                     "num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size": 96,
+                     "vocab_size": 100, "tie_word_embeddings": true, "torch_dtype": "bfloat16"})");
+    const Outcome outcome = shell(folder,
+                                  "opscope run --device cpu --shapes tiny/config.json --prompt 20 "
+                                  "--context 30 --max-time 0.002 --format json " +
+                                      options);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return nlohmann::json::parse(outcome.out);
+  }
+
+  TempFolder folder;
+};
+
+TEST_F(ModelRun, TheRateFollowsFromTheSumAndSurvivesTheHistory) {
+  const nlohmann::json document = run_model("--weights q4_0 --batch 3");
+  const nlohmann::json& networks = document["networks"];
+  ASSERT_EQ(networks.size(), 2);
+  EXPECT_EQ(networks[1]["network"], "tiny decode 30 q4_0 n3");
+  for (const auto& [number, tokens] : {std::pair{0, 3 * 20}, {1, 3}}) {
+    EXPECT_DOUBLE_EQ(networks[number]["tokens_per_s"].get<double>(),
+                     tokens / networks[number]["forward"]["median_us"].get<double>() * 1e6);
+  }
+  const nlohmann::json& model = networks[1]["model"];
+  EXPECT_EQ(model["weight_bytes"], (2 * 64 * (2 * 64 + 2 * 32 + 3 * 96) + 100 * 64) / 32 * 18);
+  EXPECT_EQ(model["cache_bytes"], 2 * 2 * 3 * 30 * 32 * 2);
+  EXPECT_EQ(model["fits"], true);
+  for (const nlohmann::json& result : document["results"]) {
+    const bool is_evicted = result["op"] == "linear" || result["name"] == "decode attention";
+    EXPECT_EQ(result["cache"], is_evicted ? "cold" : "hot") << result["name"];
+  }
+  EXPECT_EQ(
+      nlohmann::json::parse(shell(folder, "opscope history show 1 --format json").out)["networks"],
+      networks);
+  EXPECT_THAT(shell(folder, "opscope history show 1").out,
+              testing::ContainsRegex("tiny +decode +30 +3 +q4_0, bf16 .* they fit in"));
+}
+
+TEST_F(ModelRun, APartOfTheLayersGivesNoRate) {
+  const nlohmann::json network = run_model("--phase decode --op attention")["networks"][0];
+  EXPECT_TRUE(network["tokens_per_s"].is_null());
+  EXPECT_EQ(network["forward"]["complete"], false);
+}
+
+}  // namespace
+}  // namespace opscope::test
