@@ -30,9 +30,15 @@ struct NetworkEntry {
   std::vector<LayerEntry> layers;
   std::map<std::string, std::size_t> layer_numbers;
 
-  /// Each gets a sum.
-  const std::vector<Precision>& summed() const {
-    return leading_precisions.empty() ? precisions : leading_precisions;
+  /// Each gets a sum. A recording whose layers ran in different dtypes has one for them all.
+  std::vector<Precision> summed() const {
+    const std::vector<Precision>& all =
+        leading_precisions.empty() ? precisions : leading_precisions;
+    const auto has_one = [](const LayerEntry& layer) { return layer.by_precision.size() == 1; };
+    if (network->is_recording && all.size() > 1 && std::ranges::all_of(layers, has_one)) {
+      return {{all.front().first, join(names_of(all, &Precision::second), "+")}};
+    }
+    return all;
   }
 };
 
@@ -102,7 +108,7 @@ PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
   if (own.contains(precision)) {
     return own.at(precision);
   }
-  if (leads(*layer.first)) {
+  if (leads(*layer.first) && !layer.first->origin.network->is_recording) {
     return {};
   }
   const std::string& label = precision.second;
@@ -199,7 +205,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
 /// The layers that quantize belong only to the s8 sums, if there are any.
 bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry, Dtype dtype) {
   return layer.first->problem.op != &quantize_int8() || dtype == Dtype::s8 ||
-         std::ranges::count(entry.summed(), Dtype::s8, &Precision::first) == 0;
+         std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::first) == 0;
 }
 
 void add_shares(NetworkSum& sum) {

@@ -4,6 +4,7 @@
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/ops/transformer/linear.h"
 
 namespace opscope {
 namespace {
@@ -31,11 +32,22 @@ void set_batch(const Operator& op, const std::string& value, LayerPoint& point) 
   point.batch.size = batch;
 }
 
+/// A network's other layers, and a linear whose sizes do not allow the format, stay as they are.
+void set_networks_weights(const Operator& op, const std::string& weights, Fields& fields) {
+  fields.erase("weights");
+  if (&op == &linear() &&
+      allows_weights(as_linear(op.make_shape(shape_fields(fields), Dtype::f32)), weights)) {
+    fields["weights"] = weights;
+  }
+}
+
 void apply(const Sweep& sweep, const std::string& value, const Layer& layer, const Operator& op,
            LayerPoint& point) {
   const bool is_batch = sweep.axis == "batch";
   if (is_batch) {
     set_batch(op, value, point);
+  } else if (sweep.axis == "weights" && layer.origin.network) {
+    set_networks_weights(op, value, point.fields);
   } else {
     for (const std::string& field : split(sweep.axis, '+')) {
       point.fields[field] = value;
@@ -62,6 +74,7 @@ std::vector<const Sweep*> sweeps_for(const Layer& layer, const Operator& op,
   for (const Sweep& sweep : sweeps) {
     const auto has_field = [&](const std::string& field) {
       return layer.fields.contains(field) ||
+             (field == "weights" && layer.origin.network != nullptr) ||
              op.make_shape(parse_key_fields(op.example()), op.dtypes().front()).find(field);
     };
     if (sweep.axis == "batch"

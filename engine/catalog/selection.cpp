@@ -11,6 +11,7 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
+#include "engine/catalog/spelt_out.h"
 #include "engine/catalog/studies.h"
 #include "engine/import/benchdnn.h"
 #include "engine/import/log_line.h"
@@ -80,12 +81,44 @@ Source source_for_shape(std::string_view text) {
   return source;
 }
 
+void require_agreement(const Names& dtypes, const Names& weights) {
+  if (contains(dtypes, "f8")) {
+    throw InputError("for a model, f8 is a format of the weights and no dtype: give --weights f8");
+  }
+  for (const std::string& format : dtypes.empty() ? Names() : weights) {
+    if (names_a_dtype(format) && format != "f8" && !contains(dtypes, format)) {
+      throw InputError(fmt::format(
+          "{0} weights run the whole model in {0}, which is not among the chosen dtypes", format));
+    }
+  }
+}
+
+bool has_model(const Source& source) {
+  return source.preset->model.has_value();
+}
+
+bool has_linears(const Source& source) {
+  return contains(source.preset->default_ops(), "linear");
+}
+
+void require_use_for_choices(const Selection& selection, const std::vector<Source>& sources) {
+  const ModelChoices& model = selection.model;
+  if (model.prompts.size() + model.contexts.size() + model.phases.size() > 0 &&
+      std::ranges::none_of(sources, has_model)) {
+    throw InputError("a prompt, a context or a phase needs a model, such as the preset gpt2");
+  }
+  if (!model.weights.empty() && std::ranges::none_of(sources, has_linears)) {
+    throw InputError("a weight format needs a model's config, a trace or a shape of the op linear");
+  }
+  if (selection.training && std::ranges::all_of(sources, has_model)) {
+    throw InputError(
+        "a transformer's ops have no gradients, so a model cannot be timed in training");
+  }
+}
+
 /// A model's layers depend on its batch and its weights in ways of their own, so those are no
 /// sweeps.
 void list_model_layers(const Selection& selection, Source& source) {
-  if (contains(names_of(selection.choices.dtypes, to_lower), "f8")) {
-    throw InputError("for a model, f8 is a format of the weights and no dtype: give --weights f8");
-  }
   ModelChoices choices = selection.model;
   std::vector<std::int64_t> batches;
   std::erase_if(source.sweeps, [&](const Sweep& sweep) {
@@ -101,6 +134,8 @@ void list_model_layers(const Selection& selection, Source& source) {
     }
     return sweep.axis == "batch" || sweep.axis == "weights";
   });
+  require_agreement(names_of(selection.choices.dtypes, to_lower),
+                    names_of(choices.weights, to_lower));
   Preset preset = *source.preset;
   preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
   source.preset = std::make_shared<const Preset>(std::move(preset));
@@ -129,17 +164,21 @@ std::vector<Source> sources_of(const Selection& selection) {
     std::ranges::for_each(model.weights, parse_weight_format);
     shared.push_back({"weights", names_of(model.weights, to_lower)});
   }
-  const auto has_model = [](const Source& source) { return source.preset->model.has_value(); };
-  if (model.prompts.size() + model.contexts.size() + model.phases.size() > 0 &&
-      std::ranges::none_of(sources, has_model)) {
-    throw InputError("a prompt, a context or a phase needs a model, such as the preset gpt2");
-  }
+  require_use_for_choices(selection, sources);
   for (Source& source : sources) {
     source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
+    if (!has_linears(source)) {
+      std::erase_if(source.sweeps, [](const Sweep& sweep) { return sweep.axis == "weights"; });
+    }
     for (const Sweep& sweep : source.sweeps) {
       if (std::ranges::count(source.sweeps, sweep.axis, &Sweep::axis) > 1) {
         throw InputError(sweep.axis + " is swept twice");
       }
+    }
+    if (selection.training ||
+        asks_for_products(
+            names_of(source.ops.empty() ? selection.choices.ops : source.ops, to_lower))) {
+      source.preset = std::make_shared<const Preset>(with_attention_spelt_out(*source.preset));
     }
     if (has_model(source)) {
       in_context(source.context, [&] { list_model_layers(selection, source); });

@@ -49,7 +49,7 @@ void hoist(Preset& preset, const char* field, std::vector<std::string>& defaults
 
 Fields shape_fields(Fields fields) {
   for (const char* name : {"op", "family", "dtype", "out_dtype", "layout", "impl", "threads",
-                           "fill", "cache", "algorithm", "tag"}) {
+                           "fill", "cache", "algorithm", "tag", "spelt_out"}) {
     fields.erase(name);
   }
   return fields;

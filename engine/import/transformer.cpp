@@ -81,10 +81,8 @@ class PhaseLister {
 
   /// Where the sizes do not allow the format, the weights stay in the dtype.
   bool is_quantized(std::int64_t n, std::int64_t k) const {
-    if (phase_.weights == "f8") {
-      return n % 16 == 0 && k % 16 == 0;
-    }
-    return parse_weight_format(phase_.weights) != WeightFormat::plain && k % block_weights == 0;
+    return (phase_.weights == "f8" || parse_weight_format(phase_.weights) != WeightFormat::plain) &&
+           allows_weights({.n = n, .k = k}, phase_.weights);
   }
 
   void store(std::int64_t count, std::int64_t n, std::int64_t k) {
@@ -190,12 +188,13 @@ class PhaseLister {
   /// For each sequence's last token.
   void add_head() {
     const std::int64_t words = model_.vocabulary;
-    const std::int64_t pieces =
-        std::min(divide_up(words * model_.hidden, most_head_weights), words);
+    const std::int64_t pieces = divide_up(words * model_.hidden, most_head_weights);
+    constexpr std::int64_t alignment = 16;
+    const std::int64_t piece = std::min(divide_up(words, pieces * alignment) * alignment, words);
     store(model_.ties_head ? 1 : 2, words, model_.hidden);
-    time_linear(pieces > 1 ? "head piece" : "head", pieces - words % pieces, phase_.batch,
-                words / pieces, model_.hidden);
-    time_linear("longer head piece", words % pieces, phase_.batch, words / pieces + 1,
+    time_linear(piece < words ? "head piece" : "head", words / piece, phase_.batch, piece,
+                model_.hidden);
+    time_linear("last head piece", words % piece > 0 ? 1 : 0, phase_.batch, words % piece,
                 model_.hidden);
   }
 

@@ -87,7 +87,8 @@ class BenchmarkPageTest : public WindowFixture {
       const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
-      QVERIFY(bars_drawn(*window) > 0);
+      // A disturbed result has no speed-up.
+      QVERIFY(bars_drawn(*window) > 0 || !table_texts(*window).filter("disturbed").empty());
       QCOMPARE(table_texts(*window).filter("|ok"), table_texts(*window));
       QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
     }

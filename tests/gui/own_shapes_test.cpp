@@ -80,10 +80,10 @@ class OwnShapesTest : public WindowFixture {
     answerer.start(20);
     QApplication::sendEvent(window.get(), &enter);
     QApplication::sendEvent(window.get(), &drop);
-    QTRY_VERIFY(estimate(*window).startsWith("6 cases"));
+    QTRY_VERIFY(estimate(*window).startsWith("11 cases"));
     QVERIFY(run_to_the_end(*window));
     QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), "Share by layer");
-    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("Softmax"));
+    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("1 attention"));
   }
 
   void the_editor_explains_a_shape_and_its_sweep_is_drawn_as_a_line() {

@@ -27,7 +27,9 @@ constexpr std::int64_t output_id = 1;
 
 void require_good(frontend::error_t status) {
   if (status.is_bad()) {
-    throw Unsupported("cuDNN does not take it: " + status.get_message());
+    const std::string message = status.get_message();  // It may go on with a log of each engine.
+    throw Unsupported("cuDNN does not take it: " +
+                      message.substr(0, std::min(message.find(" for \n"), message.find('\n'))));
   }
 }
 

@@ -149,6 +149,9 @@ class GuardedKernel final : public Kernel {
     }
     take_over();
     turns_inputs_ = gains_from_old_values();
+    if (turns_inputs_) {
+      witness_launch_on_old_values();
+    }
     rewrite_inputs(turn_of(launches_));
   }
 
@@ -211,7 +214,10 @@ class GuardedKernel final : public Kernel {
     }
   }
 
-  std::int64_t turn_of(std::int64_t launch) const { return turns_inputs_ ? launch : 0; }
+  std::int64_t turn_of(std::int64_t launch) const {
+    const std::int64_t turn = launch == launch_on_old_values_ ? launch - 1 : launch;
+    return turns_inputs_ ? turn : 0;
+  }
 
   void rewrite_inputs(std::int64_t turn) {
     for (StirredInput& input : stirred_) {
@@ -248,6 +254,16 @@ class GuardedKernel final : public Kernel {
       }
     }
     return true;
+  }
+
+  /// Its gain may come from an output that is out of date, which new values would never show.
+  void witness_launch_on_old_values() {
+    launch_on_old_values_ = launches_ + 2;
+    while (launches_ < launch_on_old_values_) {
+      rewrite_inputs(turn_of(++launches_));
+      timer_->time_us([] {}, launch_);
+    }
+    kept_.push_back({Witness::Kind::fastest, launches_, copy_of_output()});
   }
 
   /// Stirring leaves such things as an input's largest value as they were.
@@ -354,6 +370,7 @@ class GuardedKernel final : public Kernel {
   std::optional<std::uint8_t> poison_;  ///< For the next launch, which is then a checked one.
   std::optional<Tensor> checked_output_;
   std::optional<LaunchWatch> watch_;
+  std::int64_t launch_on_old_values_ = 0;
   std::int64_t launches_ = 0;  ///< Those that were watched.
   std::deque<LaunchWatch::Kept> kept_;
   bool turns_inputs_ = false;

@@ -199,7 +199,9 @@ Fields layer_fields(const Pattern& pattern, const GraphFacts& facts) {
   const int type = facts.of(pattern.operands[0]).type;
   if (pattern.op == "attention") {
     const Dims& v = facts.dims(pattern.operands[2]);
-    return with_dtype(attention_fields(x, v, v, Mask::none), type);
+    Fields fields = attention_fields(x, v, v, Mask::none);
+    fields["spelt_out"] = "1";
+    return with_dtype(fields, type);
   }
   return with_dtype(
       pattern.op.ends_with("norm") ? row_fields(pattern.op, x, 1) : element_fields(pattern.op, x),

@@ -18,7 +18,10 @@ BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doub
   Fields two;
   try {
     two = doubled ? fields_for(*doubled) : Fields();
-  } catch (const std::runtime_error&) {
+  } catch (const std::runtime_error& reason) {
+    if (one.at("op") == "add" && dynamic_cast<const Unsupported*>(&reason) != nullptr) {
+      throw;  // It broadcasts over the batch.
+    }
     return unknown;
   }
   for (const char* field : {"n", "m", "batch", "rows"}) {
@@ -97,6 +100,11 @@ class GraphLister {
         doubled_(try_batch_two(model, sizes, dynamic)) {}
 
   LayerList list() && {
+    double total_bytes = 0;
+    for (const onnx::NodeProto& node : graph_.node()) {
+      total_bytes += weight_bytes(node);
+    }
+    has_large_weights_ = total_bytes > most_cached_bytes;
     const std::vector<Pattern> patterns = find_patterns(graph_, facts_);
     std::unordered_map<const onnx::NodeProto*, const Pattern*> members;
     for (const Pattern& pattern : patterns) {
@@ -123,6 +131,23 @@ class GraphLister {
   }
 
  private:
+  /// Past this, the products push each other's weights out of the caches.
+  static constexpr double most_cached_bytes = 64 * mebibyte;
+
+  /// 0 unless it is a product with constant weights.
+  double weight_bytes(const onnx::NodeProto& node) const {
+    if ((node.op_type() != "MatMul" && node.op_type() != "Gemm") || node.input_size() < 2 ||
+        !facts_.is_constant(node.input(1))) {
+      return 0;
+    }
+    const Facts& weights = facts_.of(node.input(1));
+    double bytes = weights.type == onnx::TensorProto::FLOAT ? 4 : 2;
+    for (const std::int64_t size : weights.dims.value_or(Dims{0})) {
+      bytes *= static_cast<double>(size);
+    }
+    return bytes;
+  }
+
   void add(const onnx::NodeProto& node, const std::string& name, const FieldsFor& fields_for,
            bool is_attention = false) {
     try {
@@ -153,6 +178,9 @@ class GraphLister {
     layer.origin.batch = dynamic_.batch.empty()
                              ? assumed_rule(facts_.call(node), layer.fields, dynamic_.fixed_batch)
                              : observed_rule(layer.fields, doubled_, fields_for);
+    if (has_large_weights_ && weight_bytes(node) > 0) {
+      layer.fields["cache"] = "cold";
+    }
     layers_.add(std::move(layer), false);
   }
 
@@ -168,6 +196,7 @@ class GraphLister {
   const DynamicDimensions& dynamic_;
   GraphFacts facts_;
   std::optional<GraphFacts> doubled_;
+  bool has_large_weights_ = false;
   LayerList layers_;
   std::map<std::string, std::vector<std::string>> doubted_;
 };

@@ -153,6 +153,8 @@ Passes product(const Arguments& arguments) {
   } else if (b.size() == 2 && arguments.is_transposed(First + 1) &&
              arguments.dtype(First) != "s8") {
     fields = cold_linear(a, b[1]);
+  } else if (b.size() == 2) {
+    fields["cache"] = "cold";
   }
   return {typed(fields, arguments, First)};
 }
@@ -304,22 +306,32 @@ bool is_free(const std::string& name) {
                                            "is_nonzero", "resize_",
                                            "numpy_T",    "dropout",
                                            "dropout_"};
-  constexpr std::string_view prefix = "aten::";
-  if (!name.starts_with(prefix)) {
-    return !name.starts_with("triton_") &&
-           (!has_any(name, {"::"}) || has_any(name, {"autograd::", "profiler::"}));
+  if (is_custom(name)) {
+    return false;
   }
-  return views.contains(name.substr(prefix.size())) ||
+  return !name.starts_with("aten::") || views.contains(name.substr(name.find(':') + 2)) ||
          has_any(name, {"view", "reshape", "squeeze", "empty", "as_strided", "resolve_"});
+}
+
+bool is_custom(const std::string& name) {
+  // PyTorch numbers its own steps of the backward pass.
+  const bool is_own_step =
+      has_any(name, {"Backward"}) && std::isdigit(static_cast<unsigned char>(name.back())) != 0;
+  return !is_own_step && name != "detach" && name != "detach_" && name != "CopySlices" &&
+         name != "CopyBackwards" &&
+         !has_any(name, {"aten::", "autograd::", "profiler::", "Compiled", "Dynamo", "Pregraph",
+                         "AOTDispatcher"});
 }
 
 Cost cost_of(const std::string& name) {
   const bool is_known =
       name.starts_with("aten::") || has_any(name, {"triton_poi", "triton_red", "triton_per"});
   return !is_known || name.ends_with("mm") || name.ends_with("mv") ||
-                 has_any(name, {"conv1d", "conv2d", "conv3d", "conv_", "convolution", ":linear",
-                                "mkldnn_linear", "matmul", "_mm", "attention", "einsum", "lstm",
-                                "gru", "rnn", "fft"})
+                 has_any(name,
+                         {"conv1d",  "conv2d",        "conv3d",       "conv_",      "convolution",
+                          ":linear", "mkldnn_linear", "matmul",       "_mm",        "attention",
+                          "einsum",  "lstm",          "gru",          "rnn",        "fft",
+                          "linalg_", "cdist",         "::_trilinear", "::bilinear", "transformer"})
              ? Cost::high
              : Cost::slight;
 }

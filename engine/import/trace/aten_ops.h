@@ -15,6 +15,8 @@ std::vector<Fields> layers_of(const OperatorCall& call, bool is_in_backward_pass
 
 /// Whether it does no work of its own, as a view does.
 bool is_free(const std::string& name);
+/// Whether it is an op of the user's or of another library, which may do any work.
+bool is_custom(const std::string& name);
 Cost cost_of(const std::string& name);
 
 }  // namespace opscope::trace_import

@@ -8,6 +8,8 @@
 
 #include "engine/base/names.h"
 #include "engine/import/trace/aten_ops.h"
+#include "engine/model/operator.h"
+#include "engine/ops/table.h"
 
 namespace opscope::trace_import {
 namespace {
@@ -41,10 +43,17 @@ bool is_inside(const Event& inner, const Event& outer) {
   return inner.thread == outer.thread && inner.start < outer.end;
 }
 
-/// For each event, whether the layers are among those inside it. That is so for an op that is no
-/// layer itself, and for one that calls itself again, as under autocast.
-std::vector<bool> find_wrappers(const Trace& trace) {
+/// For each event.
+struct Nesting {
+  /// Whether the layers are among the events inside it. That is so for an op that is no layer
+  /// itself, and for one that calls itself again, as under autocast.
+  std::vector<bool> wrappers;
+  std::vector<float> inner_us;  ///< The time of the events inside it.
+};
+
+Nesting find_nesting(const Trace& trace) {
   std::vector<bool> wrappers(trace.events.size());
+  std::vector<float> inner_us(trace.events.size());
   std::vector<bool> layers(trace.calls.size());
   std::transform(trace.calls.begin(), trace.calls.end(), layers.begin(),
                  [](const OperatorCall& call) { return is_layer(call.name); });
@@ -62,9 +71,12 @@ std::vector<bool> find_wrappers(const Trace& trace) {
       }
       wrappers[open[depth]] = true;
     }
+    if (!open.empty()) {
+      inner_us[open.back()] += static_cast<float>(event.end - event.start);
+    }
     open.push_back(i);
   }
-  return wrappers;
+  return {std::move(wrappers), std::move(inner_us)};
 }
 
 /// How often a call was made, outside any other that counts.
@@ -79,7 +91,7 @@ std::vector<CallCount> count_outermost(Trace& trace) {
   std::ranges::sort(trace.events, {}, [](const Event& event) {
     return std::tuple(event.thread, event.start, -event.end);
   });
-  const std::vector<bool> wrappers = find_wrappers(trace);
+  const Nesting nesting = find_nesting(trace);
   std::vector<CallCount> counts;
   std::map<std::pair<std::uint32_t, bool>, std::size_t> places;
   const Event* counted_last = nullptr;
@@ -92,11 +104,14 @@ std::vector<CallCount> count_outermost(Trace& trace) {
     const std::string& name = trace.calls[event.call].name;
     const bool is_backward = backward_step != nullptr && is_inside(event, *backward_step);
     backward_step = !is_backward && name.starts_with("autograd::engine") ? &event : backward_step;
-    if (!wrappers[i] && !is_free(name)) {
+    // What a custom op calls is counted, and it counts itself if most of its time is its own.
+    const bool may_wrap = is_custom(name);
+    if (may_wrap ? 2 * nesting.inner_us[i] <= event.end - event.start
+                 : !nesting.wrappers[i] && !is_free(name)) {
       const auto [place, is_new] = places.try_emplace({event.call, is_backward}, counts.size());
       ++(is_new ? counts.emplace_back(CallCount{event.call, is_backward}) : counts[place->second])
             .count;
-      counted_last = &event;
+      counted_last = may_wrap ? nullptr : &event;
     }
   }
   return counts;
@@ -117,7 +132,8 @@ class CallLister {
         if (fields.contains("layout")) {
           layout_ = fields["layout"] = fields["layout"].empty() ? layout_ : fields["layout"];
         }
-        layers.add({.count = made.count,
+        layers.add({.name = name_for(fields),
+                    .count = made.count,
                     .fields = fields,
                     .origin = {.batch = {std::string(BatchRule::unknown), 0}}},
                    false);
@@ -132,6 +148,18 @@ class CallLister {
   LayerList layers;
 
  private:
+  /// Empty, unless its shape has come in another dtype or layout. A sum would then take the two for
+  /// ways to run one layer.
+  std::string name_for(const Fields& fields) {
+    const Operator& op = find_operator(fields.at("op"));
+    const Shape shape = op.make_shape(shape_fields(fields), Dtype::f32);
+    const std::string form =
+        fields.at("dtype") + (fields.contains("layout") ? ' ' + fields.at("layout") : "");
+    const auto first = first_forms_.try_emplace(std::string(op.family()) + shape.key(), form).first;
+    return first->second == form ? "" : op.describe(shape) + ' ' + form;
+  }
+
+  std::map<std::string, std::string> first_forms_;
   std::string layout_ = "nchw";  ///< The last that could be told.
 };
 

@@ -360,6 +360,13 @@ bool names_a_dtype(std::string_view weights) {
   return weights != "float" && parse_weight_format(weights) == WeightFormat::plain;
 }
 
+bool allows_weights(const LinearShape& shape, std::string_view weights) {
+  if (weights == "f8") {
+    return shape.n % 16 == 0 && shape.k % 16 == 0;
+  }
+  return parse_weight_format(weights) == WeightFormat::plain || shape.k % block_weights == 0;
+}
+
 WeightFormat parse_weight_format(std::string_view name) {
   const std::string known = find_named(weight_names(), name, "weight format");
   if (known == "q8_0") {

@@ -16,6 +16,8 @@ MatrixProduct as_any_product(const Problem& problem);
 std::vector<std::string> weight_names();
 /// Whether one of those names is a float type, which the inputs then have too.
 bool names_a_dtype(std::string_view weights);
+/// Whether the sizes suit a block format, or the GPU's FP8 kernels.
+bool allows_weights(const LinearShape& shape, std::string_view weights);
 /// Throws an InputError that lists those names.
 WeightFormat parse_weight_format(std::string_view name);
 

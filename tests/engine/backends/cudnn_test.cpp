@@ -28,10 +28,11 @@
 namespace opscope::test {
 namespace {
 
-/// cuDNN has no s8 gradients. Without a driver it compiles no engine, which lone pointwise steps
-/// and channels-last pooling need.
+/// cuDNN has no s8 gradients. Without a driver it compiles no engine, which lone pointwise steps,
+/// channels-last pooling, attention and the norms need.
 bool lacks_plan(const Case& one) {
   return one.impl == "cudnn-unfused" ||
+         (one.impl == "cudnn" && one.problem.op->stays_in_floats()) ||
          (one.problem.dtype == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd")) ||
          (one.impl == "cudnn" && one.problem.op->family() == "pooling" &&
           one.problem.layout == Layout::nhwc);

@@ -28,7 +28,8 @@ TEST_F(ShapesCli, AModelIsRunAsANetworkAndWhatIsNotTimedIsSaid) {
               network["forward"]["median_us"].get<double>() +
                   network["backward"]["median_us"].get<double>(),
               1e-6);
-  EXPECT_THAT(network["left_out"].dump(), HasSubstr("Softmax"));
+  EXPECT_THAT(network["left_out"].dump(), HasSubstr("Transpose"));
+  EXPECT_EQ(network["covers"]["matmul_bwd_data"], 6);  // With the two in its attention.
   EXPECT_THAT(shell(folder, "opscope cases --dim tokens=6" + transformer).err,
               HasSubstr("Not timed in "));
   EXPECT_THAT(shell(folder, "opscope cases --dim tokens=6 --dim typo=1" + transformer).err,

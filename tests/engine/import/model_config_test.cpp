@@ -168,5 +168,22 @@ TEST(LinearShapes, TheBatchScalesTheRowsAndWeightsReachATypedShape) {
   EXPECT_EQ(cases.at(0).problem.bytes(), 4 * 15 * (64 + 8) + 8 * 2 * 18);
 }
 
+TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHead) {
+  const auto refusal_of = [](const Selection& selection) {
+    return refusal([&] { select_cases(selection, find_device("cpu")); });
+  };
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}},
+                          .choices = {.dtypes = {"f32"}},
+                          .model = {.weights = {"bf16", "q4_0"}}}),
+              HasSubstr("not among the chosen dtypes"));
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true}), HasSubstr("no gradients"));
+  EXPECT_THAT(refusal_of({.presets = {{"resnet18"}}, .model = {.weights = {"q4_0"}}}),
+              HasSubstr("a weight format needs"));
+  for (const Case& one : select_cases({.presets = {{"qwen3-0.6b"}}, .model = {.weights = {"f8"}}},
+                                      find_device("cpu"))) {
+    EXPECT_EQ(one.problem.dtype == Dtype::f8, one.problem.op->name() == "linear") << one.name;
+  }
+}
+
 }  // namespace
 }  // namespace opscope::test

@@ -60,7 +60,8 @@ TEST_F(Onnx, TorchvisionsNetworksMatchWhatPyTorchSawAndSoDoThePresets) {
     const Choices classic{.ops = {"conv_fwd", "max_pool", "avg_pool", "matmul"}};
     EXPECT_EQ(counted_shapes(cases_in(model, {.choices = classic, .batches = {5}})),
               counted_shapes(cases_in(find_preset(preset), {.batches = {5}})));
-    EXPECT_THAT(model.left_out, testing::Each(testing::StartsWith("Clip ×")));
+    EXPECT_THAT(model.left_out,
+                testing::Each(testing::ContainsRegex("^(Clip|BatchNormalization) ×")));
   }
   EXPECT_EQ(convolutions(find_preset("vgg16"), {}),
             convolutions(read_shape_file(data_path("models/vgg16.csv")), {}));
@@ -256,6 +257,9 @@ TEST_F(Onnx, AttentionIsReadAsOneNodeOrAsTheUsualPattern) {
       s = MatMul(q, k) t = Div(s, c) m = Add(mask, t) p = Softmax(m) y = MatMul(p, v) })",
           17, {.batches = {2}}),
       ElementsAre("1 attention:batch=2,heads=4,kv_heads=4,q_len=7,kv_len=9,head_dim=8,causal=0"));
+  EXPECT_THAT(counted_shapes(cases_in(read_shape_file(folder / "m.onnx"),
+                                      {.choices = {.ops = {"matmul"}}, .batches = {2}})),
+              ElementsAre("1 matmul:batch=8,m=7,n=9,k=8", "1 matmul:batch=8,m=7,n=8,k=9"));
   EXPECT_THAT(shapes(R"((float[1,7,32] q, float[1,7,16] k) => (float[] y) {
       a = Attention<q_num_heads = 4, kv_num_heads = 2, is_causal = 1>(q, k, k) y = Relu(a) })",
                      23),
@@ -271,6 +275,20 @@ TEST_F(Onnx, FreeOpsAreNotListedAndACostlyOneMakesTheSumIncomplete) {
       read(parse_model("(float[1,4,9,9] x, float[4,4,1,1] w) => (float[] y) { t = Conv(x, w) y = "
                        "ConvTranspose(t, w) }"));
   EXPECT_TRUE(part.layers[0].origin.network->lacks_costly_work);
+}
+
+TEST_F(Onnx, AnAddThatBroadcastsOverTheBatchIsListedAndLargeWeightsAreCold) {
+  onnx::ModelProto model = parse_model(
+      "(float[N,5,4096] x, float[1,5,4096] p) => (float[] y) { t = Add(x, p) y = MatMul(t, w) }");
+  onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
+  weights.set_name("w");
+  weights.set_data_type(onnx::TensorProto::FLOAT);
+  weights.add_dims(4096);
+  weights.add_dims(4096);
+  EXPECT_THAT(read(model).left_out, ElementsAre("Add (broadcast)"));
+  EXPECT_EQ(cases_in(read(model), {.batches = {2}}).at(0).variant.cache, "");
+  weights.set_dims(1, 4097);
+  EXPECT_EQ(cases_in(read(model)).at(0).variant.cache, "cold");
 }
 
 }  // namespace

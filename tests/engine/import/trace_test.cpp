@@ -45,6 +45,12 @@ class Traces : public testing::Test {
     return keys;
   }
 
+  /// With 5 µs for each launch.
+  std::vector<NetworkSum> sums(Selection selection = {}) const {
+    selection.presets = {{"step", {}, std::make_shared<const Preset>(read())}};
+    return sum_networks(made_up_run(selection, [](const Case&) { return 5.0F; }));
+  }
+
   nlohmann::json events = nlohmann::json::array();
   TempFolder folder;
 };
@@ -70,17 +76,43 @@ TEST_F(Traces, NestedCallsCountOnceInAnyOrderAndOnEachThread) {
               HasSubstr("the batch that it ran with"));
 }
 
-TEST_F(Traces, UnderAutocastTheInnerCallCountsAndOneSumHasBothDtypes) {
+TEST_F(Traces, UnderAutocastTheInnerCallCountsAndOneSumHasEveryDtype) {
   add("aten::linear", 0, 10, "[[6, 8], [4, 8]]");
   add("aten::linear", 5, 9, "[[6, 8], [4, 8]]", "[]", "c10::BFloat16");
   add("aten::layer_norm", 20, 30, "[[2, 3, 4], []]", R"(["", "[4]"])");
-  const auto preset = std::make_shared<const Preset>(read());
-  EXPECT_THAT(keys_in(*preset), ElementsAre("1 linear:m=6,n=4,k=8,dtype=bf16,layout=native",
-                                            "1 layer_norm:rows=6,cols=4,dtype=f32,layout=native"));
-  const auto sums = sum_networks(
-      made_up_run({.presets = {{"step", {}, preset}}}, [](const Case&) { return 5.0F; }));
-  ASSERT_EQ(sums.size(), 1);
-  EXPECT_EQ(sums[0].totals[0]->timing.median_us, 10);
+  EXPECT_THAT(keys_in(read()), ElementsAre("1 linear:m=6,n=4,k=8,dtype=bf16,layout=native",
+                                           "1 layer_norm:rows=6,cols=4,dtype=f32,layout=native"));
+  add("aten::layer_norm", 40, 50, "[[2, 3, 4], []]", R"(["", "[4]"])", "c10::BFloat16");
+  add("aten::linear", 60, 70, "[[6, 8], [4, 8]]");
+  ASSERT_EQ(sums().size(), 1);
+  EXPECT_EQ(sums()[0].dtype, "bf16+f32");
+  EXPECT_EQ(sums()[0].totals[0]->timing.median_us, 20);
+  EXPECT_TRUE(sums()[0].totals[0]->complete);
+}
+
+TEST_F(Traces, EachWeightFormatGetsASumOfAllLayers) {
+  add("aten::linear", 0, 10, "[[6, 64], [4, 64]]");
+  add("aten::linear", 20, 30, "[[6, 48], [4, 48]]");
+  add("aten::silu", 40, 50, "[[6, 4]]");
+  const std::vector<NetworkSum> both = sums({.model = {.weights = {"q8_0", "q4_0"}}});
+  ASSERT_EQ(both.size(), 2);
+  for (const NetworkSum& sum : both) {
+    EXPECT_EQ(sum.totals[0]->timing.median_us, 15);
+  }
+  EXPECT_THAT(names_of(both[1].layers, &NetworkLayer::name),
+              ElementsAre("6x64→4 q4_0", "6x48→4", "silu 6x4"));
+}
+
+TEST_F(Traces, ACustomOpIsListedIfMostOfItsTimeIsItsOwn) {
+  add("ThinFunction", 0, 10);
+  add("aten::silu", 1, 9, "[[6, 4]]");
+  EXPECT_TRUE(sums()[0].totals[0]->complete);
+  add("FusedFunction", 100, 200);
+  add("mine::experts", 300, 400);
+  add("aten::silu", 301, 309, "[[6, 4]]");
+  EXPECT_THAT(read().left_out, ElementsAre("FusedFunction", "mine::experts"));
+  EXPECT_EQ(sums()[0].totals[0]->timing.median_us, 10);
+  EXPECT_FALSE(sums()[0].totals[0]->complete);
 }
 
 TEST_F(Traces, ABackwardPassHasTheGradientsThatItsMaskAsksForEvenOnceSaved) {

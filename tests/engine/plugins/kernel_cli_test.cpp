@@ -283,7 +283,7 @@ TEST_F(PythonCli, FailuresHaveTheUsersFileAndLine) {
             "/mine.py:3: ModuleNotFoundError.*no_such_package.*--python"},
            {"arrays = 'numpy'\ndef gemm(a, b): pass\n", "no function with the name of an op"},
            {"arrays = 'jax'\n", "`arrays` must be"},
-           {"arrays = 'numpy'\ndtypes = ['f8']\ndef matmul(a, b): pass\n",
+           {"arrays = 'numpy'\ndtypes = ['f7']\ndef matmul(a, b): pass\n",
             "mine.py: unknown dtype"}}) {
     folder.write("mine.py", source);
     const Outcome outcome = opscope("run --kernel mine.py");
