@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace opscope::cpu {
@@ -16,5 +17,8 @@ class CacheEvictor {
  private:
   std::vector<std::uint8_t> ballast_;
 };
+
+/// Takes just these bytes out of every cache.
+void flush_from_caches(std::span<const std::byte> bytes);
 
 }  // namespace opscope::cpu

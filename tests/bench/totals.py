@@ -94,7 +94,7 @@ def median_ms(step: Step) -> float:
 
 
 def compare(step: Step, selection: list[str], turns: int) -> str:
-    selection = [*selection, "--impl", "torch", "--python", sys.executable, "--max-time", "0.1"]
+    selection = [*selection, "--impl", "torch", "--python", sys.executable, "--max-time", "0.05"]
     selection += ["--threads", str(torch.get_num_threads())]
     theirs = [median_ms(step)]
     ours = []

@@ -41,6 +41,10 @@ class GuardedKernel final : public Kernel {
         timer_(arena_.make_timer()),
         time_guard_(threads) {}
 
+  GuardedKernel(const GuardedKernel&) = delete;
+  GuardedKernel& operator=(const GuardedKernel&) = delete;
+  ~GuardedKernel() override { home_.cold_memory.clear(); }
+
   /// Its tensors and an output of its own; and on the host, the inputs' copies and the witnesses.
   Footprint footprint() const override {
     const std::int64_t own = problem_.bytes() + output_bytes_;
@@ -104,6 +108,18 @@ class GuardedKernel final : public Kernel {
   }
 
   void poison_output(std::uint8_t byte) override { poison_ = byte; }
+
+  /// A real program keeps its interpreter in the caches, and fetching that would take longer than
+  /// many a layer. After a prepare step, though, the weights may be anywhere.
+  void restore() override {
+    home_.cold_memory.clear();
+    if (binding_ && binding_->is_interpreted() && !binding_->has_prepared() && !arena_.gpu()) {
+      home_.cold_memory.emplace_back(made_, output_bytes_);
+      for (const PlugInTensor& input : inputs_) {
+        home_.cold_memory.emplace_back(input.memory().data, input.memory().bytes);
+      }
+    }
+  }
 
   double time_launches(std::int64_t count) override {
     take_over();
@@ -199,6 +215,7 @@ class GuardedKernel final : public Kernel {
  private:
   /// Comes before anything that runs the plug-in's code.
   void take_over() {
+    home_.cold_memory.clear();
     if (const auto last = home_.put_output_away.lock(); last != put_output_away_) {
       home_.put_output_away = put_output_away_;
       if (last) {

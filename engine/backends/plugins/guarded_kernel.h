@@ -12,6 +12,8 @@ struct PlugInHome {
   /// Of the kernel that ran last. A function may return a buffer that serves all of its problems,
   /// so this is called before another kernel runs.
   std::weak_ptr<std::function<void()>> put_output_away;
+  /// All that must leave the caches before the next cold launch. Empty for everything.
+  std::vector<std::span<const std::byte>> cold_memory;
 };
 
 /// A plug-in's kernel, under the regime of docs/kernels.md. The launch that follows `poison_output`

@@ -39,6 +39,7 @@ class Binding {
   virtual std::byte* launch() = 0;
   /// Whether a prepare step has seen the weights, which must then stay as they are.
   virtual bool has_prepared() const = 0;
+  virtual bool is_interpreted() const { return false; }
   virtual Numerics numerics() const = 0;
   /// `launch_us` is the time of a recent launch, or 0.
   virtual std::vector<std::string> warnings(double /*launch_us*/) const { return {}; }

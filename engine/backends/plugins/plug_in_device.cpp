@@ -8,6 +8,8 @@
 #include "engine/backends/plugins/guarded_kernel.h"
 #include "engine/base/names.h"
 #include "engine/base/omp_threads.h"
+#include "engine/base/stopwatch.h"
+#include "kernels/cpu/eviction.h"
 
 namespace opscope {
 namespace {
@@ -26,7 +28,14 @@ class PlugInDevice final : public Device {
   std::int64_t free_memory() const override { return home_.arena->free_memory(); }
   std::optional<double> pace_probe_us() override { return std::nullopt; }
   std::optional<Clocks> clocks() override { return home_.arena->clocks(); }
-  double evict_caches() override { return home_.arena->evict_caches(); }
+  double evict_caches() override {
+    if (home_.cold_memory.empty()) {
+      return home_.arena->evict_caches();
+    }
+    const Stopwatch watch;
+    std::ranges::for_each(home_.cold_memory, cpu::flush_from_caches);
+    return watch.microseconds();
+  }
   std::string fault() override { return home_.arena->fault(); }
 
   /// Each number of threads has a worker of its own. This comes before each request, and so is the

@@ -104,6 +104,7 @@ class PythonBinding final : public Binding {
     return static_cast<std::byte*>(output);
   }
 
+  bool is_interpreted() const override { return true; }
   bool has_prepared() const override { return bound_.at("has_prepared"); }
   Numerics numerics() const override { return numerics_; }
   std::string hint() const override { return bound_.at("hint"); }
