@@ -85,6 +85,11 @@ void require_agreement(const Names& dtypes, const Names& weights) {
   if (contains(dtypes, "f8")) {
     throw InputError("for a model, f8 is a format of the weights and no dtype: give --weights f8");
   }
+  if (!dtypes.empty() && std::ranges::all_of(dtypes, [](const std::string& name) {
+        return is_integer(parse_dtype(name));
+      })) {
+    throw InputError("a model's activations are floats; for integer weights, give --weights q8_0");
+  }
   for (const std::string& format : dtypes.empty() ? Names() : weights) {
     if (names_a_dtype(format) && format != "f8" && !contains(dtypes, format)) {
       throw InputError(fmt::format(

@@ -149,6 +149,9 @@ void read_classic(const ConfigReader& config, Transformer& model) {
     model.intermediate = config.number("n_inner", 1, 4 * model.hidden);
     model.vocabulary = config.size({"vocab_size"});
     model.activation = activation_in(config, "activation_function", "gelu_new");
+    model.left_out.push_back(
+        fmt::format("its limit of {} positions, past which the real model cannot go",
+                    config.number("n_positions", 1, 1024)));
   } else if (model.type == "distilbert") {
     model.layers = config.size({"n_layers"});
     model.hidden = config.size({"dim"});

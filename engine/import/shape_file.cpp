@@ -56,12 +56,16 @@ Preset read_shape_text(std::string_view text, const std::string& name) {
   });
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, from a model's folder to its config.
 Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& sizes) {
   if (has_suffix(path, ".onnx")) {
     return in_context(path.string(), [&] { return onnx_import::read_layers(path, sizes); });
   }
   if (path == "-") {
     return read_shape_text(read_file("/dev/stdin", max_text_bytes), "standard input");
+  }
+  if (std::error_code absent; std::filesystem::is_regular_file(path / "config.json", absent)) {
+    return read_shape_file(path / "config.json", sizes);
   }
   if (trace_import::is_trace_file(path)) {
     return in_context(path.string(), [&] { return trace_import::read_trace_file(path); });

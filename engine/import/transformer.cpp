@@ -52,8 +52,7 @@ class PhaseLister {
     if (model_.decodes) {
       add_head();
     }
-    const auto network =
-        std::make_shared<const Network>(Network{network_name, model_.left_out, phase_});
+    const auto network = std::make_shared<const Network>(Network{network_name, left_out(), phase_});
     for (Layer& layer : layers_) {
       layer.origin = {network, {std::string(BatchRule::unknown), phase_.batch}};
     }
@@ -61,6 +60,26 @@ class PhaseLister {
   }
 
  private:
+  bool asks_to_quantize() const {
+    return phase_.weights == "f8" || parse_weight_format(phase_.weights) != WeightFormat::plain;
+  }
+
+  std::vector<std::string> left_out() const {
+    std::vector<std::string> all = model_.left_out;
+    if (asks_to_quantize() && phase_.plain_weights > 0) {
+      const double share = phase_.plain_weights / (phase_.plain_weights + phase_.quantized_weights);
+      const std::string rule = phase_.weights == "f8" ? "sizes that are multiples of 16"
+                                                      : "a width that is a multiple of 32";
+      if (share == 1) {
+        throw InputError(
+            fmt::format("{} needs {}, and none of its linears has that", phase_.weights, rule));
+      }
+      all.push_back(fmt::format("{} for {:.2g}% of the weights, since it needs {}", phase_.weights,
+                                100 * share, rule));
+    }
+    return all;
+  }
+
   void add(const std::string& name, std::int64_t count, const std::string& key) {
     if (count == 0) {
       return;
@@ -81,8 +100,7 @@ class PhaseLister {
 
   /// Where the sizes do not allow the format, the weights stay in the dtype.
   bool is_quantized(std::int64_t n, std::int64_t k) const {
-    return (phase_.weights == "f8" || parse_weight_format(phase_.weights) != WeightFormat::plain) &&
-           allows_weights({.n = n, .k = k}, phase_.weights);
+    return asks_to_quantize() && allows_weights({.n = n, .k = k}, phase_.weights);
   }
 
   void store(std::int64_t count, std::int64_t n, std::int64_t k) {
@@ -260,8 +278,11 @@ std::vector<Layer> transformer_layers(const Transformer& model, const std::strin
   const auto formats = distinct_or(names_of(choices.weights, to_lower), {"float"});
   const auto sizes = distinct_or(batches, {1});
   std::vector<Layer> layers;
-  for (const std::string& phase :
-       distinct_or(names_of(choices.phases, to_lower), names_of(phase_names))) {
+  std::vector<std::string> phases = names_of(choices.phases, to_lower);
+  if (!model.decodes) {
+    std::ranges::replace(phases, std::string("encode"), std::string("prefill"));
+  }
+  for (const std::string& phase : distinct_or(phases, names_of(phase_names))) {
     const std::vector<std::int64_t> lengths =
         lengths_for(model, std::string(find_named(phase_names, phase, "phase")), choices);
     const Varying varying{lengths.size() > 1, formats.size() > 1, sizes.size() > 1};

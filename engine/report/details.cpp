@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include <algorithm>
 
 #include "engine/base/text.h"
@@ -135,13 +137,18 @@ std::vector<Detail> run_details(const Run& run) {
   if (!info.notes.empty()) {
     details.insert(details.begin(), {"Notes", info.notes});
   }
+  std::string last_scope;
   for (const NetworkSum& sum : sum_networks(run)) {
     const std::optional<TokenRate> rate = token_rate(run, sum);
     details.push_back(
         {"Sum of layers, " + sum.title(),
          rate ? describe_rate(*rate) + '\n' + describe_memory(*rate) : describe_totals(sum)});
-    details.push_back({"It covers", describe_coverage(sum)});
-    details.push_back({"It leaves out", join(sum.left_out, "; ")});
+    const std::string scope = describe_coverage(sum) + join(sum.left_out);
+    // A model has many sums, and most are alike in this.
+    if (std::exchange(last_scope, scope) != scope || !rate) {
+      details.push_back({"It covers", describe_coverage(sum)});
+      details.push_back({"It leaves out", join(sum.left_out, "; ")});
+    }
   }
   if (const std::string ceilings = describe_ceilings(info.ceilings, "\n"); !ceilings.empty()) {
     details.push_back({"Measured ceilings", ceilings});

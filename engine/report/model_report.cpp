@@ -51,7 +51,7 @@ struct Answer {
   Chart empty_chart(const Run& run) const {
     Chart chart{.name = name(), .subtitle = "On " + device_label(run.info)};
     chart.id = is_rate ? "tokens" : "first-token";
-    chart.title = name() + ", by the sum of layers";
+    chart.title = name() + (is_rate ? " in decoding" : "") + ", by the sum of layers";
     chart.axis = is_rate ? "Tokens per second (higher is better)" : "Time in ms (lower is better)";
     return chart;
   }
@@ -141,6 +141,29 @@ Chart time_parts_chart(const Run& run) {
   return chart;
 }
 
+void offer_answer_charts(const std::vector<TokenRate>& rates, Answer answer,
+                         std::vector<ChartOffer>& offers) {
+  std::set<std::int64_t> lengths;
+  std::set<std::int64_t> batches;
+  for (const TokenRate& rate : rates) {
+    if (answer.is_for(rate) && rate.phase.name != "encode") {
+      lengths.insert(rate.phase.length);
+      batches.insert(rate.phase.batch);
+    }
+  }
+  for (const bool over_batch : {false, true}) {
+    if (const std::size_t points = (over_batch ? batches : lengths).size(); points > 1) {
+      offers.push_back({answer.name() + " over " + (over_batch ? "batch" : answer.length_name()),
+                        [=](const Run& now) { return answer_lines(now, answer, over_batch); },
+                        points > 2});
+    }
+  }
+  if (!lengths.empty()) {
+    offers.push_back(
+        {answer.name(), [=](const Run& now) { return answer_bars(now, answer); }, true});
+  }
+}
+
 }  // namespace
 
 std::string describe_rate(const TokenRate& rate) {
@@ -195,27 +218,8 @@ std::string model_report(const Run& run) {
 
 void offer_model_charts(const Run& run, std::vector<ChartOffer>& offers) {
   const std::vector<TokenRate> rates = token_rates(run);
-  for (const Answer answer : {Answer{true}, Answer{false}}) {
-    std::set<std::int64_t> lengths;
-    std::set<std::int64_t> batches;
-    for (const TokenRate& rate : rates) {
-      if (answer.is_for(rate) && rate.phase.name != "encode") {
-        lengths.insert(rate.phase.length);
-        batches.insert(rate.phase.batch);
-      }
-    }
-    for (const bool over_batch : {false, true}) {
-      if ((over_batch ? batches : lengths).size() > 1) {
-        offers.push_back({answer.name() + " over " + (over_batch ? "batch" : answer.length_name()),
-                          [=](const Run& now) { return answer_lines(now, answer, over_batch); },
-                          (over_batch ? batches : lengths).size() > 2});
-      }
-    }
-    if (!lengths.empty()) {
-      offers.push_back(
-          {answer.name(), [=](const Run& now) { return answer_bars(now, answer); }, true});
-    }
-  }
+  offer_answer_charts(rates, Answer{true}, offers);
+  offer_answer_charts(rates, Answer{false}, offers);
   if (!rates.empty()) {
     offers.push_back({"Where the time goes", time_parts_chart, true});
   }

@@ -176,6 +176,13 @@ TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHea
                           .choices = {.dtypes = {"f32"}},
                           .model = {.weights = {"bf16", "q4_0"}}}),
               HasSubstr("not among the chosen dtypes"));
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .choices = {.dtypes = {"s8"}}}),
+              HasSubstr("--weights q8_0"));
+  const auto narrow = std::make_shared<const Preset>(read_shape_text(
+      R"({"model_type": "gpt2", "n_layer": 1, "n_embd": 10, "n_head": 1, "vocab_size": 9})",
+      "narrow"));
+  EXPECT_THAT(refusal_of({.presets = {{"narrow", {}, narrow}}, .model = {.weights = {"q4_0"}}}),
+              HasSubstr("none of its linears"));
   EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true}), HasSubstr("no gradients"));
   EXPECT_THAT(refusal_of({.presets = {{"resnet18"}}, .model = {.weights = {"q4_0"}}}),
               HasSubstr("a weight format needs"));
