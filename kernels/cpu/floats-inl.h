@@ -10,6 +10,8 @@
 
 #include <hwy/highway.h>
 
+#include <numbers>
+
 #include "kernels/cpu/vectors-inl.h"
 #include "kernels/dtype.h"
 
@@ -99,10 +101,10 @@ HWY_INLINE void convert_floats(const From* from, std::int64_t count, To* to) {
 HWY_INLINE Floats exp_to_zero(Floats x) {
   const Floats least = splat(-69);
   const Floats bounded = hn::Max(x, least);
-  const Floats twos = hn::Round(hn::Mul(bounded, splat(1.44269504F)));
+  const Floats twos = hn::Round(hn::Mul(bounded, splat(std::numbers::log2e_v<float>)));
   // ln 2 in two parts, of which the first has so few bits that its product is exact.
   const Floats rest =
-      hn::MulAdd(twos, splat(2.12194440e-4F), hn::MulAdd(twos, splat(-0.693359375F), bounded));
+      hn::MulAdd(twos, splat(2.12194440e-4F), hn::MulAdd(twos, splat(-355.0F / 512), bounded));
   Floats series = splat(1.0F / 720);
   for (const float factor : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
     series = hn::MulAdd(series, rest, splat(factor));

@@ -54,22 +54,22 @@ struct Nesting {
 Nesting find_nesting(const Trace& trace) {
   std::vector<bool> wrappers(trace.events.size());
   std::vector<float> inner_us(trace.events.size());
-  std::vector<bool> layers(trace.calls.size());
-  std::transform(trace.calls.begin(), trace.calls.end(), layers.begin(),
-                 [](const OperatorCall& call) { return is_layer(call.name); });
+  std::vector<std::uint8_t> layers(trace.calls.size());
+  std::ranges::transform(trace.calls, layers.begin(),
+                         [](const OperatorCall& call) { return is_layer(call.name) ? 1 : 0; });
   std::vector<std::size_t> open;
   for (std::size_t i = 0; i < trace.events.size(); ++i) {
     const Event& event = trace.events[i];
     while (!open.empty() && !is_inside(event, trace.events[open.back()])) {
       open.pop_back();
     }
-    for (std::size_t depth = open.size();
-         layers[event.call] && depth-- > 0 && !wrappers[open[depth]];) {
-      const std::uint32_t outer = trace.events[open[depth]].call;
-      if (layers[outer] && trace.calls[outer].name != trace.calls[event.call].name) {
+    for (auto place = open.rbegin(); layers[event.call] != 0 && place != open.rend(); ++place) {
+      const std::uint32_t outer = trace.events[*place].call;
+      if (wrappers[*place] ||
+          (layers[outer] != 0 && trace.calls[outer].name != trace.calls[event.call].name)) {
         break;
       }
-      wrappers[open[depth]] = true;
+      wrappers[*place] = true;
     }
     if (!open.empty()) {
       inner_us[open.back()] += static_cast<float>(event.end - event.start);

@@ -147,7 +147,7 @@ TEST_F(Cudnn, LinearsReachCublasInEveryFloatTypeWithTheirScales) {
 }
 
 TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForAttentionAndTheNorms) {
-  if (!dlopen("libcuda.so.1", RTLD_LAZY) || cudnn::frontend_coverage().empty()) {
+  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr || cudnn::frontend_coverage().empty()) {
     GTEST_SKIP() << "it needs cudnn-frontend, and libcuda.so.1 or the toolkit's stub";
   }
   const Selection models{
