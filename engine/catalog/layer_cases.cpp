@@ -117,11 +117,12 @@ std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices
   Names outputs = asked.out_dtypes.empty() ? defaults.out_dtypes : asked.out_dtypes;
   outputs = fields.contains("out_dtype") ? Names{fields.at("out_dtype")} : outputs;
 
+  const std::vector<Dtype> own_dtypes = dtypes_for(base, fields, dtypes);
   std::vector<Case> cases;
   Case one = base;
   for (const std::string& layout : layouts) {
     one.problem.layout = parse_layout(layout);
-    for (const Dtype dtype : dtypes_for(base, fields, dtypes)) {
+    for (const Dtype dtype : own_dtypes) {
       one.problem.dtype = dtype;
       one.problem.shape = op.make_shape(shape_fields(fields), dtype);
       add_outputs(one, impls, outputs, device, cases);

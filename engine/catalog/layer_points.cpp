@@ -9,10 +9,6 @@
 namespace opscope {
 namespace {
 
-bool is_pin(const std::string& axis) {
-  return axis == "threads" || axis == "fill";
-}
-
 void set_batch(const Operator& op, const std::string& value, LayerPoint& point) {
   const std::int64_t batch = parse_integer(value, "the batch", 1, max_dimension);
   auto& [field, size] = point.batch;
@@ -67,6 +63,10 @@ void apply(const Sweep& sweep, const std::string& value, const Layer& layer, con
 }
 
 }  // namespace
+
+bool is_pin(const std::string& axis) {
+  return axis == "threads" || axis == "fill";
+}
 
 std::vector<const Sweep*> sweeps_for(const Layer& layer, const Operator& op,
                                      std::span<const Sweep> sweeps) {

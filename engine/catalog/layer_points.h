@@ -25,4 +25,7 @@ std::vector<const Sweep*> sweeps_for(const Layer& layer, const Operator& op,
 void for_each_point(const Layer& layer, const Operator& op, std::span<const Sweep* const> sweeps,
                     const std::function<bool(const LayerPoint&)>& visit);
 
+/// Whether a sweep over it pins a setting, and leaves the shape as it is.
+bool is_pin(const std::string& axis);
+
 }  // namespace opscope

@@ -11,186 +11,16 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
-#include "engine/catalog/spelt_out.h"
+#include "engine/catalog/sources.h"
 #include "engine/catalog/studies.h"
-#include "engine/import/benchdnn.h"
-#include "engine/import/log_line.h"
-#include "engine/import/shape_log.h"
 #include "engine/model/fill.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
-#include "engine/ops/transformer/linear.h"
 
 namespace opscope {
 namespace {
 
 using Names = std::vector<std::string>;
-
-constexpr std::size_t max_text_length = 1000;
-
-/// A preset with what the selection says of it alone.
-struct Source {
-  std::shared_ptr<const Preset> preset;
-  Names ops;
-  std::vector<Sweep> sweeps;
-  std::string context;  ///< For an error.
-};
-
-std::string likely_op(const Fields& fields) {
-  if (fields.contains("q_len")) {
-    return "attention";
-  }
-  if (fields.contains("weights")) {
-    return "linear";
-  }
-  return fields.contains("m") ? "matmul" : "conv_fwd";
-}
-
-/// What a key says besides the shape becomes the defaults, and its ranges become sweeps.
-Source source_for_shape(std::string_view text) {
-  if (text.size() > max_text_length) {
-    throw InputError(fmt::format("it is longer than {} characters", max_text_length));
-  }
-  if (find_onednn_call(text) || find_miopen_call(text) ||
-      trim(text).find('\n') != std::string_view::npos) {
-    return {std::make_shared<const Preset>(read_shape_log(text, ""))};
-  }
-  const bool is_key = text.find('=') < text.find_first_of("\"#");
-  Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_benchdnn(text);
-  const auto own = [&](std::string_view field) {
-    return split(to_lower(take(layer.fields, field).value_or("")), ',');
-  };
-  Preset preset{
-      .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
-  if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {likely_op(layer.fields)};
-  }
-  Source source;
-  for (const auto& [name, value] : Fields(layer.fields)) {
-    if ((is_series(value) && name != "algorithm") || name.find('+') != std::string::npos) {
-      const Sweep& sweep =
-          source.sweeps.emplace_back(parse_sweep(fmt::format("{}={}", name, value)));
-      layer.fields.erase(name);
-      for (const std::string& field : split(sweep.axis, '+')) {
-        layer.fields[field] = sweep.values.front();
-      }
-    }
-  }
-  preset.layers = {layer};
-  source.preset = std::make_shared<const Preset>(std::move(preset));
-  return source;
-}
-
-void require_agreement(const Names& dtypes, const Names& weights) {
-  if (contains(dtypes, "f8")) {
-    throw InputError("for a model, f8 is a format of the weights and no dtype: give --weights f8");
-  }
-  if (!dtypes.empty() && std::ranges::all_of(dtypes, [](const std::string& name) {
-        return is_integer(parse_dtype(name));
-      })) {
-    throw InputError("a model's activations are floats; for integer weights, give --weights q8_0");
-  }
-  for (const std::string& format : dtypes.empty() ? Names() : weights) {
-    if (names_a_dtype(format) && format != "f8" && !contains(dtypes, format)) {
-      throw InputError(fmt::format(
-          "{0} weights run the whole model in {0}, which is not among the chosen dtypes", format));
-    }
-  }
-}
-
-bool has_model(const Source& source) {
-  return source.preset->model.has_value();
-}
-
-bool has_linears(const Source& source) {
-  return contains(source.preset->default_ops(), "linear");
-}
-
-void require_use_for_choices(const Selection& selection, const std::vector<Source>& sources) {
-  const ModelChoices& model = selection.model;
-  if (model.prompts.size() + model.contexts.size() + model.phases.size() > 0 &&
-      std::ranges::none_of(sources, has_model)) {
-    throw InputError("a prompt, a context or a phase needs a model, such as the preset gpt2");
-  }
-  if (!model.weights.empty() && std::ranges::none_of(sources, has_linears)) {
-    throw InputError("a weight format needs a model's config, a trace or a shape of the op linear");
-  }
-  if (selection.training && std::ranges::all_of(sources, has_model)) {
-    throw InputError(
-        "a transformer's ops have no gradients, so a model cannot be timed in training");
-  }
-}
-
-/// A model's layers depend on its batch and its weights in ways of their own, so those are no
-/// sweeps.
-void list_model_layers(const Selection& selection, Source& source) {
-  ModelChoices choices = selection.model;
-  std::vector<std::int64_t> batches;
-  std::erase_if(source.sweeps, [&](const Sweep& sweep) {
-    if (sweep.axis == "batch") {
-      std::ranges::transform(sweep.values, std::back_inserter(batches), [](const std::string& n) {
-        return parse_integer(n, "the batch", 1, max_dimension);
-      });
-    } else if (sweep.axis == "weights") {
-      choices.weights = sweep.values;
-    } else if (sweep.axis != "threads" && sweep.axis != "fill") {
-      throw InputError(
-          "a model's sizes cannot be swept; give several prompts, contexts or batches");
-    }
-    return sweep.axis == "batch" || sweep.axis == "weights";
-  });
-  require_agreement(names_of(selection.choices.dtypes, to_lower),
-                    names_of(choices.weights, to_lower));
-  Preset preset = *source.preset;
-  preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
-  source.preset = std::make_shared<const Preset>(std::move(preset));
-}
-
-std::vector<Source> sources_of(const Selection& selection) {
-  std::vector<Source> sources;
-  sources.reserve(selection.presets.size());
-  for (const auto& [name, ops, imported] : selection.presets) {
-    sources.push_back(
-        {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});
-  }
-  for (const std::string& text : selection.shapes) {
-    const std::string context = "shape " + in_quotes(text);
-    sources.push_back(in_context(context, [&] { return source_for_shape(text); }));
-    sources.back().context = context;
-  }
-  std::vector<Sweep> shared = selection.sweeps;
-  if (!selection.batches.empty()) {
-    shared.insert(
-        shared.begin(),
-        {"batch", names_of(selection.batches, [](std::int64_t n) { return std::to_string(n); })});
-  }
-  const ModelChoices& model = selection.model;
-  if (!model.weights.empty()) {
-    std::ranges::for_each(model.weights, parse_weight_format);
-    shared.push_back({"weights", names_of(model.weights, to_lower)});
-  }
-  require_use_for_choices(selection, sources);
-  for (Source& source : sources) {
-    source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
-    if (!has_linears(source)) {
-      std::erase_if(source.sweeps, [](const Sweep& sweep) { return sweep.axis == "weights"; });
-    }
-    for (const Sweep& sweep : source.sweeps) {
-      if (std::ranges::count(source.sweeps, sweep.axis, &Sweep::axis) > 1) {
-        throw InputError(sweep.axis + " is swept twice");
-      }
-    }
-    if (selection.training ||
-        asks_for_products(
-            names_of(source.ops.empty() ? selection.choices.ops : source.ops, to_lower))) {
-      source.preset = std::make_shared<const Preset>(with_attention_spelt_out(*source.preset));
-    }
-    if (has_model(source)) {
-      in_context(source.context, [&] { list_model_layers(selection, source); });
-    }
-  }
-  return sources;
-}
 
 /// A mistyped name is an error even if it would select nothing.
 Choices checked_choices(const Choices& given, const std::vector<Source>& sources,
@@ -382,7 +212,7 @@ class Expander {
               unswept_name = unswept_name.empty() ? name : unswept_name;
               one.name.append(name).append(point.suffix).append(tag);
               one.origin.layer = point.swept.empty() ? "" : unswept_name;
-              keep(one);
+              keep(std::move(one));
             }
             return true;
           });
@@ -428,24 +258,25 @@ class Expander {
     return network;
   }
 
-  void keep(const Case& one) {
+  void keep(Case one) {
+    const std::string key = one.key();
     const bool matches = selection_.filter.empty() ||
                          std::regex_search(one.name.substr(0, max_text_length), filter_) ||
-                         std::regex_search(one.key(), filter_);
+                         std::regex_search(key, filter_);
     if (!matches) {
       return;
     }
-    keep_once(one);
-    if (selection_.quantizes) {
-      for (const Case& step : quantizing_cases(one, asked_.impls, device_)) {
-        keep_once(step);
-      }
+    const std::vector<Case> steps =
+        selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
+    keep_once(key, std::move(one));
+    for (const Case& step : steps) {
+      keep_once(step.key(), step);
     }
   }
 
-  void keep_once(const Case& one) {
-    if (seen_.insert(one.key() + ' ' + one.place()).second) {
-      cases_.push_back(one);
+  void keep_once(const std::string& key, Case one) {
+    if (seen_.insert(key + ' ' + one.place()).second) {
+      cases_.push_back(std::move(one));
     }
   }
 
