@@ -1,11 +1,14 @@
 add_library(opscope_kernels STATIC
   cpu/attention.cpp
+  cpu/attention_decode.cpp
+  cpu/attention_prefill.cpp
   cpu/elementwise.cpp
   cpu/eviction.cpp
   cpu/fill.cpp
   cpu/instruction_set.cpp
   cpu/int_conv_backward_data.cpp
   cpu/int_conv_backward_weights.cpp
+  cpu/int_conv_depthwise.cpp
   cpu/int_conv_forward.cpp
   cpu/int_gemm.cpp
   cpu/linear.cpp
@@ -15,6 +18,8 @@ add_library(opscope_kernels STATIC
   cpu/peaks.cpp
   cpu/pool.cpp
   cpu/pool_plan.cpp
+  cpu/rope.cpp
+  cpu/rounded_linear.cpp
   cpu/row_functions.cpp
   cpu/rowwise.cpp
 )

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/row_functions.h"
+#include "kernels/cpu/attention_tiles.h"
 
 namespace opscope::cpu {
 
@@ -14,11 +14,15 @@ class Attention {
   void run(const FloatTensors& tensors, void* workspace) const;
 
  private:
+  std::int64_t choose_shares() const;
   std::int64_t floats_of_a_thread() const;
+  QueryRows rows_of(std::int64_t tile) const;
 
   AttentionShape shape_;
+  bool decodes_;  ///< Whether the rows of a group are too few to fill a prefill tile's lanes.
   std::int64_t tile_rows_;
-  std::int64_t tiles_;  ///< In all groups of heads.
+  std::int64_t tiles_;   ///< In all groups of heads.
+  std::int64_t shares_;  ///< Of a tile's keys, where the tiles alone would leave threads idle.
   int threads_;
 };
 

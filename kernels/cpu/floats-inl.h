@@ -54,13 +54,17 @@ HWY_INLINE void store_floats(Floats x, Half* to) {
   hn::StoreU(hn::BitCast(ShortTag(), hn::DemoteTo(HalfTag(), x)), ShortTag(), &to->bits);
 }
 
-/// To nearest, with ties to even.
-HWY_INLINE void store_floats(Floats x, BFloat16* to) {
+/// The upper half of each lane is the nearest bf16, with ties to even.
+HWY_INLINE hn::Vec<WordTag> rounded_for_bf16(Floats x) {
   const WordTag d;
   const auto bits = hn::BitCast(d, x);
   const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
-  const auto rounded = hn::ShiftRight<16>(hn::Add(hn::Add(bits, hn::Set(d, 0x7FFF)), odd));
-  hn::StoreU(hn::DemoteTo(ShortTag(), hn::BitCast(IntTag(), rounded)), ShortTag(), &to->bits);
+  return hn::Add(hn::Add(bits, hn::Set(d, 0x7FFF)), odd);
+}
+
+HWY_INLINE void store_floats(Floats x, BFloat16* to) {
+  hn::StoreU(hn::TruncateTo(ShortTag(), hn::ShiftRight<16>(rounded_for_bf16(x))), ShortTag(),
+             &to->bits);
 }
 
 /// The first `count` elements, or a whole vector if there are more. The other lanes are 0.
@@ -97,22 +101,44 @@ HWY_INLINE void convert_floats(const From* from, std::int64_t count, To* to) {
   }
 }
 
-/// e^x for x ≤ 0, to three roundings. It is 0 where products with it could be subnormal and slow.
-HWY_INLINE Floats exp_to_zero(Floats x) {
-  const Floats least = splat(-69);
-  const Floats bounded = hn::Max(x, least);
-  const Floats twos = hn::Round(hn::Mul(bounded, splat(std::numbers::log2e_v<float>)));
-  // ln 2 in two parts, of which the first has so few bits that its product is exact.
-  const Floats rest =
-      hn::MulAdd(twos, splat(2.12194440e-4F), hn::MulAdd(twos, splat(-355.0F / 512), bounded));
-  Floats series = splat(1.0F / 720);
-  for (const float factor : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
-    series = hn::MulAdd(series, rest, splat(factor));
+/// The polynomial with these factors, the highest power's first, and then `constant`.
+template <std::size_t Count>
+HWY_INLINE Floats polynomial(Floats x, const std::array<float, Count>& factors, float constant) {
+  Floats sum = splat(factors[0]);
+#pragma GCC unroll 6
+  for (std::size_t i = 1; i < Count; ++i) {
+    sum = hn::MulAdd(sum, x, splat(factors[i]));
   }
-  const auto exponent = hn::ShiftLeft<23>(hn::ConvertTo(IntTag(), twos));
-  const auto bits = hn::Add(hn::BitCast(IntTag(), series), exponent);
-  return hn::IfThenElseZero(hn::Gt(x, least), hn::BitCast(FloatTag(), bits));
+  return hn::MulAdd(sum, x, splat(constant));
 }
+
+/// Below 2 to the minus this, products could be subnormal and slow.
+inline constexpr float largest_exponent = 100;
+
+/// 2^x for |x| ≤ `largest_exponent`, as finely as a result of type T needs it: within 10⁻⁷ and a
+/// rounding for f32, and within 1.1·10⁻⁴ for 16 bits. The factors are minimax fits on [-0.5, 0.5].
+template <class T>
+HWY_INLINE Floats power_of_two(Floats x) {
+  // Adding this leaves the nearest integer in the low bits.
+  const Floats shifter = splat(0x1.8p23F);
+  const Floats shifted = hn::Add(x, shifter);
+  const Floats rest = hn::Sub(x, hn::Sub(shifted, shifter));
+  constexpr std::array fine{0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F,
+                            0.693146978F};
+  constexpr std::array coarse{0.0550090217F, 0.242211312F, 0.693282956F};
+  const Floats power = sizeof(T) == 4 ? polynomial(rest, fine, 1) : polynomial(rest, coarse, 1);
+  const IntTag d;
+  return hn::BitCast(FloatTag(),
+                     hn::Add(hn::BitCast(d, power), hn::ShiftLeft<23>(hn::BitCast(d, shifted))));
+}
+
+/// The same for any x ≤ 0, with 0 where x is too low.
+template <class T>
+HWY_INLINE Floats power_of_two_or_zero(Floats x) {
+  return hn::IfThenElseZero(hn::Gt(x, splat(-largest_exponent)), power_of_two<T>(x));
+}
+
+inline constexpr float log2_e = std::numbers::log2e_v<float>;
 
 /// Calls `visitor(std::type_identity<T>{})` with the float type that stores `dtype`.
 template <class Visitor>
@@ -123,62 +149,6 @@ HWY_INLINE void visit_float(Dtype dtype, const Visitor& visitor) {
     visitor(std::type_identity<BFloat16>{});
   } else {
     visitor(std::type_identity<float>{});
-  }
-}
-
-/// A panel is a matrix of this many vectors across.
-inline constexpr std::int64_t panel_vectors = 4;
-inline constexpr std::int64_t panel_width = panel_vectors * lanes;
-
-/// A matrix whose elements are taken one by one.
-struct StridedMatrix {
-  const float* data;
-  std::int64_t row_stride;
-  std::int64_t column_stride;
-};
-
-template <std::int64_t Rows>
-HWY_INLINE void add_tile_product(const StridedMatrix& a, const float* b, std::int64_t depth,
-                                 float* c) {
-  std::array<Floats, Rows * panel_vectors> sums;
-#pragma GCC unroll 24
-  for (std::int64_t i = 0; i < Rows * panel_vectors; ++i) {
-    sums[i] = load_floats(c + i * lanes);
-  }
-  for (std::int64_t k = 0; k < depth; ++k) {
-#pragma GCC unroll 6
-    for (std::int64_t row = 0; row < Rows; ++row) {
-      const Floats factor = splat(a.data[row * a.row_stride + k * a.column_stride]);
-#pragma GCC unroll 4
-      for (std::int64_t v = 0; v < panel_vectors; ++v) {
-        Floats& sum = sums[row * panel_vectors + v];
-        sum = hn::MulAdd(factor, load_floats(b + k * panel_width + v * lanes), sum);
-      }
-    }
-  }
-#pragma GCC unroll 24
-  for (std::int64_t i = 0; i < Rows * panel_vectors; ++i) {
-    store_floats(sums[i], c + i * lanes);
-  }
-}
-
-/// c += a·b, where a is `rows`×`depth`, and b and c are panels.
-HWY_INLINE void add_panel_product(StridedMatrix a, std::int64_t rows, const float* b,
-                                  std::int64_t depth, float* c) {
-  constexpr std::int64_t tile_rows = lanes == 16 ? 6 : 3;  // AVX-512 has twice the registers.
-  const auto advance = [&](std::int64_t done) {
-    a.data += done * a.row_stride;
-    c += done * panel_width;
-    rows -= done;
-  };
-  for (; rows >= tile_rows; advance(tile_rows)) {
-    add_tile_product<tile_rows>(a, b, depth, c);
-  }
-  for (; rows >= 2; advance(2)) {
-    add_tile_product<2>(a, b, depth, c);
-  }
-  if (rows == 1) {
-    add_tile_product<1>(a, b, depth, c);
   }
 }
 

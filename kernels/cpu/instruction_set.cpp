@@ -1,5 +1,7 @@
 #include "kernels/cpu/instruction_set.h"
 
+#include "kernels/cpu/dot_step.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/instruction_set.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -24,6 +26,13 @@ HWY_EXPORT(vector_bytes);
 std::string_view instruction_set() {
   return instruction_sets.at(HWY_DYNAMIC_DISPATCH(vector_bytes)() /
                              32);  // It asks the dispatcher itself.
+}
+
+DotStep best_dot_step() {
+  const std::string_view in_use = instruction_set();
+  const bool has_vnni = (in_use == "avx512" && __builtin_cpu_supports("avx512vnni") != 0) ||
+                        (in_use == "avx2" && __builtin_cpu_supports("avxvnni") != 0);
+  return has_vnni ? DotStep::vnni : DotStep::plain;
 }
 
 bool limit_instruction_set(std::size_t index) {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kernels/conv_shape.h"
-#include "kernels/cpu/int_gemm.h"
+#include "kernels/cpu/dot_step.h"
 
 namespace opscope::cpu {
 
@@ -27,10 +27,12 @@ class IntConv {
   virtual void run(const void* first, const void* second, void* result, void* workspace) const = 0;
 };
 
-/// `shift` is for s16.
-std::unique_ptr<IntConv> make_int_forward(const ConvShape& shape, gemm::Operands operands,
-                                          int shift);
-std::unique_ptr<IntConv> make_s16_backward_data(const ConvShape& shape, int shift);
-std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift);
+std::unique_ptr<IntConv> make_s8_forward(const ConvShape& shape, DotStep step);
+std::unique_ptr<IntConv> make_s16_forward(const ConvShape& shape, int shift, DotStep step);
+std::unique_ptr<IntConv> make_s16_backward_data(const ConvShape& shape, int shift, DotStep step);
+std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift, DotStep step);
+
+/// Null unless each filter reads one channel of its own, and the channels fill a vector.
+std::unique_ptr<IntConv> make_s8_depthwise(const ConvShape& shape, DotStep step);
 
 }  // namespace opscope::cpu

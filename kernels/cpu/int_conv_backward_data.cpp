@@ -6,16 +6,16 @@
 
 #include "kernels/cpu/int_conv.h"
 #include "kernels/cpu/int_conv_tiles.h"
-#include "kernels/fixed_point.h"
 
 namespace opscope::cpu {
 namespace {
 
 class BackwardData final : public IntConv {
  public:
-  BackwardData(const ConvShape& shape, int shift)
+  BackwardData(const ConvShape& shape, int shift, DotStep step)
       : shape_(shape),
         shift_(shift),
+        step_(step),
         channels_(shape.c / shape.groups),
         filters_(shape.k / shape.groups),
         slice_(choose_slice(shape)),
@@ -28,7 +28,7 @@ class BackwardData final : public IntConv {
         image_(buffers_.add<std::int64_t>(shape.in_size() * slice_)) {}
 
   std::int64_t packed_filter_bytes() const override {
-    return 2 * shape_.groups * slices_ * slice_size();
+    return shape_.groups * slices_ * slice_bytes();
   }
 
   void pack_filter(const void* weights, void* packed) const override {
@@ -66,11 +66,7 @@ class BackwardData final : public IntConv {
                std::int16_t* const out = static_cast<std::int16_t*>(dx) +
                                          n * shape_.in_size() * shape_.c + slice.group * channels_ +
                                          slice.first;
-               for (std::int64_t cell = 0; cell < shape_.in_size(); ++cell) {
-                 for (std::int64_t c = 0; c < slice.channels; ++c) {
-                   out[cell * shape_.c + c] = to_mantissa(image[cell * slice.channels + c], shift_);
-                 }
-               }
+gemm::narrow(image, shape_.in_size(), slice.channels, shift_, out, shape_.c);
              });
   }
 
@@ -91,8 +87,8 @@ class BackwardData final : public IntConv {
     return std::min(std::clamp<std::int64_t>(affordable, 1, 16), shape.c / shape.groups);
   }
 
-  std::int64_t slice_size() const {
-    return gemm::Right{gemm::Operands::s16, nullptr, filters_, shape_.taps() * slice_}.size();
+  std::int64_t slice_bytes() const {
+    return gemm::Right{gemm::Operands::split, nullptr, filters_, shape_.taps() * slice_}.bytes();
   }
 
   Slice slice_at(const void* packed, std::int64_t index) const {
@@ -101,15 +97,15 @@ class BackwardData final : public IntConv {
     return {index / slices_,
             first,
             channels,
-            {gemm::Operands::s16,
-             static_cast<std::int16_t*>(const_cast<void*>(packed)) + index * slice_size(), filters_,
+            {gemm::Operands::split,
+             static_cast<std::byte*>(const_cast<void*>(packed)) + index * slice_bytes(), filters_,
              shape_.taps() * channels}};
   }
 
   void sum_image(const Slice& slice, const std::int16_t* dy, std::int16_t* gradients,
                  std::int64_t* patches, std::int64_t* image) const {
     const std::int64_t stride = round_up(filters_, 2);
-    const std::int64_t tile_depth = even_part(filters_, gemm::max_depth, 2);
+    const std::int64_t tile_depth = even_part(filters_, gemm::max_split_depth, 2);
     for (std::int64_t first = 0; first < shape_.out_size(); first += tile_pixels_) {
       const std::int64_t pixels = std::min(tile_pixels_, shape_.out_size() - first);
       for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
@@ -118,9 +114,8 @@ class BackwardData final : public IntConv {
       for (std::int64_t column = 0; column < slice.filter.columns; column += tile_columns_) {
         const std::int64_t columns = std::min(tile_columns_, slice.filter.columns - column);
         for (std::int64_t done = 0; done < filters_; done += tile_depth) {
-          gemm::multiply({gradients + done, pixels, stride, 2}, slice.filter,
-                         {done, std::min(tile_depth, filters_ - done), column, columns}, patches,
-                         tile_columns_, done > 0);
+          gemm::multiply(step_, {gradients + done, pixels, stride, 2}, slice.filter,
+                         {done, std::min(tile_depth, filters_ - done), column, columns}, {patches, tile_columns_, done > 0});
         }
         scatter_patches(shape_, {slice.channels, slice.channels}, image,
                         {first, pixels, column, columns}, patches, tile_columns_);
@@ -130,6 +125,7 @@ class BackwardData final : public IntConv {
 
   ConvShape shape_;
   int shift_;
+  DotStep step_;
   std::int64_t channels_;  ///< Of one group, like the next.
   std::int64_t filters_;
   std::int64_t slice_;
@@ -144,8 +140,8 @@ class BackwardData final : public IntConv {
 
 }  // namespace
 
-std::unique_ptr<IntConv> make_s16_backward_data(const ConvShape& shape, int shift) {
-  return std::make_unique<BackwardData>(shape, shift);
+std::unique_ptr<IntConv> make_s16_backward_data(const ConvShape& shape, int shift, DotStep step) {
+  return std::make_unique<BackwardData>(shape, shift, step);
 }
 
 }  // namespace opscope::cpu

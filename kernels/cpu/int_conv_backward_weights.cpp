@@ -13,9 +13,10 @@ namespace {
 
 class BackwardWeights final : public IntConv {
  public:
-  BackwardWeights(const ConvShape& shape, int shift)
+  BackwardWeights(const ConvShape& shape, int shift, DotStep step)
       : shape_(shape),
         shift_(shift),
+        step_(step),
         channels_(shape.c / shape.groups),
         filters_(shape.k / shape.groups),
         rows_(channels_ * shape.taps()),
@@ -28,8 +29,8 @@ class BackwardWeights final : public IntConv {
         buffers_(tiles_ * shares_),
         patches_(buffers_.add<std::int16_t>(tile_pixels_ * tile_rows_)),
         pairs_(buffers_.add<std::int16_t>(tile_pixels_ * tile_rows_)),
-        gradients_(buffers_.add<std::int16_t>(
-            gemm::Right{gemm::Operands::s16, nullptr, tile_pixels_, tile_filters_}.size())),
+        gradients_(buffers_.add<std::byte>(
+            gemm::Right{gemm::Operands::split, nullptr, tile_pixels_, tile_filters_}.bytes())),
         sums_(buffers_.add<std::int64_t>(tile_size())) {}
 
   std::int64_t workspace_bytes() const override {
@@ -102,12 +103,12 @@ class BackwardWeights final : public IntConv {
         gemm::interleave(patches + pixel * tile_rows_, patches + (pixel + 1) * tile_rows_,
                          tile.rows, pairs + pixel * tile_rows_);
       }
-      const gemm::Right gradients{gemm::Operands::s16,
-                                  buffers_.get<std::int16_t>(workspace, thread, gradients_), pixels,
+      const gemm::Right gradients{gemm::Operands::split,
+                                  buffers_.get<std::byte>(workspace, thread, gradients_), pixels,
                                   tile.filters};
       gemm::pack(dy + first * shape_.k + tile.first_filter, shape_.k, gradients);
-      gemm::multiply({pairs, tile.rows, 2, 2 * tile_rows_}, gradients, {0, pixels, 0, tile.filters},
-                     sums, tile.filters, first > begin);
+      gemm::multiply(step_, {pairs, tile.rows, 2, 2 * tile_rows_}, gradients, {0, pixels, 0, tile.filters},
+                     {sums, tile.filters, first > begin}, {dy + (first + pixels) * shape_.k, tile.filters == shape_.k ? 2 * pixels * shape_.k : 0});
     }
     return sums;
   }
@@ -124,6 +125,7 @@ class BackwardWeights final : public IntConv {
 
   ConvShape shape_;
   int shift_;
+  DotStep step_;
   std::int64_t channels_;  ///< Of one group, like the next two.
   std::int64_t filters_;
   std::int64_t rows_;
@@ -142,8 +144,8 @@ class BackwardWeights final : public IntConv {
 
 }  // namespace
 
-std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift) {
-  return std::make_unique<BackwardWeights>(shape, shift);
+std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift, DotStep step) {
+  return std::make_unique<BackwardWeights>(shape, shift, step);
 }
 
 }  // namespace opscope::cpu

@@ -5,41 +5,53 @@
 
 #include "kernels/cpu/int_conv.h"
 #include "kernels/cpu/int_conv_tiles.h"
-#include "kernels/fixed_point.h"
 
 namespace opscope::cpu {
 namespace {
 
-template <class T>
+/// How many groups to take as one, with zeros between them, so that their filters fill a vector.
+std::int64_t groups_to_merge(const ConvShape& shape) {
+  constexpr std::int64_t widest_vector = 16;
+  std::int64_t count = std::max<std::int64_t>(widest_vector / (shape.k / shape.groups), 1);
+  while (shape.groups % count != 0) {
+    --count;
+  }
+  return count;
+}
+
+template <gemm::Operands Kind>
 class Forward final : public IntConv {
  public:
-  Forward(const ConvShape& shape, int shift)
+  Forward(const ConvShape& shape, int shift, DotStep step)
       : shape_(shape),
         shift_(shift),
-        channels_(shape.c / shape.groups),
-        filters_(shape.k / shape.groups),
+        step_(step),
+        groups_(shape.groups / groups_to_merge(shape)),
+        channels_(shape.c / groups_),
+        filters_(shape.k / groups_),
         depth_(channels_ * shape.taps()),
         pixels_(shape.n * shape.out_size()),
         tile_pixels_(even_part(
-            pixels_, std::min<std::int64_t>(96, divide_up(pixels_, omp_get_max_threads())),
+            pixels_, std::min<std::int64_t>(72, divide_up(pixels_, omp_get_max_threads())),
             gemm::tile_rows)),
-        tile_depth_(even_part(depth_, gemm::max_depth, 2)),
+        tile_depth_(even_part(depth_, most_steps * gemm::step_depth(Kind), gemm::step_depth(Kind))),
         tiles_(divide_up(pixels_, tile_pixels_)),
-        buffers_(tiles_ * shape.groups),
-        patches_(buffers_.add<std::int16_t>(tile_pixels_ * tile_depth_)),
+        buffers_(tiles_ * groups_),
+        patches_(buffers_.add<Factor>(tile_pixels_ * patch_stride())),
         sums_(buffers_.add<std::int64_t>(is_s8 ? 0 : tile_pixels_ * std::min(filters_, strip))) {}
 
-  std::int64_t packed_filter_bytes() const override {
-    return 2 * shape_.groups * filter(nullptr, 0).size();
-  }
+  std::int64_t packed_filter_bytes() const override { return groups_ * filter(nullptr, 0).bytes(); }
 
   void pack_filter(const void* weights, void* packed) const override {
     const std::int64_t taps = shape_.taps();
+    const std::int64_t own_channels = shape_.c / shape_.groups;
+    const std::int64_t own_filters = shape_.k / shape_.groups;
     std::vector<std::int16_t> matrix(depth_ * filters_);
-    const T* next = static_cast<const T*>(weights);
-    for (std::int64_t group = 0; group < shape_.groups; ++group) {
+    const auto* next = static_cast<const Element*>(weights);
+    for (std::int64_t group = 0; group < groups_; ++group) {
       for (std::int64_t k = 0; k < filters_; ++k) {
-        for (std::int64_t c = 0; c < channels_; ++c) {
+        const std::int64_t first = k / own_filters * own_channels;
+        for (std::int64_t c = first; c < first + own_channels; ++c) {
           for (std::int64_t tap = 0; tap < taps; ++tap) {
             matrix[(tap * channels_ + c) * filters_ + k] = std::int16_t{*next++};
           }
@@ -52,68 +64,85 @@ class Forward final : public IntConv {
   std::int64_t workspace_bytes() const override { return buffers_.total_bytes(); }
 
   void run(const void* x, const void* packed, void* y, void* workspace) const override {
-    run_jobs(tiles_ * shape_.groups, buffers_.threads(), [&](int thread, std::int64_t job) {
-      const std::int64_t group = job % shape_.groups;
-      const std::int64_t first = job / shape_.groups * tile_pixels_;
-      const Tile tile{static_cast<const T*>(x) + group * channels_, filter(packed, group), first,
+    run_jobs(tiles_ * groups_, buffers_.threads(), [&](int thread, std::int64_t job) {
+      const std::int64_t group = job % groups_;
+      const std::int64_t first = job / groups_ * tile_pixels_;
+      const Tile tile{static_cast<const Element*>(x) + group * channels_,
+                      filter(packed, group),
+                      first,
                       std::min(tile_pixels_, pixels_ - first),
-                      buffers_.get<std::int16_t>(workspace, thread, patches_)};
+                      buffers_.get<Factor>(workspace, thread, patches_),
+                      upcoming(static_cast<const Element*>(x), first + tile_pixels_, group)};
       const std::int64_t corner = first * shape_.k + group * filters_;
       if constexpr (is_s8) {
         sum(tile, 0, filters_, static_cast<std::int32_t*>(y) + corner, shape_.k);
       } else {
-        sum_and_narrow(tile, buffers_.get<std::int64_t>(workspace, thread, sums_),
-                       static_cast<std::int16_t*>(y) + corner);
+        auto* const sums = buffers_.get<std::int64_t>(workspace, thread, sums_);
+        for (std::int64_t done = 0; done < filters_; done += strip) {
+          const std::int64_t filters = std::min(strip, filters_ - done);
+          sum(tile, done, filters, sums, filters);
+          gemm::narrow(sums, tile.pixels, filters, shift_,
+                       static_cast<std::int16_t*>(y) + corner + done, shape_.k);
+        }
       }
     });
   }
 
  private:
-  static constexpr bool is_s8 = sizeof(T) == 1;
+  static constexpr bool is_s8 = Kind != gemm::Operands::split;
+  using Element = std::conditional_t<is_s8, std::int8_t, std::int16_t>;
+  using Factor = std::conditional_t<Kind == gemm::Operands::bytes, std::uint8_t, std::int16_t>;
+
   /// The most filters whose 64-bit sums are kept at once.
   static constexpr std::int64_t strip = 128;
+  static constexpr std::int64_t most_steps = gemm::max_split_depth / 2;
 
   struct Tile {
-    const T* images;
+    const Element* images;
     gemm::Right filter;
     std::int64_t first_pixel;
     std::int64_t pixels;
-    std::int16_t* patches;
+    Factor* patches;
+    gemm::Upcoming upcoming;
   };
 
+  std::int64_t patch_stride() const { return round_up(tile_depth_, cache_line / sizeof(Factor)); }
+
   gemm::Right filter(const void* packed, std::int64_t group) const {
-    gemm::Right right{is_s8 ? gemm::Operands::s8 : gemm::Operands::s16, nullptr, depth_, filters_};
-    right.data = static_cast<std::int16_t*>(const_cast<void*>(packed)) + group * right.size();
+    gemm::Right right{Kind, nullptr, depth_, filters_};
+    right.data = static_cast<std::byte*>(const_cast<void*>(packed)) + group * right.bytes();
     return right;
   }
 
-  /// An odd depth leaves a stale element at the end of each patch, but the filter has a zero there.
+  /// A group's share of the input that the tile from `first_pixel` on is the first to read.
+  gemm::Upcoming upcoming(const Element* x, std::int64_t first_pixel, std::int64_t group) const {
+    const std::int64_t begin = last_cell_read(shape_, first_pixel - 1) * shape_.c;
+    const std::int64_t end = last_cell_read(shape_, first_pixel + tile_pixels_ - 1) * shape_.c;
+    const std::int64_t share = std::max<std::int64_t>(end - begin, 0) / groups_;
+    return {x + begin + group * share, share * std::int64_t{sizeof(Element)}};
+  }
+
+  /// The last step may take stale elements from the end of each patch, but the filter has zeros
+  /// there.
   void sum(const Tile& tile, std::int64_t first_filter, std::int64_t filters, void* sums,
            std::int64_t stride) const {
+    const auto* const next = static_cast<const std::byte*>(tile.upcoming.data);
+    const std::int64_t share = tile.upcoming.bytes / divide_up(depth_, tile_depth_);
     for (std::int64_t done = 0; done < depth_; done += tile_depth_) {
       const std::int64_t depth = std::min(tile_depth_, depth_ - done);
       gather_patches(shape_, {channels_, shape_.c}, tile.images,
-                     {tile.first_pixel, tile.pixels, done, depth}, tile.patches, tile_depth_);
-      gemm::multiply({tile.patches, tile.pixels, tile_depth_, 2}, tile.filter,
-                     {done, depth, first_filter, filters}, sums, stride, done > 0);
-    }
-  }
-
-  void sum_and_narrow(const Tile& tile, std::int64_t* sums, std::int16_t* y) const {
-    for (std::int64_t first = 0; first < filters_; first += strip) {
-      const std::int64_t filters = std::min(strip, filters_ - first);
-      sum(tile, first, filters, sums, filters);
-      for (std::int64_t pixel = 0; pixel < tile.pixels; ++pixel) {
-        for (std::int64_t k = 0; k < filters; ++k) {
-          y[pixel * shape_.k + first + k] = to_mantissa(sums[pixel * filters + k], shift_);
-        }
-      }
+                     {tile.first_pixel, tile.pixels, done, depth}, tile.patches, patch_stride());
+      gemm::multiply(step_, {tile.patches, tile.pixels, patch_stride(), gemm::step_depth(Kind)},
+                     tile.filter, {done, depth, first_filter, filters}, {sums, stride, done > 0},
+                     {next + done / tile_depth_ * share, share});
     }
   }
 
   ConvShape shape_;
   int shift_;
-  std::int64_t channels_;  ///< Of one group, like the next.
+  DotStep step_;
+  std::int64_t groups_;    ///< After merging.
+  std::int64_t channels_;  ///< Of one of those, like the next.
   std::int64_t filters_;
   std::int64_t depth_;
   std::int64_t pixels_;
@@ -127,12 +156,15 @@ class Forward final : public IntConv {
 
 }  // namespace
 
-std::unique_ptr<IntConv> make_int_forward(const ConvShape& shape, gemm::Operands operands,
-                                          int shift) {
-  if (operands == gemm::Operands::s8) {
-    return std::make_unique<Forward<std::int8_t>>(shape, shift);
+std::unique_ptr<IntConv> make_s8_forward(const ConvShape& shape, DotStep step) {
+  if (step == DotStep::vnni) {
+    return std::make_unique<Forward<gemm::Operands::bytes>>(shape, 0, step);
   }
-  return std::make_unique<Forward<std::int16_t>>(shape, shift);
+  return std::make_unique<Forward<gemm::Operands::widened>>(shape, 0, step);
+}
+
+std::unique_ptr<IntConv> make_s16_forward(const ConvShape& shape, int shift, DotStep step) {
+  return std::make_unique<Forward<gemm::Operands::split>>(shape, shift, step);
 }
 
 }  // namespace opscope::cpu

@@ -15,12 +15,6 @@
 
 namespace opscope::cpu {
 
-/// The size of the fewest equal parts of `total` that are at most about `most`, as a multiple of
-/// `multiple`.
-constexpr std::int64_t even_part(std::int64_t total, std::int64_t most, std::int64_t multiple) {
-  return round_up(divide_up(total, divide_up(total, most)), multiple);
-}
-
 /// Lays out the buffers of one thread, and finds them again.
 class TileBuffers {
  public:
@@ -47,22 +41,5 @@ class TileBuffers {
   int threads_;
   std::int64_t bytes_ = 0;
 };
-
-/// Calls `work(thread, job)` for each job. Threads take the next as they come free.
-template <class Work>
-void run_jobs(std::int64_t jobs, int threads, const Work& work) {
-  std::int64_t next = 0;
-  share_out(threads, 1, threads, [&](int thread, std::int64_t /*begin*/, std::int64_t /*end*/) {
-    while (true) {
-      std::int64_t job = 0;
-#pragma omp atomic capture
-      job = next++;
-      if (job >= jobs) {
-        return;
-      }
-      work(thread, job);
-    }
-  });
-}
 
 }  // namespace opscope::cpu

@@ -1,166 +1,272 @@
+// A panel is as wide as the register tile, and the last one only as many vectors as it needs. One
+// step of it is a vector for each run of columns, or for s16 two: the low bytes and the high ones.
+// A panel of bytes has one more step at its end, which holds what its sums start from.
+
 #include "kernels/cpu/int_gemm.h"
 
-#include <cstring>
-
-#include "kernels/cpu/parallel.h"
+#include "kernels/arithmetic.h"
+#include "kernels/fixed_point.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/int_gemm.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/cpu/dots-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
+
+using gemm::Operands;
+
+constexpr std::int64_t vectors_of_a_run(Operands operands) {
+  return operands == Operands::split ? 2 : 1;
+}
+
+constexpr std::int64_t steps_of_a_panel(const gemm::Right& right) {
+  return divide_up(right.depth, gemm::step_depth(right.operands)) +
+         (right.operands == Operands::bytes ? 1 : 0);
+}
+
 namespace {
 
 using gemm::tile_rows;
-using PairTag = hn::ScalableTag<std::int16_t>;
-using ShortTag = hn::Rebind<std::int16_t, IntTag>;
 
-/// One step of a panel is two vectors: two runs of columns, or the low and the high bytes of one.
-constexpr std::int64_t step_size = 4 * lanes;
+constexpr std::int64_t panel_columns(Operands operands) {
+  return tile_vectors / vectors_of_a_run(operands) * lanes;
+}
 
-template <class Sum>
-constexpr std::int64_t panel_columns = sizeof(Sum) == sizeof(std::int32_t) ? 2 * lanes : lanes;
+struct Panel {
+  Panel(const gemm::Right& right, std::int64_t first_column)
+      : data(static_cast<std::int32_t*>(right.data) +
+             first_column * vectors_of_a_run(right.operands) * steps_of_a_panel(right)),
+        columns(std::min(panel_columns(right.operands), right.columns - first_column)),
+        vectors(divide_up(columns, lanes) * vectors_of_a_run(right.operands)) {}
+
+  std::int32_t* step(std::int64_t number) const { return data + number * vectors * lanes; }
+
+  std::int32_t* data;
+  std::int64_t columns;
+  std::int64_t vectors;
+};
 
 /// `count` may be short of a vector, or not positive; the rest is zero.
 HWY_INLINE Ints load_widened(const std::int16_t* values, std::int64_t first, std::int64_t count) {
+  const hn::Rebind<std::int16_t, IntTag> d;
   if (count >= lanes) {
-    return hn::PromoteTo(IntTag(), hn::LoadU(ShortTag(), values + first));
+    return hn::PromoteTo(IntTag(), hn::LoadU(d, values + first));
   }
   std::array<std::int16_t, lanes> padded{};
   for (std::int64_t i = 0; i < count; ++i) {
     padded[i] = values[first + i];
   }
-  return hn::PromoteTo(IntTag(), hn::LoadU(ShortTag(), padded.data()));
+  return hn::PromoteTo(IntTag(), hn::LoadU(d, padded.data()));
 }
 
-HWY_INLINE void store_pairs(Ints first, Ints second, std::int16_t* out) {
-  const Ints pairs = hn::Or(hn::And(first, hn::Set(IntTag(), 0xFFFF)), hn::ShiftLeft<16>(second));
-  hn::StoreU(hn::BitCast(PairTag(), pairs), PairTag(), out);
+/// The low `Bits` of `first`, with `second` above them.
+template <int Bits>
+HWY_INLINE Ints joined(Ints first, Ints second) {
+  return hn::Or(hn::And(first, hn::Set(IntTag(), (1 << Bits) - 1)), hn::ShiftLeft<Bits>(second));
 }
 
-/// The register tile's sums.
-using Tile = std::array<std::array<Ints, 2>, tile_rows>;
-
-/// sum += pair · columns. The tile takes all 16 registers of SSE4 and AVX2, so the product must die
-/// at once. Only assembly makes the compiler see that; with Highway's ReorderWidenMulAccumulate it
-/// spills the sums, at half the speed.
-HWY_INLINE void multiply_add(Ints pair, hn::Vec<PairTag> columns, Ints& sum) {
-  decltype(sum.raw) product;
-#if HWY_TARGET == HWY_SSE4
-  asm("movdqa %2, %1; pmaddwd %3, %1; paddd %1, %0"
-      : "+x"(sum.raw), "=&x"(product)
-      : "x"(pair.raw), "x"(columns.raw));
-#else
-  asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
-      : "+v"(sum.raw), "=&v"(product)
-      : "v"(pair.raw), "v"(columns.raw));
-#endif
-}
-
-HWY_INLINE Tile multiply_tile(const std::int16_t* left, std::int64_t row_stride,
-                              std::int64_t step_stride, const std::int16_t* panel,
-                              std::int64_t steps) {
-  Tile tile;
-#pragma GCC unroll 6
-  for (auto& row : tile) {
-    row = {hn::Zero(IntTag()), hn::Zero(IntTag())};
-  }
-
-  for (std::int64_t step = 0; step < steps; ++step, left += step_stride, panel += step_size) {
-    const auto first = hn::Load(PairTag(), panel);
-    const auto second = hn::Load(PairTag(), panel + step_size / 2);
-#pragma GCC unroll 6
-    for (std::int64_t row = 0; row < tile_rows; ++row) {
-      std::int32_t bits = 0;
-      std::memcpy(&bits, left + row * row_stride, sizeof(bits));
-      const Ints pair = hn::Set(IntTag(), bits);
-      multiply_add(pair, first, tile[row][0]);
-      multiply_add(pair, second, tile[row][1]);
+/// One run of a panel's columns, whose steps are `step_size` apart from `out` on.
+void pack_run(const std::int16_t* matrix, std::int64_t stride, std::int64_t columns,
+              const gemm::Right& packed, std::int32_t* out, std::int64_t step_size) {
+  const IntTag d;
+  const std::int64_t depth = packed.depth;
+  const Operands operands = packed.operands;
+  // The low byte is signed too, so the high one makes up for it, and lies in [-128, 128].
+  const auto low = [](Ints x) HWY_ATTR { return hn::ShiftRight<24>(hn::ShiftLeft<24>(x)); };
+  const auto high = [&](Ints x) HWY_ATTR { return hn::ShiftRight<8>(hn::Sub(x, low(x))); };
+  const auto load = [&](std::int64_t row) HWY_ATTR {
+    return load_widened(matrix, row * stride, row < depth ? columns : 0);
+  };
+  Ints total = hn::Zero(d);
+  for (std::int64_t row = 0; row < depth; row += gemm::step_depth(operands), out += step_size) {
+    const Ints first = load(row);
+    const Ints second = load(row + 1);
+    if (operands == Operands::split) {
+      hn::Store(joined<16>(low(first), low(second)), d, out);
+      hn::Store(joined<16>(high(first), high(second)), d, out + lanes);
+    } else if (operands == Operands::widened) {
+      hn::Store(joined<16>(first, second), d, out);
+    } else {
+      const Ints third = load(row + 2);
+      const Ints fourth = load(row + 3);
+      hn::Store(joined<16>(joined<8>(first, second), joined<8>(third, fourth)), d, out);
+      total = hn::Add(total, hn::Add(hn::Add(first, second), hn::Add(third, fourth)));
     }
   }
-  return tile;
+  if (operands == Operands::bytes) {
+    hn::Store(hn::Neg(hn::ShiftLeft<7>(total)), d, out);
+  }
 }
 
+template <Operands Kind>
+using SumOf = std::conditional_t<Kind == Operands::split, std::int64_t, std::int32_t>;
+
+/// One register tile's work. The left operand's strides are in bytes.
 template <class Sum>
-HWY_INLINE void store_row(const std::array<Ints, 2>& row, Sum* out, bool accumulate) {
+struct TileWork {
+  const std::byte* left;
+  std::int64_t row_stride;
+  std::int64_t step_stride;
+  const std::int32_t* panel;
+  std::int64_t steps;
+  const std::int32_t* start;  ///< What the sums start from. Null for zero.
+  Sum* sums;
+  std::int64_t stride;
+  bool accumulate;
+};
+
+template <class Sum>
+HWY_INLINE void store_sums(hn::Vec<hn::ScalableTag<Sum>> sums, Sum* at, bool accumulate) {
   const hn::ScalableTag<Sum> d;
-  const auto store = [&](hn::Vec<decltype(d)> sums, Sum* at) HWY_ATTR {
-    hn::StoreU(accumulate ? hn::Add(sums, hn::LoadU(d, at)) : sums, d, at);
-  };
+  hn::StoreU(accumulate ? hn::Add(sums, hn::LoadU(d, at)) : sums, d, at);
+}
+
+template <class Sum, std::size_t Vectors>
+HWY_INLINE void store_row(const std::array<Ints, Vectors>& row, Sum* out, bool accumulate) {
   if constexpr (sizeof(Sum) == sizeof(std::int32_t)) {
-    store(row[0], out);
-    store(row[1], out + lanes);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      store_sums(row[v], out + v * lanes, accumulate);
+    }
   } else {
+    const hn::ScalableTag<Sum> d;
     const hn::Half<IntTag> half;
     const auto join = [&](auto low, auto high) HWY_ATTR {
       return hn::Add(hn::PromoteTo(d, low), hn::ShiftLeft<8>(hn::PromoteTo(d, high)));
     };
-    store(join(hn::LowerHalf(half, row[0]), hn::LowerHalf(half, row[1])), out);
-    store(join(hn::UpperHalf(half, row[0]), hn::UpperHalf(half, row[1])), out + lanes / 2);
+#pragma GCC unroll 2
+    for (std::size_t v = 0; v < Vectors; v += 2, out += lanes) {
+      store_sums(join(hn::LowerHalf(half, row[v]), hn::LowerHalf(half, row[v + 1])), out,
+                 accumulate);
+      store_sums(join(hn::UpperHalf(half, row[v]), hn::UpperHalf(half, row[v + 1])),
+                 out + lanes / 2, accumulate);
+    }
   }
 }
 
-template <class Sum>
-HWY_NOINLINE void compute_tile(const std::int16_t* left, std::int64_t row_stride,
-                               std::int64_t step_stride, const std::int16_t* panel,
-                               std::int64_t steps, Sum* sums, std::int64_t stride,
-                               bool accumulate) {
+template <Operands Kind, DotStep Step, std::int64_t Vectors>
+HWY_NOINLINE void compute_tile(const TileWork<SumOf<Kind>>& work, Lookahead& upcoming) {
+  const IntTag d;
+  std::array<std::array<Ints, Vectors>, tile_rows> tile;
+#pragma GCC unroll 4
+  for (std::int64_t v = 0; v < Vectors; ++v) {
+    const Ints start = work.start ? hn::Load(d, work.start + v * lanes) : hn::Zero(d);
 #pragma GCC unroll 6
-  for (std::int64_t row = 0; row < tile_rows; ++row) {
-    __builtin_prefetch(sums + row * stride, 1);
+    for (auto& row : tile) {
+      row[v] = start;
+    }
   }
-  const Tile tile = multiply_tile(left, row_stride, step_stride, panel, steps);
+  Lookahead ahead = upcoming;
+  const std::int64_t row_stride = work.row_stride;
+  const std::int64_t step_stride = work.step_stride;
+  const std::byte* left = work.left;
+  const std::int32_t* const end = work.panel + work.steps * Vectors * lanes;
+  for (const std::int32_t* panel = work.panel; panel != end; panel += Vectors * lanes) {
+    std::array<Ints, Vectors> columns;
+#pragma GCC unroll 4
+    for (std::int64_t v = 0; v < Vectors; ++v) {
+      columns[v] = hn::Load(d, panel + v * lanes);
+    }
+    ahead.step();
+#pragma GCC unroll 6
+    for (std::int64_t row = 0; row < tile_rows; ++row) {
+      const Ints factors = broadcast_step(left + row * row_stride);
+#pragma GCC unroll 4
+      for (std::int64_t v = 0; v < Vectors; ++v) {
+        Ints& sums = tile[row][v];
+        sums = Kind == Operands::bytes ? add_byte_products(factors, columns[v], sums)
+                                       : add_word_products<Step>(factors, columns[v], sums);
+      }
+    }
+    left += step_stride;
+  }
+  upcoming = ahead;
+  SumOf<Kind>* const sums = work.sums;
+  const std::int64_t stride = work.stride;
+  const bool accumulate = work.accumulate;
 #pragma GCC unroll 6
   for (std::int64_t row = 0; row < tile_rows; ++row) {
     store_row(tile[row], sums + row * stride, accumulate);
   }
 }
 
-/// The part of a whole tile that lies inside the result.
+template <Operands Kind, DotStep Step, std::int64_t Vectors = tile_vectors>
+HWY_INLINE auto* tile_function(std::int64_t vectors) {
+  if constexpr (Vectors > vectors_of_a_run(Kind)) {
+    if (vectors < Vectors) {
+      return tile_function<Kind, Step, Vectors - vectors_of_a_run(Kind)>(vectors);
+    }
+  }
+  return &compute_tile<Kind, Step, Vectors>;
+}
+
+/// Copies the part of a whole tile that lies inside the result.
 template <class Sum>
-void store_edge(const Sum* tile, std::int64_t rows, std::int64_t columns, Sum* out,
-                std::int64_t stride, bool accumulate) {
-  for (std::int64_t r = 0; r < rows; ++r) {
-    for (std::int64_t c = 0; c < columns; ++c) {
-      out[r * stride + c] =
-          tile[r * panel_columns<Sum> + c] + (accumulate ? out[r * stride + c] : 0);
+void store_edge(const Sum* tile, std::int64_t width, std::int64_t rows, std::int64_t columns,
+                const TileWork<Sum>& work) {
+  const hn::ScalableTag<Sum> d;
+  constexpr std::int64_t count = hn::MaxLanes(d);
+  for (std::int64_t r = 0; r < rows; ++r, tile += width) {
+    Sum* const out = work.sums + r * work.stride;
+    std::int64_t c = 0;
+    for (; c + count <= columns; c += count) {
+      store_sums(hn::LoadU(d, tile + c), out + c, work.accumulate);
+    }
+    for (; c < columns; ++c) {
+      // As unsigned numbers, since a sum of bytes may wrap before its last part is added.
+      out[c] = static_cast<Sum>(static_cast<std::make_unsigned_t<Sum>>(tile[c]) +
+                                (work.accumulate ? out[c] : 0));
     }
   }
 }
 
-template <class Sum>
+/// A panel stays in the L1 cache while the rows go past it.
+template <Operands Kind, DotStep Step>
 void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::Block& block,
-                 Sum* sums, std::int64_t stride, bool accumulate) {
-  constexpr std::int64_t width = panel_columns<Sum>;
-  // A strip of panels stays in the L2 cache while the rows, six at a time in L1, go past it.
-  constexpr std::int64_t strip_bytes = 128 << 10;
-  const std::int64_t steps = divide_up(block.depth, 2);
-  const std::int64_t panel_size = divide_up(right.depth, 2) * step_size;
-  const std::int64_t strip =
-      std::max<std::int64_t>(strip_bytes / (2 * steps * step_size), 1) * width;
-  const std::int16_t* const panels =
-      right.data + block.first_column / width * panel_size + block.first_depth / 2 * step_size;
-  for (std::int64_t first = 0; first < block.columns; first += strip) {
-    for (std::int64_t row = 0; row < left.rows; row += tile_rows) {
-      const std::int16_t* const pairs = left.data + row * left.row_stride;
-      for (std::int64_t column = first; column < std::min(first + strip, block.columns);
-           column += width) {
-        const std::int16_t* const panel = panels + column / width * panel_size;
-        Sum* const out = sums + row * stride + column;
-        if (row + tile_rows <= left.rows && column + width <= block.columns) {
-          compute_tile(pairs, left.row_stride, left.step_stride, panel, steps, out, stride,
-                       accumulate);
-          continue;
+                 const gemm::Sums& sums, const gemm::Upcoming& upcoming) {
+  using Sum = SumOf<Kind>;
+  constexpr std::int64_t width = panel_columns(Kind);
+  constexpr std::int64_t depth_of_a_step = gemm::step_depth(Kind);
+  constexpr std::int64_t element_size = 4 / depth_of_a_step;
+  const std::int64_t steps = divide_up(block.depth, depth_of_a_step);
+  const std::int64_t rows = left.rows;
+  Lookahead ahead(upcoming.data ? upcoming.data : left.data, upcoming.bytes,
+                  steps * divide_up(rows, tile_rows) * divide_up(block.columns, width));
+  for (std::int64_t column = 0; column < block.columns; column += width) {
+    const Panel panel(right, block.first_column + column);
+    const auto compute = tile_function<Kind, Step>(panel.vectors);
+    const bool starts = Kind == Operands::bytes && block.first_depth == 0;
+    TileWork<Sum> work{nullptr,
+                       left.row_stride * element_size,
+                       left.step_stride * element_size,
+                       panel.step(block.first_depth / depth_of_a_step),
+                       steps,
+                       starts ? panel.step(steps_of_a_panel(right) - 1) : nullptr,
+                       nullptr,
+                       sums.stride,
+                       sums.accumulate};
+    for (std::int64_t row = 0; row < rows; row += tile_rows) {
+      work.left = static_cast<const std::byte*>(left.data) + row * work.row_stride;
+      work.sums = static_cast<Sum*>(sums.data) + row * work.stride + column;
+      for (std::int64_t r = tile_rows; r < 2 * tile_rows; ++r) {
+        for (std::int64_t c = 0; c < width; c += cache_line / sizeof(Sum)) {
+          prefetch_near(work.sums, (r * work.stride + c) * sizeof(Sum));
         }
-        std::array<Sum, tile_rows * width> edge;
-        compute_tile(pairs, left.row_stride, left.step_stride, panel, steps, edge.data(), width,
-                     false);
-        store_edge(edge.data(), std::min(tile_rows, left.rows - row),
-                   std::min(width, block.columns - column), out, stride, accumulate);
       }
+      if (row + tile_rows <= rows && panel.columns % lanes == 0) {
+        compute(work, ahead);
+        continue;
+      }
+      HWY_ALIGN std::array<Sum, tile_rows * width> edge;
+      TileWork<Sum> whole = work;
+      whole.sums = edge.data();
+      whole.stride = width;
+      whole.accumulate = false;
+      compute(whole, ahead);
+      store_edge(edge.data(), width, std::min(tile_rows, rows - row), panel.columns, work);
     }
   }
 }
@@ -168,28 +274,11 @@ void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::B
 }  // namespace
 
 void pack_panels(const std::int16_t* matrix, std::int64_t stride, const gemm::Right& packed) {
-  const bool split = packed.operands == gemm::Operands::s16;
-  const std::int64_t width = split ? lanes : 2 * lanes;
-  const std::int64_t panel_size = divide_up(packed.depth, 2) * step_size;
-  // The low byte is signed too, so the high one makes up for it, and lies in [-128, 128].
-  const auto low = [](Ints x) HWY_ATTR { return hn::ShiftRight<24>(hn::ShiftLeft<24>(x)); };
-  const auto high = [&](Ints x) HWY_ATTR { return hn::ShiftRight<8>(hn::Sub(x, low(x))); };
-  for (std::int64_t row = 0; row < packed.depth; row += 2) {
-    std::int16_t* out = packed.data + row / 2 * step_size;
-    for (std::int64_t column = 0; column < packed.columns; column += width, out += panel_size) {
-      const auto load = [&](std::int64_t down, std::int64_t across) HWY_ATTR {
-        return load_widened(matrix, (row + down) * stride + column + across,
-                            row + down < packed.depth ? packed.columns - column - across : 0);
-      };
-      const Ints first = load(0, 0);
-      const Ints second = load(1, 0);
-      if (split) {
-        store_pairs(low(first), low(second), out);
-        store_pairs(high(first), high(second), out + step_size / 2);
-      } else {
-        store_pairs(first, second, out);
-        store_pairs(load(0, lanes), load(1, lanes), out + step_size / 2);
-      }
+  for (std::int64_t first = 0; first < packed.columns; first += panel_columns(packed.operands)) {
+    const Panel panel(packed, first);
+    for (std::int64_t column = 0; column < panel.columns; column += lanes) {
+      pack_run(matrix + first + column, stride, panel.columns - column, packed,
+               panel.data + column * vectors_of_a_run(packed.operands), panel.vectors * lanes);
     }
   }
 }
@@ -202,12 +291,26 @@ void interleave_rows(const std::int16_t* first, const std::int16_t* second, std:
   }
 }
 
-void multiply_block(const gemm::Left& left, const gemm::Right& right, const gemm::Block& block,
-                    void* sums, std::int64_t stride, bool accumulate) {
-  if (right.operands == gemm::Operands::s8) {
-    multiply_as(left, right, block, static_cast<std::int32_t*>(sums), stride, accumulate);
+void multiply_block(DotStep step, const gemm::Left& left, const gemm::Right& right,
+                    const gemm::Block& block, const gemm::Sums& sums,
+                    const gemm::Upcoming& upcoming) {
+  if (right.operands == Operands::bytes) {
+    multiply_as<Operands::bytes, DotStep::vnni>(left, right, block, sums, upcoming);
+  } else if (right.operands == Operands::widened) {
+    multiply_as<Operands::widened, DotStep::plain>(left, right, block, sums, upcoming);
+  } else if (step == DotStep::vnni) {
+    multiply_as<Operands::split, DotStep::vnni>(left, right, block, sums, upcoming);
   } else {
-    multiply_as(left, right, block, static_cast<std::int64_t*>(sums), stride, accumulate);
+    multiply_as<Operands::split, DotStep::plain>(left, right, block, sums, upcoming);
+  }
+}
+
+void narrow_rows(const std::int64_t* sums, std::int64_t rows, std::int64_t columns, int shift,
+                 std::int16_t* out, std::int64_t stride) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t c = 0; c < columns; ++c) {
+      out[row * stride + c] = to_mantissa(sums[row * columns + c], shift);
+    }
   }
 }
 
@@ -220,10 +323,11 @@ namespace opscope::cpu {
 HWY_EXPORT(pack_panels);
 HWY_EXPORT(interleave_rows);
 HWY_EXPORT(multiply_block);
+HWY_EXPORT(narrow_rows);
 
-std::int64_t gemm::Right::size() const {
-  const std::int64_t bytes_apart = operands == Operands::s16 ? 2 : 1;
-  return round_up(depth, 2) * round_up(columns * bytes_apart, column_alignment);
+std::int64_t gemm::Right::bytes() const {
+  return HWY_NAMESPACE::steps_of_a_panel(*this) * HWY_NAMESPACE::vectors_of_a_run(operands) *
+         round_up(4 * columns, cache_line);
 }
 
 void gemm::pack(const std::int16_t* matrix, std::int64_t stride, const Right& packed) {
@@ -235,9 +339,14 @@ void gemm::interleave(const std::int16_t* first, const std::int16_t* second, std
   HWY_DYNAMIC_DISPATCH(interleave_rows)(first, second, count, out);
 }
 
-void gemm::multiply(const Left& left, const Right& right, const Block& block, void* sums,
-                    std::int64_t stride, bool accumulate) {
-  HWY_DYNAMIC_DISPATCH(multiply_block)(left, right, block, sums, stride, accumulate);
+void gemm::multiply(DotStep step, const Left& left, const Right& right, const Block& block,
+                    const Sums& sums, const Upcoming& upcoming) {
+  HWY_DYNAMIC_DISPATCH(multiply_block)(step, left, right, block, sums, upcoming);
+}
+
+void gemm::narrow(const std::int64_t* sums, std::int64_t rows, std::int64_t columns, int shift,
+                  std::int16_t* out, std::int64_t stride) {
+  HWY_DYNAMIC_DISPATCH(narrow_rows)(sums, rows, columns, shift, out, stride);
 }
 
 }  // namespace opscope::cpu

@@ -1,52 +1,77 @@
 #pragma once
 
-// The exact integer matrix product under both integer convolutions. It multiplies pairs of 16-bit
-// numbers into 32-bit sums, so the depth runs in steps of two.
-//
-// s8 operands are widened, and summed in 32 bits. Products of s16 operands would overflow those, so
-// the right operand is split into a high and a low byte, each with its own sums, and these are
-// joined in 64 bits before they can overflow.
+// The exact integer matrix product under the integer convolutions. Its depth runs in steps, each of
+// which takes four bytes from a row of the left operand.
 
 #include <cstdint>
+
+#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace opscope::cpu::gemm {
 
 /// Rows of the register tile. The left operand must be readable up to a multiple of it.
 inline constexpr std::int64_t tile_rows = 6;
 
-/// The longest depth of one call. 504 products of a 16-bit number and a signed byte fit in 32 bits.
-inline constexpr std::int64_t max_depth = 504;
+/// The longest depth of one call for s16: 504 products with a signed byte fit in 32 bits.
+inline constexpr std::int64_t max_split_depth = 504;
 
-enum class Operands : std::uint8_t { s8, s16 };
+enum class Operands : std::uint8_t {
+  /// s8 for VNNI, which wants one factor unsigned. The left operand has 128 added to each element,
+  /// and the sums start from a value that makes up for it.
+  bytes,
+  /// s8 widened to 16 bits.
+  widened,
+  /// s16, whose products would overflow 32 bits. The right operand is split into a high and a low
+  /// byte, each with its own sums, and these are joined in 64 bits.
+  split,
+};
 
-/// Row r's pair for step s is at data[r · row_stride + s · step_stride].
+constexpr std::int64_t step_depth(Operands operands) {
+  return operands == Operands::bytes ? 4 : 2;
+}
+
+/// Row r's part of step s is at element r · row_stride + s · step_stride.
 struct Left {
-  const std::int16_t* data;
+  const void* data;
   std::int64_t rows;
   std::int64_t row_stride;
   std::int64_t step_stride;
 };
 
-/// Panels of `panel_columns`, each holding all steps. The layout depends on the instruction set.
+/// Panels of columns, each holding all steps. The layout depends on the instruction set.
 struct Right {
   Operands operands;
-  std::int16_t* data;  ///< Aligned to 64 bytes.
+  void* data;  ///< Aligned to 64 bytes.
   std::int64_t depth;
   std::int64_t columns;
 
-  /// In 16-bit elements. It is the same for every instruction set.
-  std::int64_t size() const;
+  /// A multiple of 64, and the same for every instruction set.
+  std::int64_t bytes() const;
 };
 
-/// Every panel width divides this.
-inline constexpr std::int64_t column_alignment = 32;
+/// Every panel's width divides this.
+inline constexpr std::int64_t column_alignment = 64;
 
 /// The part of a product to compute.
 struct Block {
-  std::int64_t first_depth;  ///< Even.
+  std::int64_t first_depth;  ///< At a whole step.
   std::int64_t depth;
   std::int64_t first_column;  ///< A multiple of `column_alignment`.
-  std::int64_t columns;
+  std::int64_t columns;       ///< Likewise, or all that are left.
+};
+
+/// Row r and column c of the block are at data[r · stride + c]: 32-bit for s8 and 64-bit for s16.
+struct Sums {
+  void* data;
+  std::int64_t stride;
+  bool accumulate;  ///< Whether to add to them. It must be set for all but a depth's first block.
+};
+
+/// Memory that the caller needs next, and that is fetched while the product is computed.
+struct Upcoming {
+  const void* data = nullptr;
+  std::int64_t bytes = 0;
 };
 
 /// Fills `packed` from a row-major depth × columns matrix whose rows are `stride` apart.
@@ -56,9 +81,13 @@ void pack(const std::int16_t* matrix, std::int64_t stride, const Right& packed);
 void interleave(const std::int16_t* first, const std::int16_t* second, std::int64_t count,
                 std::int16_t* out);
 
-/// sums[r · stride + c] gets row r of `left` times column first_column + c of `right`, over the
-/// block's depth. It is added if `accumulate`. The sums are 32-bit for s8 and 64-bit for s16.
-void multiply(const Left& left, const Right& right, const Block& block, void* sums,
-              std::int64_t stride, bool accumulate);
+/// `Operands::bytes` need `DotStep::vnni`.
+void multiply(DotStep step, const Left& left, const Right& right, const Block& block,
+              const Sums& sums, const Upcoming& upcoming = {});
+
+/// `to_mantissa` of each of a block of sums, which lie without gaps. Rows of `out` are `stride`
+/// apart.
+void narrow(const std::int64_t* sums, std::int64_t rows, std::int64_t columns, int shift,
+            std::int16_t* out, std::int64_t stride);
 
 }  // namespace opscope::cpu::gemm

@@ -12,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/linear.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/cpu/floats-inl.h"
+#include "kernels/cpu/panels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
@@ -20,6 +20,8 @@ namespace opscope::cpu::HWY_NAMESPACE {
 /// A chunk's terms, and the rows of x whose sums are kept at a time.
 constexpr std::int64_t chunk_terms = 128;
 constexpr std::int64_t most_rows = 192;
+/// The panels that a single row of x meets at once.
+constexpr std::int64_t streamed_panels = 4;
 
 namespace {
 
@@ -94,30 +96,38 @@ HWY_INLINE void visit_block(const LinearShape& shape, Dtype dtype, const Visitor
   }
 }
 
-template <class Block>
-void multiply_one_row(const float* x, const Block* blocks, std::int64_t count, float* sums) {
-  std::array<Floats, panel_vectors> totals;
-  totals.fill(splat(0));
-  for (const Block* block = blocks; block < blocks + count; ++block, x += block_weights) {
-    std::array<Floats, 2 * panel_vectors> parts;
-    parts.fill(splat(0));
-    for (std::int64_t j = 0; j < half_block; ++j) {
-#pragma GCC unroll 4
-      for (std::int64_t v = 0; v < panel_vectors; ++v) {
-        const auto [low, high] = block->pair(j, v * lanes);
-        parts[2 * v] = hn::MulAdd(splat(x[j]), low, parts[2 * v]);
-        parts[2 * v + 1] = hn::MulAdd(splat(x[half_block + j]), high, parts[2 * v + 1]);
+/// Takes `Panels` at a time while they last, since one core reads memory faster in several streams
+/// than in one. Returns the next panel.
+template <std::int64_t Panels, class Block>
+std::int64_t multiply_one_row(const float* x, const Block* blocks, std::int64_t count,
+                              std::int64_t panel, std::int64_t end, float* sums) {
+  constexpr std::int64_t vectors = Panels * panel_vectors;
+  for (; panel + Panels <= end; panel += Panels) {
+    float* const totals = sums + panel * panel_width;
+    std::fill_n(totals, vectors * lanes, 0.0F);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Block* const first = blocks + panel * count + i;
+      const float* const terms = x + i * block_weights;
+      std::array<Floats, vectors> parts;
+      parts.fill(splat(0));
+      for (std::int64_t j = 0; j < half_block; ++j) {
+#pragma GCC unroll 16
+        for (std::int64_t v = 0; v < vectors; ++v) {
+          const auto [low, high] =
+              first[v / panel_vectors * count].pair(j, v % panel_vectors * lanes);
+          parts[v] = hn::MulAdd(splat(terms[j]), low, parts[v]);
+          parts[v] = hn::MulAdd(splat(terms[half_block + j]), high, parts[v]);
+        }
+      }
+#pragma GCC unroll 16
+      for (std::int64_t v = 0; v < vectors; ++v) {
+        const Floats scale = first[v / panel_vectors * count].scale(v % panel_vectors * lanes);
+        store_floats(hn::MulAdd(parts[v], scale, load_floats(totals + v * lanes)),
+                     totals + v * lanes);
       }
     }
-#pragma GCC unroll 4
-    for (std::int64_t v = 0; v < panel_vectors; ++v) {
-      totals[v] =
-          hn::MulAdd(hn::Add(parts[2 * v], parts[2 * v + 1]), block->scale(v * lanes), totals[v]);
-    }
   }
-  for (std::int64_t v = 0; v < panel_vectors; ++v) {
-    store_floats(totals[v], sums + v * lanes);
-  }
+  return panel;
 }
 
 template <class Block>
@@ -140,24 +150,31 @@ void multiply_panel(const LinearShape& shape, const FloatTensors& tensors, const
                     std::int64_t panel, std::int64_t first_row, std::int64_t rows, float* widened,
                     float* sums) {
   const std::int64_t count = divide_up(shape.k, block_weights);
-  const auto with_blocks = [&](const auto& use) HWY_ATTR {
-    visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
-      use(static_cast<const Block*>(tensors.second) + panel * count);
-    });
-  };
-  if (shape.m == 1) {
-    with_blocks([&](const auto* blocks) HWY_ATTR { multiply_one_row(x, blocks, count, sums); });
-    return;
-  }
-  std::fill_n(sums, rows * panel_width, 0.0F);
-  for (std::int64_t term = 0; term < shape.k; term += chunk_terms) {
-    const std::int64_t depth = std::min(chunk_terms, shape.k - term);
-    with_blocks([&](const auto* blocks) HWY_ATTR {
-      widen_blocks(blocks + term / block_weights, divide_up(depth, block_weights), widened);
-    });
-    add_panel_product({x + term * shape.m + first_row * chunk_terms, chunk_terms, 1}, rows, widened,
-                      depth, sums);
-  }
+  std::array<float, panel_width> ones;
+  ones.fill(1);
+  visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
+    const Block* blocks = static_cast<const Block*>(tensors.second) + panel * count;
+    for (std::int64_t term = 0; term < shape.k; term += chunk_terms) {
+      const std::int64_t depth = std::min(chunk_terms, shape.k - term);
+      const std::int64_t taken = divide_up(depth, block_weights);
+      widen_blocks(blocks, taken, widened);
+      blocks += taken;
+      const StridedMatrix chunk{x + term * shape.m + first_row * chunk_terms, chunk_terms, 1};
+      multiply_by_panel({chunk, widened, depth, sums, term > 0 ? ones.data() : nullptr}, rows,
+                        blocks, taken * sizeof(Block));
+    }
+  });
+}
+
+/// `sums` holds `rows` rows of `width`, which begin at that row and column of the output.
+void store_outputs(const LinearShape& shape, const FloatTensors& tensors, const float* sums,
+                   std::int64_t rows, std::int64_t width, std::int64_t row, std::int64_t column) {
+  visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
+    for (std::int64_t i = 0; i < rows; ++i) {
+      convert_floats(sums + i * width, std::min(width, shape.n - column),
+                     static_cast<T*>(tensors.output) + (row + i) * shape.n + column);
+    }
+  });
 }
 
 }  // namespace
@@ -200,23 +217,26 @@ void widen_rows(const LinearShape& shape, const FloatTensors& tensors, std::int6
   });
 }
 
-void multiply_panels(const LinearShape& shape, const FloatTensors& tensors, const float* x,
-                     std::int64_t begin, std::int64_t end, float* scratch) {
+/// For an x of one row, and at most `streamed_panels`.
+void stream_panels(const LinearShape& shape, const FloatTensors& tensors, const float* x,
+                   std::int64_t begin, std::int64_t end) {
+  const std::int64_t count = divide_up(shape.k, block_weights);
+  std::array<float, streamed_panels * panel_width> sums;
+  visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
+    const Block* const blocks = static_cast<const Block*>(tensors.second) + begin * count;
+    const std::int64_t done =
+        multiply_one_row<streamed_panels>(x, blocks, count, 0, end - begin, sums.data());
+    multiply_one_row<1>(x, blocks, count, done, end - begin, sums.data());
+  });
+  store_outputs(shape, tensors, sums.data(), 1, (end - begin) * panel_width, 0,
+                begin * panel_width);
+}
+
+void multiply_band(const LinearShape& shape, const FloatTensors& tensors, const float* x,
+                   std::int64_t panel, std::int64_t first_row, std::int64_t rows, float* scratch) {
   float* const sums = scratch + chunk_terms * panel_width;
-  const std::int64_t step = divide_up(shape.m, divide_up(shape.m, most_rows));
-  for (std::int64_t first_row = 0; first_row < shape.m; first_row += step) {
-    const std::int64_t rows = std::min(step, shape.m - first_row);
-    for (std::int64_t panel = begin; panel < end; ++panel) {
-      multiply_panel(shape, tensors, x, panel, first_row, rows, scratch, sums);
-      const std::int64_t column = panel * panel_width;
-      visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
-        for (std::int64_t row = 0; row < rows; ++row) {
-          convert_floats(sums + row * panel_width, std::min(panel_width, shape.n - column),
-                         static_cast<T*>(tensors.output) + (first_row + row) * shape.n + column);
-        }
-      });
-    }
-  }
+  multiply_panel(shape, tensors, x, panel, first_row, rows, scratch, sums);
+  store_outputs(shape, tensors, sums, rows, panel_width, first_row, panel * panel_width);
 }
 
 }  // namespace opscope::cpu::HWY_NAMESPACE
@@ -228,10 +248,12 @@ namespace opscope::cpu {
 HWY_EXPORT(linear_panel_width);
 HWY_EXPORT(pack_panel);
 HWY_EXPORT(widen_rows);
-HWY_EXPORT(multiply_panels);
+HWY_EXPORT(stream_panels);
+HWY_EXPORT(multiply_band);
 
 using HWY_NAMESPACE::chunk_terms;
 using HWY_NAMESPACE::most_rows;
+using HWY_NAMESPACE::streamed_panels;
 
 Linear::Linear(const LinearShape& shape, Dtype dtype)
     : shape_(shape),
@@ -276,9 +298,20 @@ void Linear::run(const FloatTensors& tensors, void* workspace) const {
             [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
               HWY_DYNAMIC_DISPATCH(widen_rows)(shape_, tensors, begin, end, x);
             });
-  share_out(panels(), 1, threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
-    float* const scratch = x + x_floats() + thread * floats_of_a_thread();
-    HWY_DYNAMIC_DISPATCH(multiply_panels)(shape_, tensors, x, begin, end, scratch);
+  if (shape_.m == 1) {
+    const std::int64_t step = std::min(streamed_panels, divide_up(panels(), threads_));
+    run_jobs(divide_up(panels(), step), threads_, [&](int /*thread*/, std::int64_t job) {
+      HWY_DYNAMIC_DISPATCH(stream_panels)(shape_, tensors, x, job * step,
+                                          std::min((job + 1) * step, panels()));
+    });
+    return;
+  }
+  const std::int64_t band = even_part(shape_.m, most_rows, HWY_NAMESPACE::panel_tile_rows);
+  run_jobs(divide_up(shape_.m, band) * panels(), threads_, [&](int thread, std::int64_t job) {
+    const std::int64_t row = job / panels() * band;
+    HWY_DYNAMIC_DISPATCH(multiply_band)(shape_, tensors, x, job % panels(), row,
+                                        std::min(band, shape_.m - row),
+                                        x + x_floats() + thread * floats_of_a_thread());
   });
 }
 

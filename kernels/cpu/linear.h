@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/row_functions.h"
+#include "kernels/transformer_shapes.h"
 
 namespace opscope::cpu {
 

@@ -1,5 +1,7 @@
 #include "kernels/cpu/patches.h"
 
+#include "kernels/arithmetic.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/patches.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
@@ -37,73 +39,150 @@ struct Odometer {
   std::int64_t laps;
 };
 
-/// Calls `visit(row, column, cell, length)` for each stretch of the block that is contiguous in the
-/// images, from their element `cell`, or that is padding, for which `cell` is -1.
-template <class Visit>
-HWY_INLINE void for_each_stretch(const ConvShape& shape, const PatchSource& source,
-                                 const PatchBlock& block, const Visit& visit) {
-  const ConvAxis depth = shape.axes[0];
-  const ConvAxis height = shape.axes[1];
-  const ConvAxis width = shape.axes[2];
-  const std::int64_t channels = source.channels;
-  const std::int64_t pixel_stride = source.pixel_stride;
-  const bool taps_adjoin = channels == pixel_stride && width.dilation == 1 && width.upscale == 1;
-  const Odometer first_tap(block.first_column / channels, depth.taps, height.taps, width.taps);
-  const std::int64_t first_channel = block.first_column % channels;
-  Odometer pixel(block.first_pixel, depth.out(), height.out(), width.out());
-  for (std::int64_t row = 0; row < block.pixels; ++row, pixel.advance(1)) {
-    Odometer tap = first_tap;
-    for (std::int64_t column = 0, channel = first_channel; column < block.columns; channel = 0) {
-      const std::int64_t d = depth.source(pixel.at[0], tap.at[0]);
-      const std::int64_t h = height.source(pixel.at[1], tap.at[1]);
-      const std::int64_t w = width.source(pixel.at[2], tap.at[2]);
-      const bool inside = d >= 0 && h >= 0 && w >= 0;
-      const std::int64_t taps =
-          inside && taps_adjoin ? std::min(width.taps - tap.at[2], width.in - w) : 1;
-      const std::int64_t length = std::min(taps * channels - channel, block.columns - column);
-      const std::int64_t position = ((pixel.laps * depth.in + d) * height.in + h) * width.in + w;
-      visit(row, column, inside ? position * pixel_stride + channel : -1, length);
-      column += length;
-      tap.advance(taps);
-    }
-  }
+/// The same columns of some neighbouring rows of a block. In each row they are contiguous in the
+/// images, or they are padding.
+struct Stretch {
+  std::int64_t row;
+  std::int64_t rows;
+  std::int64_t column;
+  std::int64_t length;
+  std::int64_t cell;  ///< The element of the images at which the first row's begin. -1 for padding.
+};
+
+/// From the cells of one row of a stretch to those of the next.
+constexpr std::int64_t cells_apart(const ConvShape& shape, const PatchSource& source) {
+  return shape.axes[2].stride * source.pixel_stride;
 }
 
-/// With the widest vectors that fit; the last one overlaps the one before.
-template <class T, std::size_t Width = 2 * lanes>
-HWY_INLINE void copy_widened(const T* from, std::int64_t count, std::int16_t* to) {
+/// Cuts a block into stretches, a line of output pixels at a time.
+template <class Visit>
+class PatchWalk {
+ public:
+  PatchWalk(const ConvShape& shape, const PatchSource& source, const Visit& visit)
+      : axes_(shape.axes), source_(source), visit_(visit) {}
+
+  HWY_INLINE void run(const PatchBlock& block) const {
+    const auto& [depth, height, width] = axes_;
+    const std::int64_t channels = source_.channels;
+    const bool taps_adjoin =
+        channels == source_.pixel_stride && width.dilation == 1 && width.upscale == 1;
+    const Odometer first_tap(block.first_column / channels, depth.taps, height.taps, width.taps);
+    const std::int64_t first_channel = block.first_column % channels;
+    Odometer pixel(block.first_pixel, depth.out(), height.out(), width.out());
+    for (Stretch part{}; part.row < block.pixels; part.row += part.rows) {
+      part.rows = std::min(pixel.limits[2] - pixel.at[2], block.pixels - part.row);
+      Odometer tap = first_tap;
+      std::int64_t channel = first_channel;
+      for (part.column = 0; part.column < block.columns; part.column += part.length, channel = 0) {
+        const std::int64_t d = depth.source(pixel.at[0], tap.at[0]);
+        const std::int64_t h = height.source(pixel.at[1], tap.at[1]);
+        const std::int64_t taps = taps_adjoin ? width.taps - tap.at[2] : 1;
+        part.length = std::min(taps * channels - channel, block.columns - part.column);
+        part.cell = -1;
+        if (d >= 0 && h >= 0) {
+          const std::int64_t line = (pixel.laps * depth.in + d) * height.in + h;
+          cut_line(part, line * width.in * source_.pixel_stride, pixel.at[2], tap.at[2], channel);
+        } else {
+          visit_(part);
+        }
+        tap.advance(taps);
+      }
+      pixel.advance(part.rows);
+    }
+  }
+
+ private:
+  /// For rows that read the line of the images at `line`, from `pixel`, `tap` and `channel` on.
+  HWY_INLINE void cut_line(const Stretch& part, std::int64_t line, std::int64_t pixel,
+                           std::int64_t tap, std::int64_t channel) const {
+    const ConvAxis& width = axes_[2];
+    const std::int64_t line_size = width.in * source_.pixel_stride;
+    const std::int64_t apart = width.stride * source_.pixel_stride;
+    // Where a row's columns begin in the line. That may be before its start or after its end.
+    const auto start_of = [&](std::int64_t row) {
+      const std::int64_t cell =
+          width.upscale > 1 ? width.source(pixel + row, tap)
+                            : (pixel + row) * width.stride + tap * width.dilation - width.pad_begin;
+      return cell * source_.pixel_stride + channel;
+    };
+    for (std::int64_t row = 0, rows = 1; row < part.rows; row += rows) {
+      const std::int64_t start = start_of(row);
+      const std::int64_t begin = std::clamp<std::int64_t>(-start, 0, part.length);
+      const std::int64_t end = std::clamp(line_size - start, begin, part.length);
+      rows = end - begin == part.length && width.upscale == 1 ? part.rows - row : 1;
+      while (rows > 1 && start + (rows - 1) * apart + part.length > line_size) {
+        --rows;
+      }
+      const auto visit = [&](std::int64_t from, std::int64_t to, std::int64_t cell) HWY_ATTR {
+        if (from < to) {
+          visit_(Stretch{part.row + row, rows, part.column + from, to - from, cell});
+        }
+      };
+      visit(0, begin, -1);
+      visit(begin, end, line + start + begin);
+      visit(end, part.length, -1);
+    }
+  }
+
+  std::array<ConvAxis, 3> axes_;
+  PatchSource source_;
+  Visit visit_;
+};
+
+/// What a patch holds for 0.
+template <class To>
+constexpr To patch_zero = sizeof(To) == 1 ? 128 : 0;
+
+/// Calls `write(d, row, i)` for the widest vectors that cover `count` elements in each of `rows` rows.
+template <class To, std::size_t Width = 4 * lanes / sizeof(To), class Write>
+HWY_INLINE void for_each_vector(std::int64_t rows, std::int64_t count, const Write& write) {
   if constexpr (Width > 1) {
     if (count < static_cast<std::int64_t>(Width)) {
-      copy_widened<T, Width / 2>(from, count, to);
+      for_each_vector<To, Width / 2>(rows, count, write);
       return;
     }
   }
-  const hn::CappedTag<std::int16_t, Width> d;
   for_each_block(count, Width, [&](std::int64_t i) HWY_ATTR {
-    const auto values = hn::LoadU(hn::Rebind<T, decltype(d)>(), from + i);
-    if constexpr (sizeof(T) == 1) {
-      hn::StoreU(hn::PromoteTo(d, values), d, to + i);
-    } else {
-      hn::StoreU(values, d, to + i);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      write(hn::CappedTag<To, Width>(), row, i);
     }
   });
 }
 
-template <class T>
-HWY_INLINE void gather(const ConvShape& shape, const PatchSource& source, const T* images,
-                       const PatchBlock& block, std::int16_t* out, std::int64_t stride) {
-  for_each_stretch(
-      shape, source, block,
-      [=](std::int64_t row, std::int64_t column, std::int64_t cell, std::int64_t length) HWY_ATTR {
-        if (cell < 0) {
-          std::fill_n(out + row * stride + column, length, 0);
-        } else {
-          copy_widened(images + cell, length, out + row * stride + column);
-        }
-      });
+template <class From, class To>
+HWY_INLINE void gather(const ConvShape& shape, const PatchSource& source, const From* images,
+                       const PatchBlock& block, To* out, std::int64_t stride) {
+  const std::int64_t apart = cells_apart(shape, source);
+  const auto copy = [=](const Stretch& part) HWY_ATTR {
+    To* const to = out + part.row * stride + part.column;
+    if (part.cell < 0) {
+      for_each_vector<To>(part.rows, part.length,
+                          [=](auto d, std::int64_t row, std::int64_t i) HWY_ATTR {
+                            hn::StoreU(hn::Set(d, patch_zero<To>), d, to + row * stride + i);
+                          });
+      return;
+    }
+    const From* const from = images + part.cell;
+    for_each_vector<To>(
+        part.rows, part.length, [=](auto d, std::int64_t row, std::int64_t i) HWY_ATTR {
+          const auto values = hn::LoadU(hn::Rebind<From, decltype(d)>(), from + row * apart + i);
+          if constexpr (sizeof(From) < sizeof(To)) {
+            hn::StoreU(hn::PromoteTo(d, values), d, to + row * stride + i);
+          } else {
+            hn::StoreU(hn::Xor(hn::BitCast(d, values), hn::Set(d, patch_zero<To>)), d,
+                       to + row * stride + i);
+          }
+        });
+  };
+  PatchWalk(shape, source, copy).run(block);
 }
 
 }  // namespace
+
+void gather_bytes(const ConvShape& shape, const PatchSource& source, const std::int8_t* images,
+                  const PatchBlock& block, std::uint8_t* out, std::int64_t stride) {
+  gather(shape, source, images, block, out, stride);
+}
 
 void gather_s8(const ConvShape& shape, const PatchSource& source, const std::int8_t* images,
                const PatchBlock& block, std::int16_t* out, std::int64_t stride) {
@@ -117,13 +196,19 @@ void gather_s16(const ConvShape& shape, const PatchSource& source, const std::in
 
 void scatter(const ConvShape& shape, const PatchSource& source, std::int64_t* images,
              const PatchBlock& block, const std::int64_t* sums, std::int64_t stride) {
-  for_each_stretch(
-      shape, source, block,
-      [=](std::int64_t row, std::int64_t column, std::int64_t cell, std::int64_t length) HWY_ATTR {
-        for (std::int64_t i = 0; cell >= 0 && i < length; ++i) {
-          images[cell + i] += sums[row * stride + column + i];
-        }
-      });
+  const std::int64_t apart = cells_apart(shape, source);
+  const auto add = [=](const Stretch& part) HWY_ATTR {
+    const std::int64_t length = part.length;
+    for (std::int64_t row = 0; part.cell >= 0 && row < part.rows; ++row) {
+      std::int64_t* const to = images + part.cell + row * apart;
+      const std::int64_t* const from = sums + (part.row + row) * stride + part.column;
+#pragma omp simd
+      for (std::int64_t i = 0; i < length; ++i) {
+        to[i] += from[i];
+      }
+    }
+  };
+  PatchWalk(shape, source, add).run(block);
 }
 
 }  // namespace opscope::cpu::HWY_NAMESPACE
@@ -132,6 +217,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace opscope::cpu {
 
+HWY_EXPORT(gather_bytes);
 HWY_EXPORT(gather_s8);
 HWY_EXPORT(gather_s16);
 HWY_EXPORT(scatter);
@@ -144,6 +230,24 @@ void gather_patches(const ConvShape& shape, const PatchSource& source, const std
 void gather_patches(const ConvShape& shape, const PatchSource& source, const std::int16_t* images,
                     const PatchBlock& block, std::int16_t* out, std::int64_t stride) {
   HWY_DYNAMIC_DISPATCH(gather_s16)(shape, source, images, block, out, stride);
+}
+
+void gather_patches(const ConvShape& shape, const PatchSource& source, const std::int8_t* images,
+                    const PatchBlock& block, std::uint8_t* out, std::int64_t stride) {
+  HWY_DYNAMIC_DISPATCH(gather_bytes)(shape, source, images, block, out, stride);
+}
+
+std::int64_t last_cell_read(const ConvShape& shape, std::int64_t pixel) {
+  std::int64_t cell = 0;
+  std::int64_t scale = 1;
+  for (const ConvAxis& axis : {shape.axes[2], shape.axes[1], shape.axes[0]}) {
+    const std::int64_t count = axis.out();
+    const std::int64_t last = pixel % count * axis.stride + axis.span() - 1 - axis.pad_begin;
+    cell += scale * std::clamp<std::int64_t>(last / axis.upscale, 0, axis.in - 1);
+    scale *= axis.in;
+    pixel /= count;
+  }
+  return pixel * scale + cell;
 }
 
 void scatter_patches(const ConvShape& shape, const PatchSource& source, std::int64_t* images,

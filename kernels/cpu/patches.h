@@ -28,9 +28,16 @@ void gather_patches(const ConvShape& shape, const PatchSource& source, const std
                     const PatchBlock& block, std::int16_t* out, std::int64_t stride);
 void gather_patches(const ConvShape& shape, const PatchSource& source, const std::int16_t* images,
                     const PatchBlock& block, std::int16_t* out, std::int64_t stride);
+/// This one adds 128 to each element, and to the padding.
+void gather_patches(const ConvShape& shape, const PatchSource& source, const std::int8_t* images,
+                    const PatchBlock& block, std::uint8_t* out, std::int64_t stride);
 
 /// The reverse: adds a block to the cells that it would have been copied from.
 void scatter_patches(const ConvShape& shape, const PatchSource& source, std::int64_t* images,
                      const PatchBlock& block, const std::int64_t* sums, std::int64_t stride);
+
+/// The furthest pixel of the images that an output pixel reads, or would but for the padding. Both
+/// are counted through the whole batch.
+std::int64_t last_cell_read(const ConvShape& shape, std::int64_t pixel);
 
 }  // namespace opscope::cpu

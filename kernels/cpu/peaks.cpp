@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/peaks.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/cpu/dots-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
@@ -84,16 +84,31 @@ HWY_NOINLINE void multiply_words() {
   });
 }
 
+template <bool Bytes>
+HWY_NOINLINE void run_vnni_steps() {
+  Ints factor = hn::Set(IntTag(), 0x01020304);
+  hide(factor);
+  run_chains(factor, [&](Ints sum) HWY_ATTR {
+    return Bytes ? add_byte_products(factor, factor, sum)
+                 : add_word_products<DotStep::vnni>(factor, factor, sum);
+  });
+}
+
+/// Where each lane of an instruction makes `products`.
+double rate_of(void (*burst)(), double products) {
+  return best_rate(150, 2 * products * lanes * chains * steps_per_burst, burst);
+}
+
 double f32_rate() {
-  return best_rate(150, 2.0 * lanes * chains * steps_per_burst, multiply_add_floats);
+  return rate_of(multiply_add_floats, 1);
 }
 
-double s16_rate() {
-  return best_rate(150, 4.0 * lanes * chains * steps_per_burst, multiply_add_words);
+double s16_rate(DotStep step) {
+  return rate_of(step == DotStep::vnni ? run_vnni_steps<false> : multiply_add_words, 2);
 }
 
-double s8_rate() {
-  return best_rate(150, 4.0 * lanes * chains * steps_per_burst, multiply_words);
+double s8_rate(DotStep step) {
+  return step == DotStep::vnni ? rate_of(run_vnni_steps<true>, 4) : rate_of(multiply_words, 2);
 }
 
 /// A pass that only reads or only writes covers all of `data`. A copy goes from half to half.
@@ -155,12 +170,12 @@ double peak_f32_gflops() {
   return HWY_DYNAMIC_DISPATCH(f32_rate)();
 }
 
-double peak_s16_gops() {
-  return HWY_DYNAMIC_DISPATCH(s16_rate)();
+double peak_s16_gops(DotStep step) {
+  return HWY_DYNAMIC_DISPATCH(s16_rate)(step);
 }
 
-double peak_s8_gops() {
-  return HWY_DYNAMIC_DISPATCH(s8_rate)();
+double peak_s8_gops(DotStep step) {
+  return HWY_DYNAMIC_DISPATCH(s8_rate)(step);
 }
 
 double peak_gbps(std::int64_t bytes) {

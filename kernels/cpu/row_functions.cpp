@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/row_functions.cpp"
@@ -15,98 +16,207 @@ HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The sum of `term(x)` over a row, in two chains.
-template <class T, class Term>
-HWY_INLINE float sum_over(const T* x, std::int64_t count, const Term& term) {
-  Floats one = splat(0);
-  Floats other = splat(0);
-  std::int64_t i = 0;
-  for (; i + 2 * lanes <= count; i += 2 * lanes) {
-    one = hn::Add(one, term(load_floats(x + i)));
-    other = hn::Add(other, term(load_floats(x + i + lanes)));
+/// Two vectors of a row.
+using Pair = std::array<Floats, 2>;
+constexpr std::int64_t pair_size = 2 * lanes;
+
+/// Which lane gets which element depends on the type alone. bf16 is quickest as evens and odds.
+template <class T>
+HWY_INLINE Pair load_pair(const T* from) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const auto both = hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
+    return {hn::BitCast(FloatTag(), hn::ShiftLeft<16>(both)),
+            hn::BitCast(FloatTag(), hn::And(both, hn::Set(WordTag(), 0xFFFF0000)))};
+  } else {
+    return {load_floats(from), load_floats(from + lanes)};
   }
-  for (; i < count; i += lanes) {
-    one = hn::Add(one, first_lanes(count - i, term(load_floats(x + i, count - i)), splat(0)));
-  }
-  return sum_of_lanes(hn::Add(one, other));
 }
 
-/// Without a bias it is an RMS norm.
 template <class T>
-void normalize(const T* x, const T* w, const T* bias, std::int64_t count, T* y) {
+HWY_INLINE void store_pair(const Pair& pair, T* to) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    const hn::ScalableTag<std::uint16_t> d;
+    const auto both = hn::OrAnd(hn::ShiftRight<16>(rounded_for_bf16(pair[0])),
+                                rounded_for_bf16(pair[1]), hn::Set(WordTag(), 0xFFFF0000));
+    hn::StoreU(hn::BitCast(d, both), d, &to->bits);
+  } else {
+    store_floats(pair[0], to);
+    store_floats(pair[1], to + lanes);
+  }
+}
+
+/// Memory that a pass over a row fetches meanwhile, in step with it.
+template <std::size_t Count>
+using Upcoming = std::array<const void*, Count>;
+
+template <class T, std::size_t Count>
+HWY_INLINE void fetch(const Upcoming<Count>& upcoming, std::int64_t element) {
+  constexpr std::int64_t size = sizeof(T);
+  for (const void* const first : upcoming) {
+    for (std::int64_t at = 0; at < pair_size * size; at += cache_line) {
+      prefetch_near(first, element * size + at);
+    }
+  }
+}
+
+const void* ahead_of(const void* place, std::int64_t bytes = prefetch_distance) {
+  return static_cast<const char*>(place) + std::max(bytes, prefetch_distance);
+}
+
+/// y = function(inputs...), element by element.
+template <class T, std::size_t Count, class Function, class... Input>
+HWY_INLINE void transform(T* y, std::int64_t count, const Upcoming<Count> upcoming,
+                          const Function function, const Input*... inputs) {
+  std::int64_t i = 0;
+  for (; i + pair_size <= count; i += pair_size) {
+    fetch<T>(upcoming, i);
+    store_pair({function(load_pair(inputs + i)[0]...), function(load_pair(inputs + i)[1]...)},
+               y + i);
+  }
+  for (; i < count; i += lanes) {
+    store_floats(function(load_floats(inputs + i, count - i)...), y + i, count - i);
+  }
+}
+
+/// Folds `term(x)` of a row into the lanes of a vector, in four chains.
+template <class T, std::size_t Count, class Term, class Fold>
+HWY_INLINE Floats fold_row(const T* x, std::int64_t count, const Upcoming<Count> upcoming,
+                           Floats nothing, const Term term, const Fold fold) {
+  Pair chains{nothing, nothing};
+  Pair others = chains;
+  std::int64_t i = 0;
+  for (; i + pair_size <= count; i += pair_size) {
+    fetch<T>(upcoming, i);
+    const Pair values = load_pair(x + i);
+    const Pair next{fold(others[0], term(values[0])), fold(others[1], term(values[1]))};
+    others = chains;
+    chains = next;
+  }
+  Floats all = fold(fold(chains[0], chains[1]), fold(others[0], others[1]));
+  for (; i < count; i += lanes) {
+    all = fold(all, first_lanes(count - i, term(load_floats(x + i, count - i)), nothing));
+  }
+  return all;
+}
+
+template <class T, std::size_t Count, class Term>
+HWY_INLINE float sum_over(const T* x, std::int64_t count, const Upcoming<Count> upcoming,
+                          const Term& term) {
+  return sum_of_lanes(fold_row(x, count, upcoming, splat(0), term,
+                               [](Floats a, Floats b) HWY_ATTR { return hn::Add(a, b); }));
+}
+
+// The passes over a row share out the fetching of its output and of the next row, so that memory is
+// busy during each.
+
+template <class T>
+void rms_norm(const T* x, const T* w, std::int64_t count, T* y) {
+  const float squares = sum_over(x, count, Upcoming<1>{ahead_of(y)},
+                                 [](Floats value) HWY_ATTR { return hn::Mul(value, value); });
+  const Floats scale = splat(1 / std::sqrt(squares / static_cast<float>(count) + norm_epsilon));
+  transform(
+      y, count, Upcoming<1>{ahead_of(x, count * sizeof(T))},
+      [=](Floats value, Floats gain) HWY_ATTR { return hn::Mul(hn::Mul(value, scale), gain); }, x,
+      w);
+}
+
+template <class T>
+void layer_norm(const T* x, const T* w, const T* bias, std::int64_t count, T* y) {
   const auto size = static_cast<float>(count);
   const Floats mean =
-      splat(bias ? sum_over(x, count, [](Floats value) HWY_ATTR { return value; }) / size : 0);
-  const float squares = sum_over(x, count, [&](Floats value) HWY_ATTR {
+      splat(sum_over(x, count, Upcoming<0>(), [](Floats value) HWY_ATTR { return value; }) / size);
+  const float squares = sum_over(x, count, Upcoming<1>{ahead_of(y)}, [=](Floats value) HWY_ATTR {
     return hn::Mul(hn::Sub(value, mean), hn::Sub(value, mean));
   });
   const Floats scale = splat(1 / std::sqrt(squares / size + norm_epsilon));
-  for (std::int64_t i = 0; i < count; i += lanes) {
-    const std::int64_t left = count - i;
-    const Floats normal = hn::Mul(hn::Sub(load_floats(x + i, left), mean), scale);
-    const Floats shift = bias ? load_floats(bias + i, left) : splat(0);
-    store_floats(hn::MulAdd(normal, load_floats(w + i, left), shift), y + i, left);
-  }
+  transform(
+      y, count, Upcoming<1>{ahead_of(x, count * sizeof(T))},
+      [=](Floats value, Floats gain, Floats shift) HWY_ATTR {
+        return hn::MulAdd(hn::Mul(hn::Sub(value, mean), scale), gain, shift);
+      },
+      x, w, bias);
 }
 
+/// The weights of a row's first elements are kept, and the others worked out twice.
 template <class T>
 void softmax(const T* x, std::int64_t count, T* y) {
-  Floats largest = splat(std::numeric_limits<float>::lowest());
-  for (std::int64_t i = 0; i < count; i += lanes) {
-    largest = hn::Max(largest, first_lanes(count - i, load_floats(x + i, count - i), largest));
+  const Floats largest = splat(largest_lane(fold_row(
+      x, count, Upcoming<0>(), splat(std::numeric_limits<float>::lowest()),
+      [](Floats value) HWY_ATTR { return value; },
+      [](Floats a, Floats b) HWY_ATTR { return hn::Max(a, b); })));
+  const auto weight = [=](Floats value) HWY_ATTR {
+    return power_of_two_or_zero<T>(hn::Mul(hn::Sub(value, largest), splat(log2_e)));
+  };
+  std::array<Pair, 8192 / pair_size> weights;
+  const std::int64_t kept = std::min(count / pair_size, std::ssize(weights)) * pair_size;
+  const Upcoming<2> upcoming{ahead_of(x, std::min<std::int64_t>(count, 8192) * sizeof(T)),
+                             ahead_of(y)};
+  Floats total = splat(0);
+  for (std::int64_t i = 0; i < kept; i += pair_size) {
+    fetch<T>(upcoming, i);
+    const Pair values = load_pair(x + i);
+    const Pair own{weight(values[0]), weight(values[1])};
+    weights[i / pair_size] = own;
+    total = hn::Add(total, hn::Add(own[0], own[1]));
   }
-  largest = splat(largest_lane(largest));
-  const auto weight = [&](Floats value) HWY_ATTR { return exp_to_zero(hn::Sub(value, largest)); };
-  const Floats scale = splat(1 / sum_over(x, count, weight));
-  for (std::int64_t i = 0; i < count; i += lanes) {
-    store_floats(hn::Mul(weight(load_floats(x + i, count - i)), scale), y + i, count - i);
+  const Floats scale =
+      splat(1 / (sum_of_lanes(total) + sum_over(x + kept, count - kept, Upcoming<0>(), weight)));
+  for (std::int64_t i = 0; i < kept; i += pair_size) {
+    const Pair& own = weights[i / pair_size];
+    store_pair({hn::Mul(own[0], scale), hn::Mul(own[1], scale)}, y + i);
   }
+  transform(
+      y + kept, count - kept, Upcoming<2>{ahead_of(x + kept), ahead_of(y + kept)},
+      [=](Floats value) HWY_ATTR { return hn::Mul(weight(value), scale); }, x + kept);
 }
 
-HWY_INLINE Floats sigmoid(Floats x) {
-  const Floats small = exp_to_zero(hn::Neg(hn::Abs(x)));
-  return hn::Div(hn::IfThenElse(hn::Lt(x, splat(0)), small, splat(1)), hn::Add(small, splat(1)));
+/// x / (1 + 2^exponent).
+template <class T>
+HWY_INLINE Floats gated(Floats x, Floats exponent) {
+  const Floats bounded =
+      hn::Max(hn::Min(exponent, splat(largest_exponent)), splat(-largest_exponent));
+  return hn::Div(x, hn::Add(power_of_two<T>(bounded), splat(1)));
 }
 
-/// The normal distribution's share below x, by formula 7.1.26 of Abramowitz and Stegun.
-HWY_INLINE Floats normal_share(Floats x) {
-  const Floats t =
-      hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F), splat(1)));
-  Floats series = splat(1.061405429F);
-  for (const float factor : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F, 0.0F}) {
-    series = hn::MulAdd(series, t, splat(factor));
-  }
-  const Floats bell = exp_to_zero(hn::Mul(hn::Mul(x, x), splat(-0.5F)));
-  const Floats tail = hn::Mul(hn::Mul(series, bell), splat(0.5F));
-  return hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail));
+/// The normal distribution's share above x ≥ 0, within 4·10⁻⁷ for f32. The factors are a minimax fit
+/// of its logarithm, weighted by the share.
+template <class T>
+HWY_INLINE Floats normal_tail(Floats x) {
+  constexpr std::array factors{-0.000520448614F, 0.00739746416F, -0.0525611661F, -0.459254723F,
+                               -1.15109135F};
+  return power_of_two<T>(polynomial(hn::Min(x, splat(10)), factors, -1));
 }
 
-template <RowFunction Function>
-HWY_INLINE Floats activate(Floats x, Floats other) {
-  if constexpr (Function == RowFunction::add) {
-    return hn::Add(x, other);
-  } else if constexpr (Function == RowFunction::relu) {
+template <RowFunction Function, class T>
+HWY_INLINE Floats activate(Floats x) {
+  if constexpr (Function == RowFunction::relu) {
     return hn::Max(x, splat(0));
   } else if constexpr (Function == RowFunction::gelu_erf) {
-    return hn::Mul(x, normal_share(x));
+    return hn::NegMulAdd(hn::Abs(x), normal_tail<T>(hn::Abs(x)), hn::Max(x, splat(0)));
   } else if constexpr (Function == RowFunction::gelu_tanh) {
-    constexpr float slope = 1.5957691F;  // √(8/π)
+    constexpr float slope = -1.5957691F * log2_e;  // √(8/π)
     const Floats factor = hn::MulAdd(hn::Mul(x, x), splat(0.044715F * slope), splat(slope));
-    return hn::Mul(x, sigmoid(hn::Mul(x, factor)));
-  } else if constexpr (Function == RowFunction::swiglu) {
-    return hn::Mul(hn::Mul(x, sigmoid(x)), other);
+    return gated<T>(x, hn::Mul(x, factor));
   } else {
-    return hn::Mul(x, sigmoid(x));
+    return gated<T>(x, hn::Mul(x, splat(-log2_e)));
   }
 }
 
 template <RowFunction Function, class T>
 void activate_all(const T* x, const T* other, std::int64_t begin, std::int64_t end, T* y) {
-  constexpr bool has_two = Function == RowFunction::add || Function == RowFunction::swiglu;
-  for (std::int64_t i = begin; i < end; i += lanes) {
-    const Floats own = load_floats(x + i, end - i);
-    store_floats(activate<Function>(own, has_two ? load_floats(other + i, end - i) : own), y + i,
-                 end - i);
+  x += begin;
+  y += begin;
+  if constexpr (Function == RowFunction::add || Function == RowFunction::swiglu) {
+    const auto combine = [](Floats own, Floats second) HWY_ATTR {
+      return Function == RowFunction::add ? hn::Add(own, second)
+                                          : hn::Mul(activate<Function, T>(own), second);
+    };
+    transform(y, end - begin, Upcoming<3>{ahead_of(x), ahead_of(other + begin), ahead_of(y)},
+              combine, x, other + begin);
+  } else {
+    transform(
+        y, end - begin, Upcoming<2>{ahead_of(x), ahead_of(y)},
+        [](Floats own) HWY_ATTR { return activate<Function, T>(own); }, x);
   }
 }
 
@@ -144,31 +254,10 @@ void row_function_part(const RowShape& shape, const FloatTensors& tensors, std::
     for (std::int64_t at = begin * shape.cols; at < end * shape.cols; at += shape.cols) {
       if (shape.function == RowFunction::softmax) {
         softmax(x + at, shape.cols, y + at);
+      } else if (shape.function == RowFunction::rms_norm) {
+        rms_norm(x + at, second, shape.cols, y + at);
       } else {
-        normalize(x + at, second, static_cast<const T*>(tensors.third), shape.cols, y + at);
-      }
-    }
-  });
-}
-
-void rope_part(const RopeShape& shape, const FloatTensors& tensors, std::int64_t begin,
-               std::int64_t end) {
-  visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
-    const std::int64_t half = shape.head_dim / 2;
-    for (std::int64_t row = begin; row < end; ++row) {
-      const T* const x = static_cast<const T*>(tensors.first) + row * shape.head_dim;
-      T* const y = static_cast<T*>(tensors.output) + row * shape.head_dim;
-      const std::int64_t angles = row % shape.len * half;
-      for (std::int64_t i = 0; i < half; i += lanes) {
-        const std::int64_t left = half - i;
-        const Floats a = load_floats(x + i, left);
-        const Floats b = load_floats(x + half + i, left);
-        const Floats cosine =
-            load_floats(static_cast<const float*>(tensors.second) + angles + i, left);
-        const Floats sine =
-            load_floats(static_cast<const float*>(tensors.third) + angles + i, left);
-        store_floats(hn::NegMulAdd(b, sine, hn::Mul(a, cosine)), y + i, left);
-        store_floats(hn::MulAdd(a, sine, hn::Mul(b, cosine)), y + half + i, left);
+        layer_norm(x + at, second, static_cast<const T*>(tensors.third), shape.cols, y + at);
       }
     }
   });
@@ -181,7 +270,6 @@ HWY_AFTER_NAMESPACE();
 namespace opscope::cpu {
 
 HWY_EXPORT(row_function_part);
-HWY_EXPORT(rope_part);
 
 void row_function(const RowShape& shape, const FloatTensors& tensors) {
   const std::int64_t elements = shape.rows * shape.cols;
@@ -189,14 +277,6 @@ void row_function(const RowShape& shape, const FloatTensors& tensors) {
             threads_for(elements * size_of(tensors.dtype)),
             [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
               HWY_DYNAMIC_DISPATCH(row_function_part)(shape, tensors, begin, end);
-            });
-}
-
-void rope(const RopeShape& shape, const FloatTensors& tensors) {
-  const std::int64_t rows = shape.sequences * shape.len;
-  share_out(rows, 1, threads_for(rows * shape.head_dim * size_of(tensors.dtype)),
-            [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-              HWY_DYNAMIC_DISPATCH(rope_part)(shape, tensors, begin, end);
             });
 }
 

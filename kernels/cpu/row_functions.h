@@ -5,6 +5,5 @@
 namespace opscope::cpu {
 
 void row_function(const RowShape& shape, const FloatTensors& tensors);
-void rope(const RopeShape& shape, const FloatTensors& tensors);
 
 }  // namespace opscope::cpu

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Our CPU kernels beside their peers, at one thread and at all of them.
 
-Pooling is compared with PyTorch, which only this benchmark needs. The two take turns on each case.
-The other peers run inside the same opscope run as ours.
+Run it with an interpreter that has PyTorch, after scripts/build-ggml. PyTorch's pooling takes turns
+with ours case by case. The other peers run inside the same opscope run as ours.
 """
 
 import argparse
@@ -12,12 +12,10 @@ import time
 import warnings
 from collections.abc import Callable
 
+from conv_suites import grouped, int8, int16
+from kernel_suite import Bench
 from program import Record, opscope, summary
-
-
-def run(threads: int, *arguments: str) -> list[Record]:
-    results: list[Record] = opscope("run", "cpu", "--threads", str(threads), *arguments)["results"]
-    return results
+from transformer_suites import block_linear, decode, plain_linear, prefill, rows
 
 
 def pytorch_launch(case: Record, threads: int) -> Callable[[], object]:
@@ -50,28 +48,28 @@ def median_us(launch: Callable[[], object], seconds: float) -> float:
     return 1e6 * statistics.median(times[1:])
 
 
-def pooling(threads: int, options: argparse.Namespace) -> None:
+def pooling(bench: Bench) -> None:
     groups: dict[str, list[float]] = {}
     for case in opscope("cases", "cpu", "--preset", "pytorch-qpool")["cases"]:
         if case["bytes"] < 20_000:
             continue
-        peer = median_us(pytorch_launch(case, threads), 0.1)
-        ours = run(
-            threads, "--shape", case["key"], "--fill", "pytorch-integers", "--max-time", "0.1"
+        peer = median_us(pytorch_launch(case, bench.threads), 0.1)
+        ours = bench.run(
+            "--shape", case["key"], "--fill", "pytorch-integers", "--max-time", "0.1"
         )
         ratio = peer / ours[0]["median_us"]
         for group in ("all", f"{case['op']} {case['layout']}"):
             groups.setdefault(group, []).append(ratio)
-        if options.each:
+        if bench.prints_each:
             print(f"    {case['op']} {case['name']} {case['dtype']} {case['layout']}: {ratio:.2f}")
     for group, ratios in groups.items():
         print(f"  times PyTorch's speed, {group}: {summary(ratios)}")
     print("  target: geomean at least 15, none below 0.9")
 
 
-def rowwise(threads: int, _options: argparse.Namespace) -> None:
-    results = run(
-        threads, "--preset", "caffe2-rowwise", "--filter", "^1024x1024", "--max-time", "0.5"
+def rowwise(bench: Bench) -> None:
+    results = bench.run(
+        "--preset", "caffe2-rowwise", "--filter", "^1024x1024", "--max-time", "0.5"
     )
     baseline = next(r["median_us"] for r in results if r["op"] == "sub_scale_sum")
     for op, random, target in (("encode", 0, 0.6), ("encode", 1, 1.0), ("decode", 0, 0.4)):
@@ -84,63 +82,33 @@ def rowwise(threads: int, _options: argparse.Namespace) -> None:
         print(f"  {name}, of the baseline's time: {', '.join(ratios)}; target: at most {target}")
 
 
-def rate_against_onednn(results: list[Record], each: bool) -> str:
-    peer = {(r["op"], r["name"]): r["median_us"] for r in results if r["impl"] == "onednn"}
-    ratios = {
-        (r["op"], r["name"]): peer[r["op"], r["name"]] / r["median_us"]
-        for r in results
-        if r["impl"] == "simd"
-    }
-    if each:
-        for (op, name), ratio in ratios.items():
-            print(f"    {op} {name}: {ratio:.2f}")
-    return summary(list(ratios.values()))
-
-
-def batch_option(options: argparse.Namespace) -> list[str]:
-    return ["--batch", options.batch] if options.batch else []
-
-
-def int8(threads: int, options: argparse.Namespace) -> None:
-    results = run(
-        threads,
-        "--preset",
-        "mxnet-int8",
-        "--op",
-        "conv_fwd",
-        "--dtype",
-        "s8",
-        *batch_option(options),
-    )
-    peer = next(r["status"] for r in results if r["impl"] == "onednn")
-    print(f"  rate over oneDNN's s8 ({peer}): {rate_against_onednn(results, options.each)}")
-    print("  target, on a CPU without VNNI: geomean at least 0.65")
-
-
-def int16(threads: int, options: argparse.Namespace) -> None:
-    results = run(threads, "--preset", "nervana-int16", *batch_option(options))
-    print(f"  rate over oneDNN's f32: {rate_against_onednn(results, options.each)}")
-    print("  target: geomean at least 0.4")
-
-
-def scaling(threads: int, _options: argparse.Namespace) -> None:
+def scaling(bench: Bench) -> None:
     layer = "n=1,c=128,h=28,w=28,k=128,r=3,s=3,pad_h=1,pad_w=1,impl=simd"
-    keys = [f"conv_fwd:{layer},dtype=s8"]
+    keys = [f"conv_fwd:{layer},dtype=s8", f"conv_fwd:{layer},groups=128,dtype=s8"]
     keys += [f"{op}:{layer},dtype=s16" for op in ("conv_fwd", "conv_bwd_data", "conv_bwd_weights")]
+    keys += [
+        "attention:heads=4,q_len=256,head_dim=64,impl=simd",
+        "attention:heads=32,kv_heads=8,q_len=1,kv_len=1024,head_dim=128,impl=simd",
+        "linear:m=12,n=2048,k=2048,weights=q4_0,impl=simd-q8",
+    ]
     for key in keys:
-        small, large = run(threads, "--shape", key, "--batch", "8,80", "--max-time", "2")
+        small, large = bench.run("--shape", key, "--batch", "8,80", "--max-time", "2")
         print(
-            f"  {small['op']} {small['dtype']}, batch 80 over batch 8: "
+            f"  {small['op']} {small['dtype']} {small['algorithm']}, batch 80 over batch 8: "
             f"time {large['median_us'] / small['median_us']:.1f}, "
-            f"scratch {large['workspace_bytes'] / small['workspace_bytes']:.1f}"
+            f"scratch {large['workspace_bytes'] / large['bytes']:.3f} of the tensors"
         )
 
 
 def main() -> None:
-    suites = {suite.__name__: suite for suite in (pooling, rowwise, int8, int16, scaling)}
+    integers = (int8, grouped, int16, pooling, rowwise)
+    floats = (prefill, decode, block_linear, plain_linear, rows)
+    suites = {suite.__name__: suite for suite in (*integers, *floats, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", nargs="+", choices=suites, default=list(suites))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, len(os.sched_getaffinity(0))])
+    parser.add_argument("--max-time", type=float, default=1, help="seconds for each case")
+    parser.add_argument("--isa", help="holds oneDNN and our kernels to it, without VNNI")
     parser.add_argument("--batch", help="for the convolutions, in place of the presets' own")
     parser.add_argument("--each", action="store_true", help="print every case")
     options = parser.parse_args()
@@ -148,7 +116,7 @@ def main() -> None:
     for name in options.suite:
         for threads in options.threads:
             print(f"{name}, {threads} thread(s)", flush=True)
-            suites[name](threads, options)
+            suites[name](Bench(threads, options.max_time, options.isa, options.batch, options.each))
 
 
 if __name__ == "__main__":

@@ -52,8 +52,8 @@ std::vector<MemoryLevel> measure_levels(std::int64_t threads, std::int64_t room)
   return levels;
 }
 
-double integer_peak(Dtype dtype) {
-  return dtype == Dtype::s8 ? cpu::peak_s8_gops() : cpu::peak_s16_gops();
+double integer_peak(Dtype dtype, cpu::DotStep step) {
+  return dtype == Dtype::s8 ? cpu::peak_s8_gops(step) : cpu::peak_s16_gops(step);
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ std::int64_t cache_bytes_of_a_core() {
   return std::max(total, 32 * mebibyte);
 }
 
-Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std::int64_t room) {
+Ceilings measure_cpu_ceilings(Device& cpu, cpu::DotStep step, const std::vector<Dtype>& dtypes, std::int64_t room) {
   Ceilings ceilings{.levels = measure_levels(cpu.threads(), room)};
   const double float_peak = cpu::peak_f32_gflops();
   for (const Dtype dtype : {Dtype::f32, Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
@@ -76,7 +76,7 @@ Ceilings measure_cpu_ceilings(Device& cpu, const std::vector<Dtype>& dtypes, std
           "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",
           cpu.threads(), name_of(dtype));
       ceilings.gflops[std::string(name_of(dtype))] =
-          std::max(is_integer(dtype) ? integer_peak(dtype) : float_peak, best_gflops(cpu, ideal));
+          std::max(is_integer(dtype) ? integer_peak(dtype, step) : float_peak, best_gflops(cpu, ideal));
     }
   }
   return ceilings;

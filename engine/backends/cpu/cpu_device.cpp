@@ -57,7 +57,7 @@ class CpuDevice final : public Device {
     constexpr double busy_share = 0.15;
     const Stopwatch watch;
     team_->take_wait_us();
-    Ceilings ceilings = measure_cpu_ceilings(*this, dtypes, room.host);
+    Ceilings ceilings = measure_cpu_ceilings(*this, allowed_dot_step(options_), dtypes, room.host);
     ceilings.disturbed = team_->take_wait_us() > busy_share * watch.microseconds();
     use_threads(0);
     return ceilings;
@@ -119,6 +119,10 @@ int default_threads() {
     threads = std::min(threads, static_cast<int>(std::floor(*quota)));
   }
   return std::max(threads, 1);
+}
+
+cpu::DotStep allowed_dot_step(const DeviceOptions& options) {
+  return options.isa.empty() ? cpu::best_dot_step() : cpu::DotStep::plain;
 }
 
 Backend cpu_backend(std::string name, const std::function<CpuLibrary(const DeviceOptions&)>& load) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "engine/backends/registry.h"
+#include "kernels/cpu/dot_step.h"
 
 namespace opscope {
 
@@ -28,6 +29,9 @@ Backend cpu_backend(std::string name, const std::function<CpuLibrary(const Devic
 
 /// One per physical core, within the affinity mask, the container's quota and OMP_NUM_THREADS.
 int default_threads();
+
+/// Naming an instruction set rules out its later extensions.
+cpu::DotStep allowed_dot_step(const DeviceOptions& options);
 
 DeviceInfo describe_cpu(const CpuLibrary& library);
 std::unique_ptr<Device> open_cpu(CpuLibrary library, const DeviceOptions& options);

@@ -61,11 +61,11 @@ class HostKernel final : public Kernel {
 
   Algorithm algorithm() const override {
     if (!converts_) {
-      return {plan_.algorithm, plan_.workspace_bytes};
+      return {plan_.algorithm, plan_.workspace_bytes, {}, plan_.numerics};
     }
     return {"transpose + " + plan_.algorithm + " + transpose",
             plan_.workspace_bytes,
-            {"includes layout conversions: this kernel works channels-last"}};
+            {"includes layout conversions: this kernel works channels-last"}, plan_.numerics};
   }
 
   void poison_output(std::uint8_t byte) override {

@@ -30,6 +30,8 @@ struct HostPlan {
 
   /// `launch` updates this input in place, as the output. It is put back before each sample.
   std::optional<std::size_t> updated_input;
+
+  Numerics numerics;
 };
 
 /// Throws Unsupported if the workspace is past the limit.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <variant>
+
 #include "engine/backends/plan_table.h"
 #include "engine/backends/simd/host_kernel.h"
 #include "engine/backends/simd/transformer_plans.h"
@@ -24,22 +26,25 @@ const T* input(const HostMemory& memory, std::size_t i = 0) {
   return static_cast<const T*>(memory.inputs[i].data());
 }
 
-std::shared_ptr<const cpu::IntConv> make_conv(const Convolution& conv, Dtype dtype) {
-  require_exact_sums(conv, dtype);
+std::shared_ptr<const cpu::IntConv> make_conv(const Convolution& conv, Dtype dtype,
+                                              cpu::DotStep step) {
   if (conv.pass == ConvPass::backward_data) {
-    return cpu::make_s16_backward_data(conv.shape, conv.shift);
+    return cpu::make_s16_backward_data(conv.shape, conv.shift, step);
   }
   if (conv.pass == ConvPass::backward_weights) {
-    return cpu::make_s16_backward_weights(conv.shape, conv.shift);
+    return cpu::make_s16_backward_weights(conv.shape, conv.shift, step);
   }
-  return cpu::make_int_forward(
-      conv.shape, dtype == Dtype::s8 ? cpu::gemm::Operands::s8 : cpu::gemm::Operands::s16,
-      conv.shift);
+  return dtype == Dtype::s8 ? cpu::make_s8_forward(conv.shape, step)
+                            : cpu::make_s16_forward(conv.shape, conv.shift, step);
 }
 
-HostPlan plan_conv(const Problem& problem) {
-  const auto conv = make_conv(as_convolution(problem), problem.dtype);
-  return {.algorithm = "gemm",
+HostPlan plan_conv(const Problem& problem, cpu::DotStep step) {
+  const Convolution wanted = as_convolution(problem);
+  require_exact_sums(wanted, problem.dtype);
+  const std::shared_ptr<const cpu::IntConv> depthwise =
+      problem.dtype == Dtype::s8 ? cpu::make_s8_depthwise(wanted.shape, step) : nullptr;
+  const auto conv = depthwise ? depthwise : make_conv(wanted, problem.dtype, step);
+  return {.algorithm = depthwise ? "depthwise" : "gemm",
           .launch =
               [conv](const HostMemory& memory) {
                 conv->run(input<void>(memory), input<void>(memory, 1), memory.output,
@@ -105,8 +110,12 @@ HostPlan plan_baseline(const Problem& problem) {
           .updated_input = 1};
 }
 
-const auto& plans() {
-  static const PlanTable<HostPlan (*)(const Problem&)> table{{
+using IntegerPlanner = HostPlan (*)(const Problem&, cpu::DotStep);
+/// Integer products are planned for a dot-product step, and the others need none.
+using Planner = std::variant<HostPlan (*)(const Problem&), IntegerPlanner>;
+
+const PlanTable<Planner>& exact_plans() {
+  static const PlanTable<Planner> table{{
       {"conv_fwd", plan_conv, {Dtype::s8, Dtype::s16}},
       {"conv_bwd_data", plan_conv, {Dtype::s16}},
       {"conv_bwd_weights", plan_conv, {Dtype::s16}},
@@ -132,20 +141,45 @@ const auto& plans() {
   return table;
 }
 
-std::unique_ptr<Kernel> plan_simd(const Problem& problem, const DeviceOptions& options) {
-  HostPlan plan = plans().planner_for(problem)(problem);
-  plan.algorithm += fmt::format(":{}", cpu::instruction_set());
-  return make_host_kernel(problem, std::move(plan), options);
+const PlanTable<Planner>& rounding_plans() {
+  static const PlanTable<Planner> table{{
+      {"linear", plan_rounded_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+  }};
+  return table;
+}
+
+/// Its algorithm's name ends in the instructions that it uses.
+HostPlan plan_with(const Planner& planner, const Problem& problem, cpu::DotStep step) {
+  const auto* const integer = std::get_if<IntegerPlanner>(&planner);
+  HostPlan plan = integer ? (*integer)(problem, step) : std::get<0>(planner)(problem);
+  const bool uses_vnni = integer != nullptr && step == cpu::DotStep::vnni;
+  plan.algorithm += fmt::format(":{}{}", cpu::instruction_set(), uses_vnni ? "_vnni" : "");
+  return plan;
+}
+
+CpuImplementation own_implementation(std::string name, const PlanTable<Planner>& plans,
+                                     cpu::DotStep step) {
+  return {{.name = std::move(name),
+           .coverage = plans.coverage(),
+           .version = std::string(opscope_version())},
+          [&plans, step](const Problem& problem, const DeviceOptions& options) {
+            return make_host_kernel(problem, plan_with(plans.planner_for(problem), problem, step),
+                                    options);
+          }};
 }
 
 }  // namespace
 
-CpuLibrary load_simd(const DeviceOptions& /*options*/) {
-  return {
-      {{{.name = "simd", .coverage = plans().coverage(), .version = std::string(opscope_version())},
-        plan_simd}},
-      {Dtype::f32, Dtype::s8, Dtype::u8, Dtype::s16, Dtype::s32},
-      {{"simd", std::string(cpu::instruction_set())}}};
+CpuLibrary simd_library(cpu::DotStep step) {
+  CpuImplementation rounding = own_implementation("simd-q8", rounding_plans(), step);
+  //NEEDS
+  return {{own_implementation("simd", exact_plans(), step), std::move(rounding)},
+          {Dtype::f32, Dtype::s8, Dtype::u8, Dtype::s16, Dtype::s32},
+          {{"simd", std::string(cpu::instruction_set())}}};
+}
+
+CpuLibrary load_simd(const DeviceOptions& options) {
+  return simd_library(allowed_dot_step(options));
 }
 
 }  // namespace opscope

@@ -4,7 +4,9 @@
 
 namespace opscope {
 
-/// The implementation `simd`: our own kernels, from kernels/cpu.
+/// Our own kernels, from kernels/cpu: the implementations `simd` and `simd-q8`.
+CpuLibrary simd_library(cpu::DotStep step);
+/// With the best step that the options allow.
 CpuLibrary load_simd(const DeviceOptions& options);
 
 }  // namespace opscope

@@ -1,11 +1,15 @@
 #include "engine/backends/simd/transformer_plans.h"
 
+#include "engine/base/errors.h"
 #include "engine/ops/transformer/attention.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
 #include "kernels/cpu/attention.h"
 #include "kernels/cpu/linear.h"
+#include "kernels/cpu/rope.h"
+#include "kernels/cpu/rounded_linear.h"
+#include "kernels/cpu/row_functions.h"
 
 namespace opscope {
 namespace {
@@ -14,6 +18,18 @@ FloatTensors float_tensors(const HostMemory& memory) {
   const Tensors& inputs = memory.inputs;
   const auto data = [&](std::size_t i) { return i < inputs.size() ? inputs[i].data() : nullptr; };
   return {inputs[0].spec().dtype, data(0), data(1), data(2), memory.output};
+}
+
+template <class LinearKernel>
+HostPlan packing_plan(std::string algorithm, const LinearKernel& kernel) {
+  return {.algorithm = std::move(algorithm),
+          .launch =
+              [kernel](const HostMemory& memory) {
+                kernel.run(float_tensors(memory), memory.workspace);
+              },
+          .workspace_bytes = kernel.workspace_bytes(),
+          .packed_bytes = kernel.packed_bytes(),
+          .pack = [kernel](const void* w, void* packed) { kernel.pack(w, packed); }};
 }
 
 }  // namespace
@@ -27,15 +43,14 @@ HostPlan plan_attention(const Problem& problem) {
 }
 
 HostPlan plan_linear(const Problem& problem) {
-  const cpu::Linear kernel(as_linear(problem.shape), problem.dtype);
-  return {.algorithm = "panels",
-          .launch =
-              [kernel](const HostMemory& memory) {
-                kernel.run(float_tensors(memory), memory.workspace);
-              },
-          .workspace_bytes = kernel.workspace_bytes(),
-          .packed_bytes = kernel.packed_bytes(),
-          .pack = [kernel](const void* w, void* packed) { kernel.pack(w, packed); }};
+  return packing_plan("panels", cpu::Linear(as_linear(problem.shape), problem.dtype));
+}
+
+HostPlan plan_rounded_linear(const Problem& problem, cpu::DotStep step) {
+  if (!problem.has_block_weights()) throw Unsupported("TEMP");
+  HostPlan plan = packing_plan("blocks", cpu::RoundedLinear(as_linear(problem.shape), step));
+  plan.numerics.rounds_activations = true;
+  return plan;
 }
 
 HostPlan plan_row_function(const Problem& problem) {
