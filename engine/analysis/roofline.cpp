@@ -30,7 +30,10 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
       result.threads != run.settings.device.threads) {
     return std::nullopt;
   }
-  const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.dtype)));
+  // Weights in blocks can be multiplied as bytes.
+  const bool as_bytes = problem.has_block_weights() && run.ceilings.gflops.contains("s8");
+  const auto peak =
+      run.ceilings.gflops.find(std::string(name_of(as_bytes ? Dtype::s8 : problem.dtype)));
   const double compute_us =
       peak == run.ceilings.gflops.end() ? 0 : problem.flops() / peak->second / 1e3;
   const auto memory_us = [&](const MemoryLevel& from) {

@@ -66,6 +66,9 @@ Ceilings ceilings_for(Session& session, std::span<const Case> cases) {
   std::vector<Dtype> dtypes{Dtype::f32};
   for (const Case& one : cases) {
     add_once(dtypes, one.problem.dtype);
+    if (one.problem.has_block_weights()) {
+      add_once(dtypes, Dtype::s8);
+    }
   }
   return session.measure_ceilings(dtypes);
 }

@@ -23,7 +23,7 @@ bool ImplementationInfo::knows(const Problem& problem) const {
 bool ImplementationInfo::covers(const Problem& problem) const {
   const auto found = coverage.find(problem.op->name());
   return found != coverage.end() && (requantizes || !problem.requantized) &&
-         !(refuses_blocks && problem.has_block_weights()) &&
+         !(problem.has_block_weights() ? refuses_blocks : needs_blocks) &&
          (found->second.empty() || contains(found->second, problem.dtype));
 }
 
@@ -33,6 +33,9 @@ void ImplementationInfo::require(const Problem& problem) const {
   }
   if (refuses_blocks && problem.has_block_weights()) {
     throw Unsupported(name + " takes no weights in blocks");
+  }
+  if (needs_blocks && knows(problem) && !problem.has_block_weights()) {
+    throw Unsupported(name + " takes only weights in blocks; try weights=q4_0");
   }
   std::string reason =
       fmt::format("{} has no {} {}", name, problem.dtype_label(), problem.op->name());

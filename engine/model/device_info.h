@@ -41,6 +41,7 @@ struct ImplementationInfo {
   bool is_plug_in = false;
   std::string built;  ///< The shared library of a compiled plug-in, on the device's machine.
   bool refuses_blocks = false;  ///< Its `linear` takes only plain weights.
+  bool needs_blocks = false;    ///< It takes only weights in blocks.
 
   bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;

@@ -40,7 +40,7 @@ void from_json(const Json& json, Dtype& value) {
 
 OPSCOPE_JSON_FIELDS(Lack, what, command)
 OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version, is_plug_in,
-                    built, refuses_blocks)
+                    built, refuses_blocks, needs_blocks)
 OPSCOPE_JSON_FIELDS(PlugIn, name, path, hash, source, library)
 OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
 OPSCOPE_JSON_FIELDS(ErrorPicture, title, rows)

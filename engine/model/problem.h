@@ -42,8 +42,8 @@ struct Problem {
   Dtype out_dtype() const { return output().dtype; }
   std::vector<TensorSpec> inputs() const;
   TensorSpec output() const;
-  /// Arithmetic operations, a multiply-add counting as two.
   bool has_block_weights() const { return shape.find("weights").value_or(0) != 0; }
+  /// Arithmetic operations, a multiply-add counting as two.
   double flops() const;
   /// The least memory traffic: every input read once and the output written once.
   std::int64_t bytes() const;

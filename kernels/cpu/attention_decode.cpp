@@ -126,7 +126,8 @@ class DecodeTile {
   void mask(std::int64_t key, std::int64_t count) {
     for (std::int64_t row = 0; row < tile_rows; ++row) {
       const auto hide = [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t j = std::max<std::int64_t>(begin, 0); j < std::min(end, chunk_keys); ++j) {
+        for (std::int64_t j = std::max<std::int64_t>(begin, 0); j < std::min(end, chunk_keys);
+             ++j) {
           logits_[j * tile_rows + row] = masked_logit;
         }
       };

@@ -115,27 +115,42 @@ HWY_INLINE Floats polynomial(Floats x, const std::array<float, Count>& factors, 
 /// Below 2 to the minus this, products could be subnormal and slow.
 inline constexpr float largest_exponent = 100;
 
-/// 2^x for |x| ≤ `largest_exponent`, as finely as a result of type T needs it: within 10⁻⁷ and a
-/// rounding for f32, and within 1.1·10⁻⁴ for 16 bits. The factors are minimax fits on [-0.5, 0.5].
+/// 2^x for |x| ≤ 0.5, as finely as a result of type T needs it: within 10⁻⁷ and a rounding for f32,
+/// and within 1.1·10⁻⁴ for 16 bits. The factors are minimax fits.
 template <class T>
-HWY_INLINE Floats power_of_two(Floats x) {
+HWY_INLINE Floats small_power_of_two(Floats x) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return polynomial(
+        x, std::array{0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F, 0.693146978F}, 1);
+  } else {
+    return polynomial(x, std::array{0.0550090217F, 0.242211312F, 0.693282956F}, 1);
+  }
+}
+
+/// 2^x in the `wanted` lanes, where |x| must be within `largest_exponent`, and 0 in the others.
+/// AVX-512 takes any x.
+template <class T>
+HWY_INLINE Floats power_of_two(Floats x,
+                               hn::Mask<FloatTag> wanted = hn::FirstN(FloatTag(), lanes)) {
+#if HWY_TARGET == HWY_AVX3
+  const Floats rest{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  return {
+      _mm512_maskz_scalef_ps(wanted.raw, small_power_of_two<T>(rest).raw, hn::Sub(x, rest).raw)};
+#else
+  const IntTag d;
   // Adding this leaves the nearest integer in the low bits.
   const Floats shifter = splat(0x1.8p23F);
   const Floats shifted = hn::Add(x, shifter);
-  const Floats rest = hn::Sub(x, hn::Sub(shifted, shifter));
-  constexpr std::array fine{0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F,
-                            0.693146978F};
-  constexpr std::array coarse{0.0550090217F, 0.242211312F, 0.693282956F};
-  const Floats power = sizeof(T) == 4 ? polynomial(rest, fine, 1) : polynomial(rest, coarse, 1);
-  const IntTag d;
-  return hn::BitCast(FloatTag(),
-                     hn::Add(hn::BitCast(d, power), hn::ShiftLeft<23>(hn::BitCast(d, shifted))));
+  const Floats power = small_power_of_two<T>(hn::Sub(x, hn::Sub(shifted, shifter)));
+  const Ints bits = hn::Add(hn::BitCast(d, power), hn::ShiftLeft<23>(hn::BitCast(d, shifted)));
+  return hn::IfThenElseZero(wanted, hn::BitCast(FloatTag(), bits));
+#endif
 }
 
-/// The same for any x ≤ 0, with 0 where x is too low.
+/// For any x ≤ 0, with 0 where x is too low.
 template <class T>
 HWY_INLINE Floats power_of_two_or_zero(Floats x) {
-  return hn::IfThenElseZero(hn::Gt(x, splat(-largest_exponent)), power_of_two<T>(x));
+  return power_of_two<T>(x, hn::Gt(x, splat(-largest_exponent)));
 }
 
 inline constexpr float log2_e = std::numbers::log2e_v<float>;

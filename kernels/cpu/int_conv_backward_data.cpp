@@ -66,7 +66,7 @@ class BackwardData final : public IntConv {
                std::int16_t* const out = static_cast<std::int16_t*>(dx) +
                                          n * shape_.in_size() * shape_.c + slice.group * channels_ +
                                          slice.first;
-gemm::narrow(image, shape_.in_size(), slice.channels, shift_, out, shape_.c);
+               gemm::narrow(image, shape_.in_size(), slice.channels, shift_, out, shape_.c);
              });
   }
 
@@ -115,7 +115,8 @@ gemm::narrow(image, shape_.in_size(), slice.channels, shift_, out, shape_.c);
         const std::int64_t columns = std::min(tile_columns_, slice.filter.columns - column);
         for (std::int64_t done = 0; done < filters_; done += tile_depth) {
           gemm::multiply(step_, {gradients + done, pixels, stride, 2}, slice.filter,
-                         {done, std::min(tile_depth, filters_ - done), column, columns}, {patches, tile_columns_, done > 0});
+                         {done, std::min(tile_depth, filters_ - done), column, columns},
+                         {patches, tile_columns_, done > 0});
         }
         scatter_patches(shape_, {slice.channels, slice.channels}, image,
                         {first, pixels, column, columns}, patches, tile_columns_);

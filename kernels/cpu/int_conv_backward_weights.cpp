@@ -107,8 +107,10 @@ class BackwardWeights final : public IntConv {
                                   buffers_.get<std::byte>(workspace, thread, gradients_), pixels,
                                   tile.filters};
       gemm::pack(dy + first * shape_.k + tile.first_filter, shape_.k, gradients);
-      gemm::multiply(step_, {pairs, tile.rows, 2, 2 * tile_rows_}, gradients, {0, pixels, 0, tile.filters},
-                     {sums, tile.filters, first > begin}, {dy + (first + pixels) * shape_.k, tile.filters == shape_.k ? 2 * pixels * shape_.k : 0});
+      gemm::multiply(
+          step_, {pairs, tile.rows, 2, 2 * tile_rows_}, gradients, {0, pixels, 0, tile.filters},
+          {sums, tile.filters, first > begin},
+          {dy + (first + pixels) * shape_.k, tile.filters == shape_.k ? 2 * pixels * shape_.k : 0});
     }
     return sums;
   }
@@ -144,7 +146,8 @@ class BackwardWeights final : public IntConv {
 
 }  // namespace
 
-std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift, DotStep step) {
+std::unique_ptr<IntConv> make_s16_backward_weights(const ConvShape& shape, int shift,
+                                                   DotStep step) {
   return std::make_unique<BackwardWeights>(shape, shift, step);
 }
 

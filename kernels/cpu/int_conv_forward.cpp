@@ -9,16 +9,18 @@
 namespace opscope::cpu {
 namespace {
 
-/// How many groups to take as one, with zeros between them, so that their filters fill a vector.
-std::int64_t groups_to_merge(const ConvShape& shape) {
-  constexpr std::int64_t widest_vector = 16;
-  std::int64_t count = std::max<std::int64_t>(widest_vector / (shape.k / shape.groups), 1);
-  while (shape.groups % count != 0) {
+/// The most groups that together have at most `room` of something, of which each has `size`, and
+/// that divide `groups`.
+std::int64_t groups_within(std::int64_t room, std::int64_t size, std::int64_t groups) {
+  std::int64_t count = std::max<std::int64_t>(room / size, 1);
+  while (groups % count != 0) {
     --count;
   }
   return count;
 }
 
+/// Small groups are merged, with zeros between them, until their filters fill a vector. And the
+/// patches of a bundle of neighbouring groups are gathered together, in whole vectors.
 template <gemm::Operands Kind>
 class Forward final : public IntConv {
  public:
@@ -26,17 +28,21 @@ class Forward final : public IntConv {
       : shape_(shape),
         shift_(shift),
         step_(step),
-        groups_(shape.groups / groups_to_merge(shape)),
+        groups_(shape.groups / groups_within(16, shape.k / shape.groups, shape.groups)),
         channels_(shape.c / groups_),
         filters_(shape.k / groups_),
         depth_(channels_ * shape.taps()),
+        tile_depth_(even_part(depth_, most_steps * step_depth, step_depth)),
+        bundle_(tile_depth_ == depth_ && channels_ % step_depth == 0
+                    ? groups_within(2 * cache_line, channels_ * sizeof(Factor), groups_)
+                    : 1),
         pixels_(shape.n * shape.out_size()),
-        tile_pixels_(even_part(
-            pixels_, std::min<std::int64_t>(72, divide_up(pixels_, omp_get_max_threads())),
-            gemm::tile_rows)),
-        tile_depth_(even_part(depth_, most_steps * gemm::step_depth(Kind), gemm::step_depth(Kind))),
-        tiles_(divide_up(pixels_, tile_pixels_)),
-        buffers_(tiles_ * groups_),
+        tile_pixels_(even_part(pixels_,
+                               std::min<std::int64_t>(bundle_ > 1 ? 30 : 72,
+                                                      divide_up(pixels_, omp_get_max_threads())),
+                               gemm::tile_rows)),
+        jobs_(divide_up(pixels_, tile_pixels_) * groups_ / bundle_),
+        buffers_(jobs_),
         patches_(buffers_.add<Factor>(tile_pixels_ * patch_stride())),
         sums_(buffers_.add<std::int64_t>(is_s8 ? 0 : tile_pixels_ * std::min(filters_, strip))) {}
 
@@ -64,25 +70,23 @@ class Forward final : public IntConv {
   std::int64_t workspace_bytes() const override { return buffers_.total_bytes(); }
 
   void run(const void* x, const void* packed, void* y, void* workspace) const override {
-    run_jobs(tiles_ * groups_, buffers_.threads(), [&](int thread, std::int64_t job) {
-      const std::int64_t group = job % groups_;
-      const std::int64_t first = job / groups_ * tile_pixels_;
-      const Tile tile{static_cast<const Element*>(x) + group * channels_,
-                      filter(packed, group),
+    const std::int64_t bundles = groups_ / bundle_;
+    run_jobs(jobs_, buffers_.threads(), [&](int thread, std::int64_t job) {
+      const std::int64_t first_group = job % bundles * bundle_;
+      const std::int64_t first = job / bundles * tile_pixels_;
+      const Tile tile{static_cast<const Element*>(x) + first_group * channels_,
+                      packed,
                       first,
                       std::min(tile_pixels_, pixels_ - first),
                       buffers_.get<Factor>(workspace, thread, patches_),
-                      upcoming(static_cast<const Element*>(x), first + tile_pixels_, group)};
-      const std::int64_t corner = first * shape_.k + group * filters_;
-      if constexpr (is_s8) {
-        sum(tile, 0, filters_, static_cast<std::int32_t*>(y) + corner, shape_.k);
-      } else {
-        auto* const sums = buffers_.get<std::int64_t>(workspace, thread, sums_);
-        for (std::int64_t done = 0; done < filters_; done += strip) {
-          const std::int64_t filters = std::min(strip, filters_ - done);
-          sum(tile, done, filters, sums, filters);
-          gemm::narrow(sums, tile.pixels, filters, shift_,
-                       static_cast<std::int16_t*>(y) + corner + done, shape_.k);
+                      upcoming(static_cast<const Element*>(x), first + tile_pixels_)};
+      for (std::int64_t group = first_group; group < first_group + bundle_; ++group) {
+        const std::int64_t corner = first * shape_.k + group * filters_;
+        if constexpr (is_s8) {
+          sum(tile, group, 0, filters_, static_cast<std::int32_t*>(y) + corner, shape_.k);
+        } else {
+          sum_and_narrow(tile, group, buffers_.get<std::int64_t>(workspace, thread, sums_),
+                         static_cast<std::int16_t*>(y) + corner);
         }
       }
     });
@@ -95,18 +99,21 @@ class Forward final : public IntConv {
 
   /// The most filters whose 64-bit sums are kept at once.
   static constexpr std::int64_t strip = 128;
+  static constexpr std::int64_t step_depth = gemm::step_depth(Kind);
   static constexpr std::int64_t most_steps = gemm::max_split_depth / 2;
 
   struct Tile {
-    const Element* images;
-    gemm::Right filter;
+    const Element* images;  ///< From the first channel of the bundle on.
+    const void* packed;
     std::int64_t first_pixel;
     std::int64_t pixels;
     Factor* patches;
     gemm::Upcoming upcoming;
   };
 
-  std::int64_t patch_stride() const { return round_up(tile_depth_, cache_line / sizeof(Factor)); }
+  std::int64_t patch_stride() const {
+    return round_up(tile_depth_ * bundle_, cache_line / sizeof(Factor));
+  }
 
   gemm::Right filter(const void* packed, std::int64_t group) const {
     gemm::Right right{Kind, nullptr, depth_, filters_};
@@ -114,27 +121,46 @@ class Forward final : public IntConv {
     return right;
   }
 
-  /// A group's share of the input that the tile from `first_pixel` on is the first to read.
-  gemm::Upcoming upcoming(const Element* x, std::int64_t first_pixel, std::int64_t group) const {
+  /// The input that the tile from `first_pixel` on is the first to read.
+  gemm::Upcoming upcoming(const Element* x, std::int64_t first_pixel) const {
     const std::int64_t begin = last_cell_read(shape_, first_pixel - 1) * shape_.c;
     const std::int64_t end = last_cell_read(shape_, first_pixel + tile_pixels_ - 1) * shape_.c;
-    const std::int64_t share = std::max<std::int64_t>(end - begin, 0) / groups_;
-    return {x + begin + group * share, share * std::int64_t{sizeof(Element)}};
+    return {x + begin, std::max<std::int64_t>(end - begin, 0) * std::int64_t{sizeof(Element)}};
   }
 
   /// The last step may take stale elements from the end of each patch, but the filter has zeros
   /// there.
-  void sum(const Tile& tile, std::int64_t first_filter, std::int64_t filters, void* sums,
-           std::int64_t stride) const {
-    const auto* const next = static_cast<const std::byte*>(tile.upcoming.data);
-    const std::int64_t share = tile.upcoming.bytes / divide_up(depth_, tile_depth_);
-    for (std::int64_t done = 0; done < depth_; done += tile_depth_) {
+  void sum(const Tile& tile, std::int64_t group, std::int64_t first_filter, std::int64_t filters,
+           void* sums, std::int64_t stride) const {
+    const std::int64_t member = group % bundle_;
+    const gemm::Left patches{tile.patches + member * channels_,
+                             tile.pixels,
+                             patch_stride(),
+                             step_depth,
+                             bundle_ > 1 ? channels_ : 0,
+                             (bundle_ - 1) * channels_};
+    // Each product fetches its share of what comes next.
+    const std::int64_t parts = divide_up(depth_, tile_depth_);
+    const std::int64_t share = tile.upcoming.bytes / (parts * groups_);
+    const auto* next = static_cast<const std::byte*>(tile.upcoming.data) + group * parts * share;
+    for (std::int64_t done = 0; done < depth_; done += tile_depth_, next += share) {
       const std::int64_t depth = std::min(tile_depth_, depth_ - done);
-      gather_patches(shape_, {channels_, shape_.c}, tile.images,
-                     {tile.first_pixel, tile.pixels, done, depth}, tile.patches, patch_stride());
-      gemm::multiply(step_, {tile.patches, tile.pixels, patch_stride(), gemm::step_depth(Kind)},
-                     tile.filter, {done, depth, first_filter, filters}, {sums, stride, done > 0},
-                     {next + done / tile_depth_ * share, share});
+      if (member == 0) {
+        gather_patches(shape_, {channels_ * bundle_, shape_.c}, tile.images,
+                       {tile.first_pixel, tile.pixels, done, depth * bundle_}, tile.patches,
+                       patch_stride());
+      }
+      gemm::multiply(step_, patches, filter(tile.packed, group),
+                     {done, depth, first_filter, filters}, {sums, stride, done > 0}, {next, share});
+    }
+  }
+
+  void sum_and_narrow(const Tile& tile, std::int64_t group, std::int64_t* sums,
+                      std::int16_t* y) const {
+    for (std::int64_t first = 0; first < filters_; first += strip) {
+      const std::int64_t filters = std::min(strip, filters_ - first);
+      sum(tile, group, first, filters, sums, filters);
+      gemm::narrow(sums, tile.pixels, filters, shift_, y + first, shape_.k);
     }
   }
 
@@ -145,10 +171,11 @@ class Forward final : public IntConv {
   std::int64_t channels_;  ///< Of one of those, like the next.
   std::int64_t filters_;
   std::int64_t depth_;
+  std::int64_t tile_depth_;
+  std::int64_t bundle_;
   std::int64_t pixels_;
   std::int64_t tile_pixels_;
-  std::int64_t tile_depth_;
-  std::int64_t tiles_;
+  std::int64_t jobs_;
   TileBuffers buffers_;
   std::int64_t patches_;
   std::int64_t sums_;

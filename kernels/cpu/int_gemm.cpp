@@ -110,6 +110,8 @@ struct TileWork {
   const std::byte* left;
   std::int64_t row_stride;
   std::int64_t step_stride;
+  std::int64_t run_steps;
+  std::int64_t gap;
   const std::int32_t* panel;
   std::int64_t steps;
   const std::int32_t* start;  ///< What the sums start from. Null for zero.
@@ -147,6 +149,26 @@ HWY_INLINE void store_row(const std::array<Ints, Vectors>& row, Sum* out, bool a
   }
 }
 
+template <Operands Kind, DotStep Step, std::size_t Vectors>
+HWY_INLINE void add_step(const std::byte* left, std::int64_t row_stride, const std::int32_t* panel,
+                         std::array<std::array<Ints, Vectors>, tile_rows>& tile) {
+  std::array<Ints, Vectors> columns;
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < Vectors; ++v) {
+    columns[v] = hn::Load(IntTag(), panel + v * lanes);
+  }
+#pragma GCC unroll 6
+  for (std::int64_t row = 0; row < tile_rows; ++row) {
+    const Ints factors = broadcast_step(left + row * row_stride);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      Ints& sums = tile[row][v];
+      sums = Kind == Operands::bytes ? add_byte_products(factors, columns[v], sums)
+                                     : add_word_products<Step>(factors, columns[v], sums);
+    }
+  }
+}
+
 template <Operands Kind, DotStep Step, std::int64_t Vectors>
 HWY_NOINLINE void compute_tile(const TileWork<SumOf<Kind>>& work, Lookahead& upcoming) {
   const IntTag d;
@@ -164,24 +186,14 @@ HWY_NOINLINE void compute_tile(const TileWork<SumOf<Kind>>& work, Lookahead& upc
   const std::int64_t step_stride = work.step_stride;
   const std::byte* left = work.left;
   const std::int32_t* const end = work.panel + work.steps * Vectors * lanes;
-  for (const std::int32_t* panel = work.panel; panel != end; panel += Vectors * lanes) {
-    std::array<Ints, Vectors> columns;
-#pragma GCC unroll 4
-    for (std::int64_t v = 0; v < Vectors; ++v) {
-      columns[v] = hn::Load(d, panel + v * lanes);
-    }
-    ahead.step();
-#pragma GCC unroll 6
-    for (std::int64_t row = 0; row < tile_rows; ++row) {
-      const Ints factors = broadcast_step(left + row * row_stride);
-#pragma GCC unroll 4
-      for (std::int64_t v = 0; v < Vectors; ++v) {
-        Ints& sums = tile[row][v];
-        sums = Kind == Operands::bytes ? add_byte_products(factors, columns[v], sums)
-                                       : add_word_products<Step>(factors, columns[v], sums);
-      }
-    }
-    left += step_stride;
+  for (const std::int32_t* panel = work.panel; panel != end; left += work.gap) {
+    const std::int32_t* const run_end = panel + work.run_steps * Vectors * lanes;
+    do {
+      ahead.step();
+      add_step<Kind, Step>(left, row_stride, panel, tile);
+      left += step_stride;
+      panel += Vectors * lanes;
+    } while (panel != run_end);
   }
   upcoming = ahead;
   SumOf<Kind>* const sums = work.sums;
@@ -223,7 +235,17 @@ void store_edge(const Sum* tile, std::int64_t width, std::int64_t rows, std::int
   }
 }
 
-/// A panel stays in the L1 cache while the rows go past it.
+template <class Sum>
+HWY_INLINE void prefetch_rows(const Sum* sums, std::int64_t stride, std::int64_t columns) {
+  constexpr std::int64_t size = sizeof(Sum);
+  for (std::int64_t at = 0; at < columns * size; at += cache_line) {
+    for (std::int64_t row = 0; row < tile_rows; ++row) {
+      prefetch_near(sums + row * stride, at);
+    }
+  }
+}
+
+/// A panel stays in the cache while the rows go past it.
 template <Operands Kind, DotStep Step>
 void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::Block& block,
                  const gemm::Sums& sums, const gemm::Upcoming& upcoming) {
@@ -242,6 +264,8 @@ void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::B
     TileWork<Sum> work{nullptr,
                        left.row_stride * element_size,
                        left.step_stride * element_size,
+                       left.run_depth > 0 ? left.run_depth / depth_of_a_step : steps,
+                       left.gap * element_size,
                        panel.step(block.first_depth / depth_of_a_step),
                        steps,
                        starts ? panel.step(steps_of_a_panel(right) - 1) : nullptr,
@@ -251,11 +275,7 @@ void multiply_as(const gemm::Left& left, const gemm::Right& right, const gemm::B
     for (std::int64_t row = 0; row < rows; row += tile_rows) {
       work.left = static_cast<const std::byte*>(left.data) + row * work.row_stride;
       work.sums = static_cast<Sum*>(sums.data) + row * work.stride + column;
-      for (std::int64_t r = tile_rows; r < 2 * tile_rows; ++r) {
-        for (std::int64_t c = 0; c < width; c += cache_line / sizeof(Sum)) {
-          prefetch_near(work.sums, (r * work.stride + c) * sizeof(Sum));
-        }
-      }
+      prefetch_rows(work.sums + tile_rows * work.stride, work.stride, panel.columns);
       if (row + tile_rows <= rows && panel.columns % lanes == 0) {
         compute(work, ahead);
         continue;

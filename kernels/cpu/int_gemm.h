@@ -37,6 +37,8 @@ struct Left {
   std::int64_t rows;
   std::int64_t row_stride;
   std::int64_t step_stride;
+  std::int64_t run_depth = 0;  ///< If not 0, the depth comes in runs of this many elements,
+  std::int64_t gap = 0;        ///< and this many more lie between two runs.
 };
 
 /// Panels of columns, each holding all steps. The layout depends on the instruction set.

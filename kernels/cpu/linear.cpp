@@ -21,7 +21,7 @@ namespace opscope::cpu::HWY_NAMESPACE {
 constexpr std::int64_t chunk_terms = 128;
 constexpr std::int64_t most_rows = 192;
 /// The panels that a single row of x meets at once.
-constexpr std::int64_t streamed_panels = 4;
+constexpr std::int64_t streamed_panels = 6;
 
 namespace {
 
@@ -111,7 +111,7 @@ std::int64_t multiply_one_row(const float* x, const Block* blocks, std::int64_t 
       std::array<Floats, vectors> parts;
       parts.fill(splat(0));
       for (std::int64_t j = 0; j < half_block; ++j) {
-#pragma GCC unroll 16
+#pragma GCC unroll 24
         for (std::int64_t v = 0; v < vectors; ++v) {
           const auto [low, high] =
               first[v / panel_vectors * count].pair(j, v % panel_vectors * lanes);
@@ -119,7 +119,7 @@ std::int64_t multiply_one_row(const float* x, const Block* blocks, std::int64_t 
           parts[v] = hn::MulAdd(splat(terms[half_block + j]), high, parts[v]);
         }
       }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
       for (std::int64_t v = 0; v < vectors; ++v) {
         const Floats scale = first[v / panel_vectors * count].scale(v % panel_vectors * lanes);
         store_floats(hn::MulAdd(parts[v], scale, load_floats(totals + v * lanes)),

@@ -133,7 +133,8 @@ class PatchWalk {
 template <class To>
 constexpr To patch_zero = sizeof(To) == 1 ? 128 : 0;
 
-/// Calls `write(d, row, i)` for the widest vectors that cover `count` elements in each of `rows` rows.
+/// Calls `write(d, row, i)` for the widest vectors that cover `count` elements in each of `rows`
+/// rows.
 template <class To, std::size_t Width = 4 * lanes / sizeof(To), class Write>
 HWY_INLINE void for_each_vector(std::int64_t rows, std::int64_t count, const Write& write) {
   if constexpr (Width > 1) {
@@ -150,8 +151,8 @@ HWY_INLINE void for_each_vector(std::int64_t rows, std::int64_t count, const Wri
 }
 
 template <class From, class To>
-HWY_INLINE void gather(const ConvShape& shape, const PatchSource& source, const From* images,
-                       const PatchBlock& block, To* out, std::int64_t stride) {
+HWY_FLATTEN void gather(const ConvShape& shape, const PatchSource& source, const From* images,
+                        const PatchBlock& block, To* out, std::int64_t stride) {
   const std::int64_t apart = cells_apart(shape, source);
   const auto copy = [=](const Stretch& part) HWY_ATTR {
     To* const to = out + part.row * stride + part.column;
@@ -194,8 +195,8 @@ void gather_s16(const ConvShape& shape, const PatchSource& source, const std::in
   gather(shape, source, images, block, out, stride);
 }
 
-void scatter(const ConvShape& shape, const PatchSource& source, std::int64_t* images,
-             const PatchBlock& block, const std::int64_t* sums, std::int64_t stride) {
+HWY_FLATTEN void scatter(const ConvShape& shape, const PatchSource& source, std::int64_t* images,
+                         const PatchBlock& block, const std::int64_t* sums, std::int64_t stride) {
   const std::int64_t apart = cells_apart(shape, source);
   const auto add = [=](const Stretch& part) HWY_ATTR {
     const std::int64_t length = part.length;

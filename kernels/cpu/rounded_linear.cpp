@@ -273,7 +273,8 @@ void pack_strip(const LinearShape& shape, DotStep step, const void* w, std::int6
     for (std::int64_t lane = 0; lane < lanes; ++lane) {
       // Lanes past the last output repeat it.
       const std::int64_t output = std::min(strip * lanes + lane, shape.n - 1);
-      const auto* block = static_cast<const std::uint8_t*>(w) + (output * packing.blocks + i) * bytes;
+      const auto* block =
+          static_cast<const std::uint8_t*>(w) + (output * packing.blocks + i) * bytes;
       std::memcpy(&scales[i * lanes + lane], block, block_scale_bytes);
       const auto words = recode(codes_for(shape.weights, step), block + block_scale_bytes);
       for (std::int64_t j = 0; j < packing.words; ++j) {

@@ -24,7 +24,8 @@ constexpr std::int64_t pair_size = 2 * lanes;
 template <class T>
 HWY_INLINE Pair load_pair(const T* from) {
   if constexpr (std::is_same_v<T, BFloat16>) {
-    const auto both = hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
+    const auto both =
+        hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
     return {hn::BitCast(FloatTag(), hn::ShiftLeft<16>(both)),
             hn::BitCast(FloatTag(), hn::And(both, hn::Set(WordTag(), 0xFFFF0000)))};
   } else {
@@ -131,9 +132,8 @@ void layer_norm(const T* x, const T* w, const T* bias, std::int64_t count, T* y)
   const Floats scale = splat(1 / std::sqrt(squares / size + norm_epsilon));
   transform(
       y, count, Upcoming<1>{ahead_of(x, count * sizeof(T))},
-      [=](Floats value, Floats gain, Floats shift) HWY_ATTR {
-        return hn::MulAdd(hn::Mul(hn::Sub(value, mean), scale), gain, shift);
-      },
+      [=](Floats value, Floats gain, Floats shift)
+          HWY_ATTR { return hn::MulAdd(hn::Mul(hn::Sub(value, mean), scale), gain, shift); },
       x, w, bias);
 }
 
@@ -173,13 +173,17 @@ void softmax(const T* x, std::int64_t count, T* y) {
 /// x / (1 + 2^exponent).
 template <class T>
 HWY_INLINE Floats gated(Floats x, Floats exponent) {
-  const Floats bounded =
-      hn::Max(hn::Min(exponent, splat(largest_exponent)), splat(-largest_exponent));
-  return hn::Div(x, hn::Add(power_of_two<T>(bounded), splat(1)));
+  if constexpr (HWY_TARGET != HWY_AVX3) {
+    exponent = hn::Max(hn::Min(exponent, splat(largest_exponent)), splat(-largest_exponent));
+  }
+  const Floats divisor = hn::Add(power_of_two<T>(exponent), splat(1));
+  // The approximation has at least 11 bits, and bf16 has 8.
+  return std::is_same_v<T, BFloat16> ? hn::Mul(x, hn::ApproximateReciprocal(divisor))
+                                     : hn::Div(x, divisor);
 }
 
-/// The normal distribution's share above x ≥ 0, within 4·10⁻⁷ for f32. The factors are a minimax fit
-/// of its logarithm, weighted by the share.
+/// The normal distribution's share above x ≥ 0, within 4·10⁻⁷ for f32. The factors are a minimax
+/// fit of its logarithm, weighted by the share.
 template <class T>
 HWY_INLINE Floats normal_tail(Floats x) {
   constexpr std::array factors{-0.000520448614F, 0.00739746416F, -0.0525611661F, -0.459254723F,

@@ -121,6 +121,18 @@ std::string pick_aligned_convolution() {
       op);
 }
 
+std::string pick_grouped_convolution() {
+  const std::string op = pick_word({"s8", "s8", "s8", "conv_fwd"});
+  ConvShape shape = pick_conv_shape(op == "s8" ? Dtype::s8 : Dtype::s16);
+  const auto width = pick_from<std::int64_t>({1, 1, 1, 2, 4, 8, 16});
+  shape.n = pick(1, 2);
+  shape.groups = width == 1 ? pick(2, 70) : pick_from<std::int64_t>({3, 4, 8, 12});
+  shape.c = shape.groups * width;
+  shape.k = shape.c * pick_from<std::int64_t>({1, 1, 1, 2});
+  shape.axes[2].in += shape.is_3d ? 0 : pick(0, 14);
+  return conv_key(shape, op);
+}
+
 std::string pick_float_convolution() {
   return fmt::format("{}:{},dtype={}",
                      pick_word({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}),

@@ -16,6 +16,8 @@ std::string pick_small_convolution();
 std::string pick_long_convolution();
 /// Whose channels come in whole vectors.
 std::string pick_aligned_convolution();
+/// Of many small groups, down to one channel each.
+std::string pick_grouped_convolution();
 
 std::string pick_float_convolution();
 std::string pick_matmul();

@@ -66,7 +66,8 @@ std::int64_t cache_bytes_of_a_core() {
   return std::max(total, 32 * mebibyte);
 }
 
-Ceilings measure_cpu_ceilings(Device& cpu, cpu::DotStep step, const std::vector<Dtype>& dtypes, std::int64_t room) {
+Ceilings measure_cpu_ceilings(Device& cpu, cpu::DotStep step, const std::vector<Dtype>& dtypes,
+                              std::int64_t room) {
   Ceilings ceilings{.levels = measure_levels(cpu.threads(), room)};
   const double float_peak = cpu::peak_f32_gflops();
   for (const Dtype dtype : {Dtype::f32, Dtype::s16, Dtype::s8, Dtype::f16, Dtype::bf16}) {
@@ -75,8 +76,8 @@ Ceilings measure_cpu_ceilings(Device& cpu, cpu::DotStep step, const std::vector<
       const std::string ideal = fmt::format(
           "conv_fwd:n={},c=256,h=18,w=18,k=256,r=3,s=3,dtype={},layout=native,impl=onednn",
           cpu.threads(), name_of(dtype));
-      ceilings.gflops[std::string(name_of(dtype))] =
-          std::max(is_integer(dtype) ? integer_peak(dtype, step) : float_peak, best_gflops(cpu, ideal));
+      ceilings.gflops[std::string(name_of(dtype))] = std::max(
+          is_integer(dtype) ? integer_peak(dtype, step) : float_peak, best_gflops(cpu, ideal));
     }
   }
   return ceilings;

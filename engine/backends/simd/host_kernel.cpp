@@ -65,7 +65,8 @@ class HostKernel final : public Kernel {
     }
     return {"transpose + " + plan_.algorithm + " + transpose",
             plan_.workspace_bytes,
-            {"includes layout conversions: this kernel works channels-last"}, plan_.numerics};
+            {"includes layout conversions: this kernel works channels-last"},
+            plan_.numerics};
   }
 
   void poison_output(std::uint8_t byte) override {

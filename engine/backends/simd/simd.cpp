@@ -172,7 +172,7 @@ CpuImplementation own_implementation(std::string name, const PlanTable<Planner>&
 
 CpuLibrary simd_library(cpu::DotStep step) {
   CpuImplementation rounding = own_implementation("simd-q8", rounding_plans(), step);
-  //NEEDS
+  rounding.info.needs_blocks = true;
   return {{own_implementation("simd", exact_plans(), step), std::move(rounding)},
           {Dtype::f32, Dtype::s8, Dtype::u8, Dtype::s16, Dtype::s32},
           {{"simd", std::string(cpu::instruction_set())}}};

@@ -1,6 +1,5 @@
 #include "engine/backends/simd/transformer_plans.h"
 
-#include "engine/base/errors.h"
 #include "engine/ops/transformer/attention.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
@@ -47,7 +46,6 @@ HostPlan plan_linear(const Problem& problem) {
 }
 
 HostPlan plan_rounded_linear(const Problem& problem, cpu::DotStep step) {
-  if (!problem.has_block_weights()) throw Unsupported("TEMP");
   HostPlan plan = packing_plan("blocks", cpu::RoundedLinear(as_linear(problem.shape), step));
   plan.numerics.rounds_activations = true;
   return plan;

@@ -3,7 +3,7 @@
 namespace opscope {
 
 /// It changes whenever two opscopes of one version would no longer understand each other.
-inline constexpr int protocol_version = 3;
+inline constexpr int protocol_version = 4;
 
 /// The client sends a sign of life this often while it waits, and the server answers none.
 inline constexpr double client_ping_interval_s = 5;

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "engine/backends/simd/simd.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/measure/verify.h"
@@ -27,9 +28,18 @@ void expect_the_references_bytes(int trials, std::string (*pick_key)()) {
   });
 }
 
+void expect_exact_sums(int trials, std::string (*pick_key)()) {
+  with_every_dot_step([&](cpu::DotStep step) {
+    check_property(trials, [&] {
+      const auto device = open_cpu(simd_library(step), {.threads = static_cast<int>(pick(1, 3))});
+      assert_the_references_bytes(*device, "simd", pick_key());
+    });
+  });
+}
+
 TEST(Simd, PassesEveryGoldenCaseThatItTakes) {
-  const std::unique_ptr<Device> device = open_device(find_device("cpu"), {});
-  on_every_instruction_set([&] {
+  with_every_dot_step([](cpu::DotStep step) {
+    const std::unique_ptr<Device> device = open_cpu(simd_library(step), {});
     int passed = 0;
     for (const auto& file : golden_files("")) {
       const Verification row =
@@ -54,11 +64,29 @@ TEST(Simd, PlainPasses) {
 }
 
 TEST(Simd, SmallOddConvolutions) {
-  expect_the_references_bytes(200, pick_small_convolution);
+  expect_exact_sums(150, pick_small_convolution);
 }
 
 TEST(Simd, ConvolutionsOfSeveralTilesAlongOneDimension) {
-  expect_the_references_bytes(60, pick_long_convolution);
+  expect_exact_sums(40, pick_long_convolution);
+}
+
+TEST(Simd, ConvolutionsOfWholeVectors) {
+  expect_exact_sums(20, pick_aligned_convolution);
+}
+
+TEST(Simd, DepthwiseAndGroupedConvolutions) {
+  expect_exact_sums(80, pick_grouped_convolution);
+}
+
+TEST(Simd, NamingAnInstructionSetRulesOutVnni) {
+  const Problem problem = make_case("n=1,c=32,h=4,w=4,k=32,r=3,s=3,groups=32,dtype=s8").problem;
+  const auto algorithm = [&](const DeviceOptions& options) {
+    return open_cpu(load_simd(options), {})->plan(problem, "simd")->algorithm().name;
+  };
+  const std::string best(cpu::instruction_set());
+  EXPECT_EQ(algorithm({.isa = best}), "depthwise:" + best);
+  EXPECT_EQ(algorithm({}).ends_with("_vnni"), cpu::best_dot_step() == cpu::DotStep::vnni);
 }
 
 TEST(Simd, ScratchIsSmallerThanTheTensorsAndDoesNotGrowWithTheBatch) {

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "engine/backends/simd/simd.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/ops/transformer/attention.h"
@@ -26,14 +27,15 @@ Tensor our_output(Device& device, const Problem& problem, const Tensors& inputs)
   return launch_poisoned(*kernel, problem).output;
 }
 
-void expect_ours_within_tolerance(int trials, const std::function<std::string()>& pick_key) {
+void expect_ours_within_tolerance(int trials, const std::function<std::string()>& pick_key,
+                                  int most_threads = 2) {
   const DeviceInfo cpu = find_device("cpu");
   on_every_instruction_set([&] {
     check_property(trials, [&] {
       const Problem problem = make_case(pick_key()).problem;
       const Fill& fill = all_fills()[pick(0, std::ssize(all_fills()) - 1)];
       const Tensors inputs = make_inputs(problem, fill, pick(0, 99));
-      const auto device = open_device(cpu, {.threads = static_cast<int>(pick(1, 2))});
+      const auto device = open_device(cpu, {.threads = static_cast<int>(pick(1, most_threads))});
       const Verdict verdict =
           check_output(problem, inputs, {}, our_output(*device, problem, inputs));
       RC_LOG() << problem.key() << ' ' << fill.name << ": " << verdict.reason;
@@ -46,8 +48,78 @@ TEST(SimdTransformer, Attention) {
   expect_ours_within_tolerance(60, pick_attention);
 }
 
+TEST(SimdTransformer, DecodingSharesLongContextsAmongThreads) {
+  expect_ours_within_tolerance(
+      15,
+      [] {
+        return fmt::format(
+            "attention:heads={},kv_heads=1,q_len={},kv_len={},head_dim={},window={},dtype={}",
+            pick(1, 4), pick(1, 2), pick(300, 1500), pick_from<int>({8, 40, 128}), pick(200, 2000),
+            pick_from<std::string>({"f32", "f16", "bf16"}));
+      },
+      7);
+}
+
 TEST(SimdTransformer, Linear) {
   expect_ours_within_tolerance(60, pick_linear);
+}
+
+TEST(SimdTransformer, LinearOfOneRowAndManyPanels) {
+  expect_ours_within_tolerance(10, [] {
+    return fmt::format("linear:m=1,n={},k={},dtype={}", pick(380, 900), pick(1, 90),
+                       pick_from<std::string>({"f32", "f16", "bf16"}));
+  });
+}
+
+TEST(SimdTransformer, RoundingTheActivationsIsAllThatQ8Loses) {
+  with_every_dot_step([](cpu::DotStep step) {
+    check_property(40, [&] {
+      const Problem problem =
+          make_case(fmt::format("linear:m={},n={},k={},weights={},dtype={}",
+                                pick_from<std::int64_t>({1, pick(2, 15), pick(119, 123)}),
+                                pick(1, 300), 32 * pick(1, 5),
+                                pick_from<std::string>({"q4_0", "q8_0"}),
+                                pick_from<std::string>({"f32", "f32", "f16", "bf16"})))
+              .problem;
+      const Fill& fill = all_fills()[pick(0, std::ssize(all_fills()) - 1)];
+      const Tensors inputs = make_inputs(problem, fill, pick(0, 99));
+      const auto device = open_cpu(simd_library(step), {.threads = static_cast<int>(pick(1, 3))});
+      const std::unique_ptr<Kernel> kernel = device->plan(problem, "simd-q8");
+      kernel->load(inputs);
+      const Verdict verdict = check_output(problem, inputs, kernel->algorithm(),
+                                           launch_poisoned(*kernel, problem).output);
+      RC_LOG() << problem.key() << ' ' << fill.name << ": " << verdict.reason;
+      RC_ASSERT(is_valid(verdict.status));
+    });
+  });
+}
+
+TEST(SimdTransformer, Q8IsOfferedOnlyForWeightsInBlocks) {
+  const auto implementations = [](const std::string& key) {
+    return names_of(select_cases({.shapes = {key}}, find_device("cpu")), &Case::impl);
+  };
+  EXPECT_THAT(implementations("linear:m=1,n=8,k=32"), ElementsAre("onednn", "simd"));
+  EXPECT_THAT(implementations("linear:m=1,n=8,k=32,weights=q4_0"), ElementsAre("simd", "simd-q8"));
+}
+
+TEST(SimdTransformer, ActivationsOfHugeAndTinyValues) {
+  const std::array values{-6e4, -200.0, -88.0, -20.0, -5.5, -1e-4, 0.0, 1e-4, 5.5, 20.0, 200.0, 6e4};
+  on_every_instruction_set([&] {
+    const auto device = open_device(find_device("cpu"), {});
+    for (const char* op : {"gelu:", "gelu:tanh=1,", "silu:", "softmax:"}) {
+      for (const char* dtype : {"f32", "f16", "bf16"}) {
+        const Problem problem =
+            make_case(fmt::format("{}rows=1,cols=60,dtype={}", op, dtype)).problem;
+        Tensors inputs = make_inputs(problem, default_fill(), 0);
+        for (std::size_t i = 0; i < 60; ++i) {
+          inputs[0].set(static_cast<std::int64_t>(i), values[i % values.size()]);
+        }
+        const Verdict verdict =
+            check_output(problem, inputs, {}, our_output(*device, problem, inputs));
+        EXPECT_EQ(verdict.status, Status::ok) << problem.key() << ": " << verdict.reason;
+      }
+    }
+  });
 }
 
 TEST(SimdTransformer, RowFunctions) {

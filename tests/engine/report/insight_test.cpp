@@ -39,6 +39,13 @@ TEST(Roofline, TheSlowerOfComputeAndMemoryIsTheLimit) {
   EXPECT_NEAR(thin.share, 0.25, 1e-6);
 }
 
+TEST(Roofline, WeightsInBlocksHaveTheCeilingOfBytesIfItWasMeasured) {
+  opscope::Run run = under_a_roof("linear:m=1000,n=1000,k=1024,weights=q4_0", 40'960);
+  EXPECT_NEAR(roof_of(run).value().share, 0.5, 1e-6);
+  run.info.ceilings.gflops["s8"] = 4 * run.info.ceilings.gflops.at("f32");
+  EXPECT_NEAR(roof_of(run).value().share, 0.125, 1e-6);
+}
+
 TEST(Roofline, SmallTensorsAreInTheCacheUnlessItWasEmptied) {
   opscope::Run run = under_a_roof("max_pool:n=1,c=8,h=32,w=32,r=1,s=1,dtype=f32", 10);
   EXPECT_EQ(roof_of(run)->bound, "L2");
