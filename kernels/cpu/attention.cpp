@@ -12,7 +12,16 @@ Attention::Attention(const AttentionShape& shape)
       tile_rows_(decodes_ ? decode_tile_rows : prefill_tile_rows()),
       tiles_(shape.batch * shape.kv_heads * divide_up(shape.rows_of_a_group(), tile_rows_)),
       shares_(choose_shares()),
-      threads_(static_cast<int>(std::min<std::int64_t>(omp_get_max_threads(), tiles_ * shares_))) {}
+      threads_(choose_threads()) {}
+
+/// No more than have work, or than keep the scratch below the size of 16-bit tensors.
+int Attention::choose_threads() const {
+  const std::int64_t elements = 2 * shape_.batch * shape_.head_dim *
+                                (shape_.heads * shape_.q_len + shape_.kv_heads * shape_.kv_len);
+  const std::int64_t affordable = std::max<std::int64_t>(elements / 2 / floats_of_a_thread(), 1);
+  return static_cast<int>(
+      std::min<std::int64_t>({omp_get_max_threads(), tiles_ * shares_, affordable}));
+}
 
 /// So many that the jobs come out even among the threads, but with a few chunks in each.
 std::int64_t Attention::choose_shares() const {

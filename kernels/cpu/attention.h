@@ -15,6 +15,7 @@ class Attention {
 
  private:
   std::int64_t choose_shares() const;
+  int choose_threads() const;
   std::int64_t floats_of_a_thread() const;
   QueryRows rows_of(std::int64_t tile) const;
 

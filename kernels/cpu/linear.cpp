@@ -259,6 +259,7 @@ Linear::Linear(const LinearShape& shape, Dtype dtype)
     : shape_(shape),
       dtype_(dtype),
       panel_width_(HWY_DYNAMIC_DISPATCH(linear_panel_width)()),
+      slab_(choose_slab()),
       threads_(static_cast<int>(std::min<std::int64_t>(
           threads_for(shape.n * shape.k * std::min<std::int64_t>(shape.m, 64)), panels()))) {}
 
@@ -266,12 +267,19 @@ std::int64_t Linear::panels() const {
   return divide_up(shape_.n, panel_width_);
 }
 
+/// So many that they take at most three quarters of the tensors' size.
+std::int64_t Linear::choose_slab() const {
+  const std::int64_t bytes = shape_.m * (shape_.k + shape_.n) * size_of(dtype_) + packed_bytes();
+  const std::int64_t rows = bytes / 4 * 3 / (round_up(shape_.k, chunk_terms) * size_of(Dtype::f32));
+  return even_part(shape_.m, std::max<std::int64_t>(rows, 1), 1);
+}
+
 std::int64_t Linear::x_floats() const {
-  return shape_.m * round_up(shape_.k, chunk_terms);
+  return slab_ * round_up(shape_.k, chunk_terms);
 }
 
 std::int64_t Linear::floats_of_a_thread() const {
-  return (chunk_terms + std::min(shape_.m, most_rows)) * panel_width_;
+  return (chunk_terms + std::min(slab_, most_rows)) * panel_width_;
 }
 
 std::int64_t Linear::packed_bytes() const {
@@ -293,24 +301,33 @@ void Linear::pack(const void* w, void* packed) const {
 }
 
 void Linear::run(const FloatTensors& tensors, void* workspace) const {
-  auto* const x = static_cast<float*>(workspace);
-  share_out(shape_.m, 1, threads_for(x_floats() * size_of(Dtype::f32) / 2),
+  for (std::int64_t row = 0; row < shape_.m; row += slab_) {
+    FloatTensors part = tensors;
+    part.first = static_cast<const std::byte*>(tensors.first) + row * shape_.k * size_of(dtype_);
+    part.output = static_cast<std::byte*>(tensors.output) + row * shape_.n * size_of(dtype_);
+    run_slab({std::min(slab_, shape_.m - row), shape_.n, shape_.k, shape_.weights}, part,
+             static_cast<float*>(workspace));
+  }
+}
+
+void Linear::run_slab(const LinearShape& slab, const FloatTensors& tensors, float* x) const {
+  share_out(slab.m, 1, threads_for(x_floats() * size_of(Dtype::f32) / 2),
             [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-              HWY_DYNAMIC_DISPATCH(widen_rows)(shape_, tensors, begin, end, x);
+              HWY_DYNAMIC_DISPATCH(widen_rows)(slab, tensors, begin, end, x);
             });
-  if (shape_.m == 1) {
+  if (slab.m == 1) {
     const std::int64_t step = std::min(streamed_panels, divide_up(panels(), threads_));
     run_jobs(divide_up(panels(), step), threads_, [&](int /*thread*/, std::int64_t job) {
-      HWY_DYNAMIC_DISPATCH(stream_panels)(shape_, tensors, x, job * step,
+      HWY_DYNAMIC_DISPATCH(stream_panels)(slab, tensors, x, job * step,
                                           std::min((job + 1) * step, panels()));
     });
     return;
   }
-  const std::int64_t band = even_part(shape_.m, most_rows, HWY_NAMESPACE::panel_tile_rows);
-  run_jobs(divide_up(shape_.m, band) * panels(), threads_, [&](int thread, std::int64_t job) {
+  const std::int64_t band = even_part(slab.m, most_rows, HWY_NAMESPACE::panel_tile_rows);
+  run_jobs(divide_up(slab.m, band) * panels(), threads_, [&](int thread, std::int64_t job) {
     const std::int64_t row = job / panels() * band;
-    HWY_DYNAMIC_DISPATCH(multiply_band)(shape_, tensors, x, job % panels(), row,
-                                        std::min(band, shape_.m - row),
+    HWY_DYNAMIC_DISPATCH(multiply_band)(slab, tensors, x, job % panels(), row,
+                                        std::min(band, slab.m - row),
                                         x + x_floats() + thread * floats_of_a_thread());
   });
 }

@@ -18,12 +18,15 @@ class Linear {
 
  private:
   std::int64_t panels() const;
+  std::int64_t choose_slab() const;
   std::int64_t x_floats() const;
   std::int64_t floats_of_a_thread() const;
+  void run_slab(const LinearShape& slab, const FloatTensors& tensors, float* x) const;
 
   LinearShape shape_;
   Dtype dtype_;
   std::int64_t panel_width_;
+  std::int64_t slab_;  ///< The rows of x that are widened to f32 at a time.
   int threads_;
 };
 

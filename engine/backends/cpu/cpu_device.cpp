@@ -121,8 +121,8 @@ int default_threads() {
   return std::max(threads, 1);
 }
 
-cpu::DotStep allowed_dot_step(const DeviceOptions& options) {
-  return options.isa.empty() ? cpu::best_dot_step() : cpu::DotStep::plain;
+cpu::DotStep allowed_dot_step(const DeviceOptions& options, cpu::DotStep best) {
+  return options.isa.empty() ? best : cpu::DotStep::plain;
 }
 
 Backend cpu_backend(std::string name, const std::function<CpuLibrary(const DeviceOptions&)>& load) {

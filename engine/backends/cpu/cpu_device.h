@@ -31,7 +31,8 @@ Backend cpu_backend(std::string name, const std::function<CpuLibrary(const Devic
 int default_threads();
 
 /// Naming an instruction set rules out its later extensions.
-cpu::DotStep allowed_dot_step(const DeviceOptions& options);
+cpu::DotStep allowed_dot_step(const DeviceOptions& options,
+                              cpu::DotStep best = cpu::best_dot_step());
 
 DeviceInfo describe_cpu(const CpuLibrary& library);
 std::unique_ptr<Device> open_cpu(CpuLibrary library, const DeviceOptions& options);

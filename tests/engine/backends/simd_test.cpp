@@ -87,6 +87,8 @@ TEST(Simd, NamingAnInstructionSetRulesOutVnni) {
   const std::string best(cpu::instruction_set());
   EXPECT_EQ(algorithm({.isa = best}), "depthwise:" + best);
   EXPECT_EQ(algorithm({}).ends_with("_vnni"), cpu::best_dot_step() == cpu::DotStep::vnni);
+  EXPECT_EQ(allowed_dot_step({.isa = best}, cpu::DotStep::vnni), cpu::DotStep::plain);
+  EXPECT_EQ(allowed_dot_step({}, cpu::DotStep::vnni), cpu::DotStep::vnni);
 }
 
 TEST(Simd, ScratchIsSmallerThanTheTensorsAndDoesNotGrowWithTheBatch) {

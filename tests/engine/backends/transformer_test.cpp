@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/backends/simd/simd.h"
+#include "engine/base/names.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/ops/transformer/attention.h"
@@ -52,9 +53,12 @@ TEST(SimdTransformer, DecodingSharesLongContextsAmongThreads) {
   expect_ours_within_tolerance(
       15,
       [] {
+        const std::int64_t kv_heads = pick(1, 3);
         return fmt::format(
-            "attention:heads={},kv_heads=1,q_len={},kv_len={},head_dim={},window={},dtype={}",
-            pick(1, 4), pick(1, 2), pick(300, 1500), pick_from<int>({8, 40, 128}), pick(200, 2000),
+            "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},window={},"
+            "dtype={}",
+            pick(1, 2), kv_heads * pick(1, 4), kv_heads, pick(1, 2), pick(300, 1500),
+            pick_from<int>({8, 40, 128}), pick(200, 2000),
             pick_from<std::string>({"f32", "f16", "bf16"}));
       },
       7);
@@ -103,7 +107,8 @@ TEST(SimdTransformer, Q8IsOfferedOnlyForWeightsInBlocks) {
 }
 
 TEST(SimdTransformer, ActivationsOfHugeAndTinyValues) {
-  const std::array values{-6e4, -200.0, -88.0, -20.0, -5.5, -1e-4, 0.0, 1e-4, 5.5, 20.0, 200.0, 6e4};
+  const std::array values{-6e4, -200.0, -88.0, -20.0, -5.5,  -1e-4,
+                          0.0,  1e-4,   5.5,   20.0,  200.0, 6e4};
   on_every_instruction_set([&] {
     const auto device = open_device(find_device("cpu"), {});
     for (const char* op : {"gelu:", "gelu:tanh=1,", "silu:", "softmax:"}) {
@@ -131,6 +136,17 @@ TEST(SimdTransformer, RowFunctions) {
 
 TEST(SimdTransformer, Rope) {
   expect_ours_within_tolerance(40, pick_rope);
+  expect_ours_within_tolerance(
+      3, [] { return fmt::format("rope:heads=3,len={},head_dim=128", pick(520, 700)); }, 3);
+}
+
+TEST(SimdTransformer, ScratchIsSmallerThanTheTensors) {
+  const auto device = open_device(find_device("cpu"), {.threads = 12});
+  for (const char* key : {"attention:heads=12,q_len=32,head_dim=64,dtype=bf16",
+                          "linear:m=4096,n=64,k=4096,dtype=bf16", "linear:m=100000,n=32,k=32"}) {
+    const Problem problem = make_case(key).problem;
+    EXPECT_LT(device->plan(problem, "simd")->algorithm().workspace_bytes, problem.bytes()) << key;
+  }
 }
 
 TEST(SimdTransformer, AttentionKeepsNoMatrixOfScores) {
