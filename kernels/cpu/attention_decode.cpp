@@ -31,6 +31,21 @@ struct DecodeResult {
 /// Lane i gets the sum of the lanes of vector i.
 HWY_INLINE Floats sum_each(std::array<Floats, lanes>& vectors) {
   const FloatTag d;
+#if HWY_TARGET == HWY_AVX2
+  // Shuffles across the two halves are slow, so they come last, when few vectors are left.
+  const auto pairs = [&](std::int64_t i) HWY_ATTR {
+    return hn::BitCast(hn::ScalableTag<double>(),
+                       hn::Add(hn::InterleaveLower(d, vectors[i], vectors[i + 1]),
+                               hn::InterleaveUpper(d, vectors[i], vectors[i + 1])));
+  };
+  const auto fours = [&](std::int64_t i) HWY_ATTR {
+    const hn::ScalableTag<double> wide;
+    return hn::Add(hn::BitCast(d, hn::InterleaveLower(wide, pairs(i), pairs(i + 2))),
+                   hn::BitCast(d, hn::InterleaveUpper(wide, pairs(i), pairs(i + 2))));
+  };
+  return hn::Add(hn::ConcatUpperLower(d, fours(4), fours(0)),
+                 hn::ConcatLowerUpper(d, fours(4), fours(0)));
+#else
 #pragma GCC unroll 4
   for (std::int64_t left = lanes / 2; left > 0; left /= 2) {
 #pragma GCC unroll 8
@@ -40,9 +55,10 @@ HWY_INLINE Floats sum_each(std::array<Floats, lanes>& vectors) {
     }
   }
   return vectors[0];
+#endif
 }
 
-/// Without `Ragged`, head_dim fills whole vectors.
+/// Without `Ragged`, head_dim fills whole pairs of vectors, and is read a pair at a time.
 template <class T, bool Ragged>
 class DecodeTile {
  public:
@@ -60,8 +76,11 @@ class DecodeTile {
       const std::int64_t own = rows.first + std::min(row, rows.count - 1);
       seen_[row] = shape.keys_of(own);
       const T* const q = static_cast<const T*>(tensors.first) + own * length_;
-      for (std::int64_t i = 0; i < length_; i += lanes) {
-        store_floats(hn::Mul(load(q, i), scale), queries_ + row * padded_ + i);
+      for (std::int64_t i = 0; i < length_; i += piece_length) {
+        const Piece piece = load(q, i);
+        for (std::int64_t v = 0; v < piece_vectors; ++v) {
+          store_floats(hn::Mul(piece[v], scale), queries_ + row * padded_ + i + v * lanes);
+        }
       }
     }
     std::fill_n(result, decode_result_floats(shape), 0.0F);
@@ -79,14 +98,17 @@ class DecodeTile {
       weigh();
       // Each pass over the values fetches its share of the next keys.
       Lookahead next_keys(k_ + (key + count) * length_, count * length_ * sizeof(T),
-                          count * divide_up(length_, lanes));
+                          count * divide_up(length_, piece_length) * piece_lines);
       std::int64_t i = 0;
       for (; i + most_vectors * lanes <= length_; i += most_vectors * lanes) {
         add_values<most_vectors>(v_ + key * length_, count, i, next_keys);
       }
-      for (; i < length_; i += lanes) {
-        add_values<1>(v_ + key * length_, count, i, next_keys);
+      for (; i < length_; i += piece_length) {
+        add_values<piece_vectors>(v_ + key * length_, count, i, next_keys);
       }
+    }
+    if constexpr (parts_even_from_odd) {
+      put_sums_in_order();
     }
   }
 
@@ -94,8 +116,42 @@ class DecodeTile {
   static constexpr std::int64_t most_vectors = lanes == 16 ? 4 : 2;
   static constexpr std::int64_t keys_of_a_vector = lanes / tile_rows;
 
-  HWY_INLINE Floats load(const T* row, std::int64_t i) const {
-    return Ragged ? load_floats(row + i, length_ - i) : load_floats(row + i);
+  static constexpr std::int64_t piece_vectors = Ragged ? 1 : 2;
+  static constexpr std::int64_t piece_length = piece_vectors * lanes;
+  static constexpr std::int64_t piece_lines = divide_up(piece_length * sizeof(T), cache_line);
+  /// That is the cheapest way to widen bf16. The queries and the sums are then in the same order.
+  static constexpr bool parts_even_from_odd = !Ragged && std::is_same_v<T, BFloat16>;
+
+  using Piece = std::array<Floats, piece_vectors>;
+
+  HWY_INLINE Piece load(const T* row, std::int64_t i) const {
+    if constexpr (Ragged) {
+      return {load_floats(row + i, length_ - i)};
+    } else if constexpr (parts_even_from_odd) {
+      const auto both =
+          hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &row[i].bits));
+      return {hn::BitCast(FloatTag(), hn::ShiftLeft<16>(both)),
+              hn::BitCast(FloatTag(), hn::And(both, hn::Set(WordTag(), 0xFFFF0000U)))};
+    } else {
+      return {load_floats(row + i), load_floats(row + i + lanes)};
+    }
+  }
+
+  HWY_INLINE Piece load(const T* row, std::int64_t i, Lookahead& ahead) const {
+    for (std::int64_t line = 0; line < piece_lines; ++line) {
+      ahead.step();
+    }
+    return load(row, i);
+  }
+
+  void put_sums_in_order() const {
+    for (float* sums = result_.sums; sums != result_.largest; sums += piece_length) {
+      std::array<float, piece_length> parted;
+      std::copy_n(sums, piece_length, parted.begin());
+      for (std::int64_t i = 0; i < piece_length; ++i) {
+        sums[i] = parted[i % 2 * lanes + i / 2];
+      }
+    }
   }
 
   /// Meanwhile the same rows of `values` are fetched.
@@ -103,19 +159,26 @@ class DecodeTile {
     const std::int64_t length = length_;
     const std::int64_t padded = padded_;
     const float* const queries = queries_;
-    Lookahead ahead(values, count * length * sizeof(T), count * divide_up(length, lanes));
+    Lookahead ahead(values, count * length * sizeof(T),
+                    count * divide_up(length, piece_length) * piece_lines);
     for (std::int64_t first = 0; first < count; first += keys_of_a_vector) {
       std::array<Floats, lanes> sums;
       sums.fill(splat(0));
-      for (std::int64_t i = 0; i < length; i += lanes) {
+      for (std::int64_t i = 0; i < length; i += piece_length) {
+        std::array<Piece, keys_of_a_vector> pieces;
 #pragma GCC unroll 4
         for (std::int64_t j = 0; j < keys_of_a_vector; ++j) {
-          const Floats key = load(keys + std::min(first + j, count - 1) * length, i);
-          ahead.step();
+          pieces[j] = load(keys + std::min(first + j, count - 1) * length, i, ahead);
+        }
+#pragma GCC unroll 8
+        for (std::int64_t step = 0; step < piece_vectors * tile_rows; ++step) {
+          const std::int64_t v = step / tile_rows;
+          const std::int64_t row = step % tile_rows;
+          const Floats query = load_floats(queries + row * padded + i + v * lanes);
 #pragma GCC unroll 4
-          for (std::int64_t row = 0; row < tile_rows; ++row) {
+          for (std::int64_t j = 0; j < keys_of_a_vector; ++j) {
             Floats& sum = sums[j * tile_rows + row];
-            sum = hn::MulAdd(load_floats(queries + row * padded + i), key, sum);
+            sum = hn::MulAdd(query, pieces[j][v], sum);
           }
         }
       }
@@ -173,21 +236,24 @@ class DecodeTile {
   /// For `Vectors` of the head, from its element `first` on.
   template <std::int64_t Vectors>
   HWY_INLINE void add_values(const T* values, std::int64_t count, std::int64_t first,
-                             Lookahead& ahead) const {
+                             Lookahead& upcoming) const {
+    Lookahead ahead = upcoming;
     std::array<Floats, tile_rows * Vectors> sums;
     sums.fill(splat(0));
+#pragma GCC unroll 2
     for (std::int64_t j = 0; j < count; ++j) {
 #pragma GCC unroll 4
-      for (std::int64_t v = 0; v < Vectors; ++v) {
-        const Floats value = load(values + j * length_, first + v * lanes);
-        ahead.step();
-#pragma GCC unroll 4
-        for (std::int64_t row = 0; row < tile_rows; ++row) {
-          Floats& sum = sums[row * Vectors + v];
-          sum = hn::MulAdd(splat(logits_[j * tile_rows + row]), value, sum);
+      for (std::int64_t v = 0; v < Vectors; v += piece_vectors) {
+        const Piece piece = load(values + j * length_, first + v * lanes, ahead);
+#pragma GCC unroll 8
+        for (std::int64_t step = 0; step < tile_rows * piece_vectors; ++step) {
+          const std::int64_t row = step / piece_vectors;
+          Floats& sum = sums[row * Vectors + v + step % piece_vectors];
+          sum = hn::MulAdd(splat(logits_[j * tile_rows + row]), piece[step % piece_vectors], sum);
         }
       }
     }
+    upcoming = ahead;
 #pragma GCC unroll 16
     for (std::int64_t i = 0; i < tile_rows * Vectors; ++i) {
       float* const kept = result_.sums + i / Vectors * padded_ + first + i % Vectors * lanes;
@@ -211,7 +277,7 @@ class DecodeTile {
 void run_decode_tile(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                      std::int64_t share, std::int64_t shares, float* scratch, float* result) {
   visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
-    if (shape.head_dim % lanes == 0) {
+    if (shape.head_dim % (2 * lanes) == 0) {
       DecodeTile<T, false>(shape, tensors, rows, scratch, result).run(share, shares);
     } else {
       DecodeTile<T, true>(shape, tensors, rows, scratch, result).run(share, shares);

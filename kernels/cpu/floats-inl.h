@@ -51,6 +51,16 @@ HWY_INLINE void store_floats(Floats x, float* to) {
 }
 
 HWY_INLINE void store_floats(Floats x, Half* to) {
+#if HWY_TARGET >= HWY_SSE4
+  // Without the F16C instructions, Highway cuts the lower bits off. So they are rounded away first.
+  const WordTag d;
+  const auto bits = hn::BitCast(d, x);
+  const auto odd = hn::And(hn::ShiftRight<13>(bits), hn::Set(d, 1));
+  const Floats normal = hn::BitCast(FloatTag(), hn::Add(hn::Add(bits, hn::Set(d, 0xFFF)), odd));
+  // The floats near 0.75 are as far apart as the subnormal halves.
+  const Floats subnormal = hn::Sub(hn::Add(x, splat(0.75F)), splat(0.75F));
+  x = hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0x1p-14F)), subnormal, normal);
+#endif
   hn::StoreU(hn::BitCast(ShortTag(), hn::DemoteTo(HalfTag(), x)), ShortTag(), &to->bits);
 }
 
@@ -96,7 +106,12 @@ HWY_INLINE Floats first_lanes(std::int64_t count, Floats x, Floats rest) {
 
 template <class From, class To>
 HWY_INLINE void convert_floats(const From* from, std::int64_t count, To* to) {
-  for (std::int64_t i = 0; i < count; i += lanes) {
+  std::int64_t i = 0;
+#pragma GCC unroll 4
+  for (; i + lanes <= count; i += lanes) {
+    store_floats(load_floats(from + i), to + i);
+  }
+  if (i < count) {
     store_floats(load_floats(from + i, count - i), to + i, count - i);
   }
 }

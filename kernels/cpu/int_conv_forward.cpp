@@ -19,7 +19,7 @@ std::int64_t groups_within(std::int64_t room, std::int64_t size, std::int64_t gr
   return count;
 }
 
-/// Small groups are merged, with zeros between them, until their filters fill a vector. And the
+/// Small groups are merged, with zeros between them, until they have 16 filters together. The
 /// patches of a bundle of neighbouring groups are gathered together, in whole vectors.
 template <gemm::Operands Kind>
 class Forward final : public IntConv {

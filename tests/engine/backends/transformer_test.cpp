@@ -58,7 +58,7 @@ TEST(SimdTransformer, DecodingSharesLongContextsAmongThreads) {
             "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},window={},"
             "dtype={}",
             pick(1, 2), kv_heads * pick(1, 4), kv_heads, pick(1, 2), pick(300, 1500),
-            pick_from<int>({8, 40, 128}), pick(200, 2000),
+            pick_from<int>({8, 40, 96, 128}), pick(200, 2000),
             pick_from<std::string>({"f32", "f16", "bf16"}));
       },
       7);
