@@ -10,6 +10,8 @@ find_package(SQLiteCpp REQUIRED)
 find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look for it.
 find_package(ONNX REQUIRED)
 find_library(LIBCSV_LIBRARY csv REQUIRED)
+find_library(RE2_LIBRARY re2 REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)  # Debian 12's CMake package for it is broken.
 find_file(DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 find_file(DTL_HEADER dtl/dtl.hpp REQUIRED)

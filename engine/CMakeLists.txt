@@ -26,12 +26,12 @@ function(opscope_layer name heat)
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-opscope_layer(base cold USES kernels)
+opscope_layer(base cold USES kernels LIBRARIES ${UTF8PROC_LIBRARY})
 opscope_layer(model cold USES base LIBRARIES ${json})
 opscope_layer(ops hot USES model FOLDERS *)
-opscope_layer(import cold USES ops FOLDERS onnx trace LIBRARIES ${json} ${LIBCSV_LIBRARY} onnx
-              ZLIB::ZLIB)
-opscope_layer(catalog cold USES import)
+opscope_layer(import cold USES ops FOLDERS logs onnx tables trace
+              LIBRARIES ${json} ${LIBCSV_LIBRARY} ${RE2_LIBRARY} onnx ZLIB::ZLIB)
+opscope_layer(catalog cold USES import LIBRARIES ${RE2_LIBRARY})
 opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn plugins simd
               LIBRARIES ${json} ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
 opscope_layer(check hot USES backends)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
@@ -30,17 +31,21 @@ struct NetworkEntry {
   std::vector<LayerEntry> layers;
   std::map<std::string, std::size_t> layer_numbers;
 
-  /// Each gets a sum. A recording whose layers ran in different dtypes has one for them all.
+  /// Each gets a sum. A network whose layers have different dtypes, one each, has one for them all.
   std::vector<Precision> summed() const {
     const std::vector<Precision>& all =
         leading_precisions.empty() ? precisions : leading_precisions;
     const auto has_one = [](const LayerEntry& layer) { return layer.by_precision.size() == 1; };
-    if (network->is_recording && all.size() > 1 && std::ranges::all_of(layers, has_one)) {
+    if (all.size() > 1 && std::ranges::all_of(layers, has_one)) {
       return {{all.front().first, join(names_of(all, &Precision::second), "+")}};
     }
     return all;
   }
 };
+
+bool is_mixed(const Precision& precision) {
+  return precision.second.find('+') != std::string::npos;
+}
 
 /// Whether its dtype is one that the network is said to run in. The other layers follow.
 bool leads(const Case& one) {
@@ -54,11 +59,8 @@ std::string fill_label(const Case& one) {
   return one.variant.fill.empty() ? "" : ' ' + one.variant.fill;
 }
 
-/// 0 for the forward pass, then each gradient. None for a fused op, which is no layer's pass.
-std::optional<std::size_t> pass_of(const Operator& op) {
-  if (op.is_fused()) {
-    return std::nullopt;
-  }
+/// 0 for the forward pass, then each gradient.
+std::size_t pass_of(const Operator& op) {
   for (const Operator* forward : all_operators()) {
     const std::vector<const Operator*> gradients = forward->gradients();
     if (contains(gradients, &op)) {
@@ -70,25 +72,45 @@ std::optional<std::size_t> pass_of(const Operator& op) {
 
 /// Whether it is a layer for whose gradients there is no op.
 bool lacks_gradients(const Operator& op) {
-  return pass_of(op) == 0 && op.gradients().empty();
+  return pass_of(op) == 0 && op.gradients().empty() && !op.is_fused();
+}
+
+/// What the cases of one layer share.
+std::string layer_key(const Case& one) {
+  const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name() : "";
+  return fmt::format("{} {} {}", kind, one.problem.shape.key(), one.name);
+}
+
+/// The cases that go into sums. A fused op stands for a layer's forward pass only where the layer
+/// has no plain one.
+std::vector<std::size_t> summed_positions(const Run& run) {
+  std::set<std::pair<std::string, std::string>> plain;
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    if (const Case& one = run.cases[position]; one.origin.network) {
+      positions.push_back(position);
+      if (!one.problem.op->gradients().empty()) {
+        plain.emplace(one.origin.network->name, layer_key(one));
+      }
+    }
+  }
+  std::erase_if(positions, [&](std::size_t position) {
+    const Case& one = run.cases[position];
+    return one.problem.op->is_fused() && plain.contains({one.origin.network->name, layer_key(one)});
+  });
+  return positions;
 }
 
 std::vector<NetworkEntry> gather(const Run& run) {
   std::vector<NetworkEntry> networks;
   std::map<std::string, std::size_t> numbers;
-  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+  for (const std::size_t position : summed_positions(run)) {
     const Case& one = run.cases[position];
-    const std::optional<std::size_t> pass =
-        one.origin.network ? pass_of(*one.problem.op) : std::nullopt;
-    if (!pass) {
-      continue;
-    }
     const auto [number, is_new] = numbers.try_emplace(one.origin.network->name, networks.size());
     NetworkEntry& network = is_new ? networks.emplace_back(NetworkEntry{one.origin.network.get()})
                                    : networks[number->second];
-    const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name() : "";
-    const auto [layer, is_new_layer] = network.layer_numbers.try_emplace(
-        fmt::format("{} {} {}", kind, one.problem.shape.key(), one.name), network.layers.size());
+    const auto [layer, is_new_layer] =
+        network.layer_numbers.try_emplace(layer_key(one), network.layers.size());
     if (is_new_layer) {
       network.layers.push_back({&one});
     }
@@ -97,7 +119,8 @@ std::vector<NetworkEntry> gather(const Run& run) {
     if (leads(one)) {
       add_once(network.leading_precisions, precision);
     }
-    network.layers[layer->second].by_precision[precision][*pass].push_back(position);
+    network.layers[layer->second].by_precision[precision][pass_of(*one.problem.op)].push_back(
+        position);
   }
   return networks;
 }
@@ -108,7 +131,7 @@ PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
   if (own.contains(precision)) {
     return own.at(precision);
   }
-  if (leads(*layer.first) && !layer.first->origin.network->is_recording) {
+  if (leads(*layer.first) && !layer.first->origin.network->is_recording && !is_mixed(precision)) {
     return {};
   }
   const std::string& label = precision.second;
@@ -147,8 +170,12 @@ void accumulate(std::optional<LayerSum>& total, const LayerSum& part, double cou
   sum.complete = sum.complete && part.complete;
 }
 
-/// What is to be left out, each reason with its layers.
-using Gaps = std::map<std::string, std::vector<std::string>>;
+/// What has no time in a sum.
+struct Gaps {
+  std::map<std::string, std::vector<std::string>> layers;  ///< By the reason.
+  double missed_flops = 0;
+  double timed_flops = 0;
+};
 
 /// "onednn nhwc", and its dtype if that is not the network's.
 std::string label_of(const Case& chosen, Dtype networks) {
@@ -181,16 +208,19 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
               run.results[*best]->disturbed};
       count = static_cast<double>(run.cases[*best].count);
       labels.push_back(label_of(run.cases[*best], dtype));
+      gaps.timed_flops += count * first.problem.flops();
     } else if (may_lack_passes && cases[pass].empty()) {
       continue;
     } else if (pass > 0 && lacks_gradients(op)) {
-      add_once(gaps["gradients that opscope has no op for"], first.name);
+      add_once(gaps.layers["gradients that opscope has no op for"], first.name);
       if (op.is_memory_bound()) {
         continue;
       }
     } else {
-      gaps[reason_for_gap(run, cases, pass)].push_back(first.name);
+      gaps.layers[reason_for_gap(run, cases, pass)].push_back(first.name);
     }
+    gaps.missed_flops +=
+        part.complete ? 0 : static_cast<double>(first.count) * first.problem.flops();
     accumulate(layer.sums[std::min<std::size_t>(pass, 1)], part, count);
     if (trains) {
       accumulate(layer.sums[2], part, count);
@@ -203,8 +233,10 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
 }
 
 /// The layers that quantize belong only to the s8 sums, if there are any.
-bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry, Dtype dtype) {
-  return layer.first->problem.op != &quantize_int8() || dtype == Dtype::s8 ||
+bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
+                    const Precision& precision) {
+  return layer.first->problem.op != &quantize_int8() || precision.first == Dtype::s8 ||
+         is_mixed(precision) ||
          std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::first) == 0;
 }
 
@@ -231,7 +263,7 @@ NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precisio
                  .element_type = precision.first};
   Gaps gaps;
   for (const LayerEntry& own : entry.layers) {
-    if (!belongs_to_sum(own, entry, precision.first)) {
+    if (!belongs_to_sum(own, entry, precision)) {
       continue;
     }
     const NetworkLayer& layer = sum.layers.emplace_back(
@@ -253,7 +285,10 @@ NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precisio
     }
   }
   add_shares(sum);
-  for (const auto& [reason, names] : gaps) {
+  sum.flops_share =
+      network.flops_share *
+      (gaps.missed_flops > 0 ? gaps.timed_flops / (gaps.timed_flops + gaps.missed_flops) : 1);
+  for (const auto& [reason, names] : gaps.layers) {
     sum.left_out.push_back(fmt::format(
         "{} ({})", reason, names.size() > 3 ? counted(names.size(), "layer") : join(names)));
   }

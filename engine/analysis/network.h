@@ -42,6 +42,7 @@ struct NetworkSum {
   std::optional<ModelPhase> phase;
   Dtype element_type = Dtype::f32;             ///< Of its inputs.
   std::map<std::string, std::int64_t> covers;  ///< How often each op is in it.
+  double flops_share = 1;  ///< The part of its known layers' operations that has a time.
 
   /// "resnet50 f32".
   std::string title() const { return network + ' ' + dtype; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
@@ -25,7 +26,8 @@ const MemoryLevel* level_for(const Ceilings& ceilings, std::int64_t bytes, bool 
 std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& problem,
                                           const Result& result) {
   const bool cold = result.cache == "cold";
-  const MemoryLevel* const level = level_for(run.ceilings, problem.bytes(), cold);
+  const std::int64_t bytes = problem.bytes() - problem.op->unread_bytes(problem);
+  const MemoryLevel* const level = level_for(run.ceilings, bytes, cold);
   if (!result.timing || result.disturbed || !level ||
       result.threads != run.settings.device.threads) {
     return std::nullopt;
@@ -37,7 +39,7 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const double compute_us =
       peak == run.ceilings.gflops.end() ? 0 : problem.flops() / peak->second / 1e3;
   const auto memory_us = [&](const MemoryLevel& from) {
-    return static_cast<double>(problem.bytes()) / from.gbps / 1e3;
+    return static_cast<double>(bytes) / from.gbps / 1e3;
   };
   const double us = result.timing->median_us;
   const std::string algorithm = to_lower(result.algorithm);
@@ -45,7 +47,7 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
       algorithm.find("wino") != std::string::npos || algorithm.find("fft") != std::string::npos;
   const double least_us =
       std::max(is_effective ? 0 : compute_us,
-               memory_us(*level_for(run.ceilings, problem.bytes() / partly_cached, cold)));
+               memory_us(*level_for(run.ceilings, bytes / partly_cached, cold)));
   const double share = std::max(compute_us, memory_us(*level)) / us;
   if (run.ceilings.disturbed && share > 1) {
     return std::nullopt;

@@ -16,6 +16,7 @@
 #include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
 #include "engine/history/history.h"
+#include "engine/import/shape_log.h"
 #include "engine/model/fill.h"
 #include "engine/model/run.h"
 #include "engine/report/device_notes.h"
@@ -44,10 +45,28 @@ CLI::Option* add_integers(CLI::App& app, const std::string& flag, const std::str
 
 void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
               const std::string& help) {
-  constexpr bool kb_is_1000 = false;
-  add_integers(app, flag, help, 0, std::int64_t{1} << 60, [&bytes](auto value) { bytes = value; })
-      ->transform(CLI::AsSizeValue(kb_is_1000).description(""))
-      ->type_name("SIZE");
+  std::map<std::string, double> units{{"", 1}, {"b", 1}};
+  double factor = 1;
+  for (const std::string prefix : {"k", "m", "g", "t", "p", "e"}) {
+    factor *= 1024;
+    for (const char* ending : {"", "b", "i", "ib"}) {
+      units[prefix + ending] = factor;
+    }
+  }
+  // CLI11's own units round a number with a fraction to six digits.
+  const auto store = [flag, units, &bytes](const std::string& text) {
+    const std::string lower = to_lower(text);
+    char* rest = nullptr;
+    const double number = std::strtod(lower.c_str(), &rest);
+    const auto unit = units.find(std::string(trim(rest)));
+    const double size = rest == lower.c_str() || unit == units.end() ? -1 : number * unit->second;
+    if (!std::isfinite(size) || size < 0 || size > 0x1p60) {
+      throw InputError(fmt::format("{} must be a size such as 512MiB or 1.5GiB, up to 1EiB, not {}",
+                                   flag, in_quotes(text)));
+    }
+    bytes = static_cast<std::int64_t>(std::ceil(size));
+  };
+  app.add_option_function<std::string>(flag, store, help)->type_name("SIZE");
 }
 
 CLI::Option* add_each(CLI::App& app, const std::string& flag, const std::string& help,
@@ -198,7 +217,7 @@ std::vector<std::string> RunOptions::read_shape_files() {
   Words left_out;
   Words names;
   for (const std::string& file : std::exchange(shape_files, {})) {
-    for (const std::string& name : dimensions.empty() ? Words() : dynamic_dimensions(file)) {
+    for (const std::string& name : dimensions.empty() ? Words() : dynamic_dimensions(file, true)) {
       add_once(names, name);
     }
     const auto preset = std::make_shared<const Preset>(read_shape_file(file, dimensions));
@@ -207,11 +226,18 @@ std::vector<std::string> RunOptions::read_shape_files() {
       left_out.push_back(file + ": " + join(preset->left_out, "; "));
     }
   }
+  for (const std::string& shape : selection.shapes) {
+    const std::string context = "shape " + in_quotes(shape);
+    const auto read = [&] { return read_shape_log(shape, "").left_out; };
+    if (const Words own = is_pasted_log(shape) ? in_context(context, read) : Words();
+        !own.empty()) {
+      left_out.push_back(context + ": " + join(own, "; "));
+    }
+  }
   for (const auto& [name, size] : dimensions) {
     if (!contains(names, name)) {
-      throw InputError(
-          fmt::format("--dim {}: no model has that dimension. The batch is set by --batch{}",
-                      in_quotes(name), names.empty() ? "" : ", and the others are " + join(names)));
+      throw InputError(fmt::format("--dim {}: no model has that dimension{}", in_quotes(name),
+                                   names.empty() ? "" : "; choose from " + join(names)));
     }
   }
   return left_out;

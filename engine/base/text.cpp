@@ -1,14 +1,50 @@
 #include "engine/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 
 #include "engine/base/errors.h"
 
 namespace opscope {
+namespace {
+
+/// Controls, what turns the direction of writing or ends a line, and what XML forbids.
+bool steers(utf8proc_int32_t letter) {
+  const utf8proc_property_t* const property = utf8proc_get_property(letter);
+  constexpr std::array categories{UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_ZL, UTF8PROC_CATEGORY_ZP};
+  constexpr std::array directions{
+      UTF8PROC_BIDI_CLASS_LRE, UTF8PROC_BIDI_CLASS_LRO, UTF8PROC_BIDI_CLASS_RLE,
+      UTF8PROC_BIDI_CLASS_RLO, UTF8PROC_BIDI_CLASS_PDF, UTF8PROC_BIDI_CLASS_LRI,
+      UTF8PROC_BIDI_CLASS_RLI, UTF8PROC_BIDI_CLASS_FSI, UTF8PROC_BIDI_CLASS_PDI};
+  return std::ranges::count(categories, property->category) > 0 ||
+         std::ranges::count(directions, property->bidi_class) > 0 || letter == 0xFFFE ||
+         letter == 0xFFFF;
+}
+
+std::string without_controls(std::string_view text, std::string_view kept) {
+  std::string clean;
+  clean.reserve(text.size());
+  while (!text.empty()) {
+    utf8proc_int32_t letter = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letter);
+    const std::string_view bytes = text.substr(0, std::max<utf8proc_ssize_t>(length, 1));
+    if (length < 0) {
+      clean += "\uFFFD";
+    } else {
+      clean += steers(letter) && kept.find(bytes) == std::string_view::npos ? " " : bytes;
+    }
+    text.remove_prefix(bytes.size());
+  }
+  return clean;
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -62,9 +98,27 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, ' ');
+  text = without_controls(text, "");
   return text;
+}
+
+std::string printable_lines(std::string_view text) {
+  return without_controls(text, "\t\r\n");
+}
+
+std::string shortened(std::string_view text, std::size_t characters) {
+  std::size_t seen = 0;
+  std::size_t last = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if ((static_cast<unsigned char>(text[i]) & 0xC0U) == 0x80U) {
+      continue;  // It continues a character.
+    }
+    if (++seen > characters) {
+      return std::string(text.substr(0, last)) + "…";
+    }
+    last = i;
+  }
+  return std::string(text);
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

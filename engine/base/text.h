@@ -20,8 +20,15 @@ std::string in_quotes(std::string_view text);
 /// As one word for a POSIX shell: in single quotes, unless it needs none.
 std::string shell_word(std::string_view text);
 
-/// With control characters replaced, so that a user's text cannot steer a terminal.
+/// As valid UTF-8 without control characters, so that a user's text cannot steer a terminal or
+/// break a document.
 std::string printable(std::string text);
+
+/// The same, but with its tabs and line ends.
+std::string printable_lines(std::string_view text);
+
+/// At most `characters` long. What is too long ends in an ellipsis.
+std::string shortened(std::string_view text, std::size_t characters);
 
 /// "1 case", "2 cases".
 std::string counted(std::size_t count, std::string_view noun);

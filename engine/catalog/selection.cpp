@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <regex>
 #include <set>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/catalog/case_filter.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
+#include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sources.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/fill.h"
@@ -26,10 +27,11 @@ using Names = std::vector<std::string>;
 Choices checked_choices(const Choices& given, const std::vector<Source>& sources,
                         const DeviceInfo& device) {
   Choices asked;
-  for (const auto list : {&Choices::ops, &Choices::dtypes, &Choices::layouts, &Choices::impls,
-                          &Choices::tags, &Choices::out_dtypes}) {
+  for (const auto list : {&Choices::ops, &Choices::layouts, &Choices::impls, &Choices::tags}) {
     asked.*list = names_of(given.*list, to_lower);
   }
+  asked.dtypes = names_of(given.dtypes, own_dtype_name);
+  asked.out_dtypes = names_of(given.out_dtypes, own_dtype_name);
   std::ranges::for_each(asked.ops, find_operator);
   std::ranges::for_each(asked.dtypes, parse_dtype);
   std::ranges::for_each(asked.out_dtypes, parse_dtype);
@@ -49,16 +51,19 @@ Choices checked_choices(const Choices& given, const std::vector<Source>& sources
   return asked;
 }
 
-std::regex make_filter(const std::string& text) {
-  if (text.size() > max_text_length) {
-    throw InputError(fmt::format("the filter is longer than {} characters", max_text_length));
+std::int64_t memory_of(const DeviceInfo& device) {
+  if (device.memory_bytes > 0) {
+    return device.memory_bytes;
   }
-  try {
-    return std::regex(text, std::regex::icase);
-  } catch (const std::regex_error& error) {
-    throw InputError(fmt::format("the filter {} is not a regular expression: {}", in_quotes(text),
-                                 error.what()));
-  }
+  return device.host.empty() ? available_host_memory() : device.host_memory_bytes;
+}
+
+/// Whether two rows name different ways to run a layer, and so are not two layers.
+bool are_alternatives(const Layer& one, const Layer& other) {
+  return std::ranges::any_of(std::array{"dtype", "out_dtype", "layout", "impl"}, [&](auto field) {
+    return one.fields.contains(field) && other.fields.contains(field) &&
+           one.fields.at(field) != other.fields.at(field);
+  });
 }
 
 class Expander {
@@ -68,7 +73,8 @@ class Expander {
         device_(device),
         sources_(sources_of(selection)),
         asked_(checked_choices(selection.choices, sources_, device)),
-        filter_(make_filter(selection.filter)) {
+        filter_(selection.filter),
+        networks_(memory_of(device)) {
     if (selection.tries_all) {
       const auto or_all = [](Names& chosen, Names all) {
         chosen = chosen.empty() ? std::move(all) : chosen;
@@ -84,21 +90,10 @@ class Expander {
     const std::size_t considered = count_cases();
     for (const Source& source : sources_) {
       for (const Layer& layer : source.preset->layers) {
-        const std::size_t before = cases_.size();
         in_context(source.context, [&] { add_layer(source, layer); });
-        if (cases_.size() == before && layer.origin.network) {
-          Unselected& unselected = unselected_[layer.origin.network.get()];
-          ++unselected.count;
-          unselected.is_costly |= !source.preset->usual_op(layer).is_memory_bound();
-        }
       }
     }
-    for (const auto& [place, network] : networks_) {
-      if (const auto [count, is_costly] = unselected_[place.first]; count > 0) {
-        network->left_out.push_back(counted(count, "layer") + " that the selection leaves out");
-        network->lacks_costly_work |= is_costly || network->phase.has_value();
-      }
-    }
+    networks_.mark_what_is_lacking();
     if (cases_.empty()) {
       throw InputError(considered > 0
                            ? fmt::format("the filter {} matches none of the {}",
@@ -110,12 +105,15 @@ class Expander {
   }
 
  private:
-  struct Unselected {
-    std::size_t count = 0;
-    bool is_costly = false;
+  /// Where a case came from.
+  struct Row {
+    const Source* source;
+    const Layer* layer;
+    bool is_derived;  ///< A gradient that training adds.
   };
 
-  std::vector<const Operator*> ops_for(const Source& source, const Layer& layer) const {
+  std::vector<const Operator*> ops_for(const Source& source, const Layer& layer,
+                                       bool with_gradients) const {
     const auto tag = layer.fields.find("tag");
     if (tag != layer.fields.end() && !asked_.tags.empty() && !contains(asked_.tags, tag->second)) {
       return {};
@@ -128,7 +126,7 @@ class Expander {
       const Operator& op = find_operator(name);
       if (op.family() == family) {
         add_once(ops, &op);
-        for (const Operator* gradient : selection_.training ? op.gradients() : decltype(ops)()) {
+        for (const Operator* gradient : with_gradients ? op.gradients() : decltype(ops)()) {
           add_once(ops, gradient);
         }
       }
@@ -163,7 +161,7 @@ class Expander {
         used.insert({"batch", "weights"});
       }
       for (const Layer& layer : source.preset->layers) {
-        for (const Operator* op : ops_for(source, layer)) {
+        for (const Operator* op : ops_for(source, layer, selection_.training)) {
           const std::vector<const Sweep*> sweeps = sweeps_for(layer, *op, source.sweeps);
           double points = 1;
           for (const Sweep* sweep : sweeps) {
@@ -193,8 +191,10 @@ class Expander {
 
   void add_layer(const Source& source, const Layer& layer) {
     const Preset& preset = *source.preset;
+    networks_.begin_layer(preset, layer, source.sweeps);
     const std::string tag = layer.fields.contains("tag") ? " (" + layer.fields.at("tag") + ")" : "";
-    for (const Operator* op : ops_for(source, layer)) {
+    for (const Operator* op : ops_for(source, layer, selection_.training)) {
+      const Row row{&source, &layer, !contains(ops_for(source, layer, false), op)};
       std::string unswept_name = layer.origin.swept.empty() ? layer.name : layer.origin.layer;
       for_each_point(
           layer, *op, sweeps_for(layer, *op, source.sweeps), [&](const LayerPoint& point) {
@@ -205,14 +205,14 @@ class Expander {
                             preset.name,
                             layer.default_fill.empty() ? preset.fill : layer.default_fill,
                             checked_variant(point.fields),
-                            {network_at(layer, point), point.batch, "", point.swept}};
+                            {networks_.network_at(point), point.batch, "", point.swept}};
             for (Case& one : cases_at(base, point, preset)) {
               const std::string name =
                   layer.name.empty() ? op->describe(one.problem.shape) : layer.name;
               unswept_name = unswept_name.empty() ? name : unswept_name;
               one.name.append(name).append(point.suffix).append(tag);
               one.origin.layer = point.swept.empty() ? "" : unswept_name;
-              keep(std::move(one));
+              keep(std::move(one), row, point);
             }
             return true;
           });
@@ -227,67 +227,58 @@ class Expander {
     if (!variant.cache.empty()) {
       find_named(cache_modes, variant.cache, "cache mode");
     }
+    if (variant.algorithm != printable(variant.algorithm) ||
+        variant.algorithm.find(',') != std::string::npos) {
+      throw InputError(
+          fmt::format("the algorithm {} has a comma or a control character in its name",
+                      in_quotes(variant.algorithm)));
+    }
     if (variant.threads > 0 && device_.id != "cpu") {
       throw InputError("threads can be pinned or swept only on the CPU");
     }
     return variant;
   }
 
-  std::int64_t device_bytes() const {
-    if (device_.memory_bytes > 0) {
-      return device_.memory_bytes;
-    }
-    return device_.host.empty() ? available_host_memory() : device_.host_memory_bytes;
-  }
-
-  /// A network is summed at each point of a sweep apart.
-  std::shared_ptr<const Network> network_at(const Layer& layer, const LayerPoint& point) {
-    const Network* const whole = layer.origin.network.get();
-    if (!whole) {
-      return nullptr;
-    }
-    std::shared_ptr<Network>& network = networks_[{whole, point.place}];
-    if (!network) {
-      network = std::make_shared<Network>(*whole);
-      network->name += point.place;
-      if (network->phase) {
-        network->phase->model += point.place;
-        network->phase->device_bytes = device_bytes();
-      }
-    }
-    return network;
-  }
-
-  void keep(Case one) {
+  void keep(Case one, const Row& row, const LayerPoint& point) {
     const std::string key = one.key();
-    const bool matches = selection_.filter.empty() ||
-                         std::regex_search(one.name.substr(0, max_text_length), filter_) ||
-                         std::regex_search(key, filter_);
-    if (!matches) {
+    if (!filter_.is_found_in(one.name) && !filter_.is_found_in(key)) {
       return;
     }
+    networks_.note_case_at(point);
     const std::vector<Case> steps =
         selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
-    keep_once(key, std::move(one));
+    keep_once(key, std::move(one), row);
     for (const Case& step : steps) {
-      keep_once(step.key(), step);
+      keep_once(step.key(), step, row);
     }
   }
 
-  void keep_once(const std::string& key, Case one) {
-    if (seen_.insert(key + ' ' + one.place()).second) {
+  /// Layers that have become alike, as under one batch, are one case with all their counts. A row
+  /// for a gradient says better how often it occurs than its forward pass does.
+  void keep_once(const std::string& key, Case one, const Row& row) {
+    const auto [seen, is_new] = seen_.try_emplace(key + ' ' + one.place(), cases_.size(), row);
+    if (is_new) {
       cases_.push_back(std::move(one));
+      return;
     }
+    auto& [position, last] = seen->second;
+    if (last.source != row.source || last.layer == row.layer ||
+        are_alternatives(*last.layer, *row.layer) || (row.is_derived && !last.is_derived)) {
+      return;
+    }
+    std::int64_t& count = cases_[position].count;
+    count = one.count + (last.is_derived == row.is_derived ? count : 0);
+    last = row;
   }
 
   const Selection& selection_;
   const DeviceInfo& device_;
   std::vector<Source> sources_;
   Choices asked_;
-  std::regex filter_;
-  std::unordered_set<std::string> seen_;
-  std::map<std::pair<const Network*, std::string>, std::shared_ptr<Network>> networks_;
-  std::map<const Network*, Unselected> unselected_;
+  CaseFilter filter_;
+  SelectedNetworks networks_;
+  /// Each case's position, and the last row that went into it.
+  std::unordered_map<std::string, std::pair<std::size_t, Row>> seen_;
   std::vector<Case> cases_;
 };
 

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "engine/base/names.h"
 #include "engine/catalog/layer_points.h"
 #include "engine/catalog/spelt_out.h"
 #include "engine/import/benchdnn.h"
-#include "engine/import/log_line.h"
+#include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
 #include "engine/ops/transformer/linear.h"
 
@@ -30,14 +32,14 @@ Source source_for_shape(std::string_view text) {
   if (text.size() > max_text_length) {
     throw InputError(fmt::format("it is longer than {} characters", max_text_length));
   }
-  if (find_onednn_call(text) || find_miopen_call(text) ||
-      trim(text).find('\n') != std::string_view::npos) {
+  if (is_pasted_log(text)) {
     return {std::make_shared<const Preset>(read_shape_log(text, ""))};
   }
   const bool is_key = text.find('=') < text.find_first_of("\"#");
-  Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_benchdnn(text);
+  Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_lone_descriptor(text);
   const auto own = [&](std::string_view field) {
-    return split(to_lower(take(layer.fields, field).value_or("")), ',');
+    const Names words = split(to_lower(take(layer.fields, field).value_or("")), ',');
+    return field.ends_with("dtype") ? names_of(words, own_dtype_name) : words;
   };
   Preset preset{
       .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
@@ -118,11 +120,60 @@ void list_model_layers(const Selection& selection, Source& source) {
     }
     return sweep.axis == "batch" || sweep.axis == "weights";
   });
-  require_agreement(names_of(selection.choices.dtypes, to_lower),
+  require_agreement(names_of(selection.choices.dtypes, own_dtype_name),
                     names_of(choices.weights, to_lower));
   Preset preset = *source.preset;
   preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
   source.preset = std::make_shared<const Preset>(std::move(preset));
+}
+
+std::set<std::string> names_in(const Preset& preset) {
+  std::set<std::string> names{preset.name};
+  for (const Layer& layer : preset.layers) {
+    if (layer.origin.network) {
+      names.insert(layer.origin.network->name);
+    }
+  }
+  return names;
+}
+
+Preset renamed(Preset preset, const std::string& suffix) {
+  preset.name += suffix;
+  std::map<std::string, std::shared_ptr<Network>> networks;
+  for (Layer& layer : preset.layers) {
+    if (layer.origin.network) {
+      std::shared_ptr<Network>& network = networks[layer.origin.network->name];
+      if (!network) {
+        network = std::make_shared<Network>(*layer.origin.network);
+        network->name += suffix;
+      }
+      layer.origin.network = network;
+    }
+  }
+  return preset;
+}
+
+/// Sums go by name, so a second `model.csv` with other layers becomes `model (2)`.
+void name_apart(std::vector<Source>& sources) {
+  std::map<std::string, std::shared_ptr<const Preset>> owners;
+  for (Source& source : sources) {
+    const std::shared_ptr<const Preset> given = source.preset;
+    const auto is_taken = [&](const std::string& name) {
+      return owners.contains(name) &&
+             format_preset(*owners.at(name)) != format_preset(*source.preset);
+    };
+    for (int number = 2; std::ranges::any_of(names_in(*source.preset), is_taken); ++number) {
+      source.preset = std::make_shared<const Preset>(renamed(*given, fmt::format(" ({})", number)));
+    }
+    for (const std::string& name : names_in(*source.preset)) {
+      owners.try_emplace(name, source.preset);
+    }
+  }
+}
+
+/// As in a key: "f16" for "FP16". Here "float" stands for the dtype, whichever that is.
+std::string own_weight_name(std::string_view name) {
+  return to_lower(name) == "float" ? "float" : own_dtype_name(name);
 }
 
 }  // namespace
@@ -134,6 +185,7 @@ std::vector<Source> sources_of(const Selection& selection) {
     sources.push_back(
         {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});
   }
+  name_apart(sources);
   for (const std::string& text : selection.shapes) {
     const std::string context = "shape " + in_quotes(text);
     sources.push_back(in_context(context, [&] { return source_for_shape(text); }));
@@ -147,8 +199,8 @@ std::vector<Source> sources_of(const Selection& selection) {
   }
   const ModelChoices& model = selection.model;
   if (!model.weights.empty()) {
-    std::ranges::for_each(model.weights, parse_weight_format);
-    shared.push_back({"weights", names_of(model.weights, to_lower)});
+    shared.push_back({"weights", names_of(model.weights, own_weight_name)});
+    std::ranges::for_each(shared.back().values, parse_weight_format);
   }
   require_use_for_choices(selection, sources);
   for (Source& source : sources) {

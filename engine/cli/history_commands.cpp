@@ -80,15 +80,22 @@ struct HistoryCommands {
   int import() const {
     chosen_encoding(arguments);
     ImportSummary total;
+    std::vector<std::string> faults;
     for (const std::string& file : names) {
-      for (const auto& [arrival, count] : import_history(file, arguments.history_path()).runs) {
-        total.runs[arrival] += count;
+      try {
+        for (const auto& [arrival, count] : import_history(file, arguments.history_path()).runs) {
+          total.runs[arrival] += count;
+        }
+      } catch (const InputError& error) {
+        faults.emplace_back(error.what());  // One bad shard does not keep the others out.
       }
     }
-    print(
-        arguments, total, [](const ImportSummary& all) { return all.describe() + '\n'; },
-        encode_import);
-    return exit_ok;
+    if (faults.size() < names.size()) {
+      print(
+          arguments, total, [](const ImportSummary& all) { return all.describe() + '\n'; },
+          encode_import);
+    }
+    return faults.empty() ? exit_ok : throw InputError(join(faults, "; "));
   }
 
   int trend() const {

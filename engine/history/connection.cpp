@@ -3,6 +3,7 @@
 #include <SQLiteCpp/Backup.h>
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <fmt/format.h>
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include "engine/history/schema.h"
@@ -12,9 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::unique_ptr<SQLite::Database> connect(const std::string& name, int flags) {
+std::unique_ptr<SQLite::Database> connect(const std::string& name, int flags,
+                                          const char* first_step = "") {
   constexpr int busy_timeout_ms = 10'000;
   auto database = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
+  database->exec(first_step);
   database->exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
   return database;
 }
@@ -36,11 +39,23 @@ bool is_writable(const fs::path& path) {
 }
 
 std::unique_ptr<SQLite::Database> connect_to_existing(const fs::path& file) {
-  if (is_writable(file) && is_writable(file.parent_path())) {
-    return connect(file, SQLite::OPEN_READWRITE);
-  }
-  if (fs::exists(file.string() + "-wal")) {
-    return connect(file, SQLite::OPEN_READONLY);
+  // A connection that could write would move the log into the file when it closes.
+  const bool has_log = fs::exists(file.string() + "-wal");
+  if (has_log || (is_writable(file) && is_writable(file.parent_path()))) {
+    try {
+      return connect(file, has_log ? SQLite::OPEN_READONLY : SQLite::OPEN_READWRITE);
+    } catch (const SQLite::Exception& error) {
+      if (error.getErrorCode() != SQLITE_IOERR && error.getErrorCode() != SQLITE_FULL &&
+          error.getErrorCode() != SQLITE_CANTOPEN) {
+        throw;
+      }
+    }
+    // A full disk has no room for the index of the log. A lone reader keeps that in memory.
+    if (has_log && fs::file_size(file.string() + "-wal") > 0) {
+      auto alone = connect(file, SQLite::OPEN_READWRITE, "PRAGMA locking_mode = EXCLUSIVE");
+      sqlite3_db_config(alone->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+      return alone;
+    }
   }
   // Otherwise SQLite would need to make its log files, and leave them behind read-only.
   std::string uri = "file:";

@@ -183,6 +183,8 @@ void History::begin_run(Run& run) {
     run.info.id = rows::insert_run(*database_, run);
     lock_ = std::make_unique<ByteLock>(lock_path(), run.info.id);
   });
+  // A copy of the file without its log then shows the run as unfinished, and does not hide it.
+  database_->tryExec("PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 Run History::reopen_run(std::int64_t id) {

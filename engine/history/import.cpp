@@ -27,6 +27,12 @@ ImportSummary import_history(const std::filesystem::path& source,
   }
   History from(source, History::Access::read);
   const std::vector<RunInfo> runs = from.list();
+  if (runs.empty()) {
+    throw InputError(fmt::format(
+        "cannot import {0}: it has no runs. If it is a copy, they may be in the -wal file that lay "
+        "beside the original; copy that to {0}-wal",
+        source.string()));
+  }
   History into(target, History::Access::write);
   ImportSummary summary;
   for (std::size_t i = runs.size(); i > 0 && !stop.stop_requested(); --i) {

@@ -126,6 +126,9 @@ std::string origin_text(const Origin& origin) {
   if (origin.network && origin.network->lacks_costly_work) {
     json["incomplete"] = true;
   }
+  if (origin.network && origin.network->flops_share < 1) {
+    json["flops_share"] = origin.network->flops_share;
+  }
   if (origin.network && origin.network->is_recording) {
     json["recorded"] = true;
   }
@@ -144,6 +147,7 @@ Origin read_origin(const std::string& stored, const Networks& networks) {
         json.contains("phase") ? std::optional(read_phase(json.at("phase"))) : std::nullopt;
     network->lacks_costly_work = json.value("incomplete", false);
     network->is_recording = json.value("recorded", false);
+    network->flops_share = json.value("flops_share", 1.0);
   }
   return {network, {}, json.at("layer"), json.at("swept").get<std::vector<SweptValue>>()};
 }

@@ -150,10 +150,11 @@ int format_of(SQLite::Database& database) {
 }
 
 void bring_up_to_date(SQLite::Database& database, const std::function<void(int)>& back_up) {
-  if (format_of(database) == history_version) {
+  const bool is_current = format_of(database) == history_version;
+  switch_to_wal(database);
+  if (is_current) {
     return;
   }
-  switch_to_wal(database);
   SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);
   const int version = format_of(database);  // Another process may have been quicker.
   if (version > 0 && version < history_version) {

@@ -1,6 +1,7 @@
 #include "engine/import/benchdnn.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -23,7 +24,7 @@ constexpr std::array<std::string_view, 22> entry_names{
 /// `text` follows the `n`: a name, perhaps quoted, and perhaps `*count` inside or after the quotes.
 void read_name(std::string_view text, Layer& layer) {
   std::string name(text);
-  std::erase(name, '"');
+  std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\'; });
   const std::size_t star = name.rfind('*');
   if (star != std::string::npos && star + 1 < name.size() &&
       name.find_first_not_of("0123456789", star + 1) == std::string::npos) {
@@ -60,7 +61,8 @@ Entries read_entries(std::string_view text, Layer& layer) {
         find_named(entry_names, next(text.find_first_of("-0123456789_")), "descriptor entry"));
     const std::string_view digits = next(text.find_first_not_of("-0123456789"));
     const std::int64_t low = name[0] == 'p' || name[0] == 'd' ? 0 : 1;
-    if (!entries.emplace(name, parse_integer(digits, name, low, max_dimension)).second) {
+    const std::int64_t value = parse_integer(digits, name, low, max_dimension);
+    if (entries.emplace(name, value).first->second != value) {
       throw InputError(name + " is given twice");
     }
   }
@@ -99,9 +101,12 @@ ConvAxis read_axis(const Entries& entries, const std::string& letter) {
   return axis;
 }
 
+/// Entries at their defaults do not make an axis.
 std::optional<ConvAxis> given_axis(const Entries& entries, const std::string& letter) {
-  const auto is_of_axis = [&](const auto& item) { return item.first.ends_with(letter); };
-  return std::ranges::any_of(entries, is_of_axis) ? std::optional(read_axis(entries, letter))
+  const auto makes_axis = [&](const auto& item) {
+    return item.first.ends_with(letter) && item.second != (item.first[0] == 's' ? 1 : 0);
+  };
+  return std::ranges::any_of(entries, makes_axis) ? std::optional(read_axis(entries, letter))
                                                   : std::nullopt;
 }
 
@@ -126,13 +131,9 @@ std::string_view sizes_part(std::string_view descriptor) {
   return sizes.substr(0, sizes.find_last_not_of('_') + 1);
 }
 
-bool is_matmul(std::string_view descriptor) {
-  const std::string_view sizes = sizes_part(descriptor);
-  const std::size_t colon = sizes.find(':');
-  return colon != std::string_view::npos && sizes.find('x') < colon &&
-         sizes.find('x', colon) != std::string_view::npos &&
-         sizes.find_first_not_of("0123456789x:") == std::string_view::npos &&
-         !sizes.starts_with("0x");
+const RE2& lettered_matmul() {
+  static const RE2 pattern(R"((?:m?b(\d+)_*)?m(\d+)_*n(\d+)_*k(\d+)_*(?:n(.*))?)");
+  return pattern;
 }
 
 bool has_entry(std::string_view word, std::string_view name) {
@@ -143,23 +144,54 @@ bool has_entry(std::string_view word, std::string_view name) {
 }  // namespace
 
 Layer parse_benchdnn(std::string_view descriptor) {
-  descriptor = trim(without_comment(descriptor));
-  if (is_matmul(descriptor)) {
-    return parse_benchdnn_matmul(descriptor);
-  }
   Layer layer;
   const ConvShape shape = read_shape(read_entries(descriptor, layer), "oc");
   layer.fields = parse_key_fields(to_shape(shape, Dtype::f32).key());
   return layer;
 }
 
+Layer parse_lone_descriptor(std::string_view descriptor) {
+  descriptor = trim(without_comment(descriptor));
+  if (is_sized_matmul(descriptor)) {
+    return parse_benchdnn_matmul(descriptor);
+  }
+  Layer unnamed;
+  const Entries entries = read_entries(descriptor, unnamed);
+  const auto has_filter = [](const auto& item) { return item.first[0] == 'k'; };
+  if (entries.contains("ic") &&
+      entries.contains("oc") != std::ranges::any_of(entries, has_filter)) {
+    const char* const size = entries.contains("ih") ? "kh" : "ih";
+    throw InputError(entries.contains("oc")
+                         ? fmt::format("{} is missing; an inner product needs --ip before it", size)
+                         : "oc is missing; a pooling needs --pool before it");
+  }
+  // Such a convolution would have outputs that read nothing but padding.
+  if (std::ranges::any_of(read_shape(entries, "oc").axes, [](const ConvAxis& axis) {
+        return axis.pad_end > axis.pad_begin && axis.pad_end >= axis.span() + axis.stride;
+      })) {
+    throw InputError(
+        "its output is as large as a transposed convolution's; if it is none, put --conv before "
+        "it");
+  }
+  return parse_benchdnn(descriptor);
+}
+
 Layer parse_benchdnn_matmul(std::string_view descriptor) {
+  if (std::array<std::string, 5> parts;
+      RE2::FullMatch(descriptor, lettered_matmul(), parts.data(), &parts[1], &parts[2], &parts[3],
+                     &parts[4])) {
+    const auto& [batch, m, n, k, name] = parts;
+    Layer layer{.fields = {{"op", "matmul"},
+                           {"batch", batch.empty() ? "1" : batch},
+                           {"m", m},
+                           {"n", n},
+                           {"k", k}}};
+    read_name(name, layer);
+    return layer;
+  }
   std::vector<std::vector<std::int64_t>> operands;
   for (const std::string& operand : split(sizes_part(descriptor), ':')) {
-    std::vector<std::int64_t>& dims = operands.emplace_back();
-    for (const std::string& size : split(operand, 'x')) {
-      dims.push_back(parse_integer(size, "a matrix's size", 1, max_dimension));
-    }
+    operands.push_back(parse_sizes(operand, 'x', "a matrix's size"));
   }
   if (operands.size() < 2) {
     throw InputError("a matmul is written 128x768:768x3072, not " + in_quotes(descriptor));
@@ -179,26 +211,43 @@ Layer parse_benchdnn_matmul(std::string_view descriptor) {
 Layer parse_benchdnn_inner_product(std::string_view descriptor) {
   Layer layer;
   const Entries entries = read_entries(descriptor, layer);
-  const std::int64_t height = entry(entries, "ih").value_or(1);
-  const std::int64_t k =
-      product_of(std::array{required(entries, "ic"), entry(entries, "id").value_or(1), height,
-                            entry(entries, "iw").value_or(height)},
-                 "k");
+  // Depth alone is a cube, and height alone a square.
+  const std::int64_t depth = entry(entries, "id").value_or(1);
+  const std::int64_t height = entry(entries, "ih").value_or(entries.contains("iw") ? 1 : depth);
+  const std::int64_t k = product_of(
+      std::array{required(entries, "ic"), depth, height, entry(entries, "iw").value_or(height)},
+      "k");
   layer.fields = matmul_fields({entry(entries, "mb").value_or(2), k}, {k, required(entries, "oc")});
   layer.origin.batch = {"m", entry(entries, "mb").value_or(2)};
   return layer;
 }
 
-ConvShape parse_benchdnn_pooling(std::string_view descriptor) {
-  Layer unnamed;
-  return read_shape(read_entries(descriptor, unnamed), "ic");
+Layer parse_benchdnn_pooling(std::string_view descriptor, bool is_max, bool counts_padding) {
+  Layer layer;
+  const ConvShape shape = read_shape(read_entries(descriptor, layer), "ic");
+  layer.fields = pooling_fields(shape, is_max, counts_padding);
+  layer.origin.batch.size = shape.n;
+  return layer;
+}
+
+bool is_sized_matmul(std::string_view descriptor) {
+  const std::string_view sizes = sizes_part(descriptor);
+  const std::size_t colon = sizes.find(':');
+  return colon != std::string_view::npos && sizes.find('x') < colon &&
+         sizes.find('x', colon) != std::string_view::npos &&
+         sizes.find_first_not_of("0123456789x:") == std::string_view::npos &&
+         !sizes.starts_with("0x");
+}
+
+bool is_lettered_matmul(std::string_view descriptor) {
+  return RE2::FullMatch(descriptor, lettered_matmul());
 }
 
 bool looks_like_benchdnn(std::string_view word) {
   const std::string_view sizes = sizes_part(word);
   const std::size_t first_digit = sizes.find_first_of("0123456789");
   return first_digit == 0
-             ? is_matmul(word)
+             ? is_sized_matmul(word)
              : first_digit <= 2 && contains(entry_names, sizes.substr(0, first_digit)) &&
                    (has_entry(sizes, "ic") || has_entry(sizes, "oc"));
 }

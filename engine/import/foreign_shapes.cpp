@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "engine/import/layer.h"
 #include "engine/model/operator.h"
 #include "engine/ops/pooling/pool.h"
@@ -51,6 +53,34 @@ std::int64_t product_of(std::span<const std::int64_t> sizes, std::string_view wh
   return product;
 }
 
+std::string layout_of_strides(const std::vector<std::int64_t>& dims,
+                              const std::vector<std::int64_t>& strides) {
+  std::vector<std::size_t> order(dims.size());
+  std::iota(order.rbegin(), order.rend(), 0);  // The innermost first.
+  for (const char* layout : {"nchw", "nhwc"}) {
+    double dense = 1;
+    bool fits = strides.size() == dims.size() && dims.size() > 2;
+    for (const std::size_t axis : order) {
+      fits = fits && (dims[axis] == 1 || static_cast<double>(strides[axis]) == dense);
+      dense *= static_cast<double>(dims[axis]);
+    }
+    if (fits) {
+      return layout;
+    }
+    std::ranges::stable_partition(order, [](std::size_t axis) { return axis == 1; });
+  }
+  return "strided";
+}
+
+std::vector<std::int64_t> parse_sizes(std::string_view text, char separator, std::string_view what,
+                                      std::int64_t least) {
+  std::vector<std::int64_t> sizes;
+  for (const std::string& size : split(text, separator)) {
+    sizes.push_back(parse_integer(size, what, least, max_dimension));
+  }
+  return sizes;
+}
+
 Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding) {
   auto [depth, height, width] = windows.axes;
   std::int64_t images = windows.n;
@@ -58,6 +88,11 @@ Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding
         return axis.dilation != 1 && axis.taps != 1;
       })) {
     throw Unsupported("dilated pooling");
+  }
+  if (std::ranges::any_of(windows.axes, [](const ConvAxis& axis) {
+        return axis.taps > axis.in + 2 * axis.pad_begin;
+      })) {
+    throw Unsupported("pooling with a window that is larger than its input");
   }
   if (depth.taps == 1 && depth.out() == depth.in) {
     images = product_of(std::array{images, depth.in}, "n");
@@ -87,10 +122,6 @@ Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding
   // A longer trailing pad reads the same cells as the ceil mode, if that gives as many outputs.
   for (const char* ceil_mode : {"0", "1"}) {
     fields["ceil_mode"] = ceil_mode;
-    if (height.taps > height.in + 2 * height.pad_begin ||
-        width.taps > width.in + 2 * width.pad_begin) {
-      break;
-    }
     const Shape shape = max_pool().make_shape(fields, Dtype::u8);
     if (shape.at("out_h") == height.out() && shape.at("out_w") == width.out()) {
       fields["op"] = is_max ? "max_pool" : "avg_pool";

@@ -35,6 +35,14 @@ enum class Mask : std::uint8_t {
 Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,
                         const std::vector<std::int64_t>& v, Mask mask);
 
+/// "nchw" or "nhwc", for a dense image of these sizes in the order N, C, H, W. Otherwise "strided".
+std::string layout_of_strides(const std::vector<std::int64_t>& dims,
+                              const std::vector<std::int64_t>& strides);
+
+/// Reads "6x40x23". Throws an InputError that names `what`.
+std::vector<std::int64_t> parse_sizes(std::string_view text, char separator, std::string_view what,
+                                      std::int64_t least = 1);
+
 /// Throws an InputError that names `what` if the product passes `max_dimension`.
 std::int64_t product_of(std::span<const std::int64_t> sizes, std::string_view what);
 

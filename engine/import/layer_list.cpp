@@ -45,7 +45,84 @@ void hoist(Preset& preset, const char* field, std::vector<std::string>& defaults
   }
 }
 
+/// What a case says besides its shape and its pass.
+std::string manner_of(const Layer& layer) {
+  std::vector<std::string> words;
+  if (find_operator(layer.fields.at("op")).is_fused()) {
+    words.emplace_back("fused");
+  }
+  for (const char* field : {"dtype", "layout", "cache"}) {
+    if (layer.fields.contains(field)) {
+      words.push_back(layer.fields.at(field));
+    }
+  }
+  return join(words, " ");
+}
+
+/// A sum takes cases of one name and shape for ways to run one layer, and keeps the fastest. Where
+/// they are layers of their own, their names must differ. In a table, rows that come in each dtype
+/// or layout with the same counts are such ways.
+void name_lookalikes_apart(std::vector<Layer>& layers, bool is_table) {
+  using Occurrences = std::set<std::pair<std::string, std::int64_t>>;
+  std::map<std::string, std::map<std::string, Occurrences>> groups;
+  const auto shape_of = [](const Layer& layer) {
+    const Operator& op = find_operator(layer.fields.at("op"));
+    const auto dtype = layer.fields.find("dtype");
+    return op.make_shape(shape_fields(layer.fields), dtype == layer.fields.end()
+                                                         ? op.dtypes().front()
+                                                         : parse_dtype(dtype->second));
+  };
+  std::vector<std::string> group_names;
+  for (const Layer& layer : layers) {
+    const Operator& op = find_operator(layer.fields.at("op"));
+    Fields sizes = shape_fields(layer.fields);
+    // Another batch would make layers alike that differ in nothing else.
+    const std::string batch = take(sizes, op.batch_field()).value_or("");
+    std::string& group = group_names.emplace_back(
+        fmt::format("{}\n{}\n", layer.name,
+                    op.is_fused() || !op.gradients().empty() ? op.family() : op.name()));
+    for (const auto& [name, value] : sizes) {
+      group.append(name).append("=").append(value).append(",");
+    }
+    groups[group][manner_of(layer)].emplace(batch + ' ' + std::string(op.name()), layer.count);
+  }
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const auto& manners = groups.at(group_names[i]);
+    const auto is_like_the_first = [&](const auto& manner) {
+      return manner.second == manners.begin()->second;
+    };
+    if (manners.size() > 1 && !(is_table && std::ranges::all_of(manners, is_like_the_first))) {
+      Layer& layer = layers[i];
+      const std::string name = layer.name.empty()
+                                   ? find_operator(layer.fields.at("op")).describe(shape_of(layer))
+                                   : layer.name;
+      layer.name = trim(name + ' ' + manner_of(layer));
+    }
+  }
+}
+
 }  // namespace
+
+TooManyLayers::TooManyLayers()
+    : InputError(fmt::format("it is past the limit of {} different layers", max_cases)) {}
+
+void LayerTally::add(std::string_view text) {
+  hashes_.insert(std::hash<std::string_view>()(text));
+  if (hashes_.size() > max_cases) {
+    throw TooManyLayers();
+  }
+}
+
+double flops_of(const Layer& layer, const Operator& op) {
+  try {
+    const auto own = layer.fields.find("dtype");
+    const Dtype dtype = own == layer.fields.end() ? op.dtypes().front() : parse_dtype(own->second);
+    return static_cast<double>(layer.count) *
+           op.flops({&op, op.make_shape(shape_fields(layer.fields), dtype), dtype});
+  } catch (const InputError&) {
+    return 0;
+  }
+}
 
 Fields shape_fields(Fields fields) {
   for (const char* name : {"op", "family", "dtype", "out_dtype", "layout", "impl", "threads",
@@ -63,7 +140,7 @@ void hoist_defaults(Preset& preset) {
   hoist_ops(preset);
 }
 
-std::size_t LayerList::add(Layer layer, bool by_name) {
+void LayerList::add(Layer layer, bool by_name) {
   Fields& fields = layer.fields;
   const Operator& op = find_operator(fields.at("op"));
   const Dtype dtype =
@@ -80,6 +157,7 @@ std::size_t LayerList::add(Layer layer, bool by_name) {
   std::erase_if(fields, [&](const auto& field) { return given.contains(field.first); });
   for (auto& [name, value] : fields) {
     value = name == "algorithm" ? value : to_lower(value);
+    value = name.ends_with("dtype") ? own_dtype_name(value) : value;
   }
   fields.merge(parse_key_fields(shape.key()));
 
@@ -88,21 +166,19 @@ std::size_t LayerList::add(Layer layer, bool by_name) {
   for (const auto& [name, value] : fields) {
     identity.append(name).append("=").append(value).append(",");
   }
-  const auto [found, is_new] = numbers_.try_emplace(identity, layers_.size());
-  if (!is_new) {
-    repeat(found->second, layer.count);
-  } else if (layers_.size() == max_cases) {
-    throw InputError(fmt::format("it is past the limit of {} different layers", max_cases));
-  } else {
-    layers_.push_back(std::move(layer));
-  }
-  return found->second;
-}
-
-void LayerList::repeat(std::size_t number, std::int64_t count) {
-  layers_[number].count += count;
-  if (layers_[number].count > max_dimension) {
+  merges_by_name_ = by_name;
+  const auto found = numbers_.find(identity);
+  const bool is_new = found == numbers_.end();
+  if (layer.count + (is_new ? 0 : layers_[found->second].count) > max_dimension) {
     throw InputError(fmt::format("the layer's count is past the limit of {}", max_dimension));
+  }
+  if (!is_new) {
+    layers_[found->second].count += layer.count;
+  } else if (layers_.size() == max_cases) {
+    throw TooManyLayers();
+  } else {
+    numbers_.emplace(std::move(identity), layers_.size());
+    layers_.push_back(std::move(layer));
   }
 }
 
@@ -129,12 +205,19 @@ Preset LayerList::finish(const std::string& name, bool is_network, std::string_v
                     preset.left_out.empty() ? "" : ". Left out: " + join(preset.left_out, "; ")));
   }
   preset.description = counted(preset.layers.size(), "different layer") + '.';
-  const auto network =
-      is_network ? std::make_shared<const Network>(Network{name, preset.left_out, std::nullopt,
-                                                           lacks_costly_work_, is_recording_})
-                 : nullptr;
+  double flops = 0;
   for (Layer& layer : preset.layers) {
-    layer.origin.network = network;
+    layer.count = std::max<std::int64_t>(layer.count, 1);
+    flops += missed_flops_ > 0 ? flops_of(layer, find_operator(layer.fields.at("op"))) : 0;
+  }
+  if (is_network) {
+    name_lookalikes_apart(preset.layers, merges_by_name_ && !is_recording_);
+    const auto network = std::make_shared<const Network>(
+        Network{name, preset.left_out, std::nullopt, lacks_costly_work_, is_recording_,
+                missed_flops_ > 0 ? flops / (flops + missed_flops_) : 1});
+    for (Layer& layer : preset.layers) {
+      layer.origin.network = network;
+    }
   }
   hoist_defaults(preset);
   return preset;

@@ -3,7 +3,9 @@
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "engine/base/errors.h"
 #include "engine/import/preset.h"
 
 namespace opscope {
@@ -11,16 +13,33 @@ namespace opscope {
 /// Of something that is left out. A network that lacks anything `high` is incomplete.
 enum class Cost : std::uint8_t { slight, high };
 
+class TooManyLayers : public InputError {
+ public:
+  TooManyLayers();
+};
+
+/// Counts layers by how they are written, which finds too many long before reading them would.
+class LayerTally {
+ public:
+  /// Throws TooManyLayers.
+  void add(std::string_view text);
+
+ private:
+  std::unordered_set<std::size_t> hashes_;
+};
+
 /// Gathers what an importer finds.
 class LayerList {
  public:
   /// Checks the layer, which must have an `op`, and merges it into an identical one. With
-  /// `by_name`, only into one of the same name. Returns its number. Throws an InputError.
-  std::size_t add(Layer layer, bool by_name = true);
-  /// As if layer number `number` had been added again, with this count.
-  void repeat(std::size_t number, std::int64_t count);
+  /// `by_name`, only into one of the same name. Throws an InputError. A layer whose counts add up
+  /// to 0 ends with a count of 1.
+  void add(Layer layer, bool by_name = true);
   /// Something that will not be timed. It is listed once, with how often it came.
   void leave_out(const std::string& what, Cost cost = Cost::slight, std::int64_t count = 1);
+  /// The operations of a layer that is left out, where they are known.
+  void miss_flops(double flops) { missed_flops_ += flops; }
+  bool empty() const { return layers_.empty(); }
 
   /// What all layers share becomes the preset's default, so that a selection can replace it.
   /// Throws an InputError, with `hint`, if there is no layer.
@@ -34,7 +53,12 @@ class LayerList {
   std::map<std::string, std::int64_t> left_out_;
   bool lacks_costly_work_ = false;
   bool is_recording_ = false;
+  bool merges_by_name_ = true;
+  double missed_flops_ = 0;
 };
+
+/// Of all its occurrences, with the op given. 0 if its fields are no shape.
+double flops_of(const Layer& layer, const Operator& op);
 
 /// Moves into the preset's defaults what all its layers say alike.
 void hoist_defaults(Preset& preset);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -17,23 +18,45 @@ namespace {
 using Document = nlohmann::ordered_json;
 using Networks = std::map<std::string, std::shared_ptr<const Network>>;
 
+template <class T>
+constexpr std::string_view kind_of = "a list";
+template <>
+constexpr std::string_view kind_of<std::string> = "text";
+template <>
+constexpr std::string_view kind_of<std::vector<std::string>> = "a list of names";
+template <class T>
+constexpr std::string_view kind_of<std::map<std::string, T>> =
+    "an object with an entry for each network";
+
 /// The library's messages do not say which field they are about.
 template <class T>
 T take_value(Document& object, const char* name, const T& fallback = {}) {
+  if (!object.is_object()) {
+    throw InputError(
+        fmt::format("it must be an object in braces, not {}", in_quotes(object.dump())));
+  }
   try {
     T value = object.value(name, fallback);
     object.erase(name);
     return value;
-  } catch (const Document::exception& error) {
-    throw InputError(fmt::format(
-        "{}: {}", name,
-        std::string_view(error.what()).substr(std::string_view(error.what()).find(' ') + 1)));
+  } catch (const Document::exception&) {
+    throw InputError(
+        fmt::format("{}: expected {}, not {}", name, kind_of<T>, in_quotes(object[name].dump())));
   }
+}
+
+/// Programs write whole numbers as 1.0 too.
+std::string text_of(const Document& value) {
+  if (value.is_number_float() && std::trunc(value.get<double>()) == value.get<double>()) {
+    return fmt::format("{:.0f}", value.get<double>());
+  }
+  return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
 std::int64_t take_count(Document& object, const char* name, std::int64_t least = 1) {
   const auto value = take_value<Document>(object, name, 1);
-  return parse_integer(value.is_primitive() ? value.dump() : "a list", name, least, max_dimension);
+  return parse_integer(value.is_primitive() ? text_of(value) : "a list", name, least,
+                       max_dimension);
 }
 
 Layer read_preset_layer(Document entry, const Networks& networks) {
@@ -57,7 +80,7 @@ Layer read_preset_layer(Document entry, const Networks& networks) {
     if (!value.is_primitive()) {
       throw InputError(name + " must be a number or text");
     }
-    const string text = value.is_string() ? value.get<string>() : value.dump();
+    const string text = name.ends_with("dtype") ? own_dtype_name(text_of(value)) : text_of(value);
     layer.fields[name] = name == "algorithm" ? text : to_lower(text);
   }
   return layer;
@@ -67,7 +90,8 @@ Preset read_document(std::string_view name, Document file) {
   using std::string;
   using Strings = std::vector<string>;
   const auto names = [&](const char* field) {
-    return names_of(take_value<Strings>(file, field), to_lower);
+    return names_of(take_value<Strings>(file, field),
+                    std::string_view(field).ends_with("dtypes") ? own_dtype_name : to_lower);
   };
   Preset preset{
       string(name),
@@ -84,9 +108,11 @@ Preset read_document(std::string_view name, Document file) {
   Networks networks;
   const auto incomplete = take_value<Strings>(file, "incomplete");
   const auto recorded = take_value<Strings>(file, "recorded");
+  const auto shares = take_value<std::map<string, double>>(file, "flops_shares");
   for (const auto& [title, left_out] : take_value<std::map<string, Strings>>(file, "networks")) {
     networks[title] = std::make_shared<const Network>(Network{
-        title, left_out, std::nullopt, contains(incomplete, title), contains(recorded, title)});
+        title, left_out, std::nullopt, contains(incomplete, title), contains(recorded, title),
+        shares.contains(title) ? std::clamp(shares.at(title), 0.0, 1.0) : 1});
   }
   if (!file.contains("layers") || !file["layers"].is_array() || file["layers"].empty() ||
       file["layers"].size() > max_cases) {
@@ -171,6 +197,7 @@ std::string format_preset(const Preset& preset) {
   put_unless_empty(head, "layouts", preset.defaults.layouts);
   std::set<std::string> incomplete;
   std::set<std::string> recorded;
+  std::map<std::string, double> shares;
   for (const Layer& layer : preset.layers) {
     if (const Network* const network = layer.origin.network.get()) {
       head["networks"][network->name] = network->left_out;
@@ -180,10 +207,14 @@ std::string format_preset(const Preset& preset) {
       if (network->is_recording) {
         recorded.insert(network->name);
       }
+      if (network->flops_share < 1) {
+        shares[network->name] = network->flops_share;
+      }
     }
   }
   put_unless_empty(head, "incomplete", incomplete);
   put_unless_empty(head, "recorded", recorded);
+  put_unless_empty(head, "flops_shares", shares);
   std::string text = "{\n";
   for (const auto& [name, value] : head.items()) {
     text += fmt::format("  \"{}\": {},\n", name, line(value));

@@ -5,6 +5,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/import/logs/call_finder.h"
 #include "engine/import/onnx/layers.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
@@ -39,10 +40,17 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
     return parse_preset(name, text);
   }
   const bool is_named_a_table = has_suffix(path, ".csv") || has_suffix(path, ".tsv");
-  if (std::optional<Preset> table = read_shape_table(text, name, is_named_a_table)) {
-    return std::move(*table);
+  const std::optional<TablePlace> table = find_shape_table(text, is_named_a_table);
+  if (table && (is_named_a_table || find_calls(text_around(text, *table), path).empty())) {
+    return read_shape_table(*table, name);
   }
-  return read_shape_log(text, name);
+  Preset log = read_shape_log(text, name, path);
+  if (table) {
+    log.left_out.push_back(
+        fmt::format("the table at line {}, which is read only from a file without commands",
+                    table->header.number()));
+  }
+  return log;
 }
 
 }  // namespace
@@ -74,11 +82,12 @@ Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& 
   return in_context(path.string(), [&] { return read_text(text, path); });
 }
 
-std::vector<std::string> dynamic_dimensions(const std::filesystem::path& path) {
+std::vector<std::string> dynamic_dimensions(const std::filesystem::path& path, bool with_batch) {
   if (!has_suffix(path, ".onnx")) {
     return {};
   }
-  return in_context(path.string(), [&] { return onnx_import::read_dimension_names(path); });
+  return in_context(path.string(),
+                    [&] { return onnx_import::read_dimension_names(path, with_batch); });
 }
 
 void parse_dimension(std::string_view text, DimensionSizes& sizes) {

@@ -21,8 +21,9 @@ Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& 
 /// among its lines.
 Preset read_shape_text(std::string_view text, const std::string& name);
 
-/// The names of a model's dynamic dimensions, but for its batch. None for another kind of file.
-std::vector<std::string> dynamic_dimensions(const std::filesystem::path& path);
+/// The names of a model's dynamic dimensions. None for another kind of file.
+std::vector<std::string> dynamic_dimensions(const std::filesystem::path& path,
+                                            bool with_batch = false);
 
 /// Reads "sequence_length=128" into `sizes`.
 void parse_dimension(std::string_view text, DimensionSizes& sizes);

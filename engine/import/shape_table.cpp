@@ -1,223 +1,180 @@
 #include "engine/import/shape_table.h"
 
-#include <csv.h>
 #include <fmt/format.h>
 
-#include <regex>
-#include <set>
-#include <utility>
+#include <algorithm>
 
 #include "engine/base/names.h"
 #include "engine/import/layer_list.h"
 #include "engine/import/lines.h"
-#include "engine/model/operator.h"
-#include "engine/ops/table.h"
+#include "engine/import/tables/row_layer.h"
+#include "engine/import/tables/total_finder.h"
+#include "engine/model/sweep.h"
 
 namespace opscope {
 namespace {
 
-using Row = std::vector<std::string>;
+using table_import::Dialect;
+using table_import::Header;
+using table_import::Row;
+using table_import::RowParser;
 
 constexpr std::size_t max_lines_above_header = 50;
-constexpr std::size_t max_row_bytes = 65536;
 
-/// Makes rows of lines. A quoted cell may span several.
-class RowParser {
+/// Markdown's line below a header.
+bool is_rule(const Row& row) {
+  const std::string all = join(row, "");
+  return all.find("--") != std::string::npos && all.find_first_not_of("-:+= ") == std::string::npos;
+}
+
+class TableReader {
  public:
-  explicit RowParser(char separator) {
-    csv_init(&parser_, 0);
-    csv_set_delim(&parser_, separator);
-    csv_set_space_func(&parser_,
-                       [](unsigned char letter) { return static_cast<int>(letter == ' '); });
-  }
-  RowParser(const RowParser&) = delete;
-  RowParser& operator=(const RowParser&) = delete;
-  ~RowParser() { csv_free(&parser_); }
-
-  /// The row that the line ends, if any.
-  std::optional<Row> feed(std::string_view line) {
-    const auto on_cell = [](void* text, std::size_t size, void* self) {
-      static_cast<RowParser*>(self)->row_.emplace_back(
-          trim({static_cast<const char*>(text), size}));
-    };
-    const auto on_row = [](int, void* self) { static_cast<RowParser*>(self)->open_bytes_ = 0; };
-    open_bytes_ += trim(line).size();
-    if (open_bytes_ > max_row_bytes) {
-      throw InputError(
-          fmt::format("the row is longer than {} bytes; is a quote left open?", max_row_bytes));
-    }
-    for (const std::string_view piece : {line, std::string_view("\n")}) {
-      csv_parse(&parser_, piece.data(), piece.size(), on_cell, on_row, this);
-    }
-    return is_mid_row() ? std::nullopt : std::optional(std::exchange(row_, {}));
+  TableReader(char separator, Header header, std::size_t line)
+      : separator_(separator), parser_(separator), first_line_(line) {
+    in_context(place(), [&] { begin(std::move(header)); });
   }
 
-  bool is_mid_row() const { return open_bytes_ > 0; }
+  /// Only throws, if the table has too many layers.
+  void count_layers(Lines lines) && {
+    tally_.emplace();
+    read_lines(lines);
+  }
+
+  Preset read(Lines lines, const std::string& name) && {
+    read_lines(lines);
+    return std::move(layers_).finish(name, is_network_, "there is no row below its header");
+  }
 
  private:
-  csv_parser parser_{};
-  Row row_;
-  std::size_t open_bytes_ = 0;
+  void read_lines(Lines lines) {
+    while (lines.next()) {
+      first_line_ = parser_.is_mid_row() ? first_line_ : lines.number();
+      in_context([&] { return place(); }, [&] { read_line(lines.line()); });
+    }
+    if (parser_.is_mid_row()) {
+      throw InputError(place() + ": a quote is never closed");
+    }
+  }
+
+  std::string place() const { return fmt::format("line {}", first_line_); }
+
+  void begin(Header header) {
+    const bool lists_unknowns =
+        header.dialect == Dialect::plain || header.dialect == Dialect::scale_sim;
+    for (std::size_t i = 0; i < header.names.size(); ++i) {
+      const std::string& name = header.names[i];
+      if (!name.empty() && std::ranges::count(header.names, name) > 1) {
+        throw InputError(
+            fmt::format("the column {} is there twice{}", name,
+                        name == header.titles[i] ? "" : ", once as " + header.titles[i]));
+      }
+      if (name.empty() && !header.titles[i].empty() && lists_unknowns &&
+          !table_import::is_vague(header.titles[i])) {
+        layers_.leave_out("the unknown column " + in_quotes(header.titles[i]));
+      }
+    }
+    is_network_ = is_network_ && lists_unknowns && !contains(header.names, "set");
+    header_ = std::move(header);
+  }
+
+  void read_line(std::string_view line) {
+    if (!parser_.is_mid_row()) {
+      // Without the space it may be a cell: "#N/A", or a layer called "#1".
+      if (line.starts_with("# ")) {
+        return;
+      }
+      if (is_markdown_ && line.find(separator_) == std::string_view::npos) {
+        is_in_prose_ = is_in_prose_ || !trim(line).empty();
+        return;
+      }
+    }
+    const std::optional<Row> row = parser_.feed(line);
+    if (row && !std::ranges::all_of(*row, &std::string::empty)) {
+      read_row(*row);
+    }
+  }
+
+  void read_row(const Row& row) {
+    const bool has_numbers = std::ranges::any_of(
+        row, [](const std::string& cell) { return cell[0] >= '0' && cell[0] <= '9'; });
+    if (std::optional<Header> next = has_numbers ? std::nullopt : Header::of(row)) {
+      is_in_prose_ = false;
+      if (next->titles != header_.titles) {
+        begin(std::move(*next));
+      }
+    } else if (!has_numbers && is_rule(row)) {
+      is_markdown_ = separator_ == '|';
+    } else if (is_in_prose_) {
+      layers_.leave_out("a line of another table");
+    } else if (totals_.is_total(row, header_)) {
+      layers_.leave_out(place() + ", which sums the others up");
+    } else if (tally_) {
+      tally_->add(cells_of_its_layer(row));
+    } else {
+      add_row(row);
+    }
+  }
+
+  void add_row(const Row& row) {
+    try {
+      LoggedCall call = table_import::read_row(header_, row);
+      for (Layer& layer : call.layers) {
+        layers_.add(std::move(layer));
+      }
+      for (const std::string& what : call.left_out) {
+        layers_.leave_out(what);
+      }
+    } catch (const Unsupported& layer) {
+      layers_.leave_out(layer.what(), Cost::high);
+    }
+  }
+
+  std::string cells_of_its_layer(const Row& row) const {
+    std::string text;
+    for (std::size_t i = 0; i < std::min(row.size(), header_.names.size()); ++i) {
+      if (!header_.names[i].empty() && header_.names[i] != "count") {
+        text.append(row[i]).push_back('\n');
+      }
+    }
+    return text;
+  }
+
+  char separator_;
+  RowParser parser_;
+  Header header_;
+  LayerList layers_;
+  std::optional<LayerTally> tally_;
+  std::size_t first_line_;  ///< Of the row being read.
+  table_import::TotalFinder totals_;
+  bool is_network_ = true;
+  bool is_markdown_ = false;
+  bool is_in_prose_ = false;  ///< A Markdown table has ended, and no header has come since.
 };
 
-/// "Stride H" is stride_h.
-Row column_names(Row titles) {
-  for (std::string& title : titles) {
-    title = to_lower(title);
-    std::ranges::replace_if(title, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
-    title = title == "layer" && !contains(titles, "name") ? "name" : title;
-  }
-  return titles;
+std::optional<Header> header_at(const TablePlace& place) {
+  const std::string_view line = place.header.line().substr(0, table_import::max_row_bytes);
+  return Header::of(RowParser(place.separator).feed(line).value_or(Row()));
 }
 
-const std::set<std::string, std::less<>>& known_columns() {
-  static const auto names = [] {
-    std::set<std::string, std::less<>> all{
-        "name", "count",  "set", "op",       "dtype",   "out_dtype", "layout", "impl",
-        "key",  "stride", "pad", "dilation", "padding", "d",         "t",      "shift"};
-    for (const Operator* op : all_operators()) {
-      for (const ShapeField& field :
-           op->make_shape(parse_key_fields(op->example()), op->dtypes().front()).fields) {
-        all.insert(field.name);
-      }
-    }
-    for (const std::string prefix :
-         {"stride_", "pad_", "pad_end_", "dilation_", "out_", "upscale_"}) {
-      all.insert({prefix + 'd', prefix + 'h', prefix + 'w'});
-    }
-    return all;
-  }();
-  return names;
-}
-
-bool is_header(const Row& names) {
-  return contains(names, "key") || std::ranges::count_if(names, [](const std::string& name) {
-                                     return known_columns().contains(name);
-                                   }) >= 3;
-}
-
-/// A spreadsheet may write 1024 as 1024.0 or 1,024. 1.000 could be either, so it stays an error.
-std::string plain_number(const std::string& cell) {
-  static const std::regex zero_fraction(R"((-?\d+)[.,](0{1,2}|0{4,}))");
-  static const std::regex grouped(R"([1-9]\d{0,2}((,|\.| |'|\xC2\xA0|\xE2\x80\xAF)\d{3})+)");
-  constexpr std::size_t longest = 40;
-  if (cell.size() > longest || cell.find_first_not_of("0123456789") == std::string::npos) {
-    return cell;
-  }
-  if (std::smatch parts; std::regex_match(cell, parts, zero_fraction)) {
-    return parts[1];
-  }
-  const bool is_ambiguous = cell.size() <= 7 && (cell.ends_with(".000") || cell.ends_with(",000"));
-  std::string digits;
-  std::ranges::copy_if(cell, std::back_inserter(digits),
-                       [](char letter) { return letter >= '0' && letter <= '9'; });
-  return !is_ambiguous && std::regex_match(cell, grouped) ? digits : cell;
-}
-
-/// `stride` stands for each axis's.
-void spread_over_axes(Fields& fields) {
-  if (fields.contains("padding") &&
-      std::isdigit(static_cast<unsigned char>(fields.at("padding").front())) != 0) {
-    fields.try_emplace("pad", *take(fields, "padding"));
-  }
-  for (const std::string name : {"stride", "pad", "dilation"}) {
-    if (const std::optional<std::string> value = take(fields, name)) {
-      for (const char* axis : {"_h", "_w", fields.contains("d") ? "_d" : "_h"}) {
-        fields.try_emplace(name + axis, *value);
-      }
-    }
-  }
-}
-
-/// In our own export, a size that was edited wins over the key, and what follows from it is
-/// worked out anew.
-void merge_key(const std::string& key, Fields& fields) {
-  Fields own = parse_key_fields(key);
-  std::erase_if(fields, [&](const auto& field) {
-    return (field.first.starts_with("out_") || field.first == "shift") &&
-           !own.contains(field.first);
-  });
-  fields.merge(own);
-}
-
-Layer read_layer(const Row& names, const Row& cells) {
-  Fields fields;
-  for (std::size_t i = 0; i < std::max(names.size(), cells.size()); ++i) {
-    const bool is_named = i < names.size() && !names[i].empty();
-    if (i >= cells.size() && is_named && known_columns().contains(names[i])) {
-      throw InputError(fmt::format("the row ends before its {}", names[i]));
-    }
-    if (i >= names.size() && !cells[i].empty()) {
-      throw InputError(fmt::format("{} lies past the header's last column", in_quotes(cells[i])));
-    }
-    if (is_named && known_columns().contains(names[i]) && !cells[i].empty()) {
-      fields[names[i]] = names[i] == "name" ? cells[i] : plain_number(cells[i]);
-    }
-  }
-  Layer layer{take(fields, "name").value_or(""),
-              parse_integer(take(fields, "count").value_or("1"), "count", 1, max_dimension)};
-  if (layer.name.size() > 1 && layer.name[0] == '\'' &&
-      contains(std::string_view("=+-@"), layer.name[1])) {
-    layer.name.erase(0, 1);  // It kept a spreadsheet from running the name.
-  }
-  if (const std::optional<std::string> set = take(fields, "set")) {
-    fields["tag"] = *set;
-  }
-  if (const std::optional<std::string> key = take(fields, "key")) {
-    merge_key(*key, fields);
-  }
-  spread_over_axes(fields);
-  fields.try_emplace("op", fields.contains("m") ? "matmul" : "conv_fwd");
-  if (find_operator(fields.at("op")).batch_field() == "n") {
-    fields.try_emplace("n", "1");
-  }
-  layer.fields = std::move(fields);
-  return layer;
-}
-
-Preset read_rows(Lines lines, char separator, const Row& names, const std::string& name) {
-  LayerList layers;
-  for (const std::string& column : names) {
-    if (known_columns().contains(column) && std::ranges::count(names, column) > 1) {
-      throw InputError(
-          fmt::format("line {}: the column {} is there twice", lines.number(), column));
-    }
-    if (!column.empty() && !known_columns().contains(column) && !contains(names, "key")) {
-      layers.leave_out("the unknown column " + in_quotes(column));
-    }
-  }
-  RowParser parser(separator);
-  std::size_t first_line = 0;
-  const auto place = [&] { return fmt::format("line {}", first_line); };
+/// A log's prose can name some columns too.
+bool has_rows(Lines lines, char separator, std::size_t columns) {
   while (lines.next()) {
-    first_line = parser.is_mid_row() ? first_line : lines.number();
-    // Without the space it may be a cell: "#N/A", or a layer called "#1".
-    if (!parser.is_mid_row() && lines.line().starts_with("# ")) {
-      continue;
+    if (const std::string_view line = trim(lines.line());
+        !line.empty() && !line.starts_with("# ")) {
+      return columns <= 3 * static_cast<std::size_t>(std::ranges::count(line, separator));
     }
-    in_context(place, [&] {
-      const std::optional<Row> row = parser.feed(lines.line());
-      if (row && !std::ranges::all_of(*row, &std::string::empty) && column_names(*row) != names) {
-        layers.add(read_layer(names, *row));
-      }
-    });
   }
-  if (parser.is_mid_row()) {
-    throw InputError(place() + ": a quote is never closed");
-  }
-  const bool is_network = !contains(names, "key") && !contains(names, "set");
-  return std::move(layers).finish(name, is_network, "there is no row below its header");
+  return true;
 }
 
 }  // namespace
 
-std::optional<Preset> read_shape_table(std::string_view text, const std::string& name, bool must) {
+std::optional<TablePlace> find_shape_table(std::string_view text, bool must) {
   for (Lines lines(text); lines.next() && lines.number() <= max_lines_above_header;) {
     for (const char separator : {',', ';', '\t', '|'}) {
-      const std::string_view line = lines.line().substr(0, max_row_bytes);
-      const Row names = column_names(RowParser(separator).feed(line).value_or(Row()));
-      if (names.size() > 1 && is_header(names)) {
-        return read_rows(lines, separator, names, name);
+      const std::optional<Header> header = header_at({lines, separator});
+      if (header && (must || has_rows(lines, separator, header->names.size()))) {
+        return TablePlace{lines, separator};
       }
     }
   }
@@ -226,6 +183,29 @@ std::optional<Preset> read_shape_table(std::string_view text, const std::string&
                                  max_lines_above_header));
   }
   return std::nullopt;
+}
+
+std::string text_around(std::string_view text, const TablePlace& table) {
+  const bool is_markdown = table.separator == '|';
+  std::string others;
+  for (Lines lines(text);
+       lines.next() && (is_markdown || lines.number() < table.header.number());) {
+    if (std::ranges::count(lines.line(), '|') < 2) {
+      others.append(lines.line()).push_back('\n');
+    }
+  }
+  return others;
+}
+
+Preset read_shape_table(const TablePlace& table, const std::string& name) {
+  const Header header = header_at(table).value();
+  Lines rest = table.header;
+  while (rest.number() <= max_cases && rest.next()) {
+  }
+  if (rest.number() > max_cases) {
+    TableReader(table.separator, header, table.header.number()).count_layers(table.header);
+  }
+  return TableReader(table.separator, header, table.header.number()).read(table.header, name);
 }
 
 }  // namespace opscope

@@ -2,12 +2,23 @@
 
 #include <optional>
 
+#include "engine/import/lines.h"
 #include "engine/import/preset.h"
 
 namespace opscope {
 
-/// Reads CSV with a row for each layer. Empty if no header row is among its first lines, unless it
-/// `must` be a table. Throws an InputError that names the line and the column.
-std::optional<Preset> read_shape_table(std::string_view text, const std::string& name, bool must);
+struct TablePlace {
+  Lines header;  ///< At the header row.
+  char separator;
+};
+
+/// Empty if no header row is among the first lines. Then it throws, if the text `must` be a table.
+std::optional<TablePlace> find_shape_table(std::string_view text, bool must);
+
+/// The lines above the table, and the prose below one in Markdown.
+std::string text_around(std::string_view text, const TablePlace& table);
+
+/// A table has a row for each layer. Throws an InputError that names the line and the column.
+Preset read_shape_table(const TablePlace& table, const std::string& name);
 
 }  // namespace opscope

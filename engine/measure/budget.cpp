@@ -101,8 +101,10 @@ double estimated_seconds(const Problem& problem, const DeviceInfo& device,
                          const RunSettings& settings) {
   const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 1e9;
   constexpr double usual_share_of_budget = 0.85;
+  // Planning it, checking it twice, and a few samples in each round, however small it is.
+  constexpr double case_seconds = 0.012;
   const double launch = problem.flops() / device.nominal_flops;
-  return static_cast<double>(problem.bytes()) / prepared_bytes_per_second + launch +
+  return case_seconds + static_cast<double>(problem.bytes()) / prepared_bytes_per_second + launch +
          std::max(usual_share_of_budget * settings.max_time_s, rounds_per_slow_case * launch);
 }
 
@@ -123,7 +125,7 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
       const Footprint peak = resident + alone;
       estimate.peak_bytes =
           std::max(estimate.peak_bytes, device.memory_bytes > 0 ? peak.device : peak.host);
-      resident = resident + kernel;
+      resident = resident + kernel + case_overhead;
       estimate.seconds += estimated_seconds(one.problem, device, settings);
     }
   }

@@ -10,6 +10,9 @@
 
 namespace opscope {
 
+/// What a prepared case holds besides its tensors: generated code, descriptors and samples.
+inline constexpr Footprint case_overhead{.host = 64 << 10};
+
 struct MemoryBudget {
   /// Prepared cases stay resident together as long as they fit in this.
   Footprint shared;

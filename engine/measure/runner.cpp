@@ -92,7 +92,7 @@ class Runner {
     for (Job& job : group) {
       job.measurement.emplace(device_, case_of(job), settings_, budget_.single);
       if (job.measurement->active()) {
-        kernels = kernels + job.measurement->footprint();
+        kernels = kernels + job.measurement->footprint() + case_overhead;
         preparation = larger_of(preparation, job.measurement->preparation());
       }
     }
@@ -112,7 +112,7 @@ class Runner {
         measurement.prepare(stop_);
       }
       if (measurement.active()) {
-        resident_ = resident_ + measurement.footprint();
+        resident_ = resident_ + measurement.footprint() + case_overhead;
         largest_preparation_ = larger_of(largest_preparation_, measurement.preparation());
         meeting.push_back(&job);
       } else if (!is_valid(measurement.result().verdict.status)) {

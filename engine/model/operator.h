@@ -106,6 +106,8 @@ class Operator {
   virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
   virtual TensorSpec output(const Problem& problem) const = 0;
   virtual double flops(const Problem& problem) const = 0;
+  /// Of its inputs, in cells that no output depends on, such as those that a stride steps over.
+  virtual std::int64_t unread_bytes(const Problem& /*problem*/) const { return 0; }
   virtual SumSizes sum_sizes(const Problem& /*problem*/) const { return {}; }
 
   /// A tensor's dimensions as a plug-in sees them.

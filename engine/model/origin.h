@@ -29,6 +29,8 @@ struct Network {
   std::optional<ModelPhase> phase;
   bool lacks_costly_work = false;  ///< Among what is left out.
   bool is_recording = false;       ///< It has just the passes that ran.
+  /// The part of its known layers' operations that is in its cases. A filter lowers it.
+  double flops_share = 1;
 };
 
 /// What another batch does to a layer.

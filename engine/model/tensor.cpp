@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <new>
 #include <numeric>
 #include <utility>
@@ -45,7 +46,25 @@ std::string_view name_of(Dtype dtype) {
 }
 
 Dtype parse_dtype(std::string_view name) {
-  return parse_enum<Dtype>(dtype_names, name, "dtype");
+  const std::string own = own_dtype_name(name);
+  return parse_enum<Dtype>(dtype_names, contains(dtype_names, own) ? own : name, "dtype");
+}
+
+std::string own_dtype_name(std::string_view name) {
+  static const std::map<std::string, Dtype, std::less<>> everyday{
+      {"fp32", Dtype::f32},   {"float32", Dtype::f32},     {"float", Dtype::f32},
+      {"single", Dtype::f32}, {"tfloat32", Dtype::tf32},   {"tensorfloat32", Dtype::tf32},
+      {"fp16", Dtype::f16},   {"float16", Dtype::f16},     {"half", Dtype::f16},
+      {"bfp16", Dtype::bf16}, {"bfloat16", Dtype::bf16},   {"int8", Dtype::s8},
+      {"i8", Dtype::s8},      {"qint8", Dtype::s8},        {"uint8", Dtype::u8},
+      {"quint8", Dtype::u8},  {"int16", Dtype::s16},       {"i16", Dtype::s16},
+      {"int32", Dtype::s32},  {"i32", Dtype::s32},         {"qint32", Dtype::s32},
+      {"fp8", Dtype::f8},     {"float8", Dtype::f8},       {"e4m3", Dtype::f8},
+      {"f8_e4m3", Dtype::f8}, {"float8_e4m3fn", Dtype::f8}};
+  const std::string lower = to_lower(trim(name));
+  const auto found = everyday.find(
+      std::string_view(lower).substr(lower.starts_with("torch.") ? lower.find('.') + 1 : 0));
+  return found == everyday.end() ? lower : std::string(name_of(found->second));
 }
 
 std::int64_t TensorSpec::size() const {

@@ -42,7 +42,13 @@ Dtype usual_plug_in_dtype(const Operator& op) {
 }
 
 Case parse_key(std::string_view key) {
-  Fields fields = parse_key_fields(key);
+  // The algorithm comes last, and in a stored key its name may hold anything.
+  constexpr std::string_view algorithm = ",algorithm=";
+  const std::size_t end = key.find(algorithm);
+  Fields fields = parse_key_fields(key.substr(0, end));
+  if (end != std::string_view::npos) {
+    fields["algorithm"] = key.substr(end + algorithm.size());
+  }
   Case parsed;
   parsed.problem.op = &find_operator(take(fields, "op").value_or(""));
   parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/base/names.h"
+#include "engine/base/text.h"
 #include "engine/report/json.h"
 
 namespace opscope {
@@ -13,6 +14,7 @@ namespace {
 using records::Json;
 
 std::string text_field(std::string text) {
+  text = printable_lines(text);
   if (!text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos) {
     text.insert(0, "'");
   }

@@ -22,13 +22,21 @@ std::string percent_text(double share) {
   return fmt::format("{:.1f}%", 100 * share);
 }
 
+/// "12.3% of its FLOPs". Empty if the sum lacks none that are known.
+std::string flops_text(const NetworkSum& sum) {
+  constexpr double nearly_all = 0.999;
+  return sum.flops_share < 1 ? percent_text(std::min(sum.flops_share, nearly_all)) + " of its FLOPs"
+                             : "";
+}
+
 Table totals_table(const std::vector<NetworkSum>& sums) {
   Table table{{{"Network"},
                {"Dtype"},
                {"Forward", true},
                {"Backward", true},
                {"Training step", true},
-               {"Interval", true}}};
+               {"Interval", true},
+               {"Covers"}}};
   for (const NetworkSum& sum : sums) {
     const Timing& whole = (sum.totals[2] ? sum.totals[2] : sum.totals[0])->timing;
     table.rows.push_back({{sum.network},
@@ -36,7 +44,11 @@ Table totals_table(const std::vector<NetworkSum>& sums) {
                           {sum_text(sum.totals[0])},
                           {sum_text(sum.totals[1])},
                           {sum_text(sum.totals[2])},
-                          {whole.median_us > 0 ? format_interval(whole) : ""}});
+                          {whole.median_us > 0 ? format_interval(whole) : ""},
+                          {flops_text(sum)}});
+  }
+  if (std::ranges::all_of(sums, &std::string::empty, flops_text)) {
+    table.remove_column("Covers");
   }
   return table;
 }
@@ -112,6 +124,9 @@ std::string describe_totals(const NetworkSum& sum) {
     if (const std::string text = sum_text(sum.totals[i]); !text.empty()) {
       parts.push_back(fmt::format("{} {}", sum_names[i], text));
     }
+  }
+  if (!parts.empty() && sum.flops_share < 1) {
+    parts.push_back("covering " + flops_text(sum));
   }
   return parts.empty() ? "no layer is timed" : join(parts);
 }

@@ -199,6 +199,7 @@ Json network_record(const Run& run, const NetworkSum& sum) {
   record["tokens_per_s"] = rate ? or_null(rate->tokens_per_s) : Json();
   record["model"] = rate ? model_record(*rate) : Json();
   record.update(Json{{"covers", sum.covers},
+                     {"flops_share", sum.flops_share},
                      {"left_out", sum.left_out},
                      {"layers", array_of(sum.layers, layer_record)}});
   return record;

@@ -7,12 +7,20 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
 
+/// Only a cold launch is timed alone however short it is. What an empty one takes depends on the
+/// machine and the library, so one that touches next to nothing counts too.
+bool is_at_timers_floor(const Problem& problem, const Result& result) {
+  return result.cache == "cold" && result.timing &&
+         (result.timing->median_us < 10 || problem.bytes() < 4096);
+}
+
 double intensity(const Problem& problem) {
-  return problem.flops() / static_cast<double>(problem.bytes());
+  return problem.flops() / static_cast<double>(problem.bytes() - problem.op->unread_bytes(problem));
 }
 
 void add_roofs(const Run& run, Chart& chart) {
@@ -81,6 +89,16 @@ std::vector<std::string> warnings_of(const Run& run, std::size_t position) {
         fmt::format("above its ceiling: at {} of the {} limit, it skips work that is counted, or a "
                     "measurement is off",
                     format_share(*roof), roof->bound));
+  }
+  if (const auto cpus = run.info.machine.find("logical_cpus");
+      run.info.device == "cpu" && run.info.shards.empty() && cpus != run.info.machine.end() &&
+      result->threads > std::strtol(cpus->second.c_str(), nullptr, 10)) {
+    warnings.push_back(fmt::format("more threads than cores: its {} threads take turns on {}",
+                                   result->threads, cpus->second));
+  }
+  if (is_at_timers_floor(run.cases[position].problem, *result)) {
+    warnings.emplace_back(
+        "at the timer's floor: so small a cold launch is mostly the cost of timing and calling it");
   }
   return warnings;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/text.h"
 #include "engine/report/captions.h"
 #include "engine/report/palette.h"
 
@@ -233,7 +234,7 @@ std::string lines_svg(const Chart& chart) {
 
 std::string escape_markup(std::string_view text) {
   std::string escaped;
-  for (const char letter : text) {
+  for (const char letter : printable_lines(text)) {
     const bool is_special = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
     escaped += is_special ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
   }

@@ -9,6 +9,10 @@
 namespace opscope {
 namespace {
 
+constexpr std::size_t longest_cell = 300;
+/// A wider cell pushes the rest of its own row aside, and leaves the other rows as they are.
+constexpr std::size_t widest_column = 200;
+
 /// Characters, not bytes: UTF-8's continuation bytes do not count.
 std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
@@ -29,11 +33,14 @@ std::string to_text(const Table& table) {
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     std::vector<std::string> texts{table.columns[column].title};
     for (const std::vector<Cell>& row : table.rows) {
-      texts.push_back(printable(row[column].text));
+      texts.push_back(shortened(printable(row[column].text), longest_cell));
     }
-    const std::size_t width = width_of(std::ranges::max(texts, {}, width_of));
+    std::size_t width = 0;
+    for (const std::string& text : texts) {
+      width = width_of(text) > widest_column ? width : std::max(width, width_of(text));
+    }
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      const std::string padding(width - width_of(texts[i]), ' ');
+      const std::string padding(width - std::min(width, width_of(texts[i])), ' ');
       lines[i] += (table.columns[column].numeric ? padding + texts[i] : texts[i] + padding) + "  ";
     }
   }

@@ -5,6 +5,7 @@
 #include <QSvgGenerator>
 
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "gui/charts/chart_plot.h"
 #include "gui/text.h"
 
@@ -83,7 +84,8 @@ QByteArray chart_svg(const Chart& chart) {
   svg.setSize(sheet.size());
   svg.setViewBox(QRect({0, 0}, sheet.size()));
   sheet.paint(svg, sheet.size(), 1, true);
-  return buffer.data();
+  // Qt passes on characters that XML forbids.
+  return QByteArray::fromStdString(printable_lines(buffer.data().toStdString()));
 }
 
 QByteArray chart_pdf(const Chart& chart) {

@@ -275,9 +275,10 @@ void BenchmarkPage::set_busy(bool busy) {
 }
 
 void BenchmarkPage::ask_and_open() {
-  open(QFileDialog::getOpenFileNames(this, "Open shapes", {},
-                                     "Models, traces, tables and logs (*.onnx *.csv *.tsv *.json "
-                                     "*.gz *.log *.txt);;All files (*)"));
+  open(QFileDialog::getOpenFileNames(
+      this, "Open shapes", {},
+      "Models, traces, tables and logs (*.onnx *.csv *.tsv *.md *.json "
+      "*.gz *.log *.txt);;All files (*)"));
 }
 
 void BenchmarkPage::open(const QStringList& files) {

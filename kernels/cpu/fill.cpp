@@ -12,7 +12,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/cpu/floats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
@@ -121,21 +121,23 @@ float largest_magnitude(const Distribution& distribution, std::uint64_t seed, st
   return largest;
 }
 
-/// T is one of Highway's lane types. `convert` gives floats, or 32-bit integers, to narrow to it.
+/// `convert` gives floats, or 32-bit integers, to narrow to T.
 template <class T, class Convert>
 void fill_with(const Distribution& distribution, std::uint64_t seed, T* data, std::int64_t count,
                const Convert& convert) {
 #pragma omp parallel for if (count > block_size)
   for (std::int64_t first = 0; first < count; first += block_size) {
-    const hn::Rebind<T, FloatTag> dt;
     Block<float> values;
     Block<T> converted;
     draw_block(distribution, seed, first / block_size, values);
     for (std::uint32_t i = 0; i < block_size; i += lanes) {
       const auto wide = convert(hn::LoadU(FloatTag(), &values[i]));
-      if constexpr (sizeof(T) == sizeof(float)) {
-        hn::StoreU(wide, dt, &converted[i]);
+      if constexpr (!std::is_integral_v<T>) {
+        store_floats(wide, &converted[i]);
+      } else if constexpr (sizeof(T) == sizeof(float)) {
+        hn::StoreU(wide, IntTag(), &converted[i]);
       } else {
+        const hn::Rebind<T, FloatTag> dt;
         hn::StoreU(hn::DemoteTo(dt, wide), dt, &converted[i]);
       }
     }
@@ -183,10 +185,7 @@ float fill_as(const Distribution& distribution, std::uint64_t seed, Float8* data
 float fill_tensor(const Distribution& distribution, std::uint64_t seed, Dtype dtype, void* data,
                   std::int64_t count) {
   return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-    using Lane =
-        std::conditional_t<std::is_same_v<T, Half>, hwy::float16_t,
-                           std::conditional_t<std::is_same_v<T, BFloat16>, hwy::bfloat16_t, T>>;
-    return fill_as(distribution, seed, static_cast<Lane*>(data), count);
+    return fill_as(distribution, seed, static_cast<T*>(data), count);
   });
 }
 

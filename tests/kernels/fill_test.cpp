@@ -54,6 +54,19 @@ TEST(Fill, DistributionsHaveTheirMomentsOnEveryInstructionSet) {
   });
 }
 
+TEST(Fill, NarrowFloatsAreTheNearestToTheF32Values) {
+  on_every_instruction_set([] {
+    // Some are subnormal in f16.
+    const auto wide = draw({Kind::uniform, 0.001F}, Dtype::f32, 5000);
+    const auto brain = draw({Kind::uniform, 0.001F}, Dtype::bf16, 5000);
+    const auto half = draw({Kind::uniform, 0.001F}, Dtype::f16, 5000);
+    for (std::size_t i = 0; i < wide.size(); ++i) {
+      ASSERT_EQ(brain[i], static_cast<double>(BFloat16(wide[i])));
+      ASSERT_EQ(half[i], static_cast<double>(Half(wide[i])));
+    }
+  });
+}
+
 TEST(Fill, DependsOnTheSeedAndNotOnTheThreads) {
   const int threads = omp_get_max_threads();
   omp_set_num_threads(1);

@@ -4,10 +4,12 @@
 
 #include <cstring>
 
+#include "engine/base/errors.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/measure/profile.h"
 #include "engine/ops/convolution/conv_fields.h"
+#include "engine/ops/table.h"
 #include "kernels/arithmetic.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"
@@ -153,7 +155,7 @@ std::string pick_float_pooling() {
       "pad={},dtype={},layout={}",
       pick_word({"max_pool", "avg_pool"}), pick(1, 2), pick(1, 20), pick(4, 12), pick(3, 12),
       pick(1, 4), pick(1, 3), pick(1, 3), pick(0, 1), pick(0, 1), pick(0, 1),
-      pick_word({"f32", "f32", "bf16"}), pick_word({"native", "nchw"}));
+      pick_word({"f32", "f32", "bf16"}), pick_word(layout_names()));
 }
 
 std::string pick_attention() {
@@ -204,9 +206,20 @@ void assert_valid_or_unsupported(Device& device, const std::string& impl, const 
   one.impl = impl;
   const Verdict verdict = profile_cases(device, {&one, 1}, {}).at(0);
   RC_LOG() << key << ": " << verdict.reason;
-  const bool is_excused =
-      one.problem.dtype != Dtype::f32 || verdict.reason.find("ceil mode") != std::string::npos;
-  RC_ASSERT(is_valid(verdict.status) || (verdict.status == Status::unsupported && is_excused));
+  // A dtype is lacking only if the op's plainest shape is refused too.
+  const auto lacks_dtype = [&] {
+    one.problem.shape = example_shape(*one.problem.op, one.problem.dtype);
+    one.problem.layout = Layout::native;
+    try {
+      device.plan(one.problem, impl);
+      return false;
+    } catch (const Unsupported&) {
+      return one.problem.dtype != Dtype::f32;
+    }
+  };
+  const bool is_excused = verdict.status == Status::unsupported &&
+                          (verdict.reason.find("ceil mode") != std::string::npos || lacks_dtype());
+  RC_ASSERT(is_valid(verdict.status) || is_excused);
 }
 
 void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key) {
@@ -253,7 +266,7 @@ void assert_the_cpus_fill(Device& device) {
   const double relative = size_of(spec.dtype) == 2 && !is_integer(spec.dtype) ? 0x1p-7 : 0;
   for (std::int64_t i = 0; i < spec.size(); ++i) {
     RC_ASSERT(std::abs(got.at(i) - want.at(i)) <=
-              (is_normal || relative > 0 ? absolute : 0) + relative * std::abs(want.at(i)));
+              (is_normal ? absolute + relative * std::abs(want.at(i)) : 0));
   }
   RC_ASSERT(std::abs(got.step() / want.step() - 1) < 1e-4);
 }

@@ -111,7 +111,7 @@ void hold_to_instruction_set(const std::string& name) {
 }  // namespace
 
 int default_threads() {
-  int threads = omp_get_max_threads();
+  int threads = std::min(omp_get_max_threads(), omp_get_thread_limit());
   if (cpuinfo_initialize()) {
     threads = std::min(threads, static_cast<int>(cpuinfo_get_cores_count()));
   }

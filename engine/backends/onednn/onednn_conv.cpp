@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/backends/alternatives.h"
 #include "engine/backends/onednn/onednn_api.h"
 #include "engine/backends/onednn/onednn_choice.h"
 #include "engine/backends/onednn/onednn_program.h"
@@ -40,8 +41,26 @@ class ConvPlanner {
     }
   }
 
-  std::unique_ptr<Kernel> build() {
-    const onednn::PrimitiveDesc primitive = choose();
+  std::unique_ptr<Kernel> build() { return build_around(choose()); }
+
+  /// oneDNN's NCHW kernel applies a ReLU one element at a time, which can take many times as long
+  /// as the convolution. Frameworks convert to its own layout and back. Null where that is no
+  /// other way than `build`'s.
+  std::unique_ptr<Kernel> build_between_conversions() {
+    if (!conv_.bias_relu || problem_.layout != Layout::nchw || !options_.algorithm.empty()) {
+      return nullptr;
+    }
+    const auto direct = find_fast(Layout::nchw);
+    const auto native = find_fast(Layout::native);
+    if (!direct || !native || direct->name() == native->name()) {
+      return nullptr;
+    }
+    program_->notes().warnings.emplace_back(
+        "includes layout conversions: with them it is faster than oneDNN's own nchw kernel");
+    return build_around(*native);
+  }
+
+  std::unique_ptr<Kernel> build_around(const onednn::PrimitiveDesc& primitive) {
     std::map<int, Slot> arguments;
     std::array<Slot, 3> outer{};
     for (const std::size_t i : {first, second, result}) {
@@ -158,6 +177,10 @@ class ConvPlanner {
            primitive.name().find("gemm") != std::string::npos;
   }
 
+  std::optional<onednn::PrimitiveDesc> find_fast(Layout layout) const {
+    return find(layout, [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); });
+  }
+
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.
   onednn::PrimitiveDesc choose() {
     if (!options_.algorithm.empty()) {
@@ -165,11 +188,10 @@ class ConvPlanner {
           problem_, options_, [&](const onednn::Accept& accept) { return search(accept); },
           program_->notes());
     }
-    const auto fast = [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); };
-    if (const auto primitive = find(problem_.layout, fast)) {
+    if (const auto primitive = find_fast(problem_.layout)) {
       return *primitive;
     }
-    if (const auto primitive = find(Layout::native, fast)) {
+    if (const auto primitive = find_fast(Layout::native)) {
       program_->notes().warnings.push_back(fmt::format(
           "includes layout conversions: in {} oneDNN has only its slow reference kernel",
           name_of(problem_.layout)));
@@ -233,17 +255,25 @@ class ConvPlanner {
   std::unique_ptr<onednn::Program> program_;
 };
 
+std::unique_ptr<Kernel> plan_each_way(const onednn::Library& library, const Problem& problem,
+                                      const DeviceOptions& options, bool fuse) {
+  std::vector<std::unique_ptr<Kernel>> ways;
+  ways.push_back(ConvPlanner(library, problem, options, fuse).build());
+  ways.push_back(ConvPlanner(library, problem, options, fuse).build_between_conversions());
+  return ways.back() ? kernel_of_alternatives(std::move(ways)) : std::move(ways.front());
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> plan_onednn_conv(const onednn::Library& library, const Problem& problem,
                                          const DeviceOptions& options) {
-  return ConvPlanner(library, problem, options, true).build();
+  return plan_each_way(library, problem, options, true);
 }
 
 std::unique_ptr<Kernel> plan_onednn_conv_unfused(const onednn::Library& library,
                                                  const Problem& problem,
                                                  const DeviceOptions& options) {
-  return ConvPlanner(library, problem, options, false).build();
+  return plan_each_way(library, problem, options, false);
 }
 
 onednn::Search search_onednn_conv(const onednn::Library& library, const Problem& problem) {

@@ -19,7 +19,8 @@ struct Facts {
   int type = onnx::TensorProto::FLOAT;
   std::optional<Dims> dims;
   std::optional<Numbers> values;
-  std::string doubt;  ///< Without `dims`: where the knowledge ended.
+  std::string doubt;    ///< Without `dims`: where the knowledge ended.
+  int stored_type = 0;  ///< If it is dequantized: the type that it had before.
 };
 
 /// A shape cannot be worked out. The layers that depend on it are listed, and not timed.

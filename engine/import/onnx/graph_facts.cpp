@@ -1,11 +1,13 @@
 #include "engine/import/onnx/graph_facts.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <unordered_set>
 
 #include "engine/base/names.h"
 #include "engine/import/onnx/inference.h"
+#include "engine/import/onnx/types.h"
 #include "engine/import/onnx/values.h"
 
 namespace opscope::onnx_import {
@@ -42,6 +44,12 @@ void require_possible(const std::string& name, const Facts& facts) {
   require_countable("tensor " + in_quotes(name), *facts.dims);
 }
 
+/// Such as seq_len, T or num_frames.
+bool names_a_length(const std::string& name) {
+  static const RE2 length("(?i)seq|len|time|token|frame|step|height|width|^[tlhw]$");
+  return RE2::PartialMatch(name, length);
+}
+
 int standard_opset(const onnx::ModelProto& model) {
   for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
     if (set.domain().empty() || set.domain() == "ai.onnx") {
@@ -70,7 +78,9 @@ DynamicDimensions::DynamicDimensions(const onnx::GraphProto& graph) {
         add_once(others, dimension_name(input, axis));
       }
     }
-    if (!is_fixed(dimensions[0]) && (is_first || dimensions[0].dim_param().empty())) {
+    const std::string& first_name = dimensions[0].dim_param();
+    if (!is_fixed(dimensions[0]) && (is_first || first_name.empty()) &&
+        !names_a_length(first_name)) {
       leading.push_back(dimension_name(input, 0));
     }
     fixed_batch = is_first ? std::max<std::int64_t>(dimensions[0].dim_value(), 1) : fixed_batch;
@@ -81,6 +91,16 @@ DynamicDimensions::DynamicDimensions(const onnx::GraphProto& graph) {
   });
   batch = batch.empty() ? leading : batch;
   std::erase_if(others, [&](const std::string& name) { return contains(batch, name); });
+}
+
+void DynamicDimensions::fix_batch(const DimensionSizes& sizes) {
+  for (const std::string& name : batch) {
+    if (sizes.contains(name)) {
+      fixed_batch = std::max<std::int64_t>(sizes.at(name), 1);
+      is_batch_fixed = true;
+    }
+  }
+  is_batch_fixed = is_batch_fixed || batch.empty();
 }
 
 GraphFacts::GraphFacts(const onnx::ModelProto& model, DimensionSizes sizes)
@@ -151,16 +171,17 @@ Facts GraphFacts::declared(const onnx::ValueInfoProto& info) const {
   return {type.elem_type(), dims};
 }
 
-/// Not where a model's inputs were made dynamic, and its other shapes were left as they had been.
-void GraphFacts::prefer_stored(const std::string& name, Facts& facts) const {
+/// A model's inputs may have been edited, and its other shapes left as they were. Once one of those
+/// has proved stale, no other is believed.
+void GraphFacts::fall_back_on_stored(const std::string& name, Facts& facts) {
   const auto info = stored_.find(name);
   if (info == stored_.end()) {
     return;
   }
   Facts stored = declared(*info->second);
-  const auto& dimensions = dimensions_of(*info->second);
-  const bool may_be_stale = !sizes_.empty() && std::ranges::all_of(dimensions, is_fixed);
-  if (stored.dims && stored.dims != facts.dims && !(facts.dims && may_be_stale)) {
+  if (stored.dims && facts.dims) {
+    has_stale_shapes_ = has_stale_shapes_ || (!stored.dims->empty() && stored.dims != facts.dims);
+  } else if (stored.dims && !has_stale_shapes_) {
     facts = std::move(stored);
   }
 }
@@ -180,12 +201,13 @@ void GraphFacts::add_outputs(const onnx::NodeProto& node) {
   outputs.resize(node.output_size());
   for (int i = 0; i < node.output_size(); ++i) {
     Facts& facts = outputs[i];
-    prefer_stored(node.output(i), facts);
+    fall_back_on_stored(node.output(i), facts);
     require_possible(node.output(i), facts);
     if (!facts.dims) {
       facts.doubt = doubt;
     } else if (i == 0 && !facts.values) {
       facts.values = fold_values(own, facts);
+      facts.stored_type = stored_type(own);
     }
   }
   for (int i = 0; i < node.output_size(); ++i) {

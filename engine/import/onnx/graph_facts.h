@@ -12,11 +12,15 @@ namespace opscope::onnx_import {
 struct DynamicDimensions {
   explicit DynamicDimensions(const onnx::GraphProto& graph);
 
-  /// Those with "batch" in their name, or else the first of the first input, and nameless first
-  /// ones.
+  /// A batch that is given a size by its name is as if the model had been made for that.
+  void fix_batch(const DimensionSizes& sizes);
+
+  /// Those with "batch" in their name. Or else the first of the first input, unless its name is a
+  /// length's, and nameless first ones.
   std::vector<std::string> batch;
   std::vector<std::string> others;
-  std::int64_t fixed_batch = 1;  ///< If `batch` is empty: the first input's first size.
+  bool is_batch_fixed = false;
+  std::int64_t fixed_batch = 1;  ///< The size given, or else the first input's first size.
 };
 
 /// What is known of each tensor of a graph, once its dynamic dimensions have sizes.
@@ -36,10 +40,11 @@ class GraphFacts {
  private:
   Facts declared(const onnx::ValueInfoProto& info) const;
   void add_outputs(const onnx::NodeProto& node);
-  void prefer_stored(const std::string& name, Facts& facts) const;
+  void fall_back_on_stored(const std::string& name, Facts& facts);
 
   DimensionSizes sizes_;
   int opset_;
+  bool has_stale_shapes_ = false;
   std::unordered_set<std::string> constants_{""};
   std::unordered_map<std::string, const onnx::ValueInfoProto*> stored_;
   std::unordered_map<std::string, Facts> facts_;

@@ -8,6 +8,7 @@
 
 #include "engine/base/text.h"
 #include "engine/import/onnx/rules.h"
+#include "engine/import/onnx/types.h"
 
 namespace opscope::onnx_import {
 namespace {
@@ -140,7 +141,7 @@ std::vector<Facts> infer_outputs(const Call& call, int opset) {
   }
   std::vector<Facts> outputs;
   for (Dims& dims : own_output_dims(call)) {
-    outputs.push_back({call.inputs[0]->type, std::move(dims)});
+    outputs.push_back({output_type(call, outputs.size()), std::move(dims)});
   }
   return outputs.empty() ? ask_library(call, opset) : outputs;
 }

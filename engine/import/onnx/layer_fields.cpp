@@ -2,26 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
 #include <set>
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
+#include "engine/import/onnx/plain_ops.h"
 #include "engine/import/onnx/rules.h"
+#include "engine/import/onnx/types.h"
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::onnx_import {
 namespace {
 
-using onnx::TensorProto;
-
 Fields product_fields(const Call& call) {
-  Dims a = call.dims(0);
-  Dims b = call.dims(1);
-  for (const auto& [dims, attribute] : {std::pair{&a, "transA"}, {&b, "transB"}}) {
-    if (integer_attribute(call.node, attribute, 0) != 0) {
-      std::ranges::reverse(*dims);
-    }
-  }
+  const auto [a, b] = product_operands(call);
   Fields fields = matmul_fields(a, b);
   fields.try_emplace("batch", "1");
   fields["op"] = "matmul";
@@ -133,19 +128,11 @@ Fields minor_fields(const Call& call, const GraphFacts& facts) {
   return op == "RotaryEmbedding" ? rope_fields(call) : Fields();
 }
 
-Fields with_dtype(Fields fields, int type) {
+Fields with_dtype(Fields fields, const Facts& data) {
   if (!fields.empty()) {
-    fields["dtype"] = type == TensorProto::FLOAT16 ? "f16" : "f32";
-    if (type == TensorProto::BFLOAT16) {
-      fields["dtype"] = "bf16";
-    }
+    fields["dtype"] = dtype_for(fields.at("op"), data);
   }
   return fields;
-}
-
-bool is_float(int type) {
-  return type == TensorProto::FLOAT || type == TensorProto::FLOAT16 ||
-         type == TensorProto::BFLOAT16;
 }
 
 bool makes_constants(const onnx::NodeProto& node, const GraphFacts& facts) {
@@ -168,7 +155,8 @@ std::optional<Cost> cost_of(const onnx::NodeProto& node, const GraphFacts& facts
   static const std::set<std::string> heavy{"Einsum", "LSTM", "GRU",  "RNN", "DFT",
                                            "STFT",   "If",   "Loop", "Scan"};
   const std::string& op = node.op_type();
-  if (makes_constants(node, facts) || (is_standard(node) && views.contains(op))) {
+  if (makes_constants(node, facts) || node.doc_string() == does_no_work ||
+      (is_standard(node) && views.contains(op))) {
     return std::nullopt;
   }
   const auto mentions = [&](std::initializer_list<const char*> words) {
@@ -176,36 +164,56 @@ std::optional<Cost> cost_of(const onnx::NodeProto& node, const GraphFacts& facts
         words, [&](const char* word) { return op.find(word) != std::string::npos; });
   };
   // A vendor's op may be anything.
-  const bool is_costly = heavy.contains(op) || mentions({"Conv", "MatMul", "Gemm", "Attention"}) ||
-                         (!is_standard(node) && !mentions({"Gelu", "Norm", "uantize", "Rotary"}));
+  const bool is_costly =
+      heavy.contains(op) || mentions({"Conv", "MatMul", "Gemm", "Attention"}) ||
+      (!is_standard(node) && !mentions({"Gelu", "Norm", "uantize", "Rotary", "QLinear", "Bias"}));
   return is_costly ? Cost::high : Cost::slight;
+}
+
+double known_flops(const onnx::NodeProto& node, const GraphFacts& facts) {
+  const auto elements = [&](int input) {
+    const Dims dims = facts.of(node.input(input)).dims.value_or(Dims{0});
+    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
+  };
+  if (node.op_type().starts_with("MatMul") && node.input_size() > 0) {
+    return 2 * elements(0) * std::max(static_cast<double>(integer_attribute(node, "N", 0)), 0.0);
+  }
+  if (node.op_type() != "ConvTranspose" || node.input_size() < 2 || elements(1) == 0 ||
+      facts.dims(node.input(1)).empty()) {
+    return 0;
+  }
+  return 2 * elements(0) * elements(1) / static_cast<double>(facts.dims(node.input(1))[0]);
 }
 
 Fields layer_fields(const onnx::NodeProto& node, const GraphFacts& facts) {
   const Call call = facts.call(node);
   if (is_main_layer(node)) {
     Fields fields = main_fields(call);
-    return with_dtype(std::move(fields), call.inputs[0]->type);
+    if ((fields.at("op") == "matmul" || fields.at("op") == "conv_fwd") && multiplies_bytes(call)) {
+      fields["dtype"] = "s8";
+      return fields;
+    }
+    return with_dtype(std::move(fields), *call.inputs[0]);
   }
   if (!is_standard(node) || !call.has(0) || !is_float(call.inputs[0]->type) ||
       makes_constants(node, facts)) {
     return {};
   }
-  return with_dtype(minor_fields(call, facts), call.inputs[0]->type);
+  return with_dtype(minor_fields(call, facts), *call.inputs[0]);
 }
 
 Fields layer_fields(const Pattern& pattern, const GraphFacts& facts) {
   const Dims& x = facts.dims(pattern.operands[0]);
-  const int type = facts.of(pattern.operands[0]).type;
+  const Facts& data = facts.of(pattern.operands[0]);
   if (pattern.op == "attention") {
     const Dims& v = facts.dims(pattern.operands[2]);
     Fields fields = attention_fields(x, v, v, Mask::none);
     fields["spelt_out"] = "1";
-    return with_dtype(fields, type);
+    return with_dtype(fields, data);
   }
   return with_dtype(
       pattern.op.ends_with("norm") ? row_fields(pattern.op, x, 1) : element_fields(pattern.op, x),
-      type);
+      data);
 }
 
 }  // namespace opscope::onnx_import

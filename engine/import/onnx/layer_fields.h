@@ -12,6 +12,9 @@ bool is_main_layer(const onnx::NodeProto& node);
 /// What leaving the node out costs. Empty if it does no work in a run.
 std::optional<Cost> cost_of(const onnx::NodeProto& node, const GraphFacts& facts);
 
+/// Of a costly node that is left out. 0 if they are not known.
+double known_flops(const onnx::NodeProto& node, const GraphFacts& facts);
+
 // These throw a Doubt, Unsupported, or an InputError.
 
 /// Empty if it is none of our ops.

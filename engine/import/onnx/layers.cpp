@@ -4,6 +4,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/onnx/layer_fields.h"
+#include "engine/import/onnx/plain_ops.h"
 
 namespace opscope::onnx_import {
 namespace {
@@ -72,8 +73,8 @@ std::string readable_name(const onnx::NodeProto& node) {
 }
 
 /// Gives every batch dimension one size.
-DimensionSizes with_batch(DimensionSizes sizes, const DynamicDimensions& dynamic,
-                          std::int64_t batch) {
+DimensionSizes at_batch(DimensionSizes sizes, const DynamicDimensions& dynamic,
+                        std::int64_t batch) {
   for (const std::string& name : dynamic.batch) {
     sizes.try_emplace(name, batch);
   }
@@ -83,8 +84,8 @@ DimensionSizes with_batch(DimensionSizes sizes, const DynamicDimensions& dynamic
 std::optional<GraphFacts> try_batch_two(const onnx::ModelProto& model, const DimensionSizes& sizes,
                                         const DynamicDimensions& dynamic) {
   try {
-    return dynamic.batch.empty() ? std::nullopt
-                                 : std::optional(GraphFacts(model, with_batch(sizes, dynamic, 2)));
+    return dynamic.is_batch_fixed ? std::nullopt
+                                  : std::optional(GraphFacts(model, at_batch(sizes, dynamic, 2)));
   } catch (const InputError&) {
     return std::nullopt;  // Then it can be run at batch 1 only.
   }
@@ -96,7 +97,7 @@ class GraphLister {
               const DynamicDimensions& dynamic)
       : graph_(model.graph()),
         dynamic_(dynamic),
-        facts_(model, with_batch(sizes, dynamic, 1)),
+        facts_(model, at_batch(sizes, dynamic, dynamic.is_batch_fixed ? dynamic.fixed_batch : 1)),
         doubled_(try_batch_two(model, sizes, dynamic)) {}
 
   LayerList list() && {
@@ -141,7 +142,10 @@ class GraphLister {
       return 0;
     }
     const Facts& weights = facts_.of(node.input(1));
-    double bytes = weights.type == onnx::TensorProto::FLOAT ? 4 : 2;
+    const bool is_quantized =
+        weights.stored_type != 0 || find_attribute(node, in_integers) != nullptr;
+    const double float_bytes = weights.type == onnx::TensorProto::FLOAT ? 4 : 2;
+    double bytes = is_quantized ? 1 : float_bytes;
     for (const std::int64_t size : weights.dims.value_or(Dims{0})) {
       bytes *= static_cast<double>(size);
     }
@@ -175,13 +179,32 @@ class GraphLister {
       leave_out(node, "");
       return;
     }
-    layer.origin.batch = dynamic_.batch.empty()
+    layer.origin.batch = dynamic_.is_batch_fixed
                              ? assumed_rule(facts_.call(node), layer.fields, dynamic_.fixed_batch)
                              : observed_rule(layer.fields, doubled_, fields_for);
     if (has_large_weights_ && weight_bytes(node) > 0) {
       layer.fields["cache"] = "cold";
     }
+    list_differences(node, layer.fields);
     layers_.add(std::move(layer), false);
+  }
+
+  void list_differences(const onnx::NodeProto& node, const Fields& fields) {
+    if (const std::string part = text_attribute(node, untimed_part, ""); !part.empty()) {
+      layers_.leave_out(shortened(part, 80));
+    }
+    const std::string& op = fields.at("op");
+    if (op != "matmul" && op != "conv_fwd") {
+      return;
+    }
+    const Facts& data = facts_.of(node.input(0));
+    if (fields.at("dtype") != "s8" && facts_.of(node.input(1)).stored_type != 0) {
+      layers_.leave_out(
+          fmt::format("quantized weights of {}, timed as {}", op, fields.at("dtype")));
+    } else if (fields.at("dtype") == "s8" && (data.type == onnx::TensorProto::UINT8 ||
+                                              data.stored_type == onnx::TensorProto::UINT8)) {
+      layers_.leave_out(fmt::format("u8 input of {}, timed as s8", op));
+    }
   }
 
   void leave_out(const onnx::NodeProto& node, const std::string& remark) {
@@ -189,6 +212,7 @@ class GraphLister {
       layers_.leave_out(
           ((is_standard(node) ? "" : node.domain() + '.') + node.op_type()).substr(0, 80) + remark,
           *cost);
+      layers_.miss_flops(known_flops(node, facts_));
     }
   }
 
@@ -205,7 +229,8 @@ class GraphLister {
 
 Preset read_layers(const std::filesystem::path& path, const DimensionSizes& given) {
   const onnx::ModelProto model = load_model(path);
-  const DynamicDimensions dynamic(model.graph());
+  DynamicDimensions dynamic(model.graph());
+  dynamic.fix_batch(given);
   DimensionSizes sizes = given;
   std::erase_if(sizes, [&](const auto& size) {
     return !contains(dynamic.others, size.first) && !contains(dynamic.batch, size.first);
@@ -217,8 +242,12 @@ Preset read_layers(const std::filesystem::path& path, const DimensionSizes& give
   return GraphLister(model, sizes, dynamic).list().finish(path.stem().string(), true, hint);
 }
 
-std::vector<std::string> read_dimension_names(const std::filesystem::path& path) {
-  return DynamicDimensions(load_model(path).graph()).others;
+std::vector<std::string> read_dimension_names(const std::filesystem::path& path, bool with_batch) {
+  DynamicDimensions dynamic(load_model(path).graph());
+  if (with_batch) {
+    std::ranges::copy(dynamic.batch, std::back_inserter(dynamic.others));
+  }
+  return dynamic.others;
 }
 
 }  // namespace opscope::onnx_import

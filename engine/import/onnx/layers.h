@@ -8,7 +8,6 @@ namespace opscope::onnx_import {
 /// A model's layers as one network. A dynamic batch is 1, with a rule for any other.
 Preset read_layers(const std::filesystem::path& path, const DimensionSizes& given);
 
-/// Its dynamic dimensions, but for the batch.
-std::vector<std::string> read_dimension_names(const std::filesystem::path& path);
+std::vector<std::string> read_dimension_names(const std::filesystem::path& path, bool with_batch);
 
 }  // namespace opscope::onnx_import

@@ -12,6 +12,8 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
+#include "engine/import/onnx/functions.h"
+#include "engine/import/onnx/plain_ops.h"
 
 namespace opscope::onnx_import {
 namespace {
@@ -94,6 +96,8 @@ onnx::ModelProto load_model(const std::filesystem::path& path) {
   if (!is_whole || !model.has_graph() || model.opset_import().empty()) {
     throw InputError("it is cut short, or is not an ONNX model");
   }
+  inline_functions(model);
+  make_ops_plain(*model.mutable_graph());
   sort_nodes(*model.mutable_graph());
   return model;
 }

@@ -11,8 +11,8 @@ namespace opscope::onnx_import {
 
 using Dims = std::vector<std::int64_t>;
 
-/// With its nodes in an order in which they can run. Throws an InputError for a file that is cut
-/// short, is no model, or has a cycle.
+/// With its functions inlined, its ops made plain, and its nodes in an order in which they can run.
+/// Throws an InputError for a file that is cut short, is no model, or has a cycle.
 onnx::ModelProto load_model(const std::filesystem::path& path);
 
 /// Whether it is an op of the standard, not a vendor's.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/base/names.h"
+#include "engine/import/onnx/plain_ops.h"
 
 namespace opscope::onnx_import {
 namespace {
@@ -220,7 +221,8 @@ class PatternFinder {
     }
     Nodes nodes = path_to_product(softmax.input(0), most_steps);
     const Nodes after = path_to_values(softmax.output(0));
-    if (nodes.empty() || after.empty() || nodes[0]->input_size() != 2 ||
+    if (nodes.empty() || after.empty() || find_attribute(*nodes[0], in_integers) != nullptr ||
+        find_attribute(*after.back(), in_integers) != nullptr || nodes[0]->input_size() != 2 ||
         after.back()->input_size() != 2) {
       return;
     }
@@ -232,7 +234,9 @@ class PatternFinder {
     if (q.size() < 3 || k.size() != q.size() || (axis != -1 && axis != std::ssize(q) - 1)) {
       return;
     }
-    std::swap(k.back(), k[k.size() - 2]);
+    if (integer_attribute(*nodes[0], "transB", 0) == 0) {
+      std::swap(k.back(), k[k.size() - 2]);
+    }
     if (facts_.of(operands[2]).dims == k && std::equal(q.begin(), q.end() - 2, k.begin())) {
       nodes.insert(nodes.begin(), &softmax);
       nodes.insert(nodes.end(), after.begin(), after.end());

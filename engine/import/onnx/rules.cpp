@@ -40,6 +40,9 @@ void settle_pads(const std::string& auto_pad, bool ceil_mode, ConvAxis& axis) {
   } else if (auto_pad != "NOTSET") {
     throw InputError("auto_pad is " + in_quotes(auto_pad));
   }
+  if (const std::int64_t lack = axis.span() - axis.padded(); ceil_mode && lack < axis.stride) {
+    axis.pad_end += std::max<std::int64_t>(lack, 0);  // Rounding up gives it one output.
+  }
   if (axis.span() > axis.padded()) {
     throw InputError(fmt::format("its window spans {}, but the padded input has only {}",
                                  axis.span(), axis.padded()));
@@ -146,6 +149,9 @@ bool keeps_shape(const onnx::NodeProto& node) {
                                               "Mish",
                                               "Swish",
                                               "HardSwish",
+                                              "HardSigmoid",
+                                              "LeakyRelu",
+                                              "Clip",
                                               "BitwiseNot",
                                               "GroupNormalization",
                                               "LayerNormalization",
@@ -154,19 +160,75 @@ bool keeps_shape(const onnx::NodeProto& node) {
                                               "SimplifiedLayerNormalization",
                                               "QuantizeLinear",
                                               "DequantizeLinear"};
-  static const std::set<std::string> microsoft{"Gelu",
-                                               "FastGelu",
-                                               "BiasGelu",
-                                               "QuickGelu",
-                                               "SkipLayerNormalization",
-                                               "SkipSimplifiedLayerNormalization",
-                                               "QuantizeLinear",
-                                               "DequantizeLinear"};
+  static const std::set<std::string> microsoft{
+      "QuantizeLinear", "DequantizeLinear", "QLinearSigmoid", "QLinearLeakyRelu",
+      "QLinearSoftmax", "RotaryEmbedding",  "BiasSoftmax",    "BiasAdd"};
   return is_standard(node) ? standard.contains(node.op_type())
                            : node.domain() == "com.microsoft" && microsoft.contains(node.op_type());
 }
 
+Dims product_output(const Call& call) {
+  const auto [a, b] = product_operands(call);
+  if (a.empty() || b.empty()) {
+    throw Doubt("it multiplies a scalar");
+  }
+  const auto leading = [](const Dims& dims) { return std::max<std::size_t>(dims.size(), 2) - 2; };
+  Dims dims(std::max(leading(a), leading(b)), 1);
+  for (const Dims* operand : {&a, &b}) {
+    for (std::size_t i = 0; i < leading(*operand); ++i) {
+      std::int64_t& size = dims[dims.size() - leading(*operand) + i];
+      size = size == 1 ? (*operand)[i] : size;
+    }
+  }
+  if (a.size() > 1) {
+    dims.push_back(a[a.size() - 2]);
+  }
+  if (b.size() > 1) {
+    dims.push_back(b.back());
+  }
+  return dims;
+}
+
+/// Those of onnxruntime's ops that stay as they are.
+std::vector<Dims> microsoft_output_dims(const Call& call) {
+  const std::string& op = call.node.op_type();
+  Dims dims = call.dims(0);
+  if (dims.empty()) {
+    return {};
+  }
+  if (op == "MatMulNBits" || op == "MatMulBnb4") {
+    dims.back() = integer_attribute(call.node, "N", -1);
+    return {dims};
+  }
+  if (op.ends_with("EmbedLayerNormalization") && !call.dims(2).empty()) {
+    dims.push_back(call.dims(2).back());
+    return {dims, {dims[0]}, dims};
+  }
+  if (op == "GroupQueryAttention") {
+    const auto heads = [&](const char* name) {
+      return std::clamp<std::int64_t>(integer_attribute(call.node, name, 1), 1, max_step);
+    };
+    // Without k, its first input has q, k and v side by side.
+    const std::int64_t all_heads =
+        heads("num_heads") + (call.has(1) ? 0 : 2 * heads("kv_num_heads"));
+    dims.back() = dims.back() / all_heads * heads("num_heads");
+    return {dims};
+  }
+  return {};
+}
+
 }  // namespace
+
+std::pair<Dims, Dims> product_operands(const Call& call) {
+  const auto operand = [&](std::size_t input, const char* attribute) {
+    Dims dims = call.dims(input);
+    if (integer_attribute(call.node, attribute, 0) != 0 && dims.size() > 1) {
+      std::swap(dims.back(), dims[dims.size() - 2]);
+    }
+    return dims;
+  };
+  return {operand(0, "transA"), operand(1, "transB")};
+}
 
 ConvShape read_windows(const Call& call) {
   const Dims& x = call.dims(0);
@@ -208,7 +270,14 @@ std::vector<Dims> own_output_dims(const Call& call) {
     return {call.dims(0)};
   }
   if (!is_standard(call.node)) {
-    return {};
+    return call.node.domain() == "com.microsoft" ? microsoft_output_dims(call)
+                                                 : std::vector<Dims>();
+  }
+  if (op == "MatMul" || op == "Gemm") {
+    return {product_output(call)};
+  }
+  if (op == "DynamicQuantizeLinear") {
+    return {call.dims(0), {}, {}};
   }
   if (op == "Conv" || op == "MaxPool" || op == "AveragePool" || op == "LpPool") {
     std::vector<Dims> outputs(op == "MaxPool" ? 2 : 1, windows_output(call));

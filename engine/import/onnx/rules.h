@@ -11,6 +11,9 @@ namespace opscope::onnx_import {
 /// becomes the width. Throws an InputError that says what is impossible, or a Doubt.
 ConvShape read_windows(const Call& call);
 
+/// Of a MatMul or a Gemm, after any transposition.
+std::pair<Dims, Dims> product_operands(const Call& call);
+
 /// For each output that it covers. Empty if the op is not one of these.
 std::vector<Dims> own_output_dims(const Call& call);
 

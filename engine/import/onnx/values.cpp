@@ -24,6 +24,11 @@ const std::map<std::string, Element>& elementwise_ops() {
        }},
       {"Min", [](Number a, Number b, Number) { return std::min(a, b); }},
       {"Max", [](Number a, Number b, Number) { return std::max(a, b); }},
+      {"Pow", [](Number a, Number b, Number) { return std::pow(a, b); }},
+      {"Round", [](Number a, Number, Number) { return std::nearbyint(a); }},
+      {"Not", [](Number a, Number, Number) { return static_cast<Number>(a == 0); }},
+      {"And", [](Number a, Number b, Number) { return static_cast<Number>(a != 0 && b != 0); }},
+      {"Or", [](Number a, Number b, Number) { return static_cast<Number>(a != 0 || b != 0); }},
       {"Neg", [](Number a, Number, Number) { return -a; }},
       {"Abs", [](Number a, Number, Number) { return std::abs(a); }},
       {"Floor", [](Number a, Number, Number) { return std::floor(a); }},
@@ -96,6 +101,32 @@ Numbers transpose(const Call& call) {
   return result;
 }
 
+/// Of all of the input's values, or for Size of its sizes.
+Number reduce(const Call& call) {
+  static const std::map<std::string, std::string> steps{{"Size", "Mul"},
+                                                        {"ReduceProd", "Mul"},
+                                                        {"ReduceSum", "Add"},
+                                                        {"ReduceMin", "Min"},
+                                                        {"ReduceMax", "Max"}};
+  const std::string& op = call.node.op_type();
+  const Numbers values =
+      op == "Size" ? Numbers(call.dims(0).begin(), call.dims(0).end()) : call.values(0);
+  const Element step = elementwise_ops().at(steps.at(op));
+  Number result = values.at(0);
+  for (const Number value : std::span(values).subspan(1)) {
+    result = step(result, value, 0);
+  }
+  return result;
+}
+
+Numbers range(const Call& call, std::size_t count) {
+  Numbers values(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    values[i] = call.values(0).at(0) + static_cast<Number>(i) * call.values(2).at(0);
+  }
+  return values;
+}
+
 Numbers compute(const Call& call, const Dims& dims, std::size_t count) {
   static const std::set<std::string> keeping{"Identity",  "Cast",    "CastLike", "Squeeze",
                                              "Unsqueeze", "Reshape", "Flatten",  "Expand"};
@@ -159,7 +190,13 @@ std::optional<Numbers> fold_values(const Call& call, const Facts& output) {
     return std::nullopt;
   }
   try {
-    Numbers values = compute(call, *output.dims, count);
+    const std::string& op = call.node.op_type();
+    Numbers values;
+    if (op == "Size" || op.starts_with("Reduce")) {
+      values = {reduce(call)};
+    } else {
+      values = op == "Range" ? range(call, count) : compute(call, *output.dims, count);
+    }
     if (values.size() != count ||
         !std::ranges::all_of(values, [](Number value) { return std::isfinite(value); })) {
       return std::nullopt;

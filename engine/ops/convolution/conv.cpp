@@ -6,14 +6,13 @@
 #include <cmath>
 
 #include "engine/base/errors.h"
-#include "engine/model/tensor_queries.h"
 #include "engine/ops/convolution/conv_fields.h"
 #include "engine/ops/convolution/conv_projection.h"
 #include "engine/ops/convolution/conv_sums.h"
+#include "engine/ops/f32_error.h"
 #include "engine/ops/image_fields.h"
 #include "engine/ops/table.h"
 #include "kernels/fixed_point.h"
-#include "kernels/random.h"
 
 namespace opscope {
 namespace {
@@ -127,6 +126,17 @@ class ConvOperator final : public Operator {
            static_cast<double>(reduction_length(conv, ConvPass::forward));
   }
 
+  std::int64_t unread_bytes(const Problem& problem) const override {
+    const ConvShape conv = to_conv_shape(problem.shape);
+    std::int64_t read = 1;
+    for (const ConvAxis& axis : conv.axes) {
+      read *= std::min(axis.in, axis.out() * axis.taps);
+    }
+    return pass_ == ConvPass::backward_data
+               ? 0
+               : inputs(problem)[0].bytes() / conv.in_size() * (conv.in_size() - read);
+  }
+
   SumSizes sum_sizes(const Problem& problem) const override {
     return conv_sum_sizes(to_conv_shape(problem.shape), pass_);
   }
@@ -162,9 +172,7 @@ class ConvOperator final : public Operator {
                         output);
   }
 
-  std::vector<MetricInfo> metric_infos() const override {
-    return {{"error_vs_f32", "Error vs f32", "%"}};
-  }
+  std::vector<MetricInfo> metric_infos() const override { return {f32_error_info()}; }
 
   /// For a narrower dtype, how far the result is from the f32 convolution of the data before it was
   /// rounded, over a sample of the first image.
@@ -176,20 +184,8 @@ class ConvOperator final : public Operator {
       return {};
     }
     image.n = 1;
-    const Problem real{this, to_shape(image, Dtype::f32), Dtype::f32};
-    std::vector<std::int64_t> indices(1024);
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      indices[i] = static_cast<std::int64_t>(random_bits(0, i) % (image.k * image.out_size()));
-    }
-    const std::vector<Expected> want = expected(real, make_inputs(real, source), {}, indices);
-    const double step =
-        std::ldexp(double{inputs[0].step()} * inputs[1].step(), convolution(problem).shift);
-    const Tensor got = runs_at(output, indices);
-    RelativeError error;
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      error.add(got.at(i) * step, want[i].value);
-    }
-    return {{"error_vs_f32", error.value()}};
+    return error_against_f32({this, to_shape(image, Dtype::f32), Dtype::f32}, source, inputs,
+                             output, convolution(problem).shift);
   }
 
  private:

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
+#include "engine/base/errors.h"
 #include "engine/model/device_data.h"
 #include "engine/model/tensor_queries.h"
 #include "kernels/reference/conv.h"
@@ -67,6 +69,10 @@ std::vector<Expected> expected_sums(const ConvShape& shape, ConvPass pass,
     for (Tally total : sum_products(shape, pass, operands, some)) {
       if (bias) {
         total += Tally::of_real((*bias)->at(indices[answers.size()] / shape.out_size() % shape.k));
+      }
+      if (is_integer(operands.first.spec().dtype) &&
+          std::abs(total.sum) > std::numeric_limits<std::int32_t>::max()) {
+        throw Unsupported("on this data, its sums of s8 products do not fit in s32");
       }
       const SumScale scale{reduction_length(shape, pass), std::sqrt(total.squares),
                            std::abs(total.sum)};

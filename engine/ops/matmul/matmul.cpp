@@ -6,6 +6,7 @@
 #include "engine/model/operator.h"
 #include "engine/ops/convolution/conv_projection.h"
 #include "engine/ops/convolution/conv_sums.h"
+#include "engine/ops/f32_error.h"
 
 namespace opscope {
 namespace {
@@ -94,6 +95,23 @@ class MatmulOperator final : public Operator {
                      const Tensor& output) const override {
     return project_conv(as_convolution(problem.shape), pass_, {inputs[1], inputs[0]}, numerics,
                         output);
+  }
+
+  std::vector<MetricInfo> metric_infos() const override { return {f32_error_info()}; }
+
+  /// Over the first rows of the first product, so that little more data is needed.
+  Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
+                  const Tensor& output) const override {
+    if (problem.dtype == Dtype::f32 || pass_ != ConvPass::forward) {
+      return {};
+    }
+    constexpr std::int64_t most_rows = 64;
+    const Shape& shape = problem.shape;
+    const Shape part{{{"batch", 1, false},
+                      {"m", std::min(shape.at("m"), most_rows)},
+                      {"n", shape.at("n")},
+                      {"k", shape.at("k")}}};
+    return error_against_f32({this, part, Dtype::f32}, source, inputs, output);
   }
 
  private:

@@ -149,6 +149,14 @@ class PoolOperator final : public Operator {
   bool is_memory_bound() const override { return true; }
   bool checks_on_device() const override { return true; }
 
+  std::int64_t unread_bytes(const Problem& problem) const override {
+    const PoolShape pool = pool_shape(problem.shape);
+    const auto read = [](const PoolAxis& axis) { return std::min(axis.in, axis.out * axis.size); };
+    const std::int64_t unread =
+        pool.height.in * pool.width.in - read(pool.height) * read(pool.width);
+    return is_adaptive() ? 0 : pool.n * pool.c * unread * size_of(problem.dtype);
+  }
+
   Shape make_shape(Fields fields, Dtype dtype) const override {
     FieldReader reader(std::move(fields));
     const std::int64_t rank = reader.number("rank", 3, 4).value_or(4);

@@ -24,6 +24,15 @@ std::string variable(const Variables& changes, const char* name) {
 /// Another oneDNN comes with the C++ and OpenMP runtimes that it was built for.
 Variables worker_environment(const DeviceOptions& options, const std::string& backend) {
   Variables changes = options.environment;
+  // With these, OpenMP could start fewer threads than the result is said to have.
+  for (const auto& [name, harmless] :
+       Variables{{"OMP_DYNAMIC", "false"},
+                 {"OMP_MAX_ACTIVE_LEVELS", "1"},
+                 {"OMP_THREAD_LIMIT", std::to_string(max_threads)}}) {
+    if (!variable(changes, name.c_str()).empty()) {
+      changes[name] = harmless;
+    }
+  }
   // A copy on a server finds its own libraries through the inherited path, so that stays.
   if (const std::string own = variable({}, "LD_LIBRARY_PATH");
       changes.contains("LD_LIBRARY_PATH") && !own.empty()) {

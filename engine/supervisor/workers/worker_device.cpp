@@ -38,7 +38,8 @@ class WorkerDevice final : public Device {
       : info_(std::move(info)),
         options_(std::move(options)),
         stop_(std::move(stop)),
-        own_threads_(options_.threads > 0 ? options_.threads : default_threads()),
+        own_threads_(options_.threads > 0 ? std::min(options_.threads, omp_get_num_procs())
+                                          : default_threads()),
         profiled_(profiled) {
     if (is_gpu()) {
       first_worker();  // For the sake of `free_memory`.

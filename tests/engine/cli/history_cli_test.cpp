@@ -37,6 +37,41 @@ class HistoryCli : public testing::Test {
   TempFolder folder;
 };
 
+TEST_F(HistoryCli, ImportReadsACrashedShardsLogAndLeavesItAlone) {
+  {
+    History open(folder / "open.db", History::Access::write);
+    open.import(made_up_run({.shapes = {"m=1,n=1,k=1"}}, [](const Case&) { return 1; }));
+    shell(folder, "cp open.db alone.db; cp open.db shard.db; cp open.db-wal shard.db-wal");
+  }
+  const std::string before = slurp(folder / "shard.db") + slurp(folder / "shard.db-wal");
+  const Outcome outcome = opscope("history import alone.db shard.db");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("alone.db-wal"));
+  EXPECT_THAT(outcome.out, HasSubstr("1 run added"));
+  EXPECT_EQ(slurp(folder / "shard.db") + slurp(folder / "shard.db-wal"), before);
+}
+
+TEST_F(HistoryCli, AHistoryReturnsToItsLogWhenItIsNextWritten) {
+  store("first", {100});
+  SQLite::Database(folder / "h.db", SQLite::OPEN_READWRITE).exec("PRAGMA journal_mode = DELETE");
+  store("second", {100});
+  EXPECT_EQ(SQLite::Database(folder / "h.db").execAndGet("PRAGMA journal_mode").getString(), "wal");
+}
+
+TEST_F(HistoryCli, AHistoryCanBeReadWhereNothingCanBeWritten) {
+  store("closed", {100});
+  {
+    History open(folder / "h.db", History::Access::write);
+    open.import(made_up_run({.shapes = {"m=1,n=1,k=1"}}, [](const Case&) { return 1; }));
+    shell(folder, "cp h.db crashed.db; cp h.db-wal crashed.db-wal");
+  }
+  for (const char* file : {"h.db", "crashed.db"}) {
+    const std::string command = fmt::format(
+        "(trap '' XFSZ; ulimit -f 0; opscope --db {} history list --format json) | cat", file);
+    EXPECT_EQ(nlohmann::json::parse(shell(folder, command).out).at("runs").size(), 2) << file;
+  }
+}
+
 TEST_F(HistoryCli, CompareTakesIdsLabelsLatestAndBaselineAndIsAGate) {
   store("before", {100, 100, 100, 100, 100});
   store("after", {150, 150, 150, 150, 150});

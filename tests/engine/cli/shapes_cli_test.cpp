@@ -33,7 +33,7 @@ TEST_F(ShapesCli, AModelIsRunAsANetworkAndWhatIsNotTimedIsSaid) {
   EXPECT_THAT(shell(folder, "opscope cases --dim tokens=6" + transformer).err,
               HasSubstr("Not timed in "));
   EXPECT_THAT(shell(folder, "opscope cases --dim tokens=6 --dim typo=1" + transformer).err,
-              HasSubstr("the others are tokens"));
+              HasSubstr("choose from tokens, batch"));
 }
 
 TEST_F(ShapesCli, TextComesFromStandardInputAndSweepsFromFlags) {

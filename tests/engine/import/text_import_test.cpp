@@ -65,8 +65,8 @@ TEST(ShapeTables, ErrorsNameTheFileTheLineAndTheField) {
                                     "c\0,\0",
                                     6)),
               HasSubstr("UTF-8"));
-  EXPECT_THAT(read_shape_text("c,h,w,k,r,s,strde\n1,8,8,4,3,3,2\n", "t").left_out,
-              ElementsAre("the unknown column 'strde'"));
+  EXPECT_THAT(read_shape_text("c,h,w,k,r,s,owner\n1,8,8,4,3,3,2\n", "t").left_out,
+              ElementsAre("the unknown column 'owner'"));
 }
 
 TEST(ShapeTables, ACellThatStartsWithAHashIsNoComment) {
@@ -138,12 +138,12 @@ TEST(Logs, MiopenDriverLines) {
   EXPECT_EQ(keys_in("MIOpenDriver conv -F 0" + sizes).size(), 3);
   EXPECT_THAT(shapes_in("MIOpenDriver conv -F 2 --spatial_dim 3 --in_d 4 --fil_d 2" + sizes),
               ElementsAre("1 conv_bwd_data:n=1,c=2,d=4,h=5,w=6,k=3,t=2,r=1,s=2"));
-  EXPECT_THAT(complaint("MIOpenDriver pool -n 1\nMIOpenDriver conv -m trans" + sizes, "log"),
-              HasSubstr("MIOpenDriver pool; transposed convolution"));
+  EXPECT_THAT(complaint("MIOpenDriver bnorm -n 1\nMIOpenDriver conv -m trans" + sizes, "log"),
+              HasSubstr("MIOpenDriver bnorm; transposed convolution"));
   EXPECT_THAT(complaint("ok\nMIOpenDriver conv -n 1 -c 2 -H", "log"),
               HasSubstr("log: line 2: -H has no value"));
-  EXPECT_THAT(complaint("MIOpenDriver conv -n 1 -c 2", "log"),
-              HasSubstr("-k (--out_channels) is missing"));
+  EXPECT_THAT(shapes_in("MIOpenDriver conv -n 1 -c 2 -F 1"),
+              ElementsAre("1 conv_fwd:n=1,c=2,h=32,w=32,k=32,r=3,s=3"));
 }
 
 TEST(Logs, DescriptorsAndKeysAmongOtherWords) {
@@ -161,7 +161,7 @@ TEST(Logs, DescriptorsAndKeysAmongOtherWords) {
 TEST(PresetFiles, ErrorsNameThePlace) {
   EXPECT_THAT(complaint("{\n\"layers\": [}", "p.json"), HasSubstr("line 2"));
   EXPECT_THAT(complaint(R"({"ops": "conv_fwd", "layers": [{}]})", "p.json"),
-              HasSubstr("p.json: ops: type must be array"));
+              HasSubstr("p.json: ops: expected a list of names"));
   EXPECT_THAT(complaint(R"({"ops": ["matmul"], "layers": [{}, {"count": 0}]})", "p.json"),
               HasSubstr("layer 2: count must be"));
   EXPECT_THAT(complaint(R"({"layers": [{"m": 1}]})", "p.json"), HasSubstr("layer 1: it has no op"));
@@ -171,7 +171,8 @@ TEST(PresetFiles, ErrorsNameThePlace) {
 
 /// The same convolution as each kind of source writes it.
 std::vector<std::string> spellings(const ConvShape& shape) {
-  const Case one{{&conv_fwd(), to_shape(shape, Dtype::f32)}, "onednn", "layer"};
+  const Case one{
+      {&conv_fwd(), to_shape(shape, Dtype::f32), Dtype::f32, Layout::nchw}, "onednn", "layer"};
   std::string descriptor = fmt::format("g{}mb{}_ic{}oc{}", shape.groups, shape.n, shape.c, shape.k);
   std::string driver =
       fmt::format("MIOpenDriver conv -F 1 -n {} -c {} -k {} -g {} --spatial_dim {}", shape.n,
@@ -186,9 +187,9 @@ std::vector<std::string> spellings(const ConvShape& shape) {
         "dhw"[i], axis.in, axis.taps, axis.stride, axis.dilation, axis.pad_begin);
   }
   return {one.key(),
-          descriptor,
+          "--stag=abx " + descriptor,
           driver,
-          "onednn_verbose,exec,cpu,convolution,jit,forward_training,src_f32::blocked:aBcd8b:f0,,"
+          "onednn_verbose,exec,cpu,convolution,jit,forward_training,src_f32::blocked:abx:f0,,"
           "alg:direct," +
               descriptor + ",1.5",
           encode_cases({&one, 1}, Encoding::csv),
