@@ -67,7 +67,9 @@ std::string layout_of_strides(const std::vector<std::int64_t>& dims,
     if (fits) {
       return layout;
     }
-    std::ranges::stable_partition(order, [](std::size_t axis) { return axis == 1; });
+    if (std::erase(order, 1) > 0) {
+      order.insert(order.begin(), 1);  // The channels come innermost next.
+    }
   }
   return "strided";
 }

@@ -51,7 +51,11 @@ class ConvPlanner {
       return nullptr;
     }
     const auto direct = find_fast(Layout::nchw);
-    const auto native = find_fast(Layout::native);
+    // The brgemm kernels work in nhwc, to which converting costs far more than to blocks of
+    // channels.
+    const auto blocked = find(
+        Layout::native, [&](const auto& p) { return is_fast(p) && p.name().starts_with("jit"); });
+    const auto native = blocked ? blocked : find_fast(Layout::native);
     if (!direct || !native || direct->name() == native->name()) {
       return nullptr;
     }
@@ -177,8 +181,12 @@ class ConvPlanner {
            primitive.name().find("gemm") != std::string::npos;
   }
 
+  bool is_fast(const onednn::PrimitiveDesc& primitive) const {
+    return !is_reference(primitive) && fits(primitive) && !races(primitive);
+  }
+
   std::optional<onednn::PrimitiveDesc> find_fast(Layout layout) const {
-    return find(layout, [&](const auto& p) { return !is_reference(p) && fits(p) && !races(p); });
+    return find(layout, [&](const auto& p) { return is_fast(p); });
   }
 
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.
