@@ -80,7 +80,7 @@ class TableReader {
   void read_line(std::string_view line) {
     if (!parser_.is_mid_row()) {
       // Without the space it may be a cell: "#N/A", or a layer called "#1".
-      if (line.starts_with("# ")) {
+      if (line.starts_with("# ") || line.starts_with("```")) {
         return;
       }
       if (is_markdown_ && line.find(separator_) == std::string_view::npos) {

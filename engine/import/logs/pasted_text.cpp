@@ -78,6 +78,13 @@ bool JoinedLines::next() {
   }
   number_ = lines_.number();
   line_ = lines_.line();
+  // A web page's blanks may be no-break spaces.
+  if (line_.find("\u00A0") != std::string_view::npos) {
+    static const RE2 no_break_space(R"(\x{A0})");
+    with_plain_blanks_ = line_;
+    RE2::GlobalReplace(&with_plain_blanks_, no_break_space, " ");
+    line_ = with_plain_blanks_;
+  }
   const bool is_drivers = mentions_miopen(line_);
   if (!is_drivers && (!is_continued(line_) || trim(line_).starts_with('#'))) {
     return true;

@@ -24,6 +24,7 @@ class JoinedLines {
 
   Lines lines_;
   std::string joined_;
+  std::string with_plain_blanks_;
   std::string_view line_;
   std::size_t number_ = 0;
 };

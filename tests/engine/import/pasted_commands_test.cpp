@@ -102,7 +102,8 @@ TEST(PastedCommands, ReadAlikeWhateverSurroundsThem) {
         "MIOpenDriver conv " + flags +
             "\nstats: name, n, c, ho, wo, y, x, k\nstats: fwd, 2, 8, 7, 7, 3, 3, 4\n",
         "| m | n | k |\n|---|---|---|\n| 1 | 2 | 3 |\n\nMIOpenDriver conv " + flags,
-        "MIOpenDriver.exe conv `\n  " + flags, "> MIOpenDriver conv -t 1\n> " + flags,
+        "MIOpenDriver\u00A0conv\u00A0" + flags, "MIOpenDriver.exe conv `\n  " + flags,
+        "> MIOpenDriver conv -t 1\n> " + flags,
         std::string("MIOpenDriver conv –n 2 –c 8 –H 9 –W 9 –k 4 –F 1"),
         std::string("MIOpenDriver conv -n 2 -c 8 -W 0\n9 -H 9 -k\n4 -F 1")}) {
     EXPECT_THAT(problems_in(text),
@@ -123,6 +124,7 @@ TEST(PastedTables, EverydayColumnsAndTypesReadAsOurs) {
   for (const char* text :
        {"Batch Size,in_channels,Height,Width,out_channels,kernel_size,Stride,Precision\n"
         "2,8,9,9,4,3x5,2,FP16\n",
+        "```csv\nn,c,h,w,k,r,s,stride,dtype\n2,8,9,9,4,3,5,2,f16\n```\n",
         "Some layers:\n\n| name | N | Cin | H | W | Cout | KH | KW | strides | dtype |\n"
         "|:--|--:|---|---|---|---|---|---|---|---|\n"
         "| a | 2 | 8 | 9 | 9 | 4 | 3 | 5 | (2, 2) | torch.float16 |\n\nThat is all.\n",
