@@ -274,6 +274,7 @@ class DecodeTile {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-non-const-parameter): the tile writes through them.
 void run_decode_tile(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                      std::int64_t share, std::int64_t shares, float* scratch, float* result) {
   visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
@@ -284,6 +285,7 @@ void run_decode_tile(const AttentionShape& shape, const FloatTensors& tensors, Q
     }
   });
 }
+// NOLINTEND(readability-non-const-parameter)
 
 void join_results(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                   std::int64_t shares, float* results) {

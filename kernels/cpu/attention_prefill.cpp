@@ -199,11 +199,13 @@ std::int64_t rows_across_lanes() {
   return panel_width;
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): the tile writes through them.
 void run_prefill_tile(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                       float* scratch) {
   visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>)
                                  HWY_ATTR { PrefillTile<T>(shape, tensors, rows, scratch).run(); });
 }
+// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace opscope::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -134,12 +134,14 @@ inline constexpr float largest_exponent = 100;
 /// and within 1.1·10⁻⁴ for 16 bits. The factors are minimax fits.
 template <class T>
 HWY_INLINE Floats small_power_of_two(Floats x) {
+  // NOLINTBEGIN(modernize-use-std-numbers): the last factor is only near ln 2.
   if constexpr (sizeof(T) == sizeof(float)) {
     return polynomial(
         x, std::array{0.00132647387F, 0.00967151667F, 0.0555073375F, 0.24022242F, 0.693146978F}, 1);
   } else {
     return polynomial(x, std::array{0.0550090217F, 0.242211312F, 0.693282956F}, 1);
   }
+  // NOLINTEND(modernize-use-std-numbers)
 }
 
 /// 2^x in the `wanted` lanes, where |x| must be within `largest_exponent`, and 0 in the others.

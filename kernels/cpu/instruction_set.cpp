@@ -30,8 +30,8 @@ std::string_view instruction_set() {
 
 DotStep best_dot_step() {
   const std::string_view in_use = instruction_set();
-  const bool has_vnni = (in_use == "avx512" && __builtin_cpu_supports("avx512vnni") != 0) ||
-                        (in_use == "avx2" && __builtin_cpu_supports("avxvnni") != 0);
+  const bool has_vnni = (in_use == "avx512" && __builtin_cpu_supports("avx512vnni")) ||
+                        (in_use == "avx2" && __builtin_cpu_supports("avxvnni"));
   return has_vnni ? DotStep::vnni : DotStep::plain;
 }
 

@@ -54,9 +54,7 @@ def pooling(bench: Bench) -> None:
         if case["bytes"] < 20_000:
             continue
         peer = median_us(pytorch_launch(case, bench.threads), 0.1)
-        ours = bench.run(
-            "--shape", case["key"], "--fill", "pytorch-integers", "--max-time", "0.1"
-        )
+        ours = bench.run("--shape", case["key"], "--fill", "pytorch-integers", "--max-time", "0.1")
         ratio = peer / ours[0]["median_us"]
         for group in ("all", f"{case['op']} {case['layout']}"):
             groups.setdefault(group, []).append(ratio)
@@ -68,9 +66,7 @@ def pooling(bench: Bench) -> None:
 
 
 def rowwise(bench: Bench) -> None:
-    results = bench.run(
-        "--preset", "caffe2-rowwise", "--filter", "^1024x1024", "--max-time", "0.5"
-    )
+    results = bench.run("--preset", "caffe2-rowwise", "--filter", "^1024x1024", "--max-time", "0.5")
     baseline = next(r["median_us"] for r in results if r["op"] == "sub_scale_sum")
     for op, random, target in (("encode", 0, 0.6), ("encode", 1, 1.0), ("decode", 0, 0.4)):
         ratios = [

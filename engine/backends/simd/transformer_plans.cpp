@@ -20,8 +20,8 @@ FloatTensors float_tensors(const HostMemory& memory) {
 }
 
 template <class LinearKernel>
-HostPlan packing_plan(std::string algorithm, const LinearKernel& kernel) {
-  return {.algorithm = std::move(algorithm),
+HostPlan packing_plan(const char* algorithm, const LinearKernel& kernel) {
+  return {.algorithm = algorithm,
           .launch =
               [kernel](const HostMemory& memory) {
                 kernel.run(float_tensors(memory), memory.workspace);

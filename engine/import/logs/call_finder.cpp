@@ -165,17 +165,15 @@ class CallFinder {
     const auto has = [&](std::string_view text) { return line.find(text) != std::string::npos; };
     if (trim(line).ends_with(cudnn_dump_title)) {
       end_dump();
-    } else if (dump_.empty() || has("--")) {
-      return false;
-    } else if (is_whole_cudnn_dump(dump_)) {
+    } else if (!dump_.empty() && is_whole_cudnn_dump(dump_)) {
       // Strides and addresses follow, and then perhaps the pass.
-      const bool goes_on = has("strideA") || has("addresses:") || has(": 0x");
+      const bool goes_on = (has("strideA") || has("addresses:") || has(": 0x")) && !has("--");
       dump_.append(has(" algorithm: ") ? line : "");
       if (!goes_on) {
         end_dump();
       }
       return goes_on;
-    } else if (!has(" = ") && !has("Descriptor")) {
+    } else if (dump_.empty() || has("--") || (!has(" = ") && !has("Descriptor"))) {
       return false;
     }
     dump_.append(line).append("\n");

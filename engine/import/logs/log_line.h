@@ -11,7 +11,7 @@ namespace opscope {
 /// The part of a oneDNN, DNNL or MKL-DNN verbose line that says what was executed, without its
 /// time. Empty for any other line.
 std::optional<std::string_view> find_onednn_call(std::string_view line);
-LoggedCall parse_onednn_call(std::string_view call);
+LoggedCall parse_onednn_call(std::string_view text);
 /// Whether we have ops for its kind, as for convolutions and not for reorders.
 bool is_onednn_layer(std::string_view call);
 

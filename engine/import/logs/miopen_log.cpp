@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
@@ -39,10 +40,11 @@ class DriverFlags {
   }
 
   std::string word(char letter, std::string_view name, std::string_view fallback) const {
-    const auto found = std::find_if(given_.rbegin(), given_.rend(), [&](const auto& flag) {
+    const auto last_first = std::views::reverse(given_);
+    const auto found = std::ranges::find_if(last_first, [&](const auto& flag) {
       return flag.first == std::string{'-', letter} || flag.first == fmt::format("--{}", name);
     });
-    return to_lower(found == given_.rend() ? fallback : found->second);
+    return to_lower(found == last_first.end() ? fallback : found->second);
   }
 
   std::int64_t number(char letter, std::string_view name, std::int64_t fallback,

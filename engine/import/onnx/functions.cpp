@@ -13,7 +13,7 @@
 namespace opscope::onnx_import {
 namespace {
 
-using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+using NodeList = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 constexpr int max_depth = 32;
 constexpr std::int64_t max_inlined_nodes = 200'000;
@@ -77,7 +77,7 @@ class Inliner {
     }
   }
 
-  Nodes nodes;
+  NodeList nodes;
 
  private:
   void add_body(const onnx::NodeProto& call, const onnx::FunctionProto& function, int depth) {
@@ -95,7 +95,7 @@ class Inliner {
     for (onnx::NodeProto node : function.node()) {
       for (auto* tensors : {node.mutable_input(), node.mutable_output()}) {
         for (std::string& tensor : *tensors) {
-          tensor = names.try_emplace(tensor, scope + tensor).first->second;
+          tensor = names.try_emplace(tensor, std::string(scope).append(tensor)).first->second;
         }
       }
       bind_attributes(call, function, node);
