@@ -17,14 +17,14 @@ class OwnShapesTest : public WindowFixture {
   void pasted_text_is_previewed_run_and_saved_as_a_preset() {
     auto window = open();
     QGuiApplication::clipboard()->setText(
-        "starting\nic8ih9oc8kh3n<b>mine*3\nMIOpenDriver pool -n 1\n");
+        "starting\nic8ih9oc8kh3n<b>mine*3\nMIOpenDriver bnorm -n 1\n");
     QString preview;
     trigger(*window, "paste", [&](QDialog& dialog) {
       preview = child<QTableView>(dialog, "layers").model()->index(0, 0).data().toString() + '|' +
                 child<QPlainTextEdit>(dialog, "left_out").toPlainText();
       child<QPushButton>(dialog, "add").click();
     });
-    QCOMPARE(preview, "<b>mine|Not timed: MIOpenDriver pool");
+    QCOMPARE(preview, "<b>mine|Not timed: MIOpenDriver bnorm");
     QVERIFY(estimate(*window).startsWith("1 case,"));
     QVERIFY(run_to_the_end(*window));
     QCOMPARE(window->results().run()->cases.at(0).count, 3);

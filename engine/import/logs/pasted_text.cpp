@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "engine/base/names.h"
+#include "engine/import/benchdnn.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
@@ -140,6 +141,11 @@ std::string_view take_word(std::string_view& line) {
   const bool is_option = line.starts_with("--");
   const std::string_view ends = starts_a_key(line) ? ends_of_keys : ends_of_words;
   std::string_view word = line.substr(0, length_of_word(line, is_option ? ends_of_options : ends));
+  // A descriptor's name may have brackets, and its count comes after them.
+  if (word.size() < line.size() && contains(std::string_view("<(["), line[word.size()]) &&
+      contains(word, 'n') && looks_like_benchdnn(word)) {
+    word = line.substr(0, length_of_word(line, " \t`|;&"));
+  }
   line.remove_prefix(std::min(word.size() + 1, line.size()));
   // A # that follows no blank ends a prompt.
   if (word.empty() && line.starts_with('#')) {

@@ -133,6 +133,10 @@ TEST(PastedTables, EverydayColumnsAndTypesReadAsOurs) {
   }
 }
 
+TEST(PastedCommands, ACountSurvivesBracketsInAName) {
+  EXPECT_THAT(problems_in("ic8ih9oc4kh3nblock(1)[a]*3\n"), ElementsAre(testing::StartsWith("3 ")));
+}
+
 TEST(PastedCommands, ATableBesideThemIsListed) {
   EXPECT_THAT(
       read_shape_text("ic8ih9oc4kh3\n\n| m | n | k |\n|-|-|-|\n| 1 | 2 | 3 |\n", "t").left_out,
