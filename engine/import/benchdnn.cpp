@@ -9,6 +9,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
+#include "engine/import/punctuation.h"
 #include "engine/ops/convolution/conv_fields.h"
 #include "kernels/conv_shape.h"
 
@@ -23,8 +24,7 @@ constexpr std::array<std::string_view, 22> entry_names{
 
 /// `text` follows the `n`: a name, perhaps quoted, and perhaps `*count` inside or after the quotes.
 void read_name(std::string_view text, Layer& layer) {
-  std::string name(text);
-  std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\'; });
+  std::string name = without_marks(text, "\"\\");
   const std::size_t star = name.rfind('*');
   if (star != std::string::npos && star + 1 < name.size() &&
       name.find_first_not_of("0123456789", star + 1) == std::string::npos) {

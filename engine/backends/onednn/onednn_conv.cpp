@@ -47,9 +47,6 @@ class ConvPlanner {
   /// as the convolution. Frameworks convert to its own layout and back. Null where that is no
   /// other way than `build`'s.
   std::unique_ptr<Kernel> build_between_conversions() {
-    if (!conv_.bias_relu || problem_.layout != Layout::nchw || !options_.algorithm.empty()) {
-      return nullptr;
-    }
     const auto direct = find_fast(Layout::nchw);
     // The brgemm kernels work in nhwc, to which converting costs far more than to blocks of
     // channels.
@@ -267,8 +264,13 @@ std::unique_ptr<Kernel> plan_each_way(const onednn::Library& library, const Prob
                                       const DeviceOptions& options, bool fuse) {
   std::vector<std::unique_ptr<Kernel>> ways;
   ways.push_back(ConvPlanner(library, problem, options, fuse).build());
-  ways.push_back(ConvPlanner(library, problem, options, fuse).build_between_conversions());
-  return ways.back() ? kernel_of_alternatives(std::move(ways)) : std::move(ways.front());
+  if (problem.op->is_fused() && problem.layout == Layout::nchw && options.algorithm.empty()) {
+    if (auto converting =
+            ConvPlanner(library, problem, options, fuse).build_between_conversions()) {
+      ways.push_back(std::move(converting));
+    }
+  }
+  return ways.size() > 1 ? kernel_of_alternatives(std::move(ways)) : std::move(ways.front());
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/benchdnn.h"
+#include "engine/import/punctuation.h"
 
 namespace opscope {
 namespace {
@@ -44,8 +45,8 @@ const std::map<std::string, std::string>& untimed_options() {
 }
 
 /// Without quotes or repeats. An empty entry stands for the default.
-std::vector<std::string> list_entries(std::string text) {
-  std::erase_if(text, [](char letter) { return letter == '"' || letter == '\''; });
+std::vector<std::string> list_entries(std::string_view list) {
+  const std::string text = without_marks(list, quote_marks);
   std::vector<std::string> entries;
   if (text.empty() || text.starts_with(',') || text.find(",,") != std::string::npos) {
     entries.emplace_back();

@@ -14,6 +14,7 @@
 #include "engine/import/logs/benchdnn_options.h"
 #include "engine/import/logs/log_line.h"
 #include "engine/import/logs/pasted_text.h"
+#include "engine/import/punctuation.h"
 #include "engine/model/sweep.h"
 
 namespace opscope {
@@ -99,8 +100,7 @@ class CallFinder {
   }
 
   void include(std::string_view quoted_name) {
-    std::string name(quoted_name);
-    std::erase_if(name, [](char letter) { return letter == '"' || letter == '\''; });
+    const std::string name = without_marks(quoted_name, quote_marks);
     std::error_code error;
     fs::path file = open_files_.back().path.parent_path() / name;
     file = fs::canonical(fs::is_regular_file(file, error) ? file : fs::path(name), error);
@@ -134,8 +134,7 @@ class CallFinder {
     constexpr std::string_view match = "--match=";
     const bool names_driver = BenchdnnOptions::names_a_driver(word);
     if (word.starts_with(match)) {
-      std::string pattern(word.substr(match.size()));
-      std::erase_if(pattern, [](char letter) { return letter == '"' || letter == '\''; });
+      const std::string pattern = without_marks(word.substr(match.size()), quote_marks);
       RE2::Options small(RE2::Latin1);
       small.set_log_errors(false);
       small.set_max_mem(std::int64_t{1} << 16);

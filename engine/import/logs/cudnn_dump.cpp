@@ -9,6 +9,7 @@
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/lines.h"
 #include "engine/import/logs/log_line.h"
+#include "engine/import/punctuation.h"
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope {
@@ -36,9 +37,7 @@ class CudnnDump {
   }
 
   std::vector<std::int64_t> numbers(const std::string& name, std::size_t least) const {
-    std::string list = text(name);
-    std::erase_if(list, [](char letter) { return letter == '[' || letter == ']'; });
-    std::vector<std::int64_t> all = parse_sizes(list, ',', name, 0);
+    std::vector<std::int64_t> all = parse_sizes(without_marks(text(name), "[]"), ',', name, 0);
     if (all.size() < least) {
       throw InputError(fmt::format("the cuDNN dump's {} needs {}", name, counted(least, "number")));
     }

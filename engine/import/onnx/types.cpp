@@ -68,8 +68,10 @@ bool multiplies_bytes(const Call& call) {
       call.inputs[1]->stored_type == 0) {
     return false;
   }
-  return (is_byte(call.inputs[0]->stored_type) && is_byte(call.inputs[1]->stored_type)) ||
-         (throw Unsupported("quantized to another type than 8-bit integers"), false);
+  if (!is_byte(call.inputs[0]->stored_type) || !is_byte(call.inputs[1]->stored_type)) {
+    throw Unsupported("quantized to another type than 8-bit integers");
+  }
+  return true;
 }
 
 std::string dtype_for(const std::string& op, const Facts& data) {

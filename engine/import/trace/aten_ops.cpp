@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
+#include "engine/import/punctuation.h"
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::trace_import {
@@ -40,7 +41,7 @@ class Arguments {
     if (text.empty()) {
       throw Unsupported("its settings are not recorded, as they are from PyTorch 2.1 on");
     }
-    std::erase_if(text, [](char letter) { return letter == '[' || letter == ']'; });
+    text = without_marks(text, "[]");
     Sizes numbers;
     std::ranges::transform(
         split(text, ','), std::back_inserter(numbers), [](const std::string& word) {
