@@ -28,6 +28,7 @@ struct Script {
   std::string screenshot;
   bool quit = false;
   std::vector<std::string> compared;  ///< Runs to show on the Compare page.
+  bool keeps_settings = false;        ///< It names none, so those of last time hold.
 };
 
 void complain(const std::string& message) {
@@ -84,12 +85,22 @@ int finish_script(MainWindow& window, const Script& script,
     } else if (!script.run && !script.exports.empty()) {
       window.show_history();
     }
-    const std::optional<Run>& run = window.results().run();
+    window.finish_work();
+    const Run* const run = window.results().run();
+    // A script must learn of further files, and of pages that are left out.
+    const QObject while_exporting;
+    QObject::connect(&window.page().panel(), &ReportPanel::exported, &while_exporting,
+                     [](const QString& message, bool has_pages) {
+                       if (has_pages) {
+                         complain(message.toStdString());
+                       }
+                     });
     for (const std::string& path : script.exports) {
       if (!window.page().panel().has_report()) {
         throw InputError("there is no run to export");
       }
       window.page().panel().export_to(to_qt(path));
+      window.finish_work();
     }
     if (!script.screenshot.empty()) {
       save_screenshot(window, script.screenshot);
@@ -103,7 +114,7 @@ int finish_script(MainWindow& window, const Script& script,
 
 int show_window(const RunOptions& options, const Script& script,
                 const std::vector<DeviceInfo>& devices) {
-  MainWindow window(options, devices);
+  MainWindow window(options, devices, script.keeps_settings);
   int status = exit_ok;
   QObject::connect(&window, &MainWindow::error_shown, &window, [&](const QString& message) {
     complain(message.toStdString());
@@ -145,6 +156,7 @@ int run_program(int argc, char** argv) {
   add_server_options(parser, options);
   add_device_option(parser, options);
   add_settings_options(parser, options);
+  const std::vector<CLI::Option*> for_the_run = parser.get_options();
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");
   parser
@@ -164,6 +176,7 @@ int run_program(int argc, char** argv) {
     return *status;
   }
   script.run = script.run || script.watch;
+  script.keeps_settings = !script.run && std::ranges::all_of(for_the_run, &CLI::Option::empty);
   options.include_plug_ins();
   require_display(script);
 

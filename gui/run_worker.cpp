@@ -38,7 +38,10 @@ void RunWorker::start_thread(std::function<Call(const std::stop_token&)> work) {
 void RunWorker::start(RequestMaker make_request) {
   start_thread([this, make = std::move(make_request)](const std::stop_token& stop) -> Call {
     RecordingObserver observer;
-    observer.on_start = [&](const Run& run) { post([this, run] { emit started(run); }); };
+    observer.on_start = [&](const Run& run) {
+      const auto copy = std::make_shared<Run>(run);
+      post([this, copy] { emit started(copy); });
+    };
     observer.on_result = [&](std::size_t position, const Result& result) {
       post([this, position, result] { emit measured(position, result); });
     };

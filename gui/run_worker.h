@@ -7,14 +7,10 @@
 
 namespace opscope::gui {
 
-/// Called on the run's thread, since it may have to ask a server for its devices.
+/// Called on the run's thread, since it may have to list many cases, or ask a server for its
+/// devices.
 using RequestMaker = std::function<RunRequest(const std::stop_token&)>;
 using PairedRequestMaker = std::function<PairedRequest(const std::stop_token&)>;
-
-/// For a request that is made already.
-inline RequestMaker ready_made(RunRequest request) {
-  return [request = std::move(request)](const std::stop_token&) { return request; };
-}
 
 /// Runs the engine on a thread of its own. The signals arrive on this object's thread.
 class RunWorker : public QObject {
@@ -27,7 +23,7 @@ class RunWorker : public QObject {
   void stop() { thread_.request_stop(); }
 
  signals:
-  void started(const opscope::Run& run);
+  void started(const std::shared_ptr<opscope::Run>& run);
   void measured(std::size_t position, const opscope::Result& result);
   void progressed(const opscope::Progress& progress);
   void warned(const QString& warning);

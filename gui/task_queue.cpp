@@ -1,5 +1,7 @@
 #include "gui/task_queue.h"
 
+#include <QCoreApplication>
+
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -13,21 +15,30 @@ TaskQueue::~TaskQueue() {
   pool_.waitForDone();
 }
 
-void TaskQueue::add(std::function<Sequel(const std::stop_token&)> work) {
+void TaskQueue::add(std::function<Completion(const std::stop_token&)> work) {
+  ++unfinished_;
   pool_.start([this, work = std::move(work), stop = stop_.get_token()] {
-    Sequel sequel;
+    Completion completion;
     try {
-      sequel = work(stop);
+      completion = work(stop);
     } catch (const std::exception& error) {
-      sequel = [this, message = to_qt(error.what())] { emit failed(message); };
+      completion = [this, message = to_qt(error.what())] { emit failed(message); };
     }
-    const auto unless_cancelled = [sequel = std::move(sequel), stop] {
+    auto unless_cancelled = [this, completion = std::move(completion), stop] {
+      --unfinished_;
       if (!stop.stop_requested()) {
-        sequel();
+        completion();
       }
     };
-    QMetaObject::invokeMethod(this, unless_cancelled, Qt::QueuedConnection);
+    QMetaObject::invokeMethod(this, std::move(unless_cancelled), Qt::QueuedConnection);
   });
+}
+
+void TaskQueue::finish() {
+  while (!is_idle()) {
+    pool_.waitForDone();
+    QCoreApplication::sendPostedEvents(this, QEvent::MetaCall);
+  }
 }
 
 void TaskQueue::cancel() {

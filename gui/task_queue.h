@@ -14,20 +14,25 @@ class TaskQueue : public QObject {
 
  public:
   /// What to do on this object's thread afterwards.
-  using Sequel = std::function<void()>;
+  using Completion = std::function<void()>;
 
   TaskQueue();
   ~TaskQueue() override;
 
-  void add(std::function<Sequel(const std::stop_token&)> work);
+  void add(std::function<Completion(const std::stop_token&)> work);
   /// Asks all the work so far to stop. Nothing more is heard of it.
   void cancel();
+  /// Whether no work is waiting or going on, cancelled or not, and every completion has been done.
+  bool is_idle() const { return unfinished_ == 0; }
+  /// Waits until it is idle. Only for a script or a test, since the window freezes meanwhile.
+  void finish();
 
  signals:
-  /// In place of the sequel, if the work throws.
+  /// In place of the completion, if the work throws.
   void failed(const QString& message);
 
  private:
+  int unfinished_ = 0;
   std::stop_source stop_;
   QThreadPool pool_;
 };

@@ -58,11 +58,11 @@ std::string Judgement::finding() const {
 }
 
 std::string Judgement::range_text() const {
-  return has_interval() ? fmt::format("{:.2f} – {:.2f}", low, high) : "?";
+  return has_interval() ? format_speedups(1 / high, 1 / low) : "?";
 }
 
 std::string Judgement::ratio_text() const {
-  return format_ratio(ratio) + (has_interval() ? " (" + range_text() + ')' : "");
+  return format_speedup(1 / ratio) + (has_interval() ? " (" + range_text() + ')' : "");
 }
 
 Judgement judge_ratio(double log_ratio, ErrorParts error, double threshold) {

@@ -25,8 +25,8 @@ struct Judgement {
 
   /// Otherwise `low` and `high` only span the little that was seen.
   bool has_interval() const { return !error.empty(); }
-  std::string range_text() const;  ///< "1.06 – 1.10", or "?".
-  std::string ratio_text() const;  ///< "1.08× (1.06 – 1.10)", or "1.08×".
+  std::string range_text() const;  ///< "1.06 – 1.10× slower", or "?".
+  std::string ratio_text() const;  ///< "1.08× slower", and any range in brackets.
   /// The verdict, or for `unclear` what is known: "no change beyond ±8%".
   std::string finding() const;
 };

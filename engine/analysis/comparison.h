@@ -38,7 +38,7 @@ struct Comparison {
   std::size_t with_precedents = 0;   ///< The rows whose drift is known from identical runs.
 
   std::size_t count(Change change) const;
-  /// "2 slower, 10 same; geomean 1.08× (1.06 – 1.10) over 12 cases: slower".
+  /// "2 slower, 10 same; geomean 1.08× slower (1.06 – 1.10× slower) over 12 cases: slower".
   std::string summary() const;
   /// The rows that are shown to be slower by more than `share`, or that newly fail.
   std::vector<ComparisonRow> regressions(double share) const;

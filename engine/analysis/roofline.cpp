@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/base/text.h"
-#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
@@ -26,7 +25,7 @@ const MemoryLevel* level_for(const Ceilings& ceilings, std::int64_t bytes, bool 
 std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& problem,
                                           const Result& result) {
   const bool cold = result.cache == "cold";
-  const std::int64_t bytes = problem.bytes() - problem.op->unread_bytes(problem);
+  const std::int64_t bytes = problem.touched_bytes();
   const MemoryLevel* const level = level_for(run.ceilings, bytes, cold);
   if (!result.timing || result.disturbed || !level ||
       result.threads != run.settings.device.threads) {

@@ -10,6 +10,8 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/catalog/neighbours.h"
+#include "engine/catalog/studies.h"
 #include "engine/model/labels.h"
 #include "engine/model/pairing.h"
 #include "engine/model/statistics.h"
@@ -22,7 +24,7 @@ namespace {
 /// Turns a case into the one that it is compared with, or returns false. An empty `impl` is any.
 using Derive = std::function<bool(Case&)>;
 
-bool become(Case& one, const Operator& op, std::initializer_list<const char*> kept) {
+bool to_other_op(Case& one, const Operator& op, std::initializer_list<const char*> kept) {
   Fields fields;
   for (const char* name : kept) {
     fields[name] = std::to_string(one.problem.shape.at(name));
@@ -34,19 +36,17 @@ bool become(Case& one, const Operator& op, std::initializer_list<const char*> ke
 
 bool to_unfused(Case& one) {
   one.impl += "-unfused";
-  return true;
+  return one.problem.op->is_fused();
 }
 
 bool to_f32(Case& one) {
-  one.problem.dtype = Dtype::f32;
   one.problem.requantized = false;
   one.impl.clear();
-  return true;
+  return std::exchange(one.problem.dtype, Dtype::f32) != Dtype::f32;
 }
 
 bool to_nchw(Case& one) {
-  one.problem.layout = Layout::nchw;
-  return true;
+  return std::exchange(one.problem.layout, Layout::nchw) != Layout::nchw;
 }
 
 bool to_uniform_data(Case& one) {
@@ -55,12 +55,12 @@ bool to_uniform_data(Case& one) {
 
 bool to_three_passes(Case& one) {
   return one.problem.op->family() == rowwise_encode().family() &&
-         become(one, sub_scale_sum(), {"rows", "cols"});
+         to_other_op(one, sub_scale_sum(), {"rows", "cols"});
 }
 
 bool to_quantizer(Case& one) {
   return one.problem.dtype == Dtype::s8 && one.problem.op->name() == "conv_fwd" &&
-         !one.problem.shape.find("d") && become(one, quantize_int8(), {"n", "c", "h", "w"});
+         !one.problem.shape.find("d") && to_other_op(one, quantize_int8(), {"n", "c", "h", "w"});
 }
 
 struct Rule {
@@ -69,7 +69,6 @@ struct Rule {
   std::string baseline_name;
   Derive baseline;
   Derive extra = nullptr;
-  bool as_cost = false;
 };
 
 const std::array<Rule, 6> rules{{
@@ -77,7 +76,7 @@ const std::array<Rule, 6> rules{{
     {"fusion", "Gain from fusing", "unfused", to_unfused},
     {"dtype", "Speed-up over f32", "f32", to_f32},
     {"quantized", "INT8 speed-up, quantizing included", "f32", to_f32, to_quantizer},
-    {"rowwise", "Time relative to sub_scale_sum", "sub_scale_sum", to_three_passes, nullptr, true},
+    {"rowwise", "Time relative to sub_scale_sum", "sub_scale_sum", to_three_passes},
     {"layout", "Speed-up over NCHW", "nchw", to_nchw},
 }};
 
@@ -115,6 +114,95 @@ class Index {
   const Run& run_;
   std::map<std::string, std::size_t> places_;
 };
+
+void summarise_variants(const Run& run, Speedup& speedup) {
+  std::vector<std::size_t> positions(speedup.rows.size());
+  std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
+  const VariantLabels labels = variant_labels(run.cases, positions);
+  std::vector<std::string> names;
+  std::vector<std::vector<double>> ratios;
+  for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
+    SpeedupRow& row = speedup.rows[i];
+    row.variant =
+        add_once(names, speedup.is_of_neighbours()
+                            ? difference_from(run.cases[row.baseline], run.cases[row.contender])
+                            : labels.full(i));
+    speedup.variants.resize(names.size());
+    ratios.resize(names.size());
+    SpeedupVariant& variant = speedup.variants[row.variant];
+    variant.name = names[row.variant];
+    variant.example = variant.pairs++ == 0 ? i : variant.example;
+    const bool has_no_time = run.results[row.contender] && run.timed(row.contender) == nullptr;
+    variant.judged += row.ratio || (has_no_time && run.timed(row.baseline) != nullptr) ? 1 : 0;
+    variant.faster += row.ratio && row.ratio->low > 1 ? 1 : 0;
+    variant.slower += row.ratio && row.ratio->high < 1 ? 1 : 0;
+    if (row.ratio) {
+      ratios[row.variant].push_back(row.ratio->value);
+      variant.inexact = variant.inexact || row.ratio->inexact;
+    }
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    speedup.variants[i].matched = ratios[i].size();
+    speedup.variants[i].geomean =
+        ratios[i].empty() ? std::nullopt : std::optional(geometric_mean(ratios[i]));
+  }
+}
+
+Speedup apply(const Rule& rule, const Run& run, const Index& index) {
+  Speedup speedup{rule.id, rule.title, rule.baseline_name};
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    const auto extra = rule.extra ? index.derived(position, rule.extra) : std::nullopt;
+    if (rule.extra && !extra) {
+      continue;
+    }
+    if (const auto baseline = index.derived(position, rule.baseline)) {
+      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{*baseline, position, extra});
+      row.ratio = ratio_of(run, row);
+    }
+  }
+  summarise_variants(run, speedup);
+  const auto is_int8 = [&](const SpeedupRow& row) {
+    return run.cases[row.contender].problem.dtype == Dtype::s8;
+  };
+  if (speedup.id == "dtype" && std::ranges::all_of(speedup.rows, is_int8)) {
+    speedup.title = "INT8 speed-up";
+  }
+  return speedup;
+}
+
+Speedup speedup_of_neighbours(const Run& run) {
+  Speedup speedup{"neighbours", "Neighbours", "as it is"};
+  std::map<std::string, std::size_t> layers;
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    const Case& one = run.cases[position];
+    const std::optional<std::int64_t> place = place_on(one, neighbour_axis);
+    if (place == 0) {
+      layers[one.origin.layer] = position;
+    } else if (place && layers.contains(one.origin.layer)) {
+      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{layers[one.origin.layer], position});
+      row.ratio = ratio_of(run, row);
+    }
+  }
+  summarise_variants(run, speedup);
+  return speedup;
+}
+
+/// Empty if implementations are not to be compared.
+std::string baseline_of(const Run& run) {
+  const RunSettings& settings = run.info.settings;
+  const PlugIns& plug_ins = settings.device.plug_ins;
+  if (!settings.baseline_impl.empty() || plug_ins.files.empty()) {
+    return settings.baseline_impl;
+  }
+  const std::vector<std::string> names = possible_baselines(run);
+  // A library, else torch, else the first kernel.
+  const auto best = std::ranges::min_element(names, {}, [&](const std::string& name) {
+    return std::pair(plug_ins.find(name) != nullptr, name != torch_plug_in);
+  });
+  return best == names.end() ? "" : *best;
+}
+
+}  // namespace
 
 std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
   std::vector<const Result*> sides;  // The baseline, then the parts of the contender.
@@ -163,78 +251,6 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
   return ratio;
 }
 
-void summarise_variants(const Run& run, Speedup& speedup) {
-  std::vector<std::size_t> positions(speedup.rows.size());
-  std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
-  const VariantLabels labels = variant_labels(run.cases, positions);
-  std::vector<std::string> names;
-  std::vector<std::vector<double>> ratios;
-  for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
-    SpeedupRow& row = speedup.rows[i];
-    row.variant = add_once(names, labels.full(i));
-    speedup.variants.resize(names.size());
-    ratios.resize(names.size());
-    SpeedupVariant& variant = speedup.variants[row.variant];
-    variant.name = names[row.variant];
-    ++variant.pairs;
-    const bool has_no_time = run.results[row.contender] && run.timed(row.contender) == nullptr;
-    variant.judged += row.ratio || (has_no_time && run.timed(row.baseline) != nullptr) ? 1 : 0;
-    variant.faster += row.ratio && row.ratio->low > 1 ? 1 : 0;
-    if (row.ratio) {
-      ratios[row.variant].push_back(row.ratio->value);
-      variant.inexact = variant.inexact || row.ratio->inexact;
-    }
-  }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    speedup.variants[i].matched = ratios[i].size();
-    speedup.variants[i].geomean =
-        ratios[i].empty() ? std::nullopt : std::optional(geometric_mean(ratios[i]));
-  }
-}
-
-Speedup apply(const Rule& rule, const Run& run, const Index& index) {
-  Speedup speedup{rule.id, rule.title, rule.baseline_name, rule.as_cost};
-  for (std::size_t position = 0; position < run.cases.size(); ++position) {
-    const auto extra = rule.extra ? index.derived(position, rule.extra) : std::nullopt;
-    if (rule.extra && !extra) {
-      continue;
-    }
-    if (const auto baseline = index.derived(position, rule.baseline)) {
-      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{*baseline, position, extra});
-      row.ratio = ratio_of(run, row);
-    }
-  }
-  summarise_variants(run, speedup);
-  const auto is_int8 = [&](const SpeedupRow& row) {
-    return run.cases[row.contender].problem.dtype == Dtype::s8;
-  };
-  if (speedup.id == "dtype" && std::ranges::all_of(speedup.rows, is_int8)) {
-    speedup.title = "INT8 speed-up";
-  }
-  return speedup;
-}
-
-/// Empty if implementations are not to be compared.
-std::string baseline_of(const Run& run) {
-  const RunSettings& settings = run.info.settings;
-  const PlugIns& plug_ins = settings.device.plug_ins;
-  if (!settings.baseline_impl.empty() || plug_ins.files.empty()) {
-    return settings.baseline_impl;
-  }
-  const std::vector<std::string> names = possible_baselines(run);
-  // A library, else torch, else the first kernel.
-  const auto best = std::ranges::min_element(names, {}, [&](const std::string& name) {
-    return std::pair(plug_ins.find(name) != nullptr, name != torch_plug_in);
-  });
-  return best == names.end() ? "" : *best;
-}
-
-}  // namespace
-
-Ratio Speedup::shown(const Ratio& ratio) const {
-  return as_cost ? Ratio{1 / ratio.value, 1 / ratio.high, 1 / ratio.low, ratio.inexact} : ratio;
-}
-
 std::string Speedup::describe(const SpeedupVariant& variant) const {
   const std::string share =
       is_of_implementations() && variant.judged > 0
@@ -244,8 +260,7 @@ std::string Speedup::describe(const SpeedupVariant& variant) const {
   if (!variant.geomean) {
     return share + "no valid pair";
   }
-  return fmt::format("{}geomean {} over {}{}{}", share,
-                     format_ratio(shown({*variant.geomean, 1, 1}).value),
+  return fmt::format("{}geomean {} over {}{}{}", share, format_speedup(*variant.geomean),
                      variant.matched < variant.pairs ? fmt::format("{} of ", variant.matched) : "",
                      counted(variant.pairs, "pair"), variant.inexact ? ", inexact" : "");
 }
@@ -273,6 +288,9 @@ std::vector<std::string> possible_baselines(const Run& run) {
 }
 
 std::vector<Speedup> find_speedups(const Run& run) {
+  if (Speedup neighbours = speedup_of_neighbours(run); !neighbours.rows.empty()) {
+    return {std::move(neighbours)};
+  }
   const Index index(run);
   std::vector<Speedup> speedups;
   if (const std::string baseline = baseline_of(run); !baseline.empty()) {

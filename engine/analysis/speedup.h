@@ -15,6 +15,13 @@ struct Ratio {
   bool inexact = false;  ///< Either side is.
 };
 
+/// Advice needs at least this gain, which must also be clear of the noise.
+inline constexpr double least_gain = 1.1;
+
+inline bool is_clear_gain(const Ratio& ratio) {
+  return ratio.value >= least_gain && ratio.low > 1;
+}
+
 /// Two cases that differ in one respect, by position in the run.
 struct SpeedupRow {
   std::size_t baseline = 0;
@@ -33,31 +40,34 @@ struct SpeedupVariant {
   bool inexact = false;
   /// The rows that can be judged: the baseline has a time, and the contender one or a verdict.
   std::size_t judged = 0;
-  std::size_t faster = 0;  ///< Those of them that are valid, and faster in every round.
+  std::size_t faster = 0;   ///< Those of them that are valid, and faster in every round.
+  std::size_t slower = 0;   ///< Or slower in every round.
+  std::size_t example = 0;  ///< The number of its first row.
 };
 
 struct Speedup {
   std::string id;
   std::string title;
   std::string baseline_name;
-  /// People are shown the contender's time over the baseline's instead.
-  bool as_cost = false;
   std::vector<SpeedupRow> rows;
   std::vector<SpeedupVariant> variants;
 
   /// Whether it sets the other implementations against one.
   bool is_of_implementations() const { return id == "impl"; }
+  /// Whether it sets the neighbours of layers against those layers.
+  bool is_of_neighbours() const { return id == "neighbours"; }
 
-  /// The ratio as people are shown it.
-  Ratio shown(const Ratio& ratio) const;
-  /// "geomean 1.85× over 17 of 18 pairs, inexact". Of implementations, it also says how often
-  /// the variant is right and faster.
+  /// "geomean 1.85× faster over 17 of 18 pairs, inexact". Of implementations, it also says how
+  /// often the variant is right and faster.
   std::string describe(const SpeedupVariant& variant) const;
 };
 
 /// Every comparison that the run's cases allow, the most telling first. Implementations are
 /// compared if it has a plug-in or names a baseline, which is by default its first library.
 std::vector<Speedup> find_speedups(const Run& run);
+
+/// Empty unless all of the row's cases have a time that can be trusted.
+std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row);
 
 /// Each other implementation against `baseline`, on the problems that both have.
 Speedup speedup_over(const Run& run, const std::string& baseline);

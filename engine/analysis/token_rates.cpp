@@ -50,4 +50,14 @@ std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum) {
   return rate;
 }
 
+std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums) {
+  std::vector<TokenRate> rates;
+  for (const NetworkSum& sum : sums) {
+    if (std::optional<TokenRate> rate = token_rate(run, sum)) {
+      rates.push_back(std::move(*rate));
+    }
+  }
+  return rates;
+}
+
 }  // namespace opscope

@@ -25,5 +25,7 @@ struct TokenRate {
 
 /// Empty for a network that is no model's phase.
 std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum);
+/// Of those sums that are.
+std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums);
 
 }  // namespace opscope

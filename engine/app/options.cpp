@@ -11,6 +11,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/names.h"
+#include "engine/catalog/quick_version.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/fill.h"
 #include "engine/model/run.h"
@@ -110,8 +111,10 @@ void add_kernel_options(CLI::App& app, RunOptions& options) {
 void add_variant_options(CLI::App& app, Choices& choices) {
   add_list(app, "--dtype", choices.dtypes, "Input types, such as f32,s8");
   add_list(app, "--out-dtype", choices.out_dtypes, "For s8 conv_fwd: s32, or s8 to requantize");
-  add_list(app, "--layout", choices.layouts, "Layouts: native, nchw, nhwc");
-  add_list(app, "--impl", choices.impls, "Implementations, such as onednn");
+  add_list(app, "--layout", choices.layouts,
+           "Layouts: nchw, nhwc, or native for the one that the library likes best");
+  add_list(app, "--impl", choices.impls,
+           "Implementations, such as onednn, or simd for opscope's own kernels");
 }
 
 void add_selection_options(CLI::App& app, RunOptions& options) {
@@ -137,11 +140,19 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   add_each(app, "--sweep", "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
            [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); })
       ->type_name("NAME=VALUES");
-  app.add_flag("--best", selection.tries_all,
+  app.add_flag("--best", selection.tries_every_configuration,
                "Try every dtype, layout and implementation, and rank them");
   app.add_flag_callback(
       "--fills", [&selection] { selection.sweeps.push_back(fill_sweep()); },
       "Try input data from zeros to normal");
+  app.add_flag("--neighbours,--neighbors", selection.tries_neighbours,
+               "Also try each case with padded channels, and in other layouts and dtypes");
+  const auto make_quick = [&options] {
+    options.selection.is_quick = true;
+    options.settings.max_time_s = quick_time_s;  // --max-time is read later, and so overrides it.
+  };
+  app.add_flag_callback("--quick", make_quick,
+                        "A first look at long presets, with small batches and brief sampling");
   app.add_flag("--training", selection.training,
                "Add the gradients of each convolution and matmul");
   app.add_flag("--quantize", selection.quantizes,

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
+#include "engine/catalog/quick_version.h"
 #include "engine/catalog/sides.h"
+#include "engine/measure/budget.h"
 #include "engine/model/differences.h"
 #include "engine/supervisor/machines.h"
 
@@ -34,6 +36,21 @@ Side side_of(const Run& run, const std::stop_token& stop) {
 }
 
 }  // namespace
+
+std::optional<double> quick_seconds(Selection selection, const DeviceInfo& device,
+                                    RunSettings settings, double whole_seconds) {
+  if (whole_seconds < long_run_s || selection.is_quick) {
+    return std::nullopt;
+  }
+  selection.is_quick = true;
+  settings.max_time_s = std::min(settings.max_time_s, quick_time_s);
+  try {
+    const double seconds = estimate_run(select_cases(selection, device), device, settings).seconds;
+    return 2 * seconds < whole_seconds ? std::optional(seconds) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;  // The filter matches only what it leaves out.
+  }
+}
 
 std::string question_before_kernels(const RunInfo& run) {
   const auto& [files, python, flags] = run.settings.device.plug_ins;

@@ -25,6 +25,10 @@ struct RunRequest {
   bool explores = false;
 };
 
+/// What the selection's quick version would take, if the whole takes long and that is far less.
+std::optional<double> quick_seconds(Selection selection, const DeviceInfo& device,
+                                    RunSettings settings, double whole_seconds);
+
 /// An A/B comparison, and where to store it.
 struct PairedRequest {
   PairedPlan plan;

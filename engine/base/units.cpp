@@ -31,6 +31,29 @@ std::string format_ratio(double ratio) {
   return fmt::format("{:.{}f}×", ratio, ratio < 0.1 ? 3 : 2);
 }
 
+std::string format_speedup(double speedup) {
+  const double factor = std::max(speedup, 1 / speedup);
+  if (factor < 1.005) {
+    return "as fast";
+  }
+  const int decimals = (factor < 1.995 ? 1 : 0) + (factor < 9.95 ? 1 : 0);
+  return fmt::format("{:.{}f}× {}", factor, decimals, speedup > 1 ? "faster" : "slower");
+}
+
+std::string format_speedups(double low, double high) {
+  std::string first = format_speedup(high < 1 ? high : low);
+  const std::string second = format_speedup(high < 1 ? low : high);
+  if (const std::size_t sign = first.find("×");
+      (low > 1 || high < 1) && sign != std::string::npos) {
+    first.erase(sign);
+  }
+  return first + " – " + second;
+}
+
+std::string format_percent(double share) {
+  return fmt::format("{:.1f}%", 100 * share);
+}
+
 std::string format_time(double us) {
   const TimeUnit unit = time_unit_for(us);
   return fmt::format("{} {}", format_number(us / unit.us), unit.name);

@@ -16,10 +16,8 @@ std::vector<Preset> read_builtin_presets() {
   for (const auto& [name, text] : files) {
     presets.push_back(parse_preset(name, text));
   }
-  // The starter, the suites, and then the networks.
   std::ranges::stable_sort(presets, {}, [](const Preset& preset) {
-    return std::pair(preset.name != starter_preset,
-                     preset.layers.front().origin.network != nullptr);
+    return std::ranges::find(builtin_groups, preset.group, &PresetGroup::name);
   });
   return presets;
 }

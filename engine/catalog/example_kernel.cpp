@@ -143,9 +143,10 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
 
 /// The op's example, with each size above 16 divided.
 std::string scaled_example(const Operator& op, Dtype dtype, std::int64_t divisor) {
-  Shape shape = example_shape(op, dtype);
-  for (ShapeField& field : shape.fields) {
+  Shape shape;
+  for (ShapeField field : example_shape(op, dtype).fields) {
     field.value /= field.value > 16 ? divisor : 1;
+    shape.fields.push_back(field);
   }
   return fmt::format("{}:{},dtype={}", op.name(), shape.key(), name_of(dtype));
 }

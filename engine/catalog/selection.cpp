@@ -11,6 +11,7 @@
 #include "engine/catalog/case_filter.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
+#include "engine/catalog/neighbours.h"
 #include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sources.h"
 #include "engine/catalog/studies.h"
@@ -75,7 +76,10 @@ class Expander {
         asked_(checked_choices(selection.choices, sources_, device)),
         filter_(selection.filter),
         networks_(memory_of(device)) {
-    if (selection.tries_all) {
+    if (selection.is_quick) {
+      skipped_tag_ = "long";
+    }
+    if (selection.tries_every_configuration) {
       const auto or_all = [](Names& chosen, Names all) {
         chosen = chosen.empty() ? std::move(all) : chosen;
       };
@@ -115,7 +119,8 @@ class Expander {
   std::vector<const Operator*> ops_for(const Source& source, const Layer& layer,
                                        bool with_gradients) const {
     const auto tag = layer.fields.find("tag");
-    if (tag != layer.fields.end() && !asked_.tags.empty() && !contains(asked_.tags, tag->second)) {
+    if (tag != layer.fields.end() &&
+        (asked_.tags.empty() ? tag->second == skipped_tag_ : !contains(asked_.tags, tag->second))) {
       return {};
     }
     const std::string_view family = source.preset->usual_op(layer).family();
@@ -136,7 +141,7 @@ class Expander {
 
   std::vector<Case> cases_at(const Case& base, const LayerPoint& point,
                              const Preset& preset) const {
-    if (!selection_.tries_all) {
+    if (!selection_.tries_every_configuration) {
       return cases_of(base, point.fields, asked_, preset.defaults, device_);
     }
     Fields sizes = shape_fields(point.fields);
@@ -275,6 +280,7 @@ class Expander {
   const DeviceInfo& device_;
   std::vector<Source> sources_;
   Choices asked_;
+  std::optional<std::string> skipped_tag_;
   CaseFilter filter_;
   SelectedNetworks networks_;
   /// Each case's position, and the last row that went into it.
@@ -289,7 +295,12 @@ std::vector<Case> select_cases(const Selection& selection, const DeviceInfo& dev
     throw InputError(
         "nothing is selected: choose a preset (--preset), a file (--shapes) or a shape (--shape)");
   }
-  return Expander(selection, device).expand();
+  if (selection.tries_neighbours && selection.tries_every_configuration) {
+    throw InputError("choose between trying the neighbours and trying every configuration");
+  }
+  Expander expander(selection, device);
+  return selection.tries_neighbours ? with_neighbours(expander.expand(), device)
+                                    : expander.expand();
 }
 
 }  // namespace opscope

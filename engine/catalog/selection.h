@@ -29,10 +29,12 @@ struct Selection {
   bool training = false;  ///< Adds the gradients of each op that has some.
 
   /// Each dtype, layout and implementation that the device has, where no list names some.
-  bool tries_all = false;
+  bool tries_every_configuration = false;
   /// For the presets that are models. Its weights are also those of any other `linear`.
   ModelChoices model;
-  bool quantizes = false;  ///< Adds the step that makes s8 of each of a network's s8 inputs.
+  bool quantizes = false;         ///< Adds the step that makes s8 of each of a network's s8 inputs.
+  bool is_quick = false;          ///< Each preset in its quick version.
+  bool tries_neighbours = false;  ///< Adds the `neighbours_of` each case.
 
   /// Whether it can leave out an implementation that covers one of its problems.
   bool picks_implementations() const { return !choices.impls.empty() || !filter.empty(); }

@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/layer_points.h"
+#include "engine/catalog/quick_version.h"
 #include "engine/catalog/spelt_out.h"
 #include "engine/import/benchdnn.h"
 #include "engine/import/preset_file.h"
@@ -106,6 +107,9 @@ void require_use_for_choices(const Selection& selection, const std::vector<Sourc
 /// sweeps.
 void list_model_layers(const Selection& selection, Source& source) {
   ModelChoices choices = selection.model;
+  if (selection.is_quick && choices.prompts.empty() && source.preset->model->decodes) {
+    choices.prompts = {quick_prompt};
+  }
   std::vector<std::int64_t> batches;
   std::erase_if(source.sweeps, [&](const Sweep& sweep) {
     if (sweep.axis == "batch") {
@@ -186,6 +190,12 @@ std::vector<Source> sources_of(const Selection& selection) {
         {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});
   }
   name_apart(sources);
+  for (Source& source : sources) {
+    if (selection.is_quick && selection.batches.empty() && !has_model(source)) {
+      source.preset = std::make_shared<const Preset>(
+          in_context(source.context, [&] { return with_small_batches(*source.preset); }));
+    }
+  }
   for (const std::string& text : selection.shapes) {
     const std::string context = "shape " + in_quotes(text);
     sources.push_back(in_context(context, [&] { return source_for_shape(text); }));

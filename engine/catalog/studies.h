@@ -10,6 +10,12 @@ namespace opscope {
 /// 0 is the library's own first choice.
 inline constexpr std::string_view algorithm_axis = "algorithm";
 inline constexpr std::string_view configuration_axis = "configuration";
+/// 0 is the layer as it is. Its neighbours have its key as their `Origin::layer`.
+inline constexpr std::string_view neighbour_axis = "neighbour";
+
+inline bool has_no_order(std::string_view axis) {
+  return axis == algorithm_axis || axis == configuration_axis || axis == neighbour_axis;
+}
 
 /// Its place on a sweep's axis, if it is on it.
 std::optional<std::int64_t> place_on(const Case& one, std::string_view axis);

@@ -71,7 +71,7 @@ PresetShelf all_presets() {
   PresetShelf shelf{builtin_presets()};
   for (const auto& [name, file] : user_files()) {
     try {
-      shelf.presets.push_back(read_user_preset(name, file));
+      shelf.presets.emplace_back(read_user_preset(name, file)).group = users_group.name;
     } catch (const InputError& error) {
       shelf.problems.emplace_back(error.what());
     }

@@ -11,6 +11,7 @@
 #include "engine/model/labels.h"
 #include "engine/ops/table.h"
 #include "engine/report/run_filter.h"
+#include "engine/report/run_text.h"
 #include "engine/report/tables.h"
 #include "engine/report/trend_report.h"
 #include "engine/supervisor/machines.h"

@@ -20,6 +20,15 @@ struct MeasuringArguments {
   bool replace = false;
 };
 
+void offer_quick_version(const Arguments& arguments, const DeviceInfo& device,
+                         std::span<const Case> cases) {
+  if (const std::optional<double> seconds =
+          quick_seconds(arguments.selection_on(device), device, arguments.settings,
+                        estimate_run(cases, device, arguments.settings).seconds)) {
+    say("With --quick, a smaller version takes about " + format_duration(*seconds) + '.');
+  }
+}
+
 int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
   const DeviceInfo device = arguments.choose_device();
   Run planned;
@@ -31,6 +40,7 @@ int list_cases(const Arguments& arguments, const MeasuringArguments& own) {
     return encode_cases(cases, encoding, own.left_out);
   });
   say(describe(estimate_run(planned.cases, device, arguments.settings), planned.cases.size()));
+  offer_quick_version(arguments, device, own.shard ? std::span<const Case>() : planned.cases);
   return exit_ok;
 }
 
@@ -53,9 +63,16 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
   }
   const TerminalRun terminal;
   const DeviceInfo device = arguments.choose_device(terminal.stop_token());
-  return terminal.record_and_print(
-      arguments, {device, arguments.cases_on(device), arguments.settings, arguments.label,
-                  arguments.history_path(), own.shard, 0, arguments.explores});
+  const RunRequest request{device,
+                           arguments.cases_on(device),
+                           arguments.settings,
+                           arguments.label,
+                           arguments.history_path(),
+                           own.shard,
+                           0,
+                           arguments.explores};
+  offer_quick_version(arguments, device, own.shard ? std::span<const Case>() : request.cases);
+  return terminal.record_and_print(arguments, request);
 }
 
 int list_presets(const Arguments& arguments, const MeasuringArguments& /*own*/) {

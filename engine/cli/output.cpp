@@ -9,6 +9,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/report/html.h"
+#include "engine/report/run_text.h"
 #include "engine/report/tables.h"
 
 namespace opscope {

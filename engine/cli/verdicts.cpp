@@ -99,7 +99,7 @@ int apply_gate(const RunComparisons& compared, std::optional<double> gate) {
     }
     for (const ComparisonRow& row : regressions) {
       say(fmt::format("Regression in run {}: {}: {} ({})", id, row.name,
-                      row.judgement ? format_ratio(row.judgement->ratio) : join(row.notes),
+                      row.judgement ? format_speedup(1 / row.judgement->ratio) : join(row.notes),
                       row.key));
       status = exit_failed;
     }

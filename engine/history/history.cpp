@@ -38,14 +38,14 @@ void change_run(SQLite::Database& database, const char* sql, std::int64_t id,
   }
 }
 
-Run read_run(SQLite::Database& database, std::int64_t id) {
+Run read_run(SQLite::Database& database, std::int64_t id, bool with_samples = true) {
   SQLite::Statement row(database, "SELECT * FROM runs WHERE id = ?");
   row.bind(1, id);
   if (!row.executeStep()) {
     throw std::runtime_error(fmt::format("it has no run {}", id));
   }
   Run run{rows::read_run_info(row)};
-  rows::read_cases_and_results(database, run);
+  rows::read_cases_and_results(database, run, with_samples);
   return run;
 }
 
@@ -152,12 +152,16 @@ std::int64_t History::find(std::string_view name) {
   return id;
 }
 
-Run History::load(std::int64_t id) {
+std::vector<Round> History::rounds_of(const std::string& uuid, std::size_t position) {
+  return guarded("read", [&] { return rows::read_rounds(*database_, uuid, position); });
+}
+
+Run History::load(std::int64_t id, Samples samples) {
   return guarded("read", [&] {
     Run run;
     {
       const SQLite::Transaction snapshot(*database_);
-      run = read_run(*database_, id);
+      run = read_run(*database_, id, samples == Samples::all);
     }
     settle_state(run.info);
     return run;
@@ -238,31 +242,31 @@ void History::remove(std::span<const std::int64_t> ids) {
   });
 }
 
-Arrival History::import(Run run) {
+ImportOutcome History::import(Run run) {
   if (run.info.state == RunState::running) {
-    return Arrival::live;
+    return ImportOutcome::live;
   }
   run.info.is_imported = true;
-  Arrival arrival = Arrival::added;
+  ImportOutcome outcome = ImportOutcome::added;
   write([&] {
     if (const std::int64_t home = home_of(*database_, run.info); home != 0) {
-      arrival = import_into(home, run);
+      outcome = import_into(home, run);
     } else {
       rows::insert_run(*database_, run);
     }
   });
-  return arrival;
+  return outcome;
 }
 
-Arrival History::import_into(std::int64_t id, Run& run) {
+ImportOutcome History::import_into(std::int64_t id, Run& run) {
   if (ByteLock::is_held(lock_path(), id)) {
-    return Arrival::live;
+    return ImportOutcome::live;
   }
   Run stored = read_run(*database_, id);
   settle_state(stored.info);
   if (!run.info.shards.empty()) {
     if (!merge_shards(stored, run)) {
-      return Arrival::known;
+      return ImportOutcome::known;
     }
   } else if (run.unfinished().size() < stored.unfinished().size()) {
     // It was resumed over there. What was said of it here stays.
@@ -272,10 +276,10 @@ Arrival History::import_into(std::int64_t id, Run& run) {
     run.info.is_baseline = stored.info.is_baseline;
     stored = std::move(run);
   } else {
-    return Arrival::known;
+    return ImportOutcome::known;
   }
   rows::replace_run(*database_, stored);
-  return Arrival::merged;
+  return ImportOutcome::merged;
 }
 
 }  // namespace opscope

@@ -21,7 +21,7 @@ class ByteLock;
 std::filesystem::path default_history_path();
 
 /// What became of an imported run.
-enum class Arrival : std::uint8_t {
+enum class ImportOutcome : std::uint8_t {
   added,
   merged,  ///< Into other shards of its selection, or over an earlier state of itself.
   known,
@@ -34,6 +34,8 @@ class History {
  public:
   /// To read, a missing file is an empty history, and stays missing. To write, it is created.
   enum class Access : std::uint8_t { read, write };
+  /// The samples are most of a run's size. Showing a run needs only each round's median.
+  enum class Samples : std::uint8_t { all, medians };
 
   History(std::filesystem::path path, Access access);
   ~History();
@@ -42,7 +44,9 @@ class History {
   std::vector<RunInfo> list();
   /// `name` is an id, a label (its newest run), "latest" or "baseline".
   std::int64_t find(std::string_view name);
-  Run load(std::int64_t id);
+  Run load(std::int64_t id, Samples samples = Samples::all);
+  /// With all their samples. Empty if it has no such result.
+  std::vector<Round> rounds_of(const std::string& uuid, std::size_t position);
   /// Every result of the case with this key, oldest first.
   std::vector<TrendPoint> trend(const std::string& key);
   /// For each run after the first: what the first one's set-up has done in other runs than that.
@@ -64,7 +68,7 @@ class History {
   /// All or none. A run that is being measured is refused.
   void remove(std::span<const std::int64_t> ids);
   /// Takes in a run from another history, in one transaction.
-  Arrival import(Run run);
+  ImportOutcome import(Run run);
 
  private:
   template <class Action>
@@ -74,7 +78,7 @@ class History {
   std::filesystem::path lock_path() const;
   void require_idle(std::int64_t id) const;
   void settle_state(RunInfo& info);
-  Arrival import_into(std::int64_t id, Run& run);
+  ImportOutcome import_into(std::int64_t id, Run& run);
 
   std::filesystem::path path_;
   std::unique_ptr<SQLite::Database> database_;

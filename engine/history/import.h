@@ -10,7 +10,7 @@
 namespace opscope {
 
 struct ImportSummary {
-  std::map<Arrival, std::int64_t> runs;
+  std::map<ImportOutcome, std::int64_t> runs;
 
   /// "2 runs added, 1 known already".
   std::string describe() const;

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include "engine/model/statistics.h"
 
 namespace opscope::rows {
 namespace {
@@ -120,6 +121,9 @@ std::string origin_text(const Origin& origin) {
   Json json{{"network", origin.network ? Json(origin.network->name) : Json()},
             {"layer", origin.layer},
             {"swept", origin.swept}};
+  if (!origin.batch.field.empty()) {
+    json.update({{"per_batch", origin.batch.field}, {"at_batch", origin.batch.size}});
+  }
   if (origin.network && origin.network->phase) {
     json["phase"] = phase_json(*origin.network->phase);
   }
@@ -149,7 +153,10 @@ Origin read_origin(const std::string& stored, const Networks& networks) {
     network->is_recording = json.value("recorded", false);
     network->flops_share = json.value("flops_share", 1.0);
   }
-  return {network, {}, json.at("layer"), json.at("swept").get<std::vector<SweptValue>>()};
+  return {network,
+          {json.value("per_batch", ""), json.value("at_batch", std::int64_t{1})},
+          json.at("layer"),
+          json.at("swept").get<std::vector<SweptValue>>()};
 }
 
 Round read_round(const SQLite::Statement& row) {
@@ -368,7 +375,20 @@ std::optional<Timing> read_timing(const SQLite::Statement& row) {
                 real(row, "paced"), integer(row, "samples")};
 }
 
-void read_cases_and_results(SQLite::Database& database, Run& run) {
+std::vector<Round> read_rounds(SQLite::Database& database, const std::string& uuid,
+                               std::size_t position) {
+  SQLite::Statement row(database,
+                        "SELECT * FROM rounds WHERE run = (SELECT id FROM runs WHERE uuid = ?) "
+                        "AND position = ? ORDER BY round");
+  SQLite::bind(row, uuid, static_cast<std::int64_t>(position));
+  std::vector<Round> rounds;
+  while (row.executeStep()) {
+    rounds.push_back(read_round(row));
+  }
+  return rounds;
+}
+
+void read_cases_and_results(SQLite::Database& database, Run& run, bool with_samples) {
   const auto for_each_row = [&](const char* sql, const auto& read) {
     SQLite::Statement row(database, sql);
     row.bind(1, run.info.id);
@@ -393,7 +413,12 @@ void read_cases_and_results(SQLite::Database& database, Run& run) {
     run.results.at(integer(row, "position")) = read_result(row);
   });
   for_each_row("SELECT * FROM rounds WHERE run = ? ORDER BY position, round", [&](const auto& row) {
-    run.results.at(integer(row, "position")).value().rounds.push_back(read_round(row));
+    std::vector<Round>& rounds = run.results.at(integer(row, "position")).value().rounds;
+    rounds.reserve(rounds_per_case);
+    rounds.push_back(read_round(row));
+    if (!with_samples) {
+      keep_only_median(rounds.back());
+    }
   });
 }
 

@@ -25,6 +25,9 @@ RunInfo read_run_info(const SQLite::Statement& row);
 /// From a row with the columns of `results`.
 std::optional<Timing> read_timing(const SQLite::Statement& row);
 /// Fills in the cases and results of the run that `run.info` names.
-void read_cases_and_results(SQLite::Database& database, Run& run);
+void read_cases_and_results(SQLite::Database& database, Run& run, bool with_samples);
+/// Of one result. Empty if there is none.
+std::vector<Round> read_rounds(SQLite::Database& database, const std::string& uuid,
+                               std::size_t position);
 
 }  // namespace opscope::rows

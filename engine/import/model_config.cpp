@@ -239,6 +239,7 @@ bool is_model_config(const Config& document) {
 
 void take_model_config(const Config& config, Preset& preset) {
   preset.model = read_transformer(config);
+  preset.model_config = config.dump(-1, ' ', false, Config::error_handler_t::replace);
   preset.layers = transformer_layers(*preset.model, preset.name, {}, {});
   preset.defaults.dtypes = {preset.model->dtype};
   if (preset.description.empty()) {

@@ -29,6 +29,9 @@ struct Preset {
   std::vector<std::string> left_out;  ///< What an import found and will not time.
   /// If it has one, `layers` are those for the default choices, and a selection makes its own.
   std::optional<Transformer> model;
+  std::string model_config;  ///< The JSON that `model` was read from.
+  std::string group;         ///< Of a built-in one: "start", "classic", "vision" or "language".
+  std::string summary;       ///< A few words, for a list.
 
   /// Its own, or the first of the preset's that is of its family. Throws an InputError.
   const Operator& usual_op(const Layer& layer) const;

@@ -100,6 +100,8 @@ Preset read_document(std::string_view name, Document file) {
       take_value<string>(file, "source"),
       to_lower(take_value<string>(file, "fill")),
       {names("ops"), names("dtypes"), names("layouts"), names("impls"), {}, names("out_dtypes")}};
+  preset.group = take_value<string>(file, "group");
+  preset.summary = take_value<string>(file, "summary");
   std::ranges::for_each(preset.defaults.ops, find_operator);
   if (file.contains("model") && file.size() == 1) {
     take_model_config(file["model"], preset);
@@ -168,7 +170,7 @@ Document layer_document(const Layer& layer) {
 }  // namespace
 
 Preset parse_preset(std::string_view name, std::string_view text) {
-  constexpr int deepest = 8;
+  constexpr int deepest = 9;
   try {
     const auto limit_depth = [](int depth, auto, auto&) {
       return depth <= deepest ? true : throw InputError("it is nested too deeply for a preset");
@@ -192,9 +194,16 @@ std::string format_preset(const Preset& preset) {
   };
   Document head{
       {"title", preset.title}, {"description", preset.description}, {"source", preset.source}};
+  put_unless_empty(head, "fill", preset.fill);
   put_unless_empty(head, "ops", preset.defaults.ops);
   put_unless_empty(head, "dtypes", preset.defaults.dtypes);
   put_unless_empty(head, "layouts", preset.defaults.layouts);
+  put_unless_empty(head, "impls", preset.defaults.impls);
+  put_unless_empty(head, "out_dtypes", preset.defaults.out_dtypes);
+  if (preset.model) {
+    head["model"] = Document::parse(preset.model_config);
+    return line(head) + '\n';
+  }
   std::set<std::string> incomplete;
   std::set<std::string> recorded;
   std::map<std::string, double> shares;

@@ -67,8 +67,22 @@ VariantLabels variant_labels(std::span<const Case> cases) {
   return variant_labels(cases, positions);
 }
 
-std::string VariantLabels::common_on(const RunInfo& info) const {
-  return (common.empty() ? "" : common + " on ") + device_label(info);
+std::string VariantLabels::plain_common() const {
+  std::vector<std::string> words = split(common, ' ');
+  std::erase(words, name_of(Layout::native));
+  return plain_words(join(words, " "));
+}
+
+std::string plain_words(std::string_view label) {
+  static const std::map<std::string, std::string> plain{{"native", "library's layout"},
+                                                        {"simd", "opscope's kernel"},
+                                                        {"simd-q8", "opscope's 8-bit kernel"},
+                                                        {"cuda", "opscope's CUDA kernel"}};
+  std::string text;
+  for (const std::string& word : split(label, ' ')) {
+    append_word(text, plain.contains(word) ? plain.at(word) : word);
+  }
+  return text;
 }
 
 double gflops(const Problem& problem, double us) {
@@ -98,8 +112,8 @@ std::string fact_title(const std::string& name) {
       {"nvrtc", "NVRTC"},
       {"onednn", "oneDNN"},
       {"os", "System"},
-      {"pace_probe", "Probe of the machine's pace"},
-      {"simd", "Our kernels' instruction set"}};
+      {"pace_probe", "Test loop that tracks the machine's speed"},
+      {"simd", "Instruction set of opscope's kernels"}};
   const std::string plug_in = name.substr(name.find(':') + 1);
   if (name == kernel_fact(plug_in) || name == runtime_fact(plug_in)) {
     return (name == kernel_fact(plug_in) ? "Hash of " : "Runtime of ") + plug_in;
@@ -188,9 +202,10 @@ std::string run_summary(const Run& run) {
   for (const auto& [name, value] : options.environment) {
     set_up += printable(fmt::format(", {}={}", name, value));
   }
-  return fmt::format("{}, {}{}: {}, {}", local_time(run.info.started_at),
-                     variant_labels(run.cases).common_on(run.info), set_up, state_label(run.info),
-                     status_counts(run));
+  const std::string common = variant_labels(run.cases).plain_common();
+  return fmt::format("{}, {}{}{}: {}, {}", local_time(run.info.started_at),
+                     common.empty() ? "" : common + " on ", device_label(run.info), set_up,
+                     state_label(run.info), status_counts(run));
 }
 
 }  // namespace opscope

@@ -16,14 +16,18 @@ struct VariantLabels {
   std::vector<std::string> each;
   std::string common;
 
-  /// "conv_fwd f32 on AMD EPYC, 2 threads".
-  std::string common_on(const RunInfo& info) const;
+  /// In plain words, and without the layout if that is left to the library.
+  std::string plain_common() const;
   /// Never empty: where all are alike, what they have in common.
   const std::string& full(std::size_t i) const { return each[i].empty() ? common : each[i]; }
 };
 VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::size_t> positions);
 /// For all of them.
 VariantLabels variant_labels(std::span<const Case> cases);
+
+/// A label of variants for a newcomer, with "library's layout" for native, and "opscope's kernel"
+/// for simd. Keys and options have the short names.
+std::string plain_words(std::string_view label);
 
 /// "conv_fwd s8 nhwc onednn", and anything that is pinned for it.
 std::string case_label(const Case& one);

@@ -56,6 +56,12 @@ struct MetricInfo {
   std::string unit;  ///< Follows the value. With "%", the value is a share of 1.
 };
 
+/// A size that can be padded with zeros, which costs more work and yet may take less time.
+struct PaddableField {
+  std::string name;
+  std::string noun;  ///< "input channels".
+};
+
 struct GoldenSizes;
 
 /// An input that is a row of records, each a header and then a body of plain values.
@@ -102,6 +108,9 @@ class Operator {
   virtual std::string field_label(const std::string& field) const { return field; }
   /// A short label for a layer that has no name.
   virtual std::string describe(const Shape& shape) const = 0;
+  /// What a summary calls all layers that are like this one: "3x3 convolution".
+  virtual std::string kind(const Shape& /*shape*/) const { return std::string(name()); }
+  virtual std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const { return {}; }
 
   virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
   virtual TensorSpec output(const Problem& problem) const = 0;

@@ -54,6 +54,10 @@ double Problem::flops() const {
   return op->flops(*this);
 }
 
+std::int64_t Problem::touched_bytes() const {
+  return bytes() - op->unread_bytes(*this);
+}
+
 std::int64_t Problem::bytes() const {
   std::int64_t total = output().bytes();
   for (const TensorSpec& input : inputs()) {
@@ -84,6 +88,19 @@ std::string Variant::label() const {
 
 std::string Case::key() const {
   return problem.key() + ",impl=" + impl + variant.key();
+}
+
+std::optional<std::int64_t> Case::batch() const {
+  if (origin.network && origin.network->phase) {
+    return origin.network->phase->batch;
+  }
+  if (!origin.batch.field.empty()) {
+    return origin.batch.size > 0 ? std::optional(origin.batch.size) : std::nullopt;
+  }
+  // Without a rule, a network's product may count heads in its field, or tokens.
+  const bool is_mixed =
+      problem.op->batch_multiplies() || (origin.network && !problem.op->has_layout());
+  return is_mixed ? std::nullopt : problem.shape.find(problem.op->batch_field());
 }
 
 std::string Case::place() const {

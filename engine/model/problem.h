@@ -47,6 +47,8 @@ struct Problem {
   double flops() const;
   /// The least memory traffic: every input read once and the output written once.
   std::int64_t bytes() const;
+  /// Without the cells that no output depends on.
+  std::int64_t touched_bytes() const;
 };
 
 /// What is pinned for one case, in place of the run's settings.
@@ -81,6 +83,8 @@ struct Case {
   std::string key() const;
   /// What tells two cases of one key apart: the preset, the name and the network.
   std::string place() const;
+  /// The samples or sequences that it works on at once. Empty if its op has no such size.
+  std::optional<std::int64_t> batch() const;
 };
 
 /// The fields of a key, `op` among them. Hand-written keys may leave out the op and any default.

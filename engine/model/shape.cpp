@@ -16,8 +16,20 @@ std::optional<std::string> take(Fields& fields, std::string_view name) {
   return std::move(fields.extract(found).mapped());
 }
 
+void ShapeFields::append(std::initializer_list<ShapeField> fields) {
+  if (list_.use_count() != 1) {
+    list_ = std::make_shared<std::vector<ShapeField>>(begin(), end());
+  }
+  list_->reserve(size() + fields.size());  // No room to spare, for the same reason.
+  list_->insert(list_->end(), fields);
+}
+
+bool ShapeFields::operator==(const ShapeFields& other) const {
+  return std::ranges::equal(*this, other);
+}
+
 std::optional<std::int64_t> Shape::find(std::string_view name) const {
-  const auto found = std::ranges::find(fields, name, &ShapeField::name);
+  const auto* const found = std::ranges::find(fields, name, &ShapeField::name);
   return found == fields.end() ? std::nullopt : std::optional(found->value);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,10 +26,30 @@ struct ShapeField {
   bool operator==(const ShapeField&) const = default;
 };
 
+/// A list whose copies share their fields until one is added to. A large run holds its cases in
+/// several places, and their fields would otherwise be most of its memory.
+class ShapeFields {
+ public:
+  ShapeFields() = default;
+  ShapeFields(std::initializer_list<ShapeField> fields) { append(fields); }
+
+  const ShapeField* begin() const { return list_ ? list_->data() : nullptr; }
+  const ShapeField* end() const { return begin() + size(); }
+  std::size_t size() const { return list_ ? list_->size() : 0; }
+  const ShapeField& back() const { return list_->back(); }
+  void append(std::initializer_list<ShapeField> fields);
+  void push_back(const ShapeField& field) { append({field}); }
+
+  bool operator==(const ShapeFields& other) const;
+
+ private:
+  std::shared_ptr<std::vector<ShapeField>> list_;
+};
+
 /// An operator's checked sizes, complete and in its own order. Everything outside the operator
 /// and its implementations treats this as a list of named numbers.
 struct Shape {
-  std::vector<ShapeField> fields;
+  ShapeFields fields;
 
   std::optional<std::int64_t> find(std::string_view name) const;
   std::int64_t at(std::string_view name) const { return find(name).value(); }

@@ -56,6 +56,14 @@ double student_factor(double confidence, int degrees_of_freedom) {
   return std::sqrt(degrees_of_freedom) * std::tan(high);
 }
 
+void keep_only_median(Round& round) {
+  if (!round.times_us.empty()) {
+    round.times_us = std::vector{static_cast<float>(median(round.times_us))};
+  }
+  round.probes_us = std::vector<float>();
+  round.waits_us = std::vector<float>();
+}
+
 Timing summarise(std::span<const Round> rounds) {
   std::vector<float> times;
   std::vector<float> paced;

@@ -22,6 +22,9 @@ double geometric_mean(std::span<const double> values);
 /// The factor t for which Student's distribution has `confidence` of its mass within ±t.
 double student_factor(double confidence, int degrees_of_freedom);
 
+/// Leaves the round with its median as its only sample, which is all that a run's report needs.
+void keep_only_median(Round& round);
+
 /// There must be a round, and a sample in each.
 Timing summarise(std::span<const Round> rounds);
 

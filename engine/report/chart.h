@@ -9,23 +9,25 @@
 #include <vector>
 
 #include "engine/model/run.h"
+#include "engine/report/table.h"
 
 namespace opscope {
 
 struct Bar {
-  std::optional<std::size_t>
-      position;  ///< Of its case in the run. None for a sum or a published figure.
+  /// Of its case in the run. None for a sum or a published figure.
+  std::optional<std::size_t> position;
   std::size_t series = 0;
   std::optional<double> value;  ///< None while it is to be measured, or if it is not valid.
   double low = 0;
   double high = 0;
-  std::string text;           ///< Beside the bar: its value and marks, or why it has none.
-  bool alarms = false;        ///< The text tells of a failure.
-  bool disturbed = false;     ///< It is drawn hollow.
+  std::string text;        ///< Beside the bar: its value and marks, or why it has none.
+  bool alarms = false;     ///< The text tells of a failure.
+  bool disturbed = false;  ///< It is drawn hollow.
+  bool inexact = false;
   std::vector<double> parts;  ///< If it is stacked: the length of each series in it.
 };
 
-/// The bars of one layer.
+/// The bars of one layer, or of a group of layers.
 struct BarGroup {
   std::string label;
   std::vector<Bar> bars;
@@ -38,6 +40,7 @@ struct Point {
   double high = 0;
   std::string text;                     ///< For a tooltip.
   std::optional<std::size_t> position;  ///< Of its case in the run.
+  std::string label;                    ///< Written beside it.
 };
 
 /// The points of one series, by ascending x.
@@ -48,31 +51,57 @@ struct Line {
   Style style = Style::joined;
 };
 
-/// A vertical line with a caption.
+/// A vertical line with a footnote.
 struct Mark {
   double x = 0;
   std::string text;
 };
 
-/// Bars, or lines if it has an `x_axis`.
+/// One cell of a heat map.
+struct Tile {
+  std::size_t position = 0;  ///< Of its case in the run.
+  std::size_t column = 0;
+  std::size_t row = 0;  ///< From the bottom.
+  std::optional<double> value;
+  std::string text;
+};
+
 struct Chart {
+  /// The values of `speedups` are ratios, whose bars start at 1 and go either way.
+  enum class Kind : std::uint8_t { bars, speedups, lines, heat_map };
+
+  Kind kind = Kind::bars;
   std::string id;
   std::string name;  ///< Short, for a menu.
   std::string title;
   std::string subtitle;
-  std::string axis;                 ///< Of the values.
-  std::optional<double> baseline;   ///< Where to draw a line: at 1 for ratios.
-  std::vector<std::string> series;  ///< One empty name if all bars are of one kind.
+  std::string finding;  ///< What it shows, in a sentence. Only exports have it.
+  std::string caption;  ///< The device, the batch and the libraries.
+  std::string axis;     ///< Of the values.
+  /// Their names decide their colours. A legend is drawn if there are several.
+  std::vector<std::string> series;
+
   std::vector<BarGroup> groups;
+  Combine combine = Combine::none;                 ///< How the bars of several layers become one.
+  std::function<std::string(double value)> write;  ///< The text of such a bar.
+  bool is_summary = false;                         ///< Each group of bars is a group of layers.
 
   std::string x_axis;
   std::vector<Line> lines;                ///< One for each series, with any guides last.
   std::map<double, std::string> x_ticks;  ///< As many as fit are shown. Empty for plain numbers.
   std::vector<Mark> marks;
   bool log_x = false;
-  bool log_values = false;
+  std::optional<bool> log_values;  ///< If empty, it depends on how far apart they are.
+
+  std::string y_axis;
+  std::vector<std::string> column_names;
+  std::vector<std::string> row_names;
+  std::vector<Tile> tiles;
 
   std::size_t guides() const;
+  std::size_t bar_count() const;
+  /// Whether the reader may choose between a linear and a logarithmic axis.
+  bool offers_log_axis() const;
 };
 
 /// A chart that a run's cases allow. It can be made again as the results come in.
@@ -81,12 +110,5 @@ struct ChartOffer {
   std::function<Chart(const Run&)> make;
   bool headline = false;  ///< It is a report of this run, not just a view of it.
 };
-
-/// Time, throughput and bandwidth, then its roofline and those of its studies, sweeps, networks,
-/// passes and speed-ups.
-std::vector<ChartOffer> offer_charts(const Run& run);
-
-/// The number of the one to show first: the first headline, else the times.
-std::size_t headline_of(const std::vector<ChartOffer>& offers);
 
 }  // namespace opscope

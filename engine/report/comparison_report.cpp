@@ -8,14 +8,13 @@
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
 #include "engine/model/statistics.h"
+#include "engine/report/answers/comparison_answer.h"
+#include "engine/report/cells.h"
+#include "engine/report/set_up.h"
 #include "engine/report/source_diff.h"
 
 namespace opscope {
 namespace {
-
-Cell median_cell(const Result* result) {
-  return result ? Cell{format_time(result->timing->median_us), result->timing->median_us} : Cell{};
-}
 
 std::vector<float> all_samples(const Result& result) {
   std::vector<float> samples;
@@ -91,12 +90,13 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
   }
   const VariantLabels variants = variant_labels(cases);
   for (std::size_t i = 0; i < cases.size(); ++i) {
-    entries_[i].label = trim(cases[i].name + ' ' + variants.each[i]);
+    entries_[i].label = trim(cases[i].name + ' ' + plain_words(variants.each[i]));
   }
   name_opponents();
   std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
     return shown(row_of(entry)) ? shown(row_of(entry))->ratio : 0;
   });
+  sides_ = sides_by_case();
 }
 
 void ComparisonReport::name_opponents() {
@@ -112,7 +112,7 @@ void ComparisonReport::name_opponents() {
                            [&](const Entry* entry) { return row_of(*entry).b.value(); });
     const VariantLabels opponents = variant_labels(compared_.runs[key.first + 1].cases, positions);
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      entries[i]->label += opponents.each[i].empty() ? "" : " → " + opponents.each[i];
+      entries[i]->label += opponents.each[i].empty() ? "" : " → " + plain_words(opponents.each[i]);
     }
   }
 }
@@ -154,58 +154,95 @@ std::string ComparisonReport::source_diffs() const {
 
 Table ComparisonReport::table() const {
   const bool several = compared_.comparisons.size() > 1;
-  Table table{{{"Case"},
-               {"Verdict", false, "unclear: the noise allows both a change and none"},
-               {"Ratio", true, "Its time over that in the first run"},
-               {"Range", true, "The ratios that the noise allows"},
-               {fmt::format("Run {}", compared_.runs.front().info.id), true},
-               {several ? "Time" : fmt::format("Run {}", compared_.runs.back().info.id), true},
-               {"Notes"}}};
+  Table table{
+      {{"Case"},
+       {"Verdict", false, "unclear: the noise allows both a change and none", Combine::tally},
+       {"Speed-up", true, "Against the first run", Combine::geomean, format_speedup},
+       {"Range", true, "What the noise allows"},
+       {fmt::format("Run {}", compared_.runs.front().info.id), true},
+       {several ? "Time" : fmt::format("Run {}", compared_.runs.back().info.id), true},
+       {"Notes"}},
+      {},
+      "Case"};
   if (several) {
-    table.columns.insert(table.columns.begin() + 1, {"Run", true});
+    table.columns.insert(table.columns.begin() + 1, {"Run", true, "", Combine::split});
   }
   for (const Entry& entry : entries_) {
     const ComparisonRow& row = row_of(entry);
     const Run& later = compared_.runs[entry.comparison + 1];
     const Judgement* const judged = shown(row);
-    std::vector<Cell>& cells = table.rows.emplace_back(std::vector<Cell>{
+    std::vector<Cell>& own = table.rows.emplace_back(std::vector<Cell>{
         {entry.label},
         {.text = verdict_text(row), .alarms = row.newly_failed || row.change() == Change::slower},
-        judged ? Cell{format_ratio(judged->ratio), judged->ratio} : Cell{},
-        judged ? Cell{judged->range_text(), judged->low} : Cell{},
-        median_cell(compared_.runs.front().timed(row.a)),
-        median_cell(later.timed(row.b)),
+        judged ? Cell{format_speedup(1 / judged->ratio), 1 / judged->ratio} : Cell{},
+        judged ? Cell{judged->range_text(), 1 / judged->high} : Cell{},
+        cells::time_of(compared_.runs.front().timed(row.a)),
+        cells::time_of(later.timed(row.b)),
         {join(other_notes(row), "; ")}});
     if (several) {
-      cells.insert(cells.begin() + 1, {std::to_string(later.info.id), later.info.id});
+      own.insert(own.begin() + 1, cells::count(later.info.id));
     }
   }
   return table;
 }
 
+std::string ComparisonReport::title() const {
+  return (compared_.comparisons.size() > 1 ? "Each run" : run_title(compared_.runs.back().info)) +
+         " against " + run_title(compared_.runs.front().info);
+}
+
+std::string ComparisonReport::caption() const {
+  std::vector<std::string> captions;
+  for (const Run& run : compared_.runs) {
+    add_once(captions, chart_caption(run));
+  }
+  if (captions.size() == 1) {
+    return captions[0];
+  }
+  return join(names_of(compared_.runs,
+                       [](const Run& run) {
+                         return fmt::format("Run {}: {}", run.info.id, chart_caption(run));
+                       }),
+              ". ");
+}
+
+std::vector<const Case*> ComparisonReport::cases() const {
+  std::vector<const Case*> all(entries_.size());
+  std::ranges::transform(entries_, all.begin(),
+                         [&](const Entry& entry) { return &case_of(entry); });
+  return all;
+}
+
 Chart ComparisonReport::ratio_chart() const {
-  constexpr std::array colours{Change::faster, Change::slower, Change::same, Change::unclear};
+  constexpr std::array verdicts{Change::faster, Change::slower, Change::same, Change::unclear};
   const bool several = compared_.comparisons.size() > 1;
-  const std::string first = run_title(compared_.runs.front().info);
-  Chart chart{
-      .id = "ratio",
-      .name = "Ratio",
-      .title = (several ? "Each run" : run_title(compared_.runs.back().info)) + " against " + first,
-      .subtitle = several ? "" : compared_.comparisons.front().summary(),
-      .axis = fmt::format("Time over run {}'s (lower is better)", compared_.runs.front().info.id),
-      .baseline = 1.0,
-      .series = names_of(colours, [](Change change) { return name_of(change); })};
+  Chart chart{.kind = Chart::Kind::speedups,
+              .id = "ratio",
+              .name = "Speed-up",
+              .title = title(),
+              .caption = caption(),
+              .axis = fmt::format("Against run {}", compared_.runs.front().info.id),
+              .series = names_of(verdicts, [](Change change) { return name_of(change); }),
+              .combine = several ? Combine::none : Combine::geomean,
+              .write = format_speedup};
   for (std::size_t position = 0; const Entry& entry : entries_) {
     const ComparisonRow& row = row_of(entry);
-    Bar bar{.position = position++, .text = join(row.notes), .alarms = row.newly_failed};
+    Bar bar{.position = position++,
+            .series = verdicts.size() - 1,
+            .text = join(row.notes),
+            .alarms = row.newly_failed};
     if (const Judgement* const judged = shown(row)) {
-      bar = {bar.position,
-             static_cast<std::size_t>(std::ranges::find(colours, judged->change) - colours.begin()),
-             judged->ratio,
-             judged->has_interval() ? judged->low : judged->ratio,
-             judged->has_interval() ? judged->high : judged->ratio,
-             fmt::format("{}, {}{}", format_ratio(judged->ratio), judged->finding(),
-                         row.inexact ? ", inexact" : "")};
+      const bool is_changed = judged->change == Change::faster || judged->change == Change::slower;
+      const std::string speed = format_speedup(1 / judged->ratio);
+      bar = {
+          bar.position,
+          static_cast<std::size_t>(std::ranges::find(verdicts, judged->change) - verdicts.begin()),
+          1 / judged->ratio,
+          1 / (judged->has_interval() ? judged->high : judged->ratio),
+          1 / (judged->has_interval() ? judged->low : judged->ratio),
+          marked(is_changed ? speed : fmt::format("{} ({})", name_of(judged->change), speed),
+                 row.inexact)};
+      bar.inexact = row.inexact;
     }
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
     chart.groups.push_back({entry.label + (several ? fmt::format(", run {}", id) : ""), {bar}});
@@ -237,9 +274,8 @@ std::map<std::size_t, std::vector<ComparisonReport::Side>> ComparisonReport::sid
 }
 
 Chart ComparisonReport::times_chart() const {
-  const std::map<std::size_t, std::vector<Side>> cases = sides_by_case();
   double longest = 0;
-  for (const auto& [position, sides] : cases) {
+  for (const auto& [position, sides] : sides_) {
     for (const Side& side : sides) {
       longest = std::max(longest, side.result->timing->median_us);
     }
@@ -248,11 +284,12 @@ Chart ComparisonReport::times_chart() const {
   Chart chart{.id = "times",
               .name = "Times",
               .title = "Time per launch",
+              .caption = caption(),
               .axis = fmt::format("Median time in {} (lower is better)", unit.name),
               .series = names_of(compared_.runs, [](const Run& run) {
                 return run_title(run.info) + ", " + run.info.device_name;
               })};
-  for (const auto& [position, sides] : cases) {
+  for (const auto& [position, sides] : sides_) {
     BarGroup& group = chart.groups.emplace_back(BarGroup{entries_[position].label});
     for (const auto& [run, result, row] : sides) {
       const Timing& timing = *result->timing;
@@ -268,12 +305,14 @@ Chart ComparisonReport::times_chart() const {
 }
 
 Chart ComparisonReport::distribution_chart(std::size_t position) const {
-  Chart chart{.id = "samples",
+  Chart chart{.kind = Chart::Kind::lines,
+              .id = "samples",
               .name = "Samples",
               .title = entries_.at(position).label,
               .axis = "% of samples",
-              .x_axis = "Time"};
-  for (const auto& [first, sides] : sides_by_case()) {
+              .x_axis = "Time",
+              .log_values = false};
+  for (const auto& [first, sides] : sides_) {
     if (std::ranges::count(sides, position, &Side::position) == 0) {
       continue;
     }
@@ -306,7 +345,8 @@ std::string ComparisonReport::describe_row(std::size_t position) const {
 
 std::string ComparisonReport::text() const {
   const std::string diffs = source_diffs();
-  return heading() + '\n' + to_text(table()) + (diffs.empty() ? "" : '\n' + diffs);
+  return to_text(answer_for(compared_)) + '\n' + heading() + '\n' + to_text(table()) +
+         (diffs.empty() ? "" : '\n' + diffs);
 }
 
 }  // namespace opscope

@@ -11,6 +11,8 @@ namespace opscope {
 class ComparisonReport {
  public:
   explicit ComparisonReport(RunComparisons compared);
+  ComparisonReport(const ComparisonReport&) = delete;  // It points into its runs.
+  ComparisonReport& operator=(const ComparisonReport&) = delete;
 
   const RunComparisons& compared() const { return compared_; }
 
@@ -18,7 +20,11 @@ class ComparisonReport {
   std::string heading() const;
   /// Of the user's kernels, from the first run to each other. Empty if they are the same.
   std::string source_diffs() const;
+  /// "Run 2 against Run 1".
+  std::string title() const;
   Table table() const;
+  /// That of each row.
+  std::vector<const Case*> cases() const;
   Chart ratio_chart() const;
   /// Each case's time in every run.
   Chart times_chart() const;
@@ -41,6 +47,7 @@ class ComparisonReport {
     std::size_t position;  ///< Of the row that it is in.
   };
 
+  std::string caption() const;
   /// In an A/B comparison, one case may be set against several. Adds those to its labels.
   void name_opponents();
   const ComparisonRow& row_of(const Entry& entry) const;
@@ -50,6 +57,7 @@ class ComparisonReport {
 
   RunComparisons compared_;
   std::vector<Entry> entries_;
+  std::map<std::size_t, std::vector<Side>> sides_;
 };
 
 }  // namespace opscope

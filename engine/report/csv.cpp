@@ -40,32 +40,47 @@ std::string field(const Json& value) {
 
 }  // namespace
 
-std::string to_csv(const Json& records) {
-  std::vector<std::string> columns;
-  std::vector<std::vector<std::string>> rows;
-  for (const Json& record : records) {
-    std::vector<std::string>& row = rows.emplace_back();
-    const auto put = [&](const std::string& name, const Json& value) {
-      const std::size_t column = add_once(columns, name);
-      row.resize(columns.size());
-      row[column] = field(value);
-    };
-    for (const auto& [name, value] : record.items()) {
-      if (!value.is_object()) {
-        put(name, value);
-        continue;
-      }
-      for (const auto& [inner_name, inner_value] : value.items()) {
-        put(inner_name, inner_value);
-      }
+void CsvWriter::add(const Json& record, const Json& last) {
+  std::vector<std::string> fields;
+  const auto put = [&](const std::string& name, const Json& value) {
+    const std::size_t column = add_once(columns_, name);
+    fields.resize(columns_.size());
+    fields[column] = field(value);
+  };
+  for (const auto& [name, value] : record.items()) {
+    if (!value.is_object()) {
+      put(name, value);
+      continue;
+    }
+    for (const auto& [inner_name, inner_value] : value.items()) {
+      put(inner_name, inner_value);
     }
   }
-  std::string text = rows.empty() ? "" : join(columns, ",") + '\n';
-  for (std::vector<std::string>& row : rows) {
-    row.resize(columns.size());
-    text += join(row, ",") + '\n';
+  Row& row = rows_.emplace_back(Row{join(fields, ","), fields.size()});
+  last_columns_.clear();
+  for (const auto& [name, value] : last.items()) {
+    last_columns_.append(",").append(name);
+    row.last_fields.append(",").append(field(value));
+  }
+}
+
+std::string CsvWriter::text() const {
+  std::string text = rows_.empty() ? "" : join(columns_, ",") + last_columns_ + '\n';
+  for (const Row& row : rows_) {
+    text.append(row.fields)
+        .append(columns_.size() - row.count, ',')
+        .append(row.last_fields)
+        .append("\n");
   }
   return text;
+}
+
+std::string to_csv(const Json& records) {
+  CsvWriter csv;
+  for (const Json& record : records) {
+    csv.add(record, Json::object());
+  }
+  return csv.text();
 }
 
 }  // namespace opscope

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -84,8 +83,8 @@ void add_result_details(const Run& run, std::size_t position, std::vector<Detail
   if (!result.algorithm.empty()) {
     out.push_back({"Algorithm", fmt::format("{}; workspace {}", result.algorithm,
                                             format_bytes(result.workspace_bytes))});
-    out.push_back(
-        {"Data", fmt::format("{}, seed {}, {} cache", result.fill, result.seed, result.cache)});
+    out.push_back({"Input data",
+                   fmt::format("{}, seed {}, {} cache", result.fill, result.seed, result.cache)});
   }
 }
 
@@ -94,7 +93,7 @@ void add_result_details(const Run& run, std::size_t position, std::vector<Detail
 std::vector<Detail> case_details(const Run& run, std::size_t position) {
   const Case& one = run.cases.at(position);
   const Problem& problem = one.problem;
-  std::vector<Detail> details{{"Case", case_label(one)}};
+  std::vector<Detail> details{{"Case", plain_words(case_label(one))}};
   if (run.results.at(position)) {
     add_result_details(run, position, details);
   } else {
@@ -150,6 +149,11 @@ std::vector<Detail> run_details(const Run& run) {
       details.push_back({"It leaves out", join(sum.left_out, "; ")});
     }
   }
+  return details;
+}
+
+std::vector<Detail> machine_details(const RunInfo& info) {
+  std::vector<Detail> details;
   if (const std::string ceilings = describe_ceilings(info.ceilings, "\n"); !ceilings.empty()) {
     details.push_back({"Measured ceilings", ceilings});
   }

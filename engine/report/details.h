@@ -15,8 +15,10 @@ struct Detail {
 /// All that is known of the case at `position`, in words.
 std::vector<Detail> case_details(const Run& run, std::size_t position);
 
-/// The run's settings and machine, in words.
+/// The run's state, settings and sums, in words.
 std::vector<Detail> run_details(const Run& run);
+/// Its ceilings, and all that it has recorded of its machine.
+std::vector<Detail> machine_details(const RunInfo& info);
 
 /// The shell command that measures the case at `position` again, with the same settings.
 std::string repeat_command(const Run& run, std::size_t position);

@@ -5,6 +5,7 @@
 #include "engine/analysis/comparison.h"
 #include "engine/history/import.h"
 #include "engine/model/labels.h"
+#include "engine/report/answers/comparison_answer.h"
 #include "engine/report/json.h"
 
 // The documents of records.h that are about several runs.
@@ -14,38 +15,49 @@ namespace {
 using records::array_of;
 using records::Json;
 
-Json comparison_rows(const Run& a, const Run& b, const Comparison& comparison) {
-  return array_of(comparison.rows, [&](const ComparisonRow& row) {
-    const auto judged = [&](double Judgement::* figure) {
-      return row.judgement ? Json((*row.judgement).*figure) : Json();
-    };
-    Json record{{"key", row.key},
-                {"ratio", judged(&Judgement::ratio)},
-                {"verdict", name_of(row.change())},
-                {"name", row.name},
-                {"ratio_low", judged(&Judgement::low)},
-                {"ratio_high", judged(&Judgement::high)},
-                {"inexact", row.inexact}};
-    const auto add_side = [&](const std::string& side, const Run& run,
-                              std::optional<std::size_t> position) {
-      const Result* const result =
-          position && run.results[*position] ? &*run.results[*position] : nullptr;
-      record["run_" + side] = run.info.id;
-      record["impl_" + side] = position ? Json(run.cases[*position].impl) : Json();
-      record["status_" + side] = result ? Json(name_of(result->verdict.status)) : Json();
-      record["median_us_" + side] =
-          result && result->timing ? Json(result->timing->median_us) : Json();
-    };
-    add_side("a", a, row.a);
-    add_side("b", b, row.b);
-    record.update(Json{{"notes", row.notes},
-                       {"finding", row.judgement ? row.judgement->finding() : ""},
-                       {"disturbed", row.disturbed},
-                       {"on_fewer_threads", row.on_fewer_threads},
-                       {"pairs", row.judgement ? row.judgement->pairs : 0},
-                       {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
-    return record;
-  });
+Json comparison_row(const Run& a, const Run& b, const ComparisonRow& row) {
+  const auto judged = [&](double Judgement::* figure) {
+    return row.judgement ? Json((*row.judgement).*figure) : Json();
+  };
+  Json record{{"key", row.key},
+              {"ratio", judged(&Judgement::ratio)},
+              {"verdict", name_of(row.change())},
+              {"name", row.name},
+              {"ratio_low", judged(&Judgement::low)},
+              {"ratio_high", judged(&Judgement::high)},
+              {"inexact", row.inexact}};
+  const auto add_side = [&](const std::string& side, const Run& run,
+                            std::optional<std::size_t> position) {
+    const Result* const result =
+        position && run.results[*position] ? &*run.results[*position] : nullptr;
+    record["run_" + side] = run.info.id;
+    record["impl_" + side] = position ? Json(run.cases[*position].impl) : Json();
+    record["status_" + side] = result ? Json(name_of(result->verdict.status)) : Json();
+    record["median_us_" + side] =
+        result && result->timing ? Json(result->timing->median_us) : Json();
+  };
+  add_side("a", a, row.a);
+  add_side("b", b, row.b);
+  record.update(Json{{"notes", row.notes},
+                     {"finding", row.judgement ? row.judgement->finding() : ""},
+                     {"disturbed", row.disturbed},
+                     {"on_fewer_threads", row.on_fewer_threads},
+                     {"pairs", row.judgement ? row.judgement->pairs : 0},
+                     {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
+  return record;
+}
+
+std::string comparisons_csv(const RunComparisons& compared) {
+  CsvWriter csv;
+  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
+    const Run& later = compared.runs[++i];
+    for (const ComparisonRow& row : comparison.rows) {
+      Json set_ups = records::set_up_record(compared.runs.front(), row.a, "_a");
+      set_ups.update(records::set_up_record(later, row.b, "_b"));
+      csv.add(comparison_row(compared.runs.front(), later, row), set_ups);
+    }
+  }
+  return csv.text();
 }
 
 Json difference_record(const Difference& difference) {
@@ -85,25 +97,29 @@ void add_repetitions(const Case& one, const Result& result, Json& rows) {
 }  // namespace
 
 std::string encode_comparisons(const RunComparisons& compared, Encoding encoding) {
+  if (encoding == Encoding::csv) {
+    return comparisons_csv(compared);
+  }
   Json rows = Json::array();
   Json summaries = Json::array();
   for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
     const Run& later = compared.runs[++i];
-    const Json own = comparison_rows(compared.runs.front(), later, comparison);
-    rows.insert(rows.end(), own.begin(), own.end());
+    for (const ComparisonRow& row : comparison.rows) {
+      rows.push_back(comparison_row(compared.runs.front(), later, row));
+    }
     summaries.push_back({{"run_b", later.info.id}, {"across_devices", comparison.across_devices}});
     summaries.back().update(whole_record(comparison));
   }
-  if (encoding == Encoding::csv) {
-    return to_csv(rows);
-  }
+  const Answer answer = answer_for(compared);
   Json document = whole_record(compared.comparisons.front());
-  document.update(Json{{"rows", rows},
-                       {"threshold", compared.comparisons.front().threshold},
-                       {"comparisons", summaries},
-                       {"runs", array_of(compared.runs, [](const Run& run) {
-                          return records::run_record(run.info);
-                        })}});
+  document.update(
+      Json{{"rows", rows},
+           {"threshold", compared.comparisons.front().threshold},
+           {"comparisons", summaries},
+           {"runs",
+            array_of(compared.runs, [](const Run& run) { return records::run_record(run.info); })},
+           {"summary", answer.findings},
+           {"advice", answer.advice}});
   return records::dump(document);
 }
 
@@ -129,11 +145,11 @@ std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding) 
 
 std::string encode_import(const ImportSummary& summary, Encoding encoding) {
   Json record = Json::object();
-  for (const auto& [name, arrival] : {std::pair{"added", Arrival::added},
-                                      {"merged", Arrival::merged},
-                                      {"known", Arrival::known},
-                                      {"live", Arrival::live}}) {
-    record[name] = summary.runs.contains(arrival) ? summary.runs.at(arrival) : 0;
+  for (const auto& [name, outcome] : {std::pair{"added", ImportOutcome::added},
+                                      {"merged", ImportOutcome::merged},
+                                      {"known", ImportOutcome::known},
+                                      {"live", ImportOutcome::live}}) {
+    record[name] = summary.runs.contains(outcome) ? summary.runs.at(outcome) : 0;
   }
   return encoding == Encoding::csv ? to_csv(Json::array({record})) : records::dump(record);
 }

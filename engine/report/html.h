@@ -2,7 +2,7 @@
 
 #include "engine/report/comparison_report.h"
 
-// One file that needs no other, and runs no script: charts, table, machine and method.
+// A report as one file that needs no other: summary, charts, table, machine and method.
 namespace opscope {
 
 std::string run_html(const Run& run);

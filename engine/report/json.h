@@ -36,4 +36,8 @@ inline std::string encode_list(const char* name, const Json& records, Encoding e
 
 Json run_record(const RunInfo& info);
 
+/// The date, host, instruction set and library version, with `suffix` after each name. All but the
+/// date are empty without a case.
+Json set_up_record(const Run& run, std::optional<std::size_t> position, const std::string& suffix);
+
 }  // namespace opscope::records

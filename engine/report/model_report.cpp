@@ -13,16 +13,6 @@
 namespace opscope {
 namespace {
 
-std::vector<TokenRate> token_rates(const Run& run) {
-  std::vector<TokenRate> rates;
-  for (const NetworkSum& sum : sum_networks(run)) {
-    if (std::optional<TokenRate> rate = token_rate(run, sum)) {
-      rates.push_back(std::move(*rate));
-    }
-  }
-  return rates;
-}
-
 std::string size_text(double bytes) {
   return format_bytes(static_cast<std::int64_t>(std::min(bytes, 0x1p62)));
 }
@@ -31,8 +21,8 @@ std::string with_marks(const std::string& text, const TokenRate& rate) {
   return rate.time.complete ? marked(text, rate.time.inexact, rate.time.disturbed) : "incomplete";
 }
 
-/// One of the two answers: a decode's tokens per second, or the time of any other phase.
-struct Answer {
+/// One of the two measures: a decode's tokens per second, or the time of any other phase.
+struct Measure {
   bool is_rate;
 
   bool is_for(const TokenRate& rate) const { return is_rate == (rate.phase.name == "decode"); }
@@ -48,8 +38,8 @@ struct Answer {
                    : std::array{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};
   }
 
-  Chart empty_chart(const Run& run) const {
-    Chart chart{.name = name(), .subtitle = "On " + device_label(run.info)};
+  Chart empty_chart() const {
+    Chart chart{.name = name()};
     chart.id = is_rate ? "tokens" : "first-token";
     chart.title = name() + (is_rate ? " in decoding" : "") + ", by the sum of layers";
     chart.axis = is_rate ? "Tokens per second (higher is better)" : "Time in ms (lower is better)";
@@ -61,23 +51,23 @@ std::string batch_suffix(const ModelPhase& phase) {
   return phase.batch > 1 ? fmt::format(", batch {}", phase.batch) : "";
 }
 
-Chart answer_bars(const Run& run, Answer answer) {
-  Chart chart = answer.empty_chart(run);
+Chart measure_bars(const Run& run, Measure measure) {
+  Chart chart = measure.empty_chart();
   std::vector<std::string> labels;
-  for (const TokenRate& rate : token_rates(run)) {
-    if (!answer.is_for(rate)) {
+  for (const TokenRate& rate : token_rates(run, sum_networks(run))) {
+    if (!measure.is_for(rate)) {
       continue;
     }
     const ModelPhase& phase = rate.phase;
     const std::size_t group =
-        add_once(labels, fmt::format("{}, {} {}{}", phase.model, answer.length_name(), phase.length,
-                                     batch_suffix(phase)));
+        add_once(labels, fmt::format("{}, {} {}{}", phase.model, measure.length_name(),
+                                     phase.length, batch_suffix(phase)));
     chart.groups.resize(labels.size(), {labels.back()});
     Bar bar{.series = add_once(chart.series, rate.format()),
             .text = describe_rate(rate),
             .disturbed = rate.time.disturbed};
     if (rate.time.complete) {
-      const auto [value, low, high] = answer.of(rate);
+      const auto [value, low, high] = measure.of(rate);
       std::tie(bar.value, bar.low, bar.high) = std::tuple(value, low, high);
     }
     chart.groups[group].bars.push_back(std::move(bar));
@@ -85,25 +75,27 @@ Chart answer_bars(const Run& run, Answer answer) {
   return chart;
 }
 
-Chart answer_lines(const Run& run, Answer answer, bool over_batch) {
-  Chart chart = answer.empty_chart(run);
-  chart.x_axis = over_batch ? "batch" : answer.length_name();
+Chart measure_lines(const Run& run, Measure measure, bool over_batch) {
+  Chart chart = measure.empty_chart();
+  chart.kind = Chart::Kind::lines;
+  chart.x_axis = over_batch ? "batch" : measure.length_name();
   chart.id += "-over-" + chart.x_axis;
   chart.name += " over " + chart.x_axis;
-  for (const TokenRate& rate : token_rates(run)) {
-    if (!answer.is_for(rate)) {
+  for (const TokenRate& rate : token_rates(run, sum_networks(run))) {
+    if (!measure.is_for(rate)) {
       continue;
     }
     const ModelPhase& phase = rate.phase;
-    const std::string rest = over_batch ? fmt::format(", {} {}", answer.length_name(), phase.length)
-                                        : batch_suffix(phase);
+    const std::string rest = over_batch
+                                 ? fmt::format(", {} {}", measure.length_name(), phase.length)
+                                 : batch_suffix(phase);
     const std::size_t line = add_once(chart.series, phase.model + ' ' + rate.format() + rest);
     chart.lines.resize(chart.series.size());
     const std::int64_t place = over_batch ? phase.batch : phase.length;
     const auto x = static_cast<double>(place);
     chart.x_ticks[x] = std::to_string(place);
     if (rate.time.complete && !rate.time.disturbed) {
-      const auto [value, low, high] = answer.of(rate);
+      const auto [value, low, high] = measure.of(rate);
       chart.lines[line].points.push_back({x, value, low, high, describe_rate(rate)});
     } else if (rate.time.complete) {
       chart.marks.push_back({x, rate.format() + " disturbed"});
@@ -117,12 +109,17 @@ Chart answer_lines(const Run& run, Answer answer, bool over_batch) {
   return chart;
 }
 
+/// The linears take nearly all of the time, so they are told apart.
+std::string part_of(const NetworkLayer& layer) {
+  return layer.op == "linear" ? layer.name : layer.op;
+}
+
 Chart time_parts_chart(const Run& run) {
   Chart chart{.id = "time-parts",
               .name = "Where the time goes",
               .title = "Where the time goes",
-              .subtitle = "On " + device_label(run.info),
-              .axis = "% of the phase's time"};
+              .axis = "% of the phase's time",
+              .log_values = false};
   for (const NetworkSum& sum : sum_networks(run)) {
     const std::optional<TokenRate> rate = token_rate(run, sum);
     if (!rate) {
@@ -131,7 +128,7 @@ Chart time_parts_chart(const Run& run) {
     Bar bar{.text = with_marks(format_time(rate->time.timing.median_us), *rate)};
     for (const NetworkLayer& layer : sum.layers) {
       // Every op has its series from the start, so that the colours stay while results come in.
-      const std::size_t series = add_once(chart.series, layer.op);
+      const std::size_t series = add_once(chart.series, part_of(layer));
       bar.parts.resize(std::max(bar.parts.size(), series + 1));
       bar.parts[series] += 100 * layer.share;
     }
@@ -141,26 +138,26 @@ Chart time_parts_chart(const Run& run) {
   return chart;
 }
 
-void offer_answer_charts(const std::vector<TokenRate>& rates, Answer answer,
-                         std::vector<ChartOffer>& offers) {
+void offer_measure_charts(const std::vector<TokenRate>& rates, Measure measure,
+                          std::vector<ChartOffer>& offers) {
   std::set<std::int64_t> lengths;
   std::set<std::int64_t> batches;
   for (const TokenRate& rate : rates) {
-    if (answer.is_for(rate) && rate.phase.name != "encode") {
+    if (measure.is_for(rate) && rate.phase.name != "encode") {
       lengths.insert(rate.phase.length);
       batches.insert(rate.phase.batch);
     }
   }
   for (const bool over_batch : {false, true}) {
     if (const std::size_t points = (over_batch ? batches : lengths).size(); points > 1) {
-      offers.push_back({answer.name() + " over " + (over_batch ? "batch" : answer.length_name()),
-                        [=](const Run& now) { return answer_lines(now, answer, over_batch); },
+      offers.push_back({measure.name() + " over " + (over_batch ? "batch" : measure.length_name()),
+                        [=](const Run& now) { return measure_lines(now, measure, over_batch); },
                         points > 2});
     }
   }
   if (!lengths.empty()) {
     offers.push_back(
-        {answer.name(), [=](const Run& now) { return answer_bars(now, answer); }, true});
+        {measure.name(), [=](const Run& now) { return measure_bars(now, measure); }, true});
   }
 }
 
@@ -197,7 +194,7 @@ std::string model_report(const Run& run) {
   const auto figure = [](const std::optional<double>& value) {
     return value ? format_number(*value) : "";
   };
-  for (const TokenRate& rate : token_rates(run)) {
+  for (const TokenRate& rate : token_rates(run, sum_networks(run))) {
     table.rows.push_back({{rate.phase.model},
                           {rate.phase.name},
                           {std::to_string(rate.phase.length)},
@@ -216,10 +213,9 @@ std::string model_report(const Run& run) {
                    "main memory allows.\n";
 }
 
-void offer_model_charts(const Run& run, std::vector<ChartOffer>& offers) {
-  const std::vector<TokenRate> rates = token_rates(run);
-  offer_answer_charts(rates, Answer{true}, offers);
-  offer_answer_charts(rates, Answer{false}, offers);
+void offer_model_charts(const std::vector<TokenRate>& rates, std::vector<ChartOffer>& offers) {
+  offer_measure_charts(rates, Measure{true}, offers);
+  offer_measure_charts(rates, Measure{false}, offers);
   if (!rates.empty()) {
     offers.push_back({"Where the time goes", time_parts_chart, true});
   }

@@ -13,7 +13,7 @@ std::string describe_memory(const TokenRate& rate);
 /// A table of the models' phases. Empty if the run has none.
 std::string model_report(const Run& run);
 
-/// Adds the rates, the times to the first token and where the time goes, if the run has a model.
-void offer_model_charts(const Run& run, std::vector<ChartOffer>& offers);
+/// Adds the rates, the times to the first token and where the time goes, if there is a model.
+void offer_model_charts(const std::vector<TokenRate>& rates, std::vector<ChartOffer>& offers);
 
 }  // namespace opscope

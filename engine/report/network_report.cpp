@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/labels.h"
@@ -18,15 +20,12 @@ std::string sum_text(const std::optional<LayerSum>& sum) {
          (sum->complete ? "" : " incomplete");
 }
 
-std::string percent_text(double share) {
-  return fmt::format("{:.1f}%", 100 * share);
-}
-
 /// "12.3% of its FLOPs". Empty if the sum lacks none that are known.
 std::string flops_text(const NetworkSum& sum) {
   constexpr double nearly_all = 0.999;
-  return sum.flops_share < 1 ? percent_text(std::min(sum.flops_share, nearly_all)) + " of its FLOPs"
-                             : "";
+  return sum.flops_share < 1
+             ? format_percent(std::min(sum.flops_share, nearly_all)) + " of its FLOPs"
+             : "";
 }
 
 Table totals_table(const std::vector<NetworkSum>& sums) {
@@ -65,19 +64,18 @@ Table shares_table(const NetworkSum& sum) {
                           {std::to_string(layer.count)},
                           {sum_text(layer.sums[0])},
                           {sum_text(layer.sums[1])},
-                          {percent_text(layer.share)},
-                          {layer.best_label}});
+                          {format_percent(layer.share)},
+                          {plain_words(layer.best_label)}});
   }
   return table;
 }
 
 Chart totals_chart(const Run& run) {
-  Chart chart{
-      .id = "network",
-      .name = "Sum of layers",
-      .title = "Sum of layers, each weighted by its count",
-      .subtitle = "On " + device_label(run.info) + ". The run's details say what it leaves out",
-      .axis = "Time in ms (lower is better)"};
+  Chart chart{.id = "network",
+              .name = "Sum of layers",
+              .title = "Sum of layers, each weighted by its count",
+              .subtitle = "The run's details say what it leaves out",
+              .axis = "Time in ms (lower is better)"};
   std::vector<std::string> labels;
   for (const NetworkSum& sum : sum_networks(run)) {
     for (std::size_t i = 0; i < sum_names.size() && sum.totals[i]; ++i) {
@@ -94,24 +92,54 @@ Chart totals_chart(const Run& run) {
   return chart;
 }
 
+void add_share_bars(const NetworkSum& sum, bool names_network,
+                    std::map<std::string, BarGroup>& groups, Chart& chart) {
+  const std::size_t series = add_once(chart.series, sum.dtype);
+  const std::size_t whole = sum.totals[2] ? 2 : 0;
+  for (const NetworkLayer& layer : sum.layers) {
+    const std::string label = (names_network ? sum.network + ": " : "") + layer.name +
+                              (layer.count > 1 ? fmt::format(" ×{}", layer.count) : "");
+    Bar bar{.position = layer.best[0], .series = series};
+    if (const std::optional<LayerSum>& own = layer.sums[whole]; layer.share > 0) {
+      const double percent_per_us = 100 * layer.share / own->timing.median_us;
+      bar = {layer.best[0],
+             series,
+             100 * layer.share,
+             percent_per_us * own->timing.low_us,
+             percent_per_us * own->timing.high_us,
+             format_percent(layer.share) + ", " + sum_text(own),
+             false,
+             own->disturbed,
+             own->inexact};
+    }
+    std::vector<Bar>& bars = groups.try_emplace(label, BarGroup{label}).first->second.bars;
+    bars.push_back(std::move(bar));
+  }
+}
+
+/// The largest first, with a layer's dtypes side by side.
 Chart shares_chart(const Run& run) {
   const std::vector<NetworkSum> sums = sum_networks(run);
+  const bool has_several = sums.front().network != sums.back().network;
   Chart chart{.id = "shares",
               .name = "Share by layer",
-              .title = sums.size() == 1
-                           ? sums[0].title() + ", sum of layers: " + describe_totals(sums[0])
-                           : "Each layer's share of its sum",
-              .subtitle = "On " + device_label(run.info),
-              .axis = sums.front().totals[2] ? "% of a training step" : "% of the forward pass"};
-  for (const NetworkSum& sum : sums) {
-    const std::size_t series = add_once(chart.series, sum.title());
-    for (const NetworkLayer& layer : sum.layers) {
-      const double percent = 100 * layer.share;
-      chart.groups.push_back(
-          {layer.name + (layer.count > 1 ? fmt::format(" ×{}", layer.count) : ""),
-           {{layer.best[0], series, percent > 0 ? std::optional(percent) : std::nullopt, percent,
-             percent, percent > 0 ? percent_text(layer.share) + ' ' + layer.best_label : ""}}});
+              .title = has_several ? "Each layer's share of its network"
+                                   : "Where the time of " + sums[0].network + " goes",
+              .subtitle = sums.size() == 1 ? "Sum of layers: " + describe_totals(sums[0]) : "",
+              .axis = sums.front().totals[2] ? "% of a training step" : "% of the forward pass",
+              .combine = has_several ? Combine::none : Combine::sum,
+              .write = [](double percent) { return format_percent(percent / 100); },
+              .log_values = false};
+  for (auto first = sums.begin(); first != sums.end();) {
+    std::map<std::string, BarGroup> groups;
+    const std::string network = first->network;
+    for (; first != sums.end() && first->network == network; ++first) {
+      add_share_bars(*first, has_several, groups, chart);
     }
+    const std::ptrdiff_t before = std::ssize(chart.groups);
+    std::ranges::move(std::views::values(groups), std::back_inserter(chart.groups));
+    std::ranges::stable_sort(chart.groups.begin() + before, chart.groups.end(), std::greater(),
+                             [](const BarGroup& group) { return group.bars.front().value; });
   }
   return chart;
 }
@@ -154,10 +182,10 @@ std::string network_report(const Run& run) {
              : report + "\nAdd --training for the backward pass and a training step.\n";
 }
 
-void offer_network_charts(const Run& run, std::vector<ChartOffer>& offers) {
-  if (const std::vector<NetworkSum> sums = sum_networks(run); !sums.empty()) {
-    // One sum would be a chart of one bar.
-    offers.push_back({"Sum of layers", totals_chart, sums.size() > 1});
+void offer_network_charts(std::span<const NetworkSum> sums, std::vector<ChartOffer>& offers) {
+  if (!sums.empty()) {
+    // The summary has the totals of one network.
+    offers.push_back({"Sum of layers", totals_chart, sums.front().network != sums.back().network});
     offers.push_back({"Share by layer", shares_chart, true});
   }
 }

@@ -13,7 +13,7 @@ std::string describe_totals(const NetworkSum& sum);
 /// "53 conv_fwd, 49 relu".
 std::string describe_coverage(const NetworkSum& sum);
 
-/// Adds the totals and the layers' shares, if the run has a network.
-void offer_network_charts(const Run& run, std::vector<ChartOffer>& offers);
+/// Adds the totals and the layers' shares, if there is a network.
+void offer_network_charts(std::span<const NetworkSum> sums, std::vector<ChartOffer>& offers);
 
 }  // namespace opscope

@@ -23,10 +23,6 @@ std::string why_unranked(const Result& result) {
   return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
 }
 
-bool is_first_choice(const Case& one) {
-  return !one.variant.algorithm.empty() && place_on(one, algorithm_axis) == 0;
-}
-
 /// Against f32 where that was measured, since it takes in the rounding of the inputs too.
 std::string error_text(const Result& result) {
   const auto against_f32 = result.metrics.find("error_vs_f32");
@@ -41,7 +37,7 @@ std::string label_of(const Run& run, const Ranking& ranking, std::size_t i) {
   const std::size_t position = ranking.positions[i];
   const std::optional<Result>& result = run.results[position];
   if (!ranking.of_algorithms) {
-    return ranking.labels[i];
+    return plain_words(ranking.labels[i]);
   }
   // The library's name for it carries its numerical notes.
   const std::string name = result && !result->algorithm.empty()
@@ -50,7 +46,7 @@ std::string label_of(const Run& run, const Ranking& ranking, std::size_t i) {
   return name + (is_first_choice(run.cases[position]) ? " (first choice)" : "");
 }
 
-/// "Autotuning is worth 1.20×", or nothing.
+/// How the fastest algorithm stands to the one that the library would take. It may be empty.
 std::string worth_of_tuning(const Run& run, const Ranking& ranking) {
   const auto first = std::ranges::find_if(ranking.positions, [&](std::size_t position) {
     return is_first_choice(run.cases[position]);
@@ -60,29 +56,29 @@ std::string worth_of_tuning(const Run& run, const Ranking& ranking) {
   }
   return first == ranking.positions.begin()
              ? "The library's first choice is the fastest"
-             : "The fastest is " +
-                   format_ratio(time_or_infinity(run, *first) /
-                                time_or_infinity(run, ranking.positions.front())) +
-                   " as fast as the library's first choice";
+             : fmt::format("Beside the library's first choice, the fastest is {}",
+                           format_speedup(time_or_infinity(run, *first) /
+                                          time_or_infinity(run, ranking.positions.front())));
 }
 
 Table ranking_table(const Run& run, const Ranking& ranking) {
   Table table{{{"Rank", true},
                {ranking.of_algorithms ? "Algorithm" : "Configuration"},
                {"Time", true},
-               {"Over the best", true},
+               {"Against the best", true},
                {"Workspace", true},
                {"Relative error"}}};
   for (std::size_t i = 0; i < ranking.positions.size(); ++i) {
     const std::optional<Result>& result = run.results[ranking.positions[i]];
     if (run.trusted(ranking.positions[i])) {
       const double us = result->timing->median_us;
-      table.rows.push_back({{std::to_string(i + 1)},
-                            {label_of(run, ranking, i)},
-                            {format_time(us)},
-                            {format_ratio(us / time_or_infinity(run, ranking.positions[0]))},
-                            {format_bytes(result->workspace_bytes)},
-                            {error_text(*result)}});
+      table.rows.push_back(
+          {{std::to_string(i + 1)},
+           {label_of(run, ranking, i)},
+           {format_time(us)},
+           {i == 0 ? "" : format_speedup(time_or_infinity(run, ranking.positions[0]) / us)},
+           {format_bytes(result->workspace_bytes)},
+           {error_text(*result)}});
     } else {
       table.rows.push_back({{},
                             {label_of(run, ranking, i)},
@@ -97,18 +93,17 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
 
 Chart ranking_chart(const Run& run) {
   const std::vector<Ranking> rankings = find_rankings(run);
-  Chart chart{
-      .id = "ranking",
-      .name = "Ranking",
-      .title = rankings.size() == 1 ? rankings[0].title : "Each layer's cases, the fastest first",
-      .subtitle = "On " + device_label(run.info),
-      .axis = "Time over the best one's (lower is better)",
-      .baseline = 1.0};
+  Chart chart{.id = "ranking",
+              .name = "Ranking",
+              .title = rankings.size() == 1 ? plain_words(rankings[0].title)
+                                            : "Each layer's cases, the fastest first",
+              .axis = "Time over the best one's (lower is better)"};
   for (const Ranking& ranking : rankings) {
-    const std::size_t series = add_once(chart.series, ranking.title);
     const double best = time_or_infinity(run, ranking.positions[0]);
     for (std::size_t i = 0; i < ranking.positions.size(); ++i) {
       const std::optional<Result>& result = run.results[ranking.positions[i]];
+      const Case& one = run.cases[ranking.positions[i]];
+      const std::size_t series = add_once(chart.series, one.problem.dtype_label());
       Bar bar{.position = ranking.positions[i],
               .series = series,
               .text = result ? why_unranked(*result) : "",
@@ -122,7 +117,8 @@ Chart ranking_chart(const Run& run) {
                timing.high_us / best,
                format_time(timing.median_us) + ", error " + error_text(*result)};
       }
-      chart.groups.push_back({label_of(run, ranking, i), {bar}});
+      chart.groups.push_back(
+          {(rankings.size() > 1 ? one.name + ": " : "") + label_of(run, ranking, i), {bar}});
     }
   }
   return chart;
@@ -131,9 +127,10 @@ Chart ranking_chart(const Run& run) {
 Chart workspace_chart(const Run& run) {
   constexpr std::size_t most_named = 8;
   const std::vector<Ranking> rankings = find_rankings(run);
-  Chart chart{.id = "algorithms",
+  Chart chart{.kind = Chart::Kind::lines,
+              .id = "algorithms",
               .name = "Algorithms",
-              .title = rankings.size() == 1 ? rankings[0].title : "Algorithms",
+              .title = rankings.size() == 1 ? plain_words(rankings[0].title) : "Algorithms",
               .subtitle = rankings.size() == 1 ? worth_of_tuning(run, rankings[0]) : "",
               .axis = "Median time in ms",
               .x_axis = "Workspace in MiB"};
@@ -166,6 +163,10 @@ Chart workspace_chart(const Run& run) {
 }
 
 }  // namespace
+
+bool is_first_choice(const Case& one) {
+  return !one.variant.algorithm.empty() && place_on(one, algorithm_axis) == 0;
+}
 
 std::vector<Ranking> find_rankings(const Run& run) {
   std::vector<Ranking> rankings;
@@ -204,7 +205,7 @@ std::string ranking_report(const Run& run) {
   std::string report;
   for (const Ranking& ranking : find_rankings(run)) {
     const std::string worth = worth_of_tuning(run, ranking);
-    report += fmt::format("\n{}\n\n{}{}", printable(ranking.title),
+    report += fmt::format("\n{}\n\n{}{}", printable(plain_words(ranking.title)),
                           to_text(ranking_table(run, ranking)), worth.empty() ? "" : worth + ".\n");
   }
   return report;

@@ -14,6 +14,9 @@ struct Ranking {
 
 std::vector<Ranking> find_rankings(const Run& run);
 
+/// Whether its algorithm is pinned to the one that the library would take anyway.
+bool is_first_choice(const Case& one);
+
 /// A table for each. Empty if there is none.
 std::string ranking_report(const Run& run);
 

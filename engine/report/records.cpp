@@ -9,10 +9,12 @@
 #include "engine/model/json.h"
 #include "engine/model/labels.h"
 #include "engine/model/operator.h"
+#include "engine/report/answers/answer.h"
 #include "engine/report/device_notes.h"
 #include "engine/report/json.h"
 #include "engine/report/ranking.h"
 #include "engine/report/roofline_report.h"
+#include "engine/report/set_up.h"
 
 namespace opscope {
 namespace {
@@ -221,6 +223,8 @@ Json run_document(const Run& run, bool with_samples) {
     return Json{
         {"name", file.name}, {"path", file.path}, {"hash", file.hash}, {"source", file.source}};
   };
+  const RunAnalysis analysis(run);
+  const Answer answer = answer_for(analysis);
   return {
       {"run", run_record(run.info)},
       {"results", results},
@@ -235,19 +239,22 @@ Json run_document(const Run& run, bool with_samples) {
                                           {"keys", names_of(run.cases_at(ranked), &Case::key)}};
                             })},
       {"passes", pass_records(run)},
-      {"networks", array_of(sum_networks(run),
-                            [&](const NetworkSum& sum) { return network_record(run, sum); })},
-      {"speedups", array_of(find_speedups(run),
+      {"networks",
+       array_of(analysis.sums, [&](const NetworkSum& sum) { return network_record(run, sum); })},
+      {"speedups", array_of(analysis.speedups,
                             [&](const Speedup& speedup) { return speedup_record(run, speedup); })},
-      {"kernels", array_of(run.info.settings.device.plug_ins.files, kernel_record)}};
+      {"kernels", array_of(run.info.settings.device.plug_ins.files, kernel_record)},
+      {"summary", answer.findings},
+      {"advice", answer.advice}};
 }
 
 /// Rows that stand alone: each names its run, and carries its speed-ups.
 std::string results_csv(std::span<const Run> runs) {
-  Json rows = Json::array();
+  CsvWriter csv;
   for (const Run& run : runs) {
+    const RunAnalysis analysis(run);
     std::vector<Json> ratios(run.cases.size(), Json::object());
-    for (const Speedup& speedup : find_speedups(run)) {
+    for (const Speedup& speedup : analysis.speedups) {
       for (const SpeedupRow& row : speedup.rows) {
         ratios[row.contender]["speedup_" + speedup.id] =
             row.ratio ? Json(row.ratio->value) : Json();
@@ -255,19 +262,31 @@ std::string results_csv(std::span<const Run> runs) {
     }
     for (std::size_t i = 0; i < run.cases.size(); ++i) {
       if (run.results[i]) {
-        rows.push_back(result_record(run, i));
-        rows.back().update(Json{{"run", run.info.id},
-                                {"label", run.info.label},
-                                {"device", run.info.device},
-                                {"device_name", run.info.device_name}});
-        rows.back().update(ratios[i]);
+        Json record = result_record(run, i);
+        record.update(Json{{"run", run.info.id},
+                           {"label", run.info.label},
+                           {"device", run.info.device},
+                           {"device_name", run.info.device_name}});
+        record.update(ratios[i]);
+        Json last = records::set_up_record(run, i, "");
+        last["share"] = or_null(analysis.shares[i]);
+        csv.add(record, last);
       }
     }
   }
-  return to_csv(rows);
+  return csv.text();
 }
 
 }  // namespace
+
+Json records::set_up_record(const Run& run, std::optional<std::size_t> position,
+                            const std::string& suffix) {
+  const CaseSetUp set_up = position ? set_up_of(run, *position) : CaseSetUp();
+  return {{"date" + suffix, run.info.started_at},
+          {"host" + suffix, set_up.host},
+          {"isa" + suffix, set_up.instruction_set},
+          {"library_version" + suffix, set_up.library_version}};
+}
 
 Json records::run_record(const RunInfo& info) {
   return {{"id", info.id},
@@ -339,7 +358,8 @@ std::string encode_presets(std::span<const Preset> presets, Encoding encoding) {
                 {"description", preset.description},
                 {"source", preset.source},
                 {"ops", preset.default_ops()},
-                {"layers", preset.layers.size()}};
+                {"layers", preset.layers.size()},
+                {"group", preset.group}};
   };
   return encode_list("presets", array_of(presets, record), encoding);
 }

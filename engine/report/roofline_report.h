@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/analysis/roofline.h"
-#include "engine/report/chart.h"
 
 namespace opscope {
 
@@ -13,8 +12,5 @@ std::string format_share(const RoofPosition& position);
 
 /// A result's warnings, with the one for a time that its ceilings do not allow.
 std::vector<std::string> warnings_of(const Run& run, std::size_t position);
-
-/// Rate against intensity, under a line for each ceiling.
-Chart roofline_chart(const Run& run);
 
 }  // namespace opscope

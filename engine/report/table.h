@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,18 +18,51 @@ struct Cell {
   bool operator==(const Cell&) const = default;
 };
 
+/// How the values of several cases become one for their group.
+enum class Combine : std::uint8_t {
+  none,
+  sum,
+  counted_sum,  ///< Each times how often its layer occurs.
+  geomean,
+  tally,  ///< Of a table's texts: "12 ok, 1 wrong".
+  split,  ///< Of a table's texts: each gets a row of its own.
+};
+
+/// What `add`ing values comes to.
+class Combined {
+ public:
+  explicit Combined(Combine way) : way_(way) {}
+
+  void add(double value, std::int64_t count);
+  std::size_t size() const { return size_; }
+  /// There must be one.
+  double value() const;
+
+ private:
+  Combine way_;
+  double total_ = 0;
+  std::size_t size_ = 0;
+};
+
 struct Column {
   std::string title;
   bool numeric = false;
   std::string help;
+  Combine combine = Combine::none;
+  std::function<std::string(double)> write;  ///< The text for a combined number.
 };
 
 /// A table for people to read. Programs get records.h.
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
+  std::string label_column;  ///< The title of the one that names the layer.
+  std::string ranked_by;     ///< That of the one whose largest values are the top.
 
+  std::optional<std::size_t> column_of(std::string_view title) const;
   void remove_column(std::string_view title);
+  /// Puts the numbers of some rows in the order of a column. Cells without a figure come last.
+  void sort(std::vector<std::size_t>& order, std::size_t column, bool descending) const;
 };
 
 /// In aligned columns, for a terminal.

@@ -30,34 +30,39 @@ Table trend_table(std::span<const TrendPoint> points) {
 }
 
 Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
+  constexpr std::size_t longest_label = 16;
   double longest = 0;
   for (const TrendPoint& point : points) {
     longest = std::max(longest, point.timing ? point.timing->median_us : 0);
   }
   const TimeUnit unit = time_unit_for(longest);
-  Chart chart{.id = "trend",
+  Chart chart{.kind = Chart::Kind::lines,
+              .id = "trend",
               .name = "Trend",
               .title = fmt::format("{} over {}", one.name, counted(points.size(), "run")),
-              .subtitle = case_label(one),
+              .subtitle = plain_words(case_label(one)),
               .axis = fmt::format("Median time in {}", unit.name),
-              .x_axis = "Run, and the day it started"};
+              .x_axis = "Run, its label, and the day it started"};
   for (double x = 1; const TrendPoint& point : points) {
     const std::string started = local_time(point.started_at);
-    chart.x_ticks[x] = fmt::format("{}\n{}", point.run, started.substr(0, started.find(' ')));
+    chart.x_ticks[x] =
+        fmt::format("{} {}\n{}", point.run, shortened(printable(point.label), longest_label),
+                    started.substr(0, started.find(' ')));
+    const std::string run = run_title({.id = point.run, .label = point.label});
     if (!point.changes.empty()) {
-      chart.marks.push_back({x - 0.5, join(point.changes, "; ")});
+      chart.marks.push_back({x - 0.5, run + ": " + join(point.changes, "; ")});
     }
     if (const std::optional<Timing>& timing = point.timing; timing && !point.disturbed) {
       const std::size_t series = add_once(chart.series, point.device_name);
       chart.lines.resize(chart.series.size());
       chart.lines[series].points.push_back(
           {x, timing->median_us / unit.us, timing->low_us / unit.us, timing->high_us / unit.us,
-           fmt::format("Run {} {}\n{}\n{} ({}), {}\n{}", point.run, point.label, started,
-                       format_time(timing->median_us), format_interval(*timing),
-                       name_of(point.status), join(point.changes, "\n"))});
+           fmt::format("{}\n{}\n{} ({}), {}\n{}", run, started, format_time(timing->median_us),
+                       format_interval(*timing), name_of(point.status),
+                       join(point.changes, "\n"))});
     } else {
       chart.marks.push_back(
-          {x, std::string(point.disturbed ? "disturbed" : name_of(point.status))});
+          {x, fmt::format("{}: {}", run, point.disturbed ? "disturbed" : name_of(point.status))});
     }
     ++x;
   }

@@ -1,23 +1,28 @@
 #pragma once
 
-#include <QByteArray>
-#include <QSize>
+#include <QImage>
+#include <filesystem>
 
-#include "engine/report/chart.h"
+#include "engine/report/drawing/layout.h"
 
+// A chart on white, as slides. These work on any thread, and throw an InputError.
 namespace opscope::gui {
 
-// Each gives the bytes of a file with the whole chart, on white.
-
+inline constexpr QSize slide_size(1920, 1080);
 inline constexpr int min_png_side = 200;
 inline constexpr int max_png_side = 16384;
+inline constexpr std::size_t max_exported_pages = 50;
 
-/// A size at which every row is legible and sharp.
-QSize suggested_png_size(const Chart& chart);
+struct ChartExport {
+  std::shared_ptr<const Chart> chart;
+  std::set<std::string> hidden;  ///< Series.
+  QSize size = slide_size;       ///< Of an image. The chart is scaled to suit it.
+};
 
-/// Exactly `size`. The chart is scaled to suit it.
-QByteArray chart_png(const Chart& chart, QSize size);
-QByteArray chart_svg(const Chart& chart);
-QByteArray chart_pdf(const Chart& chart);
+QImage first_page_image(const ChartExport& wanted);
+
+/// As PNG, SVG or PDF, by the suffix. A PDF has all pages. Otherwise those after the first go into
+/// NAME-page2 and so on. Returns how many pages the chart has.
+std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& path);
 
 }  // namespace opscope::gui

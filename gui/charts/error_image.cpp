@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/report/palette.h"
+#include "engine/report/drawing/series_styles.h"
 
 namespace opscope::gui {
 
@@ -13,7 +13,7 @@ QImage error_image(const ErrorPicture& picture, const Theme& theme, int width) {
     return {};
   }
   const std::map<char, QColor> colours{{ErrorPicture::right, theme.shade(0.15)},
-                                       {ErrorPicture::partly_wrong, QColor(series_colours[1])},
+                                       {ErrorPicture::partly_wrong, QColor(0xE69F00)},
                                        {ErrorPicture::mostly_wrong, QColor(alarm_colour)}};
   QImage image(columns, rows, QImage::Format_RGB32);
   image.fill(theme.background);

@@ -26,7 +26,7 @@ void SamplesPlot::show_samples(const Result& result) {
 
   QCPGraph* const dots = addGraph();
   dots->setLineStyle(QCPGraph::lsNone);
-  dots->setScatterStyle({QCPScatterStyle::ssDisc, series_brush(0).color(), 3});
+  dots->setScatterStyle({QCPScatterStyle::ssDisc, theme.highlight, 3});
   dots->setAdaptiveSampling(false);
   const auto ticker = QSharedPointer<QCPAxisTickerText>::create();
   double highest = 0;

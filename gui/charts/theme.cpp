@@ -1,9 +1,7 @@
 #include "gui/charts/theme.h"
-#include "engine/report/palette.h"
 
 #include <qcustomplot.h>
 
-#include <array>
 #include <cmath>
 
 namespace opscope::gui {
@@ -12,10 +10,6 @@ Theme Theme::of(const QPalette& palette) {
   return {palette.color(QPalette::Active, QPalette::Base),
           palette.color(QPalette::Active, QPalette::Text),
           palette.color(QPalette::Active, QPalette::Highlight)};
-}
-
-Theme Theme::paper() {
-  return {Qt::white, Qt::black, Qt::blue};
 }
 
 QColor Theme::shade(double share) const {
@@ -40,13 +34,6 @@ void Theme::apply(QCustomPlot& plot) const {
     axis->grid()->setPen(shade(0.12));
     axis->grid()->setZeroLinePen(Qt::NoPen);
   }
-}
-
-QBrush series_brush(std::size_t series) {
-  constexpr std::array patterns{Qt::SolidPattern, Qt::Dense4Pattern, Qt::DiagCrossPattern,
-                                Qt::BDiagPattern};
-  return {QColor(series_colours[series % series_colours.size()]),
-          patterns[series / series_colours.size() % patterns.size()]};
 }
 
 }  // namespace opscope::gui

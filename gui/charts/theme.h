@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QBrush>
 #include <QPalette>
 
 class QCustomPlot;
@@ -13,16 +12,11 @@ struct Theme {
   QColor highlight;
 
   static Theme of(const QPalette& palette);
-  /// For files, whatever the window looks like.
-  static Theme paper();
 
   /// `share` of the way from the background to the text.
   QColor shade(double share) const;
   /// Colours the background and the two main axes.
   void apply(QCustomPlot& plot) const;
 };
-
-/// The engine's colours; then the same, patterned.
-QBrush series_brush(std::size_t series);
 
 }  // namespace opscope::gui

@@ -7,21 +7,23 @@
 
 namespace opscope::gui {
 
-bool FollowUps::offer(std::vector<Run> runs) {
-  if (runs.size() != askers_.size()) {
-    return false;
-  }
-  std::erase_if(all_,
-                [&](const FollowUp& own) { return own.runs[0].info.uuid == runs[0].info.uuid; });
-  all_.push_back({askers_, std::move(runs)});
-  return true;
+void FollowUps::take(std::vector<Run> runs) {
+  std::erase_if(
+      all_, [&](const FollowUp& own) { return own.runs->front().info.uuid == runs[0].info.uuid; });
+  all_.push_back({askers_, std::make_shared<const std::vector<Run>>(std::move(runs))});
+}
+
+bool FollowUps::are_for(std::span<const RunInfo> picked) const {
+  return std::ranges::all_of(askers_, [&](const std::string& uuid) {
+    return std::ranges::find(picked, uuid, &RunInfo::uuid) != picked.end();
+  });
 }
 
 void FollowUps::keep_only(std::span<const RunInfo> stored) {
   const auto is_gone = [&](const Run& run) {
     return std::ranges::find(stored, run.info.uuid, &RunInfo::uuid) == stored.end();
   };
-  std::erase_if(all_, [&](const FollowUp& own) { return std::ranges::any_of(own.runs, is_gone); });
+  std::erase_if(all_, [&](const FollowUp& own) { return std::ranges::any_of(*own.runs, is_gone); });
 }
 
 std::string FollowUps::apply(std::vector<Run>& compared) const {
@@ -31,7 +33,8 @@ std::string FollowUps::apply(std::vector<Run>& compared) const {
     return found == compared.end() ? nullptr : &*found;
   };
   std::string lines;
-  for (const auto& [askers, runs] : all_) {
+  for (const auto& [askers, own] : all_) {
+    const std::vector<Run>& runs = *own;
     // Beside its own follow-up, a run keeps its results, or they would be compared with themselves.
     if (!std::ranges::all_of(askers, picked) ||
         std::ranges::any_of(runs, [&](const Run& run) { return picked(run.info.uuid); })) {

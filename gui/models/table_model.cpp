@@ -1,9 +1,8 @@
 #include "gui/models/table_model.h"
 
 #include <QColor>
-#include <limits>
 
-#include "engine/report/palette.h"
+#include "engine/report/drawing/series_styles.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -15,35 +14,36 @@ QVariant alignment(const Column& column) {
 
 }  // namespace
 
-void TableModel::set_table(Table table) {
-  if (table.rows.size() != table_.rows.size() || table.columns.size() != table_.columns.size()) {
+void TableModel::set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  const bool has_other_size =
+      order.size() != order_.size() || table->columns.size() != table_->columns.size();
+  if (has_other_size) {
     beginResetModel();
-    table_ = std::move(table);
-    endResetModel();
-    return;
   }
-  for (int row = 0; row < rowCount({}); ++row) {
-    if (table_.rows[row] != table.rows[row]) {
-      table_.rows[row] = std::move(table.rows[row]);
-      emit dataChanged(index(row, 0), index(row, columnCount({}) - 1));
-    }
+  table_ = std::move(table);
+  order_ = std::move(order);
+  if (has_other_size) {
+    endResetModel();
+  } else if (!order_.empty()) {
+    emit headerDataChanged(Qt::Horizontal, 0, columnCount({}) - 1);
+    emit dataChanged(index(0, 0), index(rowCount({}) - 1, columnCount({}) - 1));
   }
 }
 
 int TableModel::rowCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : static_cast<int>(table_.rows.size());
+  return parent.isValid() ? 0 : static_cast<int>(order_.size());
 }
 
 int TableModel::columnCount(const QModelIndex& parent) const {
-  return parent.isValid() ? 0 : static_cast<int>(table_.columns.size());
+  return parent.isValid() ? 0 : static_cast<int>(table_->columns.size());
 }
 
 QVariant TableModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) {
     return {};
   }
-  const Cell& cell = table_.rows[index.row()][index.column()];
-  const Column& column = table_.columns[index.column()];
+  const Cell& cell = table_->rows[order_[index.row()]][index.column()];
+  const Column& column = table_->columns[index.column()];
   switch (role) {
     case Qt::DisplayRole:
       return to_qt(cell.text);
@@ -54,9 +54,6 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
       return cell.alarms ? QColor(alarm_colour) : QVariant();
     case Qt::TextAlignmentRole:
       return alignment(column);
-    case sort_role:
-      return column.numeric ? QVariant(cell.number.value_or(std::numeric_limits<double>::max()))
-                            : to_qt(cell.text);
     default:
       return {};
   }
@@ -66,7 +63,7 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) {
     return {};
   }
-  const Column& column = table_.columns[section];
+  const Column& column = table_->columns[section];
   switch (role) {
     case Qt::DisplayRole:
       return to_qt(column.title);

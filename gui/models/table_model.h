@@ -1,23 +1,23 @@
 #pragma once
 
 #include <QAbstractTableModel>
+#include <memory>
 
 #include "engine/report/table.h"
 
 namespace opscope::gui {
 
-/// Shows one of the engine's tables.
+/// Shows some rows of one of the engine's tables, in a given order.
 class TableModel : public QAbstractTableModel {
   Q_OBJECT
 
  public:
-  /// A figure's number, else its text.
-  static constexpr int sort_role = Qt::UserRole;
-
   using QAbstractTableModel::QAbstractTableModel;
 
-  /// A table of the same size only updates the rows that differ, so selection and scrolling stay.
-  void set_table(Table table);
+  /// With as many rows and columns as before, the view keeps its scrolling.
+  void set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order);
+  const std::shared_ptr<const Table>& table() const { return table_; }
+  const std::vector<std::size_t>& order() const { return order_; }
 
   int rowCount(const QModelIndex& parent) const override;
   int columnCount(const QModelIndex& parent) const override;
@@ -25,7 +25,8 @@ class TableModel : public QAbstractTableModel {
   QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
  private:
-  Table table_;
+  std::shared_ptr<const Table> table_ = std::make_shared<const Table>();
+  std::vector<std::size_t> order_;
 };
 
 }  // namespace opscope::gui

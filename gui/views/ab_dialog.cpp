@@ -46,6 +46,10 @@ AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<Devic
   forms_[1]->setObjectName("side_b");
   max_time_->setToolTip("The most sampling time for one case on one side");
   error_->setStyleSheet(error_style);
+  QSizePolicy keeps_its_room = error_->sizePolicy();
+  keeps_its_room.setRetainSizeWhenHidden(true);
+  error_->setSizePolicy(keeps_its_room);
+  error_->setMinimumHeight(2 * fontMetrics().lineSpacing() + 12);
   error_->hide();
   auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel, this);
   buttons->addButton("&Compare", QDialogButtonBox::AcceptRole)->setDefault(true);

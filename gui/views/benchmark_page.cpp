@@ -4,12 +4,12 @@
 #include <QInputDialog>
 #include <QMimeData>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QVBoxLayout>
 
 #include "engine/base/names.h"
 #include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
-#include "engine/measure/budget.h"
 #include "engine/supervisor/machines.h"
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
@@ -39,7 +39,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
   auto* const left = new QWidget;
-  left->setMinimumWidth(230);
+  left->setMinimumWidth(240);
   auto* const layout = new QVBoxLayout(left);
   layout->setContentsMargins(0, 0, 2, 0);
   layout->addWidget(tree_, 1);
@@ -53,20 +53,18 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
   layout->addLayout(adding);
   layout->addWidget(kernels_);
   layout->addWidget(form_);
-  layout->addWidget(estimate_);
-  estimate_->setMinimumHeight(2 * fontMetrics().lineSpacing() + 4);
+  layout->addWidget(make_estimate_area());
   addWidget(left);
   addWidget(results_);
-
   setStretchFactor(1, 1);
-
-  setSizes({245, 1000});
+  setSizes({280, 980});
 
   estimate_timer_.setSingleShot(true);
   estimate_timer_.setInterval(100);
-  connect(&estimate_timer_, &QTimer::timeout, this, &BenchmarkPage::request);
-  connect(results_, &ResultsView::run_changed, this, &Page::report_changed);
-  connect(tree_, &PresetTree::changed, this, &BenchmarkPage::request);
+  connect(&estimate_timer_, &QTimer::timeout, this, &BenchmarkPage::estimate);
+  connect(&estimates_, &TaskQueue::failed, this,
+          [this](const QString& cause) { show_estimate("Cannot run: " + cause, false); });
+  connect(tree_, &PresetTree::changed, this, &BenchmarkPage::estimate);
   connect(tree_, &PresetTree::failed, this, &Page::failed);
   connect(form_, &SettingsForm::changed, &estimate_timer_, qOverload<>(&QTimer::start));
   connect(&form_->devices(), &DeviceChooser::changed, this, &BenchmarkPage::follow_listing);
@@ -82,39 +80,117 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
   });
 }
 
-std::optional<RunRequest> BenchmarkPage::request() {
-  std::optional<RunRequest> request;
+/// A long text scrolls, and does not push the settings about.
+QWidget* BenchmarkPage::make_estimate_area() {
+  estimate_->setAlignment(Qt::AlignTop);
+  estimate_->setMinimumWidth(1);
+  auto* const area = new QScrollArea;
+  area->setWidget(estimate_);
+  area->setWidgetResizable(true);
+  area->setFrameShape(QFrame::NoFrame);
+  area->setFocusPolicy(Qt::NoFocus);
+  area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  area->setFixedHeight(4 * fontMetrics().lineSpacing() + 2);
+  estimate_->setAutoFillBackground(false);
+  return area;
+}
+
+void BenchmarkPage::show_estimate(const QString& text, bool is_runnable) {
+  estimate_->setText(text);
+  emit runnable_changed(is_runnable);
+}
+
+std::optional<RunPlan> BenchmarkPage::plan() {
   const Selection selection = ticked();
   form_->follow(selection);
   try {
     if (selection.presets.empty() && selection.shapes.empty()) {
       throw InputError("tick a preset");
     }
-    request = form_->request_for(form_->selection(selection));
-    estimate_->setText(to_qt(describe(
-        estimate_run(request->cases, request->device, request->settings), request->cases.size())));
+    return RunPlan{form_->request(), form_->selection(selection)};
   } catch (const InputError& error) {
     const QString waiting = form_->devices().waiting_for();
-    estimate_->setText(waiting.isEmpty() ? "Cannot run: " + to_qt(error.what()) : waiting);
+    estimates_.cancel();
+    show_estimate(waiting.isEmpty() ? "Cannot run: " + to_qt(error.what()) : waiting, false);
+    return std::nullopt;
   }
-  emit runnable_changed(request.has_value());
-  return request;
+}
+
+void BenchmarkPage::estimate() {
+  estimate_timer_.stop();
+  if (const std::optional<RunPlan> wanted = plan()) {
+    estimates_.cancel();
+    estimates_.add([this, wanted](const std::stop_token& stop) {
+      return [this, text = stop.stop_requested() ? "" : wanted->estimate()] {
+        show_estimate(to_qt(text), true);
+      };
+    });
+  }
+}
+
+void BenchmarkPage::finish_estimate() {
+  if (estimate_timer_.isActive()) {
+    estimate();
+  }
+  estimates_.finish();
 }
 
 RequestMaker BenchmarkPage::request_maker() {
-  const std::optional<RunRequest> wanted = request();
-  if (!wanted || kernels_->files().empty()) {
-    return wanted ? ready_made(*wanted) : RequestMaker();
+  const std::optional<RunPlan> wanted = plan();
+  if (!wanted) {
+    return {};
   }
-  // A header or a module that a kernel uses may have changed too.
-  return [base = *wanted, selection = form_->selection(ticked())](const std::stop_token& stop) {
-    RunRequest fresh = base;
-    DeviceOptions& options = fresh.settings.device;
-    options.plug_ins = options.plug_ins.read_again();
-    fresh.device = find_device(base.device.host, base.device.id, options, stop);
-    fresh.cases = select_cases(selection, fresh.device);
-    return fresh;
+  return [wanted = *wanted, has_kernels = !kernels_->files().empty()](const std::stop_token& stop) {
+    RunPlan fresh = wanted;
+    if (has_kernels) {  // A header or a module that one uses may have changed too.
+      DeviceOptions& options = fresh.base.settings.device;
+      options.plug_ins = options.plug_ins.read_again();
+      fresh.base.device =
+          find_device(wanted.base.device.host, wanted.base.device.id, options, stop);
+    }
+    return fresh.request();
   };
+}
+
+void BenchmarkPage::remember(bool with_settings) {
+  remember_ticks(ticked().presets);
+  if (with_settings) {
+    QStringList paths;
+    for (const PlugIn& file : kernels_->files()) {
+      paths << to_qt(file.path);
+    }
+    remember_settings(paths, form_->values());
+  }
+  try {
+    remember_entries(tree_->own_entries());
+  } catch (const InputError& error) {
+    emit failed("The models that you opened cannot be kept: " + to_qt(error.what()));
+  }
+}
+
+void BenchmarkPage::recall(bool with_settings) {
+  const auto attempt = [this](const std::string& name, const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const InputError& error) {
+      const QString message = to_qt("Cannot bring back " + name + ": " + error.what());
+      QMetaObject::invokeMethod(
+          this, [this, message] { emit warned(message); }, Qt::QueuedConnection);
+    }
+  };
+  for (const OwnEntry& entry : remembered_entries()) {
+    attempt(entry.name, [&] { tree_->restore(entry); });
+  }
+  if (with_settings) {
+    for (const QString& path : remembered_kernels()) {
+      attempt("a kernel", [&] { kernels_->add(path); });
+    }
+    form_->set_values(remembered_settings());
+  }
+}
+
+void BenchmarkPage::reset_settings() {
+  form_->reset();
 }
 
 void BenchmarkPage::ask_for_kernel() {
@@ -161,8 +237,28 @@ void BenchmarkPage::take_saved_kernels() {
   }
 }
 
+void BenchmarkPage::add_shapes_for_newest_kernel(const DeviceInfo& device) {
+  const auto is_the_newest = [&](const Case& one) {
+    return one.impl == kernels_->files().back().name;
+  };
+  bool has_a_case = false;
+  try {
+    const std::optional<RunPlan> now = plan();
+    has_a_case = now && std::ranges::any_of(now->request().cases, is_the_newest);
+  } catch (const InputError&) {
+    has_a_case = false;  // The estimate says why.
+  }
+  for (const std::string& key :
+       has_a_case ? std::vector<std::string>() : shapes_for_plug_ins(device)) {
+    if (!contains(ticked().shapes, key)) {
+      tree_->add_shape(key);
+      clear_leftover_batch();
+    }
+  }
+}
+
 void BenchmarkPage::follow_listing() {
-  const std::optional<RunRequest> now = request();
+  estimate();
   if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
     return;
   }
@@ -170,16 +266,8 @@ void BenchmarkPage::follow_listing() {
   try {
     const DeviceInfo& device = form_->devices().device();
     emit kernels_loaded();
-    const auto is_the_newest = [&](const Case& one) {
-      return one.impl == kernels_->files().back().name;
-    };
-    if (awaited == Awaited::new_kernel && !kernels_->files().empty() &&
-        (!now || std::ranges::none_of(now->cases, is_the_newest))) {
-      for (const std::string& key : shapes_for_plug_ins(device)) {
-        if (!contains(ticked().shapes, key)) {
-          tree_->add_shape(key);
-        }
-      }
+    if (awaited == Awaited::new_kernel && !kernels_->files().empty()) {
+      add_shapes_for_newest_kernel(device);
     }
     if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
       emit rerun_wanted();
@@ -191,8 +279,7 @@ void BenchmarkPage::follow_listing() {
 
 void BenchmarkPage::verify_kernels() {
   try {
-    const Selection shapes{.shapes = shapes_for_plug_ins(form_->devices().device())};
-    const RunRequest wanted = form_->request_for(shapes);
+    const RunRequest wanted = form_->request();
     if (!wanted.device.host.empty()) {
       throw InputError("Verify works on this machine's devices only");
     }
@@ -205,13 +292,14 @@ void BenchmarkPage::verify_kernels() {
 void BenchmarkPage::study(Study kind, const Case* layer) {
   try {
     Selection selection = layer ? selection_of(*layer) : form_->selection(ticked());
-    selection.tries_all = kind == Study::configurations;
+    selection.tries_every_configuration = kind == Study::configurations;
     if (kind == Study::fills) {
       selection.sweeps.push_back(fill_sweep());
     }
-    RunRequest wanted = form_->request_for(selection);
-    wanted.explores = kind == Study::algorithms;
-    emit run_wanted(ready_made(std::move(wanted)));
+    selection.tries_neighbours = kind == Study::neighbours;
+    RunPlan wanted{form_->request(), selection};
+    wanted.base.explores = kind == Study::algorithms;
+    emit run_wanted([wanted](const std::stop_token&) { return wanted.request(); });
   } catch (const InputError& error) {
     emit failed(to_qt(error.what()));
   }
@@ -238,18 +326,19 @@ AbChoice BenchmarkPage::suggested_sides(const RunRequest& base) const {
 }
 
 void BenchmarkPage::ask_for_sides() {
-  const std::optional<RunRequest> base = request();
-  if (!base) {
+  const std::optional<RunPlan> wanted = plan();
+  if (!wanted) {
     return;
   }
-  const Selection selection = form_->selection(ticked());
-  const std::string host = base->device.host;
+  const RunRequest& base = wanted->base;
+  const Selection& selection = wanted->selection;
+  const std::string host = base.device.host;
   std::vector<DeviceInfo> devices = known_devices();
   std::erase_if(devices, [&](const DeviceInfo& own) { return own.host != host || !own.usable(); });
-  AbDialog dialog(this, selection, devices, suggested_sides(*base));
+  AbDialog dialog(this, selection, devices, suggested_sides(base));
   if (dialog.exec() == QDialog::Accepted) {
-    const AbChoice choice = last_sides_[{host, base->device.id}] = dialog.choice();
-    emit turns_wanted([=, path = base->history](const std::stop_token& stop) {
+    const AbChoice choice = last_sides_[{host, base.device.id}] = dialog.choice();
+    emit turns_wanted([=, path = base.history](const std::stop_token& stop) {
       return request_for_sides(selection, host, choice.with_kernels(), choice.question, path, stop);
     });
   }
@@ -303,15 +392,25 @@ void BenchmarkPage::take(const QMimeData& offered) {
     open(files);
   } else if (offered.hasText()) {
     ImportDialog dialog(this, offered.text().toStdString(), "pasted");
-    preview(dialog);
+    if (preview(dialog) && !dialog.preset()->model) {
+      clear_leftover_batch();
+    }
   } else {
     emit failed("There is no text or file to take shapes from");
   }
 }
 
-void BenchmarkPage::preview(ImportDialog& dialog) {
-  if (dialog.exec() == QDialog::Accepted && dialog.preset()) {
-    tree_->add_import(dialog.preset());
+bool BenchmarkPage::preview(ImportDialog& dialog) {
+  const bool is_accepted = dialog.exec() == QDialog::Accepted && dialog.preset();
+  if (is_accepted) {
+    tree_->add_import(dialog.preset(), dialog.preset_text());
+  }
+  return is_accepted;
+}
+
+void BenchmarkPage::clear_leftover_batch() {
+  if (form_->clear_batch()) {
+    emit warned("Batch has been cleared, so that the new shape runs at its own batch.");
   }
 }
 
@@ -319,6 +418,7 @@ void BenchmarkPage::ask_for_shape() {
   try {
     if (ShapeEditor editor(this, form_->devices().device()); editor.exec() == QDialog::Accepted) {
       tree_->add_shape(editor.key());
+      clear_leftover_batch();
     }
   } catch (const InputError& error) {
     emit failed(to_qt(error.what()));

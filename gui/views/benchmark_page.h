@@ -4,8 +4,11 @@
 #include <optional>
 
 #include "engine/app/options.h"
+#include "gui/models/run_plan.h"
+#include "gui/task_queue.h"
 #include "gui/views/ab_dialog.h"
 #include "gui/views/page.h"
+#include "gui/views/study.h"
 
 class QLabel;
 class QMimeData;
@@ -23,14 +26,14 @@ class BenchmarkPage : public Page {
   Q_OBJECT
 
  public:
-  enum class Study : std::uint8_t { algorithms, configurations, fills };
-
   /// `devices` are those of the machine in `options`, or empty if they are still to be listed.
   BenchmarkPage(const RunOptions& options, const std::vector<DeviceInfo>& devices);
 
-  /// What Run would do now. Empty if the page says instead why it cannot.
-  std::optional<RunRequest> request();
-  /// The same, but it first reads and builds the kernels again. Empty likewise.
+  /// Has the page say what Run would do now, or why it cannot.
+  void estimate();
+  /// Waits for that. For a script or a test.
+  void finish_estimate();
+  /// It first reads and builds the kernels again. Empty if the settings are not valid.
   RequestMaker request_maker();
   /// Asks for a run that studies `layer`, or without one all that is ticked.
   void study(Study kind, const Case* layer);
@@ -50,6 +53,11 @@ class BenchmarkPage : public Page {
   void ask_for_shape();
   void ask_and_save_preset();
 
+  // The shapes, models and ticks, and if asked also the kernels and the settings.
+  void remember(bool with_settings);
+  void recall(bool with_settings);
+  void reset_settings();
+
   void ask_for_kernel();
   void ask_for_new_kernel();
   KernelList& kernels() { return *kernels_; }
@@ -63,7 +71,14 @@ class BenchmarkPage : public Page {
   void kernels_loaded();
 
  private:
-  void preview(ImportDialog& dialog);
+  QWidget* make_estimate_area();
+  /// Empty if the page says instead why there is none.
+  std::optional<RunPlan> plan();
+  void show_estimate(const QString& text, bool is_runnable);
+  /// Returns whether it was added.
+  bool preview(ImportDialog& dialog);
+  void clear_leftover_batch();
+  void add_shapes_for_newest_kernel(const DeviceInfo& device);
   void add_kernel(const QString& file);
   void take_saved_kernels();
   void follow_listing();
@@ -86,6 +101,7 @@ class BenchmarkPage : public Page {
   } awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
+  TaskQueue estimates_;
 };
 
 }  // namespace opscope::gui

@@ -12,8 +12,6 @@
 #include "engine/base/names.h"
 #include "engine/history/history.h"
 #include "engine/model/labels.h"
-#include "engine/report/html.h"
-#include "engine/report/records.h"
 #include "gui/charts/chart_view.h"
 #include "gui/views/code_view.h"
 #include "gui/views/form_rows.h"
@@ -22,11 +20,6 @@
 #include "gui/views/table_view.h"
 
 namespace opscope::gui {
-namespace {
-
-enum ChartNumber : std::uint8_t { ratio_chart, times_chart, samples_chart };
-
-}  // namespace
 
 ComparePage::ComparePage(std::filesystem::path history)
     : Page(Qt::Vertical),
@@ -39,16 +32,14 @@ ComparePage::ComparePage(std::filesystem::path history)
       summary_(new QPlainTextEdit),
       below_(new QStackedWidget),
       hint_(make_hint({})),
-      panel_(new ReportPanel(*this, "verdicts")),
       samples_(new ChartView({})),
       beside_(new QTabWidget),
+      panel_(new ReportPanel("verdicts", beside_, 330)),
       diff_(new CodeView("diff")) {
   auto* const top = new QSplitter;
   top->addWidget(list_);
   top->addWidget(make_summary());
   top->setSizes({760, 500});
-  auto* const across = new QSplitter;
-  across->addWidget(panel_);
   beside_->setDocumentMode(true);
   // Otherwise Tab would stop short at the bar while that is hidden.
   beside_->setFocusProxy(nullptr);
@@ -57,18 +48,15 @@ ComparePage::ComparePage(std::filesystem::path history)
   beside_->addTab(samples_, "Samples");
   beside_->addTab(diff_, "Source diff");
   diff_->setAccessibleName("What differs in the kernels' sources");
-  across->addWidget(beside_);
-  across->setStretchFactor(0, 1);
-  across->setSizes({920, 340});
   samples_->setObjectName("samples");
   samples_->setAccessibleName("Samples of the selected case");
   panel_->table().setAccessibleName("Verdicts");
   below_->addWidget(hint_);
-  below_->addWidget(across);
+  below_->addWidget(panel_);
   addWidget(top);
   addWidget(below_);
   setStretchFactor(1, 1);
-  setSizes({200, 500});
+  setSizes({150, 550});
 
   connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
   connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
@@ -76,7 +64,14 @@ ComparePage::ComparePage(std::filesystem::path history)
   connect(&redraw_, &QTimer::timeout, this, &ComparePage::show_sides);
   connect(settle_, &QPushButton::clicked, this, &ComparePage::ask_to_settle);
   connect(again_, &QPushButton::clicked, this, &ComparePage::ask_to_measure_again);
-  connect(&panel_->table(), &TableView::selection_changed, this, &ComparePage::show_samples);
+  connect(panel_, &ReportPanel::case_selected, this, &ComparePage::show_samples);
+  connect(panel_, &ReportPanel::shown, this, [this] {
+    if (panel_->has_report()) {
+      show_samples();
+    } else {
+      show_hint("These runs cannot be compared.");
+    }
+  });
 }
 
 QWidget* ComparePage::make_summary() {
@@ -122,12 +117,12 @@ void ComparePage::reload() {
   stored_runs_ = all.size();
   follow_ups_.keep_only(all);
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
-  baseline_ = pinned == all.end() ? std::nullopt : std::optional(pinned->id);
+  baseline_ = pinned == all.end() ? std::nullopt : std::optional(*pinned);
   {
     const QSignalBlocker quiet(list_);
     list_->set_runs(all);
     if (list_->selected().empty() && all.size() > 1) {
-      list_->select({all[0].id, all[0].is_baseline ? all[1].id : baseline_.value_or(all[1].id)});
+      list_->select({all[0].id, all[0].is_baseline ? all[1].id : baseline_.value_or(all[1]).id});
     }
   }
   load_picked();
@@ -135,9 +130,10 @@ void ComparePage::reload() {
 
 void ComparePage::set_busy(bool busy) {
   busy_ = busy;
-  const bool can_ask = !busy && !unclear_cases().empty();
+  const bool can_ask =
+      !busy && report_ && report_->compared().comparisons.back().count(Change::unclear) > 0;
   again_->setEnabled(can_ask && !report_->compared().comparisons.back().paired);
-  settle_->setEnabled(can_ask && runs_.size() == 2 && runs_[0].info.host == runs_[1].info.host);
+  settle_->setEnabled(can_ask && runs_.size() == 2 && runs_[0].host == runs_[1].host);
 }
 
 void ComparePage::pick(const std::vector<std::int64_t>& ids) {
@@ -145,11 +141,11 @@ void ComparePage::pick(const std::vector<std::int64_t>& ids) {
 }
 
 void ComparePage::load_picked() {
-  std::vector<std::int64_t> ids = ids_of(list_->selected());
-  if (ids.size() == 1 && baseline_) {
-    add_once(ids, *baseline_);
+  std::vector<RunInfo> picked = list_->selected();
+  if (picked.size() == 1 && baseline_ && picked[0].id != baseline_->id) {
+    picked.push_back(*baseline_);
   }
-  if (ids.size() < 2 || ids.size() > max_runs) {
+  if (picked.size() < 2 || picked.size() > max_runs) {
     show_hint(
         stored_runs_ < 2
             ? "A comparison needs two runs. Make them on the Benchmark page (Ctrl+1),\n"
@@ -159,35 +155,23 @@ void ComparePage::load_picked() {
                   .arg(max_runs));
     return;
   }
-  const std::vector<Run> shown = std::exchange(runs_, {});
-  precedents_ = {};
-  try {
-    History history(history_, History::Access::read);
-    for (const std::int64_t id : ids) {
-      runs_.insert(runs_.begin(), history.load(id));
-    }
-  } catch (const InputError& error) {
-    show_hint(to_qt(error.what()));
-    return;
-  }
-  const auto uuid = [](const Run& run) { return run.info.uuid; };
-  const bool are_new = !std::ranges::equal(shown, runs_, {}, uuid, uuid);
-  if (are_new) {
-    panel_->table().select_row(std::nullopt);
-  }
-  if (are_new && runs_.size() == 2 && are_paired(runs_[0].info, runs_[1].info)) {
+  std::ranges::reverse(picked);
+  const bool are_new = !std::ranges::equal(picked, runs_, {}, &RunInfo::uuid, &RunInfo::uuid);
+  runs_ = std::move(picked);
+  if (are_new && runs_.size() == 2 && are_paired(runs_[0], runs_[1])) {
     const QSignalBlocker quiet(threshold_);
-    threshold_->setValue(100 * usual_threshold(runs_));
+    threshold_->setValue(100 * runs_[0].pairing->question.threshold);
   }
-  const QVariant base = are_new || baseline_ != pinned_when_loaded_
-                            ? QVariant::fromValue<qlonglong>(baseline_.value_or(0))
+  const std::int64_t pinned = baseline_ ? baseline_->id : 0;
+  const QVariant base = are_new || pinned != pinned_when_loaded_
+                            ? QVariant::fromValue<qlonglong>(pinned)
                             : reference_->currentData();
-  pinned_when_loaded_ = baseline_;
+  pinned_when_loaded_ = pinned;
   {
     const QSignalBlocker quiet(reference_);
     reference_->clear();
-    for (const Run& run : runs_) {
-      reference_->addItem(to_qt(run_title(run.info)), QVariant::fromValue<qlonglong>(run.info.id));
+    for (const RunInfo& run : runs_) {
+      reference_->addItem(to_qt(run_title(run)), QVariant::fromValue<qlonglong>(run.id));
     }
     reference_->setCurrentIndex(std::max(reference_->findData(base), 0));
   }
@@ -198,38 +182,30 @@ void ComparePage::compare() {
   if (runs_.empty()) {
     return;
   }
-  std::vector<Run> ordered = runs_;
-  const auto first = ordered.begin() + reference_->currentIndex();
-  std::rotate(ordered.begin(), first, first + 1);
-  if (precedents_.first != ordered.front().info.id) {
-    try {
-      precedents_ = {ordered.front().info.id,
-                     History(history_, History::Access::read).precedents(ordered)};
-    } catch (const InputError& error) {
-      show_hint(to_qt(error.what()));
-      return;
-    }
+  ComparisonJob job{history_, runs_, threshold_->value() / 100, follow_ups_,
+                    sides_ ? std::make_shared<const Sides<Run>>(*sides_) : nullptr};
+  const auto first = job.runs.begin() + reference_->currentIndex();
+  std::rotate(job.runs.begin(), first, first + 1);
+  const auto make = [this, job] {
+    const ComparisonJob::Outcome outcome = job.compare();
+    ReportSource source = source_of(outcome.report);
+    source.on_shown = [this, outcome] { show_outcome(outcome); };
+    return source;
+  };
+  const std::vector<std::string> uuids = names_of(job.runs, &RunInfo::uuid);
+  if (uuids == std::exchange(shown_uuids_, uuids)) {
+    panel_->show_newer(make);
+  } else {
+    panel_->show_new(make);
   }
-  joined_ = follow_ups_.apply(ordered);
-  // The rows stay where they are as long as the base does.
-  const bool has_same_base =
-      report_ && report_->compared().runs.front().info.uuid == ordered.front().info.uuid;
-  const auto selected = has_same_base ? panel_->table().selected_row() : std::nullopt;
-  panel_->table().select_row(std::nullopt);
-  report_.emplace(
-      RunComparisons(std::move(ordered), threshold_->value() / 100, precedents_.second));
-  summary_->setPlainText(to_qt(report_->heading() + joined_).trimmed());
-  show_diff(to_qt(report_->source_diffs()));
-  panel_->offer_charts({"Ratio", "Times", "Samples of the selected case"},
-                       panel_->has_report() ? panel_->chosen_chart() : 0);
-  panel_->table().set_table({});
-  panel_->table().set_table(report_->table());
-  panel_->table().select_row(selected);
-  panel_->redraw_chart();
-  show_samples();
+}
+
+void ComparePage::show_outcome(const ComparisonJob::Outcome& outcome) {
+  report_ = outcome.report;
+  summary_->setPlainText(to_qt(outcome.heading).trimmed());
+  show_diff(to_qt(outcome.source_diffs));
   below_->setCurrentIndex(1);
   set_busy(busy_);
-  emit report_changed();
 }
 
 void ComparePage::show_diff(const QString& diff) {
@@ -241,9 +217,9 @@ void ComparePage::show_diff(const QString& diff) {
 }
 
 void ComparePage::show_hint(const QString& text) {
-  panel_->table().select_row(std::nullopt);
-  panel_->offer_charts({}, 0);
+  panel_->clear();
   runs_.clear();
+  shown_uuids_.clear();
   report_.reset();
   reference_->clear();
   summary_->clear();
@@ -254,48 +230,46 @@ void ComparePage::show_hint(const QString& text) {
 }
 
 void ComparePage::show_samples() {
-  samples_->set_chart(chart(samples_chart, panel_->table().selected_row()));
-  if (panel_->chosen_chart() == samples_chart) {
-    panel_->redraw_chart();
+  if (report_) {
+    samples_->set_chart(std::make_shared<const Chart>(
+        report_->distribution_chart(panel_->selected_case().value_or(0))));
   }
-}
-
-std::vector<Case> ComparePage::unclear_cases() const {
-  return report_
-             ? report_->compared().comparisons.back().unclear_cases(report_->compared().runs.back())
-             : std::vector<Case>();
 }
 
 void ComparePage::ask_to_measure_again() {
-  Run newest = report_->compared().runs.back();
-  if (!allows_kernels(this, newest.info)) {
+  RunInfo newest = report_->compared().runs.back().info;
+  if (!allows_kernels(this, newest)) {
     return;
   }
-  follow_ups_.expect_for({newest.info.uuid});
-  emit run_wanted([newest, cases = unclear_cases(), path = history_](const std::stop_token& stop) {
-    return request_to_measure_again(newest, cases, path, stop);
+  follow_ups_.expect_for({newest.uuid});
+  emit run_wanted([report = report_, newest, path = history_](const std::stop_token& stop) {
+    const RunComparisons& compared = report->compared();
+    return request_to_measure_again(
+        {newest}, compared.comparisons.back().unclear_cases(compared.runs.back()), path, stop);
   });
 }
 
 void ComparePage::ask_to_settle() {
-  RunComparisons compared = report_->compared();
-  if (!allows_kernels(this, compared.runs[0].info) ||
-      !allows_kernels(this, compared.runs[1].info)) {
+  const std::shared_ptr<const ComparisonReport> report = report_;
+  Sides<RunInfo> infos{report->compared().runs[0].info, report->compared().runs[1].info};
+  if (!allows_kernels(this, infos[0]) || !allows_kernels(this, infos[1])) {
     return;
   }
-  follow_ups_.expect_for({compared.runs[0].info.uuid, compared.runs[1].info.uuid});
-  emit turns_wanted([compared, path = history_](const std::stop_token& stop) {
-    return request_to_settle(compared.runs[0], compared.runs[1], compared.comparisons[0], path,
-                             stop);
+  follow_ups_.expect_for({infos[0].uuid, infos[1].uuid});
+  emit turns_wanted([report, infos, path = history_](const std::stop_token& stop) {
+    const RunComparisons& compared = report->compared();
+    return request_to_settle({infos[0], compared.runs[0].cases}, {infos[1], compared.runs[1].cases},
+                             compared.comparisons[0], path, stop);
   });
 }
 
 bool ComparePage::take_repetition(const Run& run) {
-  const std::string before = joined_;
-  if (follow_ups_.offer({run})) {
-    compare();
+  if (!follow_ups_.expects(1)) {
+    return false;
   }
-  return joined_ != before;
+  follow_ups_.take({run});
+  compare();
+  return follow_ups_.are_for(runs_);
 }
 
 void ComparePage::await_nothing() {
@@ -304,9 +278,10 @@ void ComparePage::await_nothing() {
 
 void ComparePage::begin_sides(const Sides<Run>& sides) {
   sides_ = sides;
-  const bool settles = follow_ups_.offer({sides[0], sides[1]});
   reload();
-  if (!settles) {
+  if (follow_ups_.expects(sides.size())) {
+    show_sides();
+  } else {
     pick({sides[0].info.id, sides[1].info.id});
   }
 }
@@ -318,7 +293,7 @@ void ComparePage::set_side_result(std::size_t side, std::size_t position, const 
   if (is_first) {
     redraw_.request_at_once();
   } else {
-    redraw_.request();
+    redraw_.request(panel_->last_work());
   }
 }
 
@@ -332,44 +307,16 @@ void ComparePage::end_sides(const Sides<Run>& sides) {
 
 void ComparePage::show_sides() {
   const Sides<Run>& sides = sides_.value();
-  bool is_shown = follow_ups_.offer({sides[0], sides[1]});
-  for (Run& picked : runs_) {
-    for (const Run& side : sides) {
-      if (picked.info.uuid == side.info.uuid) {
-        picked = side;
-        is_shown = true;
-      }
-    }
+  const bool settles = follow_ups_.expects(sides.size());
+  if (settles) {
+    follow_ups_.take({sides[0], sides[1]});
   }
-  if (is_shown) {
+  const auto is_a_side = [&](const RunInfo& picked) {
+    return picked.uuid == sides[0].info.uuid || picked.uuid == sides[1].info.uuid;
+  };
+  if (settles || std::ranges::any_of(runs_, is_a_side)) {
     compare();
   }
-}
-
-Chart ComparePage::chart(std::size_t index, std::optional<std::size_t> selected) const {
-  if (index == samples_chart) {
-    return report_->distribution_chart(selected.value_or(0));
-  }
-  return index == ratio_chart ? report_->ratio_chart() : report_->times_chart();
-}
-
-std::string ComparePage::describe_row(std::size_t position) const {
-  return report_->describe_row(position);
-}
-
-std::string ComparePage::csv() const {
-  return encode_comparisons(report_->compared(), Encoding::csv);
-}
-
-std::string ComparePage::html() const {
-  return comparison_html(*report_);
-}
-
-std::string ComparePage::file_stem() const {
-  return "opscope-compare" +
-         join(names_of(report_->compared().runs,
-                       [](const Run& run) { return std::to_string(run.info.id); }),
-              "-");
 }
 
 }  // namespace opscope::gui

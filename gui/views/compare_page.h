@@ -3,8 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "engine/report/comparison_report.h"
-#include "gui/models/follow_ups.h"
+#include "gui/models/comparison_job.h"
 #include "gui/views/page.h"
 #include "gui/views/redraw_timer.h"
 #include "gui/views/report_panel.h"
@@ -19,11 +18,12 @@ class QTabWidget;
 
 namespace opscope::gui {
 
+class ChartView;
 class CodeView;
 class RunList;
 
 /// Runs to pick, what differs between them, and their verdicts.
-class ComparePage : public Page, private ReportSource {
+class ComparePage : public Page {
   Q_OBJECT
 
  public:
@@ -49,33 +49,25 @@ class ComparePage : public Page, private ReportSource {
   void end_sides(const Sides<Run>& sides);
 
  private:
-  Chart chart(std::size_t index, std::optional<std::size_t> selected) const override;
-  std::string describe_row(std::size_t position) const override;
-  std::string csv() const override;
-  std::string html() const override;
-  std::string file_stem() const override;
-
   QWidget* make_summary();
   void load_picked();
   void show_sides();
   void compare();
+  void show_outcome(const ComparisonJob::Outcome& outcome);
   void show_hint(const QString& text);
   void show_diff(const QString& diff);
   void show_samples();
-  std::vector<Case> unclear_cases() const;
   void ask_to_measure_again();
   void ask_to_settle();
 
   std::filesystem::path history_;
-  std::vector<Run> runs_;  ///< The picked ones, oldest first.
-  /// What the set-up of the run with this id did in the history, without each other picked run.
-  std::pair<std::int64_t, std::vector<Precedents>> precedents_;
+  std::vector<RunInfo> runs_;             ///< The picked ones, oldest first.
+  std::vector<std::string> shown_uuids_;  ///< Of the comparison that the panel has, or is making.
   std::size_t stored_runs_ = 0;
-  std::optional<std::int64_t> baseline_;
-  std::optional<std::int64_t> pinned_when_loaded_;  ///< A new baseline overrides the chosen base.
-  std::optional<ComparisonReport> report_;
+  std::optional<RunInfo> baseline_;
+  std::int64_t pinned_when_loaded_ = 0;  ///< A new baseline overrides the chosen base.
+  std::shared_ptr<const ComparisonReport> report_;
   FollowUps follow_ups_;
-  std::string joined_;  ///< A line for each follow-up that has given results to a picked run.
   std::optional<Sides<Run>> sides_;  ///< Those that are being measured.
   RedrawTimer redraw_;
   bool busy_ = false;
@@ -88,9 +80,9 @@ class ComparePage : public Page, private ReportSource {
   QPlainTextEdit* summary_;
   QStackedWidget* below_;
   QLabel* hint_;
-  ReportPanel* panel_;
   ChartView* samples_;
   QTabWidget* beside_;
+  ReportPanel* panel_;
   CodeView* diff_;
 };
 

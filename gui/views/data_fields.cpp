@@ -18,7 +18,7 @@ DataFields::DataFields(QFormLayout& form, const RunSettings& initial)
     cache_->addItem(to_qt(mode));
   }
   cache_->setCurrentText(to_qt(initial.cache));
-  add_row(form, "Fill", fill_, "The input data");
+  add_row(form, "Input data", fill_, "The values that the tensors are filled with");
   add_row(form, "Cache", cache_, "cold empties the caches before each launch");
 }
 

@@ -9,16 +9,25 @@
 #include <QVBoxLayout>
 
 #include "engine/model/labels.h"
-#include "engine/report/details.h"
 #include "gui/charts/error_image.h"
 #include "gui/charts/samples_plot.h"
 #include "gui/charts/theme.h"
-#include "gui/text.h"
+#include "gui/views/form_rows.h"
 
 namespace opscope::gui {
+namespace {
+
+QString lines_html(const std::string& text) {
+  return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
+}
+
+}  // namespace
 
 DetailsPane::DetailsPane()
-    : text_(new QTextBrowser), samples_(new SamplesPlot), buttons_(new QWidget) {
+    : text_(new QTextBrowser),
+      samples_(new SamplesPlot),
+      buttons_(new QWidget),
+      unfold_(make_fold_button("machine_record", "Machine record")) {
   text_->setObjectName("details");
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
@@ -41,6 +50,11 @@ DetailsPane::DetailsPane()
   layout->addWidget(text_);
   layout->addWidget(samples_);
   layout->addWidget(buttons_);
+  layout->addWidget(unfold_);
+  connect(unfold_, &QToolButton::toggled, this, [this] {
+    show_text();
+    text_->scrollToAnchor("machine");
+  });
 }
 
 QString DetailsPane::pictures_html(const ErrorMap& errors) const {
@@ -55,37 +69,55 @@ QString DetailsPane::pictures_html(const ErrorMap& errors) const {
   return html.isEmpty() ? html : html + "<p style='margin: 5px 0'>" + error_image_key + "</p>";
 }
 
-void DetailsPane::show_details(const Run& run, std::optional<std::size_t> position) {
-  std::vector<Detail> details = position ? case_details(run, *position) : run_details(run);
-  if (position) {
-    details.push_back({"Command that repeats it", repeat_command(run, *position)});
-    command_ = to_qt(details.back().text);
+QString DetailsPane::detail_html(const Detail& detail) const {
+  return QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
+      .arg(Theme::of(palette()).shade(0.6).name(), lines_html(detail.label),
+           lines_html(detail.text));
+}
+
+void DetailsPane::show_run(const RunInfo& info, const std::vector<Detail>& details) {
+  main_html_ = "<h4>" + lines_html(run_title(info)) + "</h4>";
+  for (const Detail& detail : details) {
+    main_html_ += detail_html(detail);
   }
-  const auto escaped = [](const std::string& text) {
-    return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
-  };
-  QString html =
-      "<h4>" + escaped(position ? run.cases[*position].name : run_title(run.info)) + "</h4>";
-  for (const auto& [label, text] : details) {
-    html += QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
-                .arg(Theme::of(palette()).shade(0.6).name(), escaped(label), escaped(text));
-    if (label == "Status" && position && run.results[*position] &&
-        run.results[*position]->verdict.errors) {
-      html += pictures_html(*run.results[*position]->verdict.errors);
+  machine_html_ = "<h4><a name='machine'>Machine record</a></h4>";
+  for (const Detail& detail : machine_details(info)) {
+    machine_html_ += detail_html(detail);
+  }
+  samples_->hide();
+  buttons_->hide();
+  unfold_->show();
+  show_text();
+}
+
+void DetailsPane::show_case(const Run& run, std::size_t position,
+                            const std::optional<Result>& timed) {
+  const std::optional<Result>& result = run.results[position];
+  main_html_ = "<h4>" + lines_html(run.cases[position].name) + "</h4>";
+  for (const Detail& detail : case_details(run, position)) {
+    main_html_ += detail_html(detail);
+    if (detail.label == "Status" && result && result->verdict.errors) {
+      main_html_ += pictures_html(*result->verdict.errors);
     }
   }
-  if (html == html_) {
-    return;
-  }
-  html_ = html;
-  const int scrolled = text_->verticalScrollBar()->value();
-  text_->setHtml(html);
-  text_->verticalScrollBar()->setValue(scrolled);
-  const Result* const timed = run.timed(position);
-  samples_->setVisible(timed != nullptr);
-  buttons_->setVisible(position.has_value());
+  command_ = to_qt(repeat_command(run, position));
+  main_html_ += detail_html({"Command that repeats it", command_.toStdString()});
+  machine_html_.clear();
+  unfold_->hide();
+  buttons_->show();
+  samples_->setVisible(timed.has_value());
   if (timed) {
     samples_->show_samples(*timed);
+  }
+  show_text();
+}
+
+void DetailsPane::show_text() {
+  const QString html = main_html_ + (unfold_->isChecked() ? machine_html_ : "");
+  if (html != std::exchange(shown_html_, html)) {
+    const int scrolled = text_->verticalScrollBar()->value();
+    text_->setHtml(html);
+    text_->verticalScrollBar()->setValue(scrolled);
   }
 }
 

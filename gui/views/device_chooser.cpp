@@ -1,6 +1,5 @@
 #include "gui/views/device_chooser.h"
 
-#include <QAbstractItemView>
 #include <QComboBox>
 #include <QPushButton>
 #include <QStandardItemModel>
@@ -214,8 +213,7 @@ void DeviceChooser::fill_list() {
   add("Add server…", {}, true);
   list_->setCurrentIndex(list_->findData(row_key(host_, device_id_)));
   list_->setToolTip(as_tooltip("Where to run\n" + list_->currentText()));
-  constexpr int widest_px = 480;
-  list_->view()->setMinimumWidth(std::min(list_->view()->sizeHintForColumn(0), widest_px));
+  fit_list_to_items(*list_);
 }
 
 void DeviceChooser::show_state() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QAbstractItemView>
+#include <QComboBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
@@ -39,6 +41,37 @@ inline QWidget* with_browse_button(QLineEdit* field, const char* button_name, co
   row->addWidget(field);
   row->addWidget(button);
   return both;
+}
+
+/// A drop-down that is about so many letters wide, whatever its items are.
+inline QComboBox* make_compact_box(const char* object_name, int letters) {
+  auto* const box = new QComboBox;
+  box->setObjectName(object_name);
+  box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  box->setMinimumContentsLength(letters);
+  box->setMaxVisibleItems(24);
+  return box;
+}
+
+/// The open list is then wide enough to read them.
+inline void fit_list_to_items(QComboBox& box) {
+  constexpr int widest_px = 480;
+  box.view()->setMinimumWidth(std::min(box.view()->sizeHintForColumn(0) + 30, widest_px));
+}
+
+/// A button with an arrow, which is checked while what it stands for is unfolded.
+inline QToolButton* make_fold_button(const char* object_name, const char* text) {
+  auto* const button = new QToolButton;
+  button->setObjectName(object_name);
+  button->setText(text);
+  button->setCheckable(true);
+  button->setAutoRaise(true);
+  button->setArrowType(Qt::RightArrow);
+  button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  QObject::connect(button, &QToolButton::toggled, button, [button](bool is_open) {
+    button->setArrowType(is_open ? Qt::DownArrow : Qt::RightArrow);
+  });
+  return button;
 }
 
 /// For the sampling time of one case.

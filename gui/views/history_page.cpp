@@ -3,7 +3,6 @@
 #include <QAction>
 #include <QFileDialog>
 #include <QInputDialog>
-
 #include <QToolBar>
 #include <QVBoxLayout>
 
@@ -31,9 +30,8 @@ HistoryPage::HistoryPage(std::filesystem::path history)
   addWidget(make_top());
   addWidget(results_);
   setStretchFactor(1, 1);
-  setSizes({195, 505});
+  setSizes({150, 550});
   connect(list_, &RunList::selection_changed, this, &HistoryPage::show_selected);
-  connect(results_, &ResultsView::run_changed, this, &Page::report_changed);
   connect(&tasks_, &TaskQueue::failed, this, &Page::failed);
   connect(&tasks_, &TaskQueue::failed, this, [this] { emit said({}); });
   update_actions();
@@ -106,19 +104,16 @@ void HistoryPage::show_selected() {
   update_actions();
   if (selected.empty()) {
     results_->clear();
+    emit report_changed();
     return;
   }
   const RunInfo& info = selected.front();
-  const std::optional<Run>& shown = results_->run();
-  if (shown && shown->info.id == info.id && shown->info.state == RunState::finished) {
+  const Run* const shown = results_->run();
+  if (shown != nullptr && shown->info.uuid == info.uuid &&
+      shown->info.state == RunState::finished) {
     results_->set_info(info);
-    return;
-  }
-  try {
-    results_->set_run(History(history_, History::Access::read).load(info.id));
-  } catch (const InputError& error) {
-    results_->clear();
-    emit failed(to_qt(error.what()));
+  } else {
+    results_->load_run(info.id);
   }
 }
 

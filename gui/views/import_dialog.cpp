@@ -7,6 +7,8 @@
 #include <QSpinBox>
 
 #include "engine/base/text.h"
+#include "engine/import/preset_file.h"
+#include "engine/report/answers/answer.h"
 #include "engine/report/tables.h"
 #include "gui/text.h"
 #include "gui/views/table_view.h"
@@ -68,35 +70,50 @@ void ImportDialog::offer_dimensions(const std::vector<std::string>& names) {
     size->setRange(-1, max_dimension);
     size->setSpecialValueText("Not set");
     size->setValue(-1);
-    size->setKeyboardTracking(false);
     connect(size, &QSpinBox::valueChanged, this, [this, name](int value) {
       sizes_[name] = value;
       std::erase_if(sizes_, [](const auto& own) { return own.second < 0; });
+      tasks_.cancel();
       read();
     });
     QLabel* const label = make_plain_label("dimension");
     label->setWordWrap(false);
     label->setText(to_qt(name));
     dimensions_->addRow(label, size);
+    if (name == names.front()) {
+      size->setFocus();
+      size->selectAll();
+    }
   }
+  dimension_names_ = names;
+}
+
+QString ImportDialog::question() const {
+  std::vector<std::string> unset = dimension_names_;
+  std::erase_if(unset, [&](const std::string& name) { return sizes_.contains(name); });
+  return unset.empty() ? ""
+                       : to_qt("This model works at any size of " + listed(unset, unset.size()) +
+                               ". Which size do you want to time? Type it below.");
 }
 
 void ImportDialog::read() {
   show_outcome(nullptr, "Reading…");
-  tasks_.add([this, sizes = sizes_, reading = ++readings_](const std::stop_token&) {
-    std::shared_ptr<const Preset> preset;
-    std::string message;
+  tasks_.add([this, sizes = sizes_](const std::stop_token& stop) -> TaskQueue::Completion {
     try {
-      preset = std::make_shared<const Preset>(reader_(sizes));
-      message = preset->title + ": " + preset->description;
+      const auto preset =
+          std::make_shared<const Preset>(stop.stop_requested() ? Preset() : reader_(sizes));
+      return [this, preset, text = format_preset(*preset)] {
+        preset_text_ = text;
+        show_outcome(
+            preset,
+            (to_qt(preset->title + ": " + preset->description) + '\n' + question()).trimmed());
+      };
     } catch (const std::exception& error) {
-      message = error.what();
+      // Without its sizes it cannot be read, and that is no fault of the model's.
+      return [this, cause = to_qt(error.what())] {
+        show_outcome(nullptr, question().isEmpty() ? cause : question());
+      };
     }
-    return [this, reading, preset, message] {
-      if (reading == readings_) {
-        show_outcome(preset, to_qt(message));
-      }
-    };
   });
 }
 

@@ -25,6 +25,8 @@ class ImportDialog : public QDialog {
 
   /// Null until it has been read.
   std::shared_ptr<const Preset> preset() const { return preset_; }
+  /// The same, as a preset file.
+  const std::string& preset_text() const { return preset_text_; }
 
  private:
   using Reader = std::function<Preset(const DimensionSizes&)>;
@@ -32,12 +34,15 @@ class ImportDialog : public QDialog {
   ImportDialog(QWidget* parent, Reader reader);
   void offer_dimensions(const std::vector<std::string>& names);
   void read();
+  /// Empty once each dimension has a size.
+  QString question() const;
   void show_outcome(std::shared_ptr<const Preset> preset, const QString& message);
 
   Reader reader_;
   DimensionSizes sizes_;
-  int readings_ = 0;  ///< Only the last one's outcome is shown.
+  std::vector<std::string> dimension_names_;
   std::shared_ptr<const Preset> preset_;
+  std::string preset_text_;
   QLabel* heading_;
   QFormLayout* dimensions_;
   TableView* layers_;

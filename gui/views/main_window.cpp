@@ -4,6 +4,7 @@
 #include <QCloseEvent>
 #include <QMimeData>
 #include <QProgressBar>
+#include <QTabBar>
 #include <QTabWidget>
 #include <QVBoxLayout>
 
@@ -13,6 +14,7 @@
 #include "engine/model/labels.h"
 #include "gui/text.h"
 #include "gui/views/about.h"
+#include "gui/views/banner.h"
 #include "gui/views/benchmark_page.h"
 #include "gui/views/compare_page.h"
 #include "gui/views/history_page.h"
@@ -33,13 +35,14 @@ RunOptions with_ticks(RunOptions options, bool from_memory) {
 
 }  // namespace
 
-MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices)
+MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices,
+                       bool keeps_settings)
     : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty()),
+      keeps_settings_(remembers_ticks_ && keeps_settings),
       benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_), devices)),
       history_(new HistoryPage(options.history_path())),
       compare_(new ComparePage(options.history_path())),
       pages_(new QTabWidget),
-      error_(make_plain_label("error")),
       status_(make_plain_label("status")),
       progress_(new QProgressBar) {
   setWindowTitle("opscope");
@@ -48,13 +51,11 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   pages_->addTab(benchmark_, "Benchmark");
   pages_->addTab(history_, "History");
   pages_->addTab(compare_, "Compare");
-  error_->setStyleSheet(error_style);
-  error_->hide();
   auto* const centre = new QWidget;
   auto* const layout = new QVBoxLayout(centre);
   layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(error_);
-  layout->addWidget(pages_, 1);
+  layout->addWidget(pages_);
+  banner_ = new Banner(centre, pages_->tabBar()->sizeHint().width() + 30);
   setCentralWidget(centre);
   setWindowIcon(application_icon());
   make_file_menu();
@@ -65,16 +66,17 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   connect_worker();
   connect_sides();
   connect_pages();
-  benchmark_->request();
   layout_.emplace(*this);
   if (remembers_ticks_) {
     layout_->recall();
+    benchmark_->recall(keeps_settings_);
   }
+  benchmark_->estimate();
 }
 
 void MainWindow::connect_pages() {
   connect(pages_, &QTabWidget::currentChanged, this, [this] {
-    error_->hide();
+    banner_->hide();
     page().reload();
     update_actions();
   });
@@ -82,41 +84,40 @@ void MainWindow::connect_pages() {
     runnable_ = runnable;
     update_actions();
   });
-  connect(benchmark_, &BenchmarkPage::kernels_loaded, error_, &QLabel::hide);
+  connect(benchmark_, &BenchmarkPage::kernels_loaded, banner_, &QWidget::hide);
   connect(benchmark_, &BenchmarkPage::watched_kernel_saved, this, [this] {
     if (running() && is_plain_run_) {
       stop_run();
     }
   });
-  connect(benchmark_, &BenchmarkPage::rerun_wanted, this, [this] {
-    if (std::optional<RunRequest> request = running() ? std::nullopt : benchmark_->request()) {
-      start(ready_made(std::move(*request)));
-      is_plain_run_ = true;
-    }
-  });
+  connect(benchmark_, &BenchmarkPage::rerun_wanted, this, &MainWindow::start_run);
   connect(history_, &HistoryPage::comparison_wanted, this, &MainWindow::show_comparison);
   for (Page* own : pages_->findChildren<Page*>()) {
     connect(own, &Page::report_changed, this, &MainWindow::update_actions);
     connect(own, &Page::failed, this, &MainWindow::show_error);
+    connect(own, &Page::warned, this, &MainWindow::show_warning);
     connect(own, &Page::said, status_, &QLabel::setText);
     connect(own, &Page::run_wanted, this, &MainWindow::start);
     connect(own, &Page::turns_wanted, this, &MainWindow::start_paired);
-    connect(&own->panel(), &ReportPanel::export_failed, this, &MainWindow::show_error);
-    connect(&own->panel(), &ReportPanel::exported, this, [this](const QString& path) {
-      error_->hide();
-      status_->setText("Exported " + path);
+    connect(&own->panel(), &ReportPanel::shown, this, &MainWindow::update_actions);
+    connect(&own->panel(), &ReportPanel::neighbours_wanted, this,
+            [this] { study_layer(Study::neighbours); });
+    connect(&own->panel(), &ReportPanel::failed, this, &MainWindow::show_error);
+    connect(&own->panel(), &ReportPanel::exported, this, [this](const QString& message) {
+      banner_->hide();
+      status_->setText(message);
     });
   }
 }
 
 void MainWindow::connect_worker() {
   ResultsView* const view = &benchmark_->results();
-  connect(&worker_, &RunWorker::started, view, &ResultsView::set_run);
+  connect(&worker_, &RunWorker::started, view, &ResultsView::begin_run);
   connect(&worker_, &RunWorker::measured, view, &ResultsView::set_result);
   connect(&worker_, &RunWorker::progressed, this, [this, view](const Progress& progress) {
     show_progress(progress, "Round", to_qt(view->run()->cases[progress.position].name));
   });
-  connect(&worker_, &RunWorker::warned, this, &MainWindow::show_banner);
+  connect(&worker_, &RunWorker::warned, this, &MainWindow::show_warning);
   connect(&worker_, &RunWorker::finished, this, [this, view](const RecordedRun& recorded) {
     const RunInfo& info = recorded.run.info;
     view->set_info(info);
@@ -142,7 +143,7 @@ void MainWindow::connect_sides() {
       [this](const Sides<Run>& runs, std::size_t left_out) {
         compare_->begin_sides(runs);
         if (left_out > 0) {
-          show_banner(to_qt("left out: " + counted(left_out, "case") + " that only one side has"));
+          show_warning(to_qt("left out: " + counted(left_out, "case") + " that only one side has"));
         }
       });
   connect(&worker_, &RunWorker::side_measured, compare_, &ComparePage::set_side_result);
@@ -223,8 +224,9 @@ void MainWindow::start_paired(const PairedRequestMaker& make_request) {
 }
 
 void MainWindow::show_preparing(Page& shown) {
+  remember_work();  // In case the window does not get to close.
   pages_->setCurrentWidget(&shown);
-  error_->hide();
+  banner_->hide();
   stopping_ = is_plain_run_ = false;
   progress_->setValue(0);
   status_->setText("Preparing…");
@@ -267,13 +269,35 @@ void MainWindow::update_actions() {
   }
 }
 
-void MainWindow::show_banner(const QString& message) {
-  error_->setText(message.left(1).toUpper() + message.mid(1));
-  error_->show();
+void MainWindow::finish_work() {
+  benchmark_->finish_estimate();
+  for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
+    own->panel().finish();
+  }
+}
+
+void MainWindow::remember_work() const {
+  if (remembers_ticks_) {
+    benchmark_->remember(keeps_settings_);
+  }
+}
+
+/// Without a selected result, the neighbours are those of the costliest, and other studies are of
+/// all that is ticked.
+void MainWindow::study_layer(Study kind) {
+  const ReportPanel& panel = results().panel();
+  if (!running()) {
+    benchmark_->study(
+        kind, kind == Study::neighbours || panel.selected_case() ? panel.case_to_study() : nullptr);
+  }
+}
+
+void MainWindow::show_warning(const QString& message) {
+  banner_->show_message(message, Banner::Kind::warning);
 }
 
 void MainWindow::show_error(const QString& message) {
-  show_banner(message);
+  banner_->show_message(message, Banner::Kind::error);
   emit error_shown(message);
 }
 
@@ -301,8 +325,8 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     event->ignore();
     return;
   }
+  remember_work();
   if (remembers_ticks_) {
-    remember_ticks(benchmark_->ticked().presets);
     layout_->remember();
   }
   event->accept();

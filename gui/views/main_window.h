@@ -5,6 +5,7 @@
 #include "engine/app/options.h"
 #include "gui/run_worker.h"
 #include "gui/views/remembered.h"
+#include "gui/views/study.h"
 
 class QLabel;
 class QProgressBar;
@@ -12,6 +13,7 @@ class QTabWidget;
 
 namespace opscope::gui {
 
+class Banner;
 class BenchmarkPage;
 class ComparePage;
 class HistoryPage;
@@ -23,9 +25,11 @@ class MainWindow : public QMainWindow {
   Q_OBJECT
 
  public:
-  /// If `options` selects nothing, the ticks are those of last time, or else the starter preset.
-  /// `devices` are those of the machine in `options`, if the caller has listed them already.
-  explicit MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices = {});
+  /// If `options` selects nothing, the window comes back as it was left: with its shapes and ticks,
+  /// and if `keeps_settings` also with its kernels and settings. `devices` are those of the machine
+  /// in `options`, if the caller has listed them already.
+  explicit MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices = {},
+                      bool keeps_settings = false);
 
   /// Does nothing if a run is going or the selection is not valid.
   void start_run();
@@ -35,6 +39,8 @@ class MainWindow : public QMainWindow {
   /// Of the History page if that is in front, else of the Benchmark page.
   ResultsView& results();
   Page& page();
+  /// Waits until the pages show all that was asked of them. For a script or a test.
+  void finish_work();
   void show_history();
   /// With no ids, the page picks.
   void show_comparison(const std::vector<std::int64_t>& ids = {});
@@ -72,10 +78,13 @@ class MainWindow : public QMainWindow {
   void stop_run();
   void end_run(const QString& status);
   void update_actions();
-  void show_banner(const QString& message);
+  void remember_work() const;
+  void study_layer(Study kind);
+  void show_warning(const QString& message);
   void show_error(const QString& message);
 
   bool remembers_ticks_;
+  bool keeps_settings_;
   bool runnable_ = false;
   bool stopping_ = false;
   bool is_plain_run_ = false;  ///< The run was started by Run or by Watch.
@@ -84,7 +93,7 @@ class MainWindow : public QMainWindow {
   HistoryPage* history_;
   ComparePage* compare_;
   QTabWidget* pages_;
-  QLabel* error_;
+  Banner* banner_ = nullptr;
   QLabel* status_;
   QProgressBar* progress_;
   QAction* progress_action_ = nullptr;

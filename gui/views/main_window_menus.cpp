@@ -90,7 +90,6 @@ void MainWindow::make_file_menu() {
 }
 
 void MainWindow::make_run_menu() {
-  using Study = BenchmarkPage::Study;
   QMenu* const menu = menuBar()->addMenu("&Run");
   run_ = add_action(menu, "run", "Run", {"Ctrl+R"}, &MainWindow::start_run);
   run_->setIcon(shape_icon(QList<QPoint>{{14, 8}, {56, 32}, {14, 56}}, QColor(0x009E73)));
@@ -104,19 +103,20 @@ void MainWindow::make_run_menu() {
       "Let two set-ups take turns at the ticked cases, and see which is faster (Ctrl+T)");
   const auto add_study = [&](const char* name, const char* text, const QKeySequence& keys,
                              Study kind, const QString& help) {
-    QAction* const action = add_action(menu, name, text, keys, [this, kind] {
-      const std::optional<std::size_t> row = results().panel().table().selected_row();
-      benchmark_->study(kind, row ? &results().run()->cases[*row] : nullptr);
-    });
-    action->setToolTip(help + ", for the selected result or else for what is ticked (" +
-                       keys.toString() + ')');
+    QAction* const action = add_action(menu, name, text, keys, [this, kind] { study_layer(kind); });
+    action->setToolTip(QString("%1, for the selected result or else for %2 (%3)")
+                           .arg(help,
+                                kind == Study::neighbours ? "the costliest" : "what is ticked",
+                                keys.toString()));
     studies_ << action;
   };
+  add_study("neighbours", "Try neighbours", {"Ctrl+Shift+N"}, Study::neighbours,
+            "Time padded channels, other layouts and other dtypes");
   add_study("explore", "Explore algorithms", {"Ctrl+Shift+A"}, Study::algorithms,
             "Time every algorithm that the library has");
   add_study("best", "Best configuration", {"Ctrl+Shift+B"}, Study::configurations,
             "Rank every dtype, layout and implementation");
-  add_study("fills", "Compare fills", {"Ctrl+Shift+F"}, Study::fills,
+  add_study("fills", "Compare input data", {"Ctrl+Shift+F"}, Study::fills,
             "Time input data from zeros to normal");
 }
 
@@ -139,6 +139,8 @@ void MainWindow::make_view_menu() {
   });
   view->addSeparator();
   add_action(view, "reset_layout", "&Reset the layout", {}, [this] { layout_->reset(); });
+  add_action(view, "reset_settings", "Reset the &settings", {},
+             [this] { benchmark_->reset_settings(); });
 
   add_action(menuBar()->addMenu("&Help"), "about", "&About opscope", {},
              [this] { show_about(this, benchmark_->known_devices()); });

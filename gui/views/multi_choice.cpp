@@ -1,17 +1,46 @@
 #include "gui/views/multi_choice.h"
 
+#include <QKeyEvent>
 #include <QMenu>
 
 #include "engine/base/names.h"
+#include "engine/model/labels.h"
+#include "engine/report/meanings.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
+namespace {
+
+/// A tick does not close it, so that the next needs no second visit.
+class LingeringMenu : public QMenu {
+ public:
+  using QMenu::QMenu;
+
+ protected:
+  void mouseReleaseEvent(QMouseEvent* event) override {
+    if (QAction* const action = actionAt(event->position().toPoint())) {
+      action->trigger();
+    } else {
+      QMenu::mouseReleaseEvent(event);
+    }
+  }
+
+  void keyPressEvent(QKeyEvent* event) override {
+    if (event->key() == Qt::Key_Space && activeAction() != nullptr) {
+      activeAction()->trigger();
+    } else {
+      QMenu::keyPressEvent(event);
+    }
+  }
+};
+
+}  // namespace
 
 MultiChoice::MultiChoice(const char* object_name, QString none_text)
     : none_text_(std::move(none_text)) {
   setObjectName(object_name);
   setAutoDefault(false);
-  setMenu(new QMenu(this));
+  setMenu(new LingeringMenu(this));
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   update_text();
 }
@@ -24,7 +53,8 @@ void MultiChoice::set_names(std::vector<std::string> names,
   }
   menu()->clear();
   for (const std::string& name : names) {
-    QAction* const action = menu()->addAction(to_qt(name));
+    QAction* const action = menu()->addAction(to_qt(with_meaning(name)).replace('&', "&&"));
+    action->setData(to_qt(name));
     action->setCheckable(true);
     action->setChecked(contains(ticked, name));
     connect(action, &QAction::toggled, this, [this] {
@@ -35,18 +65,26 @@ void MultiChoice::set_names(std::vector<std::string> names,
   update_text();
 }
 
+void MultiChoice::choose(const std::vector<std::string>& chosen) {
+  set_names(names_of(menu()->actions(),
+                     [](const QAction* action) { return action->data().toString().toStdString(); }),
+            chosen);
+  emit changed();
+}
+
 std::vector<std::string> MultiChoice::chosen() const {
   std::vector<std::string> names;
   for (const QAction* action : menu()->actions()) {
     if (action->isChecked()) {
-      names.push_back(action->text().toStdString());
+      names.push_back(action->data().toString().toStdString());
     }
   }
   return names;
 }
 
 void MultiChoice::update_text() {
-  setText(chosen().empty() ? none_text_ : to_qt(join(chosen())));
+  setText(chosen().empty() ? none_text_
+                           : to_qt(join(names_of(chosen(), plain_words))).replace('&', "&&"));
 }
 
 }  // namespace opscope::gui

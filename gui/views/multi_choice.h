@@ -16,6 +16,8 @@ class MultiChoice : public QPushButton {
 
   /// Offers `names`, and ticks `chosen`, which are offered too.
   void set_names(std::vector<std::string> names, const std::vector<std::string>& chosen);
+  /// Ticks just these, as the user would.
+  void choose(const std::vector<std::string>& chosen);
   std::vector<std::string> chosen() const;
 
  signals:

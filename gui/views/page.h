@@ -27,6 +27,7 @@ class Page : public QSplitter {
  signals:
   void report_changed();
   void failed(const QString& message);
+  void warned(const QString& message);
   void said(const QString& status);
   void run_wanted(const opscope::gui::RequestMaker& make_request);
   void turns_wanted(const opscope::gui::PairedRequestMaker& make_request);

@@ -16,16 +16,17 @@ class RedrawTimer : public QTimer {
 
   RedrawTimer() { setSingleShot(true); }
 
-  /// Keeps drawing to a twentieth of the time, as long as the view stays lively.
+  /// Keeps drawing to a twentieth of the time, with a redraw every 20 s at least.
   static constexpr Milliseconds pause_after(Milliseconds drawing) {
-    return std::clamp(20 * drawing, Milliseconds(400), Milliseconds(3000));
+    return std::clamp(20 * drawing, Milliseconds(400), Milliseconds(20000));
   }
 
-  /// Times out after a pause, unless it is about to already.
-  void request() {
+  /// Times out after a pause, unless it is about to already. `work` is what the last redraw took on
+  /// other threads.
+  void request(Milliseconds work) {
     if (!isActive()) {
       const Milliseconds used = thread_time();
-      start(pause_after(used - std::exchange(used_, used)));
+      start(pause_after(work + used - std::exchange(used_, used)));
     }
   }
 

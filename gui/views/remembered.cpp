@@ -1,11 +1,14 @@
 #include "gui/views/remembered.h"
 
+#include <QDir>
 #include <QSettings>
 #include <QSplitter>
 
+#include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/import/shape_file.h"
 #include "gui/text.h"
 
 namespace opscope::gui {
@@ -16,7 +19,19 @@ QSettings stored() {
 }
 
 QString splitter_key(qsizetype number) {
-  return QString("splitters/%1").arg(number);
+  return QString("panes/%1").arg(number);
+}
+
+std::filesystem::path entries_folder() {
+  return data_folder() / "opened";
+}
+
+std::string text_or_nothing(const QString& file) {
+  try {
+    return file.isEmpty() ? "" : read_file(entries_folder() / file.toStdString(), max_text_bytes);
+  } catch (const InputError&) {
+    return "";
+  }
 }
 
 }  // namespace
@@ -28,7 +43,11 @@ std::vector<PresetChoice> remembered_ticks() {
     ticks.push_back(
         {entry.section(' ', 0, 0).toStdString(), split(entry.section(' ', 1).toStdString(), ' ')});
   }
-  return ticks.empty() ? std::vector<PresetChoice>{{std::string(starter_preset)}} : ticks;
+  const bool has_own =
+      std::ranges::any_of(stored().value("entries").toList(),
+                          [](const QVariant& entry) { return entry.toMap()["ticked"].toBool(); });
+  return ticks.empty() && !has_own ? std::vector<PresetChoice>{{std::string(starter_preset)}}
+                                   : ticks;
 }
 
 void remember_ticks(const std::vector<PresetChoice>& ticks) {
@@ -39,6 +58,58 @@ void remember_ticks(const std::vector<PresetChoice>& ticks) {
     }
   }
   stored().setValue("ticks", entries);
+}
+
+std::vector<OwnEntry> remembered_entries() {
+  std::vector<OwnEntry> entries;
+  for (const QVariant& stored_entry : stored().value("entries").toList()) {
+    const QVariantMap entry = stored_entry.toMap();
+    const QString file = entry["file"].toString();
+    entries.push_back({file.isEmpty(), entry["name"].toString().toStdString(),
+                       text_or_nothing(file), entry["ticked"].toBool(),
+                       split(entry["ops"].toString().toStdString(), ',')});
+  }
+  return entries;
+}
+
+void remember_entries(const std::vector<OwnEntry>& entries) {
+  QVariantList list;
+  QStringList files;
+  for (const OwnEntry& entry : entries) {
+    const QString file =
+        entry.is_shape ? "" : QString("%1.json").arg(stable_hash(entry.text), 16, 16, QChar('0'));
+    if (const QDir folder(to_qt(entries_folder().string()));
+        !entry.is_shape && !folder.exists(file)) {
+      folder.mkpath(".");
+      write_file(entries_folder() / file.toStdString(), entry.text);
+    }
+    files << file;
+    list << QVariantMap{{"name", to_qt(entry.name)},
+                        {"file", file},
+                        {"ticked", entry.is_ticked},
+                        {"ops", to_qt(join(entry.ops))}};
+  }
+  for (const QVariant& old : stored().value("entries").toList()) {
+    if (const QString file = old.toMap()["file"].toString();
+        !file.isEmpty() && !files.contains(file)) {
+      QDir(to_qt(entries_folder().string())).remove(file);
+    }
+  }
+  stored().setValue("entries", list);
+}
+
+QStringList remembered_kernels() {
+  return stored().value("kernels").toStringList();
+}
+
+QVariantMap remembered_settings() {
+  return stored().value("settings").toMap();
+}
+
+void remember_settings(const QStringList& kernels, const QVariantMap& values) {
+  QSettings settings = stored();
+  settings.setValue("kernels", kernels);
+  settings.setValue("settings", values);
 }
 
 std::vector<std::string> remembered_servers() {

@@ -2,6 +2,7 @@
 
 #include <QByteArray>
 #include <QList>
+#include <QVariantMap>
 #include <vector>
 
 #include "engine/catalog/selection.h"
@@ -15,6 +16,26 @@ namespace opscope::gui {
 /// At first, the starter preset.
 std::vector<PresetChoice> remembered_ticks();
 void remember_ticks(const std::vector<PresetChoice>& ticks);
+
+/// A typed shape, or a model, log or table that was opened.
+struct OwnEntry {
+  bool is_shape = false;
+  std::string name;  ///< Or the shape's text.
+  /// As a preset file, so that it stays as it was read, whatever becomes of its source. Empty for a
+  /// shape.
+  std::string text;
+  bool is_ticked = false;
+  std::vector<std::string> ops;
+};
+
+/// `text` is empty if its file is gone.
+std::vector<OwnEntry> remembered_entries();
+/// Throws an InputError.
+void remember_entries(const std::vector<OwnEntry>& entries);
+
+QStringList remembered_kernels();
+QVariantMap remembered_settings();
+void remember_settings(const QStringList& kernels, const QVariantMap& values);
 
 /// As ssh names them.
 std::vector<std::string> remembered_servers();

@@ -1,15 +1,11 @@
 #include "gui/views/results_view.h"
 
 #include <QEvent>
-#include <QSplitter>
+#include <QScrollBar>
 
-#include "engine/base/names.h"
+#include "engine/base/errors.h"
 #include "engine/history/history.h"
-#include "engine/report/details.h"
-#include "engine/report/html.h"
-#include "engine/report/records.h"
-#include "engine/report/tables.h"
-#include "engine/report/trend_report.h"
+#include "engine/model/statistics.h"
 #include "gui/charts/chart_view.h"
 #include "gui/text.h"
 #include "gui/views/details_pane.h"
@@ -19,127 +15,151 @@ namespace opscope::gui {
 
 ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
     : history_(std::move(history)),
-      panel_(new ReportPanel(*this, "results")),
-      details_(new DetailsPane) {
+      details_(new DetailsPane),
+      panel_(new ReportPanel("results", details_, 210)) {
   addWidget(make_hint(hint));
-
-  auto* const across = new QSplitter;
-  across->addWidget(panel_);
-  across->addWidget(details_);
-  across->setStretchFactor(0, 1);
-  across->setCollapsible(0, false);
-  across->setSizes({760, 240});
-  addWidget(across);
+  addWidget(panel_);
   panel_->table().setAccessibleName("Results");
 
   connect(&refresh_timer_, &QTimer::timeout, this, &ResultsView::refresh);
-  connect(&panel_->table(), &TableView::selection_changed, this, &ResultsView::show_selection);
-  connect(details_, &DetailsPane::trend_wanted, this,
-          [this] { panel_->choose_chart(offers_.size()); });
+  connect(panel_, &ReportPanel::shown, this, &ResultsView::follow_panel);
+  connect(panel_, &ReportPanel::case_selected, this, &ResultsView::show_details);
+  connect(panel_, &ReportPanel::rested, this, [this] {
+    if (is_refresh_due_) {
+      refresh();
+    }
+  });
+  connect(details_, &DetailsPane::trend_wanted, panel_, &ReportPanel::choose_case_chart);
 }
 
-void ResultsView::set_run(Run run) {
-  panel_->table().select_row(std::nullopt);
-  panel_->table().set_table({});
+void ResultsView::forget_run() {
+  refresh_timer_.stop();
+  run_.reset();
+  new_results_.clear();
+  new_info_.reset();
+  newest_.reset();
+  is_refresh_due_ = false;
+}
+
+void ResultsView::begin_run(std::shared_ptr<Run> run) {
+  forget_run();
   run_ = std::move(run);
-  newest_ = 0;
-  offers_ = offer_charts(*run_);
-  std::vector<std::string> names = names_of(offers_, &ChartOffer::name);
-  names.emplace_back("Trend of the selected case");
-  panel_->offer_charts(names, headline_of(offers_));
-  setCurrentIndex(1);
-  refresh();
-  emit run_changed();
+  panel_->show_new(source_maker([run = run_] { return run; }));
+}
+
+void ResultsView::load_run(std::int64_t id) {
+  forget_run();
+  panel_->show_new(source_maker([id, path = history_] {
+    return std::make_shared<Run>(
+        History(path, History::Access::read).load(id, History::Samples::medians));
+  }));
 }
 
 void ResultsView::clear() {
-  panel_->table().select_row(std::nullopt);
-  panel_->offer_charts({}, 0);
-  run_.reset();
-  setCurrentIndex(0);
-  emit run_changed();
+  forget_run();
+  panel_->clear();
+  follow_panel();
 }
 
-void ResultsView::set_result(std::size_t position, const Result& result) {
-  const bool is_first = run_->info.results == 0;
+ReportPanel::SourceMaker ResultsView::source_maker(std::function<std::shared_ptr<Run>()> get_run) {
+  return [this, get_run = std::move(get_run), path = history_] {
+    const std::shared_ptr<Run> run = get_run();
+    ReportSource source = source_of(run, path);
+    source.on_shown = [this, run, about = run_details(*run)] {
+      shown_ = run_ = run;
+      about_shown_ = about;
+    };
+    return source;
+  };
+}
+
+void ResultsView::set_result(std::size_t position, Result result) {
+  if (!run_) {
+    return;
+  }
+  const bool is_first = run_->info.results == 0 && new_results_.empty();
   if (!run_->results[position]) {
     newest_ = position;
   }
-  run_->set_result(position, result);
+  std::ranges::for_each(result.rounds, keep_only_median);
+  new_results_.emplace_back(position, std::move(result));
+  take_news();
   if (is_first) {
     refresh_timer_.request_at_once();
   } else {
-    refresh_timer_.request();
+    refresh_timer_.request(panel_->last_work());
   }
 }
 
 void ResultsView::set_info(const RunInfo& info) {
-  run_->info = info;
+  new_info_ = info;
   refresh();
+}
+
+void ResultsView::take_news() {
+  if (panel_->is_working()) {
+    return;
+  }
+  for (auto& [position, result] : std::exchange(new_results_, {})) {
+    run_->set_result(position, std::move(result));
+  }
+  run_->info = std::exchange(new_info_, std::nullopt).value_or(run_->info);
 }
 
 void ResultsView::refresh() {
   refresh_timer_.stop();
-  if (!run_) {
-    return;
+  is_refresh_due_ = panel_->is_working();
+  if (run_ && !is_refresh_due_) {
+    take_news();
+    panel_->show_newer(source_maker([run = run_] { return run; }));
   }
-  TableView& table = panel_->table();
-  panel_->redraw_chart();
-  table.set_table(results_table(*run_));
-  details_->show_details(*run_, table.selected_row());
-  // Follows new bars down a long chart, unless the user is looking at something.
-  if (newest_ && !table.selected_row() && !panel_->chart_view().underMouse()) {
-    panel_->chart_view().reveal(*newest_);
-  }
-  newest_.reset();
 }
 
-void ResultsView::show_selection() {
-  details_->show_details(*run_, panel_->table().selected_row());
-  if (panel_->chosen_chart() == offers_.size()) {
-    panel_->redraw_chart();
+void ResultsView::follow_panel() {
+  setCurrentIndex(panel_->has_report() ? 1 : 0);
+  if (!panel_->has_report()) {
+    shown_.reset();
+    return;
+  }
+  show_details();
+  // Follows new bars down a long chart and at the end goes back, unless the user is looking at
+  // something.
+  const bool is_running = shown_->info.state == RunState::running;
+  ChartView& chart = panel_->chart_view();
+  if (newest_ && !panel_->selected_case() && !chart.underMouse()) {
+    is_running ? chart.reveal(*newest_) : chart.verticalScrollBar()->setValue(0);
+  }
+  newest_ = is_running ? newest_ : std::nullopt;
+}
+
+std::optional<Result> ResultsView::with_samples(std::size_t position) const {
+  std::optional<Result> result =
+      shown_->timed(position) != nullptr ? shown_->results[position] : std::nullopt;
+  try {
+    std::vector<Round> stored =
+        History(history_, History::Access::read).rounds_of(shown_->info.uuid, position);
+    if (result && !stored.empty()) {
+      result->rounds = std::move(stored);
+    }
+    return result;
+  } catch (const InputError&) {
+    return result;  // The medians have to do.
+  }
+}
+
+void ResultsView::show_details() {
+  if (const std::optional<std::size_t> position = panel_->selected_case(); shown_ && position) {
+    details_->show_case(*shown_, *position, with_samples(*position));
+  } else if (shown_) {
+    details_->show_run(shown_->info, about_shown_);
   }
 }
 
 void ResultsView::changeEvent(QEvent* event) {
   QStackedWidget::changeEvent(event);
   if (event->type() == QEvent::PaletteChange) {
-    refresh_timer_.start(0);  // By then the children have the new palette too.
+    QTimer::singleShot(0, this, &ResultsView::show_details);  // By then the children have it too.
   }
-}
-
-Chart ResultsView::chart(std::size_t index, std::optional<std::size_t> selected) const {
-  if (index < offers_.size()) {
-    return offers_[index].make(*run_);
-  }
-  const Case& one = run_->cases.at(selected.value_or(0));
-  try {
-    return trend_chart(one, History(history_, History::Access::read).trend(one.key()));
-  } catch (const InputError& error) {
-    return {.id = "trend", .title = "There is no trend", .subtitle = error.what()};
-  }
-}
-
-std::string ResultsView::describe_row(std::size_t position) const {
-  constexpr std::size_t lines = 4;
-  const std::vector<Detail> details = case_details(*run_, position);
-  std::string text = run_->cases[position].name;
-  for (const Detail& detail : std::span(details).first(std::min(lines, details.size()))) {
-    text += '\n' + detail.label + ": " + detail.text;
-  }
-  return text;
-}
-
-std::string ResultsView::csv() const {
-  return encode_run(*run_, Encoding::csv);
-}
-
-std::string ResultsView::html() const {
-  return run_html(*run_);
-}
-
-std::string ResultsView::file_stem() const {
-  return "opscope-run" + std::to_string(run_->info.id);
 }
 
 }  // namespace opscope::gui

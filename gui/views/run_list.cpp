@@ -11,7 +11,7 @@
 #include "engine/base/names.h"
 #include "engine/report/run_filter.h"
 #include "engine/report/tables.h"
-#include "gui/text.h"
+#include "gui/views/form_rows.h"
 #include "gui/views/table_view.h"
 
 namespace opscope::gui {
@@ -62,11 +62,8 @@ std::string date_in(const QDateEdit& edit) {
 }
 
 QComboBox* make_filter_box(const char* name, const char* any) {
-  auto* const box = new QComboBox;
-  box->setObjectName(name);
+  QComboBox* const box = make_compact_box(name, 9);
   box->setAccessibleName(any);
-  box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-  box->setMinimumContentsLength(9);
   box->addItem(any);
   return box;
 }

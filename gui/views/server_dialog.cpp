@@ -80,7 +80,8 @@ void ServerDialog::done(int result) {
 void ServerDialog::reach(bool copies_first) {
   show_step(Step::working,
             (copies_first ? "Copying opscope to " : "Connecting to ") + to_qt(host()) + "…");
-  tasks_.add([this, name = host(), copies_first](const std::stop_token& stop) -> TaskQueue::Sequel {
+  tasks_.add([this, name = host(),
+              copies_first](const std::stop_token& stop) -> TaskQueue::Completion {
     require_host_name(name);
     if (copies_first) {
       deploy(name, stop);

@@ -13,9 +13,11 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/catalog/quick_version.h"
 #include "engine/import/preset.h"
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
+#include "gui/views/field_values.h"
 #include "gui/views/form_rows.h"
 #include "gui/views/model_fields.h"
 #include "gui/views/multi_choice.h"
@@ -52,7 +54,7 @@ class FittingScrollArea : public QScrollArea {
   QSize sizeHint() const override { return widget()->sizeHint(); }
 
  protected:
-  /// A long "Cannot run" takes room, and must not hide the field that is being mended.
+  /// Rows that appear above it must not hide the field that is being edited.
   void resizeEvent(QResizeEvent* event) override {
     QScrollArea::resizeEvent(event);
     if (QWidget* const field = widget()->focusWidget(); field != nullptr && field->hasFocus()) {
@@ -79,11 +81,13 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       max_time_(make_time_box(options.settings.max_time_s)),
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
-      budget_(new QSpinBox) {
+      budget_(new QSpinBox),
+      quick_(new QCheckBox("&Quick version")),
+      advanced_rows_(new QWidget),
+      unfold_(make_fold_button("advanced", "&Advanced")) {
   std::erase_if(kernels_, std::mem_fn(&PlugIn::is_torch));
   constexpr int row_spacing_px = 2;
-  auto* const advanced_rows = new QWidget;
-  auto* const advanced_form = new QFormLayout(advanced_rows);
+  auto* const advanced_form = new QFormLayout(advanced_rows_);
   auto* const main_rows = new QWidget;
   auto* const main_form = new QFormLayout(main_rows);
   for (QFormLayout* form : {main_form, advanced_form}) {
@@ -94,26 +98,31 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
   workers_ = new WorkerFields(*advanced_form, options.settings.device, this);
   devices_ = new DeviceChooser(*main_form, *workers_, options, listed, this);
   add_main_rows(*main_form);
-  auto* const advanced = new FittingScrollArea(advanced_rows);
+  auto* const advanced = new FittingScrollArea(advanced_rows_);
   advanced->hide();
 
-  auto* const toggle = new QToolButton;
-  toggle->setObjectName("advanced");
-  toggle->setText("&Advanced");
-  toggle->setCheckable(true);
-  toggle->setAutoRaise(true);
-  toggle->setArrowType(Qt::RightArrow);
-  toggle->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  connect(toggle, &QToolButton::toggled, this, [=](bool open) {
-    toggle->setArrowType(open ? Qt::DownArrow : Qt::RightArrow);
-    advanced->setVisible(open);
-  });
+  connect(unfold_, &QToolButton::toggled, advanced, &QWidget::setVisible);
+  connect(unfold_, &QToolButton::toggled, this, &SettingsForm::count_advanced_changes);
+  quick_->setObjectName("quick");
+  quick_->setAccessibleName("Quick version");
+  quick_->setChecked(options.selection.is_quick);
+  quick_->setToolTip(
+      QString("A first look at long presets: batches of up to %1, prompts of %2 tokens,\n"
+              "no layers that are tagged long, and %3 s for each case")
+          .arg(quick_batch)
+          .arg(quick_prompt)
+          .arg(quick_time_s));
+  connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  auto* const last_row = new QHBoxLayout;
+  last_row->addWidget(unfold_);
+  last_row->addStretch();
+  last_row->addWidget(quick_);
 
   auto* const layout = new QVBoxLayout(this);
   layout->setContentsMargins(0, 0, 0, 0);
   layout->setSpacing(row_spacing_px);
   layout->addWidget(main_rows);
-  layout->addWidget(toggle);
+  layout->addLayout(last_row);
   layout->addWidget(advanced);
 
   dtypes_->set_names({}, options.selection.choices.dtypes);
@@ -133,6 +142,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           Qt::QueuedConnection);
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
   connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
+  first_values_ = values();
 }
 
 void SettingsForm::add_main_rows(QFormLayout& form) {
@@ -151,14 +161,13 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
   label_->setObjectName("label");
   label_->setPlaceholderText("Optional");
   add_row(form, "Dt&ype", dtypes_, "Tick several to compare them");
-  add_row(form, "&Layout", layouts_,
-          "Of the activations. native is whatever the library likes best");
+  add_row(form, "&Layout", layouts_, "The order of the activations in memory");
   model_ = new ModelFields(form, initial_.selection.model, this);
   connect(model_, &ModelFields::changed, this, &SettingsForm::changed);
   add_row(form, "&Batch", batches_, "One size or several, such as 1, 8, 32 or 1:256:x2");
-  add_row(
-      form, "S&weep", sweeps_,
-      "A field, threads or fill, and its values: threads=1,2,4 or h+w=7:224:x2. Part several by ;");
+  add_row(form, "S&weep", sweeps_,
+          "A size, threads or fill (the input data), and its values: threads=1,2,4 or "
+          "h+w=7:224:x2. Part several by ;");
   add_row(form, "Label", label_, "A name for the run in the history");
 }
 
@@ -264,7 +273,43 @@ void SettingsForm::follow(const Selection& ticked) {
   model_->show_for(ticked);
 }
 
+bool SettingsForm::clear_batch() {
+  const bool had_one = !batches_->text().trimmed().isEmpty();
+  batches_->clear();
+  return had_one;
+}
+
+QVariantMap SettingsForm::values() const {
+  return field_values(*this);
+}
+
+void SettingsForm::set_values(const QVariantMap& values) {
+  // A kernel is on offer only once it has been loaded.
+  if (const QString name = values[baseline_->accessibleName()].toString();
+      !name.isEmpty() && baseline_->findText(name) < 0) {
+    baseline_->addItem(name);
+  }
+  set_field_values(*this, values);
+  emit workers_->changed();  // Some of its fields wait for the end of the typing.
+  count_advanced_changes();
+}
+
+void SettingsForm::count_advanced_changes() {
+  QStringList names;
+  const QVariantMap now = field_values(*advanced_rows_);
+  for (auto field = now.begin(); field != now.end(); ++field) {
+    if (field.value() != first_values_[field.key()]) {
+      names << field.key();
+    }
+  }
+  const bool hides_some = !names.empty() && !unfold_->isChecked();
+  unfold_->setText(hides_some ? QString("&Advanced (%1 set)").arg(names.size()) : "&Advanced");
+  unfold_->setToolTip(hides_some ? names.join(", ") : "");
+}
+
 Selection SettingsForm::selection(Selection ticked) const {
+  ticked.is_quick = quick_->isChecked();
+  ticked.tries_neighbours = initial_.selection.tries_neighbours;
   ticked.model = model_->choices();
   ticked.quantizes = quantizes_->isChecked();
   ticked.choices.dtypes = dtypes_->chosen();
@@ -275,7 +320,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   }
   ticked.choices.tags = tags_->chosen();
   ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
-  ticked.tries_all = initial_.selection.tries_all;
+  ticked.tries_every_configuration = initial_.selection.tries_every_configuration;
   ticked.filter = filter_->text().toStdString();
   if (!batches_->text().trimmed().isEmpty()) {
     ticked.batches = parse_series(batches_->text().replace(' ', ',').toStdString(), "the batch", 1,
@@ -286,7 +331,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   return ticked;
 }
 
-RunRequest SettingsForm::request_for(const Selection& chosen) const {
+RunRequest SettingsForm::request() const {
   const DeviceInfo& device = devices_->device();
   DeviceOptions options = workers_->options_for(device.host);
   options.threads = threads_->value();
@@ -295,21 +340,17 @@ RunRequest SettingsForm::request_for(const Selection& chosen) const {
     options.isa.clear();
   }
   RunSettings settings{.device = options,
-                       .max_time_s = max_time_->value(),
+                       .max_time_s = quick_->isChecked() && !initial_.selection.is_quick
+                                         ? std::min(max_time_->value(), quick_time_s)
+                                         : max_time_->value(),
                        .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
                                              std::numeric_limits<std::int64_t>::max()),
                        .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
                        .check_seed = initial_.settings.check_seed,
                        .baseline_impl = baseline()};
   data_->store_in(settings);
-  return {device,
-          select_cases(chosen, device),
-          settings,
-          label_->text().toStdString(),
-          initial_.history_path(),
-          std::nullopt,
-          0,
-          initial_.explores};
+  return {device,       {}, settings,         label_->text().toStdString(), initial_.history_path(),
+          std::nullopt, 0,  initial_.explores};
 }
 
 }  // namespace opscope::gui

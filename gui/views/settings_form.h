@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QVariantMap>
 #include <QWidget>
 #include <vector>
 
@@ -13,6 +14,7 @@ class QDoubleSpinBox;
 class QFormLayout;
 class QLineEdit;
 class QSpinBox;
+class QToolButton;
 
 namespace opscope::gui {
 
@@ -32,12 +34,19 @@ class SettingsForm : public QWidget {
   /// The ticked presets with the choices made here. Throws an InputError.
   Selection selection(Selection ticked) const;
   const DeviceChooser& devices() const { return *devices_; }
-  /// With these settings. Throws an InputError.
-  RunRequest request_for(const Selection& chosen) const;
+  /// With these settings, and as yet no cases. Throws an InputError.
+  RunRequest request() const;
   /// Those from the user's files. A new one joins any implementations that are ticked.
   void set_kernels(const std::vector<PlugIn>& files);
   /// Shows the rows that only some presets have a use for.
   void follow(const Selection& ticked);
+  /// Returns whether there was one.
+  bool clear_batch();
+
+  QVariantMap values() const;
+  void set_values(const QVariantMap& values);
+  /// To those that the window started with.
+  void reset() { set_values(first_values_); }
 
  signals:
   void changed();
@@ -48,6 +57,8 @@ class SettingsForm : public QWidget {
   void offer_what_the_device_has();
   std::string baseline() const;
   void update_plug_ins();
+  /// So that nothing that is folded away decides a run unseen.
+  void count_advanced_changes();
 
   RunOptions initial_;
   std::string offered_for_;  ///< The id of the device whose implementations are on offer.
@@ -71,6 +82,10 @@ class SettingsForm : public QWidget {
   QLineEdit* seed_;
   QSpinBox* workspace_;
   QSpinBox* budget_;
+  QCheckBox* quick_;
+  QWidget* advanced_rows_;
+  QToolButton* unfold_;
+  QVariantMap first_values_;
 };
 
 }  // namespace opscope::gui

@@ -6,6 +6,10 @@
 #include <QKeyEvent>
 #include <QProxyStyle>
 #include <algorithm>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "gui/text.h"
 
 namespace opscope::gui {
 namespace {
@@ -31,9 +35,7 @@ TableView::TableView(const char* object_name) {
   setStyle(padded);
   horizontalHeader()->setStyle(padded);
   setTextElideMode(Qt::ElideMiddle);
-  sorted_.setSourceModel(&model_);
-  sorted_.setSortRole(TableModel::sort_role);
-  setModel(&sorted_);
+  setModel(&model_);
   setSelectionBehavior(SelectRows);
   setSelectionMode(ExtendedSelection);
   setHorizontalScrollMode(ScrollPerPixel);
@@ -46,18 +48,69 @@ TableView::TableView(const char* object_name) {
   horizontalHeader()->setHighlightSections(false);
   horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
   horizontalHeader()->setResizeContentsPrecision(30);
-  setSortingEnabled(true);
+  horizontalHeader()->setSortIndicatorShown(true);
+  connect(horizontalHeader(), &QHeaderView::sectionClicked, this, &TableView::sort_by_column);
+  connect(this, &QTableView::activated, this,
+          [this](const QModelIndex& index) { emit row_opened(model_.order()[index.row()]); });
   connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
           &TableView::selection_changed);
 }
 
 void TableView::set_table(Table table) {
-  const bool other_rows = table.rows.empty() || std::ssize(table.rows) != model_.rowCount({});
-  const std::optional<std::size_t> selected = selected_row();
-  model_.set_table(std::move(table));
-  if (!other_rows && selected != selected_row()) {
-    select_row(selected);  // A new column has reset the model.
+  show_sorted(std::make_shared<const Table>(std::move(table)));
+}
+
+void TableView::set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  sorts_itself_ = false;
+  show_rows(std::move(table), std::move(order));
+}
+
+void TableView::show_sorted(std::shared_ptr<const Table> table) {
+  std::vector<std::size_t> order(table->rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (const std::optional<std::size_t> column = table->column_of(sorted_by_)) {
+    table->sort(order, *column, descending_);
   }
+  show_rows(std::move(table), std::move(order));
+}
+
+void TableView::show_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  const bool has_other_rows = order.size() != model_.order().size();
+  const std::vector<std::size_t> selected = selected_rows();
+  {
+    const QSignalBlocker quiet(this);
+    model_.set_rows(std::move(table), std::move(order));
+    if (selected != selected_rows()) {
+      selectionModel()->select(selection_of_rows(selected), QItemSelectionModel::ClearAndSelect);
+    }
+  }
+  show_sorting(sorted_by_, descending_);
+  fit_columns(has_other_rows);
+  if (selected != selected_rows()) {
+    emit selection_changed();
+  }
+}
+
+void TableView::show_sorting(const std::string& title, bool descending) {
+  sorted_by_ = title;
+  descending_ = descending;
+  const std::optional<std::size_t> column = model_.table()->column_of(title);
+  horizontalHeader()->setSortIndicator(column ? static_cast<int>(*column) : -1,
+                                       descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+}
+
+/// At the first click, the largest figures come first.
+void TableView::sort_by_column(int column) {
+  const Column own = model_.table()->columns[column];
+  show_sorting(own.title, own.title == sorted_by_ ? !descending_ : own.numeric && column > 0);
+  if (sorts_itself_) {
+    show_sorted(model_.table());
+  } else {
+    emit sort_wanted(sorted_by_, descending_);
+  }
+}
+
+void TableView::fit_columns(bool may_shrink) {
   // While results stream in, columns only grow, so that they do not jitter.
   horizontalHeader()->setStretchLastSection(false);
   const int widest = 42 * fontMetrics().averageCharWidth();
@@ -66,7 +119,7 @@ void TableView::set_table(Table table) {
         model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
     const int needed = std::min(std::max(sizeHintForColumn(column) + 1, title + 14), widest);
     const bool is_last = column + 1 == model_.columnCount({});
-    setColumnWidth(column, other_rows || is_last ? needed : std::max(needed, columnWidth(column)));
+    setColumnWidth(column, may_shrink || is_last ? needed : std::max(needed, columnWidth(column)));
   }
   horizontalHeader()->setStretchLastSection(true);
 }
@@ -84,7 +137,7 @@ std::vector<std::size_t> TableView::selected_rows() const {
   std::vector<std::size_t> rows;
   for (const QItemSelectionRange& range : selectionModel()->selection()) {
     for (int row = range.top(); row <= range.bottom(); ++row) {
-      rows.push_back(sorted_.mapToSource(sorted_.index(row, 0)).row());
+      rows.push_back(model_.order()[row]);
     }
   }
   std::ranges::sort(rows);
@@ -92,12 +145,29 @@ std::vector<std::size_t> TableView::selected_rows() const {
   return rows;
 }
 
-void TableView::select_rows(const std::vector<std::size_t>& rows) {
-  QItemSelection selection;
+/// Neighbours share a range, since Qt is slow with many.
+QItemSelection TableView::selection_of_rows(const std::vector<std::size_t>& rows) const {
+  std::vector<bool> is_wanted(model_.table()->rows.size());
   for (const std::size_t row : rows) {
-    const QModelIndex index = sorted_.mapFromSource(model_.index(static_cast<int>(row), 0));
-    selection.select(index, index.siblingAtColumn(model_.columnCount({}) - 1));
+    if (row < is_wanted.size()) {
+      is_wanted[row] = true;
+    }
   }
+  const std::vector<std::size_t>& order = model_.order();
+  QItemSelection selection;
+  for (int last = 0; last < std::ssize(order); ++last) {
+    if (const int first = last; is_wanted[order[first]]) {
+      while (last + 1 < std::ssize(order) && is_wanted[order[last + 1]]) {
+        ++last;
+      }
+      selection.select(model_.index(first, 0), model_.index(last, model_.columnCount({}) - 1));
+    }
+  }
+  return selection;
+}
+
+void TableView::select_rows(const std::vector<std::size_t>& rows) {
+  const QItemSelection selection = selection_of_rows(rows);
   if (!selection.empty()) {
     selectionModel()->setCurrentIndex(selection.front().topLeft(), QItemSelectionModel::NoUpdate);
     scrollTo(currentIndex());
@@ -106,22 +176,24 @@ void TableView::select_rows(const std::vector<std::size_t>& rows) {
 }
 
 void TableView::copy_rows() const {
-  const auto cell = [](const QVariant& value) {
-    const QString text = value.toString().simplified();
-    return !text.isEmpty() && QString("=+-@\"").contains(text.front()) ? "'" + text : text;
-  };
-  QStringList lines;
-  for (int row = -1; row < sorted_.rowCount(); ++row) {
-    QStringList cells;
-    for (int column = 0; column < sorted_.columnCount(); ++column) {
-      cells << cell(row < 0 ? sorted_.headerData(column, Qt::Horizontal)
-                            : sorted_.index(row, column).data());
+  const Table& table = *model_.table();
+  const std::vector<std::size_t> selected = selected_rows();
+  std::string text = join(names_of(table.columns, &Column::title), "\t");
+  for (const std::size_t row : model_.order()) {
+    if (!selected.empty() && !std::ranges::binary_search(selected, row)) {
+      continue;
     }
-    if (row < 0 || !selectionModel()->hasSelection() || selectionModel()->isRowSelected(row)) {
-      lines << cells.join('\t');
+    for (char separator = '\n'; const Cell& cell : table.rows[row]) {
+      const std::string_view own = trim(cell.text);
+      text += std::exchange(separator, '\t');
+      text += !own.empty() && std::string_view("=+-@\"").find(own.front()) != std::string_view::npos
+                  ? "'"
+                  : "";
+      std::ranges::replace_copy_if(
+          own, std::back_inserter(text), [](unsigned char letter) { return letter < ' '; }, ' ');
     }
   }
-  QGuiApplication::clipboard()->setText(lines.join('\n') + '\n');
+  QGuiApplication::clipboard()->setText(to_qt(text + '\n'));
 }
 
 void TableView::keyPressEvent(QKeyEvent* event) {

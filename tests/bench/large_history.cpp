@@ -2,7 +2,6 @@
 #include <sys/resource.h>
 
 #include <QApplication>
-
 #include <QPushButton>
 
 #include "engine/base/errors.h"
@@ -57,6 +56,7 @@ void time_window(const std::filesystem::path& path) {
   const auto time = [&](const char* what, const char* target, const auto& action) {
     const Stopwatch watch;
     action();
+    window.finish_work();
     QApplication::processEvents();
     window.repaint();
     fmt::print("{}: {:.0f} ms{}\n", what, 1e3 * watch.seconds(), target);

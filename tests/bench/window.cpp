@@ -35,7 +35,7 @@ void time_responses(const TempFolder& folder, const std::string& preset, const R
   QTimer::singleShot(500, &loop, &QEventLoop::quit);
   loop.exec();
 
-  const auto* const chart = window.results().findChild<gui::ChartView*>();
+  const auto* const chart = &window.results().panel().chart_view();
   const Stopwatch since_click;
   Stopwatch since_tick;
   double first_bar_s = 0;

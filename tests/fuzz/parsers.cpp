@@ -1,4 +1,5 @@
 #include "tests/fuzz/parsers.h"
+#include "engine/report/run_text.h"
 
 #include <fstream>
 
@@ -10,7 +11,6 @@
 #include "engine/model/statistics.h"
 #include "engine/ops/table.h"
 #include "engine/report/records.h"
-#include "engine/report/tables.h"
 #include "engine/supervisor/workers/worker_messages.h"
 
 namespace opscope::test {

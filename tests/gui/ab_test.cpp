@@ -1,4 +1,3 @@
-#include <QComboBox>
 #include <QPlainTextEdit>
 
 #include "gui/views/redraw_timer.h"
@@ -14,6 +13,7 @@ class AbTest : public WindowFixture {
   Q_OBJECT
 
   static QString summary(MainWindow& window) {
+    window.finish_work();
     return child<QPlainTextEdit>(window.page(), "summary").toPlainText();
   }
 
@@ -47,7 +47,7 @@ class AbTest : public WindowFixture {
     QVERIFY2(summary(*window).contains("took turns"), qPrintable(summary(*window)));
     QVERIFY(summary(*window).contains("sse4"));
     QCOMPARE(child<QDoubleSpinBox>(window->page(), "threshold").value(), 7);
-    QVERIFY(window->page().panel().export_to(to_qt((folder() / "table.csv").string())));
+    QVERIFY(export_to(*window, folder() / "table.csv"));
     QCOMPARE(slurp(folder() / "table.csv"),
              shell(folder(), "opscope compare A B --db history.db --format csv").out);
   }
@@ -90,6 +90,7 @@ class AbTest : public WindowFixture {
     store([](Run&) {});
     const auto window = open();
     window->show_comparison();
+    window->finish_work();
     child<QDoubleSpinBox>(window->page(), "threshold").setValue(99);
     QVERIFY2(summary(*window).contains("1 same, 1 unclear"), qPrintable(summary(*window)));
     child<QPushButton>(window->page(), "settle").click();
@@ -104,7 +105,7 @@ class AbTest : public WindowFixture {
     using namespace std::chrono_literals;
     QVERIFY(gui::RedrawTimer::pause_after(5ms) == 400ms);
     QVERIFY(gui::RedrawTimer::pause_after(100ms) == 2s);
-    QVERIFY(gui::RedrawTimer::pause_after(1s) == 3s);
+    QVERIFY(gui::RedrawTimer::pause_after(5s) == 20s);
   }
 
   void a_disturbed_result_is_drawn_hollow_and_named() {
@@ -112,13 +113,14 @@ class AbTest : public WindowFixture {
     store([](Run&) {});
     const auto window = open();
     window->show_history();
+    window->finish_work();
     const auto filled = [&] {
-      return pixels_of_colour(plot_of(*window).toPixmap().toImage(),
-                              gui::series_brush(0).color().rgb());
+      return pixels_of_colour(chart_of(*window).grab().toImage(), colour_of("f32"));
     };
     const int calm = filled();
     child<gui::RunList>(window->page()).select({1});
-    QTRY_COMPARE(window->results().run()->info.id, 1);
+    window->finish_work();
+    QCOMPARE(window->results().run()->info.id, 1);
     QVERIFY(table_texts(*window).at(0).contains("disturbed"));
     QTRY_VERIFY(filled() < calm / 2);
   }

@@ -1,8 +1,7 @@
 #include <QAbstractItemModelTester>
-#include <QComboBox>
+#include <QCheckBox>
 #include <QDoubleSpinBox>
 #include <QMenu>
-#include <QTextBrowser>
 
 #include "tests/gui/window_fixture.h"
 
@@ -35,8 +34,8 @@ class BenchmarkPageTest : public WindowFixture {
     export_with(*window, "export_chart", folder() / "chart", {1111, 777});
     const QImage image(to_qt((folder() / "chart.png").string()));
     QCOMPARE(image.size(), QSize(1111, 777));
-    for (const std::size_t series : {0, 1}) {
-      QVERIFY(pixels_of_colour(image, gui::series_brush(series).color().rgb()) > 1000);
+    for (const SeriesStyle& style : styles_for(chart_of(*window).chart().series)) {
+      QVERIFY(pixels_of_colour(image, QColor(style.colour).rgb()) > 1000);
     }
     export_with(*window, "export_table", folder() / "table.csv");
     QCOMPARE(slurp(folder() / "table.csv"),
@@ -46,10 +45,12 @@ class BenchmarkPageTest : public WindowFixture {
     window = open();
     QVERIFY(estimate(*window).startsWith("24 cases"));
     window->show_history();
+    window->finish_work();
     const QAbstractItemModel& runs = *child<QTableView>(*window, "runs").model();
     QCOMPARE(runs.rowCount(), 1);
     QCOMPARE(runs.index(0, 2).data(), "<b>mine</b>");
-    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<b>mine</b>"));
+    QVERIFY(
+        child<QTextBrowser>(window->results(), "details").toPlainText().contains("<b>mine</b>"));
     QCOMPARE(table_texts(*window), rows);
     QVERIFY(bars_drawn(*window) > 0);
   }
@@ -81,14 +82,16 @@ class BenchmarkPageTest : public WindowFixture {
   void each_suite_opens_on_its_own_chart() {
     const std::vector<std::array<const char*, 4>> suites{
         {"pytorch-qpool", "short", "Bandwidth", "shuffles:"},
-        {"caffe2-rowwise", "^32x512", "Time relative to sub_scale_sum", "|3.92×|"},
+        {"caffe2-rowwise", "^32x512", "Compression against error", "|3.92×|"},
         {"nervana-int16", "L4", "Speed-up over f32", "gemm:"}};
     for (const auto& [preset, filter, chart, cell] : suites) {
       const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
       // A disturbed result has no speed-up.
-      QVERIFY(bars_drawn(*window) > 0 || !table_texts(*window).filter("disturbed").empty());
+      QVERIFY(!chart_of(*window).scene().data.empty());
+      QVERIFY(bars_drawn(*window) > 0 || !chart_of(*window).chart().lines.empty() ||
+              !table_texts(*window).filter("disturbed").empty());
       QCOMPARE(table_texts(*window).filter("|ok"), table_texts(*window));
       QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
     }
@@ -98,17 +101,71 @@ class BenchmarkPageTest : public WindowFixture {
     const auto window = open({.shapes = {"mb1ic16ih8oc16kh3"}}, 0.001);
     for (const auto& [action, chart] : {std::pair{"explore", "Time against workspace"},
                                         {"best", "Ranking"},
-                                        {"fills", "Time by fill"}}) {
+                                        {"fills", "Time by input data"}}) {
       QSignalSpy ended(window.get(), &MainWindow::run_ended);
       click(*window, action);
       QVERIFY2(ended.wait(patience_ms), action);
+      window->finish_work();
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
       QVERIFY(table_texts(*window).filter("|ok").size() > 1);
     }
-    child<QComboBox>(window->results(), "chart_choice").setCurrentText("Roofline");
-    QCOMPARE(child<gui::ChartView>(window->results()).chart().id, "roofline");
+    choose(*window, "chart_choice", "Roofline");
+    QCOMPARE(chart_of(*window).chart().id, "roofline");
     export_with(*window, "export_report", folder() / "report.html");
     QVERIFY(to_qt(slurp(folder() / "report.html")).contains("Roofline"));
+  }
+
+  void the_answer_leads_and_one_click_tries_the_costliest_layers_neighbours() {
+    const auto window = open({.shapes = {"ic3ih9oc8kh1nsmall", "ic68ih20oc16kh3nlarge"}}, 0.005);
+    QVERIFY(run_to_the_end(*window));
+    const std::string printed = shell(folder(), "opscope history show 1 --db history.db").out;
+    QVERIFY2(to_qt(printed).simplified().contains(
+                 answer(*window).section(QChar::LineSeparator, 0, 0).section('\n', 0, 0)),
+             printed.c_str());
+    QVERIFY2(answer(*window).contains("Try the neighbours of large"), qPrintable(answer(*window)));
+    QSignalSpy ended(window.get(), &MainWindow::run_ended);
+    emit child<QTextBrowser>(window->page(), "answer").anchorClicked({});
+    QVERIFY(ended.wait(patience_ms));
+    QCOMPARE(chart_of(*window).chart().title, "Neighbours of large");
+    QVERIFY(!table_texts(*window).filter("large, 80 input channels").empty());
+  }
+
+  void a_message_moves_nothing() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3"}});
+    QVERIFY(run_to_the_end(*window));
+    const auto places = [&] {
+      QApplication::processEvents();
+      return QList{chart_of(*window).mapTo(window.get(), QPoint()),
+                   child<QLineEdit>(*window, "batches").mapTo(window.get(), QPoint())};
+    };
+    const QList<QPoint> before = places();
+    QVERIFY(!export_to(*window, folder() / "no" / "chart.png"));
+    child<QLineEdit>(*window, "sweeps").setText(QString("nothing").repeated(30) + "=1");
+    QVERIFY(estimate(*window).startsWith("Cannot run") &&
+            child<QLabel>(*window, "error").isVisible());
+    QCOMPARE(places(), before);
+  }
+
+  void a_long_preset_offers_its_quick_version() {
+    const auto window = open({.presets = {{"tf-fused-conv"}}}, 1);
+    QVERIFY2(estimate(*window).contains("The quick version takes about"),
+             qPrintable(estimate(*window)));
+    const QString offered = estimate(*window).section("takes ", 1).chopped(1);
+    child<QCheckBox>(*window, "quick").click();
+    QVERIFY2(estimate(*window).startsWith("256 cases, " + offered), qPrintable(estimate(*window)));
+  }
+
+  void a_menu_of_several_choices_stays_open() {
+    const auto window = open();
+    QMenu& menu = *child<QPushButton>(*window, "layouts").menu();
+    menu.popup({});
+    for (const int i : {0, 2}) {
+      QTest::mouseClick(&menu, Qt::LeftButton, {},
+                        menu.actionGeometry(menu.actions().at(i)).center());
+      QVERIFY(menu.isVisible());
+    }
+    menu.close();
+    QCOMPARE(child<QPushButton>(*window, "layouts").text(), "library's layout, nhwc");
   }
 
   void a_failed_export_is_reported() {
@@ -117,7 +174,7 @@ class BenchmarkPageTest : public WindowFixture {
     const auto& error = child<QLabel>(*window, "error");
     for (const std::string name : {"full.png", "full.svg", "full.pdf", "full.csv"}) {
       std::filesystem::create_symlink("/dev/full", folder() / name);
-      QVERIFY(!window->page().panel().export_to(to_qt((folder() / name).string())));
+      QVERIFY(!export_to(*window, folder() / name));
       QVERIFY(error.isVisible());
       QVERIFY2(error.text().contains(to_qt(name + ": No space left")), qPrintable(error.text()));
     }
@@ -137,7 +194,7 @@ class BenchmarkPageTest : public WindowFixture {
     QCOMPARE(estimate(*window), "Cannot run: tick a preset");
     QVERIFY(!child<QAction>(*window, "run").isEnabled());
     QTest::keyClicks(&child<QLineEdit>(*window, "search"), "INCEPTION relu");
-    QVERIFY(child<QTreeWidget>(*window).topLevelItem(0)->isHidden());
+    QVERIFY(child<QTreeWidget>(*window).findItems("Start here", {}).at(0)->isHidden());
     tick(*window, "TensorFlow fused convolution");
     QVERIFY(estimate(*window).startsWith("256 cases"));
     child<QPushButton>(*window, "layouts").menu()->actions().back()->trigger();

@@ -1,8 +1,7 @@
 #include <QClipboard>
-#include <QComboBox>
+#include <QHeaderView>
 #include <QScrollBar>
 #include <QSvgRenderer>
-#include <QTextBrowser>
 
 #include "tests/gui/window_fixture.h"
 
@@ -23,16 +22,15 @@ class ChartsTest : public WindowFixture {
     QCOMPARE(bars_drawn(*window), 2);
     for (const char* name : {"Throughput", "Time"}) {
       choice.setCurrentText(name);
-      QVERIFY(plot_of(*window).chart().title.starts_with(name));
+      QVERIFY(chart_of(*window).chart().title.starts_with(name));
       QCOMPARE(bars_drawn(*window), 4);
     }
 
-    gui::BarPlot& plot = plot_of(*window);
     auto& table = child<gui::TableView>(window->results(), "results");
-    table.sortByColumn(0, Qt::DescendingOrder);
-    QTest::mouseClick(&plot, Qt::LeftButton, {}, {300, plot.axisRect()->top() + *plot.depth_of(2)});
+    choose(*window, "sort_by", "Time");
+    QVERIFY(click_on_chart(*window, [](const Target& target) { return target.position == 2; }));
     QVERIFY(table.selected_row() == 2);
-    const auto& details = child<QTextBrowser>(window->results());
+    const auto& details = child<QTextBrowser>(window->results(), "details");
     QVERIFY(details.toPlainText().contains("skipped: it needs"));
     table.select_row(0);
     for (const char* text :
@@ -42,23 +40,61 @@ class ChartsTest : public WindowFixture {
 
     export_with(*window, "export_chart", folder() / "chart.svg");
     QVERIFY(QSvgRenderer(to_qt((folder() / "chart.svg").string())).isValid());
-    QVERIFY(to_qt(slurp(folder() / "chart.svg")).contains("&lt;i&gt;a&amp;b"));
+    QVERIFY(to_qt(slurp(folder() / "chart.svg")).contains("&#60;i&#62;a&#38;b"));
     export_with(*window, "export_chart", folder() / "chart.pdf");
     QVERIFY(slurp(folder() / "chart.pdf").starts_with("%PDF"));
   }
 
-  void a_long_chart_scrolls_and_does_not_squeeze() {
+  void a_long_suite_opens_on_groups_whose_layers_are_a_click_away() {
     const auto window = open({.presets = {{"tf-fused-conv"}}, .batches = {1}}, 0.001);
     QVERIFY(run_to_the_end(*window));
-    child<QComboBox>(window->results(), "chart_choice").setCurrentText("Time");
-    const gui::BarPlot& plot = plot_of(*window);
+    QVERIFY(export_to(*window, folder() / "slide.png"));
+    QCOMPARE(QImage(to_qt((folder() / "slide.png").string())).size(), QSize(1920, 1080));
+    QVERIFY(!std::filesystem::exists(folder() / "slide-page2.png"));
+    const qsizetype groups = table_texts(*window).size();
+
+    QVERIFY(click_on_chart(*window,
+                           [](const Target& target) { return target.group == "3x3 convolution"; }));
+    QCOMPARE(table_texts(*window).filter(" 3x3"), table_texts(*window));
+    QVERIFY(chart_of(*window).chart().groups.at(0).label.find("3x3") != std::string::npos);
+    child<QPushButton>(window->page(), "all_groups").click();
+    QCOMPARE(table_texts(*window).size(), groups);
+
+    choose(*window, "group_by", "Nothing");
+    choose(*window, "chart_choice", "Time");
     QCOMPARE(table_texts(*window).filter("|ok").size(), 256);
-    QVERIFY(*plot.depth_of(1) - *plot.depth_of(0) >= plot.fontMetrics().height());
     child<gui::TableView>(window->results(), "results").select_row(255);
-    const int scrolled = child<gui::ChartView>(window->results()).verticalScrollBar()->value();
-    const Bar* const bar =
-        plot.bar_at({300, plot.axisRect()->top() + *plot.depth_of(255) - scrolled});
-    QVERIFY(bar && bar->position == 255);
+    QVERIFY(chart_of(*window).verticalScrollBar()->value() > 0);
+    QVERIFY(click_on_chart(*window, [](const Target& target) { return target.position == 255; }));
+    QVERIFY(export_to(*window, folder() / "all.svg"));
+    QVERIFY(std::filesystem::exists(folder() / "all-page9.svg"));
+  }
+
+  void the_filter_the_order_and_the_top_hold_for_both_and_the_legend_hides() {
+    const auto window =
+        open({.shapes = {"ic8ih9oc8kh1nsmall", "ic64ih40oc64kh3nlarge", "ic8ih9oc9kh1nother"},
+              .choices = {.dtypes = {"f32", "s8"}, .impls = {"onednn"}}});
+    QVERIFY(run_to_the_end(*window));
+    choose(*window, "chart_choice", "Time");
+    QVERIFY(click_on_chart(*window, [](const Target& target) { return target.series == "s8"; }));
+    QCOMPARE(bars_drawn(*window), 3);
+    QVERIFY(click_on_chart(*window, [](const Target& target) { return target.series == "s8"; }));
+    QCOMPARE(bars_drawn(*window), 6);
+
+    child<QSpinBox>(window->page(), "top").setValue(1);
+    QCOMPARE(table_texts(*window).filter("|large|").size(), 2);
+    QCOMPARE(bars_drawn(*window), 2);
+    child<QSpinBox>(window->page(), "top").setValue(0);
+    QTest::keyClicks(&child<QLineEdit>(window->page(), "row_filter"), "S8");
+    QTRY_COMPARE(table_texts(*window).size(), 3);
+    QCOMPARE(bars_drawn(*window), 3);
+
+    QHeaderView& titles = *child<QTableView>(window->results(), "results").horizontalHeader();
+    QTest::mouseClick(titles.viewport(), Qt::LeftButton, {},
+                      {titles.sectionViewportPosition(1) + 15, 5});
+    QVERIFY(table_texts(*window).at(1).contains("|other|"));
+    QCOMPARE(chart_of(*window).chart().groups.at(1).label, "other");
+    QCOMPARE(child<QComboBox>(window->page(), "sort_by").currentText(), "Layer");
   }
 
   void the_chart_follows_a_dark_palette_and_its_export_does_not() {
@@ -69,8 +105,8 @@ class ChartsTest : public WindowFixture {
     const QPalette usual = QApplication::palette();
     const QColor dark(45, 45, 48);
     QApplication::setPalette(QPalette(dark, dark));
-    QTRY_VERIFY(plot_of(*window).grab().toImage().pixelColor(2, 2).lightness() < 100);
-    QVERIFY(window->page().panel().export_to(to_qt((folder() / "a.png").string())));
+    QTRY_VERIFY(chart_of(*window).grab().toImage().pixelColor(3, 3).lightness() < 100);
+    QVERIFY(export_to(*window, folder() / "a.png"));
     QCOMPARE(QImage(to_qt((folder() / "a.png").string())).pixelColor(2, 2), Qt::white);
     QApplication::setPalette(usual);
   }
@@ -78,14 +114,19 @@ class ChartsTest : public WindowFixture {
   void a_chart_is_zoomed_rescaled_and_copied() {
     const auto window = open({.shapes = {"ic8ih9oc8kh3", "ic8ih64oc8kh3"}});
     QVERIFY(run_to_the_end(*window));
-    const auto range = [&] { return plot_of(*window).xAxis->range(); };
-    const QCPRange whole = range();
-    trigger(*window, "zoom_in");
-    QTRY_VERIFY(range().size() < whole.size());
-    trigger(*window, "reset_zoom");
-    QTRY_VERIFY(range() == whole);
+    const auto first_bar = [&] {
+      const Figure& bar = chart_of(*window).scene().data.at(0);
+      return std::holds_alternative<Patch>(bar) ? std::get<Patch>(bar).box.right
+                                                : std::get<Path>(bar).strokes.at(0).at(1).x;
+    };
+    const bool was_log = chart_of(*window).scene().has_log_values;
     trigger(*window, "log_scale");
-    QTRY_COMPARE(plot_of(*window).xAxis->scaleType(), QCPAxis::stLogarithmic);
+    QCOMPARE(chart_of(*window).scene().has_log_values, !was_log);
+    const double whole = first_bar();
+    trigger(*window, "zoom_in");
+    QVERIFY(first_bar() > whole);
+    trigger(*window, "reset_zoom");
+    QCOMPARE(first_bar(), whole);
     trigger(*window, "copy_chart");
     QVERIFY(!QGuiApplication::clipboard()->image().isNull());
     trigger(*window, "copy_rows");

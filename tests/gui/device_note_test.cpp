@@ -1,7 +1,6 @@
 #include <dlfcn.h>
 
 #include <QClipboard>
-#include <QComboBox>
 #include <QPlainTextEdit>
 #include <QPushButton>
 

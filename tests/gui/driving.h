@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QComboBox>
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QLabel>
@@ -10,13 +11,14 @@
 #include <QSpinBox>
 #include <QTableView>
 #include <QTest>
+#include <QTextBrowser>
 #include <QTimer>
 #include <QToolBar>
 #include <QToolButton>
 #include <QTreeWidget>
 #include <filesystem>
 
-#include "gui/charts/bar_plot.h"
+#include "engine/report/drawing/series_styles.h"
 #include "gui/charts/chart_view.h"
 #include "gui/text.h"
 #include "gui/views/main_window.h"
@@ -40,6 +42,7 @@ Widget& child(const QObject& parent, const QString& name = {}) {
 }
 
 inline void click(MainWindow& window, const char* action) {
+  window.finish_work();
   QTest::mouseClick(child<QToolBar>(window).widgetForAction(&child<QAction>(window, action)),
                     Qt::LeftButton);
 }
@@ -47,13 +50,18 @@ inline void click(MainWindow& window, const char* action) {
 inline bool run_to_the_end(MainWindow& window) {
   QSignalSpy ended(&window, &MainWindow::run_ended);
   click(window, "run");
-  return ended.wait(patience_ms);
+  const bool has_ended = ended.wait(patience_ms);
+  window.finish_work();
+  return has_ended;
 }
 
 /// Clicks the check box of the first shown item called `text`.
 inline void tick(MainWindow& window, const QString& text) {
   auto& tree = child<QTreeWidget>(window, "presets");
   for (const QTreeWidgetItem* item : tree.findItems(text, Qt::MatchRecursive)) {
+    if (!tree.visualItemRect(item).isEmpty()) {
+      tree.scrollToItem(item);
+    }
     if (const QRect place = tree.visualItemRect(item); !place.isEmpty()) {
       QTest::mouseClick(tree.viewport(), Qt::LeftButton, {},
                         {place.left() + 10, place.center().y()});
@@ -63,28 +71,63 @@ inline void tick(MainWindow& window, const QString& text) {
   qFatal("nothing to tick");
 }
 
-inline QString estimate(const MainWindow& window) {
+inline QString estimate(MainWindow& window) {
+  window.finish_work();
   return child<QLabel>(window, "estimate").text();
 }
 
-inline gui::BarPlot& plot_of(MainWindow& window) {
-  return *static_cast<gui::BarPlot*>(&child<QCustomPlot>(child<gui::ChartView>(window.results())));
+inline QString answer(MainWindow& window) {
+  window.finish_work();
+  return child<QTextBrowser>(window.page(), "answer").toPlainText();
 }
 
-/// As QCustomPlot has them, not as the chart's data does.
+inline gui::ChartView& chart_of(MainWindow& window) {
+  window.finish_work();
+  return window.page().panel().chart_view();
+}
+
+inline void choose(MainWindow& window, const char* box, const QString& item) {
+  child<QComboBox>(window.page(), box).setCurrentText(item);
+  window.finish_work();
+}
+
+/// As the scene has them, not as the chart's data does. A disturbed result's is an outline.
 inline int bars_drawn(MainWindow& window) {
-  const gui::BarPlot& plot = plot_of(window);
-  int count = 0;
-  for (int i = 0; i < plot.plottableCount(); ++i) {
-    count += const_cast<gui::BarPlot&>(plot).plottable(i)->interface1D()->dataCount();
+  return static_cast<int>(
+      std::ranges::count_if(chart_of(window).scene().data, [](const Figure& figure) {
+        const auto* const patch = std::get_if<Patch>(&figure);
+        const auto* const path = std::get_if<Path>(&figure);
+        return (patch != nullptr && patch->box.left > 0) || (path != nullptr && path->is_dashed);
+      }));
+}
+
+/// Clicks the first part of the chart that passes the test. Returns false if there is none.
+inline bool click_on_chart(MainWindow& window, const std::function<bool(const Target&)>& is_it) {
+  const std::vector<Target> targets = chart_of(window).scene().targets;
+  const auto target = std::ranges::find_if(targets, is_it);
+  if (target != targets.end()) {
+    QTest::mouseClick(chart_of(window).viewport(), Qt::LeftButton, {},
+                      QPointF(target->box.centre().x, target->box.centre().y).toPoint());
   }
-  for (const QCPItemRect* rectangle : plot.findChildren<QCPItemRect*>()) {
-    count += rectangle->pen().style() == Qt::DashLine ? 1 : 0;  // A disturbed result's outline.
-  }
-  return count;
+  window.finish_work();
+  return target != targets.end();
+}
+
+/// Returns whether it was written.
+inline bool export_to(MainWindow& window, const std::filesystem::path& file) {
+  window.finish_work();
+  const QSignalSpy written(&window.page().panel(), &gui::ReportPanel::exported);
+  window.page().panel().export_to(to_qt(file.string()));
+  window.finish_work();
+  return !written.empty();
+}
+
+inline QRgb colour_of(const std::string& series) {
+  return QColor(styles_for({&series, 1})[0].colour).rgb();
 }
 
 inline QStringList table_texts(MainWindow& window) {
+  window.finish_work();
   const QAbstractItemModel& model = *child<QTableView>(window.results(), "results").model();
   QStringList rows;
   for (int row = 0; row < model.rowCount(); ++row) {
@@ -112,22 +155,26 @@ inline void export_with(MainWindow& window, const char* button, const std::files
       dialog->accept();
     }
   });
+  window.finish_work();
   answerer.start(20);
   QTest::mouseClick(&child<QPushButton>(window.results(), button), Qt::LeftButton);
+  window.finish_work();
 }
 
-/// Triggers an action, and lets `answer` deal with its dialog.
+/// Triggers an action, and lets `respond` deal with its dialog.
 inline void trigger(MainWindow& window, const char* action,
-                    const std::function<void(QDialog&)>& answer = {}) {
+                    const std::function<void(QDialog&)>& respond = {}) {
+  window.finish_work();
   QTimer answerer;
   QObject::connect(&answerer, &QTimer::timeout, [&] {
     if (auto* const dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget())) {
-      answer(*dialog);
+      respond(*dialog);
     }
   });
   answerer.start(20);
   QVERIFY2(child<QAction>(window, action).isEnabled(), action);
   child<QAction>(window, action).trigger();
+  window.finish_work();
 }
 
 inline auto typing(const QString& text) {

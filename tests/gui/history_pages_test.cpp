@@ -1,6 +1,4 @@
-#include <QComboBox>
 #include <QPlainTextEdit>
-#include <QTextBrowser>
 
 #include "gui/views/history_page.h"
 #include "gui/views/run_list.h"
@@ -35,13 +33,16 @@ class HistoryPagesTest : public WindowFixture {
     store("new", 200, history_path());
     const auto window = open();
     window->show_history();
+    window->finish_work();
     const gui::RunList& list = child<gui::RunList>(window->page());
     QTest::keyClicks(&child<QLineEdit>(list, "run_search"), "OLD");
     QTRY_COMPARE(list.shown().size(), 1);
+    window->finish_work();
     QCOMPARE(window->results().run()->info.label, "old");
 
     trigger(*window, "notes", typing("<h1>a fan</h1>"));
-    QTRY_VERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("<h1>a fan</h1>"));
+    QTRY_VERIFY(
+        child<QTextBrowser>(window->results(), "details").toPlainText().contains("<h1>a fan</h1>"));
     trigger(*window, "pin");
     trigger(*window, "rename", typing("<i>older"));
     QTRY_COMPARE(window->results().run()->info.label, "<i>older");
@@ -58,6 +59,7 @@ class HistoryPagesTest : public WindowFixture {
     store("theirs", 100, folder() / "theirs.db");
     const auto window = open();
     window->show_history();
+    window->finish_work();
     child<gui::HistoryPage>(*window).import({to_qt((folder() / "theirs.db").string())});
     QTRY_VERIFY(child<QLabel>(*window, "status").text().endsWith("1 run added"));
     for (const char* action : {"resume", "repeat"}) {
@@ -65,13 +67,14 @@ class HistoryPagesTest : public WindowFixture {
       QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
       QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 2 ok"));
       window->show_history();
+      window->finish_work();
       QVERIFY(!child<QAction>(window->page(), "resume").isEnabled());
     }
     QCOMPARE(stored_runs().size(), 2);
 
     window->page().panel().table().select_row(1);
     child<QPushButton>(window->results(), "trend").click();
-    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 2);
+    QCOMPARE(chart_of(*window).chart().lines.at(0).points.size(), 2);
     export_with(*window, "export_chart", folder() / "trend.svg");
     QVERIFY(to_qt(slurp(folder() / "trend.svg")).contains("over 2 runs"));
   }
@@ -81,30 +84,35 @@ class HistoryPagesTest : public WindowFixture {
     store("new", 2e6, history_path());
     const auto window = open();
     window->show_comparison();
+    window->finish_work();
     gui::ReportPanel& panel = window->page().panel();
     const auto summary = [&] {
+      window->finish_work();
       return child<QPlainTextEdit>(window->page(), "summary").toPlainText();
     };
     QVERIFY2(summary().contains("against Run 1 “<b>old”"), qPrintable(summary()));
-    QVERIFY(summary().contains("1 slower, 1 unclear; geomean 2.00×"));
+    QVERIFY(summary().contains("1 slower, 1 unclear; geomean 2.0× slower"));
+    QVERIFY2(answer(*window).contains("Run 1 “<b>old”"), qPrintable(answer(*window)));
     QCOMPARE(child<gui::ChartView>(window->page(), "samples").chart().lines.size(), 2);
     for (std::size_t chart = 0; chart < 3; ++chart) {
       panel.choose_chart(chart);
-      QVERIFY(panel.export_to(to_qt((folder() / "chart.png").string())));
+      QVERIFY(export_to(*window, folder() / "chart.png"));
+      const Colour second = styles_for(chart_of(*window).chart().series).at(1).colour;
       QVERIFY(pixels_of_colour(QImage(to_qt((folder() / "chart.png").string())),
-                               gui::series_brush(1).color().rgb()) > 100);
+                               QColor(second).rgb()) > 100);
     }
-    QVERIFY(panel.export_to(to_qt((folder() / "table.csv").string())));
+    QVERIFY(export_to(*window, folder() / "table.csv"));
     QCOMPARE(slurp(folder() / "table.csv"),
              shell(folder(), "opscope compare 1 2 --db history.db --format csv").out);
 
     child<QComboBox>(window->page(), "reference").setCurrentIndex(1);
     QVERIFY(summary().contains("1 faster"));
     child<QComboBox>(window->page(), "reference").setCurrentIndex(0);
+    window->finish_work();
     child<QPushButton>(window->page(), "again").click();
     QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
     QVERIFY2(summary().contains("1 unclear case measured again in run 3"), qPrintable(summary()));
-    QVERIFY(summary().contains("geomean 0."));
+    QVERIFY(summary().contains("× faster"));
 
     child<gui::RunList>(window->page()).select({1});
     QVERIFY(!panel.has_report());

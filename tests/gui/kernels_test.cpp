@@ -1,12 +1,9 @@
 #include <QCheckBox>
-#include <QComboBox>
 #include <QMenu>
 #include <QMimeData>
 #include <QPlainTextEdit>
-#include <QTextBrowser>
 
 #include "engine/history/import.h"
-#include "engine/report/palette.h"
 #include "gui/views/benchmark_page.h"
 #include "tests/gui/window_fixture.h"
 
@@ -34,7 +31,7 @@ class KernelsTest : public WindowFixture {
   static QString offered(MainWindow& window) {
     QString names;
     for (const QAction* action : child<QPushButton>(window, "impls").menu()->actions()) {
-      names += action->text() + ' ';
+      names += action->data().toString() + ' ';
     }
     return names;
   }
@@ -62,7 +59,7 @@ class KernelsTest : public WindowFixture {
     QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("7 cases"), patience_ms);
     QVERIFY(offered(*window).contains("mine torch"));
     QVERIFY(run_to_the_end(*window));
-    const gui::ChartView& view = window->results().panel().chart_view();
+    const gui::ChartView& view = chart_of(*window);
     QCOMPARE(view.chart().name, "Speed-up over onednn");
     QVERIFY(child<QComboBox>(window->results(), "chart_choice").findText("Speed-up over mine") > 0);
 
@@ -95,6 +92,7 @@ class KernelsTest : public WindowFixture {
     QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 2 && !window->running(), patience_ms);
     QVERIFY(!error.isVisible() || !error.text().contains(compile_error));
     window->show_comparison({1, 2});
+    window->finish_work();
     const auto& diff = child<QPlainTextEdit>(window->page(), "diff");
     QVERIFY(diff.isVisible());
     QVERIFY(diff.toPlainText().contains("-  // The first edit.\n+  // The <b>second</b> edit.\n"));
@@ -134,6 +132,7 @@ class KernelsTest : public WindowFixture {
       dialog.accept();
     });
     QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
+    window->finish_work();
     QVERIFY(child<QPlainTextEdit>(window->page(), "diff").toPlainText().contains("+  // side_b"));
   }
 
@@ -144,6 +143,7 @@ class KernelsTest : public WindowFixture {
     import_history(folder() / "theirs.db", history_path());
     const auto window = open();
     window->show_history();
+    window->finish_work();
     trigger(*window, "repeat", clicking(QMessageBox::RejectRole));
     QVERIFY(!window->running());
     trigger(*window, "repeat", clicking(QMessageBox::DestructiveRole));

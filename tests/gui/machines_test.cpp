@@ -1,4 +1,3 @@
-#include <QComboBox>
 #include <QPlainTextEdit>
 #include <csignal>
 
@@ -28,7 +27,8 @@ class MachinesTest : public WindowFixture {
   static Selection one_layer() { return {.shapes = {"ic8ih9oc8kh3"}}; }
   static QComboBox& devices(const MainWindow& window) { return child<QComboBox>(window, "device"); }
   static QString status(const MainWindow& window) { return child<QLabel>(window, "status").text(); }
-  static bool can_run(const MainWindow& window) {
+  static bool can_run(MainWindow& window) {
+    window.finish_work();
     return child<QAction>(window, "run").isEnabled();
   }
 
@@ -195,6 +195,7 @@ class MachinesTest : public WindowFixture {
     History(history_path(), History::Access::write).begin_run(run);
     const auto window = open();
     window->show_history();
+    window->finish_work();
     trigger(*window, "repeat");
     QVERIFY(soon([&] { return connections().size() == 1; }));
     click(*window, "stop");
@@ -277,12 +278,15 @@ class MachinesTest : public WindowFixture {
     }
     const auto window = open();
     window->show_comparison({1, 3});
+    window->finish_work();
     const auto& summary = child<QPlainTextEdit>(window->page(), "summary");
     child<QPushButton>(window->page(), "again").click();
     window->show_comparison({1, 2});
+    window->finish_work();
     QVERIFY(soon([&] { return !window->running(); }));
     QVERIFY(!summary.toPlainText().contains("measured again"));
     window->show_comparison({1, 3});
+    window->finish_work();
     QVERIFY(summary.toPlainText().contains("1 unclear case measured again in run 4"));
   }
 

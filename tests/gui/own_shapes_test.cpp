@@ -1,10 +1,10 @@
 #include <QClipboard>
-#include <QComboBox>
 #include <QMenu>
 #include <QMimeData>
 #include <QPlainTextEdit>
-#include <QTextBrowser>
 
+#include "engine/base/names.h"
+#include "gui/views/benchmark_page.h"
 #include "tests/gui/window_fixture.h"
 
 namespace opscope::test {
@@ -30,10 +30,10 @@ class OwnShapesTest : public WindowFixture {
     QCOMPARE(window->results().run()->cases.at(0).count, 3);
 
     trigger(*window, "save_preset", typing("Mine"));
-    window = open();
+    window = open({.presets = {{"quick"}}});
     tick(*window, "Quick look");
     child<QTreeWidget>(*window, "presets")
-        .findItems("Mine", Qt::MatchExactly)
+        .findItems("Mine", Qt::MatchRecursive)
         .at(0)
         ->setCheckState(0, Qt::Checked);
     QVERIFY(estimate(*window).startsWith("1 case,"));
@@ -52,11 +52,11 @@ class OwnShapesTest : public WindowFixture {
     for (const auto& [choice, name] :
          {std::pair{"weights", "f32"}, {"weights", "q4_0"}, {"phases", "decode"}}) {
       for (QAction* action : child<QPushButton>(*window, choice).menu()->actions()) {
-        action->setChecked(action->isChecked() || action->text() == name);
+        action->setChecked(action->isChecked() || action->data() == name);
       }
     }
     QVERIFY(run_to_the_end(*window));
-    const Chart& chart = window->results().panel().chart_view().chart();
+    const Chart& chart = chart_of(*window).chart();
     QCOMPARE(chart.name, "Tokens per second");
     QCOMPARE(chart.series, (std::vector<std::string>{"f32", "q4_0, f32"}));
     QCOMPARE(chart.groups.at(0).label, "pasted, context 40");
@@ -69,11 +69,16 @@ class OwnShapesTest : public WindowFixture {
     files.setUrls({QUrl::fromLocalFile(to_qt(data_path("models/transformer.onnx").string()))});
     QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
     QDropEvent drop({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QString asked;
     QTimer answerer;
     connect(&answerer, &QTimer::timeout, [&] {
       const QWidget* const dialog = QApplication::activeModalWidget();
       if (auto* const tokens = dialog ? dialog->findChild<QSpinBox*>("tokens") : nullptr) {
-        tokens->setValue(6);
+        if (const QString heading = child<QLabel>(*dialog, "import_heading").text();
+            heading != "Reading…") {
+          asked = asked.isEmpty() ? heading : asked;
+          tokens->setValue(6);
+        }
         child<QPushButton>(*dialog, "add").click();
       }
     });
@@ -81,9 +86,59 @@ class OwnShapesTest : public WindowFixture {
     QApplication::sendEvent(window.get(), &enter);
     QApplication::sendEvent(window.get(), &drop);
     QTRY_VERIFY(estimate(*window).startsWith("11 cases"));
+    QVERIFY2(asked.contains("Which size") && !asked.contains("--dim"), qPrintable(asked));
     QVERIFY(run_to_the_end(*window));
     QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), "Share by layer");
-    QVERIFY(child<QTextBrowser>(window->results()).toPlainText().contains("1 attention"));
+    QVERIFY(
+        child<QTextBrowser>(window->results(), "details").toPlainText().contains("1 attention"));
+  }
+
+  void models_shapes_kernels_and_settings_survive_a_restart() {
+    const auto add = [](QDialog& dialog) { child<QPushButton>(dialog, "add").click(); };
+    auto window = open_as_left();
+    for (
+        const char* text :
+        {"ic8ih9oc8kh3n<b>mine*3",
+         R"({"model_type": "gpt2", "n_layer": 2, "n_embd": 64, "n_head": 4, "vocab_size": 100})"}) {
+      QGuiApplication::clipboard()->setText(text);
+      trigger(*window, "paste", add);
+    }
+    trigger(*window, "new_shape", add);
+    shell(folder(), "opscope kernel new conv_fwd mine.c");
+    child<gui::BenchmarkPage>(*window).open({to_qt((folder() / "mine.c").string())});
+    child<QLineEdit>(*window, "contexts").setText("40, 50");
+    child<QDoubleSpinBox>(*window, "max_time").setValue(0.25);
+    child<QPushButton>(*window, "layouts").menu()->actions().back()->trigger();
+    const auto cases = [&] {
+      [&] { QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).contains("cases"), patience_ms); }();
+      const RunRequest request = child<gui::BenchmarkPage>(*window).request_maker()({});
+      return names_of(request.cases, [&](const Case& one) {
+        return one.key() + one.name + std::to_string(request.settings.max_time_s);
+      });
+    };
+    const std::vector<std::string> before = cases();
+    QVERIFY(join(before).find("layout=nhwc,impl=mine<b>mine0.25") != std::string::npos);
+    QVERIFY(window->close());
+
+    window = open_as_left();
+    QCOMPARE(cases(), before);
+    QCOMPARE(child<QToolButton>(*window, "advanced").text(), "&Advanced (1 set)");
+    QVERIFY(window->close());
+
+    std::filesystem::remove(folder() / "mine.c");
+    window = open_as_left();
+    QTRY_VERIFY(child<QLabel>(*window, "error").text().contains("mine.c"));
+    QCOMPARE(cases().size(), before.size() - 2);
+  }
+
+  void a_leftover_batch_does_not_override_a_new_shape_unseen() {
+    const auto window = open({.batches = {3}});
+    trigger(*window, "new_shape",
+            [](QDialog& dialog) { child<QPushButton>(dialog, "add").click(); });
+    QCOMPARE(child<QLineEdit>(*window, "batches").text(), "");
+    QVERIFY(child<QLabel>(*window, "error").text().contains("Batch has been cleared"));
+    child<QLineEdit>(*window, "batches").setText("3");
+    QVERIFY(estimate(*window).contains("Batch above overrides your typed shape"));
   }
 
   void the_editor_explains_a_shape_and_its_sweep_is_drawn_as_a_line() {
@@ -103,7 +158,9 @@ class OwnShapesTest : public WindowFixture {
              qPrintable(said.at(1)));
     QVERIFY(said.at(2).contains("4 cases"));
     QVERIFY(run_to_the_end(*window));
-    QCOMPARE(child<QCustomPlot>(child<gui::ChartView>(window->results())).graph(0)->dataCount(), 4);
+    QCOMPARE(chart_of(*window).chart().lines.at(0).points.size() +
+                 chart_of(*window).chart().marks.size(),
+             4);
   }
 };
 

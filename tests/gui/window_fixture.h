@@ -22,6 +22,16 @@ class WindowFixture : public QObject {
         RunOptions{std::move(selection), "cpu", {.max_time_s = max_time_s}, "", history_path()});
     window->resize(1280, 800);
     window->show();
+    window->finish_work();
+    return window;
+  }
+
+  /// As the program does when it is given no option.
+  std::unique_ptr<MainWindow> open_as_left() const {
+    auto window = std::make_unique<MainWindow>(RunOptions{.history = history_path()},
+                                               std::vector<DeviceInfo>(), true);
+    window->show();
+    window->finish_work();
     return window;
   }
 

@@ -4,12 +4,15 @@
 #include "engine/analysis/network.h"
 #include "engine/import/shape_file.h"
 #include "engine/ops/table.h"
+#include "engine/report/charts/offers.h"
 #include "engine/report/comparison_report.h"
 #include "engine/report/details.h"
+#include "engine/report/drawing/layout.h"
+#include "engine/report/drawing/svg.h"
 #include "engine/report/html.h"
 #include "engine/report/records.h"
+#include "engine/report/run_text.h"
 #include "engine/report/shape_form.h"
-#include "engine/report/svg.h"
 #include "engine/report/tables.h"
 #include "engine/report/trend_report.h"
 #include "tests/gui/window_fixture.h"
@@ -69,7 +72,8 @@ class ToyTest : public WindowFixture {
     expect_in(comparison_html(compared), "first");
     for (const ChartOffer& offer : offer_charts(run)) {
       const Chart chart = offer.make(run);
-      expect_in(chart_figure(chart), chart.title.starts_with("Sum of layers") ? "net" : "first");
+      expect_in(to_svg(lay_out(chart, {}), ""),
+                chart.title.starts_with("Sum of layers") ? "net" : "first");
     }
   }
 

@@ -62,7 +62,7 @@ Json request_to_bind(const PlugInCall& call) {
   const Shape usual = example_shape(*problem.op, problem.dtype);
   for (const ShapeField& field : problem.shape.fields) {
     request["fields"][field.name] = field.value;
-    const auto same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
+    const auto* const same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
     if (field.in_key && same != usual.fields.end() && !same->in_key) {
       request["unusual"].push_back(field.name);
     }

@@ -96,6 +96,20 @@ class ConvOperator final : public Operator {
     return describe_conv(to_conv_shape(shape));
   }
 
+  std::string kind(const Shape& shape) const override {
+    const ConvShape conv = to_conv_shape(shape);
+    const char* const grouped = conv.groups == conv.c ? "depthwise" : "grouped";
+    return fmt::format("{} {}", fmt::join(per_axis(conv, &ConvAxis::taps), "x"),
+                       conv.groups == 1 ? "convolution" : grouped);
+  }
+
+  std::vector<PaddableField> paddable_fields(const Shape& shape) const override {
+    if (shape.at("groups") != 1) {
+      return {};  // More channels would fall into other groups.
+    }
+    return {{"c", "input channels"}, {"k", "output channels"}};
+  }
+
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     const ConvShape conv = to_conv_shape(problem.shape);
     const TensorSpec x{"x", TensorRole::activation, problem.dtype, input_dims(conv)};

@@ -27,6 +27,10 @@ class MatmulOperator final : public Operator {
   }
   bool has_layout() const override { return false; }
   std::string_view batch_field() const override { return "batch"; }
+  std::string kind(const Shape& /*shape*/) const override { return "matmul"; }
+  std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
+    return {{"m", "rows"}, {"k", "input features"}, {"n", "output features"}};
+  }
 
   std::vector<const Operator*> gradients() const override {
     return pass_ == ConvPass::forward ? std::vector{&matmul_bwd_data(), &matmul_bwd_weights()}

@@ -137,6 +137,9 @@ class PoolOperator final : public Operator {
   std::string_view family() const override {
     return is_adaptive() ? "adaptive pooling" : "pooling";
   }
+  std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
+    return {{"c", "channels"}};
+  }
   std::string_view example() const override {
     return is_adaptive() ? "n=8,c=64,h=56,w=56,out_h=7,out_w=7" : "n=8,c=64,h=56,w=56,r=2,s=2";
   }
@@ -177,8 +180,7 @@ class PoolOperator final : public Operator {
 
     Shape shape{{{"n", n}, {"c", c}, {"h", h.in}, {"w", w.in}}};
     if (!is_adaptive()) {
-      shape.fields.insert(shape.fields.end(),
-                          {{"r", h.size},
+      shape.fields.append({{"r", h.size},
                            {"s", w.size},
                            {"stride_h", h.stride, h.stride != 1},
                            {"stride_w", w.stride, w.stride != 1},
@@ -187,10 +189,10 @@ class PoolOperator final : public Operator {
                            {"ceil_mode", ceil_mode ? 1 : 0, ceil_mode},
                            {"count_include_pad", count_pad ? 1 : 0, !count_pad}});
     }
-    shape.fields.insert(shape.fields.end(), {{"out_h", h.out, is_adaptive()},
-                                             {"out_w", w.out, is_adaptive()},
-                                             {"zero_point", zero_point, zero_point != 0},
-                                             {"rank", rank, rank != 4}});
+    shape.fields.append({{"out_h", h.out, is_adaptive()},
+                         {"out_w", w.out, is_adaptive()},
+                         {"zero_point", zero_point, zero_point != 0},
+                         {"rank", rank, rank != 4}});
     return shape;
   }
 

@@ -83,7 +83,11 @@ class Codec : public MatrixOperator {
   std::string_view example() const override { return "rows=1024,cols=1024,bitwidth=4"; }
 
   std::string describe(const Shape& shape) const override {
-    return fmt::format("{}x{} {}-bit {}", shape.at("rows"), shape.at("cols"), shape.at("bitwidth"),
+    return fmt::format("{}x{} {}", shape.at("rows"), shape.at("cols"), kind(shape));
+  }
+
+  std::string kind(const Shape& shape) const override {
+    return fmt::format("{}-bit {}", shape.at("bitwidth"),
                        shape.at("random") != 0 ? "stochastic" : "nearest");
   }
 
@@ -119,8 +123,7 @@ class Codec : public MatrixOperator {
       throw InputError(fmt::format("bitwidth must be 1, 2, 4 or 8, not {}", bits));
     }
     const bool random = reader.flag("random", false);
-    shape.fields.insert(shape.fields.end(),
-                        {{"bitwidth", bits}, {"random", random ? 1 : 0, random}});
+    shape.fields.append({{"bitwidth", bits}, {"random", random ? 1 : 0, random}});
   }
 };
 

@@ -169,6 +169,9 @@ class LinearOperator final : public TransformerOperator {
   }
   std::string_view batch_field() const override { return "m"; }
   bool batch_multiplies() const override { return true; }
+  std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
+    return {{"k", "input features"}, {"n", "output features"}};
+  }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
     FieldReader reader(std::move(fields));

@@ -19,7 +19,7 @@
 #include "engine/measure/verify.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
-#include "engine/report/tables.h"
+#include "engine/report/run_text.h"
 #include "tests/support/expect.h"
 #include "tests/support/kernel_properties.h"
 #include "tests/support/property.h"

@@ -1,7 +1,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset_file.h"
-#include "engine/report/chart.h"
+#include "engine/report/charts/offers.h"
 #include "tests/support/expect.h"
 #include "tests/support/imports.h"
 #include "tests/support/made_up.h"

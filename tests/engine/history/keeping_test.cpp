@@ -115,8 +115,9 @@ TEST_F(Keeping, ATrendIsInOrderOfTimeAndMarksWhatChanged) {
   const Chart chart = trend_chart(runs[0].cases[0], reader().trend(runs[0].cases[0].key()));
   ASSERT_EQ(chart.lines.at(0).points.size(), 3);
   EXPECT_EQ(chart.lines[0].points[1].y, 30);
-  EXPECT_THAT(names_of(chart.marks, &Mark::text),
-              ElementsAre("wrong", testing::EndsWith(" → 9.9"), "algorithm made up → other"));
+  EXPECT_THAT(
+      names_of(chart.marks, &Mark::text),
+      ElementsAre("Run 4: wrong", testing::EndsWith(" → 9.9"), "Run 3: algorithm made up → other"));
   EXPECT_EQ(reader().find("latest"), 3);
 }
 

@@ -315,8 +315,9 @@ TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
   b.results[3]->disturbed = true;
   const ComparisonReport report({{four_layers({100, 100, 100, 100}, 1), b}, 0.05});
   const Comparison& comparison = report.compared().comparisons[0];
-  EXPECT_EQ(comparison.summary(),
-            "3 same, 1 disturbed; geomean 1.00× (0.97 – 1.04) over 3 cases: same");
+  EXPECT_EQ(
+      comparison.summary(),
+      "3 same, 1 disturbed; geomean as fast (1.04× slower – 1.04× faster) over 3 cases: same");
   EXPECT_TRUE(comparison.regressions(0.1).empty());
   EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
   EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");
@@ -332,7 +333,7 @@ TEST(Comparisons, WhatDiffersIsListedFirst) {
   const std::string text = ComparisonReport({{a, b}, 0.05}).text();
   for (const char* fact : {" → 9.9", " → 77", "algorithm of 1 case made up → other",
                            "fill uniform → uniform, zeros"}) {
-    EXPECT_LT(text.find(fact), text.find("geomean")) << fact;
+    EXPECT_LT(text.find(fact), text.find("; geomean")) << fact;
   }
 }
 
@@ -360,10 +361,10 @@ TEST(Comparisons, ChartsAndTableAgreeOnTheirOrder) {
   const Table table = report.table();
   const Chart ratios = report.ratio_chart();
   ASSERT_EQ(table.rows.size(), 8);
-  EXPECT_EQ(table.rows[0][3].text, "3.00×");
-  EXPECT_EQ(ratios.groups[0].bars[0].text, "3.00×, slower");
+  EXPECT_EQ(table.rows[0][3].text, "3.0× slower");
+  EXPECT_EQ(ratios.groups[0].bars[0].text, "3.0× slower");
   EXPECT_EQ(ratios.groups[1].label, "1x1 1→1 @8x8 n2, run 3");
-  EXPECT_EQ(ratios.groups[7].bars[0].text, "0.50×, faster");
+  EXPECT_EQ(ratios.groups[7].bars[0].text, "2.0× faster");
   EXPECT_EQ(report.times_chart().groups.size(), 4);
   const Chart samples = report.distribution_chart(7);
   EXPECT_THAT(samples.series, ElementsAre("Run 1", "Run 2", "Run 3"));

@@ -3,11 +3,11 @@
 
 #include "engine/analysis/roofline.h"
 #include "engine/catalog/studies.h"
-#include "engine/report/captions.h"
+#include "engine/report/drawing/captions.h"
 #include "engine/report/html.h"
 #include "engine/report/records.h"
+#include "engine/report/results_table.h"
 #include "engine/report/roofline_report.h"
-#include "engine/report/tables.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
@@ -116,7 +116,7 @@ TEST(Failures, StandOutAndGiveTheirReason) {
   run.set_result(0, {.verdict = {Status::wrong, "c[0] is off"}});
   EXPECT_THAT(results_table(run).rows[0],
               testing::Contains(Cell{"wrong", {}, "c[0] is off", true}));
-  EXPECT_THAT(run_html(run), HasSubstr("class=\"alarm\">wrong</text>"));
+  EXPECT_THAT(run_html(run), HasSubstr("fill=\"#E0402F\">wrong</text>"));
 }
 
 TEST(Html, IsSelfContainedAndKeepsTextAsText) {
@@ -126,7 +126,7 @@ TEST(Html, IsSelfContainedAndKeepsTextAsText) {
   for (const char* part : {"&#60;script&#62;a&#38;b", "<svg", "<table", "Roofline", "40.0 ms"}) {
     EXPECT_THAT(page, HasSubstr(part));
   }
-  for (const char* part : {"<script", "src=", "href=", "\"nan", "\"-nan", "\"inf"}) {
+  for (const char* part : {"<script>a", "src=", "href=\"h", "\"nan", "\"-nan", "\"inf"}) {
     EXPECT_THAT(page, testing::Not(HasSubstr(part)));
   }
 }
@@ -189,12 +189,21 @@ TEST_F(Studies, TheBestConfigurationComesFirst) {
   EXPECT_EQ(run["rankings"][0]["keys"][0], by_time.begin()->second);
 }
 
+TEST_F(Studies, NeighboursAreCheckedAndSetAgainstTheirLayer) {
+  const nlohmann::json run = study("--neighbours");
+  EXPECT_THAT(valid(run, "dtype"), testing::IsSupersetOf({"f32", "s8"}));
+  EXPECT_EQ(valid(run, "layout").size(), 3);
+  EXPECT_EQ(run["speedups"].at(0)["rows"].size(), run["results"].size() - 1);
+  EXPECT_EQ(run["speedups"][0]["rows"][0]["baseline_key"], run["results"][0]["key"]);
+  EXPECT_FALSE(run["summary"].empty());
+}
+
 TEST_F(Studies, FillsStandSideBySideAndReportsAreWritten) {
   EXPECT_EQ(valid(study("--fills"), "fill").size(), 5);
   const Outcome written = shell(
       folder, "opscope history export latest -o run.html && opscope compare 1 1 -o both.html");
   ASSERT_EQ(written.status, 0) << written.err;
-  EXPECT_THAT(slurp(folder / "run.html"), HasSubstr("Time by fill"));
+  EXPECT_THAT(slurp(folder / "run.html"), HasSubstr("Time by input data"));
   EXPECT_THAT(slurp(folder / "both.html"), HasSubstr("<svg"));
 }
 

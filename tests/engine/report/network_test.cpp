@@ -1,11 +1,11 @@
 #include "engine/analysis/network.h"
+#include "engine/report/run_text.h"
 
 #include "engine/base/names.h"
 #include "engine/history/history.h"
 #include "engine/import/shape_file.h"
 #include "engine/model/operator.h"
 #include "engine/report/records.h"
-#include "engine/report/tables.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"

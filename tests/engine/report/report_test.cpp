@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/model/operator.h"
-#include "engine/report/chart.h"
+#include "engine/report/charts/offers.h"
 #include "engine/report/csv.h"
 #include "engine/report/details.h"
 #include "engine/report/records.h"
-#include "engine/report/tables.h"
+#include "engine/report/run_text.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 
@@ -38,7 +38,7 @@ TEST(Speedup, TheGeomeanUsesValidPairsOnlyAndKeepsTheInexactMark) {
   ASSERT_EQ(speedups.size(), 1);
   EXPECT_EQ(speedups[0].title, "INT8 speed-up");
   EXPECT_EQ(speedups[0].describe(speedups[0].variants.at(0)),
-            "geomean 2.00× over 2 of 4 pairs, inexact");
+            "geomean 2.0× faster over 2 of 4 pairs, inexact");
   EXPECT_DOUBLE_EQ(speedups[0].rows[0].ratio->low, 3600.0 / 1100);
   EXPECT_DOUBLE_EQ(speedups[0].rows[0].ratio->high, 4400.0 / 900);
 }
@@ -90,19 +90,19 @@ TEST(Speedup, Int8IsGivenWithAndWithoutQuantizingForEachImplementation) {
       lines.push_back(speedup.id + ' ' + variant.name + ' ' + speedup.describe(variant));
     }
   }
-  EXPECT_THAT(lines, ElementsAre("dtype onednn geomean 4.00× over 18 pairs",
-                                 "dtype simd geomean 2.40× over 18 pairs",
-                                 "quantized onednn geomean 3.00× over 18 pairs",
-                                 "quantized simd geomean 2.00× over 18 pairs"));
+  EXPECT_THAT(lines, ElementsAre("dtype onednn geomean 4.0× faster over 18 pairs",
+                                 "dtype simd geomean 2.4× faster over 18 pairs",
+                                 "quantized onednn geomean 3.0× faster over 18 pairs",
+                                 "quantized simd geomean 2.0× faster over 18 pairs"));
 }
 
-TEST(Speedup, RowwiseIsATimeRatioToItsOwnBaseline) {
+TEST(Speedup, RowwiseIsSetAgainstItsOwnBaseline) {
   const auto run = timed_run({.presets = {{"caffe2-rowwise"}}}, [](const Case& one) {
     return one.problem.shape.at("cols") * (one.problem.op->name() == "sub_scale_sum" ? 4 : 1);
   });
   const Speedup speedup = find_speedups(run).at(0);
   ASSERT_EQ(speedup.variants.size(), 2);
-  EXPECT_EQ(speedup.describe(speedup.variants[1]), "geomean 0.25× over 40 pairs");
+  EXPECT_EQ(speedup.describe(speedup.variants[1]), "geomean 4.0× faster over 40 pairs");
 }
 
 TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
@@ -117,7 +117,7 @@ TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
   EXPECT_EQ(passes.series[2].rows[0][3].timing->median_us, 139e3);
   EXPECT_EQ(passes.series[2].rows[5][0].timing->median_us, 209e3);
   const std::vector<ChartOffer> offers = offer_charts(run);
-  EXPECT_EQ(offers.at(headline_of(offers)).make(run).id, "passes");
+  EXPECT_EQ(offers.at(headline_of(offers)).make(run).id, "pass-totals");
   EXPECT_THAT(encode_run(run, Encoding::csv), testing::Not(HasSubstr("published")));
 }
 
@@ -148,7 +148,7 @@ TEST(Charts, ShowEveryCaseInUnitsThatSuitThem) {
   EXPECT_DOUBLE_EQ(*rate.value, 0.125);
   EXPECT_LT(rate.low, *rate.value);
   EXPECT_THAT(bar_texts(charts.at(headline_of(offers))),
-              ElementsAre("4.00× inexact", "1.00×", "f32 skipped", ""));
+              ElementsAre("4.0× faster inexact", "as fast", "f32 skipped", ""));
 }
 
 TEST(Text, ListsReasonsAndKeepsControlCharactersOut) {

@@ -1,0 +1,185 @@
+#include <fmt/format.h>
+
+#include "engine/analysis/padding.h"
+#include "engine/analysis/sweeps.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/neighbours.h"
+#include "engine/catalog/studies.h"
+#include "engine/model/labels.h"
+#include "engine/model/operator.h"
+#include "engine/report/answers/answer.h"
+#include "engine/report/answers/speedup_words.h"
+#include "engine/report/ranking.h"
+
+namespace opscope {
+namespace {
+
+using Advice = std::vector<std::string>;
+
+/// "68 input channels take 1.4× the time of 80: pad them."
+std::string padding_advice(const Run& run, const PaddingGain& found) {
+  const Case& slow = run.cases[found.slow];
+  const Case& padded = run.cases[found.padded];
+  Advice sizes;
+  for (const PaddableField& field : slow.problem.op->paddable_fields(slow.problem.shape)) {
+    if (const std::int64_t size = padded.problem.shape.at(field.name);
+        size != slow.problem.shape.at(field.name)) {
+      sizes.push_back(std::to_string(size));
+    }
+  }
+  return fmt::format("{} take {:.1f}× the time of {}: pad them ({}, {}).",
+                     difference_from(padded, slow), found.gain, join(sizes, " and "), slow.name,
+                     slow.problem.dtype_label());
+}
+
+void advise_on_padding(const Run& run, Advice& out) {
+  constexpr std::size_t most_named = 2;
+  std::vector<PaddingGain> gains = find_padding_gains(run);
+  // Nobody has asked about a size that was only made up as another's neighbour.
+  std::erase_if(gains, [&](const PaddingGain& one) {
+    return place_on(run.cases[one.slow], neighbour_axis) > 0;
+  });
+  for (std::size_t i = 0; i < std::min(gains.size(), most_named); ++i) {
+    out.push_back(padding_advice(run, gains[i]));
+  }
+  if (gains.size() > most_named) {
+    out.back() +=
+        fmt::format(" Padding also speeds up {}.", counted(gains.size() - most_named, "more case"));
+  }
+}
+
+/// The price of a narrower dtype.
+std::string accuracy_condition(const Result& result) {
+  const auto error = result.metrics.find("error_vs_f32");
+  return error == result.metrics.end()
+             ? "if its accuracy is enough"
+             : fmt::format("if an error of {}% is acceptable", format_number(100 * error->second));
+}
+
+/// For each layer, the best of its other layouts and the best of its other dtypes.
+void advise_on_neighbours(const Run& run, const Speedup& speedup, Advice& out) {
+  std::map<std::pair<std::size_t, bool>, const SpeedupRow*> best;
+  for (const SpeedupRow& row : speedup.rows) {
+    const Problem& before = run.cases[row.baseline].problem;
+    const Problem& after = run.cases[row.contender].problem;
+    const bool is_dtype = after.dtype != before.dtype;
+    if (row.ratio && is_clear_gain(*row.ratio) && (is_dtype || after.layout != before.layout)) {
+      const SpeedupRow*& own = best[{row.baseline, is_dtype}];
+      own = own == nullptr || row.ratio->value > own->ratio->value ? &row : own;
+    }
+  }
+  for (const auto& [kind, row] : best) {
+    const Case& layer = run.cases[kind.first];
+    const Case& other = run.cases[row->contender];
+    out.push_back(
+        fmt::format("{} is {} in {}{}{}: {}.", layer.name, format_speedup(row->ratio->value),
+                    other.problem.layout == Layout::native && !kind.second ? "the " : "",
+                    difference_from(layer, other),
+                    other.impl == layer.impl ? "" : " with " + plain_words(other.impl),
+                    kind.second ? "use it " + accuracy_condition(*run.timed(row->contender))
+                                : "change its layout"));
+  }
+}
+
+/// Where the user's kernel is farthest behind.
+void advise_on_kernels(const Run& run, const Speedup& speedup, Advice& out) {
+  std::map<std::string, const SpeedupRow*> worst;
+  for (const SpeedupRow& row : speedup.rows) {
+    const std::string& impl = run.cases[row.contender].impl;
+    if (row.ratio && row.ratio->high < 1 && row.ratio->value < 1 / least_gain &&
+        speedup.variants[row.variant].matched > 1 && impl != torch_plug_in &&
+        run.info.settings.device.plug_ins.find(impl) != nullptr) {
+      const SpeedupRow*& own = worst[impl];
+      own = own == nullptr || row.ratio->value < own->ratio->value ? &row : own;
+    }
+  }
+  for (const auto& [impl, row] : worst) {
+    out.push_back(fmt::format("{} loses most on {}, where it is {}: tune that shape first.", impl,
+                              run.cases[row->contender].name, format_speedup(row->ratio->value)));
+  }
+}
+
+/// For a dtype, a layout or fusing, if nearly all layers agree.
+void advise_on_choice(const Run& run, const Speedup& speedup, Advice& out) {
+  const SpeedupVariant& best =
+      *std::ranges::max_element(speedup.variants, {}, &SpeedupVariant::geomean);
+  const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.matched; };
+  if (!best.geomean) {
+    return;
+  }
+  const std::string name = variant_words(run, speedup, best);
+  if (*best.geomean >= least_gain && is_nearly_all(best.faster)) {
+    const Result* const example = run.timed(speedup.rows[best.example].contender);
+    out.push_back(fmt::format(
+        "Use {}{}. It won every round against {} on {} of {}.", name,
+        speedup.id == "dtype" && example != nullptr ? ' ' + accuracy_condition(*example) : "",
+        baseline_words(speedup), best.faster, counted(best.matched, "case")));
+  } else if (*best.geomean <= 1 / least_gain && is_nearly_all(best.slower)) {
+    out.push_back(fmt::format(
+        "For speed on this device, stay with {}. It won every round against {} on {} of {}.",
+        baseline_words(speedup), name, best.slower, counted(best.matched, "case")));
+  }
+}
+
+void advise_on_algorithm(const Run& run, const Ranking& ranking, Advice& out) {
+  const auto usual = std::ranges::find_if(
+      ranking.positions, [&](std::size_t i) { return is_first_choice(run.cases[i]); });
+  const std::size_t best = ranking.positions.front();
+  const std::optional<Ratio> ratio =
+      usual == ranking.positions.end() ? std::nullopt : ratio_of(run, {*usual, best});
+  if (ratio && is_clear_gain(*ratio)) {
+    out.push_back(fmt::format(
+        "For {}, {} is {} than the library's first choice: have your framework search for the "
+        "algorithm.",
+        run.cases[best].name, run.timed(best)->algorithm, format_speedup(ratio->value)));
+  }
+}
+
+/// Where the most threads are not the fastest.
+void advise_on_threads(const Run& run, Advice& out) {
+  for (SweptSeries series : series_along(run, {"threads"})) {
+    std::erase_if(series.positions, [&](std::size_t i) { return run.trusted(i) == nullptr; });
+    if (series.positions.empty()) {
+      continue;
+    }
+    const auto threads = [&](std::size_t i) { return run.cases[i].variant.threads; };
+    const std::size_t most = std::ranges::max(series.positions, {}, threads);
+    const std::size_t best = std::ranges::min(
+        series.positions, {}, [&](std::size_t i) { return run.timed(i)->timing->median_us; });
+    if (const std::optional<Ratio> ratio = ratio_of(run, {most, best}); is_clear_gain(*ratio)) {
+      out.push_back(fmt::format("{} is {} on {} than on {}: give it fewer.", run.cases[best].name,
+                                format_speedup(ratio->value), counted(threads(best), "thread"),
+                                threads(most)));
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> advice_for(const RunAnalysis& analysis) {
+  constexpr std::size_t most_advice = 4;
+  const Run& run = analysis.run;
+  Advice advice;
+  const std::vector<Ranking> rankings = find_rankings(run);
+  for (const Ranking& ranking : rankings) {
+    advise_on_algorithm(run, ranking, advice);
+  }
+  advise_on_padding(run, advice);
+  for (const Speedup& speedup : analysis.speedups) {
+    if (speedup.is_of_neighbours()) {
+      advise_on_neighbours(run, speedup, advice);
+    } else if (speedup.is_of_implementations()) {
+      advise_on_kernels(run, speedup, advice);
+    } else if (rankings.empty() &&
+               (speedup.id == "dtype" || speedup.id == "layout" || speedup.id == "fusion")) {
+      advise_on_choice(run, speedup, advice);
+    }
+  }
+  advise_on_threads(run, advice);
+  advice.resize(std::min(advice.size(), most_advice));
+  return advice;
+}
+
+}  // namespace opscope

@@ -1,0 +1,155 @@
+#include "engine/report/charts/sweep_chart.h"
+
+#include <fmt/format.h>
+
+#include "engine/analysis/sweeps.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/studies.h"
+#include "engine/model/labels.h"
+
+namespace opscope {
+namespace {
+
+RateUnit rate_unit_of(const Run& run, const std::vector<SweptSeries>& all) {
+  std::vector<std::size_t> firsts(all.size());
+  std::ranges::transform(all, firsts.begin(),
+                         [](const SweptSeries& one) { return one.positions.front(); });
+  return rate_unit_for(run, firsts);
+}
+
+/// "From 3x3 64→64 @56 n4", if all of them are from one layer.
+std::string starting_layer(const Run& run, const std::vector<SweptSeries>& all) {
+  const auto layer_of = [&](const SweptSeries& one) {
+    return run.cases[one.positions.front()].origin.layer;
+  };
+  return std::ranges::count(all, layer_of(all.front()), layer_of) == std::ssize(all)
+             ? "From " + layer_of(all.front())
+             : "";
+}
+
+std::string why_no_value(const Result& result) {
+  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
+}
+
+void add_sweep_line(const Run& run, const SweptSeries& series, const std::string& axis,
+                    const std::function<double(const Problem&, double us)>& value, Chart& chart) {
+  Line& line = chart.lines.emplace_back();
+  bool is_inexact = false;
+  for (const std::size_t position : series.positions) {
+    const Case& one = run.cases[position];
+    const auto x = static_cast<double>(place_on(one, axis).value());
+    if (const Result* const result = run.trusted(position)) {
+      const Timing& timing = *result->timing;
+      const auto [low, high] =
+          std::minmax({value(one.problem, timing.low_us), value(one.problem, timing.high_us)});
+      line.points.push_back(
+          {x, value(one.problem, timing.median_us), low, high, one.name, position});
+      is_inexact = is_inexact || result->verdict.status == Status::inexact;
+    } else if (run.results[position]) {
+      chart.marks.push_back(
+          {x, std::string(trim(series.name + ' ' + why_no_value(*run.results[position])))});
+    }
+  }
+  std::ranges::stable_sort(line.points, {}, &Point::x);
+  const std::string common =
+      variant_labels({&run.cases[series.positions.front()], 1}).plain_common();
+  chart.series.push_back(marked(series.name.empty() ? common : series.name, is_inexact));
+  chart.title += is_inexact && series.name.empty() ? ", inexact" : "";
+}
+
+Chart sweep_chart(const Run& run, const SweptAxis& axis, bool shows_rate) {
+  const std::vector<SweptSeries> all = series_along(run, {axis.name});
+  const RateUnit rate = rate_unit_of(run, all);
+  const std::vector<std::int64_t>& values = axis.values;
+  Chart chart{.kind = Chart::Kind::lines,
+              .id = (shows_rate ? "rate-over-" : "time-over-") + axis.name,
+              .name = (shows_rate ? "Rate over " : "Time over ") + axis.name,
+              .subtitle = starting_layer(run, all),
+              .axis = std::string(shows_rate ? rate.name : "Median time in ms"),
+              .x_axis = axis.name,
+              .log_x = values.front() > 0 && 3 * values[values.size() / 2] < values.back()};
+  chart.title = chart.name;
+  constexpr std::size_t most_listed = 64;
+  for (const std::int64_t value :
+       values.size() <= most_listed ? values : std::vector<std::int64_t>()) {
+    chart.x_ticks[static_cast<double>(value)] = std::to_string(value);
+  }
+  const auto in_ms = [](const Problem& /*problem*/, double us) { return us / 1e3; };
+  for (const SweptSeries& series : all) {
+    add_sweep_line(run, series, axis.name, shows_rate ? rate.of : +in_ms, chart);
+  }
+  std::ranges::stable_sort(chart.marks, {}, &Mark::x);
+  return chart;
+}
+
+Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std::size_t number,
+               const std::string& name) {
+  const SweptSeries series = series_along(run, {across.name, up.name}).at(number);
+  const RateUnit rate = rate_unit_for(run, series.positions);
+  const auto as_text = [](std::int64_t value) { return std::to_string(value); };
+  Chart chart{.kind = Chart::Kind::heat_map,
+              .id = "heat-map",
+              .name = name,
+              .title = fmt::format("Rate over {} and {}{}{}", across.name, up.name,
+                                   series.name.empty() ? "" : ": ", series.name),
+              .subtitle = starting_layer(run, {series}),
+              .axis = std::string(rate.name),
+              .x_axis = across.name,
+              .y_axis = up.name,
+              .column_names = names_of(across.values, as_text),
+              .row_names = names_of(up.values, as_text)};
+  for (const std::size_t position : series.positions) {
+    const Case& one = run.cases[position];
+    const auto index_on = [&](const SweptAxis& axis) -> std::size_t {
+      return std::ranges::lower_bound(axis.values, place_on(one, axis.name).value()) -
+             axis.values.begin();
+    };
+    Tile& tile = chart.tiles.emplace_back(Tile{position, index_on(across), index_on(up)});
+    if (const Result* const result = run.trusted(position)) {
+      tile.value = rate.of(one.problem, result->timing->median_us);
+      tile.text = format_number(*tile.value);
+      chart.title +=
+          result->verdict.status == Status::inexact && !chart.title.ends_with(", inexact")
+              ? ", inexact"
+              : "";
+    } else if (run.results[position]) {
+      tile.text = why_no_value(*run.results[position]);
+    }
+  }
+  return chart;
+}
+
+/// Of the two longest axes, one for each of the first few series.
+void offer_heat_maps(const Run& run, const SweptAxis& across, const SweptAxis& up,
+                     std::vector<ChartOffer>& offers) {
+  constexpr std::size_t most_maps = 6;
+  constexpr std::size_t few_lines = 3;
+  const std::vector<SweptSeries> all = series_along(run, {across.name, up.name});
+  for (std::size_t number = 0; number < std::min(all.size(), most_maps); ++number) {
+    const std::string name =
+        all[number].name.empty() ? "Heat map" : "Heat map: " + all[number].name;
+    offers.push_back({name, [=](const Run& now) { return heat_map(now, across, up, number, name); },
+                      up.values.size() >= few_lines});
+  }
+}
+
+}  // namespace
+
+void offer_sweep_charts(const Run& run, std::vector<ChartOffer>& offers) {
+  const std::vector<SweptAxis> axes = swept_axes(run);
+  if (axes.size() > 1) {
+    offer_heat_maps(run, axes[0], axes[1], offers);
+  }
+  for (const SweptAxis& axis : axes) {
+    // A short list of batches is a few problems rather than a curve.
+    const bool is_headline = axis.name != "batch" || axis.values.size() > 3;
+    offers.push_back({"Rate over " + axis.name,
+                      [axis](const Run& now) { return sweep_chart(now, axis, true); },
+                      is_headline});
+    offers.push_back({"Time over " + axis.name,
+                      [axis](const Run& now) { return sweep_chart(now, axis, false); }});
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/report/answers/answer.h"
+#include "engine/report/arrangement.h"
+#include "engine/report/comparison_report.h"
+
+namespace opscope {
+
+/// What the window and an HTML page show of a run or a comparison, which must outlive it.
+struct Contents {
+  struct NamedChart {
+    std::string name;
+    std::function<Chart()> make;
+  };
+
+  std::string title;
+  Answer answer;
+  std::shared_ptr<const Table> table;
+  std::vector<const Case*> cases;  ///< One for each row.
+  std::vector<NamedChart> charts;
+  std::size_t headline = 0;            ///< The chart to show first.
+  Grouping grouping = Grouping::none;  ///< To start with.
+
+  Listing listing(const Arrangement& arrangement) const {
+    return arrange(table, cases, arrangement);
+  }
+  Chart chart(std::size_t number, const Listing& listing) const;
+};
+
+Contents contents_of(const Run& run);
+Contents contents_of(const ComparisonReport& report);
+
+}  // namespace opscope

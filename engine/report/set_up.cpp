@@ -1,0 +1,98 @@
+#include "engine/report/set_up.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/base/names.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/model/labels.h"
+#include "engine/model/shard.h"
+
+namespace opscope {
+namespace {
+
+std::string fact_or_nothing(const std::map<std::string, std::string>& facts,
+                            const std::string& name) {
+  return facts.contains(name) ? facts.at(name) : "";
+}
+
+/// "onednn" for "onednn-unfused".
+std::string library_of(const RunInfo& info, const std::string& impl) {
+  return info.settings.device.plug_ins.find(impl) != nullptr ? impl
+                                                             : impl.substr(0, impl.find('-'));
+}
+
+/// An older history has only the machine's record.
+std::string version_of(const RunInfo& info, const std::string& impl) {
+  const std::string library = library_of(info, impl);
+  const std::string version = fact_or_nothing(info.versions, impl);
+  const bool is_ours = library == "simd" || library == "cuda";
+  return version.empty() ? fact_or_nothing(info.machine, is_ours ? "opscope" : library) : version;
+}
+
+std::string library_with_version(const RunInfo& info, const std::string& impl) {
+  static const std::map<std::string, std::string> titles{
+      {"onednn", "oneDNN"}, {"cudnn", "cuDNN"},  {"cublas", "cuBLASLt"},
+      {"simd", "opscope"},  {"cuda", "opscope"}, {"torch", "PyTorch"}};
+  const std::string library = library_of(info, impl);
+  return std::string(trim((titles.contains(library) ? titles.at(library) : library) + ' ' +
+                          version_of(info, impl)));
+}
+
+std::string batches_text(const std::set<std::int64_t>& batches) {
+  constexpr std::size_t most_listed = 4;
+  if (batches.size() > most_listed) {
+    return fmt::format("batches {} to {}", *batches.begin(), *batches.rbegin());
+  }
+  return fmt::format("batch{} {}", batches.size() > 1 ? "es" : "", fmt::join(batches, ", "));
+}
+
+}  // namespace
+
+std::string chart_caption(const Run& run) {
+  std::set<std::int64_t> batches;
+  std::vector<std::string> impls;
+  for (const Case& one : run.cases) {
+    if (const std::optional<std::int64_t> batch = one.batch()) {
+      batches.insert(*batch);
+    }
+    add_once(impls, one.impl);
+  }
+  std::vector<std::string> libraries;
+  for (const std::string& impl : impls) {
+    add_once(libraries, library_with_version(run.info, impl));
+  }
+  VariantLabels labels = variant_labels(run.cases);
+  std::vector<std::string> common = split(labels.common, ' ');
+  std::erase_if(common, [&](const std::string& word) { return contains(impls, word); });
+  labels.common = join(common, " ");
+  std::vector<std::string> parts{device_label(run.info),
+                                 batches.empty() ? "" : batches_text(batches), join(libraries),
+                                 labels.plain_common()};
+  std::erase(parts, "");
+  return join(parts, " · ");
+}
+
+std::string run_subject(const Run& run) {
+  const std::vector<std::string>& presets = run.info.presets;
+  if (presets.empty()) {
+    return run.cases.size() == 1 ? run.cases[0].name : counted(run.cases.size(), "case");
+  }
+  const auto built_in = std::ranges::find(builtin_presets(), presets[0], &Preset::name);
+  return (built_in == builtin_presets().end() ? presets[0] : built_in->title) +
+         (presets.size() > 1 ? " and " + counted(presets.size() - 1, "more preset") : "");
+}
+
+CaseSetUp set_up_of(const Run& run, std::size_t position) {
+  const Shard* const shard = shard_of(run, position);
+  const MachineRecord& machine = shard != nullptr ? shard->machine : run.info.machine;
+  const std::string& impl = run.cases[position].impl;
+  // A user's kernel is compiled for the CPU, which our own kernels' instruction set describes.
+  const char* const cpu_fact = library_of(run.info, impl) == "onednn" ? "isa" : "simd";
+  return {fact_or_nothing(machine, "host"),
+          fact_or_nothing(machine, run.info.device == "cpu" ? cpu_fact : "compute_capability"),
+          version_of(run.info, impl)};
+}
+
+}  // namespace opscope

@@ -1,0 +1,80 @@
+#include "gui/charts/scene_painter.h"
+
+#include <QPainter>
+#include <cmath>
+
+#include "engine/report/drawing/text_width.h"
+#include "gui/text.h"
+
+namespace opscope::gui {
+namespace {
+
+QRectF rectangle_of(const Box& box) {
+  return {box.left, box.top, box.width(), box.height()};
+}
+
+void paint_figure(QPainter& painter, const Patch& patch) {
+  painter.setRenderHint(QPainter::Antialiasing, false);
+  painter.fillRect(rectangle_of(patch.box), QColor(patch.colour));
+}
+
+void paint_figure(QPainter& painter, const Path& path) {
+  QPen pen(QColor(path.colour), path.width, Qt::SolidLine, Qt::FlatCap, Qt::RoundJoin);
+  if (path.is_dashed) {
+    pen.setDashPattern({5 / path.width, 3 / path.width});
+  }
+  QColor fill(path.colour);
+  fill.setAlphaF(static_cast<float>(path.fill_opacity));
+  painter.setBrush(fill);
+  for (const std::vector<Pixel>& stroke : path.strokes) {
+    QPolygonF points;
+    for (const auto& [x, y] : stroke) {
+      points.append({x, y});
+    }
+    // A level or upright line is sharper without smoothing.
+    const QRectF bounds = points.boundingRect();
+    painter.setRenderHint(QPainter::Antialiasing, bounds.width() > 0 && bounds.height() > 0);
+    if (path.fill_opacity > 0) {
+      painter.setPen(Qt::NoPen);
+      painter.drawPolygon(points);
+    }
+    if (path.width > 0) {
+      painter.setPen(pen);
+      painter.drawPolyline(points);
+    }
+  }
+}
+
+void paint_figure(QPainter& painter, const Text& text) {
+  QFont font(chart_font);
+  font.setPixelSize(static_cast<int>(text.size));
+  font.setBold(text.is_bold);
+  font.setHintingPreference(QFont::PreferVerticalHinting);  // It keeps the widths.
+  const QString words = to_qt(text.words);
+  const double width = QFontMetricsF(font, painter.device()).horizontalAdvance(words);
+  painter.save();
+  painter.setFont(font);
+  painter.setPen(QColor(text.colour));
+  painter.translate(text.place.x, text.place.y);
+  painter.rotate(text.degrees);
+  painter.drawText(QPointF(-width * static_cast<int>(text.anchor) / 2, text.drop()), words);
+  painter.restore();
+}
+
+}  // namespace
+
+void paint_scene(QPainter& painter, const Scene& scene) {
+  const auto paint = [&](const std::vector<Figure>& layer) {
+    for (const Figure& figure : layer) {
+      std::visit([&](const auto& own) { paint_figure(painter, own); }, figure);
+    }
+  };
+  painter.save();
+  paint_figure(painter, Patch{scene.whole, scene.background});
+  paint(scene.frame);
+  painter.setClipRect(rectangle_of(scene.clip).adjusted(-1, -1, 1, 1));
+  paint(scene.data);
+  painter.restore();
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/report/contents.h"
+
+namespace opscope::gui {
+
+/// All that a panel needs of one run or comparison. It is made and used off the window's thread,
+/// but for `describe_row` and `on_shown`.
+struct ReportSource {
+  std::shared_ptr<const void> subject;  ///< What the rest points into.
+  Contents contents;
+  /// One more chart, which follows the selected case.
+  std::string case_chart_name;
+  std::function<Chart(std::size_t position)> case_chart;
+  std::function<std::string(std::size_t position)> describe_row;
+  std::function<std::string()> csv;
+  std::function<std::string()> html;
+  std::string file_stem;  ///< "opscope-run3".
+  std::function<void()> on_shown;
+};
+
+/// Trends come from `history`.
+ReportSource source_of(const std::shared_ptr<const Run>& run, const std::filesystem::path& history);
+ReportSource source_of(const std::shared_ptr<const ComparisonReport>& report);
+
+}  // namespace opscope::gui

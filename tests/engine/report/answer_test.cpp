@@ -1,0 +1,181 @@
+#include "engine/report/answers/answer.h"
+#include "engine/ops/table.h"
+
+#include <nlohmann/json.hpp>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/import/preset_file.h"
+#include "engine/model/operator.h"
+#include "engine/report/answers/comparison_answer.h"
+#include "engine/report/records.h"
+#include "engine/report/run_text.h"
+#include "engine/report/set_up.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up.h"
+
+namespace opscope::test {
+namespace {
+
+using testing::Contains;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+std::vector<Case> cpu_cases(const Selection& selection) {
+  return select_cases(selection, find_device("cpu"));
+}
+
+TEST(Speedups, NeverReadAsAFractionFaster) {
+  EXPECT_EQ(format_speedup(2), "2.0× faster");
+  EXPECT_EQ(format_speedup(0.49), "2.0× slower");
+  EXPECT_EQ(format_speedup(1 / 1.08), "1.08× slower");
+  EXPECT_EQ(format_speedup(1.001), "as fast");
+  EXPECT_EQ(format_speedup(36.4), "36× faster");
+  EXPECT_EQ(format_speedups(0.4, 0.5), "2.0 – 2.5× slower");
+  EXPECT_EQ(format_speedups(1.5, 3), "1.50 – 3.0× faster");
+  EXPECT_EQ(format_speedups(0.8, 1.1), "1.25× slower – 1.10× faster");
+}
+
+TEST(Answers, LeadWithTheSpeedUpAndAdviseOnlyWhatEveryRoundShows) {
+  auto run =
+      made_up_run({.presets = {{"mxnet-int8"}}, .choices = {.impls = {"onednn"}}},
+                  [](const Case& one) { return one.problem.dtype == Dtype::s8 ? 100 : 360; });
+  const Answer answer = answer_for(run);
+  EXPECT_EQ(answer.findings.at(0), "INT8 is 3.6× faster than f32 (geomean of 18).");
+  EXPECT_THAT(answer.advice, ElementsAre(StartsWith("Use INT8 if its accuracy is enough.")));
+  EXPECT_THAT(run_report(run), HasSubstr("\n\n" + to_text(answer)));
+  EXPECT_EQ(nlohmann::json::parse(encode_run(run, Encoding::json))["summary"], answer.findings);
+
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    if (run.cases[i].problem.dtype == Dtype::s8) {
+      run.set_result(i, made_up_result({100, 100, 100, 100, 400}));
+    }
+  }
+  EXPECT_THAT(answer_for(run).findings.at(0), HasSubstr("within the noise"));
+  EXPECT_THAT(answer_for(run).advice, IsEmpty());
+}
+
+TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
+  // One layer occurs 48 times, four 12 times each, and the pooler once.
+  const auto run = made_up_run({.presets = {{"bert-base"}}}, [](const Case& one) {
+    return one.name.starts_with("feed") ? 2000 : 1000;
+  });
+  const Answer answer = answer_for(run);
+  EXPECT_EQ(answer.findings.at(0),
+            "A forward pass of bert-base takes 121 ms in f32, as a sum of its layers.");
+  EXPECT_EQ(answer.findings.at(1),
+            "Three layers take 79% of the time: query, key, value, output; feed-forward up; "
+            "feed-forward down.");
+  EXPECT_EQ(answer.to_try, 0);
+}
+
+TEST(Answers, AWrongOutputComesBeforeAnySpeed) {
+  auto run =
+      made_up_run({.shapes = {"m=8,n=8,k=8", "m=9,n=8,k=8"}}, [](const Case&) { return 10; });
+  run.set_result(1, {.verdict = {Status::wrong, "off"}});
+  EXPECT_EQ(answer_for(run).findings.at(0),
+            "1 of 2 cases gave a wrong output: 9x8 · 8x8 (onednn).");
+}
+
+TEST(Advice, PaddingIsAdvisedWhereMoreChannelsTookClearlyLessTime) {
+  auto run = made_up_run({.shapes = {"n=1,c=64,68,80,h=8,w=8,k=8,r=1,s=1"}}, [](const Case& one) {
+    return one.problem.shape.at("c") == 68 ? 140 : 100;
+  });
+  EXPECT_THAT(answer_for(run).advice,
+              ElementsAre(StartsWith("68 input channels take 1.4× the time of 80: pad them")));
+  run.set_result(2, made_up_result({100, 100, 100, 100, 150}));
+  EXPECT_THAT(answer_for(run).advice, IsEmpty());
+  run.set_result(2, made_up_result({100, 100, 100, 100, 100}));
+  run.results[1]->disturbed = true;
+  EXPECT_THAT(answer_for(run).advice, IsEmpty());
+}
+
+TEST(Neighbours, DifferInOneRespectAndTheFasterOnesAreAdvised) {
+  const auto run = made_up_run(
+      {.shapes = {"n=1,c=68,h=8,w=8,k=64,r=3,s=3,layout=nchw"}, .tries_neighbours = true},
+      [](const Case& one) {
+        const bool is_better =
+            one.problem.shape.at("c") == 80 || one.problem.layout == Layout::nhwc;
+        return is_better ? 50 : 100;
+      });
+  const Speedup speedup = find_speedups(run).at(0);
+  EXPECT_THAT(names_of(speedup.variants, &SpeedupVariant::name),
+              testing::IsSupersetOf({"72 input channels", "80 input channels", "128 input channels",
+                                     "library's layout", "nhwc", "s8"}));
+  EXPECT_THAT(answer_for(run).findings.at(0),
+              testing::EndsWith(" neighbours, 2 are clearly faster."));
+  EXPECT_THAT(answer_for(run).advice,
+              ElementsAre(StartsWith("68 input channels take 2.0× the time of 80"),
+                          HasSubstr("2.0× faster in nhwc: change its layout")));
+  EXPECT_FALSE(answer_for(run).to_try);
+}
+
+TEST(Neighbours, EveryOpHasSomeOrNoneButIsNeverRefused) {
+  for (const Operator* op : all_operators()) {
+    const std::string key = std::string(op->name()) + ':' + std::string(op->example());
+    EXPECT_EQ(cpu_cases({.shapes = {key}, .tries_neighbours = true}).at(0).key(),
+              cpu_cases({.shapes = {key}}).at(0).key());
+  }
+}
+
+TEST(Answers, AComparisonSaysHowMuchAndWhere) {
+  const auto timed = [](float second_us, std::int64_t id) {
+    auto run = made_up_run({.shapes = {"m=8,n=8,k=8", "m=9,n=8,k=8"}}, [&](const Case& one) {
+      return one.problem.shape.at("m") == 9 ? second_us : 100;
+    });
+    run.info.id = id;
+    return run;
+  };
+  const auto findings = [&](float before, float after) {
+    return answer_for(RunComparisons({timed(before, 1), timed(after, 2)}, 0.05)).findings;
+  };
+  EXPECT_THAT(findings(100, 400), ElementsAre("Run 2 is 2.0× slower than Run 1 (geomean of 2).",
+                                              "1 of 2 cases is slower: 9x8 · 8x8 (4.0× slower)."));
+  EXPECT_EQ(findings(400, 100).at(0), "Run 2 is 2.0× faster than Run 1 (geomean of 2).");
+  EXPECT_THAT(findings(100, 100),
+              ElementsAre("Run 2 is as fast as Run 1, within 5% (geomean of 2)."));
+}
+
+TEST(QuickVersions, HaveSmallBatchesAndKeepTypedShapesAsTheyAre) {
+  for (const Preset& preset : builtin_presets()) {
+    for (const Case& one : cpu_cases({.presets = {{preset.name}}, .is_quick = true})) {
+      EXPECT_LE(one.batch().value_or(1), 4) << one.name;
+      EXPECT_THAT(one.name, testing::Not(HasSubstr("(long)")));
+    }
+  }
+  EXPECT_THAT(names_of(cpu_cases({.presets = {{"deepbench"}}, .is_quick = true}), &Case::name),
+              Contains("4. 5x20/2 1→32 @161x700 n4 (training)"));
+  EXPECT_EQ(cpu_cases({.shapes = {"mb32ic8ih8oc8kh1"}, .is_quick = true}).at(0).batch(), 32);
+}
+
+TEST(Presets, EachHasAGroupAndASummaryAndSurvivesAsAFile) {
+  for (const Preset& preset : builtin_presets()) {
+    EXPECT_THAT(names_of(builtin_groups, &PresetGroup::name), Contains(preset.group));
+    EXPECT_FALSE(preset.summary.empty()) << preset.name;
+    const auto kept =
+        std::make_shared<const Preset>(parse_preset(preset.name, format_preset(preset)));
+    const auto line = [](const Case& one) {
+      return one.key() + one.place() + one.fill + std::to_string(one.count);
+    };
+    EXPECT_EQ(names_of(cpu_cases({.presets = {{"", {}, kept}}}), line),
+              names_of(cpu_cases({.presets = {{preset.name}}}), line));
+  }
+}
+
+TEST(SetUp, IsInEachCaptionAndInTheLastColumnsOfTheCsv) {
+  auto run =
+      made_up_run({.presets = {{"bert-base"}}, .batches = {2}}, [](const Case&) { return 10; });
+  run.info.device_name = "A CPU";
+  run.info.settings.device.threads = 2;
+  run.info.started_at = "2026-01-31T09:30:00Z";
+  run.info.versions["onednn"] = "3.1";
+  run.info.machine = {{"host", "box"}, {"isa", "avx2"}};
+  EXPECT_EQ(chart_caption(run), "A CPU, 2 threads · batch 2 · oneDNN 3.1 · matmul f32");
+  const std::vector<std::string> lines = split(encode_run(run, Encoding::csv), '\n');
+  EXPECT_THAT(lines.at(0), testing::EndsWith(",device_name,date,host,isa,library_version,share"));
+  EXPECT_THAT(lines.at(1), HasSubstr(R"("A CPU","2026-01-31T09:30:00Z","box","avx2","3.1",0.49)"));
+}
+
+}  // namespace
+}  // namespace opscope::test
