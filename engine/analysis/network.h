@@ -44,8 +44,10 @@ struct NetworkSum {
   std::map<std::string, std::int64_t> covers;  ///< How often each op is in it.
   double flops_share = 1;  ///< The part of its known layers' operations that has a time.
 
-  /// "resnet50 f32".
-  std::string title() const { return network + ' ' + dtype; }
+  /// "resnet50 f32". A language model's name may end in its dtype already.
+  std::string title() const {
+    return network.ends_with(' ' + dtype) ? network : network + ' ' + dtype;
+  }
 };
 
 std::vector<NetworkSum> sum_networks(const Run& run);

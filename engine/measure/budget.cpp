@@ -99,12 +99,14 @@ void require_room(const Footprint& need, const Footprint& room) {
 
 double estimated_seconds(const Problem& problem, const DeviceInfo& device,
                          const RunSettings& settings) {
-  const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 1e9;
+  const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 0.5e9;
   constexpr double usual_share_of_budget = 0.85;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
   constexpr double case_seconds = 0.012;
+  constexpr double untimed_launches = 3;  // For the two checks, and to warm up.
   const double launch = problem.flops() / device.nominal_flops;
-  return case_seconds + static_cast<double>(problem.bytes()) / prepared_bytes_per_second + launch +
+  return case_seconds + static_cast<double>(problem.bytes()) / prepared_bytes_per_second +
+         untimed_launches * launch +
          std::max(usual_share_of_budget * settings.max_time_s, rounds_per_slow_case * launch);
 }
 
@@ -112,7 +114,8 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
                          const RunSettings& settings) {
   const MemoryBudget budget =
       memory_budget(settings, device.memory_bytes, device.host_memory_bytes);
-  RunEstimate estimate;
+  constexpr double start_seconds = 2;  // To start the workers and to measure the ceilings.
+  RunEstimate estimate{.seconds = cases.empty() ? 0 : start_seconds};
   std::set<std::string> seen;
   Footprint resident;
   for (const Case& one : cases) {

@@ -28,7 +28,8 @@ std::string key_without_batch(const Problem& problem) {
   return key;
 }
 
-/// A layer at all its batches is called by the words that all its names have.
+/// A layer at all its batches is called by the words that all its names have. Where they start
+/// differently, as a maximum and an average do, the family of its ops comes first.
 std::vector<std::string> layer_names(RowCases cases) {
   const std::vector<std::string> keys =
       names_of(cases, [](const Case* one) { return key_without_batch(one->problem); });
@@ -41,7 +42,12 @@ std::vector<std::string> layer_names(RowCases cases) {
   // A single word may be that of other layers too.
   return names_of(keys, [&](const std::string& key) {
     const auto& [first, shared] = layers.at(key);
-    return shared.size() > 1 ? join(shared, " ") : first->name;
+    if (shared.size() < 2) {
+      return first->name;
+    }
+    const bool has_its_start = first->name.starts_with(shared.front());
+    return (has_its_start ? "" : std::string(first->problem.op->family()) + ' ') +
+           join(shared, " ");
   });
 }
 

@@ -43,6 +43,9 @@ Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
               .subtitle = plain_words(case_label(one)),
               .axis = fmt::format("Median time in {}", unit.name),
               .x_axis = "Run, its label, and the day it started"};
+  if (!points.empty()) {
+    chart.caption = points.back().device_name;
+  }
   for (double x = 1; const TrendPoint& point : points) {
     const std::string started = local_time(point.started_at);
     chart.x_ticks[x] =

@@ -31,9 +31,10 @@ void paint_figure(QPainter& painter, const Path& path) {
     for (const auto& [x, y] : stroke) {
       points.append({x, y});
     }
-    // A level or upright line is sharper without smoothing.
+    // A level or upright line is sharper without smoothing, but of uneven width if it is scaled.
     const QRectF bounds = points.boundingRect();
-    painter.setRenderHint(QPainter::Antialiasing, bounds.width() > 0 && bounds.height() > 0);
+    painter.setRenderHint(QPainter::Antialiasing, painter.worldTransform().isScaling() ||
+                                                      (bounds.width() > 0 && bounds.height() > 0));
     if (path.fill_opacity > 0) {
       painter.setPen(Qt::NoPen);
       painter.drawPolygon(points);

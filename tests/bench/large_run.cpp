@@ -13,6 +13,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
+#include "engine/base/text.h"
 #include "engine/history/history.h"
 #include "gui/charts/chart_view.h"
 #include "gui/text.h"
@@ -21,6 +22,7 @@
 #include "gui/views/results_view.h"
 #include "gui/views/table_view.h"
 #include "tests/support/made_up.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {

@@ -102,8 +102,11 @@ void advise_on_kernels(const Run& run, const Speedup& speedup, Advice& out) {
 
 /// For a dtype, a layout or fusing, if nearly all layers agree.
 void advise_on_choice(const Run& run, const Speedup& speedup, Advice& out) {
-  const SpeedupVariant& best =
-      *std::ranges::max_element(speedup.variants, {}, &SpeedupVariant::geomean);
+  // What holds for a network's one pooling is no advice for the network.
+  const std::size_t most = std::ranges::max(speedup.variants, {}, &SpeedupVariant::matched).matched;
+  const SpeedupVariant best = std::ranges::max(
+      speedup.variants, {},
+      [&](const SpeedupVariant& one) { return std::pair(2 * one.matched > most, one.geomean); });
   const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.matched; };
   if (!best.geomean) {
     return;

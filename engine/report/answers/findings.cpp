@@ -143,10 +143,11 @@ void add_costliest_layers(const RunAnalysis& analysis, Sentences& out) {
   }
   std::ranges::stable_sort(layers, std::greater(), [](const auto& layer) { return layer.first; });
   layers.resize(top);
-  if (layers.back().first > 0) {
+  constexpr double least_telling_share = 0.2;
+  const double share = layers[0].first + layers[1].first + layers[2].first;
+  if (layers.back().first > 0 && share >= least_telling_share) {
     out.push_back(
-        fmt::format("Three layers take {:.0f}% of the time{}: {}.",
-                    100 * (layers[0].first + layers[1].first + layers[2].first),
+        fmt::format("Three layers take {:.0f}% of the time{}: {}.", 100 * share,
                     analysis.sums.size() > 1 ? " of " + analysis.sums[0].title() : "",
                     join(names_of(layers, [](const auto& layer) { return layer.second; }), "; ")));
   }
@@ -237,9 +238,10 @@ void add_rates(const Run& run, Sentences& out) {
     return place_words(run.cases[position], axes, names_layer) +
            (adds_variant ? ", " + plain_words(variants.each[side]) : "");
   };
-  out.push_back(fmt::format("The rate runs from {} {} ({}) to {} ({}).",
-                            format_number(rate(slowest)), unit.name, where(slowest, 0),
-                            format_number(rate(fastest)), where(fastest, 1)));
+  out.push_back(fmt::format("The rate runs from {} to {} {}.", format_number(rate(slowest)),
+                            format_number(rate(fastest)), unit.name));
+  out.push_back(fmt::format("It is lowest for {}, and highest for {}.", where(slowest, 0),
+                            where(fastest, 1)));
 }
 
 void add_share_of_limit(const Run& run, Sentences& out) {
@@ -262,6 +264,7 @@ void add_checks(const Run& run, Sentences& out) {
   std::vector<float> noises;
   std::map<std::string, std::size_t> others;
   std::size_t valid = 0;
+  std::size_t outputs = 0;
   for (const std::optional<Result>& result : run.results) {
     if (!result) {
       ++others[run.info.state == RunState::running ? "still to be measured" : "not measured"];
@@ -269,6 +272,7 @@ void add_checks(const Run& run, Sentences& out) {
     }
     const Status status = result->verdict.status;
     valid += is_valid(status) ? 1 : 0;
+    outputs += is_valid(status) || status == Status::wrong ? 1 : 0;
     if (result->disturbed) {
       ++others["disturbed by another program"];
     } else if (result->timing && result->timing->samples > 1) {
@@ -282,18 +286,21 @@ void add_checks(const Run& run, Sentences& out) {
   if (valid > 0) {
     const std::string all = valid == 1 ? "The output passed its check"
                                        : fmt::format("All {} outputs passed their check", valid);
-    out.push_back((valid == run.cases.size() ? all
-                                             : fmt::format("{} of {} outputs passed their check",
-                                                           valid, run.cases.size())) +
-                  (noises.empty() ? "."
-                                  : fmt::format(", and the typical noise is ±{}.",
-                                                format_percent(median(noises)))));
+    out.push_back(
+        (valid == outputs ? all
+                          : fmt::format("{} of {} outputs passed their check", valid, outputs)) +
+        (noises.empty()
+             ? "."
+             : fmt::format(", and the typical noise is ±{}.", format_percent(median(noises)))));
   }
-  const auto clause = [](const auto& entry) {
-    return fmt::format("{} {} {}", entry.second, entry.second == 1 ? "is" : "are", entry.first);
-  };
-  if (!others.empty()) {
-    out.push_back(listed(names_of(others, clause), others.size()) + '.');
+  Sentences clauses;
+  for (const auto& [words, count] : others) {
+    clauses.push_back(fmt::format("{} {} {}",
+                                  clauses.empty() ? counted(count, "case") : std::to_string(count),
+                                  count == 1 ? "is" : "are", words));
+  }
+  if (!clauses.empty()) {
+    out.push_back(listed(clauses, clauses.size()) + '.');
   }
 }
 
@@ -324,11 +331,12 @@ void add_speeds(const RunAnalysis& analysis, Sentences& out) {
   // A network's totals say more than a mean over its layers does.
   add_speedups(run, has_kernel || !analysis.sums.empty() ? speedups.first(0) : speedups, out);
   const bool has_no_story = out.size() == before;
-  if (has_no_story || (analysis.sums.empty() && !swept_axes(run).empty())) {
-    add_rates(run, out);
-  }
-  if (has_no_story || !analysis.sums.empty()) {
+  const bool is_sweep = analysis.sums.empty() && !swept_axes(run).empty();
+  if (!is_sweep && (has_no_story || !analysis.sums.empty())) {
     add_costliest_layers(analysis, out);
+  }
+  if (is_sweep || has_no_story) {
+    add_rates(run, out);
   }
   if (has_no_story) {
     add_share_of_limit(run, out);

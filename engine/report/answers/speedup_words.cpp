@@ -27,7 +27,8 @@ std::pair<std::string, std::string> contrast_of(const Speedup& speedup, const Ca
     return {one.variant.fill, "input of " + one.variant.fill + " values"};
   }
   if (speedup.id == "rowwise") {
-    return {std::string(problem.op->name()), std::string(problem.op->name())};
+    const bool decodes = problem.op->name() == "rowwise_decode";
+    return {std::string(problem.op->name()), decodes ? "the row decoder" : "the row encoder"};
   }
   const std::string dtype(name_of(problem.dtype));
   const std::string name = dtype == "s8" || dtype == "s16" ? "INT" + dtype.substr(1) : dtype;
@@ -49,6 +50,12 @@ std::string sentence_for(const Run& run, const Speedup& speedup, const SpeedupVa
   }
   if (variant.faster + variant.slower == 0) {
     notes.emplace_back("within the noise");
+  }
+  // A mean so near to 1 is no finding, however many layers it has.
+  constexpr double least_difference = 1.03;
+  if (std::max(*variant.geomean, 1 / *variant.geomean) < least_difference && variant.matched > 1) {
+    return fmt::format("{} is within 3% of {} ({}).", subject, baseline_words(speedup),
+                       join(notes));
   }
   return fmt::format("{} is {} {} {}{}.", subject, speed, speed.starts_with("as") ? "as" : "than",
                      baseline_words(speedup), notes.empty() ? "" : " (" + join(notes) + ')');
@@ -73,10 +80,13 @@ std::string variant_words(const Run& run, const Speedup& speedup, const SpeedupV
   if (speedup.is_of_neighbours()) {
     return variant.name;
   }
-  const auto [word, name] =
-      contrast_of(speedup, run.cases[speedup.rows[variant.example].contender]);
+  const Case& one = run.cases[speedup.rows[variant.example].contender];
+  const auto [word, name] = contrast_of(speedup, one);
   std::vector<std::string> others = split(speedup.variants.size() > 1 ? variant.name : "", ' ');
   std::erase(others, word);
+  if (speedup.id == "rowwise") {
+    std::erase(others, name_of(one.problem.dtype));  // It follows from the op.
+  }
   return others.empty() ? name : fmt::format("{} ({})", name, plain_words(join(others, " ")));
 }
 
@@ -87,10 +97,12 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
     return {};
   }
   std::ranges::stable_sort(ranked, std::greater(), &SpeedupVariant::geomean);
-  std::vector<std::string> sentences{sentence_for(run, speedup, ranked[0])};
-  if (ranked.size() == 2) {
-    sentences.push_back(sentence_for(run, speedup, ranked[1]));
-  } else if (ranked.size() > 2) {
+  constexpr std::size_t most_spelt_out = 3;  // A forward pass and its two gradients.
+  std::vector<std::string> sentences;
+  for (std::size_t i = 0; i < (ranked.size() > most_spelt_out ? 1 : ranked.size()); ++i) {
+    sentences.push_back(sentence_for(run, speedup, ranked[i]));
+  }
+  if (ranked.size() > most_spelt_out) {
     sentences.push_back(fmt::format("The other {} range from {} to {}.", ranked.size() - 1,
                                     format_speedup(*ranked[1].geomean),
                                     format_speedup(*ranked.back().geomean)));

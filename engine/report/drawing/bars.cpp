@@ -215,10 +215,9 @@ class BarLayout {
       const double low = x_.clamped(bar.low);
       const double high = x_.clamped(bar.high);
       const double y = box.bottom;
-      scene_.data.emplace_back(Path{{{{low, y}, {high, y}},
-                                     {{low, y - 2.5}, {low, y + 1.5}},
-                                     {{high, y - 2.5}, {high, y + 1.5}}},
-                                    canvas_.shade(0.85)});
+      scene_.data.emplace_back(Path{
+          {{{low, y}, {high, y}}, {{low, y - 1}, {low, y + 2}}, {{high, y - 1}, {high, y + 2}}},
+          canvas_.shade(0.85)});
     }
   }
 

@@ -180,6 +180,7 @@ class LineLayout {
     if (line.style == Line::Style::guide) {
       scene_.data.emplace_back(Path{{stroke}, canvas_.shade(0.6), 1, true});
     } else {
+      strokes_.push_back(stroke);
       scene_.data.emplace_back(Path{{stroke},
                                     style.colour,
                                     line.points.size() > 100 ? 1.0 : 2.0,
@@ -222,7 +223,21 @@ class LineLayout {
         canvas_.markers(places, series, (places.size() > 100 ? 0.18 : 0.32) * font_));
   }
 
-  /// Beside its point, where it covers the fewest others. A thin line leads to one that is farther.
+  bool is_crossed(const Box& box) const {
+    return std::ranges::any_of(strokes_, [&](const std::vector<Pixel>& stroke) {
+      return std::ranges::adjacent_find(stroke, [&](const Pixel& from, const Pixel& to) {
+               const double left = std::max(box.left, from.x);
+               const double right = std::min(box.right, to.x);
+               const double slope = (to.y - from.y) / (to.x - from.x);
+               const auto [top, bottom] = std::minmax(
+                   {from.y + slope * (left - from.x), from.y + slope * (right - from.x)});
+               return left < right && top < box.bottom && bottom > box.top;
+             }) != stroke.end();
+    });
+  }
+
+  /// Beside its point, where it covers the fewest others, and no line if it can. A thin line leads
+  /// to one that is farther.
   void add_point_label(const Point& point) {
     const Pixel place = place_of(point);
     const std::string words = elided(point.label, scene_.plot.width() / 2, font_);
@@ -234,7 +249,7 @@ class LineLayout {
         const double y = place.y - 1.2 * rise * font_;
         const Box box{left, y - 0.6 * font_, left + width, y + 0.6 * font_};
         const Box around{box.left - 3, box.top - 3, box.right + 3, box.bottom + 3};
-        const double cost = 0.3 * std::abs(rise) +
+        const double cost = 0.3 * std::abs(rise) + (is_crossed(box) ? 0.8 : 0) +
                             static_cast<double>(std::ranges::count_if(
                                 dots_, [&](const Pixel& dot) { return around.contains(dot); }));
         if (cost < least && scene_.plot.contains({box.left, box.top}) &&
@@ -301,6 +316,7 @@ class LineLayout {
   bool is_crowded_ = false;
   std::vector<std::string> footnotes_;
   std::vector<Pixel> dots_;
+  std::vector<std::vector<Pixel>> strokes_;  ///< Of the data, each from left to right.
   std::vector<Box> labels_;
 };
 

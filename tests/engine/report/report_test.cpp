@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "engine/analysis/passes.h"
 #include "engine/model/operator.h"
 #include "engine/report/charts/offers.h"
 #include "engine/report/csv.h"
