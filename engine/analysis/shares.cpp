@@ -23,7 +23,8 @@ void add_shares_of(const Run& run, const NetworkSum& sum, Shares& shares) {
   }
 }
 
-/// Empty if it is in none.
+}  // namespace
+
 std::string whole_of(const Case& one) {
   if (one.origin.network || !one.origin.swept.empty()) {
     return "";
@@ -31,8 +32,6 @@ std::string whole_of(const Case& one) {
   return fmt::format("{} {} {} {} {}", one.preset, one.problem.dtype_label(),
                      name_of(one.problem.layout), one.impl, one.variant.key());
 }
-
-}  // namespace
 
 double counted_time_us(const Run& run, std::size_t position) {
   const Result* const result = run.timed(position);

@@ -9,6 +9,9 @@ namespace opscope {
 /// point of a sweep.
 std::vector<std::optional<double>> time_shares(const Run& run, std::span<const NetworkSum> sums);
 
+/// A key that the cases of one such whole have in common. Empty for a network's and a sweep's.
+std::string whole_of(const Case& one);
+
 /// The timed case that takes the most time, with its count.
 std::optional<std::size_t> costliest_case(const Run& run, std::span<const NetworkSum> sums);
 

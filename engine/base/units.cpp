@@ -24,11 +24,8 @@ std::string format_number(double value) {
   return fmt::format("{:.{}f}", value, std::clamp(2 - exponent, 0, 9));
 }
 
-std::string format_ratio(double ratio) {
-  if (ratio < 0.01) {
-    return format_number(ratio) + "×";
-  }
-  return fmt::format("{:.{}f}×", ratio, ratio < 0.1 ? 3 : 2);
+std::string with_count(const std::string& name, std::int64_t count) {
+  return count > 1 ? fmt::format("{} ×{}", name, count) : name;
 }
 
 std::string format_speedup(double speedup) {

@@ -19,8 +19,8 @@ TimeUnit time_unit_for(double us);
 
 /// Three significant digits, without an exponent: "0.0123", "1.20", "1234".
 std::string format_number(double value);
-/// "1.85×".
-std::string format_ratio(double ratio);
+/// "conv2 ×3", or the name alone for what occurs once.
+std::string with_count(const std::string& name, std::int64_t count);
 /// "2.0× faster" for 2, and "2.0× slower" for 0.5.
 std::string format_speedup(double speedup);
 /// "1.9 – 2.2× faster", or "1.03× slower – 1.05× faster".

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/model/operator.h"
 #include "engine/model/sweep.h"
 #include "engine/ops/table.h"
@@ -191,7 +192,7 @@ void LayerList::leave_out(const std::string& what, Cost cost, std::int64_t count
 Preset LayerList::finish(const std::string& name, bool is_network, std::string_view hint) && {
   Preset preset{.name = name, .title = name, .source = name, .layers = std::move(layers_)};
   for (const auto& [what, count] : left_out_) {
-    preset.left_out.push_back(count > 1 ? fmt::format("{} ×{}", what, count) : what);
+    preset.left_out.push_back(with_count(what, count));
   }
   if (preset.layers.empty()) {
     constexpr std::size_t most_said = 12;

@@ -97,8 +97,8 @@ void add_share_bars(const NetworkSum& sum, bool names_network,
   const std::size_t series = add_once(chart.series, sum.dtype);
   const std::size_t whole = sum.totals[2] ? 2 : 0;
   for (const NetworkLayer& layer : sum.layers) {
-    const std::string label = (names_network ? sum.network + ": " : "") + layer.name +
-                              (layer.count > 1 ? fmt::format(" ×{}", layer.count) : "");
+    const std::string label =
+        (names_network ? sum.network + ": " : "") + with_count(layer.name, layer.count);
     Bar bar{.position = layer.best[0], .series = series};
     if (const std::optional<LayerSum>& own = layer.sums[whole]; layer.share > 0) {
       const double percent_per_us = 100 * layer.share / own->timing.median_us;

@@ -104,7 +104,8 @@ std::string run_report(const Run& run) {
     report += fmt::format(
         "\nTo see whether other channels, another layout or another dtype speed up {}:\n  {} "
         "--neighbours\n",
-        printable(run.cases[*answer.to_try].name), printable(repeat_command(run, *answer.to_try)));
+        shortened(printable(run.cases[*answer.to_try].name), 80),
+        printable(repeat_command(run, *answer.to_try)));
   }
   return report;
 }

@@ -36,11 +36,6 @@ void ChartView::set_chart(std::shared_ptr<const Chart> chart) {
   redraw();
 }
 
-void ChartView::show_all_series() {
-  viewpoint_.hidden.clear();
-  redraw();
-}
-
 void ChartView::select(std::optional<std::size_t> position) {
   viewpoint_.selected = position;
   if (position) {

@@ -22,7 +22,6 @@ class ChartView : public QAbstractScrollArea {
   const std::shared_ptr<const Chart>& shared_chart() const { return chart_; }
   const Scene& scene() const { return scene_; }
   const std::set<std::string>& hidden_series() const { return viewpoint_.hidden; }
-  void show_all_series();
   /// Marks a case's row, and scrolls to it.
   void select(std::optional<std::size_t> position);
   /// Scrolls just enough to show a case's row.

@@ -34,8 +34,9 @@ class BenchmarkPageTest : public WindowFixture {
     export_with(*window, "export_chart", folder() / "chart", {1111, 777});
     const QImage image(to_qt((folder() / "chart.png").string()));
     QCOMPARE(image.size(), QSize(1111, 777));
+    const int least_pixels = rows.filter("disturbed").empty() ? 1000 : 100;  // Those are hollow.
     for (const SeriesStyle& style : styles_for(chart_of(*window).chart().series)) {
-      QVERIFY(pixels_of_colour(image, QColor(style.colour).rgb()) > 1000);
+      QVERIFY(pixels_of_colour(image, QColor(style.colour).rgb()) > least_pixels);
     }
     export_with(*window, "export_table", folder() / "table.csv");
     QCOMPARE(slurp(folder() / "table.csv"),

@@ -200,7 +200,10 @@ inline QList<QWidget*> tab_stops(QWidget& window) {
   QList<QWidget*> stops;
   while (!stops.contains(window.focusWidget())) {
     stops << window.focusWidget();
-    QTest::keyClick(stops.back(), Qt::Key_Tab);
+    // A text keeps the focus while Tab goes through its links.
+    for (int link = 0; link < 3 && stops.back()->hasFocus(); ++link) {
+      QTest::keyClick(stops.back(), Qt::Key_Tab);
+    }
   }
   return stops;
 }

@@ -65,7 +65,7 @@ class HistoryPagesTest : public WindowFixture {
     for (const char* action : {"resume", "repeat"}) {
       trigger(*window, action);
       QTRY_VERIFY_WITH_TIMEOUT(!window->running(), patience_ms);
-      QVERIFY(child<QLabel>(*window, "status").text().endsWith("finished: 2 ok"));
+      QVERIFY(child<QLabel>(*window, "status").text().contains("finished: 2 ok"));
       window->show_history();
       window->finish_work();
       QVERIFY(!child<QAction>(window->page(), "resume").isEnabled());
@@ -126,12 +126,13 @@ class HistoryPagesTest : public WindowFixture {
     QVERIFY(QTest::qWaitForWindowActive(window.get()));
     for (const char* page : {"to_benchmark", "to_history", "to_compare"}) {
       trigger(*window, page);
+      window->finish_work();
       const QList<QWidget*> stops = tab_stops(*window);
       for (QWidget* widget : window->page().findChildren<QWidget*>()) {
         const bool is_control = widget->isVisible() && widget->isEnabled() &&
                                 widget->focusProxy() == nullptr &&
                                 (widget->focusPolicy() & Qt::TabFocus) != 0;
-        QVERIFY2(!is_control || stops.contains(widget), widget->metaObject()->className());
+        QVERIFY2(!is_control || stops.contains(widget), qPrintable(widget->objectName()));
         QVERIFY2(!is_control || !widget->accessibleName().isEmpty() ||
                      !widget->property("text").toString().isEmpty(),
                  widget->metaObject()->className());

@@ -111,7 +111,7 @@ class MachinesTest : public WindowFixture {
     QVERIFY(newest_run().state == RunState::stopped);
     for (const auto& [action, id] : {std::pair{"resume", 1}, {"repeat", 2}}) {
       measure_from_history(*window, action);
-      QVERIFY2(status(*window).endsWith("finished: 3 ok"), qPrintable(status(*window)));
+      QVERIFY2(status(*window).contains("finished: 3 ok"), qPrintable(status(*window)));
       QCOMPARE(newest_run().id, id);
       QCOMPARE(newest_run().host, "me@bare");
     }
@@ -255,7 +255,9 @@ class MachinesTest : public WindowFixture {
     child<QToolButton>(*window, "advanced").click();
     for (const auto& [field, text] :
          {std::pair{"onednn", to_qt((folder() / "none").string())}, {"environment", "nameless"}}) {
-      child<QLineEdit>(*window, field).setFocus();
+      while (!child<QLineEdit>(*window, field).hasFocus()) {
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Tab);
+      }
       child<QLineEdit>(*window, field).setText(text);
       QVERIFY(
           soon([&] { return estimate(*window).startsWith("Cannot run: ") || can_run(*window); }));

@@ -7,12 +7,13 @@
 namespace opscope {
 
 std::string to_text(const Answer& answer) {
+  constexpr std::size_t longest_line = 600;  // A layer's name may have any length.
   std::string text;
   for (const std::string& sentence : answer.findings) {
-    text += printable(sentence) + '\n';
+    text += shortened(printable(sentence), longest_line) + '\n';
   }
   for (const std::string& sentence : answer.advice) {
-    text += "Advice: " + printable(sentence) + '\n';
+    text += "Advice: " + shortened(printable(sentence), longest_line) + '\n';
   }
   return text;
 }

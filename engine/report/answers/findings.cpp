@@ -127,15 +127,18 @@ void add_costliest_layers(const RunAnalysis& analysis, Sentences& out) {
   const Run& run = analysis.run;
   std::vector<std::pair<double, std::string>> layers;
   if (analysis.sums.empty()) {
+    std::map<std::string, double> by_name;  // A layer's passes count together.
     for (std::size_t i = 0; i < run.cases.size(); ++i) {
-      if (analysis.shares[i] && run.cases[i].preset == run.cases[0].preset &&
-          case_label(run.cases[i]) == case_label(run.cases[0])) {
-        layers.emplace_back(*analysis.shares[i], run.cases[i].name);
+      if (analysis.shares[i] && whole_of(run.cases[i]) == whole_of(run.cases[0])) {
+        by_name[with_count(run.cases[i].name, run.cases[i].count)] += *analysis.shares[i];
       }
+    }
+    for (const auto& [name, share] : by_name) {
+      layers.emplace_back(share, name);
     }
   } else {
     for (const NetworkLayer& layer : analysis.sums[0].layers) {
-      layers.emplace_back(layer.share, layer.name);
+      layers.emplace_back(layer.share, with_count(layer.name, layer.count));
     }
   }
   if (layers.size() < top + 2) {

@@ -118,7 +118,7 @@ TEST_F(Cudnn, TheRequantizedPathIsCheckedLabelledAndComparedWithF32) {
   ASSERT_EQ(run.cases.size(), 3);
   EXPECT_EQ(run.results[2]->verdict.status, Status::ok) << run.results[2]->verdict.reason;
   EXPECT_EQ(parse_key(run.cases[2].key()).problem.out_dtype(), Dtype::s8);
-  EXPECT_THAT(run_report(run), HasSubstr("s8→s8: geomean"));
+  EXPECT_THAT(run_report(run), HasSubstr("INT8 (s8→s8) is as fast as f32"));
 }
 
 TEST_F(Cudnn, MatmulsReachCublasInItsColumnMajorTermsAndFloatPoolingsReachCudnn) {

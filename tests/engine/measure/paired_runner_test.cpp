@@ -40,7 +40,7 @@ TEST(PairedRule, TooFewPairsGiveNoVerdict) {
   const Judgement judged = judge_turns(pairs_of({0.5, 0.5, 0.5}), 0.05);
   EXPECT_EQ(judged.change, Change::unclear);
   EXPECT_EQ(judged.finding(), "too few pairs");
-  EXPECT_EQ(judged.ratio_text(), "1.65×");
+  EXPECT_EQ(judged.ratio_text(), "1.65× slower");
   EXPECT_EQ(judged.range_text(), "?");
 }
 

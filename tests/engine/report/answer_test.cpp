@@ -64,10 +64,38 @@ TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
   const Answer answer = answer_for(run);
   EXPECT_EQ(answer.findings.at(0),
             "A forward pass of bert-base takes 121 ms in f32, as a sum of its layers.");
-  EXPECT_EQ(answer.findings.at(1),
-            "Three layers take 79% of the time: query, key, value, output; feed-forward up; "
-            "feed-forward down.");
+  EXPECT_EQ(
+      answer.findings.at(1),
+      "Three layers take 79% of the time: query, key, value, output ×48; feed-forward up ×12; "
+      "feed-forward down ×12.");
   EXPECT_EQ(answer.to_try, 0);
+}
+
+TEST(Answers, ALayersPassesCountTogether) {
+  const auto run =
+      made_up_run({.presets = {{"quick", {"conv_fwd", "conv_bwd_data"}}}}, [](const Case& one) {
+        return one.name.starts_with("conv1 ") && one.problem.op->name() == "conv_bwd_data" ? 2700
+                                                                                           : 100;
+      });
+  // The stem has 2,800 µs. The other layers have 200 each and occur 38 times, two of them 6 and 5.
+  EXPECT_THAT(answer_for(run).findings.at(0),
+              StartsWith("Three layers take 48% of the time: conv1 "));
+}
+
+TEST(Answers, AMeanNearToOneIsNoFinding) {
+  const auto run =
+      made_up_run({.presets = {{"quick"}}, .choices = {.layouts = {"nchw", "nhwc"}}},
+                  [](const Case& one) { return one.problem.layout == Layout::nhwc ? 100 : 102; });
+  EXPECT_EQ(answer_for(run).findings.at(0), "NHWC is within 3% of NCHW (geomean of 12).");
+  EXPECT_THAT(answer_for(run).advice, IsEmpty());
+}
+
+TEST(Answers, OneLayersGainIsNoAdviceForItsNetwork) {
+  const auto run = made_up_run(
+      {.presets = {{"resnet50"}}, .choices = {.dtypes = {"f32", "s8"}}}, [](const Case& one) {
+        return one.problem.dtype == Dtype::s8 && one.problem.op->name() == "max_pool" ? 10 : 100;
+      });
+  EXPECT_THAT(answer_for(run).advice, IsEmpty());
 }
 
 TEST(Answers, AWrongOutputComesBeforeAnySpeed) {

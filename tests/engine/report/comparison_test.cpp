@@ -175,7 +175,8 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   const Comparison comparison = compare_runs(a, b);
   EXPECT_DOUBLE_EQ(comparison.geomean->ratio, 2);
   EXPECT_EQ(comparison.summary(),
-            "1 slower, 1 same, 3 unmatched; geomean 2.00× (1.93 – 2.07) over 2 cases: slower");
+            "1 slower, 1 same, 3 unmatched; geomean 2.0× slower (1.93 – 2.1× slower) over 2 cases: "
+            "slower");
   EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
   EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
