@@ -121,7 +121,8 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
   const bool is_widespread = 10 * map.wrong > map.compared && boxed_share > 0.75;
   return !is_integer(problem.out_dtype()) && is_widespread && relative_error < coarsest_rounding
              ? fmt::format(
-                   "small errors all over (relative error {:.2g}) suggest a lower "
+                   "small errors all over (relative error {:.2g}) suggest a missing term, or a "
+                   "lower "
                    "precision than {}",
                    relative_error, name_of(problem.dtype))
              : "";

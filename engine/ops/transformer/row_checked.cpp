@@ -98,7 +98,13 @@ void read_values(const Tensor& tensor, std::int64_t start, std::span<double> val
   visit_dtype(tensor.spec().dtype, [&]<class T>(std::type_identity<T>) {
     const T* const first = static_cast<const T*>(tensor.data()) + start;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<double>(first[i]);
+      if constexpr (std::is_same_v<T, Half>) {
+        // A branch on the sign of random data is mispredicted half of the time.
+        const auto size = std::bit_cast<Half>(static_cast<std::uint16_t>(first[i].bits & 0x7FFFU));
+        values[i] = static_cast<double>(size) * (1 - 2 * (first[i].bits >> 15U));
+      } else {
+        values[i] = static_cast<double>(first[i]);
+      }
     }
   });
 }

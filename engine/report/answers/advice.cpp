@@ -49,12 +49,17 @@ void advise_on_padding(const Run& run, Advice& out) {
   }
 }
 
-/// The price of a narrower dtype.
-std::string accuracy_condition(const Result& result) {
-  const auto error = result.metrics.find("error_vs_f32");
-  return error == result.metrics.end()
-             ? "if its accuracy is enough"
-             : fmt::format("if an error of {}% is acceptable", format_number(100 * error->second));
+/// The price of a narrower dtype: the largest error of the contenders that have a ratio.
+std::string accuracy_condition(const Run& run, std::span<const SpeedupRow> rows) {
+  std::optional<double> worst;
+  for (const SpeedupRow& row : rows) {
+    if (row.ratio && run.timed(row.contender)->metrics.contains("error_vs_f32")) {
+      worst = std::max(worst.value_or(0), run.timed(row.contender)->metrics.at("error_vs_f32"));
+    }
+  }
+  return worst ? fmt::format("if an error of {}{}% is acceptable", rows.size() > 1 ? "up to " : "",
+                             format_number(100 * *worst))
+               : "if its accuracy is enough";
 }
 
 /// For each layer, the best of its other layouts and the best of its other dtypes.
@@ -72,13 +77,12 @@ void advise_on_neighbours(const Run& run, const Speedup& speedup, Advice& out) {
   for (const auto& [kind, row] : best) {
     const Case& layer = run.cases[kind.first];
     const Case& other = run.cases[row->contender];
-    out.push_back(
-        fmt::format("{} is {} in {}{}{}: {}.", layer.name, format_speedup(row->ratio->value),
-                    other.problem.layout == Layout::native && !kind.second ? "the " : "",
-                    difference_from(layer, other),
-                    other.impl == layer.impl ? "" : " with " + plain_words(other.impl),
-                    kind.second ? "use it " + accuracy_condition(*run.timed(row->contender))
-                                : "change its layout"));
+    out.push_back(fmt::format(
+        "{} is {} in {}{}{}: {}.", layer.name, format_speedup(row->ratio->value),
+        other.problem.layout == Layout::native && !kind.second ? "the " : "",
+        difference_from(layer, other),
+        other.impl == layer.impl ? "" : " with " + plain_words(other.impl),
+        kind.second ? "use it " + accuracy_condition(run, {row, 1}) : "change its layout"));
   }
 }
 
@@ -113,11 +117,13 @@ void advise_on_choice(const Run& run, const Speedup& speedup, Advice& out) {
   }
   const std::string name = variant_words(run, speedup, best);
   if (*best.geomean >= least_gain && is_nearly_all(best.faster)) {
-    const Result* const example = run.timed(speedup.rows[best.example].contender);
-    out.push_back(fmt::format(
-        "Use {}{}. It won every round against {} on {} of {}.", name,
-        speedup.id == "dtype" && example != nullptr ? ' ' + accuracy_condition(*example) : "",
-        baseline_words(speedup), best.faster, counted(best.matched, "case")));
+    std::vector<SpeedupRow> rows = speedup.rows;
+    std::erase_if(rows, [&](const SpeedupRow& row) {
+      return row.variant != speedup.rows[best.example].variant;
+    });
+    out.push_back(fmt::format("Use {}{}. It won every round against {} on {} of {}.", name,
+                              speedup.id == "dtype" ? ' ' + accuracy_condition(run, rows) : "",
+                              baseline_words(speedup), best.faster, counted(best.matched, "case")));
   } else if (*best.geomean <= 1 / least_gain && is_nearly_all(best.slower)) {
     out.push_back(fmt::format(
         "For speed on this device, stay with {}. It won every round against {} on {} of {}.",

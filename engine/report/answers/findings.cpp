@@ -333,7 +333,7 @@ void add_speeds(const RunAnalysis& analysis, Sentences& out) {
   add_networks(analysis, out);
   // A network's totals say more than a mean over its layers does.
   add_speedups(run, has_kernel || !analysis.sums.empty() ? speedups.first(0) : speedups, out);
-  const bool has_no_story = out.size() == before;
+  const bool has_no_story = out.size() == before && !has_kernel;
   const bool is_sweep = analysis.sums.empty() && !swept_axes(run).empty();
   if (!is_sweep && (has_no_story || !analysis.sums.empty())) {
     add_costliest_layers(analysis, out);

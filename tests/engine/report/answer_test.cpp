@@ -82,6 +82,17 @@ TEST(Answers, ALayersPassesCountTogether) {
               StartsWith("Three layers take 48% of the time: conv1 "));
 }
 
+TEST(Answers, ThePriceOfADtypeIsItsWorstError) {
+  auto run = made_up_run(
+      {.presets = {{"quick"}}, .choices = {.dtypes = {"f32", "s8"}, .impls = {"onednn"}}},
+      [](const Case& one) { return one.problem.dtype == Dtype::s8 ? 100 : 300; });
+  for (std::size_t i = 1; i < run.cases.size(); i += 2) {
+    run.results[i]->metrics["error_vs_f32"] = i == 7 ? 0.05 : 0.01;
+  }
+  EXPECT_THAT(answer_for(run).advice,
+              ElementsAre(StartsWith("Use INT8 if an error of up to 5.00% is acceptable.")));
+}
+
 TEST(Answers, AMeanNearToOneIsNoFinding) {
   const auto run =
       made_up_run({.presets = {{"quick"}}, .choices = {.layouts = {"nchw", "nhwc"}}},
