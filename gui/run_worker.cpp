@@ -37,8 +37,11 @@ void RunWorker::start_thread(std::function<Call(const std::stop_token&)> work) {
 
 void RunWorker::start(RequestMaker make_request) {
   start_thread([this, make = std::move(make_request)](const std::stop_token& stop) -> Call {
+    RunRequest request = make(stop);
     RecordingObserver observer;
+    observer.most_cases_with_samples = 5000;
     observer.on_start = [&](const Run& run) {
+      request.cases = std::vector<Case>();  // The run has its own by now.
       const auto copy = std::make_shared<Run>(run);
       post([this, copy] { emit started(copy); });
     };
@@ -49,7 +52,7 @@ void RunWorker::start(RequestMaker make_request) {
       post([this, progress] { emit progressed(progress); });
     };
     observer.on_warning = std::bind_front(&RunWorker::warn, this);
-    return [this, recorded = record_run(make(stop), observer, stop)] { emit finished(recorded); };
+    return [this, recorded = record_run(request, observer, stop)] { emit finished(recorded); };
   });
 }
 

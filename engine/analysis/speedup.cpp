@@ -244,6 +244,8 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
       by_round.push_back(quotient(in_round, in_round));
     }
   }
+  ratio.is_repeated =
+      std::ranges::all_of(sides, [](const Result* side) { return side->rounds.size() > 1; });
   if (rounds > 1 && !by_round.empty()) {
     ratio.low = std::min(ratio.value, std::ranges::min(by_round));
     ratio.high = std::max(ratio.value, std::ranges::max(by_round));

@@ -12,14 +12,15 @@ struct Ratio {
   double value = 0;  ///< The baseline's time over the contender's: above 1 is faster.
   double low = 0;    ///< Spans the ratios round by round, or else the two intervals' far ends.
   double high = 0;
-  bool inexact = false;  ///< Either side is.
+  bool inexact = false;      ///< Either side is.
+  bool is_repeated = false;  ///< It rests on more than one round.
 };
 
 /// Advice needs at least this gain, which must also be clear of the noise.
 inline constexpr double least_gain = 1.1;
 
 inline bool is_clear_gain(const Ratio& ratio) {
-  return ratio.value >= least_gain && ratio.low > 1;
+  return ratio.value >= least_gain && ratio.low > 1 && ratio.is_repeated;
 }
 
 /// Two cases that differ in one respect, by position in the run.

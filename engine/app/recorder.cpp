@@ -43,6 +43,9 @@ RecordedRun record_run(Session& session, const RunRequest& request,
   const std::vector<std::size_t> positions = run.unfinished();
   const auto on_result = [&](std::size_t index, const Result& result) {
     observer.on_result(positions[index], recording.keep(positions[index], result, watch));
+    if (run.cases.size() > observer.most_cases_with_samples) {
+      recording.drop_samples(positions[index]);
+    }
   };
   const auto on_progress = [&](Progress progress) {
     progress.position = positions[progress.position];
@@ -52,7 +55,9 @@ RecordedRun record_run(Session& session, const RunRequest& request,
   Ceilings again;
   const std::string interruption = interruption_of([&] {
     const Stopwatch clock;
-    is_whole = session.measure(run.cases_at(positions), {on_result, on_progress});
+    const RunObserver own{on_result, on_progress};
+    is_whole = positions.size() == run.cases.size() ? session.measure(run.cases, own)  // No copy.
+                                                    : session.measure(run.cases_at(positions), own);
     // The machine may have been busy, or its clocks low, at the start.
     constexpr double long_enough_s = 2;
     if (is_whole && clock.seconds() > long_enough_s) {

@@ -12,6 +12,8 @@ struct RecordingObserver : RunObserver {
   /// Once the run has an id.
   std::function<void(const Run&)> on_start = [](const auto&) {};
   TroubleWatch::Tell on_warning = [](auto) {};
+  /// A run of more cases is returned with only the medians of its rounds. The history has it all.
+  std::size_t most_cases_with_samples = SIZE_MAX;
 };
 
 /// What Run does, in the window and on the command line: opens the device and the history on the

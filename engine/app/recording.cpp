@@ -2,6 +2,7 @@
 
 #include "engine/analysis/roofline.h"
 #include "engine/base/names.h"
+#include "engine/model/statistics.h"
 
 namespace opscope {
 
@@ -45,6 +46,12 @@ const Result& Recording::keep(std::size_t position, Result result, TroubleWatch&
   recorded_.run.set_result(position, std::move(result));
   save([&] { history_.save_result(recorded_.run, position); });
   return recorded_.run.results[position].value();
+}
+
+void Recording::drop_samples(std::size_t position) {
+  if (recorded_.save_error.empty()) {
+    std::ranges::for_each(recorded_.run.results[position].value().rounds, keep_only_median);
+  }
 }
 
 RecordedRun Recording::end(bool is_whole, const std::string& interruption, const Ceilings& again) {

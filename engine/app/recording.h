@@ -54,6 +54,8 @@ class Recording {
   const Run& run() const { return recorded_.run; }
   /// Commits it, and returns it as it is stored.
   const Result& keep(std::size_t position, Result result, TroubleWatch& watch);
+  /// Leaves a stored result with the medians of its rounds, to save memory.
+  void drop_samples(std::size_t position);
   /// `again` are ceilings that were measured at the end, if any.
   RecordedRun end(bool is_whole, const std::string& interruption, const Ceilings& again = {});
 

@@ -43,6 +43,15 @@ Cell tally_cell(const Table& table, std::size_t column, const Rows& rows) {
   return cell;
 }
 
+/// Shares of different networks or presets cannot be added.
+bool are_of_one_whole(const Rows& rows, RowCases cases) {
+  const auto whole = [&](std::size_t row) {
+    const Case& one = *cases[row];
+    return one.origin.network ? one.origin.network->name : one.preset;
+  };
+  return std::ranges::all_of(rows, [&](std::size_t row) { return whole(row) == whole(rows[0]); });
+}
+
 Cell combined_cell(const Table& table, std::size_t column, const Rows& rows, RowCases cases) {
   const Column& kind = table.columns[column];
   if (kind.combine == Combine::split) {
@@ -51,13 +60,23 @@ Cell combined_cell(const Table& table, std::size_t column, const Rows& rows, Row
   if (kind.combine == Combine::tally) {
     return tally_cell(table, column, rows);
   }
+  if (kind.title == "Share" && !are_of_one_whole(rows, cases)) {
+    return {};
+  }
   Combined combined(kind.combine);
   for (const std::size_t row : rows) {
-    if (const std::optional<double>& number = table.rows[row][column].number) {
-      combined.add(*number, cases[row]->count);
+    if (const Cell& own = table.rows[row][column];
+        own.number && !(own.disturbed && kind.combine == Combine::geomean)) {
+      combined.add(*own.number, cases[row]->count);
     }
   }
-  return combined.size() == 0 ? Cell{} : Cell{kind.write(combined.value()), combined.value()};
+  if (combined.size() == 0) {
+    return {};
+  }
+  const bool is_partial = kind.combine == Combine::counted_sum && combined.size() < rows.size();
+  return {kind.write(combined.value()) +
+              (is_partial ? fmt::format(" ({} of {})", combined.size(), rows.size()) : ""),
+          combined.value()};
 }
 
 /// The rows of each group and variant, in the order in which they first appear.

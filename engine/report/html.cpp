@@ -21,14 +21,11 @@ constexpr const char* measuring_method =
 
 constexpr const char* comparing_method =
     "A case is slower or faster only if the change passes the threshold, and is more than the "
-    "noise "
-    "could account for. It is the same only if it is shown to be within the threshold, and unclear "
-    "otherwise. Where the sides took turns, each fresh pair of workers gave one ratio, and the "
-    "range "
-    "is Student's 99.9% interval of those. Elsewhere it follows from the scatter of the rounds, or "
-    "of "
-    "identical runs in the history. The geomean is over the cases that are valid and calm in both "
-    "runs.";
+    "noise could account for. It is the same only if it is shown to be within the threshold, and "
+    "unclear otherwise. Where the sides took turns, each fresh pair of workers gave one ratio, and "
+    "the range is Student's 99.9% interval of those. Elsewhere it follows from the scatter of the "
+    "rounds, or of identical runs in the history. The geomean is over the cases that are valid and "
+    "calm in both runs.";
 
 /// The headline comes first. A chart of groups has that of every layer folded below it.
 void add_charts(const Contents& contents, HtmlPage& page) {

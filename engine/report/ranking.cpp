@@ -19,10 +19,6 @@ double time_or_infinity(const Run& run, std::size_t position) {
   return result ? result->timing->median_us : INFINITY;
 }
 
-std::string why_unranked(const Result& result) {
-  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
-}
-
 /// Against f32 where that was measured, since it takes in the rounding of the inputs too.
 std::string error_text(const Result& result) {
   const auto against_f32 = result.metrics.find("error_vs_f32");
@@ -82,7 +78,7 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
     } else {
       table.rows.push_back({{},
                             {label_of(run, ranking, i)},
-                            {result ? why_unranked(*result) : "not measured"},
+                            {result ? why_untrusted(*result) : "not measured"},
                             {},
                             {},
                             {}});
@@ -106,7 +102,7 @@ Chart ranking_chart(const Run& run) {
       const std::size_t series = add_once(chart.series, one.problem.dtype_label());
       Bar bar{.position = ranking.positions[i],
               .series = series,
-              .text = result ? why_unranked(*result) : "",
+              .text = result ? why_untrusted(*result) : "",
               .alarms = run.failed(ranking.positions[i])};
       if (run.trusted(ranking.positions[i])) {
         const Timing& timing = *result->timing;
@@ -163,6 +159,10 @@ Chart workspace_chart(const Run& run) {
 }
 
 }  // namespace
+
+std::string why_untrusted(const Result& result) {
+  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
+}
 
 bool is_first_choice(const Case& one) {
   return !one.variant.algorithm.empty() && place_on(one, algorithm_axis) == 0;

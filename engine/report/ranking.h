@@ -14,6 +14,9 @@ struct Ranking {
 
 std::vector<Ranking> find_rankings(const Run& run);
 
+/// "disturbed", or its status.
+std::string why_untrusted(const Result& result);
+
 /// Whether its algorithm is pinned to the one that the library would take anyway.
 bool is_first_choice(const Case& one);
 

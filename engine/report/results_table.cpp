@@ -147,6 +147,9 @@ Table results_table(const RunAnalysis& analysis) {
       add_result_cells(run, i, metrics, row);
     }
     row.resize(table.columns.size());
+    for (Cell& cell : row) {
+      cell.disturbed = run.results[i] && run.results[i]->disturbed;
+    }
   }
   if (analysis.speedups.empty()) {
     table.remove_column("Speed-up");

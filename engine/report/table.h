@@ -13,7 +13,8 @@ struct Cell {
   std::optional<double> number;  ///< To sort by, where the text is a figure with a unit.
 
   std::string help;
-  bool alarms = false;  ///< It tells of a failure or a regression.
+  bool alarms = false;     ///< It tells of a failure or a regression.
+  bool disturbed = false;  ///< A mean leaves it out.
 
   bool operator==(const Cell&) const = default;
 };

@@ -73,6 +73,12 @@ QImage first_page_image(const ChartExport& wanted) {
   return image_of(page_scene(wanted, 0), wanted.size);
 }
 
+std::filesystem::path page_path(const std::filesystem::path& first, std::size_t page) {
+  return page == 0 ? first
+                   : first.parent_path() / fmt::format("{}-page{}{}", first.stem().string(),
+                                                       page + 1, first.extension().string());
+}
+
 std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& path) {
   const std::size_t pages = page_scene(wanted, 0).pages;
   const std::size_t written = std::min(pages, max_exported_pages);
@@ -83,10 +89,8 @@ std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& 
   }
   for (std::size_t page = 0; page < written; ++page) {
     const Scene scene = page_scene(wanted, page);
-    write_file(page == 0 ? path
-                         : path.parent_path() /
-                               fmt::format("{}-page{}{}", path.stem().string(), page + 1, suffix),
-               to_lower(suffix) == ".png" ? png_of(scene, wanted.size)
+    write_file(page_path(path, page), to_lower(suffix) == ".png"
+                                          ? png_of(scene, wanted.size)
                                           : to_svg(scene, wanted.chart->title));
   }
   return pages;

@@ -21,8 +21,11 @@ struct ChartExport {
 
 QImage first_page_image(const ChartExport& wanted);
 
-/// As PNG, SVG or PDF, by the suffix. A PDF has all pages. Otherwise those after the first go into
-/// NAME-page2 and so on. Returns how many pages the chart has.
+/// The first file for page 0, and then NAME-page2 and so on.
+std::filesystem::path page_path(const std::filesystem::path& first, std::size_t page);
+
+/// As PNG, SVG or PDF, by the suffix. A PDF has all pages, and otherwise each has a file. Returns
+/// how many pages the chart has.
 std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& path);
 
 }  // namespace opscope::gui

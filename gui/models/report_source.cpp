@@ -41,7 +41,8 @@ ReportSource source_of(const std::shared_ptr<const Run>& run,
           [run](std::size_t position) { return first_details(*run, position); },
           [run] { return encode_run(*run, Encoding::csv); },
           [run] { return run_html(*run); },
-          "opscope-run" + std::to_string(run->info.id)};
+          "opscope-run" + std::to_string(run->info.id),
+          &run->info};
 }
 
 ReportSource source_of(const std::shared_ptr<const ComparisonReport>& report) {

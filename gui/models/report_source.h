@@ -17,7 +17,8 @@ struct ReportSource {
   std::function<std::string(std::size_t position)> describe_row;
   std::function<std::string()> csv;
   std::function<std::string()> html;
-  std::string file_stem;  ///< "opscope-run3".
+  std::string file_stem;         ///< "opscope-run3".
+  const RunInfo* run = nullptr;  ///< Null for a comparison.
   std::function<void()> on_shown;
 };
 

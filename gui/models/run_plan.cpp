@@ -22,9 +22,11 @@ std::string overridden_note(const Selection& selection) {
       fields.emplace_back(field);
     }
   }
-  return fields.empty() ? ""
-                        : fmt::format(" {} above {} your typed shape.", listed(fields),
-                                      fields.size() == 1 ? "overrides" : "override");
+  const bool is_swept = !typed.empty() && !selection.sweeps.empty();
+  return (fields.empty() ? ""
+                         : fmt::format(" {} above {} your typed shape.", listed(fields),
+                                       fields.size() == 1 ? "overrides" : "override")) +
+         (is_swept ? " Sweep applies to your typed shape too." : "");
 }
 
 }  // namespace

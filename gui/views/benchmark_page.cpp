@@ -10,6 +10,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
+#include "engine/model/labels.h"
 #include "engine/supervisor/machines.h"
 #include "gui/text.h"
 #include "gui/views/device_chooser.h"
@@ -162,7 +163,7 @@ void BenchmarkPage::remember(bool with_settings) {
     remember_settings(paths, form_->values());
   }
   try {
-    remember_entries(tree_->own_entries());
+    remember_entries(tree_->own_entries(), known_entries_);
   } catch (const InputError& error) {
     emit failed("The models that you opened cannot be kept: " + to_qt(error.what()));
   }
@@ -179,6 +180,7 @@ void BenchmarkPage::recall(bool with_settings) {
     }
   };
   for (const OwnEntry& entry : remembered_entries()) {
+    known_entries_.insert(entry.name);
     attempt(entry.name, [&] { tree_->restore(entry); });
   }
   if (with_settings) {
@@ -289,7 +291,7 @@ void BenchmarkPage::verify_kernels() {
   }
 }
 
-void BenchmarkPage::study(Study kind, const Case* layer) {
+void BenchmarkPage::study(Study kind, const Case* layer, const RunInfo* shown) {
   try {
     Selection selection = layer ? selection_of(*layer) : form_->selection(ticked());
     selection.tries_every_configuration = kind == Study::configurations;
@@ -300,6 +302,13 @@ void BenchmarkPage::study(Study kind, const Case* layer) {
     RunPlan wanted{form_->request(), selection};
     wanted.base.explores = kind == Study::algorithms;
     emit run_wanted([wanted](const std::stop_token&) { return wanted.request(); });
+    if (const DeviceInfo& device = wanted.base.device;
+        layer != nullptr && shown != nullptr &&
+        std::tie(shown->host, shown->device, shown->device_name) !=
+            std::tie(device.host, device.id, device.name)) {
+      emit warned(to_qt(run_title(*shown) + " is from another device. This study uses the device "
+                                            "and the settings of the Benchmark page."));
+    }
   } catch (const InputError& error) {
     emit failed(to_qt(error.what()));
   }

@@ -2,6 +2,7 @@
 
 #include <QTimer>
 #include <optional>
+#include <set>
 
 #include "engine/app/options.h"
 #include "gui/models/run_plan.h"
@@ -35,8 +36,9 @@ class BenchmarkPage : public Page {
   void finish_estimate();
   /// It first reads and builds the kernels again. Empty if the settings are not valid.
   RequestMaker request_maker();
-  /// Asks for a run that studies `layer`, or without one all that is ticked.
-  void study(Study kind, const Case* layer);
+  /// Asks for a run that studies `layer`, or without one all that is ticked. It warns if the layer
+  /// is of a `shown` run from another device.
+  void study(Study kind, const Case* layer, const RunInfo* shown);
   /// Asks for two set-ups, and then for their comparison on what is ticked.
   void ask_for_sides();
   Selection ticked() const;
@@ -101,6 +103,7 @@ class BenchmarkPage : public Page {
   } awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
+  std::set<std::string> known_entries_;  ///< The names of all that the tree has had.
   TaskQueue estimates_;
 };
 

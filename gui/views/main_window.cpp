@@ -288,7 +288,8 @@ void MainWindow::study_layer(Study kind) {
   const ReportPanel& panel = results().panel();
   if (!running()) {
     benchmark_->study(
-        kind, kind == Study::neighbours || panel.selected_case() ? panel.case_to_study() : nullptr);
+        kind, kind == Study::neighbours || panel.selected_case() ? panel.case_to_study() : nullptr,
+        panel.shown_run());
   }
 }
 

@@ -72,7 +72,12 @@ std::vector<OwnEntry> remembered_entries() {
   return entries;
 }
 
-void remember_entries(const std::vector<OwnEntry>& entries) {
+void remember_entries(std::vector<OwnEntry> entries, std::set<std::string>& known) {
+  for (const OwnEntry& entry : entries) {
+    known.insert(entry.name);
+  }
+  std::ranges::copy_if(remembered_entries(), std::back_inserter(entries),
+                       [&](const OwnEntry& entry) { return !known.contains(entry.name); });
   QVariantList list;
   QStringList files;
   for (const OwnEntry& entry : entries) {

@@ -3,6 +3,7 @@
 #include <QByteArray>
 #include <QList>
 #include <QVariantMap>
+#include <set>
 #include <vector>
 
 #include "engine/catalog/selection.h"
@@ -30,8 +31,9 @@ struct OwnEntry {
 
 /// `text` is empty if its file is gone.
 std::vector<OwnEntry> remembered_entries();
-/// Throws an InputError.
-void remember_entries(const std::vector<OwnEntry>& entries);
+/// `known` has the names of all entries that this window has had, and gains the new ones. Any other
+/// stored entry is another window's, and stays. Throws an InputError.
+void remember_entries(std::vector<OwnEntry> entries, std::set<std::string>& known);
 
 QStringList remembered_kernels();
 QVariantMap remembered_settings();

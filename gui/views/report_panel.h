@@ -50,6 +50,8 @@ class ReportPanel : public QWidget {
   std::optional<std::size_t> selected_case() const;
   /// The selected case, or else the one whose neighbours the answer offers.
   const Case* case_to_study() const;
+  /// Null unless one run is shown.
+  const RunInfo* shown_run() const { return has_report() ? source_->run : nullptr; }
   ChartView& chart_view() { return *chart_; }
   TableView& table() { return *table_; }
 

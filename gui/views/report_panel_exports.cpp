@@ -3,6 +3,7 @@
 #include <QClipboard>
 #include <QFileInfo>
 #include <QGuiApplication>
+#include <QMessageBox>
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
@@ -33,6 +34,21 @@ std::string write_export(const ReportSource& source, const ChartExport& chart,
     return fmt::format("the first {} of {} pages to ", max_exported_pages, pages);
   }
   return pages > 1 ? fmt::format("{} pages to ", pages) : "";
+}
+
+/// The file dialog has asked about the first page alone.
+bool may_replace_pages(QWidget* parent, const QString& path) {
+  const QFileInfo second(to_qt(page_path(path.toStdString(), 1).string()));
+  if (suffix_of(path) == "pdf" || !second.exists()) {
+    return true;
+  }
+  QMessageBox box(
+      QMessageBox::Question, "Export chart",
+      second.fileName() +
+          " exists. If this chart has several pages, they replace such files. Export it?",
+      QMessageBox::Yes | QMessageBox::No, parent);
+  box.setTextFormat(Qt::PlainText);
+  return box.exec() == QMessageBox::Yes;
 }
 
 }  // namespace
@@ -69,11 +85,14 @@ void ReportPanel::ask_and_export_chart() {
   const QString path =
       ask_for_file(this, "Export chart", to_qt(source_->file_stem + '-' + chart_->chart().id),
                    {"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"});
+  if (path.isEmpty() || !may_replace_pages(this, path)) {
+    return;
+  }
   if (suffix_of(path) == "png") {
     if (const std::optional<QSize> size = ask_for_png_size(this, slide_size)) {
       export_to(path, *size);
     }
-  } else if (!path.isEmpty()) {
+  } else {
     export_to(path);
   }
 }

@@ -290,6 +290,11 @@ void SettingsForm::set_values(const QVariantMap& values) {
     baseline_->addItem(name);
   }
   set_field_values(*this, values);
+  // What suited a server that is not connected yet may not suit this machine.
+  if (values.contains("Device") && field_values(*this)["Device"] != values["Device"]) {
+    dtypes_->choose({});
+    impls_->choose({});
+  }
   emit workers_->changed();  // Some of its fields wait for the end of the typing.
   count_advanced_changes();
 }

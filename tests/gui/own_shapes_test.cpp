@@ -5,6 +5,7 @@
 
 #include "engine/base/names.h"
 #include "gui/views/benchmark_page.h"
+#include "gui/views/remembered.h"
 #include "tests/gui/window_fixture.h"
 
 namespace opscope::test {
@@ -129,6 +130,16 @@ class OwnShapesTest : public WindowFixture {
     window = open_as_left();
     QTRY_VERIFY(child<QLabel>(*window, "error").text().contains("mine.c"));
     QCOMPARE(cases().size(), before.size() - 2);
+  }
+
+  void a_second_window_leaves_the_first_ones_shapes_alone() {
+    const auto first = open_as_left();
+    const auto second = open_as_left();
+    trigger(*first, "new_shape",
+            [](QDialog& dialog) { child<QPushButton>(dialog, "add").click(); });
+    QVERIFY(first->close());
+    QVERIFY(second->close());
+    QCOMPARE(gui::remembered_entries().size(), 1);
   }
 
   void a_leftover_batch_does_not_override_a_new_shape_unseen() {

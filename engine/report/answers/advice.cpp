@@ -28,9 +28,10 @@ std::string padding_advice(const Run& run, const PaddingGain& found) {
       sizes.push_back(std::to_string(size));
     }
   }
+  const std::string variant = variant_labels(run.cases).each[found.slow];
   return fmt::format("{} take {:.1f}× the time of {}: pad them ({}, {}).",
                      difference_from(padded, slow), found.gain, join(sizes, " and "), slow.name,
-                     slow.problem.dtype_label());
+                     variant.empty() ? slow.problem.dtype_label() : plain_words(variant));
 }
 
 void advise_on_padding(const Run& run, Advice& out) {
@@ -91,9 +92,9 @@ void advise_on_kernels(const Run& run, const Speedup& speedup, Advice& out) {
   std::map<std::string, const SpeedupRow*> worst;
   for (const SpeedupRow& row : speedup.rows) {
     const std::string& impl = run.cases[row.contender].impl;
-    if (row.ratio && row.ratio->high < 1 && row.ratio->value < 1 / least_gain &&
-        speedup.variants[row.variant].matched > 1 && impl != torch_plug_in &&
-        run.info.settings.device.plug_ins.find(impl) != nullptr) {
+    if (row.ratio && row.ratio->is_repeated && row.ratio->high < 1 &&
+        row.ratio->value < 1 / least_gain && speedup.variants[row.variant].matched > 1 &&
+        impl != torch_plug_in && run.info.settings.device.plug_ins.find(impl) != nullptr) {
       const SpeedupRow*& own = worst[impl];
       own = own == nullptr || row.ratio->value < own->ratio->value ? &row : own;
     }
@@ -104,30 +105,45 @@ void advise_on_kernels(const Run& run, const Speedup& speedup, Advice& out) {
   }
 }
 
-/// For a dtype, a layout or fusing, if nearly all layers agree.
-void advise_on_choice(const Run& run, const Speedup& speedup, Advice& out) {
+/// Whether the run has timed the quantizing of the inputs too, and that eats the gain.
+bool quantizing_eats_the_gain(std::span<const Speedup> speedups) {
+  const auto found = std::ranges::find(speedups, "quantized", &Speedup::id);
+  return found != speedups.end() &&
+         std::ranges::none_of(found->variants,
+                              [](const SpeedupVariant& one) { return one.geomean >= least_gain; });
+}
+
+/// For a dtype, a layout or fusing, if nearly all layers agree and none has failed.
+void advise_on_choice(const RunAnalysis& analysis, const Speedup& speedup, Advice& out) {
+  const Run& run = analysis.run;
   // What holds for a network's one pooling is no advice for the network.
-  const std::size_t most = std::ranges::max(speedup.variants, {}, &SpeedupVariant::matched).matched;
+  const std::size_t most = std::ranges::max(speedup.variants, {}, &SpeedupVariant::judged).judged;
   const SpeedupVariant best = std::ranges::max(
       speedup.variants, {},
-      [&](const SpeedupVariant& one) { return std::pair(2 * one.matched > most, one.geomean); });
-  const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.matched; };
-  if (!best.geomean) {
+      [&](const SpeedupVariant& one) { return std::pair(2 * one.judged > most, one.geomean); });
+  std::vector<SpeedupRow> rows = speedup.rows;
+  std::erase_if(rows, [&](const SpeedupRow& row) {
+    return row.variant != speedup.rows[best.example].variant;
+  });
+  const auto is_in_doubt = [&](const SpeedupRow& row) {
+    const std::optional<Result>& result = run.results[row.contender];
+    return row.ratio ? !row.ratio->is_repeated : result && is_failure(result->verdict.status);
+  };
+  if (!best.geomean || std::ranges::any_of(rows, is_in_doubt)) {
     return;
   }
+  const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.judged; };
+  const bool is_dtype = speedup.id == "dtype";
   const std::string name = variant_words(run, speedup, best);
-  if (*best.geomean >= least_gain && is_nearly_all(best.faster)) {
-    std::vector<SpeedupRow> rows = speedup.rows;
-    std::erase_if(rows, [&](const SpeedupRow& row) {
-      return row.variant != speedup.rows[best.example].variant;
-    });
+  if (*best.geomean >= least_gain && is_nearly_all(best.faster) &&
+      !(is_dtype && quantizing_eats_the_gain(analysis.speedups))) {
     out.push_back(fmt::format("Use {}{}. It won every round against {} on {} of {}.", name,
-                              speedup.id == "dtype" ? ' ' + accuracy_condition(run, rows) : "",
-                              baseline_words(speedup), best.faster, counted(best.matched, "case")));
+                              is_dtype ? ' ' + accuracy_condition(run, rows) : "",
+                              baseline_words(speedup), best.faster, counted(best.judged, "case")));
   } else if (*best.geomean <= 1 / least_gain && is_nearly_all(best.slower)) {
     out.push_back(fmt::format(
         "For speed on this device, stay with {}. It won every round against {} on {} of {}.",
-        baseline_words(speedup), name, best.slower, counted(best.matched, "case")));
+        baseline_words(speedup), name, best.slower, counted(best.judged, "case")));
   }
 }
 
@@ -183,7 +199,7 @@ std::vector<std::string> advice_for(const RunAnalysis& analysis) {
       advise_on_kernels(run, speedup, advice);
     } else if (rankings.empty() &&
                (speedup.id == "dtype" || speedup.id == "layout" || speedup.id == "fusion")) {
-      advise_on_choice(run, speedup, advice);
+      advise_on_choice(analysis, speedup, advice);
     }
   }
   advise_on_threads(run, advice);

@@ -18,7 +18,19 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
   const Judgement& whole = *comparison.geomean;
   const auto judged = std::ranges::count_if(
       comparison.rows, [](const ComparisonRow& row) { return row.judgement && !row.disturbed; });
-  const std::string mean = judged > 1 ? fmt::format(" (geomean of {})", judged) : "";
+  std::vector<std::string> notes;
+  if (judged > 1) {
+    notes.push_back(fmt::format("geomean of {}", judged));
+  }
+  if (std::ranges::any_of(comparison.rows, &ComparisonRow::inexact)) {
+    notes.emplace_back("inexact");
+  }
+  if (const auto fewer =
+          std::ranges::count(comparison.rows, true, &ComparisonRow::on_fewer_threads);
+      fewer > 0) {
+    notes.push_back(fmt::format("{} measured on fewer threads", fewer));
+  }
+  const std::string mean = notes.empty() ? "" : " (" + join(notes) + ')';
   if (whole.change == Change::same) {
     return fmt::format("{} is as fast as {}, within {:g}%{}.", second, first,
                        100 * comparison.threshold, mean);

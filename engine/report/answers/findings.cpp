@@ -61,10 +61,13 @@ std::string sum_with_marks(const std::string& text, const LayerSum& sum) {
   return marks.empty() ? text : fmt::format("{} ({})", text, marks);
 }
 
-/// For each model, batch and length, one sentence with all its weight formats.
+/// For each model's first and last batch and length, one sentence with all its weight formats.
 void add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes, Sentences& out) {
   Sentences heads;
+  Sentences models;
   std::vector<Sentences> figures;
+  const bool has_one_dtype = std::ranges::all_of(
+      rates, [&](const TokenRate& rate) { return rate.dtype == rates[0].dtype; });
   for (const TokenRate& rate : rates) {
     const ModelPhase& phase = rate.phase;
     if ((phase.name == "decode") != of_decodes || !rate.tokens_per_s) {
@@ -78,16 +81,29 @@ void add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes, Sente
             ? fmt::format("With {} tokens of context{}, {} makes", phase.length, batch, phase.model)
             : fmt::format("On {} tokens{}, {} {}", phase.length, batch, phase.model, verb));
     figures.resize(heads.size());
+    models.resize(heads.size(), phase.model);
     const std::string figure = of_decodes ? format_number(*rate.tokens_per_s) + " tokens/s"
                                           : format_time(rate.time.timing.median_us);
+    const Sentences format = split(rate.format(), ',');
     figures[number].push_back(sum_with_marks(
-        figure + " in " + rate.format().substr(0, rate.format().find(',')), rate.time));
+        figure + " in " + (has_one_dtype ? format[0] : join(format, " with ")), rate.time));
   }
   for (std::size_t i = 0; i < heads.size(); ++i) {
-    if (i == 0 || i + 1 == heads.size()) {
+    if (i == 0 || i + 1 == heads.size() || models[i - 1] != models[i + 1]) {
       out.push_back(fmt::format("{} {}.", heads[i], listed(figures[i], 4)));
     }
   }
+}
+
+/// " at batch 8", unless that is 1 or in its name.
+std::string batch_words(const Run& run, const NetworkSum& sum) {
+  const auto timed = std::ranges::find_if(
+      sum.layers, [](const NetworkLayer& layer) { return layer.best[0].has_value(); });
+  const std::int64_t batch =
+      timed == sum.layers.end() ? 1 : run.cases[*timed->best[0]].batch().value_or(1);
+  return batch > 1 && !sum.phase && sum.network.find("batch") == std::string::npos
+             ? fmt::format(" at batch {}", batch)
+             : "";
 }
 
 void add_networks(const RunAnalysis& analysis, Sentences& out) {
@@ -105,8 +121,8 @@ void add_networks(const RunAnalysis& analysis, Sentences& out) {
     const LayerSum& total = sum.totals[2] ? *sum.totals[2] : *sum.totals[0];
     if (total.timing.median_us > 0 && !(sum.phase && total.complete)) {
       const std::size_t number = add_once(
-          heads, fmt::format("{} of {}", sum.totals[2] ? "A training step" : "A forward pass",
-                             sum.network));
+          heads, fmt::format("{} of {}{}", sum.totals[2] ? "A training step" : "A forward pass",
+                             sum.network, batch_words(analysis.run, sum)));
       figures.resize(heads.size());
       figures[number].push_back(
           sum_with_marks(format_time(total.timing.median_us) + " in " + sum.dtype, total) +
@@ -115,9 +131,12 @@ void add_networks(const RunAnalysis& analysis, Sentences& out) {
                : ""));
     }
   }
+  const bool has_layouts = std::ranges::count(analysis.speedups, "layout", &Speedup::id) > 0;
+  const std::string method =
+      std::string(", as a sum of its layers") + (has_layouts ? " in their fastest layouts" : "");
   for (std::size_t i = 0; i < std::min(heads.size(), 2 * most_sentences); ++i) {
-    out.push_back(fmt::format("{} takes {}{}.", heads[i], listed(figures[i], 4),
-                              i == 0 ? ", as a sum of its layers" : ""));
+    out.push_back(
+        fmt::format("{} takes {}{}.", heads[i], listed(figures[i], 4), i == 0 ? method : ""));
   }
 }
 
@@ -126,11 +145,16 @@ void add_costliest_layers(const RunAnalysis& analysis, Sentences& out) {
   constexpr std::size_t top = 3;
   const Run& run = analysis.run;
   std::vector<std::pair<double, std::string>> layers;
+  std::string whose = analysis.sums.size() > 1 ? " of " + analysis.sums[0].title() : "";
   if (analysis.sums.empty()) {
     std::map<std::string, double> by_name;  // A layer's passes count together.
     for (std::size_t i = 0; i < run.cases.size(); ++i) {
       if (analysis.shares[i] && whole_of(run.cases[i]) == whole_of(run.cases[0])) {
         by_name[with_count(run.cases[i].name, run.cases[i].count)] += *analysis.shares[i];
+      } else if (analysis.shares[i]) {
+        whose = " of " +
+                join(split(run.cases[0].preset + ' ' + plain_words(case_label(run.cases[0])), ' '),
+                     " ");
       }
     }
     for (const auto& [name, share] : by_name) {
@@ -150,8 +174,7 @@ void add_costliest_layers(const RunAnalysis& analysis, Sentences& out) {
   const double share = layers[0].first + layers[1].first + layers[2].first;
   if (layers.back().first > 0 && share >= least_telling_share) {
     out.push_back(
-        fmt::format("Three layers take {:.0f}% of the time{}: {}.", 100 * share,
-                    analysis.sums.size() > 1 ? " of " + analysis.sums[0].title() : "",
+        fmt::format("Three layers take {:.0f}% of the time{}: {}.", 100 * share, whose,
                     join(names_of(layers, [](const auto& layer) { return layer.second; }), "; ")));
   }
 }
@@ -331,8 +354,15 @@ void add_speeds(const RunAnalysis& analysis, Sentences& out) {
   add_speedups(run, speedups.first(has_kernel ? 1 : 0), out);
   add_compression(run, out);
   add_networks(analysis, out);
-  // A network's totals say more than a mean over its layers does.
-  add_speedups(run, has_kernel || !analysis.sums.empty() ? speedups.first(0) : speedups, out);
+  // The networks' totals in each dtype say more than a mean over their layers does.
+  std::vector<Speedup> others(has_kernel ? speedups.end() : speedups.begin(), speedups.end());
+  std::erase_if(others, [&](const Speedup& speedup) {
+    return (speedup.id == "dtype" || speedup.id == "quantized") &&
+           std::ranges::all_of(speedup.rows, [&](const SpeedupRow& row) {
+             return static_cast<bool>(run.cases[row.baseline].origin.network);
+           });
+  });
+  add_speedups(run, others, out);
   const bool has_no_story = out.size() == before && !has_kernel;
   const bool is_sweep = analysis.sums.empty() && !swept_axes(run).empty();
   if (!is_sweep && (has_no_story || !analysis.sums.empty())) {

@@ -81,12 +81,16 @@ void make_a_rate_the_headline(const RunAnalysis& analysis, std::vector<ChartOffe
   if (std::ranges::any_of(offers, &ChartOffer::headline)) {
     return;
   }
+  const auto named = [&](std::string_view name) -> ChartOffer& {
+    return *std::ranges::find(offers, name, &ChartOffer::name);
+  };
   // For plain passes over memory, the rate says more than a comparison of layouts does.
   if (std::ranges::all_of(cases,
                           [](const Case& one) { return one.problem.op->is_memory_bound(); })) {
-    offers[2].headline = analysis.speedups.empty() || analysis.speedups.front().id == "layout";
+    named("Bandwidth").headline =
+        analysis.speedups.empty() || analysis.speedups.front().id == "layout";
   } else {
-    offers[1].headline = analysis.speedups.empty() && cases.size() > many_cases;
+    named("Throughput").headline = analysis.speedups.empty() && cases.size() > many_cases;
   }
 }
 

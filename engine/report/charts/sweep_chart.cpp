@@ -7,6 +7,7 @@
 #include "engine/base/units.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/labels.h"
+#include "engine/report/ranking.h"
 
 namespace opscope {
 namespace {
@@ -28,10 +29,6 @@ std::string starting_layer(const Run& run, const std::vector<SweptSeries>& all) 
              : "";
 }
 
-std::string why_no_value(const Result& result) {
-  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
-}
-
 void add_sweep_line(const Run& run, const SweptSeries& series, const std::string& axis,
                     const std::function<double(const Problem&, double us)>& value, Chart& chart) {
   Line& line = chart.lines.emplace_back();
@@ -48,7 +45,7 @@ void add_sweep_line(const Run& run, const SweptSeries& series, const std::string
       is_inexact = is_inexact || result->verdict.status == Status::inexact;
     } else if (run.results[position]) {
       chart.marks.push_back(
-          {x, std::string(trim(series.name + ' ' + why_no_value(*run.results[position])))});
+          {x, std::string(trim(series.name + ' ' + why_untrusted(*run.results[position])))});
     }
   }
   std::ranges::stable_sort(line.points, {}, &Point::x);
@@ -114,7 +111,7 @@ Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std
               ? ", inexact"
               : "";
     } else if (run.results[position]) {
-      tile.text = why_no_value(*run.results[position]);
+      tile.text = why_untrusted(*run.results[position]);
     }
   }
   return chart;

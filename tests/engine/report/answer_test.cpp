@@ -93,6 +93,35 @@ TEST(Answers, ThePriceOfADtypeIsItsWorstError) {
               ElementsAre(StartsWith("Use INT8 if an error of up to 5.00% is acceptable.")));
 }
 
+TEST(Answers, NoAdviceComesFromOneRoundOrBesideAFailure) {
+  const auto measured = [] {
+    return made_up_run(
+        {.presets = {{"quick"}}, .choices = {.layouts = {"nchw", "nhwc"}}},
+        [](const Case& one) { return one.problem.layout == Layout::nhwc ? 100 : 200; });
+  };
+  EXPECT_THAT(answer_for(measured()).advice, ElementsAre(StartsWith("Use NHWC")));
+
+  auto failing = measured();
+  failing.set_result(1, {.verdict = {.status = Status::wrong}});
+  EXPECT_THAT(answer_for(failing).advice, IsEmpty());
+
+  auto stopped = measured();
+  for (std::size_t i = 0; i < stopped.cases.size(); ++i) {
+    stopped.set_result(i, made_up_result({i % 2 == 1 ? 100.0F : 200.0F}));
+  }
+  EXPECT_THAT(answer_for(stopped).advice, IsEmpty());
+}
+
+TEST(Answers, ANetworksTotalNamesItsBatchAndItsChoiceOfLayouts) {
+  const auto run = made_up_run(
+      {.presets = {{"resnet18"}}, .batches = {8}, .choices = {.layouts = {"nchw", "nhwc"}}},
+      [](const Case& one) { return one.problem.layout == Layout::nhwc ? 100 : 200; });
+  const Answer answer = answer_for(run);
+  EXPECT_THAT(answer.findings.at(0), HasSubstr("batch 8"));
+  EXPECT_THAT(answer.findings.at(0), HasSubstr("in their fastest layouts"));
+  EXPECT_THAT(answer.findings.at(1), StartsWith("NHWC"));
+}
+
 TEST(Answers, AMeanNearToOneIsNoFinding) {
   const auto run =
       made_up_run({.presets = {{"quick"}}, .choices = {.layouts = {"nchw", "nhwc"}}},

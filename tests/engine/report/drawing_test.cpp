@@ -199,6 +199,16 @@ TEST(Arrangements, AGroupSumsItsLayersWithTheirCountsAndOpensOnThem) {
             6);
 }
 
+TEST(Arrangements, AGroupAddsNoSharesOfDifferentNetworksAndMarksAPartialSum) {
+  auto run =
+      made_up_run({.presets = {{"bert-base"}, {"resnet18"}}}, [](const Case&) { return 1000; });
+  run.set_result(0, {.verdict = {.status = Status::wrong}});
+  const Listing groups = contents_of(run).listing({.grouping = Grouping::op});
+  const std::vector<Cell>& matmuls = groups.table->rows.at(0);
+  EXPECT_EQ(matmuls.at(groups.table->column_of("Share").value()).text, "");
+  EXPECT_THAT(matmuls.at(groups.table->column_of("Time").value()).text, HasSubstr("(6 of 7)"));
+}
+
 TEST(HeatMaps, HaveATileForEachPointOfTwoSweeps) {
   const auto run =
       made_up_run({.shapes = {"m=1000,n=1000:4000:1000,k=1:3"}}, [](const Case&) { return 1000; });
