@@ -4,12 +4,14 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <QAction>
 #include <QApplication>
 #include <QComboBox>
 #include <QLineEdit>
 #include <QScrollBar>
 #include <QSpinBox>
 #include <QThread>
+#include <QTimer>
 
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
@@ -124,6 +126,9 @@ int main(int argc, char** argv) {
                          history});
     fmt::print("Targets: no freeze of 100 ms, and under 400 MB.\n");
     driver.step("Starting", [] {});
+    // All the rounds of so many cases would take a quarter of an hour.
+    QTimer::singleShot(std::chrono::minutes(3), driver.window().findChild<QAction*>("stop"),
+                       &QAction::trigger);
     driver.step(pass == "open" ? "Opening History" : "Measuring", [&] {
       pass == "open" ? driver.window().show_history() : driver.window().start_run();
     });

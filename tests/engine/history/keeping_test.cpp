@@ -38,7 +38,6 @@ class Keeping : public testing::Test {
     return {cpu, select_cases(selection, cpu), {.max_time_s = 0.001}, "small", history, shard};
   }
 
-  /// Stops after `results` of them.
   /// Stops at so many results, of which provisional ones count only if `counts_all`.
   static RecordedRun record_part(const RunRequest& request, int results, bool counts_all = true) {
     std::stop_source stop;
@@ -151,6 +150,16 @@ TEST_F(Keeping, ResumingMeasuresOnlyWhatIsLeft) {
   EXPECT_TRUE(reader().load(1).unfinished().empty());
   EXPECT_EQ(resumed.results[done]->rounds[0].times_us, stopped.results[done]->rounds[0].times_us);
   EXPECT_THAT(refusal([&] { request_to_resume(resumed, path); }), HasSubstr("all of its cases"));
+}
+
+TEST_F(Keeping, ALargeRunsSamplesAreInTheHistoryAlone) {
+  const opscope::Run returned = record_run(small_request(path), {.most_cases_with_samples = 7}).run;
+  const opscope::Run stored = reader().load(1);
+  for (std::size_t i = 0; i < stored.cases.size(); ++i) {
+    EXPECT_EQ(returned.results[i]->rounds.at(0).times_us.size(), 1);
+    EXPECT_GT(stored.results[i]->rounds.at(0).times_us.size(), 1);
+    EXPECT_EQ(returned.results[i]->timing->median_us, stored.results[i]->timing->median_us);
+  }
 }
 
 TEST_F(Keeping, ARunIsNotResumedOnAnotherLibrary) {
