@@ -54,7 +54,7 @@ std::vector<SweptSeries> series_along(const Run& run, const std::vector<std::str
       const bool is_said = contains(axes, other) || other == "threads" || has_no_order(other);
       name += is_said ? "" : fmt::format(" {}={}", other, value);
     }
-    name = trim(name + ' ' + plain_words(labels.each[i]));
+    name = trim(fmt::format("{} {}", name, plain_words(labels.each[i])));
     const std::size_t number = numbers.try_emplace(name, all.size()).first->second;
     all.resize(numbers.size(), {name});
     all[number].positions.push_back(positions[i]);

@@ -86,7 +86,7 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
         std::ranges::any_of(newest.rows, &ComparisonRow::disturbed) ? " or disturbed" : "",
         compared.comparisons.back().paired
             ? " again, for longer"
-            : ", or --again to measure them once more in the last run's"));
+            : ", or --again to measure them once more in the last run's set-up"));
   }
   return apply_gate(compared, question.gate);
 }

@@ -66,7 +66,7 @@ Cell combined_cell(const Table& table, std::size_t column, const Rows& rows, Row
   Combined combined(kind.combine);
   for (const std::size_t row : rows) {
     if (const Cell& own = table.rows[row][column];
-        own.number && !(own.disturbed && kind.combine == Combine::geomean)) {
+        own.number && (!own.disturbed || kind.combine != Combine::geomean)) {
       combined.add(*own.number, cases[row]->count);
     }
   }

@@ -168,8 +168,9 @@ std::string describe_rate(const TokenRate& rate) {
     return with_marks(format_time(rate.time.timing.median_us), rate);
   }
   return with_marks(format_number(rate.tokens_per_s.value_or(0)) + " tokens/s", rate) +
-         (rate.bound_tokens_per_s ? "; memory allows " + format_number(*rate.bound_tokens_per_s)
-                                  : "");
+         (rate.bound_tokens_per_s
+              ? "; memory bandwidth allows " + format_number(*rate.bound_tokens_per_s)
+              : "");
 }
 
 std::string describe_memory(const TokenRate& rate) {

@@ -41,7 +41,8 @@ Cell metric_cell(const Result& result, const std::string& name) {
 std::string short_notes(const Result& result, const std::vector<std::string>& warnings) {
   std::vector<std::string> notes;
   if (result.provisional) {
-    notes.push_back(fmt::format("round {} of {}", result.rounds.size(), rounds_per_case));
+    notes.push_back(fmt::format("round {} of {}", result.rounds.size(),
+                                std::max<std::size_t>(rounds_per_case, result.rounds.size())));
   }
   if (const std::optional<ErrorMap>& errors = result.verdict.errors) {
     notes.push_back("within " + errors->region);

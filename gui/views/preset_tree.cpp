@@ -150,7 +150,8 @@ QTreeWidgetItem* PresetTree::add_entry(Entry entry, const PresetChoice* choice, 
   item->setData(0, entry_role, static_cast<int>(entries_.size()));
   QTreeWidgetItem& heading =
       *headings_
-           .find(entry.kind == Kind::built_in ? std::string_view(preset->group) : users_group.name)
+           .find(preset != nullptr && entry.kind == Kind::built_in ? std::string_view(preset->group)
+                                                                   : users_group.name)
            ->second;
   entries_.push_back(std::move(entry));
   heading.insertChild(at_top ? 0 : heading.childCount(), item);

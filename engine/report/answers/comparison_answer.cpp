@@ -13,13 +13,19 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
   const std::string first = run_title(a.info);
   const std::string second = run_title(b.info);
   if (!comparison.geomean) {
-    return fmt::format("{} and {} have no case that can be compared.", first, second);
+    return fmt::format(
+        "{} and {} cannot be compared: no case has a valid, undisturbed time in both.", first,
+        second);
   }
   const Judgement& whole = *comparison.geomean;
   const auto judged = std::ranges::count_if(
       comparison.rows, [](const ComparisonRow& row) { return row.judgement && !row.disturbed; });
   std::vector<std::string> notes;
-  if (judged > 1) {
+  if (const auto disturbed = std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+      disturbed > 0) {
+    notes.push_back(fmt::format("from {} of {} cases, since the others were disturbed", judged,
+                                judged + disturbed));
+  } else if (judged > 1) {
     notes.push_back(fmt::format("geomean of {}", judged));
   }
   if (std::ranges::any_of(comparison.rows, &ComparisonRow::inexact)) {
@@ -28,9 +34,9 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
   if (const auto fewer =
           std::ranges::count(comparison.rows, true, &ComparisonRow::on_fewer_threads);
       fewer > 0) {
-    notes.push_back(fmt::format("{} measured on fewer threads", fewer));
+    notes.push_back(counted(fewer, "case") + " measured on fewer threads");
   }
-  const std::string mean = notes.empty() ? "" : " (" + join(notes) + ')';
+  const std::string mean = notes.empty() ? "" : " (" + join(notes, "; ") + ')';
   if (whole.change == Change::same) {
     return fmt::format("{} is as fast as {}, within {:g}%{}.", second, first,
                        100 * comparison.threshold, mean);
@@ -67,7 +73,10 @@ void add_changed_cases(const Comparison& comparison, std::vector<std::string>& o
                                 format_speedup(1 / most->judgement->ratio)));
     }
   }
-  if (const std::size_t unclear = comparison.count(Change::unclear); unclear > 0 && matched > 1) {
+  if (const std::size_t unclear =
+          comparison.count(Change::unclear) -
+          std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+      unclear > 0 && matched > 1) {
     out.push_back(
         fmt::format("For {} of {} cases, the noise allows no verdict.", unclear, matched));
   }

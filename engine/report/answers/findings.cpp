@@ -165,6 +165,10 @@ void add_costliest_layers(const RunAnalysis& analysis, Sentences& out) {
       layers.emplace_back(layer.share, with_count(layer.name, layer.count));
     }
   }
+  const auto is_disturbed = [&](std::size_t i) {
+    return analysis.shares[i] && run.results[i]->disturbed;
+  };
+  whose += positions_where(run, is_disturbed).empty() ? "" : " (disturbed)";
   if (layers.size() < top + 2) {
     return;
   }
@@ -285,42 +289,50 @@ void add_share_of_limit(const Run& run, Sentences& out) {
   }
 }
 
-/// How far the figures can be trusted, and which are missing.
+/// How far the figures can be trusted.
 void add_checks(const Run& run, Sentences& out) {
   std::vector<float> noises;
-  std::map<std::string, std::size_t> others;
   std::size_t valid = 0;
-  std::size_t outputs = 0;
+  std::size_t wrong = 0;
   for (const std::optional<Result>& result : run.results) {
-    if (!result) {
-      ++others[run.info.state == RunState::running ? "still to be measured" : "not measured"];
-      continue;
-    }
-    const Status status = result->verdict.status;
-    valid += is_valid(status) ? 1 : 0;
-    outputs += is_valid(status) || status == Status::wrong ? 1 : 0;
-    if (result->disturbed) {
-      ++others["disturbed by another program"];
-    } else if (result->timing && result->timing->samples > 1) {
+    valid += result && is_valid(result->verdict.status) ? 1 : 0;
+    wrong += result && result->verdict.status == Status::wrong ? 1 : 0;
+    if (result && !result->disturbed && result->timing && result->timing->samples > 1) {
       noises.push_back(static_cast<float>(noise(*result->timing)));
     }
-    if (status != Status::ok && !is_failure(status)) {
-      ++others[status == Status::inexact ? "inexact by the library's design"
+  }
+  if (valid == 0) {
+    return;
+  }
+  const std::string all = valid == 1 ? "The output passed its check"
+                                     : fmt::format("All {} outputs passed their check", valid);
+  out.push_back(
+      (wrong == 0 ? all
+                  : fmt::format("{} of {} outputs passed their check", valid, valid + wrong)) +
+      (noises.empty()
+           ? "."
+           : fmt::format(", and the typical noise is ±{}.", format_percent(median(noises)))));
+}
+
+/// How many cases have no figure, or one with a mark.
+void add_exceptions(const Run& run, Sentences& out) {
+  std::map<std::string, std::size_t> counts;
+  for (const std::optional<Result>& result : run.results) {
+    if (!result) {
+      ++counts[run.info.state == RunState::running ? "still to be measured" : "not measured"];
+      continue;
+    }
+    if (result->disturbed) {
+      ++counts["disturbed by another program"];
+    }
+    if (const Status status = result->verdict.status; status != Status::ok && !is_failure(status)) {
+      ++counts[status == Status::inexact ? "inexact by the library's design"
                                          : std::string(name_of(status))];
     }
   }
-  if (valid > 0) {
-    const std::string all = valid == 1 ? "The output passed its check"
-                                       : fmt::format("All {} outputs passed their check", valid);
-    out.push_back(
-        (valid == outputs ? all
-                          : fmt::format("{} of {} outputs passed their check", valid, outputs)) +
-        (noises.empty()
-             ? "."
-             : fmt::format(", and the typical noise is ±{}.", format_percent(median(noises)))));
-  }
   Sentences clauses;
-  for (const auto& [words, count] : others) {
+  clauses.reserve(counts.size());
+  for (const auto& [words, count] : counts) {
     clauses.push_back(fmt::format("{} {} {}",
                                   clauses.empty() ? counted(count, "case") : std::to_string(count),
                                   count == 1 ? "is" : "are", words));
@@ -334,6 +346,11 @@ void add_speedups(const Run& run, std::span<const Speedup> speedups, Sentences& 
   for (const Speedup& speedup : speedups.first(std::min(speedups.size(), most_sentences))) {
     const Sentences own = speedup_sentences(run, speedup);
     const bool is_first = &speedup == speedups.data();
+    if (is_first && own.empty() && run.info.state != RunState::running) {
+      out.push_back(fmt::format(
+          "Nothing can be compared with {}, since no pair has two valid, undisturbed times.",
+          baseline_words(speedup)));
+    }
     out.insert(out.end(), own.begin(), is_first || own.empty() ? own.end() : own.begin() + 1);
   }
 }
@@ -346,7 +363,9 @@ void add_speeds(const RunAnalysis& analysis, Sentences& out) {
     return;
   }
   if (!speedups.empty() && speedups[0].is_of_neighbours()) {
+    const std::size_t before = out.size();
     add_neighbours(run, speedups[0], out);
+    add_speedups(run, speedups.first(out.size() == before ? 1 : 0), out);
     return;
   }
   const std::size_t before = out.size();
@@ -384,6 +403,7 @@ Answer answer_for(const RunAnalysis& analysis) {
   add_failures(run, answer.findings);
   add_speeds(analysis, answer.findings);
   add_checks(run, answer.findings);
+  add_exceptions(run, answer.findings);
   // Advice from half of the rounds might have to be taken back.
   if (run.info.state != RunState::running) {
     answer.advice = advice_for(analysis);

@@ -98,10 +98,9 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
   }
   std::ranges::stable_sort(ranked, std::greater(), &SpeedupVariant::geomean);
   constexpr std::size_t most_spelt_out = 3;  // A forward pass and its two gradients.
-  std::vector<std::string> sentences;
-  for (std::size_t i = 0; i < (ranked.size() > most_spelt_out ? 1 : ranked.size()); ++i) {
-    sentences.push_back(sentence_for(run, speedup, ranked[i]));
-  }
+  std::vector<std::string> sentences =
+      names_of(std::span(ranked).first(ranked.size() > most_spelt_out ? 1 : ranked.size()),
+               [&](const SpeedupVariant& variant) { return sentence_for(run, speedup, variant); });
   if (ranked.size() > most_spelt_out) {
     sentences.push_back(fmt::format("The other {} range from {} to {}.", ranked.size() - 1,
                                     format_speedup(*ranked[1].geomean),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "engine/base/text.h"
@@ -38,7 +39,7 @@ Bar combined_bar(const Chart& chart, const std::vector<const Bar*>& members, Row
   for (const Bar* bar : members) {
     failed += bar->alarms ? 1 : 0;
     // A mean can do without a disturbed time, and a sum cannot.
-    if (bar->value && !(bar->disturbed && chart.combine == Combine::geomean)) {
+    if (bar->value && (!bar->disturbed || chart.combine != Combine::geomean)) {
       const std::int64_t count = cases[*bar->position]->count;
       parts[0].add(*bar->value, count);
       parts[1].add(bar->low, count);

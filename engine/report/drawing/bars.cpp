@@ -215,9 +215,13 @@ class BarLayout {
       const double low = x_.clamped(bar.low);
       const double high = x_.clamped(bar.high);
       const double y = box.bottom;
-      scene_.data.emplace_back(Path{
-          {{{low, y}, {high, y}}, {{low, y - 1}, {low, y + 2}}, {{high, y - 1}, {high, y + 2}}},
-          canvas_.shade(0.85)});
+      Path whisker{{{{low, y}, {high, y}}}, canvas_.shade(0.85)};
+      for (const double end : {bar.low, bar.high}) {
+        if (x_.low <= end && end <= x_.high) {  // One without a cap goes on beyond the chart.
+          whisker.strokes.push_back({{x_(end), y - 1}, {x_(end), y + 2}});
+        }
+      }
+      scene_.data.emplace_back(std::move(whisker));
     }
   }
 
@@ -244,13 +248,15 @@ class BarLayout {
 
   void add_text(const Bar& bar, const Box& box) {
     const Box& plot = scene_.plot;
-    const std::string words = elided(bar.text, 0.6 * plot.width(), font_);
+    // The words of a bar that has no value go on the side that has more room.
+    const bool is_left = bar.value ? goes_left(bar) : box.left > plot.centre().x;
+    const double room = (is_left ? box.left - plot.left : plot.right - box.right) - text_gap;
+    const std::string words = elided(bar.text, bar.value ? 0.6 * plot.width() : room, font_);
     const double width = text_width(words, font_);
-    const double left =
-        std::clamp(goes_left(bar) ? box.left - text_gap - width : box.right + text_gap, plot.left,
-                   std::max(plot.left, plot.right - width));
-    const Pixel place{goes_left(bar) ? left + width : left, box.centre().y - 0.5};
-    Text text = canvas_.text(place, words, goes_left(bar) ? Text::Anchor::end : Text::Anchor::start,
+    const double left = std::clamp(is_left ? box.left - text_gap - width : box.right + text_gap,
+                                   plot.left, std::max(plot.left, plot.right - width));
+    const Pixel place{is_left ? left + width : left, box.centre().y - 0.5};
+    Text text = canvas_.text(place, words, is_left ? Text::Anchor::end : Text::Anchor::start,
                              bar.value ? 1 : 0.65);
     text.colour = bar.alarms ? alarm_colour : text.colour;
     scene_.data.emplace_back(std::move(text));

@@ -114,12 +114,25 @@ TEST(Answers, NoAdviceComesFromOneRoundOrBesideAFailure) {
 
 TEST(Answers, ANetworksTotalNamesItsBatchAndItsChoiceOfLayouts) {
   const auto run = made_up_run(
-      {.presets = {{"resnet18"}}, .batches = {8}, .choices = {.layouts = {"nchw", "nhwc"}}},
+      {.presets = {{"resnet18"}}, .choices = {.layouts = {"nchw", "nhwc"}}, .batches = {8}},
       [](const Case& one) { return one.problem.layout == Layout::nhwc ? 100 : 200; });
   const Answer answer = answer_for(run);
   EXPECT_THAT(answer.findings.at(0), HasSubstr("batch 8"));
   EXPECT_THAT(answer.findings.at(0), HasSubstr("in their fastest layouts"));
   EXPECT_THAT(answer.findings.at(1), StartsWith("NHWC"));
+}
+
+TEST(Answers, SayWhatADisturbanceHasSpoilt) {
+  const auto disturbed = [](const std::vector<std::string>& dtypes) {
+    auto run = made_up_run({.presets = {{"quick"}}, .choices = {.dtypes = dtypes}},
+                           [](const Case&) { return 100; });
+    for (std::optional<Result>& result : run.results) {
+      result->disturbed = true;
+    }
+    return answer_for(run).findings.at(0);
+  };
+  EXPECT_THAT(disturbed({"f32"}), HasSubstr("of the time (disturbed):"));
+  EXPECT_THAT(disturbed({"f32", "s8"}), StartsWith("Nothing can be compared with f32"));
 }
 
 TEST(Answers, AMeanNearToOneIsNoFinding) {
