@@ -54,10 +54,8 @@ if(OPSCOPE_CUDA)
   endif()
 endif()
 opscope_optional_part(CUDA ${cuda_found}
-  "the CUDA toolkit (12 or later) or cuDNN 9 was not found, so this build is for the CPU only.
-  To measure on an NVIDIA GPU, install both and build again:
-    https://developer.nvidia.com/cuda-downloads
-    https://developer.nvidia.com/cudnn-downloads (or set CUDNN_ROOT to where it is)")
+  "the CUDA toolkit (12 or later) or cuDNN 9 was not found, so the CUDA module is left out.
+  On a machine with an NVIDIA GPU and its driver, scripts/build fetches both. CUDNN_ROOT can name a cuDNN.")
 if(OPSCOPE_HAS_CUDA)
   set(frontend_found FALSE)
   if(OPSCOPE_CUDNN_FRONTEND)

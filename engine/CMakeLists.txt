@@ -40,7 +40,7 @@ opscope_layer(supervisor cold USES measure FOLDERS * LIBRARIES ${json} Threads::
 opscope_layer(history cold USES ops LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
 opscope_layer(analysis cold USES catalog)
 opscope_layer(report cold USES analysis history measure FOLDERS * LIBRARIES ${json})
-opscope_layer(app cold USES report supervisor)
+opscope_layer(app cold USES report supervisor FOLDERS self_test LIBRARIES ${json})
 target_link_libraries(opscope_base PUBLIC fmt::fmt)
 target_link_libraries(opscope_app PUBLIC CLI11::CLI11 Threads::Threads)
 
@@ -88,6 +88,7 @@ endfunction()
 opscope_lay_out(include include *.h)
 opscope_lay_out(python lib/opscope/python *.py)
 opscope_lay_out(resources/examples lib/opscope/examples *)
+opscope_lay_out(resources/self_test lib/opscope/self_test *)
 opscope_lay_out(resources/golden lib/opscope/golden *.json)
 
 add_executable(opscope)

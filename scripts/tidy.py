@@ -22,8 +22,8 @@ Flags = tuple[str, ...]
 ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
 # Highway's files include themselves once for each instruction set. The two functions are defined
-# once in each program.
-STANDS_ALONE = re.compile(r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{", re.MULTILINE)
+# once in each program. Each family of CUDA kernels is one source already.
+STANDS_ALONE = re.compile(r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{|\.cu\"", re.MULTILINE)
 
 # Debian 12's dtl has a mistake in a function that we never call, and Clang refuses it unless it
 # skips unused templates.
@@ -56,7 +56,8 @@ def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
         words = shlex.split(entry["command"])
         wanted = source in changed or BUILD / words[words.index("-o") + 1] in affected
         # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
-        if wanted and source.suffix == ".cpp" and BUILD not in source.parents:
+        is_ours = BUILD not in source.parents or source.parent == BUILD / "tests/emulation"
+        if wanted and source.suffix == ".cpp" and is_ours:
             text = source.read_text()
             place = source if STANDS_ALONE.search(text) else source.parent
             flags = flags_of(entry["command"]) + (DTL_FLAGS if DTL_INCLUDE in text else ())

@@ -9,7 +9,6 @@
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
-namespace {
 
 std::vector<GoldenCase> shipped_golden_cases() {
   std::vector<std::filesystem::path> files;
@@ -21,8 +20,6 @@ std::vector<GoldenCase> shipped_golden_cases() {
   std::ranges::transform(files, std::back_inserter(cases), read_golden);
   return cases;
 }
-
-}  // namespace
 
 void write_example_kernel(std::string_view op, const std::filesystem::path& file) {
   const std::string text = example_kernel(find_operator(op), file);

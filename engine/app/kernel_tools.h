@@ -9,6 +9,8 @@
 
 namespace opscope {
 
+std::vector<GoldenCase> shipped_golden_cases();
+
 /// Throws an InputError, also if there is such a file already.
 void write_example_kernel(std::string_view op, const std::filesystem::path& file);
 

@@ -11,8 +11,9 @@ bool TroubleWatch::notice(const Result& result) {
   if (is_shared && told_.insert(shared_device_warning).second) {
     tell_(shared_device_warning);
   }
-  if (busy_.is_busy_after(result) && told_.insert(busy_cpu_warning).second) {
-    tell_(busy_cpu_warning);
+  const std::string_view busy = result.is_from_gpu() ? busy_gpu_warning : busy_cpu_warning;
+  if (busy_.is_busy_after(result) && told_.insert(busy).second) {
+    tell_(busy);
   }
   return is_shared;
 }

@@ -26,6 +26,11 @@ inline constexpr std::string_view busy_cpu_warning =
     "with too few others is marked as disturbed and is not compared. Close that program, or "
     "measure with fewer threads";
 
+inline constexpr std::string_view busy_gpu_warning =
+    "another program is using the GPU. Rounds that met it are taken again, and a result with too "
+    "few others is marked as disturbed and is not compared. Close that program; nvidia-smi names "
+    "it";
+
 /// Tells of trouble on the measuring machine, once for each kind.
 class TroubleWatch {
  public:

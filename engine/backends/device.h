@@ -40,6 +40,10 @@ class Device {
   /// How long other processes kept one of its threads from a CPU, since the last call.
   virtual std::optional<double> take_wait_us() { return std::nullopt; }
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
+  /// Of a GPU: the share of its time that other programs have lately taken.
+  virtual std::optional<double> others_share() { return std::nullopt; }
+  /// Its counter of energy, if it has one for itself alone.
+  virtual std::optional<EnergyReading> energy() { return std::nullopt; }
   /// Pushes a kernel's data out of the caches. Returns the µs that this took.
   virtual double evict_caches() = 0;
   /// The error after which this process can no longer use it. Empty while it works. A worker that

@@ -31,6 +31,8 @@ struct Algorithm {
   /// A loss that cannot be modelled. Its change makes inputs on which it does not occur, and the
   /// result is `inexact` only if the kernel is right on those.
   std::optional<KnownLoss> avoidable_loss;
+  /// The name of a plainer algorithm, which is to be used if this one fails. It may be empty.
+  std::string reserve;
 };
 
 /// What a round of samples is to be, or one turn of it.

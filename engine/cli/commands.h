@@ -31,6 +31,7 @@ void add_kernel_commands(CLI::App& app, Commands& commands);
 void add_history_commands(CLI::App& app, Commands& commands);
 void add_compare_command(CLI::App& app, Commands& commands);
 void add_ab_command(CLI::App& app, Commands& commands);
+void add_self_test_command(CLI::App& app, Commands& commands);
 
 inline constexpr const char* run_help = "An id, a label, latest or baseline";
 

@@ -28,6 +28,7 @@ int run_program(int argc, const char* const* argv) {
   add_history_commands(app, commands);
   add_compare_command(app, commands);
   add_ab_command(app, commands);
+  add_self_test_command(app, commands);
 
   if (const std::optional<int> status = parse_arguments(app, argc, argv)) {
     return *status;

@@ -8,6 +8,7 @@
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/measure/autotune.h"
+#include "engine/measure/energy.h"
 #include "engine/measure/sampler.h"
 
 namespace opscope {
@@ -73,7 +74,7 @@ void Measurement::attempt(const std::function<void()>& step) {
   }
 }
 
-/// Those that have not been tried, the library's favourite first.
+/// Those that have not been tried, the library's favourite first and any reserve last.
 std::vector<std::string> Measurement::other_algorithms() const {
   std::vector<std::string> names;
   try {
@@ -87,7 +88,11 @@ std::vector<std::string> Measurement::other_algorithms() const {
       return contains(split(description, ' '), name);
     });
   });
-  names.resize(std::min(names.size(), most_other_algorithms));
+  std::erase(names, reserve_);
+  names.resize(std::min(names.size(), most_other_algorithms - (reserve_.empty() ? 0 : 1)));
+  if (!reserve_.empty()) {
+    names.push_back(reserve_);
+  }
   return names;
 }
 
@@ -97,9 +102,21 @@ void Measurement::attempt_with_any_algorithm(const std::function<void()>& step) 
       !case_->variant.algorithm.empty()) {
     return;
   }
+  try_algorithms(other_algorithms(), step);
+}
+
+void Measurement::fall_back(const std::stop_token& stop) {
+  if (!active() && is_failure(result_.verdict.status) && !reserve_.empty()) {
+    try_algorithms({reserve_}, [&] { make_ready(stop); });
+  }
+}
+
+void Measurement::try_algorithms(const std::vector<std::string>& names,
+                                 const std::function<void()>& step) {
   const Result failure = result_;
   const std::string failed = tried_algorithms_.back();
-  for (const std::string& name : other_algorithms()) {
+  reserve_.clear();
+  for (const std::string& name : names) {
     pinned_algorithm_ = name;
     deaths_ = most_deaths - 1;  // It gets no second try.
     tried_algorithms_.push_back(name);
@@ -142,6 +159,7 @@ void Measurement::fail(Verdict verdict) {
   algorithm_is_to_blame_ = verdict.status == Status::wrong && kernel_->candidates() == 1;
   if (kernel_) {
     tried_algorithms_.push_back(kernel_->algorithm().name);
+    reserve_ = kernel_->algorithm().reserve;
   }
   kernel_.reset();
   is_ready_ = false;
@@ -149,6 +167,7 @@ void Measurement::fail(Verdict verdict) {
   result_.warnings.clear();
   log_.clear();
   result_.rounds.clear();
+  result_.metrics.erase(energy_metric);
   result_.timing.reset();
   result_.provisional = result_.disturbed = false;
   result_.waited_share = 0;
@@ -170,6 +189,8 @@ Verdict Measurement::check(const DataSource& source, const Tensors& inputs,
   Verdict verdict = examiner_.judge(*kernel_, inputs, launch, stop);
   if (is_valid(verdict.status)) {
     result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
+  } else if (!kernel_->algorithm().reserve.empty()) {
+    kernel_->load(inputs);  // It may have written over them, and the next must not fail for that.
   }
   return verdict;
 }
@@ -320,6 +341,20 @@ bool Measurement::has_its_rounds() const {
          (log_.size() >= due && !result_.disturbed && result_.rounds.size() >= due);
 }
 
+void Measurement::count_energy(const std::stop_token& stop) {
+  if (!result_.is_from_gpu() || budget_us_ / rounds_per_case < energy_stretch_us ||
+      result_.cache != "hot" || result_.disturbed || !is_ready_ || !kernel_) {
+    return;
+  }
+  attempt([&] {
+    const std::optional<double> joules =
+        kernel_->is_lost() ? std::nullopt : joules_per_launch(*device_, *kernel_, launch_us_, stop);
+    if (joules) {
+      result_.metrics[energy_metric] = *joules;
+    }
+  });
+}
+
 void Measurement::finish(const std::stop_token& stop) {
   bool is_checked = false;
   if (result_.provisional) {
@@ -389,9 +424,10 @@ void Measurement::update_summary() {
         "disturbed: another program left it too few calm samples, so its time is not used");
     return;
   }
-  if (log_.rule().recovery == 0 && met_busy_cpu(result_)) {
-    result_.warnings.emplace_back(
-        "busy CPU: its ratio to the other side holds, but the time itself may be too long");
+  if (log_.rule().recovery == 0 && met_busy_device(result_)) {
+    result_.warnings.emplace_back(fmt::format(
+        "busy {}: its ratio to the other side holds, but the time itself may be too long",
+        result_.is_from_gpu() ? "GPU" : "CPU"));
   }
   const double spread = (timing.high_us - timing.low_us) / timing.median_us;
   if (result_.rounds.size() > 1 && spread > noisy_spread) {

@@ -37,8 +37,13 @@ class Measurement {
   bool end_round(std::int64_t meeting, int place, const std::stop_token& stop = {});
   /// Whether an ordinary run has given it all its rounds, with any that had to be taken again.
   bool has_its_rounds() const;
+  /// Adds the joules of a launch to the metrics, if a round is long enough for a GPU's counter.
+  void count_energy(const std::stop_token& stop);
   /// Checks the output once more, makes the result final, and frees the kernel.
   void finish(const std::stop_token& stop = {});
+  /// After a failure in `finish`: prepares the algorithm's reserve, if it has one. That then needs
+  /// rounds of its own.
+  void fall_back(const std::stop_token& stop);
   /// Frees the kernel, and keeps the rounds. `prepare` may follow once its device is open again,
   /// and does not repeat the check of an algorithm that has passed.
   void pause();
@@ -52,7 +57,7 @@ class Measurement {
   /// Whether it has neither failed nor finished.
   bool active() const { return kernel_ != nullptr || is_paused_; }
   /// On a GPU that adds to a launch's time, so the cases that it is compared with must be too.
-  bool is_timed_singly() const { return is_plug_in_ && result_.threads == 0; }
+  bool is_timed_singly() const { return is_plug_in_ && result_.is_from_gpu(); }
   /// The last known time of one launch.
   double launch_us() const { return launch_us_; }
   Footprint footprint() const { return kernel_ ? kernel_->footprint() : Footprint{}; }
@@ -64,6 +69,8 @@ class Measurement {
   void attempt(const std::function<void()>& step);
   void attempt_with_any_algorithm(const std::function<void()>& step);
   std::vector<std::string> other_algorithms() const;
+  /// Until `step` succeeds with one. If it does with none, the result is left as it was.
+  void try_algorithms(const std::vector<std::string>& names, const std::function<void()>& step);
 
   // These throw.
   void plan();
@@ -98,6 +105,7 @@ class Measurement {
   bool algorithm_is_to_blame_ = false;
   int deaths_ = 0;
   std::vector<std::string> tried_algorithms_;
+  std::string reserve_;  ///< Of the algorithm that failed last.
   Preparation preparation_;
   double launch_us_ = 0;
   std::vector<std::string> choice_warnings_;   ///< About the algorithm, and from choosing it.

@@ -55,6 +55,8 @@ std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
   return values;
 }
 
+}  // namespace
+
 Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
                         const std::stop_token& stop) {
   constexpr double round_us = 1000;
@@ -74,8 +76,6 @@ Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
   }
   return measurement.result().verdict;
 }
-
-}  // namespace
 
 std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed) {
   constexpr std::size_t count = 24;

@@ -5,6 +5,10 @@
 
 namespace opscope {
 
+/// Checks a case, gives it one short round, and checks it again. Throws Stopped.
+Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
+                        const std::stop_token& stop);
+
 /// Small problems with sizes that tiles do not divide, and now and then an unusual stride, pad or
 /// the like. Each can be checked in full. The same seed gives the same ones.
 std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed);

@@ -164,9 +164,11 @@ class Runner {
       Measurement& measurement = *job->measurement;
       if (measurement.end_round(number, place++, stop_)) {
         if (measurement.has_its_rounds()) {
+          measurement.count_energy(stop_);
           measurement.finish(stop_);
         }
         report(*job);
+        measurement.fall_back(stop_);
       }
     }
     return true;

@@ -54,6 +54,12 @@ class Sampler {
       add_sample();
       round_.stop = reason_to_stop();
     }
+    // A GPU cannot say which of its samples have waited, so all of them share the blame.
+    if (const std::optional<double> share = device_.others_share()) {
+      for (const float us : round_.times_us) {
+        round_.waits_us.push_back(static_cast<float>(*share * us));
+      }
+    }
     return std::move(round_);
   }
 

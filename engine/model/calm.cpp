@@ -72,14 +72,14 @@ double waited_share(std::span<const Round> rounds) {
   return all_us > 0 ? waited_us / all_us : 0;
 }
 
-bool met_busy_cpu(const Result& result) {
+bool met_busy_device(const Result& result) {
   return has_lasted(result) && (result.disturbed || result.waited_share > busy_waited_share);
 }
 
 bool BusyWatch::is_busy_after(const Result& result) {
   results_ += result.timing && has_lasted(result) ? 1 : 0;
   // One stall is a large share of a result's first rounds.
-  if (!met_busy_cpu(result) ||
+  if (!met_busy_device(result) ||
       (result.provisional && result.waited_share < 2 * busy_waited_share)) {
     return false;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Telling calm samples from those in which a thread had to wait for a CPU.
+// Telling calm samples from those in which a thread had to wait for a CPU, or a launch for
+// its GPU.
 
 #include <span>
 
@@ -11,7 +12,7 @@ namespace opscope {
 /// Fewer leave a result disturbed.
 inline constexpr std::size_t least_calm_rounds = 3;
 
-/// A greater `Result::waited_share` shows that another program is using the CPU.
+/// A greater `Result::waited_share` shows that another program is using the device.
 inline constexpr double busy_waited_share = 0.3;
 
 /// What a case's samples must be like to count.
@@ -55,14 +56,14 @@ constexpr bool are_too_few(std::size_t calm, std::size_t taken) {
 /// The share of the rounds' time that went into samples that waited.
 double waited_share(std::span<const Round> rounds);
 
-/// Whether it shows that another program is using the CPU, even if it has got its calm samples.
-bool met_busy_cpu(const Result& result);
+/// Whether it shows that another program is using the device, even if it has got its calm samples.
+bool met_busy_device(const Result& result);
 
 /// Tells another program from a brief stall, such as a redraw of the window.
 class BusyWatch {
  public:
   /// Takes a run's results as they come. Returns true once one has ended disturbed, or if a tenth
-  /// of them have met a busy CPU.
+  /// of them have met a busy device.
   bool is_busy_after(const Result& result);
 
  private:

@@ -23,6 +23,12 @@ struct Clocks {
   bool operator==(const Clocks&) const = default;
 };
 
+/// A counter of the energy that a device has used, and when it was read.
+struct EnergyReading {
+  double joules = 0;
+  double seconds = 0;
+};
+
 /// Keeps the lower clocks, the higher power and temperature, and every reason.
 void keep_worst(std::optional<Clocks>& worst, const std::optional<Clocks>& reading);
 

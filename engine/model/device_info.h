@@ -65,7 +65,8 @@ struct DeviceInfo {
   MachineRecord record;
   std::int64_t memory_bytes = 0;  ///< Its own memory; 0 if it uses the host's.
   double nominal_flops = 0;       ///< A rough rate per second, only for estimating a run's length.
-  std::string bus_id;             ///< Of a GPU.
+  std::string uuid;               ///< Of a GPU, or of its instance if MIG has cut it up.
+  bool is_partition = false;      ///< It is such an instance.
   std::vector<Lack> lacks;        ///< A usable device can have some too.
   bool has_driver = false;        ///< Of a GPU: whether NVIDIA's driver is installed.
   bool has_card = false;          ///< Of a GPU: whether the machine has a card of NVIDIA's.

@@ -46,7 +46,7 @@ OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
 OPSCOPE_JSON_FIELDS(ErrorPicture, title, rows)
 OPSCOPE_JSON_FIELDS(ErrorMap, wrong, compared, elements, region, examples, pictures)
 OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, record,
-                    memory_bytes, nominal_flops, bus_id, lacks, has_driver, has_card,
+                    memory_bytes, nominal_flops, uuid, is_partition, lacks, has_driver, has_card,
                     default_threads, system, host_memory_bytes)
 OPSCOPE_JSON_FIELDS(Footprint, host, device)
 OPSCOPE_JSON_FIELDS(TensorSpec, name, role, dtype, dims)

@@ -108,6 +108,7 @@ std::string fact_title(const std::string& name) {
       {"logical_cpus", "Logical CPUs"},
       {"max_clock_mhz", "Top clock in MHz"},
       {"max_memory_clock_mhz", "Top memory clock in MHz"},
+      {"mig_instance", "MIG instance"},
       {"multiprocessors", "Multiprocessors"},
       {"nvrtc", "NVRTC"},
       {"onednn", "oneDNN"},

@@ -63,7 +63,7 @@ struct Round {
   std::vector<float> probes_us;  ///< The pace probe after each sample. Empty on a GPU.
   std::string stop;              ///< "precision", "time", "count" or "stopped".
   std::optional<Clocks> clocks;  ///< The worst that a GPU reported during it.
-  /// The part of each time in which a thread was kept from its CPU. Empty on a GPU.
+  /// The part of each time in which a thread was kept from its CPU, or others had the GPU.
   std::vector<float> waits_us;
   Turns turns;
 
@@ -78,6 +78,9 @@ struct Timing {
   std::optional<double> paced;  ///< The median of sample time over probe time.
   std::int64_t samples = 0;
 };
+
+/// Among a result's metrics, where it was measured.
+inline constexpr const char* energy_metric = "joules_per_launch";
 
 /// What became of one case.
 struct Result {
@@ -98,8 +101,9 @@ struct Result {
   bool provisional = false;      ///< More rounds were due.
   /// Another program left it too few calm samples. Its time is shown, and nothing is drawn from it.
   bool disturbed = false;
-  double waited_share = 0;  ///< Of its sampling time, in samples that waited for a CPU.
+  double waited_share = 0;  ///< Of its sampling time, in samples that waited.
 
+  bool is_from_gpu() const { return threads == 0; }
   /// The worst of all its rounds.
   std::optional<Clocks> clocks() const;
 };

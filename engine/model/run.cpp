@@ -70,7 +70,7 @@ const Result* Run::timed(std::optional<std::size_t> position) const {
 const Result* Run::trusted(std::optional<std::size_t> position) const {
   const Result* const result = timed(position);
   const bool is_fit =
-      result != nullptr && !result->disturbed && !(info.pairing && met_busy_cpu(*result));
+      result != nullptr && !result->disturbed && !(info.pairing && met_busy_device(*result));
   return is_fit ? result : nullptr;
 }
 

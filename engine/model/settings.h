@@ -10,7 +10,7 @@ namespace opscope {
 
 /// Names the measuring method, and is stored with every run. It changes whenever samples are taken
 /// or kept in another way.
-inline constexpr int method_version = 2;
+inline constexpr int method_version = 3;
 
 inline constexpr int rounds_per_case = 5;
 /// A case whose one launch takes half of its time budget gets only these.

@@ -36,8 +36,8 @@ std::string describe_samples(const Result& result) {
   const std::string waits =
       result.waited_share < 0.005
           ? ""
-          : fmt::format(". Samples that waited for a CPU took {:.0f}% of the time",
-                        100 * result.waited_share);
+          : fmt::format(". Samples that waited for {} took {:.0f}% of the time",
+                        result.is_from_gpu() ? "the GPU" : "a CPU", 100 * result.waited_share);
   return fmt::format("{} in {}{}{}. Rounds that stopped once precise: {}; at their limit: {}{}",
                      result.timing->samples, counted(result.rounds.size(), "round"),
                      result.provisional ? " so far" : "",

@@ -14,7 +14,7 @@ namespace {
 constexpr const char* measuring_method =
     "Each output was checked against a reference before it was timed. A wrong one has no time, and "
     "an inexact one is lossy by the library's design. Cases were visited in rounds spread over the "
-    "run. Samples that waited for a CPU were set aside, and a result with too few others is "
+    "run. Samples that met another program were set aside, and a result with too few others is "
     "disturbed. A time is the median of the samples. Its interval, which the charts draw as a thin "
     "line, runs from the lowest round's median to the highest. The limit comes from ceilings that "
     "were measured on the same device, in the same run.";

@@ -1,6 +1,7 @@
 #include "engine/report/metric_labels.h"
 
 #include "engine/base/units.h"
+#include "engine/model/result.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -14,7 +15,8 @@ MetricInfo metric_info(const std::string& name) {
       }
     }
   }
-  return {name, name, ""};
+  return name == energy_metric ? MetricInfo{name, "Energy a launch", " J"}
+                               : MetricInfo{name, name, ""};
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ class DeviceClaim {
  public:
   explicit DeviceClaim(const DeviceInfo& device) {
     // A GPU's number depends on CUDA_VISIBLE_DEVICES.
-    const std::string name = device.bus_id.empty() ? device.id : device.bus_id;
+    const std::string name = device.uuid.empty() ? device.id : device.uuid;
     try {
       lock_.emplace(std::filesystem::temp_directory_path(),
                     static_cast<std::int64_t>(stable_hash("opscope " + name) >> 2U));

@@ -20,8 +20,10 @@
 #include "gui/views/kernel_list.h"
 #include "gui/views/preset_tree.h"
 #include "gui/views/results_view.h"
+#include "gui/views/self_test_dialog.h"
 #include "gui/views/settings_form.h"
 #include "gui/views/shape_editor.h"
+#include "gui/views/worker_fields.h"
 
 namespace opscope::gui {
 
@@ -351,6 +353,10 @@ void BenchmarkPage::ask_for_sides() {
       return request_for_sides(selection, host, choice.with_kernels(), choice.question, path, stop);
     });
   }
+}
+
+void BenchmarkPage::test_this_gpu() {
+  SelfTestDialog(this, known_devices(), form_->workers().python()).exec();
 }
 
 Selection BenchmarkPage::ticked() const {

@@ -41,6 +41,7 @@ class BenchmarkPage : public Page {
   void study(Study kind, const Case* layer, const RunInfo* shown);
   /// Asks for two set-ups, and then for their comparison on what is ticked.
   void ask_for_sides();
+  void test_this_gpu();
   Selection ticked() const;
   std::vector<DeviceInfo> known_devices() const;
   ResultsView& results() { return *results_; }

@@ -256,6 +256,7 @@ void MainWindow::end_run(const QString& status) {
 void MainWindow::update_actions() {
   run_->setEnabled(runnable_ && !running());
   ab_->setEnabled(runnable_ && !running());
+  self_test_->setEnabled(!running());
   stop_->setEnabled(running() && !stopping_);
   progress_action_->setVisible(running());
   for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {

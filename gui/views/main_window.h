@@ -100,6 +100,7 @@ class MainWindow : public QMainWindow {
   QAction* run_ = nullptr;
   QAction* stop_ = nullptr;
   QAction* ab_ = nullptr;
+  QAction* self_test_ = nullptr;
   QList<QAction*> for_reports_;  ///< These need something on the page.
   QList<QAction*> studies_;
   std::optional<WindowLayout> layout_;

@@ -142,7 +142,10 @@ void MainWindow::make_view_menu() {
   add_action(view, "reset_settings", "Reset the &settings", {},
              [this] { benchmark_->reset_settings(); });
 
-  add_action(menuBar()->addMenu("&Help"), "about", "&About opscope", {},
+  QMenu* const help = menuBar()->addMenu("&Help");
+  self_test_ =
+      add_action(help, "self_test", "&Test this GPU…", {}, [this] { benchmark_->test_this_gpu(); });
+  add_action(help, "about", "&About opscope", {},
              [this] { show_about(this, benchmark_->known_devices()); });
 }
 

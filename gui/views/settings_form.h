@@ -34,6 +34,7 @@ class SettingsForm : public QWidget {
   /// The ticked presets with the choices made here. Throws an InputError.
   Selection selection(Selection ticked) const;
   const DeviceChooser& devices() const { return *devices_; }
+  const WorkerFields& workers() const { return *workers_; }
   /// With these settings, and as yet no cases. Throws an InputError.
   RunRequest request() const;
   /// Those from the user's files. A new one joins any implementations that are ticked.

@@ -107,6 +107,10 @@ DeviceOptions WorkerFields::options_for(const std::string& host) const {
   return options;
 }
 
+QString WorkerFields::python() const {
+  return python_->text();
+}
+
 void WorkerFields::set_plug_ins(std::vector<PlugIn> files) {
   if (files != plug_ins_) {
     plug_ins_ = std::move(files);

@@ -23,6 +23,7 @@ class WorkerFields : public QObject {
 
   /// For the machine `host`, with the other options at their defaults. Throws an InputError.
   DeviceOptions options_for(const std::string& host) const;
+  QString python() const;
   /// The plug-ins that `options_for` gives.
   void set_plug_ins(std::vector<PlugIn> files);
   /// Shows what applies there. `device` is null while none can be had.

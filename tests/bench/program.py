@@ -10,8 +10,7 @@ from typing import Any
 Record = dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
-# In the bundle, the program lies beside this file.
-PROGRAM = HERE / "opscope" if (HERE / "opscope").exists() else HERE / "../../build/bin/opscope"
+PROGRAM = HERE / "../../build/bin/opscope"
 
 
 def opscope(command: str, device: str, *arguments: str) -> Record:

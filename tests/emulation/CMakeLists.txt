@@ -1,5 +1,20 @@
-# Our CUDA kernels compiled for the CPU. It needs no CUDA toolkit.
-add_library(opscope_emulated_kernels OBJECT fibers.cpp kernels.cpp)
+# Our CUDA kernels compiled for the CPU, unchanged, with this folder's headers in place of CUDA's. It
+# needs no CUDA toolkit. Each family is one source, which includes its kernels' files.
+add_library(opscope_emulated_kernels OBJECT fibers.cpp)
+foreach(family attention convolution harness linear pooling quantization rows)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+       ${PROJECT_SOURCE_DIR}/kernels/cuda/${family}/*.cu)
+  list(TRANSFORM files REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)\n")
+  list(JOIN files "" includes)
+  file(CONFIGURE OUTPUT ${family}.cpp CONTENT "${includes}")
+  target_sources(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${family}.cpp)
+endforeach()
 target_include_directories(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 # The kernels read memory in packs of other types, and carry nvcc's pragmas.
-target_compile_options(opscope_emulated_kernels PRIVATE -O2 -fno-strict-aliasing -Wno-unknown-pragmas)
+set(emulation_options -fno-strict-aliasing -Wno-unknown-pragmas)
+target_compile_options(opscope_emulated_kernels PRIVATE -O1 ${emulation_options})
+
+add_library(opscope_fragment_tests OBJECT emulation_test.cpp fragments_test.cpp)
+target_include_directories(opscope_fragment_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
+target_compile_options(opscope_fragment_tests PRIVATE -O0 ${emulation_options})
+target_link_libraries(opscope_fragment_tests PRIVATE GTest::gtest)

@@ -49,6 +49,13 @@ int cuDeviceGetName(char* name, int size, int /*device*/) {
   return 0;
 }
 
+int cuDeviceGetUuid_v2(unsigned char* bytes, int /*device*/) {
+  for (int i = 0; i < 16; ++i) {
+    bytes[i] = 17 * i;
+  }
+  return 0;
+}
+
 int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   *value = attribute == 75 ? fake_capability() / 10 : fake_capability() % 10;
   return 0;

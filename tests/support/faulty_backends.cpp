@@ -1,7 +1,7 @@
 // Back ends with planted faults, for a worker that the tests start in place of the real one.
 //
 // `faulty` computes sub_scale_sum, and the number of columns picks what goes wrong. An emulated GPU
-// is `cuda:0`.
+// is `cuda:0`, and FAULTY_TENSOR_CORES=wrong or =trap breaks its tensor cores.
 
 #include <unistd.h>
 
@@ -110,8 +110,11 @@ class FragileGpu final : public test::EmulatedGpu {
 };
 
 std::unique_ptr<Device> open_fragile_gpu(const DeviceInfo& /*info*/, const DeviceOptions& options) {
-  return std::make_unique<GpuDevice>(
-      test::emulated_device(std::make_shared<FragileGpu>(), options));
+  const auto gpu = std::make_shared<FragileGpu>();
+  const char* const tensor_cores = std::getenv("FAULTY_TENSOR_CORES");
+  gpu->spoils_products = tensor_cores && std::string_view(tensor_cores) == "wrong";
+  gpu->traps_on_products = tensor_cores && std::string_view(tensor_cores) == "trap";
+  return std::make_unique<GpuDevice>(test::emulated_device(gpu, options));
 }
 
 /// For plug-ins. Its stream is a number, in which a kernel says how many µs of work it has left on

@@ -40,7 +40,8 @@ class IdleGpu : public LibraryGpu {
 
   cudnn::Target target() const override { return planner_->target(); }
   void execute(const cudnn::Launch& /*launch*/) override {}
-  std::vector<LibraryPlan> plan_gemm(const GemmCall& call, std::int64_t workspace_limit) override {
+  std::vector<cuda::Candidate> plan_gemm(const GemmCall& call,
+                                         std::int64_t workspace_limit) override {
     return planner_->plan_gemm(call, workspace_limit);
   }
 

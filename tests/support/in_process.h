@@ -16,9 +16,10 @@ std::vector<DeviceInfo> list_devices();
 DeviceInfo find_device(std::string_view id);
 std::unique_ptr<Device> open_device(const DeviceInfo& info, const DeviceOptions& options);
 
-inline RecordedRun record_in_process(Device& device, const RunRequest& request) {
+inline RecordedRun record_in_process(Device& device, const RunRequest& request,
+                                     const RecordingObserver& observer = {}) {
   const std::shared_ptr<Device> borrowed(&device, [](Device* /*kept*/) {});
-  return record_run(*session_on(borrowed, request.settings, {}), request);
+  return record_run(*session_on(borrowed, request.settings, {}), request, observer);
 }
 
 inline Run make_run(const Device& device, std::vector<Case> cases, const RunSettings& settings,

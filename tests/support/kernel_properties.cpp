@@ -36,6 +36,17 @@ Tensors pick_inputs(const Problem& problem) {
   return inputs;
 }
 
+/// The reserves too.
+void for_each_candidate(Device& device, const std::string& impl, const Problem& problem,
+                        const Tensors& inputs, const std::function<void(Kernel&)>& visit) {
+  const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
+  kernel->load(inputs);
+  for (std::size_t i = 0; i < kernel->candidates() || kernel->add_reserves(); ++i) {
+    kernel->select(i);
+    visit(*kernel);
+  }
+}
+
 std::string pick_word(const std::vector<std::string>& words) {
   return pick_from(words);
 }
@@ -226,13 +237,35 @@ void assert_the_references_bytes(Device& device, const std::string& impl, const 
   const Problem problem = make_case(key).problem;
   RC_LOG() << key;
   const Tensors inputs = pick_inputs(problem);
-  const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
-  kernel->load(inputs);
-  kernel->time_launches(1);  // Nothing may be left over from an earlier launch.
-  const CheckedLaunch launch = launch_poisoned(*kernel, problem);
   const Tensor want = reference_output(problem, inputs);
-  RC_ASSERT(launch.unwritten.empty());
-  RC_ASSERT(std::memcmp(launch.output.data(), want.data(), want.spec().bytes()) == 0);
+  for_each_candidate(device, impl, problem, inputs, [&](Kernel& kernel) {
+    RC_LOG() << ' ' << kernel.algorithm().name;
+    kernel.time_launches(1);  // Nothing may be left over from an earlier launch.
+    const CheckedLaunch launch = launch_poisoned(kernel, problem);
+    RC_ASSERT(launch.unwritten.empty());
+    RC_ASSERT(std::memcmp(launch.output.data(), want.data(), want.spec().bytes()) == 0);
+  });
+}
+
+Faults faults_of_candidates(Device& device, const std::string& impl, const Problem& problem,
+                            const Tensors& inputs) {
+  Faults faults;
+  for_each_candidate(device, impl, problem, inputs, [&](Kernel& kernel) {
+    const CheckedLaunch launch = launch_poisoned(kernel, problem);
+    faults[kernel.algorithm().name] =
+        launch.unwritten + check_output(problem, inputs, {}, launch.output).reason;
+  });
+  return faults;
+}
+
+void assert_every_candidate_passes(Device& device, const std::string& impl,
+                                   const std::string& key) {
+  const Problem problem = make_case(key).problem;
+  const Tensors inputs = make_inputs(problem, default_fill(), pick(0, 99));
+  for (const auto& [name, fault] : faults_of_candidates(device, impl, problem, inputs)) {
+    RC_LOG() << key << ' ' << name << ": " << fault << '\n';
+    RC_ASSERT(fault.empty());
+  }
 }
 
 void assert_the_hosts_expectations(Device& device, const std::string& key) {

@@ -34,8 +34,15 @@ std::string pick_small_transformer_op();
 /// For a library. Only a dtype that it lacks, or the ceil mode, excuses it.
 void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key);
 
-/// On random or extreme inputs, the output is the reference's, byte for byte.
+/// On random or extreme inputs, each candidate's output is the reference's, byte for byte.
 void assert_the_references_bytes(Device& device, const std::string& impl, const std::string& key);
+
+/// By each candidate's name, the reserves too: why it fails the check, or nothing.
+using Faults = std::map<std::string, std::string>;
+/// This one may also be used outside a property.
+Faults faults_of_candidates(Device& device, const std::string& impl, const Problem& problem,
+                            const Tensors& inputs);
+void assert_every_candidate_passes(Device& device, const std::string& impl, const std::string& key);
 
 /// For inputs that stay on the device, the check expects what it does for them on the host.
 void assert_the_hosts_expectations(Device& device, const std::string& key);

@@ -10,9 +10,6 @@
 
 #include "engine/backends/cuda/cublas.h"
 #include "engine/base/units.h"
-#include "engine/ops/transformer/attention.h"
-#include "engine/ops/transformer/row_functions.h"
-#include "kernels/cuda/transformer.h"
 #include "kernels/reference/conv.h"
 #include "kernels/reference/pool.h"
 #include "tests/emulation/emulated_gpu.h"
@@ -90,10 +87,10 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
  public:
   cudnn::Target target() const override { return target_; }
 
-  std::vector<LibraryPlan> plan_gemm(const GemmCall& call,
-                                     std::int64_t /*workspace_limit*/) override {
+  std::vector<cuda::Candidate> plan_gemm(const GemmCall& call,
+                                         std::int64_t /*workspace_limit*/) override {
     const GemmDescriptors accepted(call);
-    const auto launch = [call](const GpuBuffers& on) {
+    const auto launch = [call](const cuda::Operands& on) {
       double scale = 1;
       for (const void* factor : std::span(on.inputs).subspan(2)) {
         scale *= *static_cast<const float*>(factor);
@@ -109,18 +106,11 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
   }
 
   /// Building these engines needs a driver. So our own kernel runs under the first offer's name.
-  std::vector<LibraryPlan> plan_with_frontend(const Problem& problem,
-                                              const DeviceOptions& /*options*/) override {
-    const auto launch = [problem, own = queue()](const GpuBuffers& on) {
-      const FloatTensors tensors{problem.dtype, on.inputs[0], on.inputs[1],
-                                 on.inputs.size() > 2 ? on.inputs[2] : nullptr, on.output};
-      if (problem.op == &attention()) {
-        cuda::attention(own, as_attention(problem.shape), tensors);
-      } else {
-        cuda::row_function(own, as_row_function(problem), tensors);
-      }
-    };
-    return {{cudnn::frontend_offers(problem, target_).front(), 0, launch}};
+  std::vector<cuda::Candidate> plan_with_frontend(const Problem& problem,
+                                                  const DeviceOptions& /*options*/) override {
+    cuda::Candidate own = own_cuda_recipe(queue(), problem, {}).candidates.tuned.front();
+    own.name = cudnn::frontend_offers(problem, target_).front();
+    return {own};
   }
 
   void execute(const cudnn::Launch& launch) override {

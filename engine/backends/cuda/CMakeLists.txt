@@ -1,7 +1,7 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
 add_library(opscope_gpu STATIC
-  gpu_arena.cpp gpu_device.cpp gpu_tensor.cpp launch_timer.cpp library_kernel.cpp nvml.cpp
-  own_kernel.cpp own_plans.cpp sustained_rate.cpp)
+  gpu_arena.cpp gpu_device.cpp gpu_kernel.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp
+  own_plans.cpp rival_watch.cpp sustained_rate.cpp)
 target_compile_options(opscope_gpu PRIVATE ${cold_options})
 target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
 target_link_libraries(opscope_gpu PUBLIC opscope_backends PRIVATE ${CMAKE_DL_LIBS})
@@ -53,7 +53,8 @@ set_target_properties(opscope_cuda PROPERTIES
 add_dependencies(opscope-worker opscope_cuda)
 
 # What the programs must know before they can load the module: its CUDA, then where the build found
-# NVIDIA's libraries.
+# NVIDIA's libraries and programs.
+cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH tools_folder)
 cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/lib/opscope/opscope_cuda.txt
-     CONTENT "${CUDAToolkit_VERSION_MAJOR}\n${CUDAToolkit_LIBRARY_DIR}\n${cudnn_folder}\n")
+     CONTENT "${CUDAToolkit_VERSION_MAJOR}\n${CUDAToolkit_LIBRARY_DIR}\n${cudnn_folder}\n${tools_folder}\n")

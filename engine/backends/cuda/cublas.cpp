@@ -122,7 +122,8 @@ Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
   handle_.reset(made, calling<cublasLtDestroy>);
 }
 
-std::vector<LibraryPlan> Cublas::plan(const GemmCall& call, std::int64_t workspace_limit) const {
+std::vector<cuda::Candidate> Cublas::plan(const GemmCall& call,
+                                          std::int64_t workspace_limit) const {
   const GemmDescriptors on(call);
   cublasLtMatmulPreference_t made = nullptr;
   check_cublas(cublasLtMatmulPreferenceCreate(&made), "make a preference");
@@ -148,10 +149,10 @@ std::vector<LibraryPlan> Cublas::plan(const GemmCall& call, std::int64_t workspa
   }
   check_cublas(status, "find an algorithm");
 
-  std::vector<LibraryPlan> plans;
+  std::vector<cuda::Candidate> plans;
   for (const cublasLtMatmulHeuristicResult_t& offer : std::span(offers).first(count)) {
     const auto launch = [this, on, offer,
-                         is_integer = call.dtype == Dtype::s8](const GpuBuffers& buffers) {
+                         is_integer = call.dtype == Dtype::s8](const cuda::Operands& buffers) {
       if (buffers.inputs.size() > 2) {
         set_attribute(cublasLtMatmulDescSetAttribute, on.operation,
                       CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.inputs[2]);

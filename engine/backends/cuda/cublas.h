@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/gemm_call.h"
-#include "engine/backends/cuda/library_kernel.h"
+#include "engine/backends/cuda/gpu_kernel.h"
 
 namespace opscope {
 
@@ -29,7 +29,7 @@ class Cublas {
   explicit Cublas(cudaStream_t stream);
 
   /// What its heuristics offer, best first; at most 64.
-  std::vector<LibraryPlan> plan(const GemmCall& call, std::int64_t workspace_limit) const;
+  std::vector<cuda::Candidate> plan(const GemmCall& call, std::int64_t workspace_limit) const;
 
  private:
   cudaStream_t stream_;

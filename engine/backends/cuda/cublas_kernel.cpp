@@ -19,7 +19,7 @@ std::array<bool, 2> operands_to_turn(const Problem& problem) {
 }
 
 /// A name may leave out the last of an algorithm's settings.
-bool is_named(const LibraryPlan& plan, const std::string& name) {
+bool is_named(const cuda::Candidate& plan, const std::string& name) {
   return plan.name == name || plan.name.starts_with(name + '_');
 }
 
@@ -48,8 +48,8 @@ std::string size_rule(Dtype dtype) {
 
 std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
                                            const DeviceOptions& options) {
-  std::vector<LibraryPlan> plans = gpu.plan_gemm(call_for(problem), options.workspace_limit);
-  std::erase_if(plans, [&](const LibraryPlan& plan) {
+  std::vector<cuda::Candidate> plans = gpu.plan_gemm(call_for(problem), options.workspace_limit);
+  std::erase_if(plans, [&](const cuda::Candidate& plan) {
     return !options.algorithm.empty() && !is_named(plan, options.algorithm);
   });
   plans.resize(std::min(plans.size(), most_gemm_candidates));
@@ -68,13 +68,15 @@ std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& probl
         "transposed beforehand: cuBLAS's s8 kernels need the terms of each sum side by side, and "
         "putting them so is not timed");
   }
-  return make_library_kernel(gpu, problem, std::move(plans), orders, warnings);
+  return make_gpu_kernel(
+      gpu, problem,
+      {.candidates = {std::move(plans)}, .input_orders = orders, .warnings = warnings});
 }
 
 std::vector<std::string> cublas_algorithms(LibraryGpu& gpu, const Problem& problem,
                                            const DeviceOptions& options) {
   std::vector<std::string> names;
-  for (const LibraryPlan& plan : gpu.plan_gemm(call_for(problem), options.workspace_limit)) {
+  for (const cuda::Candidate& plan : gpu.plan_gemm(call_for(problem), options.workspace_limit)) {
     add_once(names, plan.name);
   }
   return names;

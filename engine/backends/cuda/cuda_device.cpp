@@ -42,7 +42,7 @@ class CudaDevice final : public GpuDevice {
       if (takes_frontend(problem, impl)) {
         return cudnn::frontend_offers(problem, libraries_.target());
       }
-      return impl == "cuda" ? std::vector<std::string>()
+      return impl == "cuda" ? GpuDevice::algorithms(problem, impl)
                             : engine_names(recipe_for(problem, impl), problem.dtype);
     } catch (const Unsupported&) {
       return {};  // Planning it will give the reason.
@@ -97,8 +97,8 @@ class CudaDevice final : public GpuDevice {
       return GpuDevice::plan_covered(problem, impl, wishes);
     }
     if (takes_frontend(problem, impl)) {
-      return make_library_kernel(libraries_, problem,
-                                 libraries_.plan_with_frontend(problem, wishes));
+      return make_gpu_kernel(libraries_, problem,
+                             {{libraries_.plan_with_frontend(problem, wishes)}});
     }
     return impl == "cublas"
                ? make_cublas_kernel(libraries_, problem, wishes)

@@ -13,8 +13,8 @@ std::vector<std::string> frontend_offers(const Problem& /*problem*/, const Targe
   throw Unsupported("this build has no cudnn-frontend");
 }
 
-std::vector<LibraryPlan> frontend_plans(const Problem& /*problem*/, const Target& /*target*/,
-                                        const DeviceOptions& /*options*/) {
+std::vector<cuda::Candidate> frontend_plans(const Problem& /*problem*/, const Target& /*target*/,
+                                            const DeviceOptions& /*options*/) {
   throw Unsupported("this build has no cudnn-frontend");
 }
 

@@ -128,7 +128,7 @@ std::vector<std::string> names_of_offers(const FrontendGraph& graph) {
 
 auto launch_of(const std::shared_ptr<FrontendGraph>& graph, std::int64_t plan,
                cudnnHandle_t handle) {
-  return [=](const GpuBuffers& buffers) {
+  return [=](const cuda::Operands& buffers) {
     std::unordered_map<std::int64_t, void*> tensors{{output_id, buffers.output}};
     for (std::int64_t id = output_id; void* const input : buffers.inputs) {
       tensors[++id] = input;
@@ -157,11 +157,11 @@ std::vector<std::string> frontend_offers(const Problem& problem, const Target& t
   return names;
 }
 
-std::vector<LibraryPlan> frontend_plans(const Problem& problem, const Target& target,
-                                        const DeviceOptions& options) {
+std::vector<cuda::Candidate> frontend_plans(const Problem& problem, const Target& target,
+                                            const DeviceOptions& options) {
   const std::shared_ptr<FrontendGraph> graph = ranked_graph(problem, target);
   const std::vector<std::string> names = names_of_offers(*graph);
-  std::vector<LibraryPlan> plans;
+  std::vector<cuda::Candidate> plans;
   std::string reason = "cuDNN does not offer " + options.algorithm + " for it";
   for (std::int64_t i = 0; i < std::ssize(names) && plans.size() < most_frontend_plans; ++i) {
     const bool is_repeated = std::ranges::find(names, names[i]) < names.begin() + i;

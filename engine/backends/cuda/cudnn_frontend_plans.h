@@ -3,7 +3,7 @@
 // Attention and the norms, whose graphs NVIDIA's cudnn-frontend builds.
 
 #include "engine/backends/cuda/cudnn_engines.h"
-#include "engine/backends/cuda/library_kernel.h"
+#include "engine/backends/cuda/gpu_kernel.h"
 #include "engine/model/device_info.h"
 
 namespace opscope::cudnn {
@@ -15,7 +15,7 @@ Coverage frontend_coverage();
 std::vector<std::string> frontend_offers(const Problem& problem, const Target& target);
 
 /// The first few of them that can be built. Throws Unsupported if there is none.
-std::vector<LibraryPlan> frontend_plans(const Problem& problem, const Target& target,
-                                        const DeviceOptions& options);
+std::vector<cuda::Candidate> frontend_plans(const Problem& problem, const Target& target,
+                                            const DeviceOptions& options);
 
 }  // namespace opscope::cudnn

@@ -75,7 +75,8 @@ class CudnnKernel final : public Kernel {
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const GraphTensor& tensor = recipe_.inputs[i];
-      upload_tensor(gpu_, pointer(tensor), inputs[i], tensor.channels_last);
+      store_tensor(gpu_, pointer(tensor), inputs[i],
+                   order_for(inputs[i].spec(), tensor.channels_last));
     }
   }
 
@@ -142,8 +143,8 @@ class CudnnKernel final : public Kernel {
   }
 
   Tensor read_output() override {
-    return download_tensor(gpu_, problem_.output(), pointer(recipe_.output),
-                           recipe_.output.channels_last);
+    return fetch_tensor(gpu_, problem_.output(), pointer(recipe_.output),
+                        order_for(problem_.output(), recipe_.output.channels_last));
   }
 
  private:

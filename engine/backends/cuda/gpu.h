@@ -8,7 +8,7 @@
 
 #include "engine/model/clocks.h"
 #include "engine/model/tensor.h"
-#include "kernels/cuda/queue.h"
+#include "kernels/cuda/common/queue.h"
 
 namespace opscope {
 
@@ -47,9 +47,12 @@ class Gpu {
   }
   /// Waits for all streams.
   virtual void wait_for_device() {}
-  /// Queues work that pushes everything else out of the L2 cache.
+  /// Queues work that pushes everything else out of the L2 cache, and leaves it clean.
   virtual void evict_cache() = 0;
   virtual std::optional<Clocks> clocks() = 0;
+  // These two are as in Device.
+  virtual std::optional<double> others_share() { return std::nullopt; }
+  virtual std::optional<EnergyReading> energy() { return std::nullopt; }
   /// The error that has broken the context for good. Empty while it works.
   virtual std::string fault() = 0;
 

@@ -28,6 +28,7 @@ class GpuArena final : public Arena {
   void* stream() const override { return gpu_->queue().stream; }
   std::int64_t free_memory() const override { return gpu_->free_memory(); }
   std::optional<Clocks> clocks() override { return gpu_->clocks(); }
+  std::optional<double> others_share() override { return gpu_->others_share(); }
   std::string fault() override { return gpu_->fault(); }
   double evict_caches() override {
     return gpu_->time([&] { gpu_->evict_cache(); }, false).us;

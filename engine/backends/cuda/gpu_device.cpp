@@ -6,7 +6,7 @@
 #include "engine/backends/cuda/launch_timer.h"
 #include "engine/backends/cuda/own_plans.h"
 #include "engine/base/names.h"
-#include "kernels/cuda/fill.h"
+#include "kernels/cuda/harness/fill.h"
 
 namespace opscope {
 
@@ -28,10 +28,23 @@ std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::s
   return plan_covered(problem, chosen.name, wishes);
 }
 
-std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::string_view impl,
+std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::string_view /*impl*/,
                                                 const DeviceOptions& wishes) {
-  return wishes.algorithm.empty() ? plan_own_cuda(*gpu_, problem, wishes)
-                                  : Device::plan_algorithm(problem, impl, wishes.algorithm);
+  return make_gpu_kernel(*gpu_, problem, own_cuda_recipe(gpu_->queue(), problem, wishes));
+}
+
+std::vector<std::string> GpuDevice::algorithms(const Problem& problem, std::string_view impl) {
+  try {
+    info_.implementation(impl).require(problem);
+    const cuda::Candidates own = own_cuda_recipe(gpu_->queue(), problem, options_).candidates;
+    std::vector<std::string> names = names_of(own.tuned, &cuda::Candidate::name);
+    if (own.plain) {
+      names.push_back(own.plain->name);
+    }
+    return names;
+  } catch (const Unsupported&) {
+    return {};  // Planning it will give the reason.
+  }
 }
 
 Ceilings GpuDevice::measure_ceilings(const std::vector<Dtype>& /*dtypes*/, const Footprint& room) {

@@ -17,6 +17,8 @@ class GpuDevice : public Device {
   std::int64_t free_memory() const override { return gpu_->free_memory(); }
   std::optional<double> pace_probe_us() override { return std::nullopt; }
   std::optional<Clocks> clocks() override { return gpu_->clocks(); }
+  std::optional<double> others_share() override { return gpu_->others_share(); }
+  std::optional<EnergyReading> energy() override { return gpu_->energy(); }
   std::string fault() override { return gpu_->fault(); }
   double evict_caches() override;
   Tensor draw(const Distribution& distribution, std::uint64_t seed,
@@ -28,6 +30,7 @@ class GpuDevice : public Device {
   }
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                          const std::string& algorithm) override;
+  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override;
   /// Of memory only.
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override;
 

@@ -5,9 +5,9 @@
 #include "engine/backends/channel_order.h"
 #include "engine/base/errors.h"
 #include "engine/model/device_data.h"
-#include "kernels/cuda/reference_sums.h"
-#include "kernels/cuda/search.h"
-#include "kernels/cuda/transpose.h"
+#include "kernels/cuda/harness/reference_sums.h"
+#include "kernels/cuda/harness/search.h"
+#include "kernels/cuda/harness/transpose.h"
 
 namespace opscope {
 namespace {
@@ -151,6 +151,10 @@ Tensor tensor_on_gpu(Gpu& gpu, const TensorSpec& spec, GpuMemory memory) {
   return {spec, std::make_shared<GpuData>(gpu, spec, std::move(memory))};
 }
 
+Transposition order_for(const TensorSpec& spec, bool channels_last) {
+  return channels_last ? to_channels_last(spec) : Transposition();
+}
+
 void store_tensor(Gpu& gpu, void* target, const Tensor& source, const Transposition& order) {
   if (const DeviceData* data = source.device_data()) {
     copy_on_gpu(gpu, target, GpuData::elements_of(*data).data, source.spec(), order);
@@ -160,21 +164,17 @@ void store_tensor(Gpu& gpu, void* target, const Tensor& source, const Transposit
   }
 }
 
-void upload_tensor(Gpu& gpu, void* target, const Tensor& source, bool channels_last) {
-  store_tensor(gpu, target, source,
-               channels_last ? to_channels_last(source.spec()) : Transposition());
-}
-
-Tensor download_tensor(Gpu& gpu, const TensorSpec& spec, const void* source, bool channels_last) {
-  const Transposition order = channels_last ? to_channels_last(spec).inverse() : Transposition();
+Tensor fetch_tensor(Gpu& gpu, const TensorSpec& spec, const void* source,
+                    const Transposition& order) {
+  const Transposition back = order.inverse();
   try {
     GpuMemory copy = gpu.allocate(spec.bytes());
-    copy_on_gpu(gpu, copy.get(), source, spec, order);
+    copy_on_gpu(gpu, copy.get(), source, spec, back);
     return tensor_on_gpu(gpu, spec, std::move(copy));
   } catch (const OutOfMemory&) {
     Tensor tensor(spec);
     gpu.download(tensor.data(), source, spec.bytes());
-    return order.reorders() ? transposed_on_host(tensor, order) : std::move(tensor);
+    return back.reorders() ? transposed_on_host(tensor, back) : std::move(tensor);
   }
 }
 

@@ -13,11 +13,11 @@ class LibraryGpu : public virtual Gpu {
   virtual cudnn::Target target() const = 0;
   virtual void execute(const cudnn::Launch& launch) = 0;
   /// What cuBLASLt offers, best first.
-  virtual std::vector<LibraryPlan> plan_gemm(const GemmCall& call,
-                                             std::int64_t workspace_limit) = 0;
+  virtual std::vector<cuda::Candidate> plan_gemm(const GemmCall& call,
+                                                 std::int64_t workspace_limit) = 0;
   /// For attention or a norm. Throws Unsupported if there is none.
-  virtual std::vector<LibraryPlan> plan_with_frontend(const Problem& problem,
-                                                      const DeviceOptions& options) {
+  virtual std::vector<cuda::Candidate> plan_with_frontend(const Problem& problem,
+                                                          const DeviceOptions& options) {
     return cudnn::frontend_plans(problem, target(), options);
   }
 };

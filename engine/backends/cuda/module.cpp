@@ -46,10 +46,11 @@ DeviceInfo describe_gpu(int index, int driver) {
                   std::to_string(device_attribute(cudaDevAttrMemoryClockRate, index) / 1000)},
                  {"cuda_driver", cuda_version(driver)},
                  {"cuda_runtime", cuda_version(CUDART_VERSION)}};
-  info.bus_id = pci_bus_id(index);
-  if (const std::string version = Nvml(info.bus_id).driver_version(); !version.empty()) {
+  const Nvml nvml(pci_bus_id(index));
+  if (const std::string version = nvml.driver_version(); !version.empty()) {
     info.record["driver"] = version;
   }
+  info.is_partition = nvml.is_partitioned();
   return info;
 }
 

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdint>
 
 // Not every toolkit has nvml.h, so the few names and numbers used here are spelled out.
@@ -12,6 +14,29 @@ namespace {
 constexpr int sm_clock = 1;
 constexpr int memory_clock = 2;
 constexpr int die_sensor = 0;
+constexpr int success = 0;
+constexpr int not_found = 6;
+constexpr int no_such_function = 13;
+constexpr unsigned most_processes = 1024;
+
+struct ProcessInfo {
+  unsigned pid;
+  unsigned long long used_memory;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+struct UtilizationSample {
+  unsigned pid;
+  unsigned long long time_us;
+  unsigned sm_percent;
+  std::array<unsigned, 3> other_percents;
+};
+
+template <class Clock>
+double seconds_on() {
+  return std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
+}
 
 /// The other bits, idleness and the user's own clock settings among them, are not throttling.
 constexpr std::array<std::pair<std::uint64_t, const char*>, 5> throttle_reasons{{
@@ -25,9 +50,15 @@ constexpr std::array<std::pair<std::uint64_t, const char*>, 5> throttle_reasons{
 }  // namespace
 
 template <class... Arguments>
-bool Nvml::call(const char* name, Arguments... arguments) const {
+int Nvml::status_of(const char* name, Arguments... arguments) const {
   void* const function = library_ ? dlsym(library_.get(), name) : nullptr;
-  return function && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
+  return function ? reinterpret_cast<int (*)(Arguments...)>(function)(arguments...)
+                  : no_such_function;
+}
+
+template <class... Arguments>
+bool Nvml::call(const char* name, Arguments... arguments) const {
+  return status_of(name, arguments...) == success;
 }
 
 Nvml::Nvml(const std::string& pci_bus_id, const char* library)
@@ -67,6 +98,51 @@ std::optional<Clocks> Nvml::clocks() const {
     }
   }
   return clocks;
+}
+
+bool Nvml::is_partitioned() const {
+  unsigned current = 0;
+  unsigned pending = 0;
+  return device_ && call("nvmlDeviceGetMigMode", device_, &current, &pending) && current != 0;
+}
+
+std::optional<EnergyReading> Nvml::energy() const {
+  unsigned long long millijoules = 0;
+  if (!device_ || is_partitioned() ||
+      !call("nvmlDeviceGetTotalEnergyConsumption", device_, &millijoules)) {
+    return std::nullopt;
+  }
+  return EnergyReading{static_cast<double>(millijoules) / 1e3,
+                       seconds_on<std::chrono::steady_clock>()};
+}
+
+std::vector<GpuProcess> Nvml::processes(double seconds) const {
+  std::vector<ProcessInfo> computing(most_processes);
+  unsigned count = most_processes;
+  if (!device_ || is_partitioned() ||
+      !call("nvmlDeviceGetComputeRunningProcesses_v3", device_, &count, computing.data())) {
+    return {};
+  }
+  std::vector<GpuProcess> found;
+  for (unsigned i = 0; i < count; ++i) {
+    found.push_back({static_cast<int>(computing[i].pid), true});
+  }
+  std::vector<UtilizationSample> samples(most_processes);
+  count = most_processes;
+  const auto since_us =
+      static_cast<unsigned long long>(1e6 * (seconds_on<std::chrono::system_clock>() - seconds));
+  const int status =
+      status_of("nvmlDeviceGetProcessUtilization", device_, samples.data(), &count, since_us);
+  if (status != success) {
+    return status == not_found ? found : std::vector<GpuProcess>();  // The first: all were idle.
+  }
+  for (unsigned i = 0; i < count; ++i) {
+    const int id = static_cast<int>(samples[i].pid);
+    const auto known = std::ranges::find(found, id, &GpuProcess::id);
+    GpuProcess& process = known == found.end() ? found.emplace_back(GpuProcess{id}) : *known;
+    process.share = std::max(process.share, samples[i].sm_percent / 100.0);
+  }
+  return found;
 }
 
 std::string Nvml::driver_version() const {

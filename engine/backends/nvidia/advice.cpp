@@ -14,9 +14,9 @@ namespace {
 constexpr int oldest_capability = 75;
 constexpr int oldest_cuda_major = 12;
 constexpr int oldest_tested_cudnn_minor = 8;
-constexpr const char* switch_to_bundle = "scripts/bundle && tar -xf build/opscope-bundle.tar.gz";
-constexpr const char* about_the_bundle =
-    "make the bundle in a checkout and run opscope-bundle/opscope";
+constexpr const char* build_again = "scripts/run";
+constexpr const char* about_building =
+    "build opscope on this machine, in a checkout, which fetches a CUDA to suit the driver";
 
 std::string what_the_driver_supports(const Driver& driver) {
   return fmt::format("the NVIDIA driver supports CUDA {}.{}", driver.cuda_version / 1000,
@@ -54,8 +54,8 @@ void advise_on_driver(const Installation& found, Advice& advice) {
   } else if (cuda_major_for(driver) < found.module.cuda_major) {
     advice.obstacles.push_back(
         {fmt::format("{}, and this build needs {}: update the driver, or {}",
-                     what_the_driver_supports(driver), found.module.cuda_major, about_the_bundle),
-         switch_to_bundle});
+                     what_the_driver_supports(driver), found.module.cuda_major, about_building),
+         build_again});
   }
   if (driver.cards.empty()) {
     advice.obstacles.push_back({"the NVIDIA driver shows no GPU" +
@@ -172,11 +172,8 @@ Advice advise(const Installation& found) {
   Advice advice;
   advise_on_driver(found, advice);
   if (found.module.cuda_major == 0) {
-    const Lack no_module{
-        fmt::format(
-            "this build has no CUDA module: build it with the CUDA toolkit and cuDNN 9, or {}",
-            about_the_bundle),
-        switch_to_bundle};
+    const Lack no_module{fmt::format("this build has no CUDA module: {}", about_building),
+                         build_again};
     advice.obstacles.push_back(no_module);
   }
   if (found.driver.cuda_version / 1000 >= oldest_cuda_major) {

@@ -25,6 +25,14 @@ void call_driver(void* driver, const char* name, Arguments... arguments) {
   }
 }
 
+std::string uuid_text(const std::array<std::uint8_t, 16>& bytes) {
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    text += fmt::format("{}{:02x}", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
+  }
+  return text;
+}
+
 std::vector<Card> list_cards(void* driver) {
   call_driver(driver, "cuInit", 0U);
   int count = 0;
@@ -39,7 +47,9 @@ std::vector<Card> list_cards(void* driver) {
     call_driver(driver, "cuDeviceGetName", name.data(), static_cast<int>(name.size()), device);
     call_driver(driver, "cuDeviceGetAttribute", &major, capability_major_attribute, device);
     call_driver(driver, "cuDeviceGetAttribute", &minor, capability_minor_attribute, device);
-    cards.push_back({name.data(), 10 * major + minor});
+    std::array<std::uint8_t, 16> uuid{};
+    call_driver(driver, "cuDeviceGetUuid_v2", uuid.data(), device);
+    cards.push_back({name.data(), 10 * major + minor, uuid_text(uuid)});
   }
   return cards;
 }

@@ -8,6 +8,7 @@ namespace opscope::nvidia {
 struct Card {
   std::string name;
   int capability = 0;  ///< 75 for compute capability 7.5.
+  std::string uuid;    ///< As nvidia-smi writes it, without GPU- or MIG-. An instance has its own.
 };
 
 /// What NVIDIA's driver says of itself. Asking needs no other part of CUDA.

@@ -14,7 +14,12 @@ std::vector<DeviceInfo> gpus_of(const nvidia::Installation& found) {
   for (std::size_t index = 0; index < gpus.size(); ++index) {
     DeviceInfo& gpu = gpus[index];
     gpu.record.merge(nvidia::record_of(found.libraries));
-    if (const std::optional<Lack> lack = nvidia::lack_of(found.driver.cards.at(index))) {
+    const nvidia::Card& card = found.driver.cards.at(index);
+    gpu.uuid = card.uuid;
+    if (gpu.is_partition) {
+      gpu.record["mig_instance"] = "MIG-" + card.uuid;
+    }
+    if (const std::optional<Lack> lack = nvidia::lack_of(card)) {
       gpu.unavailable = lack->what;
       gpu.lacks.push_back(*lack);
     }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -45,6 +46,17 @@ ModuleFile find_module() {
     }
   }
   return file;
+}
+
+std::string cuda_tool(const std::string& name) {
+  const auto has_it = [&](const std::filesystem::path& folder) {
+    return access((folder / name).c_str(), X_OK) == 0;
+  };
+  const std::vector<std::filesystem::path> toolkit = find_module().toolkit;
+  const auto found = std::ranges::find_if(toolkit, has_it);
+  return found == toolkit.end() || std::ranges::any_of(paths_in_variable("PATH"), has_it)
+             ? name
+             : (*found / name).string();
 }
 
 const CudaModule& load_module(const ModuleFile& file, bool has_libraries) {

@@ -15,10 +15,14 @@ namespace opscope::nvidia {
 struct ModuleFile {
   std::filesystem::path path;
   int cuda_major = 0;                          ///< Of its toolkit. 0 if there is no module.
-  std::vector<std::filesystem::path> toolkit;  ///< Where the build found NVIDIA's libraries.
+  std::vector<std::filesystem::path> toolkit;  ///< Where the build found NVIDIA's files.
 };
 
 ModuleFile find_module();
+
+/// One of NVIDIA's programs, such as nvcc: the bare name if it is on the PATH or nowhere, and
+/// otherwise its path in the toolkit that the build used.
+std::string cuda_tool(const std::string& name);
 
 /// Call it after `load_libraries`, since the module names none of them. It then stays: CUDA cannot
 /// be unloaded safely. Throws Unsupported if it does not load.

@@ -17,11 +17,6 @@ Folders paths_in(std::string_view list, char separator) {
   return {pieces.begin(), pieces.end()};
 }
 
-Folders paths_in_variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return paths_in(value ? value : "", ':');
-}
-
 /// What is in `folder` with a name that starts so, sorted.
 Folders children_of(const std::filesystem::path& folder, std::string_view start) {
   Folders children;
@@ -48,6 +43,11 @@ Folders python_path() {
 }
 
 }  // namespace
+
+Folders paths_in_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return paths_in(value ? value : "", ':');
+}
 
 SearchPath search_path(const Folders& toolkit) {
   SearchPath path{.folders = paths_in_variable("OPSCOPE_CUDA_PATH")};

@@ -13,6 +13,9 @@ struct SearchPath {
   std::size_t before_wheels = 0;  ///< How many folders are from CUDNN_ROOT and LD_LIBRARY_PATH.
 };
 
+/// Those in an environment variable like PATH.
+std::vector<std::filesystem::path> paths_in_variable(const char* name);
+
 /// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.
 /// It starts python3, unless OPSCOPE_CUDA_PATH replaces the search.
 SearchPath search_path(const std::vector<std::filesystem::path>& toolkit);

@@ -45,7 +45,8 @@ class Arena {
   virtual void* stream() const { return nullptr; }
   virtual std::int64_t free_memory() const { return 0; }
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
-  /// As in Device.
+  // These two are as in Device.
+  virtual std::optional<double> others_share() { return std::nullopt; }
   virtual std::string fault() { return ""; }
   virtual double evict_caches() = 0;
 

@@ -28,6 +28,7 @@ class PlugInDevice final : public Device {
   std::int64_t free_memory() const override { return home_.arena->free_memory(); }
   std::optional<double> pace_probe_us() override { return std::nullopt; }
   std::optional<Clocks> clocks() override { return home_.arena->clocks(); }
+  std::optional<double> others_share() override { return home_.arena->others_share(); }
   double evict_caches() override {
     if (home_.cold_memory.empty()) {
       return home_.arena->evict_caches();

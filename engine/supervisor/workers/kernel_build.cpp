@@ -7,6 +7,7 @@
 
 #include <regex>
 
+#include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/supervisor/process/program_output.h"
@@ -41,9 +42,9 @@ fs::path kernel_folder(const PlugIn& plug_in) {
 /// The compiler, and the flags that every kernel gets.
 Words usual_command(Language language, const DeviceOptions& options,
                     std::span<const DeviceInfo> devices) {
-  const auto compiler = [&](const char* variable, const char* usual) {
+  const auto compiler = [&](const char* variable, const std::string& usual) {
     const char* const inherited = std::getenv(variable);
-    const std::string otherwise = inherited && *inherited != '\0' ? inherited : usual;
+    const std::string otherwise = inherited && *inherited != '\0' ? inherited : shell_word(usual);
     const auto given = options.environment.find(variable);
     return words_of(given == options.environment.end() ? otherwise : given->second, variable);
   };
@@ -53,7 +54,7 @@ Words usual_command(Language language, const DeviceOptions& options,
                                    "-march=native", "-fopenmp", "-fPIC"});
     return command;
   }
-  Words command = compiler("CUDACXX", "nvcc");
+  Words command = compiler("CUDACXX", nvidia::cuda_tool("nvcc"));
   command.insert(command.end(), {"-O3", "-Xcompiler=-fPIC"});
   for (const DeviceInfo& device : devices) {
     if (device.usable() && device.record.contains("compute_capability")) {

@@ -56,6 +56,11 @@ class WorkerDevice final : public Device {
   std::optional<double> pace_probe_us() override { return std::nullopt; }  // Rounds are delegated.
   double evict_caches() override { return first_worker()->call({{"call", "evict"}}); }
 
+  std::optional<EnergyReading> energy() override {
+    return is_gpu() ? first_worker()->call({{"call", "energy"}}).get<std::optional<EnergyReading>>()
+                    : std::nullopt;
+  }
+
   /// What was free before the first case.
   std::int64_t free_memory() const override { return free_memory_; }
 

@@ -19,9 +19,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, transformed, sums_through_f32, own_
                                    rounded_partial_sums, rounds_activations)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownLoss, reason, change)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Algorithm, name, workspace_bytes, warnings, numerics, known_loss,
-                                   avoidable_loss)
+                                   avoidable_loss, reserve)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold, turns, reads_clocks,
                                    recovery, singly)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnergyReading, joules, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorPlace, name, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, coverage, for_cpu, for_cuda, runtime, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, kind, scale)

@@ -112,6 +112,9 @@ class WorkerService {
     if (call == "evict") {
       return device_->evict_caches();
     }
+    if (call == "energy") {
+      return device_->energy();
+    }
     if (call == "ceilings") {
       return device_->measure_ceilings(request.at("dtypes").get<std::vector<Dtype>>(),
                                        request.at("room"));

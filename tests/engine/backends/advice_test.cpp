@@ -8,8 +8,6 @@
 namespace opscope::test {
 namespace {
 
-constexpr const char* to_the_bundle = "scripts/bundle && tar -xf build/opscope-bundle.tar.gz";
-
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -56,13 +54,13 @@ TEST(Advice, GivesTheDistributionsCommandForADriver) {
                                                            "sudo ubuntu-drivers install")));
 }
 
-TEST(Advice, PointsToTheBundleWhereTheBuildDoesNotFit) {
+TEST(Advice, PointsToANewBuildWhereTheBuildDoesNotFit) {
   nvidia::Installation found = complete_installation(12);
   found.module.cuda_major = 13;
   EXPECT_THAT(advise(found).obstacles,
-              ElementsAre(is_lack("CUDA 12.2, and this build needs 13", to_the_bundle)));
+              ElementsAre(is_lack("CUDA 12.2, and this build needs 13", "scripts/run")));
   found.module.cuda_major = 0;
-  EXPECT_THAT(advise(found).obstacles, ElementsAre(is_lack("no CUDA module", to_the_bundle)));
+  EXPECT_THAT(advise(found).obstacles, ElementsAre(is_lack("no CUDA module", "scripts/run")));
 }
 
 TEST(Advice, ReplacesAllLibrariesThatAreTooNewForTheDriver) {

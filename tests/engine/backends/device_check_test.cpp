@@ -24,7 +24,7 @@ class CheckOnDevice : public testing::TestWithParam<emulation::Order> {
  protected:
   Tensor to_gpu(const Tensor& tensor) const {
     GpuMemory memory = gpu->allocate(tensor.spec().bytes());
-    upload_tensor(*gpu, memory.get(), tensor, false);
+    store_tensor(*gpu, memory.get(), tensor, {});
     return tensor_on_gpu(*gpu, tensor.spec(), std::move(memory));
   }
 
@@ -127,14 +127,15 @@ TEST_P(CheckOnDevice, LayoutsAreConvertedAsOnTheHost) {
     const Tensor original = draw_on_host({}, 1, spec);
     const GpuMemory by_host = gpu->allocate(spec.bytes());
     const GpuMemory by_gpu = gpu->allocate(spec.bytes());
-    upload_tensor(*gpu, by_host.get(), original, true);
-    upload_tensor(*gpu, by_gpu.get(), to_gpu(original), true);
+    store_tensor(*gpu, by_host.get(), original, order_for(spec, true));
+    store_tensor(*gpu, by_gpu.get(), to_gpu(original), order_for(spec, true));
     RC_ASSERT(std::memcmp(by_host.get(), by_gpu.get(), spec.bytes()) == 0);
     RC_ASSERT(
-        !first_difference(download_tensor(*gpu, spec, by_gpu.get(), true), original).has_value());
+        !first_difference(fetch_tensor(*gpu, spec, by_gpu.get(), order_for(spec, true)), original)
+             .has_value());
 
     gpu->largest_allocation = 0;
-    const Tensor without_room = download_tensor(*gpu, spec, by_gpu.get(), true);
+    const Tensor without_room = fetch_tensor(*gpu, spec, by_gpu.get(), order_for(spec, true));
     gpu->largest_allocation = gibibyte;
     const bool is_on_host = without_room.device_data() == nullptr;
     RC_ASSERT(is_on_host && !first_difference(without_room, original).has_value());

@@ -1,9 +1,16 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <deque>
+
 #include "engine/app/recorder.h"
 #include "engine/backends/cuda/launch_timer.h"
-#include "engine/backends/cuda/nvml.h"
+#include "engine/backends/cuda/rival_watch.h"
 #include "engine/history/history.h"
 #include "engine/measure/profile.h"
 #include "engine/report/records.h"
+#include "engine/supervisor/process/channel.h"
+#include "engine/supervisor/process/child.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
@@ -86,6 +93,46 @@ TEST_F(GpuTiming, ClocksAreStoredAndExported) {
   EXPECT_THAT(encode_run(stored, Encoding::csv), HasSubstr(",sm_mhz,"));
 }
 
+TEST_F(GpuTiming, AnotherProgramOnTheCardDisturbsAResultAndIsNamed) {
+  gpu->read_others_share = [] { return 0.4; };
+  const TempFolder folder;
+  std::vector<std::string> told;
+  RecordingObserver observer;
+  observer.on_warning = [&](std::string_view warning) { told.emplace_back(warning); };
+  record_in_process(device, {device.info(), {tiny()}, {.max_time_s = 0.05}, "", folder / "h.db"},
+                    observer);
+  const auto stored = History(folder / "h.db", History::Access::read).load(1);
+  EXPECT_TRUE(stored.results[0]->disturbed);
+  EXPECT_FALSE(stored.trusted(0));
+  EXPECT_THAT(told, ElementsAre(HasSubstr("another program is using the GPU")));
+}
+
+TEST_F(GpuTiming, ARoundThatMetAnotherProgramIsTakenAgain) {
+  int turns = 0;
+  gpu->read_others_share = [&] { return ++turns == 2 ? 0.4 : 0; };
+  const Result result = measure_tiny();
+  EXPECT_FALSE(result.disturbed);
+  EXPECT_EQ(result.rounds.size(), rounds_per_case);
+  EXPECT_EQ(turns, rounds_per_case + 1);
+}
+
+TEST_F(GpuTiming, JoulesAreRecordedWhereARoundIsLongEnoughAndTheCardIsBusy) {
+  double idle_factor = 1;
+  // 300 W, by a counter that moves ten times a second.
+  gpu->read_energy = [&] {
+    const double seconds = idle_factor * EmulatedGpu::made_up_us * gpu->holds.size() / 1e6;
+    return EnergyReading{300 * std::floor(10 * seconds) / 10, seconds};
+  };
+  const Result result = measure_tiny({.max_time_s = 5});
+  // Seven launches fill a batch of 20 ms, and this GPU takes its made-up time for any batch.
+  const double at_300_watts = 300 * EmulatedGpu::made_up_us / 1e6 / 7;
+  EXPECT_NEAR(result.metrics.at("joules_per_launch"), at_300_watts, 0.03 * at_300_watts);
+  EXPECT_THAT(measure_tiny({.max_time_s = 1}).metrics, testing::IsEmpty());
+  EXPECT_THAT(measure_tiny({.max_time_s = 5, .cache = "cold"}).metrics, testing::IsEmpty());
+  idle_factor = 2;
+  EXPECT_THAT(measure_tiny({.max_time_s = 5}).metrics, testing::IsEmpty());
+}
+
 TEST_F(GpuTiming, RunningOutOfMemorySkipsOnlyThatCase) {
   gpu->largest_allocation = 5000;
   const auto run = measure(device, {tiny(8), tiny(4000), tiny(9)}, {.max_time_s = 0.01});
@@ -119,6 +166,69 @@ TEST(NvmlReadings, AreWhatTheDriverGivesAndNoMore) {
   EXPECT_EQ(nvml.driver_version(), "470.82.01");
   EXPECT_FALSE(Nvml("0000:18:00.0", OPSCOPE_FAKE_NVML).clocks());
   EXPECT_FALSE(Nvml("0000:17:00.0", "libabsent.so").clocks());
+}
+
+/// This test stands for a worker, and its parent for the supervisor.
+class Rivals : public testing::Test {
+ protected:
+  void TearDown() override {
+    unsetenv("FAKE_NVML_PROCESSES");
+    unsetenv("FAKE_NVML_MIG");
+  }
+
+  double share_with(const std::string& others, int own_number = getpid(),
+                    bool is_contained = false) {
+    setenv("FAKE_NVML_PROCESSES", fmt::format("{} 1 90 {}", own_number, others).c_str(), 1);
+    return RivalWatch(nvml, [&] { return ++spins, lost; }, is_contained).share();
+  }
+
+  /// A child of ours that leads a process group, and so is no worker of our parent's.
+  std::string stranger() {
+    const Child& child = children.emplace_back(
+        Child::Kind::worker, std::vector<std::string>{"sh", "-c", "echo $$ >&3; exec sleep 99"});
+    return *Channel(child.socket(), child.socket()).read_line();
+  }
+
+  Nvml nvml{"0000:17:00.0", OPSCOPE_FAKE_NVML};
+  std::deque<Child> children;
+  double lost = 0.5;
+  int spins = 0;
+};
+
+TEST_F(Rivals, CountWhenTheyWorkAndNotWhenTheyOnlyHoldMemoryOrDrawADesktop) {
+  const std::string other = stranger();
+  EXPECT_EQ(share_with(other + " 1 40"), 0.4);
+  EXPECT_EQ(share_with(other + " 1 0"), 0);
+  EXPECT_EQ(share_with(other + " 0 9"), 0);
+  EXPECT_EQ(share_with(other + " 0 60"), 0.6);
+  EXPECT_EQ(spins, 0);
+}
+
+TEST_F(Rivals, AreNotOurSupervisorItsOtherWorkersOrAWorkerThatHasEnded) {
+  EXPECT_EQ(share_with(fmt::format("{} 0 50", getppid())), 0);
+  const std::string ended = stranger();
+  children.clear();
+  EXPECT_EQ(share_with(ended + " 1 50"), 0);
+  // To a child of ours, the stranger is another worker of its supervisor.
+  const std::string sibling = stranger();
+  EXPECT_EXIT(std::_Exit(share_with(sibling + " 1 50") == 0 ? 0 : 1), testing::ExitedWithCode(0),
+              "");
+}
+
+TEST_F(Rivals, AreFoundByASpinWhereNvmlCannotNameThem) {
+  EXPECT_EQ(share_with("", getpid() + 1), 0.5);
+  EXPECT_EQ(share_with("", getpid(), true), 0.5);
+  lost = 0.1;
+  EXPECT_EQ(share_with("", getpid(), true), 0);
+}
+
+TEST_F(Rivals, OnAnotherMigInstanceDoNotCountNorDoesTheWholeCardsEnergy) {
+  EXPECT_EQ(nvml.energy()->joules, 1.5);
+  setenv("FAKE_NVML_MIG", "1", 1);
+  lost = 0;
+  EXPECT_EQ(share_with(stranger() + " 1 80"), 0);
+  EXPECT_EQ(spins, 1);
+  EXPECT_FALSE(nvml.energy());
 }
 
 }  // namespace

@@ -54,9 +54,9 @@ class Gemms : public testing::Test {
    public:
     using IdleGpu::IdleGpu;
 
-    std::vector<LibraryPlan> plan_gemm(const GemmCall& call, std::int64_t /*limit*/) override {
+    std::vector<cuda::Candidate> plan_gemm(const GemmCall& call, std::int64_t /*limit*/) override {
       asked = call;
-      std::vector<LibraryPlan> plans;
+      std::vector<cuda::Candidate> plans;
       for (int splits = 20; splits > 0; --splits) {
         plans.push_back({fmt::format("algo6_tile=20_stages=15_splitk={}_swizzle=1", splits)});
       }

@@ -59,6 +59,22 @@ class DevicesCli : public testing::Test {
   TempFolder folder;
 };
 
+TEST_F(DevicesCli, TheBuildFetchesACudaOnlyWhereACardLacksOneThatSuitsItsDriver) {
+  const auto chosen = [&](const char* variables, int built_with) {
+    return std::stoi(with_driver(fmt::format("{} /usr/bin/python3 '{}/cuda_toolkit.py' choose {}",
+                                             variables, OPSCOPE_SCRIPTS, built_with))
+                         .out);
+  };
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=12020", 0), 12);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=12020", 13), 12);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=13010", 0), 13);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=14000", 0), 13);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=13010", 12), 0);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=11080", 0), 0);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CAPABILITY=70", 0), 0);
+  EXPECT_EQ(chosen("FAKE_DRIVER_CAPABILITY=0", 0), 0);
+}
+
 TEST_F(DevicesCli, ListsAllThatIsMissingWithOneCommandForTheDriversCuda) {
   const std::string bare = "OPSCOPE_CUDA_PATH=none VIRTUAL_ENV=none ";
   const nlohmann::json found = gpu(bare + "FAKE_DRIVER_CUDA=12040 FAKE_DRIVER_CAPABILITY=70");

@@ -169,7 +169,7 @@ TEST_F(PairedRunner, ACaseThatAlwaysWaitsStartsAgainOnFewerThreadsUnlessTheyWere
   EXPECT_EQ(judged.pairs, least_pairs);
   for (const Result& result : results) {
     EXPECT_EQ(result.threads, 6);
-    EXPECT_TRUE(met_busy_cpu(result) && !result.disturbed);
+    EXPECT_TRUE(met_busy_device(result) && !result.disturbed);
     EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("took 6 in place of 8")));
   }
 

@@ -188,7 +188,7 @@ TEST_F(Runner, ARoundThatAnotherProgramSpoiledIsTakenAgain) {
   EXPECT_EQ(provisional, "pppppF");
   EXPECT_EQ(result.rounds.size(), 5);
   EXPECT_EQ(result.timing->high_us, 1000);
-  EXPECT_FALSE(result.disturbed || met_busy_cpu(result));
+  EXPECT_FALSE(result.disturbed || met_busy_device(result));
   EXPECT_GT(result.waited_share, 0);
 }
 

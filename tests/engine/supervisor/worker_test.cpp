@@ -197,6 +197,30 @@ TEST_F(Workers, TensorsOnAGpuAreCheckedThroughTheirWorker) {
   EXPECT_EQ(results[0]["check"], "sampled+projected");
 }
 
+TEST_F(Workers, TensorCoresThatBreakTheGpuCostAWarningAndNotTheResult) {
+  // It has more tiles than are tried one by one.
+  const Json result = json(
+      "FAULTY_TENSOR_CORES=trap opscope run --device cuda:0 --max-time 0.001 --format json"
+      " --shape conv_bwd_weights:n=2,c=8,h=9,w=9,k=8,r=1,s=1,dtype=s16",
+      0)["results"][0];
+  EXPECT_EQ(result["status"], "ok");
+  EXPECT_EQ(result["algorithm"], "plain:dp2a");
+  EXPECT_THAT(result["warnings"].dump(), HasSubstr("an illegal instruction"));
+}
+
+TEST_F(Workers, ExploringListsTheTilesOfOurGpuKernelsAndThePlainOne) {
+  const Json results = json(
+      "opscope run --device cuda:0 --explore --max-time 0.001 --format json"
+      " --shape n=1,c=16,h=3,w=3,k=8,r=1,s=1,dtype=s8",
+      0)["results"];
+  std::vector<std::string> names;
+  for (const Json& result : results) {
+    names.push_back(result["algorithm"]);
+  }
+  EXPECT_THAT(
+      names, testing::UnorderedElementsAre("mma:64x64", "mma:128x64", "mma:128x128", "plain:dp4a"));
+}
+
 TEST_F(Workers, AMissingWorkerIsNamed) {
   EXPECT_THAT(run("OPSCOPE_WORKER=/absent opscope devices").err, HasSubstr("cannot start /absent"));
 }

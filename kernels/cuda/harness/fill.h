@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda/common/queue.h"
+#include "kernels/distribution.h"
+#include "kernels/dtype.h"
+
+namespace opscope::cuda {
+
+inline constexpr std::int64_t fill_workspace_bytes = 4096 + sizeof(float);
+
+/// As `cpu::fill`, whose values it repeats up to the last bits of a normal or of a 16-bit float.
+/// The workspace's first float becomes what a value of 1 stands for.
+void fill(const Queue& queue, const Distribution& distribution, std::uint64_t seed, Dtype dtype,
+          void* data, std::int64_t count, void* workspace);
+
+}  // namespace opscope::cuda

@@ -1,0 +1,24 @@
+#include <iterator>
+
+#include "kernels/cuda/linear/methods.h"
+
+namespace opscope::cuda {
+
+Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
+                   std::int64_t workspace_limit) {
+  // Strips and tiles count the elements of 128 rows in an `int`.
+  constexpr std::int64_t most_terms = 1 << 23;
+  Candidates found{.plain = plain_linear(queue, shape, dtype)};
+  if (shape.weights == WeightFormat::plain || shape.k > most_terms ||
+      (queue.capability < 80 && dtype != Dtype::f16)) {
+    return found;
+  }
+  found.tuned = linears_in_strips(queue, shape, dtype);
+  std::ranges::move(linears_in_tiles(queue, shape, dtype, workspace_limit),
+                    std::back_inserter(found.tuned));
+  found.packed_bytes = packed_weight_bytes(shape);
+  found.pack = [=](const Operands& on) { pack_weights(queue, shape, on.inputs[1], on.packed); };
+  return found;
+}
+
+}  // namespace opscope::cuda
