@@ -5,7 +5,7 @@ install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)
 install(TARGETS opscope_worker_library LIBRARY DESTINATION lib/opscope)
 install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES CHANGELOG.md README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # oneDNN is loaded at run time, so it cannot be found from the programs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdnnl2 (>= 2.6) | libdnnl3")
 if(OPSCOPE_HAS_CUDA)
