@@ -1,4 +1,4 @@
-# What keeps building quick: ccache, precompiled headers, and sources found by their folder.
+# What keeps building quick: ccache, precompiled headers, united sources, and sources found by their folder.
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -35,4 +35,25 @@ endfunction()
 function(opscope_sources target)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${files})
+endfunction()
+
+# Compiles the sources of each folder of these targets a dozen at a time, so that they share the
+# work on their headers and templates. The file-local names of a folder must therefore differ.
+function(opscope_unite)
+  foreach(target IN LISTS ARGN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    # A test program replaces the `added_` ones, each of which must be an object file of its own.
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "(^|/)(added_[a-z]+|main)\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE folder)
+      cmake_path(GET folder PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(MAKE_C_IDENTIFIER ${folder} folder)
+      math(EXPR number "(${count_${target}_${folder}} + 0) / 12")
+      math(EXPR count_${target}_${folder} "${count_${target}_${folder}} + 1")
+      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder}_${number})
+    endforeach()
+  endforeach()
 endfunction()

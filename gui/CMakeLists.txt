@@ -3,6 +3,7 @@ set(CMAKE_AUTOMOC ON)
 # All of the window but its main(), so that the tests can drive it.
 add_library(opscope_window STATIC run_worker.cpp task_queue.cpp views/page.h)
 opscope_sources(opscope_window charts/*.cpp models/*.cpp views/*.cpp)
+opscope_unite(opscope_window)
 opscope_precompile(opscope_window <QtWidgets>)
 qt_add_resources(opscope_window icon BASE ../resources PREFIX / FILES ../resources/opscope.svg)
 target_link_libraries(opscope_window

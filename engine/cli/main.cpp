@@ -19,7 +19,9 @@ int run_program(int argc, const char* const* argv) {
   CLI::App app("Checked benchmarks of deep-learning operators.", "opscope");
   app.fallthrough();  // So that --db and --format may stand anywhere.
   app.require_subcommand(0, 1);
-  app.footer("Every command takes --db FILE and --format table|csv|json; some, gbench or html.");
+  app.footer(
+      "Every command takes --format table|csv|json; some, gbench or html. All but self-test take "
+      "--db FILE.");
   add_history_option(app, commands.arguments);
   app.add_option("--format", commands.arguments.format, "The form of the output")
       ->transform(CLI::IsMember({"table", "csv", "json", "gbench", "html"}, CLI::ignore_case));

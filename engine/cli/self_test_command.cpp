@@ -4,6 +4,7 @@
 
 #include "engine/app/self_test/self_test.h"
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 
@@ -16,15 +17,27 @@ int test_device(const Arguments& arguments, SelfTestRequest request) {
   }
   chosen_encoding(arguments);  // A wrong format is refused now, and not after minutes.
   request.archive = request.archive.empty() ? usual_archive_name() : request.archive.string();
+  if (std::error_code unread; std::filesystem::exists(request.archive, unread)) {
+    throw InputError(request.archive.string() + " is there already, so remove it or name another");
+  }
   request.python = lasting_program(request.python, "");
   const TerminalRun terminal;
-  const auto tell = [](const SelfTestReport& report) {
-    if (!report.current.empty()) {
-      say(fmt::format("{:>4.0f} s  {}", report.seconds, report.current));
+  std::string current;
+  const auto tell = [&](const SelfTestReport& report) {
+    for (const StepReport& step : report.steps) {
+      if (step.title == report.current) {
+        say(fmt::format("{:>4.0f} s  {}: {}", report.seconds, step.name, step.title));
+      } else if (step.title == current) {
+        say(fmt::format("        {}: {}", name_of(step.verdict), shortened(step.finding, 120)));
+      }
     }
+    current = report.current;
   };
   const SelfTestReport report = run_self_test(request, tell, terminal.stop_token());
   print(arguments, report, verdicts_text, encode_self_test);
+  if (!report.device.usable()) {
+    std::ranges::for_each(report.steps.front().details, say);
+  }
   say(fmt::format("All of it is in {}.", request.archive.string()));
   if (report.has_failed()) {
     return exit_failed;

@@ -60,7 +60,7 @@ std::vector<std::string> choice_warnings(const std::vector<Rejection>& rejection
                                    message_of(failures.front())));
   }
   for (const auto& [candidate, name, verdict] : rejections) {
-    warnings.push_back(fmt::format("the {} {} failed the check: {}",
+    warnings.push_back(fmt::format("another algorithm: the {} {} failed the check: {}",
                                    candidate < first ? "preferred" : "faster", name,
                                    verdict.reason));
   }

@@ -115,13 +115,15 @@ void Measurement::try_algorithms(const std::vector<std::string>& names,
                                  const std::function<void()>& step) {
   const Result failure = result_;
   const std::string failed = tried_algorithms_.back();
-  reserve_.clear();
   for (const std::string& name : names) {
+    if (name == reserve_) {
+      reserve_.clear();
+    }
     pinned_algorithm_ = name;
     deaths_ = most_deaths - 1;  // It gets no second try.
     tried_algorithms_.push_back(name);
-    failure_warnings_ = {fmt::format("another algorithm: the library's choice, {}, failed: {}",
-                                     failed, failure.verdict.reason)};
+    failure_warnings_ = {fmt::format("another algorithm: the first choice, {}, failed: {}", failed,
+                                     failure.verdict.reason)};
     result_.verdict = {};
     attempt(step);
     if (is_valid(result_.verdict.status)) {
@@ -159,7 +161,8 @@ void Measurement::fail(Verdict verdict) {
   algorithm_is_to_blame_ = verdict.status == Status::wrong && kernel_->candidates() == 1;
   if (kernel_) {
     tried_algorithms_.push_back(kernel_->algorithm().name);
-    reserve_ = kernel_->algorithm().reserve;
+    // One that was pinned names none.
+    reserve_ = reserve_.empty() ? kernel_->algorithm().reserve : reserve_;
   }
   kernel_.reset();
   is_ready_ = false;

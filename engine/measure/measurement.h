@@ -105,7 +105,7 @@ class Measurement {
   bool algorithm_is_to_blame_ = false;
   int deaths_ = 0;
   std::vector<std::string> tried_algorithms_;
-  std::string reserve_;  ///< Of the algorithm that failed last.
+  std::string reserve_;  ///< Of an algorithm that failed, until it has been tried.
   Preparation preparation_;
   double launch_us_ = 0;
   std::vector<std::string> choice_warnings_;   ///< About the algorithm, and from choosing it.

@@ -52,7 +52,19 @@ Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::st
   try {
     const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
     kernel->load(golden.inputs);
-    return choose_algorithm(*kernel, [&] { return judge(golden, problem, *kernel); }, {})->verdict;
+    // A run would go on with the reserve, but the fault is ours to find.
+    std::optional<Verdict> passed_over;
+    const auto check = [&] {
+      const Verdict verdict = judge(golden, problem, *kernel);
+      if (const Algorithm tried = kernel->algorithm();
+          is_failure(verdict.status) && !tried.reserve.empty()) {
+        passed_over = verdict;
+        passed_over->reason = fmt::format("with {}, {}", tried.name, verdict.reason);
+      }
+      return verdict;
+    };
+    const Verdict chosen = choose_algorithm(*kernel, check, {})->verdict;
+    return passed_over.value_or(chosen);
   } catch (const std::exception&) {
     return verdict_for_current_exception();
   }

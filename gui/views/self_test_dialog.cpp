@@ -55,13 +55,13 @@ SelfTestDialog::SelfTestDialog(QWidget* parent, const std::vector<DeviceInfo>& d
   auto* const panes = new QSplitter(Qt::Vertical);
   panes->addWidget(steps_);
   panes->addWidget(details_);
-  panes->setSizes({450, 110});
+  panes->setSizes({400, 160});
   start_->setObjectName("start");
-  start_->setDefault(true);
   connect(start_, &QPushButton::clicked, this,
           [this] { thread_.joinable() ? void(thread_.request_stop()) : start(); });
   auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Close);
   buttons->addButton(start_, QDialogButtonBox::ActionRole);
+  start_->setDefault(true);
   connect(buttons, &QDialogButtonBox::rejected, this, &SelfTestDialog::reject);
   auto* const layout = new QVBoxLayout(this);
   layout->addWidget(form_);
@@ -91,6 +91,7 @@ QWidget* SelfTestDialog::make_form(const std::vector<DeviceInfo>& devices) {
       "The interpreter that has PyTorch and Triton. Without them, their steps are left out.");
   archive_->setObjectName("archive");
   auto* const browse = new QPushButton("&Browse…");
+  browse->setAutoDefault(false);
   connect(browse, &QPushButton::clicked, this, [this] {
     const QString file = ask_for_file(this, "Archive", archive_->text(), {"Archive (*.tar.gz)"});
     archive_->setText(file.isEmpty() ? archive_->text() : file);
@@ -146,12 +147,13 @@ void SelfTestDialog::show_report(const SelfTestReport& report) {
     QTreeWidgetItem* const item =
         row < steps_->topLevelItemCount() ? steps_->topLevelItem(row) : new QTreeWidgetItem(steps_);
     ++row;
-    const bool is_waiting = step.verdict == StepVerdict::not_reached;
-    item->setText(0, to_qt(step.title));
+    const bool is_waiting =
+        step.verdict == StepVerdict::not_reached || step.title == report.current;
+    item->setText(0, to_qt(step.name + ": " + step.title));
     const char* const waiting = step.title == report.current ? "running…" : "";
     item->setText(1, is_waiting ? waiting : to_qt(name_of(step.verdict)));
     item->setText(2, is_waiting ? "" : to_qt(format_duration(step.seconds)));
-    item->setText(3, to_qt(step.finding));
+    item->setText(3, is_waiting ? "" : to_qt(step.finding));
     item->setToolTip(3, as_tooltip(to_qt(step.finding)));
     item->setData(1, Qt::ForegroundRole,
                   step.verdict >= StepVerdict::missed ? QColor(0xD55E00) : QVariant());
@@ -180,6 +182,11 @@ void SelfTestDialog::end(const QString& outcome) {
 }
 
 void SelfTestDialog::reject() {
+  if (thread_.joinable() && !is_closing_ &&
+      !confirm(this, "Stop",
+               "The test is still running. Its findings so far are in " + archive_->text() + '.')) {
+    return;
+  }
   is_closing_ = true;
   thread_.request_stop();
   if (!thread_.joinable()) {

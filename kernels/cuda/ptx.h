@@ -156,6 +156,13 @@ __device__ inline float reciprocal(float x) {
   return x;
 }
 
+/// The whole GPU's clock, which goes on while another process has the GPU.
+__device__ inline std::int64_t nanoseconds() {
+  std::int64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 }  // namespace opscope::cuda::ptx
 
 #undef OPSCOPE_BY_SIGNS

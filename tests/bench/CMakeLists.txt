@@ -1,4 +1,5 @@
 # Benchmarks of the speed targets. They print figures and assert nothing; see docs/performance.md.
+# `scripts/build benchmarks` builds them.
 add_compile_options(-O1)  # What they time is in the libraries.
 
 add_executable(bench_bare_loop bare_loop.cpp)
@@ -33,3 +34,6 @@ if(OPSCOPE_HAS_GUI)
     add_dependencies(bench_${topic} opscope opscope-gui)
   endforeach()
 endif()
+
+get_property(benchmarks DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+add_custom_target(benchmarks DEPENDS ${benchmarks})

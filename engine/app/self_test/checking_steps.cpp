@@ -79,7 +79,8 @@ void try_each_library(Trial& trial) {
 }
 
 void try_each_tile(Trial& trial) {
-  trial.check("--max-time 0.001 --impl " + trial.own() + as_shapes(odd_keys(trial)),
+  // With the usual timeout, one kernel that hangs would use up the step.
+  trial.check("--max-time 0.001 --timeout 4 --impl " + trial.own() + as_shapes(odd_keys(trial)),
               Trial::Algorithms::each);
 }
 

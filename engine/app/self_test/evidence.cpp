@@ -98,6 +98,8 @@ void gather_evidence(const Failure& failure, const fs::path& folder, double seco
     write_file(folder / "failure.txt", text);
     try {
       work();
+    } catch (const Stopped&) {
+      text += fmt::format("\nThere was no time left to {}.\n", aim);
     } catch (const std::exception& error) {
       text += printable_lines(fmt::format("\nThe attempt to {} ended: {}\n", aim, error.what()));
     }

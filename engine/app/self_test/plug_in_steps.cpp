@@ -41,12 +41,13 @@ void expect_a_time(Trial& trial, const std::string& options) {
 void expect_caught(Trial& trial, const std::filesystem::path& kernel, const std::string& options) {
   const Run run = trial.measure(options_for(kernel) + options);
   if (const Result* const result = plug_ins_result(run); result && !result->provisional) {
-    const bool is_caught = is_failure(result->verdict.status);
-    trial.conclude(
-        is_caught ? StepVerdict::passed : StepVerdict::failed,
-        fmt::format(
-            "{}{} was {}caught: {}", kernel.filename().string(), options, is_caught ? "" : "not ",
-            is_caught ? result->verdict.reason : std::string(name_of(result->verdict.status))));
+    // A crash, or a kernel that never ran, would show nothing of the guards.
+    const std::string& reason = result->verdict.reason;
+    const bool is_caught =
+        reason.starts_with("timed launch") || reason.starts_with("it works on another stream");
+    trial.conclude(is_caught ? StepVerdict::passed : StepVerdict::failed,
+                   fmt::format("{}{} was {}caught: {}", kernel.filename().string(), options,
+                               is_caught ? "" : "not ", reason.empty() ? "it got a time" : reason));
   }
 }
 
@@ -68,7 +69,7 @@ bool has_packages(Trial& trial, const std::string& packages) {
 void try_compiled_plug_in(Trial& trial) {
   if (has_compiler(trial)) {
     const std::filesystem::path file =
-        trial.visit().folder / trial.either("example.cu", "example.c");
+        trial.visit().folder.parent_path() / trial.either("example.cu", "example.c");
     write_file(file, example_kernel(find_operator("add"), file));
     expect_a_time(trial, options_for(file));
   }

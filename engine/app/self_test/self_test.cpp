@@ -7,6 +7,7 @@
 
 #include "engine/app/self_test/deadline.h"
 #include "engine/app/self_test/evidence.h"
+#include "engine/app/self_test/programs.h"
 #include "engine/app/self_test/steps.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
@@ -31,26 +32,26 @@ struct Step {
 /// The most informative come first.
 constexpr std::array<Step, 21> all_steps{{
     {"libraries", "A small case for each library", 25, try_each_library},
-    {"tiles", "Every tile of our kernels, on odd shapes", 30, try_each_tile},
-    {"s16", "s16 beside f32, on Nervana's layers", 40, time_s16},
-    {"decode", "Decoding beside a copy", 25, time_decoding},
-    {"prefill", "Quantized prefill beside the library", 25, time_prefill},
-    {"s8", "s8 beside the library, on MXNet's layers", 25, time_s8},
-    {"bandwidth", "Memory-bound kernels beside a copy", 45, time_memory_bound},
-    {"golden", "The golden cases", 35, try_golden_cases},
+    {"tiles", "Every tile of our kernels, on odd shapes", 25, try_each_tile},
+    {"main-job", "llama3-8b and the five classic suites", 60, try_main_job},
+    {"s16", "s16 beside f32, on Nervana's layers", 35, time_s16},
+    {"decode", "Decoding beside a copy", 20, time_decoding},
+    {"prefill", "Quantized prefill beside the library", 15, time_prefill},
+    {"s8", "s8 beside the library, on MXNet's layers", 20, time_s8},
+    {"bandwidth", "Memory-bound kernels beside a copy", 40, time_memory_bound},
+    {"golden", "The golden cases", 25, try_golden_cases},
+    {"cold", "Emptying the cache", 5, empty_the_cache},
+    {"rival", "Another program on the device", 15, meet_another_program},
+    {"energy", "Joules for each launch", 10, count_energy},
     {"compiled", "A plug-in in CUDA, or on the CPU in C", 15, try_compiled_plug_in},
     {"cheats", "Plug-ins that cheat", 20, try_cheating_plug_ins},
-    {"triton", "A plug-in in Triton, beside PyTorch", 35, try_triton_plug_in},
     {"repeat", "The same run twice", 15, repeat_a_run},
-    {"pytorch", "The targets' cases in a plain PyTorch script", 30, time_beside_pytorch},
-    {"ab", "A/B comparisons with a known answer", 45, compare_sides},
-    {"main-job", "llama3-8b and the five classic suites", 60, try_main_job},
-    {"rival", "Another program on the device", 15, meet_another_program},
-    {"cold", "Emptying the cache", 5, empty_the_cache},
-    {"energy", "Joules for each launch", 10, count_energy},
-    {"sanitizer", "Our kernels under compute-sanitizer", 40, try_under_sanitizer},
+    {"triton", "A plug-in in Triton, beside PyTorch", 30, try_triton_plug_in},
+    {"pytorch", "The targets' cases in a plain PyTorch script", 25, time_beside_pytorch},
+    {"ab", "A/B comparisons with a known answer", 35, compare_sides},
     {"large", "Past 2³¹ elements, and a batch of 70,000", 10, try_largest_tensors},
-    {"presets", "The other presets and dtypes", 60, try_other_presets},
+    {"sanitizer", "Our kernels under compute-sanitizer", 20, try_under_sanitizer},
+    {"presets", "The other presets and dtypes", 10, try_other_presets},
 }};
 
 /// For ending the workers and writing the archive.
@@ -151,9 +152,13 @@ class SelfTest {
     if (seconds_left() < least_step_s || stop_.stop_requested()) {
       return;
     }
-    StepReport& step = report_.steps[i] = {steps_[i]->name, steps_[i]->title};
+    // So the archive shows which step a machine has frozen in.
+    StepReport& step =
+        report_.steps[i] = {steps_[i]->name, steps_[i]->title, StepVerdict::cut_short, 0,
+                            "it was under way when the archive was last written"};
     report_.current = step.title;
-    on_change_(report_);
+    publish();
+    step = {step.name, step.title};
     const Stopwatch watch;
     const std::size_t known = visit_.failures.size();
     {
@@ -194,8 +199,9 @@ class SelfTest {
     write_file(visit_.folder / "verdicts.txt", verdicts_page(report_));
     write_file(visit_.folder / "verdicts.json", encode_self_test(report_, Encoding::json));
     const std::filesystem::path packed = scratch_.path() / "packed";
-    const ProgramOutput tar = output_of(
-        {"tar", "-C", scratch_.path(), "--owner=0", "--group=0", "-czf", packed, "self-test"}, {});
+    const ProgramOutput tar = output_of({"tar", "-C", scratch_.path(), "--owner=0", "--group=0",
+                                         "--exclude=*-lock", "-czf", packed, "self-test"},
+                                        {});
     if (tar.status != 0) {
       throw InputError("cannot pack the archive: " + tar.complaints);
     }
@@ -233,6 +239,10 @@ SelfTestReport run_self_test(const SelfTestRequest& request,
       !name.ends_with(".tar.gz") && !name.ends_with(".tgz")) {
     throw InputError("the archive's name must end in .tar.gz, and " + in_quotes(name) +
                      " does not");
+  }
+  if (!request.python.empty() &&
+      !self_test::succeeds({self_test::interpreter(request.python), "--version"}, stop)) {
+    throw InputError("the Python " + request.python + " does not start");
   }
   return self_test::SelfTest(request, on_change, stop).run();
 }

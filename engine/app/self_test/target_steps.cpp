@@ -11,7 +11,8 @@
 #include "engine/model/operator.h"
 #include "engine/model/statistics.h"
 
-// The targets are set for an H100. Every tile is timed, so that the history shows what to tune.
+// The targets are set for an H100. Every tile of a convolution is timed, so that the history shows
+// what to tune. The other ops are checked on the host, which would take too long for each tile.
 namespace opscope::self_test {
 namespace {
 
@@ -28,7 +29,7 @@ std::vector<Best> fastest(const Trial& trial, const Run& run, bool are_own) {
   std::vector<Best> found;
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const Case& one = run.cases[i];
-    const Result* const result = run.timed(i);
+    const Result* const result = run.trusted(i);
     if (!result || (one.impl == trial.own()) != are_own ||
         (one.impl != trial.own() && one.problem.has_block_weights())) {
       continue;
@@ -59,21 +60,22 @@ std::string summary_of(const std::vector<double>& ratios) {
                      counted(ratios.size(), "case"));
 }
 
-/// A rehearsal has no target to miss.
 void hold_to_target(Trial& trial, const std::string& what, const std::vector<double>& ratios,
                     double target) {
   if (ratios.empty()) {
     if (!trial.stop().stop_requested()) {
-      trial.conclude(StepVerdict::missed, what + " is unknown, since a side has no time");
+      trial.expect(false, what + " is unknown, since a side was disturbed or has no time");
     }
     return;
   }
-  trial.expect(trial.is_rehearsal() || geometric_mean(ratios) >= target,
-               fmt::format("{} is {}; an H100's target is {}", what, summary_of(ratios), target));
+  trial.expect(
+      std::ranges::min(ratios) >= target,
+      fmt::format("{} is {}; an H100's target is {} for each", what, summary_of(ratios), target));
 }
 
-void race(Trial& trial, const std::string& options, const std::string& what, double target) {
-  const Run run = trial.check("--max-time 0.05 " + options, Trial::Algorithms::each_tuned);
+void race(Trial& trial, const std::string& options, const std::string& what, double target,
+          Trial::Algorithms algorithms = Trial::Algorithms::each_tuned) {
+  const Run run = trial.check("--max-time 0.05 " + options, algorithms);
   const std::vector<Best> peers = fastest(trial, run, false);
   std::vector<double> ratios;
   for (const Best& own : fastest(trial, run, true)) {
@@ -99,13 +101,12 @@ double traffic_of(const Problem& problem) {
 }
 
 void race_a_copy(Trial& trial, const std::vector<std::string>& keys, const std::string& what) {
-  const Run run = trial.check("--max-time 0.02 --impl " + trial.own() + as_shapes(keys),
-                              Trial::Algorithms::each_tuned);
+  const Run run = trial.check("--max-time 0.02 --impl " + trial.own() + as_shapes(keys));
   const std::vector<MemoryLevel>& levels = run.info.ceilings.levels;
   std::vector<double> shares;
   for (const Best& own : levels.empty() ? std::vector<Best>() : fastest(trial, run, true)) {
     shares.push_back(traffic_of(own.problem) / own.us / 1e3 / levels.back().gbps);
-    trial.note(fmt::format("{:.2f} of {} GB/s: {} takes {} with {}", shares.back(),
+    trial.note(fmt::format("{:.2f} times {} GB/s: {} takes {} with {}", shares.back(),
                            format_number(levels.back().gbps), own.problem.key(),
                            format_time(own.us), own.algorithm));
     trial.visit().contests.push_back({what, own.us, own.problem});
@@ -192,7 +193,7 @@ void time_prefill(Trial& trial) {
                              key + "weights=q4_0,impl=" + trial.own(),
                              key + "weights=q8_0,impl=" + trial.own()});
   }
-  race(trial, as_shapes(keys), "quantized prefill's rate", 0.5);
+  race(trial, as_shapes(keys), "quantized prefill's rate", 0.5, Trial::Algorithms::chosen);
 }
 
 void time_beside_pytorch(Trial& trial) {
@@ -205,7 +206,8 @@ void time_beside_pytorch(Trial& trial) {
            contains(not_in_pytorch, one.peer.op->family());
   });
   if (contests.empty()) {
-    trial.conclude(StepVerdict::left_out, "it needs the steps of the speed targets before it");
+    trial.conclude(StepVerdict::left_out,
+                   "it needs one of s16, decode, prefill and bandwidth before it");
     return;
   }
   Json problems;
@@ -242,7 +244,7 @@ void time_beside_pytorch(Trial& trial) {
                            one->peer_us > 0 ? ", and " + format_time(one->peer_us) + " here" : ""));
   }
   if (!library_ratios.empty()) {
-    trial.expect(trial.is_rehearsal() || geometric_mean(library_ratios) <= 1.03,
+    trial.expect(geometric_mean(library_ratios) <= 1.03,
                  "the libraries' time here over that in PyTorch is " + summary_of(library_ratios) +
                      "; the target is at most 1.03");
   }

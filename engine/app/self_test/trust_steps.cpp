@@ -54,7 +54,7 @@ void repeat_a_run(Trial& trial) {
     }
   }
   if (!ratios.empty()) {
-    trial.expect(trial.is_rehearsal() || (worst <= 0.01 && disturbed == 0),
+    trial.expect(worst <= 0.01 && disturbed == 0,
                  fmt::format("two runs differ by at most {} over {}, of which {} were disturbed; a "
                              "GPU's target is 1% and none",
                              format_percent(worst), counted(ratios.size(), "case"), disturbed));
@@ -65,12 +65,12 @@ void compare_sides(Trial& trial) {
   const std::string usual = "--shape " + matmul_key(trial);
   if (const auto same = in_turns(trial, {usual, usual})) {
     trial.expect(same->change != Change::slower && same->change != Change::faster,
-                 "identical sides: " + same->finding() + ", " + same->ratio_text());
+                 "identical sides: " + same->finding());
   }
   const std::string longer = usual + trial.either(" --sweep k=2560", " --sweep k=640");
   if (const auto changed = in_turns(trial, {usual, longer})) {
     trial.expect(changed->change == Change::slower,
-                 "a quarter more work: " + changed->finding() + ", " + changed->ratio_text());
+                 "a quarter more work: " + changed->ratio_text());
   }
 }
 

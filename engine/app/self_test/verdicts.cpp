@@ -25,6 +25,9 @@ std::string headline_of(const SelfTestReport& report) {
   if (has(StepVerdict::not_reached) || has(StepVerdict::cut_short)) {
     return "Unfinished, with no failure";
   }
+  if (!has(StepVerdict::passed) && !has(StepVerdict::missed)) {
+    return "Nothing could be tested";
+  }
   return has(StepVerdict::missed) ? "No failure, but missed targets" : "Passed";
 }
 

@@ -17,15 +17,21 @@ bool is_plain(std::string_view algorithm) {
   return algorithm.starts_with("plain");
 }
 
+bool tells_of_a_failure(const std::string& warning) {
+  return std::ranges::any_of(
+      std::array{"failed the check", "another algorithm", "could not run"},
+      [&](const char* words) { return warning.find(words) != std::string::npos; });
+}
+
 }  // namespace
 
 std::string Trial::model_dtype() const {
   return either(contains(visit_.device.dtypes, Dtype::bf16) ? "bf16" : "f16", "f32");
 }
 
-Device& Trial::device() {
+Device& Trial::device(const DeviceOptions& options) {
   if (!device_) {
-    device_ = open_in_workers(visit_.device, {}, stop_);
+    device_ = open_in_workers(visit_.device, options, stop_);
   }
   return *device_;
 }
@@ -70,15 +76,22 @@ Run Trial::measure(const std::string& options, Algorithms algorithms) {
   const bool has_plug_ins = !run.settings.device.plug_ins.files.empty();
   const DeviceInfo info =
       has_plug_ins ? find_device("", run.device, run.settings.device, stop_) : visit_.device;
+  if (!has_plug_ins) {
+    device(run.settings.device);
+  }
   const RunRequest request{info, expanded(run.cases_on(info), algorithms), run.settings, run.label,
                            run.history};
-  if (!has_plug_ins) {
-    device();
+  RecordingObserver observer;
+  std::size_t position = 0;
+  observer.on_progress = [&](const Progress& now) { position = now.position; };
+  const RecordedRun recorded =
+      has_plug_ins ? record_run(request, observer, stop_)
+                   : record_run(*session_on(device_, run.settings, stop_), request, observer);
+  note(
+      fmt::format("Run {}: {}, of {}", recorded.run.info.id, status_counts(recorded.run), options));
+  if (stop_.stop_requested()) {
+    note("It was ended during " + recorded.run.cases.at(position).key());
   }
-  const RecordedRun recorded = has_plug_ins
-                                   ? record_run(request, {}, stop_)
-                                   : record_run(*session_on(device_, run.settings, stop_), request);
-  note(fmt::format("Run {}: {}: {}", recorded.run.info.id, options, status_counts(recorded.run)));
   if (const std::string trouble = recorded.save_error + recorded.interruption; !trouble.empty()) {
     conclude(StepVerdict::failed, trouble);
   }
@@ -93,9 +106,16 @@ Run Trial::check(const std::string& options, Algorithms algorithms) {
   return run;
 }
 
-bool Trial::has_given_up_tensor_cores(const Case& one, const Result& result) {
-  return one.impl == own() && one.variant.algorithm.empty() && is_plain(result.algorithm) &&
-         !stop_.stop_requested() && device().algorithms(one.problem, one.impl).size() > 1;
+std::optional<Failure> Trial::lost_candidate(Case one, const Result& result) {
+  const auto warning = std::ranges::find_if(result.warnings, tells_of_a_failure);
+  if (one.impl != own() || warning == result.warnings.end() || stop_.stop_requested()) {
+    return std::nullopt;
+  }
+  const std::vector<std::string> words = split(join(split(*warning, ','), " "), ' ');
+  for (const std::string& name : device().algorithms(one.problem, one.impl)) {
+    one.variant.algorithm = contains(words, name) ? name : one.variant.algorithm;
+  }
+  return Failure{one, {Status::wrong, *warning}};
 }
 
 void Trial::judge(const Run& run, const DeviceInfo& info) {
@@ -109,15 +129,14 @@ void Trial::judge(const Run& run, const DeviceInfo& info) {
     if (!run.results[i]) {
       continue;
     }
-    Case one = run.cases[i];
+    const Case& one = run.cases[i];
     const Result& result = *run.results[i];
     if (is_failure(result.verdict.status)) {
       fail({one, result.verdict, info, run.info.settings});
     } else if (!is_valid(result.verdict.status)) {
       remark(fmt::format("{}, {}", name_of(result.verdict.status), result.verdict.reason), one);
-    } else if (has_given_up_tensor_cores(one, result)) {
-      one.variant.algorithm = device().algorithms(one.problem, one.impl).front();
-      fail({one, {Status::wrong, join(result.warnings, "; ")}, info, run.info.settings});
+    } else if (const std::optional<Failure> lost = lost_candidate(one, result)) {
+      fail({lost->failed, lost->verdict, info, run.info.settings});
     } else {
       ++passed_;
     }
@@ -133,10 +152,9 @@ void Trial::judge(const Run& run, const DeviceInfo& info) {
 }
 
 void Trial::fail(Failure failure) {
-  conclude(StepVerdict::failed,
-           fmt::format("{} is {}: {}", failure.failed.key(),
-                       failure.verdict.status == Status::wrong ? "wrong" : "an error",
-                       failure.verdict.reason));
+  ++failed_;
+  conclude(StepVerdict::failed, fmt::format("{}: {} ({})", name_of(failure.verdict.status),
+                                            failure.verdict.reason, failure.failed.key()));
   visit_.failures.push_back(std::move(failure));
 }
 
@@ -149,7 +167,7 @@ void Trial::conclude(StepVerdict verdict, const std::string& finding) {
 }
 
 void Trial::expect(bool holds, const std::string& finding) {
-  conclude(holds ? StepVerdict::passed : StepVerdict::missed, finding);
+  conclude(holds || is_rehearsal() ? StepVerdict::passed : StepVerdict::missed, finding);
 }
 
 void Trial::note(const std::string& line) {
@@ -160,11 +178,14 @@ void Trial::note(const std::string& line) {
 }
 
 void Trial::end() {
-  if (stop_.stop_requested()) {
+  if (failed_ > 0) {
+    report_.finding = fmt::format("{} of {} failed, first {}", failed_,
+                                  counted(failed_ + passed_, "case"), report_.finding);
+  } else if (stop_.stop_requested()) {
     conclude(StepVerdict::cut_short,
              report_.verdict == StepVerdict::passed
                  ? report_.finding
-                 : counted(passed_, "case") + " had passed when the time was up");
+                 : counted(passed_, "case") + " had passed when it was ended");
   } else if (report_.verdict == StepVerdict::not_reached) {
     conclude(passed_ > 0 ? StepVerdict::passed : StepVerdict::failed,
              passed_ > 0 ? counted(passed_, "case") + " passed the check" : "no case could run");

@@ -62,8 +62,8 @@ class Trial {
   RunOptions parsed(const std::string& options) const;
   /// Measures and stores a run, and judges nothing. One that was cut short is returned as well.
   Run measure(const std::string& options, Algorithms algorithms = Algorithms::chosen);
-  /// The same, but any case that is wrong, has an error or had to give up tensor cores fails the
-  /// step.
+  /// The same, but any case that is wrong, has an error or had to give up one of our candidates
+  /// fails the step.
   Run check(const std::string& options, Algorithms algorithms = Algorithms::chosen);
   void judge(const Run& run, const DeviceInfo& device);
   void fail(Failure failure);
@@ -71,24 +71,26 @@ class Trial {
 
   /// The step gets the worst of its verdicts, with the first finding that came with that.
   void conclude(StepVerdict verdict, const std::string& finding);
-  /// `passed` if it `holds`, and otherwise `missed`.
+  /// `passed` if it `holds` or this is a rehearsal, and otherwise `missed`.
   void expect(bool holds, const std::string& finding);
   void note(const std::string& line);
   /// Gives the step its verdict, if it has none yet.
   void end();
 
-  /// The step's workers, without plug-ins.
-  Device& device();
+  /// The step's workers, without plug-ins. They keep the options of the first call.
+  Device& device(const DeviceOptions& options = {});
 
  private:
   std::vector<Case> expanded(const std::vector<Case>& cases, Algorithms algorithms);
-  bool has_given_up_tensor_cores(const Case& one, const Result& result);
+  /// One of our candidates that failed, although the case has passed with another.
+  std::optional<Failure> lost_candidate(Case one, const Result& result);
 
   Visit& visit_;
   StepReport& report_;
   std::stop_token stop_;
   std::shared_ptr<Device> device_;
   std::size_t passed_ = 0;  ///< Cases.
+  std::size_t failed_ = 0;
 };
 
 }  // namespace opscope::self_test

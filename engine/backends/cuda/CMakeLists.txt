@@ -2,6 +2,7 @@
 add_library(opscope_gpu STATIC
   gpu_arena.cpp gpu_device.cpp gpu_kernel.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp
   own_plans.cpp rival_watch.cpp sustained_rate.cpp)
+opscope_unite(opscope_gpu)
 target_compile_options(opscope_gpu PRIVATE ${cold_options})
 target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
 target_link_libraries(opscope_gpu PUBLIC opscope_backends PRIVATE ${CMAKE_DL_LIBS})
@@ -33,6 +34,7 @@ if(OPSCOPE_HAS_CUDNN_FRONTEND)
 else()
   target_sources(opscope_cudnn PRIVATE cudnn_frontend_absent.cpp)
 endif()
+opscope_unite(opscope_cudnn)
 target_compile_options(opscope_cudnn PRIVATE ${cold_options})
 target_precompile_headers(opscope_cudnn REUSE_FROM opscope_cold_headers)
 target_include_directories(opscope_cudnn SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})

@@ -54,7 +54,8 @@ std::string cuda_tool(const std::string& name) {
   };
   const std::vector<std::filesystem::path> toolkit = find_module().toolkit;
   const auto found = std::ranges::find_if(toolkit, has_it);
-  return found == toolkit.end() || std::ranges::any_of(paths_in_variable("PATH"), has_it)
+  return found == toolkit.end() ||
+                 (!is_fetched(*found) && std::ranges::any_of(paths_in_variable("PATH"), has_it))
              ? name
              : (*found / name).string();
 }

@@ -20,8 +20,8 @@ struct ModuleFile {
 
 ModuleFile find_module();
 
-/// One of NVIDIA's programs, such as nvcc: the bare name if it is on the PATH or nowhere, and
-/// otherwise its path in the toolkit that the build used.
+/// One of NVIDIA's programs, such as nvcc: from a fetched toolkit, else the PATH, else the build's
+/// toolkit. The bare name if it is nowhere.
 std::string cuda_tool(const std::string& name);
 
 /// Call it after `load_libraries`, since the module names none of them. It then stays: CUDA cannot

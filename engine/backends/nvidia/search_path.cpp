@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "engine/base/files.h"
 #include "engine/base/text.h"
 
 namespace opscope::nvidia {
@@ -49,6 +50,10 @@ Folders paths_in_variable(const char* name) {
   return paths_in(value ? value : "", ':');
 }
 
+bool is_fetched(const std::filesystem::path& folder) {
+  return folder.string().starts_with((installation_root() / "cuda-").string());
+}
+
 SearchPath search_path(const Folders& toolkit) {
   SearchPath path{.folders = paths_in_variable("OPSCOPE_CUDA_PATH")};
   path.pinned = !path.folders.empty();
@@ -74,6 +79,7 @@ SearchPath search_path(const Folders& toolkit) {
   for (const std::filesystem::path& root : paths_in_variable("CUDNN_ROOT")) {
     add({root / "lib", root / "lib64", root});
   }
+  std::ranges::copy_if(toolkit, std::back_inserter(path.folders), is_fetched);
   add(paths_in_variable("LD_LIBRARY_PATH"));
   path.before_wheels = path.folders.size();
   for (const std::filesystem::path& environment : environments) {

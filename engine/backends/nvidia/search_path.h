@@ -10,11 +10,14 @@ struct SearchPath {
   std::vector<std::filesystem::path> folders;
   bool pinned = false;            ///< They are those of OPSCOPE_CUDA_PATH.
   bool has_environment = false;   ///< A Python environment is active, or has NVIDIA's wheels.
-  std::size_t before_wheels = 0;  ///< How many folders are from CUDNN_ROOT and LD_LIBRARY_PATH.
+  std::size_t before_wheels = 0;  ///< How many folders come before any wheel.
 };
 
 /// Those in an environment variable like PATH.
 std::vector<std::filesystem::path> paths_in_variable(const char* name);
+
+/// Whether it is of a toolkit that the build has fetched, since the machine's own did not suit.
+bool is_fetched(const std::filesystem::path& folder);
 
 /// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.
 /// It starts python3, unless OPSCOPE_CUDA_PATH replaces the search.

@@ -83,6 +83,13 @@ class AllPlaces {
   cpu_set_t before_{};
 };
 
+int reap(pid_t process) {
+  int status = 0;
+  while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
 /// Whether someone is there to answer a question on our terminal. The window starts its children
 /// from other threads, and nobody watches its terminal.
 bool is_attended() {
@@ -117,7 +124,7 @@ Child::Child(Kind kind, std::vector<std::string> command,
   }
   posix_spawnattr_setsigmask(&plan.attributes, &blocked);
   const int apart = kind == Kind::worker ? POSIX_SPAWN_SETPGROUP : POSIX_SPAWN_SETSID;
-  const bool shares_terminal = kind == Kind::filter && is_attended();
+  const bool shares_terminal = kind == Kind::login && is_attended();
   posix_spawnattr_setflags(&plan.attributes,
                            POSIX_SPAWN_SETSIGMASK | (shares_terminal ? 0 : apart));
   const AllPlaces unpinned;
@@ -127,6 +134,31 @@ Child::Child(Kind kind, std::vector<std::string> command,
                        null_terminated(command).data(), null_terminated(variables).data());
       error != 0) {
     throw InputError(fmt::format("cannot start {}: {}", command[0], std::strerror(error)));
+  }
+  if (kind != Kind::login) {
+    start_keeper();
+  }
+}
+
+/// A shell that waits for the end of a pipe which only we hold, and then kills the child's group.
+/// It is outside that group, which may be stopped, and outside ours, which may be killed as one.
+void Child::start_keeper() {
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return;
+  }
+  const FileDescriptor theirs(ends[0]);
+  lifeline_ = FileDescriptor(ends[1]);
+  SpawnPlan plan;
+  posix_spawn_file_actions_adddup2(&plan.files, theirs.get(), STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&plan.files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_adddup2(&plan.files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_setflags(&plan.attributes, POSIX_SPAWN_SETSID);
+  std::vector<std::string> command{"/bin/sh", "-c", fmt::format("read end; kill -9 -{}", id_)};
+  std::array<char*, 1> no_variables{};
+  if (posix_spawn(&keeper_, "/bin/sh", &plan.files, &plan.attributes,
+                  null_terminated(command).data(), no_variables.data()) != 0) {
+    keeper_ = 0;
   }
 }
 
@@ -140,7 +172,7 @@ void Child::close_input() {
 
 void Child::send_signal(int number) const {
   if (!status_) {
-    kill(kind_ == Kind::worker ? -id_ : id_, number);
+    kill(kind_ == Kind::login ? id_ : -id_, number);
   }
 }
 
@@ -157,10 +189,11 @@ int Child::end(double patience_s) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   send_signal(SIGKILL);
-  int status = 0;
-  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+  if (keeper_ > 0) {
+    kill(keeper_, SIGKILL);
+    reap(keeper_);
   }
-  return status_.emplace(status);
+  return status_.emplace(reap(id_));
 }
 
 std::string Child::complaints() const {

@@ -11,19 +11,21 @@
 
 namespace opscope {
 
-/// A process that we started, and talk to through a socket. It is killed when this ends.
+/// A process that we started, and talk to through a socket. It is killed when this ends, with
+/// all that it has started, even if we are killed ourselves.
 class Child {
  public:
   /// Where a worker finds its end of the socket.
   static constexpr int worker_socket = 3;
 
   enum class Kind : std::uint8_t {
-    /// What it prints goes to our standard error. It has a process group of its own, which is
-    /// killed with it.
+    /// What it prints goes to our standard error.
     worker,
-    /// The socket is its standard input and output, and its standard error is kept. On the
-    /// command line it shares our terminal, on which it may ask for a password.
+    /// The socket is its standard input and output, and its standard error is kept.
     filter,
+    /// A filter that may ask for a password on the command line's terminal. Unlike the others, it
+    /// may leave processes behind, as ssh does with a connection that is to persist.
+    login,
   };
 
   /// The program is looked for on the PATH. `environment` is set on top of ours. Throws an
@@ -48,11 +50,15 @@ class Child {
   void skip_complaints();
 
  private:
+  void start_keeper();
+
   Kind kind_;
   FileDescriptor socket_;
   FileDescriptor errors_;
   off_t passed_on_ = 0;
   pid_t id_ = 0;
+  pid_t keeper_ = 0;
+  FileDescriptor lifeline_;
   std::optional<int> status_;
 };
 

@@ -53,7 +53,7 @@ Child start_over_ssh(const std::string& host, const std::string& script) {
                  {"-T", "-a", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
                   "-oConnectTimeout=20", "-oServerAliveInterval=10", "-oServerAliveCountMax=3",
                   "-oLogLevel=ERROR", "--", host, "sh -c '" + script + "'"});
-  return {Child::Kind::filter, command};
+  return {Child::Kind::login, command};
 }
 
 std::string explain_end(const std::string& host, Child& ssh) {

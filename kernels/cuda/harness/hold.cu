@@ -1,5 +1,6 @@
 #include "kernels/cuda/common/threads.h"
 #include "kernels/cuda/harness/hold.h"
+#include "kernels/cuda/ptx.h"
 
 namespace opscope::cuda {
 namespace {
@@ -14,20 +15,19 @@ __global__ void wait_for_release(HoldFlags* flags, std::int64_t patience) {
   }
 }
 
-__global__ void add_up_gaps(std::int64_t cycles, std::int64_t gap, HoldFlags* flags) {
+__global__ void add_up_gaps(std::int64_t span, std::int64_t gap, HoldFlags* flags) {
   if (threadIdx.x != 0) {
     return;
   }
   std::int64_t in_gaps = 0;
-  for (std::int64_t last = clock64(), left = cycles; left > 0;) {
-    const std::int64_t now = clock64();
-    // A block may go on in another multiprocessor, whose clock is behind.
-    const std::int64_t step = now < last || now - last > left ? left : now - last;
+  for (std::int64_t last = ptx::nanoseconds(), left = span; left > 0;) {
+    const std::int64_t now = ptx::nanoseconds();
+    const std::int64_t step = now - last > left ? left : now - last;
     in_gaps += step > gap ? step : 0;
     left -= step;
     last = now;
   }
-  flags->lost_cycles = in_gaps;
+  flags->lost_ns = in_gaps;
 }
 
 }  // namespace
@@ -36,8 +36,8 @@ void hold(const Queue& queue, HoldFlags* flags, std::int64_t patience) {
   launch(queue, 1, wait_for_release, flags, patience);
 }
 
-void find_gaps(const Queue& queue, std::int64_t cycles, std::int64_t gap, HoldFlags* flags) {
-  launch(queue, 1, add_up_gaps, cycles, gap, flags);
+void find_gaps(const Queue& queue, std::int64_t span, std::int64_t gap, HoldFlags* flags) {
+  launch(queue, 1, add_up_gaps, span, gap, flags);
 }
 
 }  // namespace opscope::cuda

@@ -73,7 +73,7 @@ __device__ void finish_item(const Scalings& scalings, const ItemCells<T, Index>&
 
 /// For windows of up to `Side` by `Side`. All reads are under way before the first is waited for.
 template <class T, bool Max, int Count, int Side>
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(block_size, 2)
     pool_small_windows(DirectGeometry<int> geometry, const T* __restrict__ x, T* __restrict__ y) {
   using Sums = Totals<T, Max, Count>;
   for (std::int64_t item = Thread::first(); item < geometry.items; item += Thread::count()) {

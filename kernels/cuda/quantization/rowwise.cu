@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(block_size, 4)
 
 /// Any team can take any round here, so a few long rows fill the device too.
 template <class Share>
-__global__ void __launch_bounds__(block_size, 4)
+__global__ void __launch_bounds__(block_size, 3)
     decode_rows(RowGeometry geometry, Divisor rounds, const std::uint8_t* __restrict__ coded,
                 char* __restrict__ values) {
   const RowwiseShape shape{geometry.rows, geometry.cols, Share::bits};

@@ -132,6 +132,16 @@ TEST_F(DevicesCli, SearchesInTheDocumentedOrder) {
   }
 }
 
+TEST_F(DevicesCli, AFetchedToolkitComesBeforeTheMachinesOwn) {
+  install("ld", 13, 20);
+  install("cuda-12/lib", 12, 10);
+  folder.write("lib/opscope/opscope_cuda.so", "");
+  folder.write("lib/opscope/opscope_cuda.txt", "12\n" + (folder / "cuda-12/lib").string());
+  with_driver(R"sh(program=$(command -v opscope); mkdir bin; cp "$program" bin
+                   cp "${program%/*}/../lib/opscope/opscope-worker" lib/opscope)sh");
+  EXPECT_EQ(gpu("FAKE_DRIVER_CUDA=12040")["machine"]["cudnn"], "9.10.0");
+}
+
 TEST_F(DevicesCli, TakesTheOtherLibrariesOfCudnnsCuda) {
   install_python();
   install("site/nvidia/cublas/lib", 12, 51, {"cublas"});

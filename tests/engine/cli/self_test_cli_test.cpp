@@ -46,9 +46,11 @@ TEST_F(SelfTestCli, RehearsesOnTheCpuAndLeavesOneArchiveWithAHistory) {
 TEST_F(SelfTestCli, GoesOnAfterAFailureAndKeepsEnoughToMendIt) {
   const Json steps = visit("OPSCOPE_WORKER=" OPSCOPE_FAULTY_WORKER
                            " FAULTY_TENSOR_CORES=wrong opscope self-test --minutes 30"
-                           " --step tiles,energy",
+                           " --step tiles,golden,energy",
                            1);
-  EXPECT_THAT(verdicts_of(steps), testing::ElementsAre("failed", "left out"));
+  EXPECT_THAT(verdicts_of(steps), testing::ElementsAre("failed", "failed", "left out"));
+  EXPECT_THAT(steps[0]["finding"].get<std::string>(),
+              testing::ContainsRegex("^[0-9]+ of [0-9]+ cases failed"));
   const std::filesystem::path evidence = folder / "self-test/failures/cuda-conv_fwd";
   const std::string account = slurp(evidence / "failure.txt");
   EXPECT_THAT(account, HasSubstr("The smallest shape found that fails too"));
@@ -61,20 +63,23 @@ TEST_F(SelfTestCli, GoesOnAfterAFailureAndKeepsEnoughToMendIt) {
 }
 
 TEST_F(SelfTestCli, EndsAStepThatNeverWouldWhenTheTimeIsUp) {
-  permissions(folder.write("python", "#!/bin/sh\nexec sleep 100000\n"),
+  permissions(folder.write("python", "#!/bin/sh\n[ $1 = --version ] || sleep 100000\n"),
               std::filesystem::perms::owner_all);
   const Json steps =
-      visit("opscope self-test cpu --minutes 0.1 --python ./python --step triton,energy", 0);
+      visit("opscope self-test cpu --minutes 0.1 --python ./python --step triton,large", 0);
   EXPECT_THAT(steps[0]["verdict"], testing::AnyOf("cut short", "not reached"));
   EXPECT_EQ(steps[1]["verdict"], "not reached");
   EXPECT_THAT(slurp(folder / "self-test/verdicts.txt"), testing::StartsWith("Unfinished"));
 }
 
 TEST_F(SelfTestCli, RefusesAnImpossibleRequestBeforeItMeasures) {
+  folder.write("kept.tar.gz", "");
   for (const auto& [options, words] : {std::pair{"--minutes 0", "--minutes must be from 0.1"},
                                        {"--step tile", "tiles"},
                                        {"-o visit.zip", "must end in .tar.gz"},
                                        {"-o absent/visit.tar.gz", "absent/visit.tar.gz"},
+                                       {"-o kept.tar.gz", "is there already"},
+                                       {"--python ./absent", "does not start"},
                                        {"--db my.db", "takes no --db"}}) {
     const Outcome outcome = shell(folder, std::string("opscope self-test cpu ") + options);
     EXPECT_EQ(outcome.status, 2) << options;

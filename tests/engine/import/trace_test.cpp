@@ -149,14 +149,14 @@ TEST_F(Traces, WhatCannotBeTimedIsListedAndCostlyWorkMarksTheNetwork) {
 
 TEST_F(Traces, ItReadsAlikeGzippedOrPastedAndBadOnesAreRefused) {
   add("aten::silu", 0, 1, "[[4, 8]]");
-  const std::vector<std::string> plain = keys_in(read());
+  const std::vector<std::string> unfused = keys_in(read());
   ASSERT_EQ(
       shell(folder,
             "gzip -k step.json && head -c 150 step.json.gz > cut.json.gz && echo n | gzip > n.gz")
           .status,
       0);
-  EXPECT_EQ(keys_in(read_shape_file(folder / "step.json.gz")), plain);
-  EXPECT_EQ(keys_in(read_shape_text("\xEF\xBB\xBF" + text(), "pasted")), plain);
+  EXPECT_EQ(keys_in(read_shape_file(folder / "step.json.gz")), unfused);
+  EXPECT_EQ(keys_in(read_shape_text("\xEF\xBB\xBF" + text(), "pasted")), unfused);
   EXPECT_THAT(refusal([&] { read_shape_file(folder / "cut.json.gz"); }), HasSubstr("cut short"));
   EXPECT_THAT(refusal([&] { read_shape_file(folder / "n.gz"); }), HasSubstr("Unpack it"));
   events[0].erase("args");

@@ -106,9 +106,10 @@ TEST_F(Runner, KeepsTheFastestCandidateThatPassesTheCheck) {
   const Result result = run_one();
   EXPECT_EQ(result.algorithm, "candidate 2");
   EXPECT_EQ(result.timing->median_us, 700);
-  EXPECT_THAT(result.warnings,
-              ElementsAre("1 other algorithm could not run, and may have been faster: declined",
-                          StartsWith("the faster candidate 1 failed the check")));
+  EXPECT_THAT(
+      result.warnings,
+      ElementsAre("1 other algorithm could not run, and may have been faster: declined",
+                  StartsWith("another algorithm: the faster candidate 1 failed the check")));
 }
 
 TEST_F(Runner, DropsACandidateThatIsFarBehindAfterItsSecondLaunch) {
@@ -147,8 +148,9 @@ TEST_F(Runner, TakesTheFastestOfTheFirstTierOfReservesThatPasses) {
   };
   const Result result = run_one();
   EXPECT_EQ(result.algorithm, "candidate 3");
-  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("could not run"),
-                                           StartsWith("the preferred candidate 0 failed")));
+  EXPECT_THAT(result.warnings,
+              ElementsAre(HasSubstr("could not run"),
+                          StartsWith("another algorithm: the preferred candidate 0 failed")));
   EXPECT_FALSE(device.launches.contains(4));
 }
 

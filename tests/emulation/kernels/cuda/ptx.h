@@ -176,4 +176,8 @@ inline float reciprocal(float x) {
   return std::nextafter(1 / x, 0.0F);
 }
 
+inline std::int64_t nanoseconds() {
+  return clock64();
+}
+
 }  // namespace opscope::cuda::ptx
