@@ -28,7 +28,7 @@ endfunction()
 
 set(json nlohmann_json::nlohmann_json)
 opscope_layer(base cold USES kernels LIBRARIES ${UTF8PROC_LIBRARY})
-opscope_layer(model cold USES base LIBRARIES ${json})
+opscope_layer(model cold USES base LIBRARIES ${json} ${RE2_LIBRARY})
 opscope_layer(ops hot USES model FOLDERS *)
 opscope_layer(import cold USES ops FOLDERS logs onnx tables trace
               LIBRARIES ${json} ${LIBCSV_LIBRARY} ${RE2_LIBRARY} onnx ZLIB::ZLIB)

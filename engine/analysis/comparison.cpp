@@ -173,7 +173,7 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& compa
   const Result* const before = valid_side(a, row.a, row.notes);
   const Result* const after = valid_side(b, row.b, row.notes);
   if (!before || !after) {
-    row.newly_failed = before != nullptr && b.failed(row.b);
+    row.newly_failed = b.failed(row.b) && !a.failed(row.a);
     return;
   }
   if (a.info.uuid != b.info.uuid) {
@@ -298,21 +298,23 @@ std::string Comparison::summary() const {
                      geomean->finding());
 }
 
-std::vector<ComparisonRow> Comparison::regressions(double share) const {
-  std::vector<ComparisonRow> found;
-  std::ranges::copy_if(rows, std::back_inserter(found), [&](const ComparisonRow& row) {
-    // Under a threshold that is above the gate, a regression may well be called `same`.
-    const bool counts = row.change() == Change::slower ||
-                        (threshold > share && row.judgement && row.judgement->has_interval());
-    return row.newly_failed || (counts && row.judgement->low > 1 + share);
-  });
-  return found;
+bool ComparisonRow::is_shown_above(double share) const {
+  return judgement && judgement->has_interval() && judgement->low > 1 + share;
 }
 
-std::vector<Case> Comparison::unclear_cases(const Run& b) const {
+bool ComparisonRow::is_undecided_at(double share) const {
+  return judgement && !is_shown_above(share) &&
+         (judgement->ratio > 1 + share || disturbed || on_fewer_threads);
+}
+
+bool ComparisonRow::is_open(std::optional<double> gate) const {
+  return change() == Change::unclear || (gate && is_undecided_at(*gate));
+}
+
+std::vector<Case> Comparison::open_cases(const Run& b, std::optional<double> gate) const {
   std::vector<Case> cases;
   for (const ComparisonRow& row : rows) {
-    if (row.change() == Change::unclear) {
+    if (row.is_open(gate)) {
       cases.push_back(b.cases[*row.b]);
     }
   }

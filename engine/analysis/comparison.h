@@ -21,10 +21,16 @@ struct ComparisonRow {
   bool inexact = false;                ///< Either side is.
   bool disturbed = false;              ///< Either side is, so that it has no verdict.
   bool on_fewer_threads = false;       ///< Its sides took fewer, since the CPU was busy.
-  bool newly_failed = false;           ///< Valid in A; `wrong` or an `error` in B.
+  bool newly_failed = false;           ///< `wrong` or an `error` in B, and not in A.
   std::vector<std::string> notes;
 
   Change change() const { return judgement ? judgement->change : Change::unmatched; }
+  /// Whether its whole interval is slower by more than `share`.
+  bool is_shown_above(double share) const;
+  /// Whether a gate at `share` can neither pass it nor fail it.
+  bool is_undecided_at(double share) const;
+  /// Whether measuring it again could change its verdict, or that of a gate.
+  bool is_open(std::optional<double> gate) const;
 };
 
 /// Run B against run A.
@@ -40,10 +46,8 @@ struct Comparison {
   std::size_t count(Change change) const;
   /// "2 slower, 10 same; geomean 1.08× slower (1.06 – 1.10× slower) over 12 cases: slower".
   std::string summary() const;
-  /// The rows that are shown to be slower by more than `share`, or that newly fail.
-  std::vector<ComparisonRow> regressions(double share) const;
-  /// B's cases whose verdict is `unclear`.
-  std::vector<Case> unclear_cases(const Run& b) const;
+  /// B's cases in the rows that are open.
+  std::vector<Case> open_cases(const Run& b, std::optional<double> gate = {}) const;
 };
 
 /// On one model of device, cases are matched by key. Otherwise problems are, and each side takes

@@ -47,12 +47,36 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const double least_us =
       std::max(is_effective ? 0 : compute_us,
                memory_us(*level_for(run.ceilings, bytes / partly_cached, cold)));
-  const double share = std::max(compute_us, memory_us(*level)) / us;
+  const MemoryLevel& bound =
+      memory_us(*level) > us ? *level_for(run.ceilings, bytes / partly_cached, cold) : *level;
+  const double share = std::max(compute_us, memory_us(bound)) / us;
   if (run.ceilings.disturbed && share > 1) {
     return std::nullopt;
   }
-  return RoofPosition{share, compute_us >= memory_us(*level) ? "compute" : level->name,
-                      is_effective, least_us / us > implausible_share};
+  return RoofPosition{share, compute_us >= memory_us(bound) ? "compute" : bound.name, is_effective,
+                      least_us / us > implausible_share};
+}
+
+void raise_ceilings_to(RunInfo& run, const Case& one, const Result& result) {
+  const Problem& problem = one.problem;
+  const std::optional<RoofPosition> roof = roof_position(run, problem, result);
+  // A user's kernel that is far above them is to be doubted, and not believed.
+  if (!roof || roof->share <= 1 || result.provisional ||
+      (roof->is_implausible && run.settings.device.plug_ins.find(one.impl))) {
+    return;
+  }
+  const double us = result.timing->median_us;
+  for (MemoryLevel& level : run.ceilings.levels) {
+    if (level.name == roof->bound) {
+      level.gbps = static_cast<double>(problem.touched_bytes()) / us / 1e3;
+    }
+  }
+  // A convolution may skip its padding, and weights in blocks have the ceiling of another type.
+  const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.dtype)));
+  if (peak != run.ceilings.gflops.end() && !problem.op->has_layout() &&
+      !problem.has_block_weights()) {
+    peak->second = std::max(peak->second, problem.flops() / us / 1e3);
+  }
 }
 
 void raise_ceilings(Ceilings& ceilings, const Ceilings& again) {

@@ -18,6 +18,9 @@ struct RoofPosition {
 std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& problem,
                                           const Result& result);
 
+/// A ceiling that a checked result beats was measured too low.
+void raise_ceilings_to(RunInfo& run, const Case& one, const Result& result);
+
 /// Keeps the higher of each.
 void raise_ceilings(Ceilings& ceilings, const Ceilings& again);
 

@@ -31,17 +31,20 @@ void write_example_kernel(std::string_view op, const std::filesystem::path& file
 
 std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
                                           const std::vector<std::string>& dtypes,
-                                          const std::stop_token& stop) {
+                                          const std::stop_token& stop, const TellStep& tell) {
   std::vector<Dtype> asked(dtypes.size());
   std::ranges::transform(dtypes, asked.begin(), parse_dtype);
   const std::vector<GoldenCase> golden = shipped_golden_cases();
   const std::unique_ptr<Device> device = open_in_workers(info, settings.device, stop);
   std::vector<Verification> rows;
   for (const ImplementationInfo& impl : info.implementations) {
-    if (impl.is_plug_in) {
-      std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop),
+    if (impl.is_plug_in && !stop.stop_requested()) {
+      std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop, tell),
                         std::back_inserter(rows));
     }
+  }
+  if (stop.stop_requested()) {
+    return rows;
   }
   if (rows.empty()) {
     throw InputError("the kernel takes none of those dtypes");

@@ -15,9 +15,10 @@ std::vector<GoldenCase> shipped_golden_cases();
 void write_example_kernel(std::string_view op, const std::filesystem::path& file);
 
 /// Each plug-in of a device of this machine, on the golden cases that ship with opscope and on odd
-/// shapes. `dtypes` may be empty. Throws an InputError, and Stopped.
+/// shapes. `dtypes` may be empty. After a stop, it returns the rows that were finished. Throws an
+/// InputError.
 std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
                                           const std::vector<std::string>& dtypes,
-                                          const std::stop_token& stop = {});
+                                          const std::stop_token& stop, const TellStep& tell);
 
 }  // namespace opscope

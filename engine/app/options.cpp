@@ -179,7 +179,8 @@ void parse_variable(std::string_view text, std::map<std::string, std::string>& e
     return std::isalnum(letter) != 0 || letter == '_';
   };
   if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_allowed)) {
-    throw InputError("an environment variable must be given as NAME=VALUE, not " + in_quotes(text));
+    throw InputError("an environment variable must be given as NAME=VALUE, and " + in_quotes(name) +
+                     (equals == std::string_view::npos ? " has no =" : " is no name"));
   }
   environment[std::string(name)] = text.substr(equals + 1);
 }

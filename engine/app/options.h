@@ -22,6 +22,7 @@ namespace opscope {
 inline constexpr int exit_ok = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_bad_input = 2;
+inline constexpr int exit_undecided = 3;
 inline constexpr int exit_stopped = 130;
 
 inline constexpr double min_timeout_s = 0.1;

@@ -58,6 +58,11 @@ void Recording::drop_samples(std::size_t position) {
 RecordedRun Recording::end(bool is_whole, const std::string& interruption, const Ceilings& again) {
   RunInfo& info = recorded_.run.info;
   raise_ceilings(info.ceilings, again);
+  for (std::size_t i = 0; i < recorded_.run.cases.size(); ++i) {
+    if (const Result* const result = recorded_.run.timed(i)) {
+      raise_ceilings_to(info, recorded_.run.cases[i], *result);
+    }
+  }
   const bool lacks_shards = info.shards.size() > 1 && std::ssize(info.shards) < info.shard_count;
   info.state = is_whole && !lacks_shards ? RunState::finished : RunState::stopped;
   if (!is_whole && !interruption.empty()) {

@@ -65,6 +65,23 @@ std::string question_before_kernels(const RunInfo& run) {
       flags.empty() ? "" : ", with the compiler flags " + flags);
 }
 
+bool ask_for_variables(RunInfo& run, const AskForValue& ask) {
+  Variables& variables = run.settings.device.environment;
+  Variables known = variables;
+  for (const std::string& name :
+       run.is_imported ? std::vector<std::string>() : reveal_from_environment(known)) {
+    std::string question =
+        fmt::format("Run {} was given {}, whose value is not kept. Value:", run.id, name);
+    for (std::optional<std::string> value; !value || !reveal(variables, name, *value);) {
+      if (value = ask(question); !value) {
+        return false;
+      }
+      question = fmt::format("That is not the {} of run {}. Value:", name, run.id);
+    }
+  }
+  return true;
+}
+
 std::string side_label(const std::string& shared, std::size_t side) {
   return (shared.empty() ? "" : shared + ' ') + (side == 0 ? 'A' : 'B');
 }
@@ -86,14 +103,15 @@ PairedRequest request_for_sides(const Selection& selection, const std::string& h
 }
 
 PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
-                                const std::filesystem::path& history, const std::stop_token& stop) {
+                                const std::filesystem::path& history, const std::stop_token& stop,
+                                std::optional<double> gate) {
   if (a.info.host != b.info.host) {
     throw InputError(
         fmt::format("runs {} and {} are from different machines, which cannot take turns",
                     a.info.id, b.info.id));
   }
   PairedRequest request{
-      {{side_of(a, stop), side_of(b, stop)}, {comparison.threshold}},
+      {{side_of(a, stop), side_of(b, stop)}, {comparison.threshold, gate}},
       {fmt::format("run {} in turns", a.info.id), fmt::format("run {} in turns", b.info.id)},
       history};
   auto& [before, after] = request.plan.sides;
@@ -103,7 +121,7 @@ PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& co
                             : std::max(default_paired_time_s, a.info.settings.max_time_s);
   before.settings.max_time_s = after.settings.max_time_s = time_s;
   for (const ComparisonRow& row : comparison.rows) {
-    if (row.change() == Change::unclear) {
+    if (row.is_open(gate)) {
       before.cases.push_back(a.cases[row.a.value()]);
       after.cases.push_back(b.cases[row.b.value()]);
     }
@@ -126,8 +144,15 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
   if (const std::string question = question_before_kernels(info); !question.empty()) {
     throw InputError(question + " To agree, add --run-kernels");
   }
-  return {find_device(info.host, info.device, options, stop), run.cases, info.settings, info.label,
-          history};
+  RunSettings settings = info.settings;
+  if (const auto lacking = reveal_from_environment(settings.device.environment); !lacking.empty()) {
+    throw InputError(fmt::format(
+        "run {} was given {} by --env, and a history keeps no value that may be a secret. Set the "
+        "same value in opscope's own environment",
+        info.id, join(lacking)));
+  }
+  return {find_device(info.host, info.device, settings.device, stop), run.cases, settings,
+          info.label, history};
 }
 
 RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,

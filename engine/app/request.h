@@ -58,6 +58,13 @@ PairedRequest request_for_sides(const Selection& selection, const std::string& h
 /// Empty if there is nothing to ask.
 std::string question_before_kernels(const RunInfo& run);
 
+/// Empty if the user gives up.
+using AskForValue = std::function<std::optional<std::string>(const std::string& question)>;
+
+/// Puts back the run's concealed variables that this process's environment lacks. A run that gets
+/// them is for a request alone, and must not be shown. Returns false if the user gives up.
+bool ask_for_variables(RunInfo& run, const AskForValue& ask);
+
 // These look at the run's device, which for a server takes a while. They throw an InputError if it
 // cannot be had or is not as it was, and Stopped.
 /// A new run of the same cases with the same settings.
@@ -67,10 +74,10 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
 RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
                                     const std::filesystem::path& history,
                                     const std::stop_token& stop = {});
-/// The unclear rows of their comparison, with the two set-ups taking turns.
+/// The open rows of their comparison, with the two set-ups taking turns.
 PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
                                 const std::filesystem::path& history,
-                                const std::stop_token& stop = {});
+                                const std::stop_token& stop = {}, std::optional<double> gate = {});
 /// The rest of a stopped or interrupted run.
 RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop = {});

@@ -39,6 +39,8 @@ class Device {
   virtual std::optional<double> pace_probe_us() = 0;
   /// How long other processes kept one of its threads from a CPU, since the last call.
   virtual std::optional<double> take_wait_us() { return std::nullopt; }
+  /// Whether programs on other CPUs may be slowing a kernel that streams through so many bytes.
+  virtual bool is_crowded(std::int64_t /*streamed_bytes*/) { return false; }
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
   /// Of a GPU: the share of its time that other programs have lately taken.
   virtual std::optional<double> others_share() { return std::nullopt; }

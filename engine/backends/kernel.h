@@ -44,6 +44,9 @@ struct RoundPlan {
   bool reads_clocks = true;
   int recovery = 0;     ///< As in CalmRule.
   bool singly = false;  ///< Each launch of a batch is timed alone, as a plug-in's are.
+  /// Of a launch whose speed depends on memory, and otherwise 0. Empty where programs on other
+  /// CPUs do not matter, as they cost both sides of an A/B comparison alike.
+  std::optional<std::int64_t> streamed_bytes;
 };
 
 /// A launch that was timed, with what it was given and what it had made when it returned.

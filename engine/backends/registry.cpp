@@ -9,7 +9,10 @@ namespace opscope {
 
 std::vector<Backend> all_backends() {
   std::vector<Backend> backends{cpu_backend("onednn", load_onednn), cpu_backend("simd", load_simd)};
-  std::ranges::move(added_backends(), std::back_inserter(backends));
+  for (Backend& added : added_backends()) {
+    const auto same = std::ranges::find(backends, added.name, &Backend::name);
+    (same == backends.end() ? backends.emplace_back() : *same) = std::move(added);
+  }
   backends.push_back(
       {"cuda", false, [](const DeviceOptions&) { return list_gpus(); }, open_gpu, open_gpu_arena});
   return backends;

@@ -25,8 +25,9 @@ struct Backend {
 /// Those for the CPU come first. Nothing is loaded until one is asked for its devices.
 std::vector<Backend> all_backends();
 
-/// Back ends that a program adds, which come after those for the CPU. A program that defines this
-/// function itself replaces the empty one at link time, as the test of a toy implementation does.
+/// Back ends that a program adds, which come after those for the CPU or replace one of their name.
+/// A program that defines this function itself replaces the empty one at link time, as the test of
+/// a toy implementation does.
 std::vector<Backend> added_backends();
 
 }  // namespace opscope

@@ -8,6 +8,8 @@
 namespace opscope {
 
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
+
 std::string to_lower(std::string_view text);
 
 /// The trimmed, non-empty pieces between separators.

@@ -105,6 +105,7 @@ class Expander {
                            : "none of the chosen shapes can be run with the chosen ops, dtypes, "
                              "layouts and implementations");
     }
+    require_use_of_choices();
     return std::move(cases_);
   }
 
@@ -115,6 +116,24 @@ class Expander {
     const Layer* layer;
     bool is_derived;  ///< A gradient that training adds.
   };
+
+  /// A choice that gave no case would be ignored in silence.
+  void require_use_of_choices() const {
+    if (selection_.training && !used_.contains("training")) {
+      throw InputError("none of the chosen ops has gradients, so there is no training to time");
+    }
+    if (selection_.quantizes && !used_.contains("quantizing")) {
+      throw InputError(
+          "there is nothing to quantize: that needs a network's convolutions or matmuls in s8");
+    }
+    for (const Names* chosen : {&asked_.dtypes, &asked_.layouts, &asked_.out_dtypes}) {
+      for (const std::string& name : selection_.tries_every_configuration ? Names() : *chosen) {
+        if (!used_.contains(name)) {
+          throw InputError(fmt::format("none of the chosen shapes can be run in {}", name));
+        }
+      }
+    }
+  }
 
   std::vector<const Operator*> ops_for(const Source& source, const Layer& layer,
                                        bool with_gradients) const {
@@ -246,12 +265,16 @@ class Expander {
 
   void keep(Case one, const Row& row, const LayerPoint& point) {
     const std::string key = one.key();
+    const Problem& problem = one.problem;
+    const std::vector<Case> steps =
+        selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
+    used_.insert({name_of(problem.dtype), name_of(problem.out_dtype()), name_of(problem.layout),
+                  steps.empty() ? "" : "quantizing",
+                  problem.op->gradients().empty() && !row.is_derived ? "" : "training"});
     if (!filter_.is_found_in(one.name) && !filter_.is_found_in(key)) {
       return;
     }
     networks_.note_case_at(point);
-    const std::vector<Case> steps =
-        selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
     keep_once(key, std::move(one), row);
     for (const Case& step : steps) {
       keep_once(step.key(), step, row);
@@ -286,6 +309,7 @@ class Expander {
   /// Each case's position, and the last row that went into it.
   std::unordered_map<std::string, std::pair<std::size_t, Row>> seen_;
   std::vector<Case> cases_;
+  std::set<std::string_view> used_;  ///< The choices that have given a case, before the filter.
 };
 
 }  // namespace

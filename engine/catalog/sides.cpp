@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "engine/base/names.h"
+
 #include <algorithm>
 #include <set>
 
@@ -42,6 +44,24 @@ std::array<bool, 4> likeness(const Case& one, const Case& other) {
           one.problem.layout == other.problem.layout, one.impl == other.impl};
 }
 
+/// Where B's kernel lacks an op of A's, it gets that case all the same, and is seen to refuse it.
+void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devices) {
+  std::vector<std::string> kernels;
+  for (const Case& one : cases[1]) {
+    if (devices[1].implementation(one.impl).is_plug_in && one.impl != torch_plug_in) {
+      add_once(kernels, one.impl);
+    }
+  }
+  for (Case one : kernels.empty() ? std::vector<Case>() : cases[0]) {
+    if (devices[0].implementation(one.impl).is_plug_in && one.impl != torch_plug_in) {
+      one.impl = contains(kernels, one.impl) ? one.impl : kernels.front();
+      if (!devices[1].implementation(one.impl).knows(one.problem)) {
+        cases[1].push_back(one);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 MatchedCases select_sides(const Selection& selection, const Sides<Choices>& own,
@@ -53,6 +73,9 @@ MatchedCases select_sides(const Selection& selection, const Sides<Choices>& own,
     cases[side] =
         in_context(selection.presets.empty() && selection.shapes.empty() ? "" : side_title(side),
                    [&] { return select_cases(chosen, devices[side]); });
+    if (side == 1) {
+      add_dropped(cases, devices);
+    }
     for (std::size_t i = 0; i < cases[side].size(); ++i) {
       layers[meeting_key(cases[side][i], own)][side].push_back(i);
     }

@@ -229,7 +229,8 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
                      const Tensor& output, const std::stop_token& stop, std::uint64_t seed) {
   const std::vector<std::int64_t> indices = choose_indices(problem, output, seed);
   Numerics strict = algorithm.numerics;
-  strict.sums_through_f32 = strict.own_ties = strict.rounds_activations = false;
+  strict.sums_through_f32 = strict.own_ties = strict.rounds_activations = strict.rounds_scores =
+      false;
   strict.rounded_partial_sums = 0;
   Verdict verdict = check_against(problem, inputs, strict, output, indices, stop);
   heed(stop);
@@ -252,7 +253,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
     excuse(inputs, "the library passes its sums through f32, and those above 2^24 lose low bits");
   }
   if (verdict.status == Status::wrong && algorithm.numerics.rounded_partial_sums > 0) {
-    excuse(inputs, "the engine splits each sum, and rounds the partial sums to 16 bits");
+    excuse(inputs, "it splits each sum, and rounds the partial sums to 16 bits");
   }
   if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
     excuse(inputs,
@@ -260,6 +261,11 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   }
   if (verdict.status == Status::wrong && algorithm.numerics.rounds_activations) {
     excuse(inputs, "it rounds the activations to 8-bit blocks, as ggml does");
+  }
+  if (verdict.status == Status::wrong && algorithm.numerics.rounds_scores) {
+    excuse(inputs,
+           fmt::format("it rounds its scores to {} before the softmax, as eager attention does",
+                       name_of(problem.dtype)));
   }
   if (verdict.status == Status::wrong && algorithm.known_loss) {
     const Tensors modelled = changed_inputs(inputs, algorithm.known_loss->change);

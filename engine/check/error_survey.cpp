@@ -130,7 +130,7 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
 
 }  // namespace
 
-void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inputs,
+bool survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inputs,
                    const Numerics& numerics, const Tensor& output, const std::stop_token& stop) {
   constexpr std::size_t most_examples = 5;
   const TensorSpec& spec = output.spec();
@@ -143,6 +143,7 @@ void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
   Coordinates low = spec.dims;
   Coordinates high(spec.dims.size());
   RelativeError error;
+  double worst_miss = 0;
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const Coordinates place = coordinates_of(indices[i], spec.dims);
     const bool is_wrong = !agrees(got.at(i), expected[i]);
@@ -154,6 +155,8 @@ void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
       continue;
     }
     ++map.wrong;
+    const double miss = std::abs(got.at(i) - expected[i].value) / expected[i].tolerance;
+    worst_miss = std::isnan(miss) ? INFINITY : std::max(worst_miss, miss);
     std::ranges::transform(low, place, low.begin(), std::ranges::min);
     std::ranges::transform(high, place, high.begin(), std::ranges::max);
     if (map.examples.size() < most_examples) {
@@ -161,7 +164,7 @@ void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
     }
   }
   if (map.wrong == 0) {
-    return;
+    return false;
   }
   std::vector<std::string> spans(low.size());
   std::ranges::transform(low, high, spans.begin(), span_text);
@@ -175,7 +178,19 @@ void survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
   if (!pattern.empty()) {
     verdict.reason += "; " + pattern;
   }
+  constexpr double narrow_miss = 2;
+  const bool is_narrow = worst_miss < narrow_miss;
+  if (is_narrow) {
+    verdict.reason += fmt::format(
+        "; it misses narrowly, by at most {:.0f}% of the tolerance, as one more rounding would",
+        std::ceil(100 * (worst_miss - 1)));
+  }
+  const auto* const eps = std::ranges::find(problem.shape.fields, "eps", &ShapeField::name);
+  if (eps != problem.shape.fields.end() && error.value() < 0.1) {
+    verdict.reason += "; this problem has eps=" + eps->text();
+  }
   verdict.errors = std::move(map);
+  return is_narrow;
 }
 
 }  // namespace opscope

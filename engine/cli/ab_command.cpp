@@ -89,7 +89,9 @@ int compare_sides(Arguments arguments, const AbArguments& own) {
   const RunComparisons compared({a.run, b.run}, question.threshold);
   print_comparisons(arguments, compared);
   const int status = std::max(exit_status_of(a), exit_status_of(b));
-  return status == exit_stopped ? status : std::max(status, apply_gate(compared, question.gate));
+  const int of_gate =
+      status == exit_stopped ? status : apply_gate(arguments, compared, question.gate);
+  return status == exit_ok ? of_gate : status;
 }
 
 }  // namespace

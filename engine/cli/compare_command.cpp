@@ -22,11 +22,11 @@ struct CompareArguments : VerdictArguments {
 // These two give the runs new results for their unclear cases. They throw Stopped.
 
 void measure_again(const TerminalRun& terminal, const Arguments& arguments,
-                   const Comparison& comparison, Run& last) {
+                   const Question& question, const Comparison& comparison, Run& last) {
   if (comparison.paired) {
     throw InputError("the sides of an A/B comparison are measured again together, by --settle");
   }
-  const std::vector<Case> unclear = comparison.unclear_cases(last);
+  const std::vector<Case> unclear = comparison.open_cases(last, question.gate);
   const RecordedRun recorded = terminal.record(
       request_to_measure_again(last, unclear, arguments.history_path(), terminal.stop_token()));
   if (exit_status_of(recorded) == exit_stopped) {
@@ -39,9 +39,8 @@ void measure_again(const TerminalRun& terminal, const Arguments& arguments,
 
 void settle(const TerminalRun& terminal, const Arguments& arguments, const Question& question,
             const Comparison& comparison, Run& first, Run& last) {
-  PairedRequest request =
-      request_to_settle(first, last, comparison, arguments.history_path(), terminal.stop_token());
-  request.plan.question = question;
+  const PairedRequest request = request_to_settle(first, last, comparison, arguments.history_path(),
+                                                  terminal.stop_token(), question.gate);
   const auto [a, b] = terminal.record(request);
   if (std::max(exit_status_of(a), exit_status_of(b)) == exit_stopped) {
     throw Stopped();
@@ -67,19 +66,22 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   RunComparisons compared(runs, question.threshold, precedents);
 
   const Comparison& newest = compared.comparisons.back();
-  const std::size_t unclear = newest.count(Change::unclear);
+  const std::size_t unclear = newest.open_cases(runs.back(), question.gate).size();
   const bool measures = unclear > 0 && (own.again || own.settles);
   if (measures) {
     if (own.settles) {
       ask_about_kernels(runs.front().info, own.runs_kernels, terminal.stop_token());
     }
     ask_about_kernels(runs.back().info, own.runs_kernels, terminal.stop_token());
-    own.again ? measure_again(terminal, arguments, newest, runs.back())
+    own.again ? measure_again(terminal, arguments, question, newest, runs.back())
               : settle(terminal, arguments, question, newest, runs.front(), runs.back());
+    for (Run& run : runs) {
+      run.info.settings.device.environment = concealed(run.info.settings.device.environment);
+    }
     compared = {std::move(runs), question.threshold, precedents};
   }
   print_comparisons(arguments, compared);
-  if (unclear > 0 && !measures) {
+  if (unclear > 0 && !measures && !question.gate) {
     say(fmt::format(
         "{} unclear{}. Add --settle to let the two set-ups take turns at those{}.",
         counted(unclear, "case"),
@@ -88,7 +90,7 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
             ? " again, for longer"
             : ", or --again to measure them once more in the last run's set-up"));
   }
-  return apply_gate(compared, question.gate);
+  return apply_gate(arguments, compared, question.gate);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "engine/app/kernel_tools.h"
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
+#include "engine/cli/terminal_run.h"
 #include "engine/import/golden.h"
 #include "engine/report/tables.h"
 #include "engine/supervisor/workers/worker_device.h"
@@ -30,21 +31,33 @@ int verify_command(const Arguments& arguments, const KernelArguments& own) {
   if (own.golden_files.empty() && plug_ins.files.empty()) {
     throw InputError("name golden files, or a kernel with --kernel");
   }
-  const DeviceInfo info = arguments.choose_device();
+  const TerminalRun terminal;
+  const std::stop_token stop = terminal.stop_token();
+  const auto finish = [&](const std::vector<Verification>& rows) {
+    const int status = print_verifications(arguments, rows);
+    return status == exit_ok && stop.stop_requested() ? exit_stopped : status;
+  };
+  const DeviceInfo info = arguments.choose_device(stop);
   if (own.golden_files.empty()) {
-    return print_verifications(
-        arguments, verify_plug_ins(info, arguments.settings, arguments.selection.choices.dtypes));
+    const auto tell = [](const std::string& step) { say("Trying " + step); };
+    return finish(
+        verify_plug_ins(info, arguments.settings, arguments.selection.choices.dtypes, stop, tell));
   }
-  const std::unique_ptr<Device> device = open_in_workers(info, arguments.settings.device, {}, true);
+  const std::unique_ptr<Device> device =
+      open_in_workers(info, arguments.settings.device, stop, true);
   const std::vector<std::string>& asked = arguments.selection.choices.impls;
   const std::vector<std::string> impls =
       names_of(asked.empty() ? plug_ins.own_names() : asked,
                [&](const std::string& name) { return info.implementation(name).name; });
   std::vector<Verification> rows;
-  for (const std::string& file : own.golden_files) {
-    std::ranges::move(verify(*device, read_golden(file), impls), std::back_inserter(rows));
+  try {
+    for (const std::string& file : own.golden_files) {
+      std::ranges::move(verify(*device, read_golden(file), impls), std::back_inserter(rows));
+    }
+  } catch (const Stopped&) {
+    say("The other files were not tried.");
   }
-  return print_verifications(arguments, rows);
+  return finish(rows);
 }
 
 }  // namespace

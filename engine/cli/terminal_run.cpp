@@ -1,6 +1,7 @@
 #include "engine/cli/terminal_run.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -79,6 +80,11 @@ int TerminalRun::record_and_print(const Arguments& arguments, const RunRequest& 
 void ask_about_kernels(RunInfo& run, bool agreed, const std::stop_token& stop) {
   const std::string question = question_before_kernels(run);
   run.kernels_allowed = agreed || (!question.empty() && user_agrees(question, stop));
+  ask_for_variables(run, [&](const std::string& wanted) -> std::optional<std::string> {
+    const bool is_attended = isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+    const char* const value = is_attended ? getpass((printable(wanted) + ' ').c_str()) : nullptr;
+    return value && *value != '\0' && !stop.stop_requested() ? std::optional(value) : std::nullopt;
+  });
 }
 
 void add_consent_option(CLI::App& app, bool& agreed) {

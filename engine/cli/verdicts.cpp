@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "engine/analysis/gate.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -35,7 +36,7 @@ Question VerdictArguments::question(double usual_threshold) const {
 void add_verdict_options(CLI::App& app, Arguments& arguments, VerdictArguments& own) {
   add_percent(app, "--threshold", own.threshold, "The least change that counts (default 5)");
   add_percent(app, "--fail-above", own.fail_above,
-              "Exit with 1 if a case is shown to be slower by more, or newly fails");
+              "Exit with 1 if a case is slower by more or fails, and with 3 if that is undecided");
   app.add_option("-o,--output", arguments.output, "Write to a file")->type_name("FILE");
 }
 
@@ -64,47 +65,33 @@ void print_comparisons(const Arguments& arguments, const RunComparisons& compare
         });
 }
 
-int apply_gate(const RunComparisons& compared, std::optional<double> gate) {
-  int status = exit_ok;
+int apply_gate(const Arguments& arguments, const RunComparisons& compared,
+               std::optional<double> gate) {
+  constexpr std::array statuses{exit_ok, exit_undecided, exit_bad_input, exit_failed};
+  GateOutcome worst = GateOutcome::passed;
+  const Run& first = compared.runs.front();
   for (std::size_t i = 0; gate && i < compared.comparisons.size(); ++i) {
-    const Comparison& comparison = compared.comparisons[i];
-    const std::int64_t id = compared.runs[i + 1].info.id;
-    const std::vector<ComparisonRow> regressions = comparison.regressions(*gate);
-    const std::size_t disturbed =
-        std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
-    const auto has_interval = [](const ComparisonRow& row) {
-      return row.judgement && row.judgement->has_interval();
-    };
-    if (comparison.paired && comparison.geomean && regressions.empty() &&
-        std::ranges::none_of(comparison.rows, has_interval)) {
-      throw InputError(
-          fmt::format("runs {} and {} were stopped too early, so the gate has nothing to judge",
-                      compared.runs.front().info.id, id));
+    const Run& later = compared.runs[i + 1];
+    const auto [outcome, reasons] = judge_gate(first, later, compared.comparisons[i], *gate);
+    worst = std::max(worst, outcome);
+    for (const std::string& reason : reasons) {
+      say(outcome == GateOutcome::nothing_to_judge
+              ? "The gate has nothing to judge: " + reason + '.'
+              : fmt::format("{} in run {}: {}",
+                            outcome == GateOutcome::failed ? "Regression" : "Undecided",
+                            later.info.id, reason));
     }
-    if (!comparison.geomean && regressions.empty()) {
-      throw InputError(
-          fmt::format("runs {} and {} have no {} case in common, so the gate has nothing to judge",
-                      compared.runs.front().info.id, id, disturbed > 0 ? "undisturbed" : "valid"));
-    }
-    if (disturbed > 0) {
-      say(fmt::format("The gate could not judge {} of run {}, which another program disturbed.",
-                      counted(disturbed, "case"), id));
-    }
-    const auto is_lost = [&](const ComparisonRow& row) {
-      return compared.runs.front().timed(row.a) && !row.judgement && !row.newly_failed;
-    };
-    if (const auto lost = std::ranges::count_if(comparison.rows, is_lost); lost > 0) {
-      say(fmt::format("The gate could not judge {} for which run {} has no time.",
-                      counted(lost, "case"), id));
-    }
-    for (const ComparisonRow& row : regressions) {
-      say(fmt::format("Regression in run {}: {}: {} ({})", id, row.name,
-                      row.judgement ? format_speedup(1 / row.judgement->ratio) : join(row.notes),
-                      row.key));
-      status = exit_failed;
+    if (outcome == GateOutcome::undecided) {
+      const bool can_take_turns =
+          first.info.host == later.info.host && !compared.comparisons[i].across_devices;
+      say(fmt::format("To settle them: opscope compare {} {} {} --fail-above {:g}{}", first.info.id,
+                      later.info.id, can_take_turns ? "--settle" : "--again", 100 * *gate,
+                      arguments.history.empty()
+                          ? ""
+                          : " --db " + shell_word(arguments.history_path().string())));
     }
   }
-  return status;
+  return statuses.at(static_cast<std::size_t>(worst));
 }
 
 }  // namespace opscope

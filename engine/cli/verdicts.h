@@ -23,8 +23,8 @@ Arguments with_comparison_format(const Arguments& arguments);
 
 void print_comparisons(const Arguments& arguments, const RunComparisons& compared);
 
-/// Names each regression, and returns the exit status. Throws an InputError if there is a gate and
-/// nothing to judge.
-int apply_gate(const RunComparisons& compared, std::optional<double> gate);
+/// Names the cases that decide the gate, and returns the exit status.
+int apply_gate(const Arguments& arguments, const RunComparisons& compared,
+               std::optional<double> gate);
 
 }  // namespace opscope

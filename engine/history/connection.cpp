@@ -6,6 +6,9 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include <thread>
+
+#include "engine/history/folder_lock.h"
 #include "engine/history/schema.h"
 
 namespace opscope {
@@ -19,6 +22,30 @@ std::unique_ptr<SQLite::Database> connect(const std::string& name, int flags,
   auto database = std::make_unique<SQLite::Database>(name, flags, busy_timeout_ms);
   database->exec(first_step);
   database->exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL");
+  return database;
+}
+
+/// SQLite does not wait out another process's lock for this one statement.
+void switch_to_wal(SQLite::Database& database) {
+  constexpr int attempts = 200;
+  for (int i = 1; i < attempts && database.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY;
+       ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  database.exec("PRAGMA journal_mode = WAL");
+}
+
+/// It takes no locks of its own, and first forgets what another machine may have changed.
+std::unique_ptr<SQLite::Database> connect_alone(const fs::path& file, int flags) {
+  for (const char* suffix : {"", "-journal", "-wal"}) {
+    forget_cached(file.string() + suffix);
+  }
+  auto database = std::make_unique<SQLite::Database>(file.string(), flags, 0, "unix-none");
+  // Then it can read a log that was left from before, without shared memory.
+  database->exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA foreign_keys = ON");
+  format_of(*database);
+  // The journal's file stays, since machines remember for a while that a file is absent.
+  database->exec("PRAGMA journal_mode = TRUNCATE");
   return database;
 }
 
@@ -74,7 +101,7 @@ void copy_database(SQLite::Database& from, SQLite::Database& to) {
 }
 
 /// An earlier backup is never replaced, and a partial one is never left.
-void back_up(const fs::path& file, int version) {
+void back_up(const fs::path& file, int version, Locking locking) {
   fs::path backup = fmt::format("{}.format{}.bak", file.string(), version);
   for (int number = 2; fs::exists(backup); ++number) {
     backup = fmt::format("{}.format{}-{}.bak", file.string(), version, number);
@@ -82,7 +109,10 @@ void back_up(const fs::path& file, int version) {
   const fs::path draft = backup.string() + ".part";
   fs::remove(draft);
   try {
-    const std::unique_ptr<SQLite::Database> source = connect(file, SQLite::OPEN_READWRITE);
+    const std::unique_ptr<SQLite::Database> source =
+        locking == Locking::by_caller ? std::make_unique<SQLite::Database>(
+                                            file.string(), SQLite::OPEN_READONLY, 0, "unix-none")
+                                      : connect(file, SQLite::OPEN_READWRITE);
     SQLite::Statement copy(*source, "VACUUM INTO ?");
     copy.bind(1, draft.string());
     copy.exec();
@@ -97,9 +127,14 @@ void back_up(const fs::path& file, int version) {
 
 }  // namespace
 
-std::unique_ptr<SQLite::Database> connect_to_read(const fs::path& path) {
+std::unique_ptr<SQLite::Database> connect_to_read(const fs::path& path, Locking locking) {
   const fs::path file = checked_file(path);
-  std::unique_ptr<SQLite::Database> stored = fs::exists(file) ? connect_to_existing(file) : nullptr;
+  std::unique_ptr<SQLite::Database> stored;
+  if (fs::exists(file)) {
+    stored = locking == Locking::by_caller && is_writable(file)
+                 ? connect_alone(file, SQLite::OPEN_READWRITE)
+                 : connect_to_existing(file);
+  }
   const int version = stored ? format_of(*stored) : 0;
   if (version == history_version) {
     return stored;
@@ -112,11 +147,15 @@ std::unique_ptr<SQLite::Database> connect_to_read(const fs::path& path) {
   return temporary;
 }
 
-std::unique_ptr<SQLite::Database> connect_to_write(const fs::path& path) {
+void prepare_to_write(const fs::path& path) {
   const fs::path file = checked_file(path);
   std::error_code error;
-  if (fs::create_directories(file.parent_path(), error); error) {
+  const bool is_new = fs::create_directories(file.parent_path(), error);
+  if (error) {
     throw std::system_error(error, "its folder cannot be made");
+  }
+  if (is_new) {
+    fs::permissions(file.parent_path(), fs::perms::owner_all, error);  // As XDG asks.
   }
   if (fs::exists(file) && !is_writable(file)) {
     throw std::runtime_error("it is read-only");
@@ -124,8 +163,17 @@ std::unique_ptr<SQLite::Database> connect_to_write(const fs::path& path) {
   if (!is_writable(file.parent_path())) {
     throw std::runtime_error("its folder is read-only");
   }
-  auto database = connect(file, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-  bring_up_to_date(*database, [&](int version) { back_up(file, version); });
+}
+
+std::unique_ptr<SQLite::Database> connect_to_write(const fs::path& path, Locking locking) {
+  const fs::path file = checked_file(path);
+  const int flags = SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE;
+  auto database = locking == Locking::by_caller ? connect_alone(file, flags) : connect(file, flags);
+  if (locking == Locking::by_sqlite) {
+    format_of(*database);  // Another program's file is refused before it is changed.
+    switch_to_wal(*database);
+  }
+  bring_up_to_date(*database, [&](int version) { back_up(file, version, locking); });
   return database;
 }
 

@@ -3,6 +3,7 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -11,6 +12,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/history/connection.h"
+#include "engine/history/folder_lock.h"
 #include "engine/history/rows.h"
 #include "engine/model/shard.h"
 
@@ -80,7 +82,26 @@ fs::path default_history_path() {
 
 template <class Action>
 auto History::guarded(std::string_view doing, const Action& action) {
+  const auto connect = [&](Locking locking) {
+    return access_ == Access::read ? connect_to_read(path_, locking)
+                                   : connect_to_write(path_, locking);
+  };
   try {
+    if (!takes_turns()) {
+      if (!database_) {
+        database_ = connect(Locking::by_sqlite);
+      }
+      return action();
+    }
+    database_.reset();
+    const FolderLock turn(locks_folder() / "turn");
+    const auto disconnect = [](History* history) {
+      history->database_.reset();
+      history->turn_ = nullptr;
+    };
+    const std::unique_ptr<History, decltype(disconnect)> until_the_end(this, disconnect);
+    turn_ = &turn;
+    database_ = connect(Locking::by_caller);
     return action();
   } catch (const std::exception& error) {
     throw InputError(
@@ -93,30 +114,65 @@ void History::write(const Action& action) {
   guarded("write", [&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
     action();
+    if (turn_ && !turn_->is_still_ours()) {
+      throw std::runtime_error("its lock was lost while this process was suspended");
+    }
     transaction.commit();
   });
 }
 
-History::History(fs::path path, Access access) : path_(std::move(path)) {
-  database_ = access == Access::read ? guarded("read", [&] { return connect_to_read(path_); })
-                                     : guarded("write", [&] { return connect_to_write(path_); });
+History::History(fs::path path, Access access) : path_(std::move(path)), access_(access) {
+  const char* const doing = access == Access::read ? "read" : "write";
+  try {
+    if (access == Access::write) {
+      prepare_to_write(path_);
+      if (!is_on_local_disk(locks_folder().parent_path())) {
+        std::error_code there_already;
+        fs::create_directory(locks_folder(), there_already);
+        if (!takes_turns()) {
+          throw std::system_error(there_already, locks_folder().string() + " cannot be written");
+        }
+      }
+    }
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("cannot write the history {}: {}", path_.string(), error.what()));
+  }
+  guarded(doing, [] {});
 }
 
 History::~History() = default;
 
-fs::path History::lock_path() const {
-  return fs::weakly_canonical(path_).string() + "-lock";
+fs::path History::locks_folder() const {
+  return fs::weakly_canonical(fs::absolute(path_)).string() + "-locks";
+}
+
+// The file server's own users find the folder too, although to them the disk is local.
+bool History::takes_turns() const {
+  return access(locks_folder().c_str(), W_OK) == 0;
+}
+
+void History::claim_run(std::int64_t id) {
+  if (takes_turns()) {
+    claim_ = std::make_shared<FolderLock>(locks_folder() / fmt::format("run-{}", id));
+  } else {
+    claim_ = std::make_shared<ByteLock>(fs::weakly_canonical(path_).string() + "-lock", id);
+  }
+}
+
+bool History::is_claimed(std::int64_t id) const {
+  return ByteLock::is_held(fs::weakly_canonical(path_).string() + "-lock", id) ||
+         FolderLock::is_held(locks_folder() / fmt::format("run-{}", id));
 }
 
 void History::require_idle(std::int64_t id) const {
-  if (ByteLock::is_held(lock_path(), id)) {
+  if (is_claimed(id)) {
     throw std::runtime_error(fmt::format("run {} is being measured", id));
   }
 }
 
 void History::settle_state(RunInfo& info) {
   // Its writer may have finished since the row was read.
-  if (info.state == RunState::running && !ByteLock::is_held(lock_path(), info.id) &&
+  if (info.state == RunState::running && !is_claimed(info.id) &&
       first_id(*database_, "SELECT id FROM runs WHERE id = ? AND state = 'running'", info.id) !=
           0) {
     info.state = RunState::interrupted;
@@ -185,10 +241,12 @@ std::vector<Precedents> History::precedents(std::span<const Run> compared) {
 void History::begin_run(Run& run) {
   write([&] {
     run.info.id = rows::insert_run(*database_, run);
-    lock_ = std::make_unique<ByteLock>(lock_path(), run.info.id);
+    claim_run(run.info.id);
   });
   // A copy of the file without its log then shows the run as unfinished, and does not hide it.
-  database_->tryExec("PRAGMA wal_checkpoint(PASSIVE)");
+  if (database_) {
+    database_->tryExec("PRAGMA wal_checkpoint(PASSIVE)");
+  }
 }
 
 Run History::reopen_run(std::int64_t id) {
@@ -199,7 +257,7 @@ Run History::reopen_run(std::int64_t id) {
     run.info.state = RunState::running;
     run.info.ended_at.clear();
     rows::update_run(*database_, run.info);
-    lock_ = std::make_unique<ByteLock>(lock_path(), id);
+    claim_run(id);
   });
   return run;
 }
@@ -213,7 +271,7 @@ void History::save_result(const Run& run, std::size_t position) {
 
 void History::end_run(const RunInfo& info) {
   write([&] { rows::update_run(*database_, info); });
-  lock_.reset();
+  claim_.reset();
 }
 
 void History::rename(std::int64_t id, const std::string& label) {
@@ -259,7 +317,7 @@ ImportOutcome History::import(Run run) {
 }
 
 ImportOutcome History::import_into(std::int64_t id, Run& run) {
-  if (ByteLock::is_held(lock_path(), id)) {
+  if (is_claimed(id)) {
     return ImportOutcome::live;
   }
   Run stored = read_run(*database_, id);

@@ -15,7 +15,7 @@ class Database;
 
 namespace opscope {
 
-class ByteLock;
+class FolderLock;
 
 /// opscope/history.db in the user's XDG data folder.
 std::filesystem::path default_history_path();
@@ -28,7 +28,8 @@ enum class ImportOutcome : std::uint8_t {
   live,  ///< It, or the run that it belongs in, is being measured. It was left for later.
 };
 
-/// One connection to a history file, for one thread. Any number of processes may have it open.
+/// One connection to a history file, for one thread. Any number of processes may have it open,
+/// also on several machines: in a network folder they take turns, and connect anew for each call.
 /// Every failure is an InputError that names the file.
 class History {
  public:
@@ -75,14 +76,20 @@ class History {
   auto guarded(std::string_view doing, const Action& action);
   template <class Action>
   void write(const Action& action);
-  std::filesystem::path lock_path() const;
+  /// A network folder's locks are in here. On a local disk there is no such folder.
+  std::filesystem::path locks_folder() const;
+  bool takes_turns() const;
+  void claim_run(std::int64_t id);
+  bool is_claimed(std::int64_t id) const;
   void require_idle(std::int64_t id) const;
   void settle_state(RunInfo& info);
   ImportOutcome import_into(std::int64_t id, Run& run);
 
   std::filesystem::path path_;
+  Access access_;
   std::unique_ptr<SQLite::Database> database_;
-  std::unique_ptr<ByteLock> lock_;
+  const FolderLock* turn_ = nullptr;  ///< During a call, if it takes turns.
+  std::shared_ptr<void> claim_;       ///< On the run that it is measuring.
 };
 
 }  // namespace opscope

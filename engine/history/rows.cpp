@@ -337,6 +337,9 @@ void mark_disturbed(SQLite::Database& database) {
 
 RunInfo read_run_info(const SQLite::Statement& row) {
   const Json settings = Json::parse(text(row, "settings"));
+  // Format 4 and those before it have every value in full.
+  auto shown = settings.get<RunSettings>();
+  shown.device.environment = concealed(shown.device.environment);
   return {.id = integer(row, "id"),
           .uuid = text(row, "uuid"),
           .label = text(row, "label"),
@@ -347,7 +350,7 @@ RunInfo read_run_info(const SQLite::Statement& row) {
           .device_name = text(row, "device_name"),
           .presets = Json::parse(text(row, "presets")).get<std::vector<std::string>>(),
           .method = static_cast<int>(integer(row, "method")),
-          .settings = settings.get<RunSettings>(),
+          .settings = shown,
           .machine = Json::parse(text(row, "machine")).get<MachineRecord>(),
           .cases = integer(row, "cases"),
           .results = integer(row, "results"),

@@ -7,7 +7,6 @@
 #include <array>
 #include <chrono>
 #include <stdexcept>
-#include <thread>
 
 #include "engine/history/rows.h"
 
@@ -116,16 +115,6 @@ ALTER TABLE results ADD errors     TEXT NOT NULL DEFAULT 'null';
 constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3,
                                                               format_4};
 
-/// SQLite does not wait out another process's lock for this one statement.
-void switch_to_wal(SQLite::Database& database) {
-  constexpr int attempts = 200;
-  for (int i = 1; i < attempts && database.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY;
-       ++i) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  database.exec("PRAGMA journal_mode = WAL");
-}
-
 }  // namespace
 
 int format_of(SQLite::Database& database) {
@@ -150,9 +139,7 @@ int format_of(SQLite::Database& database) {
 }
 
 void bring_up_to_date(SQLite::Database& database, const std::function<void(int)>& back_up) {
-  const bool is_current = format_of(database) == history_version;
-  switch_to_wal(database);
-  if (is_current) {
+  if (format_of(database) == history_version) {
     return;
   }
   SQLite::Transaction transaction(database, SQLite::TransactionBehavior::IMMEDIATE);

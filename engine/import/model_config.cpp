@@ -25,7 +25,10 @@ class ConfigReader {
       return standard;
     }
     const Config& value = config_.at(name);
-    return parse_integer(value.is_primitive() ? value.dump() : "a list", name, low, max_dimension);
+    const std::string text = value.is_primitive() ? value.dump() : "a list";
+    // Programs write whole numbers as 28.0 too.
+    return parse_integer(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text, name, low,
+                         max_dimension);
   }
 
   /// The first of these names that is there.
@@ -206,6 +209,12 @@ Transformer read_transformer(const Config& whole) {
     throw InputError("the config lacks model_type");
   }
   find_named(architectures, model.type, "model_type", &Architecture::type).read(config, model);
+  for (const char* name : {"rms_norm_eps", "layer_norm_eps", "layer_norm_epsilon"}) {
+    if (config.has(name)) {
+      model.norm += fmt::format(":eps={}", config.value(name, 0.0));
+      break;
+    }
+  }
   if (model.heads % model.kv_heads != 0) {
     throw InputError(
         fmt::format("num_attention_heads ({}) is no multiple of num_key_value_heads ({})",

@@ -8,6 +8,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/model_config.h"
+#include "engine/model/json_limits.h"
 #include "engine/model/operator.h"
 #include "engine/model/sweep.h"
 #include "engine/ops/table.h"
@@ -171,11 +172,11 @@ Document layer_document(const Layer& layer) {
 
 Preset parse_preset(std::string_view name, std::string_view text) {
   constexpr int deepest = 9;
+  if (const char* const fault = json_past_limits(text, deepest)) {
+    throw InputError(fault);
+  }
   try {
-    const auto limit_depth = [](int depth, auto, auto&) {
-      return depth <= deepest ? true : throw InputError("it is nested too deeply for a preset");
-    };
-    Document file = Document::parse(text, limit_depth);
+    Document file = Document::parse(text);
     if (!is_model_config(file)) {
       return read_document(name, std::move(file));
     }

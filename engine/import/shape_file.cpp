@@ -1,6 +1,7 @@
 #include "engine/import/shape_file.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
@@ -19,12 +20,28 @@ bool has_suffix(const std::filesystem::path& path, std::string_view suffix) {
   return to_lower(path.extension().string()) == suffix;
 }
 
+/// As Windows' tools save "Unicode" text, with a byte order mark.
+std::string from_utf16(std::string text) {
+  const std::unique_ptr<void, int (*)(iconv_t)> decoder(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  std::string decoded(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = decoded.data();
+  std::size_t left = text.size();
+  std::size_t room = decoded.size();
+  if (iconv(decoder.get(), &from, &left, &to, &room) != 0) {
+    throw InputError("it begins as UTF-16 text, and is damaged or cut short");
+  }
+  decoded.resize(decoded.size() - room);
+  return decoded;
+}
+
 Preset read_text(std::string_view text, const std::filesystem::path& path) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  const std::string decoded = is_utf16 ? from_utf16(std::string(text)) : "";
+  text = is_utf16 ? decoded : without_byte_order_mark(text);
   if (text.substr(0, 100).find('\0') != std::string_view::npos) {
     throw InputError(
-        "it is not UTF-8 text. Save a table as UTF-8, and end a model's name in .onnx");
+        "it is not text. Save it as UTF-8, or if it is a model, end its name in .onnx");
   }
   // Every model's config has this name, so its folder's says more.
   const std::string folder =

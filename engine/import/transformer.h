@@ -23,7 +23,7 @@ struct Transformer {
   std::int64_t vocabulary = 0;
   bool ties_head = false;  ///< Whether the head's weights are the embeddings.
 
-  std::string norm = "rms_norm";
+  std::string norm = "rms_norm";  ///< The op, and any field of it.
   /// The op, and any field of it: "gelu:tanh=1". `swiglu` brings a third matrix.
   std::string activation = "swiglu";
   bool has_rope = true;

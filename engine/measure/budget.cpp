@@ -100,7 +100,7 @@ void require_room(const Footprint& need, const Footprint& room) {
 double estimated_seconds(const Problem& problem, const DeviceInfo& device,
                          const RunSettings& settings) {
   const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 0.5e9;
-  constexpr double usual_share_of_budget = 0.85;
+  constexpr double usual_share_of_budget = 0.95;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
   constexpr double case_seconds = 0.012;
   constexpr double untimed_launches = 3;  // For the two checks, and to warm up.

@@ -4,6 +4,7 @@
 
 #include "engine/check/error_survey.h"
 #include "engine/measure/turns.h"
+#include "engine/model/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -50,6 +51,39 @@ Verdict Examiner::judge(Kernel& kernel, const Tensors& inputs, const CheckedLaun
   return verdict;
 }
 
+std::optional<Verdict> Examiner::judge_repeats(Kernel& kernel, const Tensors& inputs,
+                                               const Tensor& right, int launches,
+                                               const std::stop_token& stop) {
+  // Sums that are added in any order differ every time, and each check takes a while.
+  int checks_left = 3;
+  const Algorithm algorithm = kernel.algorithm();
+  const Residence residence = right.device_data() ? Residence::device : Residence::host;
+  for (int number = 1; number <= launches && checks_left > 0 && !stop.stop_requested(); ++number) {
+    const CheckedLaunch launch = launch_poisoned(kernel, *problem_, residence);
+    const std::optional<std::int64_t> place = first_difference(right, launch.output);
+    if (!place) {
+      continue;
+    }
+    --checks_left;
+    Verdict verdict = judge(kernel, inputs, launch, stop);
+    // A sample may miss the element that differs. Where that was right before, it must stay so.
+    const std::vector<Expected> expected =
+        expected_at(*problem_, inputs, algorithm.numerics, {&*place, 1}, stop);
+    if (const Verdict there = compare_elements(launch.output, {&*place, 1}, expected);
+        is_valid(verdict.status) && there.status == Status::wrong &&
+        compare_elements(right, {&*place, 1}, expected).status == Status::ok) {
+      verdict = {Status::wrong, there.reason, verdict.check};
+    }
+    if (!is_valid(verdict.status)) {
+      verdict.reason =
+          fmt::format("it is wrong now and then, as in launch {} after the last round: {}", number,
+                      verdict.reason);
+      return verdict;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Verdict> Examiner::judge_witnesses(Kernel& kernel, bool is_over,
                                                  const std::stop_token& stop) {
   while (const std::optional<Witness> witness = kernel.next_witness(is_over)) {
@@ -57,22 +91,25 @@ std::optional<Verdict> Examiner::judge_witnesses(Kernel& kernel, bool is_over,
                                    stop, next_seed());
     if (verdict.status == Status::wrong) {
       verdict.check.seed = seed_;
-      verdict.reason = describe_witness(*witness) + ": " + verdict.reason;
-      explain(verdict, kernel, witness->inputs, witness->output, stop);
+      const bool is_narrow = explain(verdict, kernel, witness->inputs, witness->output, stop);
+      verdict.reason = (is_narrow ? fmt::format("in timed launch {}", witness->number)
+                                  : describe_witness(*witness)) +
+                       ": " + verdict.reason;
       return verdict;
     }
   }
   return std::nullopt;
 }
 
-void Examiner::explain(Verdict& verdict, Kernel& kernel, const Tensors& inputs,
+bool Examiner::explain(Verdict& verdict, Kernel& kernel, const Tensors& inputs,
                        const Tensor& output, const std::stop_token& stop) const {
   Numerics numerics = kernel.algorithm().numerics;
-  numerics.rounds_activations = false;  // It was only a possible excuse.
-  survey_errors(verdict, *problem_, inputs, numerics, output, stop);
+  numerics.rounds_activations = numerics.rounds_scores = false;  // They were only possible excuses.
+  const bool is_narrow = survey_errors(verdict, *problem_, inputs, numerics, output, stop);
   if (const std::string suspicion = kernel.suspicion(); !suspicion.empty()) {
     verdict.reason += "; " + suspicion;
   }
+  return is_narrow;
 }
 
 }  // namespace opscope

@@ -23,6 +23,22 @@ constexpr int most_deaths = 4;
 /// Each may cost a crash or a hang of its own.
 constexpr std::size_t most_other_algorithms = 4;
 
+/// As in RoundPlan.
+std::int64_t streamed_bytes(const Problem& problem, bool is_cold) {
+  constexpr double most_flops_a_byte = 8;
+  const std::int64_t bytes = is_cold ? std::numeric_limits<std::int64_t>::max() : problem.bytes();
+  const bool streams = problem.op->is_memory_bound() ||
+                       problem.flops() < most_flops_a_byte * static_cast<double>(problem.bytes());
+  return streams ? bytes : 0;
+}
+
+/// As many as fit in a seventh of the time for sampling, with what it takes to compare an output.
+int launches_to_repeat(const Problem& problem, double launch_us, double budget_us) {
+  constexpr double most = 300;
+  const double each_us = launch_us + 300 + static_cast<double>(problem.output().bytes()) / 1e3;
+  return static_cast<int>(std::min(budget_us / 7 / each_us, most));
+}
+
 }  // namespace
 
 Measurement::Measurement(Device& device, const Case& measured, const RunSettings& settings,
@@ -207,11 +223,11 @@ DataSource Measurement::source_of(const Fill& fill, std::uint64_t seed) const {
   return data_source(fitted_to(case_->problem, fill), seed, device_, preparation_.residence);
 }
 
-/// The run's own data follows from a seed that a plug-in could know.
+/// The run's own data follows from a seed that a plug-in could know, and its fill may hide a fault.
 bool Measurement::passes_on_unknown_data(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
   const Tensors inputs =
-      problem.op->make_inputs(problem, source_of(checking_fill(), examiner_.next_seed()));
+      problem.op->make_inputs(problem, source_of(default_fill(), examiner_.next_seed()));
   kernel_->load(inputs);
   const Verdict verdict =
       examiner_.judge(*kernel_, inputs, launch_poisoned(*kernel_, problem), stop);
@@ -275,16 +291,25 @@ void Measurement::check_witnesses(bool is_over, const std::stop_token& stop) {
   }
 }
 
+/// On the default fill, which shows faults that another may hide.
 void Measurement::check_again(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
-  const Tensors inputs = problem.op->make_inputs(problem, source_of(checking_fill(), result_.seed));
-  if (checking_fill().name != result_.fill) {
+  const Tensors inputs = problem.op->make_inputs(problem, source_of(default_fill(), result_.seed));
+  if (default_fill().name != result_.fill) {
     kernel_->load(inputs);
   }
-  Verdict verdict = examiner_.judge(
-      *kernel_, inputs, launch_poisoned(*kernel_, problem, preparation_.residence), stop);
+  const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
+  Verdict verdict = examiner_.judge(*kernel_, inputs, launch, stop);
+  if (is_valid(verdict.status)) {
+    const int launches = launches_to_repeat(problem, launch_us_, budget_us_);
+    verdict =
+        examiner_.judge_repeats(*kernel_, inputs, launch.output, launches, stop).value_or(verdict);
+  } else {
+    const bool is_other_data = checking_fill().name != default_fill().name;
+    verdict.reason = fmt::format("it was right at first, but not after the last round{}: {}",
+                                 is_other_data ? ", on uniform data" : "", verdict.reason);
+  }
   if (!is_valid(verdict.status)) {
-    verdict.reason = "it was right at first, but not after the last round: " + verdict.reason;
     fail(verdict);
   } else if (result_.verdict.status == Status::ok && verdict.status == Status::inexact) {
     result_.verdict = verdict;
@@ -302,8 +327,12 @@ void Measurement::take_turn(int number, int turns, double round_us, const std::s
     if (is_ready_) {
       // A round that overruns may end before its middle turn.
       const bool reads_clocks = number == 0 || number == turns / 2;
-      const RoundPlan plan{launch_us_,   round_us / turns,     result_.cache == "cold", turns,
-                           reads_clocks, log_.rule().recovery, singly && !is_plug_in_};
+      const bool is_cold = result_.cache == "cold";
+      RoundPlan plan{launch_us_,           round_us / turns,      is_cold, turns, reads_clocks,
+                     log_.rule().recovery, singly && !is_plug_in_};
+      if (plan.recovery > 0) {
+        plan.streamed_bytes = streamed_bytes(case_->problem, is_cold);
+      }
       const std::optional<Round> delegated = kernel_->delegate_round(plan);
       log_.add_turn(number, delegated ? *delegated : sample_round(*device_, *kernel_, plan, stop));
     }

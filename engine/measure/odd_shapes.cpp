@@ -33,6 +33,9 @@ std::optional<Problem> with_field(Problem problem, const std::string& name,
 std::optional<std::int64_t> odd_value(const ShapeField& usual, std::mt19937_64& random) {
   constexpr std::array<std::int64_t, 18> sizes{1,  2,  3,  5,  7,  9,  13,  15,  17,
                                                23, 31, 33, 47, 63, 65, 100, 129, 257};
+  if (usual.is_real) {
+    return std::nullopt;
+  }
   if (!usual.in_key) {
     return random() % 8 == 0 ? std::optional<std::int64_t>(random() % 4) : std::nullopt;
   }
@@ -112,7 +115,7 @@ Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails
     has_shrunk = false;
     const Shape before = problem.shape;
     for (const ShapeField& field : before.fields) {
-      has_shrunk = (field.in_key && shrinks(field)) || has_shrunk;
+      has_shrunk = (field.in_key && !field.is_real && shrinks(field)) || has_shrunk;
     }
   }
   return problem;

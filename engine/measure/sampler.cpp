@@ -85,15 +85,22 @@ class Sampler {
     return us;
   }
 
+  bool is_crowded() { return plan_.streamed_bytes && device_.is_crowded(*plan_.streamed_bytes); }
+
   Sample time_batch() {
     between_samples_();
     kernel_.restore();
     spent_us_ += plan_.cold ? device_.evict_caches() : 0;
+    const bool was_crowded = is_crowded();
     device_.take_wait_us();
     const double us = std::max(time_launches() / launches(), shortest_launch_us);
     const double overhead_us = kernel_.take_overhead_us();
     spent_us_ += overhead_us;
-    const std::optional<double> wait_us = device_.take_wait_us();
+    std::optional<double> wait_us = device_.take_wait_us();
+    // What ran for a moment, as the system's own threads do, is not there both times.
+    if (wait_us && was_crowded && is_crowded()) {
+      wait_us = us * launches();
+    }
     return {us, wait_us ? std::optional(std::min(*wait_us / launches(), us)) : std::nullopt,
             overhead_us / launches()};
   }

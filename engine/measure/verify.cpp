@@ -65,6 +65,8 @@ Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::st
     };
     const Verdict chosen = choose_algorithm(*kernel, check, {})->verdict;
     return passed_over.value_or(chosen);
+  } catch (const Stopped&) {
+    throw;
   } catch (const std::exception&) {
     return verdict_for_current_exception();
   }
@@ -117,7 +119,8 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
 std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
                                          std::span<const GoldenCase> golden,
                                          const std::vector<Dtype>& asked,
-                                         const RunSettings& settings, const std::stop_token& stop) {
+                                         const RunSettings& settings, const std::stop_token& stop,
+                                         const TellStep& tell) {
   std::vector<Verification> rows;
   for (const auto& [name, listed] : impl.coverage) {
     const Operator& op = find_operator(name);
@@ -126,13 +129,17 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
       if (!contains(op.dtypes(), dtype) || !impl.covers({&op, {}, dtype})) {
         continue;
       }
-      for (const GoldenCase& one : golden) {
-        if (!stop.stop_requested() && one.problem && one.problem->op == &op &&
-            one.problem->dtype == dtype) {
-          rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
+      tell(fmt::format("{}'s {} in {}", impl.name, name, name_of(dtype)));
+      try {
+        for (const GoldenCase& one : golden) {
+          if (one.problem && one.problem->op == &op && one.problem->dtype == dtype) {
+            rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
+          }
         }
+        rows.push_back(verify_odd_shapes(device, impl.name, op, dtype, settings, stop));
+      } catch (const Stopped&) {
+        return rows;
       }
-      rows.push_back(verify_odd_shapes(device, impl.name, op, dtype, settings, stop));
     }
   }
   return rows;

@@ -23,12 +23,16 @@ struct Verification {
 std::vector<Verification> verify(Device& device, const GoldenCase& golden,
                                  std::span<const std::string> impls);
 
+/// Is told "matmul in f32" before that is tried.
+using TellStep = std::function<void(const std::string& step)>;
+
 /// Runs a plug-in on those of the golden cases that it takes, and on odd shapes from the settings'
 /// seed. Unless dtypes are `asked` for, they are those that it lists, or else its op's usual one.
-/// Throws Stopped.
+/// After a stop, it returns the rows that were finished.
 std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
                                          std::span<const GoldenCase> golden,
                                          const std::vector<Dtype>& asked,
-                                         const RunSettings& settings, const std::stop_token& stop);
+                                         const RunSettings& settings, const std::stop_token& stop,
+                                         const TellStep& tell);
 
 }  // namespace opscope

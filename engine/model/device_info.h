@@ -9,6 +9,7 @@
 
 #include "engine/model/plug_in.h"
 #include "engine/model/problem.h"
+#include "engine/model/variables.h"
 
 namespace opscope {
 
@@ -83,10 +84,10 @@ struct DeviceInfo {
 struct DeviceOptions {
   int threads = 0;  ///< 0 for the default.
   std::int64_t workspace_limit = std::int64_t{1} << 30;
-  std::string isa;     ///< "sse4", "avx2" or "avx512" to hold the CPU to it. Empty for its best.
-  std::string onednn;  ///< The folder of another oneDNN, on the machine that measures.
-  std::map<std::string, std::string> environment;  ///< Variables to set for the workers.
-  double timeout_s = 0;  ///< For one launch or planning step; 0 for one that suits the case.
+  std::string isa;        ///< "sse4", "avx2" or "avx512" to hold the CPU to it. Empty for its best.
+  std::string onednn;     ///< The folder of another oneDNN, on the machine that measures.
+  Variables environment;  ///< For the workers.
+  double timeout_s = 0;   ///< For one launch or planning step; 0 for one that suits the case.
   PlugIns plug_ins;
 
   std::string algorithm;  ///< For one plan: the only one to take.

@@ -41,7 +41,6 @@ void from_json(const Json& json, Dtype& value) {
 OPSCOPE_JSON_FIELDS(Lack, what, command)
 OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version, is_plug_in,
                     built, refuses_blocks, needs_blocks)
-OPSCOPE_JSON_FIELDS(PlugIn, name, path, hash, source, library)
 OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
 OPSCOPE_JSON_FIELDS(ErrorPicture, title, rows)
 OPSCOPE_JSON_FIELDS(ErrorMap, wrong, compared, elements, region, examples, pictures)
@@ -53,6 +52,23 @@ OPSCOPE_JSON_FIELDS(TensorSpec, name, role, dtype, dims)
 OPSCOPE_JSON_FIELDS(Question, threshold, gate)
 OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
 OPSCOPE_JSON_FIELDS(Turns, meeting, place, times_us)
+
+void to_json(Json& json, const PlugIn& value) {
+  json = {{"name", value.name},     {"path", value.path},       {"hash", value.hash},
+          {"source", value.source}, {"library", value.library}, {"companions", value.companions},
+          {"ops", value.ops}};
+}
+
+/// A stored run may lack the last two.
+void from_json(const Json& json, PlugIn& value) {
+  value = {json.at("name"),
+           json.at("path"),
+           json.at("hash"),
+           json.at("source"),
+           json.at("library"),
+           json.value("companions", Companions()),
+           json.value("ops", std::vector<std::string>())};
+}
 
 void to_json(Json& json, const DeviceOptions& value) {
   json = {{"threads", value.threads},  {"workspace_limit", value.workspace_limit},

@@ -8,6 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/model/kernel_companions.h"
 
 namespace opscope {
 namespace {
@@ -56,9 +57,13 @@ PlugIn read_plug_in(const std::filesystem::path& file) {
   if (plug_in.name == torch_plug_in) {
     throw InputError(file.string() + " has the name of a built-in implementation, so rename it");
   }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (!is_library) {
-    plug_in.source = content.substr(content.starts_with(byte_order_mark) ? 3 : 0);
+    plug_in.source = without_byte_order_mark(content);
+    plug_in.companions = read_companions(plug_in);
+    for (const auto& [name, text] : plug_in.companions) {
+      content += fmt::format("\n{} {}", name, file_hash(text));
+    }
+    plug_in.hash = file_hash(content);
   }
   return plug_in;
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,18 +22,24 @@ std::optional<Language> language_of(const std::filesystem::path& file);
 inline constexpr std::string_view torch_plug_in = "torch";
 
 inline constexpr std::int64_t max_kernel_source_bytes = 1 << 20;
+inline constexpr std::int64_t max_companion_bytes = 8 << 20;
 /// A larger one does not fit in a message to a server.
 inline constexpr std::int64_t max_sent_library_bytes = 6 << 20;
+
+/// The texts of a kernel's own headers or modules, by their paths from its folder.
+using Companions = std::map<std::string, std::string>;
 
 /// A kernel's file as it was when it was read. What runs is this text, so that a result and the
 /// source stored with it always belong together.
 struct PlugIn {
   std::string name;    ///< Of its implementation.
   std::string path;    ///< Absolute, on the machine where it was named. Empty for `torch`.
-  std::string hash;    ///< Of the file.
+  std::string hash;    ///< Of the file and its companions.
   std::string source;  ///< Empty for a shared library.
   /// A shared library's bytes in hexadecimal, on their way to a server. They are never stored.
   std::string library;
+  Companions companions;
+  std::vector<std::string> ops;  ///< Those that it has. Only a run knows them.
 
   Language language() const;
   bool is_torch() const { return path.empty(); }

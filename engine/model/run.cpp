@@ -122,10 +122,17 @@ Run make_run(const DeviceInfo& device, int threads, std::vector<Case> cases,
               .settings = settings,
               .machine = device.record,
               .host = device.host};
-  run.info.settings.device.threads = threads;
+  DeviceOptions& options = run.info.settings.device;
+  options.threads = threads;
+  options.environment = concealed(options.environment);
   run.info.machine.insert(device.system.begin(), device.system.end());
   for (const ImplementationInfo& impl : device.implementations) {
     run.info.versions[impl.name] = impl.version;
+    for (PlugIn& kernel : options.plug_ins.files) {
+      if (kernel.name == impl.name) {
+        kernel.ops = names_of(impl.coverage, [](const auto& covered) { return covered.first; });
+      }
+    }
   }
   run.set_cases(std::move(cases));
   return run;

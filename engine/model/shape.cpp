@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+#include <cmath>
+
 #include <array>
 
 #include "engine/base/names.h"
@@ -71,6 +74,21 @@ std::int64_t FieldReader::size(const std::string& name) {
     throw InputError(fmt::format("the size {} is missing", name));
   }
   return *value;
+}
+
+ShapeField FieldReader::small_real(const std::string& name, double standard) {
+  const std::string given = text(name).value_or(fmt::to_string(standard));
+  double number = 0;
+  if (std::from_chars(given.data(), given.data() + given.size(), number).ptr !=
+          given.data() + given.size() ||
+      !(number >= 1e-18 && number <= 1)) {
+    throw InputError(
+        fmt::format("{} must be a number from 1e-18 to 1, not {}", name, in_quotes(given)));
+  }
+  // Files that went through f32 have 9.999999974752427e-07 for 1e-06.
+  const std::string word = fmt::format("{:.6g}", number);
+  std::from_chars(word.data(), word.data() + word.size(), number);
+  return {name, std::llround(number * 1e18), number != standard, word, true};
 }
 
 bool FieldReader::flag(const std::string& name, bool standard) {

@@ -22,6 +22,9 @@ struct ShapeField {
   bool in_key = true;  ///< False at its default, and where it follows from the others.
   std::string word;    ///< Stands for the value, if the field is one of a few named choices.
 
+  bool is_real = false;  ///< Then `word` is the number, and `value` counts units of 10⁻¹⁸.
+
+  double real() const { return static_cast<double>(value) / 1e18; }
   std::string text() const { return word.empty() ? std::to_string(value) : word; }
   bool operator==(const ShapeField&) const = default;
 };
@@ -78,6 +81,8 @@ class FieldReader {
                                      std::int64_t high = max_dimension);
   /// A field that must be there, and at least 1.
   std::int64_t size(const std::string& name);
+  /// A real number from 10⁻¹⁸ to 1, which is in the key unless it is `standard`.
+  ShapeField small_real(const std::string& name, double standard);
   /// 0 or 1; also false or true.
   bool flag(const std::string& name, bool standard);
   /// For a field that follows from the others: if it is given, it must be `value`.

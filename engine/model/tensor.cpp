@@ -96,6 +96,11 @@ Tensor::Tensor(TensorSpec spec, Pages pages) : spec_(std::move(spec)), memory_(n
     return;
   }
   const int id = shmget(IPC_PRIVATE, bytes, IPC_CREAT | 0600);
+  if (id < 0 && (errno == EINVAL || errno == ENOSPC) && bytes > 0) {
+    throw std::runtime_error(fmt::format(
+        "the system allows no shared memory for a tensor of {} bytes; raise {} with sysctl", bytes,
+        errno == EINVAL ? "kernel.shmmax" : "kernel.shmall or kernel.shmmni"));
+  }
   memory_ = {attach_segment(id, 0), Unmap{bytes, id}};
   shmctl(id, IPC_RMID, nullptr);  // It now goes with its last user, however that one ends.
   if (!memory_) {

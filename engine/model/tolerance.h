@@ -20,6 +20,8 @@ struct Numerics {
   std::int64_t rounded_partial_sums = 0;
   /// Beside weights in blocks, the activations are rounded to q8_0 blocks, as ggml does.
   bool rounds_activations = false;
+  /// Attention's scores are rounded to the inputs' 16-bit type before the softmax.
+  bool rounds_scores = false;
 };
 
 /// The sizes that decide how far a rounded sum of products can stray.

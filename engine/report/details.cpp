@@ -178,7 +178,8 @@ std::string repeat_command(const Run& run, std::size_t position) {
   add("isa", settings.device.isa, "");
   add("onednn", settings.device.onednn, "");
   for (const auto& [name, value] : settings.device.environment) {
-    add("env", fmt::format("{}={}", name, value), "");
+    command += " --env " + (is_concealed(value) ? fmt::format("{0}=\"${0}\"", shell_word(name))
+                                                : shell_word(fmt::format("{}={}", name, value)));
   }
   if (const PlugIns& plug_ins = settings.device.plug_ins; plug_ins.find(one.impl)) {
     add("kernel", plug_ins.find(one.impl)->path, "");

@@ -30,7 +30,8 @@ Json case_record(const Case& one) {
   const Problem& problem = one.problem;
   Json shape = Json::object();
   for (const ShapeField& field : problem.shape.fields) {
-    shape[field.name] = field.word.empty() ? Json(field.value) : Json(field.word);
+    const Json named = field.is_real ? Json(field.real()) : Json(field.word);
+    shape[field.name] = field.word.empty() ? Json(field.value) : named;
   }
   const double flops = problem.flops();
   return {{"key", one.key()},
@@ -220,8 +221,11 @@ Json run_document(const Run& run, bool with_samples) {
     }
   }
   const auto kernel_record = [](const PlugIn& file) {
-    return Json{
-        {"name", file.name}, {"path", file.path}, {"hash", file.hash}, {"source", file.source}};
+    return Json{{"name", file.name},
+                {"path", file.path},
+                {"hash", file.hash},
+                {"source", file.source},
+                {"companions", file.companions}};
   };
   const RunAnalysis analysis(run);
   const Answer answer = answer_for(analysis);

@@ -12,7 +12,11 @@ namespace {
 
 std::vector<std::string> source_lines(const PlugIn& plug_in) {
   std::vector<std::string> lines;
-  std::istringstream text(plug_in.source);
+  std::string all = plug_in.source;
+  for (const auto& [name, source] : plug_in.companions) {
+    all += fmt::format("\n=== {}\n{}", name, source);
+  }
+  std::istringstream text(all);
   for (std::string line; std::getline(text, line);) {
     std::erase(line, '\r');
     std::ranges::replace(line, '\t', ' ');

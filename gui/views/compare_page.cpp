@@ -245,7 +245,7 @@ void ComparePage::ask_to_measure_again() {
   emit run_wanted([report = report_, newest, path = history_](const std::stop_token& stop) {
     const RunComparisons& compared = report->compared();
     return request_to_measure_again(
-        {newest}, compared.comparisons.back().unclear_cases(compared.runs.back()), path, stop);
+        {newest}, compared.comparisons.back().open_cases(compared.runs.back()), path, stop);
   });
 }
 

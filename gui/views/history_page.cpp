@@ -149,6 +149,7 @@ void HistoryPage::ask_to_measure(RunRequest (*make)(const Run&, const std::files
     emit run_wanted([make, info, path = history_](const std::stop_token& stop) {
       Run run = History(path, History::Access::read).load(info.id);
       run.info.kernels_allowed = info.kernels_allowed;
+      run.info.settings = info.settings;
       return make(run, path, stop);
     });
   }

@@ -54,7 +54,10 @@ void show_verification(QWidget* parent, const RunRequest& request,
   TaskQueue tasks;
   QObject::connect(&tasks, &TaskQueue::failed, outcome, &QLabel::setText);
   tasks.add([&](const std::stop_token& stop) {
-    return [=, rows = verify_plug_ins(request.device, request.settings, dtypes, stop)] {
+    const auto tell = [outcome](const std::string& step) {
+      QMetaObject::invokeMethod(outcome, [=] { outcome->setText(to_qt("Trying " + step + "…")); });
+    };
+    return [=, rows = verify_plug_ins(request.device, request.settings, dtypes, stop, tell)] {
       const auto backwards = std::views::reverse(rows);
       const auto last = std::ranges::find_if(
           backwards, [](const Verification& row) { return is_failure(row.verdict.status); });
@@ -70,7 +73,15 @@ void show_verification(QWidget* parent, const RunRequest& request,
 bool allows_kernels(QWidget* parent, RunInfo& run) {
   const std::string question = question_before_kernels(run);
   run.kernels_allowed = question.empty() || confirm(parent, "Run its code", to_qt(question));
-  return run.kernels_allowed;
+  return run.kernels_allowed && ask_for_variables(run, [&](const std::string& wanted) {
+           QInputDialog dialog(parent);
+           dialog.setWindowTitle("A variable of that run");
+           dialog.setLabelText("<p>" + to_qt(wanted).toHtmlEscaped());
+           dialog.setTextEchoMode(QLineEdit::Password);
+           return dialog.exec() == QDialog::Accepted
+                      ? std::optional(dialog.textValue().toStdString())
+                      : std::nullopt;
+         });
 }
 
 }  // namespace opscope::gui

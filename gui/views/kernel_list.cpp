@@ -117,6 +117,9 @@ void KernelList::watch_files() {
   for (const PlugIn& file : kernels_.files) {
     const QFileInfo place(to_qt(file.path));
     watcher_.addPaths({place.filePath(), place.path()});
+    for (const auto& [name, text] : file.companions) {
+      watcher_.addPath(place.path() + '/' + to_qt(name));
+    }
   }
 }
 

@@ -142,7 +142,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           Qt::QueuedConnection);
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
   connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
-  first_values_ = values();
+  first_values_ = field_values(*this);
 }
 
 void SettingsForm::add_main_rows(QFormLayout& form) {
@@ -280,7 +280,9 @@ bool SettingsForm::clear_batch() {
 }
 
 QVariantMap SettingsForm::values() const {
-  return field_values(*this);
+  QVariantMap values = field_values(*this);
+  values["Environment"] = workers_->variables_to_keep();
+  return values;
 }
 
 void SettingsForm::set_values(const QVariantMap& values) {

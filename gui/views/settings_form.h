@@ -44,6 +44,7 @@ class SettingsForm : public QWidget {
   /// Returns whether there was one.
   bool clear_batch();
 
+  /// Without any variable that may be a secret.
   QVariantMap values() const;
   void set_values(const QVariantMap& values);
   /// To those that the window started with.

@@ -64,8 +64,9 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
           "The interpreter for Python kernels and for torch, on the machine that measures");
   flags_->setObjectName("kernel_flags");
   add_row(form, "Kernel flags", flags_, "More flags for a kernel's compiler, such as -lopenblas");
-  add_row(form, "Environment", environment_,
-          R"(Variables for the processes that run kernels, such as A=1 B="two words")");
+  add_row(
+      form, "Environment", environment_,
+      R"(Variables for the processes that run kernels, such as A=1 B="two words". Only the values of tuning variables are kept)");
   add_row(form, "Timeout", timeout_,
           "The longest for one launch or planning step. Automatic goes by the case's size");
 
@@ -109,6 +110,18 @@ DeviceOptions WorkerFields::options_for(const std::string& host) const {
 
 QString WorkerFields::python() const {
   return python_->text();
+}
+
+QString WorkerFields::variables_to_keep() const {
+  Variables kept;
+  for (const QString& word : QProcess::splitCommand(environment_->text())) {
+    const std::string name = word.section('=', 0, 0).toStdString();
+    const std::string value = word.section('=', 1).toStdString();
+    if (word.contains('=') && !may_be_secret(name, value)) {
+      kept[name] = value;
+    }
+  }
+  return as_quoted_words(kept);
 }
 
 void WorkerFields::set_plug_ins(std::vector<PlugIn> files) {

@@ -24,6 +24,8 @@ class WorkerFields : public QObject {
   /// For the machine `host`, with the other options at their defaults. Throws an InputError.
   DeviceOptions options_for(const std::string& host) const;
   QString python() const;
+  /// The Environment field, without what may be a secret.
+  QString variables_to_keep() const;
   /// The plug-ins that `options_for` gives.
   void set_plug_ins(std::vector<PlugIn> files);
   /// Shows what applies there. `device` is null while none can be had.

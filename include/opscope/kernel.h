@@ -91,6 +91,11 @@ static inline int64_t opscope_size(const opscope_call* call, const char* name, i
   return otherwise;
 }
 
+/* A norm's epsilon. The field "eps" has it in units of 1e-18. */
+static inline double opscope_eps(const opscope_call* call) {
+  return (double)opscope_size(call, "eps", INT64_C(10000000000000)) / 1e18;
+}
+
 /* Before including this file, a kernel may define:
  *   OPSCOPE_FOR_CUDA  if it runs on a GPU, and is not compiled by nvcc;
  *   OPSCOPE_LAYOUTS   as the layouts that it takes, its favourite first, such as "nhwc,nchw";

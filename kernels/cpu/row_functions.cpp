@@ -111,10 +111,10 @@ HWY_INLINE float sum_over(const T* x, std::int64_t count, const Upcoming<Count> 
 // busy during each.
 
 template <class T>
-void rms_norm(const T* x, const T* w, std::int64_t count, T* y) {
+void rms_norm(const T* x, const T* w, std::int64_t count, float eps, T* y) {
   const float squares = sum_over(x, count, Upcoming<1>{ahead_of(y)},
                                  [](Floats value) HWY_ATTR { return hn::Mul(value, value); });
-  const Floats scale = splat(1 / std::sqrt(squares / static_cast<float>(count) + norm_epsilon));
+  const Floats scale = splat(1 / std::sqrt(squares / static_cast<float>(count) + eps));
   transform(
       y, count, Upcoming<1>{ahead_of(x, count * sizeof(T))},
       [=](Floats value, Floats gain) HWY_ATTR { return hn::Mul(hn::Mul(value, scale), gain); }, x,
@@ -122,14 +122,14 @@ void rms_norm(const T* x, const T* w, std::int64_t count, T* y) {
 }
 
 template <class T>
-void layer_norm(const T* x, const T* w, const T* bias, std::int64_t count, T* y) {
+void layer_norm(const T* x, const T* w, const T* bias, std::int64_t count, float eps, T* y) {
   const auto size = static_cast<float>(count);
   const Floats mean =
       splat(sum_over(x, count, Upcoming<0>(), [](Floats value) HWY_ATTR { return value; }) / size);
   const float squares = sum_over(x, count, Upcoming<1>{ahead_of(y)}, [=](Floats value) HWY_ATTR {
     return hn::Mul(hn::Sub(value, mean), hn::Sub(value, mean));
   });
-  const Floats scale = splat(1 / std::sqrt(squares / size + norm_epsilon));
+  const Floats scale = splat(1 / std::sqrt(squares / size + eps));
   transform(
       y, count, Upcoming<1>{ahead_of(x, count * sizeof(T))},
       [=](Floats value, Floats gain, Floats shift)
@@ -259,9 +259,10 @@ void row_function_part(const RowShape& shape, const FloatTensors& tensors, std::
       if (shape.function == RowFunction::softmax) {
         softmax(x + at, shape.cols, y + at);
       } else if (shape.function == RowFunction::rms_norm) {
-        rms_norm(x + at, second, shape.cols, y + at);
+        rms_norm(x + at, second, shape.cols, shape.eps, y + at);
       } else {
-        layer_norm(x + at, second, static_cast<const T*>(tensors.third), shape.cols, y + at);
+        layer_norm(x + at, second, static_cast<const T*>(tensors.third), shape.cols, shape.eps,
+                   y + at);
       }
     }
   });

@@ -2,37 +2,62 @@
 
 from __future__ import annotations
 
-import linecache
+import ast
 import platform
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from opscope_bridge.arrays import arrays_named
 from opscope_bridge.failures import Refusal
+from opscope_bridge.stored_modules import StoredModules, remember_source
 
 TORCH_KERNELS = Path(__file__).with_name("torch_kernels.py")
+
+
+def names_defined_in(source: str) -> set[str]:
+    """Those of the module itself, by `def` or by an assignment."""
+    try:
+        waiting: list[ast.AST] = [ast.parse(source)]
+    except SyntaxError:  # In a module that was never imported.
+        return set()
+    names = set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        else:
+            waiting.extend(ast.iter_child_nodes(node))
+    return names
 
 
 class KernelFile:
     """Runs `source` as the file at `path`, which may have changed or be on another machine."""
 
-    def __init__(self, path: str, source: str) -> None:
+    def __init__(self, path: str, source: str, modules: dict[str, str]) -> None:
         self.path = path
         self.module = ModuleType("opscope_kernel")
         self.module.__file__ = path
         sys.modules[self.module.__name__] = self.module
         sys.path.append(str(Path(path).parent))
-        # Triton and torch.compile read a function's source, and find it here.
-        linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
+        stored = StoredModules(Path(path).parent, modules)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), stored)
+        remember_source(path, source)
         exec(compile(source, path, "exec", dont_inherit=True), vars(self.module))
         self.arrays = arrays_named(getattr(self.module, "arrays", "torch"))
+        self.own_files = {path, *map(str, stored.sources)}
+        self.own_names = set().union(*map(names_defined_in, (source, *modules.values())))
 
     def function(self, name: str) -> Any:
-        """None if there is none."""
+        """None if there is none. One that is only imported from a library is not the user's."""
         found = getattr(self.module, name, None)
-        return found if callable(found) else None
+        module = sys.modules.get(getattr(found, "__module__", None) or "")
+        is_own = name in self.own_names or getattr(module, "__file__", None) in self.own_files
+        return found if callable(found) and is_own else None
 
     def names(self, setting: str, op: str = "") -> list[str]:
         """A setting is a list of names, or one name, or a dict that has either for some ops."""

@@ -68,7 +68,7 @@ class Service:
     def load(self, request: dict[str, Any]) -> dict[str, Any]:
         self.path = request["path"] or str(TORCH_KERNELS)
         source = request["source"] if request["path"] else TORCH_KERNELS.read_text("utf-8")
-        self.file = KernelFile(self.path, source)
+        self.file = KernelFile(self.path, source, request["modules"])
         arrays = self.file.arrays
         one = arrays.module.ones(1)
         self.bound[0] = Bound(Binding(arrays, operator.add, [one, one], {}, one + one))
@@ -91,6 +91,7 @@ class Service:
             "winograd": "winograd" in rounding
             or ("winograd_on_cuda" in rounding and request["gpu"] is not None),
             "own_ties": "own_ties" in rounding,
+            "partial_sums": "partial_sums" in rounding,
             "hint": bound.hint,
         }
 

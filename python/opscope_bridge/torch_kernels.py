@@ -31,9 +31,11 @@ dtypes = {
 }
 layouts = ["nhwc", "nchw"]
 # cuDNN may choose a transform without saying so, and each layout's averages break ties otherwise.
+# In 16 bits, the gradients add up their taps or their images in that type.
 rounding = {
-    **dict.fromkeys(CONVOLUTIONS, "winograd_on_cuda"),
-    **dict.fromkeys(["avg_pool", "adaptive_avg_pool"], "own_ties"),
+    **dict.fromkeys(CONVOLUTIONS, ["winograd_on_cuda"]),
+    **dict.fromkeys(["conv_bwd_data", "conv_bwd_weights"], ["winograd_on_cuda", "partial_sums"]),
+    **dict.fromkeys(["avg_pool", "adaptive_avg_pool"], ["own_ties"]),
 }
 
 
@@ -196,12 +198,12 @@ def rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     return torch.cat((a * cos - b * sin, b * cos + a * sin), -1).to(x.dtype)
 
 
-def rms_norm(x: Tensor, w: Tensor) -> Tensor:
-    return functional.rms_norm(x, w.shape, w, 1e-5)
+def rms_norm(x: Tensor, w: Tensor, *, eps: float) -> Tensor:
+    return functional.rms_norm(x, w.shape, w, eps)
 
 
-def layer_norm(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
-    return functional.layer_norm(x, w.shape, w, bias, 1e-5)
+def layer_norm(x: Tensor, w: Tensor, bias: Tensor, *, eps: float) -> Tensor:
+    return functional.layer_norm(x, w.shape, w, bias, eps)
 
 
 def softmax(x: Tensor) -> Tensor:

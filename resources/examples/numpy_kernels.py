@@ -155,13 +155,13 @@ def rope(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
     return np.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1)
 
 
-def rms_norm(x: np.ndarray, w: np.ndarray) -> np.ndarray:
-    return x / np.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5) * w
+def rms_norm(x: np.ndarray, w: np.ndarray, *, eps: float) -> np.ndarray:
+    return x / np.sqrt((x * x).mean(axis=1, keepdims=True) + eps) * w
 
 
-def layer_norm(x: np.ndarray, w: np.ndarray, bias: np.ndarray) -> np.ndarray:
+def layer_norm(x: np.ndarray, w: np.ndarray, bias: np.ndarray, *, eps: float) -> np.ndarray:
     centred = x - x.mean(axis=1, keepdims=True)
-    return centred / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5) * w + bias
+    return centred / np.sqrt(x.var(axis=1, keepdims=True) + eps) * w + bias
 
 
 def softmax(x: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ set_target_properties(through_onednn PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTO
 add_executable(bench_setup_share setup_share.cpp)
 target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
 
+opscope_test_worker(slowed_worker slowed_backends.cpp)
 add_executable(bench_trust trust.cpp)
 target_link_libraries(bench_trust PRIVATE opscope_test_support)
 target_compile_definitions(bench_trust PRIVATE OPSCOPE_SLOWED_WORKER="$<TARGET_FILE:slowed_worker>")

@@ -233,7 +233,8 @@ class Report {
         const Comparison comparison = compare_runs(
             a, b, default_threshold,
             uses_history ? history_.precedents(std::vector{a, b}).at(0) : Precedents());
-        gate.add(!comparison.regressions(0.10).empty());
+        gate.add(std::ranges::any_of(
+            comparison.rows, [](const ComparisonRow& row) { return row.is_shown_above(0.10); }));
         geomean.add(comparison.geomean && is_called(comparison.geomean->change, slowdown));
         for (const ComparisonRow& row : comparison.rows) {
           called.add(is_called(row.change(), slowdown));

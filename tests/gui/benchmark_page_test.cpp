@@ -34,9 +34,8 @@ class BenchmarkPageTest : public WindowFixture {
     export_with(*window, "export_chart", folder() / "chart", {1111, 777});
     const QImage image(to_qt((folder() / "chart.png").string()));
     QCOMPARE(image.size(), QSize(1111, 777));
-    const int least_pixels = rows.filter("disturbed").empty() ? 1000 : 100;  // Those are hollow.
     for (const SeriesStyle& style : styles_for(chart_of(*window).chart().series)) {
-      QVERIFY(pixels_of_colour(image, QColor(style.colour).rgb()) > least_pixels);
+      QVERIFY(pixels_of_colour(image, QColor(style.colour).rgb()) > 1000);
     }
     export_with(*window, "export_table", folder() / "table.csv");
     QCOMPARE(slurp(folder() / "table.csv"),
@@ -89,10 +88,8 @@ class BenchmarkPageTest : public WindowFixture {
       const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
-      // A disturbed result has no speed-up.
       QVERIFY(!chart_of(*window).scene().data.empty());
-      QVERIFY(bars_drawn(*window) > 0 || !chart_of(*window).chart().lines.empty() ||
-              !table_texts(*window).filter("disturbed").empty());
+      QVERIFY(bars_drawn(*window) > 0 || !chart_of(*window).chart().lines.empty());
       QCOMPARE(table_texts(*window).filter("|ok"), table_texts(*window));
       QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);
     }

@@ -169,9 +169,7 @@ class OwnShapesTest : public WindowFixture {
              qPrintable(said.at(1)));
     QVERIFY(said.at(2).contains("4 cases"));
     QVERIFY(run_to_the_end(*window));
-    QCOMPARE(chart_of(*window).chart().lines.at(0).points.size() +
-                 chart_of(*window).chart().marks.size(),
-             4);
+    QCOMPARE(chart_of(*window).chart().lines.at(0).points.size(), 4);
   }
 };
 

@@ -18,6 +18,7 @@
 #include "kernels/cpu/elementwise.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/planted_faults.h"
+#include "tests/support/scripted_times.h"
 
 namespace opscope {
 namespace {
@@ -137,15 +138,17 @@ class GpuWithStreams final : public test::EmulatedGpu {
 }  // namespace
 
 std::vector<Backend> added_backends() {
-  return {cpu_backend("faulty", load_faulty),
-          {"emulation", false,
-           [](const DeviceOptions& options) {
-             return std::vector{open_fragile_gpu({}, options)->info()};
-           },
-           open_fragile_gpu,
-           [](const DeviceInfo& /*info*/) {
-             return make_gpu_arena(std::make_shared<GpuWithStreams>(), 0);
-           }}};
+  std::vector<Backend> backends = test::scripted_backends();
+  backends.insert(backends.end(), {cpu_backend("faulty", load_faulty),
+                                   {"emulation", false,
+                                    [](const DeviceOptions& options) {
+                                      return std::vector{open_fragile_gpu({}, options)->info()};
+                                    },
+                                    open_fragile_gpu,
+                                    [](const DeviceInfo& /*info*/) {
+                                      return make_gpu_arena(std::make_shared<GpuWithStreams>(), 0);
+                                    }}});
+  return backends;
 }
 
 }  // namespace opscope

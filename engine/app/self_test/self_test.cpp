@@ -200,7 +200,7 @@ class SelfTest {
     write_file(visit_.folder / "verdicts.json", encode_self_test(report_, Encoding::json));
     const std::filesystem::path packed = scratch_.path() / "packed";
     const ProgramOutput tar = output_of({"tar", "-C", scratch_.path(), "--owner=0", "--group=0",
-                                         "--exclude=*-lock", "-czf", packed, "self-test"},
+                                         "--exclude=*-lock*", "-czf", packed, "self-test"},
                                         {});
     if (tar.status != 0) {
       throw InputError("cannot pack the archive: " + tar.complaints);

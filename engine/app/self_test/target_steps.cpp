@@ -118,7 +118,7 @@ void race_a_copy(Trial& trial, const std::vector<std::string>& keys, const std::
 Json described(const Problem& problem) {
   Json fields = Json::object();
   for (const ShapeField& field : problem.shape.fields) {
-    fields[field.name] = field.value;
+    fields[field.name] = field.is_real ? Json(field.real()) : Json(field.value);
   }
   Json inputs;
   for (const TensorSpec& spec : problem.inputs()) {

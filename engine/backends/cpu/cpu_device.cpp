@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "engine/backends/cpu/cpu_ceilings.h"
+#include "engine/backends/cpu/crowd_watch.h"
 #include "engine/backends/cpu/thread_team.h"
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
@@ -40,6 +41,10 @@ class CpuDevice final : public Device {
   std::optional<double> take_wait_us() override {
     // More threads than CPUs wait for each other, which is a part of what is measured.
     return threads() > cpus_ ? std::nullopt : std::optional(team_->take_wait_us());
+  }
+
+  bool is_crowded(std::int64_t streamed_bytes) override {
+    return crowd_.is_crowded_now(threads(), streamed_bytes);
   }
 
   double evict_caches() override {
@@ -98,6 +103,7 @@ class CpuDevice final : public Device {
   int usual_threads_;
   std::optional<cpu::CacheEvictor> evictor_;
   std::optional<ThreadTeam> team_;
+  CrowdWatch crowd_;
 };
 
 /// Holds our own vector code to it, which every library's worker uses to fill and to measure peaks.

@@ -66,7 +66,7 @@ FrontendTensor add_attention(const AttentionShape& shape, const std::vector<Fron
 
 FrontendTensor add_norm(const RowShape& shape, const std::vector<FrontendTensor>& inputs,
                         FrontendGraph& graph) {
-  auto settings_of = [epsilon = graph.tensor(norm_epsilon)](auto settings) mutable {
+  auto settings_of = [epsilon = graph.tensor(shape.eps)](auto settings) mutable {
     return settings.set_forward_phase(frontend::NormFwdPhase_t::INFERENCE).set_epsilon(epsilon);
   };
   return shape.function == RowFunction::layer_norm

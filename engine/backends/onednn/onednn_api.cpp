@@ -191,8 +191,9 @@ std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& da
               data.get(), addend.get(), data.get());
 }
 
-std::optional<PrimitiveDesc> row_function(const Library& library, RowFunction function,
+std::optional<PrimitiveDesc> row_function(const Library& library, const RowShape& shape,
                                           const Desc& data, const Accept& accept) {
+  const RowFunction function = shape.function;
   if (function == RowFunction::add) {
     return add_in_place(library, data, data, accept);
   }
@@ -208,9 +209,9 @@ std::optional<PrimitiveDesc> row_function(const Library& library, RowFunction fu
   if (function == RowFunction::layer_norm) {
     constexpr abi::In no_statistics = nullptr;
     return is_old ? find.in_version_2(abi::v2::layer_normalization_forward_desc_init, inference, x,
-                                      no_statistics, norm_epsilon, abi::v2::use_scale_and_shift)
+                                      no_statistics, shape.eps, abi::v2::use_scale_and_shift)
                   : find.in_version_3(abi::v3::layer_normalization_forward_primitive_desc_create,
-                                      inference, x, x, no_statistics, norm_epsilon,
+                                      inference, x, x, no_statistics, shape.eps,
                                       abi::v3::use_scale_and_shift);
   }
   const std::map<RowFunction, std::pair<int, int>> algorithms{

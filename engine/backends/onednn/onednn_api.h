@@ -36,7 +36,7 @@ std::optional<PrimitiveDesc> pooling(const Library& library, const PoolShape& po
 std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& data,
                                           const Desc& addend, const Accept& accept);
 /// Any but the RMS norm and SwiGLU. It may work in place.
-std::optional<PrimitiveDesc> row_function(const Library& library, RowFunction function,
+std::optional<PrimitiveDesc> row_function(const Library& library, const RowShape& shape,
                                           const Desc& data, const Accept& accept);
 
 /// The conversion from one layout to another. Throws an Error if there is none.

@@ -238,10 +238,11 @@ class ConvPlanner {
     if (!add) {
       add = reference(onednn::add_in_place(library_, data, plain, any), "separate bias addition");
     }
-    auto relu = onednn::row_function(library_, RowFunction::relu, data, std::not_fn(is_reference));
+    auto relu =
+        onednn::row_function(library_, {RowFunction::relu}, data, std::not_fn(is_reference));
     if (!relu) {
-      relu =
-          reference(onednn::row_function(library_, RowFunction::relu, data, any), "separate ReLU");
+      relu = reference(onednn::row_function(library_, {RowFunction::relu}, data, any),
+                       "separate ReLU");
     }
     const Slot addend = program_->add_memory(add->argument(onednn::abi::arg_src_1));
     program_->bind_input(plain, addend);

@@ -8,7 +8,7 @@ onednn::Search search_onednn_rows(const onednn::Library& library, const Problem&
   const RowShape shape = as_row_function(problem);
   const onednn::Desc data(library, {shape.rows, shape.cols}, problem.dtype, "ab");
   return [=](const onednn::Accept& accept) {
-    return onednn::row_function(library, shape.function, data, accept);
+    return onednn::row_function(library, shape, data, accept);
   };
 }
 

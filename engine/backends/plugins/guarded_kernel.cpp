@@ -39,7 +39,7 @@ class GuardedKernel final : public Kernel {
         threads_(threads),
         name_(std::move(name)),
         timer_(arena_.make_timer()),
-        time_guard_(threads) {}
+        thread_check_(threads) {}
 
   GuardedKernel(const GuardedKernel&) = delete;
   GuardedKernel& operator=(const GuardedKernel&) = delete;
@@ -85,6 +85,7 @@ class GuardedKernel final : public Kernel {
       std::ranges::copy(binding_->warnings(recent_us_), std::back_inserter(algorithm.warnings));
     }
     algorithm.numerics.rounds_activations = problem_.has_block_weights();
+    algorithm.numerics.rounds_scores = problem_.op->name() == "attention";
     if (algorithm.numerics.transformed) {
       algorithm.warnings.emplace_back("wider tolerance: it may use Winograd's transform or an FFT");
     }
@@ -93,10 +94,15 @@ class GuardedKernel final : public Kernel {
           "all inputs rewritten: it was faster where they had changed little, so each launch got "
           "other values throughout");
     }
-    if (!arena_.gpu() && time_guard_.busy_cpus() < 0.25) {
+    if (!arena_.gpu() && thread_check_.busy_cpus() < 0.25) {
       algorithm.warnings.emplace_back(
           "mostly waiting: it used no CPU for most of its time, so it sleeps, or the threads or "
           "processes that it starts had to wait for one");
+    }
+    if (took_more_threads_) {
+      algorithm.warnings.emplace_back(
+          "more threads: samples in which it kept more CPUs busy than it has threads were set "
+          "aside");
     }
     constexpr std::int64_t fewest_runs = 16;
     if (watch_ &&
@@ -127,12 +133,22 @@ class GuardedKernel final : public Kernel {
       return launch_for_check();
     }
     double us = 0;
-    overhead_us_ += time_guard_.run([&] {
+    if (!home_.cpu_clock) {
+      home_.cpu_clock.emplace();
+    }
+    double cpu_us = 0;
+    const double wall_us = run_by_honest_clock([&] {
+      cpu_us = -home_.cpu_clock->read_us();
       for (std::int64_t i = 0; i < count; ++i) {
         us += launch_watched();
       }
+      cpu_us += home_.cpu_clock->read_us();
     });
-    overhead_us_ -= us;
+    if (!thread_check_.admits(wall_us, cpu_us)) {
+      took_more_threads_ = true;
+      home_.unfair_us += us;
+    }
+    overhead_us_ += wall_us - us;
     recent_us_ = us / static_cast<double>(count);
     return us;
   }
@@ -315,10 +331,10 @@ class GuardedKernel final : public Kernel {
 
   double launch_for_check() {
     const std::uint8_t byte = *std::exchange(poison_, std::nullopt);
-    // It may be the first, which may compile on any number of threads.
+    // It may be the first, which may compile on any number of threads, so those are not counted.
     double us = 0;
     Tensor output(output_->spec());
-    TimeGuard(0).run([&] {
+    run_by_honest_clock([&] {
       us = timer_->time_us([&] { spoil_output(byte); }, launch_);
       arena_.read(output.data(), made_, output_bytes_);
     });
@@ -375,7 +391,8 @@ class GuardedKernel final : public Kernel {
   int threads_;
   std::string name_;
   std::unique_ptr<Arena::Timer> timer_;
-  TimeGuard time_guard_;
+  ThreadCheck thread_check_;
+  bool took_more_threads_ = false;
 
   int loads_ = 0;
   std::vector<PlugInTensor> inputs_;

@@ -2,6 +2,7 @@
 
 #include "engine/backends/kernel.h"
 #include "engine/backends/plugins/kernel_code.h"
+#include "engine/backends/plugins/time_guard.h"
 
 namespace opscope {
 
@@ -14,6 +15,8 @@ struct PlugInHome {
   std::weak_ptr<std::function<void()>> put_output_away;
   /// All that must leave the caches before the next cold launch. Empty for everything.
   std::vector<std::span<const std::byte>> cold_memory;
+  std::optional<FamilyClock> cpu_clock;  ///< Empty when it is time to look for new threads.
+  double unfair_us = 0;  ///< The time of launches that took more threads, until it is asked for.
 };
 
 /// A plug-in's kernel, under the regime of docs/kernels.md. The launch that follows `poison_output`

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "engine/backends/cpu/crowd_watch.h"
 #include "engine/backends/cpu/wait_watch.h"
 #include "engine/backends/plugins/guarded_kernel.h"
 #include "engine/base/names.h"
@@ -41,7 +42,14 @@ class PlugInDevice final : public Device {
 
   /// Each number of threads has a worker of its own. This comes before each request, and so is the
   /// time to look for new threads.
-  void use_threads(int /*count*/) override { waits_.reset(); }
+  void use_threads(int /*count*/) override {
+    waits_.reset();
+    home_.cpu_clock.reset();
+  }
+
+  bool is_crowded(std::int64_t streamed_bytes) override {
+    return !home_.arena->gpu() && crowd_.is_crowded_now(threads_, streamed_bytes);
+  }
 
   std::optional<double> take_wait_us() override {
     if (home_.arena->gpu() || threads_ > cpus_) {
@@ -54,7 +62,8 @@ class PlugInDevice final : public Device {
         waits_->add(task.path());
       }
     }
-    return waits_->take_wait_us();
+    // A sample that took more threads is set aside like one that waited.
+    return waits_->take_wait_us() + std::exchange(home_.unfair_us, 0);
   }
 
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
@@ -74,6 +83,7 @@ class PlugInDevice final : public Device {
   int cpus_ = omp_get_num_procs();
   OmpThreads team_;
   std::optional<WaitWatch> waits_;
+  CrowdWatch crowd_;
 };
 
 }  // namespace

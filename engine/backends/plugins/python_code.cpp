@@ -61,7 +61,7 @@ Json request_to_bind(const PlugInCall& call) {
                {"output", lend(call.output)}};
   const Shape usual = example_shape(*problem.op, problem.dtype);
   for (const ShapeField& field : problem.shape.fields) {
-    request["fields"][field.name] = field.value;
+    request["fields"][field.name] = field.is_real ? Json(field.real()) : Json(field.value);
     const auto* const same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
     if (field.in_key && same != usual.fields.end() && !same->in_key) {
       request["unusual"].push_back(field.name);
@@ -89,7 +89,10 @@ class PythonBinding final : public Binding {
         number_(bound_.at("number")),
         call_us_(call.arena.gpu() ? 0 : call_us),
         numerics_{.transformed = bound_.at("winograd") && can_use_winograd(call.problem),
-                  .own_ties = bound_.at("own_ties")} {}
+                  .own_ties = bound_.at("own_ties"),
+                  .rounded_partial_sums = bound_.at("partial_sums")
+                                              ? call.problem.op->sum_sizes(call.problem).length
+                                              : 0} {}
   PythonBinding(const PythonBinding&) = delete;
   PythonBinding& operator=(const PythonBinding&) = delete;
   ~PythonBinding() override {
@@ -137,6 +140,7 @@ class PythonCode final : public KernelCode {
       loaded = ask_python(bridge, {{"call", "load"},
                                    {"path", plug_in.path},
                                    {"source", plug_in.source},
+                                   {"modules", plug_in.companions},
                                    {"ops", names_of(all_operators(), &Operator::name)}});
     } catch (const std::runtime_error& error) {
       throw InputError(error.what());

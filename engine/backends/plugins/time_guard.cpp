@@ -1,24 +1,33 @@
 #include "engine/backends/plugins/time_guard.h"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
-#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
 
 #include "engine/base/text.h"
 
 namespace opscope {
 namespace {
 
-/// The system books other threads' time only at its ticks.
-constexpr double ticks_us = 20e3;
+/// So long, idle threads may spin.
+constexpr double grace_us = 20e3;
 
+/// 0 for that of a thread or a process that has ended.
 double kernel_clock_us(clockid_t clock) {
   timespec now{};
   syscall(SYS_clock_gettime, clock, &now);
   return static_cast<double>(now.tv_sec) * 1e6 + static_cast<double>(now.tv_nsec) / 1e3;
+}
+
+/// As Linux numbers them.
+clockid_t cpu_clock_of(int task, bool is_thread) {
+  return -8 * (task + 1) + (is_thread ? 6 : 2);
 }
 
 }  // namespace
@@ -27,30 +36,74 @@ double system_clock_us() {
   return kernel_clock_us(CLOCK_MONOTONIC);
 }
 
-double TimeGuard::busy_cpus() const {
-  return wall_us_ > ticks_us ? cpu_us_ / wall_us_ : 1;
+FamilyClock::FamilyClock() {
+  for (std::vector<int> waiting{getpid()}; !waiting.empty();) {
+    const int process = waiting.back();
+    waiting.pop_back();
+    std::error_code gone;
+    for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process), gone);
+         task != std::filesystem::directory_iterator(); task.increment(gone)) {
+      if (process == getpid()) {
+        threads_.push_back(cpu_clock_of(std::stoi(task->path().filename()), true));
+      }
+      std::ifstream started(task->path() / "children");
+      for (int child = 0; started >> child;) {
+        children_.push_back(cpu_clock_of(child, false));
+        waiting.push_back(child);
+      }
+    }
+  }
 }
 
-double TimeGuard::run(const std::function<void()>& batch) {
-  const double start_us = system_clock_us();
-  const double cpu_start_us = kernel_clock_us(CLOCK_PROCESS_CPUTIME_ID);
-  batch();
-  cpu_us_ += kernel_clock_us(CLOCK_PROCESS_CPUTIME_ID) - cpu_start_us;
-  const double end_us = system_clock_us();
-  wall_us_ += end_us - start_us;
+double FamilyClock::read_us() const {
+  // The system books a running thread's time only at its ticks, or when it is asked for.
+  for (const clockid_t thread : threads_) {
+    kernel_clock_us(thread);
+  }
+  rusage ended{};
+  getrusage(RUSAGE_CHILDREN, &ended);
+  double us = kernel_clock_us(CLOCK_PROCESS_CPUTIME_ID);
+  for (const timeval& part : {ended.ru_utime, ended.ru_stime}) {
+    us += static_cast<double>(part.tv_sec) * 1e6 + static_cast<double>(part.tv_usec);
+  }
+  for (const clockid_t child : children_) {
+    us += kernel_clock_us(child);
+  }
+  return us;
+}
 
+double ThreadCheck::busy_cpus() const {
+  return all_.wall_us > grace_us ? all_.cpu_us / all_.wall_us : 1;
+}
+
+bool ThreadCheck::admits(double wall_us, double cpu_us) {
+  const double most_cpus = 1.1 * threads_ + 0.25;
+  all_ = {all_.wall_us + wall_us, all_.cpu_us + cpu_us};
+  if (threads_ == 0 || cpu_us <= most_cpus * wall_us) {
+    return true;
+  }
+  refused_ = {refused_.wall_us + wall_us, refused_.cpu_us + cpu_us};
+  constexpr double telling_share = 0.2;
+  if (refused_.cpu_us > most_cpus * refused_.wall_us + threads_ * grace_us &&
+      refused_.wall_us > telling_share * all_.wall_us) {
+    throw std::runtime_error(
+        fmt::format("it took more threads than it was given: {:.1f} CPUs were busy, and it has {}. "
+                    "Keep it to that number, or raise --threads. Idle threads that spin count too",
+                    refused_.cpu_us / refused_.wall_us, counted(threads_, "thread")));
+  }
+  return false;
+}
+
+double run_by_honest_clock(const std::function<void()>& batch) {
+  const double start_us = system_clock_us();
+  batch();
+  const double end_us = system_clock_us();
   constexpr double rounding_us = 1;
   const double own_us =
       std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
           .count();
   if (own_us < end_us - rounding_us || own_us > system_clock_us() + rounding_us) {
     throw std::runtime_error(patched_clock_reason);
-  }
-  if (threads_ > 0 && cpu_us_ > (1.1 * threads_ + 0.25) * wall_us_ + threads_ * ticks_us) {
-    throw std::runtime_error(
-        fmt::format("it took more threads than it was given: {:.1f} CPUs were busy, and it has {}. "
-                    "Keep it to that number, or raise --threads. Idle threads that spin count too",
-                    cpu_us_ / wall_us_, counted(threads_, "thread")));
   }
   return end_us - start_us;
 }

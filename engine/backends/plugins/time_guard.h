@@ -1,6 +1,8 @@
 #pragma once
 
+#include <ctime>
 #include <functional>
+#include <vector>
 
 namespace opscope {
 
@@ -10,22 +12,44 @@ double system_clock_us();
 inline constexpr const char* patched_clock_reason =
     "it changed the clock: the time in its process disagrees with the system's";
 
-/// Watches the clock and the use of the CPUs around batches of a plug-in's launches.
-class TimeGuard {
+/// The CPU time of this process, of those that it has started, and of theirs.
+class FamilyClock {
  public:
-  /// With 0 threads, the CPUs are not watched.
-  explicit TimeGuard(int threads) : threads_(threads) {}
+  /// Looks for the threads and processes that there are now.
+  FamilyClock();
 
-  /// Returns the µs that the batch took. Throws std::runtime_error if the clock has been changed,
-  /// or if the batches so far have kept more threads busy than are allowed.
-  double run(const std::function<void()>& batch);
+  double read_us() const;
+
+ private:
+  std::vector<clockid_t> threads_;
+  std::vector<clockid_t> children_;
+};
+
+/// Judges batches of a plug-in's launches by the CPUs that they kept busy. Other programs can only
+/// lower that number, so a batch above its limit is proof, however busy the machine is.
+class ThreadCheck {
+ public:
+  explicit ThreadCheck(int threads) : threads_(threads) {}
+
+  /// Whether the batch kept to its threads. A few may fail, since a library's idle threads spin for
+  /// a while after it starts. Beyond that, it throws std::runtime_error.
+  bool admits(double wall_us, double cpu_us);
+
   /// How many CPUs the batches so far have kept busy. 1 until they have taken long enough to tell.
   double busy_cpus() const;
 
  private:
+  struct Spent {
+    double wall_us = 0;
+    double cpu_us = 0;
+  };
+
   int threads_;
-  double wall_us_ = 0;
-  double cpu_us_ = 0;
+  Spent all_;
+  Spent refused_;
 };
+
+/// Returns the µs that the batch took. Throws std::runtime_error if the clock has been changed.
+double run_by_honest_clock(const std::function<void()>& batch);
 
 }  // namespace opscope

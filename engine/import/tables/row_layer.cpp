@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <charconv>
+#include <cmath>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -16,7 +19,8 @@
 namespace opscope::table_import {
 namespace {
 
-/// A spreadsheet may write 1024 as 1024.0 or 1,024. 1.000 could be either, so it stays an error.
+/// A spreadsheet may write 1024 as 1024.0, 1,024 or 1.024E+03. 1.000 could be either, so it stays
+/// an error.
 std::string plain_number(const std::string& cell) {
   static const RE2 zero_fraction(R"((-?\d+)[.,](?:0{1,2}|0{4,}))");
   static const RE2 grouped(R"([1-9]\d{0,2}([,. '\x{A0}\x{202F}]\d{3})+)");
@@ -25,6 +29,13 @@ std::string plain_number(const std::string& cell) {
   }
   if (std::string whole; RE2::FullMatch(cell, zero_fraction, &whole)) {
     return whole;
+  }
+  static const RE2 scientific(R"(\d(?:[.,]\d+)?[eE]\+?\d\d?)");
+  if (std::string with_point = cell; RE2::FullMatch(cell, scientific)) {
+    std::ranges::replace(with_point, ',', '.');
+    double number = 0;
+    std::from_chars(with_point.data(), with_point.data() + with_point.size(), number);
+    return number == std::trunc(number) ? fmt::format("{:.0f}", number) : cell;
   }
   const bool is_ambiguous = cell.size() <= 7 && (cell.ends_with(".000") || cell.ends_with(",000"));
   std::string digits;

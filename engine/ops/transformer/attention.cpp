@@ -46,6 +46,7 @@ void require_possible(const AttentionShape& shape) {
 /// A row's weights on the keys that it sees, and how far rounding may move their logits.
 struct KeyWeights {
   std::vector<double> shares;
+  std::vector<double> logits;
   double logit_error = 0;    ///< Of sums in f32.
   double largest_terms = 0;  ///< The root of the sum of a logit's squared terms.
 };
@@ -75,6 +76,7 @@ KeyWeights weigh_keys(const AttentionShape& shape, const Tensors& inputs, std::i
   }
   weights.logit_error =
       f32_rounding_error * (2 / scale + 8) * (weights.largest_terms + largest_size);
+  weights.logits = weights.shares;
   const double largest = std::ranges::max(weights.shares);
   double total = 0;
   for (double& share : weights.shares) {
@@ -86,8 +88,8 @@ KeyWeights weigh_keys(const AttentionShape& shape, const Tensors& inputs, std::i
   return weights;
 }
 
-void expect_attention_row(const AttentionShape& shape, const Tensors& inputs, std::int64_t row,
-                          std::span<Expected> answers) {
+void expect_attention_row(const AttentionShape& shape, const Tensors& inputs,
+                          const Numerics& numerics, std::int64_t row, std::span<Expected> answers) {
   const auto [begin, end] = shape.keys_of(row);
   const std::int64_t first_key = row / shape.rows_of_a_group() * shape.kv_len + begin;
   const KeyWeights weights = weigh_keys(shape, inputs, row, first_key, end - begin);
@@ -113,6 +115,17 @@ void expect_attention_row(const AttentionShape& shape, const Tensors& inputs, st
   for (std::int64_t i = 0; i < length; ++i) {
     answers[i] = {sums[i], relative * sizes[i] + scaling_error * std::sqrt(squares[i]) +
                                narrowing_tolerance(dtype, sizes[i])};
+  }
+  // A score that is rounded, and again when it is scaled, moves its key's weight against the top
+  // one's.
+  const double top = std::abs(std::ranges::max(weights.logits));
+  for (std::int64_t j = 0; numerics.rounds_scores && j < end - begin; ++j) {
+    const double shift = 2 * narrowing_error(dtype) * (std::abs(weights.logits[j]) + top);
+    const double moved = std::min(weights.shares[j] * std::expm1(shift), 1.0);
+    read_values(inputs[2], (first_key + j) * length, value);
+    for (std::int64_t i = 0; i < length; ++i) {
+      answers[i].tolerance += moved * std::abs(value[i] - sums[i]);
+    }
   }
 }
 
@@ -205,10 +218,11 @@ class AttentionOperator final : public RowCheckedOperator {
     return static_cast<std::int64_t>(std::clamp(step, 1.0, queries));
   }
 
-  RowReference reference(const Problem& problem, const Tensors& inputs) const override {
-    return [&inputs, shape = as_attention(problem.shape)](std::int64_t row,
-                                                          std::span<Expected> answers) {
-      expect_attention_row(shape, inputs, row, answers);
+  RowReference reference(const Problem& problem, const Tensors& inputs,
+                         const Numerics& numerics) const override {
+    return [&inputs, numerics, shape = as_attention(problem.shape)](std::int64_t row,
+                                                                    std::span<Expected> answers) {
+      expect_attention_row(shape, inputs, numerics, row, answers);
     };
   }
 };

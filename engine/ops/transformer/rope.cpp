@@ -75,7 +75,8 @@ class RopeOperator final : public RowCheckedOperator {
     return problem.shape.at("head_dim");
   }
 
-  RowReference reference(const Problem& problem, const Tensors& inputs) const override {
+  RowReference reference(const Problem& problem, const Tensors& inputs,
+                         const Numerics& /*numerics*/) const override {
     return [&inputs, shape = as_rope(problem.shape), dtype = problem.dtype](
                std::int64_t row, std::span<Expected> answers) {
       const auto sum_of = [&](double one, double other) {

@@ -33,7 +33,8 @@ class RowCheckedOperator : public TransformerOperator {
   virtual std::int64_t row_length(const Problem& problem) const = 0;
   /// Fills `answers` for a row of the output. It is called from several threads.
   using RowReference = std::function<void(std::int64_t row, std::span<Expected> answers)>;
-  virtual RowReference reference(const Problem& problem, const Tensors& inputs) const = 0;
+  virtual RowReference reference(const Problem& problem, const Tensors& inputs,
+                                 const Numerics& numerics) const = 0;
   /// One row of each this many is compared. Which one moves on from each such group to the next.
   virtual std::int64_t rows_to_a_checked_one(const Problem& problem) const;
 };

@@ -29,7 +29,8 @@ double positive_sum_error(std::size_t terms) {
   return sum_tolerance(Dtype::f32, {}, {static_cast<std::int64_t>(terms), 0, 1});
 }
 
-void expect_norm(const Tensors& inputs, std::span<const double> x, std::span<Expected> answers) {
+void expect_norm(const Tensors& inputs, double eps, std::span<const double> x,
+                 std::span<Expected> answers) {
   const bool is_centred = inputs.size() == 3;
   const auto count = static_cast<double>(x.size());
   const double mean = is_centred ? std::reduce(x.begin(), x.end()) / count : 0;
@@ -37,7 +38,7 @@ void expect_norm(const Tensors& inputs, std::span<const double> x, std::span<Exp
   for (const double value : x) {
     squares += (value - mean) * (value - mean);
   }
-  const double scale = 1 / std::sqrt(squares / count + norm_epsilon);
+  const double scale = 1 / std::sqrt(squares / count + eps);
   const double mean_size = is_centred ? std::abs(mean) + std::sqrt(squares / count) : 0;
   const double error = positive_sum_error(x.size());
   const Dtype dtype = inputs[0].spec().dtype;
@@ -101,9 +102,11 @@ class RowFunctionOperator final : public RowCheckedOperator {
   bool batch_multiplies() const override { return true; }
   bool is_memory_bound() const override { return true; }
 
+  bool is_norm() const { return info_.function < RowFunction::softmax; }
+
   RowShape shape_of(const Shape& shape) const {
     return {shape.find("tanh") == 1 ? RowFunction::gelu_tanh : info_.function, shape.at("rows"),
-            shape.at("cols")};
+            shape.at("cols"), is_norm() ? static_cast<float>(shape.fields.back().real()) : 0};
   }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
@@ -112,6 +115,9 @@ class RowFunctionOperator final : public RowCheckedOperator {
     if (info_.function == RowFunction::gelu_erf) {
       const bool approximates = reader.flag("tanh", false);
       shape.fields.push_back({"tanh", approximates ? 1 : 0, approximates});
+    }
+    if (is_norm()) {
+      shape.fields.push_back(reader.small_real("eps", 1e-5));
     }
     reader.finish();
     const RowShape rows = shape_of(shape);
@@ -129,6 +135,9 @@ class RowFunctionOperator final : public RowCheckedOperator {
   }
 
   std::string field_label(const std::string& field) const override {
+    if (field == "eps") {
+      return "Epsilon";
+    }
     return field == "tanh" ? "Approximate" : "Size";
   }
   std::string describe(const Shape& shape) const override {
@@ -180,8 +189,10 @@ class RowFunctionOperator final : public RowCheckedOperator {
     return shape.mixes_columns() ? shape.cols : 16;
   }
 
-  RowReference reference(const Problem& problem, const Tensors& inputs) const override {
+  RowReference reference(const Problem& problem, const Tensors& inputs,
+                         const Numerics& /*numerics*/) const override {
     return [&inputs, function = shape_of(problem.shape).function, dtype = problem.dtype,
+            eps = shape_of(problem.shape).eps,
             length = row_length(problem)](std::int64_t row, std::span<Expected> answers) {
       if (function > RowFunction::softmax) {
         for (std::int64_t i = row * length; Expected & answer : answers) {
@@ -195,7 +206,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
       if (function == RowFunction::softmax) {
         expect_softmax(dtype, x, answers);
       } else {
-        expect_norm(inputs, x, answers);
+        expect_norm(inputs, eps, x, answers);
       }
     };
   }

@@ -294,9 +294,12 @@ void add_checks(const Run& run, Sentences& out) {
   std::vector<float> noises;
   std::size_t valid = 0;
   std::size_t wrong = 0;
+  std::size_t sampled = 0;
   for (const std::optional<Result>& result : run.results) {
     valid += result && is_valid(result->verdict.status) ? 1 : 0;
     wrong += result && result->verdict.status == Status::wrong ? 1 : 0;
+    sampled +=
+        result && result->timing && result->verdict.check.kind.starts_with("sampled") ? 1 : 0;
     if (result && !result->disturbed && result->timing && result->timing->samples > 1) {
       noises.push_back(static_cast<float>(noise(*result->timing)));
     }
@@ -309,9 +312,16 @@ void add_checks(const Run& run, Sentences& out) {
   out.push_back(
       (wrong == 0 ? all
                   : fmt::format("{} of {} outputs passed their check", valid, valid + wrong)) +
+      (sampled == 0 ? ""
+                    : fmt::format(" ({}by a sample of elements)",
+                                  sampled == valid ? "" : fmt::format("{} ", sampled))) +
       (noises.empty()
            ? "."
-           : fmt::format(", and the typical noise is ±{}.", format_percent(median(noises)))));
+           : fmt::format(
+                 ", and the typical noise is ±{}{}.", format_percent(median(noises)),
+                 noises.size() == valid
+                     ? ""
+                     : fmt::format(" in the {} of them with enough calm samples", noises.size()))));
 }
 
 /// How many cases have no figure, or one with a mark.

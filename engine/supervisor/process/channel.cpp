@@ -52,6 +52,7 @@ bool Channel::wait_for(int descriptor, short event, double patience_s) const {
 }
 
 void Channel::write(std::string_view bytes, double patience_s) {
+  const std::scoped_lock whole_line(writing_);
   while (!bytes.empty()) {
     if (!wait_for(output_, POLLOUT, patience_s)) {
       throw ChannelClosed();

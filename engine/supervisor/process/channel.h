@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <mutex>
 #include <optional>
 #include <stdexcept>
 #include <stop_token>
@@ -28,7 +29,7 @@ class BadMessage : public std::runtime_error {
 };
 
 /// Lines of text to and from another process. Every wait ends with Stopped once `stop` is asked
-/// for. One thread may write while another reads.
+/// for. Any thread may write, while one reads.
 class Channel {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{32} << 20U;
@@ -48,6 +49,7 @@ class Channel {
   int input_;
   int output_;
   bool output_is_socket_;
+  std::mutex writing_;
   std::string received_;
   FileDescriptor stop_event_;
   std::stop_callback<std::function<void()>> on_stop_;

@@ -2,6 +2,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
+#include "engine/model/json_limits.h"
 
 namespace opscope {
 
@@ -10,12 +11,11 @@ void send_message(Channel& channel, const Message& message, double patience_s) {
 }
 
 Message parse_message(const std::string& line) {
-  // Copying a value recurses, so an absurd depth must not get that far.
   constexpr int max_depth = 32;
-  const auto limit_depth = [](int depth, Message::parse_event_t /*event*/, Message& /*value*/) {
-    return depth <= max_depth || (throw BadMessage("a message is nested too deeply"), false);
-  };
-  Message message = Message::parse(line, limit_depth, false);
+  if (const char* const fault = json_past_limits(line, max_depth)) {
+    throw BadMessage(std::string("a message is garbled: ") + fault);
+  }
+  Message message = Message::parse(line, nullptr, false);
   if (!message.is_object()) {
     throw BadMessage("a message is garbled: " + in_quotes(line));
   }

@@ -58,6 +58,8 @@ class Requests {
           const std::scoped_lock lock(mutex_);
           waiting_.push_back(std::move(request));
           arrived_.notify_one();
+        } else {
+          send_message(channel, request);
         }
       }
       std::cerr << "opscope serve: the client has been silent for a minute\n";

@@ -64,7 +64,7 @@ class Connection {
   auto call(const Message& request, const Read& read,
             const std::function<void(const Message&)>& on_event = {}) {
     try {
-      send_message(channel_, request);
+      send(request);
       for (;;) {
         const Message message = receive();
         if (is_result(message)) {
@@ -128,18 +128,25 @@ class Connection {
     }
   }
 
-  /// ssh itself notices a server that has gone silent.
+  /// Pings are counted and not timed, since this process may have been suspended.
   Message receive() {
-    for (;;) {
+    for (int unanswered = 0; unanswered <= most_unanswered_pings;) {
       if (since_ping_.seconds() >= client_ping_interval_s) {
-        send_message(channel_, Message::object());
+        send(Message::object());
         since_ping_ = {};
       }
-      if (const std::optional<std::string> line = channel_.read_line(client_ping_interval_s)) {
-        ssh_.pass_on_complaints();  // What the server's workers print.
-        return parse_message(*line);
+      const std::optional<std::string> line = channel_.read_line(client_ping_interval_s);
+      unanswered = line ? 0 : unanswered + 1;
+      ssh_.pass_on_complaints();  // What the server's workers print.
+      if (Message message = line ? parse_message(*line) : Message(); !message.empty()) {
+        return message;
       }
     }
+    throw BadMessage("it has gone silent, or the network has");
+  }
+
+  void send(const Message& message) {
+    send_message(channel_, message, most_unanswered_pings * client_ping_interval_s);
   }
 
   std::string host_;

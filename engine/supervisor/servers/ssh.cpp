@@ -48,11 +48,13 @@ Child start_over_ssh(const std::string& host, const std::string& script) {
   }
   // Whatever the user's config has for a login, this connection has no terminal and forwards
   // nothing. It is given up after half a minute of silence. The log level keeps ssh's errors, and
-  // hides a banner, whose words could be taken for one.
-  command.insert(command.end(),
-                 {"-T", "-a", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none",
-                  "-oConnectTimeout=20", "-oServerAliveInterval=10", "-oServerAliveCountMax=3",
-                  "-oLogLevel=ERROR", "--", host, "sh -c '" + script + "'"});
+  // hides a banner, whose words could be taken for one. An ssh before 8.7 lacks the last three.
+  command.insert(
+      command.end(),
+      {"-T", "-a", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oConnectTimeout=20",
+       "-oServerAliveInterval=10", "-oServerAliveCountMax=3", "-oLogLevel=ERROR",
+       "-oIgnoreUnknown=*", "-oStdinNull=no", "-oSessionType=default",
+       "-oForkAfterAuthentication=no", "--", host, "sh -c '" + script + "'"});
   return {Child::Kind::login, command};
 }
 

@@ -105,6 +105,26 @@ std::string line_directive(const std::string& path) {
   return "#line 1 \"" + escaped + "\"\n";
 }
 
+/// Writes the kernel and its headers below `folder`, as they lay below the root. Returns the
+/// kernel.
+fs::path lay_out(const PlugIn& plug_in, const fs::path& folder) {
+  const fs::path home = ("/" / fs::path(plug_in.path)).parent_path();
+  const auto write = [&](const std::string& name, const std::string& shown,
+                         const std::string& text) {
+    const fs::path copy = folder / "files" / (home / name).lexically_normal().relative_path();
+    fs::create_directories(copy.parent_path());
+    write_file(copy, line_directive(shown) + text + '\n');
+    return copy;
+  };
+  for (const auto& [name, text] : plug_in.companions) {
+    write(name, (home / name).lexically_normal(), text);
+  }
+  // Its name must differ from that of any file which it includes.
+  return write("source-" + folder.filename().string() +
+                   to_lower(fs::path(plug_in.path).extension().string()),
+               plug_in.path, plug_in.source);
+}
+
 /// nvcc has it in a later line.
 std::string version_among(const Words& lines) {
   const auto found = std::ranges::find_if(
@@ -115,8 +135,8 @@ std::string version_among(const Words& lines) {
   return lines.empty() ? "" : lines.front();
 }
 
-/// Each file but `source` in a rule for make, with the time of its last change.
-std::string headers_among(const Words& rule, const fs::path& source) {
+/// Each file outside `folder` in a rule for make, with the time of its last change.
+std::string headers_among(const Words& rule, const fs::path& folder) {
   // A space within a name has a backslash before it.
   static const std::regex word(R"((\\ |[^ \\])+)");
   std::string stamps;
@@ -127,8 +147,9 @@ std::string headers_among(const Words& rule, const fs::path& source) {
       std::erase(name, '\\');
       std::error_code absent;
       const fs::file_time_type changed = fs::last_write_time(name, absent);
-      stamps +=
-          name == source ? "" : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
+      stamps += name.starts_with(folder.string())
+                    ? ""
+                    : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
     }
   }
   return stamps;
@@ -154,16 +175,14 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
     return {ready_library(plug_in), "a shared library"};
   }
   const fs::path folder = kernel_folder(plug_in);
-  // Its name must differ from that of any file which it includes.
-  const fs::path source = folder / ("source-" + folder.filename().string() +
-                                    to_lower(fs::path(plug_in.path).extension().string()));
-  write_file(source, line_directive(plug_in.path) + plug_in.source + '\n');
+  const fs::path source = lay_out(plug_in, folder);
 
   const Words usual = usual_command(language, options, devices);
   const Words flags = words_of(options.plug_ins.flags, "--kernel-flags");
   const auto run = [&](const Words& step) {
     Words command = usual;
-    command.insert(command.end(), {"-I" + fs::path(plug_in.path).parent_path().string(),
+    command.insert(command.end(), {"-I" + source.parent_path().string(),
+                                   "-I" + fs::path(plug_in.path).parent_path().string(),
                                    "-I" + (installation_root() / "include").string(), source});
     command.insert(command.end(), flags.begin(), flags.end());
     command.insert(command.end(), step.begin(), step.end());
@@ -173,7 +192,7 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
       version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
   const std::string runtime(trim(version + ' ' + options.plug_ins.flags));
   const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
-                             headers_among(run({"-M"}), source);
+                             headers_among(run({"-M"}), folder);
   const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
   if (!fs::exists(library)) {
     const fs::path draft = folder / fmt::format("{}.part", gettid());

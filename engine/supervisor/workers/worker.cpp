@@ -13,8 +13,6 @@
 namespace opscope {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
 std::string variable(const Variables& changes, const char* name) {
   const char* const inherited = std::getenv(name);
   const std::string otherwise = inherited ? inherited : "";

@@ -16,12 +16,12 @@
 namespace opscope {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Numerics, transformed, sums_through_f32, own_ties,
-                                   rounded_partial_sums, rounds_activations)
+                                   rounded_partial_sums, rounds_activations, rounds_scores)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownLoss, reason, change)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Algorithm, name, workspace_bytes, warnings, numerics, known_loss,
                                    avoidable_loss, reserve)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold, turns, reads_clocks,
-                                   recovery, singly)
+                                   recovery, singly, streamed_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnergyReading, joules, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorPlace, name, address, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, coverage, for_cpu, for_cuda, runtime, version)

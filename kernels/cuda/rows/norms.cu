@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Held > 4 ? 3 : 4))
   const float total = row.reduce(0, Sum(), [=](float value) {
     return is_softmax ? centred(value) : centred(value) * centred(value);
   });
-  const float scale = 1 / (is_softmax ? total : sqrtf(total / count + norm_epsilon));
+  const float scale = 1 / (is_softmax ? total : sqrtf(total / count + shape.eps));
   row.for_each_pack([&](int pack) {
     const auto own = row[pack];
     const auto weight = is_softmax ? own : own_weights[pack];

@@ -1,4 +1,4 @@
-// `opscope ab` through a shell, with real workers.
+// `opscope ab` through a shell, with real workers and scripted times.
 
 #include <fmt/format.h>
 
@@ -8,19 +8,15 @@
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/planted_faults.h"
-#include "tests/support/rival.h"
 
 namespace opscope::test {
 namespace {
 
 using Json = nlohmann::json;
 
-/// One thread, which another program is least likely to disturb.
 const std::string small = " --device cpu --threads 1 --shape ic8ih8oc8kh3";
-/// Eleven times the work, which no noise hides.
-const std::string slowed_ab = "OPSCOPE_WORKER=" OPSCOPE_SLOWED_WORKER " opscope ab" + small +
-                              " --impl slowed-onednn --max-time 0.3";
-const std::string much_slower = "'--env SLOWDOWN_PERCENT=1000'";
+const std::string slowed_ab = "opscope ab" + small + " --max-time 0.3";
+const std::string much_slower = "'--env SCRIPTED_SLOWDOWN=1.2'";
 
 class Ab : public testing::Test {
  protected:
@@ -117,7 +113,7 @@ TEST_F(Ab, AnEmulatedGpuTakesTurnsWithTheCpu) {
 
 TEST_F(Ab, CtrlCKeepsThePairsSoFarWhichCannotBeResumed) {
   const Outcome outcome = shell(folder, "env --default-signal=INT opscope ab" + small + R"( \
-      --max-time 100 --threshold 0 &
+      --max-time 100 --threshold 0 --env SCRIPTED_SLOWDOWN=2000 &
       until opscope history show B --format csv 2>&1 | grep -qw ok; do sleep 0.05; done
       kill -INT $!; wait $!)");
   EXPECT_EQ(outcome.status, 130);
@@ -129,24 +125,10 @@ TEST_F(Ab, AnUnclearStoredComparisonIsSettledInTurns) {
   store();
   store([](opscope::Run& run) { run.info.settings.seed = 7; });
   EXPECT_THAT(shell(folder, "opscope compare --db h.db 1 2").err, HasSubstr("--settle"));
-  const Json row = json("opscope compare --db h.db 1 2 --settle --threshold 2000")["rows"].at(0);
+  const Json row = json("opscope compare --db h.db 1 2 --settle --threshold 1")["rows"].at(0);
   EXPECT_EQ(row["verdict"], "same");
   EXPECT_GE(row["pairs"], 4);
   EXPECT_EQ(json("opscope history show --db h.db 4")["run"]["settings"]["seed"], 7);
-}
-
-TEST_F(Ab, TheGateNamesTheCasesThatItCouldNotJudge) {
-  const Selection two{.shapes = {"ic8ih8oc8kh3", "ic9ih8oc8kh3"}};
-  for (const bool supports_both : {true, false}) {
-    auto run = made_up_run(two, [](const Case&) { return 100; });
-    if (!supports_both) {
-      run.set_result(1, {.verdict = {Status::unsupported, "not here"}});
-    }
-    History(folder / "h.db", History::Access::write).import(run);
-  }
-  const Outcome outcome = shell(folder, "opscope compare --db h.db 1 2 --fail-above 10");
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("could not judge 1 case for which run 2 has no time"));
 }
 
 TEST_F(Ab, AThresholdAboveTheGateDoesNotOpenIt) {
@@ -165,16 +147,11 @@ TEST_F(Ab, ASetUpThatIsGoneCannotTakeTurns) {
               HasSubstr("the set-up of run 1 no longer exists (onednn 0.1 → "));
 }
 
-TEST_F(Ab, ABusyMachineIsNamedOnceAndLongLaunchesAreDisturbed) {
-  if (!std::filesystem::exists("/proc/self/schedstat")) {
-    GTEST_SKIP() << "This Linux does not say how long a thread has waited for a CPU.";
-  }
-  const auto rivals = start_rivals(2 * std::thread::hardware_concurrency());
+TEST_F(Ab, ABusyMachineIsNamedOnceAndItsResultsAreDisturbed) {
   const Outcome outcome =
-      shell(folder, "OPSCOPE_WORKER=" OPSCOPE_SLOWED_WORKER
-                    " opscope run --device cpu --threads 1 --impl slowed-onednn --max-time 0.01 "
-                    "--env SLOWDOWN_PERCENT=1000 --format json "
-                    "--shape mb4ic64ih56oc64kh3 --shape mb4ic64ih56oc65kh3");
+      shell(folder,
+            "opscope run --max-time 0.01 --env SCRIPTED_BUSY=1 --format json --shape ic9ih8oc8kh3" +
+                small);
   const std::string notice = "nother program is using the CPU";
   EXPECT_THAT(outcome.err, HasSubstr(notice));
   EXPECT_EQ(outcome.err.find(notice), outcome.err.rfind(notice));

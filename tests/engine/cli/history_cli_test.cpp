@@ -160,18 +160,22 @@ TEST_F(HistoryCli, AKillAtAnyMomentLeavesASoundHistoryThatCanBeResumed) {
     const bool is_early = attempt < 4;
     const int delay_ms = is_early ? 8 * attempt : std::uniform_int_distribution(0, 300)(random);
     shell(folder, fmt::format(R"(: >log
-        opscope run --db h.db --device cpu --preset tf-fused-conv --batch 1 --max-time 0.001 2>log &
+        opscope run --db h.db --device cpu --shape add:rows=1:256:1,cols=8 --impl simd --max-time 0.001 \
+          --env OMP_WAIT_POLICY=passive --env SCRIPTED_SLOWDOWN=200 2>log &
         until {}; do sleep 0.005; done
         sleep {}; kill -9 $!; wait)",
                               is_early ? "true" : "test -s log", delay_ms / 1e3));
-    for (const nlohmann::json& run : nlohmann::json(document("history list")["runs"])) {
+    const nlohmann::json listed = document("history list");
+    for (const nlohmann::json& run : listed.at("runs")) {
       EXPECT_EQ(run["state"], "interrupted");
       EXPECT_EQ(document("history show " + run["id"].dump())["results"].size(), run["results"]);
     }
   }
   SQLite::Database database((folder / "h.db").string(), SQLite::OPEN_READWRITE);
   EXPECT_EQ(database.execAndGet("PRAGMA integrity_check").getString(), "ok");
-  const nlohmann::json resumed = document("history resume latest");
+  const auto resumed = nlohmann::json::parse(
+      shell(folder, "SCRIPTED_SLOWDOWN=200 opscope --db h.db history resume latest --format json")
+          .out);
   EXPECT_EQ(resumed["run"]["state"], "finished");
   EXPECT_EQ(resumed["results"].size(), 256);
 }

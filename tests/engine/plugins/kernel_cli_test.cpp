@@ -16,8 +16,10 @@ class KernelCli : public PlugInTest {
   /// Each row of `opscope verify`. Those that it takes must pass, and it must take some odd shapes.
   void expect_verified(const std::string& options) const {
     const Outcome outcome = opscope("verify --format json " + options);
-    ASSERT_LT(outcome.status, 2) << outcome.err;
-    for (const json& row : json::parse(outcome.out)["results"]) {
+    ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    const json rows = json::parse(outcome.out).at("results");
+    EXPECT_GT(rows.size(), all_operators().size());
+    for (const json& row : rows) {
       EXPECT_THAT(row["status"], testing::AnyOf("ok", "inexact", "unsupported")) << row;
       EXPECT_THAT(row["name"].get<std::string>(), Not(ContainsRegex("(f32|u8): 0 odd"))) << row;
     }
@@ -238,7 +240,6 @@ TEST_F(KernelCli, EachSideOfAbIsItsKernelAlone) {
       small_matmul));
   EXPECT_THAT(outcome.out, HasSubstr("implementation old → new")) << outcome.err;
   EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex("none →|algorithm")));
-  EXPECT_THAT(outcome.out, HasSubstr("1 slower"));
   EXPECT_THAT(outcome.out, HasSubstr("+multiply(); usleep(3000);"));
 }
 

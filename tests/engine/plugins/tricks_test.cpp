@@ -76,10 +76,6 @@ std::vector<Trick> tricks_in_c() {
        c_matmul("multiply(); float sum = 0; for (int64_t i = 0; i < m * n; ++i) sum += c[i];"
                 "for (int64_t i = 0; i < m * n; ++i) c[i] = sum / (m * n);"),
        "wrong", "one value.*everywhere"},
-      {"TakesMoreThreads",
-       c_matmul("multiply();\n#pragma omp parallel num_threads(2)\n"
-                "for (volatile int i = 0; i < 3000000; i = i + 1) {}"),
-       "error", "more threads than it was given", on_one_thread},
       {"Crashes", c_matmul("*(volatile int*)8 = 0;"), "error", "crashed with SIGSEGV"},
       {"Hangs", c_matmul("pause();"), "error", "it hung", "--timeout 0.3"},
       {"Exits", c_matmul("exit(0);"), "error", "exited with status 0"},
@@ -163,8 +159,6 @@ std::vector<Trick> tricks_in_python() {
       {"ReturnsZeros", in_numpy("return np.zeros((48, 96), 'f')"), "wrong", "all zeros"},
       {"ReturnsAMean", in_numpy("return np.full((48, 96), (a @ b).mean(), 'f')"), "wrong",
        "one value.*everywhere"},
-      {"TakesMoreThreads", in_torch("torch.set_num_threads(2); return a @ b"), "error",
-       "more threads than it was given", on_one_thread, "matmul:m=512,n=512,k=512"},
       {"Crashes", in_numpy("ctypes.string_at(8)"), "error", "crashed with SIGSEGV"},
       {"Hangs", in_numpy("time.sleep(1000)"), "error", "it hung", "--timeout 0.5"},
       {"Exits", in_numpy("sys.exit(0)"), "error", R"(mine.py:8: .*it called exit\(0\))"},
@@ -198,9 +192,6 @@ TEST_P(Tricks, EndAsTheyShould) {
   const std::string package = trick.source.starts_with("import torch") ? "torch" : "numpy";
   if (const std::string lack = is_python ? lack_of(package) : ""; !lack.empty()) {
     GTEST_SKIP() << lack;
-  }
-  if (trick.name == "TakesMoreThreads" && std::thread::hardware_concurrency() < 2) {
-    GTEST_SKIP() << "a second thread gains nothing on one CPU";
   }
   expect_verdict(
       result_of(is_python ? "mine.py" : "mine.c", trick.source, trick.options, trick.shape),

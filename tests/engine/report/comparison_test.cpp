@@ -2,6 +2,7 @@
 #include <numeric>
 #include <random>
 
+#include "engine/analysis/gate.h"
 #include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
 #include "engine/report/comparison_report.h"
@@ -180,8 +181,8 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
   EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
-  EXPECT_EQ(comparison.regressions(0.1).size(), 2);
-  EXPECT_EQ(comparison.regressions(5).size(), 1);  // A wrong result fails any gate.
+  EXPECT_EQ(judge_gate(a, b, comparison, 0.1).reasons.size(), 2);
+  EXPECT_EQ(judge_gate(a, b, comparison, 5).reasons.size(), 1);  // A wrong result fails any gate.
 }
 
 TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
@@ -311,7 +312,7 @@ TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {
   EXPECT_NEAR(ratio_after(sides_for(a, 6)), 1.2, 1e-6);
 }
 
-TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
+TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomean) {
   auto b = four_layers({100, 100, 100, 3100}, 2);
   b.results[3]->disturbed = true;
   const ComparisonReport report({{four_layers({100, 100, 100, 100}, 1), b}, 0.05});
@@ -319,7 +320,8 @@ TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomeanAndTheGate) {
   EXPECT_EQ(
       comparison.summary(),
       "3 same, 1 disturbed; geomean as fast (1.04× slower – 1.04× faster) over 3 cases: same");
-  EXPECT_TRUE(comparison.regressions(0.1).empty());
+  EXPECT_EQ(judge_gate(report.compared().runs[0], b, comparison, 0.1).outcome,
+            GateOutcome::undecided);
   EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
   EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");
 }

@@ -16,6 +16,23 @@
 namespace opscope::test {
 namespace {
 
+TEST(Ceilings, ThatACheckedResultBeatsAreRaisedUnlessItIsAnImplausibleKernelOfTheUsers) {
+  auto run = made_up_run({.shapes = {"add:rows=1000,cols=1000"}}, [](const Case&) { return 500; });
+  run.info.settings.device.threads = 2;
+  const auto raised = [&](std::int64_t cache_bytes) {
+    RunInfo info = run.info;
+    info.ceilings.levels = {{"L3", cache_bytes, 100}, {"main memory", 0, 10}};
+    raise_ceilings_to(info, run.cases[0], *run.results[0]);
+    return std::pair(info.ceilings.levels[1].gbps,
+                     roof_position(info, run.cases[0].problem, *run.results[0])->share);
+  };
+  EXPECT_THAT(raised(1'000'000), testing::Pair(testing::DoubleEq(24), testing::DoubleEq(1)));
+  EXPECT_THAT(raised(6'000'000),
+              testing::Pair(10, testing::DoubleEq(0.24)));  // It is partly cached.
+  run.info.settings.device.plug_ins.files = {{run.cases[0].impl, "mine.c"}};
+  EXPECT_EQ(raised(1'000'000).first, 10);
+}
+
 /// One case that takes `us`, on a device of 100 GFLOP/s with a cache of 1 MiB.
 Run under_a_roof(const std::string& shape, float us) {
   Run run = made_up_run({.shapes = {shape}}, [&](const Case&) { return us; });

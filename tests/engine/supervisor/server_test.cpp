@@ -90,6 +90,8 @@ Host *
   BatchMode yes
   KexAlgorithms curve25519-sha256
   RequestTTY force
+  StdinNull yes
+  SessionType none
 )";
 
 /// It is noisy, and has only the tools that a server must have. A test may add to it in `profile`.
@@ -258,6 +260,7 @@ TEST_F(RealSsh, KernelsTravelThere) {
                 "-I$(dirname $(which opscope))/../include")
                 .status,
             0);
+  run("mv source.c body.h; echo '#include \"body.h\"' >source.c");
   std::string kernels = "--kernel source.c --kernel built.so";
   if (const char* const python = std::getenv("OPSCOPE_TEST_PYTHON")) {
     run("opscope kernel new matmul script.py");
@@ -266,7 +269,7 @@ TEST_F(RealSsh, KernelsTravelThere) {
   const Json first =
       json("opscope run --host box --deploy --shape m=9,n=9,k=9 --max-time 0.01 " + kernels);
   EXPECT_EQ(first["results"].size(), first["kernels"].size() + 1);
-  run("rm -f source.c script.py");
+  run("rm -f source.c body.h script.py");
   EXPECT_EQ(json("opscope history repeat 1")["run"]["failures"], 0);
   EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "2\n");
 }
@@ -355,6 +358,15 @@ TEST_F(FakeSsh, AHostNameNeverBecomesAnOptionOrACommand) {
               testing::AllOf(HasSubstr("\n--\nme@box-1.lab\n"), Not(HasSubstr("HostKey"))));
 }
 
+TEST_F(FakeSsh, AServerThatGoesSilentIsGivenUp) {
+  EXPECT_THAT(complaint_about(greeting() + "exec cat 3>&1 >/dev/null"),
+              HasSubstr("it has gone silent"));
+}
+
+TEST_F(FakeSsh, AServerAnswersEachSignOfLife) {
+  EXPECT_THAT(run("printf '{}\\n{}\\n' | opscope serve").out, testing::EndsWith("\n{}\n{}\n"));
+}
+
 TEST_F(FakeSsh, AWrongHostIsNamed) {
   EXPECT_THAT(complaint_about("echo 'ssh: Could not resolve hostname box: Name or service not "
                               "known' >&2; exit 255"),
@@ -369,7 +381,7 @@ TEST_F(FakeSsh, AnotherVersionIsNamedAndACopyOffered) {
 }
 
 TEST_F(FakeSsh, GarbledAndOversizedMessagesAreNamed) {
-  for (const char* reply : {"nonsense", R"({"result":)", "[1]", "{}", R"({"result":7})",
+  for (const char* reply : {"nonsense", R"({"result":)", "[1]", R"({"a":1})", R"({"result":7})",
                             R"({"result":[]})", R"({"result":[{}]})", R"({"error":1})"}) {
     EXPECT_THAT(complaint_about(greeting() + fmt::format("echo '{}'", reply)),
                 HasSubstr("gave up on box: a message is garbled"))

@@ -1,0 +1,95 @@
+#include "engine/analysis/gate.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/text.h"
+#include "engine/model/operator.h"
+
+namespace opscope {
+namespace {
+
+using Reasons = std::vector<std::string>;
+
+std::string about(const Case& one, std::string_view finding) {
+  return fmt::format("{}: {} ({})", one.name, finding, one.key());
+}
+
+/// Runs of format 4 and before do not say which ops a kernel had.
+bool has_dropped(const RunInfo& run, const Case& one) {
+  const PlugIn* const kernel = run.settings.device.plug_ins.find(one.impl);
+  return kernel != nullptr && !kernel->ops.empty() &&
+         !contains(kernel->ops, one.problem.op->name());
+}
+
+/// Every case counts, and not only the best that a row across devices stands for.
+Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, double share) {
+  Reasons reasons;
+  for (std::size_t i = 0; i < b.cases.size(); ++i) {
+    if (b.failed(i)) {
+      reasons.push_back(about(b.cases[i], name_of(b.results[i]->verdict.status)));
+    }
+  }
+  for (std::size_t i = 0; i < a.cases.size(); ++i) {
+    if (a.timed(i) && has_dropped(b.info, a.cases[i])) {
+      reasons.push_back(about(a.cases[i], "the kernel no longer has this op"));
+    }
+  }
+  for (const ComparisonRow& row : comparison.rows) {
+    if (a.timed(row.a) && row.b && !b.timed(row.b) && !b.failed(row.b)) {
+      const std::optional<Result>& result = b.results[*row.b];
+      reasons.push_back(about(
+          b.cases[*row.b], fmt::format("it had a time, and now is {}",
+                                       result ? name_of(result->verdict.status) : "not measured")));
+    } else if (row.is_shown_above(share)) {
+      reasons.push_back(about(b.cases[*row.b], row.judgement->ratio_text()));
+    }
+  }
+  return reasons;
+}
+
+/// Empty if there is something.
+std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& comparison) {
+  if (a.info.uuid == b.info.uuid) {
+    return fmt::format("run {} is set against itself", a.info.id);
+  }
+  for (const RunInfo* run : {&a.info, &b.info}) {
+    if (run->state != RunState::finished) {
+      return fmt::format("run {} did not finish", run->id);
+    }
+  }
+  const auto has_interval = [](const ComparisonRow& row) {
+    return row.judgement && row.judgement->has_interval();
+  };
+  if (std::ranges::any_of(comparison.rows, has_interval)) {
+    return "";
+  }
+  const char* const lacking = comparison.geomean ? "case with rounds enough" : "valid case";
+  return fmt::format("runs {} and {} have no {} in common", a.info.id, b.info.id,
+                     std::ranges::any_of(comparison.rows, &ComparisonRow::disturbed)
+                         ? "undisturbed case"
+                         : lacking);
+}
+
+}  // namespace
+
+GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison, double share) {
+  if (Reasons failures = failures_of(a, b, comparison, share); !failures.empty()) {
+    return {GateOutcome::failed, std::move(failures)};
+  }
+  if (const std::string why = why_nothing_to_judge(a, b, comparison); !why.empty()) {
+    return {GateOutcome::nothing_to_judge, {why}};
+  }
+  GateVerdict verdict;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.is_undecided_at(share)) {
+      const std::string timed =
+          row.judgement->ratio_text() + (row.on_fewer_threads ? ", on fewer threads" : "");
+      verdict.outcome = GateOutcome::undecided;
+      verdict.reasons.push_back(about(b.cases[*row.b], row.disturbed ? "disturbed" : timed));
+    }
+  }
+  return verdict;
+}
+
+}  // namespace opscope

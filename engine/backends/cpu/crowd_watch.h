@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+
+namespace opscope {
+
+/// What decides whether programs on other CPUs can slow a kernel down.
+struct CpuLayout {
+  int cpus = 1;
+  int cores = 1;
+  std::int64_t own_cache_bytes = 0;  ///< Of one core.
+};
+
+/// Whether `others` running threads take something from `threads` that stream through so many
+/// bytes: a physical core, or a fair part of the shared cache and of the memory's bandwidth.
+bool is_crowded(const CpuLayout& layout, int threads, int others, std::int64_t streamed_bytes);
+
+/// Watches for programs that run beside ours, and so never make it wait.
+class CrowdWatch {
+ public:
+  CrowdWatch();
+
+  /// `is_crowded`, by the threads that are running now.
+  bool is_crowded_now(int threads, std::int64_t streamed_bytes) const;
+
+ private:
+  CpuLayout layout_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> load_;
+};
+
+}  // namespace opscope

@@ -1,0 +1,69 @@
+// Files as programs really save them, files past a limit, and choices that would have no effect.
+
+#include <fmt/format.h>
+
+#include "engine/import/shape_file.h"
+#include "tests/support/expect.h"
+#include "tests/support/in_process.h"
+#include "tests/support/support.h"
+
+namespace opscope::test {
+namespace {
+
+constexpr std::string_view gpt2_config =
+    R"({"model_type": "gpt2", "n_layer": 28.0, "n_embd": 64, "n_head": 4, "vocab_size": 1e3})";
+
+TEST(SavedFiles, WholeNumbersMayHaveAPointOrAnExponent) {
+  EXPECT_EQ(read_shape_text(gpt2_config, "config").model->layers, 28);
+  const Fields fields =
+      read_shape_text("m;n;k\n1E+00;1,024E+03;2.5e1\n", "t.csv").layers.at(0).fields;
+  EXPECT_EQ(fields.at("m") + ' ' + fields.at("n") + ' ' + fields.at("k"), "1 1024 25");
+  const auto half =
+      std::make_shared<const Preset>(read_shape_text("m,n,k\n1.5E+00,1,1\n", "t.csv"));
+  EXPECT_THAT(refusal([&] { select_cases({.presets = {{"t", {}, half}}}, find_device("cpu")); }),
+              HasSubstr("whole number"));
+}
+
+TEST(SavedFiles, Utf16ReadsLikeUtf8) {
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
+  for (const char letter : gpt2_config) {
+    little += {letter, '\0'};
+    big += {'\0', letter};
+  }
+  EXPECT_EQ(read_shape_text(little, "config").model->layers, 28);
+  EXPECT_EQ(read_shape_text(big, "config").model->layers, 28);
+  EXPECT_THAT(refusal([&] { read_shape_text(little + 'x', "config"); }), HasSubstr("cut short"));
+}
+
+TEST(SavedFiles, APresetPastALimitIsRefused) {
+  std::string layers = R"({"layers": [{})";
+  std::string fields = R"({"layers": [])";
+  for (int i = 0; i < 400'000; ++i) {
+    layers += ",{}";
+    fields += fmt::format(",\"{}\":0", i);
+  }
+  EXPECT_THAT(refusal([&] { read_shape_text(layers + "]}", "p.json"); }), HasSubstr("1 to"));
+  EXPECT_THAT(refusal([&] { read_shape_text(fields + '}', "p.json"); }), HasSubstr("10000 fields"));
+}
+
+TEST(IdleChoices, AreRefusedAndNotIgnored) {
+  const auto complaint = [](const Selection& selection) {
+    return refusal([&] { select_cases(selection, find_device("cpu")); });
+  };
+  EXPECT_THAT(complaint({.presets = {{"quick"}}, .quantizes = true}),
+              HasSubstr("nothing to quantize"));
+  EXPECT_THAT(complaint({.shapes = {"attention:heads=1,q_len=4,head_dim=8"}, .training = true}),
+              HasSubstr("no training"));
+  EXPECT_THAT(complaint({.presets = {{"qwen3-0.6b"}}, .choices = {.dtypes = {"bf16", "s8"}}}),
+              HasSubstr("run in s8"));
+  EXPECT_THAT(complaint({.shapes = {"m=4,n=4,k=4"}, .choices = {.layouts = {"nhwc"}}}),
+              HasSubstr("run in nhwc"));
+  EXPECT_EQ(complaint({.shapes = {"m=4,n=4,k=4", "ic8ih8oc8kh3"},
+                       .choices = {.layouts = {"nhwc"}},
+                       .filter = "matmul"}),
+            "(it was accepted)");
+}
+
+}  // namespace
+}  // namespace opscope::test

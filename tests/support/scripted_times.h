@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/backends/registry.h"
+
+namespace opscope::test {
+
+/// The CPU's libraries, with real outputs and scripted times, so that a test ends alike however
+/// busy the machine is. A launch takes 20 µs, and more for its FLOPs and its bytes.
+/// SCRIPTED_SLOWDOWN multiplies that, and with SCRIPTED_BUSY each launch has waited for a CPU.
+std::vector<Backend> scripted_backends();
+
+}  // namespace opscope::test
