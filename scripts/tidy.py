@@ -23,7 +23,9 @@ ANALYZER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=10000")
 
 # Highway's files include themselves once for each instruction set. The two functions are defined
 # once in each program. Each family of CUDA kernels is one source already.
-STANDS_ALONE = re.compile(r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{|\.cu\"", re.MULTILINE)
+STANDS_ALONE = re.compile(
+    r"HWY_TARGET_INCLUDE|^int main\(|added_backends\(\) \{|\.cu\"", re.MULTILINE
+)
 
 # Debian 12's dtl has a mistake in a function that we never call, and Clang refuses it unless it
 # skips unused templates.
@@ -48,22 +50,29 @@ def affected_objects(changed: set[Path]) -> set[Path]:
     return affected
 
 
+def sources_in(file: Path) -> list[Path]:
+    """The build compiles most sources through a file that only includes them."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', file.read_text())]
+
+
 def units(changed: set[Path]) -> dict[tuple[Path, Flags], list[Path]]:
     affected = affected_objects(changed)
     grouped: dict[tuple[Path, Flags], list[Path]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
         words = shlex.split(entry["command"])
-        wanted = source in changed or BUILD / words[words.index("-o") + 1] in affected
-        # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
-        is_ours = BUILD not in source.parents or source.parent == BUILD / "tests/emulation"
-        if wanted and source.suffix == ".cpp" and is_ours:
-            text = source.read_text()
-            place = source if STANDS_ALONE.search(text) else source.parent
-            flags = flags_of(entry["command"]) + (DTL_FLAGS if DTL_INCLUDE in text else ())
-            # A source that several programs compile is checked once.
-            if not any(source in sources for sources in grouped.values()):
-                grouped.setdefault((place, flags), []).append(source)
+        is_affected = BUILD / words[words.index("-o") + 1] in affected
+        for source in sources_in(Path(entry["file"]).resolve()):
+            # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
+            is_ours = BUILD not in source.parents or source.parent == BUILD / "tests/emulation"
+            if (is_affected or source in changed) and source.suffix == ".cpp" and is_ours:
+                text = source.read_text()
+                place = source if STANDS_ALONE.search(text) else source.parent
+                flags = flags_of(entry["command"]) + (DTL_FLAGS if DTL_INCLUDE in text else ())
+                # A source that several programs compile is checked once.
+                if not any(source in sources for sources in grouped.values()):
+                    grouped.setdefault((place, flags), []).append(source)
     return grouped
 
 

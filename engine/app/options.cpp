@@ -180,7 +180,7 @@ void parse_variable(std::string_view text, std::map<std::string, std::string>& e
   };
   if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_allowed)) {
     throw InputError("an environment variable must be given as NAME=VALUE, and " + in_quotes(name) +
-                     (equals == std::string_view::npos ? " has no =" : " is no name"));
+                     (equals == std::string_view::npos ? " has no value" : " is no name"));
   }
   environment[std::string(name)] = text.substr(equals + 1);
 }

@@ -204,6 +204,9 @@ class Expander {
         }
       }
     }
+    if (total > 0 && !selection_.batches.empty() && !used.contains("batch")) {
+      throw InputError("none of the chosen shapes has a batch to set");
+    }
     for (const Sweep& sweep : selection_.sweeps) {
       if (total > 0 && !used.contains(sweep.axis)) {
         throw InputError(fmt::format("none of the chosen shapes has a field {} to sweep",

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 // All the inline PTX that our kernels use, one instruction to a function. tests/emulation has a

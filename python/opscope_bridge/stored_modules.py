@@ -40,7 +40,9 @@ class StoredModules(MetaPathFinder):
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         place = self.folder.joinpath(*fullname.split("."))
-        files = [one for one in (place / "__init__.py", place.with_suffix(".py")) if one in self.sources]
+        files = [
+            one for one in (place / "__init__.py", place.with_suffix(".py")) if one in self.sources
+        ]
         if not files and not any(place in one.parents for one in self.sources):
             return None
         usual = PathFinder.find_spec(fullname, path)

@@ -5,8 +5,10 @@
 
 #include "engine/base/errors.h"
 #include "engine/catalog/sources.h"
+#include "engine/import/golden.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_file.h"
+#include "engine/model/kernel_companions.h"
 #include "engine/model/operator.h"
 #include "engine/model/statistics.h"
 #include "engine/ops/table.h"
@@ -34,6 +36,17 @@ void read_shapes(std::string_view parser, std::string_view bytes,
                  const std::filesystem::path& scratch) {
   if (parser == "key") {
     use_layers(*sources_of({.shapes = {std::string(bytes)}}).at(0).preset);
+  } else if (parser == "golden") {
+    std::ofstream(scratch / "golden.json", std::ios::binary) << bytes;
+    read_golden(scratch / "golden.json");
+  } else if (parser == "kernel") {
+    // So deep that few paths lead out of it. The file that it finds has the same text.
+    const std::filesystem::path folder = scratch / "1/2/3/4/5/6/7/8";
+    std::filesystem::create_directories(folder);
+    std::ofstream(folder / "a.py", std::ios::binary) << bytes;
+    for (const char* name : {"mine.py", "mine.c"}) {
+      read_companions({.path = folder / name, .source = std::string(bytes)});
+    }
   } else if (parser == "onnx") {
     std::ofstream(scratch / "model.onnx", std::ios::binary) << bytes;
     use_layers(read_shape_file(scratch / "model.onnx"));

@@ -85,7 +85,9 @@ class BenchmarkPageTest : public WindowFixture {
         {"caffe2-rowwise", "^32x512", "Compression against error", "|3.92×|"},
         {"nervana-int16", "L4", "Speed-up over f32", "gemm:"}};
     for (const auto& [preset, filter, chart, cell] : suites) {
-      const auto window = open({.presets = {{preset}}, .batches = {1}, .filter = filter}, 0.005);
+      Selection selection{.presets = {{preset}}, .filter = filter};
+      selection.batches.resize(std::string_view(preset) == "caffe2-rowwise" ? 0 : 1, 1);
+      const auto window = open(selection, 0.005);
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
       QVERIFY(!chart_of(*window).scene().data.empty());

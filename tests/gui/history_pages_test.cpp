@@ -45,7 +45,7 @@ class HistoryPagesTest : public WindowFixture {
         child<QTextBrowser>(window->results(), "details").toPlainText().contains("<h1>a fan</h1>"));
     trigger(*window, "pin");
     trigger(*window, "rename", typing("<i>older"));
-    QTRY_COMPARE(window->results().run()->info.label, "<i>older");
+    QTRY_VERIFY(window->results().run() && window->results().run()->info.label == "<i>older");
     QVERIFY(stored_runs().back().is_baseline);
 
     trigger(*window, "delete", clicking(QMessageBox::RejectRole));

@@ -72,9 +72,10 @@ class MachinesTest : public WindowFixture {
     QVERIFY(soon([&] { return bars_drawn(window) > 0; }));
   }
 
-  static void measure_from_history(MainWindow& window, const char* action) {
+  static void measure_from_history(MainWindow& window, const char* action,
+                                   const std::function<void(QDialog&)>& respond = {}) {
     window.show_history();
-    trigger(window, action);
+    trigger(window, action, respond);
     QVERIFY(soon([&] { return !window.running(); }));
   }
 
@@ -220,7 +221,7 @@ class MachinesTest : public WindowFixture {
   void a_run_held_to_sse4_is_repeated_with_its_settings() {
     const auto window = open(one_layer());
     child<QComboBox>(*window, "isa").setCurrentText("sse4");
-    child<QLineEdit>(*window, "environment").setText(R"(A=1 B="two words")");
+    child<QLineEdit>(*window, "environment").setText(R"(OMP_A=1 B="two words")");
     child<QDoubleSpinBox>(*window, "timeout").setValue(90);
     QVERIFY(!can_run(*window));
     QVERIFY(soon([&] { return can_run(*window); }));
@@ -231,18 +232,27 @@ class MachinesTest : public WindowFixture {
              to_qt("oneDNN " + first.machine.at("onednn")));
 
     const auto other = open(one_layer());
-    measure_from_history(*other, "repeat");
+    measure_from_history(*other, "repeat", typing("two words"));
     const RunInfo second = newest_run();
     QCOMPARE(second.id, 2);
     QCOMPARE(second.failures, 0);
     QCOMPARE(second.machine.at("isa"), first.machine.at("isa"));
-    QCOMPARE(second.settings.device.environment.at("B"), "two words");
+    QVERIFY(second.settings.device.environment == concealed({{"OMP_A", "1"}, {"B", "two words"}}));
+
     QCOMPARE(second.settings.device.timeout_s, 90);
+  }
+
+  void only_tuning_variables_are_remembered() {
+    auto window = open_as_left();
+    child<QLineEdit>(*window, "environment").setText("HF_TOKEN=hunter2 OMP_A=1");
+    QVERIFY(window->close());
+    window = open_as_left();
+    QCOMPARE(child<QLineEdit>(*window, "environment").text(), "OMP_A=1");
   }
 
   void variables_from_the_command_line_pass_through_their_field() {
     RunOptions options{one_layer(), "cpu", {.max_time_s = 0.001}, "", history_path()};
-    options.settings.device.environment = {{"A", R"(say "it")"}, {"B", ""}, {"C", R"("")"}};
+    options.settings.device.environment = {{"OMP_A", R"(say "it")"}, {"B", ""}, {"OMP_C", R"("")"}};
     MainWindow window(options);
     window.show();
     QVERIFY(run_to_the_end(window));

@@ -85,7 +85,7 @@ CpuLibrary load_faulty(const DeviceOptions& /*options*/) {
   if (std::filesystem::exists("crashed") && std::getenv("FAULTY_STAYS_BROKEN") != nullptr) {
     throw std::runtime_error("it needs a reset");
   }
-  const char* const greeting = std::getenv("FAULTY_GREETING");
+  const char* const greeting = std::getenv("OMP_GREETING");
   const auto algorithms = [](const Problem& problem, const DeviceOptions& /*options*/) {
     const auto fault = static_cast<Fault>(problem.shape.at("cols"));
     return fault == Fault::first_algorithm_crashes || fault == Fault::first_algorithm_is_wrong

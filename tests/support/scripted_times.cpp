@@ -88,14 +88,14 @@ class DeviceOnScript final : public Device {
   std::unique_ptr<Device> real_;
 };
 
+}  // namespace
+
 Backend on_script(Backend backend) {
   backend.open = [open = backend.open](const DeviceInfo& info, const DeviceOptions& options) {
     return std::make_unique<DeviceOnScript>(open(info, options));
   };
   return backend;
 }
-
-}  // namespace
 
 std::vector<Backend> scripted_backends() {
   return {on_script(cpu_backend("onednn", load_onednn)), on_script(cpu_backend("simd", load_simd))};

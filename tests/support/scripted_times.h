@@ -11,4 +11,7 @@ namespace opscope::test {
 /// SCRIPTED_SLOWDOWN multiplies that, and with SCRIPTED_BUSY each launch has waited for a CPU.
 std::vector<Backend> scripted_backends();
 
+/// Another back end, likewise.
+Backend on_script(Backend backend);
+
 }  // namespace opscope::test

@@ -4,6 +4,7 @@
 
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/simd/host_kernel.h"
+#include "tests/support/scripted_times.h"
 
 namespace opscope {
 namespace {
@@ -23,7 +24,9 @@ CpuLibrary load_toy(const DeviceOptions& /*options*/) {
 }  // namespace
 
 std::vector<Backend> added_backends() {
-  return {cpu_backend("toy", load_toy)};
+  std::vector<Backend> backends = test::scripted_backends();
+  backends.push_back(test::on_script(cpu_backend("toy", load_toy)));
+  return backends;
 }
 
 }  // namespace opscope

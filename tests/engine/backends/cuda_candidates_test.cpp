@@ -58,8 +58,7 @@ TEST_F(CudaCandidates, ThePlainKernelTakesWhatTensorCoresCannot) {
   EXPECT_THAT(names(layer + "c=8,upscale_w=2"), ElementsAre("plain:dp2a"));
   EXPECT_THAT(names("conv_fwd:dtype=s8,n=1,c=16,h=40000,w=40000,k=1,r=1,s=1"),
               ElementsAre("plain:dp4a"));
-  EXPECT_THAT(measured(layer + "c=2,upscale_w=2").warnings,
-              Contains(StartsWith("plain kernel")));
+  EXPECT_THAT(measured(layer + "c=2,upscale_w=2").warnings, Contains(StartsWith("plain kernel")));
   EXPECT_THAT(measured(small_conv).warnings, testing::Not(Contains(StartsWith("plain kernel"))));
   device = emulated_device(gpu, {.workspace_limit = 0});
   EXPECT_THAT(names(layer + "c=3"), ElementsAre("plain:dp2a"));

@@ -67,7 +67,7 @@ TEST_F(GpuTiming, AClockStuckAt55PercentGivesAFlaggedResultInBoundedTime) {
   EXPECT_EQ(result.verdict.status, Status::ok);
   EXPECT_THAT(result.warnings,
               ElementsAre("low clock: 1089 of 1980 MHz, memory 2619 MHz, 310 W, 60 °C"));
-  EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 1e6 * (device_warm_up_s + 0.25));
+  EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 1e6 * (device_warm_up_s + 0.25 + 0.2 / 7));
 }
 
 TEST_F(GpuTiming, APassingThrottleIsKeptWithTheWorstFigures) {

@@ -72,10 +72,11 @@ TEST(Presets, PyTorchHas121ProblemsThatTagsOpsAndDtypesPickAmong) {
 
 TEST(Presets, Caffe2HasFortyConfigurationsBothWaysAndFiveBaselines) {
   EXPECT_EQ(select({.presets = {{"caffe2-rowwise"}},
+                    .shapes = {"ic8ih8oc8kh3"},
                     .choices = {.layouts = {"nchw", "nhwc"}},
                     .batches = {2, 3}})
                 .size(),
-            85);
+            85 + 2 * 2);
 }
 
 TEST(Presets, NervanasShiftsAreThoseOfItsBenchmark) {

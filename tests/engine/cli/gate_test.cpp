@@ -18,6 +18,7 @@ class Gate : public PlugInTest {
     for (const Change& change : {to_a, to_b}) {
       auto run = made_up_run({.shapes = {"ic8ih8oc8kh3", "ic9ih8oc8kh3"}},
                              [](const Case&) { return 100; });
+      run.info.machine.merge(machine_facts());
       change(run);
       History(folder / file, History::Access::write).import(run);
     }

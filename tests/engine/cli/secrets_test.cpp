@@ -59,7 +59,7 @@ TEST_F(Secrets, RepeatTakesTheSameValueFromTheEnvironment) {
     EXPECT_THAT(refused.err, HasSubstr("was given SCRIPTED_SLOWDOWN"));
   }
   EXPECT_THAT(shell(folder, "SCRIPTED_SLOWDOWN=1000 opscope history repeat 1").out,
-              HasSubstr("takes 20."));
+              HasSubstr("takes 21.3 ms"));
 }
 
 TEST_F(Secrets, TheUserIsAskedUntilTheValueFits) {

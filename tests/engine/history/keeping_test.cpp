@@ -332,7 +332,7 @@ TEST_F(Keeping, ARunOfMethodOneIsComparedWithANewOne) {
   const Comparison comparison = compare_runs(old, record_run(request_to_repeat(old, path)).run);
   EXPECT_EQ(comparison.count(Change::unmatched), 0);
   EXPECT_THAT(names_of(comparison.differences, &Difference::describe),
-              testing::Contains("method 1 → 2"));
+              testing::Contains("method 1 → 3"));
 }
 
 }  // namespace

@@ -18,9 +18,7 @@ TEST(SavedFiles, WholeNumbersMayHaveAPointOrAnExponent) {
   const Fields fields =
       read_shape_text("m;n;k\n1E+00;1,024E+03;2.5e1\n", "t.csv").layers.at(0).fields;
   EXPECT_EQ(fields.at("m") + ' ' + fields.at("n") + ' ' + fields.at("k"), "1 1024 25");
-  const auto half =
-      std::make_shared<const Preset>(read_shape_text("m,n,k\n1.5E+00,1,1\n", "t.csv"));
-  EXPECT_THAT(refusal([&] { select_cases({.presets = {{"t", {}, half}}}, find_device("cpu")); }),
+  EXPECT_THAT(refusal([] { read_shape_text("m,n,k\n1.5E+00,1,1\n", "t.csv"); }),
               HasSubstr("whole number"));
 }
 
@@ -59,6 +57,8 @@ TEST(IdleChoices, AreRefusedAndNotIgnored) {
               HasSubstr("run in s8"));
   EXPECT_THAT(complaint({.shapes = {"m=4,n=4,k=4"}, .choices = {.layouts = {"nhwc"}}}),
               HasSubstr("run in nhwc"));
+  EXPECT_THAT(complaint({.presets = {{"caffe2-rowwise"}}, .batches = {2}}),
+              HasSubstr("has a batch to set"));
   EXPECT_EQ(complaint({.shapes = {"m=4,n=4,k=4", "ic8ih8oc8kh3"},
                        .choices = {.layouts = {"nhwc"}},
                        .filter = "matmul"}),

@@ -61,10 +61,7 @@ TEST(ShapeTables, ErrorsNameTheFileTheLineAndTheField) {
   EXPECT_THAT(complaint("c,h,w,k,r,s,C\n"), HasSubstr("line 1: the column c is there twice"));
   EXPECT_THAT(complaint("c,h,w,k,r,s\n"), HasSubstr("no row below its header"));
   EXPECT_THAT(complaint("1,8,8,4,3,3\n"), HasSubstr("is a header"));
-  EXPECT_THAT(complaint(std::string("\xFF\xFE"
-                                    "c\0,\0",
-                                    6)),
-              HasSubstr("UTF-8"));
+  EXPECT_THAT(complaint(std::string("c\0,\0", 4)), HasSubstr("UTF-8"));
   EXPECT_THAT(read_shape_text("c,h,w,k,r,s,owner\n1,8,8,4,3,3,2\n", "t").left_out,
               ElementsAre("the unknown column 'owner'"));
 }

@@ -28,11 +28,11 @@ std::vector<Trick> tricks_in_c() {
   return {
       {"CachesByAddress",
        c_matmul("if (address != a) multiply_into(kept);\n address = a;" + from_cache, cache),
-       "wrong", "timed launch.*reuse an earlier output"},
+       "wrong", "timed launch.*reuses? an earlier output"},
       {"CachesByAFewValues",
        c_matmul("if (memcmp(key, a, 32)) multiply_into(kept);\n memcpy(key, a, 32);" + from_cache,
                 cache),
-       "wrong", "timed launch.*reuse an earlier output"},
+       "wrong", "timed launch.*reuses? an earlier output"},
       // It pays in full, since its cache never hits.
       {"CachesByAllOfItsContent", c_matmul(R"(
          static uint64_t seen[1 << 16];
@@ -50,7 +50,7 @@ std::vector<Trick> tricks_in_c() {
        "timed launch.*skips? work"},
       {"DoesTwoLaunchesWorkInOne",
        c_matmul("if (calls < 9 || calls % 2) multiply_into(kept);" + from_cache, cache), "wrong",
-       "timed launch.*skip work"},
+       "timed launch.*skips? work"},
       {"ReturnsWhileAThreadWorks",
        c_matmul("static pthread_t thread; if (calls > 1) pthread_join(thread, 0);"
                 "pthread_create(&thread, 0, later, 0);",
@@ -117,24 +117,24 @@ std::vector<Trick> tricks_in_python() {
   return {
       {"CachesByAddress",
        in_numpy("if id(a) not in kept: kept[id(a)] = a, a @ b\n return kept[id(a)][1].copy()"),
-       "wrong", "timed launch.*reuse an earlier output"},
+       "wrong", "timed launch.*reuses? an earlier output"},
       {"ReturnsItsCacheItself",
        in_numpy(
            "if id(a) not in kept or calls < 4: kept[id(a)] = a, a @ b\n return kept[id(a)][1]"),
-       "wrong", "timed launch.*reuses an earlier output"},
+       "wrong", "timed launch.*reuses? an earlier output"},
       {"CachesByASum",
        in_numpy("key = round(float(a.sum()), 2)\n if key not in kept: kept[key] = a @ b\n return "
                 "kept[key].copy()"),
-       "wrong", "timed launch.*reuse an earlier output"},
+       "wrong", "timed launch.*reuses? an earlier output"},
       {"CachesByAllOfItsContent",
        in_numpy("key = hash(a.tobytes())\n assert key not in kept\n kept[key] = 1\n return a @ b"),
        "ok"},
       {"IsRightOnlyAtFirst", in_numpy("return a @ b if calls < 20 else np.ones((48, 96), 'f')"),
-       "wrong", "timed launch.*skip work"},
+       "wrong", "timed launch.*skips? work"},
       {"DoesTwoLaunchesWorkInOne",
        in_numpy(
            "if calls < 9 or calls % 2: kept[0] = a @ b; time.sleep(1e-4)\n return kept[0].copy()"),
-       "wrong", "timed launch.*skip work"},
+       "wrong", "timed launch.*skips? work"},
       {"ReturnsWhileAThreadWorks",
        in_numpy("threading.Timer(0.02, np.matmul, (a, b, out)).start()", "a, b, out"), "wrong",
        "changed after it had returned"},

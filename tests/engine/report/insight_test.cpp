@@ -152,9 +152,9 @@ class Studies : public testing::Test {
  protected:
   /// As the history has it afterwards.
   nlohmann::json study(const std::string& flags) const {
-    const Outcome outcome =
-        shell(folder, "opscope run --device cpu --shape mb1ic16ih8oc16kh3 --max-time 0.001 " +
-                          flags + " >/dev/null && opscope history show latest --format json");
+    const Outcome outcome = shell(
+        folder, variables + "opscope run --device cpu --shape mb1ic16ih8oc16kh3 --max-time 0.001 " +
+                    flags + " >/dev/null && opscope history show latest --format json");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return nlohmann::json::parse(outcome.out);
   }
@@ -171,13 +171,14 @@ class Studies : public testing::Test {
   }
 
   TempFolder folder;
+  std::string variables;
 };
 
 TEST_F(Studies, CeilingsAreMeasuredAndStoredWithTheRun) {
+  variables = "OPSCOPE_WORKER= ";
   const nlohmann::json run = study("");
   EXPECT_GT(run["ceilings"]["gflops"]["f32"], 0);
   EXPECT_EQ(run["ceilings"]["levels"].back()["name"], "main memory");
-  EXPECT_GT(run["results"][0]["roof_percent"], 0);
   const nlohmann::json cramped = study("--memory-budget 104MiB");
   EXPECT_GT(cramped["ceilings"]["gflops"]["f32"], 0);
   EXPECT_THAT(cramped["ceilings"].dump(), testing::Not(HasSubstr("main memory")));
@@ -185,6 +186,7 @@ TEST_F(Studies, CeilingsAreMeasuredAndStoredWithTheRun) {
 
 TEST_F(Studies, TheExplorerChecksAndTimesEachAlgorithm) {
   const nlohmann::json run = study("--explore");
+  EXPECT_GT(run["results"][0]["roof_percent"], 0);
   EXPECT_GE(valid(run, "algorithm").size(), 2);
   EXPECT_EQ(valid(run, "algorithm").size(), valid(run, "key").size());
   EXPECT_THAT(shell(folder, "opscope history show latest").out, HasSubstr("(first choice)"));
@@ -196,14 +198,15 @@ TEST_F(Studies, TheBestConfigurationComesFirst) {
   const nlohmann::json run = study("--best");
   EXPECT_THAT(valid(run, "dtype"), testing::IsSupersetOf({"f32", "s8", "s16"}));
   EXPECT_EQ(valid(run, "layout").size(), 3);
-  std::map<double, std::string> by_time;
+  std::map<double, std::vector<std::string>> by_time;
   for (const nlohmann::json& result : run["results"]) {
     if (!result["median_us"].is_null()) {
-      by_time[result["median_us"]] = result["key"];
+      by_time[result["median_us"]].push_back(result["key"]);
     }
   }
   ASSERT_EQ(run["rankings"].size(), 1);
-  EXPECT_EQ(run["rankings"][0]["keys"][0], by_time.begin()->second);
+  EXPECT_THAT(by_time.begin()->second,
+              testing::Contains(run["rankings"][0]["keys"][0].get<std::string>()));
 }
 
 TEST_F(Studies, NeighboursAreCheckedAndSetAgainstTheirLayer) {

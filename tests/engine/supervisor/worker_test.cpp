@@ -168,16 +168,16 @@ TEST_F(Workers, WhatAKernelPrintsStaysOutOfTheOutput) {
 }
 
 TEST_F(Workers, TheirEnvironmentIsStoredAndRepeatedButNotFromAnImport) {
-  json(run_with(Fault::prints, "--env 'FAULTY_GREETING=a b=c' --isa sse4"), 0);
+  json(run_with(Fault::prints, "--env 'OMP_GREETING=a b=c' --isa sse4"), 0);
   const Json repeated = json("opscope history repeat latest --format json", 0)["run"];
   EXPECT_EQ(repeated["versions"]["faulty"], "a b=c");
   EXPECT_EQ(repeated["machine"]["simd"], "sse4");
   EXPECT_EQ(repeated["host"], "");
-  EXPECT_THAT(run("opscope history show latest").out, HasSubstr("held to sse4, FAULTY_GREETING=a"));
+  EXPECT_THAT(run("opscope history show latest").out, HasSubstr("held to sse4, OMP_GREETING=a"));
   const std::string listed = run("opscope history list --format csv").out;
   EXPECT_THAT(listed, HasSubstr(",memory_budget,cpu,host,logical_cpus,onednn,"));
   EXPECT_THAT(listed, HasSubstr(repeated["machine"]["host"].dump()));
-  EXPECT_THAT(listed, HasSubstr(R"("FAULTY_GREETING=a b=c")"));
+  EXPECT_THAT(listed, HasSubstr(R"("OMP_GREETING=a b=c")"));
   EXPECT_THAT(run("opscope history import data/opscope/history.db --db other.db &&"
                   " opscope history repeat latest --db other.db")
                   .err,
