@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-# The toolkit for each major version. Each runs on every driver for that major version or a later one.
+# The toolkit for each major version. It runs on every driver for that one or a later one.
 TOOLKITS = {12: "12.9", 13: "13.0"}
 OLDEST_CAPABILITY = (7, 5)
 
