@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/model/operator.h"
@@ -22,6 +24,18 @@ bool has_dropped(const RunInfo& run, const Case& one) {
          !contains(kernel->ops, one.problem.op->name());
 }
 
+Reasons losses_among(const std::set<std::size_t>& had_a_time, const Run& b) {
+  Reasons reasons;
+  for (const std::size_t i : had_a_time) {
+    if (!b.timed(i) && !b.failed(i)) {
+      const std::string_view now =
+          b.results[i] ? name_of(b.results[i]->verdict.status) : "not measured";
+      reasons.push_back(about(b.cases[i], fmt::format("it had a time, and now is {}", now)));
+    }
+  }
+  return reasons;
+}
+
 /// Every case counts, and not only the best that a row across devices stands for.
 Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, double share) {
   Reasons reasons;
@@ -30,21 +44,30 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, do
       reasons.push_back(about(b.cases[i], name_of(b.results[i]->verdict.status)));
     }
   }
+  std::set<std::string> timed_in_a;
   for (std::size_t i = 0; i < a.cases.size(); ++i) {
+    if (a.timed(i) && comparison.across_devices) {
+      timed_in_a.insert(a.cases[i].key());
+    }
     if (a.timed(i) && has_dropped(b.info, a.cases[i])) {
       reasons.push_back(about(a.cases[i], "the kernel no longer has this op"));
     }
   }
+  std::set<std::size_t> had_a_time;
+  for (std::size_t i = 0; !timed_in_a.empty() && i < b.cases.size(); ++i) {
+    if (timed_in_a.contains(b.cases[i].key())) {
+      had_a_time.insert(i);
+    }
+  }
   for (const ComparisonRow& row : comparison.rows) {
-    if (a.timed(row.a) && row.b && !b.timed(row.b) && !b.failed(row.b)) {
-      const std::optional<Result>& result = b.results[*row.b];
-      reasons.push_back(about(
-          b.cases[*row.b], fmt::format("it had a time, and now is {}",
-                                       result ? name_of(result->verdict.status) : "not measured")));
-    } else if (row.is_shown_above(share)) {
+    if (a.timed(row.a) && row.b) {
+      had_a_time.insert(*row.b);
+    }
+    if (row.is_shown_above(share)) {
       reasons.push_back(about(b.cases[*row.b], row.judgement->ratio_text()));
     }
   }
+  std::ranges::move(losses_among(had_a_time, b), std::back_inserter(reasons));
   return reasons;
 }
 

@@ -27,7 +27,8 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const bool cold = result.cache == "cold";
   const std::int64_t bytes = problem.touched_bytes();
   const MemoryLevel* const level = level_for(run.ceilings, bytes, cold);
-  if (!result.timing || result.disturbed || !level ||
+  const MemoryLevel* const faster = level_for(run.ceilings, bytes / partly_cached, cold);
+  if (!result.timing || result.disturbed || !level || !faster ||
       result.threads != run.settings.device.threads) {
     return std::nullopt;
   }
@@ -44,11 +45,8 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const std::string algorithm = to_lower(result.algorithm);
   const bool is_effective =
       algorithm.find("wino") != std::string::npos || algorithm.find("fft") != std::string::npos;
-  const double least_us =
-      std::max(is_effective ? 0 : compute_us,
-               memory_us(*level_for(run.ceilings, bytes / partly_cached, cold)));
-  const MemoryLevel& bound =
-      memory_us(*level) > us ? *level_for(run.ceilings, bytes / partly_cached, cold) : *level;
+  const double least_us = std::max(is_effective ? 0 : compute_us, memory_us(*faster));
+  const MemoryLevel& bound = memory_us(*level) > us ? *faster : *level;
   const double share = std::max(compute_us, memory_us(bound)) / us;
   if (run.ceilings.disturbed && share > 1) {
     return std::nullopt;

@@ -20,6 +20,11 @@ Selection with_choices(Selection selection, const Choices& own) {
       selection.choices.*list = own.*list;
     }
   }
+  // What is given for both sides may be meant for the other's s8.
+  if (!own.dtypes.empty() && !contains(names_of(own.dtypes, own_dtype_name), "s8")) {
+    selection.quantizes = false;
+    selection.choices.out_dtypes = own.out_dtypes;
+  }
   return selection;
 }
 
@@ -53,11 +58,15 @@ void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devic
     }
   }
   for (Case one : kernels.empty() ? std::vector<Case>() : cases[0]) {
-    if (devices[0].implementation(one.impl).is_plug_in && one.impl != torch_plug_in) {
-      one.impl = contains(kernels, one.impl) ? one.impl : kernels.front();
-      if (!devices[1].implementation(one.impl).knows(one.problem)) {
-        cases[1].push_back(one);
-      }
+    const std::vector<std::string> heirs =
+        contains(kernels, one.impl) ? std::vector{one.impl} : kernels;
+    const auto has_it = [&](const std::string& name) {
+      return devices[1].implementation(name).knows(one.problem);
+    };
+    if (devices[0].implementation(one.impl).is_plug_in && one.impl != torch_plug_in &&
+        std::ranges::none_of(heirs, has_it)) {
+      one.impl = heirs.front();
+      cases[1].push_back(one);
     }
   }
 }

@@ -83,7 +83,8 @@ int apply_gate(const Arguments& arguments, const RunComparisons& compared,
     }
     if (outcome == GateOutcome::undecided) {
       const bool can_take_turns =
-          first.info.host == later.info.host && !compared.comparisons[i].across_devices;
+          first.info.host == later.info.host &&
+          (compared.comparisons[i].paired || !compared.comparisons[i].across_devices);
       say(fmt::format("To settle them: opscope compare {} {} {} --fail-above {:g}{}", first.info.id,
                       later.info.id, can_take_turns ? "--settle" : "--again", 100 * *gate,
                       arguments.history.empty()

@@ -65,6 +65,14 @@ bool is_writable(const fs::path& path) {
          (fs::status(path).permissions() & any) != fs::perms::none;
 }
 
+std::unique_ptr<SQLite::Database> connect_to_unchanging(const fs::path& file) {
+  std::string uri = "file:";
+  for (const char letter : file.string()) {
+    uri += letter == '/' ? "/" : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return connect(uri + "?immutable=1", SQLite::OPEN_READONLY | SQLite::OPEN_URI);
+}
+
 std::unique_ptr<SQLite::Database> connect_to_existing(const fs::path& file) {
   // A connection that could write would move the log into the file when it closes.
   const bool has_log = fs::exists(file.string() + "-wal");
@@ -85,11 +93,7 @@ std::unique_ptr<SQLite::Database> connect_to_existing(const fs::path& file) {
     }
   }
   // Otherwise SQLite would need to make its log files, and leave them behind read-only.
-  std::string uri = "file:";
-  for (const char letter : file.string()) {
-    uri += letter == '/' ? "/" : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-  }
-  return connect(uri + "?immutable=1", SQLite::OPEN_READONLY | SQLite::OPEN_URI);
+  return connect_to_unchanging(file);
 }
 
 void copy_database(SQLite::Database& from, SQLite::Database& to) {
@@ -130,10 +134,12 @@ void back_up(const fs::path& file, int version, Locking locking) {
 std::unique_ptr<SQLite::Database> connect_to_read(const fs::path& path, Locking locking) {
   const fs::path file = checked_file(path);
   std::unique_ptr<SQLite::Database> stored;
-  if (fs::exists(file)) {
+  if (fs::exists(file) && locking == Locking::by_sqlite) {
+    stored = connect_to_existing(file);
+  } else if (fs::exists(file)) {
     stored = locking == Locking::by_caller && is_writable(file)
                  ? connect_alone(file, SQLite::OPEN_READWRITE)
-                 : connect_to_existing(file);
+                 : connect_to_unchanging(file);
   }
   const int version = stored ? format_of(*stored) : 0;
   if (version == history_version) {

@@ -11,6 +11,7 @@ class Database;
 enum class Locking : std::uint8_t {
   by_sqlite,  ///< With a write-ahead log, which needs shared locks and shared memory.
   by_caller,  ///< With a journal. The caller holds a lock for as long as it is connected.
+  by_nobody,  ///< For a reader that can take no lock. It never touches a writer's journal.
 };
 
 // Opening a history file. Both throw std::runtime_error, having changed nothing, if it cannot be.

@@ -10,6 +10,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <fstream>
+#include <optional>
 #include <random>
 
 #include "engine/base/names.h"
@@ -34,13 +35,34 @@ std::string this_machine() {
                      stable_hash(boot + fs::read_symlink("/proc/self/ns/pid", unread).string()));
 }
 
-/// As the file server has it. Empty if there is no such file.
+/// As the file server has it. Empty if there is no such file. Opening a file makes NFS ask the
+/// server, and the flag does that for FUSE.
 std::optional<std::int64_t> changed_at(const fs::path& file) {
-  struct statx status{};
-  if (statx(AT_FDCWD, file.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) != 0) {
+  if (struct statx status{};
+      statx(AT_FDCWD, file.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) == 0) {
+    return status.stx_mtime.tv_sec;
+  }
+  const int opened = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (opened < 0 && (errno == ENOENT || errno == ESTALE)) {
     return std::nullopt;
   }
-  return status.stx_mtime.tv_sec;
+  struct stat status{};
+  const bool is_known = fstat(opened, &status) == 0;
+  close(opened);
+  return is_known ? status.st_mtime : std::time(nullptr);
+}
+
+/// When a process of this machine began, which tells it from a later one with its number. "0" for
+/// one that has ended, and empty for one that is hidden from us.
+std::string birth_of(int process) {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+  const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1), ' ');
+  constexpr std::size_t start_time = 19;
+  if (fields.size() <= start_time) {
+    return kill(process, 0) != 0 && errno == ESRCH ? "0" : "";
+  }
+  return fields[0] == "Z" ? "0" : fields[start_time];
 }
 
 void touch(const fs::path& file) {
@@ -50,10 +72,12 @@ void touch(const fs::path& file) {
 /// `now` is by the file server's clock.
 bool has_ended(const fs::path& owner, std::int64_t now) {
   const std::vector<std::string> parts = split(owner.filename().string(), '-');
-  const bool is_gone = parts.size() == 3 && parts[0] == this_machine() &&
-                       kill(std::atoi(parts[1].c_str()), 0) != 0 && errno == ESRCH;
-  const std::optional<std::int64_t> last_sign = changed_at(owner);
-  return is_gone || !last_sign || now - *last_sign > longest_silence_s;
+  if (parts.size() == 4 && parts[0] == this_machine()) {
+    if (const std::string birth = birth_of(std::atoi(parts[1].c_str())); !birth.empty()) {
+      return birth != parts[2];
+    }
+  }
+  return now - changed_at(owner).value_or(now) > longest_silence_s;
 }
 
 std::vector<fs::path> owners_of(const fs::path& place) {
@@ -102,7 +126,8 @@ void forget_cached(const fs::path& file) {
 
 FolderLock::FolderLock(fs::path place)
     : place_(std::move(place)),
-      owner_(fmt::format("{}-{}-{:08x}", this_machine(), getpid(), std::random_device()())) {
+      owner_(fmt::format("{}-{}-{}-{:08x}", this_machine(), getpid(), birth_of(getpid()),
+                         std::random_device()())) {
   const fs::path claim = place_.parent_path() / ("claim-" + owner_);
   fs::create_directory(claim, place_.parent_path());  // With its rights, for a group's history.
   std::error_code refused;

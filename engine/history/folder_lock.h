@@ -20,7 +20,8 @@ void forget_cached(const std::filesystem::path& file);
 /// sign of life for a minute.
 class FolderLock {
  public:
-  /// Waits for it. Throws std::runtime_error if it stays taken, or cannot be made.
+  /// Waits for it. Throws std::system_error if it cannot be made, and std::runtime_error if it
+  /// stays taken.
   explicit FolderLock(std::filesystem::path place);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;

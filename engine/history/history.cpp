@@ -94,14 +94,22 @@ auto History::guarded(std::string_view doing, const Action& action) {
       return action();
     }
     database_.reset();
-    const FolderLock turn(locks_folder() / "turn");
+    std::optional<FolderLock> turn;
+    try {
+      turn.emplace(locks_folder() / "turn");
+    } catch (const std::system_error&) {
+      // A history can be read on a full disk, and by someone who may not write there.
+      if (access_ == Access::write) {
+        throw;
+      }
+    }
     const auto disconnect = [](History* history) {
       history->database_.reset();
       history->turn_ = nullptr;
     };
     const std::unique_ptr<History, decltype(disconnect)> until_the_end(this, disconnect);
-    turn_ = &turn;
-    database_ = connect(Locking::by_caller);
+    turn_ = turn ? &*turn : nullptr;
+    database_ = connect(turn ? Locking::by_caller : Locking::by_nobody);
     return action();
   } catch (const std::exception& error) {
     throw InputError(
@@ -130,7 +138,7 @@ History::History(fs::path path, Access access) : path_(std::move(path)), access_
         std::error_code there_already;
         fs::create_directory(locks_folder(), there_already);
         if (!takes_turns()) {
-          throw std::system_error(there_already, locks_folder().string() + " cannot be written");
+          throw std::system_error(there_already, locks_folder().string() + " cannot be made");
         }
       }
     }
@@ -148,7 +156,7 @@ fs::path History::locks_folder() const {
 
 // The file server's own users find the folder too, although to them the disk is local.
 bool History::takes_turns() const {
-  return access(locks_folder().c_str(), W_OK) == 0;
+  return access(locks_folder().c_str(), F_OK) == 0;
 }
 
 void History::claim_run(std::int64_t id) {

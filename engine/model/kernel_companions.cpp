@@ -75,7 +75,8 @@ Companions read_companions(const PlugIn& kernel) {
     }
     const std::string& text = found[name] =
         without_byte_order_mark(read_file(file, max_companion_bytes));
-    if ((bytes += std::ssize(text)) > max_companion_bytes) {
+    bytes += std::ssize(text);
+    if (bytes > max_companion_bytes) {
       throw InputError(fmt::format(
           "the headers or modules beside {} are past the limit of {}. Move a large library out of "
           "that folder, and name it with --kernel-flags=-I or PYTHONPATH",

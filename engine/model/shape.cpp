@@ -81,7 +81,7 @@ ShapeField FieldReader::small_real(const std::string& name, double standard) {
   double number = 0;
   if (std::from_chars(given.data(), given.data() + given.size(), number).ptr !=
           given.data() + given.size() ||
-      !(number >= 1e-18 && number <= 1)) {
+      std::isnan(number) || number < 1e-18 || number > 1) {
     throw InputError(
         fmt::format("{} must be a number from 1e-18 to 1, not {}", name, in_quotes(given)));
   }

@@ -65,7 +65,7 @@ std::vector<std::string> reveal_from_environment(Variables& variables) {
   std::vector<std::string> left;
   for (const auto& [name, value] : variables) {
     const char* const own = std::getenv(name.c_str());
-    if (is_concealed(value) && !(own && reveal(variables, name, own))) {
+    if (is_concealed(value) && (own == nullptr || !reveal(variables, name, own))) {
       left.push_back(name);
     }
   }

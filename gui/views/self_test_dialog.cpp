@@ -122,7 +122,7 @@ void SelfTestDialog::start() {
   outcome_->setText("Looking at the devices…");
   thread_ = std::jthread([this, request](const std::stop_token& stop) {
     const auto post = [this](auto call) {
-      QMetaObject::invokeMethod(this, call, Qt::QueuedConnection);
+      QMetaObject::invokeMethod(this, std::move(call), Qt::QueuedConnection);
     };
     const auto tell = [&](const SelfTestReport& report) {
       post([this, report] { show_report(report); });

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "engine/app/self_test/deadline.h"
@@ -231,7 +232,8 @@ std::string usual_archive_name() {
 SelfTestReport run_self_test(const SelfTestRequest& request,
                              const std::function<void(const SelfTestReport&)>& on_change,
                              const std::stop_token& stop) {
-  if (!(request.minutes >= least_self_test_minutes && request.minutes <= most_self_test_minutes)) {
+  if (std::isnan(request.minutes) || request.minutes < least_self_test_minutes ||
+      request.minutes > most_self_test_minutes) {
     throw InputError(fmt::format("--minutes must be from {} to {}, not {}", least_self_test_minutes,
                                  most_self_test_minutes, request.minutes));
   }

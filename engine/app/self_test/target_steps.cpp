@@ -30,7 +30,7 @@ std::vector<Best> fastest(const Trial& trial, const Run& run, bool are_own) {
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     const Case& one = run.cases[i];
     const Result* const result = run.trusted(i);
-    if (!result || (one.impl == trial.own()) != are_own ||
+    if (result == nullptr || (one.impl == trial.own()) != are_own ||
         (one.impl != trial.own() && one.problem.has_block_weights())) {
       continue;
     }

@@ -99,7 +99,7 @@ void empty_the_cache(Trial& trial) {
   const std::string options = "--max-time 0.1 --shape relu:rows=256,cols=1024,impl=" + trial.own();
   const Run hot = trial.check(options);
   const Run cold = trial.check(options + " --cache cold");
-  if (hot.timed(0) && cold.timed(0)) {
+  if (hot.timed(0) != nullptr && cold.timed(0) != nullptr) {
     const double hot_us = hot.timed(0)->timing->median_us;
     const double cold_us = cold.timed(0)->timing->median_us;
     trial.expect(cold_us > hot_us, fmt::format("a pass over 2 MiB takes {} hot and {} cold",

@@ -51,7 +51,7 @@ class Trial {
   bool is_rehearsal() const { return visit_.device.id == "cpu"; }
   template <class T>
   T either(T on_a_gpu, T on_the_cpu) const {
-    return is_rehearsal() ? on_the_cpu : on_a_gpu;
+    return is_rehearsal() ? std::move(on_the_cpu) : std::move(on_a_gpu);
   }
   /// The implementation that has our own kernels.
   std::string own() const { return either("cuda", "simd"); }
@@ -65,7 +65,7 @@ class Trial {
   /// The same, but any case that is wrong, has an error or had to give up one of our candidates
   /// fails the step.
   Run check(const std::string& options, Algorithms algorithms = Algorithms::chosen);
-  void judge(const Run& run, const DeviceInfo& device);
+  void judge(const Run& run, const DeviceInfo& info);
   void fail(Failure failure);
   void count_as_passed() { ++passed_; }
 

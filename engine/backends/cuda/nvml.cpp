@@ -103,7 +103,8 @@ std::optional<Clocks> Nvml::clocks() const {
 bool Nvml::is_partitioned() const {
   unsigned current = 0;
   unsigned pending = 0;
-  return device_ && call("nvmlDeviceGetMigMode", device_, &current, &pending) && current != 0;
+  return device_ != nullptr && call("nvmlDeviceGetMigMode", device_, &current, &pending) &&
+         current != 0;
 }
 
 std::optional<EnergyReading> Nvml::energy() const {
@@ -124,6 +125,7 @@ std::vector<GpuProcess> Nvml::processes(double seconds) const {
     return {};
   }
   std::vector<GpuProcess> found;
+  found.reserve(count);
   for (unsigned i = 0; i < count; ++i) {
     found.push_back({static_cast<int>(computing[i].pid), true});
   }

@@ -10,6 +10,7 @@
 #include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
+#include "engine/model/kernel_companions.h"
 #include "engine/supervisor/process/program_output.h"
 
 namespace opscope {
@@ -109,14 +110,17 @@ std::string line_directive(const std::string& path) {
 /// kernel.
 fs::path lay_out(const PlugIn& plug_in, const fs::path& folder) {
   const fs::path home = ("/" / fs::path(plug_in.path)).parent_path();
+  // A header that a flag also leads to must be one file, so the originals serve while they can.
+  const bool are_as_stored = read_companions(plug_in) == plug_in.companions;
+  const fs::path root = folder / (are_as_stored ? "alone" : "with-headers");
   const auto write = [&](const std::string& name, const std::string& shown,
                          const std::string& text) {
-    const fs::path copy = folder / "files" / (home / name).lexically_normal().relative_path();
+    const fs::path copy = root / (home / name).lexically_normal().relative_path();
     fs::create_directories(copy.parent_path());
     write_file(copy, line_directive(shown) + text + '\n');
     return copy;
   };
-  for (const auto& [name, text] : plug_in.companions) {
+  for (const auto& [name, text] : are_as_stored ? Companions() : plug_in.companions) {
     write(name, (home / name).lexically_normal(), text);
   }
   // Its name must differ from that of any file which it includes.

@@ -75,6 +75,14 @@ TEST_F(Ab, SidesMayDifferInDtypeLayoutAndInstructionSet) {
   EXPECT_THAT(paired["differences"].dump(), HasSubstr("sse4"));
 }
 
+TEST_F(Ab, AChoiceForBothSidesMayServeOnlyOne) {
+  EXPECT_EQ(json("opscope ab --max-time 0.01 --out-dtype s32 --a='--dtype f32' --b='--dtype s8 "
+                 "--impl simd'" +
+                 small)["rows"]
+                .size(),
+            1);
+}
+
 TEST_F(Ab, AMistakeInASideNamesTheSideAndStoresNothing) {
   const auto with = [&](const char* more) { return complaint("opscope ab" + small + more); };
   EXPECT_THAT(with(" --b='--preset quick'"), HasSubstr("side B: a side has no option '--preset'"));

@@ -1,5 +1,7 @@
 // The exit statuses of --fail-above, on stored runs with made-up times.
 
+#include <fmt/format.h>
+
 #include "engine/history/history.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
@@ -71,6 +73,19 @@ TEST_F(Gate, FailsATimeThatIsLostOrShownToBeLonger) {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, testing::ContainsRegex("Regression in run 2: .*c=9"));
   }
+}
+
+TEST_F(Gate, FailsATimeThatIsLostOnAnotherCpuBehindALibrarys) {
+  const Change beside_the_library = [](opscope::Run& run) {
+    run.cases[1].problem = run.cases[0].problem;
+    run.cases[1].impl = "mine";
+  };
+  const Change refused_elsewhere = [&](opscope::Run& run) {
+    beside_the_library(run);
+    run.info.device_name = "Another CPU";
+    second_is(Status::unsupported)(run);
+  };
+  EXPECT_EQ(between(beside_the_library, refused_elsewhere).status, 1);
 }
 
 TEST_F(Gate, HasNothingToJudgeInAnUnfinishedRunOrOneAgainstItself) {

@@ -1,5 +1,7 @@
 // Kernels that are easy to misjudge, in either direction.
 
+#include <fmt/format.h>
+
 #include "tests/support/expect.h"
 #include "tests/support/plug_ins.h"
 

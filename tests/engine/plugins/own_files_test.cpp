@@ -1,5 +1,7 @@
 // What belongs to a user's kernel: its headers, its modules, and the processes that it starts.
 
+#include <fmt/format.h>
+
 #include "tests/support/expect.h"
 #include "tests/support/plug_ins.h"
 
@@ -38,6 +40,14 @@ TEST_F(OwnFiles, HeadersAreStoredHashedAndRepeated) {
   const nlohmann::json again = repeated();
   expect_verdict(again["results"][0], "ok");
   EXPECT_EQ(again["kernels"][0]["companions"]["../common/inner.h"], "#define OFFSET 0\n");
+}
+
+TEST_F(OwnFiles, AHeaderThatAFlagAlsoLeadsToIsIncludedOnce) {
+  folder.write("inc/p.h", "#pragma once\nstruct P { int x; };\n");
+  expect_verdict(
+      result_of("mine.c", c_matmul("multiply();", "#include \"inc/p.h\"\n#include <p.h>"),
+                "--kernel-flags=-Iinc"),
+      "ok");
 }
 
 TEST_F(OwnFiles, AnErrorInAHeaderNamesTheUsersFile) {
