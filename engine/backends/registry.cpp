@@ -1,5 +1,7 @@
 #include "engine/backends/registry.h"
 
+#include <algorithm>
+
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/nvidia/gpus.h"
 #include "engine/backends/onednn/onednn.h"
