@@ -153,7 +153,8 @@ WindowSharing choose_sharing(const Queue& queue, const PoolPlan& plan, std::int6
   while (sharing.sharers() < block_size && is_too_few(sharing.sharers())) {
     ++sharing.sharers_log2;
   }
-  while (2 << sharing.items_log2 <= std::min<std::int64_t>({packs, sharing.items_per_block(), 8})) {
+  const std::int64_t most_items = std::min<std::int64_t>(packs, 8);
+  while (2 << sharing.items_log2 <= std::min<std::int64_t>(most_items, sharing.items_per_block())) {
     ++sharing.items_log2;
   }
   return sharing;

@@ -96,6 +96,8 @@ __device__ Pack<unsigned, Words / 2> halved_averages(const HalvedGeometry& geome
                                                      const SmallWindow& rows, int pack) {
   constexpr int count = 2 * Words;
   constexpr int outer = Column == Third::before ? 0 : count - 1;
+  constexpr unsigned even_bytes = Column == Third::after ? 0x010101 : 0x0101;
+  constexpr unsigned odd_bytes = Column == Third::before ? 0x01010100 : 0x01010000;
   const Scalings& scalings = geometry.scalings;
   const PoolScaling inner = scalings.of(rows, scalings.usual_columns());
   const bool is_cut = Column != Third::none && pack == geometry.cut_pack;
@@ -105,10 +107,10 @@ __device__ Pack<unsigned, Words / 2> halved_averages(const HalvedGeometry& geome
     int sum = 0;
     for (const auto& row : patch) {
       if (i % 2 == 0) {
-        sum = add_bytes<T>(sum, row[j], Column == Third::after ? 0x010101 : 0x0101);
+        sum = add_bytes<T>(sum, row[j], even_bytes);
         sum = Column == Third::before ? add_bytes<T>(sum, row[j - 1], 0x01000000) : sum;
       } else {
-        sum = add_bytes<T>(sum, row[j], Column == Third::before ? 0x01010100 : 0x01010000);
+        sum = add_bytes<T>(sum, row[j], odd_bytes);
         sum = Column == Third::after ? add_bytes<T>(sum, row[j + 1], 0x01) : sum;
       }
     }

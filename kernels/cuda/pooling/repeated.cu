@@ -61,7 +61,9 @@ __global__ void repeat_cells(RepeatGeometry geometry, const std::uint8_t* __rest
     const auto [group, pack] = geometry.packs.split(static_cast<int>(item));
     const std::int64_t row = geometry.groups.split(group).quotient;
     const RepeatedWords words = gather_repeated<From>(geometry, x + row * geometry.in_pitch, pack);
-    std::uint8_t* to = y + (std::int64_t{group * geometry.copies} * geometry.out_pitch + pack * 16);
+    const int first_copy = group * geometry.copies;
+    const int offset = pack * 16;
+    std::uint8_t* to = y + (std::int64_t{first_copy} * geometry.out_pitch + offset);
 #pragma unroll 1
     for (int i = 0; i < geometry.copies; ++i, to += geometry.out_pitch) {
       words.store(reinterpret_cast<unsigned*>(to));

@@ -106,13 +106,15 @@ class WindowColumns {
       // With no branch: a window of under three columns reads its last again, and a sum drops that.
 #pragma unroll
       for (int i = 1; i < 3; ++i) {
-        const typename Rule::Value cell = cells[std::min(i, columns_ - 1) * channels_];
+        const int place = std::min(i, columns_ - 1) * channels_;
+        const typename Rule::Value cell = cells[place];
         total = Rule::combine(total, Max || i < columns_ ? cell : 0);
       }
     } else {
 #pragma unroll 4
       for (int i = 1; i < columns_; ++i) {
-        total = Rule::combine(total, cells[i * channels_]);
+        const int place = i * channels_;
+        total = Rule::combine(total, cells[place]);
       }
     }
     return total;

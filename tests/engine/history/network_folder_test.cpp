@@ -32,7 +32,7 @@ class NetworkFolder : public testing::Test {
   /// As a writer on another machine would have.
   void mark_as_shared() const { std::filesystem::create_directory(folder / "h.db-locks"); }
 
-  ~NetworkFolder() override { shell(folder, "fusermount -uq one; fusermount -uq other"); }
+  void TearDown() override { shell(folder, "fusermount -uq one; fusermount -uq other"); }
 
   TempFolder folder;
 };
