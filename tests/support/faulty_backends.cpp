@@ -113,8 +113,8 @@ class FragileGpu final : public test::EmulatedGpu {
 std::unique_ptr<Device> open_fragile_gpu(const DeviceInfo& /*info*/, const DeviceOptions& options) {
   const auto gpu = std::make_shared<FragileGpu>();
   const char* const tensor_cores = std::getenv("FAULTY_TENSOR_CORES");
-  gpu->spoils_products = tensor_cores && std::string_view(tensor_cores) == "wrong";
-  gpu->traps_on_products = tensor_cores && std::string_view(tensor_cores) == "trap";
+  gpu->spoils_products = tensor_cores != nullptr && std::string_view(tensor_cores) == "wrong";
+  gpu->traps_on_products = tensor_cores != nullptr && std::string_view(tensor_cores) == "trap";
   return std::make_unique<GpuDevice>(test::emulated_device(gpu, options));
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/app/self_test/programs.h"
 #include "engine/app/self_test/steps.h"
 #include "engine/backends/nvidia/installation.h"
@@ -16,7 +18,7 @@ std::string options_for(const std::filesystem::path& kernel) {
 }
 
 bool has_compiler(Trial& trial) {
-  const std::string compiler = trial.either<std::string>(nvidia::cuda_tool("nvcc"), "cc");
+  const auto compiler = trial.either<std::string>(nvidia::cuda_tool("nvcc"), "cc");
   const bool is_there = succeeds({compiler, "--version"}, trial.stop());
   if (!is_there) {
     trial.conclude(StepVerdict::left_out, "there is no " + compiler);
