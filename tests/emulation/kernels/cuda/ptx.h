@@ -87,7 +87,7 @@ void mma(std::array<Sum, Sums>& sums, const std::array<unsigned, Left>& a,
   for (std::size_t i = 0; i < Sums; ++i) {
     // Four lanes hold a row, or a column.
     const Words* const row = &lanes[std::size_t{threadIdx.x} % 32 / 4 * 4];
-    const Words* const column = &lanes[(threadIdx.x % 4 * 2 + i % 2) * 4];
+    const Words* const column = &lanes[(std::size_t{threadIdx.x} % 4 * 2 + i % 2) * 4];
     Wide sum = sums[i] + (card.spoils_products ? 1000 : 0);
     for (std::size_t term = 0; term < 4 * Right * per_word; ++term) {
       const auto [lane, word, k] = std::array{term % 4, term / 4 % Right, term / 4 / Right};
