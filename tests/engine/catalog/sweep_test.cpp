@@ -99,11 +99,11 @@ TEST(SavedPresets, GiveTheSameCasesAgainAndStillFollowTheBatch) {
 TEST(NetworkPresets, HaveTheirPublishedMultiplyAdds) {
   std::map<std::string, double> billions;
   for (const Preset& preset : builtin_presets()) {
-    for (const Case& one : on_cpu({.presets = {{preset.name}},
-                                   .choices = {.dtypes = preset.layers[0].origin.network
-                                                             ? std::vector<std::string>{"f32"}
-                                                             : std::vector<std::string>()},
-                                   .batches = {1}})) {
+    if (!preset.layers[0].origin.network) {
+      continue;
+    }
+    for (const Case& one :
+         on_cpu({.presets = {{preset.name}}, .choices = {.dtypes = {"f32"}}, .batches = {1}})) {
       if (one.origin.network && !one.problem.op->gradients().empty()) {
         billions[one.origin.network->name] +=
             static_cast<double>(one.count) * one.problem.flops() / 2e9;

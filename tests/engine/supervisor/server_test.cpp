@@ -271,7 +271,8 @@ TEST_F(RealSsh, KernelsTravelThere) {
   EXPECT_EQ(first["results"].size(), first["kernels"].size() + 1);
   run("rm -f source.c body.h script.py");
   EXPECT_EQ(json("opscope history repeat 1")["run"]["failures"], 0);
-  EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "2\n");
+  // The library, and the source as compiled with its header in place and with the stored one.
+  EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "3\n");
 }
 
 TEST_F(RealSsh, TwoSidesTakeTurnsThere) {
