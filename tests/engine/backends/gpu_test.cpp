@@ -114,7 +114,11 @@ TEST_F(RealGpu, RunsEveryOpInEveryFloatType) {
 TEST_F(RealGpu, RunsEveryPreset) {
   for (const Preset& preset : builtin_presets()) {
     const std::int64_t batch = preset.model || preset.name == "attention" ? 1 : 8;
-    expect_no_failure({.presets = {{preset.name}}, .batches = {batch}});
+    Selection selection{.presets = {{preset.name}}};
+    if (preset.name != "caffe2-rowwise") {  // Its shapes have no batch.
+      selection.batches = {batch};
+    }
+    expect_no_failure(selection);
   }
 }
 
