@@ -71,7 +71,7 @@ class RowShare {
 
 /// A team takes a row. The softmax has no `weights`, and only the layer norm has `biases`.
 template <RowFunction Function, class T, int Width, int Size, int Held>
-__global__ void __launch_bounds__(block_size, resident_blocks(Held > 4 ? 3 : 4))
+__global__ void __launch_bounds__(block_size, resident_blocks(Held == 0 || Held > 4 ? 3 : 4))
     mix_rows(RowShape shape, const T* __restrict__ x, const T* __restrict__ weights,
              const T* __restrict__ biases, T* __restrict__ y) {
   constexpr bool is_softmax = Function == RowFunction::softmax;
