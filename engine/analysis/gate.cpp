@@ -17,7 +17,7 @@ std::string about(const Case& one, std::string_view finding) {
   return fmt::format("{}: {} ({})", one.name, finding, one.key());
 }
 
-/// Runs of format 4 and before do not say which ops a kernel had.
+/// A run that an older version stored does not say which ops its kernels had.
 bool has_dropped(const RunInfo& run, const Case& one) {
   const PlugIn* const kernel = run.settings.device.plug_ins.find(one.impl);
   return kernel != nullptr && !kernel->ops.empty() &&

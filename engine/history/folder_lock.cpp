@@ -7,13 +7,13 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <csignal>
 #include <fstream>
 #include <optional>
 #include <random>
 
 #include "engine/base/names.h"
+#include "engine/base/sleep.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/text.h"
 
@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds sign_of_life_interval(10);
+constexpr double sign_of_life_interval_s = 10;
 constexpr std::int64_t longest_silence_s = 60;
 constexpr double lock_patience_s = 90;
 
@@ -154,10 +154,7 @@ FolderLock::FolderLock(fs::path place)
     }
   }
   signs_of_life_ = std::jthread([file = place_ / owner_](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    while (!std::condition_variable_any().wait_for(lock, stop, sign_of_life_interval,
-                                                   [&] { return stop.stop_requested(); })) {
+    while (sleep_unless_stopped(sign_of_life_interval_s, stop)) {
       touch(file);
     }
   });

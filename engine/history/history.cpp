@@ -74,6 +74,11 @@ std::int64_t home_of(SQLite::Database& database, const RunInfo& info) {
   return home;
 }
 
+/// The same file by whichever link the history is named.
+fs::path beside(const fs::path& history, const char* suffix) {
+  return fs::weakly_canonical(fs::absolute(history)).concat(suffix);
+}
+
 }  // namespace
 
 fs::path default_history_path() {
@@ -130,7 +135,6 @@ void History::write(const Action& action) {
 }
 
 History::History(fs::path path, Access access) : path_(std::move(path)), access_(access) {
-  const char* const doing = access == Access::read ? "read" : "write";
   try {
     if (access == Access::write) {
       prepare_to_write(path_);
@@ -145,13 +149,13 @@ History::History(fs::path path, Access access) : path_(std::move(path)), access_
   } catch (const std::exception& error) {
     throw InputError(fmt::format("cannot write the history {}: {}", path_.string(), error.what()));
   }
-  guarded(doing, [] {});
+  guarded(access == Access::read ? "read" : "write", [] {});
 }
 
 History::~History() = default;
 
 fs::path History::locks_folder() const {
-  return fs::weakly_canonical(fs::absolute(path_)).string() + "-locks";
+  return beside(path_, "-locks");
 }
 
 // The file server's own users find the folder too, although to them the disk is local.
@@ -163,12 +167,12 @@ void History::claim_run(std::int64_t id) {
   if (takes_turns()) {
     claim_ = std::make_shared<FolderLock>(locks_folder() / fmt::format("run-{}", id));
   } else {
-    claim_ = std::make_shared<ByteLock>(fs::weakly_canonical(path_).string() + "-lock", id);
+    claim_ = std::make_shared<ByteLock>(beside(path_, "-lock"), id);
   }
 }
 
 bool History::is_claimed(std::int64_t id) const {
-  return ByteLock::is_held(fs::weakly_canonical(path_).string() + "-lock", id) ||
+  return ByteLock::is_held(beside(path_, "-lock"), id) ||
          FolderLock::is_held(locks_folder() / fmt::format("run-{}", id));
 }
 

@@ -337,7 +337,7 @@ void mark_disturbed(SQLite::Database& database) {
 
 RunInfo read_run_info(const SQLite::Statement& row) {
   const Json settings = Json::parse(text(row, "settings"));
-  // Format 4 and those before it have every value in full.
+  // Older versions stored every value in full.
   auto shown = settings.get<RunSettings>();
   shown.device.environment = concealed(shown.device.environment);
   return {.id = integer(row, "id"),

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
-#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
@@ -20,8 +19,6 @@ constexpr std::int64_t few_samples = 10;
 constexpr std::size_t spare_rounds = 2;
 /// A case that keeps killing its worker is blamed even if it never does so twice in a row.
 constexpr int most_deaths = 4;
-/// Each may cost a crash or a hang of its own.
-constexpr std::size_t most_other_algorithms = 4;
 
 /// As in RoundPlan.
 std::int64_t streamed_bytes(const Problem& problem, bool is_cold) {
@@ -90,54 +87,38 @@ void Measurement::attempt(const std::function<void()>& step) {
   }
 }
 
-/// Those that have not been tried, the library's favourite first and any reserve last.
 std::vector<std::string> Measurement::other_algorithms() const {
-  std::vector<std::string> names;
   try {
-    names = device_->algorithms(case_->problem, case_->impl);
+    return tried_.worth_trying(device_->algorithms(case_->problem, case_->impl));
   } catch (const std::exception&) {
     return {};
   }
-  // A kernel's description has its algorithm's name as one of its words.
-  std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::any_of(tried_algorithms_, [&](const std::string& description) {
-      return contains(split(description, ' '), name);
-    });
-  });
-  std::erase(names, reserve_);
-  names.resize(std::min(names.size(), most_other_algorithms - (reserve_.empty() ? 0 : 1)));
-  if (!reserve_.empty()) {
-    names.push_back(reserve_);
-  }
-  return names;
 }
 
 void Measurement::attempt_with_any_algorithm(const std::function<void()>& step) {
   attempt(step);
-  if (active() || !algorithm_is_to_blame_ || tried_algorithms_.empty() ||
-      !case_->variant.algorithm.empty()) {
+  if (active() || !algorithm_is_to_blame_ || tried_.empty() || !case_->variant.algorithm.empty()) {
     return;
   }
   try_algorithms(other_algorithms(), step);
 }
 
-void Measurement::fall_back(const std::stop_token& stop) {
-  if (!active() && is_failure(result_.verdict.status) && !reserve_.empty()) {
-    try_algorithms({reserve_}, [&] { make_ready(stop); });
+bool Measurement::fall_back(const std::stop_token& stop) {
+  if (active() || !is_failure(result_.verdict.status) || tried_.reserve().empty()) {
+    return false;
   }
+  try_algorithms({tried_.reserve()}, [&] { make_ready(stop); });
+  return active();
 }
 
 void Measurement::try_algorithms(const std::vector<std::string>& names,
                                  const std::function<void()>& step) {
   const Result failure = result_;
-  const std::string failed = tried_algorithms_.back();
+  const std::string failed = tried_.last();
   for (const std::string& name : names) {
-    if (name == reserve_) {
-      reserve_.clear();
-    }
     pinned_algorithm_ = name;
     deaths_ = most_deaths - 1;  // It gets no second try.
-    tried_algorithms_.push_back(name);
+    tried_.begin(name);
     failure_warnings_ = {fmt::format("another algorithm: the first choice, {}, failed: {}", failed,
                                      failure.verdict.reason)};
     result_.verdict = {};
@@ -176,15 +157,14 @@ void Measurement::fail(Verdict verdict) {
   // Where the kernel had candidates of its own, they have all been checked.
   algorithm_is_to_blame_ = verdict.status == Status::wrong && kernel_->candidates() == 1;
   if (kernel_) {
-    tried_algorithms_.push_back(kernel_->algorithm().name);
-    // One that was pinned names none.
-    reserve_ = reserve_.empty() ? kernel_->algorithm().reserve : reserve_;
+    tried_.add_failure(kernel_->algorithm());
   }
   kernel_.reset();
   is_ready_ = false;
   result_.verdict = std::move(verdict);
   result_.warnings.clear();
   log_.clear();
+  passed_.clear();
   result_.rounds.clear();
   result_.metrics.erase(energy_metric);
   result_.timing.reset();
@@ -418,14 +398,20 @@ void Measurement::pause() {
   kernel_.reset();
 }
 
+void Measurement::start_again() {
+  pause();
+  is_paused_ = is_valid(result_.verdict.status);
+  log_.clear();
+  passed_.clear();
+}
+
 void Measurement::start_again_on(int threads, double waited_share) {
   failure_warnings_.push_back(
       fmt::format("fewer threads: both sides took {} in place of {}, to leave another program room",
                   threads, result_.threads));
   result_.threads = threads_ = threads;
   least_waited_share_ = waited_share;
-  log_.clear();
-  passed_.clear();
+  start_again();
 }
 
 void Measurement::launch_in_range() {

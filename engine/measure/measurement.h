@@ -8,6 +8,7 @@
 #include "engine/measure/budget.h"
 #include "engine/measure/examiner.h"
 #include "engine/measure/round_log.h"
+#include "engine/measure/tried_algorithms.h"
 #include "engine/model/fill.h"
 #include "engine/model/operator.h"
 #include "engine/model/result.h"
@@ -42,14 +43,17 @@ class Measurement {
   /// Checks the output once more, makes the result final, and frees the kernel.
   void finish(const std::stop_token& stop = {});
   /// After a failure in `finish`: prepares the algorithm's reserve, if it has one. That then needs
-  /// rounds of its own.
-  void fall_back(const std::stop_token& stop);
+  /// rounds of its own. Returns whether it is ready for them.
+  bool fall_back(const std::stop_token& stop);
   /// Frees the kernel, and keeps the rounds. `prepare` may follow once its device is open again,
   /// and does not repeat the check of an algorithm that has passed.
   void pause();
   void resume_on(Device& device) { device_ = &device; }
-  /// For a paused one that cannot get calm samples: drops its rounds, and has its output checked
-  /// again. The result keeps `waited_share`, which shows that the CPU was busy.
+  /// Pauses it, even if it has finished, drops its rounds, and has its output checked again. One
+  /// that has failed stays as it is.
+  void start_again();
+  /// The same, for one that cannot get calm samples. The result keeps `waited_share`, which shows
+  /// that the CPU was busy.
   void start_again_on(int threads, double waited_share);
   /// In place of sampling: one launch for a profiler to find.
   void launch_in_range();
@@ -104,8 +108,7 @@ class Measurement {
   /// Whether the failure was that of one algorithm, so that another may do.
   bool algorithm_is_to_blame_ = false;
   int deaths_ = 0;
-  std::vector<std::string> tried_algorithms_;
-  std::string reserve_;  ///< Of an algorithm that failed, until it has been tried.
+  TriedAlgorithms tried_;
   Preparation preparation_;
   double launch_us_ = 0;
   std::vector<std::string> choice_warnings_;   ///< About the algorithm, and from choosing it.

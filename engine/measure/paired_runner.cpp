@@ -20,7 +20,7 @@ constexpr double short_round_us = 50e3;
 struct PairedJob {
   std::vector<std::size_t> positions;
   Sides<std::optional<Measurement>> sides;
-  int dropped_pairs = 0;  ///< Those before it started again on fewer threads.
+  int dropped_pairs = 0;  ///< Those before it started again.
   bool is_done = false;
 };
 
@@ -119,10 +119,24 @@ class PairedRunner {
         }
       }
     }
-    if (!job.is_done && !stop_.stop_requested()) {
-      make_room_if_busy(job);
+    if (!stop_.stop_requested()) {
+      job.is_done ? fall_back(job) : make_room_if_busy(job);
     }
     ++visits_;
+  }
+
+  /// A side that fails its last check goes on with its reserve. A ratio needs rounds in common, so
+  /// the other starts again too.
+  void fall_back(PairedJob& job) const {
+    for (std::optional<Measurement>& side : job.sides) {
+      job.is_done = !side->fall_back(stop_) && job.is_done;
+    }
+    if (!job.is_done) {
+      job.dropped_pairs = pairs_;
+      for (std::optional<Measurement>& side : job.sides) {
+        side->start_again();
+      }
+    }
   }
 
   /// A launch that outlasts a time slice always waits while another program wants one of its CPUs.
@@ -155,7 +169,7 @@ class PairedRunner {
     if (!a.active() || !b.active()) {
       // The other side still gets a time of its own.
       return (!a.active() && !b.active()) || (a.active() ? a : b).has_its_rounds() ||
-             pairs_ >= most_pairs;
+             pairs_ >= job.dropped_pairs + most_pairs;
     }
     if (pairs_ < job.dropped_pairs + least_pairs || pairs_ % 2 == 1) {
       return false;

@@ -1,6 +1,6 @@
 # Our CUDA kernels compiled for the CPU, unchanged, with this folder's headers in place of CUDA's. It
 # needs no CUDA toolkit. Each family is one source, which includes its kernels' files.
-add_library(opscope_emulated_kernels OBJECT fibers.cpp)
+add_library(opscope_emulated_kernels OBJECT fibers.cpp tensor_cores.cpp)
 foreach(family attention convolution harness linear pooling quantization rows)
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
        ${PROJECT_SOURCE_DIR}/kernels/cuda/${family}/*.cu)
@@ -13,6 +13,13 @@ target_include_directories(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_SOUR
 # The kernels read memory in packs of other types, and carry nvcc's pragmas.
 set(emulation_options -fno-strict-aliasing -Wno-unknown-pragmas)
 target_compile_options(opscope_emulated_kernels PRIVATE -O1 ${emulation_options})
+# The emulation itself touches none of a kernel's memory, and checking its own would take most of the time.
+set(machine_options -O2)
+if(OPSCOPE_SANITIZE)
+  list(APPEND machine_options -fno-sanitize=undefined -fsanitize=signed-integer-overflow
+       --param=asan-instrument-reads=0 --param=asan-instrument-writes=0 --param=asan-stack=0)
+endif()
+set_property(SOURCE fibers.cpp tensor_cores.cpp PROPERTY COMPILE_OPTIONS ${machine_options})
 
 add_library(opscope_fragment_tests OBJECT emulation_test.cpp fragments_test.cpp)
 target_include_directories(opscope_fragment_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <stop_token>
 #include <thread>
+
+#include "engine/base/sleep.h"
 
 namespace opscope {
 
@@ -13,10 +14,7 @@ class Deadline {
   Deadline(double seconds, const std::stop_token& outer)
       : forward_(outer, [this] { source_.request_stop(); }),
         timer_([this, seconds](const std::stop_token& ended) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(
-              lock, ended, std::chrono::duration<double>(seconds), [] { return false; });
+          sleep_unless_stopped(seconds, ended);
           source_.request_stop();
         }) {}
 

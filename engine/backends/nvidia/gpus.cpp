@@ -14,20 +14,23 @@ std::vector<DeviceInfo> gpus_of(const nvidia::Installation& found) {
   for (std::size_t index = 0; index < gpus.size(); ++index) {
     DeviceInfo& gpu = gpus[index];
     gpu.record.merge(nvidia::record_of(found.libraries));
-    const nvidia::Card& card = found.driver.cards.at(index);
-    gpu.uuid = card.uuid;
-    if (gpu.is_partition) {
-      gpu.record["mig_instance"] = "MIG-" + card.uuid;
-    }
-    if (const std::optional<Lack> lack = nvidia::lack_of(card)) {
-      gpu.unavailable = lack->what;
-      gpu.lacks.push_back(*lack);
-    }
+    add_drivers_facts(gpu, found.driver.cards.at(index));
   }
   return gpus;
 }
 
 }  // namespace
+
+void add_drivers_facts(DeviceInfo& gpu, const nvidia::Card& card) {
+  gpu.uuid = card.uuid;
+  if (gpu.is_partition) {
+    gpu.record["mig_instance"] = "MIG-" + card.uuid;
+  }
+  if (const std::optional<Lack> lack = nvidia::lack_of(card)) {
+    gpu.unavailable = lack->what;
+    gpu.lacks.push_back(*lack);
+  }
+}
 
 std::vector<DeviceInfo> list_gpus() {
   const nvidia::Installation& found = nvidia::installation();

@@ -4,9 +4,13 @@
 #include <vector>
 
 #include "engine/backends/device.h"
+#include "engine/backends/nvidia/driver.h"
 #include "engine/backends/plugins/arena.h"
 
 namespace opscope {
+
+/// Which card or which instance of MIG it is, and whether it is too old.
+void add_drivers_facts(DeviceInfo& gpu, const nvidia::Card& card);
 
 /// Each GPU. If there is none, one unusable entry "cuda" says why.
 std::vector<DeviceInfo> list_gpus();

@@ -22,6 +22,8 @@ class BenchdnnOptions {
 
   /// Whether a word among others is meant as one of the driver's descriptors.
   bool is_descriptor(std::string_view word) const;
+  /// One empty value if --mb is not set.
+  const std::vector<std::string>& batch_sizes() const { return values("mb"); }
   /// The most problems that one descriptor stands for.
   double combinations() const;
   /// Throws Unsupported, or an InputError that names the entry at fault.

@@ -220,7 +220,9 @@ class CallFinder {
     }
     FoundCall*& call = descriptors_->calls[std::string(text)];
     if (!call) {
-      tally_.add(text);
+      for (const std::string& batch : options_.batch_sizes()) {
+        tally_.add(fmt::format("{} {}", text, batch));
+      }
       call = &add_call(
           std::bind_front(&BenchdnnOptions::problems_of, descriptors_->options, std::string(text)),
           options_.combinations());

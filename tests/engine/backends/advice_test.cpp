@@ -1,6 +1,8 @@
 #include "engine/backends/nvidia/advice.h"
 
+#include "engine/backends/nvidia/gpus.h"
 #include "engine/base/names.h"
+#include "engine/model/differences.h"
 #include "engine/report/device_notes.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"
@@ -35,6 +37,20 @@ TEST(Advice, HasNothingToSayOfLibrariesThatTheDriverCanRun) {
     EXPECT_THAT(advise(found).obstacles, IsEmpty());
     EXPECT_THAT(advise(found).drawbacks, IsEmpty());
   }
+}
+
+TEST(GpuRecords, TellInstancesOfMigApartButNotWholeCardsOfOneKind) {
+  const auto record_of = [](bool is_partition, const char* uuid) {
+    DeviceInfo gpu{.record = {{"gpu", "H100"}}, .is_partition = is_partition};
+    add_drivers_facts(gpu, {"H100", 90, uuid});
+    EXPECT_EQ(gpu.uuid, uuid);
+    return gpu.record;
+  };
+  EXPECT_THAT(differences_between(record_of(false, "a"), record_of(false, "b")), IsEmpty());
+  EXPECT_THAT(differences_between(record_of(true, "a"), record_of(true, "a")), IsEmpty());
+  const auto differences = differences_between(record_of(true, "a"), record_of(true, "b"));
+  ASSERT_EQ(differences.size(), 1);
+  EXPECT_EQ(differences[0].b, "MIG-b");
 }
 
 TEST(Advice, GivesTheDistributionsCommandForADriver) {

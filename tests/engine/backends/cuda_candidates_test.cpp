@@ -3,7 +3,9 @@
 #include <set>
 
 #include "engine/check/inputs.h"
+#include "engine/measure/paired_runner.h"
 #include "engine/model/operator.h"
+#include "engine/model/pairing.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/expect.h"
 #include "tests/support/kernel_properties.h"
@@ -111,6 +113,30 @@ TEST_F(CudaCandidates, SoDoThoseThatGoWrongOnlyAfterTheFirstCheck) {
   EXPECT_FALSE(result.provisional);
   EXPECT_EQ(result.algorithm, "plain:dp4a");
   EXPECT_THAT(result.warnings, Contains(HasSubstr("not after the last round")));
+}
+
+TEST_F(CudaCandidates, ASideOfAnAbThatGoesWrongLateIsComparedOnItsReserve) {
+  Case one = make_case(small_conv);
+  one.impl = "cuda";
+  const Side side{.settings = {.max_time_s = 0.01}, .cases = {one}};
+  const PairedPlan plan{{side, side}};
+  const Sides<std::shared_ptr<EmulatedGpu>> gpus{gpu, std::make_shared<EmulatedGpu>()};
+  const auto open = [&](const Side& own) {
+    return std::make_unique<GpuDevice>(emulated_device(gpus.at(&own - plan.sides.data())));
+  };
+  Sides<Result> results;
+  const auto keep = [&](std::size_t own, std::size_t, const Result& result) {
+    results.at(own) = result;
+    gpu->spoils_products = true;
+  };
+  EXPECT_TRUE(measure_paired(open, plan, {keep}, {}));
+  EXPECT_EQ(results[0].algorithm, "plain:dp4a");
+  EXPECT_THAT(results[0].warnings, Contains(HasSubstr("not after the last round")));
+  EXPECT_THAT(results[0].warnings, testing::Not(Contains(StartsWith("several algorithms"))));
+  EXPECT_THAT(results[1].algorithm, StartsWith("mma"));
+  EXPECT_FALSE(results[0].provisional || results[1].provisional);
+  EXPECT_EQ(turn_ratios(results[0], results[1]).size(), least_pairs);
+  EXPECT_EQ(results[1].rounds.size(), least_pairs);
 }
 
 TEST_F(CudaCandidates, EveryIntegerLayerOfTheMainJobHasTensorCoresOnAnH100) {

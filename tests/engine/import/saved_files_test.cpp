@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/import/logs/call_finder.h"
 #include "engine/import/shape_file.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
@@ -43,6 +44,21 @@ TEST(SavedFiles, APresetPastALimitIsRefused) {
   }
   EXPECT_THAT(refusal([&] { read_shape_text(layers + "]}", "p.json"); }), HasSubstr("1 to"));
   EXPECT_THAT(refusal([&] { read_shape_text(fields + '}', "p.json"); }), HasSubstr("10000 fields"));
+}
+
+TEST(SavedFiles, AListThatMultipliesPastTheLimitIsRefusedBeforeALayerIsRead) {
+  const auto list_of = [](int descriptors) {
+    std::string text = "--conv --mb=1";
+    for (int batch = 2; batch <= 500; ++batch) {
+      text += fmt::format(",{}", batch);
+    }
+    for (int channels = 1; channels <= descriptors; ++channels) {
+      text += fmt::format("\nic{}ih8oc16kh3", channels);
+    }
+    return text;
+  };
+  EXPECT_EQ(find_calls(list_of(200), "").size(), 200);
+  EXPECT_THAT(refusal([&] { find_calls(list_of(201), ""); }), HasSubstr("100000 different layers"));
 }
 
 TEST(IdleChoices, AreRefusedAndNotIgnored) {

@@ -56,6 +56,25 @@ TEST(Answers, LeadWithTheSpeedUpAndAdviseOnlyWhatEveryRoundShows) {
   EXPECT_THAT(answer_for(run).advice, IsEmpty());
 }
 
+TEST(Answers, SayHowManyOutputsWereSampledAndHowManyGaveTheNoise) {
+  auto run = made_up_run({.presets = {{"mxnet-int8"}}, .choices = {.impls = {"onednn"}}},
+                         [](const Case&) { return 100; });
+  const auto change = [&](std::size_t count, const auto& how) {
+    for (std::size_t i = 0; i < count; ++i) {
+      Result result = *run.results[i];
+      how(result);
+      run.set_result(i, result);
+    }
+    return to_text(answer_for(run));
+  };
+  const auto sample = [](Result& result) { result.verdict.check.kind = "sampled+projected"; };
+  EXPECT_THAT(change(0, sample), HasSubstr("All 36 outputs passed their check, and the typical"));
+  EXPECT_THAT(change(5, sample), HasSubstr("their check (5 by a sample of elements), and"));
+  EXPECT_THAT(change(36, sample), HasSubstr("their check (by a sample of elements), and"));
+  EXPECT_THAT(change(31, [](Result& result) { result.disturbed = true; }),
+              HasSubstr("% in the 5 of them with enough calm samples."));
+}
+
 TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
   // One layer occurs 48 times, four 12 times each, and the pooler once.
   const auto run = made_up_run({.presets = {{"bert-base"}}}, [](const Case& one) {

@@ -53,6 +53,25 @@ class Workers : public testing::Test {
   TempFolder folder;
 };
 
+TEST_F(Workers, ALimitOnSharedMemoryIsAnErrorThatNamesIt) {
+  // The limits are set in a namespace of the test's own, and so bear on nothing else.
+  const auto under = [](const std::string& limit, const std::string& command) {
+    return fmt::format("unshare --ipc --map-root-user sh -c 'echo 1 >/proc/sys/kernel/{} && {}'",
+                       limit, command);
+  };
+  if (run(under("shmmax", "true")).status != 0) {
+    GTEST_SKIP() << "this system lets no user make an IPC namespace";
+  }
+  for (const std::string limit : {"shmmax", "shmall", "shmmni"}) {
+    const Json result = json(under(limit,
+                                   "opscope run --device cpu --impl simd --format json --max-time "
+                                   "0.01 --shape add:rows=512,cols=1024"),
+                             1)["results"][0];
+    EXPECT_EQ(result["status"], "error");
+    EXPECT_THAT(result["reason"].get<std::string>(), HasSubstr("kernel." + limit));
+  }
+}
+
 TEST_F(Workers, ALibraryThatGoesWrongAfterItsCheckLosesItsTime) {
   const Json result = json(run_with(Fault::wrong_later), 1)["results"][1];
   EXPECT_EQ(result["status"], "wrong");

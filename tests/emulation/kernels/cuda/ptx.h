@@ -35,72 +35,20 @@ inline void require_shared_run(const void* run) {
   }
 }
 
-template <class T>
-std::array<T, 32> gather(const T& own) {
-  static_assert(sizeof(T) <= sizeof(emulation::Gift));
-  emulation::Gift gift{};
-  std::memcpy(gift.data(), &own, sizeof(own));
-  const auto& given = emulation::gather_in_warp(gift);
-  std::array<T, 32> lanes;
-  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-    std::memcpy(&lanes[lane], given[lane].data(), sizeof(own));
-  }
-  return lanes;
-}
+template <std::size_t Count>
+using Words = std::array<unsigned, Count>;
 
-inline std::array<unsigned, 4> load_matrices(const void* row, bool transposed) {
+/// Each lane gives a row of one of four matrices, and gets two elements of each.
+Words<4> spread_matrices(const std::array<std::uint16_t, 8>& row, bool transposed);
+
+inline Words<4> load_matrices(const void* row, bool transposed) {
   require_shared_run(row);
-  const auto rows = gather(*static_cast<const std::array<std::uint16_t, 8>*>(row));
-  const unsigned outer = threadIdx.x % 32 / 4;
-  std::array<unsigned, 4> words{};
-  for (unsigned matrix = 0; matrix < 4; ++matrix) {
-    for (unsigned half = 0; half < 2; ++half) {
-      const unsigned inner = threadIdx.x % 4 * 2 + half;
-      const unsigned element =
-          transposed ? rows[8 * matrix + inner][outer] : rows[8 * matrix + outer][inner];
-      words[matrix] |= element << (16 * half);
-    }
-  }
-  return words;
+  const auto elements = *static_cast<const std::array<std::uint16_t, 8>*>(row);
+  return spread_matrices(elements, transposed);
 }
 
-/// Tensor cores cut off what an f32 cannot hold, and do not round it.
-inline float truncated(double sum) {
-  const auto rounded = static_cast<float>(sum);
-  return std::abs(rounded) > std::abs(sum) ? std::nextafter(rounded, 0.0F) : rounded;
-}
-
-/// Integers are summed in int, so that UBSan reports what would silently wrap on a GPU.
 template <class A, class B, class Sum, std::size_t Sums, std::size_t Left, std::size_t Right>
-void mma(std::array<Sum, Sums>& sums, const std::array<unsigned, Left>& a,
-         const std::array<unsigned, Right>& b) {
-  using Wide = std::conditional_t<std::is_integral_v<Sum>, int, double>;
-  constexpr std::size_t per_word = 4 / sizeof(A);
-  struct Words {
-    std::array<std::array<A, per_word>, Left> a;
-    std::array<std::array<B, per_word>, Right> b;
-  };
-  const auto lanes =
-      gather(Words{std::bit_cast<decltype(Words::a)>(a), std::bit_cast<decltype(Words::b)>(b)});
-  emulation::Card& card = emulation::card();
-  ++card.products;
-  for (std::size_t i = 0; i < Sums; ++i) {
-    // Four lanes hold a row, or a column.
-    const Words* const row = &lanes[std::size_t{threadIdx.x} % 32 / 4 * 4];
-    const Words* const column = &lanes[(std::size_t{threadIdx.x} % 4 * 2 + i % 2) * 4];
-    Wide sum = sums[i] + (card.spoils_products ? 1000 : 0);
-    for (std::size_t term = 0; term < 4 * Right * per_word; ++term) {
-      const auto [lane, word, k] = std::array{term % 4, term / 4 % Right, term / 4 / Right};
-      sum += static_cast<Wide>(row[lane].a[word * (Left / Right) + i / 2][k]) *
-             static_cast<Wide>(column[lane].b[word][k]);
-    }
-    if constexpr (std::is_integral_v<Sum>) {
-      sums[i] = sum;
-    } else {
-      sums[i] = truncated(sum);
-    }
-  }
-}
+void mma(std::array<Sum, Sums>& sums, const Words<Left>& a, const Words<Right>& b);
 
 }  // namespace emulated
 
