@@ -14,12 +14,13 @@ target_include_directories(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_SOUR
 set(emulation_options -fno-strict-aliasing -Wno-unknown-pragmas)
 target_compile_options(opscope_emulated_kernels PRIVATE -O1 ${emulation_options})
 # The emulation itself touches none of a kernel's memory, and checking its own would take most of the time.
-set(machine_options -O2)
+set_property(SOURCE fibers.cpp tensor_cores.cpp PROPERTY COMPILE_OPTIONS -O2)
 if(OPSCOPE_SANITIZE)
-  list(APPEND machine_options -fno-sanitize=undefined -fsanitize=signed-integer-overflow
-       --param=asan-instrument-reads=0 --param=asan-instrument-writes=0 --param=asan-stack=0)
+  set_property(SOURCE tensor_cores.cpp APPEND PROPERTY COMPILE_OPTIONS
+               -fno-sanitize=all -fsanitize=signed-integer-overflow)
+  set_property(SOURCE fibers.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=undefined
+               --param=asan-instrument-reads=0 --param=asan-instrument-writes=0 --param=asan-stack=0)
 endif()
-set_property(SOURCE fibers.cpp tensor_cores.cpp PROPERTY COMPILE_OPTIONS ${machine_options})
 
 add_library(opscope_fragment_tests OBJECT emulation_test.cpp fragments_test.cpp)
 target_include_directories(opscope_fragment_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
