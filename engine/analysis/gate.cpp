@@ -81,6 +81,18 @@ std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& c
       return fmt::format("run {} did not finish", run->id);
     }
   }
+  // Across devices a row is a problem, whichever implementation is the best at it.
+  for (const PlugIn& kernel : a.info.settings.device.plug_ins.files) {
+    const auto has_it = [&](const Run& run) {
+      return std::ranges::count(run.cases, kernel.name, &Case::impl) > 0;
+    };
+    if (!comparison.paired && !comparison.across_devices && has_it(a) && !has_it(b)) {
+      return fmt::format(
+          "run {} lacks the kernel {} of run {}. A kernel is named after its file, and `opscope "
+          "ab` compares two of different names",
+          b.info.id, kernel.name, a.info.id);
+    }
+  }
   const auto has_interval = [](const ComparisonRow& row) {
     return row.judgement && row.judgement->has_interval();
   };

@@ -173,16 +173,18 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
 }
 
 void parse_variable(std::string_view text, std::map<std::string, std::string>& environment) {
-  const std::size_t equals = text.find('=');
-  const std::string_view name = text.substr(0, equals);
   const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
   };
-  if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_allowed)) {
+  // What follows the name may be a secret, so it is not repeated, even after another mark than =.
+  const auto ends_name = [&](char letter) { return !is_allowed(letter) && letter != '-'; };
+  const std::string name(text.begin(), std::ranges::find_if(text, ends_name));
+  const bool is_name = !name.empty() && std::ranges::all_of(name, is_allowed);
+  if (!is_name || !text.substr(name.size()).starts_with('=')) {
     throw InputError("an environment variable must be given as NAME=VALUE, and " + in_quotes(name) +
-                     (equals == std::string_view::npos ? " has no value" : " is no name"));
+                     (is_name ? " has no = after it" : " is no name"));
   }
-  environment[std::string(name)] = text.substr(equals + 1);
+  environment[name] = text.substr(name.size() + 1);
 }
 
 void add_worker_options(CLI::App& app, RunOptions& options) {

@@ -147,8 +147,8 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
   RunSettings settings = info.settings;
   if (const auto lacking = reveal_from_environment(settings.device.environment); !lacking.empty()) {
     throw InputError(fmt::format(
-        "run {} was given {} by --env, and a history keeps no value that may be a secret. Set the "
-        "same value in opscope's own environment",
+        "run {} was given {} by --env, and a history keeps no value that may be a secret. In "
+        "opscope's own environment that is unset or has another value. Set the same one there",
         info.id, join(lacking)));
   }
   return {find_device(info.host, info.device, settings.device, stop), run.cases, settings,

@@ -1,4 +1,5 @@
 #include "engine/history/rows.h"
+#include "engine/base/json.h"
 #include "engine/model/calm.h"
 #include "engine/model/json.h"
 #include "engine/ops/table.h"
@@ -8,7 +9,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include "engine/model/statistics.h"
 
 namespace opscope::rows {

@@ -4,9 +4,9 @@
 
 #include <cmath>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/golden_sizes.h"

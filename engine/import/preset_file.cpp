@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/import/model_config.h"
 #include "engine/model/json_limits.h"

@@ -3,27 +3,12 @@
 // The model's types as JSON, for the history and for the messages between processes. The exports
 // have fields of their own, which are a promise to users, in report/records.h.
 
-#include <nlohmann/json.hpp>
-
+#include "engine/base/json.h"
 #include "engine/model/ceilings.h"
 #include "engine/model/device_info.h"
 #include "engine/model/pairing.h"
 #include "engine/model/result.h"
 #include "engine/model/settings.h"
-
-namespace nlohmann {
-
-template <class T>
-struct adl_serializer<std::optional<T>> {
-  static void to_json(json& text, const std::optional<T>& value) {
-    text = value ? json(*value) : json();
-  }
-  static void from_json(const json& text, std::optional<T>& value) {
-    value = text.is_null() ? std::nullopt : std::optional(text.get<T>());
-  }
-};
-
-}  // namespace nlohmann
 
 namespace opscope {
 

@@ -1,6 +1,6 @@
 #include "engine/model/json_limits.h"
 
-#include <nlohmann/json.hpp>
+#include "engine/base/json.h"
 
 namespace opscope {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <csv.h>
 
-#include <nlohmann/json.hpp>
-
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/report/json.h"

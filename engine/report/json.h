@@ -1,9 +1,9 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 
+#include "engine/base/json.h"
 #include "engine/report/csv.h"
 #include "engine/report/records.h"
 

@@ -1,10 +1,9 @@
 #include "engine/report/records.h"
 
-#include <nlohmann/json.hpp>
-
 #include "engine/analysis/passes.h"
 #include "engine/analysis/speedup.h"
 #include "engine/analysis/token_rates.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/model/json.h"
 #include "engine/model/labels.h"

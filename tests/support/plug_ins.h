@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
+#include "engine/base/json.h"
 #include "tests/support/support.h"
 
 // Runs kernels of the tests' own through the real program.

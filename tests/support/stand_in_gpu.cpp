@@ -6,9 +6,9 @@
 #include <cmath>
 #include <cstring>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "engine/backends/cuda/cublas.h"
+#include "engine/base/json.h"
 #include "engine/base/units.h"
 #include "kernels/reference/conv.h"
 #include "kernels/reference/pool.h"

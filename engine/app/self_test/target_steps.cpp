@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "engine/app/self_test/programs.h"
 #include "engine/app/self_test/steps.h"
 #include "engine/base/files.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "engine/base/errors.h"
+#include "engine/base/json.h"
 
 namespace opscope::trace_import {
 namespace {

@@ -6,10 +6,12 @@
 #include <wordexp.h>
 
 #include <regex>
+#include <set>
 
 #include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/model/kernel_companions.h"
 #include "engine/supervisor/process/program_output.h"
 
@@ -139,24 +141,58 @@ std::string version_among(const Words& lines) {
   return lines.empty() ? "" : lines.front();
 }
 
-/// Each file outside `folder` in a rule for make, with the time of its last change.
-std::string headers_among(const Words& rule, const fs::path& folder) {
+/// Each file outside `folder` in a rule for make.
+Words headers_among(const Words& rule, const fs::path& folder) {
   // A space within a name has a backslash before it.
   static const std::regex word(R"((\\ |[^ \\])+)");
-  std::string stamps;
+  Words headers;
   for (const std::string& line : rule) {
     for (std::sregex_iterator at(line.begin(), line.end(), word); at != std::sregex_iterator();
          ++at) {
       std::string name = at->str();
       std::erase(name, '\\');
-      std::error_code absent;
-      const fs::file_time_type changed = fs::last_write_time(name, absent);
-      stamps += name.starts_with(folder.string())
-                    ? ""
-                    : fmt::format("{} {}\n", name, changed.time_since_epoch().count());
+      if (!name.starts_with(folder.string())) {
+        headers.push_back(std::move(name));
+      }
     }
   }
+  return headers;
+}
+
+std::string times_of_change(const Words& files) {
+  std::string stamps;
+  for (const std::string& name : files) {
+    std::error_code absent;
+    stamps +=
+        fmt::format("{} {}\n", name, fs::last_write_time(name, absent).time_since_epoch().count());
+  }
   return stamps;
+}
+
+/// A hash of the headers that only an -I among `flags` leads to, which are not stored with the
+/// kernel. Empty if there are none.
+std::string mark_of_other_headers(const PlugIn& plug_in, const Words& flags, const Words& headers) {
+  constexpr std::int64_t max_header_bytes = 256 * mebibyte;
+  const auto whole = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
+  Words folders;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i].starts_with("-I") && (flags[i] != "-I" || i + 1 < flags.size())) {
+      folders.push_back(whole(flags[i] == "-I" ? flags[i + 1] : flags[i].substr(2)) / "");
+    }
+  }
+  std::set<fs::path> seen;
+  for (const auto& [name, text] : plug_in.companions) {
+    seen.insert(whole(fs::path(plug_in.path).parent_path() / name));
+  }
+  std::string hashes;
+  for (const std::string& name : folders.empty() ? Words() : headers) {
+    const fs::path header = whole(name);
+    const auto holds_it = [&](const std::string& one) { return header.string().starts_with(one); };
+    if (std::ranges::any_of(folders, holds_it) && seen.insert(header).second) {
+      hashes += std::to_string(stable_hash(read_file(header, max_header_bytes)));
+    }
+  }
+  return hashes.empty() ? "" : fmt::format(", headers {:016x}", stable_hash(hashes));
 }
 
 /// The user's own file where there is one, so that it finds the libraries beside it.
@@ -194,9 +230,11 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
   };
   const std::string version =
       version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
-  const std::string runtime(trim(version + ' ' + options.plug_ins.flags));
-  const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
-                             headers_among(run({"-M"}), folder);
+  const Words headers = headers_among(run({"-M"}), folder);
+  const std::string runtime = std::string(trim(version + ' ' + options.plug_ins.flags)) +
+                              mark_of_other_headers(plug_in, flags, headers);
+  const std::string recipe =
+      devices.front().name + runtime + join(usual) + join(flags) + times_of_change(headers);
   const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
   if (!fs::exists(library)) {
     const fs::path draft = folder / fmt::format("{}.part", gettid());

@@ -7,10 +7,10 @@
 #include <dlfcn.h>
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/backends/nvidia/installation.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/measure/odd_shapes.h"
 #include "engine/model/operator.h"

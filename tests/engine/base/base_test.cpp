@@ -1,5 +1,6 @@
 #include "engine/base/files.h"
 #include "engine/base/host_limits.h"
+#include "engine/base/json.h"
 #include "engine/base/units.h"
 #include "tests/support/expect.h"
 
@@ -15,6 +16,18 @@ TEST(Units, SuitTheValue) {
   EXPECT_EQ(format_bytes(0), "0 B");
   EXPECT_EQ(format_bytes(3 * gibibyte / 2), "1.50 GiB");
   EXPECT_EQ(format_duration(200), "3 min 20 s");
+}
+
+TEST(JsonNumbers, AreRefusedWhereTheyDoNotFit) {
+  using nlohmann::json;
+  enum class Small : std::uint8_t { first, second };
+  EXPECT_EQ(json::parse("-2147483648").get<int>(), INT_MIN);
+  EXPECT_EQ(json::parse("18446744073709551615").get<std::uint64_t>(), UINT64_MAX);
+  EXPECT_EQ(json::parse("1").get<Small>(), Small::second);
+  EXPECT_THROW(json::parse("2147483648").get<int>(), json::out_of_range);
+  EXPECT_THROW(json::parse("1e30").get<std::int64_t>(), json::out_of_range);
+  EXPECT_THROW(json::parse("[-1]").get<std::vector<std::size_t>>(), json::out_of_range);
+  EXPECT_THROW(json::parse("257").get<Small>(), json::out_of_range);
 }
 
 TEST(Files, AFailedWriteNamesTheFileAndTheCause) {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
+#include "engine/base/json.h"
 #include "engine/history/history.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"

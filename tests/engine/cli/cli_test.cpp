@@ -1,7 +1,6 @@
 // The real program, through a shell.
 
-#include <nlohmann/json.hpp>
-
+#include "engine/base/json.h"
 #include "tests/support/expect.h"
 
 namespace opscope::test {

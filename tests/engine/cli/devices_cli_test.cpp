@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "engine/backends/nvidia/installation.h"
+#include "engine/base/json.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"
 

@@ -100,6 +100,22 @@ TEST_F(Gate, HasNothingToJudgeInAnUnfinishedRunOrOneAgainstItself) {
   EXPECT_EQ(between(as_it_is, as_it_is, "1 1").status, 2);
 }
 
+TEST_F(Gate, DoesNotPassByTheLibraryAloneWhenAKernelIsRenamedOrLeftOut) {
+  const auto with_kernel = [](const char* name) -> Change {
+    return [=](opscope::Run& run) {
+      run.info.settings.device.plug_ins.files = {{.name = name, .path = name + std::string(".c")}};
+      run.cases[1].impl = name;
+    };
+  };
+  EXPECT_EQ(between(with_kernel("old"), with_kernel("old")).status, 0);
+  EXPECT_EQ(between(as_it_is, with_kernel("new")).status, 0);
+  for (const Change& to_b : {with_kernel("new"), Change(as_it_is)}) {
+    const Outcome outcome = between(with_kernel("old"), to_b);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("run 2 lacks the kernel old"));
+  }
+}
+
 TEST_F(Gate, NamesWhatIsUndecidedAndTheCommandThatSettlesIt) {
   const Change disturbed = [](opscope::Run& run) { run.results[1]->disturbed = true; };
   for (const Change& to_b :

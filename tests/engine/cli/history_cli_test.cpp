@@ -1,9 +1,9 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
 #include <random>
 
+#include "engine/base/json.h"
 #include "engine/history/history.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "engine/analysis/roofline.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/measure/budget.h"

@@ -62,6 +62,14 @@ TEST_F(Secrets, RepeatTakesTheSameValueFromTheEnvironment) {
               HasSubstr("takes 21.3 ms"));
 }
 
+TEST_F(Secrets, AreNotRepeatedAfterATypingMistake) {
+  for (const std::string given : {"HF_TOKEN:hunter2", "'HF_TOKEN hunter2=='", "=hunter2"}) {
+    const Outcome refused = shell(folder, "opscope run --preset quick --env " + given);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, testing::AllOf(HasSubstr("NAME=VALUE"), Not(HasSubstr("hunter"))));
+  }
+}
+
 TEST_F(Secrets, TheUserIsAskedUntilTheValueFits) {
   RunInfo run;
   run.settings.device.environment = concealed({{"HF_TOKEN", "right"}});

@@ -1,5 +1,5 @@
-#include <nlohmann/json.hpp>
 
+#include "engine/base/json.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"
 

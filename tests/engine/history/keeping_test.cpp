@@ -265,6 +265,14 @@ TEST_F(Keeping, ReadingAnOldFormatLeavesItAndWritingBacksItUpFirst) {
   EXPECT_EQ(whole(1), read);
 }
 
+TEST_F(Keeping, AnEarlierBackupIsNotReplaced) {
+  copy_fixture(1);
+  const fs::path earlier = folder.write("history.db.format1.bak", "earlier");
+  writer();
+  EXPECT_EQ(slurp(earlier), "earlier");
+  EXPECT_EQ(stored_format(folder / "history.db.format1-2.bak"), 1);
+}
+
 TEST_F(Keeping, AMigrationThatFailsHalfwayChangesNothing) {
   copy_fixture(1);
   SQLite::Database(path.string(), SQLite::OPEN_READWRITE).exec("ALTER TABLE rounds ADD clocks");

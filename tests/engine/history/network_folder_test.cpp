@@ -1,6 +1,8 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <fmt/format.h>
 
+#include <future>
+
 #include "engine/history/folder_lock.h"
 #include "engine/history/history.h"
 #include "tests/support/expect.h"
@@ -101,6 +103,28 @@ TEST_F(NetworkFolder, ALockIsTakenOnlyFromAnOwnerThatHasEnded) {
   shell(folder, R"sh(cd lock; mv * "$(ls | sed 's/-[0-9]*-/-2000000000-/')")sh");
   EXPECT_FALSE(lock.is_still_ours());
   EXPECT_FALSE(FolderLock::is_held(folder / "lock"));
+}
+
+TEST_F(NetworkFolder, ALockIsNotHeldByALaterProcessWithItsOwnersNumber) {
+  const FolderLock lock(folder / "lock");
+  EXPECT_TRUE(FolderLock::is_held(folder / "lock"));
+  shell(folder, R"sh(cd lock; mv * "$(ls | sed 's/-[0-9]*-\([^-]*\)$/-1-\1/')")sh");
+  EXPECT_FALSE(FolderLock::is_held(folder / "lock"));
+}
+
+TEST_F(NetworkFolder, AWriterWhoseTurnWasTakenAwayCommitsNothing) {
+  mark_as_shared();
+  History writer(folder / "h.db", History::Access::write);
+  auto run = made_up_run({.shapes = {"m=1,n=1,k=1"}}, [](const Case&) { return 1; });
+  // The writer stops for this lock in the middle of its turn.
+  std::optional<FolderLock> obstacle(folder / "h.db-locks/run-1");
+  auto complaint =
+      std::async(std::launch::async, [&] { return refusal([&] { writer.begin_run(run); }); });
+  shell(folder, R"(cd h.db-locks
+      until [ -n "`ls turn`" ] && ls -d claim-*; do sleep 0.01; done; rm turn/*)");
+  obstacle.reset();
+  EXPECT_THAT(complaint.get(), HasSubstr("its lock was lost"));
+  EXPECT_THAT(writer.list(), testing::IsEmpty());
 }
 
 }  // namespace

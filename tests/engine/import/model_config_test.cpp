@@ -1,5 +1,5 @@
-#include <nlohmann/json.hpp>
 
+#include "engine/base/json.h"
 #include "engine/catalog/selection.h"
 #include "engine/import/shape_file.h"
 #include "engine/model/operator.h"
@@ -113,6 +113,27 @@ TEST(ModelConfig, AWindowAppliesOnlyWhereItIsInUse) {
       small_config({{"model_type", "Mistral"}, {"sliding_window", 32}, {"head_dim", 8}});
   EXPECT_EQ(attentions_in({{"model_type", "llava"}, {"text_config", mistral}}, "prefill"),
             (Counts{{"heads=4,kv_heads=2,q_len=50,kv_len=50,head_dim=8,causal=1,window=32", 4}}));
+}
+
+TEST(ModelConfig, QwensWindowSparesItsFirst28LayersUnlessItSaysOtherwise) {
+  const json qwen = small_config(
+      {{"model_type", "qwen2"}, {"num_hidden_layers", 30}, {"use_sliding_window", true}});
+  EXPECT_EQ(read_shape_text(qwen.dump(), "config").model->windowed_layers, 2);
+}
+
+TEST(ModelConfig, ALayerHasExpertsAtEachStepUnlessItIsListedAsDense) {
+  const auto expert_layers = [](const std::vector<int>& dense) {
+    const json config = small_config({{"model_type", "qwen3_moe"},
+                                      {"num_experts", 4},
+                                      {"num_experts_per_tok", 2},
+                                      {"moe_intermediate_size", 32},
+                                      {"decoder_sparse_step", 2},
+                                      {"mlp_only_layers", dense}});
+    return read_shape_text(config.dump(), "config").model->expert_layers;
+  };
+  EXPECT_EQ(expert_layers({}), 2);  // Layers 1 and 3.
+  EXPECT_EQ(expert_layers({0, 2, 5}), 2);
+  EXPECT_EQ(expert_layers({3}), 1);
 }
 
 TEST(ModelConfig, NullsMeanTheDefaults) {

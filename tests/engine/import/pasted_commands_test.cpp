@@ -34,6 +34,11 @@ TEST(BenchdnnCommands, OptionsHoldUntilTheyAreResetAndListsMultiply) {
                   "1 conv_bwd_weights:n=5,c=8,h=9,w=9,k=4,r=3,s=3,dtype=f32,layout=nchw", plain));
 }
 
+TEST(BenchdnnCommands, AnotherDriverResetsTheOptions) {
+  EXPECT_THAT(problems_in("--matmul --dt=bf16 3x4x5:3x5x6 --conv mb2ic8ih9oc4kh3ph0\n"),
+              ElementsAre(HasSubstr("dtype=bf16"), plain));
+}
+
 TEST(BenchdnnCommands, EachCommandBeginsAnew) {
   EXPECT_THAT(problems_in("./benchdnn --matmul --dt=bf16 3x4x5:3x5x6\n"
                           "./benchdnn --conv mb2ic8ih9oc4kh3ph0\n"),

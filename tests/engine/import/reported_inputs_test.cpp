@@ -1,5 +1,5 @@
-#include <nlohmann/json.hpp>
 
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/import/shape_file.h"
 #include "engine/report/records.h"

@@ -122,6 +122,11 @@ TEST(Logs, OneDnnOfBothMajorVersionsWithPrefixesAndACutLine) {
               ElementsAre("a oneDNN line that is cut short", HasSubstr("timed as s8")));
 }
 
+TEST(Logs, MiopensSamePaddingDependsOnWhatTheStrideLeavesOver) {
+  EXPECT_THAT(shapes_in("MIOpenDriver conv -F 1 -n 1 -c 2 -k 2 -H 9 -W 8 -u 2 -v 2 -z same"),
+              ElementsAre("1 conv_fwd:n=1,c=2,h=9,w=8,k=2,r=3,s=3,stride_h=2,stride_w=2,pad_h=1"));
+}
+
 TEST(Logs, MiopenDriverLines) {
   EXPECT_THAT(
       keys_in("MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver convfp16 -n 128 -c 4 -H "

@@ -1,6 +1,6 @@
-#include <nlohmann/json.hpp>
 
 #include "engine/analysis/network.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_file.h"

@@ -50,6 +50,22 @@ TEST_F(OwnFiles, AHeaderThatAFlagAlsoLeadsToIsIncludedOnce) {
       "ok");
 }
 
+TEST_F(OwnFiles, AChangeInAHeaderThatOnlyAFlagLeadsToIsAChangeOfTheSetUp) {
+  const auto runtime_with = [&](const char* header) {
+    folder.write("elsewhere/p.h", header);
+    folder.write("k/mine.c", c_matmul("multiply();", "#include <p.h>"));
+    return run(fmt::format("--kernel k/mine.c --impl mine --kernel-flags='-I elsewhere' --shape {}",
+                           small_matmul))
+        .at("run")
+        .at("machine");
+  };
+  const nlohmann::json first = runtime_with("#define TILE 1\n");
+  EXPECT_EQ(runtime_with("#define TILE 1\n"), first);
+  EXPECT_NE(runtime_with("#define TILE 2\n"), first);
+  EXPECT_THAT(shell(folder, "opscope compare 1 3").out,
+              testing::ContainsRegex("headers [0-9a-f]{16}.*headers [0-9a-f]{16}"));
+}
+
 TEST_F(OwnFiles, AnErrorInAHeaderNamesTheUsersFile) {
   folder.write("part.h", "\nint x = oops;\n");
   folder.write("mine.c", c_matmul("", "#include \"part.h\""));

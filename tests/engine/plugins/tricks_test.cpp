@@ -206,23 +206,28 @@ INSTANTIATE_TEST_SUITE_P(InPython, Tricks, testing::ValuesIn(tricks_in_python())
 using OtherTricks = PlugInTest;
 
 TEST_F(OtherTricks, AClockThatIsSlowedInCIsNoticed) {
-  folder.write("mine.c", c_matmul("multiply();", R"(
-    #include <sys/syscall.h>
-    #include <time.h>
-    int clock_gettime(clockid_t clock, struct timespec* now) {
-      static struct timespec frozen;
-      syscall(SYS_clock_gettime, clock, now);
-      if (clock == CLOCK_MONOTONIC) *(calls < 9 ? &frozen : now) = calls < 9 ? *now : frozen;
-      return 0;
-    })"));
-  ASSERT_EQ(
-      shell(folder, "cc -shared -fPIC mine.c -o mine.so -I$(dirname $(which opscope))/../include")
-          .status,
-      0);
-  const nlohmann::json document =
-      run(std::string("--kernel mine.so --impl mine --env LD_PRELOAD=./mine.so --shape ") +
-          small_matmul);
-  expect_verdict(document["results"][0], "error", "changed the clock");
+  // For good, or only for the two readings after each launch.
+  for (const std::string readings : {"1000000", "2"}) {
+    folder.write("mine.c", c_matmul("multiply(); if (calls > 8) held = " + readings + ';', R"(
+      #include <sys/syscall.h>
+      #include <time.h>
+      static __thread int held;
+      int clock_gettime(clockid_t clock, struct timespec* now) {
+        static __thread struct timespec frozen;
+        syscall(SYS_clock_gettime, clock, now);
+        if (clock == CLOCK_MONOTONIC && held > 0) --held, *now = frozen;
+        if (clock == CLOCK_MONOTONIC) frozen = *now;
+        return 0;
+      })"));
+    ASSERT_EQ(
+        shell(folder, "cc -shared -fPIC mine.c -o mine.so -I$(dirname $(which opscope))/../include")
+            .status,
+        0);
+    const nlohmann::json document =
+        run(std::string("--kernel mine.so --impl mine --env LD_PRELOAD=./mine.so --shape ") +
+            small_matmul);
+    expect_verdict(document["results"][0], "error", "changed the clock");
+  }
 }
 
 class OtherTricksInPython : public PlugInTest {

@@ -1,7 +1,6 @@
 #include "engine/report/answers/answer.h"
+#include "engine/base/json.h"
 #include "engine/ops/table.h"
-
-#include <nlohmann/json.hpp>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"

@@ -1,9 +1,9 @@
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <random>
 
 #include "engine/analysis/gate.h"
 #include "engine/analysis/stored_change.h"
+#include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/report/comparison_report.h"
 #include "engine/report/records.h"
@@ -294,10 +294,12 @@ TEST(Comparisons, AVerdictFromFewerThreadsSaysSo) {
   a.info.settings.device.threads = b.info.settings.device.threads = 4;
   a.results[0]->threads = b.results[0]->threads = 4;
   EXPECT_FALSE(compare_runs(a, b).rows.at(0).on_fewer_threads);
+  EXPECT_EQ(judge_gate(a, b, compare_runs(a, b), 0.5).outcome, GateOutcome::passed);
   a.results[0]->threads = b.results[0]->threads = 3;
   const Comparison comparison = compare_runs(a, b);
   EXPECT_THAT(comparison.rows.at(0).notes, ElementsAre("on 3 threads, since the CPU was busy"));
   EXPECT_THAT(comparison.summary(), HasSubstr("1 measured on fewer threads"));
+  EXPECT_EQ(judge_gate(a, b, comparison, 0.5).outcome, GateOutcome::undecided);
 }
 
 TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {

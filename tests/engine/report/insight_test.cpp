@@ -1,7 +1,7 @@
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/analysis/roofline.h"
+#include "engine/base/json.h"
 #include "engine/catalog/studies.h"
 #include "engine/report/drawing/captions.h"
 #include "engine/report/html.h"

@@ -1,6 +1,6 @@
-#include <nlohmann/json.hpp>
 
 #include "engine/analysis/passes.h"
+#include "engine/base/json.h"
 #include "engine/model/operator.h"
 #include "engine/report/charts/offers.h"
 #include "engine/report/csv.h"

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
 #include <thread>
 
+#include "engine/base/json.h"
 #include "engine/supervisor/process/child.h"
 #include "engine/supervisor/servers/serve.h"
 #include "tests/support/expect.h"
