@@ -151,7 +151,8 @@ Words headers_among(const Words& rule, const fs::path& folder) {
          ++at) {
       std::string name = at->str();
       std::erase(name, '\\');
-      if (!name.starts_with(folder.string())) {
+      if (std::error_code absent;
+          !name.starts_with(folder.string()) && fs::is_regular_file(name, absent)) {
         headers.push_back(std::move(name));
       }
     }
@@ -169,27 +170,18 @@ std::string times_of_change(const Words& files) {
   return stamps;
 }
 
-/// A hash of the headers that only an -I among `flags` leads to, which are not stored with the
-/// kernel. Empty if there are none.
-std::string mark_of_other_headers(const PlugIn& plug_in, const Words& flags, const Words& headers) {
+/// A hash of those `headers` that are neither stored with the kernel nor opscope's. Empty if there
+/// are none.
+std::string mark_of_other_headers(const PlugIn& plug_in, const Words& headers) {
   constexpr std::int64_t max_header_bytes = 256 * mebibyte;
-  const auto whole = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
-  Words folders;
-  for (std::size_t i = 0; i < flags.size(); ++i) {
-    if (flags[i].starts_with("-I") && (flags[i] != "-I" || i + 1 < flags.size())) {
-      folders.push_back(whole(flags[i] == "-I" ? flags[i + 1] : flags[i].substr(2)) / "");
-    }
-  }
-  std::set<fs::path> seen;
+  std::set<fs::path> seen{fs::weakly_canonical(installation_root() / "include/opscope/kernel.h")};
   for (const auto& [name, text] : plug_in.companions) {
-    seen.insert(whole(fs::path(plug_in.path).parent_path() / name));
+    seen.insert(fs::weakly_canonical(fs::path(plug_in.path).parent_path() / name));
   }
   std::string hashes;
-  for (const std::string& name : folders.empty() ? Words() : headers) {
-    const fs::path header = whole(name);
-    const auto holds_it = [&](const std::string& one) { return header.string().starts_with(one); };
-    if (std::ranges::any_of(folders, holds_it) && seen.insert(header).second) {
-      hashes += std::to_string(stable_hash(read_file(header, max_header_bytes)));
+  for (const std::string& name : headers) {
+    if (seen.insert(fs::canonical(name)).second) {
+      hashes += std::to_string(stable_hash(read_file(name, max_header_bytes)));
     }
   }
   return hashes.empty() ? "" : fmt::format(", headers {:016x}", stable_hash(hashes));
@@ -230,11 +222,12 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
   };
   const std::string version =
       version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
-  const Words headers = headers_among(run({"-M"}), folder);
-  const std::string runtime = std::string(trim(version + ' ' + options.plug_ins.flags)) +
-                              mark_of_other_headers(plug_in, flags, headers);
-  const std::string recipe =
-      devices.front().name + runtime + join(usual) + join(flags) + times_of_change(headers);
+  std::string runtime(trim(version + ' ' + options.plug_ins.flags));
+  if (std::ranges::any_of(flags, [](const std::string& flag) { return flag.starts_with("-I"); })) {
+    runtime += mark_of_other_headers(plug_in, headers_among(run({"-MM"}), folder));
+  }
+  const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
+                             times_of_change(headers_among(run({"-M"}), folder));
   const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
   if (!fs::exists(library)) {
     const fs::path draft = folder / fmt::format("{}.part", gettid());

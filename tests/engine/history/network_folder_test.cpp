@@ -121,7 +121,8 @@ TEST_F(NetworkFolder, AWriterWhoseTurnWasTakenAwayCommitsNothing) {
   auto complaint =
       std::async(std::launch::async, [&] { return refusal([&] { writer.begin_run(run); }); });
   shell(folder, R"(cd h.db-locks
-      until [ -n "`ls turn`" ] && ls -d claim-*; do sleep 0.01; done; rm turn/*)");
+      for i in `seq 3000`; do [ -n "`ls turn`" ] && ls -d claim-* && break; sleep 0.01; done
+      rm turn/*)");
   obstacle.reset();
   EXPECT_THAT(complaint.get(), HasSubstr("its lock was lost"));
   EXPECT_THAT(writer.list(), testing::IsEmpty());

@@ -52,10 +52,12 @@ TEST_F(OwnFiles, AHeaderThatAFlagAlsoLeadsToIsIncludedOnce) {
 
 TEST_F(OwnFiles, AChangeInAHeaderThatOnlyAFlagLeadsToIsAChangeOfTheSetUp) {
   const auto runtime_with = [&](const char* header) {
-    folder.write("elsewhere/p.h", header);
+    folder.write("elsewhere/p.h", "#include \"../further/q.h\"\n");
+    folder.write("further/q.h", header);
     folder.write("k/mine.c", c_matmul("multiply();", "#include <p.h>"));
-    return run(fmt::format("--kernel k/mine.c --impl mine --kernel-flags='-I elsewhere' --shape {}",
-                           small_matmul))
+    return run(fmt::format(
+                   "--kernel k/mine.c --impl mine --kernel-flags='-I. -I elsewhere' --shape {}",
+                   small_matmul))
         .at("run")
         .at("machine");
   };
