@@ -29,7 +29,7 @@ struct adl_serializer<T> {
 
   template <class Json>
   static void from_json(const Json& text, T& value) {
-    using Limits =
+    using Limits =  // NOLINTNEXTLINE(modernize-type-traits): the check mistakes the inner type.
         std::numeric_limits<typename std::conditional_t<std::is_enum_v<T>, std::underlying_type<T>,
                                                         std::type_identity<T>>::type>;
     const long double number = text.is_number() ? text.template get<long double>() : 0;
