@@ -177,8 +177,7 @@ void parse_variable(std::string_view text, std::map<std::string, std::string>& e
     return std::isalnum(letter) != 0 || letter == '_';
   };
   // What follows the name may be a secret, so it is not repeated, even after another mark than =.
-  const auto ends_name = [&](char letter) { return !is_allowed(letter) && letter != '-'; };
-  const std::string name(text.begin(), std::ranges::find_if(text, ends_name));
+  const std::string name(text.substr(0, text.find_first_of("=:;, \t")));
   const bool is_name = !name.empty() && std::ranges::all_of(name, is_allowed);
   if (!is_name || !text.substr(name.size()).starts_with('=')) {
     throw InputError("an environment variable must be given as NAME=VALUE, and " + in_quotes(name) +

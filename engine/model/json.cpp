@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/model/shape.h"
 #include "engine/model/statistics.h"
 
 namespace opscope {
@@ -48,10 +49,22 @@ OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, 
                     memory_bytes, nominal_flops, uuid, is_partition, lacks, has_driver, has_card,
                     default_threads, system, host_memory_bytes)
 OPSCOPE_JSON_FIELDS(Footprint, host, device)
-OPSCOPE_JSON_FIELDS(TensorSpec, name, role, dtype, dims)
 OPSCOPE_JSON_FIELDS(Question, threshold, gate)
 OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
 OPSCOPE_JSON_FIELDS(Turns, meeting, place, times_us)
+
+void to_json(Json& json, const TensorSpec& value) {
+  json = {{"name", value.name}, {"role", value.role}, {"dtype", value.dtype}, {"dims", value.dims}};
+}
+
+void from_json(const Json& json, TensorSpec& value) {
+  value = {json.at("name"), json.at("role"), json.at("dtype"),
+           json.at("dims").get<std::vector<std::int64_t>>()};
+  if (std::ranges::any_of(value.dims, [](std::int64_t size) { return size < 1; })) {
+    throw std::runtime_error("a tensor has a size below 1");
+  }
+  require_countable("tensor", value.dims);
+}
 
 void to_json(Json& json, const PlugIn& value) {
   json = {{"name", value.name},     {"path", value.path},       {"hash", value.hash},

@@ -1,5 +1,10 @@
 // What must not get a trusted time, with scripted clocks.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <ctime>
+
 #include "engine/backends/cpu/crowd_watch.h"
 #include "engine/backends/plugins/time_guard.h"
 #include "tests/support/expect.h"
@@ -33,9 +38,14 @@ TEST(ThreadChecks, AKernelThatKeepsTakingMoreIsAnErrorAndAShortSpinIsNot) {
 TEST(ThreadChecks, TheTimeOfAChildCounts) {
   const FamilyClock clock;
   const double before_us = clock.read_us();
-  const TempFolder folder;
-  shell(folder, "ulimit -c 0; ulimit -t 1; while :; do :; done");
-  EXPECT_GT(clock.read_us() - before_us, 0.9e6);
+  const pid_t child = fork();
+  if (child == 0) {
+    while (std::clock() < CLOCKS_PER_SEC / 5) {
+    }
+    _exit(0);
+  }
+  ASSERT_EQ(waitpid(child, nullptr, 0), child);
+  EXPECT_GT(clock.read_us() - before_us, 0.19e6);
 }
 
 TEST(Crowds, MatterWhereTheyShareACoreOrMuchOfTheBandwidth) {
