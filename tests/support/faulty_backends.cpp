@@ -139,15 +139,16 @@ class GpuWithStreams final : public test::EmulatedGpu {
 
 std::vector<Backend> added_backends() {
   std::vector<Backend> backends = test::scripted_backends();
-  backends.insert(backends.end(), {cpu_backend("faulty", load_faulty),
-                                   {"emulation", false,
-                                    [](const DeviceOptions& options) {
-                                      return std::vector{open_fragile_gpu({}, options)->info()};
-                                    },
-                                    open_fragile_gpu,
-                                    [](const DeviceInfo& /*info*/) {
-                                      return make_gpu_arena(std::make_shared<GpuWithStreams>(), 0);
-                                    }}});
+  backends.insert(backends.end(),
+                  {test::on_script(cpu_backend("faulty", load_faulty), test::Launches::real),
+                   {"emulation", false,
+                    [](const DeviceOptions& options) {
+                      return std::vector{open_fragile_gpu({}, options)->info()};
+                    },
+                    open_fragile_gpu,
+                    [](const DeviceInfo& /*info*/) {
+                      return make_gpu_arena(std::make_shared<GpuWithStreams>(), 0);
+                    }}});
   return backends;
 }
 

@@ -47,7 +47,8 @@ class KernelOnScript final : public Kernel {
 
 class DeviceOnScript final : public Device {
  public:
-  explicit DeviceOnScript(std::unique_ptr<Device> real) : real_(std::move(real)) {}
+  DeviceOnScript(std::unique_ptr<Device> real, Launches launches)
+      : real_(std::move(real)), launches_(launches) {}
 
   const DeviceInfo& info() const override { return real_->info(); }
   int threads() const override { return real_->threads(); }
@@ -68,6 +69,9 @@ class DeviceOnScript final : public Device {
 
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
                                          const std::string& algorithm) override {
+    if (launches_ == Launches::real) {
+      return real_->plan_algorithm(problem, impl, algorithm);
+    }
     const char* const slowdown = std::getenv("SCRIPTED_SLOWDOWN");
     const double us = 20 + problem.flops() / scripted_gflops / 1e3 +
                       static_cast<double>(problem.bytes()) / scripted_gbps / 1e3;
@@ -86,13 +90,14 @@ class DeviceOnScript final : public Device {
 
  private:
   std::unique_ptr<Device> real_;
+  Launches launches_;
 };
 
 }  // namespace
 
-Backend on_script(Backend backend) {
-  backend.open = [open = backend.open](const DeviceInfo& info, const DeviceOptions& options) {
-    return std::make_unique<DeviceOnScript>(open(info, options));
+Backend on_script(Backend backend, Launches launches) {
+  backend.open = [=, open = backend.open](const DeviceInfo& info, const DeviceOptions& options) {
+    return std::make_unique<DeviceOnScript>(open(info, options), launches);
   };
   return backend;
 }

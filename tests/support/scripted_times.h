@@ -11,7 +11,12 @@ namespace opscope::test {
 /// SCRIPTED_SLOWDOWN multiplies that, and with SCRIPTED_BUSY each launch has waited for a CPU.
 std::vector<Backend> scripted_backends();
 
+enum class Launches : std::uint8_t {
+  scripted,
+  real  ///< Each runs, and takes its own time. Only the waits and the ceilings are scripted.
+};
+
 /// Another back end, likewise.
-Backend on_script(Backend backend);
+Backend on_script(Backend backend, Launches launches = Launches::scripted);
 
 }  // namespace opscope::test
