@@ -17,6 +17,10 @@ bool is_crowded(const CpuLayout& layout, int threads, int others, std::int64_t s
   return others > 0 && (shares_a_core || shares_memory);
 }
 
+bool leaves_too_few_cpus(const CpuLayout& layout, int threads, int others) {
+  return others > 0 && threads + others > layout.cpus;
+}
+
 CrowdWatch::CrowdWatch() : load_(std::fopen("/proc/loadavg", "re"), std::fclose) {
   if (cpuinfo_initialize()) {
     const cpuinfo_cache* const own = cpuinfo_get_l2_cache(0);
@@ -25,14 +29,18 @@ CrowdWatch::CrowdWatch() : load_(std::fopen("/proc/loadavg", "re"), std::fclose)
   }
 }
 
-bool CrowdWatch::is_crowded_now(int threads, std::int64_t streamed_bytes) const {
-  // Three averages, and then the threads that are running or ready to, ours among them.
+int CrowdWatch::running() const {
+  // It follows three averages.
   std::array<char, 80> text{};
-  int running = 0;
-  return is_crowded(layout_, threads, layout_.cpus, streamed_bytes) && load_ &&
-         pread(fileno(load_.get()), text.data(), text.size() - 1, 0) > 0 &&
-         std::sscanf(text.data(), "%*s %*s %*s %d", &running) == 1 &&
-         is_crowded(layout_, threads, running - threads, streamed_bytes);
+  int count = 0;
+  const bool is_read = load_ && pread(fileno(load_.get()), text.data(), text.size() - 1, 0) > 0 &&
+                       std::sscanf(text.data(), "%*s %*s %*s %d", &count) == 1;
+  return is_read ? count : 0;
+}
+
+bool CrowdWatch::is_crowded_now(int threads, std::int64_t streamed_bytes) const {
+  return is_crowded(layout_, threads, layout_.cpus, streamed_bytes) &&
+         is_crowded(layout_, threads, running() - threads, streamed_bytes);
 }
 
 }  // namespace opscope

@@ -17,11 +17,17 @@ struct CpuLayout {
 /// bytes: a physical core, or a fair part of the shared cache and of the memory's bandwidth.
 bool is_crowded(const CpuLayout& layout, int threads, int others, std::int64_t streamed_bytes);
 
+/// Whether `threads` that start now would have to wait for `others`.
+bool leaves_too_few_cpus(const CpuLayout& layout, int threads, int others);
+
 /// Watches for programs that run beside ours, and so never make it wait.
 class CrowdWatch {
  public:
   CrowdWatch();
 
+  const CpuLayout& layout() const { return layout_; }
+  /// The threads that are running or ready to, ours among them. 0 if the system does not say.
+  int running() const;
   /// `is_crowded`, by the threads that are running now.
   bool is_crowded_now(int threads, std::int64_t streamed_bytes) const;
 

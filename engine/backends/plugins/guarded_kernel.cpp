@@ -137,6 +137,7 @@ class GuardedKernel final : public Kernel {
       home_.cpu_clock.emplace();
     }
     double cpu_us = 0;
+    const double known_us = home_.cpu_clock->read_known_threads_us();
     const double wall_us = run_by_honest_clock([&] {
       cpu_us = -home_.cpu_clock->read_us();
       for (std::int64_t i = 0; i < count; ++i) {
@@ -144,6 +145,7 @@ class GuardedKernel final : public Kernel {
       }
       cpu_us += home_.cpu_clock->read_us();
     });
+    home_.hides_waits = home_.cpu_clock->read_known_threads_us() - known_us < 0.75 * cpu_us;
     if (!thread_check_.admits(wall_us, cpu_us)) {
       took_more_threads_ = true;
       home_.unfair_us += us;

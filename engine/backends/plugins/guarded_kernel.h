@@ -16,6 +16,9 @@ struct PlugInHome {
   /// All that must leave the caches before the next cold launch. Empty for everything.
   std::vector<std::span<const std::byte>> cold_memory;
   std::optional<FamilyClock> cpu_clock;  ///< Empty when it is time to look for new threads.
+  /// Whether the last batch did much of its work on new threads or in other processes, whose waits
+  /// for a CPU cannot be read.
+  bool hides_waits = false;
   double unfair_us = 0;  ///< The time of launches that took more threads, until it is asked for.
 };
 

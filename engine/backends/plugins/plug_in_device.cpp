@@ -48,7 +48,11 @@ class PlugInDevice final : public Device {
   }
 
   bool is_crowded(std::int64_t streamed_bytes) override {
-    return !home_.arena->gpu() && crowd_.is_crowded_now(threads_, streamed_bytes);
+    // Between launches, such a kernel has only this thread.
+    return !home_.arena->gpu() &&
+           (crowd_.is_crowded_now(threads_, streamed_bytes) ||
+            (home_.hides_waits &&
+             leaves_too_few_cpus(crowd_.layout(), threads_, crowd_.running() - 1)));
   }
 
   std::optional<double> take_wait_us() override {

@@ -55,11 +55,17 @@ FamilyClock::FamilyClock() {
   }
 }
 
+double FamilyClock::read_known_threads_us() const {
+  double us = 0;
+  for (const clockid_t thread : threads_) {
+    us += kernel_clock_us(thread);
+  }
+  return us;
+}
+
 double FamilyClock::read_us() const {
   // The system books a running thread's time only at its ticks, or when it is asked for.
-  for (const clockid_t thread : threads_) {
-    kernel_clock_us(thread);
-  }
+  read_known_threads_us();
   rusage ended{};
   getrusage(RUSAGE_CHILDREN, &ended);
   double us = kernel_clock_us(CLOCK_PROCESS_CPUTIME_ID);

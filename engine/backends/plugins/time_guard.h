@@ -19,6 +19,8 @@ class FamilyClock {
   FamilyClock();
 
   double read_us() const;
+  /// The part of the threads of this process that it has found.
+  double read_known_threads_us() const;
 
  private:
   std::vector<clockid_t> threads_;

@@ -104,6 +104,7 @@ TEST_F(GpuTiming, AnotherProgramOnTheCardDisturbsAResultAndIsNamed) {
   const auto stored = History(folder / "h.db", History::Access::read).load(1);
   EXPECT_TRUE(stored.results[0]->disturbed);
   EXPECT_FALSE(stored.trusted(0));
+  std::erase(told, shared_device_warning);  // Another test may be measuring on a cuda:0 too.
   EXPECT_THAT(told, ElementsAre(HasSubstr("another program is using the GPU")));
 }
 

@@ -70,6 +70,12 @@ TEST(Crowds, DisturbOnlyTheCasesThatStreamThroughMemory) {
   EXPECT_FALSE(run.results[1]->disturbed);
 }
 
+TEST(Crowds, NewThreadsWaitOnlyIfOthersLeaveThemTooFewCpus) {
+  EXPECT_FALSE(leaves_too_few_cpus({4, 4}, 2, 2));
+  EXPECT_TRUE(leaves_too_few_cpus({4, 4}, 2, 3));
+  EXPECT_FALSE(leaves_too_few_cpus({4, 4}, 8, 0));
+}
+
 TEST(Repeats, ALibraryThatIsWrongOnceInFiftyLaunchesGetsNoTime) {
   ScriptedDevice device;
   int outputs = 0;

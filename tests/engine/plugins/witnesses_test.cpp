@@ -1,4 +1,7 @@
-// Which of a plug-in's timed launches are kept for the check.
+// What is noticed of a plug-in's timed launches.
+
+#include <ctime>
+#include <thread>
 
 #include "engine/backends/plugins/guarded_kernel.h"
 #include "engine/check/inputs.h"
@@ -14,17 +17,19 @@ class CountingCode : public KernelCode {
   Offer offer() const override { return {}; }
   std::vector<Layout> layouts() const override { return {Layout::nchw}; }
   std::unique_ptr<Binding> bind(const PlugInCall& call) override {
-    return std::make_unique<Counter>(call.output.memory().data, launches);
+    return std::make_unique<Counter>(call.output.memory().data, *this);
   }
 
   float launches = 0;
+  std::function<void()> work = [] {};
 
  private:
   class Counter : public Binding {
    public:
-    Counter(std::byte* output, float& count) : output_(output), count_(count) {}
+    Counter(std::byte* output, CountingCode& code) : output_(output), code_(code) {}
     std::byte* launch() override {
-      *reinterpret_cast<float*>(output_) = ++count_;
+      code_.work();
+      *reinterpret_cast<float*>(output_) = ++code_.launches;
       return output_;
     }
     bool has_prepared() const override { return false; }
@@ -32,7 +37,7 @@ class CountingCode : public KernelCode {
 
    private:
     std::byte* output_;
-    float& count_;
+    CountingCode& code_;
   };
 };
 
@@ -50,6 +55,24 @@ TEST(Witnesses, EndWithTheLastLaunchAndOneOnOtherValues) {
   }
   EXPECT_EQ(launches[Witness::Kind::last], last);
   EXPECT_EQ(launches[Witness::Kind::halved], last + 1);
+}
+
+TEST(PlugInThreads, ThatLiveForOneLaunchAreKnownToHideTheirWaits) {
+  const Problem problem = make_case("add:rows=8,cols=8").problem;
+  PlugInHome home{make_host_arena(), std::make_unique<CountingCode>()};
+  const std::unique_ptr<Kernel> kernel = make_guarded_kernel(home, problem, 0, "mine");
+  kernel->load(make_inputs(problem, default_fill(), 1));
+  const auto hides_waits = [&](const std::function<void()>& work) {
+    dynamic_cast<CountingCode&>(*home.code).work = work;
+    kernel->time_launches(1);
+    return home.hides_waits;
+  };
+  const auto compute = [] {
+    for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 10;) {
+    }
+  };
+  EXPECT_TRUE(hides_waits([&] { std::thread(compute).join(); }));
+  EXPECT_FALSE(hides_waits(compute));
 }
 
 }  // namespace
