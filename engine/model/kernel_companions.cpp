@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using Guesses = std::vector<fs::path>;
 
 Guesses included_by(const std::string& source, const fs::path& folder, const fs::path& root) {
-  static const RE2 include(R"((?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+))", RE2::Latin1);
+  static const RE2 include(R"((?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+))", RE2::Latin1);
   Guesses files;
   re2::StringPiece rest(source);
   for (std::string name; RE2::FindAndConsume(&rest, include, &name);) {
