@@ -27,21 +27,28 @@ function(opscope_layer name heat)
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-opscope_layer(base cold USES kernels LIBRARIES ${UTF8PROC_LIBRARY})
-opscope_layer(model cold USES base LIBRARIES ${json} ${RE2_LIBRARY})
+opscope_layer(base cold USES kernels LIBRARIES ${json} ${UTF8PROC_LIBRARY})
+opscope_layer(model cold USES base FOLDERS set_up)
+opscope_layer(statistics cold USES model LIBRARIES Boost::headers)
+opscope_layer(codec cold USES statistics LIBRARIES ${json})
 opscope_layer(ops hot USES model FOLDERS *)
-opscope_layer(import cold USES ops FOLDERS logs onnx tables trace
+opscope_layer(wording cold USES ops)
+opscope_layer(import cold USES ops FOLDERS *
               LIBRARIES ${json} ${LIBCSV_LIBRARY} ${RE2_LIBRARY} onnx ZLIB::ZLIB)
 opscope_layer(catalog cold USES import LIBRARIES ${RE2_LIBRARY})
-opscope_layer(backends cold USES ops FOLDERS cpu nvidia onednn plugins simd
+opscope_layer(backends cold USES ops codec FOLDERS cpu nvidia onednn plugins simd
               LIBRARIES ${json} ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
 opscope_layer(check hot USES backends)
 opscope_layer(measure cold USES check import)
-opscope_layer(supervisor cold USES measure FOLDERS * LIBRARIES ${json} Threads::Threads)
-opscope_layer(history cold USES ops LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
-opscope_layer(analysis cold USES catalog)
-opscope_layer(report cold USES analysis history measure FOLDERS * LIBRARIES ${json})
-opscope_layer(app cold USES report supervisor FOLDERS self_test LIBRARIES ${json})
+opscope_layer(protocol cold USES backends LIBRARIES ${json})
+opscope_layer(worker cold USES protocol measure LIBRARIES ${json})
+opscope_layer(supervisor cold USES protocol measure FOLDERS * LIBRARIES ${json} Threads::Threads)
+opscope_layer(history cold USES codec wording LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
+opscope_layer(analysis cold USES catalog statistics wording)
+opscope_layer(document cold USES base)
+opscope_layer(render cold USES document FOLDERS drawing LIBRARIES ${json} ${LIBCSV_LIBRARY})
+opscope_layer(report cold USES analysis codec render FOLDERS * LIBRARIES ${json})
+opscope_layer(app cold USES report history supervisor FOLDERS self_test LIBRARIES ${json})
 target_link_libraries(opscope_base PUBLIC fmt::fmt)
 target_link_libraries(opscope_app PUBLIC CLI11::CLI11 Threads::Threads)
 
@@ -53,23 +60,23 @@ target_include_directories(opscope_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/g
 set_property(SOURCE import/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
 set_property(SOURCE model/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
 if(NOT OPSCOPE_SANITIZE)
-  set_property(SOURCE model/tensor_queries.cpp PROPERTY COMPILE_OPTIONS -O3)
   # Their time would go in optimizing the libraries' templates.
-  target_compile_options(opscope_app PRIVATE -O1)
-  target_compile_options(opscope_supervisor PRIVATE -O1)
+  foreach(layer app supervisor worker)
+    target_compile_options(opscope_${layer} PRIVATE -O1)
+  endforeach()
 endif()
 
 # The process in which kernels run. The programs find it from their own folder.
-add_executable(opscope-worker worker/main.cpp)
-target_link_libraries(opscope-worker PRIVATE opscope_supervisor)
+add_executable(opscope-worker worker/entry/main.cpp)
+target_link_libraries(opscope-worker PRIVATE opscope_worker)
 set_target_properties(opscope-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
 
 # The same as a library, for a Python plug-in's interpreter. It is found beside the program.
 function(opscope_worker_library target program)
   get_target_property(folder ${program} RUNTIME_OUTPUT_DIRECTORY)
-  add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/engine/worker/library.cpp ${ARGN})
-  target_link_libraries(${target} PRIVATE opscope_supervisor)
+  add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/engine/worker/entry/library.cpp ${ARGN})
+  target_link_libraries(${target} PRIVATE opscope_worker)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${program} LIBRARY_OUTPUT_DIRECTORY ${folder})

@@ -1,8 +1,8 @@
 set(CMAKE_AUTOMOC ON)
 
 # All of the window but its main(), so that the tests can drive it.
-add_library(opscope_window STATIC run_worker.cpp task_queue.cpp views/page.h)
-opscope_sources(opscope_window charts/*.cpp models/*.cpp views/*.cpp)
+add_library(opscope_window STATIC shell/page.h)
+opscope_sources(opscope_window */*.cpp benchmark/settings/*.cpp)
 opscope_unite(opscope_window)
 opscope_precompile(opscope_window <QtWidgets>)
 qt_add_resources(opscope_window icon BASE ../resources PREFIX / FILES ../resources/opscope.svg)

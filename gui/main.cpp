@@ -12,10 +12,10 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/history/history.h"
 #include "engine/import/preset.h"
-#include "gui/text.h"
-#include "gui/views/main_window.h"
-#include "gui/views/page.h"
-#include "gui/views/results_view.h"
+#include "gui/report/results_view.h"
+#include "gui/shell/main_window.h"
+#include "gui/shell/page.h"
+#include "gui/widgets/text.h"
 
 namespace opscope::gui {
 namespace {

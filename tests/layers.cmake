@@ -1,4 +1,5 @@
-# Fails if a folder of engine/, or gui/, includes a header of a folder that its target does not use.
+# Fails if a folder of engine/, or gui/, includes a header of a folder that its target does not use,
+# and if a folder has too many files.
 # Run as: cmake -DROOT=<source folder> -P layers.cmake
 
 cmake_minimum_required(VERSION 3.25)
@@ -26,7 +27,7 @@ endfunction()
 # A layer may use only those that were named before it, so there can be no cycle.
 file(STRINGS ${ROOT}/engine/CMakeLists.txt declarations REGEX "^opscope_layer\\(")
 set(reach_kernels kernels)
-set(layers cli worker)
+set(layers cli)
 foreach(declaration IN LISTS declarations)
   string(REGEX MATCH "\\(([a-z]+) [a-z]+ USES ([a-z ]*[a-z])" found "${declaration}")
   set(name ${CMAKE_MATCH_1})
@@ -52,5 +53,19 @@ endif()
 list(REMOVE_ITEM reach_app backends check)
 check_includes(engine/cli "cli;${reach_app}")
 check_includes(gui "gui;${reach_app}")
-check_includes(engine/worker "${reach_supervisor}")
 check_includes(kernels kernels)
+
+foreach(apart measure history)
+  if(apart IN_LIST reach_report)
+    message(SEND_ERROR "report may not use ${apart}")
+  endif()
+endforeach()
+
+file(GLOB_RECURSE folders LIST_DIRECTORIES true ${ROOT}/engine/* ${ROOT}/gui/* ${ROOT}/kernels/* ${ROOT}/tests/*)
+foreach(folder IN LISTS folders)
+  file(GLOB sources ${folder}/*.h ${folder}/*.cpp ${folder}/*.cu)
+  list(LENGTH sources count)
+  if(count GREATER 30)
+    message(SEND_ERROR "${folder} has ${count} loose source files, and may have 30")
+  endif()
+endforeach()

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/model/pairing.h"
+#include "engine/statistics/paired_estimate.h"
 
 namespace opscope {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/analysis/change.h"
-#include "engine/model/differences.h"
-#include "engine/model/precedent.h"
+#include "engine/model/past_results.h"
+#include "engine/wording/differences.h"
 
 namespace opscope {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "engine/model/labels.h"
-#include "engine/model/statistics.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/statistics/statistics.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 

@@ -8,7 +8,6 @@
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/quantize/quantize.h"
-#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -16,8 +15,16 @@ namespace {
 /// The cases of one layer in one dtype, for the forward pass and each gradient.
 using PassCases = std::array<std::vector<std::size_t>, 3>;
 
-/// The element type of some cases, and the label that also has their output type and fill.
-using Precision = std::pair<Dtype, std::string>;
+/// What the cases of one sum have in common.
+struct Precision {
+  Dtype dtype = Dtype::f32;
+  std::string types;  ///< Its label, with any other output's.
+  std::string fill;
+  bool is_mixed = false;  ///< Each layer has its own.
+
+  std::string label() const { return fill.empty() ? types : types + ' ' + fill; }
+  auto operator<=>(const Precision&) const = default;
+};
 
 struct LayerEntry {
   const Case* first;
@@ -37,48 +44,31 @@ struct NetworkEntry {
         leading_precisions.empty() ? precisions : leading_precisions;
     const auto has_one = [](const LayerEntry& layer) { return layer.by_precision.size() == 1; };
     if (all.size() > 1 && std::ranges::all_of(layers, has_one)) {
-      return {{all.front().first, join(names_of(all, &Precision::second), "+")}};
+      return {{.dtype = all.front().dtype,
+               .types = join(names_of(all, &Precision::label), "+"),
+               .is_mixed = true}};
     }
     return all;
   }
 };
 
-bool is_mixed(const Precision& precision) {
-  return precision.second.find('+') != std::string::npos;
-}
-
 /// Whether its dtype is one that the network is said to run in. The other layers follow.
 bool leads(const Case& one) {
   if (one.origin.network->phase) {
-    return one.problem.dtype != Dtype::f8;
+    return one.problem.types.input != Dtype::f8;
   }
-  return !one.problem.op->is_memory_bound() && !one.problem.op->stays_in_floats();
-}
-
-std::string fill_label(const Case& one) {
-  return one.variant.fill.empty() ? "" : ' ' + one.variant.fill;
-}
-
-/// 0 for the forward pass, then each gradient.
-std::size_t pass_of(const Operator& op) {
-  for (const Operator* forward : all_operators()) {
-    const std::vector<const Operator*> gradients = forward->gradients();
-    if (contains(gradients, &op)) {
-      return 1 + std::ranges::find(gradients, &op) - gradients.begin();
-    }
-  }
-  return 0;
+  return !one.problem.op->is_light() && !one.problem.op->stays_in_floats();
 }
 
 /// Whether it is a layer for whose gradients there is no op.
 bool lacks_gradients(const Operator& op) {
-  return pass_of(op) == 0 && op.gradients().empty() && !op.is_fused();
+  return op.pass() == 0 && !op.has_gradients() && !op.is_fused();
 }
 
 /// What the cases of one layer share.
 std::string layer_key(const Case& one) {
   const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name() : "";
-  return fmt::format("{} {} {}", kind, one.problem.shape.key(), one.name);
+  return fmt::format("{} {} {}", kind, one.problem.full_shape().key(), one.name);
 }
 
 /// The cases that go into sums. A fused op stands for a layer's forward pass only where the layer
@@ -89,7 +79,7 @@ std::vector<std::size_t> summed_positions(const Run& run) {
   for (std::size_t position = 0; position < run.cases.size(); ++position) {
     if (const Case& one = run.cases[position]; one.origin.network) {
       positions.push_back(position);
-      if (!one.problem.op->gradients().empty()) {
+      if (one.problem.op->has_gradients()) {
         plain.emplace(one.origin.network->name, layer_key(one));
       }
     }
@@ -114,12 +104,12 @@ std::vector<NetworkEntry> gather(const Run& run) {
     if (is_new_layer) {
       network.layers.push_back({&one});
     }
-    const Precision precision{one.problem.dtype, one.problem.dtype_label() + fill_label(one)};
+    const Precision precision{one.problem.types.input, one.problem.dtype_label(), one.variant.fill};
     add_once(network.precisions, precision);
     if (leads(one)) {
       add_once(network.leading_precisions, precision);
     }
-    network.layers[layer->second].by_precision[precision][pass_of(*one.problem.op)].push_back(
+    network.layers[layer->second].by_precision[precision][one.problem.op->pass()].push_back(
         position);
   }
   return networks;
@@ -131,14 +121,12 @@ PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
   if (own.contains(precision)) {
     return own.at(precision);
   }
-  if (leads(*layer.first) && !layer.first->origin.network->is_recording && !is_mixed(precision)) {
+  if (leads(*layer.first) && !layer.first->origin.network->is_recording && !precision.is_mixed) {
     return {};
   }
-  const std::string& label = precision.second;
-  const std::string fill = label.substr(std::min(label.find(' '), label.size()));
-  const bool has_dtype = contains(layer.first->problem.op->dtypes(), precision.first);
-  const Dtype nearest = has_dtype ? precision.first : float_type_beside(precision.first);
-  if (const auto found = own.find({nearest, std::string(name_of(nearest)) + fill});
+  const bool has_dtype = contains(layer.first->problem.op->dtypes(), precision.dtype);
+  const Dtype nearest = has_dtype ? precision.dtype : float_type_beside(precision.dtype);
+  if (const auto found = own.find({nearest, std::string(name_of(nearest)), precision.fill});
       found != own.end()) {
     return found->second;
   }
@@ -182,7 +170,8 @@ std::string label_of(const Case& chosen, Dtype networks) {
   const Problem& problem = chosen.problem;
   return chosen.impl +
          (problem.layout == Layout::native ? "" : fmt::format(" {}", name_of(problem.layout))) +
-         (problem.dtype == networks ? "" : fmt::format(" in {}", name_of(problem.dtype)));
+         (problem.types.input == networks ? ""
+                                          : fmt::format(" in {}", name_of(problem.types.input)));
 }
 
 std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t pass) {
@@ -213,7 +202,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
       continue;
     } else if (pass > 0 && lacks_gradients(op)) {
       add_once(gaps.layers["gradients that opscope has no op for"], first.name);
-      if (op.is_memory_bound()) {
+      if (op.is_light()) {
         continue;
       }
     } else {
@@ -235,9 +224,9 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
 /// The layers that quantize belong only to the s8 sums, if there are any.
 bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
                     const Precision& precision) {
-  return layer.first->problem.op != &quantize_int8() || precision.first == Dtype::s8 ||
-         is_mixed(precision) ||
-         std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::first) == 0;
+  return layer.first->problem.op != &quantize_int8() || precision.dtype == Dtype::s8 ||
+         precision.is_mixed ||
+         std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::dtype) == 0;
 }
 
 void add_shares(NetworkSum& sum) {
@@ -256,18 +245,18 @@ NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precisio
   });
   const Network& network = *entry.network;
   NetworkSum sum{.network = network.name,
-                 .dtype = precision.second,
+                 .dtype = precision.label(),
                  .totals = {LayerSum()},
                  .left_out = network.left_out,
                  .phase = network.phase,
-                 .element_type = precision.first};
+                 .element_type = precision.dtype};
   Gaps gaps;
   for (const LayerEntry& own : entry.layers) {
     if (!belongs_to_sum(own, entry, precision)) {
       continue;
     }
     const NetworkLayer& layer = sum.layers.emplace_back(
-        sum_layer(run, *own.first, cases_in(own, precision), precision.first, trains, gaps));
+        sum_layer(run, *own.first, cases_in(own, precision), precision.dtype, trains, gaps));
     for (std::size_t i = 0; i < sum_names.size(); ++i) {
       if (layer.sums[i]) {
         accumulate(sum.totals[i], *layer.sums[i]);

@@ -33,7 +33,7 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
       continue;
     }
     const auto [entry, is_new] =
-        layer_of.try_emplace(one.problem.shape.key() + ' ' + one.name, layers.size());
+        layer_of.try_emplace(one.problem.full_shape().key() + ' ' + one.name, layers.size());
     if (is_new) {
       layers.push_back({&one});
     }
@@ -91,7 +91,8 @@ void add_published(const Preset& preset, const std::vector<LayerCases>& layers, 
   for (const Published& published : preset.published) {
     PassSeries series{published.name, true};
     for (const LayerCases& layer : layers) {
-      const auto own = std::ranges::find(preset.layers, layer.first->problem.shape.key(), key_of);
+      const auto own =
+          std::ranges::find(preset.layers, layer.first->problem.full_shape().key(), key_of);
       if (own == preset.layers.end()) {
         return;
       }

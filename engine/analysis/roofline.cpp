@@ -28,31 +28,28 @@ std::optional<RoofPosition> roof_position(const RunInfo& run, const Problem& pro
   const std::int64_t bytes = problem.touched_bytes();
   const MemoryLevel* const level = level_for(run.ceilings, bytes, cold);
   const MemoryLevel* const faster = level_for(run.ceilings, bytes / partly_cached, cold);
-  if (!result.timing || result.disturbed || !level || !faster ||
+  if (!result.timing || bytes == 0 || result.disturbed || !level || !faster ||
       result.threads != run.settings.device.threads) {
     return std::nullopt;
   }
   // Weights in blocks can be multiplied as bytes.
   const bool as_bytes = problem.has_block_weights() && run.ceilings.gflops.contains("s8");
   const auto peak =
-      run.ceilings.gflops.find(std::string(name_of(as_bytes ? Dtype::s8 : problem.dtype)));
+      run.ceilings.gflops.find(std::string(name_of(as_bytes ? Dtype::s8 : problem.types.input)));
   const double compute_us =
       peak == run.ceilings.gflops.end() ? 0 : problem.flops() / peak->second / 1e3;
   const auto memory_us = [&](const MemoryLevel& from) {
     return static_cast<double>(bytes) / from.gbps / 1e3;
   };
   const double us = result.timing->median_us;
-  const std::string algorithm = to_lower(result.algorithm);
-  const bool is_effective =
-      algorithm.find("wino") != std::string::npos || algorithm.find("fft") != std::string::npos;
-  const double least_us = std::max(is_effective ? 0 : compute_us, memory_us(*faster));
+  const double least_us = std::max(result.is_transformed ? 0 : compute_us, memory_us(*faster));
   const MemoryLevel& bound = memory_us(*level) > us ? *faster : *level;
   const double share = std::max(compute_us, memory_us(bound)) / us;
   if (run.ceilings.disturbed && share > 1) {
     return std::nullopt;
   }
-  return RoofPosition{share, compute_us >= memory_us(bound) ? "compute" : bound.name, is_effective,
-                      least_us / us > implausible_share};
+  return RoofPosition{share, compute_us >= memory_us(bound) ? "compute" : bound.name,
+                      result.is_transformed, least_us / us > implausible_share};
 }
 
 void raise_ceilings_to(RunInfo& run, const Case& one, const Result& result) {
@@ -70,7 +67,7 @@ void raise_ceilings_to(RunInfo& run, const Case& one, const Result& result) {
     }
   }
   // A convolution may skip its padding, and weights in blocks have the ceiling of another type.
-  const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.dtype)));
+  const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.types.input)));
   if (peak != run.ceilings.gflops.end() && !problem.op->has_layout() &&
       !problem.has_block_weights()) {
     peak->second = std::max(peak->second, problem.flops() / us / 1e3);

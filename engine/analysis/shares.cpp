@@ -16,7 +16,7 @@ void add_shares_of(const Run& run, const NetworkSum& sum, Shares& shares) {
   for (const NetworkLayer& layer : sum.layers) {
     for (const std::optional<std::size_t>& best : layer.best) {
       // A layer that stays in floats is in several sums. That of its own dtype counts.
-      if (best && (!shares[*best] || run.cases[*best].problem.dtype == sum.element_type)) {
+      if (best && (!shares[*best] || run.cases[*best].problem.types.input == sum.element_type)) {
         shares[*best] = counted_time_us(run, *best) / total_us;
       }
     }

@@ -12,11 +12,14 @@
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/labels.h"
 #include "engine/model/pairing.h"
-#include "engine/model/statistics.h"
+#include "engine/ops/convolution/conv.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/ops/table.h"
+#include "engine/statistics/paired_estimate.h"
+#include "engine/statistics/statistics.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -29,7 +32,7 @@ bool to_other_op(Case& one, const Operator& op, std::initializer_list<const char
   for (const char* name : kept) {
     fields[name] = std::to_string(one.problem.shape.at(name));
   }
-  one.problem = {&op, op.make_shape(fields, Dtype::f32), Dtype::f32};
+  one.problem = make_problem(op, fields, Dtype::f32);
   one.impl.clear();
   return true;
 }
@@ -40,9 +43,9 @@ bool to_unfused(Case& one) {
 }
 
 bool to_f32(Case& one) {
-  one.problem.requantized = false;
+  one.problem.types.output.reset();
   one.impl.clear();
-  return std::exchange(one.problem.dtype, Dtype::f32) != Dtype::f32;
+  return std::exchange(one.problem.types.input, Dtype::f32) != Dtype::f32;
 }
 
 bool to_nchw(Case& one) {
@@ -59,7 +62,7 @@ bool to_three_passes(Case& one) {
 }
 
 bool to_quantizer(Case& one) {
-  return one.problem.dtype == Dtype::s8 && one.problem.op->name() == "conv_fwd" &&
+  return one.problem.types.input == Dtype::s8 && one.problem.op == &conv_fwd() &&
          !one.problem.shape.find("d") && to_other_op(one, quantize_int8(), {"n", "c", "h", "w"});
 }
 
@@ -162,7 +165,7 @@ Speedup apply(const Rule& rule, const Run& run, const Index& index) {
   }
   summarise_variants(run, speedup);
   const auto is_int8 = [&](const SpeedupRow& row) {
-    return run.cases[row.contender].problem.dtype == Dtype::s8;
+    return run.cases[row.contender].problem.types.input == Dtype::s8;
   };
   if (speedup.id == "dtype" && std::ranges::all_of(speedup.rows, is_int8)) {
     speedup.title = "INT8 speed-up";

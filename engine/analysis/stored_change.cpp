@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/model/calm.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/calm.h"
+#include "engine/statistics/paired_estimate.h"
+#include "engine/statistics/statistics.h"
 
 // All sizes of change here are logarithms of ratios.
 namespace opscope {

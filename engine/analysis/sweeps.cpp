@@ -6,8 +6,8 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/labels.h"
 #include "engine/model/operator.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 
@@ -63,9 +63,8 @@ std::vector<SweptSeries> series_along(const Run& run, const std::vector<std::str
 }
 
 RateUnit rate_unit_for(const Run& run, std::span<const std::size_t> positions) {
-  const bool moves_bytes = std::ranges::all_of(positions, [&](std::size_t position) {
-    return run.cases[position].problem.op->is_memory_bound();
-  });
+  const bool moves_bytes = std::ranges::all_of(
+      positions, [&](std::size_t position) { return run.cases[position].problem.op->is_light(); });
   return moves_bytes ? RateUnit{"GB/s", gbytes_per_second} : RateUnit{"GFLOP/s", gflops};
 }
 

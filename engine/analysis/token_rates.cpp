@@ -1,29 +1,17 @@
 #include "engine/analysis/token_rates.h"
 
-#include "engine/ops/transformer/linear.h"
+#include "engine/ops/weight_types.h"
 
 namespace opscope {
 
-std::optional<bool> TokenRate::fits() const {
-  return phase.device_bytes > 0
-             ? std::optional(weight_bytes + cache_bytes <= static_cast<double>(phase.device_bytes))
-             : std::nullopt;
-}
+namespace {
 
-std::string TokenRate::format() const {
-  return phase.weights == "float" || phase.weights == dtype ? dtype : phase.weights + ", " + dtype;
-}
-
-std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum) {
-  if (!sum.phase) {
-    return std::nullopt;
-  }
+TokenRate token_rate(const Run& run, const NetworkSum& sum) {
   const ModelPhase& phase = *sum.phase;
   const auto value_bytes = static_cast<double>(size_of(sum.element_type));
+  const WeightType* const type = find_weight_type(phase.weights);
   const double quantized_bytes =
-      phase.weights == "f8" ? 1
-                            : static_cast<double>(block_bytes(parse_weight_format(phase.weights))) /
-                                  static_cast<double>(block_weights);
+      type ? static_cast<double>(type->bytes) / static_cast<double>(type->length) : 0;
   TokenRate rate{
       .phase = phase,
       .dtype = sum.dtype,
@@ -50,11 +38,24 @@ std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum) {
   return rate;
 }
 
+}  // namespace
+
+std::optional<bool> TokenRate::fits() const {
+  return phase.device_bytes > 0
+             ? std::optional(weight_bytes + cache_bytes <= static_cast<double>(phase.device_bytes))
+             : std::nullopt;
+}
+
+std::vector<std::string> TokenRate::formats() const {
+  return phase.weights == "float" || phase.weights == dtype ? std::vector{dtype}
+                                                            : std::vector{phase.weights, dtype};
+}
+
 std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums) {
   std::vector<TokenRate> rates;
   for (const NetworkSum& sum : sums) {
-    if (std::optional<TokenRate> rate = token_rate(run, sum)) {
-      rates.push_back(std::move(*rate));
+    if (sum.phase) {
+      rates.push_back(token_rate(run, sum));
     }
   }
   return rates;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/network.h"
+#include "engine/base/text.h"
 
 namespace opscope {
 
@@ -19,13 +20,12 @@ struct TokenRate {
 
   /// Empty if the device's memory is not known.
   std::optional<bool> fits() const;
-  /// "bf16", or "q4_0, bf16".
-  std::string format() const;
+  /// "bf16", or "q4_0" and "bf16".
+  std::vector<std::string> formats() const;
+  std::string format() const { return join(formats()); }
 };
 
-/// Empty for a network that is no model's phase.
-std::optional<TokenRate> token_rate(const Run& run, const NetworkSum& sum);
-/// Of those sums that are.
+/// For each sum that is of a model's phase.
 std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums);
 
 }  // namespace opscope

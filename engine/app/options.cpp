@@ -13,10 +13,11 @@
 #include "engine/base/names.h"
 #include "engine/catalog/quick_version.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/fill.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"
+#include "engine/model/set_up/fill.h"
+#include "engine/protocol/channel.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/process/channel.h"
 #include "engine/supervisor/servers/ssh.h"
 #include "kernels/cpu/instruction_set.h"
 

@@ -10,8 +10,8 @@
 
 #include "engine/catalog/selection.h"
 #include "engine/import/shape_file.h"
-#include "engine/model/device_info.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/device_info.h"
+#include "engine/model/set_up/settings.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;

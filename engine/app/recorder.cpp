@@ -2,7 +2,7 @@
 
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/fill.h"
+#include "engine/model/set_up/fill.h"
 #include "engine/supervisor/machines.h"
 
 namespace opscope {

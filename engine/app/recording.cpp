@@ -2,14 +2,22 @@
 
 #include "engine/analysis/roofline.h"
 #include "engine/base/names.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 
 namespace opscope {
 
+namespace {
+
+Warning shared_device_warning() {
+  return {"shared device", "another opscope is measuring on it too, so the times may be too long"};
+}
+
+}  // namespace
+
 bool TroubleWatch::notice(const Result& result) {
   const bool is_shared = result.timing && session_.is_shared();
-  if (is_shared && told_.insert(shared_device_warning).second) {
-    tell_(shared_device_warning);
+  if (is_shared && told_.insert("shared").second) {
+    tell_(shared_device_warning().text());
   }
   const std::string_view busy = result.is_from_gpu() ? busy_gpu_warning : busy_cpu_warning;
   if (busy_.is_busy_after(result) && told_.insert(busy).second) {
@@ -42,7 +50,7 @@ const Result& Recording::keep(std::size_t position, Result result, TroubleWatch&
     shared_.insert(position);
   }
   if (shared_.contains(position)) {
-    result.warnings.emplace_back(shared_device_warning);
+    result.warnings.push_back(shared_device_warning());
   }
   recorded_.run.set_result(position, std::move(result));
   save([&] { history_.save_result(recorded_.run, position); });
@@ -78,7 +86,7 @@ RecordedRun Recording::end(bool is_whole, const std::string& interruption, const
 Ceilings ceilings_for(Session& session, std::span<const Case> cases) {
   std::vector<Dtype> dtypes{Dtype::f32};
   for (const Case& one : cases) {
-    add_once(dtypes, one.problem.dtype);
+    add_once(dtypes, one.problem.types.input);
     if (one.problem.has_block_weights()) {
       add_once(dtypes, Dtype::s8);
     }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/history/history.h"
-#include "engine/model/calm.h"
+#include "engine/statistics/calm.h"
 #include "engine/supervisor/session.h"
 
 namespace opscope {
@@ -16,10 +16,6 @@ struct RecordedRun {
   /// Why its device or its server could no longer be reached. Empty if it could.
   std::string interruption;
 };
-
-/// Also the warning of each result that was measured meanwhile.
-inline constexpr std::string_view shared_device_warning =
-    "shared device: another opscope is measuring on it too, so the times may be too long";
 
 inline constexpr std::string_view busy_cpu_warning =
     "another program is using the CPU. Samples that had to wait for it are set aside, and a result "

@@ -6,8 +6,8 @@
 #include "engine/catalog/quick_version.h"
 #include "engine/catalog/sides.h"
 #include "engine/measure/budget.h"
-#include "engine/model/differences.h"
 #include "engine/supervisor/machines.h"
+#include "engine/wording/differences.h"
 
 namespace opscope {
 namespace {

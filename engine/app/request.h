@@ -5,9 +5,9 @@
 
 #include "engine/analysis/comparison.h"
 #include "engine/catalog/selection.h"
+#include "engine/history/shards.h"
 #include "engine/measure/paired_runner.h"
 #include "engine/model/run.h"
-#include "engine/model/shard.h"
 
 namespace opscope {
 

@@ -13,9 +13,9 @@
 #include "engine/catalog/example_kernel.h"
 #include "engine/history/history.h"
 #include "engine/import/shape_log.h"
-#include "engine/report/device_notes.h"
+#include "engine/protocol/channel.h"
+#include "engine/report/listings/device_notes.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/process/channel.h"
 #include "engine/supervisor/servers/ssh.h"
 
 namespace opscope {
@@ -85,7 +85,7 @@ void RunOptions::include_plug_ins() {
   PlugIns& plug_ins = settings.device.plug_ins;
   std::vector<std::string>& impls = selection.choices.impls;
   impls = names_of(impls, to_lower);
-  const std::vector<std::string> own = plug_ins.own_names();
+  const std::vector<std::string> own = plug_ins.user_kernel_names();
   if (!impls.empty() && std::ranges::find_first_of(impls, own) == impls.end()) {
     impls.insert(impls.end(), own.begin(), own.end());
   }
@@ -109,7 +109,7 @@ Selection RunOptions::selection_on(const DeviceInfo& chosen) const {
 
 std::vector<Case> RunOptions::cases_on(const DeviceInfo& chosen) const {
   std::vector<Case> cases = select_cases(selection_on(chosen), chosen);
-  const std::vector<std::string> own = settings.device.plug_ins.own_names();
+  const std::vector<std::string> own = settings.device.plug_ins.user_kernel_names();
   const auto is_own = [&](const Case& one) { return contains(own, one.impl); };
   if (!own.empty() && std::ranges::none_of(cases, is_own)) {
     const std::vector<std::string> ops = names_of(chosen.implementation(own.front()).coverage,

@@ -25,10 +25,12 @@ class Alternatives final : public Kernel {
   std::size_t candidates() const override { return kernels_.size(); }
   void select(std::size_t candidate) override { chosen_ = kernels_.at(candidate).get(); }
   Algorithm algorithm() const override { return chosen_->algorithm(); }
-  void poison_output(std::uint8_t byte) override { chosen_->poison_output(byte); }
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    chosen_->poison_output(number, byte);
+  }
   void restore() override { chosen_->restore(); }
   double time_launches(std::int64_t count) override { return chosen_->time_launches(count); }
-  Tensor read_output() override { return chosen_->read_output(); }
+  Tensor read_output(std::size_t number) override { return chosen_->read_output(number); }
 
  private:
   std::vector<std::unique_ptr<Kernel>> kernels_;

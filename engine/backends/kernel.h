@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/model/device_info.h"
+#include "engine/model/numerics.h"
 #include "engine/model/result.h"
+#include "engine/model/set_up/device_info.h"
 #include "engine/model/tensor.h"
-#include "engine/model/tolerance.h"
+#include "engine/model/warning.h"
 
 namespace opscope {
 
@@ -25,7 +26,7 @@ struct KnownLoss {
 struct Algorithm {
   std::string name;  ///< The library's own.
   std::int64_t workspace_bytes = 0;
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   Numerics numerics;
   std::optional<KnownLoss> known_loss;
   /// A loss that cannot be modelled. Its change makes inputs on which it does not occur, and the
@@ -57,7 +58,7 @@ struct Witness {
   Kind kind = Kind::random;
   std::int64_t number = 0;  ///< Among the launches on this data, from 1.
   Tensors inputs;
-  Tensor output;
+  Tensors outputs;
 };
 
 struct TensorPlace {
@@ -85,14 +86,14 @@ class Kernel {
   virtual void select(std::size_t /*candidate*/) {}
   virtual Algorithm algorithm() const = 0;
 
-  /// Sets every byte of the output.
-  virtual void poison_output(std::uint8_t byte) = 0;
+  /// Sets every byte of one of the outputs.
+  virtual void poison_output(std::size_t number, std::uint8_t byte) = 0;
   /// Puts back an input that launches update in place. Call it before each sample.
   virtual void restore() {}
   /// Launches `count` times back to back, waits, and returns the µs that all of them took.
   virtual double time_launches(std::int64_t count) = 0;
   /// In the canonical order.
-  virtual Tensor read_output() = 0;
+  virtual Tensor read_output(std::size_t number) = 0;
 
   // These five are for a plug-in, whose timed launches are checked too.
   /// Where its tensors are in its process, so that a crash beside one can be explained.

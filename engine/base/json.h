@@ -10,8 +10,9 @@ namespace nlohmann {
 
 template <class T>
 struct adl_serializer<std::optional<T>> {
-  static void to_json(json& text, const std::optional<T>& value) {
-    text = value ? json(*value) : json();
+  template <class Json>
+  static void to_json(Json& text, const std::optional<T>& value) {
+    text = value ? Json(*value) : Json();
   }
   static void from_json(const json& text, std::optional<T>& value) {
     value = text.is_null() ? std::nullopt : std::optional(text.get<T>());

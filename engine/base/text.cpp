@@ -30,21 +30,26 @@ std::string without_controls(std::string_view text, std::string_view kept) {
   std::string clean;
   clean.reserve(text.size());
   while (!text.empty()) {
-    utf8proc_int32_t letter = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &letter);
-    const std::string_view bytes = text.substr(0, std::max<utf8proc_ssize_t>(length, 1));
-    if (length < 0) {
+    const auto [bytes, code] = take_character(text);
+    if (code < 0) {
       clean += "\uFFFD";
     } else {
-      clean += steers(letter) && kept.find(bytes) == std::string_view::npos ? " " : bytes;
+      clean += steers(code) && kept.find(bytes) == std::string_view::npos ? " " : bytes;
     }
-    text.remove_prefix(bytes.size());
   }
   return clean;
 }
 
 }  // namespace
+
+Character take_character(std::string_view& text) {
+  utf8proc_int32_t code = -1;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  const std::string_view bytes = text.substr(0, std::max<utf8proc_ssize_t>(length, 1));
+  text.remove_prefix(bytes.size());
+  return {bytes, code};
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -112,18 +117,13 @@ std::string printable_lines(std::string_view text) {
 }
 
 std::string shortened(std::string_view text, std::size_t characters) {
-  std::size_t seen = 0;
-  std::size_t last = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if ((static_cast<unsigned char>(text[i]) & 0xC0U) == 0x80U) {
-      continue;  // It continues a character.
-    }
-    if (++seen > characters) {
-      return std::string(text.substr(0, last)) + "…";
-    }
-    last = i;
+  std::string_view rest = text;
+  for (std::size_t seen = 1; seen < characters && !rest.empty(); ++seen) {
+    take_character(rest);
   }
-  return std::string(text);
+  const std::string_view kept = text.substr(0, text.size() - rest.size());
+  take_character(rest);
+  return rest.empty() ? std::string(text) : std::string(kept) + "…";
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -7,6 +7,13 @@
 
 namespace opscope {
 
+struct Character {
+  std::string_view bytes;
+  int code = -1;  ///< Negative for a byte that is no UTF-8.
+};
+/// Removes the first from `text`.
+Character take_character(std::string_view& text);
+
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 

@@ -54,9 +54,9 @@ std::string python_example(const Problem& problem, Blanks blanks) {
     body.insert(0, mentions(body, helper + "\\(") ? function(helper) + "\n\n\n" : "");
   }
   blanks["INPUTS"] = join(names_of(problem.inputs(), &TensorSpec::name));
-  blanks["OUTPUT"] = problem.output().name;
+  blanks["OUTPUT"] = problem.first_output().name;
   std::string line = "   ";
-  for (const ShapeField& field : problem.shape.fields) {
+  for (const ShapeField& field : problem.full_shape().fields) {
     constexpr std::size_t longest_line = 80;
     if (line.size() > longest_line) {
       blanks["FIELDS"] += std::exchange(line, "   ") + '\n';
@@ -117,7 +117,7 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
                                            "OPSCOPE_UNSUPPORTED(\"it takes no {0}\");\n",
                                            refused);
   std::vector<std::string> members;
-  for (const ShapeField& field : problem.shape.fields) {
+  for (const ShapeField& field : problem.full_shape().fields) {
     if (mentions(body + ' ' + blanks["COUNT"], "s\\." + field.name + "\\b")) {
       members.push_back(field.name);
       blanks["SET_UP"] += fmt::format("  s.{0} = opscope_size(call, \"{0}\", 0);\n", field.name);
@@ -126,7 +126,7 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   blanks["MEMBERS"] = join(members);
 
   std::vector<TensorSpec> tensors = problem.inputs();
-  tensors.push_back(problem.output());
+  tensors.push_back(problem.first_output());
   std::vector<std::string> parameters;
   for (const TensorSpec& tensor : tensors) {
     const bool is_output = &tensor == &tensors.back();
@@ -144,7 +144,7 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
 /// The op's example, with each size above 16 divided.
 std::string scaled_example(const Operator& op, Dtype dtype, std::int64_t divisor) {
   Shape shape;
-  for (ShapeField field : example_shape(op, dtype).fields) {
+  for (ShapeField field : example_problem(op, dtype).shape.fields) {
     field.value /= field.value > 16 ? divisor : 1;
     shape.fields.push_back(field);
   }
@@ -160,7 +160,7 @@ std::string example_kernel(const Operator& op, const std::filesystem::path& file
                                  in_quotes(file.string())));
   }
   const Dtype dtype = usual_plug_in_dtype(op);
-  const Problem problem{&op, example_shape(op, dtype), dtype};
+  const Problem problem = example_problem(op, dtype);
   // The name stands in a comment, which it must not be able to end.
   const Blanks blanks{{"OP", std::string(op.name())},
                       {"DTYPE", std::string(name_of(dtype))},

@@ -3,7 +3,8 @@
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/quantize/quantize.h"
-#include "engine/ops/transformer/linear.h"
+#include "engine/ops/table.h"
+#include "engine/ops/weight_types.h"
 
 namespace opscope {
 namespace {
@@ -36,7 +37,7 @@ Names implementations_for(const Problem& problem, const Names& wanted, const Dev
 
 void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& device,
                  std::vector<Case>& cases) {
-  if (outputs.empty() || !one.problem.op->can_requantize(one.problem.dtype)) {
+  if (outputs.empty() || one.problem.op->other_outputs(one.problem.types.input).empty()) {
     outputs = {std::string(name_of(one.problem.out_dtype()))};
   }
   for (const std::string& output : outputs) {
@@ -46,7 +47,7 @@ void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& 
     for (const std::string& impl : implementations_for(one.problem, impls, device)) {
       one.impl = impl;
       // Beside the usual output, the other one is only for devices that have it.
-      if (!one.problem.requantized || outputs.size() == 1 ||
+      if (!one.problem.types.output || outputs.size() == 1 ||
           device.implementation(impl).covers(one.problem)) {
         cases.push_back(one);
       }
@@ -58,7 +59,7 @@ void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& 
 std::vector<Dtype> dtypes_for(const Case& base, const Fields& fields, const Names& chosen) {
   const Operator& op = *base.problem.op;
   const std::string weights = fields.contains("weights") ? to_lower(fields.at("weights")) : "float";
-  if (names_a_dtype(weights)) {
+  if (names_a_dtype(weights) && contains(op.dtypes(), parse_dtype(weights))) {
     return {parse_dtype(weights)};
   }
   const Network* const network = base.origin.network.get();
@@ -117,14 +118,12 @@ std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices
   Names outputs = asked.out_dtypes.empty() ? defaults.out_dtypes : asked.out_dtypes;
   outputs = fields.contains("out_dtype") ? Names{fields.at("out_dtype")} : outputs;
 
-  const std::vector<Dtype> own_dtypes = dtypes_for(base, fields, dtypes);
+  const std::vector<Dtype> taken_dtypes = dtypes_for(base, fields, dtypes);
   std::vector<Case> cases;
   Case one = base;
   for (const std::string& layout : layouts) {
-    one.problem.layout = parse_layout(layout);
-    for (const Dtype dtype : own_dtypes) {
-      one.problem.dtype = dtype;
-      one.problem.shape = op.make_shape(shape_fields(fields), dtype);
+    for (const Dtype dtype : taken_dtypes) {
+      one.problem = make_problem(op, shape_fields(fields), dtype, parse_layout(layout));
       add_outputs(one, impls, outputs, device, cases);
     }
   }
@@ -134,7 +133,7 @@ std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices
 std::vector<Case> quantizing_cases(const Case& product, const Names& impls,
                                    const DeviceInfo& device) {
   const Problem& problem = product.problem;
-  if (problem.dtype != Dtype::s8 || problem.op->gradients().empty() || !product.origin.network) {
+  if (problem.types.input != Dtype::s8 || !problem.op->has_gradients() || !product.origin.network) {
     return {};
   }
   const TensorSpec input = problem.inputs().front();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/import/layer.h"
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 

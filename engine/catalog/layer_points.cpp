@@ -4,6 +4,7 @@
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/ops/table.h"
 #include "engine/ops/transformer/linear.h"
 
 namespace opscope {
@@ -32,7 +33,7 @@ void set_batch(const Operator& op, const std::string& value, LayerPoint& point) 
 void set_networks_weights(const Operator& op, const std::string& weights, Fields& fields) {
   fields.erase("weights");
   if (&op == &linear() &&
-      allows_weights(as_linear(op.make_shape(shape_fields(fields), Dtype::f32)), weights)) {
+      allows_weights(as_linear(make_problem(op, shape_fields(fields), Dtype::f32)), weights)) {
     fields["weights"] = weights;
   }
 }
@@ -75,7 +76,7 @@ std::vector<const Sweep*> sweeps_for(const Layer& layer, const Operator& op,
     const auto has_field = [&](const std::string& field) {
       return layer.fields.contains(field) ||
              (field == "weights" && layer.origin.network != nullptr) ||
-             op.make_shape(parse_key_fields(op.example()), op.dtypes().front()).find(field);
+             example_problem(op).full_shape().find(field);
     };
     if (sweep.axis == "batch"
             ? !op.batch_field().empty()

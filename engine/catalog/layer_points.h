@@ -4,7 +4,7 @@
 #include <span>
 
 #include "engine/import/layer.h"
-#include "engine/model/sweep.h"
+#include "engine/import/sweep.h"
 
 namespace opscope {
 

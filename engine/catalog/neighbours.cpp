@@ -5,6 +5,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/operator.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -15,16 +16,12 @@ constexpr std::array<std::int64_t, 4> block_sizes{8, 16, 32, 64};
 using Problems = std::vector<Problem>;
 
 /// Adds the problem with these fields and this dtype, if there is such a one.
-void add_changed(Problem problem, const Fields& changes, Dtype dtype, Problems& problems) {
-  Fields fields = changes;
-  fields.merge(parse_key_fields(problem.shape.key()));
-  if (dtype != problem.dtype) {
-    fields.erase("shift");
-    problem.requantized = false;
+void add_changed(const Problem& problem, Fields changes, Dtype dtype, Problems& problems) {
+  if (dtype != problem.types.input) {
+    changes["shift"] = "";
   }
   try {
-    problem.shape = problem.op->make_shape(fields, problem.dtype = dtype);
-    problems.push_back(std::move(problem));
+    problems.push_back(with_fields(problem, std::move(changes), dtype));
   } catch (const InputError&) {
     return;  // Such as features that no longer fill whole blocks of weights.
   }
@@ -42,17 +39,17 @@ void add_padded(const Problem& problem, Problems& problems) {
       const std::int64_t padded = (size + block - 1) / block * block;
       if (padded > size && padded <= std::max(2 * size, block_sizes[1])) {
         all[field.name] = std::to_string(padded);
-        add_changed(problem, {{field.name, all[field.name]}}, problem.dtype, problems);
+        add_changed(problem, {{field.name, all[field.name]}}, problem.types.input, problems);
       }
     }
     if (all.size() > 1) {
-      add_changed(problem, all, problem.dtype, problems);
+      add_changed(problem, all, problem.types.input, problems);
     }
   }
   for (const PaddableField& field :
        problems.size() == before ? paddable : std::vector<PaddableField>()) {
     const std::int64_t more = problem.shape.at(field.name) + block_sizes[2];
-    add_changed(problem, {{field.name, std::to_string(more)}}, problem.dtype, problems);
+    add_changed(problem, {{field.name, std::to_string(more)}}, problem.types.input, problems);
   }
 }
 
@@ -120,8 +117,8 @@ std::vector<Case> with_neighbours(const std::vector<Case>& cases, const DeviceIn
 std::string difference_from(const Case& layer, const Case& neighbour) {
   const Problem& before = layer.problem;
   const Problem& after = neighbour.problem;
-  if (after.dtype != before.dtype) {
-    return std::string(name_of(after.dtype));
+  if (after.types.input != before.types.input) {
+    return std::string(name_of(after.types.input));
   }
   if (after.layout != before.layout) {
     return after.layout == Layout::native ? "library's layout" : std::string(name_of(after.layout));

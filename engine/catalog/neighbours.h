@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 

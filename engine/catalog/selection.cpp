@@ -1,6 +1,7 @@
 #include "engine/catalog/selection.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <set>
 #include <unordered_map>
@@ -8,19 +9,32 @@
 #include "engine/base/host_limits.h"
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
-#include "engine/catalog/case_filter.h"
 #include "engine/catalog/layer_cases.h"
 #include "engine/catalog/layer_points.h"
 #include "engine/catalog/neighbours.h"
 #include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sources.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/fill.h"
 #include "engine/model/operator.h"
+#include "engine/model/set_up/fill.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
+
+std::unique_ptr<const RE2> compiled_filter(const std::string& text) {
+  if (text.size() > max_text_length) {
+    throw InputError(fmt::format("the filter is longer than {} characters", max_text_length));
+  }
+  RE2::Options options(RE2::Quiet);
+  options.set_case_sensitive(false);
+  auto filter = std::make_unique<const RE2>(text, options);
+  if (!filter->ok()) {
+    throw InputError(fmt::format("the filter {} is not a regular expression in RE2's syntax: {}",
+                                 in_quotes(text), filter->error()));
+  }
+  return filter;
+}
 
 using Names = std::vector<std::string>;
 
@@ -31,8 +45,8 @@ Choices checked_choices(const Choices& given, const std::vector<Source>& sources
   for (const auto list : {&Choices::ops, &Choices::layouts, &Choices::impls, &Choices::tags}) {
     asked.*list = names_of(given.*list, to_lower);
   }
-  asked.dtypes = names_of(given.dtypes, own_dtype_name);
-  asked.out_dtypes = names_of(given.out_dtypes, own_dtype_name);
+  asked.dtypes = names_of(given.dtypes, canonical_dtype_name);
+  asked.out_dtypes = names_of(given.out_dtypes, canonical_dtype_name);
   std::ranges::for_each(asked.ops, find_operator);
   std::ranges::for_each(asked.dtypes, parse_dtype);
   std::ranges::for_each(asked.out_dtypes, parse_dtype);
@@ -74,7 +88,7 @@ class Expander {
         device_(device),
         sources_(sources_of(selection)),
         asked_(checked_choices(selection.choices, sources_, device)),
-        filter_(selection.filter),
+        filter_(compiled_filter(selection.filter)),
         networks_(memory_of(device)) {
     if (selection.is_quick) {
       skipped_tag_ = "long";
@@ -234,8 +248,7 @@ class Expander {
                             checked_variant(point.fields),
                             {networks_.network_at(point), point.batch, "", point.swept}};
             for (Case& one : cases_at(base, point, preset)) {
-              const std::string name =
-                  layer.name.empty() ? op->describe(one.problem.shape) : layer.name;
+              const std::string name = layer.name.empty() ? one.problem.label() : layer.name;
               unswept_name = unswept_name.empty() ? name : unswept_name;
               one.name.append(name).append(point.suffix).append(tag);
               one.origin.layer = point.swept.empty() ? "" : unswept_name;
@@ -271,10 +284,10 @@ class Expander {
     const Problem& problem = one.problem;
     const std::vector<Case> steps =
         selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
-    used_.insert({name_of(problem.dtype), name_of(problem.out_dtype()), name_of(problem.layout),
-                  steps.empty() ? "" : "quantizing",
+    used_.insert({name_of(problem.types.input), name_of(problem.out_dtype()),
+                  name_of(problem.layout), steps.empty() ? "" : "quantizing",
                   problem.op->gradients().empty() && !row.is_derived ? "" : "training"});
-    if (!filter_.is_found_in(one.name) && !filter_.is_found_in(key)) {
+    if (!RE2::PartialMatch(one.name, *filter_) && !RE2::PartialMatch(key, *filter_)) {
       return;
     }
     networks_.note_case_at(point);
@@ -307,7 +320,7 @@ class Expander {
   std::vector<Source> sources_;
   Choices asked_;
   std::optional<std::string> skipped_tag_;
-  CaseFilter filter_;
+  std::unique_ptr<const RE2> filter_;
   SelectedNetworks networks_;
   /// Each case's position, and the last row that went into it.
   std::unordered_map<std::string, std::pair<std::size_t, Row>> seen_;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/catalog/user_presets.h"
-#include "engine/model/device_info.h"
-#include "engine/model/sweep.h"
+#include "engine/import/sweep.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 

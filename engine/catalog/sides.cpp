@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/names.h"
-
 #include <algorithm>
 #include <set>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/model/operator.h"
 
 namespace opscope {
@@ -21,7 +20,7 @@ Selection with_choices(Selection selection, const Choices& own) {
     }
   }
   // What is given for both sides may be meant for the other's s8.
-  if (!own.dtypes.empty() && !contains(names_of(own.dtypes, own_dtype_name), "s8")) {
+  if (!own.dtypes.empty() && !contains(names_of(own.dtypes, canonical_dtype_name), "s8")) {
     selection.quantizes = false;
     selection.choices.out_dtypes = own.out_dtypes;
   }
@@ -37,15 +36,15 @@ std::string meeting_key(const Case& one, const Sides<Choices>& own) {
   const bool types_differ = is_chosen(&Choices::dtypes) || is_chosen(&Choices::out_dtypes);
   const Problem& problem = one.problem;
   return fmt::format("{}\n{}\n{} {} {} {} {}", one.preset, one.name, problem.op->name(),
-                     problem.shape.key(), one.variant.key(),
+                     problem.full_shape().key(), one.variant.key(),
                      types_differ ? "" : problem.dtype_label(),
                      is_chosen(&Choices::layouts) ? "" : name_of(problem.layout));
 }
 
 /// Higher for the more similar.
 std::array<bool, 4> likeness(const Case& one, const Case& other) {
-  return {one.problem.dtype == other.problem.dtype,
-          one.problem.requantized == other.problem.requantized,
+  return {one.problem.types.input == other.problem.types.input,
+          one.problem.types.output == other.problem.types.output,
           one.problem.layout == other.problem.layout, one.impl == other.impl};
 }
 

@@ -11,22 +11,13 @@
 #include "engine/import/benchdnn.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
-#include "engine/ops/transformer/linear.h"
+#include "engine/ops/table.h"
+#include "engine/ops/weight_types.h"
 
 namespace opscope {
 namespace {
 
 using Names = std::vector<std::string>;
-
-std::string likely_op(const Fields& fields) {
-  if (fields.contains("q_len")) {
-    return "attention";
-  }
-  if (fields.contains("weights")) {
-    return "linear";
-  }
-  return fields.contains("m") ? "matmul" : "conv_fwd";
-}
 
 /// What a key says besides the shape becomes the defaults, and its ranges become sweeps.
 Source source_for_shape(std::string_view text) {
@@ -40,12 +31,12 @@ Source source_for_shape(std::string_view text) {
   Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_lone_descriptor(text);
   const auto own = [&](std::string_view field) {
     const Names words = split(to_lower(take(layer.fields, field).value_or("")), ',');
-    return field.ends_with("dtype") ? names_of(words, own_dtype_name) : words;
+    return field.ends_with("dtype") ? names_of(words, canonical_dtype_name) : words;
   };
   Preset preset{
       .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
   if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {likely_op(layer.fields)};
+    preset.defaults.ops = {std::string(unnamed_operator(layer.fields).name())};
   }
   Source source;
   for (const auto& [name, value] : Fields(layer.fields)) {
@@ -124,7 +115,7 @@ void list_model_layers(const Selection& selection, Source& source) {
     }
     return sweep.axis == "batch" || sweep.axis == "weights";
   });
-  require_agreement(names_of(selection.choices.dtypes, own_dtype_name),
+  require_agreement(names_of(selection.choices.dtypes, canonical_dtype_name),
                     names_of(choices.weights, to_lower));
   Preset preset = *source.preset;
   preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
@@ -176,8 +167,8 @@ void name_apart(std::vector<Source>& sources) {
 }
 
 /// As in a key: "f16" for "FP16". Here "float" stands for the dtype, whichever that is.
-std::string own_weight_name(std::string_view name) {
-  return to_lower(name) == "float" ? "float" : own_dtype_name(name);
+std::string canonical_weight_name(std::string_view name) {
+  return to_lower(name) == "float" ? "float" : canonical_dtype_name(name);
 }
 
 }  // namespace
@@ -209,8 +200,8 @@ std::vector<Source> sources_of(const Selection& selection) {
   }
   const ModelChoices& model = selection.model;
   if (!model.weights.empty()) {
-    shared.push_back({"weights", names_of(model.weights, own_weight_name)});
-    std::ranges::for_each(shared.back().values, parse_weight_format);
+    shared.push_back({"weights", names_of(model.weights, canonical_weight_name)});
+    std::ranges::for_each(shared.back().values, find_weight_type);
   }
   require_use_for_choices(selection, sources);
   for (Source& source : sources) {

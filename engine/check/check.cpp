@@ -10,7 +10,8 @@
 #include "engine/base/errors.h"
 #include "engine/base/units.h"
 #include "engine/check/input_changes.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
+#include "engine/ops/tolerance.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -51,14 +52,14 @@ Matches find_poisoned(const Tensor& output) {
 }
 
 /// Launches again over another poison. An element that follows the poison was never written.
-std::string find_unwritten(Kernel& kernel, const Tensor& output) {
+std::string find_unwritten(Kernel& kernel, std::size_t number, const Tensor& output) {
   if (find_poisoned(output).count == 0) {
     return "";
   }
-  kernel.poison_output(static_cast<std::uint8_t>(~poison_byte(output.spec().dtype)));
+  kernel.poison_output(number, static_cast<std::uint8_t>(~poison_byte(output.spec().dtype)));
   kernel.restore();
   kernel.time_launches(1);
-  const std::optional<std::int64_t> place = first_difference(output, kernel.read_output());
+  const std::optional<std::int64_t> place = first_difference(output, kernel.read_output(number));
   return place ? output.spec().element_name(*place) +
                      " was never written, or differs from launch to launch"
                : "";
@@ -99,8 +100,8 @@ void heed(const std::stop_token& stop) {
 Verdict check_against(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                       const Tensor& output, std::span<const std::int64_t> indices,
                       const std::stop_token& stop) {
-  Verdict verdict =
-      compare_elements(output, indices, expected_at(problem, inputs, numerics, indices, stop));
+  Verdict verdict = compare_elements(
+      output, indices, expected_at(problem, inputs, numerics, output.spec(), indices, stop));
   heed(stop);
   if (verdict.status == Status::ok && std::ssize(indices) < output.spec().size()) {
     const Projection projection = problem.op->project(problem, inputs, numerics, output);
@@ -143,12 +144,16 @@ std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, 
 
 // On the host, very long sums are taken a few at a time, so that a stop need not wait for them all.
 std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
-                                  const Numerics& numerics, std::span<const std::int64_t> indices,
+                                  const Numerics& numerics, const TensorSpec& output,
+                                  std::span<const std::int64_t> indices,
                                   const std::stop_token& stop) {
+  const std::vector<TensorSpec> outputs = problem.outputs();
+  const std::size_t number =
+      std::ranges::find(outputs, output.name, &TensorSpec::name) - outputs.begin();
   constexpr std::int64_t products_per_thread = 1 << 23;
   const std::int64_t length = inputs[0].device_data() ? 0 : problem.op->sum_sizes(problem).length;
   if (length * std::ssize(indices) <= 4 * products_per_thread) {
-    return problem.op->expected(problem, inputs, numerics, indices);
+    return problem.op->expected(problem, inputs, numerics, indices, number);
   }
   const std::size_t at_once = omp_get_max_threads() * (1 + products_per_thread / length);
   std::vector<Expected> answers;
@@ -156,7 +161,7 @@ std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
     heed(stop);
     const auto some =
         indices.subspan(answers.size(), std::min(at_once, indices.size() - answers.size()));
-    std::ranges::copy(problem.op->expected(problem, inputs, numerics, some),
+    std::ranges::copy(problem.op->expected(problem, inputs, numerics, some, number),
                       std::back_inserter(answers));
   }
   return answers;
@@ -169,15 +174,21 @@ std::string describe_miss(const TensorSpec& spec, std::int64_t index, double got
 }
 
 CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem, Residence residence) {
-  kernel.poison_output(poison_byte(problem.out_dtype()));
-  kernel.restore();
-  const double us = kernel.time_launches(1);
-  CheckedLaunch launch{kernel.read_output(), us};
-  if (residence == Residence::host) {
-    launch.output = std::move(launch.output).to_host();
+  const std::vector<TensorSpec> specs = problem.outputs();
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    kernel.poison_output(i, poison_byte(specs[i].dtype));
   }
-  if (is_narrow_integer(problem.out_dtype())) {
-    launch.unwritten = find_unwritten(kernel, launch.output);
+  kernel.restore();
+  CheckedLaunch launch{.us = kernel.time_launches(1)};
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    Tensor output = kernel.read_output(i);
+    launch.outputs.push_back(residence == Residence::host ? std::move(output).to_host()
+                                                          : std::move(output));
+  }
+  for (std::size_t i = 0; i < specs.size() && launch.unwritten.empty(); ++i) {
+    if (is_narrow_integer(specs[i].dtype)) {
+      launch.unwritten = find_unwritten(kernel, i, launch.outputs[i]);
+    }
   }
   return launch;
 }
@@ -215,7 +226,7 @@ Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors
   const Tensors harmless = changed_inputs(inputs, algorithm.avoidable_loss->change);
   kernel.load(harmless);
   const Verdict trial =
-      check_output(problem, harmless, algorithm, launch_poisoned(kernel, problem).output);
+      check_outputs(problem, harmless, algorithm, launch_poisoned(kernel, problem).outputs).verdict;
   kernel.load(inputs);
   if (is_valid(trial.status)) {
     verdict.status = Status::inexact;
@@ -229,8 +240,8 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
                      const Tensor& output, const std::stop_token& stop, std::uint64_t seed) {
   const std::vector<std::int64_t> indices = choose_indices(problem, output, seed);
   Numerics strict = algorithm.numerics;
-  strict.sums_through_f32 = strict.own_ties = strict.rounds_activations = strict.rounds_scores =
-      false;
+  strict.sums_through_f32 = strict.breaks_ties_freely = strict.rounds_activations =
+      strict.rounds_scores = false;
   strict.rounded_partial_sums = 0;
   Verdict verdict = check_against(problem, inputs, strict, output, indices, stop);
   heed(stop);
@@ -255,7 +266,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   if (verdict.status == Status::wrong && algorithm.numerics.rounded_partial_sums > 0) {
     excuse(inputs, "it splits each sum, and rounds the partial sums to 16 bits");
   }
-  if (verdict.status == Status::wrong && algorithm.numerics.own_ties) {
+  if (verdict.status == Status::wrong && algorithm.numerics.breaks_ties_freely) {
     excuse(inputs,
            "the library rounds the mean to nearest, and breaks ties otherwise than PyTorch");
   }
@@ -265,7 +276,7 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
   if (verdict.status == Status::wrong && algorithm.numerics.rounds_scores) {
     excuse(inputs,
            fmt::format("it rounds its scores to {} before the softmax, as eager attention does",
-                       name_of(problem.dtype)));
+                       name_of(problem.types.input)));
   }
   if (verdict.status == Status::wrong && algorithm.known_loss) {
     const Tensors modelled = changed_inputs(inputs, algorithm.known_loss->change);
@@ -274,6 +285,24 @@ Verdict check_output(const Problem& problem, const Tensors& inputs, const Algori
     }
   }
   return verdict;
+}
+
+OutputsVerdict check_outputs(const Problem& problem, const Tensors& inputs,
+                             const Algorithm& algorithm, const Tensors& outputs,
+                             const std::stop_token& stop, std::uint64_t seed) {
+  Verdict all{.check = {"full"}};
+  for (const Tensor& output : outputs) {
+    const Verdict one = check_output(problem, inputs, algorithm, output, stop, seed);
+    if (one.status == Status::wrong) {
+      return {one, &output};
+    }
+    const Check check{all.check.kind == "full" ? one.check.kind : all.check.kind,
+                      all.check.elements + one.check.elements,
+                      std::max(one.check.error, all.check.error)};
+    all = all.status == Status::ok ? one : all;
+    all.check = check;
+  }
+  return {all};
 }
 
 }  // namespace opscope

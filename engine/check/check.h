@@ -11,22 +11,31 @@
 namespace opscope {
 
 struct CheckedLaunch {
-  Tensor output;
+  Tensors outputs;
   double us = 0;
   /// For 8- and 16-bit integers, where the output cannot show it: an element that kept its poison.
   std::string unwritten;
 };
 
-/// Poisons the output, launches once and reads the output back: to the host, or as far as the
+/// Poisons the outputs, launches once and reads them back: to the host, or as far as the
 /// canonical order on the device.
 CheckedLaunch launch_poisoned(Kernel& kernel, const Problem& problem,
                               Residence residence = Residence::host);
 
-/// Judges an output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
+/// Judges one output from `launch_poisoned` against the reference: `ok`, `inexact` or `wrong`.
 /// `seed` picks the sample of a large output. Throws Stopped.
 Verdict check_output(const Problem& problem, const Tensors& inputs, const Algorithm& algorithm,
                      const Tensor& output, const std::stop_token& stop = {},
                      std::uint64_t seed = 0);
+
+struct OutputsVerdict {
+  Verdict verdict;
+  const Tensor* wrong = nullptr;  ///< The first output that is.
+};
+/// The same for all outputs of a launch. The worst verdict holds.
+OutputsVerdict check_outputs(const Problem& problem, const Tensors& inputs,
+                             const Algorithm& algorithm, const Tensors& outputs,
+                             const std::stop_token& stop = {}, std::uint64_t seed = 0);
 
 /// For a kernel that was `wrong` on `inputs`: tries it on inputs that avoid its avoidable loss, if
 /// it has one, and gives the new verdict. The kernel has `inputs` again afterwards.
@@ -44,7 +53,8 @@ std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, 
 
 /// The reference's answers. Throws Stopped.
 std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
-                                  const Numerics& numerics, std::span<const std::int64_t> indices,
+                                  const Numerics& numerics, const TensorSpec& output,
+                                  std::span<const std::int64_t> indices,
                                   const std::stop_token& stop);
 
 /// False for NaN.

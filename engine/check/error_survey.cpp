@@ -6,7 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
+#include "engine/ops/tolerance.h"
 
 namespace opscope {
 namespace {
@@ -90,11 +91,11 @@ std::vector<PictureGrid> grids_for(const TensorSpec& spec) {
   return grids;
 }
 
-std::vector<std::int64_t> indices_to_survey(const Problem& problem, std::uint64_t seed) {
+std::vector<std::int64_t> indices_to_survey(const Problem& problem, const TensorSpec& spec,
+                                            std::uint64_t seed) {
   constexpr double survey_flops = 1e9;
   constexpr double most_elements = 1 << 22;
   constexpr double most_sampled = 1 << 18;
-  const TensorSpec spec = problem.output();
   const auto size = static_cast<double>(spec.size());
   if (problem.flops() > survey_flops || size > most_elements) {
     const double count = std::clamp(survey_flops / problem.flops() * size, 128.0, most_sampled);
@@ -119,12 +120,12 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
   }
   constexpr double coarsest_rounding = 0.1;
   const bool is_widespread = 10 * map.wrong > map.compared && boxed_share > 0.75;
-  return !is_integer(problem.out_dtype()) && is_widespread && relative_error < coarsest_rounding
+  return !is_integer(got.spec().dtype) && is_widespread && relative_error < coarsest_rounding
              ? fmt::format(
                    "small errors all over (relative error {:.2g}) suggest a missing term, or a "
                    "lower "
                    "precision than {}",
-                   relative_error, name_of(problem.dtype))
+                   relative_error, name_of(problem.types.input))
              : "";
 }
 
@@ -134,8 +135,9 @@ bool survey_errors(Verdict& verdict, const Problem& problem, const Tensors& inpu
                    const Numerics& numerics, const Tensor& output, const std::stop_token& stop) {
   constexpr std::size_t most_examples = 5;
   const TensorSpec& spec = output.spec();
-  const std::vector<std::int64_t> indices = indices_to_survey(problem, verdict.check.seed);
-  const std::vector<Expected> expected = expected_at(problem, inputs, numerics, indices, stop);
+  const std::vector<std::int64_t> indices = indices_to_survey(problem, spec, verdict.check.seed);
+  const std::vector<Expected> expected =
+      expected_at(problem, inputs, numerics, spec, indices, stop);
   const Tensor got = runs_at(output, indices);
 
   ErrorMap map{.compared = std::ssize(indices), .elements = spec.size()};

@@ -29,7 +29,7 @@ double sum_bound(const Distribution& first, const Distribution& second, double l
 
 Fill fitted_to(const Problem& problem, Fill fill) {
   constexpr double largest_f16 = 65504;
-  if (problem.dtype != Dtype::f16) {
+  if (problem.types.input != Dtype::f16) {
     return fill;  // The other floats reach 10³⁸, and integers have their own rules.
   }
   const auto length = static_cast<double>(problem.op->sum_sizes(problem).length);
@@ -47,9 +47,9 @@ DataSource data_source(const Fill& fill, std::uint64_t seed, Device* device, Res
   const auto draw = [=](const TensorSpec& spec, std::size_t stream) {
     const Distribution& distribution =
         spec.role == TensorRole::activation ? fill.activations : fill.parameters;
-    const std::uint64_t own_seed = random_bits(seed, stream);
-    Tensor tensor = device ? device->draw(distribution, own_seed, spec)
-                           : draw_on_host(distribution, own_seed, spec);
+    const std::uint64_t stream_seed = random_bits(seed, stream);
+    Tensor tensor = device ? device->draw(distribution, stream_seed, spec)
+                           : draw_on_host(distribution, stream_seed, spec);
     const bool stays = residence == Residence::device && spec.role != TensorRole::scalar;
     return stays ? std::move(tensor) : std::move(tensor).to_host();
   };

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "engine/backends/device.h"
-#include "engine/model/fill.h"
 #include "engine/model/operator.h"
+#include "engine/model/set_up/fill.h"
 #include "kernels/distribution.h"
 
 namespace opscope {

@@ -49,7 +49,7 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
   if (plug_ins.files.empty()) {
     plug_ins.files = shared.settings.device.plug_ins.files;
   } else if (own.selection.choices.impls.empty()) {
-    own.selection.choices.impls = plug_ins.own_names();
+    own.selection.choices.impls = plug_ins.user_kernel_names();
   }
   plug_ins.add_torch_if_in(own.selection.choices.impls);
   return {own.device, own.settings, own.selection.choices, own.label};

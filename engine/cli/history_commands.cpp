@@ -8,13 +8,13 @@
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/history/import.h"
-#include "engine/model/labels.h"
+#include "engine/history/run_filter.h"
 #include "engine/ops/table.h"
-#include "engine/report/run_filter.h"
-#include "engine/report/run_text.h"
-#include "engine/report/tables.h"
-#include "engine/report/trend_report.h"
+#include "engine/report/listings/listings.h"
+#include "engine/report/run_report.h"
+#include "engine/report/trend/trend_report.h"
 #include "engine/supervisor/machines.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -84,8 +84,8 @@ struct HistoryCommands {
     std::vector<std::string> faults;
     for (const std::string& file : names) {
       try {
-        for (const auto& [arrival, count] : import_history(file, arguments.history_path()).runs) {
-          total.runs[arrival] += count;
+        for (const auto& [arrival, count] : import_history(file, arguments.history_path())) {
+          total[arrival] += count;
         }
       } catch (const InputError& error) {
         faults.emplace_back(error.what());  // One bad shard does not keep the others out.
@@ -93,16 +93,18 @@ struct HistoryCommands {
     }
     if (faults.size() < names.size()) {
       print(
-          arguments, total, [](const ImportSummary& all) { return all.describe() + '\n'; },
+          arguments, total, [](const ImportSummary& all) { return describe_import(all) + '\n'; },
           encode_import);
     }
     return faults.empty() ? exit_ok : throw InputError(join(faults, "; "));
   }
 
   int trend() const {
-    const Case wanted = in_context("a trend needs a whole key, as `opscope cases` prints it",
-                                   [&] { return parse_key(text); });
-    const std::vector<TrendPoint> points = reader().trend(wanted.key());
+    std::vector<TrendPoint> points = reader().trend(text);  // Its op may be one that we lack.
+    if (points.empty()) {
+      points = reader().trend(in_context("a trend needs a whole key, as `opscope cases` prints it",
+                                         [&] { return parse_key(text).key(); }));
+    }
     if (points.empty()) {
       throw InputError("no run has a result for " + in_quotes(text));
     }

@@ -7,7 +7,7 @@
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/import/golden.h"
-#include "engine/report/tables.h"
+#include "engine/report/listings/listings.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
@@ -47,7 +47,7 @@ int verify_command(const Arguments& arguments, const KernelArguments& own) {
       open_in_workers(info, arguments.settings.device, stop, true);
   const std::vector<std::string>& asked = arguments.selection.choices.impls;
   const std::vector<std::string> impls =
-      names_of(asked.empty() ? plug_ins.own_names() : asked,
+      names_of(asked.empty() ? plug_ins.user_kernel_names() : asked,
                [&](const std::string& name) { return info.implementation(name).name; });
   std::vector<Verification> rows;
   try {

@@ -5,7 +5,8 @@
 #include "engine/cli/terminal_run.h"
 #include "engine/measure/budget.h"
 #include "engine/measure/profile.h"
-#include "engine/report/tables.h"
+#include "engine/report/listings/listings.h"
+#include "engine/supervisor/servers/packing.h"
 #include "engine/supervisor/servers/serve.h"
 #include "engine/supervisor/workers/worker_device.h"
 
@@ -123,6 +124,13 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
   add_worker_options(devices, arguments);
   commands.add(app, "serve", "Measure for an opscope that has connected with --host",
                []() -> int { serve(); });
+  // For scripts/bundle: a folder, then other programs whose libraries it is to have.
+  const auto paths = std::make_shared<std::vector<std::filesystem::path>>();
+  const auto pack = [paths] {
+    pack_into(paths->front(), {paths->begin() + 1, paths->end()}, {});
+    return exit_ok;
+  };
+  commands.add(app, "pack", "", pack).group("")->add_option("paths", *paths)->required();
   CLI::App& presets = *add("presets", "List the presets", list_presets).require_subcommand(0, 1);
   CLI::App& save = add("save", "Save a selection as a preset of your own", save_preset, &presets);
   for (CLI::App* naming :

@@ -9,8 +9,8 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/report/html.h"
-#include "engine/report/run_text.h"
-#include "engine/report/tables.h"
+#include "engine/report/listings/listings.h"
+#include "engine/report/run_report.h"
 
 namespace opscope {
 

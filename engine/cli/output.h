@@ -3,8 +3,9 @@
 #include <string>
 
 #include "engine/cli/commands.h"
+#include "engine/document/table.h"
+#include "engine/render/terminal.h"
 #include "engine/report/records.h"
-#include "engine/report/table.h"
 
 namespace opscope {
 

@@ -12,6 +12,7 @@
 #include "engine/cli/output.h"
 #include "engine/cli/progress_line.h"
 #include "engine/measure/budget.h"
+#include "engine/report/listings/device_notes.h"
 
 namespace opscope {
 namespace {
@@ -43,6 +44,7 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
   RecordingObserver observer;
   observer.on_start = [&](const Run& run) {
     cases = run.cases;
+    std::ranges::for_each(found_steps(request.device), say);
     const std::vector<Case> left = run.cases_at(run.unfinished());
     say(fmt::format(
         "Run {} on {}: {}; memory budget {}", run.info.id, place_of(request.device),

@@ -9,7 +9,7 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/cli/output.h"
-#include "engine/report/comparison_report.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/html.h"
 
 namespace opscope {

@@ -14,7 +14,7 @@
 #include "engine/history/connection.h"
 #include "engine/history/folder_lock.h"
 #include "engine/history/rows.h"
-#include "engine/model/shard.h"
+#include "engine/history/shards.h"
 
 namespace opscope {
 namespace {

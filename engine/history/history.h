@@ -20,14 +20,6 @@ class FolderLock;
 /// opscope/history.db in the user's XDG data folder.
 std::filesystem::path default_history_path();
 
-/// What became of an imported run.
-enum class ImportOutcome : std::uint8_t {
-  added,
-  merged,  ///< Into other shards of its selection, or over an earlier state of itself.
-  known,
-  live,  ///< It, or the run that it belongs in, is being measured. It was left for later.
-};
-
 /// One connection to a history file, for one thread. Any number of processes may have it open,
 /// also on several machines: in a network folder they take turns, and connect anew for each call.
 /// Every failure is an InputError that names the file.

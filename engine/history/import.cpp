@@ -9,7 +9,7 @@
 
 namespace opscope {
 
-std::string ImportSummary::describe() const {
+std::string describe_import(const ImportSummary& runs) {
   constexpr std::array words{"added", "merged into one that was here", "known already",
                              "left out while being measured"};
   std::vector<std::string> parts;
@@ -36,7 +36,7 @@ ImportSummary import_history(const std::filesystem::path& source,
   History into(target, History::Access::write);
   ImportSummary summary;
   for (std::size_t i = runs.size(); i > 0 && !stop.stop_requested(); --i) {
-    ++summary.runs[into.import(from.load(runs[i - 1].id))];
+    ++summary[into.import(from.load(runs[i - 1].id))];
   }
   return summary;
 }

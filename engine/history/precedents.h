@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/model/precedent.h"
+#include "engine/model/past_results.h"
 #include "engine/model/run.h"
 
 namespace SQLite {

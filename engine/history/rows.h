@@ -17,9 +17,6 @@ void update_run(SQLite::Database& database, const RunInfo& info);
 void replace_result(SQLite::Database& database, std::int64_t run, std::size_t position,
                     const Result& result);
 
-/// Gives the results of method 1 the marks that their samples' waits call for.
-void mark_disturbed(SQLite::Database& database);
-
 /// From a row of `SELECT * FROM runs`.
 RunInfo read_run_info(const SQLite::Statement& row);
 /// From a row with the columns of `results`.

@@ -8,7 +8,8 @@
 #include <chrono>
 #include <stdexcept>
 
-#include "engine/history/rows.h"
+#include "engine/history/columns.h"
+#include "engine/statistics/calm.h"
 
 namespace opscope {
 namespace {
@@ -110,10 +111,56 @@ ALTER TABLE results ADD check_seed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE results ADD errors     TEXT NOT NULL DEFAULT 'null';
 )sql";
 
+// A warning was one text, whose opening words told its kind.
+constexpr const char* format_5 = R"sql(
+ALTER TABLE cases ADD operator      TEXT;
+ALTER TABLE results ADD transformed INTEGER NOT NULL DEFAULT 0;
+UPDATE results SET transformed = 1 WHERE algorithm LIKE '%wino%' OR algorithm LIKE '%fft%';
+UPDATE results SET warnings = (
+  SELECT json_group_array(json_object(
+    'title', substr(value, 1, instr(value || ': ', ': ') - 1),
+    'detail', substr(value, instr(value || ': ', ': ') + 2),
+    'kind', CASE WHEN value LIKE 'noisy%' THEN 1
+                 WHEN value LIKE 'another algorithm%' OR value LIKE '% could not run,%' THEN 2 ELSE 0 END,
+    'algorithm', ''))
+  FROM json_each(warnings)) WHERE warnings != '[]' AND json_valid(warnings);
+)sql";
+
+/// Gives the results of method 1 the marks that their samples' waits call for.
+void mark_disturbed(SQLite::Database& database) {
+  // Threads that outnumber the CPUs wait for each other.
+  SQLite::Statement result(database, R"sql(
+    SELECT run, position FROM results JOIN runs ON runs.id = run
+    WHERE json_valid(machine) AND threads <= CAST(machine ->> 'logical_cpus' AS INTEGER))sql");
+  SQLite::Statement round(
+      database,
+      "SELECT launches, times_us, waits_us FROM rounds"
+      " WHERE run = ? AND position = ? AND length(waits_us) = length(times_us)");
+  SQLite::Statement mark(
+      database,
+      "UPDATE results SET disturbed = ?, waited_share = ? WHERE run = ? AND position = ?");
+  while (result.executeStep()) {
+    const std::int64_t run = result.getColumn("run").getInt64();
+    const std::int64_t position = result.getColumn("position").getInt64();
+    std::vector<Round> rounds;
+    SQLite::bind(round, run, position);
+    for (const rows::RowReader reader{round}; round.executeStep();) {
+      rounds.push_back({.launches = reader.get<std::int64_t>("launches"),
+                        .times_us = reader.get<std::vector<float>>("times_us"),
+                        .waits_us = reader.get<std::vector<float>>("waits_us")});
+    }
+    round.reset();
+    const bool disturbed = are_too_few(calm_rounds(rounds, calm_for_times).size(), rounds.size());
+    SQLite::bind(mark, disturbed ? 1 : 0, waited_share(rounds), run, position);
+    mark.exec();
+    mark.reset();
+  }
+}
+
 /// Each leads from the format before it. A new history goes through them all, so that there is one
 /// schema however a file came by it. A released step never changes.
 constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3,
-                                                              format_4};
+                                                              format_4, format_5};
 
 }  // namespace
 
@@ -150,7 +197,7 @@ void bring_up_to_date(SQLite::Database& database, const std::function<void(int)>
   for (int step = version; step < history_version; ++step) {
     database.exec(migrations.at(step));
     if (migrations.at(step) == format_3) {
-      rows::mark_disturbed(database);
+      mark_disturbed(database);
     }
   }
   database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,

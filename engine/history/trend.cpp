@@ -5,8 +5,7 @@
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/rows.h"
-#include "engine/model/calm.h"
-#include "engine/model/differences.h"
+#include "engine/wording/differences.h"
 
 namespace opscope {
 
@@ -22,7 +21,6 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
       " WHERE key = ?1 GROUP BY runs.id ORDER BY started_at, runs.id");
   row.bind(1, key);
   row.bind(2, busy_waited_share);
-  const std::string impl = parse_key_fields(key)["impl"];
   std::vector<TrendPoint> points;
   std::optional<MachineRecord> last;
   std::string last_setup;
@@ -42,6 +40,7 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
     for (const char* name : {"algorithm", "threads", "fill", "cache"}) {
       facts[name] = point.timing || !last ? row.getColumn(name).getString() : last->at(name);
     }
+    const std::string impl = parse_key_fields(key.substr(0, key.find(",algorithm=")))["impl"];
     std::erase_if(facts, [&](const auto& fact) { return is_fact_of_another(fact.first, impl); });
     if (last) {
       point.changes = names_of(differences_between(*last, facts), &Difference::describe);

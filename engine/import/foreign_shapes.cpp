@@ -32,7 +32,7 @@ template <class Make>
 Fields if_possible(const Make& make) {
   try {
     const Fields fields = make();
-    find_operator(fields.at("op")).make_shape(shape_fields(fields), Dtype::f32);
+    make_problem(find_operator(fields.at("op")), shape_fields(fields), Dtype::f32);
     return fields;
   } catch (const InputError& reason) {
     throw Unsupported(reason.what());

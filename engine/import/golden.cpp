@@ -9,8 +9,8 @@
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/model/golden_sizes.h"
 #include "engine/model/operator.h"
+#include "engine/ops/golden_sizes.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -101,14 +101,16 @@ GoldenCase read_case(const Json& file) {
     return golden;
   }
   const Operator& op = find_operator(op_name);
-  golden.problem = {&op, op.make_shape(op.golden_fields(read_sizes(file)), dtype), dtype};
+  golden.problem = make_problem(op, op.golden_fields(read_sizes(file)), dtype);
   for (const TensorSpec& spec : golden.problem->inputs()) {
     golden.inputs.push_back(spec.role == TensorRole::scalar
                                 ? make_tensor(spec, {file.at("params").at(spec.name).get<double>()})
                                 : read_tensor(file.at("inputs"), spec));
   }
   op.validate(*golden.problem, golden.inputs);
-  golden.output = read_tensor(file.at("outputs"), golden.problem->output());
+  for (const TensorSpec& spec : golden.problem->outputs()) {
+    golden.outputs.push_back(read_tensor(file.at("outputs"), spec));
+  }
   golden.absolute = file.at("tolerance").at("abs").get<double>();
   golden.relative = file.at("tolerance").at("rel").get<double>();
   return golden;

@@ -8,13 +8,13 @@
 
 namespace opscope {
 
-/// A small problem with its inputs and the output that they must give.
+/// A small problem with its inputs and the outputs that they must give.
 struct GoldenCase {
   std::string name;
   std::optional<Problem> problem;  ///< Empty if this version lacks its op or dtype.
   std::string unsupported;         ///< Then, which.
   Tensors inputs;
-  std::optional<Tensor> output;
+  Tensors outputs;
   /// An element passes if |got − want| ≤ absolute + relative · |want|.
   double absolute = 0;
   double relative = 0;

@@ -6,8 +6,8 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/import/sweep.h"
 #include "engine/model/operator.h"
-#include "engine/model/sweep.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -23,7 +23,7 @@ void hoist_ops(Preset& preset) {
   }
   for (Layer& layer : preset.layers) {
     const Operator& op = find_operator(layer.fields.at("op"));
-    if (!op.is_memory_bound() && ops.at(op.family()).size() == 1) {
+    if (!op.is_light() && ops.at(op.family()).size() == 1) {
       add_once(preset.defaults.ops, *take(layer.fields, "op"));
       layer.fields["family"] = op.family();
     }
@@ -60,19 +60,19 @@ std::string manner_of(const Layer& layer) {
   return join(words, " ");
 }
 
+Problem problem_of(const Layer& layer, const Operator& op) {
+  const auto dtype = layer.fields.find("dtype");
+  return make_problem(
+      op, shape_fields(layer.fields),
+      dtype == layer.fields.end() ? op.dtypes().front() : parse_dtype(dtype->second));
+}
+
 /// A sum takes cases of one name and shape for ways to run one layer, and keeps the fastest. Where
 /// they are layers of their own, their names must differ. In a table, rows that come in each dtype
 /// or layout with the same counts are such ways.
 void name_lookalikes_apart(std::vector<Layer>& layers, bool is_table) {
   using Occurrences = std::set<std::pair<std::string, std::int64_t>>;
   std::map<std::string, std::map<std::string, Occurrences>> groups;
-  const auto shape_of = [](const Layer& layer) {
-    const Operator& op = find_operator(layer.fields.at("op"));
-    const auto dtype = layer.fields.find("dtype");
-    return op.make_shape(shape_fields(layer.fields), dtype == layer.fields.end()
-                                                         ? op.dtypes().front()
-                                                         : parse_dtype(dtype->second));
-  };
   std::vector<std::string> group_names;
   for (const Layer& layer : layers) {
     const Operator& op = find_operator(layer.fields.at("op"));
@@ -95,7 +95,7 @@ void name_lookalikes_apart(std::vector<Layer>& layers, bool is_table) {
     if (manners.size() > 1 && !(is_table && std::ranges::all_of(manners, is_like_the_first))) {
       Layer& layer = layers[i];
       const std::string name = layer.name.empty()
-                                   ? find_operator(layer.fields.at("op")).describe(shape_of(layer))
+                                   ? problem_of(layer, find_operator(layer.fields.at("op"))).label()
                                    : layer.name;
       layer.name = trim(name + ' ' + manner_of(layer));
     }
@@ -116,10 +116,7 @@ void LayerTally::add(std::string_view text) {
 
 double flops_of(const Layer& layer, const Operator& op) {
   try {
-    const auto own = layer.fields.find("dtype");
-    const Dtype dtype = own == layer.fields.end() ? op.dtypes().front() : parse_dtype(own->second);
-    return static_cast<double>(layer.count) *
-           op.flops({&op, op.make_shape(shape_fields(layer.fields), dtype), dtype});
+    return static_cast<double>(layer.count) * problem_of(layer, op).flops();
   } catch (const InputError&) {
     return 0;
   }
@@ -154,11 +151,11 @@ void LayerList::add(Layer layer, bool by_name) {
   }
   // In the form of a key, so that one layer reads the same from every source.
   const Fields given = shape_fields(fields);
-  const Shape shape = op.make_shape(given, dtype);
+  const Shape shape = make_problem(op, given, dtype).full_shape();
   std::erase_if(fields, [&](const auto& field) { return given.contains(field.first); });
   for (auto& [name, value] : fields) {
     value = name == "algorithm" ? value : to_lower(value);
-    value = name.ends_with("dtype") ? own_dtype_name(value) : value;
+    value = name.ends_with("dtype") ? canonical_dtype_name(value) : value;
   }
   fields.merge(parse_key_fields(shape.key()));
 

@@ -72,7 +72,7 @@ std::string dtype_of(const Operator& op, const Operands& operands,
   };
   compare(first, dtype, "input");
   compare(second, dtype, op.name().ends_with("bwd_weights") ? "gradient" : "weights");
-  compare(output, dtype == "s8" && !op.is_memory_bound() ? "s32" : dtype, "output");
+  compare(output, dtype == "s8" && !op.is_light() ? "s32" : dtype, "output");
   return dtype;
 }
 

@@ -6,11 +6,11 @@
 #include <set>
 
 #include "engine/base/json.h"
+#include "engine/base/json_survey.h"
 #include "engine/base/names.h"
 #include "engine/import/model_config.h"
-#include "engine/model/json_limits.h"
+#include "engine/import/sweep.h"
 #include "engine/model/operator.h"
-#include "engine/model/sweep.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -81,7 +81,8 @@ Layer read_preset_layer(Document entry, const Networks& networks) {
     if (!value.is_primitive()) {
       throw InputError(name + " must be a number or text");
     }
-    const string text = name.ends_with("dtype") ? own_dtype_name(text_of(value)) : text_of(value);
+    const string text =
+        name.ends_with("dtype") ? canonical_dtype_name(text_of(value)) : text_of(value);
     layer.fields[name] = name == "algorithm" ? text : to_lower(text);
   }
   return layer;
@@ -92,7 +93,7 @@ Preset read_document(std::string_view name, Document file) {
   using Strings = std::vector<string>;
   const auto names = [&](const char* field) {
     return names_of(take_value<Strings>(file, field),
-                    std::string_view(field).ends_with("dtypes") ? own_dtype_name : to_lower);
+                    std::string_view(field).ends_with("dtypes") ? canonical_dtype_name : to_lower);
   };
   Preset preset{
       string(name),

@@ -5,6 +5,8 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/json_survey.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/import/logs/call_finder.h"
 #include "engine/import/onnx/layers.h"
@@ -51,9 +53,8 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
   if (trace_import::is_trace(text)) {
     return trace_import::read_trace_text(text, name);
   }
-  if (has_suffix(path, ".json") ||
-      (trim(text).starts_with('{') && (text.find("\"layers\"") != std::string_view::npos ||
-                                       text.find("\"model_type\"") != std::string_view::npos))) {
+  if (const std::vector<std::string> names = first_json_names(text.substr(0, mebibyte));
+      has_suffix(path, ".json") || contains(names, "layers") || contains(names, "model_type")) {
     return parse_preset(name, text);
   }
   const bool is_named_a_table = has_suffix(path, ".csv") || has_suffix(path, ".tsv");

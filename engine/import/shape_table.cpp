@@ -7,9 +7,9 @@
 #include "engine/base/names.h"
 #include "engine/import/layer_list.h"
 #include "engine/import/lines.h"
+#include "engine/import/sweep.h"
 #include "engine/import/tables/row_layer.h"
 #include "engine/import/tables/total_finder.h"
-#include "engine/model/sweep.h"
 
 namespace opscope {
 namespace {

@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "engine/base/names.h"
-#include "engine/model/sweep.h"
+#include "engine/import/sweep.h"
 #include "engine/ops/transformer/linear.h"
+#include "engine/ops/weight_types.h"
 #include "kernels/arithmetic.h"
 
 namespace opscope {
@@ -61,7 +62,7 @@ class PhaseLister {
 
  private:
   bool asks_to_quantize() const {
-    return phase_.weights == "f8" || parse_weight_format(phase_.weights) != WeightFormat::plain;
+    return phase_.weights == "f8" || (phase_.weights != "float" && !names_a_dtype(phase_.weights));
   }
 
   std::vector<std::string> left_out() const {

@@ -13,9 +13,14 @@
 namespace opscope {
 namespace {
 
+struct Breakdown {
+  std::exception_ptr cause;
+  std::string name;
+};
+
 /// The candidates from `first` on that run, fastest first. Adds the others' failures to `failures`.
 std::vector<std::size_t> rank_candidates(Kernel& kernel, std::size_t first,
-                                         std::vector<std::exception_ptr>& failures,
+                                         std::vector<Breakdown>& failures,
                                          const std::stop_token& stop) {
   if (kernel.candidates() == first + 1) {
     return {first};
@@ -28,7 +33,7 @@ std::vector<std::size_t> rank_candidates(Kernel& kernel, std::size_t first,
       times[i] = quick_time_us(kernel, stop, std::ranges::min(times));
       ranking.push_back(i);
     } catch (const std::runtime_error&) {
-      failures.push_back(std::current_exception());
+      failures.push_back({std::current_exception(), kernel.algorithm().name});
     }
   }
   std::ranges::stable_sort(ranking, {}, [&](std::size_t i) { return times[i]; });
@@ -50,19 +55,21 @@ std::string message_of(const std::exception_ptr& failure) {
 }
 
 /// For a choice from the tier that starts at `first`.
-std::vector<std::string> choice_warnings(const std::vector<Rejection>& rejections,
-                                         const std::vector<std::exception_ptr>& failures,
-                                         std::size_t first) {
-  std::vector<std::string> warnings;
+std::vector<Warning> choice_warnings(const std::vector<Rejection>& rejections,
+                                     const std::vector<Breakdown>& failures, std::size_t first) {
+  std::vector<Warning> warnings;
   if (!failures.empty()) {
-    warnings.push_back(fmt::format("{} could not run, and may have been faster: {}",
-                                   counted(failures.size(), "other algorithm"),
-                                   message_of(failures.front())));
+    warnings.push_back(
+        {counted(failures.size(), "other algorithm") + " could not run, and may have been faster",
+         message_of(failures.front().cause), Warning::Kind::failed_algorithm,
+         failures.front().name});
   }
   for (const auto& [candidate, name, verdict] : rejections) {
-    warnings.push_back(fmt::format("another algorithm: the {} {} failed the check: {}",
-                                   candidate < first ? "preferred" : "faster", name,
-                                   verdict.reason));
+    warnings.push_back(
+        {"another algorithm",
+         fmt::format("the {} {} failed the check: {}", candidate < first ? "preferred" : "faster",
+                     name, verdict.reason),
+         Warning::Kind::failed_algorithm, name});
   }
   return warnings;
 }
@@ -71,7 +78,7 @@ std::vector<std::string> choice_warnings(const std::vector<Rejection>& rejection
 
 std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdict()>& check,
                                        const std::stop_token& stop) {
-  std::vector<std::exception_ptr> failures;
+  std::vector<Breakdown> failures;
   std::vector<Rejection> rejections;
   for (std::size_t first = 0; first == 0 || kernel.add_reserves(); first = kernel.candidates()) {
     for (const std::size_t candidate : rank_candidates(kernel, first, failures, stop)) {
@@ -89,7 +96,7 @@ std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdi
         if (kernel.candidates() > first + 1) {
           throw;  // It ran when it was timed, so the trouble is not the candidate's.
         }
-        failures.push_back(std::current_exception());
+        failures.push_back({std::current_exception(), kernel.algorithm().name});
       }
     }
     if (stop.stop_requested()) {
@@ -97,7 +104,7 @@ std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdi
     }
   }
   if (rejections.empty()) {
-    std::rethrow_exception(failures.at(0));
+    std::rethrow_exception(failures.at(0).cause);
   }
   kernel.select(rejections.front().candidate);
   return Choice{rejections.front().verdict};

@@ -13,7 +13,7 @@ struct Choice {
   Verdict verdict;
   /// One for each faster or preferred candidate that failed the check, and one for those that
   /// could not run.
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
 };
 
 /// Times a loaded kernel's candidates and leaves the fastest that passes `check` selected. A tier

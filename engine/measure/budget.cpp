@@ -21,9 +21,9 @@ constexpr std::int64_t program_bytes = 96 * mebibyte;
 constexpr std::int64_t max_default_budget = 4 * gibibyte;
 
 std::int64_t host_check_bytes(const Problem& problem) {
-  const TensorSpec output = problem.output();
-  std::int64_t bytes = program_bytes + output.bytes();
-  if (problem.op->is_memory_bound()) {
+  const TensorSpec output = problem.first_output();
+  std::int64_t bytes = program_bytes + problem.output_bytes();
+  if (problem.op->is_light()) {
     // A second output, and what the inputs are derived from.
     return bytes + 2 * problem.bytes();
   }
@@ -33,7 +33,8 @@ std::int64_t host_check_bytes(const Problem& problem) {
   };
   bytes += projection(output) + (output.dtype == Dtype::s16 ? output.bytes() : 0);
   for (const TensorSpec& input : problem.inputs()) {
-    const std::int64_t copies = is_integer(problem.dtype) ? 2 : 1;  // One to model a known loss.
+    const std::int64_t copies =
+        is_integer(problem.types.input) ? 2 : 1;  // One to model a known loss.
     bytes += copies * input.bytes() + projection(input);
   }
   return bytes;
@@ -43,8 +44,8 @@ std::int64_t host_check_bytes(const Problem& problem) {
 /// windows of a pooling's samples.
 Footprint device_check_footprint(const Problem& problem) {
   const std::int64_t folded = 2 * problem.op->sum_sizes(problem).folded * sizeof(reference::Tally);
-  const std::int64_t windows = problem.op->is_memory_bound() ? problem.bytes() : 0;
-  return {program_bytes + windows, problem.bytes() + problem.output().bytes() + folded};
+  const std::int64_t windows = problem.op->is_light() ? problem.bytes() : 0;
+  return {program_bytes + windows, problem.bytes() + problem.output_bytes() + folded};
 }
 
 /// The least that any kernel for the problem can hold.

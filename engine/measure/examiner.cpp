@@ -4,7 +4,7 @@
 
 #include "engine/check/error_survey.h"
 #include "engine/measure/turns.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -38,40 +38,46 @@ std::uint64_t Examiner::next_seed() {
 
 Verdict Examiner::judge(Kernel& kernel, const Tensors& inputs, const CheckedLaunch& launch,
                         const std::stop_token& stop) {
-  Verdict verdict = launch.unwritten.empty() ? check_output(*problem_, inputs, kernel.algorithm(),
-                                                            launch.output, stop, next_seed())
-                                             : Verdict{Status::wrong, launch.unwritten};
+  auto [verdict, wrong] =
+      launch.unwritten.empty()
+          ? check_outputs(*problem_, inputs, kernel.algorithm(), launch.outputs, stop, next_seed())
+          : OutputsVerdict{{Status::wrong, launch.unwritten}, launch.outputs.data()};
   verdict.check.seed = seed_;
   if (verdict.status == Status::wrong) {
     verdict = check_without_loss(kernel, *problem_, inputs, verdict);
   }
   if (verdict.status == Status::wrong) {
-    explain(verdict, kernel, inputs, launch.output, stop);
+    explain(verdict, kernel, inputs, *wrong, stop);
   }
   return verdict;
 }
 
 std::optional<Verdict> Examiner::judge_repeats(Kernel& kernel, const Tensors& inputs,
-                                               const Tensor& right, int launches,
+                                               const Tensors& right, int launches,
                                                const std::stop_token& stop) {
   // Sums that are added in any order differ every time, and each check takes a while.
   int checks_left = 3;
   const Algorithm algorithm = kernel.algorithm();
-  const Residence residence = right.device_data() ? Residence::device : Residence::host;
+  const Residence residence = right[0].device_data() ? Residence::device : Residence::host;
   for (int number = 1; number <= launches && checks_left > 0 && !stop.stop_requested(); ++number) {
     const CheckedLaunch launch = launch_poisoned(kernel, *problem_, residence);
-    const std::optional<std::int64_t> place = first_difference(right, launch.output);
+    std::optional<std::int64_t> place;
+    std::size_t output = 0;
+    for (std::size_t i = 0; i < right.size() && !place; ++i) {
+      output = i;
+      place = first_difference(right[i], launch.outputs[i]);
+    }
     if (!place) {
       continue;
     }
     --checks_left;
     Verdict verdict = judge(kernel, inputs, launch, stop);
     // A sample may miss the element that differs. Where that was right before, it must stay so.
-    const std::vector<Expected> expected =
-        expected_at(*problem_, inputs, algorithm.numerics, {&*place, 1}, stop);
-    if (const Verdict there = compare_elements(launch.output, {&*place, 1}, expected);
+    const std::vector<Expected> expected = expected_at(*problem_, inputs, algorithm.numerics,
+                                                       right[output].spec(), {&*place, 1}, stop);
+    if (const Verdict there = compare_elements(launch.outputs[output], {&*place, 1}, expected);
         is_valid(verdict.status) && there.status == Status::wrong &&
-        compare_elements(right, {&*place, 1}, expected).status == Status::ok) {
+        compare_elements(right[output], {&*place, 1}, expected).status == Status::ok) {
       verdict = {Status::wrong, there.reason, verdict.check};
     }
     if (!is_valid(verdict.status)) {
@@ -87,11 +93,11 @@ std::optional<Verdict> Examiner::judge_repeats(Kernel& kernel, const Tensors& in
 std::optional<Verdict> Examiner::judge_witnesses(Kernel& kernel, bool is_over,
                                                  const std::stop_token& stop) {
   while (const std::optional<Witness> witness = kernel.next_witness(is_over)) {
-    Verdict verdict = check_output(*problem_, witness->inputs, kernel.algorithm(), witness->output,
-                                   stop, next_seed());
+    auto [verdict, wrong] = check_outputs(*problem_, witness->inputs, kernel.algorithm(),
+                                          witness->outputs, stop, next_seed());
     if (verdict.status == Status::wrong) {
       verdict.check.seed = seed_;
-      const bool is_narrow = explain(verdict, kernel, witness->inputs, witness->output, stop);
+      const bool is_narrow = explain(verdict, kernel, witness->inputs, *wrong, stop);
       verdict.reason = (is_narrow ? fmt::format("in timed launch {}", witness->number)
                                   : describe_witness(*witness)) +
                        ": " + verdict.reason;

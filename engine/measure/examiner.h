@@ -18,9 +18,9 @@ class Examiner {
   /// A launch from `launch_poisoned`, of a kernel that has `inputs`.
   Verdict judge(Kernel& kernel, const Tensors& inputs, const CheckedLaunch& launch,
                 const std::stop_token& stop);
-  /// More launches on the inputs that gave the valid output `right`. Most kernels repeat it bit for
-  /// bit, and only an output that differs is judged. Empty if they all pass.
-  std::optional<Verdict> judge_repeats(Kernel& kernel, const Tensors& inputs, const Tensor& right,
+  /// More launches on the inputs that gave the valid outputs `right`. Most kernels repeat them bit
+  /// for bit, and only an output that differs is judged. Empty if they all pass.
+  std::optional<Verdict> judge_repeats(Kernel& kernel, const Tensors& inputs, const Tensors& right,
                                        int launches, const std::stop_token& stop);
 
   /// The timed launches that a plug-in's kernel has kept. Empty if they all pass.

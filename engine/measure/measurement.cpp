@@ -5,7 +5,6 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/check/check.h"
-#include "engine/check/inputs.h"
 #include "engine/measure/autotune.h"
 #include "engine/measure/energy.h"
 #include "engine/measure/sampler.h"
@@ -22,18 +21,8 @@ constexpr int most_deaths = 4;
 
 /// As in RoundPlan.
 std::int64_t streamed_bytes(const Problem& problem, bool is_cold) {
-  constexpr double most_flops_a_byte = 8;
   const std::int64_t bytes = is_cold ? std::numeric_limits<std::int64_t>::max() : problem.bytes();
-  const bool streams = problem.op->is_memory_bound() ||
-                       problem.flops() < most_flops_a_byte * static_cast<double>(problem.bytes());
-  return streams ? bytes : 0;
-}
-
-/// As many as fit in a seventh of the time for sampling, with what it takes to compare an output.
-int launches_to_repeat(const Problem& problem, double launch_us, double budget_us) {
-  constexpr double most = 300;
-  const double each_us = launch_us + 300 + static_cast<double>(problem.output().bytes()) / 1e3;
-  return static_cast<int>(std::min(budget_us / 7 / each_us, most));
+  return problem.is_memory_bound() ? bytes : 0;
 }
 
 }  // namespace
@@ -66,7 +55,7 @@ void Measurement::attempt(const std::function<void()>& step) {
     try {
       step();
       if (!earlier_death.empty() && active()) {
-        add_once(failure_warnings_, "measured again in a fresh worker: " + earlier_death);
+        add_once<Warning>(failure_warnings_, {"measured again in a fresh worker", earlier_death});
       }
       return;
     } catch (const Stopped&) {
@@ -119,8 +108,10 @@ void Measurement::try_algorithms(const std::vector<std::string>& names,
     pinned_algorithm_ = name;
     deaths_ = most_deaths - 1;  // It gets no second try.
     tried_.begin(name);
-    failure_warnings_ = {fmt::format("another algorithm: the first choice, {}, failed: {}", failed,
-                                     failure.verdict.reason)};
+    failure_warnings_ = {
+        {"another algorithm",
+         fmt::format("the first choice, {}, failed: {}", failed, failure.verdict.reason),
+         Warning::Kind::failed_algorithm, failed}};
     result_.verdict = {};
     attempt(step);
     if (is_valid(result_.verdict.status)) {
@@ -176,131 +167,11 @@ void Measurement::prepare(const std::stop_token& stop) {
   attempt_with_any_algorithm([&] { make_ready(stop); });
 }
 
-Verdict Measurement::check(const DataSource& source, const Tensors& inputs,
-                           const std::stop_token& stop) {
-  if (const auto known = passed_.find(kernel_->algorithm().name); known != passed_.end()) {
-    kernel_->time_launches(1);  // The first launch also loads code and touches the output's pages.
-    return known->second;
-  }
-  const Problem& problem = case_->problem;
-  const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
-  launch_us_ = launch.us;
-  Verdict verdict = examiner_.judge(*kernel_, inputs, launch, stop);
-  if (is_valid(verdict.status)) {
-    result_.metrics = problem.op->metrics(problem, source, inputs, launch.output);
-  } else if (!kernel_->algorithm().reserve.empty()) {
-    kernel_->load(inputs);  // It may have written over them, and the next must not fail for that.
-  }
-  return verdict;
-}
-
-const Fill& Measurement::checking_fill() const {
-  const Fill& fill = find_fill(result_.fill);
-  return fill.exposes_faults ? fill : default_fill();
-}
-
-DataSource Measurement::source_of(const Fill& fill, std::uint64_t seed) const {
-  return data_source(fitted_to(case_->problem, fill), seed, device_, preparation_.residence);
-}
-
-/// The run's own data follows from a seed that a plug-in could know, and its fill may hide a fault.
-bool Measurement::passes_on_unknown_data(const std::stop_token& stop) {
-  const Problem& problem = case_->problem;
-  const Tensors inputs =
-      problem.op->make_inputs(problem, source_of(default_fill(), examiner_.next_seed()));
-  kernel_->load(inputs);
-  const Verdict verdict =
-      examiner_.judge(*kernel_, inputs, launch_poisoned(*kernel_, problem), stop);
-  if (!is_valid(verdict.status)) {
-    result_.algorithm = kernel_->algorithm().name;
-    fail(verdict);
-  }
-  return is_valid(verdict.status);
-}
-
-void Measurement::load_and_check(const std::stop_token& stop) {
-  if (is_plug_in_ && !passes_on_unknown_data(stop)) {
-    return;
-  }
-  const Problem& problem = case_->problem;
-  const Fill& fill = find_fill(result_.fill);
-  const DataSource source = source_of(checking_fill(), result_.seed);
-  Tensors inputs = problem.op->make_inputs(problem, source);
-  kernel_->load(inputs);
-  const std::optional<Choice> choice =
-      choose_algorithm(*kernel_, [&] { return check(source, inputs, stop); }, stop);
-  if (!choice) {
-    return;
-  }
-  const Algorithm algorithm = kernel_->algorithm();
-  // Where fresh workers are the point, each one's own choice is a part of the set-up.
-  if (algorithm.name != result_.algorithm && passed_.empty()) {
-    log_.clear();
-  } else if (algorithm.name != result_.algorithm) {
-    add_once<std::string>(failure_warnings_, "several algorithms: its workers chose differently");
-  }
-  if (log_.size() == 0 || choice->verdict.status != Status::ok ||
-      result_.verdict.status != Status::inexact) {
-    result_.verdict = choice->verdict;  // One inexact algorithm makes all of its rounds inexact.
-  }
-  result_.algorithm = algorithm.name;
-  result_.workspace_bytes = algorithm.workspace_bytes;
-  choice_warnings_ = algorithm.warnings;
-  std::ranges::copy(choice->warnings, std::back_inserter(choice_warnings_));
-  if (!is_valid(choice->verdict.status)) {
-    fail(choice->verdict);
-    return;
-  }
-  if (!fill.exposes_faults) {
-    inputs.clear();
-    kernel_->load(problem.op->make_inputs(problem, source_of(fill, result_.seed)));
-  }
-  if (is_plug_in_) {
-    kernel_->watch(examiner_.next_seed());
-  }
-  if (is_plug_in_ && fill.activations.kind == Distribution::Kind::constant) {
-    choice_warnings_.emplace_back(
-        "unguarded: on constant data, a kernel that reuses an earlier output would not be noticed");
-  }
-  is_ready_ = true;
-}
-
-void Measurement::check_witnesses(bool is_over, const std::stop_token& stop) {
-  if (const std::optional<Verdict> failure = examiner_.judge_witnesses(*kernel_, is_over, stop)) {
-    fail(*failure);
-  }
-}
-
-/// On the default fill, which shows faults that another may hide.
-void Measurement::check_again(const std::stop_token& stop) {
-  const Problem& problem = case_->problem;
-  const Tensors inputs = problem.op->make_inputs(problem, source_of(default_fill(), result_.seed));
-  if (default_fill().name != result_.fill) {
-    kernel_->load(inputs);
-  }
-  const CheckedLaunch launch = launch_poisoned(*kernel_, problem, preparation_.residence);
-  Verdict verdict = examiner_.judge(*kernel_, inputs, launch, stop);
-  if (is_valid(verdict.status)) {
-    const int launches = launches_to_repeat(problem, launch_us_, budget_us_);
-    verdict =
-        examiner_.judge_repeats(*kernel_, inputs, launch.output, launches, stop).value_or(verdict);
-  } else {
-    const bool is_other_data = checking_fill().name != default_fill().name;
-    verdict.reason = fmt::format("it was right at first, but not after the last round{}: {}",
-                                 is_other_data ? ", on uniform data" : "", verdict.reason);
-  }
-  if (!is_valid(verdict.status)) {
-    fail(verdict);
-  } else if (result_.verdict.status == Status::ok && verdict.status == Status::inexact) {
-    result_.verdict = verdict;
-  }
-}
-
 void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop,
                             bool singly) {
   if (singly && !is_plug_in_) {
-    add_once<std::string>(failure_warnings_,
-                          "timed singly: each launch had events of its own, like the plug-in's");
+    add_once<Warning>(failure_warnings_,
+                      {"timed singly", "each launch had events of its own, like the plug-in's"});
   }
   attempt_with_any_algorithm([&] {
     make_ready(stop);
@@ -338,7 +209,7 @@ bool Measurement::end_round(std::int64_t meeting, int place, const std::stop_tok
   }
   if (kernel_) {
     // It may have learnt something about itself while it was timed.
-    for (const std::string& warning : kernel_->algorithm().warnings) {
+    for (const Warning& warning : kernel_->algorithm().warnings) {
       add_once(choice_warnings_, warning);
     }
   }
@@ -407,8 +278,9 @@ void Measurement::start_again() {
 
 void Measurement::start_again_on(int threads, double waited_share) {
   failure_warnings_.push_back(
-      fmt::format("fewer threads: both sides took {} in place of {}, to leave another program room",
-                  threads, result_.threads));
+      {"fewer threads",
+       fmt::format("both sides took {} in place of {}, to leave another program room", threads,
+                   result_.threads)});
   result_.threads = threads_ = threads;
   least_waited_share_ = waited_share;
   start_again();
@@ -434,26 +306,28 @@ void Measurement::update_summary() {
   launch_us_ = timing.median_us;
   result_.warnings = choice_warnings_;
   std::ranges::copy(failure_warnings_, std::back_inserter(result_.warnings));
-  if (std::string slowed = result_.clocks().value_or(Clocks()).warning(); !slowed.empty()) {
-    result_.warnings.push_back(std::move(slowed));
+  if (const std::optional<Warning> slowed = result_.clocks().value_or(Clocks()).warning()) {
+    result_.warnings.push_back(*slowed);
   }
   if (result_.disturbed) {
-    result_.warnings.emplace_back(
-        "disturbed: another program left it too few calm samples, so its time is not used");
+    result_.warnings.push_back(
+        {"disturbed", "another program left it too few calm samples, so its time is not used"});
     return;
   }
   if (log_.rule().recovery == 0 && met_busy_device(result_)) {
-    result_.warnings.emplace_back(fmt::format(
-        "busy {}: its ratio to the other side holds, but the time itself may be too long",
-        result_.is_from_gpu() ? "GPU" : "CPU"));
+    result_.warnings.push_back(
+        {result_.is_from_gpu() ? "busy GPU" : "busy CPU",
+         "its ratio to the other side holds, but the time itself may be too long"});
   }
   const double spread = (timing.high_us - timing.low_us) / timing.median_us;
   if (result_.rounds.size() > 1 && spread > noisy_spread) {
-    result_.warnings.push_back(fmt::format("noisy: its rounds differ by {:.0f}%", 100 * spread));
+    result_.warnings.push_back(
+        {"noisy", fmt::format("its rounds differ by {:.0f}%", 100 * spread), Warning::Kind::noise});
   }
   if (!result_.provisional && timing.samples < few_samples) {
-    result_.warnings.push_back(fmt::format("few samples: only {}, since a launch takes {}",
-                                           timing.samples, format_time(launch_us_)));
+    result_.warnings.push_back(
+        {"few samples",
+         fmt::format("only {}, since a launch takes {}", timing.samples, format_time(launch_us_))});
   }
 }
 

@@ -9,10 +9,10 @@
 #include "engine/measure/examiner.h"
 #include "engine/measure/round_log.h"
 #include "engine/measure/tried_algorithms.h"
-#include "engine/model/fill.h"
 #include "engine/model/operator.h"
 #include "engine/model/result.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/fill.h"
+#include "engine/model/set_up/settings.h"
 
 namespace opscope {
 
@@ -111,8 +111,8 @@ class Measurement {
   TriedAlgorithms tried_;
   Preparation preparation_;
   double launch_us_ = 0;
-  std::vector<std::string> choice_warnings_;   ///< About the algorithm, and from choosing it.
-  std::vector<std::string> failure_warnings_;  ///< About what it has got past.
+  std::vector<Warning> choice_warnings_;   ///< About the algorithm, and from choosing it.
+  std::vector<Warning> failure_warnings_;  ///< About what it has got past.
   RoundLog log_;
   Result result_;
 };

@@ -14,16 +14,10 @@ namespace opscope {
 namespace {
 
 /// With one field changed, or without a value back at its default. Empty if that is impossible.
-std::optional<Problem> with_field(Problem problem, const std::string& name,
+std::optional<Problem> with_field(const Problem& problem, const std::string& name,
                                   std::optional<std::int64_t> value) {
-  Fields fields = parse_key_fields(problem.shape.key());
-  fields.erase(name);
-  if (value) {
-    fields[name] = std::to_string(*value);
-  }
   try {
-    problem.shape = problem.op->make_shape(std::move(fields), problem.dtype);
-    return problem;
+    return with_fields(problem, {{name, value ? std::to_string(*value) : ""}}, problem.types.input);
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -83,7 +77,7 @@ Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
 std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed) {
   constexpr std::size_t count = 24;
   constexpr double most_flops = 1e7;
-  const Problem example{&op, example_shape(op, dtype), dtype};
+  const Problem example = example_problem(op, dtype);
   std::mt19937_64 random(seed);
   std::vector<Problem> problems;
   for (int attempt = 0; problems.size() < count && attempt < 1000; ++attempt) {

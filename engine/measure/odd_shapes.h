@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/measure/verify.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/settings.h"
 
 namespace opscope {
 

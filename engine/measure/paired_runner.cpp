@@ -6,6 +6,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
 #include "engine/measure/turns.h"
+#include "engine/statistics/paired_estimate.h"
 
 namespace opscope {
 namespace {

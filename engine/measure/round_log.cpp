@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 
 namespace opscope {
 

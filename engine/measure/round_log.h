@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/model/calm.h"
+#include "engine/statistics/calm.h"
 
 namespace opscope {
 

@@ -6,7 +6,7 @@
 
 #include "engine/backends/device.h"
 #include "engine/model/result.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/settings.h"
 
 namespace opscope {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/model/calm.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/calm.h"
+#include "engine/statistics/statistics.h"
 
 namespace opscope {
 namespace {

@@ -17,18 +17,14 @@
 namespace opscope {
 namespace {
 
-Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) {
-  const Tensor& want = *golden.output;
+Verdict judge_output(const GoldenCase& golden, const Problem& problem, const Kernel& kernel,
+                     const Tensor& output, const Tensor& want) {
   std::vector<std::int64_t> indices(want.spec().size());
   std::iota(indices.begin(), indices.end(), 0);
   std::vector<Expected> expected;
   expected.reserve(indices.size());
   for (const std::int64_t i : indices) {
     expected.push_back({want.at(i), golden.absolute + golden.relative * std::abs(want.at(i))});
-  }
-  const auto [output, us, unwritten] = launch_poisoned(kernel, problem);
-  if (!unwritten.empty()) {
-    return {Status::wrong, unwritten};
   }
   Verdict verdict = compare_elements(output, indices, expected);
   if (verdict.status == Status::ok) {
@@ -43,6 +39,16 @@ Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) 
     survey_errors(verdict, problem, golden.inputs, kernel.algorithm().numerics, output);
   }
   return verdict;
+}
+
+Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) {
+  const auto [outputs, us, unwritten] = launch_poisoned(kernel, problem);
+  Verdict worst{unwritten.empty() ? Status::ok : Status::wrong, unwritten};
+  for (std::size_t i = 0; i < outputs.size() && is_valid(worst.status); ++i) {
+    const Verdict one = judge_output(golden, problem, kernel, outputs[i], golden.outputs[i]);
+    worst = one.status >= worst.status ? one : worst;
+  }
+  return worst;
 }
 
 Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::string& impl,
@@ -110,7 +116,7 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
   if (rows.empty()) {
     const std::string reason = fmt::format(
         "no implementation {} takes {} in {}", impls.empty() ? "here" : "of those named",
-        golden.problem->op->name(), name_of(golden.problem->dtype));
+        golden.problem->op->name(), name_of(golden.problem->types.input));
     rows.push_back({golden.name, "", {Status::unsupported, reason}});
   }
   return rows;
@@ -126,13 +132,13 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
     const Operator& op = find_operator(name);
     const std::vector<Dtype> usual = listed.empty() ? std::vector{usual_plug_in_dtype(op)} : listed;
     for (const Dtype dtype : asked.empty() ? usual : asked) {
-      if (!contains(op.dtypes(), dtype) || !impl.covers({&op, {}, dtype})) {
+      if (!contains(op.dtypes(), dtype) || !impl.covers({&op, {}, {dtype}})) {
         continue;
       }
       tell(fmt::format("{}'s {} in {}", impl.name, name, name_of(dtype)));
       try {
         for (const GoldenCase& one : golden) {
-          if (one.problem && one.problem->op == &op && one.problem->dtype == dtype) {
+          if (one.problem && one.problem->op == &op && one.problem->types.input == dtype) {
             rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
           }
         }

@@ -8,15 +8,9 @@
 #include "engine/backends/device.h"
 #include "engine/import/golden.h"
 #include "engine/model/result.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/settings.h"
 
 namespace opscope {
-
-struct Verification {
-  std::string name;
-  std::string impl;
-  Verdict verdict;
-};
 
 /// Runs a golden case through each implementation that takes it (those of `impls`, if any are
 /// named), in every layout. Each gets its worst verdict. If none takes it, one row says so.

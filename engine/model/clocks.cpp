@@ -23,13 +23,15 @@ void keep_worst(std::optional<Clocks>& worst, const std::optional<Clocks>& readi
   }
 }
 
-std::string Clocks::warning() const {
+std::optional<Warning> Clocks::warning() const {
   // Many GPUs never reach their nominal maximum under load.
   constexpr double low_share = 0.75;
   if (!throttles.empty()) {
-    return fmt::format("throttled: {}; {}", join(throttles), describe());
+    return Warning{"throttled", join(throttles) + "; " + describe()};
   }
-  return sm_mhz > 0 && sm_mhz < low_share * max_sm_mhz ? "low clock: " + describe() : "";
+  return sm_mhz > 0 && sm_mhz < low_share * max_sm_mhz
+             ? std::optional(Warning{"low clock", describe()})
+             : std::nullopt;
 }
 
 std::string Clocks::describe() const {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/model/warning.h"
+
 namespace opscope {
 
 /// What a GPU's driver says of its state. A figure that it does not give is 0.
@@ -16,7 +18,7 @@ struct Clocks {
   std::vector<std::string> throttles;  ///< Why the clock is held down: "power cap".
 
   /// One for throttling, or for a clock far below its maximum. Empty if all is well.
-  std::string warning() const;
+  std::optional<Warning> warning() const;
   /// "1410 of 1980 MHz, memory 2619 MHz, 350 W, 61 °C".
   std::string describe() const;
 

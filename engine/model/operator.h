@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/model/numerics.h"
 #include "engine/model/problem.h"
-#include "engine/model/tolerance.h"
 
 namespace opscope {
 
@@ -83,8 +83,12 @@ class Operator {
   virtual std::string_view example() const = 0;
   /// The input types for which it is defined, the default first.
   virtual std::vector<Dtype> dtypes() const = 0;
-  /// Whether it can write its input's type in place of the wider one that it usually writes.
-  virtual bool can_requantize(Dtype /*dtype*/) const { return false; }
+  /// The types that it can write in place of the usual one.
+  virtual std::vector<Dtype> other_outputs(Dtype /*input*/) const { return {}; }
+  /// Whether the field `weights` gives its weights a type of their own.
+  virtual bool has_weight_type() const { return false; }
+  /// Throws an InputError if the problem cannot have the type that its weights were given.
+  virtual void require_weights(const Problem& /*problem*/) const {}
   /// If not, its only layout is `native`.
   virtual bool has_layout() const { return true; }
   /// The field that a batch size sets. Empty if it has none.
@@ -93,12 +97,15 @@ class Operator {
   virtual bool batch_multiplies() const { return false; }
   /// The ops that a training step adds to it: the data gradient, then the weight gradient.
   virtual std::vector<const Operator*> gradients() const { return {}; }
+  virtual bool has_gradients() const { return !gradients().empty(); }
+  /// 0 for a forward pass, 1 for a data gradient and 2 for a weight gradient.
+  virtual std::size_t pass() const { return 0; }
   /// Whether a network in a dtype that it lacks has it in a float type.
   virtual bool stays_in_floats() const { return false; }
   /// Whether it stands for several of a network's layers, and so is no layer's pass.
   virtual bool is_fused() const { return false; }
-  /// Whether bytes say more of its speed than operations do.
-  virtual bool is_memory_bound() const { return false; }
+  /// Whether it only passes over its tensors, with a few operations for each element.
+  virtual bool is_light() const { return false; }
 
   /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
   virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;
@@ -113,7 +120,7 @@ class Operator {
   virtual std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const { return {}; }
 
   virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
-  virtual TensorSpec output(const Problem& problem) const = 0;
+  virtual std::vector<TensorSpec> outputs(const Problem& problem) const = 0;
   virtual double flops(const Problem& problem) const = 0;
   /// Of its inputs, in cells that no output depends on, such as those that a stride steps over.
   virtual std::int64_t unread_bytes(const Problem& /*problem*/) const { return 0; }
@@ -134,19 +141,20 @@ class Operator {
   /// Throws an InputError if inputs from outside are malformed.
   virtual void validate(const Problem& /*problem*/, const Tensors& /*inputs*/) const {}
 
-  /// The reference's answer for the output elements at `indices`.
+  /// The reference's answer for the elements at `indices` of the output with that number.
   virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                          const Numerics& numerics,
-                                         std::span<const std::int64_t> indices) const = 0;
-  /// Checks all of `output` by a projection where the operator is linear, or else whole rows.
+                                         std::span<const std::int64_t> indices,
+                                         std::size_t output) const = 0;
+  /// Checks all of one output by a projection where the operator is linear, or else whole rows.
   virtual Projection project(const Problem& /*problem*/, const Tensors& /*inputs*/,
                              const Numerics& /*numerics*/, const Tensor& /*output*/) const {
     return {};
   }
   virtual std::vector<MetricInfo> metric_infos() const { return {}; }
-  /// What else there is to say of a valid output for inputs from `source`.
+  /// What else there is to say of valid outputs for inputs from `source`.
   virtual Metrics metrics(const Problem& /*problem*/, const DataSource& /*source*/,
-                          const Tensors& /*inputs*/, const Tensor& /*output*/) const {
+                          const Tensors& /*inputs*/, const Tensors& /*outputs*/) const {
     return {};
   }
 };

@@ -26,28 +26,47 @@ std::vector<std::string> layout_names() {
   return names_of(layouts);
 }
 
+Shape Problem::full_shape() const {
+  Shape full = shape;
+  if (const WeightType* const type = types.weights; op->has_weight_type()) {
+    full.fields.push_back(type ? ShapeField{"weights", type->number, true, std::string(type->name)}
+                               : ShapeField{"weights", 0, false, "float"});
+  }
+  return full;
+}
+
 std::string Problem::key() const {
-  return fmt::format("{}:{},dtype={}{},layout={}", op->name(), shape.key(), name_of(dtype),
-                     requantized ? fmt::format(",out_dtype={}", name_of(dtype)) : "",
-                     name_of(layout));
+  return fmt::format(
+      "{}:{},dtype={}{},layout={}", op->name(), full_shape().key(), name_of(types.input),
+      types.output ? fmt::format(",out_dtype={}", name_of(*types.output)) : "", name_of(layout));
+}
+
+std::string Problem::label() const {
+  return op->describe(shape) + (types.weights ? fmt::format(" {}", types.weights->name) : "");
 }
 
 std::string Problem::dtype_label() const {
-  return requantized ? fmt::format("{0}→{0}", name_of(dtype)) : std::string(name_of(dtype));
+  return std::string(name_of(types.input)) +
+         (types.output ? fmt::format("→{}", name_of(*types.output)) : "");
 }
 
 bool Problem::set_out_dtype(std::string_view name) {
   const Dtype wanted = parse_dtype(name);
-  requantized = wanted == dtype && op->can_requantize(dtype);
+  types.output =
+      contains(op->other_outputs(types.input), wanted) ? std::optional(wanted) : std::nullopt;
   return out_dtype() == wanted;
+}
+
+Dtype Problem::out_dtype() const {
+  return has_cost() ? first_output().dtype : types.output.value_or(types.input);
 }
 
 std::vector<TensorSpec> Problem::inputs() const {
   return op->inputs(*this);
 }
 
-TensorSpec Problem::output() const {
-  return op->output(*this);
+std::vector<TensorSpec> Problem::outputs() const {
+  return op->outputs(*this);
 }
 
 double Problem::flops() const {
@@ -58,8 +77,21 @@ std::int64_t Problem::touched_bytes() const {
   return bytes() - op->unread_bytes(*this);
 }
 
+bool Problem::is_memory_bound() const {
+  constexpr double most_flops_a_byte = 8;
+  return op->is_light() || flops() < most_flops_a_byte * static_cast<double>(bytes());
+}
+
+std::int64_t Problem::output_bytes() const {
+  std::int64_t total = 0;
+  for (const TensorSpec& output : outputs()) {
+    total += output.bytes();
+  }
+  return total;
+}
+
 std::int64_t Problem::bytes() const {
-  std::int64_t total = output().bytes();
+  std::int64_t total = output_bytes();
   for (const TensorSpec& input : inputs()) {
     total += input.role == TensorRole::scalar ? 0 : input.bytes();
   }

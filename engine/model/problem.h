@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "engine/model/origin.h"
 #include "engine/model/shape.h"
 #include "engine/model/tensor.h"
+#include "engine/model/types.h"
 
 namespace opscope {
 
@@ -26,29 +28,39 @@ using Metrics = std::map<std::string, double>;
 
 /// What is to be computed.
 struct Problem {
-  const Operator* op = nullptr;  ///< Points into the table of operators.
+  const Operator* op = nullptr;
   Shape shape;
-  Dtype dtype = Dtype::f32;  ///< Of the input.
+  Types types;
   Layout layout = Layout::native;
-  /// Whether the output is scaled back to the input's type, where the usual one is wider.
-  bool requantized = false;
+  std::shared_ptr<const Operator> owner;  ///< Keeps `op` alive, if that is not in the table.
 
+  /// With the weights' type as one more field, as keys, JSON and a user's kernel have it.
+  Shape full_shape() const;
   /// A case's key without its implementation.
   std::string key() const;
-  /// "s8", or "s8→s8" if requantized.
+  /// For a layer that has no name.
+  std::string label() const;
+  /// "s8", or "s8→s8" with an output other than the usual one.
   std::string dtype_label() const;
   /// Chooses the output's type by name. Returns false if the op does not write it for this input.
   bool set_out_dtype(std::string_view name);
-  Dtype out_dtype() const { return output().dtype; }
+  Dtype out_dtype() const;
   std::vector<TensorSpec> inputs() const;
-  TensorSpec output() const;
-  bool has_block_weights() const { return shape.find("weights").value_or(0) != 0; }
+  std::vector<TensorSpec> outputs() const;
+  /// For code that takes only ops with one.
+  TensorSpec first_output() const { return outputs().at(0); }
+  bool has_block_weights() const { return types.weights != nullptr && types.weights->length > 1; }
+  /// False for a stored one whose op is absent and has left no notes. Its FLOPs and bytes are 0.
+  bool has_cost() const { return !owner || bytes() > 0; }
   /// Arithmetic operations, a multiply-add counting as two.
   double flops() const;
-  /// The least memory traffic: every input read once and the output written once.
+  /// The least memory traffic: every input read once and every output written once.
   std::int64_t bytes() const;
+  std::int64_t output_bytes() const;
   /// Without the cells that no output depends on.
   std::int64_t touched_bytes() const;
+  /// Whether it does so little with each byte that memory sets its pace.
+  bool is_memory_bound() const;
 };
 
 /// What is pinned for one case, in place of the run's settings.

@@ -37,4 +37,12 @@ std::optional<Clocks> Result::clocks() const {
   return worst;
 }
 
+bool has_lasted(const Result& result) {
+  return !result.provisional || result.rounds.size() >= least_calm_rounds;
+}
+
+bool met_busy_device(const Result& result) {
+  return has_lasted(result) && (result.disturbed || result.waited_share > busy_waited_share);
+}
+
 }  // namespace opscope

@@ -9,6 +9,7 @@
 #include "engine/model/clocks.h"
 #include "engine/model/error_map.h"
 #include "engine/model/problem.h"
+#include "engine/model/warning.h"
 
 namespace opscope {
 
@@ -87,7 +88,9 @@ struct Result {
   Verdict verdict;
   std::string algorithm;
   std::int64_t workspace_bytes = 0;
-  std::vector<std::string> warnings;
+  bool is_transformed =
+      false;  ///< By Winograd or an FFT, so it does less arithmetic than is counted.
+  std::vector<Warning> warnings;
   Metrics metrics;
 
   // What was really used.
@@ -106,6 +109,23 @@ struct Result {
   bool is_from_gpu() const { return threads == 0; }
   /// The worst of all its rounds.
   std::optional<Clocks> clocks() const;
+};
+
+/// Fewer leave a result disturbed.
+inline constexpr std::size_t least_calm_rounds = 3;
+
+/// A greater `Result::waited_share` shows that another program is using the device.
+inline constexpr double busy_waited_share = 0.3;
+
+/// Whether it is final, or has rounds enough to tell a busy device from a brief stall.
+bool has_lasted(const Result& result);
+/// Whether it shows that another program is using the device, even if it has got its calm samples.
+bool met_busy_device(const Result& result);
+
+struct Verification {
+  std::string name;
+  std::string impl;
+  Verdict verdict;
 };
 
 }  // namespace opscope

@@ -8,7 +8,6 @@
 #include <random>
 
 #include "engine/base/names.h"
-#include "engine/model/calm.h"
 
 namespace opscope {
 namespace {
@@ -140,6 +139,25 @@ Run make_run(const DeviceInfo& device, int threads, std::vector<Case> cases,
 
 std::string utc_now() {
   return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
+}
+
+std::vector<std::int64_t> sorted_places(const Run& run) {
+  std::vector<std::int64_t> places;
+  for (const Shard& shard : run.info.shards) {
+    places.insert(places.end(), shard.places.begin(), shard.places.end());
+  }
+  std::ranges::sort(places);
+  return places;
+}
+
+const Shard* shard_of(const Run& run, std::size_t position) {
+  if (run.info.shards.size() < 2) {
+    return nullptr;
+  }
+  const std::int64_t place = sorted_places(run).at(position);
+  return &*std::ranges::find_if(run.info.shards, [&](const Shard& shard) {
+    return std::ranges::binary_search(shard.places, place);
+  });
 }
 
 }  // namespace opscope

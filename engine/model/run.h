@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "engine/model/ceilings.h"
-#include "engine/model/device_info.h"
 #include "engine/model/pairing.h"
 #include "engine/model/result.h"
-#include "engine/model/settings.h"
+#include "engine/model/set_up/device_info.h"
+#include "engine/model/set_up/settings.h"
 
 namespace opscope {
 
@@ -101,5 +101,10 @@ Run make_run(const DeviceInfo& device, int threads, std::vector<Case> cases,
 
 /// The time now, as in `RunInfo::started_at`.
 std::string utc_now();
+
+/// The places of its cases in the whole selection, if it is made of shards.
+std::vector<std::int64_t> sorted_places(const Run& run);
+/// The shard that measured the case at `position`, if the run is made of several.
+const Shard* shard_of(const Run& run, std::size_t position);
 
 }  // namespace opscope

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <cmath>
-
-#include <array>
 
 #include "engine/base/names.h"
 
@@ -103,10 +102,11 @@ void FieldReader::confirm(const std::string& name, std::int64_t value) {
   }
 }
 
-void FieldReader::finish() const {
+void FieldReader::finish(std::string_view also) const {
   if (!unread_.empty()) {
-    throw InputError(fmt::format("unknown field {}; this shape takes {}",
-                                 in_quotes(unread_.begin()->first), join(known_)));
+    throw InputError(fmt::format("unknown field {}; this shape takes {}{}{}",
+                                 in_quotes(unread_.begin()->first), join(known_),
+                                 also.empty() ? "" : ", ", also));
   }
 }
 

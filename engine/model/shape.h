@@ -87,8 +87,8 @@ class FieldReader {
   bool flag(const std::string& name, bool standard);
   /// For a field that follows from the others: if it is given, it must be `value`.
   void confirm(const std::string& name, std::int64_t value);
-  /// Refuses any field that was not asked for.
-  void finish() const;
+  /// Refuses any field that was not asked for. `also` names one that is read elsewhere.
+  void finish(std::string_view also = "") const;
 
  private:
   Fields unread_;

@@ -46,11 +46,11 @@ std::string_view name_of(Dtype dtype) {
 }
 
 Dtype parse_dtype(std::string_view name) {
-  const std::string own = own_dtype_name(name);
+  const std::string own = canonical_dtype_name(name);
   return parse_enum<Dtype>(dtype_names, contains(dtype_names, own) ? own : name, "dtype");
 }
 
-std::string own_dtype_name(std::string_view name) {
+std::string canonical_dtype_name(std::string_view name) {
   static const std::map<std::string, Dtype, std::less<>> everyday{
       {"fp32", Dtype::f32},   {"float32", Dtype::f32},     {"float", Dtype::f32},
       {"single", Dtype::f32}, {"tfloat32", Dtype::tf32},   {"tensorfloat32", Dtype::tf32},

@@ -16,7 +16,7 @@ namespace opscope {
 std::string_view name_of(Dtype dtype);
 Dtype parse_dtype(std::string_view name);
 /// Ours for an everyday name, such as "f16" for "FP16" or "half". Any other text in lower case.
-std::string own_dtype_name(std::string_view name);
+std::string canonical_dtype_name(std::string_view name);
 
 /// A problem's layout binds activations only, and a fill may draw parameters differently.
 enum class TensorRole : std::uint8_t { activation, filter, bias, scalar };

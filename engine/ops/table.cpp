@@ -1,5 +1,7 @@
 #include "engine/ops/table.h"
 
+#include <fmt/format.h>
+
 #include "engine/base/names.h"
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/matmul/matmul.h"
@@ -10,6 +12,7 @@
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
+#include "engine/ops/weight_types.h"
 
 namespace opscope {
 
@@ -33,15 +36,43 @@ const Operator& find_operator(std::string_view name) {
   return *find_named(all_operators(), name, "op", &Operator::name);
 }
 
-Shape example_shape(const Operator& op, Dtype dtype) {
-  return op.make_shape(parse_key_fields(op.example()), dtype);
+const Operator& unnamed_operator(const Fields& fields) {
+  const auto fields_taken = [&](const Operator* op) {
+    const Shape shape = example_problem(*op).full_shape();
+    return std::ranges::count_if(
+        fields, [&](const auto& field) { return shape.find(field.first).has_value(); });
+  };
+  return *std::ranges::max({&conv_fwd(), &matmul(), &linear(), &attention()}, {}, fields_taken);
+}
+
+Problem make_problem(const Operator& op, Fields fields, Dtype input, Layout layout) {
+  const WeightType* const weights =
+      op.has_weight_type() ? find_weight_type(take(fields, "weights").value_or("float")) : nullptr;
+  Problem problem{&op, op.make_shape(std::move(fields), input), {input}, layout};
+  if (weights != nullptr && weights->name != name_of(input)) {
+    problem.types.weights = weights;
+    op.require_weights(problem);
+  }
+  return problem;
+}
+
+Problem with_fields(const Problem& problem, Fields changes, Dtype input) {
+  changes.merge(parse_key_fields(problem.full_shape().key()));
+  std::erase_if(changes, [](const auto& field) { return field.second.empty(); });
+  Problem changed = make_problem(*problem.op, std::move(changes), input, problem.layout);
+  changed.types.output = input == problem.types.input ? problem.types.output : std::nullopt;
+  return changed;
+}
+
+Problem example_problem(const Operator& op, std::optional<Dtype> input) {
+  return make_problem(op, parse_key_fields(op.example()), input.value_or(op.dtypes().front()));
 }
 
 Dtype usual_plug_in_dtype(const Operator& op) {
   return contains(op.dtypes(), Dtype::f32) ? Dtype::f32 : op.dtypes().front();
 }
 
-Case parse_key(std::string_view key) {
+Case parse_key(std::string_view key, const Operator* stand_in) {
   // The algorithm comes last, and in a stored key its name may hold anything.
   constexpr std::string_view algorithm = ",algorithm=";
   const std::size_t end = key.find(algorithm);
@@ -49,15 +80,18 @@ Case parse_key(std::string_view key) {
   if (end != std::string_view::npos) {
     fields["algorithm"] = key.substr(end + algorithm.size());
   }
-  Case parsed;
-  parsed.problem.op = &find_operator(take(fields, "op").value_or(""));
-  parsed.problem.dtype = parse_dtype(take(fields, "dtype").value_or(""));
-  parsed.problem.layout = parse_layout(take(fields, "layout").value_or(""));
-  parsed.impl = take(fields, "impl").value_or("");
-  parsed.variant = Variant::take_from(fields);
-  parsed.problem.requantized = take(fields, "out_dtype").has_value();
-  parsed.problem.shape = parsed.problem.op->make_shape(std::move(fields), parsed.problem.dtype);
-  parsed.name = parsed.problem.op->describe(parsed.problem.shape);
+  const std::string op = take(fields, "op").value_or("");
+  const Operator& found = stand_in != nullptr ? *stand_in : find_operator(op);
+  const Dtype input = parse_dtype(take(fields, "dtype").value_or(""));
+  const Layout layout = parse_layout(take(fields, "layout").value_or(""));
+  const std::optional<std::string> output = take(fields, "out_dtype");
+  Case parsed{.impl = take(fields, "impl").value_or(""), .variant = Variant::take_from(fields)};
+  parsed.problem = make_problem(found, std::move(fields), input, layout);
+  parsed.problem.types.output = output ? std::optional(parse_dtype(*output)) : std::nullopt;
+  if (output && stand_in == nullptr && !parsed.problem.set_out_dtype(*output)) {
+    throw InputError(fmt::format("{} has no out_dtype {}", op, in_quotes(*output)));
+  }
+  parsed.name = parsed.problem.label();
   return parsed;
 }
 

@@ -14,14 +14,25 @@ std::span<const Operator* const> all_operators();
 /// Throws an InputError that lists the known names.
 const Operator& find_operator(std::string_view name);
 
-/// The inverse of Case::key().
-Case parse_key(std::string_view key);
+/// For a shape that names none: the one that takes the most of its fields.
+const Operator& unnamed_operator(const Fields& fields);
+
+// These three throw an InputError that says what is impossible.
+
+/// `fields` are its sizes, and the type of its weights.
+Problem make_problem(const Operator& op, Fields fields, Dtype input,
+                     Layout layout = Layout::native);
+/// A field with an empty value goes back to its default.
+Problem with_fields(const Problem& problem, Fields changes, Dtype input);
+/// The inverse of Case::key(). `stand_in` takes the place of the op that the key names.
+Case parse_key(std::string_view key, const Operator* stand_in = nullptr);
 
 /// Operators that a program adds to the table. A program that defines this function itself replaces
 /// the empty one at link time, as the test of a toy operator does.
 std::vector<const Operator*> added_operators();
 
-Shape example_shape(const Operator& op, Dtype dtype);
+/// By default in its first dtype.
+Problem example_problem(const Operator& op, std::optional<Dtype> input = {});
 /// The one that a plug-in is taken to mean if it lists none: f32, or else the op's first.
 Dtype usual_plug_in_dtype(const Operator& op);
 

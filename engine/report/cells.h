@@ -1,10 +1,24 @@
 #pragma once
 
 #include "engine/base/units.h"
+#include "engine/document/prose.h"
+#include "engine/document/table.h"
 #include "engine/model/result.h"
-#include "engine/report/table.h"
 
-// The usual kinds of a table's cells.
+// A result's marks, and the usual kinds of a table's cells.
+namespace opscope {
+
+inline std::string marked(std::string text, const Result& result) {
+  return marked(std::move(text), result.verdict.status == Status::inexact, result.disturbed);
+}
+
+/// "disturbed", or its status.
+inline std::string why_untrusted(const Result& result) {
+  return std::string(result.disturbed ? "disturbed" : name_of(result.verdict.status));
+}
+
+}  // namespace opscope
+
 namespace opscope::cells {
 
 inline Cell words(std::string_view text) {

@@ -1,12 +1,13 @@
 #include "engine/report/contents.h"
 
-#include "engine/model/labels.h"
-#include "engine/report/answers/comparison_answer.h"
-#include "engine/report/charts/arranged_chart.h"
-#include "engine/report/charts/case_charts.h"
-#include "engine/report/charts/offers.h"
-#include "engine/report/results_table.h"
+#include "engine/document/arranged_chart.h"
+#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/results/case_charts.h"
+#include "engine/report/results/results_table.h"
+#include "engine/report/run_report.h"
 #include "engine/report/set_up.h"
+#include "engine/report/topic.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -20,17 +21,17 @@ Grouping usual_grouping(const RunAnalysis& analysis, const Contents& contents) {
   }
   const Chart headline = contents.charts[contents.headline].make();
   if (headline.combine != Combine::none) {
-    return grouping_for_a_slide(headline, contents.cases);
+    return grouping_for_a_slide(headline, CaseRows(contents.cases));
   }
   return contents.cases.size() <= few_cases || std::ranges::any_of(analysis.run.cases, is_swept)
              ? Grouping::none
-             : grouping_for_a_slide(time_chart(analysis.run), contents.cases);
+             : grouping_for_a_slide(time_chart(analysis), CaseRows(contents.cases));
 }
 
 }  // namespace
 
 Chart Contents::chart(std::size_t number, const Listing& listing) const {
-  Chart made = arrange(charts.at(number).make(), listing, cases);
+  Chart made = arrange(charts.at(number).make(), listing, CaseRows(cases));
   if (number == headline && made.finding.empty() && !answer.findings.empty()) {
     made.finding = answer.findings.front();
   }
@@ -38,26 +39,28 @@ Chart Contents::chart(std::size_t number, const Listing& listing) const {
 }
 
 Contents contents_of(const Run& run) {
-  const RunAnalysis analysis(run);
+  const auto shared = std::make_shared<const RunAnalysis>(run);
+  const RunAnalysis& analysis = *shared;
   const std::string subject = run_subject(run);
   Contents contents{subject + " on " + device_label(run.info), answer_for(analysis),
                     std::make_shared<const Table>(results_table(analysis))};
   for (const Case& one : run.cases) {
     contents.cases.push_back(&one);
   }
-  const std::vector<ChartOffer> offers = offer_charts(analysis);
+  const std::vector<ChartOffer> offers = from_all_topics(analysis, &Topic::charts);
   for (const ChartOffer& offer : offers) {
-    const auto make = [&run, make = offer.make, subject] {
-      Chart chart = make(run);
+    const auto make = [shared, make = offer.make, subject] {
+      Chart chart = make(*shared);
       // A slide is seen without its run, so it says what was measured.
-      const bool names_it =
-          run.info.presets.empty() || chart.id == "shares" || chart.id == "neighbours";
+      chart.caption = chart_caption(shared->run);
+      const bool names_it = shared->run.info.presets.empty() || chart.names_its_subject;
       chart.title = names_it ? chart.title : subject + ": " + chart.title;
       return chart;
     };
     contents.charts.push_back({offer.name, make});
   }
-  contents.headline = headline_of(offers);
+  contents.headline = std::ranges::max_element(offers, {}, &ChartOffer::claim) - offers.begin();
+  contents.details = run_details(analysis);
   contents.grouping = usual_grouping(analysis, contents);
   return contents;
 }

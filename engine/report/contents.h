@@ -1,8 +1,10 @@
 #pragma once
 
-#include "engine/report/answers/answer.h"
-#include "engine/report/arrangement.h"
-#include "engine/report/comparison_report.h"
+#include "engine/document/arrangement.h"
+#include "engine/document/prose.h"
+#include "engine/model/run.h"
+#include "engine/report/comparison/comparison_report.h"
+#include "engine/report/grouping.h"
 
 namespace opscope {
 
@@ -20,9 +22,10 @@ struct Contents {
   std::vector<NamedChart> charts;
   std::size_t headline = 0;            ///< The chart to show first.
   Grouping grouping = Grouping::none;  ///< To start with.
+  std::vector<Detail> details;         ///< Of a run.
 
   Listing listing(const Arrangement& arrangement) const {
-    return arrange(table, cases, arrangement);
+    return arrange(table, CaseRows(cases), arrangement);
   }
   Chart chart(std::size_t number, const Listing& listing) const;
 };

@@ -20,7 +20,7 @@ std::string tag_suffix(const Case& one) {
 
 std::string key_without_batch(const Problem& problem) {
   std::string key(problem.op->family());
-  for (const ShapeField& field : problem.shape.fields) {
+  for (const ShapeField& field : problem.full_shape().fields) {
     if (field.name != problem.op->batch_field()) {
       key.append(",").append(field.text());
     }
@@ -69,10 +69,10 @@ std::string group_name(const Case& one, Grouping grouping) {
 
 }  // namespace
 
-std::vector<std::string> group_names(RowCases cases, Grouping grouping) {
+std::vector<std::string> CaseRows::groups(Grouping grouping) const {
   return grouping == Grouping::layer
-             ? layer_names(cases)
-             : names_of(cases, [&](const Case* one) { return group_name(*one, grouping); });
+             ? layer_names(cases_)
+             : names_of(cases_, [&](const Case* one) { return group_name(*one, grouping); });
 }
 
 }  // namespace opscope

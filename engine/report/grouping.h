@@ -1,22 +1,29 @@
 #pragma once
 
-#include <array>
 #include <span>
 
+#include "engine/document/arrangement.h"
 #include "engine/model/problem.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
-
-enum class Grouping : std::uint8_t { none, layer, kind, op, batch, preset };
-
-/// For a menu, in the same order.
-inline constexpr std::array<std::string_view, 6> grouping_titles{
-    "Nothing", "Layer, over its batches", "Kind of layer", "Op", "Batch", "Preset"};
 
 /// The case that each row of a table is about.
 using RowCases = std::span<const Case* const>;
 
-/// The name of each case's group.
-std::vector<std::string> group_names(RowCases cases, Grouping grouping);
+class CaseRows final : public RowSubjects {
+ public:
+  explicit CaseRows(RowCases cases) : cases_(cases) {}
+
+  std::vector<std::string> groups(Grouping grouping) const override;
+  std::string words(std::size_t row) const override { return case_label(*cases_[row]); }
+  std::string whole(std::size_t row) const override {
+    return cases_[row]->origin.network ? cases_[row]->origin.network->name : cases_[row]->preset;
+  }
+  std::int64_t count(std::size_t row) const override { return cases_[row]->count; }
+
+ private:
+  RowCases cases_;
+};
 
 }  // namespace opscope

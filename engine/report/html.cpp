@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "engine/model/labels.h"
+#include "engine/render/html_page.h"
 #include "engine/report/contents.h"
-#include "engine/report/error_report.h"
-#include "engine/report/html_page.h"
-#include "engine/report/results_table.h"
+#include "engine/report/results/details.h"
+#include "engine/report/results/error_report.h"
+#include "engine/report/results/results_table.h"
+#include "engine/report/run_report.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -53,9 +55,9 @@ void add_charts(const Contents& contents, HtmlPage& page) {
   }
 }
 
-void add_set_up(const Run& run, HtmlPage& page) {
+void add_set_up(const Run& run, const std::vector<Detail>& details, HtmlPage& page) {
   page.begin_section("About " + run_title(run.info));
-  page.add_details(run_details(run));
+  page.add_details(details);
   page.begin_fold("The machine");
   page.add_details(machine_details(run.info));
   page.end_fold();
@@ -71,10 +73,10 @@ std::string run_html(const Run& run) {
   page.add_table(*contents.table);
   page.add_text(reasons_and_warnings(run));
   page.add_code(wrong_outputs_text(run));
-  add_set_up(run, page);
+  add_set_up(run, contents.details, page);
   page.begin_section("Method");
   page.add_text(measuring_method);
-  return page.text();
+  return page.text(fmt::format("opscope {}", opscope_version()));
 }
 
 std::string comparison_html(const ComparisonReport& report) {
@@ -90,12 +92,12 @@ std::string comparison_html(const ComparisonReport& report) {
   page.begin_section("Verdicts");
   page.add_table(*contents.table);
   for (const Run& run : compared.runs) {
-    add_set_up(run, page);
+    add_set_up(run, run_details(run), page);
   }
   page.begin_section("Method");
   page.add_text(fmt::format("{}\n\n{} The threshold is {:g}%.", measuring_method, comparing_method,
                             100 * compared.comparisons.front().threshold));
-  return page.text();
+  return page.text(fmt::format("opscope {}", opscope_version()));
 }
 
 }  // namespace opscope

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/report/comparison_report.h"
+#include "engine/report/comparison/comparison_report.h"
 
 // A report as one file that needs no other: summary, charts, table, machine and method.
 namespace opscope {

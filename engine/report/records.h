@@ -7,16 +7,13 @@
 #include <string>
 
 #include "engine/import/preset.h"
-#include "engine/measure/verify.h"
+#include "engine/model/past_results.h"
 #include "engine/model/run.h"
+#include "engine/render/encoding.h"
 
 namespace opscope {
 
-struct ImportSummary;
 struct RunComparisons;
-struct TrendPoint;
-
-enum class Encoding : std::uint8_t { json, csv };
 
 std::string encode_devices(std::span<const DeviceInfo> devices, Encoding encoding);
 std::string encode_presets(std::span<const Preset> presets, Encoding encoding);

@@ -6,8 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
-#include "engine/model/labels.h"
-#include "engine/model/shard.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {

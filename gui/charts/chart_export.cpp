@@ -9,9 +9,9 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
-#include "engine/report/drawing/svg.h"
+#include "engine/render/svg.h"
 #include "gui/charts/scene_painter.h"
-#include "gui/text.h"
+#include "gui/widgets/text.h"
 
 namespace opscope::gui {
 namespace {

@@ -3,7 +3,7 @@
 #include <QImage>
 #include <filesystem>
 
-#include "engine/report/drawing/layout.h"
+#include "engine/render/drawing/layout.h"
 
 // A chart on white, as slides. These work on any thread, and throw an InputError.
 namespace opscope::gui {

@@ -8,7 +8,7 @@
 
 #include "gui/charts/scene_painter.h"
 #include "gui/charts/theme.h"
-#include "gui/text.h"
+#include "gui/widgets/text.h"
 
 namespace opscope::gui {
 

@@ -3,7 +3,7 @@
 #include <QAbstractScrollArea>
 #include <functional>
 
-#include "engine/report/drawing/layout.h"
+#include "engine/render/drawing/layout.h"
 
 namespace opscope::gui {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/report/drawing/series_styles.h"
+#include "engine/render/drawing/series_styles.h"
 
 namespace opscope::gui {
 

@@ -2,7 +2,7 @@
 
 #include "engine/base/units.h"
 #include "gui/charts/theme.h"
-#include "gui/text.h"
+#include "gui/widgets/text.h"
 
 namespace opscope::gui {
 

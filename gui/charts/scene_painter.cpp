@@ -3,8 +3,8 @@
 #include <QPainter>
 #include <cmath>
 
-#include "engine/report/drawing/text_width.h"
-#include "gui/text.h"
+#include "engine/render/drawing/text_width.h"
+#include "gui/widgets/text.h"
 
 namespace opscope::gui {
 namespace {

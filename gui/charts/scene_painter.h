@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/report/drawing/scene.h"
+#include "engine/render/drawing/scene.h"
 
 class QPainter;
 

@@ -16,7 +16,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define OPSCOPE_KERNEL_VERSION 1
+#define OPSCOPE_KERNEL_VERSION 2
 
 /* It is laid out as DLPack's DLTensor, so a pointer to one may be cast to the other. */
 typedef struct opscope_tensor {
@@ -61,6 +61,10 @@ typedef struct opscope_call {
   int32_t line;     /* Yours, like the next two, through the macros below. */
   const char* file;
   const char* message;
+
+  /* Since version 2. For an op with several outputs: all of them, `output` being the first. */
+  const opscope_tensor* outputs;
+  int32_t output_count;
 } opscope_call;
 
 /* What a step returns. `why` must outlive the step, as a string literal does. */

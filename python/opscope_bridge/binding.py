@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -60,16 +61,22 @@ class Binding:
         self.arguments = arguments
         self.keywords = keywords
         self.output = output
-        self.output_address = arrays.address(output)
+        self.output_address = self.address_of(output)
         self.result: Any = None
         self.converts = False
+
+    def address_of(self, output: Any) -> int:
+        return self.arrays.address(output)
 
     def launch(self) -> int:
         self.result = None  # So that its memory can serve the next one, as in an ordinary loop.
         result = self.function(*self.arguments, **self.keywords)
         if "out" in self.keywords:
             return self.output_address
-        output = self.output
+        self.result = result
+        return self.place_of(result, self.output)
+
+    def place_of(self, result: Any, output: Any) -> int:
         self.arrays.require_like(result, output)
         if result.shape != output.shape or result.dtype != output.dtype:
             raise Refusal(
@@ -77,10 +84,24 @@ class Binding:
                 f"shape {tuple(output.shape)} of {output.dtype}"
             )
         if self.arrays.is_laid_out_like(result, output):
-            self.result = result
             return self.arrays.address(result)
         self.converts = True
         output[...] = result
+        return self.arrays.address(output)
+
+
+class TupleBinding(Binding):
+    """For several outputs. Its address is that of an array of theirs."""
+
+    def address_of(self, output: Any) -> int:
+        self.places = (ctypes.c_void_p * len(output))(*map(self.arrays.address, output))
+        return ctypes.addressof(self.places)
+
+    def place_of(self, result: Any, output: Any) -> int:
+        if type(result) is not tuple or len(result) != len(output):
+            raise Refusal(f"it must return a tuple of its {len(output)} outputs")
+        for number, one in enumerate(result):
+            self.places[number] = super().place_of(one, output[number])
         return self.output_address
 
 
@@ -116,16 +137,18 @@ def hint_for(request: dict[str, Any], functions: list[Any]) -> str:
 
 
 def bind(file: KernelFile, request: dict[str, Any], loans: list[Loan]) -> Binding:
-    """`loans` are the inputs, then the output."""
+    """`loans` are the inputs, then the outputs."""
     arrays = file.arrays
     arrays.configure(request)
-    arguments = [arrays.view(loan, is_writable=False) for loan in loans[:-1]]
-    output = arrays.view(loans[-1], is_writable=True)
+    inputs = loans[: len(request["inputs"])]
+    arguments = [arrays.view(loan, is_writable=False) for loan in inputs]
+    outputs = tuple(arrays.view(loan, is_writable=True) for loan in loans[len(inputs) :])
+    kind, output = (Binding, outputs[0]) if len(outputs) == 1 else (TupleBinding, outputs)
     offered = {**request["fields"], **{key: request[key] for key in ("dtype", "layout", "threads")}}
     prepare = file.function("prepare_" + request["op"])
     if prepare:
-        places = [i for i, loan in enumerate(loans[:-1]) if loan.lent["is_weight"]]
+        places = [i for i, loan in enumerate(inputs) if loan.lent["is_weight"]]
         arguments = with_prepared_weights(prepare, arguments, places, offered)
     function = file.function(request["op"])
     keywords = keywords_for(function, len(arguments), {**offered, "out": output})
-    return Binding(arrays, function, arguments, keywords, output)
+    return kind(arrays, function, arguments, keywords, output)

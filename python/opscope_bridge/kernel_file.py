@@ -49,15 +49,15 @@ class KernelFile:
         remember_source(path, source)
         exec(compile(source, path, "exec", dont_inherit=True), vars(self.module))
         self.arrays = arrays_named(getattr(self.module, "arrays", "torch"))
-        self.own_files = {path, *map(str, stored.sources)}
-        self.own_names = set().union(*map(names_defined_in, (source, *modules.values())))
+        self.user_files = {path, *map(str, stored.sources)}
+        self.user_names = set().union(*map(names_defined_in, (source, *modules.values())))
 
     def function(self, name: str) -> Any:
         """None if there is none. One that is only imported from a library is not the user's."""
         found = getattr(self.module, name, None)
         module = sys.modules.get(getattr(found, "__module__", None) or "")
-        is_own = name in self.own_names or getattr(module, "__file__", None) in self.own_files
-        return found if callable(found) and is_own else None
+        is_users = name in self.user_names or getattr(module, "__file__", None) in self.user_files
+        return found if callable(found) and is_users else None
 
     def names(self, setting: str, op: str = "") -> list[str]:
         """A setting is a list of names, or one name, or a dict that has either for some ops."""
@@ -73,8 +73,10 @@ class KernelFile:
         package = self.arrays.module
         devices = self.names("devices") or ["cpu", "cuda"]
         python = f"Python {platform.python_version()}"
+        found = [op for op in ops if self.function(op)]
         return {
-            "coverage": {op: self.names("dtypes", op) for op in ops if self.function(op)},
+            "coverage": {op: self.names("dtypes", op) for op in found},
+            "steps": [name for op in found for name in (op, "prepare_" + op) if self.function(name)],
             "devices": [one for one in devices if one != "cuda" or one in self.arrays.devices()],
             "layouts": self.names("layouts"),
             "version": str(package.__version__),

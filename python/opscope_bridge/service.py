@@ -75,7 +75,7 @@ class Service:
         return self.file.offer(request["ops"])
 
     def bind(self, request: dict[str, Any]) -> dict[str, Any]:
-        loans = [Loan(lent) for lent in (*request["inputs"], request["output"])]
+        loans = [Loan(lent) for lent in (*request["inputs"], *request["outputs"])]
         op = request["op"]
         self.line = line_of(self.file.function(op), self.path)
         binding = bind(self.file, request, loans)
@@ -95,10 +95,8 @@ class Service:
             "hint": bound.hint,
         }
 
-    def warnings(self, request: dict[str, Any]) -> list[str]:
-        converts = self.bound[request["number"]].binding.converts
-        warning = "includes layout conversions: it returns its output in another order"
-        return [warning] if converts else []
+    def converts(self, request: dict[str, Any]) -> bool:
+        return self.bound[request["number"]].binding.converts
 
     def release(self, request: dict[str, Any]) -> None:
         del self.bound[request["number"]]

@@ -8,11 +8,11 @@
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
 #include "gui/charts/chart_view.h"
-#include "gui/views/main_window.h"
-#include "gui/views/page.h"
-#include "gui/views/results_view.h"
-#include "gui/views/run_list.h"
-#include "gui/views/table_view.h"
+#include "gui/history/run_list.h"
+#include "gui/report/results_view.h"
+#include "gui/shell/main_window.h"
+#include "gui/shell/page.h"
+#include "gui/widgets/table_view.h"
 #include "tests/support/made_up.h"
 
 // The window on a history of 2,000 runs and 500,000 results. Their times are made up, so keep the

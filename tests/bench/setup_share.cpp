@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+
 #include "engine/app/options.h"
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
@@ -25,9 +26,9 @@ class ClockedKernel final : public Kernel {
 
   Footprint footprint() const override { return real_->footprint(); }
   Algorithm algorithm() const override { return real_->algorithm(); }
-  void poison_output(std::uint8_t byte) override {
+  void poison_output(std::size_t number, std::uint8_t byte) override {
     const Stopwatch watch;
-    real_->poison_output(byte);
+    real_->poison_output(number, byte);
     clocked_.converting_s += watch.seconds();
   }
   void load(const Tensors& inputs) override {
@@ -35,9 +36,9 @@ class ClockedKernel final : public Kernel {
     real_->load(inputs);
     clocked_.converting_s += watch.seconds();
   }
-  Tensor read_output() override {
+  Tensor read_output(std::size_t number) override {
     const Stopwatch watch;
-    Tensor output = real_->read_output();
+    Tensor output = real_->read_output(number);
     clocked_.converting_s += watch.seconds();
     return output;
   }

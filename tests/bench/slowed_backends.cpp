@@ -18,9 +18,11 @@ class SlowedKernel final : public Kernel {
   Footprint footprint() const override { return real_->footprint(); }
   void load(const Tensors& inputs) override { real_->load(inputs); }
   Algorithm algorithm() const override { return real_->algorithm(); }
-  void poison_output(std::uint8_t byte) override { real_->poison_output(byte); }
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    real_->poison_output(number, byte);
+  }
   void restore() override { real_->restore(); }
-  Tensor read_output() override { return real_->read_output(); }
+  Tensor read_output(std::size_t number) override { return real_->read_output(number); }
 
   double time_launches(std::int64_t count) override {
     const Stopwatch watch;

@@ -7,7 +7,7 @@
 #include "engine/analysis/roofline.h"
 #include "engine/app/options.h"
 #include "engine/app/recorder.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 #include "engine/supervisor/machines.h"
 #include "tests/support/rival.h"
 #include "tests/support/support.h"

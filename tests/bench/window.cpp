@@ -8,10 +8,10 @@
 
 #include "engine/base/stopwatch.h"
 #include "engine/history/history.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 #include "gui/charts/chart_view.h"
-#include "gui/views/main_window.h"
-#include "gui/views/results_view.h"
+#include "gui/report/results_view.h"
+#include "gui/shell/main_window.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {

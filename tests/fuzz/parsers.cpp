@@ -1,19 +1,19 @@
 #include "tests/fuzz/parsers.h"
-#include "engine/report/run_text.h"
 
 #include <fstream>
 
 #include "engine/base/errors.h"
 #include "engine/catalog/sources.h"
 #include "engine/import/golden.h"
+#include "engine/import/kernels/kernel_companions.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_file.h"
-#include "engine/model/kernel_companions.h"
 #include "engine/model/operator.h"
-#include "engine/model/statistics.h"
 #include "engine/ops/table.h"
+#include "engine/protocol/worker_calls.h"
 #include "engine/report/records.h"
-#include "engine/supervisor/workers/worker_messages.h"
+#include "engine/report/run_report.h"
+#include "engine/statistics/statistics.h"
 
 namespace opscope::test {
 namespace {
@@ -24,7 +24,7 @@ void use_layers(const Preset& preset) {
        std::span(preset.layers).first(std::min<std::size_t>(preset.layers.size(), 20))) {
     const Operator& op = preset.usual_op(layer);
     const Dtype dtype = op.dtypes().front();
-    const Case one{{&op, op.make_shape(shape_fields(layer.fields), dtype), dtype}, "any"};
+    const Case one{make_problem(op, shape_fields(layer.fields), dtype), "any"};
     if (parse_key(one.key()).key() != one.key() || one.problem.flops() < 0 ||
         one.problem.bytes() <= op.unread_bytes(one.problem)) {
       throw std::logic_error("the case is not sound: " + one.key());
@@ -67,9 +67,7 @@ void decode(const Message& message, const char* name) {
 /// What a worker and its supervisor send each other.
 void read_workers_message(const Message& message) {
   const Message& body = is_result(message) ? message.at("result") : message;
-  decode<Footprint>(body, "footprint");
-  decode<Algorithm>(body, "algorithm");
-  decode<std::vector<TensorPlace>>(body, "places");
+  decode<worker_calls::KernelState>(body, "state");
   decode<Offer>(body, "offer");
   decode<RoundPlan>(body, "plan");
   decode<PlugIn>(body, "plug_in");

@@ -1,8 +1,8 @@
 #include <QPlainTextEdit>
 
-#include "gui/views/redraw_timer.h"
-#include "gui/views/run_list.h"
-#include "gui/views/table_view.h"
+#include "gui/history/run_list.h"
+#include "gui/report/redraw_timer.h"
+#include "gui/widgets/table_view.h"
 #include "tests/gui/window_fixture.h"
 #include "tests/support/made_up.h"
 

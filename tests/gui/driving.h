@@ -18,11 +18,11 @@
 #include <QTreeWidget>
 #include <filesystem>
 
-#include "engine/report/drawing/series_styles.h"
+#include "engine/render/drawing/series_styles.h"
 #include "gui/charts/chart_view.h"
-#include "gui/text.h"
-#include "gui/views/main_window.h"
-#include "gui/views/results_view.h"
+#include "gui/report/results_view.h"
+#include "gui/shell/main_window.h"
+#include "gui/widgets/text.h"
 
 // Works the window as a user does.
 namespace opscope::test {

@@ -1,7 +1,7 @@
 #include <QPlainTextEdit>
 
-#include "gui/views/history_page.h"
-#include "gui/views/run_list.h"
+#include "gui/history/history_page.h"
+#include "gui/history/run_list.h"
 #include "tests/gui/window_fixture.h"
 #include "tests/support/made_up.h"
 

@@ -4,7 +4,7 @@
 #include <QPlainTextEdit>
 
 #include "engine/history/import.h"
-#include "gui/views/benchmark_page.h"
+#include "gui/benchmark/benchmark_page.h"
 #include "tests/gui/window_fixture.h"
 
 namespace opscope::test {

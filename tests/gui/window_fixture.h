@@ -3,8 +3,8 @@
 #include <QSettings>
 
 #include "engine/history/history.h"
-#include "gui/views/page.h"
-#include "gui/views/table_view.h"
+#include "gui/shell/page.h"
+#include "gui/widgets/table_view.h"
 #include "tests/gui/driving.h"
 #include "tests/support/support.h"
 

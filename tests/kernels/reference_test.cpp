@@ -1,10 +1,9 @@
-#include "kernels/reference/conv.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "engine/import/golden.h"
+#include "kernels/reference/conv.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"
@@ -19,7 +18,7 @@ TEST(Reference, GivesEveryGoldenOutput) {
     ASSERT_TRUE(golden.problem) << golden.unsupported;
     const Tensor got = reference_output(*golden.problem, golden.inputs);
     for (std::int64_t i = 0; i < got.spec().size(); ++i) {
-      const double want = golden.output->at(i);
+      const double want = golden.outputs[0].at(i);
       ASSERT_NEAR(got.at(i), want, golden.absolute + golden.relative * std::abs(want))
           << golden.name << ' ' << got.spec().element_name(i);
     }

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "engine/backends/cpu/cpu_device.h"
-#include "engine/backends/cuda/gpu_arena.h"
+#include "engine/backends/cuda/gpu/gpu_arena.h"
 #include "engine/backends/simd/host_kernel.h"
 #include "kernels/cpu/elementwise.h"
 #include "tests/emulation/emulated_gpu.h"
@@ -57,7 +57,7 @@ void strike(Fault fault, std::int64_t launch, const HostMemory& memory,
     std::puts("chatter");
   } else if ((fault == Fault::first_algorithm_is_wrong && is_first_choice) ||
              (fault == Fault::wrong_later && launch > 1)) {
-    static_cast<float*>(memory.output)[0] = 99;
+    static_cast<float*>(memory.outputs[0])[0] = 99;
   }
 }
 
@@ -69,14 +69,14 @@ std::unique_ptr<Kernel> plan_faulty(const Problem& problem, const DeviceOptions&
   }
   const std::string algorithm = options.algorithm.empty() ? "first" : options.algorithm;
   const auto launch = [=, launches = std::make_shared<std::int64_t>()](const HostMemory& memory) {
-    cpu::sub_scale_sum(memory.inputs[0].as<float>().data(), static_cast<float*>(memory.output),
+    cpu::sub_scale_sum(memory.inputs[0].as<float>().data(), static_cast<float*>(memory.outputs[0]),
                        static_cast<float*>(memory.workspace), count);
     strike(fault, ++*launches, memory, algorithm);
   };
   return make_host_kernel(problem,
                           {.algorithm = algorithm,
                            .launch = launch,
-                           .workspace_bytes = problem.output().bytes(),
+                           .workspace_bytes = problem.first_output().bytes(),
                            .updated_input = 1},
                           options);
 }

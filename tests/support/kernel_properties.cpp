@@ -219,13 +219,13 @@ void assert_valid_or_unsupported(Device& device, const std::string& impl, const 
   RC_LOG() << key << ": " << verdict.reason;
   // A dtype is lacking only if the op's plainest shape is refused too.
   const auto lacks_dtype = [&] {
-    one.problem.shape = example_shape(*one.problem.op, one.problem.dtype);
+    one.problem.shape = example_problem(*one.problem.op, one.problem.types.input).shape;
     one.problem.layout = Layout::native;
     try {
       device.plan(one.problem, impl);
       return false;
     } catch (const Unsupported&) {
-      return one.problem.dtype != Dtype::f32;
+      return one.problem.types.input != Dtype::f32;
     }
   };
   const bool is_excused = verdict.status == Status::unsupported &&
@@ -243,7 +243,7 @@ void assert_the_references_bytes(Device& device, const std::string& impl, const 
     kernel.time_launches(1);  // Nothing may be left over from an earlier launch.
     const CheckedLaunch launch = launch_poisoned(kernel, problem);
     RC_ASSERT(launch.unwritten.empty());
-    RC_ASSERT(std::memcmp(launch.output.data(), want.data(), want.spec().bytes()) == 0);
+    RC_ASSERT(std::memcmp(launch.outputs[0].data(), want.data(), want.spec().bytes()) == 0);
   });
 }
 
@@ -253,7 +253,7 @@ Faults faults_of_candidates(Device& device, const std::string& impl, const Probl
   for_each_candidate(device, impl, problem, inputs, [&](Kernel& kernel) {
     const CheckedLaunch launch = launch_poisoned(kernel, problem);
     faults[kernel.algorithm().name] =
-        launch.unwritten + check_output(problem, inputs, {}, launch.output).reason;
+        launch.unwritten + check_output(problem, inputs, {}, launch.outputs[0]).reason;
   });
   return faults;
 }
@@ -276,11 +276,11 @@ void assert_the_hosts_expectations(Device& device, const std::string& key) {
   RC_ASSERT(static_cast<bool>(there[0].device_data()));
   Tensors here;
   std::ranges::transform(there, std::back_inserter(here), &Tensor::clone);
-  const std::int64_t last = problem.output().size() - 1;
+  const std::int64_t last = problem.first_output().size() - 1;
   std::vector<std::int64_t> indices{0, last};
   std::generate_n(std::back_inserter(indices), pick(0, 30), [&] { return pick(0, last); });
-  const std::vector<Expected> got = problem.op->expected(problem, there, {}, indices);
-  const std::vector<Expected> want = problem.op->expected(problem, here, {}, indices);
+  const std::vector<Expected> got = problem.op->expected(problem, there, {}, indices, 0);
+  const std::vector<Expected> want = problem.op->expected(problem, here, {}, indices, 0);
   for (std::size_t i = 0; i < indices.size(); ++i) {
     RC_ASSERT(std::abs(got[i].value - want[i].value) <= 1e-6 * want[i].tolerance);
     RC_ASSERT(std::abs(got[i].tolerance - want[i].tolerance) <= 1e-6 * want[i].tolerance);

@@ -4,7 +4,7 @@
 
 #include "engine/catalog/selection.h"
 #include "engine/model/run.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 #include "tests/support/in_process.h"
 
 namespace opscope::test {

@@ -12,10 +12,10 @@
 namespace opscope::test {
 
 inline Tensor reference_output(const Problem& problem, const Tensors& inputs) {
-  Tensor output(problem.output());
+  Tensor output(problem.first_output());
   std::vector<std::int64_t> indices(output.spec().size());
   std::iota(indices.begin(), indices.end(), 0);
-  const std::vector<Expected> expected = problem.op->expected(problem, inputs, {}, indices);
+  const std::vector<Expected> expected = problem.op->expected(problem, inputs, {}, indices, 0);
   for (const std::int64_t i : indices) {
     output.set(i, expected[i].value);
   }
@@ -83,15 +83,15 @@ class ScriptedDevice : public Device {
     }
     void select(std::size_t candidate) override { candidate_ = candidate; }
     Algorithm algorithm() const override { return {"candidate " + std::to_string(candidate_)}; }
-    void poison_output(std::uint8_t /*byte*/) override {}
+    void poison_output(std::size_t /*number*/, std::uint8_t /*byte*/) override {}
     double time_launches(std::int64_t count) override {
       device_.launches[candidate_] += count;
       device_.waited_us_ = device_.wait_us();
       return static_cast<double>(count) * device_.launch_us({problem_, candidate_}) +
              device_.waited_us_;
     }
-    Tensor read_output() override {
-      return device_.is_faulty({problem_, candidate_}) ? Tensor(problem_.output())
+    Tensor read_output(std::size_t /*number*/) override {
+      return device_.is_faulty({problem_, candidate_}) ? Tensor(problem_.first_output())
                                                        : answer_->clone();
     }
 

@@ -21,10 +21,10 @@ class KernelOnScript final : public Kernel {
   void load(const Tensors& inputs) override { real_->load(inputs); }
   Algorithm algorithm() const override { return real_->algorithm(); }
   void restore() override { real_->restore(); }
-  Tensor read_output() override { return real_->read_output(); }
+  Tensor read_output(std::size_t number) override { return real_->read_output(number); }
 
-  void poison_output(std::uint8_t byte) override {
-    real_->poison_output(byte);
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    real_->poison_output(number, byte);
     is_checked_ = true;
   }
 

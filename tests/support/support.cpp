@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "engine/base/files.h"
+#include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "tests/support/in_process.h"
 
@@ -29,6 +30,10 @@ std::vector<fs::path> golden_files(const std::string& prefix) {
   }
   std::ranges::sort(files);
   return files;
+}
+
+std::vector<std::string> texts_of(const std::vector<Warning>& warnings) {
+  return names_of(warnings, &Warning::text);
 }
 
 std::string slurp(const fs::path& path) {

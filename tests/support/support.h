@@ -13,6 +13,7 @@ namespace opscope::test {
 std::filesystem::path data_path(const std::string& name);
 /// The golden files whose names start with `prefix`, sorted.
 std::vector<std::filesystem::path> golden_files(const std::string& prefix);
+std::vector<std::string> texts_of(const std::vector<Warning>& warnings);
 std::string slurp(const std::filesystem::path& path);
 
 /// The first case that a key or descriptor means on the CPU.

@@ -1,6 +1,6 @@
-// A whole implementation, as docs/architecture.md describes it: a plain loop for `square`.
+// A whole implementation, as docs/architecture.md describes it: a plain loop for `scale`.
 
-#include <algorithm>
+#include <cmath>
 
 #include "engine/backends/cpu/cpu_device.h"
 #include "engine/backends/simd/host_kernel.h"
@@ -9,16 +9,23 @@
 namespace opscope {
 namespace {
 
-std::unique_ptr<Kernel> plan_square(const Problem& problem, const DeviceOptions& options) {
+std::unique_ptr<Kernel> plan_scale(const Problem& problem, const DeviceOptions& options) {
   const auto launch = [](const HostMemory& memory) {
-    std::ranges::transform(memory.inputs[0].as<float>(), static_cast<float*>(memory.output),
-                           [](float x) { return x * x; });
+    const std::span<const float> x = memory.inputs[0].as<float>();
+    for (std::int64_t i = 0; i < std::ssize(x); ++i) {
+      static_cast<float*>(memory.outputs[0])[i] = x[i] * static_cast<float>(memory.inputs[1].at(i));
+      static_cast<std::int8_t*>(memory.outputs[1])[i] = std::signbit(x[i]) ? -1 : 1;
+    }
   };
   return make_host_kernel(problem, {"plain-loop", launch}, options);
 }
 
 CpuLibrary load_toy(const DeviceOptions& /*options*/) {
-  return {{{{.name = "toy", .coverage = covering({"square"}, {}), .version = "7.1"}, plan_square}}};
+  return {{{{.name = "toy",
+             .coverage = covering({"scale"}, {}),
+             .version = "7.1",
+             .weight_types = {"f16"}},
+            plan_scale}}};
 }
 
 }  // namespace

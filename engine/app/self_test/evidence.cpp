@@ -11,10 +11,10 @@
 #include "engine/base/text.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
+#include "engine/codec/json.h"
 #include "engine/measure/odd_shapes.h"
-#include "engine/model/json.h"
-#include "engine/report/details.h"
-#include "engine/report/error_report.h"
+#include "engine/report/results/details.h"
+#include "engine/report/results/error_report.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope::self_test {
@@ -58,19 +58,24 @@ void write_tensors(const Failure& failure, const Case& one, const fs::path& fold
       device->plan_algorithm(problem, one.impl, one.variant.algorithm);
   const Tensors inputs = make_inputs(problem, default_fill(), failure.settings.seed);
   kernel->load(inputs);
-  const Tensor output = launch_poisoned(*kernel, problem).output;
+  const Tensors outputs = launch_poisoned(*kernel, problem).outputs;
   if (problem.bytes() > most_tensor_bytes) {
     return;
   }
-  std::vector<std::int64_t> indices(output.spec().size());
-  std::iota(indices.begin(), indices.end(), 0);
-  nlohmann::json tensors{
-      {"key", one.key()}, {"algorithm", kernel->algorithm().name}, {"got", values_of(output)}};
+  nlohmann::json tensors{{"key", one.key()}, {"algorithm", kernel->algorithm().name}};
   for (const Tensor& input : inputs) {
     tensors["inputs"].push_back(values_of(input));
   }
-  for (const Expected& expected : expected_at(problem, inputs, {}, indices, stop)) {
-    tensors["expected"].push_back(expected.value);
+  for (const Tensor& output : outputs) {
+    std::vector<std::int64_t> indices(output.spec().size());
+    std::iota(indices.begin(), indices.end(), 0);
+    const std::string suffix = &output == outputs.data() ? "" : '_' + output.spec().name;
+    tensors["got" + suffix] = values_of(output);
+    auto& wanted = tensors["expected" + suffix];
+    for (const Expected& expected :
+         expected_at(problem, inputs, {}, output.spec(), indices, stop)) {
+      wanted.push_back(expected.value);
+    }
   }
   write_file(folder / "tensors.json", json_text(tensors));
 }

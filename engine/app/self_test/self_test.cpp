@@ -15,7 +15,7 @@
 #include "engine/base/stopwatch.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
-#include "engine/report/device_notes.h"
+#include "engine/report/listings/device_notes.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/process/program_output.h"
 

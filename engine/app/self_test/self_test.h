@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 #include "engine/report/records.h"
 
 namespace opscope {

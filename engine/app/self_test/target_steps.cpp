@@ -9,7 +9,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 
 // The targets are set for an H100. Every tile of a convolution is timed, so that the history shows
 // what to tune. The other ops are checked on the host, which would take too long for each tile.
@@ -49,8 +49,7 @@ std::vector<Best> fastest(const Trial& trial, const Run& run, bool are_own) {
 /// The same op and sizes, whatever the types.
 bool are_alike(const Problem& one, const Problem& other) {
   return one.op == other.op && std::ranges::all_of(one.shape.fields, [&](const ShapeField& field) {
-           return field.name == "weights" ||
-                  other.shape.find(field.name).value_or(field.value) == field.value;
+           return other.shape.find(field.name).value_or(field.value) == field.value;
          });
 }
 
@@ -117,7 +116,7 @@ void race_a_copy(Trial& trial, const std::vector<std::string>& keys, const std::
 /// For resources/self_test/plain_timing.py.
 Json described(const Problem& problem) {
   Json fields = Json::object();
-  for (const ShapeField& field : problem.shape.fields) {
+  for (const ShapeField& field : problem.full_shape().fields) {
     fields[field.name] = field.is_real ? Json(field.real()) : Json(field.value);
   }
   Json inputs;
@@ -127,7 +126,7 @@ Json described(const Problem& problem) {
          {"is_weight", spec.role == TensorRole::filter || spec.role == TensorRole::bias}});
   }
   return {{"op", problem.op->name()},
-          {"dtype", name_of(problem.dtype)},
+          {"dtype", name_of(problem.types.input)},
           {"fields", fields},
           {"inputs", inputs}};
 }
@@ -202,7 +201,7 @@ void time_beside_pytorch(Trial& trial) {
   std::erase_if(contests, [](const Contest& one) {
     const std::array<std::string_view, 3> not_in_pytorch{"row-wise", "quantize_int8",
                                                          "sub_scale_sum"};
-    return is_integer(one.peer.dtype) || one.peer.has_block_weights() ||
+    return is_integer(one.peer.types.input) || one.peer.has_block_weights() ||
            contains(not_in_pytorch, one.peer.op->family());
   });
   if (contests.empty()) {
@@ -232,11 +231,11 @@ void time_beside_pytorch(Trial& trial) {
     trial.note("The time was up before PyTorch had timed all cases.");
   }
   std::vector<double> library_ratios;
-  std::map<std::string, std::vector<double>> own_ratios;
+  std::map<std::string, std::vector<double>> our_ratios;
   std::ifstream times(answered);
   double us = 0;
   for (auto one = contests.begin(); one != contests.end() && times >> us; ++one) {
-    own_ratios[one->target].push_back(us / one->own_us);
+    our_ratios[one->target].push_back(us / one->our_us);
     if (one->peer_us > 0) {
       library_ratios.push_back(one->peer_us / us);
     }
@@ -248,7 +247,7 @@ void time_beside_pytorch(Trial& trial) {
                  "the libraries' time here over that in PyTorch is " + summary_of(library_ratios) +
                      "; the target is at most 1.03");
   }
-  for (const auto& [what, ratios] : own_ratios) {
+  for (const auto& [what, ratios] : our_ratios) {
     trial.conclude(StepVerdict::passed, what + " over PyTorch's is " + summary_of(ratios));
   }
 }

@@ -7,7 +7,7 @@
 #include "engine/app/self_test/steps.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/model/statistics.h"
+#include "engine/statistics/statistics.h"
 #include "engine/supervisor/process/child.h"
 
 namespace opscope::self_test {

@@ -3,9 +3,10 @@
 #include "engine/app/self_test/self_test.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/model/labels.h"
-#include "engine/report/json.h"
-#include "engine/report/table.h"
+#include "engine/document/table.h"
+#include "engine/render/json.h"
+#include "engine/render/terminal.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -56,7 +57,8 @@ std::string SelfTestReport::summary() const {
 }
 
 std::string verdicts_text(const SelfTestReport& report) {
-  Table table{{{"Step"}, {"Verdict"}, {"Time", true}, {"Finding"}}};
+  Table table{
+      {{"step", "Step"}, {"verdict", "Verdict"}, {"time", "Time", true}, {"finding", "Finding"}}};
   for (const StepReport& step : report.steps) {
     table.rows.push_back({{step.name},
                           {std::string(name_of(step.verdict))},

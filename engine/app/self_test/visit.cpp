@@ -6,21 +6,15 @@
 
 #include "engine/app/recorder.h"
 #include "engine/base/names.h"
-#include "engine/model/labels.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/workers/worker_device.h"
+#include "engine/wording/labels.h"
 
 namespace opscope::self_test {
 namespace {
 
 bool is_plain(std::string_view algorithm) {
   return algorithm.starts_with("plain");
-}
-
-bool tells_of_a_failure(const std::string& warning) {
-  return std::ranges::any_of(
-      std::array{"failed the check", "another algorithm", "could not run"},
-      [&](const char* words) { return warning.find(words) != std::string::npos; });
 }
 
 }  // namespace
@@ -107,15 +101,16 @@ Run Trial::check(const std::string& options, Algorithms algorithms) {
 }
 
 std::optional<Failure> Trial::lost_candidate(Case one, const Result& result) {
-  const auto warning = std::ranges::find_if(result.warnings, tells_of_a_failure);
+  const auto warning =
+      std::ranges::find(result.warnings, Warning::Kind::failed_algorithm, &Warning::kind);
   if (one.impl != own() || warning == result.warnings.end() || stop_.stop_requested()) {
     return std::nullopt;
   }
-  const std::vector<std::string> words = split(join(split(*warning, ','), " "), ' ');
+  const std::vector<std::string> words = split(join(split(warning->algorithm, ','), " "), ' ');
   for (const std::string& name : device().algorithms(one.problem, one.impl)) {
     one.variant.algorithm = contains(words, name) ? name : one.variant.algorithm;
   }
-  return Failure{one, {Status::wrong, *warning}};
+  return Failure{one, {Status::wrong, warning->text()}};
 }
 
 void Trial::judge(const Run& run, const DeviceInfo& info) {
@@ -140,8 +135,8 @@ void Trial::judge(const Run& run, const DeviceInfo& info) {
     } else {
       ++passed_;
     }
-    for (const std::string& warning : result.warnings) {
-      remark(warning, one);
+    for (const Warning& warning : result.warnings) {
+      remark(warning.text(), one);
     }
   }
   for (std::size_t count = 0; const auto& [opening, text] : remarks) {

@@ -18,7 +18,7 @@ struct Failure {
 /// One of our kernels on a speed target's case, and the library's case that PyTorch can repeat.
 struct Contest {
   std::string target;
-  double own_us = 0;
+  double our_us = 0;
   Problem peer;
   double peer_us = 0;  ///< 0 if no library has timed it.
 };

@@ -12,8 +12,8 @@ bool is_crowded(const CpuLayout& layout, int threads, int others, std::int64_t s
   // A few cores together can use up the bandwidth, but one core among very many cannot.
   constexpr int telling_fraction = 8;
   const bool shares_a_core = layout.cpus > layout.cores && threads + others > layout.cores;
-  const bool shares_memory =
-      streamed_bytes > threads * layout.own_cache_bytes && others >= layout.cpus / telling_fraction;
+  const bool shares_memory = streamed_bytes > threads * layout.core_cache_bytes &&
+                             others >= layout.cpus / telling_fraction;
   return others > 0 && (shares_a_core || shares_memory);
 }
 

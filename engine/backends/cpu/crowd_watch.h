@@ -10,7 +10,7 @@ namespace opscope {
 struct CpuLayout {
   int cpus = 1;
   int cores = 1;
-  std::int64_t own_cache_bytes = 0;  ///< Of one core.
+  std::int64_t core_cache_bytes = 0;  ///< Of one core.
 };
 
 /// Whether `others` running threads take something from `threads` that stream through so many
@@ -25,11 +25,14 @@ class CrowdWatch {
  public:
   CrowdWatch();
 
-  const CpuLayout& layout() const { return layout_; }
   /// The threads that are running or ready to, ours among them. 0 if the system does not say.
   int running() const;
   /// `is_crowded`, by the threads that are running now.
   bool is_crowded_now(int threads, std::int64_t streamed_bytes) const;
+  /// `leaves_too_few_cpus`, for a kernel that has only the calling thread between its launches.
+  bool would_have_to_wait(int threads) const {
+    return leaves_too_few_cpus(layout_, threads, running() - 1);
+  }
 
  private:
   CpuLayout layout_;

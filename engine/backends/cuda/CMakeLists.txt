@@ -1,7 +1,6 @@
 # The host's side of our own kernels. It needs no part of CUDA, so the emulation's tests link it too.
-add_library(opscope_gpu STATIC
-  gpu_arena.cpp gpu_device.cpp gpu_kernel.cpp gpu_tensor.cpp launch_timer.cpp nvml.cpp
-  own_plans.cpp rival_watch.cpp sustained_rate.cpp)
+add_library(opscope_gpu STATIC)
+opscope_sources(opscope_gpu gpu/*.cpp)
 opscope_unite(opscope_gpu)
 target_compile_options(opscope_gpu PRIVATE ${cold_options})
 target_precompile_headers(opscope_gpu REUSE_FROM opscope_cold_headers)
@@ -11,28 +10,20 @@ if(NOT OPSCOPE_HAS_CUDA)
 endif()
 
 # All else but the calls that need a GPU.
-add_library(opscope_cudnn STATIC
-  cublas.cpp
-  cublas_kernel.cpp
-  cuda_device.cpp
-  cudnn_conv.cpp
-  cudnn_descriptor.cpp
-  cudnn_engines.cpp
-  cudnn_kernel.cpp
-  cudnn_nodes.cpp
-  cudnn_planner.cpp
-  cudnn_pool.cpp
-)
+add_library(opscope_cudnn STATIC cublas.cpp cublas_kernel.cpp cuda_device.cpp)
+foreach(part conv descriptor engines kernel nodes planner pool)
+  target_sources(opscope_cudnn PRIVATE cudnn/cudnn_${part}.cpp)
+endforeach()
 if(OPSCOPE_HAS_CUDNN_FRONTEND)
-  target_sources(opscope_cudnn PRIVATE cudnn_frontend_plans.cpp)
+  target_sources(opscope_cudnn PRIVATE cudnn/cudnn_frontend_plans.cpp)
   # It is slow to optimize, and does its work before the timing or while the stream is held.
-  set_source_files_properties(cudnn_frontend_plans.cpp PROPERTIES
+  set_source_files_properties(cudnn/cudnn_frontend_plans.cpp PROPERTIES
     COMPILE_OPTIONS "-O0;-isystem;${CUDNN_FRONTEND_INCLUDE_DIR}"
     COMPILE_DEFINITIONS
       "CUDNN_FRONTEND_SKIP_JSON_LIB;NV_CUDNN_FRONTEND_DISABLE_LOGGING;NV_CUDNN_FRONTEND_USE_DYNAMIC_LOADING"
     SKIP_PRECOMPILE_HEADERS ON)
 else()
-  target_sources(opscope_cudnn PRIVATE cudnn_frontend_absent.cpp)
+  target_sources(opscope_cudnn PRIVATE cudnn/cudnn_frontend_absent.cpp)
 endif()
 opscope_unite(opscope_cudnn)
 target_compile_options(opscope_cudnn PRIVATE ${cold_options})

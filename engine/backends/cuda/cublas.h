@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/gemm_call.h"
-#include "engine/backends/cuda/gpu_kernel.h"
+#include "engine/backends/cuda/gpu/gpu_kernel.h"
 
 namespace opscope {
 

@@ -14,7 +14,7 @@ constexpr std::size_t most_gemm_candidates = 8;
 /// TN. So an s8 operand that is the other way round is transposed as it is loaded.
 std::array<bool, 2> operands_to_turn(const Problem& problem) {
   const MatrixProduct product = as_any_product(problem);
-  const bool is_s8 = problem.dtype == Dtype::s8;
+  const bool is_s8 = problem.types.input == Dtype::s8;
   return {is_s8 && product.first_is_transposed, is_s8 && !product.second_is_transposed};
 }
 
@@ -33,7 +33,7 @@ GemmCall call_for(const Problem& problem) {
           product.terms,
           product.second_is_transposed != turns_second,
           product.first_is_transposed != turns_first,
-          problem.dtype,
+          problem.types.input,
           problem.out_dtype()};
 }
 
@@ -54,7 +54,8 @@ std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& probl
   });
   plans.resize(std::min(plans.size(), most_gemm_candidates));
   if (plans.empty()) {
-    throw Unsupported("cuBLASLt has no algorithm for it on this GPU" + size_rule(problem.dtype));
+    throw Unsupported("cuBLASLt has no algorithm for it on this GPU" +
+                      size_rule(problem.types.input));
   }
   const std::array<bool, 2> turns = operands_to_turn(problem);
   std::vector<Transposition> orders(turns.size());
@@ -62,11 +63,11 @@ std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& probl
     const std::vector<std::int64_t> dims = problem.inputs()[i].dims;
     orders[i] = turns[i] ? Transposition{dims[0], dims[1], dims[2]} : Transposition();
   }
-  std::vector<std::string> warnings;
+  std::vector<Warning> warnings;
   if (turns[0] || (turns[1] && !as_any_product(problem).second_is_weights)) {
-    warnings.emplace_back(
-        "transposed beforehand: cuBLAS's s8 kernels need the terms of each sum side by side, and "
-        "putting them so is not timed");
+    warnings.push_back({"transposed beforehand",
+                        "cuBLAS's s8 kernels need the terms of each sum side by side, and "
+                        "putting them so is not timed"});
   }
   return make_gpu_kernel(
       gpu, problem,

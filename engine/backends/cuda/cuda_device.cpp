@@ -4,12 +4,12 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "engine/backends/cuda/cublas_kernel.h"
-#include "engine/backends/cuda/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn_kernel.h"
-#include "engine/backends/cuda/cudnn_pool.h"
-#include "engine/backends/cuda/gpu_device.h"
-#include "engine/backends/cuda/own_plans.h"
-#include "engine/backends/cuda/sustained_rate.h"
+#include "engine/backends/cuda/cudnn/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn/cudnn_kernel.h"
+#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/gpu/gpu_device.h"
+#include "engine/backends/cuda/gpu/kernel_plans.h"
+#include "engine/backends/cuda/gpu/sustained_rate.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 
@@ -22,6 +22,65 @@ struct NvtxRange {
   NvtxRange& operator=(const NvtxRange&) = delete;
   ~NvtxRange() { nvtxRangePop(); }
 };
+
+std::vector<std::string> engine_names(const cudnn::Recipe& recipe, Dtype dtype,
+                                      const cudnn::Target& target) {
+  if (recipe.second_choice && cudnn::engine_configs(recipe.alternatives.front(), target).empty()) {
+    return engine_names(*recipe.second_choice, dtype, target);
+  }
+  std::vector<std::string> names;
+  for (const cudnn::Graph& graph : recipe.alternatives) {
+    for (const std::string& name :
+         cudnn::engine_names(graph, target, {.true_f32 = dtype == Dtype::f32})) {
+      add_once(names, name);
+    }
+  }
+  return names;
+}
+
+/// How a library computes some ops for one of the implementations.
+struct Route {
+  std::string impl;
+  Coverage coverage;
+  std::function<std::vector<std::string>(LibraryGpu&, const Problem&, const DeviceOptions&)>
+      algorithms;
+  std::function<std::unique_ptr<Kernel>(LibraryGpu&, const Problem&, const DeviceOptions&)> plan;
+};
+
+Route by_recipe(std::string impl, Coverage coverage,
+                const std::function<cudnn::Recipe(const Problem&)>& recipe) {
+  return {std::move(impl), std::move(coverage),
+          [=](LibraryGpu& gpu, const Problem& problem, const DeviceOptions& /*options*/) {
+            return engine_names(recipe(problem), problem.types.input, gpu.target());
+          },
+          [=](LibraryGpu& gpu, const Problem& problem, const DeviceOptions& options) {
+            return cudnn::make_kernel(gpu, problem, recipe(problem), options);
+          }};
+}
+
+std::vector<Route> library_routes() {
+  const std::vector<Dtype> dtypes{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
+  Coverage products = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes);
+  products["linear"] = {};
+  return {by_recipe(
+              "cudnn",
+              covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes),
+              [](const Problem& problem) { return cudnn::conv_recipe(problem, true); }),
+          by_recipe(
+              "cudnn",
+              covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}),
+              cudnn::pool_recipe),
+          {"cudnn", cudnn::frontend_coverage(),
+           [](LibraryGpu& gpu, const Problem& problem, const DeviceOptions& /*options*/) {
+             return cudnn::frontend_offers(problem, gpu.target());
+           },
+           [](LibraryGpu& gpu, const Problem& problem, const DeviceOptions& options) {
+             return make_gpu_kernel(gpu, problem, {{gpu.plan_with_frontend(problem, options)}});
+           }},
+          by_recipe("cudnn-unfused", covering({"conv_bias_relu"}, dtypes),
+                    [](const Problem& problem) { return cudnn::conv_recipe(problem, false); }),
+          {"cublas", products, cublas_algorithms, make_cublas_kernel}};
+}
 
 class CudaDevice final : public GpuDevice {
  public:
@@ -36,14 +95,9 @@ class CudaDevice final : public GpuDevice {
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
     try {
       info().implementation(impl).require(problem);
-      if (impl == "cublas") {
-        return cublas_algorithms(libraries_, problem, options());
-      }
-      if (takes_frontend(problem, impl)) {
-        return cudnn::frontend_offers(problem, libraries_.target());
-      }
-      return impl == "cuda" ? GpuDevice::algorithms(problem, impl)
-                            : engine_names(recipe_for(problem, impl), problem.dtype);
+      const Route* const route = route_for(problem, impl);
+      return route ? route->algorithms(libraries_, problem, options())
+                   : GpuDevice::algorithms(problem, impl);
     } catch (const Unsupported&) {
       return {};  // Planning it will give the reason.
     }
@@ -66,65 +120,37 @@ class CudaDevice final : public GpuDevice {
   }
 
  private:
-  static bool takes_frontend(const Problem& problem, std::string_view impl) {
-    return impl == "cudnn" && cudnn::frontend_coverage().contains(problem.op->name());
-  }
-
-  static cudnn::Recipe recipe_for(const Problem& problem, std::string_view impl) {
-    return problem.op->family() == "pooling" ? cudnn::pool_recipe(problem)
-                                             : cudnn::conv_recipe(problem, impl == "cudnn");
-  }
-
-  std::vector<std::string> engine_names(const cudnn::Recipe& recipe, Dtype dtype) const {
-    const cudnn::Target target = libraries_.target();
-    if (recipe.second_choice &&
-        cudnn::engine_configs(recipe.alternatives.front(), target).empty()) {
-      return engine_names(*recipe.second_choice, dtype);
-    }
-    std::vector<std::string> names;
-    for (const cudnn::Graph& graph : recipe.alternatives) {
-      for (const std::string& name :
-           cudnn::engine_names(graph, target, {.true_f32 = dtype == Dtype::f32})) {
-        add_once(names, name);
-      }
-    }
-    return names;
-  }
-
   std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,
-                                       const DeviceOptions& wishes) override {
-    if (impl == "cuda") {
-      return GpuDevice::plan_covered(problem, impl, wishes);
-    }
-    if (takes_frontend(problem, impl)) {
-      return make_gpu_kernel(libraries_, problem,
-                             {{libraries_.plan_with_frontend(problem, wishes)}});
-    }
-    return impl == "cublas"
-               ? make_cublas_kernel(libraries_, problem, wishes)
-               : cudnn::make_kernel(libraries_, problem, recipe_for(problem, impl), wishes);
+                                       const DeviceOptions& requested) override {
+    const Route* const route = route_for(problem, impl);
+    return route ? route->plan(libraries_, problem, requested)
+                 : GpuDevice::plan_covered(problem, impl, requested);
+  }
+
+  /// Null for our own kernels.
+  const Route* route_for(const Problem& problem, std::string_view impl) const {
+    const auto found = std::ranges::find_if(routes_, [&](const Route& route) {
+      return route.impl == impl && route.coverage.contains(problem.op->name());
+    });
+    return found == routes_.end() ? nullptr : &*found;
   }
 
   LibraryGpu& libraries_;
+  std::vector<Route> routes_ = library_routes();
 };
 
 }  // namespace
 
 std::vector<ImplementationInfo> cuda_implementations() {
-  const std::vector<Dtype> dtypes{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
-  Coverage cudnn =
-      covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes);
-  cudnn.merge(covering({"max_pool", "avg_pool"}, {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}));
-  cudnn.merge(cudnn::frontend_coverage());
-  Coverage cublas = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes);
-  cublas["linear"] = {};
   // In place of a library's version, each names the fact of the machine's record that holds it.
-  return {{.name = "cudnn", .coverage = cudnn, .requantizes = true, .version = "cudnn"},
-          {.name = "cudnn-unfused",
-           .coverage = covering({"conv_bias_relu"}, dtypes),
-           .version = "cudnn"},
-          {.name = "cublas", .coverage = cublas, .version = "cublaslt", .refuses_blocks = true},
-          {"cuda", own_cuda_coverage()}};
+  std::vector<ImplementationInfo> all{{.name = "cudnn", .requantizes = true, .version = "cudnn"},
+                                      {.name = "cudnn-unfused", .version = "cudnn"},
+                                      {.name = "cublas", .version = "cublaslt"},
+                                      describe_our_kernels()};
+  for (Route& route : library_routes()) {
+    std::ranges::find(all, route.impl, &ImplementationInfo::name)->coverage.merge(route.coverage);
+  }
+  return all;
 }
 
 std::unique_ptr<Device> make_cuda_device(std::unique_ptr<LibraryGpu> gpu, DeviceInfo info,

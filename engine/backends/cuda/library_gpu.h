@@ -1,9 +1,9 @@
 #pragma once
 
-#include "engine/backends/cuda/cudnn_frontend_plans.h"
-#include "engine/backends/cuda/cudnn_planner.h"
+#include "engine/backends/cuda/cudnn/cudnn_frontend_plans.h"
+#include "engine/backends/cuda/cudnn/cudnn_planner.h"
 #include "engine/backends/cuda/gemm_call.h"
-#include "engine/backends/cuda/gpu.h"
+#include "engine/backends/cuda/gpu/gpu.h"
 
 namespace opscope {
 

@@ -4,10 +4,10 @@
 
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cuda_gpu.h"
-#include "engine/backends/cuda/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn_pool.h"
-#include "engine/backends/cuda/gpu_arena.h"
-#include "engine/backends/cuda/nvml.h"
+#include "engine/backends/cuda/cudnn/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/gpu/gpu_arena.h"
+#include "engine/backends/cuda/gpu/nvml.h"
 #include "engine/base/errors.h"
 #include "engine/model/operator.h"
 
@@ -100,7 +100,7 @@ std::vector<std::string> plan_for_described_gpu(const Problem& problem,
   for (const cudnn::Plan& plan :
        cudnn::make_plans(recipe.alternatives.front(), described_target(properties),
                          {.workspace_bytes = DeviceOptions().workspace_limit,
-                          .true_f32 = problem.dtype == Dtype::f32})) {
+                          .true_f32 = problem.types.input == Dtype::f32})) {
     engines.push_back(plan.config.name);
   }
   return engines;

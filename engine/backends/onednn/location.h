@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 
 // Where oneDNN is.
 namespace opscope {

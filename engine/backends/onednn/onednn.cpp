@@ -51,10 +51,7 @@ const PlanTable<OnednnPlanner>& onednn_plans(Fusion fusion) {
 
 CpuImplementation implementation(const onednn::Library& library, std::string name, Fusion fusion) {
   const PlanTable<OnednnPlanner>& plans = onednn_plans(fusion);
-  return {{.name = std::move(name),
-           .coverage = plans.coverage(),
-           .version = library.version(),
-           .refuses_blocks = true},
+  return {{.name = std::move(name), .coverage = plans.coverage(), .version = library.version()},
           [&plans, library](const Problem& problem, const DeviceOptions& options) {
             return plans.planner_for(problem).plan(library, problem, options);
           },

@@ -35,8 +35,8 @@ PrimitiveDesc settle_for_reference(const std::optional<PrimitiveDesc>& primitive
                     primitive->name(), what));
   }
   notes.warnings.push_back(
-      fmt::format("reference fallback: oneDNN has no fast kernel for this {} and used {}", what,
-                  primitive->name()));
+      {"reference fallback",
+       fmt::format("oneDNN has no fast kernel for this {} and used {}", what, primitive->name())});
   return *primitive;
 }
 
@@ -61,7 +61,7 @@ PrimitiveDesc choose(const Problem& problem, const DeviceOptions& options, const
           search([&](const auto& own) { return !is_reference(own) && allowed(own); })) {
     return *fast;
   }
-  const std::string what = fmt::format("{} {}", name_of(problem.dtype), problem.op->name());
+  const std::string what = fmt::format("{} {}", name_of(problem.types.input), problem.op->name());
   return settle_for_reference(search(allowed), problem,
                               options.algorithm.empty() ? what : what + " by " + options.algorithm,
                               notes);

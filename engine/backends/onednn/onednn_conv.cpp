@@ -33,8 +33,8 @@ class ConvPlanner {
         options_(std::move(options)),
         fused_(conv_.bias_relu && fuse),
         tensors_(problem.inputs()),
-        program_(std::make_unique<onednn::Program>(library_, problem.output())) {
-    tensors_.insert(tensors_.begin() + result, problem.output());
+        program_(std::make_unique<onednn::Program>(library_, problem.first_output())) {
+    tensors_.insert(tensors_.begin() + result, problem.first_output());
     // oneDNN's addition goes wrong on one channel that is padded to a block.
     if (conv_.bias_relu && !fuse && conv_.shape.k == 1 && problem.layout == Layout::native) {
       problem_.layout = Layout::nhwc;
@@ -56,8 +56,8 @@ class ConvPlanner {
     if (!direct || !native || direct->name() == native->name()) {
       return nullptr;
     }
-    program_->notes().warnings.emplace_back(
-        "includes layout conversions: with them it is faster than oneDNN's own nchw kernel");
+    program_->notes().warnings.push_back(
+        {"includes layout conversions", "with them it is faster than oneDNN's own nchw kernel"});
     return build_around(*native);
   }
 
@@ -86,7 +86,7 @@ class ConvPlanner {
       add_bias_and_relu(outer[result]);
     }
     program_->bind_output(canonical(result), outer[result]);
-    if (problem_.dtype == Dtype::s8) {
+    if (problem_.types.input == Dtype::s8) {
       program_->notes().numerics.sums_through_f32 = true;
       program_->notes().known_loss = {
           "without VNNI, oneDNN halves the s8 weights and loses their lowest bit",
@@ -174,7 +174,7 @@ class ConvPlanner {
     const ConvShape& shape = conv_.shape;
     const bool layout_matters =
         (shape.c > 1 && shape.in_size() > 1) || (shape.k > 1 && shape.out_size() > 1);
-    return problem_.dtype == Dtype::s8 && layout == Layout::nchw && layout_matters &&
+    return problem_.types.input == Dtype::s8 && layout == Layout::nchw && layout_matters &&
            primitive.name().find("gemm") != std::string::npos;
   }
 
@@ -197,16 +197,18 @@ class ConvPlanner {
       return *primitive;
     }
     if (const auto primitive = find_fast(Layout::native)) {
-      program_->notes().warnings.push_back(fmt::format(
-          "includes layout conversions: in {} oneDNN has only its slow reference kernel",
-          name_of(problem_.layout)));
+      program_->notes().warnings.push_back(
+          {"includes layout conversions",
+           fmt::format("in {} oneDNN has only its slow reference kernel",
+                       name_of(problem_.layout))});
       return *primitive;
     }
     const bool limited = find(Layout::native, std::not_fn(is_reference)).has_value();
     const std::string limit =
         limited ? " within the workspace limit of " + format_bytes(options_.workspace_limit) : "";
-    return reference(find(problem_.layout, [&](const auto& p) { return fits(p); }),
-                     fmt::format("{} {}{}", name_of(problem_.dtype), problem_.op->name(), limit));
+    return reference(
+        find(problem_.layout, [&](const auto& p) { return fits(p); }),
+        fmt::format("{} {}{}", name_of(problem_.types.input), problem_.op->name(), limit));
   }
 
   onednn::PrimitiveDesc reference(const std::optional<onednn::PrimitiveDesc>& primitive,
@@ -305,7 +307,7 @@ std::vector<Dtype> onednn_conv_dtypes(const onednn::Library& library) {
       conv_fwd().make_shape(parse_key_fields("n=1,c=32,h=14,w=14,k=32,r=3,s=3"), Dtype::f32)};
   std::vector<Dtype> dtypes;
   for (const Dtype dtype : {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::s8}) {
-    problem.dtype = dtype;
+    problem.types.input = dtype;
     if (ConvPlanner(library, problem, {}, true).find(Layout::native, std::not_fn(is_reference))) {
       dtypes.push_back(dtype);
     }

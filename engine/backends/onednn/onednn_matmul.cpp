@@ -12,7 +12,7 @@ namespace {
 struct Matrices {
   onednn::Desc a;
   onednn::Desc b;
-  onednn::Desc own_b;
+  onednn::Desc laid_out_b;
   onednn::Desc c;
 };
 
@@ -27,28 +27,29 @@ Matrices matrices_of(const onednn::Library& library, const Problem& problem) {
     return is_single ? onednn::Desc(library, {rows, columns}, dtype, order)
                      : onednn::Desc(library, {product.batch, rows, columns}, dtype, order);
   };
-  const onednn::Desc b = matrix(product.terms, product.columns, problem.dtype,
+  const onednn::Desc b = matrix(product.terms, product.columns, problem.types.input,
                                 product.second_is_transposed ? transposed : plain);
-  return {
-      matrix(product.rows, product.terms, problem.dtype,
-             product.first_is_transposed ? transposed : plain),
-      b,
-      product.second_is_weights ? matrix(product.terms, product.columns, problem.dtype, "any") : b,
-      matrix(product.rows, product.columns, problem.out_dtype(), plain)};
+  return {matrix(product.rows, product.terms, problem.types.input,
+                 product.first_is_transposed ? transposed : plain),
+          b,
+          product.second_is_weights
+              ? matrix(product.terms, product.columns, problem.types.input, "any")
+              : b,
+          matrix(product.rows, product.columns, problem.out_dtype(), plain)};
 }
 
 }  // namespace
 
 onednn::Search search_onednn_matmul(const onednn::Library& library, const Problem& problem) {
   return [library, on = matrices_of(library, problem)](const onednn::Accept& accept) {
-    return onednn::matmul(library, on.a, on.own_b, on.c, accept);
+    return onednn::matmul(library, on.a, on.laid_out_b, on.c, accept);
   };
 }
 
 std::unique_ptr<Kernel> plan_onednn_matmul(const onednn::Library& library, const Problem& problem,
                                            const DeviceOptions& options) {
-  const auto [a, b, own_b, c] = matrices_of(library, problem);
-  auto program = std::make_unique<onednn::Program>(library, problem.output());
+  const auto [a, b, laid_out_b, c] = matrices_of(library, problem);
+  auto program = std::make_unique<onednn::Program>(library, problem.first_output());
   const onednn::PrimitiveDesc primitive =
       onednn::choose(problem, options, search_onednn_matmul(library, problem), program->notes());
   const std::map<int, onednn::Program::Slot> arguments{
@@ -59,7 +60,7 @@ std::unique_ptr<Kernel> plan_onednn_matmul(const onednn::Library& library, const
   program->bind_input(b, arguments.at(onednn::abi::arg_weights));
   program->add_step(primitive, arguments);
   program->bind_output(c, arguments.at(onednn::abi::arg_dst));
-  if (problem.dtype == Dtype::s8) {
+  if (problem.types.input == Dtype::s8) {
     program->notes().numerics.sums_through_f32 = true;
     program->notes().avoidable_loss = {
         "without VNNI, oneDNN saturates each pair of s8 products at 16 bits; on 7-bit inputs it is "

@@ -13,7 +13,7 @@ onednn::Desc image_of(const onednn::Library& library, const Problem& problem,
   const PoolShape pool = as_pool(problem);
   return {library,
           {pool.n, pool.c, pool.height.*size, pool.width.*size},
-          problem.dtype,
+          problem.types.input,
           layout == Layout::nchw ? "abcd" : "acdb"};
 }
 
@@ -34,7 +34,7 @@ std::unique_ptr<Kernel> plan_onednn_pool(const onednn::Library& library, const P
       (pool.height.overhangs() || pool.width.overhangs())) {
     throw Unsupported("oneDNN would count the cells by which the ceil mode passes the padding");
   }
-  auto program = std::make_unique<onednn::Program>(library, problem.output());
+  auto program = std::make_unique<onednn::Program>(library, problem.first_output());
   const onednn::PrimitiveDesc primitive =
       onednn::choose(problem, options, search_onednn_pool(library, problem), program->notes());
   const std::map<int, onednn::Program::Slot> arguments{

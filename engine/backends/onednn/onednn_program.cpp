@@ -108,7 +108,7 @@ void Program::load(const Tensors& inputs) {
   }
 }
 
-void Program::poison_output(std::uint8_t byte) {
+void Program::poison_output(std::size_t /*number*/, std::uint8_t byte) {
   void* data = nullptr;
   library_.call(abi::memory_get_data_handle, memories_[output_->slot].get(), &data);
   cpu::set_bytes(data, byte, descs_[output_->slot].bytes());
@@ -129,7 +129,7 @@ double Program::time_launches(std::int64_t count) {
   return watch.microseconds();
 }
 
-Tensor Program::read_output() {
+Tensor Program::read_output(std::size_t /*number*/) {
   Tensor output(output_spec_, Tensor::Pages::shared);
   const auto& [canonical, slot] = *output_;
   copy(descs_[slot], memories_[slot], canonical, memory_at(canonical, output.data()));

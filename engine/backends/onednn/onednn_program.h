@@ -34,9 +34,9 @@ class Program final : public Kernel {
   Footprint footprint() const override;
   void load(const Tensors& inputs) override;
   Algorithm algorithm() const override { return algorithm_; }
-  void poison_output(std::uint8_t byte) override;
+  void poison_output(std::size_t number, std::uint8_t byte) override;
   double time_launches(std::int64_t count) override;
-  Tensor read_output() override;
+  Tensor read_output(std::size_t number) override;
 
  private:
   struct Binding {

@@ -6,7 +6,7 @@ namespace opscope {
 
 onednn::Search search_onednn_rows(const onednn::Library& library, const Problem& problem) {
   const RowShape shape = as_row_function(problem);
-  const onednn::Desc data(library, {shape.rows, shape.cols}, problem.dtype, "ab");
+  const onednn::Desc data(library, {shape.rows, shape.cols}, problem.types.input, "ab");
   return [=](const onednn::Accept& accept) {
     return onednn::row_function(library, shape, data, accept);
   };
@@ -16,8 +16,8 @@ std::unique_ptr<Kernel> plan_onednn_rows(const onednn::Library& library, const P
                                          const DeviceOptions& options) {
   namespace abi = onednn::abi;
   const RowShape shape = as_row_function(problem);
-  const onednn::Desc data(library, {shape.rows, shape.cols}, problem.dtype, "ab");
-  auto program = std::make_unique<onednn::Program>(library, problem.output());
+  const onednn::Desc data(library, {shape.rows, shape.cols}, problem.types.input, "ab");
+  auto program = std::make_unique<onednn::Program>(library, problem.first_output());
   const onednn::PrimitiveDesc primitive =
       onednn::choose(problem, options, search_onednn_rows(library, problem), program->notes());
   std::map<int, onednn::Program::Slot> arguments;
@@ -27,7 +27,7 @@ std::unique_ptr<Kernel> plan_onednn_rows(const onednn::Library& library, const P
   } else if (shape.function == RowFunction::layer_norm) {
     for (const int argument : {abi::arg_scale, abi::arg_shift}) {
       arguments[argument] = program->add_memory({library, {shape.cols}, Dtype::f32, "a"});
-      program->bind_input({library, {shape.cols}, problem.dtype, "a"}, arguments[argument]);
+      program->bind_input({library, {shape.cols}, problem.types.input, "a"}, arguments[argument]);
     }
   }
   program->bind_output(data, arguments[abi::arg_dst] = program->add_memory(data));

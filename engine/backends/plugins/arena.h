@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/model/clocks.h"
+#include "engine/model/warning.h"
 
 namespace opscope {
 
@@ -35,7 +36,7 @@ class Arena {
     /// The µs of one launch. `prelude` comes first, and is not timed.
     virtual double time_us(const std::function<void()>& prelude,
                            const std::function<void()>& launch) = 0;
-    virtual std::vector<std::string> warnings() const { return {}; }
+    virtual std::vector<Warning> warnings() const { return {}; }
   };
 
   virtual ~Arena() = default;

@@ -12,7 +12,7 @@
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/model/operator.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -55,7 +55,7 @@ class GuardedKernel final : public Kernel {
   /// Each load has new addresses, and the other end of each tensor next to a guard page.
   void load(const Tensors& values) override {
     take_over();
-    made_ = nullptr;
+    outputs_.forget_made();
     binding_.reset();
     watch_.reset();
     kept_.clear();
@@ -66,16 +66,20 @@ class GuardedKernel final : public Kernel {
       fresh.emplace_back(spec.role == TensorRole::scalar ? *host_ : arena_, problem_, spec, layout_,
                          tight);
     }
-    output_ = PlugInTensor(arena_, problem_, problem_.output(), layout_, tight);
-    made_ = output_->memory().data;
+    std::vector<PlugInTensor> fresh_outputs;
+    for (const TensorSpec& spec : problem_.outputs()) {
+      fresh_outputs.emplace_back(arena_, problem_, spec, layout_, tight);
+    }
     inputs_ = std::move(fresh);
+    outputs_ = {std::move(fresh_outputs), {}, inputs_};
+    outputs_.forget_made();
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       stirred_.emplace_back(inputs_[i], values.at(i),
                             problem_.op->input_records(problem_, inputs_[i].spec()));
     }
     launches_ = 0;
     has_last_witness_ = turns_inputs_ = false;
-    binding_ = home_.code->bind({problem_, layout_, inputs_, *output_, threads_, arena_});
+    binding_ = home_.code->bind({problem_, layout_, inputs_, outputs_.given, threads_, arena_});
   }
 
   Algorithm algorithm() const override {
@@ -87,40 +91,50 @@ class GuardedKernel final : public Kernel {
     algorithm.numerics.rounds_activations = problem_.has_block_weights();
     algorithm.numerics.rounds_scores = problem_.op->name() == "attention";
     if (algorithm.numerics.transformed) {
-      algorithm.warnings.emplace_back("wider tolerance: it may use Winograd's transform or an FFT");
+      algorithm.warnings.push_back(
+          {"wider tolerance", "it may use Winograd's transform or an FFT"});
     }
     if (turns_inputs_) {
-      algorithm.warnings.emplace_back(
-          "all inputs rewritten: it was faster where they had changed little, so each launch got "
-          "other values throughout");
+      algorithm.warnings.push_back(
+          {"all inputs rewritten",
+           "it was faster where they had changed little, so each launch got "
+           "other values throughout"});
     }
     if (!arena_.gpu() && thread_check_.busy_cpus() < 0.25) {
-      algorithm.warnings.emplace_back(
-          "mostly waiting: it used no CPU for most of its time, so it sleeps, or the threads or "
-          "processes that it starts had to wait for one");
+      algorithm.warnings.push_back(
+          {"mostly waiting",
+           "it used no CPU for most of its time, so it sleeps, or the threads or "
+           "processes that it starts had to wait for one"});
     }
     if (took_more_threads_) {
-      algorithm.warnings.emplace_back(
-          "more threads: samples in which it kept more CPUs busy than it has threads were set "
-          "aside");
+      algorithm.warnings.push_back(
+          {"more threads",
+           "samples in which it kept more CPUs busy than it has threads were set "
+           "aside"});
     }
     constexpr std::int64_t fewest_runs = 16;
     if (watch_ &&
         std::ranges::max_element(stirred_, {}, &StirredInput::runs)->runs() < fewest_runs) {
-      algorithm.warnings.emplace_back(
-          "unguarded: on so few values, a kernel that keeps earlier outputs would not be noticed");
+      algorithm.warnings.push_back(
+          {"unguarded",
+           "on so few values, a kernel that keeps earlier outputs would not be noticed"});
     }
     return algorithm;
   }
 
-  void poison_output(std::uint8_t byte) override { poison_ = byte; }
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    poison_.at(number) = byte;
+    is_poisoned_ = true;
+  }
 
   /// A real program keeps its interpreter in the caches, and fetching that would take longer than
   /// many a layer. After a prepare step, though, the weights may be anywhere.
   void restore() override {
     home_.cold_memory.clear();
     if (binding_ && binding_->is_interpreted() && !binding_->has_prepared() && !arena_.gpu()) {
-      home_.cold_memory.emplace_back(made_, output_bytes_);
+      for (std::size_t i = 0; i < outputs_.made.size(); ++i) {
+        home_.cold_memory.emplace_back(outputs_.made[i], outputs_.given[i].memory().bytes);
+      }
       for (const PlugInTensor& input : inputs_) {
         home_.cold_memory.emplace_back(input.memory().data, input.memory().bytes);
       }
@@ -129,7 +143,7 @@ class GuardedKernel final : public Kernel {
 
   double time_launches(std::int64_t count) override {
     take_over();
-    if (poison_) {
+    if (std::exchange(is_poisoned_, false)) {
       return launch_for_check();
     }
     double us = 0;
@@ -155,8 +169,9 @@ class GuardedKernel final : public Kernel {
     return us;
   }
 
-  Tensor read_output() override {
-    return output_->in_canonical_order(std::exchange(checked_output_, std::nullopt).value());
+  Tensor read_output(std::size_t number) override {
+    const Tensor checked = std::move(checked_outputs_.at(number));
+    return outputs_.given[number].in_canonical_order(checked);
   }
 
   std::vector<TensorPlace> tensor_places() const override {
@@ -166,16 +181,14 @@ class GuardedKernel final : public Kernel {
                         tensor.memory().bytes});
     };
     std::ranges::for_each(inputs_, add);
-    if (output_) {
-      add(*output_);
-    }
+    std::ranges::for_each(outputs_.given, add);
     return places;
   }
 
   double take_overhead_us() override { return std::max(std::exchange(overhead_us_, 0), 0.0); }
 
   void watch(std::uint64_t seed) override {
-    watch_.emplace(arena_, output_->spec(), seed);
+    watch_.emplace(arena_, outputs_, seed);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       if (!inputs_[i].is_weight() || !binding_->has_prepared()) {
         stirred_[i].start(random_bits(seed, i));
@@ -193,7 +206,7 @@ class GuardedKernel final : public Kernel {
     if (!std::exchange(is_handing_over_, true)) {
       std::ranges::move(watch_.value().take_kept(), std::back_inserter(kept_));
       if (is_over && has_last_witness_) {
-        kept_.push_back({Witness::Kind::last, launches_, copy_of_output()});
+        kept_.push_back({Witness::Kind::last, launches_, outputs_.copy()});
       }
       owes_halved_witness_ = is_over;
     }
@@ -207,7 +220,10 @@ class GuardedKernel final : public Kernel {
     }
     const LaunchWatch::Kept kept = std::move(kept_.front());
     kept_.pop_front();
-    Witness witness{kept.kind, kept.number, {}, output_->in_canonical_order(kept.output)};
+    Witness witness{kept.kind, kept.number};
+    for (std::size_t i = 0; i < kept.outputs.size(); ++i) {
+      witness.outputs.push_back(outputs_.given[i].in_canonical_order(kept.outputs[i]));
+    }
     for (StirredInput& input : stirred_) {
       witness.inputs.push_back(input.as_at(kept.number, turn_of(kept.number)));
     }
@@ -220,10 +236,10 @@ class GuardedKernel final : public Kernel {
     // A launch that is still at work has to start from a spoiled output, or nothing would change.
     constexpr std::chrono::milliseconds time_to_finish(100);
     std::this_thread::sleep_for(time_to_finish);
-    timer_->time_us([&] { spoil_output(0xFF); }, launch_);
-    const Tensor at_return = copy_of_output();
+    timer_->time_us([&] { outputs_.spoil(all_ones_); }, launch_);
+    const Tensors at_return = outputs_.copy();
     std::this_thread::sleep_for(time_to_finish);
-    if (first_difference(at_return, copy_of_output())) {
+    if (!std::ranges::equal(at_return, outputs_.copy(), std::not_fn(first_difference))) {
       return "its output changed after it had returned, so a thread or a stream of its own was "
              "still at work";
     }
@@ -239,13 +255,6 @@ class GuardedKernel final : public Kernel {
       if (last) {
         (*last)();
       }
-    }
-  }
-
-  void put_output_away() {
-    if (made_ != nullptr && made_ != output_->memory().data) {
-      arena_.write(output_->memory().data, copy_of_output().data(), output_bytes_);
-      made_ = output_->memory().data;
     }
   }
 
@@ -298,7 +307,7 @@ class GuardedKernel final : public Kernel {
       rewrite_inputs(turn_of(++launches_));
       timer_->time_us([] {}, launch_);
     }
-    kept_.push_back({Witness::Kind::fastest, launches_, copy_of_output()});
+    kept_.push_back({Witness::Kind::fastest, launches_, outputs_.copy()});
   }
 
   /// Stirring leaves such things as an input's largest value as they were.
@@ -306,41 +315,18 @@ class GuardedKernel final : public Kernel {
     take_over();
     std::ranges::for_each(stirred_, &StirredInput::halve);
     rewrite_inputs(turn_of(++launches_));
-    timer_->time_us([&] { spoil_output(0xFF); }, launch_);
-    kept_.push_back({Witness::Kind::halved, launches_, copy_of_output()});
-  }
-
-  Tensor copy_of_output() const {
-    Tensor copy(output_->spec());
-    arena_.read(copy.data(), made_, output_bytes_);
-    return copy;
-  }
-
-  /// A function may return one of its inputs, which is not ours to spoil.
-  std::byte* writable_output() const {
-    const auto holds_it = [&](const PlugInTensor& input) {
-      const FencedMemory& memory = input.memory();
-      return !std::less()(made_, memory.data) && std::less()(made_, memory.data + memory.bytes);
-    };
-    return std::ranges::any_of(inputs_, holds_it) ? nullptr : made_;
-  }
-
-  void spoil_output(std::uint8_t byte) const {
-    if (std::byte* const output = writable_output()) {
-      arena_.fill(output, byte, output_bytes_);
-    }
+    timer_->time_us([&] { outputs_.spoil(all_ones_); }, launch_);
+    kept_.push_back({Witness::Kind::halved, launches_, outputs_.copy()});
   }
 
   double launch_for_check() {
-    const std::uint8_t byte = *std::exchange(poison_, std::nullopt);
     // It may be the first, which may compile on any number of threads, so those are not counted.
     double us = 0;
-    Tensor output(output_->spec());
+    checked_outputs_ = outputs_.blank();
     run_by_honest_clock([&] {
-      us = timer_->time_us([&] { spoil_output(byte); }, launch_);
-      arena_.read(output.data(), made_, output_bytes_);
+      us = timer_->time_us([&] { outputs_.spoil(poison_); }, launch_);
+      outputs_.read_into(checked_outputs_);
     });
-    checked_output_ = std::move(output);
     require_tensors_intact();
     require_no_stray_work();
     return us;
@@ -355,14 +341,14 @@ class GuardedKernel final : public Kernel {
     if (turns_inputs_) {
       rewrite_inputs(launches_);
     }
-    watch_->choose_marks(writable_output());
+    watch_->choose_marks();
     const double us = timer_->time_us(stir_and_mark_, launch_);
-    watch_->after_launch(launches_, made_, us);
+    watch_->after_launch(launches_, us);
     return us;
   }
 
   void require_tensors_intact() {
-    output_->require_bands_intact();
+    std::ranges::for_each(outputs_.given, &PlugInTensor::require_bands_intact);
     for (StirredInput& input : stirred_) {
       input.require_unchanged(launches_, turn_of(launches_));
     }
@@ -388,7 +374,7 @@ class GuardedKernel final : public Kernel {
   Arena& arena_;
   std::unique_ptr<Arena> host_ = make_host_arena();  ///< For scalars.
   Problem problem_;
-  std::int64_t output_bytes_ = problem_.output().bytes();
+  std::int64_t output_bytes_ = problem_.output_bytes();
   Layout layout_;
   int threads_;
   std::string name_;
@@ -398,13 +384,14 @@ class GuardedKernel final : public Kernel {
 
   int loads_ = 0;
   std::vector<PlugInTensor> inputs_;
-  std::optional<PlugInTensor> output_;
+  PlugInOutputs outputs_;
   std::vector<StirredInput> stirred_;
   std::unique_ptr<Binding> binding_;
-  std::byte* made_ = nullptr;  ///< The last launch's output.
 
-  std::optional<std::uint8_t> poison_;  ///< For the next launch, which is then a checked one.
-  std::optional<Tensor> checked_output_;
+  std::vector<std::uint8_t> all_ones_ = std::vector<std::uint8_t>(problem_.outputs().size(), 0xFF);
+  std::vector<std::uint8_t> poison_ = all_ones_;
+  bool is_poisoned_ = false;  ///< Then the next launch is a checked one.
+  Tensors checked_outputs_;
   std::optional<LaunchWatch> watch_;
   std::int64_t launch_on_old_values_ = 0;
   std::int64_t launches_ = 0;  ///< Those that were watched.
@@ -417,8 +404,8 @@ class GuardedKernel final : public Kernel {
   double recent_us_ = 0;
 
   std::function<void()> launch_ = [this] {
-    made_ = output_->memory().data;  // A launch that throws may have freed the last output.
-    made_ = binding_->launch();
+    outputs_.forget_made();  // A launch that throws may have freed the last outputs.
+    binding_->launch(outputs_.made);
   };
   std::function<void()> stir_and_mark_ = [this] {
     for (const StirredInput& input : stirred_) {
@@ -429,7 +416,7 @@ class GuardedKernel final : public Kernel {
     watch_->place_marks();
   };
   std::shared_ptr<std::function<void()>> put_output_away_ =
-      std::make_shared<std::function<void()>>([this] { put_output_away(); });
+      std::make_shared<std::function<void()>>([this] { outputs_.put_away(); });
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "engine/backends/plugins/plug_in_tensor.h"
-#include "engine/model/device_info.h"
-#include "engine/model/tolerance.h"
+#include "engine/model/numerics.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 
@@ -15,8 +15,9 @@ struct Offer {
   Coverage coverage;
   bool for_cpu = false;
   bool for_cuda = false;
-  std::string runtime;  ///< "Python 3.12.1, torch 2.10.0". Empty for compiled code.
-  std::string version;  ///< Of its array package.
+  std::string runtime;             ///< "Python 3.12.1, torch 2.10.0". Empty for compiled code.
+  std::string version;             ///< Of its array package.
+  std::vector<std::string> steps;  ///< Those that will be called: "matmul", "prepare_matmul".
 };
 
 /// One problem, with its tensors in place.
@@ -24,7 +25,7 @@ struct PlugInCall {
   const Problem& problem;
   Layout layout;  ///< NCHW or NHWC.
   std::vector<PlugInTensor>& inputs;
-  PlugInTensor& output;
+  std::vector<PlugInTensor>& outputs;
   int threads;
   Arena& arena;
 };
@@ -34,15 +35,15 @@ class Binding {
  public:
   virtual ~Binding() = default;
 
-  /// Returns where the output is: in the call's own tensor, or in one that is laid out alike and
-  /// lives until the next launch. Throws Unsupported, or std::runtime_error with a file and line.
-  virtual std::byte* launch() = 0;
+  /// `made` has the places of the call's outputs. One may be replaced by a tensor that is laid out
+  /// alike and lives until the next launch. Throws Unsupported, or std::runtime_error with a line.
+  virtual void launch(std::span<std::byte*> made) = 0;
   /// Whether a prepare step has seen the weights, which must then stay as they are.
   virtual bool has_prepared() const = 0;
   virtual bool is_interpreted() const { return false; }
   virtual Numerics numerics() const = 0;
   /// `launch_us` is the time of a recent launch, or 0.
-  virtual std::vector<std::string> warnings(double /*launch_us*/) const { return {}; }
+  virtual std::vector<Warning> warnings(double /*launch_us*/) const { return {}; }
   /// What may explain a wrong output. Empty if nothing does.
   virtual std::string hint() const { return ""; }
 };
@@ -74,7 +75,8 @@ std::unique_ptr<KernelCode> load_native_code(const std::string& library,
 struct PythonBridge {
   /// JSON in and out. A reply lives until the next request.
   const char* (*ask)(const char* request) = nullptr;
-  /// Launches the binding with this number. Null if that fails.
+  /// Launches the binding with this number. Returns its output, or for several an array of their
+  /// places. Null if that fails.
   void* (*launch)(int binding) = nullptr;
 };
 

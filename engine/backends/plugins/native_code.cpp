@@ -32,7 +32,7 @@ class NativeBinding final : public Binding {
  public:
   NativeBinding(NativeSteps steps, const PlugInCall& call)
       : steps_(std::move(steps)),
-        shape_(call.problem.shape),
+        shape_(call.problem.full_shape()),
         can_use_winograd_(can_use_winograd(call.problem)) {
     for (const ShapeField& field : shape_.fields) {
       fields_.push_back({field.name.c_str(), field.value});
@@ -41,24 +41,32 @@ class NativeBinding final : public Binding {
       inputs_.push_back(std::bit_cast<opscope_tensor>(input.described()));
       inputs_.back().data = input.is_weight() ? input.memory().data : nullptr;
     }
+    for (PlugInTensor& output : call.outputs) {
+      outputs_.push_back(std::bit_cast<opscope_tensor>(output.described()));
+      outputs_.back().data = nullptr;
+    }
     call_ = {.version = OPSCOPE_KERNEL_VERSION,
              .threads = call.threads,
-             .dtype = dtype_.assign(name_of(call.problem.dtype)).c_str(),
+             .dtype = dtype_.assign(name_of(call.problem.types.input)).c_str(),
              .layout = call.layout == Layout::nhwc ? "nhwc" : "nchw",
              .inputs = inputs_.data(),
              .fields = fields_.data(),
              .input_count = static_cast<std::int32_t>(inputs_.size()),
              .field_count = static_cast<std::int32_t>(fields_.size()),
-             .output = std::bit_cast<opscope_tensor>(call.output.described()),
-             .stream = call.arena.stream()};
-    call_.output.data = nullptr;
+             .output = outputs_[0],
+             .stream = call.arena.stream(),
+             .outputs = outputs_.data(),
+             .output_count = static_cast<std::int32_t>(outputs_.size())};
     if (steps_.prepare) {
       take(steps_.prepare);
     }
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       inputs_[i].data = call.inputs[i].memory().data;
     }
-    call_.output.data = output_ = call.output.memory().data;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].data = call.outputs[i].memory().data;
+    }
+    call_.output = outputs_[0];
   }
   NativeBinding(const NativeBinding&) = delete;
   NativeBinding& operator=(const NativeBinding&) = delete;
@@ -68,10 +76,7 @@ class NativeBinding final : public Binding {
     }
   }
 
-  std::byte* launch() override {
-    take(steps_.launch);
-    return output_;
-  }
+  void launch(std::span<std::byte*> /*made*/) override { take(steps_.launch); }
   bool has_prepared() const override { return steps_.prepare != nullptr; }
   Numerics numerics() const override {
     return {.transformed = can_use_winograd_ && call_.winograd != 0};
@@ -106,8 +111,8 @@ class NativeBinding final : public Binding {
   std::string dtype_;
   std::vector<opscope_field> fields_;
   std::vector<opscope_tensor> inputs_;
+  std::vector<opscope_tensor> outputs_;
   opscope_call call_{};
-  std::byte* output_ = nullptr;
 };
 
 /// The library stays loaded, since threads of its own may outlive any call.
@@ -139,7 +144,14 @@ class NativeCode final : public KernelCode {
     const bool for_cuda = find<void*>("for_cuda") != nullptr;
     Offer offer{.for_cpu = !for_cuda, .for_cuda = for_cuda};
     for (const Operator* op : all_operators()) {
-      if (steps_of(*op).launch != nullptr) {
+      if (const NativeSteps steps = steps_of(*op); steps.launch != nullptr) {
+        for (const auto& [step, prefix] : {std::pair{steps.launch, ""},
+                                           {steps.prepare, "prepare_"},
+                                           {steps.release, "release_"}}) {
+          if (step != nullptr) {
+            offer.steps.push_back(prefix + std::string(op->name()));
+          }
+        }
         offer.coverage[std::string(op->name())] =
             dtypes_.empty() ? std::vector{usual_plug_in_dtype(*op)} : dtypes_;
       }

@@ -48,11 +48,8 @@ class PlugInDevice final : public Device {
   }
 
   bool is_crowded(std::int64_t streamed_bytes) override {
-    // Between launches, such a kernel has only this thread.
-    return !home_.arena->gpu() &&
-           (crowd_.is_crowded_now(threads_, streamed_bytes) ||
-            (home_.hides_waits &&
-             leaves_too_few_cpus(crowd_.layout(), threads_, crowd_.running() - 1)));
+    return !home_.arena->gpu() && (crowd_.is_crowded_now(threads_, streamed_bytes) ||
+                                   (home_.hides_waits && crowd_.would_have_to_wait(threads_)));
   }
 
   std::optional<double> take_wait_us() override {
@@ -73,9 +70,9 @@ class PlugInDevice final : public Device {
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     const ImplementationInfo& chosen = info_.implementation(impl);
     chosen.require(problem);
-    if (home_.arena->gpu() ? !contains(info_.dtypes, problem.dtype)
-                           : problem.dtype == Dtype::tf32) {
-      throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.dtype)));
+    if (home_.arena->gpu() ? !contains(info_.dtypes, problem.types.input)
+                           : problem.types.input == Dtype::tf32) {
+      throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.types.input)));
     }
     return make_guarded_kernel(home_, problem, threads_, chosen.name);
   }

@@ -77,7 +77,7 @@ DLTensor PlugInTensor::described() {
           0};
 }
 
-Tensor PlugInTensor::in_own_order(const Tensor& canonical) const {
+Tensor PlugInTensor::in_kernel_order(const Tensor& canonical) const {
   return reordered(canonical, channels_last_ ? to_channels_last(spec_) : Transposition(),
                    Tensor::Pages::huge);
 }

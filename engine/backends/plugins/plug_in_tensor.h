@@ -22,7 +22,7 @@ class PlugInTensor {
   DLTensor described();
 
   // These two convert a host tensor between the canonical order and this one's.
-  Tensor in_own_order(const Tensor& canonical) const;
+  Tensor in_kernel_order(const Tensor& canonical) const;
   /// The copy is in shared memory.
   Tensor in_canonical_order(const Tensor& own) const;
 

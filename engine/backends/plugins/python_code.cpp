@@ -4,7 +4,7 @@
 #include "engine/backends/plugins/kernel_code.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
-#include "engine/model/json.h"
+#include "engine/codec/json.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -52,15 +52,17 @@ Json request_to_bind(const PlugInCall& call) {
   const Problem& problem = call.problem;
   Json request{{"call", "bind"},
                {"op", problem.op->name()},
-               {"dtype", problem.dtype},
+               {"dtype", problem.types.input},
                {"layout", name_of(call.layout)},
                {"threads", call.threads},
                {"gpu", call.arena.gpu()},
                {"stream", reinterpret_cast<std::uintptr_t>(call.arena.stream())},
-               {"unusual", Json::array()},
-               {"output", lend(call.output)}};
-  const Shape usual = example_shape(*problem.op, problem.dtype);
-  for (const ShapeField& field : problem.shape.fields) {
+               {"unusual", Json::array()}};
+  for (const PlugInTensor& output : call.outputs) {
+    request["outputs"].push_back(lend(output));
+  }
+  const Shape usual = example_problem(*problem.op, problem.types.input).full_shape();
+  for (const ShapeField& field : problem.full_shape().fields) {
     request["fields"][field.name] = field.is_real ? Json(field.real()) : Json(field.value);
     const auto* const same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
     if (field.in_key && same != usual.fields.end() && !same->in_key) {
@@ -89,7 +91,7 @@ class PythonBinding final : public Binding {
         number_(bound_.at("number")),
         call_us_(call.arena.gpu() ? 0 : call_us),
         numerics_{.transformed = bound_.at("winograd") && can_use_winograd(call.problem),
-                  .own_ties = bound_.at("own_ties"),
+                  .breaks_ties_freely = bound_.at("own_ties"),
                   .rounded_partial_sums = bound_.at("partial_sums")
                                               ? call.problem.op->sum_sizes(call.problem).length
                                               : 0} {}
@@ -99,12 +101,16 @@ class PythonBinding final : public Binding {
     bridge_.ask(fmt::format(R"({{"call": "release", "number": {}}})", number_).c_str());
   }
 
-  std::byte* launch() override {
+  void launch(std::span<std::byte*> made) override {
     void* const output = bridge_.launch(number_);
     if (!output) {
       ask_python(bridge_, {{"call", "raise_failure"}});
     }
-    return static_cast<std::byte*>(output);
+    if (made.size() == 1) {
+      made[0] = static_cast<std::byte*>(output);
+    } else {
+      std::copy_n(static_cast<std::byte**>(output), made.size(), made.begin());
+    }
   }
 
   bool is_interpreted() const override { return true; }
@@ -112,14 +118,16 @@ class PythonBinding final : public Binding {
   Numerics numerics() const override { return numerics_; }
   std::string hint() const override { return bound_.at("hint"); }
 
-  std::vector<std::string> warnings(double launch_us) const override {
+  std::vector<Warning> warnings(double launch_us) const override {
     constexpr double noticeable_share = 0.1;
-    std::vector<std::string> all = ask_python(bridge_, {{"call", "warnings"}, {"number", number_}});
+    std::vector<Warning> all;
+    if (ask_python(bridge_, {{"call", "converts"}, {"number", number_}})) {
+      all.push_back({"includes layout conversions", "it returns its output in another order"});
+    }
     if (launch_us > 0 && call_us_ > noticeable_share * launch_us) {
-      all.push_back(fmt::format(
-          "Python costs {:.1f} µs a call: that is the time of a function that adds two numbers in "
-          "arrays, and it is a part of this time",
-          call_us_));
+      all.push_back({fmt::format("Python costs {:.1f} µs a call", call_us_),
+                     "that is the time of a function that adds two numbers in arrays, and it is a "
+                     "part of this time"});
     }
     return all;
   }
@@ -150,8 +158,12 @@ class PythonCode final : public KernelCode {
       for (const std::string& device : devices) {
         find_named(std::array{"cpu", "cuda"}, device, "device");
       }
-      offer_ = {loaded.at("coverage").get<Coverage>(), contains(devices, "cpu"),
-                contains(devices, "cuda"), loaded.at("runtime"), loaded.at("version")};
+      offer_ = {loaded.at("coverage").get<Coverage>(),
+                contains(devices, "cpu"),
+                contains(devices, "cuda"),
+                loaded.at("runtime"),
+                loaded.at("version"),
+                loaded.at("steps")};
       layouts_ = parse_plug_in_layouts(loaded.at("layouts"));
     });
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
 #include "kernels/random.h"
 
 namespace opscope {
@@ -11,7 +11,7 @@ namespace opscope {
 StirredInput::StirredInput(PlugInTensor& tensor, const Tensor& values,
                            std::optional<RecordFormat> records)
     : tensor_(&tensor),
-      copy_(tensor.in_own_order(values)),
+      copy_(tensor.in_kernel_order(values)),
       element_bytes_(size_of(values.spec().dtype)),
       header_bytes_(records ? records->header_bytes : 0),
       body_bytes_(records ? records->body_bytes : values.spec().bytes()) {

@@ -105,10 +105,10 @@ double run_by_honest_clock(const std::function<void()>& batch) {
   batch();
   const double end_us = system_clock_us();
   constexpr double rounding_us = 1;
-  const double own_us =
+  const double library_us =
       std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now().time_since_epoch())
           .count();
-  if (own_us < end_us - rounding_us || own_us > system_clock_us() + rounding_us) {
+  if (library_us < end_us - rounding_us || library_us > system_clock_us() + rounding_us) {
     throw std::runtime_error(patched_clock_reason);
   }
   return end_us - start_us;

@@ -1,6 +1,7 @@
 #include "engine/backends/simd/host_kernel.h"
 
 #include <cstring>
+#include <numeric>
 
 #include "engine/backends/channel_order.h"
 #include "engine/base/stopwatch.h"
@@ -23,7 +24,7 @@ class HostKernel final : public Kernel {
   HostKernel(Problem problem, HostPlan plan)
       : problem_(std::move(problem)),
         plan_(std::move(plan)),
-        output_spec_(problem_.output()),
+        output_specs_(problem_.outputs()),
         input_specs_(problem_.inputs()),
         converts_(plan_.channels_last && problem_.layout == Layout::nchw) {
     if (plan_.packed_bytes > 0) {
@@ -36,15 +37,14 @@ class HostKernel final : public Kernel {
     const auto held = [&](const TensorSpec& spec) {
       return (has_twin(spec) ? 2 : 1) * spec.bytes();
     };
-    Footprint total{plan_.workspace_bytes + held(output_spec_)};
-    for (const TensorSpec& spec : input_specs_) {
-      total.host += held(spec);
-    }
-    return total;
+    const auto sum = [&](const std::vector<TensorSpec>& specs) {
+      return std::transform_reduce(specs.begin(), specs.end(), std::int64_t{0}, std::plus(), held);
+    };
+    return {plan_.workspace_bytes + sum(input_specs_) + sum(output_specs_)};
   }
 
   void load(const Tensors& inputs) override {
-    if (!output_) {
+    if (outputs_.empty()) {
       allocate();
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -65,17 +65,17 @@ class HostKernel final : public Kernel {
     }
     return {"transpose + " + plan_.algorithm + " + transpose",
             plan_.workspace_bytes,
-            {"includes layout conversions: this kernel works channels-last"},
+            {Warning{"includes layout conversions", "this kernel works channels-last"}},
             plan_.numerics};
   }
 
-  void poison_output(std::uint8_t byte) override {
-    cpu::set_bytes(output_->data(), byte, output_spec_.bytes());
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    cpu::set_bytes(memory_.outputs.at(number), byte, output_specs_[number].bytes());
   }
 
   void restore() override {
     if (plan_.updated_input) {
-      copy(memory_.inputs[*plan_.updated_input], *output_, ChannelOrder::last);
+      copy(memory_.inputs[*plan_.updated_input], outputs_[0], ChannelOrder::last);
     }
   }
 
@@ -88,19 +88,21 @@ class HostKernel final : public Kernel {
         }
       }
       plan_.launch(memory_);
-      if (output_twin_) {
-        copy(*output_, *output_twin_, ChannelOrder::canonical);
+      for (std::size_t i = 0; converts_ && i < outputs_.size(); ++i) {
+        if (output_twins_[i]) {
+          copy(outputs_[i], *output_twins_[i], ChannelOrder::canonical);
+        }
       }
     }
     return watch.microseconds();
   }
 
-  Tensor read_output() override {
-    if (output_twin_) {
-      return output_twin_->clone_to(Tensor::Pages::shared);
+  Tensor read_output(std::size_t number) override {
+    if (output_twins_.at(number)) {
+      return output_twins_[number]->clone_to(Tensor::Pages::shared);
     }
-    Tensor output(output_spec_, Tensor::Pages::shared);
-    copy(*output_, output, ChannelOrder::canonical);
+    Tensor output(output_specs_[number], Tensor::Pages::shared);
+    copy(outputs_[number], output, ChannelOrder::canonical);
     return output;
   }
 
@@ -118,8 +120,10 @@ class HostKernel final : public Kernel {
       memory_.inputs.push_back(resident(spec));
       twins_.push_back(twin(spec));
     }
-    output_twin_ = twin(output_spec_);
-    memory_.output = output_.emplace(resident(output_spec_)).data();
+    for (const TensorSpec& spec : output_specs_) {
+      output_twins_.push_back(twin(spec));
+      memory_.outputs.push_back(outputs_.emplace_back(resident(spec)).data());
+    }
     memory_.workspace = workspace_.emplace(resident(raw_bytes(plan_.workspace_bytes))).data();
   }
 
@@ -134,13 +138,13 @@ class HostKernel final : public Kernel {
 
   Problem problem_;
   HostPlan plan_;
-  TensorSpec output_spec_;
+  std::vector<TensorSpec> output_specs_;
   std::vector<TensorSpec> input_specs_;
   bool converts_;
   HostMemory memory_;
   std::vector<std::optional<Tensor>> twins_;
-  std::optional<Tensor> output_;
-  std::optional<Tensor> output_twin_;
+  Tensors outputs_;
+  std::vector<std::optional<Tensor>> output_twins_;
   std::optional<Tensor> workspace_;
 };
 

@@ -11,7 +11,7 @@ namespace opscope {
 
 struct HostMemory {
   Tensors inputs;
-  void* output = nullptr;
+  std::vector<void*> outputs;
   void* workspace = nullptr;
 };
 

@@ -12,9 +12,10 @@
 #include "engine/ops/pooling/pool.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/ops/transformer/linear.h"
+#include "kernels/cpu/convolution/int_conv.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/instruction_set.h"
-#include "kernels/cpu/int_conv.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/rowwise.h"
 
@@ -40,14 +41,14 @@ std::shared_ptr<const cpu::IntConv> make_conv(const Convolution& conv, Dtype dty
 
 HostPlan plan_conv(const Problem& problem, cpu::DotStep step) {
   const Convolution wanted = as_convolution(problem);
-  require_exact_sums(wanted, problem.dtype);
+  require_exact_sums(wanted, problem.types.input);
   const std::shared_ptr<const cpu::IntConv> depthwise =
-      problem.dtype == Dtype::s8 ? cpu::make_s8_depthwise(wanted.shape, step) : nullptr;
-  const auto conv = depthwise ? depthwise : make_conv(wanted, problem.dtype, step);
+      problem.types.input == Dtype::s8 ? cpu::make_s8_depthwise(wanted.shape, step) : nullptr;
+  const auto conv = depthwise ? depthwise : make_conv(wanted, problem.types.input, step);
   return {.algorithm = depthwise ? "depthwise" : "gemm",
           .launch =
               [conv](const HostMemory& memory) {
-                conv->run(input<void>(memory), input<void>(memory, 1), memory.output,
+                conv->run(input<void>(memory), input<void>(memory, 1), memory.outputs[0],
                           memory.workspace);
               },
           .workspace_bytes = conv->workspace_bytes(),
@@ -64,36 +65,37 @@ HostPlan plan_pool(const Problem& problem) {
   }
   const bool channels_last =
       problem.layout == Layout::nhwc || (problem.layout == Layout::native && shape.c >= 16);
-  const auto plan = std::make_shared<const cpu::PoolPlan>(shape, problem.dtype, channels_last);
+  const auto plan =
+      std::make_shared<const cpu::PoolPlan>(shape, problem.types.input, channels_last);
   return {.algorithm = std::string(plan->method_name()),
           .launch =
               [plan](const HostMemory& memory) {
-                cpu::pool(*plan, input<void>(memory), memory.output, memory.workspace);
+                cpu::pool(*plan, input<void>(memory), memory.outputs[0], memory.workspace);
               },
           .workspace_bytes = cpu::pool_workspace_bytes(*plan),
           .channels_last = channels_last};
 }
 
 HostPlan plan_quantize(const Problem& problem) {
-  return {"quantize", [count = problem.output().size()](const HostMemory& memory) {
+  return {"quantize", [count = problem.first_output().size()](const HostMemory& memory) {
             const std::optional<Range> given = given_range(memory.inputs);
             cpu::quantize_int8(input<float>(memory), count,
                                given ? *given : cpu::find_range(input<float>(memory), count),
-                               static_cast<std::int8_t*>(memory.output));
+                               static_cast<std::int8_t*>(memory.outputs[0]));
           }};
 }
 
 HostPlan plan_encode(const Problem& problem) {
   return {"encode", [shape = as_rowwise(problem.shape)](const HostMemory& memory) {
             cpu::rowwise_encode(shape, input<float>(memory), rounding_seed(memory.inputs),
-                                static_cast<std::uint8_t*>(memory.output));
+                                static_cast<std::uint8_t*>(memory.outputs[0]));
           }};
 }
 
 HostPlan plan_decode(const Problem& problem) {
   return {"decode", [shape = as_rowwise(problem.shape)](const HostMemory& memory) {
             if (!cpu::rowwise_decode(shape, input<std::uint8_t>(memory),
-                                     static_cast<float*>(memory.output))) {
+                                     static_cast<float*>(memory.outputs[0]))) {
               throw std::runtime_error("a coded row's header disagrees with its length");
             }
           }};
@@ -102,11 +104,11 @@ HostPlan plan_decode(const Problem& problem) {
 HostPlan plan_baseline(const Problem& problem) {
   return {.algorithm = "three-passes",
           .launch =
-              [count = problem.output().size()](const HostMemory& memory) {
-                cpu::sub_scale_sum(input<float>(memory), static_cast<float*>(memory.output),
+              [count = problem.first_output().size()](const HostMemory& memory) {
+                cpu::sub_scale_sum(input<float>(memory), static_cast<float*>(memory.outputs[0]),
                                    static_cast<float*>(memory.workspace), count);
               },
-          .workspace_bytes = problem.output().bytes(),
+          .workspace_bytes = problem.first_output().bytes(),
           .updated_input = 1};
 }
 
@@ -157,11 +159,12 @@ HostPlan plan_with(const Planner& planner, const Problem& problem, cpu::DotStep 
   return plan;
 }
 
-CpuImplementation own_implementation(std::string name, const PlanTable<Planner>& plans,
-                                     cpu::DotStep step) {
+CpuImplementation simd_implementation(std::string name, const PlanTable<Planner>& plans,
+                                      cpu::DotStep step) {
   return {{.name = std::move(name),
            .coverage = plans.coverage(),
-           .version = std::string(opscope_version())},
+           .version = std::string(opscope_version()),
+           .weight_types = formats_of_our_kernels()},
           [&plans, step](const Problem& problem, const DeviceOptions& options) {
             return make_host_kernel(problem, plan_with(plans.planner_for(problem), problem, step),
                                     options);
@@ -171,9 +174,9 @@ CpuImplementation own_implementation(std::string name, const PlanTable<Planner>&
 }  // namespace
 
 CpuLibrary simd_library(cpu::DotStep step) {
-  CpuImplementation rounding = own_implementation("simd-q8", rounding_plans(), step);
+  CpuImplementation rounding = simd_implementation("simd-q8", rounding_plans(), step);
   rounding.info.needs_blocks = true;
-  return {{own_implementation("simd", exact_plans(), step), std::move(rounding)},
+  return {{simd_implementation("simd", exact_plans(), step), std::move(rounding)},
           {Dtype::f32, Dtype::s8, Dtype::u8, Dtype::s16, Dtype::s32},
           {{"simd", std::string(cpu::instruction_set())}}};
 }

@@ -4,11 +4,11 @@
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
-#include "kernels/cpu/attention.h"
-#include "kernels/cpu/linear.h"
-#include "kernels/cpu/rope.h"
-#include "kernels/cpu/rounded_linear.h"
-#include "kernels/cpu/row_functions.h"
+#include "kernels/cpu/transformer/attention.h"
+#include "kernels/cpu/transformer/linear.h"
+#include "kernels/cpu/transformer/rope.h"
+#include "kernels/cpu/transformer/rounded_linear.h"
+#include "kernels/cpu/transformer/row_functions.h"
 
 namespace opscope {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 FloatTensors float_tensors(const HostMemory& memory) {
   const Tensors& inputs = memory.inputs;
   const auto data = [&](std::size_t i) { return i < inputs.size() ? inputs[i].data() : nullptr; };
-  return {inputs[0].spec().dtype, data(0), data(1), data(2), memory.output};
+  return {inputs[0].spec().dtype, data(0), data(1), data(2), memory.outputs[0]};
 }
 
 template <class LinearKernel>
@@ -42,11 +42,11 @@ HostPlan plan_attention(const Problem& problem) {
 }
 
 HostPlan plan_linear(const Problem& problem) {
-  return packing_plan("panels", cpu::Linear(as_linear(problem.shape), problem.dtype));
+  return packing_plan("panels", cpu::Linear(as_linear(problem), problem.types.input));
 }
 
 HostPlan plan_rounded_linear(const Problem& problem, cpu::DotStep step) {
-  HostPlan plan = packing_plan("blocks", cpu::RoundedLinear(as_linear(problem.shape), step));
+  HostPlan plan = packing_plan("blocks", cpu::RoundedLinear(as_linear(problem), step));
   plan.numerics.rounds_activations = true;
   return plan;
 }

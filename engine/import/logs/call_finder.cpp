@@ -15,7 +15,7 @@
 #include "engine/import/logs/log_line.h"
 #include "engine/import/logs/pasted_text.h"
 #include "engine/import/punctuation.h"
-#include "engine/model/sweep.h"
+#include "engine/import/sweep.h"
 
 namespace opscope {
 namespace {

@@ -50,7 +50,7 @@ class CudnnDump {
 
 std::string dumped_type(const std::string& name) {
   constexpr std::string_view prefix = "CUDNN_DATA_";
-  return name.starts_with(prefix) ? own_dtype_name(name.substr(prefix.size()))
+  return name.starts_with(prefix) ? canonical_dtype_name(name.substr(prefix.size()))
                                   : throw InputError("the cuDNN dump has no data_type");
 }
 

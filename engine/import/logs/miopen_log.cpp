@@ -130,7 +130,7 @@ LoggedCall convolution_call(const DriverFlags& flags, const std::string& type) {
   }
   const auto cast_type = [&](char letter, const char* name, const std::string& fallback) {
     const std::string cast = flags.word(letter, name, "-1");
-    return cast == "-1" ? fallback : own_dtype_name(cast);
+    return cast == "-1" ? fallback : canonical_dtype_name(cast);
   };
   const Operands operands{
       {cast_type('U', "in_cast_type", type), flags.word('I', "in_layout", "nchw")},

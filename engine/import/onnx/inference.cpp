@@ -140,7 +140,7 @@ std::vector<Facts> infer_outputs(const Call& call, int opset) {
     return {constant_facts(call.node)};
   }
   std::vector<Facts> outputs;
-  for (Dims& dims : own_output_dims(call)) {
+  for (Dims& dims : output_dims_by_our_rules(call)) {
     outputs.push_back({output_type(call, outputs.size()), std::move(dims)});
   }
   return outputs.empty() ? ask_library(call, opset) : outputs;

@@ -264,7 +264,7 @@ ConvShape read_windows(const Call& call) {
   return shape;
 }
 
-std::vector<Dims> own_output_dims(const Call& call) {
+std::vector<Dims> output_dims_by_our_rules(const Call& call) {
   const std::string& op = call.node.op_type();
   if (keeps_shape(call.node)) {
     return {call.dims(0)};

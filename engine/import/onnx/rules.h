@@ -15,6 +15,6 @@ ConvShape read_windows(const Call& call);
 std::pair<Dims, Dims> product_operands(const Call& call);
 
 /// For each output that it covers. Empty if the op is not one of these.
-std::vector<Dims> own_output_dims(const Call& call);
+std::vector<Dims> output_dims_by_our_rules(const Call& call);
 
 }  // namespace opscope::onnx_import

@@ -59,7 +59,7 @@ std::string field_for_word(std::string_view word) {
   if (contains(passes, usual_pass(word))) {
     return "pass";
   }
-  if (contains(dtypes, own_dtype_name(word))) {
+  if (contains(dtypes, canonical_dtype_name(word))) {
     return "dtype";
   }
   return usual_layout(word) == "nchw" || usual_layout(word) == "nhwc" ? "layout" : "";

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <dtl/dtl.hpp>
 #include <functional>
 #include <map>
-
-#include <dtl/dtl.hpp>
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
@@ -62,7 +61,7 @@ const ColumnNames& column_names() {
   static const auto all = [] {
     ColumnNames names;
     for (const Operator* op : all_operators()) {
-      for (const ShapeField& field : example_shape(*op, op->dtypes().front()).fields) {
+      for (const ShapeField& field : example_problem(*op).full_shape().fields) {
         add_spellings(field.name, names);
       }
     }

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <charconv>
-#include <cmath>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "engine/base/names.h"
@@ -297,7 +296,7 @@ LoggedCall read_row(const Header& header, const Row& cells) {
   }
   LoggedCall call{{}, unread};
   const bool is_unsigned =
-      layer.fields.contains("dtype") && own_dtype_name(layer.fields.at("dtype")) == "u8";
+      layer.fields.contains("dtype") && canonical_dtype_name(layer.fields.at("dtype")) == "u8";
   call.add(std::move(layer), {{is_unsigned ? "u8" : ""}});
   return call;
 }

@@ -316,9 +316,9 @@ bool is_free(const std::string& name) {
 
 bool is_custom(const std::string& name) {
   // PyTorch numbers its own steps of the backward pass.
-  const bool is_own_step =
+  const bool is_pytorchs_step =
       has_any(name, {"Backward"}) && std::isdigit(static_cast<unsigned char>(name.back())) != 0;
-  return !is_own_step && name != "detach" && name != "detach_" && name != "CopySlices" &&
+  return !is_pytorchs_step && name != "detach" && name != "detach_" && name != "CopySlices" &&
          name != "CopyBackwards" &&
          !has_any(name, {"aten::", "autograd::", "profiler::", "Compiled", "Dynamo", "Pregraph",
                          "AOTDispatcher"});

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "engine/base/json_survey.h"
 #include "engine/base/names.h"
 #include "engine/import/trace/aten_ops.h"
 #include "engine/model/operator.h"
@@ -152,11 +153,12 @@ class CallLister {
   /// ways to run one layer.
   std::string name_for(const Fields& fields) {
     const Operator& op = find_operator(fields.at("op"));
-    const Shape shape = op.make_shape(shape_fields(fields), Dtype::f32);
+    const Problem problem = make_problem(op, shape_fields(fields), Dtype::f32);
     const std::string form =
         fields.at("dtype") + (fields.contains("layout") ? ' ' + fields.at("layout") : "");
-    const auto first = first_forms_.try_emplace(std::string(op.family()) + shape.key(), form).first;
-    return first->second == form ? "" : op.describe(shape) + ' ' + form;
+    const auto first =
+        first_forms_.try_emplace(std::string(op.family()) + problem.full_shape().key(), form).first;
+    return first->second == form ? "" : problem.label() + ' ' + form;
   }
 
   std::map<std::string, std::string> first_forms_;
@@ -191,9 +193,9 @@ Preset read_trace(std::istream& text, const std::string& name) {
 }  // namespace
 
 bool is_trace(std::string_view beginning) {
-  const std::string_view text = beginning.substr(0, chunk_bytes);
-  return text.find("\"traceEvents\"") != std::string_view::npos ||
-         (trim(text).starts_with('[') && text.find("\"cpu_op\"") != std::string_view::npos);
+  // It is an object with a list of events, or that list alone.
+  const std::vector<std::string> names = first_json_names(beginning.substr(0, chunk_bytes));
+  return contains(names, "traceEvents") || contains(names, "ph");
 }
 
 bool is_trace_file(const std::filesystem::path& path) {

@@ -47,8 +47,8 @@ class ConvOperator final : public Operator {
   Convolution convolution(const Problem& problem) const {
     const ConvShape shape = to_conv_shape(problem.shape);
     return {shape, pass_, bias_relu_,
-            problem.requantized ? requantizing_shift(shape)
-                                : static_cast<int>(problem.shape.find("shift").value_or(0))};
+            problem.types.output ? requantizing_shift(shape)
+                                 : static_cast<int>(problem.shape.find("shift").value_or(0))};
   }
 
   std::string_view name() const override { return name_; }
@@ -61,17 +61,17 @@ class ConvOperator final : public Operator {
                ? std::vector{&conv_bwd_data(), &conv_bwd_weights()}
                : Operator::gradients();
   }
+  std::size_t pass() const override { return static_cast<std::size_t>(pass_); }
   bool is_fused() const override { return bias_relu_; }
+  std::vector<Dtype> other_outputs(Dtype input) const override {
+    return input == Dtype::s8 && has_gradients() ? std::vector{input} : std::vector<Dtype>();
+  }
   std::vector<Dtype> dtypes() const override {
     std::vector<Dtype> all{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
     if (!bias_relu_) {
       all.push_back(Dtype::s16);
     }
     return all;
-  }
-
-  bool can_requantize(Dtype dtype) const override {
-    return dtype == Dtype::s8 && pass_ == ConvPass::forward && !bias_relu_;
   }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
@@ -112,9 +112,9 @@ class ConvOperator final : public Operator {
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     const ConvShape conv = to_conv_shape(problem.shape);
-    const TensorSpec x{"x", TensorRole::activation, problem.dtype, input_dims(conv)};
-    const TensorSpec w{"w", TensorRole::filter, problem.dtype, filter_dims(conv)};
-    const TensorSpec dy{"dy", TensorRole::activation, problem.dtype, output_dims(conv)};
+    const TensorSpec x{"x", TensorRole::activation, problem.types.input, input_dims(conv)};
+    const TensorSpec w{"w", TensorRole::filter, problem.types.input, filter_dims(conv)};
+    const TensorSpec dy{"dy", TensorRole::activation, problem.types.input, output_dims(conv)};
     if (bias_relu_) {
       return {x, w, {"bias", TensorRole::bias, sum_dtype(problem), {conv.k}}};
     }
@@ -122,15 +122,15 @@ class ConvOperator final : public Operator {
             pass_ == ConvPass::backward_weights ? dy : w};
   }
 
-  TensorSpec output(const Problem& problem) const override {
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
     const ConvShape conv = to_conv_shape(problem.shape);
     if (pass_ == ConvPass::backward_data) {
-      return {"dx", TensorRole::activation, sum_dtype(problem), input_dims(conv)};
+      return {TensorSpec{"dx", TensorRole::activation, sum_dtype(problem), input_dims(conv)}};
     }
     if (pass_ == ConvPass::backward_weights) {
-      return {"dw", TensorRole::filter, sum_dtype(problem), filter_dims(conv)};
+      return {TensorSpec{"dw", TensorRole::filter, sum_dtype(problem), filter_dims(conv)}};
     }
-    return {"y", TensorRole::activation, sum_dtype(problem), output_dims(conv)};
+    return {TensorSpec{"y", TensorRole::activation, sum_dtype(problem), output_dims(conv)}};
   }
 
   /// Every pass counts as the direct forward one, products with padding included.
@@ -157,10 +157,10 @@ class ConvOperator final : public Operator {
   bool checks_on_device() const override { return true; }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics,
-                                 std::span<const std::int64_t> indices) const override {
+                                 const Numerics& numerics, std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const Convolution conv = convolution(problem);
-    if (problem.dtype == Dtype::s16) {
+    if (problem.types.input == Dtype::s16) {
       std::vector<Expected> mantissas;
       for (const auto& sum : sum_products(conv.shape, pass_, {inputs[0], inputs[1]}, indices)) {
         mantissas.emplace_back().value =
@@ -172,14 +172,14 @@ class ConvOperator final : public Operator {
         expected_sums(conv.shape, pass_, {inputs[0], inputs[1], bias_relu_ ? &inputs[2] : nullptr},
                       numerics, indices);
     for (Expected& answer : answers) {
-      answer = problem.requantized ? requantize(answer, conv.shift) : answer;
+      answer = problem.types.output ? requantize(answer, conv.shift) : answer;
     }
     return answers;
   }
 
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override {
-    if (bias_relu_ || problem.dtype == Dtype::s16 || problem.requantized) {
+    if (bias_relu_ || problem.types.input == Dtype::s16 || problem.types.output) {
       return {};
     }
     return project_conv(to_conv_shape(problem.shape), pass_, {inputs[0], inputs[1]}, numerics,
@@ -191,20 +191,21 @@ class ConvOperator final : public Operator {
   /// For a narrower dtype, how far the result is from the f32 convolution of the data before it was
   /// rounded, over a sample of the first image.
   Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
-                  const Tensor& output) const override {
+                  const Tensors& outputs) const override {
     ConvShape image = to_conv_shape(problem.shape);
-    if (problem.dtype == Dtype::f32 || pass_ != ConvPass::forward || bias_relu_ ||
+    if (problem.types.input == Dtype::f32 || pass_ != ConvPass::forward || bias_relu_ ||
         image.copies() > 1) {
       return {};
     }
     image.n = 1;
     return error_against_f32({this, to_shape(image, Dtype::f32), Dtype::f32}, source, inputs,
-                             output, convolution(problem).shift);
+                             outputs[0], convolution(problem).shift);
   }
 
  private:
   static Dtype sum_dtype(const Problem& problem) {
-    return problem.dtype == Dtype::s8 && !problem.requantized ? Dtype::s32 : problem.dtype;
+    return problem.types.input == Dtype::s8 && !problem.types.output ? Dtype::s32
+                                                                     : problem.types.input;
   }
 
   std::string_view name_;

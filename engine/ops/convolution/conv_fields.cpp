@@ -6,7 +6,7 @@
 #include <array>
 
 #include "engine/base/names.h"
-#include "engine/model/golden_sizes.h"
+#include "engine/ops/golden_sizes.h"
 
 namespace opscope {
 namespace {

@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "engine/model/device_data.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
+#include "engine/ops/tolerance.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope {

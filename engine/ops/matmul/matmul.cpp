@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "engine/model/golden_sizes.h"
 #include "engine/model/operator.h"
 #include "engine/ops/convolution/conv_projection.h"
 #include "engine/ops/convolution/conv_sums.h"
 #include "engine/ops/f32_error.h"
+#include "engine/ops/golden_sizes.h"
 
 namespace opscope {
 namespace {
@@ -32,6 +32,7 @@ class MatmulOperator final : public Operator {
     return {{"m", "rows"}, {"k", "input features"}, {"n", "output features"}};
   }
 
+  std::size_t pass() const override { return static_cast<std::size_t>(pass_); }
   std::vector<const Operator*> gradients() const override {
     return pass_ == ConvPass::forward ? std::vector{&matmul_bwd_data(), &matmul_bwd_weights()}
                                       : Operator::gradients();
@@ -68,11 +69,11 @@ class MatmulOperator final : public Operator {
             matrix(pass_ == ConvPass::backward_data ? "dc" : "b", problem)};
   }
 
-  TensorSpec output(const Problem& problem) const override {
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
     constexpr std::array names{"c", "db", "da"};
     TensorSpec spec = matrix(names.at(static_cast<std::size_t>(pass_)), problem);
-    spec.dtype = problem.dtype == Dtype::s8 ? Dtype::s32 : problem.dtype;
-    return spec;
+    spec.dtype = problem.types.input == Dtype::s8 ? Dtype::s32 : problem.types.input;
+    return {spec};
   }
 
   double flops(const Problem& problem) const override {
@@ -89,8 +90,8 @@ class MatmulOperator final : public Operator {
   bool checks_on_device() const override { return true; }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics,
-                                 std::span<const std::int64_t> indices) const override {
+                                 const Numerics& numerics, std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     return expected_sums(as_convolution(problem.shape), pass_, {inputs[1], inputs[0]}, numerics,
                          indices);
   }
@@ -105,8 +106,8 @@ class MatmulOperator final : public Operator {
 
   /// Over the first rows of the first product, so that little more data is needed.
   Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
-                  const Tensor& output) const override {
-    if (problem.dtype == Dtype::f32 || pass_ != ConvPass::forward) {
+                  const Tensors& outputs) const override {
+    if (problem.types.input == Dtype::f32 || pass_ != ConvPass::forward) {
       return {};
     }
     constexpr std::int64_t most_rows = 64;
@@ -115,7 +116,7 @@ class MatmulOperator final : public Operator {
                       {"m", std::min(shape.at("m"), most_rows)},
                       {"n", shape.at("n")},
                       {"k", shape.at("k")}}};
-    return error_against_f32({this, part, Dtype::f32}, source, inputs, output);
+    return error_against_f32({this, part}, source, inputs, outputs[0]);
   }
 
  private:
@@ -129,7 +130,7 @@ class MatmulOperator final : public Operator {
     const Shape& shape = problem.shape;
     return {name,
             name == "b" ? TensorRole::filter : TensorRole::activation,
-            problem.dtype,
+            problem.types.input,
             {shape.at("batch"), shape.at(name.ends_with('b') ? "k" : "m"),
              shape.at(name.ends_with('a') ? "k" : "n")}};
   }
@@ -159,7 +160,7 @@ const Operator& matmul_bwd_weights() {
 }
 
 MatrixProduct as_product(const Problem& problem) {
-  const std::vector<std::int64_t> result = problem.output().dims;
+  const std::vector<std::int64_t> result = problem.first_output().dims;
   const bool first_is_transposed = problem.op->name() == matmul_bwd_weights().name();
   return {result[0],
           result[1],

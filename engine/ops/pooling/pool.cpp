@@ -6,10 +6,11 @@
 #include <limits>
 
 #include "engine/base/errors.h"
-#include "engine/model/golden_sizes.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/golden_sizes.h"
 #include "engine/ops/image_fields.h"
 #include "engine/ops/table.h"
+#include "engine/ops/tensor_queries.h"
+#include "engine/ops/tolerance.h"
 #include "kernels/reference/pool.h"
 
 namespace opscope {
@@ -149,7 +150,7 @@ class PoolOperator final : public Operator {
     }
     return {Dtype::u8, Dtype::s8, Dtype::s32, Dtype::f32, Dtype::f16, Dtype::bf16};
   }
-  bool is_memory_bound() const override { return true; }
+  bool is_light() const override { return true; }
   bool checks_on_device() const override { return true; }
 
   std::int64_t unread_bytes(const Problem& problem) const override {
@@ -157,7 +158,7 @@ class PoolOperator final : public Operator {
     const auto read = [](const PoolAxis& axis) { return std::min(axis.in, axis.out * axis.size); };
     const std::int64_t unread =
         pool.height.in * pool.width.in - read(pool.height) * read(pool.width);
-    return is_adaptive() ? 0 : pool.n * pool.c * unread * size_of(problem.dtype);
+    return is_adaptive() ? 0 : pool.n * pool.c * unread * size_of(problem.types.input);
   }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
@@ -229,8 +230,8 @@ class PoolOperator final : public Operator {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     return {tensor(problem, "x", "h", "w")};
   }
-  TensorSpec output(const Problem& problem) const override {
-    return tensor(problem, "y", "out_h", "out_w");
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {tensor(problem, "y", "out_h", "out_w")};
   }
 
   /// One operation for each cell of a typical window.
@@ -239,24 +240,25 @@ class PoolOperator final : public Operator {
     const auto cells = [&](const PoolAxis& axis) {
       return static_cast<double>(is_adaptive() ? pool.window(axis, 0).cells() : axis.size);
     };
-    return static_cast<double>(output(problem).size()) * cells(pool.height) * cells(pool.width);
+    return static_cast<double>(problem.first_output().size()) * cells(pool.height) *
+           cells(pool.width);
   }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics,
-                                 std::span<const std::int64_t> indices) const override {
+                                 const Numerics& numerics, std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const PoolShape pool = pool_shape(problem.shape);
     const PooledCells cells(pool, inputs[0], indices);
     std::vector<Expected> answers(indices.size());
-    visit_dtype(problem.dtype, [&]<class T>(std::type_identity<T>) {
+    visit_dtype(problem.types.input, [&]<class T>(std::type_identity<T>) {
 #pragma omp parallel for
       for (std::size_t i = 0; i < indices.size(); ++i) {
         const T* const x = cells.data<T>(i);
         const std::int64_t origin = cells.origin(i);
         if constexpr (!std::is_integral_v<T>) {
           answers[i] = expected_float(pool, reference::pool_cells(pool, x, indices[i], origin),
-                                      problem.dtype);
-        } else if (numerics.own_ties) {
+                                      problem.types.input);
+        } else if (numerics.breaks_ties_freely) {
           answers[i] = {reference::exact_mean(pool, x, indices[i], origin), 0.5};
         } else {
           answers[i].value = reference::pool_element(pool, x, indices[i], origin);
@@ -274,7 +276,7 @@ class PoolOperator final : public Operator {
     const Shape& shape = problem.shape;
     TensorSpec spec{name,
                     TensorRole::activation,
-                    problem.dtype,
+                    problem.types.input,
                     {shape.at("n"), shape.at("c"), shape.at(height), shape.at(width)}};
     spec.dims.erase(spec.dims.begin(), spec.dims.end() - shape.at("rank"));
     return spec;

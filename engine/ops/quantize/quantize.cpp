@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "engine/model/golden_sizes.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/golden_sizes.h"
 #include "engine/ops/image_fields.h"
+#include "engine/ops/tensor_queries.h"
 #include "kernels/reference/quantize.h"
 
 namespace opscope {
@@ -22,7 +22,7 @@ class QuantizeOperator final : public Operator {
   std::string_view example() const override { return "n=8,c=64,h=56,w=56"; }
   std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
   bool has_layout() const override { return false; }
-  bool is_memory_bound() const override { return true; }
+  bool is_light() const override { return true; }
   bool checks_on_device() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
@@ -61,18 +61,19 @@ class QuantizeOperator final : public Operator {
     return specs;
   }
 
-  TensorSpec output(const Problem& problem) const override {
-    return {"y", TensorRole::activation, Dtype::s8, dims_of(problem.shape)};
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {TensorSpec{"y", TensorRole::activation, Dtype::s8, dims_of(problem.shape)}};
   }
 
   /// A multiplication and an addition for each element.
   double flops(const Problem& problem) const override {
-    return 2 * static_cast<double>(output(problem).size());
+    return 2 * static_cast<double>(problem.first_output().size());
   }
 
   std::vector<Expected> expected(const Problem& /*problem*/, const Tensors& inputs,
                                  const Numerics& /*numerics*/,
-                                 std::span<const std::int64_t> indices) const override {
+                                 std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const std::optional<Range> given = given_range(inputs);
     const Range range = given ? *given : Range{0, static_cast<float>(largest_magnitude(inputs[0]))};
     const Tensor x = runs_at(inputs[0], indices);

@@ -5,7 +5,8 @@
 #include <bit>
 
 #include "engine/base/errors.h"
-#include "engine/model/golden_sizes.h"
+#include "engine/ops/golden_sizes.h"
+#include "engine/ops/tolerance.h"
 #include "kernels/reference/quantize.h"
 
 namespace opscope {
@@ -56,7 +57,7 @@ class MatrixOperator : public Operator {
  public:
   bool has_layout() const override { return false; }
   std::string_view batch_field() const override { return ""; }
-  bool is_memory_bound() const override { return true; }
+  bool is_light() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
@@ -141,8 +142,8 @@ class Encoder final : public Codec {
     }
     return specs;
   }
-  TensorSpec output(const Problem& problem) const override {
-    return coded_matrix("y", problem.shape);
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {coded_matrix("y", problem.shape)};
   }
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     return encoder_inputs(problem.shape, source);
@@ -150,16 +151,17 @@ class Encoder final : public Codec {
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& /*numerics*/,
-                                 std::span<const std::int64_t> indices) const override {
+                                 std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const Tensor coded = encoded(problem.shape, inputs);
     return exactly(indices, [&](std::int64_t i) { return coded.at(i); });
   }
 
   Metrics metrics(const Problem& problem, const DataSource& /*source*/, const Tensors& inputs,
-                  const Tensor& output) const override {
+                  const Tensors& outputs) const override {
     const RowwiseShape rows = as_rowwise(problem.shape);
     return round_trip(problem.shape, inputs[0],
-                      [&](std::int64_t i) { return decoded(rows, output, i); });
+                      [&](std::int64_t i) { return decoded(rows, outputs[0], i); });
   }
 };
 
@@ -173,7 +175,9 @@ class Decoder final : public Codec {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     return {coded_matrix("x", problem.shape)};
   }
-  TensorSpec output(const Problem& problem) const override { return matrix("y", problem.shape); }
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {matrix("y", problem.shape)};
+  }
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     Tensors inputs;
     inputs.push_back(encoded(problem.shape, encoder_inputs(problem.shape, source)));
@@ -199,15 +203,16 @@ class Decoder final : public Codec {
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& /*numerics*/,
-                                 std::span<const std::int64_t> indices) const override {
+                                 std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const RowwiseShape rows = as_rowwise(problem.shape);
     return exactly(indices, [&](std::int64_t i) { return decoded(rows, inputs[0], i); });
   }
 
   Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& /*inputs*/,
-                  const Tensor& output) const override {
+                  const Tensors& outputs) const override {
     return round_trip(problem.shape, encoder_inputs(problem.shape, source)[0],
-                      [&](std::int64_t i) { return output.at(i); });
+                      [&](std::int64_t i) { return outputs[0].at(i); });
   }
 };
 
@@ -228,11 +233,14 @@ class Baseline final : public MatrixOperator {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     return {matrix("x1", problem.shape), matrix("x2", problem.shape)};
   }
-  TensorSpec output(const Problem& problem) const override { return matrix("y", problem.shape); }
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {matrix("y", problem.shape)};
+  }
 
   std::vector<Expected> expected(const Problem& /*problem*/, const Tensors& inputs,
                                  const Numerics& /*numerics*/,
-                                 std::span<const std::int64_t> indices) const override {
+                                 std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
     const std::span<const float> x1 = inputs[0].as<float>();
     const std::span<const float> x2 = inputs[1].as<float>();
     return exactly(indices, [&](std::int64_t i) {

@@ -4,7 +4,8 @@
 
 #include <cmath>
 
-#include "engine/model/golden_sizes.h"
+#include "engine/ops/golden_sizes.h"
+#include "engine/ops/tolerance.h"
 #include "engine/ops/transformer/row_checked.h"
 
 namespace opscope {
@@ -179,7 +180,7 @@ class AttentionOperator final : public RowCheckedOperator {
     const auto tensor = [&](const char* tensor_name, std::int64_t heads, std::int64_t length) {
       return TensorSpec{tensor_name,
                         TensorRole::activation,
-                        problem.dtype,
+                        problem.types.input,
                         {shape.batch, heads, length, shape.head_dim}};
     };
     return {tensor("q", shape.heads, shape.q_len), tensor("k", shape.kv_heads, shape.kv_len),

@@ -6,9 +6,11 @@
 #include <cstring>
 
 #include "engine/base/names.h"
-#include "engine/model/golden_sizes.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/golden_sizes.h"
+#include "engine/ops/tensor_queries.h"
+#include "engine/ops/tolerance.h"
 #include "engine/ops/transformer/row_checked.h"
+#include "engine/ops/weight_types.h"
 #include "kernels/arithmetic.h"
 #include "kernels/random.h"
 
@@ -18,52 +20,24 @@ namespace {
 /// The reference holds a few rows of x and w, on each thread.
 constexpr std::int64_t longest_linear_sum = 1 << 22;
 
-double block_scale(const std::uint8_t* block) {
-  Half scale;
-  std::memcpy(&scale.bits, block, sizeof(scale.bits));
-  return static_cast<double>(scale);
-}
-
 /// Row `row` of w, as numbers.
-void read_weights(const LinearShape& shape, const Tensor& w, std::int64_t row,
+void read_weights(const Problem& problem, const Tensor& w, std::int64_t row,
                   std::span<double> values) {
-  if (shape.weights == WeightFormat::plain) {
-    read_values(w, row * shape.k, values);
+  if (!problem.has_block_weights()) {
+    read_values(w, row * std::ssize(values), values);
     return;
   }
+  const WeightType& type = *problem.types.weights;
   const auto* block = static_cast<const std::uint8_t*>(w.data()) + row * w.spec().dims[1];
-  for (std::int64_t at = 0; at < shape.k; at += block_weights) {
-    const double scale = block_scale(block);
-    const std::uint8_t* const codes = block + block_scale_bytes;
-    constexpr std::int64_t half = block_weights / 2;
-    for (std::int64_t j = 0; j < half; ++j) {
-      const bool is_wide = shape.weights == WeightFormat::q8_0;
-      values[at + j] = scale * (is_wide ? static_cast<std::int8_t>(codes[j]) : codes[j] % 16 - 8);
-      values[at + half + j] =
-          scale * (is_wide ? static_cast<std::int8_t>(codes[half + j]) : codes[j] / 16 - 8);
-    }
-    block += block_bytes(shape.weights);
+  for (std::size_t at = 0; at < values.size(); at += type.length, block += type.bytes) {
+    type.decode(block, values.subspan(at, type.length));
   }
 }
 
-/// Turns drawn bytes, in which 128 stands for 0, into blocks whose weights are within about ±1.
-void make_blocks(WeightFormat format, std::uint64_t seed, Tensor& bytes) {
-  const std::int64_t length = block_bytes(format);
-  const bool is_wide = format == WeightFormat::q8_0;
-  const auto to_code = static_cast<std::uint8_t>(is_wide ? 0x80 : 0x08);
-  // Blocks take their scales from these, of either sign as ggml's q4_0 has them.
-  std::array<Half, 256> scales{};
-  for (std::size_t i = 0; i < scales.size(); ++i) {
-    const double size = (1 + static_cast<double>(i) / 256) / (is_wide ? 256 : 16);
-    scales[i] = Half(i % 2 == 0 || is_wide ? size : -size);
-  }
-  std::uint8_t* const data = bytes.as<std::uint8_t>().data();
-  const std::int64_t blocks = bytes.spec().size() / length;
+void make_blocks(const WeightType& type, std::uint64_t seed, std::span<std::uint8_t> bytes) {
 #pragma omp parallel for
-  for (std::int64_t number = 0; number < blocks; ++number) {
-    std::uint8_t* const block = data + number * length;
-    std::for_each(block, block + length, [=](std::uint8_t& byte) { byte ^= to_code; });
-    std::memcpy(block, &scales[random_bits(seed, number) % scales.size()], block_scale_bytes);
+  for (std::int64_t number = 0; number < std::ssize(bytes) / type.bytes; ++number) {
+    type.make(bytes.subspan(number * type.bytes, type.bytes), random_bits(seed, number));
   }
 }
 
@@ -119,14 +93,15 @@ struct FoldedWeights {
   std::vector<double> squares;
 };
 
-FoldedWeights fold_weights(const LinearShape& shape, const Tensor& w, std::int64_t first,
+FoldedWeights fold_weights(const Problem& problem, const Tensor& w, std::int64_t first,
                            std::int64_t count) {
+  const LinearShape shape = as_linear(problem);
   FoldedWeights folded{std::vector<double>(count), std::vector<double>(shape.k),
                        std::vector<double>(shape.k)};
   std::vector<double> row(shape.k);
   for (std::int64_t j = 0; j < count; ++j) {
     const double sign = folded.signs[j] = random_bits(1, first + j) % 2 == 0 ? 1 : -1;
-    read_weights(shape, w, first + j, row);
+    read_weights(problem, w, first + j, row);
     for (std::int64_t i = 0; i < shape.k; ++i) {
       folded.sums[i] += sign * row[i];
       folded.squares[i] += row[i] * row[i];
@@ -173,33 +148,34 @@ class LinearOperator final : public TransformerOperator {
     return {{"k", "input features"}, {"n", "output features"}};
   }
 
-  Shape make_shape(Fields fields, Dtype dtype) const override {
+  Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
     Shape shape{{{"m", reader.size("m")}, {"n", reader.size("n")}, {"k", reader.size("k")}}};
-    const std::string weights = to_lower(reader.text("weights").value_or("float"));
-    reader.finish();
-    const WeightFormat format = parse_weight_format(weights);
-    const bool has_blocks = format != WeightFormat::plain;
-    if (!has_blocks && weights != "float" && weights != name_of(dtype)) {
-      throw InputError(
-          fmt::format("{0} weights need the dtype {0}, not {1}", weights, name_of(dtype)));
-    }
-    if (has_blocks && dtype == Dtype::f8) {
-      throw InputError(weights + " weights need the dtype f32, f16 or bf16, not f8");
-    }
-    if (has_blocks && shape.at("k") % block_weights != 0) {
-      throw InputError(fmt::format("{} weights need a k that is a multiple of {}, not {}", weights,
-                                   block_weights, shape.at("k")));
-    }
+    reader.finish("weights");
     if (shape.at("k") > longest_linear_sum) {
       throw InputError(fmt::format("k is past linear's limit of {}", longest_linear_sum));
     }
-    shape.fields.push_back(
-        {"weights", static_cast<std::int64_t>(format), has_blocks, has_blocks ? weights : "float"});
     require_countable("input", {shape.at("m"), shape.at("k")});
     require_countable("weights", {shape.at("n"), shape.at("k")});
     require_countable("output", {shape.at("m"), shape.at("n")});
     return shape;
+  }
+
+  bool has_weight_type() const override { return true; }
+  void require_weights(const Problem& problem) const override {
+    const WeightType& type = *problem.types.weights;
+    if (!problem.has_block_weights()) {
+      throw InputError(fmt::format("{0} weights need the dtype {0}, not {1}", type.name,
+                                   name_of(problem.types.input)));
+    }
+    if (problem.types.input == Dtype::f8) {
+      throw InputError(
+          fmt::format("{} weights need the dtype f32, f16 or bf16, not f8", type.name));
+    }
+    if (problem.shape.at("k") % type.length != 0) {
+      throw InputError(fmt::format("{} weights need a k that is a multiple of {}, not {}",
+                                   type.name, type.length, problem.shape.at("k")));
+    }
   }
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
@@ -212,35 +188,32 @@ class LinearOperator final : public TransformerOperator {
   }
 
   std::string describe(const Shape& shape) const override {
-    const ShapeField& weights = shape.fields.back();
-    return fmt::format("{}x{}→{}{}", shape.at("m"), shape.at("k"), shape.at("n"),
-                       weights.in_key ? ' ' + weights.word : "");
+    return fmt::format("{}x{}→{}", shape.at("m"), shape.at("k"), shape.at("n"));
   }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
-    const auto [m, n, k, weights] = as_linear(problem.shape);
-    const bool is_plain = weights == WeightFormat::plain;
-    std::vector<TensorSpec> specs{{"x", TensorRole::activation, problem.dtype, {m, k}},
-                                  {"w",
-                                   TensorRole::filter,
-                                   is_plain ? problem.dtype : Dtype::u8,
-                                   {n, is_plain ? k : k / block_weights * block_bytes(weights)}}};
-    if (problem.dtype == Dtype::f8) {
+    const LinearShape shape = as_linear(problem);
+    const WeightType plain{.element = problem.types.input, .bytes = 1};
+    const WeightType& type = problem.has_block_weights() ? *problem.types.weights : plain;
+    std::vector<TensorSpec> specs{
+        {"x", TensorRole::activation, problem.types.input, {shape.m, shape.k}},
+        {"w", TensorRole::filter, type.element, {shape.n, shape.k / type.length * type.bytes}}};
+    if (problem.types.input == Dtype::f8) {
       specs.push_back({"x_scale", TensorRole::scalar, Dtype::f32, {1}});
       specs.push_back({"w_scale", TensorRole::scalar, Dtype::f32, {1}});
     }
     return specs;
   }
 
-  TensorSpec output(const Problem& problem) const override {
-    return {"y",
-            TensorRole::activation,
-            problem.dtype == Dtype::f8 ? Dtype::bf16 : problem.dtype,
-            {problem.shape.at("m"), problem.shape.at("n")}};
+  std::vector<TensorSpec> outputs(const Problem& problem) const override {
+    return {TensorSpec{"y",
+                       TensorRole::activation,
+                       problem.types.input == Dtype::f8 ? Dtype::bf16 : problem.types.input,
+                       {problem.shape.at("m"), problem.shape.at("n")}}};
   }
 
   double flops(const Problem& problem) const override {
-    return 2 * static_cast<double>(output(problem).size()) *
+    return 2 * static_cast<double>(problem.first_output().size()) *
            static_cast<double>(problem.shape.at("k"));
   }
   SumSizes sum_sizes(const Problem& problem) const override { return {problem.shape.at("k")}; }
@@ -250,17 +223,16 @@ class LinearOperator final : public TransformerOperator {
     if (input.dtype != Dtype::u8) {
       return std::nullopt;
     }
-    return RecordFormat{block_scale_bytes,
-                        block_bytes(as_linear(problem.shape).weights) - block_scale_bytes};
+    const WeightType& type = *problem.types.weights;
+    return RecordFormat{type.header_bytes, type.bytes - type.header_bytes};
   }
 
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     Tensors tensors = Operator::make_inputs(problem, source);
-    if (const WeightFormat format = as_linear(problem.shape).weights;
-        format != WeightFormat::plain) {
-      make_blocks(format, source.seed, tensors[1]);
+    if (problem.has_block_weights()) {
+      make_blocks(*problem.types.weights, source.seed, tensors[1].as<std::uint8_t>());
     }
-    if (problem.dtype == Dtype::f8) {
+    if (problem.types.input == Dtype::f8) {
       tensors[2].set(0, 0.75);
       tensors[3].set(0, 0.3);
     }
@@ -268,19 +240,19 @@ class LinearOperator final : public TransformerOperator {
   }
 
   void validate(const Problem& problem, const Tensors& inputs) const override {
-    const WeightFormat format = as_linear(problem.shape).weights;
-    for (std::int64_t at = 0; format != WeightFormat::plain && at < inputs[1].spec().size();
-         at += block_bytes(format)) {
-      if (!std::isfinite(block_scale(inputs[1].as<std::uint8_t>().data() + at))) {
-        throw InputError("the scale at " + inputs[1].spec().element_name(at) + " is not finite");
+    std::vector<double> row(problem.shape.at("k"));
+    for (std::int64_t i = 0; problem.has_block_weights() && i < problem.shape.at("n"); ++i) {
+      read_weights(problem, inputs[1], i, row);
+      if (!std::ranges::all_of(row, [](double weight) { return std::isfinite(weight); })) {
+        throw InputError(fmt::format("a scale in row {} of w is not finite", i));
       }
     }
   }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics,
-                                 std::span<const std::int64_t> indices) const override {
-    const LinearShape shape = as_linear(problem.shape);
+                                 const Numerics& numerics, std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override {
+    const LinearShape shape = as_linear(problem);
     const Dtype dtype = problem.out_dtype();
     std::vector<Expected> answers(indices.size());
 #pragma omp parallel
@@ -291,7 +263,7 @@ class LinearOperator final : public TransformerOperator {
 #pragma omp for
       for (std::size_t number = 0; number < indices.size(); ++number) {
         row.read(inputs, indices[number] / shape.n, numerics);
-        read_weights(shape, inputs[1], indices[number] % shape.n, w);
+        read_weights(problem, inputs[1], indices[number] % shape.n, w);
         double sum = 0;
         double squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
@@ -310,7 +282,7 @@ class LinearOperator final : public TransformerOperator {
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override {
     constexpr double affordable_flops = 3e8;
-    const LinearShape shape = as_linear(problem.shape);
+    const LinearShape shape = as_linear(problem);
     const auto width =
         static_cast<std::int64_t>(std::clamp(flops(problem) / affordable_flops, 4.0, 1024.0));
     const std::int64_t groups = divide_up(shape.n, width);
@@ -321,7 +293,7 @@ class LinearOperator final : public TransformerOperator {
       const std::int64_t first = group * width;
       Activations x;
       std::vector<double> y(std::min(width, shape.n - first));
-      const FoldedWeights folded = fold_weights(shape, inputs[1], first, std::ssize(y));
+      const FoldedWeights folded = fold_weights(problem, inputs[1], first, std::ssize(y));
       for (std::int64_t row = 0; row < shape.m; ++row) {
         x.read(inputs, row, numerics);
         read_values(*got, row * shape.n + first, y);
@@ -342,40 +314,26 @@ const Operator& linear() {
   return op;
 }
 
-LinearShape as_linear(const Shape& shape) {
+LinearShape as_linear(const Problem& problem) {
+  const Shape& shape = problem.shape;
   return {shape.at("m"), shape.at("n"), shape.at("k"),
-          static_cast<WeightFormat>(shape.at("weights"))};
+          static_cast<WeightFormat>(problem.types.weights ? problem.types.weights->number : 0)};
 }
 
 MatrixProduct as_any_product(const Problem& problem) {
   if (problem.op != &linear()) {
     return as_product(problem);
   }
-  const LinearShape shape = as_linear(problem.shape);
+  const LinearShape shape = as_linear(problem);
   return {1, shape.m, shape.n, shape.k, false, true, true};
-}
-
-std::vector<std::string> weight_names() {
-  return {"float", "f32", "f16", "bf16", "f8", "q8_0", "q4_0"};
-}
-
-bool names_a_dtype(std::string_view weights) {
-  return weights != "float" && parse_weight_format(weights) == WeightFormat::plain;
 }
 
 bool allows_weights(const LinearShape& shape, std::string_view weights) {
   if (weights == "f8") {
     return shape.n % 16 == 0 && shape.k % 16 == 0;
   }
-  return parse_weight_format(weights) == WeightFormat::plain || shape.k % block_weights == 0;
-}
-
-WeightFormat parse_weight_format(std::string_view name) {
-  const std::string known = find_named(weight_names(), name, "weight format");
-  if (known == "q8_0") {
-    return WeightFormat::q8_0;
-  }
-  return known == "q4_0" ? WeightFormat::q4_0 : WeightFormat::plain;
+  const WeightType* const type = find_weight_type(weights);
+  return type == nullptr || shape.k % type->length == 0;
 }
 
 }  // namespace opscope

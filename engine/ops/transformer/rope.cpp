@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "engine/model/golden_sizes.h"
+#include "engine/ops/golden_sizes.h"
 #include "engine/ops/transformer/row_checked.h"
 
 namespace opscope {
@@ -20,7 +20,7 @@ class RopeOperator final : public RowCheckedOperator {
   std::string_view title() const override { return "Rotary embedding"; }
   std::string_view example() const override { return "heads=16,len=512,head_dim=64"; }
   std::string_view batch_field() const override { return "batch"; }
-  bool is_memory_bound() const override { return true; }
+  bool is_light() const override { return true; }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
@@ -48,13 +48,13 @@ class RopeOperator final : public RowCheckedOperator {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     const RopeShape shape = as_rope(problem.shape);
     const std::vector<std::int64_t> angles{shape.len, shape.head_dim / 2};
-    return {{"x", TensorRole::activation, problem.dtype, rope_dims(problem.shape)},
+    return {{"x", TensorRole::activation, problem.types.input, rope_dims(problem.shape)},
             {"cos", TensorRole::filter, Dtype::f32, angles},
             {"sin", TensorRole::filter, Dtype::f32, angles}};
   }
 
   double flops(const Problem& problem) const override {
-    return 3 * static_cast<double>(output(problem).size());
+    return 3 * static_cast<double>(problem.first_output().size());
   }
 
   /// The angles are drawn too. A model's own are 0 at the first position, where any sign passes.
@@ -77,7 +77,7 @@ class RopeOperator final : public RowCheckedOperator {
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
                          const Numerics& /*numerics*/) const override {
-    return [&inputs, shape = as_rope(problem.shape), dtype = problem.dtype](
+    return [&inputs, shape = as_rope(problem.shape), dtype = problem.types.input](
                std::int64_t row, std::span<Expected> answers) {
       const auto sum_of = [&](double one, double other) {
         const double size = std::abs(one) + std::abs(other);

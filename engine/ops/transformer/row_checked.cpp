@@ -5,25 +5,27 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
 #include "kernels/arithmetic.h"
 
 namespace opscope {
 
-TensorSpec RowCheckedOperator::output(const Problem& problem) const {
-  return {"y", TensorRole::activation, problem.dtype, inputs(problem).front().dims};
+std::vector<TensorSpec> RowCheckedOperator::outputs(const Problem& problem) const {
+  return {
+      TensorSpec{"y", TensorRole::activation, problem.types.input, inputs(problem).front().dims}};
 }
 
 std::int64_t RowCheckedOperator::rows_to_a_checked_one(const Problem& problem) const {
   constexpr std::int64_t most_elements = 1 << 24;
-  return divide_up(output(problem).size(), most_elements);
+  return divide_up(problem.first_output().size(), most_elements);
 }
 
 std::vector<Expected> RowCheckedOperator::expected(const Problem& problem, const Tensors& inputs,
                                                    const Numerics& numerics,
-                                                   std::span<const std::int64_t> indices) const {
+                                                   std::span<const std::int64_t> indices,
+                                                   std::size_t /*output*/) const {
   const std::int64_t length = row_length(problem);
-  const std::int64_t size = output(problem).size();
+  const std::int64_t size = problem.first_output().size();
   const RowReference work_out = reference(problem, inputs, numerics);
   std::vector<Expected> answers(indices.size());
 #pragma omp parallel

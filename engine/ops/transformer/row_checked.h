@@ -21,10 +21,10 @@ class TransformerOperator : public Operator {
 class RowCheckedOperator : public TransformerOperator {
  public:
   bool stays_in_floats() const override { return true; }
-  TensorSpec output(const Problem& problem) const override;
+  std::vector<TensorSpec> outputs(const Problem& problem) const override;
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics,
-                                 std::span<const std::int64_t> indices) const override;
+                                 const Numerics& numerics, std::span<const std::int64_t> indices,
+                                 std::size_t /*output*/) const override;
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override;
 

@@ -7,7 +7,8 @@
 #include <numbers>
 #include <numeric>
 
-#include "engine/model/golden_sizes.h"
+#include "engine/ops/golden_sizes.h"
+#include "engine/ops/tolerance.h"
 #include "engine/ops/transformer/row_checked.h"
 
 namespace opscope {
@@ -100,7 +101,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
   std::string_view example() const override { return "rows=512,cols=1024"; }
   std::string_view batch_field() const override { return "rows"; }
   bool batch_multiplies() const override { return true; }
-  bool is_memory_bound() const override { return true; }
+  bool is_light() const override { return true; }
 
   bool is_norm() const { return info_.function < RowFunction::softmax; }
 
@@ -148,18 +149,18 @@ class RowFunctionOperator final : public RowCheckedOperator {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     const RowShape shape = shape_of(problem.shape);
     std::vector<TensorSpec> specs{
-        {"x", TensorRole::activation, problem.dtype, {shape.rows, shape.cols}}};
+        {"x", TensorRole::activation, problem.types.input, {shape.rows, shape.cols}}};
     for (const std::string& input : info_.more_inputs) {
       const TensorRole parameter = input == "bias" ? TensorRole::bias : TensorRole::filter;
       specs.push_back(shape.mixes_columns()
-                          ? TensorSpec{input, parameter, problem.dtype, {shape.cols}}
-                          : TensorSpec{input, specs[0].role, problem.dtype, specs[0].dims});
+                          ? TensorSpec{input, parameter, problem.types.input, {shape.cols}}
+                          : TensorSpec{input, specs[0].role, problem.types.input, specs[0].dims});
     }
     return specs;
   }
 
   double flops(const Problem& problem) const override {
-    return info_.flops * static_cast<double>(output(problem).size());
+    return info_.flops * static_cast<double>(problem.first_output().size());
   }
 
   /// Rows differ in their mean and their size, and reach where a shortcut overflows or strays.
@@ -191,7 +192,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
                          const Numerics& /*numerics*/) const override {
-    return [&inputs, function = shape_of(problem.shape).function, dtype = problem.dtype,
+    return [&inputs, function = shape_of(problem.shape).function, dtype = problem.types.input,
             eps = shape_of(problem.shape).eps,
             length = row_length(problem)](std::int64_t row, std::span<Expected> answers) {
       if (function > RowFunction::softmax) {

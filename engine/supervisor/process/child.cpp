@@ -19,6 +19,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/text.h"
+#include "engine/protocol/channel.h"
 
 namespace opscope {
 namespace {

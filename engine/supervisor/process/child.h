@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/supervisor/process/descriptor.h"
+#include "engine/protocol/descriptor.h"
 
 namespace opscope {
 
@@ -15,9 +15,6 @@ namespace opscope {
 /// all that it has started, even if we are killed ourselves.
 class Child {
  public:
-  /// Where a worker finds its end of the socket.
-  static constexpr int worker_socket = 3;
-
   enum class Kind : std::uint8_t {
     /// What it prints goes to our standard error.
     worker,

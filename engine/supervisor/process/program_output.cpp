@@ -1,6 +1,9 @@
 #include "engine/supervisor/process/program_output.h"
 
-#include "engine/supervisor/process/channel.h"
+#include <fmt/format.h>
+
+#include "engine/base/errors.h"
+#include "engine/protocol/channel.h"
 #include "engine/supervisor/process/child.h"
 
 namespace opscope {
@@ -20,6 +23,15 @@ ProgramOutput output_of(const std::vector<std::string>& command, const std::stop
   }
   output.complaints = child.complaints();
   return output;
+}
+
+std::vector<std::string> lines_from(const std::vector<std::string>& command,
+                                    const std::stop_token& stop) {
+  ProgramOutput output = output_of(command, stop);
+  if (output.status != 0) {
+    throw InputError(fmt::format("{} failed: {}", command[0], output.complaints));
+  }
+  return std::move(output.lines);
 }
 
 }  // namespace opscope

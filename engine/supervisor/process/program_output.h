@@ -17,4 +17,8 @@ struct ProgramOutput {
 ProgramOutput output_of(const std::vector<std::string>& command, const std::stop_token& stop,
                         const std::map<std::string, std::string>& environment = {});
 
+/// All that it prints. Also throws an InputError if it fails.
+std::vector<std::string> lines_from(const std::vector<std::string>& command,
+                                    const std::stop_token& stop);
+
 }  // namespace opscope

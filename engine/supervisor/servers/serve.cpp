@@ -10,30 +10,29 @@
 #include "engine/base/host_limits.h"
 #include "engine/model/run.h"
 #include "engine/ops/table.h"
+#include "engine/protocol/messages.h"
+#include "engine/protocol/server_calls.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/process/messages.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
 namespace {
 
-std::vector<Case> read_cases(const Message& described) {
+std::vector<Case> cases_from(const server_calls::CaseKeys& keys) {
   std::vector<Case> cases;
-  for (const Message& one : described) {
-    cases.emplace_back(parse_key(one.at("key").get<std::string>())).fill = one.at("fill");
+  for (const auto& [key, fill] : keys) {
+    cases.emplace_back(parse_key(key)).fill = fill;
   }
   return cases;
 }
 
 /// Without its cases.
-Side read_side(const Message& described) {
-  const RunSettings settings = described.at("settings");
-  const DeviceInfo device =
-      find_device("", described.at("device").get<std::string>(), settings.device);
-  if (device.name != described.at("name").get<std::string>()) {
+Side side_from(const server_calls::SetUp& set_up) {
+  const DeviceInfo device = find_device("", set_up.device, set_up.settings.device);
+  if (device.name != set_up.device_name) {
     throw InputError(device.id + " is now " + device.name + ", so list the devices again");
   }
-  return {device, settings};
+  return {device, set_up.settings};
 }
 
 /// Reads on a thread of its own, so that the client's end is noticed in the middle of any request.
@@ -82,51 +81,42 @@ class Service {
   explicit Service(Channel& channel) : channel_(channel) {}
 
   Message answer(const Message& request) {
-    const std::string call = request.at("call");
-    if (call == "devices") {
-      std::vector<DeviceInfo> devices =
-          list_local_devices(request.at("options"), request.at("only_cpu"), {});
-      for (DeviceInfo& device : devices) {
-        device.host_memory_bytes = available_host_memory();
-      }
-      return devices;
-    }
-    if (call == "open") {
-      const Side side = read_side(request);
-      session_ = open_session(side.device, side.settings, {});
-      return session_->threads();
-    }
-    if (!session_) {
-      throw InputError("no device is open");
-    }
-    if (call == "algorithms") {
-      return session_->algorithms(parse_key(request.at("key").get<std::string>()));
-    }
-    if (call == "ceilings") {
-      return session_->measure_ceilings(request.at("dtypes").get<std::vector<Dtype>>());
-    }
-    if (call == "measure") {
-      const auto on_result = [&](std::size_t position, const Result& result) {
-        send_result(0, position, result);
-      };
-      return session_->measure(read_cases(request.at("cases")),
-                               {on_result, std::bind_front(&Service::send_progress, this)});
-    }
-    if (call == "measure_paired") {
-      return measure_paired(request);
-    }
-    throw InputError("there is no call " + call);
+    return server_calls::All::dispatch(request, [&](const auto& call) { return on(call); });
   }
 
  private:
-  bool measure_paired(const Message& request) {
-    PairedPlan plan{.question = request.at("question")};
-    for (std::size_t side = 0; side < plan.sides.size(); ++side) {
-      const Message& described = request.at("sides").at(side);
-      plan.sides[side] = read_side(described);
-      plan.sides[side].cases = read_cases(described.at("cases"));
+  Session& session() { return session_ ? *session_ : throw InputError("no device is open"); }
+
+  static std::vector<DeviceInfo> on(const server_calls::ListDevices& call) {
+    std::vector<DeviceInfo> devices = list_local_devices(call.options, call.only_cpu, {});
+    for (DeviceInfo& device : devices) {
+      device.host_memory_bytes = available_host_memory();
     }
-    return session_->measure_paired(plan, {std::bind_front(&Service::send_result, this),
+    return devices;
+  }
+  int on(const server_calls::Open& call) {
+    const Side side = side_from(call.set_up);
+    session_ = open_session(side.device, side.settings, {});
+    return session_->threads();
+  }
+  std::vector<std::string> on(const server_calls::ListAlgorithms& call) {
+    return session().algorithms(parse_key(call.key));
+  }
+  Ceilings on(const server_calls::MeasureCeilings& call) {
+    return session().measure_ceilings(call.dtypes);
+  }
+  bool on(const server_calls::Measure& call) {
+    return session().measure(cases_from(call.cases),
+                             {std::bind_front(&Service::send_result, this, 0),
+                              std::bind_front(&Service::send_progress, this)});
+  }
+  bool on(const server_calls::MeasurePaired& call) {
+    PairedPlan plan{.question = call.question};
+    for (std::size_t side = 0; side < plan.sides.size(); ++side) {
+      plan.sides[side] = side_from(call.set_ups[side]);
+      plan.sides[side].cases = cases_from(call.cases[side]);
+    }
+    return session().measure_paired(plan, {std::bind_front(&Service::send_result, this),
                                            std::bind_front(&Service::send_progress, this)});
   }
 
@@ -156,7 +146,9 @@ void serve() {
   Service service(channel);
   // A login script may have printed something without ending its line.
   std::cout << '\n'
-            << json_text({{"opscope", opscope_version()}, {"protocol", protocol_version}}) << '\n'
+            << json_text(
+                   {{"opscope", opscope_version()}, {"protocol", server_calls::protocol_version}})
+            << '\n'
             << std::flush;
   Requests requests(channel);
   try {

@@ -2,9 +2,6 @@
 
 namespace opscope {
 
-/// It changes whenever two opscopes of one version would no longer understand each other.
-inline constexpr int protocol_version = 5;
-
 /// The client sends a sign of life this often while it waits, and the server answers each.
 inline constexpr double client_ping_interval_s = 5;
 /// The client gives up after so many go unanswered. ssh alone would not, over a shared connection.

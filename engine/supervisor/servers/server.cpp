@@ -6,9 +6,11 @@
 #include <thread>
 
 #include "engine/base/stopwatch.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"
+#include "engine/protocol/messages.h"
+#include "engine/protocol/server_calls.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/process/messages.h"
 #include "engine/supervisor/servers/deployment.h"
 #include "engine/supervisor/servers/serve.h"
 #include "engine/supervisor/servers/ssh.h"
@@ -25,6 +27,15 @@ std::string script_to_serve() {
   return fmt::format(R"({}; if [ -x "$d/opscope" ]; then exec "$d/opscope" serve; fi; )"
                      R"(if command -v opscope >/dev/null; then exec opscope serve; fi; exit {})",
                      script_naming_the_folder(), none_found);
+}
+
+template <class T>
+T result_as(const Message& result) {
+  try {
+    return result.get<T>();
+  } catch (const std::runtime_error& error) {
+    throw BadMessage(fmt::format("a message is garbled: {}", error.what()));
+  }
 }
 
 /// A running `opscope serve` on a server. When this ends, so does that.
@@ -58,17 +69,17 @@ class Connection {
     ssh_.end(time_to_hang_up_s);
   }
 
-  /// `read` gets the request's result, and `on_event` whatever comes before it. Throws
-  /// ConnectionLost if either finds a message malformed.
-  template <class Read>
-  auto call(const Message& request, const Read& read,
-            const std::function<void(const Message&)>& on_event = {}) {
+  /// `on_event` gets whatever comes before the reply. Throws ConnectionLost for a malformed
+  /// message.
+  template <class Call>
+  typename Call::Reply ask(const Call& call,
+                           const std::function<void(const Message&)>& on_event = {}) {
     try {
-      send(request);
+      send(request_for(call));
       for (;;) {
         const Message message = receive();
         if (is_result(message)) {
-          return read(message.at("result"));
+          return result_as<typename Call::Reply>(message.at("result"));
         }
         if (!on_event) {
           throw BadMessage("a message is garbled: it is no reply");
@@ -119,12 +130,13 @@ class Connection {
   }
 
   void require_our_version(Message greeting) const {
-    if (greeting["opscope"] != opscope_version() || greeting["protocol"] != protocol_version) {
+    if (greeting["opscope"] != opscope_version() ||
+        greeting["protocol"] != server_calls::protocol_version) {
       throw NotDeployed(host_,
                         fmt::format("another version of opscope: {} with protocol {}, where this "
                                     "is \"{}\" with protocol {}",
                                     json_text(greeting["opscope"]), json_text(greeting["protocol"]),
-                                    opscope_version(), protocol_version));
+                                    opscope_version(), server_calls::protocol_version));
     }
   }
 
@@ -156,48 +168,34 @@ class Connection {
   Stopwatch since_ping_;
 };
 
-template <class T>
-T result_as(const Message& result) {
-  try {
-    return result.get<T>();
-  } catch (const std::runtime_error& error) {
-    throw BadMessage(fmt::format("a message is garbled: {}", error.what()));
-  }
+server_calls::CaseKeys keys_of(std::span<const Case> cases) {
+  server_calls::CaseKeys keys(cases.size());
+  std::ranges::transform(cases, keys.begin(),
+                         [](const Case& one) { return std::pair(one.key(), one.fill); });
+  return keys;
 }
 
-Message describe_cases(std::span<const Case> cases) {
-  Message described = Message::array();
-  for (const Case& one : cases) {
-    described.push_back({{"key", one.key()}, {"fill", one.fill}});
-  }
-  return described;
-}
-
-/// The device and the settings, added to `request`.
-Message with_set_up(Message request, const DeviceInfo& device, RunSettings settings) {
-  settings.device.plug_ins = settings.device.plug_ins.for_a_server();
-  request.update({{"device", device.id}, {"name", device.name}, {"settings", settings}});
-  return request;
+server_calls::SetUp set_up_of(const DeviceInfo& device, RunSettings settings) {
+  settings.device.plug_ins = for_a_server(settings.device.plug_ins);
+  return {device.id, device.name, settings};
 }
 
 class ServerSession final : public Session {
  public:
   ServerSession(const DeviceInfo& device, const RunSettings& settings, const std::stop_token& stop)
       : connection_(device.host, stop),
-        threads_(
-            connection_.call(with_set_up({{"call", "open"}}, device, settings), result_as<int>)) {}
+        threads_(connection_.ask(server_calls::Open{set_up_of(device, settings)})) {}
 
   int threads() const override { return threads_; }
   bool is_shared() const override { return is_shared_; }
 
   std::vector<std::string> algorithms(const Case& one) override {
-    return connection_.call({{"call", "algorithms"}, {"key", one.key()}},
-                            result_as<std::vector<std::string>>);
+    return connection_.ask(server_calls::ListAlgorithms{one.key()});
   }
 
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes) override {
     try {
-      return connection_.call({{"call", "ceilings"}, {"dtypes", dtypes}}, result_as<Ceilings>);
+      return connection_.ask(server_calls::MeasureCeilings{dtypes});
     } catch (const Stopped&) {
       return {};
     }
@@ -207,22 +205,23 @@ class ServerSession final : public Session {
     const auto on_result = [&](std::size_t /*side*/, std::size_t position, const Result& result) {
       observer.on_result(position, result);
     };
-    return follow({{"call", "measure"}, {"cases", describe_cases(cases)}}, cases.size(),
+    return follow(server_calls::Measure{keys_of(cases)}, cases.size(),
                   {on_result, observer.on_progress});
   }
 
   bool measure_paired(const PairedPlan& plan, const PairedObserver& observer) override {
-    Message sides = Message::array();
-    for (const auto& [device, settings, cases] : plan.sides) {
-      sides.push_back(with_set_up({{"cases", describe_cases(cases)}}, device, settings));
-    }
-    return follow({{"call", "measure_paired"}, {"sides", sides}, {"question", plan.question}},
-                  plan.sides[0].cases.size(), observer);
+    const auto& [a, b] = plan.sides;
+    return follow(server_calls::MeasurePaired{{set_up_of(a.device, a.settings),
+                                               set_up_of(b.device, b.settings)},
+                                              {keys_of(a.cases), keys_of(b.cases)},
+                                              plan.question},
+                  a.cases.size(), observer);
   }
 
  private:
   /// Passes on the events of a request to measure so many cases.
-  bool follow(const Message& request, std::size_t cases, const PairedObserver& observer) {
+  template <class Call>
+  bool follow(const Call& call, std::size_t cases, const PairedObserver& observer) {
     const auto on_event = [&](const Message& event) {
       const std::size_t position = event.at("position");
       const std::size_t side = event.value("side", 0U);
@@ -238,7 +237,7 @@ class ServerSession final : public Session {
       }
     };
     try {
-      return connection_.call(request, result_as<bool>, on_event);
+      return connection_.ask(call, on_event);
     } catch (const Stopped&) {
       return false;
     } catch (const InputError& error) {
@@ -255,21 +254,19 @@ class ServerSession final : public Session {
 
 std::vector<DeviceInfo> list_server_devices(const std::string& host, const DeviceOptions& options,
                                             bool only_cpu, const std::stop_token& stop) {
-  const auto read = [&](const Message& result) {
-    auto devices = result_as<std::vector<DeviceInfo>>(result);
+  DeviceOptions packed = options;
+  packed.plug_ins = for_a_server(options.plug_ins);
+  try {
+    std::vector<DeviceInfo> devices =
+        Connection(host, stop).ask(server_calls::ListDevices{packed, only_cpu});
     if (devices.empty()) {
-      throw BadMessage("a message is garbled: it lists no device");
+      throw ConnectionLost(
+          fmt::format("gave up on {}: a message is garbled: it lists no device", host));
     }
     for (DeviceInfo& device : devices) {
       device.host = host;
     }
     return devices;
-  };
-  DeviceOptions packed = options;
-  packed.plug_ins = options.plug_ins.for_a_server();
-  try {
-    return Connection(host, stop)
-        .call({{"call", "devices"}, {"options", packed}, {"only_cpu", only_cpu}}, read);
   } catch (const ConnectionLost& error) {
     throw InputError(error.what());
   }

@@ -12,7 +12,8 @@
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/model/kernel_companions.h"
+#include "engine/import/kernels/kernel_companions.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/supervisor/process/program_output.h"
 
 namespace opscope {

@@ -3,7 +3,7 @@
 #include <span>
 #include <stop_token>
 
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 

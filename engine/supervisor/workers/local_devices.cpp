@@ -2,6 +2,7 @@
 
 #include "engine/base/names.h"
 #include "engine/model/run.h"
+#include "engine/protocol/worker_calls.h"
 #include "engine/supervisor/workers/plug_in_listing.h"
 #include "engine/supervisor/workers/worker.h"
 #include "engine/supervisor/workers/worker_device.h"
@@ -12,8 +13,7 @@ namespace {
 std::vector<DeviceInfo> devices_of(const std::string& backend, const DeviceOptions& options,
                                    const std::stop_token& stop) {
   std::vector<DeviceInfo> devices =
-      Worker(options, backend, stop)
-          .call({{"call", "list"}, {"backend", backend}, {"options", options}});
+      Worker(options, backend, stop).ask(worker_calls::ListDevices{backend, options});
   for (DeviceInfo& device : devices) {
     for (ImplementationInfo& impl : device.implementations) {
       impl.backend = backend;
@@ -57,16 +57,16 @@ void add_devices(const std::string& backend, bool is_for_cpu, std::vector<Device
 
 std::vector<DeviceInfo> list_local_devices(const DeviceOptions& options, bool only_cpu,
                                            const std::stop_token& stop) {
-  Message backends;
+  std::vector<worker_calls::BackendName> backends;
   try {
-    backends = Worker(options, "", stop).call({{"call", "backends"}});
+    backends = Worker(options, "", stop).ask(worker_calls::ListBackends());
   } catch (const WorkerDied& death) {
     throw InputError(fmt::format("opscope cannot measure here: {}", death.what()));
   }
   std::vector<DeviceInfo> devices;
-  for (const Message& backend : backends) {
-    if (backend.at("is_for_cpu") || !only_cpu) {
-      add_devices(backend.at("name"), backend.at("is_for_cpu"), devices, options, stop);
+  for (const auto& [name, is_for_cpu] : backends) {
+    if (is_for_cpu || !only_cpu) {
+      add_devices(name, is_for_cpu, devices, options, stop);
     }
   }
   add_plug_ins(devices, options, stop);

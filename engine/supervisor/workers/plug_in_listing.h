@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "engine/model/device_info.h"
+#include "engine/model/set_up/device_info.h"
 
 namespace opscope {
 

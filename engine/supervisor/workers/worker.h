@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/protocol/messages.h"
 #include "engine/supervisor/process/child.h"
-#include "engine/supervisor/process/messages.h"
 
 namespace opscope {
 
@@ -33,7 +33,14 @@ class Worker {
   /// The request's result. Throws what the worker met. If the worker ends, is silent for
   /// `patience_s` or breaks its device, throws WorkerDied. On a stop it is killed, and throws
   /// Stopped.
-  Message call(const Message& request, double patience_s = usual_patience_s);
+  Message call(const Message& request, double patience_s);
+  /// The same for one of the `worker_calls`. `about` is added to its request.
+  template <class Call>
+  typename Call::Reply ask(Call asked, double patience_s = usual_patience_s,
+                           Message about = Message::object()) {
+    about.update(request_for(std::move(asked)));
+    return call(about, patience_s).template get<typename Call::Reply>();
+  }
 
  private:
   Message exchange(const Message& request, double patience_s);

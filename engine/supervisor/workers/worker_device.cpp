@@ -38,8 +38,8 @@ class WorkerDevice final : public Device {
       : info_(std::move(info)),
         options_(std::move(options)),
         stop_(std::move(stop)),
-        own_threads_(options_.threads > 0 ? std::min(options_.threads, omp_get_num_procs())
-                                          : default_threads()),
+        checking_threads_(options_.threads > 0 ? std::min(options_.threads, omp_get_num_procs())
+                                               : default_threads()),
         profiled_(profiled) {
     if (is_gpu()) {
       first_worker();  // For the sake of `free_memory`.
@@ -54,11 +54,10 @@ class WorkerDevice final : public Device {
   }
   void use_threads(int count) override { threads_ = count; }
   std::optional<double> pace_probe_us() override { return std::nullopt; }  // Rounds are delegated.
-  double evict_caches() override { return first_worker()->call({{"call", "evict"}}); }
+  double evict_caches() override { return first_worker()->ask(worker_calls::Evict()); }
 
   std::optional<EnergyReading> energy() override {
-    return is_gpu() ? first_worker()->call({{"call", "energy"}}).get<std::optional<EnergyReading>>()
-                    : std::nullopt;
+    return is_gpu() ? first_worker()->ask(worker_calls::ReadEnergy()) : std::nullopt;
   }
 
   /// What was free before the first case.
@@ -78,26 +77,20 @@ class WorkerDevice final : public Device {
       return tensor;
     }
     const std::shared_ptr<Worker> worker = first_worker();
-    return receive_tensor(
-        worker,
-        worker->call(
-            {{"call", "draw"}, {"distribution", distribution}, {"seed", seed}, {"spec", spec}}));
+    return receive_tensor(worker, worker->ask(worker_calls::Draw{distribution, seed, spec}));
   }
 
-  void warm_up(double seconds) override {
-    call_if_possible({{"call", "warm_up"}, {"seconds", seconds}});
-  }
+  void warm_up(double seconds) override { ask_if_possible(worker_calls::WarmUp{seconds}); }
 
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
-    const Message ceilings =
-        call_if_possible({{"call", "ceilings"}, {"dtypes", dtypes}, {"room", room}});
-    return ceilings.is_null() ? Ceilings() : ceilings.get<Ceilings>();
+    return ask_if_possible(worker_calls::MeasureCeilings{dtypes, room});
   }
 
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
     try {
       return worker_for(info_.implementation(impl))
-          ->call(request_about("algorithms", {problem, std::string(impl)}));
+          ->ask(worker_calls::ListAlgorithms{Case{problem, std::string(impl)}.key()},
+                Worker::usual_patience_s, {{"threads", threads_}});
     } catch (const WorkerDied&) {
       return {};  // Planning it will give the cause.
     }
@@ -113,18 +106,13 @@ class WorkerDevice final : public Device {
     chosen.require(problem);
     const std::shared_ptr<Worker> worker = worker_for(chosen);
     const Patience patience = patience_for(problem, options_, profiled_, chosen.is_plug_in);
-    Message request = request_about("plan", {problem, chosen.name});
-    request["algorithm"] = algorithm;
-    return make_worker_kernel(worker, worker->call(request, patience.launch_s), threads_, patience,
-                              range_);
+    const worker_calls::Plan call{Case{problem, chosen.name}.key(), algorithm};
+    return make_worker_kernel(worker, worker->ask(call, patience.launch_s, {{"threads", threads_}}),
+                              threads_, patience, range_);
   }
 
  private:
   bool is_gpu() const { return info_.memory_bytes > 0; }
-
-  Message request_about(const char* call, const Case& one) const {
-    return {{"call", call}, {"key", one.key()}, {"threads", threads_}};
-  }
 
   /// It serves the requests that are about the device as a whole.
   std::shared_ptr<Worker> first_worker() { return worker_for(info_.implementations.at(0)); }
@@ -150,11 +138,7 @@ class WorkerDevice final : public Device {
 
   std::shared_ptr<Worker> start_worker_for(const std::string& backend) {
     auto worker = std::make_shared<Worker>(options_, backend, stop_, profiled_);
-    free_memory_ = worker->call({{"call", "open"},
-                                 {"backend", backend},
-                                 {"device", info_},
-                                 {"options", options_},
-                                 {"profiled", profiled_}});
+    free_memory_ = worker->ask(worker_calls::Open{backend, info_, options_, profiled_});
     return worker;
   }
 
@@ -166,20 +150,19 @@ class WorkerDevice final : public Device {
       options.environment.try_emplace(name, std::to_string(is_gpu() ? 1 : threads()));
     }
     auto worker = std::make_shared<Worker>(options, impl.backend, stop_, profiled_);
-    Message request = plug_in_request(
-        "open", find_named(options.plug_ins.files, impl.name, "kernel", &PlugIn::name), impl.built);
-    request.update({{"device", info_},
-                    {"backend", info_.implementations.at(0).backend},
-                    {"threads", threads()}});
-    worker->call(request, std::max(options.timeout_s, Worker::plug_in_patience_s));
+    const PlugIn& plug_in = find_named(options.plug_ins.files, impl.name, "kernel", &PlugIn::name);
+    worker->ask(worker_calls::OpenPlugIn{plug_in.without_library(), impl.built,
+                                         info_.implementations.at(0).backend, info_, threads()},
+                std::max(options.timeout_s, Worker::plug_in_patience_s));
     return worker;
   }
 
-  /// For what a run can do without. Null if it fails, or on a stop.
-  Message call_if_possible(const Message& request) {
+  /// For what a run can do without. Empty if it fails, or on a stop.
+  template <class Call>
+  typename Call::Reply ask_if_possible(const Call& call) {
     for (int attempt = 0; attempt < 2; ++attempt) {
       try {
-        return first_worker()->call(request);
+        return first_worker()->ask(call);
       } catch (const WorkerDied&) {
         continue;
       } catch (const std::exception&) {
@@ -192,7 +175,7 @@ class WorkerDevice final : public Device {
   DeviceInfo info_;
   DeviceOptions options_;
   std::stop_token stop_;
-  OmpThreads own_threads_;  ///< For filling and checking.
+  OmpThreads checking_threads_;  ///< For filling and checking.
   bool profiled_;
   int threads_ = 0;
   std::int64_t free_memory_ = 0;

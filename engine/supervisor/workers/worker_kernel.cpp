@@ -1,93 +1,112 @@
 #include "engine/supervisor/workers/worker_kernel.h"
 
+#include <fmt/format.h>
+
+#include "engine/backends/plugins/arena.h"
 #include "engine/backends/plugins/time_guard.h"
 #include "engine/base/errors.h"
-#include "engine/supervisor/workers/bad_access.h"
 #include "engine/supervisor/workers/worker_tensor.h"
 
 namespace opscope {
 namespace {
 
+/// Empty if the address of a crash is beside none of a plug-in's tensors.
+std::string describe_bad_address(std::int64_t address, std::span<const TensorPlace> places) {
+  std::int64_t nearest = Arena::guard_bytes;
+  std::string text;
+  for (const auto& [name, start, bytes] : places) {
+    const bool is_before = address < start;
+    const std::int64_t distance = is_before ? start - address : address - (start + bytes);
+    if (distance >= 0 && distance < nearest) {
+      nearest = distance;
+      text = fmt::format("it read or wrote {} of its tensor {}",
+                         is_before ? "before the start" : "past the end", name);
+    }
+  }
+  return text;
+}
+
 class WorkerKernel final : public Kernel {
  public:
-  WorkerKernel(std::shared_ptr<Worker> worker, const Message& planned, int threads,
+  WorkerKernel(std::shared_ptr<Worker> worker, worker_calls::KernelState planned, int threads,
                Patience patience, const std::string& range)
-      : held_(std::move(worker), planned.at("value")),
+      : held_(std::move(worker), planned.number),
+        state_(std::move(planned)),
         threads_(threads),
         patience_(patience),
-        range_(range) {
-    take_state(planned);
-  }
+        range_(range) {}
 
-  Footprint footprint() const override { return footprint_; }
-  std::size_t candidates() const override { return candidates_; }
-  Algorithm algorithm() const override { return algorithm_; }
+  Footprint footprint() const override { return state_.footprint; }
+  std::size_t candidates() const override { return state_.candidates; }
+  Algorithm algorithm() const override { return state_.algorithm; }
   bool is_lost() const override { return !held_.worker()->is_alive(); }
 
   void load(const Tensors& inputs) override {
     SharedTensors shared;
-    Message described = Message::array();
+    worker_calls::Load call;
     for (const Tensor& input : inputs) {
-      described.push_back(send_tensor(input, shared));
+      call.inputs.push_back(send_tensor(input, shared));
     }
-    ask("load", patience_.transfer_s, {{"inputs", described}});
+    ask(call, patience_.transfer_s);
   }
 
-  bool add_reserves() override { return ask("add_reserves", patience_.launch_s); }
+  bool add_reserves() override { return ask(worker_calls::AddReserves(), patience_.launch_s); }
   void select(std::size_t candidate) override {
-    ask("select", patience_.transfer_s, {{"candidate", candidate}});
+    ask(worker_calls::Select{candidate}, patience_.transfer_s);
   }
-  void poison_output(std::uint8_t byte) override {
-    ask("poison", patience_.transfer_s, {{"byte", byte}});
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    ask(worker_calls::Poison{number, byte}, patience_.transfer_s);
   }
-  void restore() override { ask("restore", patience_.transfer_s); }
+  void restore() override { ask(worker_calls::Restore(), patience_.transfer_s); }
   double time_launches(std::int64_t count) override {
-    return ask("launch", patience_.launch_s, {{"count", count}, {"range", range_}});
+    return ask(worker_calls::Launch{count, range_}, patience_.launch_s);
   }
-  Tensor read_output() override {
-    return receive_tensor(held_.worker(), ask("read", patience_.transfer_s));
+  Tensor read_output(std::size_t number) override {
+    return receive_tensor(held_.worker(), ask(worker_calls::Read{number}, patience_.transfer_s));
   }
-
-  void watch(std::uint64_t seed) override { ask("watch", patience_.transfer_s, {{"seed", seed}}); }
+  void watch(std::uint64_t seed) override { ask(worker_calls::Watch{seed}, patience_.transfer_s); }
   std::string suspicion() override {
-    return ask("suspicion", patience_.transfer_s + patience_.launch_s);
+    return ask(worker_calls::AskSuspicion(), patience_.transfer_s + patience_.launch_s);
   }
 
   std::optional<Witness> next_witness(bool is_over) override {
-    const Message described = ask("witness", patience_.transfer_s, {{"is_over", is_over}});
-    if (described.is_null()) {
-      return std::nullopt;
-    }
-    Witness witness{described.at("kind"),
-                    described.at("number"),
-                    {},
-                    attach_tensor(described.at("output"), Tensor::Access::read)};
-    for (const Message& input : described.at("inputs")) {
-      witness.inputs.push_back(attach_tensor(input, Tensor::Access::read));
-    }
-    return witness;
+    const auto attach = [](const std::vector<TensorHandle>& handles) {
+      Tensors tensors;
+      std::ranges::transform(handles, std::back_inserter(tensors),
+                             [](const TensorHandle& one) { return attach_tensor(one); });
+      return tensors;
+    };
+    const auto kept = ask(worker_calls::NextWitness{is_over}, patience_.transfer_s);
+    return kept ? std::optional(Witness{kept->kind, kept->number, attach(kept->inputs),
+                                        attach(kept->outputs)})
+                : std::nullopt;
   }
 
   std::optional<Round> delegate_round(const RoundPlan& plan) override {
     // Signs of life come between samples and a few times a second, and a long round's samples are
     // batches of launches.
     const double between_signs_s = 0.3 + plan.budget_us * plan.turns / 1e6 / 100;
-    return ask("round", patience_.launch_s + between_signs_s, {{"plan", plan}}).get<Round>();
+    return ask(worker_calls::TakeRound{plan}, patience_.launch_s + between_signs_s);
   }
 
  private:
-  Message ask(const char* call, double patience_s, Message request = Message::object()) {
-    request.update({{"call", call}, {"kernel", held_.number()}, {"threads", threads_}});
+  template <class Call>
+  typename Call::Reply ask(const Call& call, double patience_s) {
+    return value_of(request_for(call), patience_s).template get<typename Call::Reply>();
+  }
+
+  Message value_of(Message request, double patience_s) {
+    request.update({{"kernel", held_.number()}, {"threads", threads_}});
     const double asked_us = system_clock_us();
-    const Message state = call_worker(request, patience_s);
+    Message reply = call_worker(request, patience_s);
+    reply.at("state").get_to(state_);
     // Both processes have one clock, so the worker's reading must lie between two of ours.
     constexpr double rounding_us = 1;
-    if (const double us = state.at("clock_us");
-        us < asked_us - rounding_us || us > system_clock_us() + rounding_us) {
+    if (state_.clock_us < asked_us - rounding_us ||
+        state_.clock_us > system_clock_us() + rounding_us) {
       throw std::runtime_error(patched_clock_reason);
     }
-    take_state(state);
-    return state.at("value");
+    return std::move(reply.at("value"));
   }
 
   Message call_worker(const Message& request, double patience_s) const {
@@ -95,26 +114,17 @@ class WorkerKernel final : public Kernel {
     try {
       return worker.call(request, patience_s);
     } catch (const WorkerDied& death) {
-      const std::string cause = describe_bad_address(worker.bad_address().value_or(0), places_);
+      const std::string cause =
+          describe_bad_address(worker.bad_address().value_or(0), state_.places);
       throw WorkerDied(cause.empty() ? death.what() : cause + ", and " + death.what());
     }
   }
 
-  void take_state(const Message& state) {
-    state.at("footprint").get_to(footprint_);
-    state.at("candidates").get_to(candidates_);
-    state.at("algorithm").get_to(algorithm_);
-    state.at("places").get_to(places_);
-  }
-
   HeldByWorker held_;
+  worker_calls::KernelState state_;
   int threads_;
   Patience patience_;
   const std::string& range_;
-  Footprint footprint_;
-  std::size_t candidates_ = 1;
-  Algorithm algorithm_;
-  std::vector<TensorPlace> places_;
 };
 
 }  // namespace
@@ -132,9 +142,9 @@ Patience patience_for(const Problem& problem, const DeviceOptions& options, bool
           std::max(options.timeout_s, suited_s)};
 }
 
-std::unique_ptr<Kernel> make_worker_kernel(std::shared_ptr<Worker> worker, const Message& planned,
-                                           int threads, Patience patience,
-                                           const std::string& range) {
+std::unique_ptr<Kernel> make_worker_kernel(std::shared_ptr<Worker> worker,
+                                           const worker_calls::KernelState& planned, int threads,
+                                           Patience patience, const std::string& range) {
   return std::make_unique<WorkerKernel>(std::move(worker), planned, threads, patience, range);
 }
 

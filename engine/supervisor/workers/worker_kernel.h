@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/backends/kernel.h"
+#include "engine/protocol/worker_calls.h"
 #include "engine/supervisor/workers/worker.h"
 
 namespace opscope {
@@ -17,8 +18,8 @@ Patience patience_for(const Problem& problem, const DeviceOptions& options, bool
 
 /// The supervisor's end of a kernel that `worker` has planned. `range` is the name under which a
 /// profiler is to show the next launch, if any, and must outlive it.
-std::unique_ptr<Kernel> make_worker_kernel(std::shared_ptr<Worker> worker, const Message& planned,
-                                           int threads, Patience patience,
-                                           const std::string& range);
+std::unique_ptr<Kernel> make_worker_kernel(std::shared_ptr<Worker> worker,
+                                           const worker_calls::KernelState& planned, int threads,
+                                           Patience patience, const std::string& range);
 
 }  // namespace opscope

@@ -15,47 +15,41 @@ class WorkerData final : public DeviceData {
     return static_cast<const WorkerData&>(data).held_.number();
   }
 
-  void download(void* target) const override { copy_out(ask("download"), target); }
-
+  void download(void* target) const override { copy_out(ask(worker_calls::Download()), target); }
   void download_runs(std::span<const std::int64_t> starts, std::int64_t length,
                      void* target) const override {
     SharedTensors shared;
-    copy_out(ask("runs", {{"indices", shared.share_array(starts)}, {"length", length}}), target);
+    copy_out(ask(worker_calls::DownloadRuns{shared.share_array(starts), length}), target);
   }
-
   Matches find(const BitPattern& pattern) const override {
-    return ask("find", {{"pattern", pattern}});
+    return ask(worker_calls::Find{pattern});
   }
   Matches find_differences(const DeviceData& other) const override {
-    return ask("differences", {{"other", number_of(other)}});
+    return ask(worker_calls::FindDifferences{number_of(other)});
   }
-  double largest_magnitude() const override { return number_from(ask("largest")); }
-
+  double largest_magnitude() const override {
+    return ask(worker_calls::FindLargest()).value_or(NAN);
+  }
   std::vector<Tally> sum_products(const ConvShape& shape, ConvPass pass, const DeviceData& second,
                                   std::span<const std::int64_t> indices) const override {
     SharedTensors shared;
-    return read_array<Tally>(ask("sums", {{"shape", shape},
-                                          {"pass", pass},
-                                          {"second", number_of(second)},
-                                          {"indices", shared.share_array(indices)}}));
+    return read_array<Tally>(ask(
+        worker_calls::SumProducts{shape, pass, number_of(second), shared.share_array(indices)}));
   }
-
   ProjectedSums project(const reference::ProjectionPlan& plan, const DeviceData& second,
                         const DeviceData& result) const override {
-    const Message sums = ask(
-        "project", {{"plan", plan}, {"second", number_of(second)}, {"output", number_of(result)}});
-    return {read_array<Tally>(sums.at("got")), read_array<Tally>(sums.at("want"))};
+    const auto sums = ask(worker_calls::Project{plan, number_of(second), number_of(result)});
+    return {read_array<Tally>(sums.at(0)), read_array<Tally>(sums.at(1))};
   }
 
  private:
-  Message ask(const char* call, Message request = Message::object()) const {
-    request["call"] = call;
-    request["tensor"] = held_.number();
-    return held_.worker()->call(request);
+  template <class Call>
+  typename Call::Reply ask(const Call& call) const {
+    return held_.worker()->ask(call, Worker::usual_patience_s, {{"tensor", held_.number()}});
   }
 
-  static void copy_out(const Message& described, void* target) {
-    const Tensor tensor = attach_tensor(described, Tensor::Access::read);
+  static void copy_out(const TensorHandle& handle, void* target) {
+    const Tensor tensor = attach_tensor(handle);
     std::memcpy(target, tensor.data(), tensor.spec().bytes());
   }
 
@@ -67,26 +61,26 @@ class WorkerData final : public DeviceData {
 HeldByWorker::~HeldByWorker() {
   try {
     if (worker_->is_alive()) {
-      worker_->call({{"call", "release"}, {"number", number_}});
+      worker_->ask(worker_calls::Release{number_});
     }
   } catch (const std::exception&) {
     return;  // If the worker has died of it, its other cases get a new one.
   }
 }
 
-Tensor receive_tensor(const std::shared_ptr<Worker>& worker, const Message& described) {
-  if (!described.contains("held")) {
-    return attach_tensor(described, Tensor::Access::write);
+Tensor receive_tensor(const std::shared_ptr<Worker>& worker, const TensorHandle& handle) {
+  if (!handle.is_held) {
+    return attach_tensor(handle, Tensor::Access::write);
   }
-  Tensor tensor(described.at("spec").get<TensorSpec>(),
-                std::make_shared<WorkerData>(worker, described.at("held")));
-  tensor.set_step(static_cast<float>(number_from(described.at("step"))));
+  Tensor tensor(handle.spec, std::make_shared<WorkerData>(worker, handle.number));
+  tensor.set_step(handle.step.value_or(NAN));
   return tensor;
 }
 
-Message send_tensor(const Tensor& tensor, SharedTensors& shared) {
+TensorHandle send_tensor(const Tensor& tensor, SharedTensors& shared) {
   const DeviceData* const data = tensor.device_data();
-  return data ? Message{{"held", WorkerData::number_of(*data)}} : shared.share(tensor);
+  return data ? TensorHandle{tensor.spec(), tensor.step(), WorkerData::number_of(*data), true}
+              : shared.share(tensor);
 }
 
 }  // namespace opscope

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/protocol/worker_calls.h"
 #include "engine/supervisor/workers/worker.h"
-#include "engine/supervisor/workers/worker_messages.h"
 
 namespace opscope {
 
@@ -24,9 +24,9 @@ class HeldByWorker {
 
 /// A tensor in a worker's reply: in shared memory, or on its GPU, where it then answers the check's
 /// questions.
-Tensor receive_tensor(const std::shared_ptr<Worker>& worker, const Message& described);
+Tensor receive_tensor(const std::shared_ptr<Worker>& worker, const TensorHandle& handle);
 
 /// For a request to the worker that has the tensor, if it is on a GPU.
-Message send_tensor(const Tensor& tensor, SharedTensors& shared);
+TensorHandle send_tensor(const Tensor& tensor, SharedTensors& shared);
 
 }  // namespace opscope

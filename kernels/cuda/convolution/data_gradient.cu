@@ -143,10 +143,10 @@ struct BlockResult {
 
   __device__ __forceinline__ void write(
       const gemm::Sizes& sizes, std::int64_t /*split*/, std::int64_t group, std::int64_t row,
-      std::int64_t column, const std::array<std::int64_t, gemm::own_columns>& sums) const {
+      std::int64_t column, const std::array<std::int64_t, gemm::columns_per_thread>& sums) const {
     const Position block = blocks[row];
-    Pack<std::int16_t, gemm::own_columns> elements;
-    for (int j = 0; j < gemm::own_columns; ++j) {
+    Pack<std::int16_t, gemm::columns_per_thread> elements;
+    for (int j = 0; j < gemm::columns_per_thread; ++j) {
       elements[j] = to_mantissa(sums[j], shift);
     }
     if constexpr (Packed) {
@@ -154,14 +154,14 @@ struct BlockResult {
       if (at >= 0 && dx.channel_step == 1) {
         elements.store(data + at);
       } else if (at >= 0) {
-        for (int j = 0; j < gemm::own_columns; ++j) {
+        for (int j = 0; j < gemm::columns_per_thread; ++j) {
           data[at + j * dx.channel_step] = elements[j];
         }
       }
     } else {
       // A loop keeps the code short, and takes the elements from one register pair.
       auto left = std::bit_cast<std::uint64_t>(elements);
-      const std::int64_t end = std::min(column + gemm::own_columns, sizes.columns);
+      const std::int64_t end = std::min(column + gemm::columns_per_thread, sizes.columns);
 #pragma unroll 1
       for (; column < end; ++column, left >>= 16U) {
         if (const std::int64_t at = offset(group, block, column); at >= 0) {

@@ -56,10 +56,10 @@ __device__ __forceinline__ void copy_pixels(
   const unsigned filter_runs = (job.product.filters + run_lines - 1) / run_lines;
   const unsigned filter_run = share.row / run_lines + run;
   // A read of shared memory would wait for the copy before it.
-  std::array<Spot, Shape::columns / panel_lines> own_columns;
+  std::array<Spot, Shape::columns / panel_lines> thread_spots;
 #pragma unroll
   for (int k = 0; k < Shape::columns / panel_lines; ++k) {
-    own_columns[k] = columns[run + k * panel_runs];
+    thread_spots[k] = columns[run + k * panel_runs];
   }
 #pragma unroll
   for (int i = 0; i < slice_pixels<Shape>; i += together) {
@@ -75,7 +75,7 @@ __device__ __forceinline__ void copy_pixels(
     const Spot term = patches.row_spots[pixel];
 #pragma unroll
     for (int k = 0; k < Shape::columns / run_lines; k += panel_runs, place += panel_bytes<Shape>) {
-      const Spot spot = term + own_columns[k / panel_runs];
+      const Spot spot = term + thread_spots[k / panel_runs];
       start_copy(shared_at(place), job.x + spot.offset, is_term && patches.contains(spot));
     }
   }

@@ -18,8 +18,8 @@ namespace opscope::cuda::gemm {
 inline constexpr int tile_rows = 128;
 inline constexpr int tile_columns = 64;
 inline constexpr int slice_words = 16;
-inline constexpr int own_rows = 8;
-inline constexpr int own_columns = 4;
+inline constexpr int rows_per_thread = 8;
+inline constexpr int columns_per_thread = 4;
 
 template <class T>
 inline constexpr int word_terms = 4 / sizeof(T);
@@ -125,10 +125,10 @@ class Fetch {
   __device__ static Words read_run(const Operand& operand, const T* data, const Window& window,
                                    std::int64_t line, std::int64_t term) {
     const auto offset = [&](int j) {
-      const std::int64_t own_line = line + (Operand::along_lines ? j : 0);
-      const std::int64_t own_term = term + (Operand::along_lines ? 0 : j);
-      const bool inside = own_line < window.lines && own_term < window.end_term;
-      return inside ? operand.offset(window.group, own_line, own_term) : -1;
+      const std::int64_t element_line = line + (Operand::along_lines ? j : 0);
+      const std::int64_t element_term = term + (Operand::along_lines ? 0 : j);
+      const bool inside = element_line < window.lines && element_term < window.end_term;
+      return inside ? operand.offset(window.group, element_line, element_term) : -1;
     };
     if (operand.in_runs) {
       const std::int64_t at = offset(0);
@@ -157,7 +157,7 @@ class Fetch {
 };
 
 template <class Value>
-using Own = std::array<std::array<Value, own_columns>, own_rows>;
+using Own = std::array<std::array<Value, columns_per_thread>, rows_per_thread>;
 
 template <class T>
 class Sums;
@@ -166,8 +166,8 @@ template <>
 class Sums<std::int8_t> {
  public:
   __device__ static int recode_column(unsigned word) { return static_cast<int>(word); }
-  __device__ void add(int row, int a, const Pack<int, own_columns>& b) {
-    for (int j = 0; j < own_columns; ++j) {
+  __device__ void add(int row, int a, const Pack<int, columns_per_thread>& b) {
+    for (int j = 0; j < columns_per_thread; ++j) {
       sums_[row][j] = __dp4a(a, b[j], sums_[row][j]);
     }
   }
@@ -187,17 +187,17 @@ class Sums<std::int16_t> {
   __device__ static int recode_column(unsigned word) {
     return static_cast<int>(__byte_perm(word ^ 0x00800080U, 0, 0x3120));
   }
-  __device__ void add(int row, int a, const Pack<int, own_columns>& b) {
+  __device__ void add(int row, int a, const Pack<int, columns_per_thread>& b) {
     plain_[row] = __dp2a_lo(a, 0x0101, plain_[row]);
-    for (int j = 0; j < own_columns; ++j) {
+    for (int j = 0; j < columns_per_thread; ++j) {
       low_[row][j] = __dp2a_lo(a, b[j], low_[row][j]);
       high_[row][j] = __dp2a_hi(a, b[j], high_[row][j]);
     }
   }
   __device__ void carry() {
 #pragma unroll
-    for (int i = 0; i < own_rows; ++i) {
-      for (int j = 0; j < own_columns; ++j) {
+    for (int i = 0; i < rows_per_thread; ++i) {
+      for (int j = 0; j < columns_per_thread; ++j) {
         sums_[i][j] += 256 * std::int64_t{high_[i][j]} + low_[i][j] + 128 * std::int64_t{plain_[i]};
         low_[i][j] = high_[i][j] = 0;
       }
@@ -210,17 +210,17 @@ class Sums<std::int16_t> {
   Own<std::int64_t> sums_{};
   Own<int> low_{};
   Own<int> high_{};
-  std::array<int, own_rows> plain_{};
+  std::array<int, rows_per_thread> plain_{};
 };
 
 /// 15 slices are 480 products of at most 2²², which is below 2³¹.
 inline constexpr int slices_per_carry = 15;
 
-__device__ inline int first_own_row() {
-  return Block::lane() / (tile_columns / own_columns) * own_rows;
+__device__ inline int first_row_of_thread() {
+  return Block::lane() / (tile_columns / columns_per_thread) * rows_per_thread;
 }
-__device__ inline int first_own_column() {
-  return Block::lane() % (tile_columns / own_columns) * own_columns;
+__device__ inline int first_column_of_thread() {
+  return Block::lane() % (tile_columns / columns_per_thread) * columns_per_thread;
 }
 
 template <class T>
@@ -228,10 +228,10 @@ __device__ __forceinline__ void multiply_slices(const Slice<tile_rows>& rows,
                                                 const Slice<tile_columns>& columns, Sums<T>& sums) {
 #pragma unroll 4
   for (int word = 0; word < slice_words; ++word) {
-    const Pack<int, 4> b = columns[word][first_own_column() / 4];
+    const Pack<int, 4> b = columns[word][first_column_of_thread() / 4];
 #pragma unroll
-    for (int i = 0; i < own_rows; i += 4) {
-      const Pack<int, 4> a = rows[word][(first_own_row() + i) / 4];
+    for (int i = 0; i < rows_per_thread; i += 4) {
+      const Pack<int, 4> a = rows[word][(first_row_of_thread() + i) / 4];
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
         sums.add(i + j, a[j], b);
@@ -251,20 +251,20 @@ struct Result {
   Element* data;
   std::int64_t* partial;  ///< In place of `data` if the sums are split: one whole result for each.
 
-  __device__ __forceinline__ void write(const Sizes& sizes, std::int64_t split, std::int64_t group,
-                                        std::int64_t row, std::int64_t column,
-                                        const std::array<std::int64_t, own_columns>& sums) const {
+  __device__ __forceinline__ void write(
+      const Sizes& sizes, std::int64_t split, std::int64_t group, std::int64_t row,
+      std::int64_t column, const std::array<std::int64_t, columns_per_thread>& sums) const {
     const std::int64_t at = rows.offset(group, row) + column * column_step;
-    Pack<Element, own_columns> elements;
-    for (int j = 0; j < own_columns; ++j) {
+    Pack<Element, columns_per_thread> elements;
+    for (int j = 0; j < columns_per_thread; ++j) {
       elements[j] = static_cast<Element>(sizeof(T) == 1 ? sums[j] : to_mantissa(sums[j], shift));
     }
-    if (sizes.splits == 1 && column_step == 1 && (sizes.columns | at) % own_columns == 0) {
+    if (sizes.splits == 1 && column_step == 1 && (sizes.columns | at) % columns_per_thread == 0) {
       elements.store(data + at);
       return;
     }
 #pragma unroll
-    for (int j = 0; j < own_columns; ++j) {
+    for (int j = 0; j < columns_per_thread; ++j) {
       if (column + j < sizes.columns && sizes.splits == 1) {
         data[at + j * column_step] = elements[j];
       } else if (column + j < sizes.columns) {
@@ -315,10 +315,10 @@ __global__ void __launch_bounds__(block_size, 1)
     }
     sums.carry();
 
-    const std::int64_t column = columns.first_line + first_own_column();
+    const std::int64_t column = columns.first_line + first_column_of_thread();
 #pragma unroll
-    for (int i = 0; i < own_rows; ++i) {
-      const std::int64_t row = rows.first_line + first_own_row() + i;
+    for (int i = 0; i < rows_per_thread; ++i) {
+      const std::int64_t row = rows.first_line + first_row_of_thread() + i;
       if (row < sizes.rows && column < sizes.columns) {
         result.write(sizes, split, group, row, column,
                      {sums.at(i, 0), sums.at(i, 1), sums.at(i, 2), sums.at(i, 3)});

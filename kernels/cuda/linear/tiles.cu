@@ -83,12 +83,12 @@ class PanelLoader {
   /// For the panels before `end`.
   __device__ PanelLoader(const LinearShape& shape, const T* x, const typename Tile::Weights* w,
                          std::int64_t first_row, std::int64_t first_strip, int end)
-      : x_(x + (first_row + row()) * shape.k + own_term()),
+      : x_(x + (first_row + row()) * shape.k + term_of_thread()),
         row_step_(static_cast<int>(shape.k) * rows_at_once),
         rows_(at_most(Tile::rows, shape.m - first_row) - row()),
         end_(end),
         x_end_(static_cast<int>(
-            divide_up(at_most(end * panel_terms, shape.k) - own_term(), panel_terms))) {
+            divide_up(at_most(end * panel_terms, shape.k) - term_of_thread(), panel_terms))) {
     // A strip that does not exist is the last one again.
     const std::int64_t own = std::min(first_strip + strip(), strips_of(shape) - 1);
     w_ = reinterpret_cast<const FourWords*>(w + own * panels_in_a_strip(shape)) + StripTeam::lane();
@@ -118,7 +118,7 @@ class PanelLoader {
   static constexpr int panel_packs = sizeof(typename Tile::Weights) / sizeof(FourWords);
 
   __device__ static int row() { return static_cast<int>(threadIdx.x / RowTeam::size); }
-  __device__ static int own_term() { return RowTeam::lane() * widest<T>; }
+  __device__ static int term_of_thread() { return RowTeam::lane() * widest<T>; }
   __device__ static int strip() { return static_cast<int>(threadIdx.x / StripTeam::size); }
 
   const T* x_;

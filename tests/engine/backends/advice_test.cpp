@@ -1,9 +1,8 @@
 #include "engine/backends/nvidia/advice.h"
-
 #include "engine/backends/nvidia/gpus.h"
 #include "engine/base/names.h"
-#include "engine/model/differences.h"
-#include "engine/report/device_notes.h"
+#include "engine/report/listings/device_notes.h"
+#include "engine/wording/differences.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"
 

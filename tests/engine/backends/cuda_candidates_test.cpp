@@ -6,9 +6,11 @@
 #include "engine/measure/paired_runner.h"
 #include "engine/model/operator.h"
 #include "engine/model/pairing.h"
+#include "engine/statistics/paired_estimate.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/expect.h"
 #include "tests/support/kernel_properties.h"
+#include "tests/support/support.h"
 
 // Which of our CUDA kernels are on offer, and what happens when one fails.
 namespace opscope::test {
@@ -60,8 +62,10 @@ TEST_F(CudaCandidates, ThePlainKernelTakesWhatTensorCoresCannot) {
   EXPECT_THAT(names(layer + "c=8,upscale_w=2"), ElementsAre("plain:dp2a"));
   EXPECT_THAT(names("conv_fwd:dtype=s8,n=1,c=16,h=40000,w=40000,k=1,r=1,s=1"),
               ElementsAre("plain:dp4a"));
-  EXPECT_THAT(measured(layer + "c=2,upscale_w=2").warnings, Contains(StartsWith("plain kernel")));
-  EXPECT_THAT(measured(small_conv).warnings, testing::Not(Contains(StartsWith("plain kernel"))));
+  EXPECT_THAT(texts_of(measured(layer + "c=2,upscale_w=2").warnings),
+              Contains(StartsWith("plain kernel")));
+  EXPECT_THAT(texts_of(measured(small_conv).warnings),
+              testing::Not(Contains(StartsWith("plain kernel"))));
   device = emulated_device(gpu, {.workspace_limit = 0});
   EXPECT_THAT(names(layer + "c=3"), ElementsAre("plain:dp2a"));
 }
@@ -101,7 +105,7 @@ TEST_F(CudaCandidates, WrongTensorCoresCostAWarningAndNotTheResult) {
     const Result result = measured(key);
     EXPECT_EQ(result.verdict.status, Status::ok);
     EXPECT_THAT(result.algorithm, StartsWith("plain"));
-    EXPECT_THAT(result.warnings,
+    EXPECT_THAT(texts_of(result.warnings),
                 Contains(testing::ContainsRegex("preferred mma.* failed the check")));
   }
 }
@@ -112,7 +116,7 @@ TEST_F(CudaCandidates, SoDoThoseThatGoWrongOnlyAfterTheFirstCheck) {
   EXPECT_EQ(result.verdict.status, Status::ok);
   EXPECT_FALSE(result.provisional);
   EXPECT_EQ(result.algorithm, "plain:dp4a");
-  EXPECT_THAT(result.warnings, Contains(HasSubstr("not after the last round")));
+  EXPECT_THAT(texts_of(result.warnings), Contains(HasSubstr("not after the last round")));
 }
 
 TEST_F(CudaCandidates, ASideOfAnAbThatGoesWrongLateIsComparedOnItsReserve) {
@@ -131,8 +135,9 @@ TEST_F(CudaCandidates, ASideOfAnAbThatGoesWrongLateIsComparedOnItsReserve) {
   };
   EXPECT_TRUE(measure_paired(open, plan, {keep}, {}));
   EXPECT_EQ(results[0].algorithm, "plain:dp4a");
-  EXPECT_THAT(results[0].warnings, Contains(HasSubstr("not after the last round")));
-  EXPECT_THAT(results[0].warnings, testing::Not(Contains(StartsWith("several algorithms"))));
+  EXPECT_THAT(texts_of(results[0].warnings), Contains(HasSubstr("not after the last round")));
+  EXPECT_THAT(texts_of(results[0].warnings),
+              testing::Not(Contains(StartsWith("several algorithms"))));
   EXPECT_THAT(results[1].algorithm, StartsWith("mma"));
   EXPECT_FALSE(results[0].provisional || results[1].provisional);
   EXPECT_EQ(turn_ratios(results[0], results[1]).size(), least_pairs);
@@ -177,7 +182,7 @@ Problem at_a_small_size(Problem problem) {
   for (const char* name : {"heads", "kv_heads", "len", "q_len", "kv_len"}) {
     divide(name, 8, 1);
   }
-  problem.shape = problem.op->make_shape(std::move(fields), problem.dtype);
+  problem.shape = problem.op->make_shape(std::move(fields), problem.types.input);
   return problem;
 }
 

@@ -9,8 +9,8 @@
 #include <random>
 
 #include "engine/backends/cuda/cuda_device.h"
-#include "engine/backends/cuda/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn/cudnn_pool.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset.h"
@@ -30,7 +30,7 @@ std::vector<Problem> preset_shapes(const std::string& op, const Card& card) {
   for (const Preset& preset : builtin_presets()) {
     for (const Case& one : select_cases({.presets = {{preset.name}}}, device)) {
       if (one.impl == "cudnn" && one.problem.op->family() == conv_fwd().family() &&
-          !one.problem.requantized) {
+          !one.problem.types.output) {
         const Problem problem{&find_operator(op), one.problem.shape};
         distinct.emplace(problem.key(), problem);
       }
@@ -54,18 +54,18 @@ std::vector<Problem> preset_shapes(const std::string& op, const Card& card) {
 /// Nothing is demanded where the padding is as wide as the filter, which cuDNN 9.8 may not cover.
 bool allows_tensor_cores(const Card& card, const Problem& problem) {
   const ConvShape shape = as_convolution(problem).shape;
-  const std::int64_t vector = 16 / size_of(problem.dtype);
-  if (problem.requantized && card.capability >= 900 && shape.taps() > 32) {
+  const std::int64_t vector = 16 / size_of(problem.types.input);
+  if (problem.types.output && card.capability >= 900 && shape.taps() > 32) {
     return false;
   }
   if (std::ranges::any_of(shape.axes,
                           [](const ConvAxis& axis) { return axis.pad_begin >= axis.span(); })) {
     return false;
   }
-  const bool card_has_type =
-      problem.dtype == Dtype::f16 || problem.dtype == Dtype::s8 || card.capability >= 800;
-  return problem.dtype != Dtype::f32 && card_has_type && shape.c / shape.groups % vector == 0 &&
-         shape.k / shape.groups % vector == 0;
+  const bool card_has_type = problem.types.input == Dtype::f16 ||
+                             problem.types.input == Dtype::s8 || card.capability >= 800;
+  return problem.types.input != Dtype::f32 && card_has_type &&
+         shape.c / shape.groups % vector == 0 && shape.k / shape.groups % vector == 0;
 }
 
 class Cards : public testing::TestWithParam<Card> {
@@ -78,8 +78,9 @@ class Cards : public testing::TestWithParam<Card> {
 
   /// The plans that a run would time; none if it is unsupported.
   std::vector<cudnn::Plan> first_tier(const Problem& problem) const {
-    return cudnn::Planner(cudnn::conv_recipe(problem, true).alternatives, target,
-                          {.workspace_bytes = INT64_MAX, .true_f32 = problem.dtype == Dtype::f32})
+    return cudnn::Planner(
+               cudnn::conv_recipe(problem, true).alternatives, target,
+               {.workspace_bytes = INT64_MAX, .true_f32 = problem.types.input == Dtype::f32})
         .next_tier();
   }
 
@@ -89,12 +90,12 @@ class Cards : public testing::TestWithParam<Card> {
     const auto count = [&](const auto& is_counted) {
       return std::ranges::count_if(plans, is_counted, &cudnn::Plan::config);
     };
-    const bool card_lacks_type = problem.dtype == Dtype::bf16 && GetParam().capability < 800;
+    const bool card_lacks_type = problem.types.input == Dtype::bf16 && GetParam().capability < 800;
     EXPECT_TRUE(!plans.empty() || card_lacks_type) << problem.key();
     EXPECT_TRUE(count(&cudnn::EngineConfig::is_generic) == 0 ||
                 count(&cudnn::EngineConfig::is_generic) == std::ssize(plans))
         << problem.key();
-    if (problem.dtype == Dtype::f32) {
+    if (problem.types.input == Dtype::f32) {
       EXPECT_EQ(count([](const cudnn::EngineConfig& config) {
                   return config.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
                          config.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS);
@@ -122,7 +123,7 @@ TEST_P(Cards, FloatsGetTensorCoresWhereTheyCanAndF32GetsNone) {
     int demanded = 0;
     for (Problem problem : preset_shapes(op, GetParam())) {
       for (const Dtype dtype : {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16}) {
-        problem.dtype = dtype;
+        problem.types.input = dtype;
         demanded += expect_fitting_plans(problem) ? 1 : 0;
       }
     }
@@ -133,7 +134,7 @@ TEST_P(Cards, FloatsGetTensorCoresWhereTheyCanAndF32GetsNone) {
 TEST_P(Cards, S8WrittenAsS8GetsTensorCoresWhereItCan) {
   int demanded = 0;
   for (Problem problem : preset_shapes("conv_fwd", GetParam())) {
-    problem.dtype = Dtype::s8;
+    problem.types.input = Dtype::s8;
     ASSERT_TRUE(problem.set_out_dtype("s8"));
     demanded += expect_fitting_plans(problem) ? 1 : 0;
   }
@@ -147,7 +148,7 @@ TEST_P(Cards, WithAStubDriverS8WrittenAsS32IsOfferedTensorCoresWhereItCan) {
   }
   int demanded = 0;
   for (Problem problem : preset_shapes("conv_bias_relu", GetParam())) {
-    problem.dtype = Dtype::s8;
+    problem.types.input = Dtype::s8;
     if (!allows_tensor_cores(GetParam(), problem)) {
       continue;
     }

@@ -9,8 +9,8 @@
 
 #include "engine/backends/cuda/cublas.h"
 #include "engine/backends/cuda/cuda_device.h"
-#include "engine/backends/cuda/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_conv.h"
+#include "engine/backends/cuda/cudnn/cudnn_pool.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
@@ -19,11 +19,12 @@
 #include "engine/measure/verify.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
-#include "engine/report/run_text.h"
+#include "engine/report/run_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/kernel_properties.h"
 #include "tests/support/property.h"
 #include "tests/support/stand_in_gpu.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {
@@ -33,7 +34,7 @@ namespace {
 bool lacks_plan(const Case& one) {
   return one.impl == "cudnn-unfused" ||
          (one.impl == "cudnn" && one.problem.op->stays_in_floats()) ||
-         (one.problem.dtype == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd")) ||
+         (one.problem.types.input == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd")) ||
          (one.impl == "cudnn" && one.problem.op->family() == "pooling" &&
           one.problem.layout == Layout::nhwc);
 }
@@ -105,7 +106,8 @@ TEST_F(Cudnn, MxnetInt8AlsoGetsTheFastEnginesThatWriteS8) {
   EXPECT_EQ(cases.size(), 18);
   for (const Case& one : cases) {
     EXPECT_EQ(one.problem.out_dtype(), Dtype::s8);
-    EXPECT_THAT(device->plan(one.problem, one.impl)->algorithm().warnings, testing::IsEmpty())
+    EXPECT_THAT(texts_of(device->plan(one.problem, one.impl)->algorithm().warnings),
+                testing::IsEmpty())
         << one.key();
   }
 }
@@ -270,7 +272,8 @@ TEST_F(Cudnn, PlainFallbacksAndThenTheGenericEngineAreKeptInReserve) {
   for (std::size_t i = 0; i == 0 || kernel->add_reserves();) {
     for (tiers.emplace_back(); i < kernel->candidates(); ++i) {
       kernel->select(i);
-      tiers.back().push_back(kernel->algorithm().name + join(kernel->algorithm().warnings));
+      tiers.back().push_back(kernel->algorithm().name +
+                             join(texts_of(kernel->algorithm().warnings)));
     }
   }
   ASSERT_GE(tiers.size(), 3);
@@ -352,7 +355,7 @@ TEST_F(Cudnn, WithoutNvrtcItIsNamedAsWhatIsMissingAndNativePoolingTurnsToNchw) {
   EXPECT_THAT(refusal<Unsupported>([&] { plan(pool + "nhwc"); }), points_to_nvrtc);
   EXPECT_EQ(plan(pool + "native").name, plan(pool + "nchw").name + " in nchw");
   const std::string conv = "n=2,c=64,h=8,w=8,k=64,r=1,s=1,dtype=s8";
-  EXPECT_THAT(plan(conv).warnings, testing::Contains(points_to_nvrtc));
+  EXPECT_THAT(texts_of(plan(conv).warnings), testing::Contains(points_to_nvrtc));
   EXPECT_THAT(refusal<Unsupported>([&] { plan("conv_bwd_data:" + conv); }),
               HasSubstr("integer gradients"));
 }

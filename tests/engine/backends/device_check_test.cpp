@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "engine/backends/cuda/gpu_tensor.h"
+#include "engine/backends/cuda/gpu/gpu_tensor.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/measure/budget.h"
-#include "engine/model/tensor_queries.h"
+#include "engine/ops/tensor_queries.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/emulation/fibers.h"
 #include "tests/support/expect.h"

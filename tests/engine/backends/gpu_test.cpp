@@ -9,6 +9,7 @@
 #include "tests/support/in_process.h"
 #include "tests/support/kernel_properties.h"
 #include "tests/support/property.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {
@@ -84,7 +85,8 @@ TEST_F(RealGpu, TheStreamCanBeHeldForCudnnAndForOurKernels) {
   const auto run = measure(*device, select_cases(selection, device->info()), {.max_time_s = 0.05});
   for (const std::optional<Result>& result : run.results) {
     ASSERT_TRUE(result->timing) << result->verdict.reason;
-    EXPECT_THAT(result->warnings, testing::Not(testing::Contains(HasSubstr("launch gaps"))));
+    EXPECT_THAT(texts_of(result->warnings),
+                testing::Not(testing::Contains(HasSubstr("launch gaps"))));
   }
 }
 
@@ -99,7 +101,7 @@ TEST_F(RealGpu, F32KeepsItsLowBitsInEveryCandidateThatIsNotATransform) {
   kernel->load(inputs);
   for (std::size_t i = 0; i < kernel->candidates(); ++i) {
     kernel->select(i);
-    EXPECT_NEAR(launch_poisoned(*kernel, problem).output.at(99), 1 + 0x1p-12,
+    EXPECT_NEAR(launch_poisoned(*kernel, problem).outputs[0].at(99), 1 + 0x1p-12,
                 kernel->algorithm().numerics.transformed ? 0x1p-16 : 0)
         << kernel->algorithm().name;
   }

@@ -4,12 +4,12 @@
 #include <deque>
 
 #include "engine/app/recorder.h"
-#include "engine/backends/cuda/launch_timer.h"
-#include "engine/backends/cuda/rival_watch.h"
+#include "engine/backends/cuda/gpu/launch_timer.h"
+#include "engine/backends/cuda/gpu/rival_watch.h"
 #include "engine/history/history.h"
 #include "engine/measure/profile.h"
+#include "engine/protocol/channel.h"
 #include "engine/report/records.h"
-#include "engine/supervisor/process/channel.h"
 #include "engine/supervisor/process/child.h"
 #include "tests/emulation/emulated_gpu.h"
 #include "tests/support/expect.h"
@@ -47,7 +47,7 @@ TEST_F(GpuTiming, NoStreamIsHeldForAFirstLaunchOrForALongQueue) {
 
 TEST_F(GpuTiming, HoldsThatKeepExpiringAreGivenUpAndSaidSo) {
   gpu->holds_expire = true;
-  EXPECT_THAT(measure_tiny().warnings, ElementsAre(HasSubstr("includes launch gaps")));
+  EXPECT_THAT(texts_of(measure_tiny().warnings), ElementsAre(HasSubstr("includes launch gaps")));
   EXPECT_EQ(std::ranges::count(gpu->holds, true), 2);
 }
 
@@ -65,7 +65,7 @@ TEST_F(GpuTiming, AClockStuckAt55PercentGivesAFlaggedResultInBoundedTime) {
   gpu->read_clocks = [] { return Clocks{1089, 1980, 2619, 310, 60}; };
   const Result result = measure_tiny();
   EXPECT_EQ(result.verdict.status, Status::ok);
-  EXPECT_THAT(result.warnings,
+  EXPECT_THAT(texts_of(result.warnings),
               ElementsAre("low clock: 1089 of 1980 MHz, memory 2619 MHz, 310 W, 60 °C"));
   EXPECT_LT(EmulatedGpu::made_up_us * gpu->holds.size(), 1e6 * (device_warm_up_s + 0.25 + 0.2 / 7));
 }
@@ -78,7 +78,7 @@ TEST_F(GpuTiming, APassingThrottleIsKeptWithTheWorstFigures) {
   };
   const Result result = measure_tiny();
   EXPECT_EQ(result.clocks(), (Clocks{1700, 1980, 2619, 700, 75, {"power cap"}}));
-  EXPECT_THAT(result.warnings, ElementsAre(testing::StartsWith("throttled: power cap")));
+  EXPECT_THAT(texts_of(result.warnings), ElementsAre(testing::StartsWith("throttled: power cap")));
 }
 
 TEST_F(GpuTiming, ClocksAreStoredAndExported) {
@@ -88,7 +88,7 @@ TEST_F(GpuTiming, ClocksAreStoredAndExported) {
   const std::int64_t id = record_in_process(device, request).run.info.id;
   const auto stored = History(folder / "h.db", History::Access::read).load(id);
   EXPECT_EQ(stored.results[0]->clocks(), gpu->clocks());
-  EXPECT_EQ(stored.results[0]->clocks()->warning(), "");
+  EXPECT_FALSE(stored.results[0]->clocks()->warning());
   EXPECT_THAT(encode_run(stored, Encoding::json), HasSubstr("\"power_w\": 400.5"));
   EXPECT_THAT(encode_run(stored, Encoding::csv), HasSubstr(",sm_mhz,"));
 }
@@ -104,7 +104,8 @@ TEST_F(GpuTiming, AnotherProgramOnTheCardDisturbsAResultAndIsNamed) {
   const auto stored = History(folder / "h.db", History::Access::read).load(1);
   EXPECT_TRUE(stored.results[0]->disturbed);
   EXPECT_FALSE(stored.trusted(0));
-  std::erase(told, shared_device_warning);  // Another test may be measuring on a cuda:0 too.
+  // Another test may be measuring on a cuda:0 too.
+  std::erase_if(told, [](const std::string& text) { return text.starts_with("shared device"); });
   EXPECT_THAT(told, ElementsAre(HasSubstr("another program is using the GPU")));
 }
 
@@ -177,9 +178,9 @@ class Rivals : public testing::Test {
     unsetenv("FAKE_NVML_MIG");
   }
 
-  double share_with(const std::string& others, int own_number = getpid(),
+  double share_with(const std::string& others, int case_number = getpid(),
                     bool is_contained = false) {
-    setenv("FAKE_NVML_PROCESSES", fmt::format("{} 1 90 {}", own_number, others).c_str(), 1);
+    setenv("FAKE_NVML_PROCESSES", fmt::format("{} 1 90 {}", case_number, others).c_str(), 1);
     return RivalWatch(nvml, [&] { return ++spins, lost; }, is_contained).share();
   }
 

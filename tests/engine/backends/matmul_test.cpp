@@ -33,7 +33,7 @@ TEST(Matmul, OneWrongElementInALargeProductIsFound) {
     const Tensors inputs = make_inputs(problem, default_fill(), 1);
     const std::unique_ptr<Kernel> kernel = cpu->plan(problem, "onednn");
     kernel->load(inputs);
-    Tensor output = launch_poisoned(*kernel, problem).output;
+    Tensor output = std::move(launch_poisoned(*kernel, problem).outputs[0]);
     const Verdict verdict = check_output(problem, inputs, {}, output);
     EXPECT_EQ(verdict.status, Status::ok) << verdict.reason;
     EXPECT_EQ(verdict.check.kind, "sampled+projected");

@@ -6,6 +6,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 #include "tests/support/property.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {
@@ -24,16 +25,18 @@ class OneDnn : public testing::Test {
           dtype == Dtype::s8 ? pick_from<const Operator*>({&conv_fwd(), &conv_bias_relu()})
                              : pick_from<const Operator*>({&conv_fwd(), &conv_bwd_data(),
                                                            &conv_bwd_weights(), &conv_bias_relu()});
-      const Case one{
-          {op, to_shape(pick_conv_shape(), dtype), dtype, parse_layout(pick_from(layout_names()))},
-          op == &conv_bias_relu() && pick(0, 1) == 0 ? "onednn-unfused" : "onednn"};
+      const Case one{{op,
+                      to_shape(pick_conv_shape(), dtype),
+                      {dtype},
+                      parse_layout(pick_from(layout_names()))},
+                     op == &conv_bias_relu() && pick(0, 1) == 0 ? "onednn-unfused" : "onednn"};
       RC_LOG() << one.key();
       const std::unique_ptr<Kernel> kernel = device->plan(one.problem, one.impl);
       const Tensors inputs = make_inputs(one.problem, default_fill(), 1);
       kernel->load(inputs);
       kernel->time_launches(1);  // Nothing may be left over from an earlier launch.
       const Verdict verdict = check_output(one.problem, inputs, kernel->algorithm(),
-                                           launch_poisoned(*kernel, one.problem).output);
+                                           launch_poisoned(*kernel, one.problem).outputs[0]);
       RC_LOG() << ' ' << kernel->algorithm().name << ' ' << verdict.reason;
       RC_ASSERT(is_valid(verdict.status));
     });
@@ -62,7 +65,7 @@ TEST_F(OneDnn, PassesEveryFloatAndInt8GoldenConvolution) {
 
 TEST_F(OneDnn, AKnownLossDoesNotExcuseAWrongGoldenFile) {
   GoldenCase golden = read_golden(data_path("golden/conv_int8_full_range.json"));
-  golden.output->set(100, golden.output->at(100) + 1);
+  golden.outputs[0].set(100, golden.outputs[0].at(100) + 1);
   EXPECT_EQ(verify(*device, golden, std::vector<std::string>{"onednn"}).front().verdict.status,
             Status::wrong);
 }
@@ -94,7 +97,7 @@ TEST_F(OneDnn, F32KeepsItsLowBits) {
   }
   const std::unique_ptr<Kernel> kernel = device->plan(problem, "onednn");
   kernel->load(inputs);
-  const Tensor output = launch_poisoned(*kernel, problem).output;
+  const Tensor output = std::move(launch_poisoned(*kernel, problem).outputs[0]);
   EXPECT_EQ(std::ranges::count(output.as<float>(), 1 + 0x1p-12F), 32 * 64);
 }
 
@@ -102,7 +105,8 @@ TEST_F(OneDnn, Int8InNchwNeverFallsToTheReferenceKernel) {
   const Result result = run("n=8,c=64,h=56,w=56,k=64,r=3,s=3,dtype=s8,layout=nchw");
   EXPECT_TRUE(is_valid(result.verdict.status)) << result.verdict.reason;
   EXPECT_THAT(result.algorithm, testing::MatchesRegex("reorder \\+ (jit|brg|gemm).* \\+ reorder"));
-  EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("includes layout conversions")));
+  EXPECT_THAT(texts_of(result.warnings),
+              testing::Contains(HasSubstr("includes layout conversions")));
 }
 
 TEST_F(OneDnn, AvoidsTheStridedInt8KernelThatRaces) {

@@ -136,9 +136,11 @@ class Forgetful : public Kernel {
   Footprint footprint() const override { return {}; }
   void load(const Tensors& /*inputs*/) override {}
   Algorithm algorithm() const override { return {}; }
-  void poison_output(std::uint8_t byte) override { output_.as<std::uint8_t>()[0] = byte; }
+  void poison_output(std::size_t /*number*/, std::uint8_t byte) override {
+    output_.as<std::uint8_t>()[0] = byte;
+  }
   double time_launches(std::int64_t /*count*/) override { return 1; }
-  Tensor read_output() override { return output_.clone(); }
+  Tensor read_output(std::size_t /*number*/) override { return output_.clone(); }
 
  private:
   Tensor output_;
@@ -146,7 +148,7 @@ class Forgetful : public Kernel {
 
 TEST(Check, FindsAnUnwrittenByteThoughAnyValueCouldBeRight) {
   const Problem problem = make_case("max_pool:n=1,c=1,h=4,w=4,r=2,s=2").problem;
-  Forgetful kernel(problem.output());
+  Forgetful kernel(problem.first_output());
   EXPECT_THAT(launch_poisoned(kernel, problem).unwritten,
               HasSubstr("y[0, 0, 0, 0] was never written"));
 }

@@ -25,7 +25,7 @@ Tensor our_output(Device& device, const Problem& problem, const Tensors& inputs)
   const std::unique_ptr<Kernel> kernel = device.plan(problem, "simd");
   kernel->load(inputs);
   kernel->time_launches(1);  // Nothing may be left over from an earlier launch.
-  return launch_poisoned(*kernel, problem).output;
+  return std::move(launch_poisoned(*kernel, problem).outputs[0]);
 }
 
 void expect_ours_within_tolerance(int trials, const std::function<std::string()>& pick_key,
@@ -91,7 +91,7 @@ TEST(SimdTransformer, RoundingTheActivationsIsAllThatQ8Loses) {
       const std::unique_ptr<Kernel> kernel = device->plan(problem, "simd-q8");
       kernel->load(inputs);
       const Verdict verdict = check_output(problem, inputs, kernel->algorithm(),
-                                           launch_poisoned(*kernel, problem).output);
+                                           launch_poisoned(*kernel, problem).outputs[0]);
       RC_LOG() << problem.key() << ' ' << fill.name << ": " << verdict.reason;
       RC_ASSERT(is_valid(verdict.status));
     });
@@ -241,7 +241,7 @@ TEST_P(PlantedTransformerFault, TheWrongHeadOrTheMeanOfTheValues) {
 
 TEST_P(PlantedTransformerFault, NoSubtractionOfTheLargestLogit) {
   take("softmax:rows=1,cols=50");
-  Tensor output(problem.output());
+  Tensor output(problem.first_output());
   float total = 0;
   for (int i = 0; i < 50; ++i) {
     total += std::exp(static_cast<float>(inputs[0].at(i)));
@@ -329,7 +329,7 @@ TEST_P(PlantedTransformerFault, RoundedActivationsAreInexactOnlyIfThatIsAllThatI
       }
     }
     const Tensor sums = our_output(*device, wide, rounded);
-    Tensor output(problem.output());
+    Tensor output(problem.first_output());
     for (std::int64_t i = 0; i < sums.spec().size(); ++i) {
       output.set(i, sums.at(i));
     }
@@ -338,7 +338,7 @@ TEST_P(PlantedTransformerFault, RoundedActivationsAreInexactOnlyIfThatIsAllThatI
   const Algorithm like_ggml{.numerics = {.rounds_activations = true}};
   const Status status = check_output(problem, inputs, like_ggml, output_with_codes_to(127)).status;
   // In bf16, the result's own rounding can be the larger.
-  EXPECT_TRUE(problem.dtype == Dtype::bf16 ? is_valid(status) : status == Status::inexact);
+  EXPECT_TRUE(problem.types.input == Dtype::bf16 ? is_valid(status) : status == Status::inexact);
   EXPECT_EQ(check_output(problem, inputs, like_ggml, output_with_codes_to(7)).status,
             Status::wrong);
 }

@@ -42,7 +42,7 @@ TEST(Presets, MxnetPairsEighteenShapesInTheirBestLayouts) {
       select({.presets = {{"mxnet-int8"}}, .choices = {.impls = {"onednn"}}});
   EXPECT_EQ(cases.size(), 36);
   EXPECT_EQ(distinct(cases, [](const Case& c) { return c.problem.shape.key(); }).size(), 18);
-  EXPECT_THAT(distinct(cases, [](const Case& c) { return c.problem.dtype; }),
+  EXPECT_THAT(distinct(cases, [](const Case& c) { return c.problem.types.input; }),
               ElementsAre(Dtype::f32, Dtype::s8));
   EXPECT_THAT(distinct(cases, [](const Case& c) { return c.problem.layout; }),
               ElementsAre(Layout::native));

@@ -1,7 +1,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset_file.h"
-#include "engine/report/charts/offers.h"
+#include "engine/report/contents.h"
 #include "tests/support/expect.h"
 #include "tests/support/imports.h"
 #include "tests/support/made_up.h"
@@ -64,8 +64,8 @@ TEST(Sweeps, OpenAsALineForEachOtherValue) {
   auto run = made_up_run({.shapes = {"m=1000,n=1000,k=1:64:x4,threads=1,2"}},
                          [](const Case& one) { return 1000 / one.variant.threads; });
   run.set_result(0, {.verdict = {Status::skipped, "too big"}});
-  const std::vector<ChartOffer> offers = offer_charts(run);
-  const Chart chart = offers.at(headline_of(offers)).make(run);
+  const Contents contents = contents_of(run);
+  const Chart chart = contents.charts.at(contents.headline).make();
   EXPECT_EQ(chart.title, "Rate over k");
   EXPECT_THAT(chart.series, ElementsAre("1 thread", "2 threads"));
   EXPECT_TRUE(chart.log_x);

@@ -1,11 +1,11 @@
 // Planted faults. Each is made in the real output of oneDNN, and must come out `wrong`.
 
-#include "engine/check/check.h"
-
 #include <cmath>
 #include <cstring>
 
+#include "engine/check/check.h"
 #include "engine/check/inputs.h"
+#include "engine/ops/table.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 
@@ -27,7 +27,8 @@ class Bench {
 
   /// With even s8 weights, oneDNN is exact on every CPU.
   void make_exact() {
-    for (std::int64_t i = 0; problem_.dtype == Dtype::s8 && i < inputs_[1].spec().size(); ++i) {
+    for (std::int64_t i = 0; problem_.types.input == Dtype::s8 && i < inputs_[1].spec().size();
+         ++i) {
       inputs_[1].set(i, static_cast<int>(inputs_[1].at(i)) & ~1);
     }
   }
@@ -36,7 +37,7 @@ class Bench {
     const std::unique_ptr<Kernel> kernel = device_->plan(problem, "onednn");
     kernel->load(inputs);
     algorithm_ = kernel->algorithm();
-    return launch_poisoned(*kernel, problem).output;
+    return std::move(launch_poisoned(*kernel, problem).outputs[0]);
   }
   Tensor compute() { return compute(problem_, inputs_); }
 
@@ -75,8 +76,8 @@ TEST_P(PlantedFault, AShiftedPad) {
   const Problem shifted = make_case(GetParam() + ",pad_end_w=2").problem;
   Fields fields = parse_key_fields(shifted.shape.key());
   fields["pad_w"] = "0";
-  expect_wrong(bench.compute(
-      {shifted.op, shifted.op->make_shape(fields, shifted.dtype), shifted.dtype}, bench.inputs()));
+  expect_wrong(
+      bench.compute(make_problem(*shifted.op, fields, shifted.types.input), bench.inputs()));
 }
 
 TEST_P(PlantedFault, ADroppedChannel) {

@@ -1,7 +1,6 @@
 // Faults that only one step of the check can find.
 
 #include "engine/measure/examiner.h"
-
 #include "engine/check/inputs.h"
 #include "tests/support/expect.h"
 #include "tests/support/scripted_device.h"
@@ -19,9 +18,9 @@ class FunctionKernel : public Kernel {
   Footprint footprint() const override { return {}; }
   void load(const Tensors& inputs) override { output_ = compute(inputs); }
   Algorithm algorithm() const override { return declared; }
-  void poison_output(std::uint8_t /*byte*/) override {}
+  void poison_output(std::size_t /*number*/, std::uint8_t /*byte*/) override {}
   double time_launches(std::int64_t /*count*/) override { return 1; }
-  Tensor read_output() override { return output_.value().clone(); }
+  Tensor read_output(std::size_t /*number*/) override { return output_.value().clone(); }
 
  private:
   std::optional<Tensor> output_;
@@ -30,7 +29,7 @@ class FunctionKernel : public Kernel {
 TEST(Examiners, FindOneWrongElementWhereverItIsInASmallOutput) {
   const Problem problem = make_case("add:rows=3,cols=5").problem;
   const Tensors inputs = make_inputs(problem, default_fill(), 1);
-  for (std::int64_t place = 0; place < problem.output().size(); ++place) {
+  for (std::int64_t place = 0; place < problem.first_output().size(); ++place) {
     Tensor output = reference_output(problem, inputs);
     output.set(place, output.at(place) + 1);
     EXPECT_EQ(check_output(problem, inputs, {}, output).status, Status::wrong) << place;
@@ -77,7 +76,9 @@ TEST(Examiners, CheckTheElementThatChangedEvenIfNoSampleHasIt) {
   kernel.load(inputs);
   ASSERT_EQ(Examiner(problem, 1).judge(kernel, inputs, launch_poisoned(kernel, problem), {}).status,
             Status::ok);
-  EXPECT_THAT(Examiner(problem, 1).judge_repeats(kernel, inputs, right, 1, {}).value().reason,
+  Tensors rights;
+  rights.push_back(right.clone());
+  EXPECT_THAT(Examiner(problem, 1).judge_repeats(kernel, inputs, rights, 1, {}).value().reason,
               HasSubstr("700, 700] is 1000"));
 }
 

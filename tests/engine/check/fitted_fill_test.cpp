@@ -15,7 +15,7 @@ TEST(FittedFill, NoFillMakesAnF16SumOverflow) {
     for (const Fill& fill : all_fills()) {
       double largest = 0;
       for (const Expected& element :
-           problem.op->expected(problem, make_inputs(problem, fill, 1), {}, indices)) {
+           problem.op->expected(problem, make_inputs(problem, fill, 1), {}, indices, 0)) {
         largest = std::max(largest, std::abs(element.value));
       }
       EXPECT_LT(largest, 65504) << key << ' ' << fill.name;
@@ -34,7 +34,7 @@ TEST(FittedFill, OnlyThoseThatWouldOverflowAreChanged) {
     EXPECT_LT(mean_sum * scale * scale, 65504) << one.key();
     EXPECT_TRUE(scale == 1 || mean_sum > 60'000) << one.key();
     scaled += scale < 1 ? 1 : 0;
-    one.problem.dtype = Dtype::bf16;
+    one.problem.types.input = Dtype::bf16;
     EXPECT_EQ(fitted_to(one.problem, find_fill("positive")).activations.scale, 1);
   }
   EXPECT_GE(scaled, 7);

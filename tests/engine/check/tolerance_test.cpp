@@ -9,6 +9,7 @@
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/ops/convolution/conv.h"
+#include "engine/ops/tolerance.h"
 #include "kernels/reference/conv.h"
 #include "tests/support/expect.h"
 
@@ -32,7 +33,7 @@ float toward_zero(double value) {
 
 Tensor simulate(const Problem& problem, const Tensors& inputs, const Hardware& hardware) {
   const Convolution conv = as_convolution(problem);
-  Tensor output(problem.output());
+  Tensor output(problem.first_output());
   const std::int64_t size = output.spec().size();
 #pragma omp parallel for
   for (std::int64_t i = 0; i < size; ++i) {
@@ -126,7 +127,7 @@ Tensor simulate_split(const Problem& problem, const Tensors& inputs, std::int64_
   const TensorSpec& first = inputs[0].spec();
   const std::int64_t channel_size = first.size() / first.dims[0] / first.dims[1];
   const std::int64_t length = reduction_length(conv.shape, conv.pass);
-  Tensor output(problem.output());
+  Tensor output(problem.first_output());
   const std::int64_t size = output.spec().size();
   const auto widen = [](const Tensor& tensor) {
     std::vector<double> values(tensor.spec().size());

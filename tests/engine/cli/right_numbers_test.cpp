@@ -7,9 +7,10 @@
 #include "engine/measure/budget.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
-#include "engine/report/roofline_report.h"
+#include "engine/report/roofline/roof_words.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
+#include "tests/support/support.h"
 
 // Figures and verdicts that are easily got wrong, most of them through a shell.
 namespace opscope::test {
@@ -81,7 +82,7 @@ TEST_F(RightNumbers, AFusedConvolutionInNchwIsAlsoTriedBetweenConversions) {
   ASSERT_EQ(kernel->candidates(), 2);
   kernel->select(1);
   EXPECT_THAT(kernel->algorithm().name, testing::StartsWith("reorder + "));
-  EXPECT_THAT(kernel->algorithm().warnings, ElementsAre(HasSubstr("layout conversions")));
+  EXPECT_THAT(texts_of(kernel->algorithm().warnings), ElementsAre(HasSubstr("layout conversions")));
 }
 
 TEST_F(RightNumbers, BytesThatAStrideSkipsDoNotCountTowardTheLimit) {
@@ -100,10 +101,10 @@ TEST_F(RightNumbers, BytesThatAStrideSkipsDoNotCountTowardTheLimit) {
 TEST_F(RightNumbers, TooManyThreadsAndTheTimersFloorAreWarnedOf) {
   auto run = made_up_run({.shapes = {"m=1,n=1,k=1"}}, [](const Case&) { return 1; });
   run.info.machine["logical_cpus"] = "2";
-  EXPECT_THAT(warnings_of(run, 0), testing::IsEmpty());
+  EXPECT_THAT(texts_of(warnings_of(run, 0)), testing::IsEmpty());
   run.results[0]->threads = 16;
   run.results[0]->cache = "cold";
-  EXPECT_THAT(warnings_of(run, 0),
+  EXPECT_THAT(texts_of(warnings_of(run, 0)),
               ElementsAre(HasSubstr("more threads than cores"), HasSubstr("timer's floor")));
 }
 
@@ -148,9 +149,8 @@ TEST_F(RightNumbers, NoFilterHangs) {
     return select_cases({.shapes = {"m=1:3:1,n=2,k=9"}, .filter = filter}, find_device("cpu"));
   };
   EXPECT_THAT(refusal([&] { selected("(.*)*x8"); }), HasSubstr("matches none"));
-  EXPECT_THAT(refusal([&] { selected("(?=m)(.*)*x8"); }), HasSubstr("takes too long"));
-  EXPECT_EQ(selected(R"(M=(\d),n=\1)").size(), 1);
-  EXPECT_EQ(selected("m=(?!2)").size(), 2);
+  EXPECT_THAT(refusal([&] { selected("m=(?!2)"); }), HasSubstr("in RE2's syntax"));
+  EXPECT_EQ(selected("M=[^2]").size(), 2);
 }
 
 }  // namespace

@@ -1,13 +1,15 @@
-#include "engine/history/history.h"
-
 #include <SQLiteCpp/SQLiteCpp.h>
 
 #include <thread>
 
 #include "engine/app/recorder.h"
+#include "engine/base/json.h"
+#include "engine/history/history.h"
 #include "engine/history/schema.h"
-#include "engine/model/statistics.h"
+#include "engine/report/html.h"
 #include "engine/report/records.h"
+#include "engine/report/run_report.h"
+#include "engine/statistics/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 
@@ -129,6 +131,33 @@ TEST_F(Stored, ANewerFormatIsRefused) {
   record("");
   SQLite::Database(path.string(), SQLite::OPEN_READWRITE).exec("PRAGMA user_version = 99");
   expect_refused_and_untouched("a newer opscope wrote it (format 99");
+}
+
+TEST_F(Stored, AnOpThatLeftNoNotesHasTimesAndNoRates) {
+  std::filesystem::copy_file(data_path("history-v1.db"), path);
+  SQLite::Database(path.string(), SQLite::OPEN_READWRITE)
+      .exec("UPDATE cases SET key = replace(key, 'conv_fwd', 'later')");
+  const auto run = History(path, Access::read).load(1);
+  EXPECT_EQ(run.cases[1].key(),
+            "later:n=2,c=32,h=14,w=14,k=32,r=3,s=3,dtype=s8,layout=native,impl=onednn");
+  const auto first = nlohmann::json::parse(everything(run))["runs"][0]["results"][0];
+  EXPECT_EQ(first["median_us"], run.results[0]->timing->median_us);
+  EXPECT_TRUE(first["gflops"].is_null());
+  EXPECT_THAT(run_report(run) + run_html(run),
+              testing::Not(testing::ContainsRegex("[ >\"](-?nan|inf)\\b")));
+}
+
+TEST_F(Stored, FormatFiveTakesTheKindsOfOlderWarningsFromTheirWords) {
+  std::filesystem::copy_file(data_path("history-v4.db"), path);
+  SQLite::Database(path.string(), SQLite::OPEN_READWRITE)
+      .exec(R"(UPDATE results SET algorithm = 'engine 7 (Winograd)',
+               warnings = '["noisy: by 30%", "another algorithm: a: b", "odd"]')");
+  const Result result = History(path, Access::read).load(1).results.at(0).value();
+  EXPECT_TRUE(result.is_transformed);
+  EXPECT_THAT(result.warnings,
+              ElementsAre(Warning{"noisy", "by 30%", Warning::Kind::noise},
+                          Warning{"another algorithm", "a: b", Warning::Kind::failed_algorithm},
+                          Warning{"odd"}));
 }
 
 TEST_F(Stored, FormatOneOpensWholeAndTakesMoreRuns) {

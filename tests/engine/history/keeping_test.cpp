@@ -5,7 +5,7 @@
 #include "engine/history/import.h"
 #include "engine/history/schema.h"
 #include "engine/report/records.h"
-#include "engine/report/trend_report.h"
+#include "engine/report/trend/trend_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
@@ -171,7 +171,7 @@ TEST_F(Keeping, ARunIsNotResumedOnAnotherLibrary) {
 
 TEST_F(Keeping, AnotherOpscopeOnTheDeviceIsAWarningWhateverItsHistory) {
   int notices = 0;
-  const auto count = [&](std::string_view text) { notices += text == shared_device_warning; };
+  const auto count = [&](std::string_view text) { notices += text.starts_with("shared device"); };
   std::optional<RecordedRun> inner;
   RecordingObserver observer;
   observer.on_start = [&](const auto&) {
@@ -179,7 +179,8 @@ TEST_F(Keeping, AnotherOpscopeOnTheDeviceIsAWarningWhateverItsHistory) {
   };
   record_run(small_request(path), observer);
   EXPECT_EQ(notices, 1);
-  EXPECT_THAT(inner->run.results[0]->warnings, testing::Contains(shared_device_warning));
+  EXPECT_THAT(texts_of(inner->run.results[0]->warnings),
+              testing::Contains(testing::StartsWith("shared device")));
 }
 
 TEST_F(Keeping, ImportingTwiceChangesNothingAndNeverTheSource) {
@@ -187,12 +188,12 @@ TEST_F(Keeping, ImportingTwiceChangesNothingAndNeverTheSource) {
   const opscope::Run run = record_run(small_request(source)).run;
   fs::permissions(source, fs::perms::owner_read);
   const std::string before = slurp(source);
-  EXPECT_EQ(import_history(source, path).describe(), "1 run added");
+  EXPECT_EQ(describe_import(import_history(source, path)), "1 run added");
   EXPECT_EQ(whole(1), encode_export({&run, 1}, Encoding::json));
   writer().rename(1, "mine");
   const std::string imported = whole(1);
-  EXPECT_EQ(import_history(source, path).describe(), "1 run known already");
-  EXPECT_EQ(import_history(path, path).describe(), "1 run known already");
+  EXPECT_EQ(describe_import(import_history(source, path)), "1 run known already");
+  EXPECT_EQ(describe_import(import_history(path, path)), "1 run known already");
   EXPECT_EQ(whole(1), imported);
   EXPECT_EQ(slurp(source), before);
   EXPECT_FALSE(fs::exists(source.string() + "-shm"));
@@ -206,7 +207,7 @@ TEST_F(Keeping, ARunThatWasResumedElsewhereIsBroughtUpToDate) {
   import_history(source, path);
   writer().set_notes(1, "mine");
   record_run(request_to_resume(stopped, source));
-  EXPECT_THAT(import_history(source, path).describe(), HasSubstr("1 run merged"));
+  EXPECT_THAT(describe_import(import_history(source, path)), HasSubstr("1 run merged"));
   EXPECT_EQ(reader().load(1).info.state, RunState::finished);
   EXPECT_EQ(reader().load(1).info.notes, "mine");
 }
@@ -229,10 +230,10 @@ TEST_F(Keeping, ShardsInAnyOrderReadAsOneRun) {
   EXPECT_EQ(names_of(merged.cases, &Case::key), names_of(small_request(path).cases, &Case::key));
 
   // It travels on as one, and a second job array is another run.
-  EXPECT_THAT(import_history(path, shard(2)).describe(), HasSubstr("merged"));
+  EXPECT_THAT(describe_import(import_history(path, shard(2))), HasSubstr("merged"));
   EXPECT_EQ(History(shard(2), History::Access::read).load(1).info.results, 8);
   record_run(small_request(shard(1), ShardChoice{1, 3}));
-  EXPECT_EQ(import_history(shard(1), path).describe(), "1 run added, 1 run known already");
+  EXPECT_EQ(describe_import(import_history(shard(1), path)), "1 run added, 1 run known already");
 }
 
 TEST_F(Keeping, AnImpossibleShardIsRefused) {
@@ -341,6 +342,18 @@ TEST_F(Keeping, ARunOfMethodOneIsComparedWithANewOne) {
   EXPECT_EQ(comparison.count(Change::unmatched), 0);
   EXPECT_THAT(names_of(comparison.differences, &Difference::describe),
               testing::Contains("method 1 → 3"));
+}
+
+TEST_F(Keeping, FormatFiveOpensWhole) {
+  fs::copy_file(data_path("history-v5.db"), path);
+  const opscope::Run run = reader().load(reader().find("format five"));
+  ASSERT_EQ(run.cases.size(), 2);
+  EXPECT_EQ(run.results[0]->warnings.at(0).title, "includes layout conversions");
+  // Its second case is of an op that only the tests' toy has.
+  EXPECT_EQ(run.cases[1].key(), "scale:n=500,weights=f16,dtype=f32,layout=native,impl=toy");
+  EXPECT_EQ(run.cases[1].problem.flops(), 500);
+  EXPECT_EQ(run.cases[1].problem.outputs().at(1).name, "signs");
+  EXPECT_EQ(run.results[1]->rounds.size(), 5);
 }
 
 }  // namespace

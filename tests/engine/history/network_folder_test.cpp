@@ -5,6 +5,7 @@
 
 #include "engine/history/folder_lock.h"
 #include "engine/history/history.h"
+#include "engine/history/schema.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 
@@ -58,7 +59,7 @@ TEST_F(NetworkFolder, WritersTakeTurnsWithoutALog) {
 }
 
 TEST_F(NetworkFolder, EveryFormatAndALogThatWasLeftOpenWhole) {
-  for (int format = 1; format <= 4; ++format) {
+  for (int format = 1; format <= history_version; ++format) {
     const TempFolder own;
     const std::filesystem::path fixture = data_path(fmt::format("history-v{}.db", format));
     own.write("h.db", slurp(fixture));

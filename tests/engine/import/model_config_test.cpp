@@ -147,9 +147,8 @@ TEST(ModelConfig, NullsMeanTheDefaults) {
 TEST(ModelConfig, AVisionTransformerHasItsPublishedMultiplyAdds) {
   std::map<std::string, double> billions;
   for (const Case& one : select_cases({.presets = {{"vit-base"}}}, find_device("cpu"))) {
-    billions[one.name] = one.problem.op->is_memory_bound()
-                             ? 0
-                             : static_cast<double>(one.count) * one.problem.flops() / 2e9;
+    billions[one.name] =
+        one.problem.op->is_light() ? 0 : static_cast<double>(one.count) * one.problem.flops() / 2e9;
   }
   double total = 0;
   for (const auto& [name, own] : billions) {
@@ -209,7 +208,7 @@ TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHea
               HasSubstr("a weight format needs"));
   for (const Case& one : select_cases({.presets = {{"qwen3-0.6b"}}, .model = {.weights = {"f8"}}},
                                       find_device("cpu"))) {
-    EXPECT_EQ(one.problem.dtype == Dtype::f8, one.problem.op->name() == "linear") << one.name;
+    EXPECT_EQ(one.problem.types.input == Dtype::f8, one.problem.op->name() == "linear") << one.name;
   }
 }
 

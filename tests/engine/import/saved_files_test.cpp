@@ -23,6 +23,12 @@ TEST(SavedFiles, WholeNumbersMayHaveAPointOrAnExponent) {
               HasSubstr("whole number"));
 }
 
+TEST(SavedFiles, JsonIsKnownByItsStructureAndNotByAWordInIt) {
+  const std::string config = std::string(gpt2_config).insert(1, R"("note": {"traceEvents": 1}, )");
+  EXPECT_EQ(read_shape_text(config, "config").model->layers, 28);
+  EXPECT_EQ(read_shape_text(R"({"from": "layers"} ic4ih8oc4kh3)", "a.log").layers.size(), 1);
+}
+
 TEST(SavedFiles, Utf16ReadsLikeUtf8) {
   std::string little = "\xFF\xFE";
   std::string big = "\xFE\xFF";

@@ -174,7 +174,7 @@ TEST(PresetFiles, ErrorsNameThePlace) {
 /// The same convolution as each kind of source writes it.
 std::vector<std::string> spellings(const ConvShape& shape) {
   const Case one{
-      {&conv_fwd(), to_shape(shape, Dtype::f32), Dtype::f32, Layout::nchw}, "onednn", "layer"};
+      {&conv_fwd(), to_shape(shape, Dtype::f32), {Dtype::f32}, Layout::nchw}, "onednn", "layer"};
   std::string descriptor = fmt::format("g{}mb{}_ic{}oc{}", shape.groups, shape.n, shape.c, shape.k);
   std::string driver =
       fmt::format("MIOpenDriver conv -F 1 -n {} -c {} -k {} -g {} --spatial_dim {}", shape.n,

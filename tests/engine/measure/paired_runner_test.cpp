@@ -1,14 +1,14 @@
-#include "engine/measure/paired_runner.h"
-
 #include <random>
 
 #include "engine/analysis/change.h"
 #include "engine/catalog/sides.h"
-#include "engine/model/calm.h"
-#include "engine/model/statistics.h"
+#include "engine/measure/paired_runner.h"
+#include "engine/statistics/paired_estimate.h"
+#include "engine/statistics/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 #include "tests/support/scripted_device.h"
+#include "tests/support/support.h"
 
 // The A/B method, on scripted times.
 namespace opscope::test {
@@ -170,7 +170,7 @@ TEST_F(PairedRunner, ACaseThatAlwaysWaitsStartsAgainOnFewerThreadsUnlessTheyWere
   for (const Result& result : results) {
     EXPECT_EQ(result.threads, 6);
     EXPECT_TRUE(met_busy_device(result) && !result.disturbed);
-    EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("took 6 in place of 8")));
+    EXPECT_THAT(texts_of(result.warnings), testing::Contains(HasSubstr("took 6 in place of 8")));
   }
 
   named_threads = cpus;

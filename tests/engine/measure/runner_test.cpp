@@ -1,9 +1,10 @@
 #include "engine/analysis/speedup.h"
 #include "engine/base/units.h"
-#include "engine/model/calm.h"
 #include "engine/model/pairing.h"
+#include "engine/statistics/paired_estimate.h"
 #include "tests/support/expect.h"
 #include "tests/support/scripted_device.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {
@@ -107,7 +108,7 @@ TEST_F(Runner, KeepsTheFastestCandidateThatPassesTheCheck) {
   EXPECT_EQ(result.algorithm, "candidate 2");
   EXPECT_EQ(result.timing->median_us, 700);
   EXPECT_THAT(
-      result.warnings,
+      texts_of(result.warnings),
       ElementsAre("1 other algorithm could not run, and may have been faster: declined",
                   StartsWith("another algorithm: the faster candidate 1 failed the check")));
 }
@@ -148,7 +149,7 @@ TEST_F(Runner, TakesTheFastestOfTheFirstTierOfReservesThatPasses) {
   };
   const Result result = run_one();
   EXPECT_EQ(result.algorithm, "candidate 3");
-  EXPECT_THAT(result.warnings,
+  EXPECT_THAT(texts_of(result.warnings),
               ElementsAre(HasSubstr("could not run"),
                           StartsWith("another algorithm: the preferred candidate 0 failed")));
   EXPECT_FALSE(device.launches.contains(4));
@@ -181,7 +182,7 @@ TEST_F(Runner, FlagsASlowStartAndPacesItAway) {
   EXPECT_EQ(result.timing->median_us, 1000);
   EXPECT_EQ(result.timing->high_us, 1300);
   EXPECT_EQ(result.timing->paced, 20);
-  EXPECT_THAT(result.warnings, ElementsAre("noisy: its rounds differ by 30%"));
+  EXPECT_THAT(texts_of(result.warnings), ElementsAre("noisy: its rounds differ by 30%"));
 }
 
 TEST_F(Runner, ARoundThatAnotherProgramSpoiledIsTakenAgain) {
@@ -201,7 +202,7 @@ TEST_F(Runner, ACaseThatNeverCalmsDownIsDisturbedAndGetsNoSpeedUp) {
   EXPECT_EQ(order.size(), 2 * 7);
   EXPECT_EQ(result.verdict.status, Status::ok);
   EXPECT_TRUE(result.disturbed && result.timing);
-  EXPECT_THAT(result.warnings, ElementsAre(StartsWith("disturbed")));
+  EXPECT_THAT(texts_of(result.warnings), ElementsAre(StartsWith("disturbed")));
   const Speedup speedup = find_speedups(done).at(0);
   EXPECT_FALSE(speedup.variants.at(0).geomean);
   EXPECT_EQ(missing_reason(done, speedup, speedup.rows.at(0)), "disturbed");
@@ -212,7 +213,7 @@ TEST_F(Runner, ASpeedUpHasItsIntervalFromTurnsSoThatDriftCancels) {
   double clock_us = 0;
   device.launch_us = [&](const Launch& launch) {
     const double drift = 1.5 + 0.5 * std::sin(clock_us / 1e6);
-    const double us = drift * (launch.problem.dtype == Dtype::s8 ? 1000 : 3000);
+    const double us = drift * (launch.problem.types.input == Dtype::s8 ? 1000 : 3000);
     clock_us += us;
     return us;
   };
@@ -230,7 +231,8 @@ TEST_F(Runner, GivesASlowCaseFewerSamplesAndSaysSo) {
   device.launch_us = [](const Launch&) { return 2e6; };
   const Result result = run_one();
   EXPECT_EQ(provisional, "ppF");
-  EXPECT_THAT(result.warnings, ElementsAre("few samples: only 3, since a launch takes 2.00 s"));
+  EXPECT_THAT(texts_of(result.warnings),
+              ElementsAre("few samples: only 3, since a launch takes 2.00 s"));
 }
 
 TEST_F(Runner, ChecksOnRandomDataEvenWhenTimingZeros) {

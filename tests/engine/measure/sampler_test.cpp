@@ -1,9 +1,8 @@
-#include "engine/measure/sampler.h"
-
 #include <random>
 
-#include "engine/model/calm.h"
-#include "engine/model/statistics.h"
+#include "engine/measure/sampler.h"
+#include "engine/statistics/calm.h"
+#include "engine/statistics/statistics.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
 #include "tests/support/scripted_device.h"

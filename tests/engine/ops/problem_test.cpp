@@ -1,7 +1,12 @@
+#include <cmath>
+
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/table.h"
+#include "engine/ops/weight_types.h"
+#include "kernels/random.h"
 #include "tests/support/expect.h"
 #include "tests/support/property.h"
+#include "tests/support/support.h"
 
 namespace opscope::test {
 namespace {
@@ -21,7 +26,7 @@ TEST(Key, ReadsBackAsTheSameCase) {
     const Dtype dtype = pick_from(op->dtypes());
     const Shape shape =
         op->make_shape(parse_key_fields(to_shape(pick_conv_shape(dtype), dtype).key()), dtype);
-    const Case one{{op, shape, dtype, Layout::nhwc}, "cudnn"};
+    const Case one{{op, shape, {dtype}, Layout::nhwc}, "cudnn"};
     const Case back = parse_key(one.key());
     RC_ASSERT(back.key() == one.key());
     RC_ASSERT(static_cast<bool>(back.problem.shape == one.problem.shape));
@@ -59,7 +64,7 @@ TEST(Problem, CountsFlopsAndBytes) {
 
 TEST(Problem, SizesPast32BitsAreCountedRightly) {
   const Problem problem = make_case("n=70000,c=64,h=56,w=56,k=64,r=1,s=1").problem;
-  EXPECT_EQ(problem.output().size(), 14'049'280'000);
+  EXPECT_EQ(problem.first_output().size(), 14'049'280'000);
 }
 
 TEST(Shape, WhatIsImpossibleIsNamed) {
@@ -98,5 +103,31 @@ TEST(Shape, WhatIsImpossibleIsNamed) {
   }
 }
 
+TEST(WeightTypes, EveryBlockFormatMakesWeightsOfAboutOne) {
+  for (const std::string& name : weight_names()) {
+    const WeightType* const type = find_weight_type(name);
+    if (type == nullptr || type->length == 1) {
+      continue;
+    }
+    std::vector<std::uint8_t> block(type->bytes);
+    std::ranges::generate(block, [i = 0]() mutable { return random_bits(1, i++); });
+    type->make(block, 12345);
+    std::vector<double> weights(type->length, NAN);
+    type->decode(block.data(), weights);
+    EXPECT_THAT(weights, testing::Each(testing::DoubleNear(0, 1.1))) << name;
+    EXPECT_GT(std::ranges::max(weights) - std::ranges::min(weights), 0.3) << name;
+  }
+}
+
+TEST(WeightTypes, AnImplementationTakesOnlyThoseThatItLists) {
+  const Problem problem = make_case("m=1,n=2,k=32,weights=q4_0").problem;
+  ImplementationInfo impl{
+      .name = "some", .coverage = covering({"linear"}, {}), .weight_types = {"q8_0"}};
+  EXPECT_FALSE(impl.covers(problem));
+  impl.weight_types.emplace_back("q4_0");
+  EXPECT_TRUE(impl.covers(problem));
+}
+
 }  // namespace
+
 }  // namespace opscope::test

@@ -158,17 +158,21 @@ TEST_F(KernelCli, WhatIsNoKernelIsRefusedWithItsCause) {
   EXPECT_FALSE(std::filesystem::exists(folder / "made"));
 }
 
+TEST_F(KernelCli, ARunNamesTheStepsThatWereFound) {
+  folder.write("typo.c", c_matmul("multiply();",
+                                  "OPSCOPE_PREPARE(matmull) { return OPSCOPE_OK; }\n"
+                                  "OPSCOPE_RELEASE(matmul) { return OPSCOPE_OK; }"));
+  EXPECT_THAT(opscope("run --kernel typo.c --shape m=4,n=4,k=4 --max-time 0.005").err,
+              HasSubstr("Steps found in typo: matmul, release_matmul.\n"));
+}
+
 TEST_F(KernelCli, AKernelThatWouldNeverRunIsNoSuccess) {
   folder.write("mine.c", c_matmul("multiply();"));
   folder.write("shy.c", c_matmul("return OPSCOPE_UNSUPPORTED(\"never\");"));
-  folder.write("typo.c", c_matmul("", "OPSCOPE_PREPARE(matmull) { return OPSCOPE_OK; }"));
-  folder.write("typo.py", "def matmul(a, b): pass\ndef matmul_bwd_dta(dc, b): pass\n");
-  for (const auto& [command, cause] : std::map<std::string, std::string>{
-           {"run --kernel mine.c --shape ic4ih8oc4kh3",
-            "no case for the kernel mine, which has matmul"},
-           {"verify --kernel shy.c", "nothing was verified"},
-           {"run --kernel typo.c", "matmull would never be called; did you mean matmul?"},
-           {"run --kernel typo.py", "did you mean matmul_bwd_data?"}}) {
+  for (const auto& [command, cause] :
+       std::map<std::string, std::string>{{"run --kernel mine.c --shape ic4ih8oc4kh3",
+                                           "no case for the kernel mine, which has matmul"},
+                                          {"verify --kernel shy.c", "nothing was verified"}}) {
     const Outcome outcome = opscope(command);
     EXPECT_EQ(outcome.status, 2) << command;
     EXPECT_THAT(outcome.err, HasSubstr(cause));

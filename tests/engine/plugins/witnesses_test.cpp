@@ -17,7 +17,7 @@ class CountingCode : public KernelCode {
   Offer offer() const override { return {}; }
   std::vector<Layout> layouts() const override { return {Layout::nchw}; }
   std::unique_ptr<Binding> bind(const PlugInCall& call) override {
-    return std::make_unique<Counter>(call.output.memory().data, *this);
+    return std::make_unique<Counter>(call.outputs[0].memory().data, *this);
   }
 
   float launches = 0;
@@ -27,10 +27,9 @@ class CountingCode : public KernelCode {
   class Counter : public Binding {
    public:
     Counter(std::byte* output, CountingCode& code) : output_(output), code_(code) {}
-    std::byte* launch() override {
+    void launch(std::span<std::byte*> /*made*/) override {
       code_.work();
       *reinterpret_cast<float*>(output_) = ++code_.launches;
-      return output_;
     }
     bool has_prepared() const override { return false; }
     Numerics numerics() const override { return {}; }
@@ -51,7 +50,7 @@ TEST(Witnesses, EndWithTheLastLaunchAndOneOnOtherValues) {
   const double last = dynamic_cast<CountingCode&>(*home.code).launches;
   std::map<Witness::Kind, double> launches;
   while (const std::optional<Witness> witness = kernel->next_witness(true)) {
-    launches[witness->kind] = witness->output.at(0);
+    launches[witness->kind] = witness->outputs[0].at(0);
   }
   EXPECT_EQ(launches[Witness::Kind::last], last);
   EXPECT_EQ(launches[Witness::Kind::halved], last + 1);

@@ -1,15 +1,15 @@
-#include "engine/report/answers/answer.h"
 #include "engine/base/json.h"
-#include "engine/ops/table.h"
-
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/document/prose.h"
 #include "engine/import/preset_file.h"
 #include "engine/model/operator.h"
-#include "engine/report/answers/comparison_answer.h"
+#include "engine/ops/table.h"
+#include "engine/render/terminal.h"
+#include "engine/report/comparison/comparison_answer.h"
 #include "engine/report/records.h"
-#include "engine/report/run_text.h"
+#include "engine/report/run_report.h"
 #include "engine/report/set_up.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
@@ -39,7 +39,7 @@ TEST(Speedups, NeverReadAsAFractionFaster) {
 TEST(Answers, LeadWithTheSpeedUpAndAdviseOnlyWhatEveryRoundShows) {
   auto run =
       made_up_run({.presets = {{"mxnet-int8"}}, .choices = {.impls = {"onednn"}}},
-                  [](const Case& one) { return one.problem.dtype == Dtype::s8 ? 100 : 360; });
+                  [](const Case& one) { return one.problem.types.input == Dtype::s8 ? 100 : 360; });
   const Answer answer = answer_for(run);
   EXPECT_EQ(answer.findings.at(0), "INT8 is 3.6× faster than f32 (geomean of 18).");
   EXPECT_THAT(answer.advice, ElementsAre(StartsWith("Use INT8 if its accuracy is enough.")));
@@ -47,7 +47,7 @@ TEST(Answers, LeadWithTheSpeedUpAndAdviseOnlyWhatEveryRoundShows) {
   EXPECT_EQ(nlohmann::json::parse(encode_run(run, Encoding::json))["summary"], answer.findings);
 
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
-    if (run.cases[i].problem.dtype == Dtype::s8) {
+    if (run.cases[i].problem.types.input == Dtype::s8) {
       run.set_result(i, made_up_result({100, 100, 100, 100, 400}));
     }
   }
@@ -103,7 +103,7 @@ TEST(Answers, ALayersPassesCountTogether) {
 TEST(Answers, ThePriceOfADtypeIsItsWorstError) {
   auto run = made_up_run(
       {.presets = {{"quick"}}, .choices = {.dtypes = {"f32", "s8"}, .impls = {"onednn"}}},
-      [](const Case& one) { return one.problem.dtype == Dtype::s8 ? 100 : 300; });
+      [](const Case& one) { return one.problem.types.input == Dtype::s8 ? 100 : 300; });
   for (std::size_t i = 1; i < run.cases.size(); i += 2) {
     run.results[i]->metrics["error_vs_f32"] = i == 7 ? 0.05 : 0.01;
   }
@@ -164,7 +164,8 @@ TEST(Answers, AMeanNearToOneIsNoFinding) {
 TEST(Answers, OneLayersGainIsNoAdviceForItsNetwork) {
   const auto run = made_up_run(
       {.presets = {{"resnet50"}}, .choices = {.dtypes = {"f32", "s8"}}}, [](const Case& one) {
-        return one.problem.dtype == Dtype::s8 && one.problem.op->name() == "max_pool" ? 10 : 100;
+        return one.problem.types.input == Dtype::s8 && one.problem.op->name() == "max_pool" ? 10
+                                                                                            : 100;
       });
   EXPECT_THAT(answer_for(run).advice, IsEmpty());
 }

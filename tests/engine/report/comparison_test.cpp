@@ -5,9 +5,10 @@
 #include "engine/analysis/stored_change.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
-#include "engine/report/comparison_report.h"
+#include "engine/history/run_filter.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/records.h"
-#include "engine/report/run_filter.h"
+#include "engine/statistics/paired_estimate.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 

@@ -2,10 +2,10 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/render/drawing/layout.h"
+#include "engine/render/drawing/series_styles.h"
+#include "engine/render/drawing/text_width.h"
 #include "engine/report/contents.h"
-#include "engine/report/drawing/layout.h"
-#include "engine/report/drawing/series_styles.h"
-#include "engine/report/drawing/text_width.h"
 #include "engine/report/html.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
@@ -165,7 +165,7 @@ TEST(Arrangements, ChartAndTableShowTheSameLayersInTheSameOrder) {
   const auto run = varied_run(
       {.presets = {{"resnet50"}}, .choices = {.dtypes = {"f32", "s8"}, .impls = {"onednn"}}});
   const Contents contents = contents_of(run);
-  const Listing listing = contents.listing({.words = "3X3 conv", .sort_by = "Time", .top = 3});
+  const Listing listing = contents.listing({.words = "3X3 conv", .sort_by = "time", .top = 3});
   std::vector<std::string> layers;
   for (const std::size_t row : listing.order) {
     add_once(layers, run.cases[row].name);
@@ -183,15 +183,31 @@ TEST(Arrangements, ChartAndTableShowTheSameLayersInTheSameOrder) {
   EXPECT_EQ(shares.groups.at(0).bars.size(), 2);
 }
 
+TEST(Arrangements, NothingDependsOnTheWordsOfAColumn) {
+  const auto run = made_up_run({.presets = {{"bert-base"}, {"resnet18"}}},
+                               [](const Case& one) { return static_cast<float>(one.name.size()); });
+  Contents contents = contents_of(run);
+  const Arrangement wanted{.grouping = Grouping::op, .sort_by = "time", .top = 2};
+  const Listing before = contents.listing(wanted);
+  Table reworded = *contents.table;
+  for (Column& column : reworded.columns) {
+    column.title = "Other words";
+  }
+  contents.table = std::make_shared<const Table>(reworded);
+  const Listing after = contents.listing(wanted);
+  EXPECT_EQ(after.order, before.order);
+  EXPECT_EQ(after.table->rows, before.table->rows);
+}
+
 TEST(Arrangements, AGroupSumsItsLayersWithTheirCountsAndOpensOnThem) {
   const auto run = made_up_run({.presets = {{"bert-base"}}}, [](const Case&) { return 1000; });
   const Contents contents = contents_of(run);
   const Listing groups = contents.listing({.grouping = Grouping::op});
-  const auto cell = [&](const char* title) {
-    return groups.table->rows.at(0).at(groups.table->column_of(title).value()).text;
+  const auto cell = [&](const char* id) {
+    return groups.table->rows.at(0).at(groups.table->column_of(id).value()).text;
   };
   EXPECT_THAT(
-      (std::vector{cell("Group"), cell("Status"), cell("Time"), cell("Count"), cell("Share")}),
+      (std::vector{cell("group"), cell("status"), cell("time"), cell("count"), cell("share")}),
       ElementsAre("matmul", "6 ok", "97.0 ms", "97", "100.0%"));
   EXPECT_EQ(contents.chart(0, groups).groups.at(0).bars.at(0).text, "97.0 ms");
   EXPECT_EQ(contents.chart(0, contents.listing({.grouping = Grouping::op, .opened = "matmul"}))
@@ -205,8 +221,8 @@ TEST(Arrangements, AGroupAddsNoSharesOfDifferentNetworksAndMarksAPartialSum) {
   run.set_result(0, {.verdict = {.status = Status::wrong}});
   const Listing groups = contents_of(run).listing({.grouping = Grouping::op});
   const std::vector<Cell>& matmuls = groups.table->rows.at(0);
-  EXPECT_EQ(matmuls.at(groups.table->column_of("Share").value()).text, "");
-  EXPECT_THAT(matmuls.at(groups.table->column_of("Time").value()).text, HasSubstr("(6 of 7)"));
+  EXPECT_EQ(matmuls.at(groups.table->column_of("share").value()).text, "");
+  EXPECT_THAT(matmuls.at(groups.table->column_of("time").value()).text, HasSubstr("(6 of 7)"));
 }
 
 TEST(HeatMaps, HaveATileForEachPointOfTwoSweeps) {

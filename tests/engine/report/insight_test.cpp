@@ -3,11 +3,11 @@
 #include "engine/analysis/roofline.h"
 #include "engine/base/json.h"
 #include "engine/catalog/studies.h"
-#include "engine/report/drawing/captions.h"
+#include "engine/render/drawing/captions.h"
 #include "engine/report/html.h"
 #include "engine/report/records.h"
-#include "engine/report/results_table.h"
-#include "engine/report/roofline_report.h"
+#include "engine/report/results/results_table.h"
+#include "engine/report/roofline/roof_words.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
@@ -75,10 +75,16 @@ TEST(Roofline, SmallTensorsAreInTheCacheUnlessItWasEmptied) {
 TEST(Roofline, AResultFarAboveItsCeilingIsWarnedOfUnlessItsRateIsEffective) {
   EXPECT_TRUE(warnings_of(under_a_roof(square_product, 19'000), 0).empty());
   opscope::Run run = under_a_roof(square_product, 10'000);
-  EXPECT_THAT(warnings_of(run, 0), testing::Contains(HasSubstr("above its ceiling")));
-  run.results[0]->algorithm = "eng4 (Winograd)";
+  EXPECT_THAT(texts_of(warnings_of(run, 0)), testing::Contains(HasSubstr("above its ceiling")));
+  run.results[0]->is_transformed = true;
   EXPECT_TRUE(warnings_of(run, 0).empty());
   EXPECT_EQ(format_share(*roof_of(run)), "200% effective");
+}
+
+TEST(Warnings, TheirKindAndNotTheirWordsDecidesWhatIsListed) {
+  opscope::Run run = under_a_roof(square_product, 19'000);
+  run.results[0]->warnings = {{"unsteady", "a", Warning::Kind::noise}, {"noisy fan", "b"}};
+  EXPECT_EQ(reasons_and_warnings(run), "#1  noisy fan: b\n");
 }
 
 TEST(Roofline, NothingIsSaidToPassCeilingsThatWereMeasuredUnderLoad) {

@@ -1,11 +1,10 @@
 #include "engine/analysis/network.h"
-#include "engine/report/run_text.h"
-
 #include "engine/base/names.h"
 #include "engine/history/history.h"
 #include "engine/import/shape_file.h"
 #include "engine/model/operator.h"
 #include "engine/report/records.h"
+#include "engine/report/run_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/support.h"
@@ -75,10 +74,10 @@ Selection convolution_and_relu(Selection selection) {
 }
 
 float time_by_dtype(const Case& one) {
-  if (one.problem.op->is_memory_bound()) {
+  if (one.problem.op->is_light()) {
     return one.problem.op->name() == "relu" ? 1 : 10;
   }
-  return one.problem.dtype == Dtype::s8 ? 100 : 1000;
+  return one.problem.types.input == Dtype::s8 ? 100 : 1000;
 }
 
 TEST(Networks, AnS8SumHasItsFloatLayersAndMayCountQuantizing) {

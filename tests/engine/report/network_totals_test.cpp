@@ -3,7 +3,7 @@
 #include "engine/history/history.h"
 #include "engine/import/shape_file.h"
 #include "engine/model/operator.h"
-#include "engine/report/run_text.h"
+#include "engine/report/run_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 #include "tests/support/property.h"

@@ -2,11 +2,11 @@
 #include "engine/analysis/passes.h"
 #include "engine/base/json.h"
 #include "engine/model/operator.h"
-#include "engine/report/charts/offers.h"
-#include "engine/report/csv.h"
-#include "engine/report/details.h"
+#include "engine/render/csv.h"
+#include "engine/report/contents.h"
 #include "engine/report/records.h"
-#include "engine/report/run_text.h"
+#include "engine/report/results/details.h"
+#include "engine/report/run_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 
@@ -82,8 +82,9 @@ TEST(Speedup, Int8IsGivenWithAndWithoutQuantizingForEachImplementation) {
         if (one.problem.op->name() == "quantize_int8") {
           return 10;
         }
-        return one.problem.dtype == Dtype::f32 ? 120
-                                               : std::array{30, 50}[one.impl == "simd" ? 1 : 0];
+        return one.problem.types.input == Dtype::f32
+                   ? 120
+                   : std::array{30, 50}[one.impl == "simd" ? 1 : 0];
       }));
   std::vector<std::string> lines;
   for (const Speedup& speedup : speedups) {
@@ -117,8 +118,8 @@ TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
   EXPECT_THAT(passes.series[2].name, HasSubstr("published 2015, other hardware"));
   EXPECT_EQ(passes.series[2].rows[0][3].timing->median_us, 139e3);
   EXPECT_EQ(passes.series[2].rows[5][0].timing->median_us, 209e3);
-  const std::vector<ChartOffer> offers = offer_charts(run);
-  EXPECT_EQ(offers.at(headline_of(offers)).make(run).id, "pass-totals");
+  const Contents contents = contents_of(run);
+  EXPECT_EQ(contents.charts.at(contents.headline).make().id, "pass-totals");
   EXPECT_THAT(encode_run(run, Encoding::csv), testing::Not(HasSubstr("published")));
 }
 
@@ -137,10 +138,11 @@ std::vector<std::string> bar_texts(const Chart& chart) {
 }
 
 TEST(Charts, ShowEveryCaseInUnitsThatSuitThem) {
-  const std::vector<ChartOffer> offers = offer_charts(int8_run());
+  const auto run = int8_run();
+  const Contents contents = contents_of(run);
+  const auto& offers = contents.charts;
   std::vector<Chart> charts(offers.size());
-  std::ranges::transform(offers, charts.begin(),
-                         [](const ChartOffer& offer) { return offer.make(int8_run()); });
+  std::ranges::transform(offers, charts.begin(), [](const auto& offer) { return offer.make(); });
   EXPECT_THAT(charts[0].axis, HasSubstr(" ms "));
   EXPECT_THAT(charts[0].series, ElementsAre("f32", "s8"));
   EXPECT_THAT(bar_texts(charts[0]), ElementsAre("4.00 ms", "1.00 ms inexact", "500 µs", "500 µs",
@@ -148,7 +150,7 @@ TEST(Charts, ShowEveryCaseInUnitsThatSuitThem) {
   const Bar& rate = charts[1].groups[0].bars[0];
   EXPECT_DOUBLE_EQ(*rate.value, 0.125);
   EXPECT_LT(rate.low, *rate.value);
-  EXPECT_THAT(bar_texts(charts.at(headline_of(offers))),
+  EXPECT_THAT(bar_texts(charts.at(contents.headline)),
               ElementsAre("4.0× faster inexact", "as fast", "f32 skipped", ""));
 }
 

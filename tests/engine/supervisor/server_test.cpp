@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "engine/base/json.h"
+#include "engine/protocol/server_calls.h"
 #include "engine/supervisor/process/child.h"
 #include "engine/supervisor/servers/serve.h"
 #include "tests/support/expect.h"
@@ -340,7 +341,7 @@ class FakeSsh : public Client {
   }
 
   static std::string greeting(std::string_view version = opscope_version(),
-                              int protocol = protocol_version) {
+                              int protocol = server_calls::protocol_version) {
     return fmt::format(R"(echo '{{"opscope":"{}","protocol":{}}}'; read request; )", version,
                        protocol);
   }

@@ -1,0 +1,187 @@
+#include "engine/backends/cuda/cudnn/cudnn_frontend_plans.h"
+
+#include <cudnn_frontend.h>
+
+#include <cmath>
+
+#include "engine/base/errors.h"
+#include "engine/base/names.h"
+#include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/row_functions.h"
+
+// The frontend looks cuDNN's functions up here as it needs them, so the module binds none of them.
+void* cudnn_frontend::cudnn_dlhandle = RTLD_DEFAULT;  // NOLINT(*-non-const-global-variables)
+
+namespace opscope::cudnn {
+namespace {
+
+namespace frontend = cudnn_frontend;
+using FrontendGraph = frontend::graph::Graph;
+using FrontendTensor = std::shared_ptr<frontend::graph::Tensor_attributes>;
+
+/// Each may take seconds to compile.
+constexpr std::size_t most_frontend_plans = 4;
+
+/// The inputs' ids count on from it.
+constexpr std::int64_t output_id = 1;
+
+void require_good(frontend::error_t status) {
+  if (status.is_bad()) {
+    const std::string message = status.get_message();  // It may go on with a log of each engine.
+    throw Unsupported("cuDNN does not take it: " +
+                      message.substr(0, std::min(message.find(" for \n"), message.find('\n'))));
+  }
+}
+
+/// In the canonical order, with four axes. A norm's are the row, the column and two of size 1.
+void lay_out(const TensorSpec& spec, std::int64_t id, frontend::graph::Tensor_attributes& tensor) {
+  std::vector<std::int64_t> dims = spec.dims;
+  if (dims.size() == 4) {
+    tensor.set_stride({dims[1] * dims[2] * dims[3], dims[2] * dims[3], dims[3], 1});
+  } else {
+    const std::int64_t columns = dims.back();
+    dims = {spec.size() / columns, columns, 1, 1};
+    tensor.set_stride({columns, 1, columns, columns});
+  }
+  tensor.set_name(spec.name).set_uid(id).set_dim(dims);
+}
+
+FrontendTensor add_attention(const AttentionShape& shape, const std::vector<FrontendTensor>& inputs,
+                             FrontendGraph& graph) {
+  frontend::graph::SDPA_attributes settings;
+  settings.set_generate_stats(false).set_attn_scale(1 /
+                                                    std::sqrt(static_cast<float>(shape.head_dim)));
+  const bool has_window = shape.window > 0 && shape.window < shape.kv_len;
+  // A single query sees every key, and older cuDNNs refuse to mask it.
+  if (has_window || (shape.causal && shape.q_len > 1)) {
+    settings.set_diagonal_band_right_bound(0).set_diagonal_alignment(
+        shape.q_len == shape.kv_len ? frontend::DiagonalAlignment_t::TOP_LEFT
+                                    : frontend::DiagonalAlignment_t::BOTTOM_RIGHT);
+  }
+  if (has_window) {
+    settings.set_diagonal_band_left_bound(static_cast<int>(shape.window));
+  }
+  return graph.sdpa(inputs[0], inputs[1], inputs[2], settings)[0];
+}
+
+FrontendTensor add_norm(const RowShape& shape, const std::vector<FrontendTensor>& inputs,
+                        FrontendGraph& graph) {
+  auto settings_of = [epsilon = graph.tensor(shape.eps)](auto settings) mutable {
+    return settings.set_forward_phase(frontend::NormFwdPhase_t::INFERENCE).set_epsilon(epsilon);
+  };
+  return shape.function == RowFunction::layer_norm
+             ? graph.layernorm(inputs[0], inputs[1], inputs[2],
+                               settings_of(frontend::graph::Layernorm_attributes()))[0]
+             : graph.rmsnorm(inputs[0], inputs[1],
+                             settings_of(frontend::graph::Rmsnorm_attributes()))[0];
+}
+
+void describe_device(const Target& target, FrontendGraph& graph) {
+  graph.set_sm_version(target.capability);
+#if CUDNN_VERSION >= 90800
+  if (target.properties) {
+    constexpr std::int64_t longest_description = 1 << 16;
+    const auto properties = std::make_shared<frontend::DeviceProperties>();
+    require_good(properties->deserialize(target.properties->read<std::uint8_t>(
+        CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, longest_description)));
+    graph.set_device_properties(properties);
+  }
+#endif
+}
+
+/// With the heuristics' offers, none of them built yet.
+std::shared_ptr<FrontendGraph> ranked_graph(const Problem& problem, const Target& target) {
+  using frontend::DataType_t;
+  const DataType_t narrow =
+      problem.types.input == Dtype::f16 ? DataType_t::HALF : DataType_t::BFLOAT16;
+  auto graph = std::make_shared<FrontendGraph>();
+  graph->set_io_data_type(problem.types.input == Dtype::f32 ? DataType_t::FLOAT : narrow)
+      .set_intermediate_data_type(DataType_t::FLOAT)
+      .set_compute_data_type(DataType_t::FLOAT);
+  describe_device(target, *graph);
+  std::vector<FrontendTensor> inputs;
+  for (const TensorSpec& spec : problem.inputs()) {
+    frontend::graph::Tensor_attributes input;
+    lay_out(spec, output_id + 1 + std::ssize(inputs), input);
+    inputs.push_back(graph->tensor(input));
+  }
+  const FrontendTensor output = problem.op == &attention()
+                                    ? add_attention(as_attention(problem.shape), inputs, *graph)
+                                    : add_norm(as_row_function(problem), inputs, *graph);
+  lay_out(problem.first_output(), output_id, output->set_output(true));
+  require_good(graph->validate());
+  require_good(graph->build_operation_graph(target.handle));
+  require_good(
+      graph->create_execution_plans({frontend::HeurMode_t::A, frontend::HeurMode_t::FALLBACK}));
+  return graph;
+}
+
+std::vector<std::string> names_of_offers(const FrontendGraph& graph) {
+  std::vector<std::string> names(graph.get_execution_plan_count());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    require_good(graph.get_plan_name_at_index(static_cast<std::int64_t>(i), names[i]));
+  }
+  if (names.empty()) {
+    throw Unsupported("cuDNN has no engine for it on this GPU");
+  }
+  return names;
+}
+
+auto launch_of(const std::shared_ptr<FrontendGraph>& graph, std::int64_t plan,
+               cudnnHandle_t handle) {
+  return [=](const cuda::Operands& buffers) {
+    std::unordered_map<std::int64_t, void*> tensors{{output_id, buffers.output}};
+    for (std::int64_t id = output_id; void* const input : buffers.inputs) {
+      tensors[++id] = input;
+    }
+    frontend::error_t status =
+        graph->execute_plan_at_index(handle, tensors, buffers.workspace, plan);
+    if (status.is_bad()) {
+      throw Error("cuDNN could not launch a plan: " + status.get_message());
+    }
+  };
+}
+
+}  // namespace
+
+Coverage frontend_coverage() {
+  Coverage coverage = covering({"layer_norm", "rms_norm"}, {Dtype::f32, Dtype::f16, Dtype::bf16});
+  coverage["attention"] = {Dtype::f16, Dtype::bf16};
+  return coverage;
+}
+
+std::vector<std::string> frontend_offers(const Problem& problem, const Target& target) {
+  std::vector<std::string> names;
+  for (const std::string& name : names_of_offers(*ranked_graph(problem, target))) {
+    add_once(names, name);
+  }
+  return names;
+}
+
+std::vector<cuda::Candidate> frontend_plans(const Problem& problem, const Target& target,
+                                            const DeviceOptions& options) {
+  const std::shared_ptr<FrontendGraph> graph = ranked_graph(problem, target);
+  const std::vector<std::string> names = names_of_offers(*graph);
+  std::vector<cuda::Candidate> plans;
+  std::string reason = "cuDNN does not offer " + options.algorithm + " for it";
+  for (std::int64_t i = 0; i < std::ssize(names) && plans.size() < most_frontend_plans; ++i) {
+    const bool is_repeated = std::ranges::find(names, names[i]) < names.begin() + i;
+    if (is_repeated || (!options.algorithm.empty() && names[i] != options.algorithm)) {
+      continue;
+    }
+    try {
+      require_good(graph->build_plan_at_index(i));
+      const std::int64_t workspace = graph->get_workspace_size_plan_at_index(i);
+      options.require_workspace(workspace);
+      plans.push_back({names[i], workspace, launch_of(graph, i, target.handle)});
+    } catch (const Unsupported& refusal) {
+      reason = refusal.what();  // The heuristics also offer engines that then decline.
+    }
+  }
+  if (plans.empty()) {
+    throw Unsupported(reason);
+  }
+  return plans;
+}
+
+}  // namespace opscope::cudnn

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/backends/cuda/cudnn/cudnn_nodes.h"
+#include "engine/model/problem.h"
+
+namespace opscope::cudnn {
+
+/// How cuDNN can compute a problem.
+struct Recipe {
+  std::vector<GraphTensor> inputs;  ///< In the problem's order.
+  GraphTensor output;
+  /// Ways to say the main step. The plans of all of them compete.
+  std::vector<Graph> alternatives;
+  /// Steps launched one by one after it.
+  std::vector<Graph> followers;
+  /// The same in another layout, for when this one has no plan. May be null.
+  std::shared_ptr<const Recipe> second_choice;
+};
+
+}  // namespace opscope::cudnn

@@ -1,0 +1,81 @@
+#include "engine/model/set_up/plug_in.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "engine/base/names.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::string_view kernel_fact_prefix = "kernel:";
+constexpr std::string_view runtime_fact_prefix = "runtime:";
+
+}  // namespace
+
+std::optional<Language> language_of(const std::filesystem::path& file) {
+  static const std::map<std::string, Language> by_suffix{
+      {".py", Language::python}, {".c", Language::c},     {".cpp", Language::cpp},
+      {".cc", Language::cpp},    {".cxx", Language::cpp}, {".cu", Language::cuda},
+      {".so", Language::library}};
+  const auto found = by_suffix.find(to_lower(file.extension().string()));
+  return found == by_suffix.end() ? std::nullopt : std::optional(found->second);
+}
+
+Language PlugIn::language() const {
+  return language_of(path).value_or(Language::python);
+}
+
+std::string plug_in_name(const std::filesystem::path& file) {
+  std::string name = to_lower(file.stem().string());
+  const auto is_foreign = [](unsigned char letter) {
+    return letter >= 0x80 || (std::isalnum(letter) == 0 && letter != '-' && letter != '.');
+  };
+  std::ranges::replace_if(name, is_foreign, '_');
+  return name;
+}
+
+void PlugIns::add(PlugIn plug_in) {
+  const auto same = std::ranges::find(files, plug_in.name, &PlugIn::name);
+  if (same == files.end()) {
+    files.push_back(std::move(plug_in));
+  } else if (same->path == plug_in.path) {
+    *same = std::move(plug_in);
+  } else {
+    throw InputError(fmt::format("{} and {} would both be called {}, so rename one", same->path,
+                                 plug_in.path, plug_in.name));
+  }
+}
+
+void PlugIns::add_torch_if_in(std::span<const std::string> names) {
+  if (contains(names_of(names, to_lower), torch_plug_in)) {
+    add({std::string(torch_plug_in)});
+  }
+}
+
+const PlugIn* PlugIns::find(std::string_view name) const {
+  const auto found = std::ranges::find(files, name, &PlugIn::name);
+  return found == files.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> PlugIns::user_kernel_names() const {
+  std::vector<std::string> names = names_of(files, &PlugIn::name);
+  std::erase(names, torch_plug_in);
+  return names;
+}
+
+std::string kernel_fact(std::string_view name) {
+  return std::string(kernel_fact_prefix).append(name);
+}
+
+std::string runtime_fact(std::string_view name) {
+  return std::string(runtime_fact_prefix).append(name);
+}
+
+bool is_fact_of_another(std::string_view fact, std::string_view impl) {
+  return (fact.starts_with(kernel_fact_prefix) && fact != kernel_fact(impl)) ||
+         (fact.starts_with(runtime_fact_prefix) && fact != runtime_fact(impl));
+}
+
+}  // namespace opscope

@@ -1,0 +1,269 @@
+#include "engine/render/drawing/canvas.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <ranges>
+
+#include "engine/base/text.h"
+#include "engine/render/drawing/text_width.h"
+
+namespace opscope {
+namespace {
+
+constexpr double line_height = 1.35;  ///< In sizes of the font, like the other lengths here.
+
+/// Rising, falling, upright, or rising and falling.
+std::vector<std::vector<Pixel>> stripes(const Box& box, std::size_t pattern) {
+  const std::vector<std::vector<double>> slants{{1}, {-1}, {0}, {1, -1}};
+  const std::size_t round = (pattern - 1) / slants.size();
+  const double spacing = 7 + 5 * static_cast<double>(round);
+  std::vector<std::vector<Pixel>> lines;
+  for (const double slant : slants[(pattern - 1) % slants.size()]) {
+    const double run = slant * box.height();
+    const auto count = static_cast<int>((box.width() + std::abs(run)) / spacing);
+    for (int i = 1; i <= count; ++i) {
+      const double start = box.left - std::max(run, 0.0) + i * spacing;
+      const auto end_at = [&](double x, double y) {
+        const double inside = std::clamp(x, box.left, box.right);
+        return Pixel{inside, y - slant * (inside - x)};
+      };
+      lines.push_back({end_at(start, box.bottom), end_at(start + run, box.top)});
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
+Canvas::Canvas(const Chart& drawn, const Sheet& paper, const Viewpoint& view)
+    : chart(drawn),
+      sheet(paper),
+      viewpoint(view),
+      styles(styles_for(drawn.series)),
+      scene{.whole = {0, 0, paper.width, paper.height}, .background = paper.background} {
+  const double margin = (sheet.is_screen ? 0.7 : 1.4) * sheet.font;
+  room = {margin, 0.6 * margin, sheet.width - margin, sheet.height - 0.5 * margin};
+  add_heading();
+  add_legend();
+  add_footnote(chart.caption, sheet.is_screen ? 1 : 2);
+  room.top += 0.4 * sheet.font;
+}
+
+Colour Canvas::shade(double share) const {
+  return blend(sheet.background, sheet.ink, share);
+}
+
+Text Canvas::text(Pixel place, std::string words, Text::Anchor anchor, double strength) const {
+  return {place, printable(std::move(words)), anchor, shade(strength), sheet.font};
+}
+
+bool Canvas::is_hidden(std::size_t series) const {
+  return series < chart.series.size() && viewpoint.hidden.contains(chart.series[series]);
+}
+
+void Canvas::add_heading_lines(const std::string& words, double size, bool is_bold,
+                               double strength) {
+  for (const std::string& line : wrapped(words, room.width(), size, is_bold, 3)) {
+    Text own = text({room.left, room.top + line_height * size / 2}, line, {}, strength);
+    own.size = size;
+    own.is_bold = is_bold;
+    scene.frame.emplace_back(std::move(own));
+    room.top += line_height * size;
+  }
+}
+
+void Canvas::add_heading() {
+  constexpr double faint = 0.7;
+  if (!sheet.is_screen) {
+    add_heading_lines(chart.title, 1.35 * sheet.font, true, 1);
+    add_heading_lines(chart.finding, 1.05 * sheet.font, false, 1);
+    add_heading_lines(chart.subtitle, 0.9 * sheet.font, false, faint);
+    return;
+  }
+  const double after_title = room.left + text_width(chart.title, sheet.font, true) + sheet.font;
+  const Pixel beside{after_title, room.top + line_height * sheet.font / 2};
+  add_heading_lines(chart.title, sheet.font, true, 1);
+  if (after_title + text_width(chart.subtitle, sheet.font) <= room.right) {
+    scene.frame.emplace_back(text(beside, chart.subtitle, {}, faint));
+  } else {
+    add_heading_lines(chart.subtitle, sheet.font, false, faint);
+  }
+}
+
+void Canvas::add_legend() {
+  const std::size_t named = chart.series.size() - chart.guides();
+  if (named < 2) {
+    return;
+  }
+  const double height = 1.5 * sheet.font;
+  const double last_top = room.top + std::max(room.height() / 5 - height, 0.0);
+  const double room_for_rest = text_width("and 00000 more", sheet.font);
+  Box box{room.left, room.top, room.left, room.top + height};
+  for (std::size_t series = 0; series < named; ++series) {
+    if (is_hidden(series) && !sheet.is_screen) {
+      continue;
+    }
+    const std::string name = elided(chart.series[series], room.width() / 2, sheet.font);
+    const double width = text_width(name, sheet.font) + 2.6 * sheet.font;
+    const bool is_last_row = box.bottom > last_top;
+    if (box.right + width > room.right - (is_last_row && series + 1 < named ? room_for_rest : 0)) {
+      if (is_last_row) {
+        scene.frame.emplace_back(
+            text({box.right, box.centre().y}, fmt::format("and {} more", named - series), {}, 0.7));
+        break;
+      }
+      box = {room.left, box.bottom, room.left, box.bottom + height};
+    }
+    box = {box.right, box.top, box.right + width, box.bottom};
+    add_legend_entry(series, name, box);
+  }
+  room.top = box.bottom;
+}
+
+void Canvas::add_legend_entry(std::size_t series, const std::string& name, const Box& box) {
+  const double y = box.centre().y;
+  const double half = 0.45 * sheet.font;
+  const Box swatch{box.left, y - half, box.left + 2.6 * half, y + half};
+  if (is_hidden(series)) {
+    scene.frame.emplace_back(Patch{swatch, shade(0.12)});
+  } else if (chart.kind == Chart::Kind::lines) {
+    scene.frame.emplace_back(markers({swatch.centre()}, series, half));
+  } else {
+    fill(scene.frame, swatch, series);
+  }
+  scene.frame.emplace_back(text({swatch.right + half, y}, name, {}, is_hidden(series) ? 0.4 : 1));
+  if (sheet.is_screen) {
+    scene.targets.push_back({.box = box,
+                             .text = is_hidden(series) ? "Click to show it" : "Click to hide it",
+                             .series = chart.series[series]});
+  }
+}
+
+void Canvas::add_footnote(const std::string& words, std::size_t most_lines) {
+  const double size = 0.9 * sheet.font;
+  const std::vector<std::string> lines = wrapped(words, room.width(), size, false, most_lines);
+  for (const std::string& line : std::views::reverse(lines)) {
+    Text own = text({room.left, room.bottom - line_height * size / 2}, line, {}, 0.7);
+    own.size = size;
+    scene.frame.emplace_back(std::move(own));
+    room.bottom -= line_height * size;
+  }
+}
+
+double Canvas::axis_height(std::size_t tick_lines) const {
+  return (static_cast<double>(tick_lines + 1) * line_height + 0.3) * sheet.font;
+}
+
+void Canvas::add_bottom_axis(const Scale& x, const Ticks& ticks, const std::string& title,
+                             bool has_grid) {
+  const Box& plot = scene.plot;
+  const double step = line_height * sheet.font;
+  Path grid{.colour = shade(0.12)};
+  double free_from = 0;
+  double lowest = plot.bottom + step;
+  for (const auto& [value, words] : ticks) {
+    const double at = x(value);
+    if (at < std::max(free_from, plot.left - 0.5) || at > plot.right + 0.5) {
+      continue;
+    }
+    const std::vector<std::string> lines = split(words, '\n');
+    double half = 0;
+    for (const std::string& line : lines) {
+      half = std::max(half, text_width(line, sheet.font) / 2);
+    }
+    if (at - half >= free_from && at + half <= sheet.width) {
+      grid.strokes.push_back({{at, has_grid ? plot.top : plot.bottom - 1}, {at, plot.bottom + 3}});
+      for (double y = plot.bottom + 0.7 * step; const std::string& line : lines) {
+        scene.frame.emplace_back(text({at, y}, line, Text::Anchor::middle));
+        lowest = std::max(lowest, y + 0.3 * step);
+        y += step;
+      }
+      free_from = at + half + sheet.font;
+    }
+  }
+  scene.frame.emplace_back(std::move(grid));
+  scene.frame.emplace_back(
+      Path{{{{plot.left, plot.bottom}, {plot.right, plot.bottom}}}, shade(0.45)});
+  const std::string fitted = elided(title, room.width(), sheet.font);
+  const double half = text_width(fitted, sheet.font) / 2;
+  scene.frame.emplace_back(
+      text({std::min(plot.centre().x, room.right - half), lowest + 0.65 * step}, fitted,
+           Text::Anchor::middle, 0.7));
+}
+
+double Canvas::axis_width(const Ticks& ticks) const {
+  double widest = 0;
+  for (const auto& [value, words] : ticks) {
+    widest = std::max(widest, text_width(words, sheet.font));
+  }
+  return widest + 2.2 * sheet.font;
+}
+
+void Canvas::add_left_axis(const Scale& y, const Ticks& ticks, const std::string& title,
+                           bool has_grid) {
+  const Box& plot = scene.plot;
+  Path grid{.colour = shade(0.12)};
+  double free_above = sheet.height;
+  for (const auto& [value, words] : ticks) {
+    if (const double at = y(value); at <= free_above && plot.contains({plot.left, at})) {
+      grid.strokes.push_back({{plot.left - 3, at}, {has_grid ? plot.right : plot.left, at}});
+      scene.frame.emplace_back(text({plot.left - 0.5 * sheet.font, at}, words, Text::Anchor::end));
+      free_above = at - line_height * sheet.font;
+    }
+  }
+  scene.frame.emplace_back(std::move(grid));
+  scene.frame.emplace_back(Path{{{{plot.left, plot.top}, {plot.left, plot.bottom}}}, shade(0.45)});
+  // It may reach down beside the bottom axis.
+  const std::string fitted = elided(title, room.height(), sheet.font);
+  const double half = text_width(fitted, sheet.font) / 2;
+  Text own = text({room.left + sheet.font / 2, std::max(plot.centre().y, room.top + half)}, fitted,
+                  Text::Anchor::middle, 0.7);
+  own.degrees = -90;
+  scene.frame.emplace_back(std::move(own));
+}
+
+void Canvas::fill(std::vector<Figure>& layer, const Box& box, std::size_t series) const {
+  layer.emplace_back(Patch{box, styles[series].colour});
+  if (styles[series].pattern > 0) {
+    layer.emplace_back(Path{stripes(box, styles[series].pattern), sheet.background, 1.6});
+  }
+}
+
+Path Canvas::markers(const std::vector<Pixel>& places, std::size_t series, double radius) const {
+  struct Polygon {
+    int corners;
+    double turn;  ///< Of its first corner, from the top.
+    double reach;
+  };
+  // A circle, a square, a diamond and two triangles, of about one area.
+  constexpr std::array<Polygon, 5> polygons{
+      {{12, 0, 1}, {4, 0.125, 1.25}, {4, 0, 1.25}, {3, 0, 1.4}, {3, 0.5, 1.4}}};
+  const auto [corners, turn, reach] = polygons[styles[series].marker % polygons.size()];
+  Path path{.colour = styles[series].colour, .width = 0, .fill_opacity = 1};
+  for (const Pixel& place : places) {
+    std::vector<Pixel>& outline = path.strokes.emplace_back();
+    for (int corner = 0; corner < corners; ++corner) {
+      const double angle = 2 * std::numbers::pi * (turn + 1.0 * corner / corners);
+      outline.push_back(
+          {place.x + reach * radius * std::sin(angle), place.y - reach * radius * std::cos(angle)});
+    }
+  }
+  return path;
+}
+
+Scene lay_out(const Chart& chart, const Sheet& sheet, const Viewpoint& viewpoint) {
+  Canvas canvas(chart, sheet, viewpoint);
+  if (chart.kind == Chart::Kind::lines) {
+    draw_lines(canvas);
+  } else if (chart.kind == Chart::Kind::heat_map) {
+    draw_heat_map(canvas);
+  } else if (!chart.groups.empty()) {
+    draw_bars(canvas);
+  }
+  return std::move(canvas.scene);
+}
+
+}  // namespace opscope

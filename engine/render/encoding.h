@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace opscope {
+
+enum class Encoding : std::uint8_t { json, csv };
+
+}  // namespace opscope

@@ -1,0 +1,135 @@
+#include "engine/report/comparison/comparison_answer.h"
+
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+std::string overall_sentence(const Run& a, const Run& b, const Comparison& comparison) {
+  const std::string first = run_title(a.info);
+  const std::string second = run_title(b.info);
+  if (!comparison.geomean) {
+    return fmt::format(
+        "{} and {} cannot be compared: no case has a valid, undisturbed time in both.", first,
+        second);
+  }
+  const Judgement& whole = *comparison.geomean;
+  const auto judged = std::ranges::count_if(
+      comparison.rows, [](const ComparisonRow& row) { return row.judgement && !row.disturbed; });
+  std::vector<std::string> notes;
+  if (const auto disturbed = std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+      disturbed > 0) {
+    notes.push_back(fmt::format("from {} of {} cases, since the others were disturbed", judged,
+                                judged + disturbed));
+  } else if (judged > 1) {
+    notes.push_back(fmt::format("geomean of {}", judged));
+  }
+  if (std::ranges::any_of(comparison.rows, &ComparisonRow::inexact)) {
+    notes.emplace_back("inexact");
+  }
+  if (const auto fewer =
+          std::ranges::count(comparison.rows, true, &ComparisonRow::on_fewer_threads);
+      fewer > 0) {
+    notes.push_back(counted(fewer, "case") + " measured on fewer threads");
+  }
+  const std::string mean = notes.empty() ? "" : " (" + join(notes, "; ") + ')';
+  if (whole.change == Change::same) {
+    return fmt::format("{} is as fast as {}, within {:g}%{}.", second, first,
+                       100 * comparison.threshold, mean);
+  }
+  if (whole.change == Change::unclear) {
+    return fmt::format("Whether {} differs from {} is unclear: {}{}.", second, first,
+                       whole.finding(), mean);
+  }
+  return fmt::format("{} is {} than {}{}.", second, format_speedup(1 / whole.ratio), first, mean);
+}
+
+/// Null if no row has changed so.
+const ComparisonRow* most_changed(const Comparison& comparison, Change change) {
+  const ComparisonRow* most = nullptr;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.change() == change &&
+        (most == nullptr ||
+         (row.judgement->ratio > most->judgement->ratio) == (change == Change::slower))) {
+      most = &row;
+    }
+  }
+  return most;
+}
+
+void add_changed_cases(const Comparison& comparison, std::vector<std::string>& out) {
+  const std::size_t matched = comparison.rows.size() - comparison.count(Change::unmatched);
+  for (const Change change : {Change::slower, Change::faster}) {
+    if (const ComparisonRow* const most = most_changed(comparison, change);
+        most != nullptr && matched > 1) {
+      const std::size_t count = comparison.count(change);
+      out.push_back(fmt::format("{} of {} cases {} {}{} {} ({}).", count, matched,
+                                count == 1 ? "is" : "are", name_of(change),
+                                count == 1 ? ":" : ", most of all", most->name,
+                                format_speedup(1 / most->judgement->ratio)));
+    }
+  }
+  if (const std::size_t unclear =
+          comparison.count(Change::unclear) -
+          std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+      unclear > 0 && matched > 1) {
+    out.push_back(
+        fmt::format("For {} of {} cases, the noise allows no verdict.", unclear, matched));
+  }
+  if (const std::size_t unmatched = comparison.count(Change::unmatched);
+      unmatched > 0 && matched > 0) {
+    out.push_back(fmt::format("{} {} a time in one of the runs.", counted(unmatched, "case"),
+                              unmatched == 1 ? "lacks" : "lack"));
+  }
+}
+
+void add_new_failures(const Run& b, const Comparison& comparison, std::vector<std::string>& out) {
+  std::vector<ComparisonRow> failed;
+  std::ranges::copy_if(comparison.rows, std::back_inserter(failed), &ComparisonRow::newly_failed);
+  if (!failed.empty()) {
+    out.push_back(fmt::format("{} newly {} in {}: {}. The first reason is: {}.",
+                              counted(failed.size(), "case"), failed.size() == 1 ? "fails" : "fail",
+                              run_title(b.info), listed(names_of(failed, &ComparisonRow::name), 2),
+                              b.results[*failed[0].b]->verdict.reason));
+  }
+}
+
+/// A slow-down that came with another algorithm is the one that the results themselves explain.
+void advise_on_algorithms(const Run& a, const Run& b, const Comparison& comparison,
+                          std::vector<std::string>& out) {
+  const ComparisonRow* const worst = most_changed(comparison, Change::slower);
+  if (worst == nullptr || comparison.across_devices ||
+      a.cases[*worst->a].key() != b.cases[*worst->b].key()) {
+    return;
+  }
+  const std::string& before = a.results[*worst->a]->algorithm;
+  const std::string& after = b.results[*worst->b]->algorithm;
+  if (before != after && a.info.settings.device.plug_ins.find(a.cases[*worst->a].impl) == nullptr) {
+    out.push_back(fmt::format("{} went from the algorithm {} to {}: look there first.", worst->name,
+                              before, after));
+  }
+}
+
+}  // namespace
+
+Answer answer_for(const RunComparisons& compared) {
+  Answer answer;
+  const Run& first = compared.runs.front();
+  const bool is_one = compared.comparisons.size() == 1;
+  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
+    const Run& later = compared.runs[++i];
+    add_new_failures(later, comparison, answer.findings);
+    answer.findings.push_back(overall_sentence(first, later, comparison));
+    if (is_one) {
+      add_changed_cases(comparison, answer.findings);
+      advise_on_algorithms(first, later, comparison, answer.advice);
+    }
+  }
+  return answer;
+}
+
+}  // namespace opscope

@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/analysis/comparison.h"
+#include "engine/render/json.h"
+#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/results/result_records.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+using records::array_of;
+using records::Json;
+
+Json comparison_row(const Run& a, const Run& b, const ComparisonRow& row) {
+  const auto judged = [&](double Judgement::* figure) {
+    return row.judgement ? Json((*row.judgement).*figure) : Json();
+  };
+  Json record{{"key", row.key},
+              {"ratio", judged(&Judgement::ratio)},
+              {"verdict", name_of(row.change())},
+              {"name", row.name},
+              {"ratio_low", judged(&Judgement::low)},
+              {"ratio_high", judged(&Judgement::high)},
+              {"inexact", row.inexact}};
+  const auto add_side = [&](const std::string& side, const Run& run,
+                            std::optional<std::size_t> position) {
+    const Result* const result =
+        position && run.results[*position] ? &*run.results[*position] : nullptr;
+    record["run_" + side] = run.info.id;
+    record["impl_" + side] = position ? Json(run.cases[*position].impl) : Json();
+    record["status_" + side] = result ? Json(name_of(result->verdict.status)) : Json();
+    record["median_us_" + side] =
+        result && result->timing ? Json(result->timing->median_us) : Json();
+  };
+  add_side("a", a, row.a);
+  add_side("b", b, row.b);
+  record.update(Json{{"notes", row.notes},
+                     {"finding", row.judgement ? row.judgement->finding() : ""},
+                     {"disturbed", row.disturbed},
+                     {"on_fewer_threads", row.on_fewer_threads},
+                     {"pairs", row.judgement ? row.judgement->pairs : 0},
+                     {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
+  return record;
+}
+
+std::string comparisons_csv(const RunComparisons& compared) {
+  CsvWriter csv;
+  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
+    const Run& later = compared.runs[++i];
+    for (const ComparisonRow& row : comparison.rows) {
+      Json set_ups = set_up_record(compared.runs.front(), row.a, "_a");
+      set_ups.update(set_up_record(later, row.b, "_b"));
+      csv.add(comparison_row(compared.runs.front(), later, row), set_ups);
+    }
+  }
+  return csv.text();
+}
+
+Json difference_record(const Difference& difference) {
+  return {{"name", difference.name}, {"a", difference.a}, {"b", difference.b}};
+}
+
+/// What is said of two runs as a whole.
+Json whole_record(const Comparison& comparison) {
+  const std::optional<Judgement>& geomean = comparison.geomean;
+  return {{"differences", array_of(comparison.differences, difference_record)},
+          {"paired", comparison.paired},
+          {"geomean", geomean ? Json(geomean->ratio) : Json()},
+          {"geomean_low", geomean ? Json(geomean->low) : Json()},
+          {"geomean_high", geomean ? Json(geomean->high) : Json()},
+          {"geomean_verdict", geomean ? Json(name_of(geomean->change)) : Json()},
+          {"geomean_finding", geomean ? Json(geomean->finding()) : Json()}};
+}
+
+}  // namespace
+
+std::string encode_comparisons(const RunComparisons& compared, Encoding encoding) {
+  if (encoding == Encoding::csv) {
+    return comparisons_csv(compared);
+  }
+  Json rows = Json::array();
+  Json summaries = Json::array();
+  for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
+    const Run& later = compared.runs[++i];
+    for (const ComparisonRow& row : comparison.rows) {
+      rows.push_back(comparison_row(compared.runs.front(), later, row));
+    }
+    summaries.push_back({{"run_b", later.info.id}, {"across_devices", comparison.across_devices}});
+    summaries.back().update(whole_record(comparison));
+  }
+  const Answer answer = answer_for(compared);
+  Json document = whole_record(compared.comparisons.front());
+  document.update(
+      Json{{"rows", rows},
+           {"threshold", compared.comparisons.front().threshold},
+           {"comparisons", summaries},
+           {"runs", array_of(compared.runs, [](const Run& run) { return run_record(run.info); })},
+           {"summary", answer.findings},
+           {"advice", answer.advice}});
+  return records::dump(document);
+}
+
+}  // namespace opscope

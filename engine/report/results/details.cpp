@@ -1,0 +1,190 @@
+#include "engine/report/results/details.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/text.h"
+#include "engine/base/units.h"
+#include "engine/model/operator.h"
+#include "engine/model/set_up/fill.h"
+#include "engine/report/results/error_report.h"
+#include "engine/report/roofline/roof_words.h"
+#include "engine/wording/labels.h"
+#include "engine/wording/metric_labels.h"
+
+namespace opscope {
+namespace {
+
+std::string describe_check(const Check& check) {
+  const std::string compared = check.kind == "full"
+                                   ? fmt::format("All {} elements", check.elements)
+                                   : fmt::format("{} sampled elements", check.elements);
+  return fmt::format("{}{} against the reference, relative error {:.2g}{}{}", compared,
+                     check.kind == "sampled+rows" ? " and whole rows" : "", check.error,
+                     check.kind == "sampled+projected" ? "; all others by random projection" : "",
+                     check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
+}
+
+std::string describe_samples(const Result& result) {
+  const auto precise = std::ranges::count(result.rounds, "precision", &Round::stop);
+  const std::int64_t launches = result.rounds.back().launches;
+  const std::string waits =
+      result.waited_share < 0.005
+          ? ""
+          : fmt::format(". Samples that waited for {} took {:.0f}% of the time",
+                        result.is_from_gpu() ? "the GPU" : "a CPU", 100 * result.waited_share);
+  return fmt::format("{} in {}{}{}. Rounds that stopped once precise: {}; at their limit: {}{}",
+                     result.timing->samples, counted(result.rounds.size(), "round"),
+                     result.provisional ? " so far" : "",
+                     launches > 1 ? fmt::format(", of {} launches each", launches) : "", precise,
+                     std::ssize(result.rounds) - precise, waits);
+}
+
+void add_result_details(const Run& run, std::size_t position, std::vector<Detail>& out) {
+  const Problem& problem = run.cases[position].problem;
+  const Result& result = *run.results[position];
+  const auto& [status, reason, check, errors] = result.verdict;
+  out.push_back(
+      {"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason), "status"});
+  if (errors) {
+    out.push_back({"Where", describe_errors(*errors) + '\n' + join(errors->examples, "\n")});
+  }
+  if (const std::optional<Timing>& timing = result.timing) {
+    out.push_back({"Time", fmt::format("{} median; {} across rounds",
+                                       format_time(timing->median_us), format_interval(*timing))});
+  }
+  if (const std::optional<Timing>& timing = result.timing; timing && problem.has_cost()) {
+    out.push_back(
+        {"Rate",
+         fmt::format("{} GFLOP/s, {} GB/s", format_number(gflops(problem, timing->median_us)),
+                     format_number(gbytes_per_second(problem, timing->median_us)))});
+  }
+  if (const std::optional<RoofPosition> roof = roof_position(run.info, problem, result)) {
+    out.push_back({"Roofline", fmt::format("{} of the measured limit; bound by {}",
+                                           format_share(*roof), roof->bound)});
+  }
+  for (const auto& [name, value] : result.metrics) {
+    out.push_back({metric_title(name), format_metric(name, value)});
+  }
+  for (const Warning& warning : warnings_of(run, position)) {
+    out.push_back({"Warning", warning.text()});
+  }
+  if (const std::optional<Clocks> clocks = result.clocks()) {
+    out.push_back({"GPU, at worst", clocks->describe()});
+  }
+  if (!check.kind.empty()) {
+    out.push_back({"Check", describe_check(check)});
+  }
+  if (result.timing && !result.rounds.empty()) {
+    out.push_back({"Samples", describe_samples(result)});
+  }
+  if (!result.algorithm.empty()) {
+    out.push_back({"Algorithm", fmt::format("{}; workspace {}", result.algorithm,
+                                            format_bytes(result.workspace_bytes))});
+    out.push_back({"Input data",
+                   fmt::format("{}, seed {}, {} cache", result.fill, result.seed, result.cache)});
+  }
+}
+
+}  // namespace
+
+std::vector<Detail> case_details(const Run& run, std::size_t position) {
+  const Case& one = run.cases.at(position);
+  const Problem& problem = one.problem;
+  std::vector<Detail> details{{"Case", plain_words(case_label(one))}};
+  if (run.results.at(position)) {
+    add_result_details(run, position, details);
+  } else {
+    details.push_back({"Status", "not measured"});
+  }
+  if (const Shard* const shard = shard_of(run, position);
+      shard != nullptr && shard->machine.contains("host")) {
+    details.push_back(
+        {"Shard", fmt::format("{}, on {}", shard->number, shard->machine.at("host"))});
+  }
+  std::vector<TensorSpec> tensors = problem.inputs();
+  std::ranges::copy(problem.outputs(), std::back_inserter(tensors));
+  std::vector<std::string> shapes;
+  shapes.reserve(tensors.size());
+  for (const TensorSpec& tensor : tensors) {
+    shapes.push_back(fmt::format("{} {}", tensor.name, fmt::join(tensor.dims, "×")));
+  }
+  details.push_back({"Tensors", problem.has_cost()
+                                    ? join(shapes) + "; " + format_bytes(problem.bytes())
+                                    : "unknown"});
+  return details;
+}
+
+std::vector<Detail> set_up_details(const Run& run) {
+  const RunInfo& info = run.info;
+  std::vector<Detail> details{
+      {"State", fmt::format("{}: {}", state_label(info), status_counts(run))},
+      {"Started", local_time(info.started_at)},
+      {"Device", device_label(info)},
+      {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
+  if (!info.settings.device.onednn.empty()) {
+    details.push_back({"oneDNN's folder", info.settings.device.onednn});
+  }
+  for (const auto& [name, value] : info.settings.device.environment) {
+    details.push_back({"Environment", fmt::format("{}={}", name, value)});
+  }
+  for (const PlugIn& file : info.settings.device.plug_ins.files) {
+    if (!file.is_torch()) {
+      details.push_back({"File of " + file.name, file.path});
+    }
+  }
+  if (!info.notes.empty()) {
+    details.insert(details.begin(), {"Notes", info.notes});
+  }
+  return details;
+}
+
+std::vector<Detail> machine_details(const RunInfo& info) {
+  std::vector<Detail> details;
+  if (const std::string ceilings = describe_ceilings(info.ceilings, "\n"); !ceilings.empty()) {
+    details.push_back({"Measured ceilings", ceilings});
+  }
+  for (const auto& [name, value] : info.machine) {
+    details.push_back({fact_title(name), value});
+  }
+  return details;
+}
+
+std::string repeat_command(const Run& run, std::size_t position) {
+  const Case& one = run.cases.at(position);
+  const RunSettings& settings = run.info.settings;
+  const RunSettings standard;
+  std::string command = "opscope run --shape " + shell_word(one.key());
+  const auto add = [&](std::string_view flag, const auto& value, const auto& usual) {
+    command +=
+        value == usual ? "" : fmt::format(" --{} {}", flag, shell_word(fmt::to_string(value)));
+  };
+  add("device", run.info.device, "");
+  add("host", run.info.host, "");
+  add("threads", settings.device.threads, 0);
+  add("isa", settings.device.isa, "");
+  add("onednn", settings.device.onednn, "");
+  for (const auto& [name, value] : settings.device.environment) {
+    command += " --env " + (is_concealed(value) ? fmt::format("{0}=\"${0}\"", shell_word(name))
+                                                : shell_word(fmt::format("{}={}", name, value)));
+  }
+  if (const PlugIns& plug_ins = settings.device.plug_ins; plug_ins.find(one.impl)) {
+    add("kernel", plug_ins.find(one.impl)->path, "");
+    add("python", plug_ins.python, "");
+    command += plug_ins.flags.empty() ? "" : " --kernel-flags=" + shell_word(plug_ins.flags);
+  }
+  if (run.failed(position)) {
+    add("check-seed", run.results[position]->verdict.check.seed, 0);
+  }
+  add("timeout", settings.device.timeout_s, 0);
+  add("fill", fill_name(one, settings), default_fill().name);
+  add("cache", settings.cache, standard.cache);
+  add("seed", settings.seed, standard.seed);
+  add("max-time", settings.max_time_s, standard.max_time_s);
+  add("workspace-limit", settings.device.workspace_limit, standard.device.workspace_limit);
+  return command;
+}
+
+}  // namespace opscope

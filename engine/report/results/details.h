@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/document/prose.h"
+#include "engine/model/run.h"
+
+namespace opscope {
+
+/// All that is known of the case at `position`, in words.
+std::vector<Detail> case_details(const Run& run, std::size_t position);
+
+/// The run's state and settings, in words.
+std::vector<Detail> set_up_details(const Run& run);
+/// Its ceilings, and all that it has recorded of its machine.
+std::vector<Detail> machine_details(const RunInfo& info);
+
+/// The shell command that measures the case at `position` again, with the same settings.
+std::string repeat_command(const Run& run, std::size_t position);
+
+}  // namespace opscope

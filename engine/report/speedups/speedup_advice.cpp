@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/neighbours.h"
+#include "engine/model/operator.h"
+#include "engine/report/speedups/speedup_words.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+/// The price of a narrower dtype: the largest error of the contenders that have a ratio.
+std::string accuracy_condition(const Run& run, std::span<const SpeedupRow> rows) {
+  std::optional<double> worst;
+  for (const SpeedupRow& row : rows) {
+    if (row.ratio && run.timed(row.contender)->metrics.contains("error_vs_f32")) {
+      worst = std::max(worst.value_or(0), run.timed(row.contender)->metrics.at("error_vs_f32"));
+    }
+  }
+  return worst ? fmt::format("if an error of {}{}% is acceptable", rows.size() > 1 ? "up to " : "",
+                             format_number(100 * *worst))
+               : "if its accuracy is enough";
+}
+
+/// For each layer, the best of its other layouts and the best of its other dtypes.
+void advise_on_neighbours(const Run& run, const Speedup& speedup, std::vector<std::string>& out) {
+  std::map<std::pair<std::size_t, bool>, const SpeedupRow*> best;
+  for (const SpeedupRow& row : speedup.rows) {
+    const Problem& before = run.cases[row.baseline].problem;
+    const Problem& after = run.cases[row.contender].problem;
+    const bool is_dtype = after.types.input != before.types.input;
+    if (row.ratio && is_clear_gain(*row.ratio) && (is_dtype || after.layout != before.layout)) {
+      const SpeedupRow*& own = best[{row.baseline, is_dtype}];
+      own = own == nullptr || row.ratio->value > own->ratio->value ? &row : own;
+    }
+  }
+  for (const auto& [kind, row] : best) {
+    const Case& layer = run.cases[kind.first];
+    const Case& other = run.cases[row->contender];
+    out.push_back(fmt::format(
+        "{} is {} in {}{}{}: {}.", layer.name, format_speedup(row->ratio->value),
+        other.problem.layout == Layout::native && !kind.second ? "the " : "",
+        difference_from(layer, other),
+        other.impl == layer.impl ? "" : " with " + plain_words(other.impl),
+        kind.second ? "use it " + accuracy_condition(run, {row, 1}) : "change its layout"));
+  }
+}
+
+/// Where the user's kernel is farthest behind.
+void advise_on_kernels(const Run& run, const Speedup& speedup, std::vector<std::string>& out) {
+  std::map<std::string, const SpeedupRow*> worst;
+  for (const SpeedupRow& row : speedup.rows) {
+    const std::string& impl = run.cases[row.contender].impl;
+    if (row.ratio && row.ratio->is_repeated && row.ratio->high < 1 &&
+        row.ratio->value < 1 / least_gain && speedup.variants[row.variant].matched > 1 &&
+        impl != torch_plug_in && run.info.settings.device.plug_ins.find(impl) != nullptr) {
+      const SpeedupRow*& own = worst[impl];
+      own = own == nullptr || row.ratio->value < own->ratio->value ? &row : own;
+    }
+  }
+  for (const auto& [impl, row] : worst) {
+    out.push_back(fmt::format("{} loses most on {}, where it is {}: tune that shape first.", impl,
+                              run.cases[row->contender].name, format_speedup(row->ratio->value)));
+  }
+}
+
+/// Whether the run has timed the quantizing of the inputs too, and that eats the gain.
+bool quantizing_eats_the_gain(std::span<const Speedup> speedups) {
+  const auto found = std::ranges::find(speedups, "quantized", &Speedup::id);
+  return found != speedups.end() &&
+         std::ranges::none_of(found->variants,
+                              [](const SpeedupVariant& one) { return one.geomean >= least_gain; });
+}
+
+/// For a dtype, a layout or fusing, if nearly all layers agree and none has failed.
+void advise_on_choice(const RunAnalysis& analysis, const Speedup& speedup,
+                      std::vector<std::string>& out) {
+  const Run& run = analysis.run;
+  // What holds for a network's one pooling is no advice for the network.
+  const std::size_t most = std::ranges::max(speedup.variants, {}, &SpeedupVariant::judged).judged;
+  const SpeedupVariant best = std::ranges::max(
+      speedup.variants, {},
+      [&](const SpeedupVariant& one) { return std::pair(2 * one.judged > most, one.geomean); });
+  std::vector<SpeedupRow> rows = speedup.rows;
+  std::erase_if(rows, [&](const SpeedupRow& row) {
+    return row.variant != speedup.rows[best.example].variant;
+  });
+  const auto is_in_doubt = [&](const SpeedupRow& row) {
+    const std::optional<Result>& result = run.results[row.contender];
+    return row.ratio ? !row.ratio->is_repeated : result && is_failure(result->verdict.status);
+  };
+  if (!best.geomean || std::ranges::any_of(rows, is_in_doubt)) {
+    return;
+  }
+  const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.judged; };
+  const bool is_dtype = speedup.id == "dtype";
+  const std::string name = variant_words(run, speedup, best);
+  if (*best.geomean >= least_gain && is_nearly_all(best.faster) &&
+      !(is_dtype && quantizing_eats_the_gain(analysis.speedups))) {
+    out.push_back(fmt::format("Use {}{}. It won every round against {} on {} of {}.", name,
+                              is_dtype ? ' ' + accuracy_condition(run, rows) : "",
+                              baseline_words(speedup), best.faster, counted(best.judged, "case")));
+  } else if (*best.geomean <= 1 / least_gain && is_nearly_all(best.slower)) {
+    out.push_back(fmt::format(
+        "For speed on this device, stay with {}. It won every round against {} on {} of {}.",
+        baseline_words(speedup), name, best.slower, counted(best.judged, "case")));
+  }
+}
+
+}  // namespace
+
+void advise_on_speedups(const RunAnalysis& analysis, std::vector<std::string>& out) {
+  for (const Speedup& speedup : analysis.speedups) {
+    if (speedup.is_of_neighbours()) {
+      advise_on_neighbours(analysis.run, speedup, out);
+    } else if (speedup.is_of_implementations()) {
+      advise_on_kernels(analysis.run, speedup, out);
+    } else if (analysis.rankings.empty() &&
+               (speedup.id == "dtype" || speedup.id == "layout" || speedup.id == "fusion")) {
+      advise_on_choice(analysis, speedup, out);
+    }
+  }
+}
+
+}  // namespace opscope

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/analysis/run_analysis.h"
+
+// A speed-up in a newcomer's words.
+namespace opscope {
+
+std::string speedup_title(const Speedup& speedup);
+/// "f32", or "separate ops".
+std::string baseline_words(const Speedup& speedup);
+/// What is compared, with what tells it from the other variants: "INT8 (onednn)".
+std::string variant_words(const Run& run, const Speedup& speedup, const SpeedupVariant& variant);
+
+/// "INT8 is 3.6× faster than f32 (geomean of 18)." The best variant comes first.
+std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedup);
+
+/// The changes that the run has measured to be clearly faster.
+void advise_on_speedups(const RunAnalysis& analysis, std::vector<std::string>& out);
+
+}  // namespace opscope

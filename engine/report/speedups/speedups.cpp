@@ -1,0 +1,255 @@
+#include <fmt/format.h>
+
+#include "engine/base/names.h"
+#include "engine/catalog/neighbours.h"
+#include "engine/report/cells.h"
+#include "engine/report/results/case_charts.h"
+#include "engine/report/speedups/speedup_words.h"
+#include "engine/report/topic.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+using namespace cells;
+
+void add_speedups(const Run& run, std::span<const Speedup> speedups, Sentence::Role role,
+                  std::vector<Sentence>& out) {
+  for (const Speedup& speedup : speedups.first(std::min(speedups.size(), most_sentences))) {
+    const std::vector<std::string> own = speedup_sentences(run, speedup);
+    const bool is_first = &speedup == speedups.data();
+    if (is_first && own.empty() && run.info.state != RunState::running) {
+      out.push_back(
+          {fmt::format(
+               "Nothing can be compared with {}, since no pair has two valid, undisturbed times.",
+               baseline_words(speedup)),
+           role});
+    }
+    for (std::size_t i = 0; i < own.size() && (is_first || i == 0); ++i) {
+      out.push_back({own[i], role});
+    }
+  }
+}
+
+void add_neighbours(const Run& run, const Speedup& speedup, std::vector<Sentence>& out) {
+  std::map<std::size_t, std::vector<Ratio>> by_layer;
+  for (const SpeedupRow& row : speedup.rows) {
+    if (row.ratio) {
+      by_layer[row.baseline].push_back(*row.ratio);
+    }
+  }
+  for (const auto& [layer, ratios] : by_layer) {
+    const auto faster = std::ranges::count_if(ratios, is_clear_gain);
+    if (std::ranges::count(out, Sentence::Role::trust, &Sentence::role) + 2 * most_sentences >
+        out.size()) {
+      out.push_back(
+          {fmt::format("{} takes {}. Of its {}, {} {} clearly faster.", run.cases[layer].name,
+                       format_time(run.timed(layer)->timing->median_us),
+                       counted(ratios.size(), "neighbour"),
+                       faster == 0 ? "none" : std::to_string(faster), faster > 1 ? "are" : "is"),
+           Sentence::Role::study});
+    }
+  }
+}
+
+void add_kernels(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  const std::span<const Speedup> first(analysis.speedups.data(), analysis.speedups.empty() ? 0 : 1);
+  if (analysis.compares_implementations()) {
+    add_speedups(analysis.run, first, Sentence::Role::lead, out);
+  } else if (analysis.tries_neighbours() && analysis.rankings.empty()) {
+    const std::size_t before = out.size();
+    add_neighbours(analysis.run, first[0], out);
+    add_speedups(analysis.run, first.first(out.size() == before ? 1 : 0), Sentence::Role::study,
+                 out);
+  }
+}
+
+void add_other_speedups(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  const Run& run = analysis.run;
+  // The networks' totals in each dtype say more than a mean over their layers does.
+  std::vector<Speedup> others =
+      analysis.compares_implementations() ? std::vector<Speedup>() : analysis.speedups;
+  std::erase_if(others, [&](const Speedup& speedup) {
+    return (speedup.id == "dtype" || speedup.id == "quantized") &&
+           std::ranges::all_of(speedup.rows, [&](const SpeedupRow& row) {
+             return static_cast<bool>(run.cases[row.baseline].origin.network);
+           });
+  });
+  add_speedups(run, others, Sentence::Role::story, out);
+}
+
+Table speedup_table(const Run& run, const Speedup& speedup) {
+  Table table{{{"layer", "Layer"},
+               {"variant", "Variant"},
+               {"baseline", plain_words(speedup.baseline_name), true},
+               {"time", "Time", true},
+               {"speed_up", "Speed-up", true},
+               {"interval", "Interval", true},
+               {"notes", "Notes"}}};
+  for (const SpeedupRow& row : speedup.rows) {
+    const std::optional<Ratio>& ratio = row.ratio;
+    Cell time = time_of(run.timed(row.contender));
+    time.text += row.extra && ratio ? " + " + time_of(run.timed(row.extra)).text : "";
+    table.rows.push_back(
+        {words(run.cases[speedup.is_of_neighbours() ? row.baseline : row.contender].name),
+         words(variant_words(run, speedup, speedup.variants[row.variant])),
+         time_of(run.timed(row.baseline)), time, words(ratio ? format_speedup(ratio->value) : ""),
+         words(ratio ? format_speedups(ratio->low, ratio->high) : ""),
+         words(ratio ? marked("", ratio->inexact) : missing_reason(run, speedup, row))});
+  }
+  return table;
+}
+
+void add_speedup_tables(const RunAnalysis& analysis, std::vector<Section>& out) {
+  // A ranking says all that they would.
+  for (const Speedup& speedup :
+       std::span(analysis.speedups)
+           .first(analysis.rankings.empty() ? analysis.speedups.size() : 0)) {
+    Section& section = out.emplace_back(
+        Section{Section::Scope::choices, printable(speedup_title(speedup)) + '\n'});
+    for (const SpeedupVariant& variant : speedup.variants) {
+      if (!speedup.is_of_neighbours()) {
+        section.above +=
+            fmt::format("  {}: {}\n", printable(variant_words(analysis.run, speedup, variant)),
+                        speedup.describe(variant));
+      }
+    }
+    // Beside a more telling comparison, that of layouts gets only its geomeans.
+    if (&speedup == analysis.speedups.data() || speedup.id != "layout") {
+      section.table = speedup_table(analysis.run, speedup);
+    }
+  }
+}
+
+Chart speedup_chart(const Run& run, const Speedup& speedup) {
+  std::vector<Bar> bars;
+  for (const SpeedupRow& row : speedup.rows) {
+    if (const std::optional<Ratio>& ratio = row.ratio) {
+      bars.push_back({row.contender, 0, ratio->value, ratio->low, ratio->high,
+                      marked(format_speedup(ratio->value), ratio->inexact), false, false,
+                      ratio->inexact});
+    } else {
+      bars.push_back({.position = row.contender,
+                      .text = missing_reason(run, speedup, row),
+                      .alarms = run.failed(row.contender) || run.failed(row.baseline)});
+    }
+  }
+  Chart chart = with_bars({.kind = Chart::Kind::speedups,
+                           .id = speedup.id,
+                           .name = speedup_title(speedup),
+                           .title = speedup_title(speedup),
+                           .names_its_subject = speedup.is_of_neighbours(),
+                           .finding = join(speedup_sentences(run, speedup), " "),
+                           .axis = "Against " + baseline_words(speedup),
+                           .combine = speedup.is_of_neighbours() ? Combine::none : Combine::geomean,
+                           .write = format_speedup},
+                          run, std::move(bars));
+  if (speedup.is_of_neighbours() && speedup.rows.front().baseline == speedup.rows.back().baseline) {
+    const Case& layer = run.cases[speedup.rows.front().baseline];
+    chart.title = "Neighbours of " + layer.name;
+    for (BarGroup& group : chart.groups) {
+      group.label = difference_from(layer, run.cases[*group.bars.front().position]);
+    }
+  }
+  return chart;
+}
+
+Chart fills_chart(const RunAnalysis& analysis) {
+  Chart chart = time_chart(analysis);
+  chart.id = "fills";
+  chart.title = chart.name = "Time by input data";
+  return chart;
+}
+
+ChartOffer offer_speedup(const RunAnalysis& analysis, std::size_t number, ChartOffer::Claim claim) {
+  return {
+      speedup_title(analysis.speedups[number]),
+      [number](const RunAnalysis& now) { return speedup_chart(now.run, now.speedups.at(number)); },
+      claim};
+}
+
+void offer_first_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
+  if (analysis.compares_implementations()) {
+    offers.push_back(offer_speedup(analysis, 0, ChartOffer::Claim::strong));
+  }
+  const std::vector<Case>& cases = analysis.run.cases;
+  if (std::ranges::any_of(
+          cases, [&](const Case& one) { return one.variant.fill != cases[0].variant.fill; })) {
+    offers.push_back({"Time by input data", fills_chart, ChartOffer::Claim::strong});
+  }
+}
+
+void offer_speedup_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
+  const bool has_baselines = analysis.compares_implementations();
+  for (std::size_t i = has_baselines ? 1 : 0; i < analysis.speedups.size(); ++i) {
+    offers.push_back(offer_speedup(analysis, i, ChartOffer::Claim::weak));
+  }
+  for (const std::string& other :
+       has_baselines ? possible_baselines(analysis.run) : std::vector<std::string>()) {
+    if (other != analysis.speedups.front().baseline_name) {
+      offers.push_back({"Speed-up over " + plain_words(other), [other](const RunAnalysis& now) {
+                          return speedup_chart(now.run, speedup_over(now.run, other));
+                        }});
+    }
+  }
+}
+
+Json speedup_record(const Run& run, const Speedup& speedup) {
+  const auto row_record = [&](const SpeedupRow& row) {
+    const Ratio ratio = row.ratio.value_or(Ratio{});
+    const auto if_valid = [&](double value) { return row.ratio ? Json(value) : Json(); };
+    return Json{{"name", run.cases[row.contender].name},
+                {"key", run.cases[row.contender].key()},
+                {"baseline_key", run.cases[row.baseline].key()},
+                {"variant", speedup.variants[row.variant].name},
+                {"speedup", if_valid(ratio.value)},
+                {"time_ratio", if_valid(1 / ratio.value)},
+                {"ci_low", if_valid(ratio.low)},
+                {"ci_high", if_valid(ratio.high)},
+                {"inexact", ratio.inexact}};
+  };
+  const auto variant_record = [](const SpeedupVariant& variant) {
+    return Json{{"name", variant.name},       {"geomean", Json(variant.geomean)},
+                {"pairs", variant.pairs},     {"matched", variant.matched},
+                {"inexact", variant.inexact}, {"judged", variant.judged},
+                {"faster", variant.faster}};
+  };
+  return {{"id", speedup.id},
+          {"title", speedup.title},
+          {"baseline", speedup.baseline_name},
+          {"variants", array_of(speedup.variants, variant_record)},
+          {"rows", array_of(speedup.rows, row_record)}};
+}
+
+void add_speedup_records(const RunAnalysis& analysis, Json& document) {
+  document["speedups"] =
+      array_of(analysis.speedups, std::bind_front(speedup_record, std::cref(analysis.run)));
+}
+
+void add_kernel_records(const RunAnalysis& analysis, Json& document) {
+  document["kernels"] =
+      array_of(analysis.run.info.settings.device.plug_ins.files, [](const PlugIn& file) {
+        return Json{{"name", file.name},
+                    {"path", file.path},
+                    {"hash", file.hash},
+                    {"source", file.source},
+                    {"companions", file.companions}};
+      });
+}
+
+}  // namespace
+
+/// A user's kernels and the input data, which come before all else that a run compares.
+Topic kernels_topic() {
+  return {.sentences = add_kernels, .charts = offer_first_charts, .json = add_kernel_records};
+}
+
+Topic speedups_topic() {
+  return {.sentences = add_other_speedups,
+          .advice = advise_on_speedups,
+          .sections = add_speedup_tables,
+          .charts = offer_speedup_charts,
+          .json = add_speedup_records};
+}
+
+}  // namespace opscope

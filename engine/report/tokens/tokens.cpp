@@ -1,0 +1,251 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/document/table.h"
+#include "engine/model/operator.h"
+#include "engine/report/networks/sum_words.h"
+#include "engine/report/topic.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+/// One of the two measures: a decode's tokens per second, or the time of any other phase.
+struct Measure {
+  bool is_rate;
+
+  bool is_for(const TokenRate& rate) const { return is_rate == (rate.phase.name == "decode"); }
+  std::string name() const { return is_rate ? "Tokens per second" : "Time to first token"; }
+  std::string length_name() const { return is_rate ? "context" : "prompt"; }
+
+  /// The value, and the ends of its interval.
+  std::array<double, 3> of(const TokenRate& rate) const {
+    const Timing& timing = rate.time.timing;
+    const auto tokens = 1e6 * static_cast<double>(rate.phase.batch);
+    return is_rate ? std::array{tokens / timing.median_us, tokens / timing.high_us,
+                                tokens / timing.low_us}
+                   : std::array{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};
+  }
+
+  Chart empty_chart() const {
+    Chart chart{.name = name()};
+    chart.id = is_rate ? "tokens" : "first-token";
+    chart.title = name() + (is_rate ? " in decoding" : "") + ", by the sum of layers";
+    chart.axis = is_rate ? "Tokens per second (higher is better)" : "Time in ms (lower is better)";
+    return chart;
+  }
+};
+
+std::string batch_suffix(const ModelPhase& phase) {
+  return phase.batch > 1 ? fmt::format(", batch {}", phase.batch) : "";
+}
+
+Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
+  Chart chart = measure.empty_chart();
+  std::vector<std::string> labels;
+  for (const TokenRate& rate : analysis.rates) {
+    if (!measure.is_for(rate)) {
+      continue;
+    }
+    const ModelPhase& phase = rate.phase;
+    const std::size_t group =
+        add_once(labels, fmt::format("{}, {} {}{}", phase.model, measure.length_name(),
+                                     phase.length, batch_suffix(phase)));
+    chart.groups.resize(labels.size(), {labels.back()});
+    Bar bar{.series = add_once(chart.series, rate.format()),
+            .text = describe_rate(rate),
+            .disturbed = rate.time.disturbed};
+    if (rate.time.complete) {
+      const auto [value, low, high] = measure.of(rate);
+      std::tie(bar.value, bar.low, bar.high) = std::tuple(value, low, high);
+    }
+    chart.groups[group].bars.push_back(std::move(bar));
+  }
+  return chart;
+}
+
+Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batch) {
+  Chart chart = measure.empty_chart();
+  chart.kind = Chart::Kind::lines;
+  chart.x_axis = over_batch ? "batch" : measure.length_name();
+  chart.id += "-over-" + chart.x_axis;
+  chart.name += " over " + chart.x_axis;
+  for (const TokenRate& rate : analysis.rates) {
+    if (!measure.is_for(rate)) {
+      continue;
+    }
+    const ModelPhase& phase = rate.phase;
+    const std::string rest = over_batch
+                                 ? fmt::format(", {} {}", measure.length_name(), phase.length)
+                                 : batch_suffix(phase);
+    const std::size_t line = add_once(chart.series, phase.model + ' ' + rate.format() + rest);
+    chart.lines.resize(chart.series.size());
+    const std::int64_t place = over_batch ? phase.batch : phase.length;
+    const auto x = static_cast<double>(place);
+    chart.x_ticks[x] = std::to_string(place);
+    if (rate.time.complete && !rate.time.disturbed) {
+      const auto [value, low, high] = measure.of(rate);
+      chart.lines[line].points.push_back({x, value, low, high, describe_rate(rate)});
+    } else if (rate.time.complete) {
+      chart.marks.push_back({x, rate.format() + " disturbed"});
+    }
+  }
+  for (Line& line : chart.lines) {
+    std::ranges::sort(line.points, {}, &Point::x);
+  }
+  std::ranges::sort(chart.marks, {}, &Mark::x);
+  chart.log_x = chart.x_ticks.rbegin()->first > 4 * chart.x_ticks.begin()->first;
+  return chart;
+}
+
+/// The linears take nearly all of the time, so they are told apart.
+std::string part_of(const NetworkLayer& layer) {
+  return layer.op == "linear" ? layer.name : layer.op;
+}
+
+Chart time_parts_chart(const RunAnalysis& analysis) {
+  Chart chart{.id = "time-parts",
+              .name = "Where the time goes",
+              .title = "Where the time goes",
+              .axis = "% of the phase's time",
+              .log_values = false};
+  for (const NetworkSum& sum : analysis.sums) {
+    const TokenRate* const rate = analysis.rate_of(sum);
+    if (!rate) {
+      continue;
+    }
+    Bar bar{.text = with_marks(format_time(rate->time.timing.median_us), *rate)};
+    for (const NetworkLayer& layer : sum.layers) {
+      // Every op has its series from the start, so that the colours stay while results come in.
+      const std::size_t series = add_once(chart.series, part_of(layer));
+      bar.parts.resize(std::max(bar.parts.size(), series + 1));
+      bar.parts[series] += 100 * layer.share;
+    }
+    bar.value = bar.low = bar.high = 100;
+    chart.groups.push_back({sum.title(), {bar}});
+  }
+  return chart;
+}
+
+void offer_measure_charts(const std::vector<TokenRate>& rates, Measure measure,
+                          std::vector<ChartOffer>& offers) {
+  std::set<std::int64_t> lengths;
+  std::set<std::int64_t> batches;
+  for (const TokenRate& rate : rates) {
+    if (measure.is_for(rate) && rate.phase.name != "encode") {
+      lengths.insert(rate.phase.length);
+      batches.insert(rate.phase.batch);
+    }
+  }
+  for (const bool over_batch : {false, true}) {
+    if (const std::size_t points = (over_batch ? batches : lengths).size(); points > 1) {
+      offers.push_back(
+          {measure.name() + " over " + (over_batch ? "batch" : measure.length_name()),
+           [=](const RunAnalysis& now) { return measure_lines(now, measure, over_batch); },
+           ChartOffer::strong_if(points > 2)});
+    }
+  }
+  if (!lengths.empty()) {
+    offers.push_back({measure.name(),
+                      [=](const RunAnalysis& now) { return measure_bars(now, measure); },
+                      ChartOffer::Claim::strong});
+  }
+}
+
+void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
+  Table table{{{"model", "Model"},
+               {"phase", "Phase"},
+               {"tokens", "Tokens", true},
+               {"batch", "Batch", true},
+               {"format", "Format"},
+               {"time", "Time", true},
+               {"interval", "Interval", true},
+               {"tokens_s", "Tokens/s", true},
+               {"bound", "Bound", true},
+               {"memory", "Memory"}}};
+  const auto figure = [](const std::optional<double>& value) {
+    return value ? format_number(*value) : "";
+  };
+  for (const TokenRate& rate : analysis.rates) {
+    table.rows.push_back({{rate.phase.model},
+                          {rate.phase.name},
+                          {std::to_string(rate.phase.length)},
+                          {std::to_string(rate.phase.batch)},
+                          {rate.format()},
+                          {with_marks(format_time(rate.time.timing.median_us), rate)},
+                          {rate.time.complete ? format_interval(rate.time.timing) : ""},
+                          {figure(rate.tokens_per_s)},
+                          {figure(rate.bound_tokens_per_s)},
+                          {describe_memory(rate)}});
+  }
+  if (!table.rows.empty()) {
+    out.push_back({Section::Scope::models, "Tokens per second\n", table,
+                   "\nA prefill's time is that to the first token. Bound is the tokens/s that main "
+                   "memory allows.\n"});
+  }
+}
+
+void offer_model_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
+  offer_measure_charts(analysis.rates, Measure{true}, offers);
+  offer_measure_charts(analysis.rates, Measure{false}, offers);
+  if (!analysis.rates.empty()) {
+    offers.push_back({"Where the time goes", time_parts_chart, ChartOffer::Claim::strong});
+  }
+}
+
+/// For each model's first and last batch and length, one sentence with all its weight formats.
+void add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
+                     std::vector<Sentence>& out) {
+  std::vector<std::string> heads;
+  std::vector<std::string> models;
+  std::vector<std::vector<std::string>> figures;
+  const bool has_one_dtype = std::ranges::all_of(
+      rates, [&](const TokenRate& rate) { return rate.dtype == rates[0].dtype; });
+  for (const TokenRate& rate : rates) {
+    const ModelPhase& phase = rate.phase;
+    if ((phase.name == "decode") != of_decodes || !rate.tokens_per_s) {
+      continue;
+    }
+    const std::string batch = phase.batch > 1 ? fmt::format(" at batch {}", phase.batch) : "";
+    const std::string verb = phase.name == "encode" ? "takes" : "gives its first token after";
+    const std::size_t number = add_once(
+        heads,
+        of_decodes
+            ? fmt::format("With {} tokens of context{}, {} makes", phase.length, batch, phase.model)
+            : fmt::format("On {} tokens{}, {} {}", phase.length, batch, phase.model, verb));
+    figures.resize(heads.size());
+    models.resize(heads.size(), phase.model);
+    const std::string figure = of_decodes ? format_number(*rate.tokens_per_s) + " tokens/s"
+                                          : format_time(rate.time.timing.median_us);
+    const std::vector<std::string> format = rate.formats();
+    figures[number].push_back(sum_with_marks(
+        figure + " in " + (has_one_dtype ? format[0] : join(format, " with ")), rate.time));
+  }
+  for (std::size_t i = 0; i < heads.size(); ++i) {
+    if (i == 0 || i + 1 == heads.size() || models[i - 1] != models[i + 1]) {
+      out.push_back({fmt::format("{} {}.", heads[i], listed(figures[i], 4))});
+    }
+  }
+}
+
+void add_models(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  const std::vector<TokenRate>& rates = analysis.rates;
+  add_token_rates(rates, true, out);
+  add_token_rates(rates, false, out);
+  if (const auto big = std::ranges::find(rates, std::optional(false), &TokenRate::fits);
+      big != rates.end()) {
+    out.push_back({fmt::format("In {}, {} does not fit in the device's memory.", big->format(),
+                               big->phase.model)});
+  }
+}
+
+}  // namespace
+
+Topic tokens_topic() {
+  return {.sentences = add_models, .sections = add_token_table, .charts = offer_model_charts};
+}
+
+}  // namespace opscope

@@ -1,8 +1,0 @@
-// The worker as a library, which python/opscope_worker.py loads into the user's interpreter.
-
-#include "engine/supervisor/workers/worker_service.h"
-
-extern "C" __attribute__((visibility("default"))) int opscope_run_worker(
-    char* supervisor, const char* (*ask)(const char*), void* (*launch)(int)) {
-  return opscope::run_worker({&supervisor, 1}, {ask, launch});
-}

@@ -1,5 +1,0 @@
-#include "engine/supervisor/workers/worker_service.h"
-
-int main(int argc, char** argv) {
-  return opscope::run_worker({argv + 1, argv + argc});
-}

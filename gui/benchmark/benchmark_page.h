@@ -1,0 +1,111 @@
+#pragma once
+
+#include <QTimer>
+#include <optional>
+#include <set>
+
+#include "engine/app/options.h"
+#include "gui/benchmark/ab_dialog.h"
+#include "gui/benchmark/run_plan.h"
+#include "gui/benchmark/study.h"
+#include "gui/shell/page.h"
+#include "gui/widgets/task_queue.h"
+
+class QLabel;
+class QMimeData;
+
+namespace opscope::gui {
+
+class ImportDialog;
+class KernelList;
+class PresetTree;
+class ResultsView;
+class SettingsForm;
+
+/// What to run on the left, and its results on the right.
+class BenchmarkPage : public Page {
+  Q_OBJECT
+
+ public:
+  /// `devices` are those of the machine in `options`, or empty if they are still to be listed.
+  BenchmarkPage(const RunOptions& options, const std::vector<DeviceInfo>& devices);
+
+  /// Has the page say what Run would do now, or why it cannot.
+  void estimate();
+  /// Waits for that. For a script or a test.
+  void finish_estimate();
+  /// It first reads and builds the kernels again. Empty if the settings are not valid.
+  RequestMaker request_maker();
+  /// Asks for a run that studies `layer`, or without one all that is ticked. It warns if the layer
+  /// is of a `shown` run from another device.
+  void study(Study kind, const Case* layer, const RunInfo* shown);
+  /// Asks for two set-ups, and then for their comparison on what is ticked.
+  void ask_for_sides();
+  void test_this_gpu();
+  Selection ticked() const;
+  std::vector<DeviceInfo> known_devices() const;
+  ResultsView& results() { return *results_; }
+  ReportPanel& panel() override;
+  void set_busy(bool busy) override;
+
+  // Each shows the shapes before they are added to the tree.
+  void ask_and_open();
+  void open(const QStringList& files);
+  /// Files or text, from the clipboard or a drop.
+  void take(const QMimeData& offered);
+  void ask_for_shape();
+  void ask_and_save_preset();
+
+  // The shapes, models and ticks, and if asked also the kernels and the settings.
+  void remember(bool with_settings);
+  void recall(bool with_settings);
+  void reset_settings();
+
+  void ask_for_kernel();
+  void ask_for_new_kernel();
+  KernelList& kernels() { return *kernels_; }
+
+ signals:
+  void runnable_changed(bool runnable);
+  /// A kernel that is watched has been saved, so a run of its earlier state is of no more use.
+  void watched_kernel_saved();
+  /// It has then been built and loaded.
+  void rerun_wanted();
+  void kernels_loaded();
+
+ private:
+  QWidget* make_estimate_area();
+  /// Empty if the page says instead why there is none.
+  std::optional<RunPlan> plan();
+  void show_estimate(const QString& text, bool is_runnable);
+  /// Returns whether it was added.
+  bool preview(ImportDialog& dialog);
+  void clear_leftover_batch();
+  void add_shapes_for_newest_kernel(const DeviceInfo& device);
+  void add_kernel(const QString& file);
+  void take_saved_kernels();
+  void follow_listing();
+  void verify_kernels();
+  AbChoice suggested_sides(const RunRequest& base) const;
+
+  PresetTree* tree_;
+  KernelList* kernels_;
+  SettingsForm* form_;
+  QLabel* estimate_;
+  ResultsView* results_;
+  QTimer estimate_timer_;
+  bool busy_ = false;
+  bool has_unread_save_ = false;
+  /// What has made the devices be listed again.
+  enum class Awaited : std::uint8_t {
+    nothing,
+    new_kernel,
+    saved_kernel
+  } awaited_ = Awaited::nothing;
+  /// The last A/B comparison, by the server and the device that were chosen here.
+  std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
+  std::set<std::string> known_entries_;  ///< The names of all that the tree has had.
+  TaskQueue estimates_;
+};
+
+}  // namespace opscope::gui

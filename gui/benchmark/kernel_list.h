@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QFileSystemWatcher>
+#include <QTimer>
+#include <QWidget>
+
+#include "engine/import/kernels/kernel_files.h"
+#include "engine/model/set_up/plug_in.h"
+
+class QCheckBox;
+class QPushButton;
+class QVBoxLayout;
+
+namespace opscope::gui {
+
+inline constexpr const char* kernel_files_filter = "Kernels (*.py *.c *.cpp *.cc *.cxx *.cu *.so)";
+
+/// The user's kernels, each with a button to remove it, and the buttons that go with them. It
+/// notices when their files are saved.
+class KernelList : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit KernelList(const PlugIns& initial);
+
+  /// As they were last read.
+  const std::vector<PlugIn>& files() const { return kernels_.files; }
+  /// Both throw an InputError. `read_again` returns whether any file has changed.
+  void add(const QString& file);
+  bool read_again();
+
+  bool is_watching() const;
+  void set_watching(bool watching);
+  /// Watch can still be switched.
+  void set_busy(bool busy);
+
+ signals:
+  /// One was added or removed.
+  void changed();
+  void saved();
+  void add_wanted();
+  void verify_wanted();
+
+ private:
+  void show_files();
+  void watch_files();
+  void notice_change();
+
+  PlugIns kernels_;
+  QPushButton* add_;
+  QPushButton* verify_;
+  QCheckBox* watch_;
+  QWidget* rows_;
+  QFileSystemWatcher watcher_;
+  QTimer settling_;
+};
+
+}  // namespace opscope::gui

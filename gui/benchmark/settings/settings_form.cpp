@@ -1,0 +1,373 @@
+#include "gui/benchmark/settings/settings_form.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QScrollArea>
+#include <QToolButton>
+#include <QVBoxLayout>
+#include <limits>
+
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/catalog/builtin_presets.h"
+#include "engine/catalog/quick_version.h"
+#include "engine/import/preset.h"
+#include "gui/benchmark/settings/device_chooser.h"
+#include "gui/benchmark/settings/field_values.h"
+#include "gui/benchmark/settings/model_fields.h"
+#include "gui/benchmark/settings/worker_fields.h"
+#include "gui/widgets/form_rows.h"
+#include "gui/widgets/multi_choice.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+namespace {
+
+constexpr const char* presets_own = "Preset's own";
+
+int in_mebibytes(std::int64_t bytes) {
+  return static_cast<int>(
+      std::min<std::int64_t>(bytes / mebibyte, std::numeric_limits<int>::max()));
+}
+
+/// An untouched box keeps a size from the command line that is not a whole number of MiB.
+std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
+  return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
+}
+
+/// As high as its content where there is room. Elsewhere it scrolls, and the window need not grow.
+class FittingScrollArea : public QScrollArea {
+ public:
+  explicit FittingScrollArea(QWidget* content) {
+    setWidget(content);
+    setWidgetResizable(true);
+    setFrameShape(QFrame::NoFrame);
+    setFocusPolicy(Qt::NoFocus);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
+    content->setAutoFillBackground(false);
+  }
+
+  QSize sizeHint() const override { return widget()->sizeHint(); }
+
+ protected:
+  /// Rows that appear above it must not hide the field that is being edited.
+  void resizeEvent(QResizeEvent* event) override {
+    QScrollArea::resizeEvent(event);
+    if (QWidget* const field = widget()->focusWidget(); field != nullptr && field->hasFocus()) {
+      ensureWidgetVisible(field);
+    }
+  }
+};
+
+/// As it is saved.
+constexpr const char* no_baseline = "Automatic";
+
+}  // namespace
+
+SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceInfo>& listed)
+    : initial_(options),
+      dtypes_(new MultiChoice("dtypes", presets_own)),
+      layouts_(new MultiChoice("layouts", presets_own)),
+      batches_(new QLineEdit),
+      sweeps_(new QLineEdit),
+      label_(new QLineEdit(to_qt(options.label))),
+      impls_(new MultiChoice("impls", "All")),
+      baseline_(new QComboBox),
+      kernels_(options.settings.device.plug_ins.files),
+      tags_(new MultiChoice("tags", "All")),
+      filter_(new QLineEdit(to_qt(options.selection.filter))),
+      threads_(new QSpinBox),
+      max_time_(make_time_box(options.settings.max_time_s)),
+      seed_(new QLineEdit(QString::number(options.settings.seed))),
+      workspace_(new QSpinBox),
+      budget_(new QSpinBox),
+      quick_(new QCheckBox("&Quick version")),
+      advanced_rows_(new QWidget),
+      unfold_(make_fold_button("advanced", "&Advanced")) {
+  std::erase_if(kernels_, std::mem_fn(&PlugIn::is_torch));
+  constexpr int row_spacing_px = 2;
+  auto* const advanced_form = new QFormLayout(advanced_rows_);
+  auto* const main_rows = new QWidget;
+  auto* const main_form = new QFormLayout(main_rows);
+  for (QFormLayout* form : {main_form, advanced_form}) {
+    form->setContentsMargins(0, 0, 0, 0);
+    form->setVerticalSpacing(row_spacing_px);
+  }
+  add_advanced_rows(*advanced_form);
+  workers_ = new WorkerFields(*advanced_form, options.settings.device, this);
+  devices_ = new DeviceChooser(*main_form, *workers_, options, listed, this);
+  add_main_rows(*main_form);
+  auto* const advanced = new FittingScrollArea(advanced_rows_);
+  advanced->hide();
+
+  connect(unfold_, &QToolButton::toggled, advanced, &QWidget::setVisible);
+  connect(unfold_, &QToolButton::toggled, this, &SettingsForm::count_advanced_changes);
+  quick_->setObjectName("quick");
+  quick_->setAccessibleName("Quick version");
+  save_as("Quick version", quick_);
+  quick_->setChecked(options.selection.is_quick);
+  quick_->setToolTip(
+      QString("A first look at long presets: batches of up to %1, prompts of %2 tokens,\n"
+              "no layers that are tagged long, and %3 s for each case")
+          .arg(quick_batch)
+          .arg(quick_prompt)
+          .arg(quick_time_s));
+  connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  auto* const last_row = new QHBoxLayout;
+  last_row->addWidget(unfold_);
+  last_row->addStretch();
+  last_row->addWidget(quick_);
+
+  auto* const layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->setSpacing(row_spacing_px);
+  layout->addWidget(main_rows);
+  layout->addLayout(last_row);
+  layout->addWidget(advanced);
+
+  dtypes_->set_names({}, options.selection.choices.dtypes);
+  impls_->set_names({}, options.selection.choices.impls);
+  offer_what_the_device_has();
+  connect(devices_, &DeviceChooser::changed, this, &SettingsForm::offer_what_the_device_has);
+  for (const MultiChoice* choice : {dtypes_, layouts_, impls_, tags_}) {
+    connect(choice, &MultiChoice::changed, this, &SettingsForm::changed);
+  }
+  for (const QLineEdit* line : {batches_, sweeps_, filter_, seed_}) {
+    connect(line, &QLineEdit::textChanged, this, &SettingsForm::changed);
+  }
+  // Queued, since a new listing replaces the items of both.
+  connect(impls_, &MultiChoice::changed, this, &SettingsForm::update_plug_ins,
+          Qt::QueuedConnection);
+  connect(baseline_, &QComboBox::currentIndexChanged, this, &SettingsForm::update_plug_ins,
+          Qt::QueuedConnection);
+  connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
+  connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
+  first_values_ = field_values(*this);
+}
+
+void SettingsForm::add_main_rows(QFormLayout& form) {
+  layouts_->set_names(layout_names(), initial_.selection.choices.layouts);
+  batches_->setObjectName("batches");
+  batches_->setPlaceholderText(presets_own);
+  batches_->setText(to_qt(join(
+      names_of(initial_.selection.batches, [](std::int64_t n) { return std::to_string(n); }))));
+  sweeps_->setObjectName("sweeps");
+  sweeps_->setPlaceholderText("Such as c=16:512:16");
+  sweeps_->setMaxLength(std::numeric_limits<int>::max());
+  sweeps_->setText(to_qt(
+      join(names_of(initial_.selection.sweeps,
+                    [](const Sweep& sweep) { return sweep.axis + '=' + join(sweep.values, ","); }),
+           "; ")));
+  label_->setObjectName("label");
+  label_->setPlaceholderText("Optional");
+  add_setting(form, "Dtype", "Dt&ype", dtypes_, "Tick several to compare them");
+  add_setting(form, "Layout", "&Layout", layouts_, "The order of the activations in memory");
+  model_ = new ModelFields(form, initial_.selection.model, this);
+  connect(model_, &ModelFields::changed, this, &SettingsForm::changed);
+  add_setting(form, "Batch", "&Batch", batches_,
+              "One size or several, such as 1, 8, 32 or 1:256:x2");
+  add_setting(form, "Sweep", "S&weep", sweeps_,
+              "A size, threads or fill (the input data), and its values: threads=1,2,4 or "
+              "h+w=7:224:x2. Part several by ;");
+  add_setting(form, "Label", "Label", label_, "A name for the run in the history");
+}
+
+void SettingsForm::add_advanced_rows(QFormLayout& form) {
+  const RunSettings& settings = initial_.settings;
+  filter_->setObjectName("filter");
+  filter_->setPlaceholderText("All cases");
+  threads_->setRange(0, max_threads);
+  threads_->setSpecialValueText("Default");
+  threads_->setValue(settings.device.threads);
+  for (QSpinBox* size : {workspace_, budget_}) {
+    size->setRange(0, std::numeric_limits<int>::max());
+    size->setSingleStep(256);
+    size->setSuffix(" MiB");
+  }
+  workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
+  budget_->setSpecialValueText("Automatic");
+  budget_->setValue(in_mebibytes(settings.memory_budget));
+  add_setting(form, "Implementation", "Implementation", impls_,
+              "Which of the device's implementations to run. torch runs only if it is ticked");
+  baseline_->setObjectName("baseline_impl");
+  baseline_->addItem("Automatic", no_baseline);
+  if (!settings.baseline_impl.empty()) {
+    baseline_->addItem(to_qt(settings.baseline_impl));
+    baseline_->setCurrentIndex(1);
+  }
+  add_setting(form, "Baseline", "Baseline", baseline_,
+              "The implementation that the others are set against");
+  quantizes_ = new QCheckBox("Count quantizing the inputs");
+  quantizes_->setObjectName("quantizes");
+  quantizes_->setChecked(initial_.selection.quantizes);
+  connect(quantizes_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  add_setting(form, "s8 totals", "s8 totals", quantizes_,
+              "Adds a step before each s8 layer of a network");
+  tags_->set_names(tags_of(builtin_presets()), initial_.selection.choices.tags);
+  add_setting(form, "Tag", "Tag", tags_, "Of a preset with tagged layers, only these");
+  add_setting(form, "Filter", "Filter", filter_,
+              "A regular expression, searched for in names and keys");
+  add_setting(form, "Threads", "Threads", threads_, "CPU threads");
+  add_setting(form, "Time per case", "Time per case", max_time_,
+              "The most sampling time for one case, over all rounds");
+  data_.emplace(form, settings);
+  add_setting(form, "Seed", "Seed", seed_, "Of the input data");
+  add_setting(form, "Workspace", "Workspace", workspace_,
+              "The most scratch memory that an algorithm may use");
+  add_setting(form, "Memory", "Memory", budget_,
+              "The most host memory for the run. A larger case is skipped");
+}
+
+void SettingsForm::offer_what_the_device_has() {
+  const DeviceInfo* const device = devices_->device_if_any();
+  if (!device) {
+    return;
+  }
+  const bool is_another = !offered_for_.empty() && offered_for_ != device->id;
+  offered_for_ = device->id;
+  dtypes_->set_names(names_of(device->dtypes, [](Dtype dtype) { return name_of(dtype); }),
+                     dtypes_->chosen());
+  std::vector<std::string> names = names_of(device->implementations, &ImplementationInfo::name);
+  add_once(names, std::string(torch_plug_in));
+  impls_->set_names(names, is_another ? std::vector<std::string>() : impls_->chosen());
+  const QSignalBlocker quiet(baseline_);
+  const QString before = baseline_->currentText();
+  baseline_->clear();
+  baseline_->addItem("Automatic", no_baseline);
+  for (const std::string& name : names) {
+    baseline_->addItem(to_qt(name));
+  }
+  baseline_->setCurrentText(before);
+  if (is_another) {
+    QMetaObject::invokeMethod(this, &SettingsForm::update_plug_ins, Qt::QueuedConnection);
+  }
+  threads_->setEnabled(device->id == "cpu");
+  threads_->setSpecialValueText(
+      device->id == "cpu" ? QString("Default (%1)").arg(device->default_threads) : "Default");
+}
+
+std::string SettingsForm::baseline() const {
+  return baseline_->currentIndex() == 0 ? "" : baseline_->currentText().toStdString();
+}
+
+void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
+  const std::vector<std::string> before = names_of(kernels_, &PlugIn::name);
+  const std::vector<std::string> now = names_of(files, &PlugIn::name);
+  std::vector<std::string> ticked = impls_->chosen();
+  std::erase_if(ticked,
+                [&](const auto& name) { return contains(before, name) && !contains(now, name); });
+  for (const std::string& name : now) {
+    if (!ticked.empty() && !contains(before, name)) {
+      ticked.push_back(name);
+    }
+  }
+  if (before != now) {
+    impls_->set_names({std::string(torch_plug_in)}, ticked);
+  }
+  kernels_ = files;
+  update_plug_ins();
+}
+
+void SettingsForm::update_plug_ins() {
+  PlugIns plug_ins{kernels_};
+  plug_ins.add_torch_if_in(impls_->chosen());
+  plug_ins.add_torch_if_in(std::vector{baseline()});
+  workers_->set_plug_ins(plug_ins.files);
+  emit changed();
+}
+
+void SettingsForm::follow(const Selection& ticked) {
+  model_->show_for(ticked);
+}
+
+bool SettingsForm::clear_batch() {
+  const bool had_one = !batches_->text().trimmed().isEmpty();
+  batches_->clear();
+  return had_one;
+}
+
+QVariantMap SettingsForm::values() const {
+  QVariantMap values = field_values(*this);
+  values["Environment"] = workers_->variables_to_keep();
+  return values;
+}
+
+void SettingsForm::set_values(const QVariantMap& values) {
+  // A kernel is on offer only once it has been loaded.
+  if (const QString name = values["Baseline"].toString();
+      !name.isEmpty() && name != no_baseline && baseline_->findText(name) < 0) {
+    baseline_->addItem(name);
+  }
+  // What suited a server that is not connected yet may not suit this machine.
+  if (set_field_values(*this, values).contains("Device")) {
+    dtypes_->choose({});
+    impls_->choose({});
+  }
+  emit workers_->changed();  // Some of its fields wait for the end of the typing.
+  count_advanced_changes();
+}
+
+void SettingsForm::count_advanced_changes() {
+  QStringList names;
+  const QVariantMap now = field_values(*advanced_rows_);
+  for (auto field = now.begin(); field != now.end(); ++field) {
+    if (field.value() != first_values_[field.key()]) {
+      names << settings_in(*advanced_rows_)[field.key()]->accessibleName();
+    }
+  }
+  const bool hides_some = !names.empty() && !unfold_->isChecked();
+  unfold_->setText(hides_some ? QString("&Advanced (%1 set)").arg(names.size()) : "&Advanced");
+  unfold_->setToolTip(hides_some ? names.join(", ") : "");
+}
+
+Selection SettingsForm::selection(Selection ticked) const {
+  ticked.is_quick = quick_->isChecked();
+  ticked.tries_neighbours = initial_.selection.tries_neighbours;
+  ticked.model = model_->choices();
+  ticked.quantizes = quantizes_->isChecked();
+  ticked.choices.dtypes = dtypes_->chosen();
+  ticked.choices.layouts = layouts_->chosen();
+  ticked.choices.impls = impls_->chosen();
+  if (!ticked.choices.impls.empty() && !baseline().empty()) {
+    add_once(ticked.choices.impls, baseline());
+  }
+  ticked.choices.tags = tags_->chosen();
+  ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
+  ticked.tries_every_configuration = initial_.selection.tries_every_configuration;
+  ticked.filter = filter_->text().toStdString();
+  if (!batches_->text().trimmed().isEmpty()) {
+    ticked.batches = parse_series(batches_->text().replace(' ', ',').toStdString(), "the batch", 1,
+                                  max_dimension);
+  }
+  std::ranges::transform(split(sweeps_->text().toStdString(), ';'),
+                         std::back_inserter(ticked.sweeps), parse_sweep);
+  return ticked;
+}
+
+RunRequest SettingsForm::request() const {
+  const DeviceInfo& device = devices_->device();
+  DeviceOptions options = workers_->options_for(device.host);
+  options.threads = threads_->value();
+  options.workspace_limit = bytes_in(*workspace_, initial_.settings.device.workspace_limit);
+  if (device.id != "cpu") {
+    options.isa.clear();
+  }
+  RunSettings settings{.device = options,
+                       .max_time_s = quick_->isChecked() && !initial_.selection.is_quick
+                                         ? std::min(max_time_->value(), quick_time_s)
+                                         : max_time_->value(),
+                       .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
+                                             std::numeric_limits<std::int64_t>::max()),
+                       .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
+                       .check_seed = initial_.settings.check_seed,
+                       .baseline_impl = baseline()};
+  data_->store_in(settings);
+  return {device,       {}, settings,         label_->text().toStdString(), initial_.history_path(),
+          std::nullopt, 0,  initial_.explores};
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,119 @@
+#include "gui/benchmark/shape_editor.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QPushButton>
+
+#include "engine/app/shape_form.h"
+#include "engine/base/names.h"
+#include "engine/model/operator.h"
+#include "engine/ops/table.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+
+ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
+    : QDialog(parent),
+      device_(std::move(device)),
+      op_(new QComboBox),
+      has_depth_(new QCheckBox("&3-D")),
+      fields_(new QFormLayout),
+      outcome_(make_plain_label("outcome")) {
+  setWindowTitle("New shape");
+  op_->setObjectName("op");
+  for (const Operator* own : all_operators()) {
+    op_->addItem(to_qt(own->name()) + ": " + to_qt(own->title()));
+  }
+  has_depth_->setObjectName("has_depth");
+  outcome_->setFrameShape(QFrame::StyledPanel);
+  outcome_->setMargin(6);
+  outcome_->setAlignment(Qt::AlignTop);
+  outcome_->setMinimumSize(480, 5 * fontMetrics().lineSpacing());
+  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  add_ = buttons->addButton("&Add", QDialogButtonBox::AcceptRole);
+  add_->setObjectName("add");
+
+  auto* const top = new QHBoxLayout;
+  top->addWidget(make_buddy("&Op", op_));
+  top->addWidget(op_, 1);
+  top->addWidget(has_depth_);
+  auto* const layout = new QVBoxLayout(this);
+  layout->setSizeConstraint(QLayout::SetFixedSize);
+  layout->addLayout(top);
+  layout->addLayout(fields_);
+  layout->addWidget(new QLabel("Several values are a sweep: 1,2,4 or 16:512:16 or 1:256:x2"));
+  layout->addWidget(outcome_);
+  layout->addWidget(buttons);
+
+  typing_.setSingleShot(true);
+  typing_.setInterval(50);
+  connect(&typing_, &QTimer::timeout, this, &ShapeEditor::explain);
+  connect(op_, &QComboBox::currentIndexChanged, this, &ShapeEditor::offer_fields);
+  connect(has_depth_, &QCheckBox::toggled, this, &ShapeEditor::offer_fields);
+  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  connect(buttons, &QDialogButtonBox::accepted, this, [this] {
+    explain();
+    if (add_->isEnabled()) {
+      accept();
+    }
+  });
+  offer_fields();
+}
+
+const Operator& ShapeEditor::op() const {
+  return *all_operators()[op_->currentIndex()];
+}
+
+void ShapeEditor::offer_fields() {
+  // What was typed stays, as long as the op takes the same shapes.
+  const QString family = to_qt(op().family());
+  QMap<QString, QString> typed;
+  for (const QLineEdit* edit : findChildren<QLineEdit*>()) {
+    if (edit->property("family") == family) {
+      typed[edit->objectName()] = edit->text();
+    }
+  }
+  while (fields_->rowCount() > 0) {
+    fields_->removeRow(0);
+  }
+  has_depth_->setEnabled(can_have_depth(op()));
+  QWidget* previous = has_depth_;
+  for (const FormRow& row : shape_form(op(), has_depth_->isChecked())) {
+    auto* const edits = new QHBoxLayout;
+    for (const FormField& field : row.fields) {
+      auto* const edit = new QLineEdit(typed.value(to_qt(field.name), to_qt(field.example)), this);
+      edit->setObjectName(to_qt(field.name));
+      edit->setProperty("family", family);
+      edit->setAccessibleName(to_qt(row.label + ": " + field.name));
+      edit->setToolTip(to_qt(field.name));
+      edit->setPlaceholderText(to_qt(field.standard));
+      connect(edit, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
+      edits->addWidget(edit);
+      setTabOrder(std::exchange(previous, edit), edit);
+    }
+    fields_->addRow(to_qt(row.label), edits);
+  }
+  explain();
+}
+
+std::string ShapeEditor::key() const {
+  std::vector<std::string> fields;
+  for (const QLineEdit* edit : findChildren<QLineEdit*>()) {
+    if (const QString value = edit->text().trimmed(); !value.isEmpty()) {
+      fields.push_back((edit->objectName() + '=' + value).toStdString());
+    }
+  }
+  return std::string(op().name()) + ':' + join(fields, ",");
+}
+
+void ShapeEditor::explain() {
+  const ShapeOutcome outcome = explain_shape(key(), device_);
+  outcome_->setText(to_qt(outcome.text));
+  outcome_->setStyleSheet(outcome.is_possible ? "" : error_style);
+  add_->setEnabled(outcome.is_possible);
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <QDialog>
+#include <QTimer>
+
+#include "engine/model/set_up/device_info.h"
+
+class QCheckBox;
+class QComboBox;
+class QFormLayout;
+class QLabel;
+class QPushButton;
+
+namespace opscope::gui {
+
+/// A field for each size of an op, and what they come to as one types.
+class ShapeEditor : public QDialog {
+  Q_OBJECT
+
+ public:
+  ShapeEditor(QWidget* parent, DeviceInfo device);
+
+  /// As `--shape` takes it.
+  std::string key() const;
+
+ private:
+  const Operator& op() const;
+  void offer_fields();
+  void explain();
+
+  DeviceInfo device_;
+  QComboBox* op_;
+  QCheckBox* has_depth_;
+  QFormLayout* fields_;
+  QLabel* outcome_;
+  QPushButton* add_;
+  QTimer typing_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,322 @@
+#include "gui/compare/compare_page.h"
+
+#include <QComboBox>
+#include <QHBoxLayout>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QTabBar>
+#include <QTabWidget>
+#include <utility>
+
+#include "engine/base/names.h"
+#include "engine/history/history.h"
+#include "engine/wording/labels.h"
+#include "gui/benchmark/kernel_dialogs.h"
+#include "gui/charts/chart_view.h"
+#include "gui/history/run_list.h"
+#include "gui/widgets/code_view.h"
+#include "gui/widgets/form_rows.h"
+#include "gui/widgets/table_view.h"
+
+namespace opscope::gui {
+
+ComparePage::ComparePage(std::filesystem::path history)
+    : Page(Qt::Vertical),
+      history_(std::move(history)),
+      list_(new RunList("compared_runs")),
+      reference_(new QComboBox),
+      threshold_(make_threshold_box(default_threshold)),
+      settle_(new QPushButton("Sett&le with A/B")),
+      again_(new QPushButton("Measure &these again")),
+      summary_(new QPlainTextEdit),
+      below_(new QStackedWidget),
+      hint_(make_hint({})),
+      samples_(new ChartView({})),
+      beside_(new QTabWidget),
+      panel_(new ReportPanel("verdicts", beside_, 330)),
+      diff_(new CodeView("diff")) {
+  auto* const top = new QSplitter;
+  top->addWidget(list_);
+  top->addWidget(make_summary());
+  top->setSizes({760, 500});
+  beside_->setDocumentMode(true);
+  // Otherwise Tab would stop short at the bar while that is hidden.
+  beside_->setFocusProxy(nullptr);
+  beside_->setFocusPolicy(Qt::NoFocus);
+  beside_->tabBar()->setAccessibleName("Samples or source diff");
+  beside_->addTab(samples_, "Samples");
+  beside_->addTab(diff_, "Source diff");
+  diff_->setAccessibleName("What differs in the kernels' sources");
+  samples_->setObjectName("samples");
+  samples_->setAccessibleName("Samples of the selected case");
+  panel_->table().setAccessibleName("Verdicts");
+  below_->addWidget(hint_);
+  below_->addWidget(panel_);
+  addWidget(top);
+  addWidget(below_);
+  setStretchFactor(1, 1);
+  setSizes({150, 550});
+
+  connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
+  connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
+  connect(threshold_, &QDoubleSpinBox::valueChanged, this, &ComparePage::compare);
+  connect(&redraw_, &QTimer::timeout, this, &ComparePage::show_sides);
+  connect(settle_, &QPushButton::clicked, this, &ComparePage::ask_to_settle);
+  connect(again_, &QPushButton::clicked, this, &ComparePage::ask_to_measure_again);
+  connect(panel_, &ReportPanel::case_selected, this, &ComparePage::show_samples);
+  connect(panel_, &ReportPanel::shown, this, [this] {
+    if (panel_->has_report()) {
+      show_samples();
+    } else {
+      show_hint("These runs cannot be compared.");
+    }
+  });
+}
+
+QWidget* ComparePage::make_summary() {
+  reference_->setObjectName("reference");
+  reference_->setToolTip("The run that the others are compared with");
+  reference_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  settle_->setObjectName("settle");
+  settle_->setToolTip(
+      "Let the set-ups of two runs from one machine take turns at their unclear cases");
+  again_->setObjectName("again");
+  again_->setToolTip("Measure the unclear cases of the newest run again, for twice as long");
+  summary_->setObjectName("summary");
+  summary_->setAccessibleName("What differs, and the summary");
+  summary_->setReadOnly(true);
+  summary_->setTabChangesFocus(true);
+
+  auto* const row = new QHBoxLayout;
+  row->addSpacing(12);
+  row->addWidget(make_buddy("B&ase", reference_));
+  row->addWidget(reference_, 1);
+  row->addWidget(make_buddy("Thre&shold", threshold_));
+  row->addWidget(threshold_);
+  auto* const buttons = new QHBoxLayout;
+  buttons->addStretch();
+  buttons->addWidget(settle_);
+  buttons->addWidget(again_);
+  auto* const box = new QWidget;
+  auto* const layout = new QVBoxLayout(box);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addLayout(row);
+  layout->addWidget(summary_);
+  layout->addLayout(buttons);
+  return box;
+}
+
+void ComparePage::reload() {
+  std::vector<RunInfo> all;
+  try {
+    all = History(history_, History::Access::read).list();
+  } catch (const InputError& error) {
+    emit failed(to_qt(error.what()));
+  }
+  stored_runs_ = all.size();
+  follow_ups_.keep_only(all);
+  const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
+  baseline_ = pinned == all.end() ? std::nullopt : std::optional(*pinned);
+  {
+    const QSignalBlocker quiet(list_);
+    list_->set_runs(all);
+    if (list_->selected().empty() && all.size() > 1) {
+      list_->select({all[0].id, all[0].is_baseline ? all[1].id : baseline_.value_or(all[1]).id});
+    }
+  }
+  load_picked();
+}
+
+void ComparePage::set_busy(bool busy) {
+  busy_ = busy;
+  const bool can_ask =
+      !busy && report_ && report_->compared().comparisons.back().count(Change::unclear) > 0;
+  again_->setEnabled(can_ask && !report_->compared().comparisons.back().paired);
+  settle_->setEnabled(can_ask && runs_.size() == 2 && runs_[0].host == runs_[1].host);
+}
+
+void ComparePage::pick(const std::vector<std::int64_t>& ids) {
+  list_->select(ids);
+}
+
+void ComparePage::load_picked() {
+  std::vector<RunInfo> picked = list_->selected();
+  if (picked.size() == 1 && baseline_ && picked[0].id != baseline_->id) {
+    picked.push_back(*baseline_);
+  }
+  if (picked.size() < 2 || picked.size() > max_runs) {
+    show_hint(
+        stored_runs_ < 2
+            ? "A comparison needs two runs. Make them on the Benchmark page (Ctrl+1),\n"
+              "let two set-ups take turns (Ctrl+T), or import another machine's history (Ctrl+I)."
+            : QString("Select 2 to %1 runs above, with Ctrl+click. They may be from any devices.\n"
+                      "With a baseline pinned on the History page, one is enough.")
+                  .arg(max_runs));
+    return;
+  }
+  std::ranges::reverse(picked);
+  const bool are_new = !std::ranges::equal(picked, runs_, {}, &RunInfo::uuid, &RunInfo::uuid);
+  runs_ = std::move(picked);
+  if (are_new && runs_.size() == 2 && are_paired(runs_[0], runs_[1])) {
+    const QSignalBlocker quiet(threshold_);
+    threshold_->setValue(100 * runs_[0].pairing->question.threshold);
+  }
+  const std::int64_t pinned = baseline_ ? baseline_->id : 0;
+  const QVariant base = are_new || pinned != pinned_when_loaded_
+                            ? QVariant::fromValue<qlonglong>(pinned)
+                            : reference_->currentData();
+  pinned_when_loaded_ = pinned;
+  {
+    const QSignalBlocker quiet(reference_);
+    reference_->clear();
+    for (const RunInfo& run : runs_) {
+      reference_->addItem(to_qt(run_title(run)), QVariant::fromValue<qlonglong>(run.id));
+    }
+    reference_->setCurrentIndex(std::max(reference_->findData(base), 0));
+  }
+  compare();
+}
+
+void ComparePage::compare() {
+  if (runs_.empty()) {
+    return;
+  }
+  ComparisonJob job{history_, runs_, threshold_->value() / 100, follow_ups_,
+                    sides_ ? std::make_shared<const Sides<Run>>(*sides_) : nullptr};
+  const auto first = job.runs.begin() + reference_->currentIndex();
+  std::rotate(job.runs.begin(), first, first + 1);
+  const auto make = [this, job] {
+    const ComparisonJob::Outcome outcome = job.compare();
+    ReportSource source = source_of(outcome.report);
+    source.on_shown = [this, outcome] { show_outcome(outcome); };
+    return source;
+  };
+  const std::vector<std::string> uuids = names_of(job.runs, &RunInfo::uuid);
+  if (uuids == std::exchange(shown_uuids_, uuids)) {
+    panel_->show_newer(make);
+  } else {
+    panel_->show_new(make);
+  }
+}
+
+void ComparePage::show_outcome(const ComparisonJob::Outcome& outcome) {
+  report_ = outcome.report;
+  summary_->setPlainText(to_qt(outcome.heading).trimmed());
+  show_diff(to_qt(outcome.source_diffs));
+  below_->setCurrentIndex(1);
+  set_busy(busy_);
+}
+
+void ComparePage::show_diff(const QString& diff) {
+  if (diff != diff_->toPlainText()) {
+    beside_->setCurrentIndex(diff.isEmpty() ? 0 : 1);
+  }
+  beside_->tabBar()->setHidden(diff.isEmpty());
+  diff_->show_diff(diff);
+}
+
+void ComparePage::show_hint(const QString& text) {
+  panel_->clear();
+  runs_.clear();
+  shown_uuids_.clear();
+  report_.reset();
+  reference_->clear();
+  summary_->clear();
+  hint_->setText(text);
+  below_->setCurrentIndex(0);
+  set_busy(busy_);
+  emit report_changed();
+}
+
+void ComparePage::show_samples() {
+  if (report_) {
+    samples_->set_chart(std::make_shared<const Chart>(
+        report_->distribution_chart(panel_->selected_case().value_or(0))));
+  }
+}
+
+void ComparePage::ask_to_measure_again() {
+  RunInfo newest = report_->compared().runs.back().info;
+  if (!allows_kernels(this, newest)) {
+    return;
+  }
+  follow_ups_.expect_for({newest.uuid});
+  emit run_wanted([report = report_, newest, path = history_](const std::stop_token& stop) {
+    const RunComparisons& compared = report->compared();
+    return request_to_measure_again(
+        {newest}, compared.comparisons.back().open_cases(compared.runs.back()), path, stop);
+  });
+}
+
+void ComparePage::ask_to_settle() {
+  const std::shared_ptr<const ComparisonReport> report = report_;
+  Sides<RunInfo> infos{report->compared().runs[0].info, report->compared().runs[1].info};
+  if (!allows_kernels(this, infos[0]) || !allows_kernels(this, infos[1])) {
+    return;
+  }
+  follow_ups_.expect_for({infos[0].uuid, infos[1].uuid});
+  emit turns_wanted([report, infos, path = history_](const std::stop_token& stop) {
+    const RunComparisons& compared = report->compared();
+    return request_to_settle({infos[0], compared.runs[0].cases}, {infos[1], compared.runs[1].cases},
+                             compared.comparisons[0], path, stop);
+  });
+}
+
+bool ComparePage::take_repetition(const Run& run) {
+  if (!follow_ups_.expects(1)) {
+    return false;
+  }
+  follow_ups_.take({run});
+  compare();
+  return follow_ups_.are_for(runs_);
+}
+
+void ComparePage::await_nothing() {
+  follow_ups_.expect_for({});
+}
+
+void ComparePage::begin_sides(const Sides<Run>& sides) {
+  sides_ = sides;
+  reload();
+  if (follow_ups_.expects(sides.size())) {
+    show_sides();
+  } else {
+    pick({sides[0].info.id, sides[1].info.id});
+  }
+}
+
+void ComparePage::set_side_result(std::size_t side, std::size_t position, const Result& result) {
+  Run& run = sides_.value()[side];
+  const bool is_first = side == 0 && run.info.results == 0;
+  run.set_result(position, result);
+  if (is_first) {
+    redraw_.request_at_once();
+  } else {
+    redraw_.request(panel_->last_work());
+  }
+}
+
+void ComparePage::end_sides(const Sides<Run>& sides) {
+  redraw_.stop();
+  sides_ = sides;
+  reload();
+  show_sides();  // The history may lack some of it.
+  sides_.reset();
+}
+
+void ComparePage::show_sides() {
+  const Sides<Run>& sides = sides_.value();
+  const bool settles = follow_ups_.expects(sides.size());
+  if (settles) {
+    follow_ups_.take({sides[0], sides[1]});
+  }
+  const auto is_a_side = [&](const RunInfo& picked) {
+    return picked.uuid == sides[0].info.uuid || picked.uuid == sides[1].info.uuid;
+  };
+  if (settles || std::ranges::any_of(runs_, is_a_side)) {
+    compare();
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,57 @@
+#include "gui/compare/follow_ups.h"
+
+#include <fmt/format.h>
+
+#include "engine/analysis/comparison.h"
+#include "engine/base/names.h"
+
+namespace opscope::gui {
+
+void FollowUps::take(std::vector<Run> runs) {
+  std::erase_if(
+      all_, [&](const FollowUp& own) { return own.runs->front().info.uuid == runs[0].info.uuid; });
+  all_.push_back({askers_, std::make_shared<const std::vector<Run>>(std::move(runs))});
+}
+
+bool FollowUps::are_for(std::span<const RunInfo> picked) const {
+  return std::ranges::all_of(askers_, [&](const std::string& uuid) {
+    return std::ranges::find(picked, uuid, &RunInfo::uuid) != picked.end();
+  });
+}
+
+void FollowUps::keep_only(std::span<const RunInfo> stored) {
+  const auto is_gone = [&](const Run& run) {
+    return std::ranges::find(stored, run.info.uuid, &RunInfo::uuid) == stored.end();
+  };
+  std::erase_if(all_, [&](const FollowUp& own) { return std::ranges::any_of(*own.runs, is_gone); });
+}
+
+std::string FollowUps::apply(std::vector<Run>& compared) const {
+  const auto picked = [&](const std::string& uuid) {
+    const auto found =
+        std::ranges::find(compared, uuid, [](const Run& run) { return run.info.uuid; });
+    return found == compared.end() ? nullptr : &*found;
+  };
+  std::string lines;
+  for (const auto& [askers, own] : all_) {
+    const std::vector<Run>& runs = *own;
+    // Beside its own follow-up, a run keeps its results, or they would be compared with themselves.
+    if (!std::ranges::all_of(askers, picked) ||
+        std::ranges::any_of(runs, [&](const Run& run) { return picked(run.info.uuid); })) {
+      continue;
+    }
+    const RunInfo& first = runs[0].info;
+    if (runs.size() == 1) {
+      picked(askers[0])->take_results_of(runs[0]);
+      lines += fmt::format("{} measured again in run {}\n", counted(first.results, "unclear case"),
+                           first.id);
+    } else {
+      take_settled(*picked(askers[0]), *picked(askers[1]), runs[0], runs[1]);
+      lines += fmt::format("{} took turns in runs {} and {}\n",
+                           counted(first.results, "unclear case"), first.id, runs[1].info.id);
+    }
+  }
+  return lines;
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,194 @@
+#include "gui/history/run_list.h"
+
+#include <QCalendarWidget>
+#include <QComboBox>
+#include <QDateEdit>
+#include <QHBoxLayout>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <set>
+
+#include "engine/base/names.h"
+#include "engine/history/run_filter.h"
+#include "engine/report/listings/listings.h"
+#include "gui/widgets/form_rows.h"
+#include "gui/widgets/table_view.h"
+
+namespace opscope::gui {
+namespace {
+
+/// Its least date stands for none. Its calendar still opens on this month.
+class DateFilter : public QDateEdit {
+ public:
+  DateFilter(const char* name, const char* title, const char* none) {
+    setObjectName(name);
+    setAccessibleName(title);
+    setToolTip("Press Delete for no limit");
+    setCalendarPopup(true);
+    setDisplayFormat("yyyy-MM-dd");
+    setMinimumDate({2000, 1, 1});
+    setSpecialValueText(none);
+    setDate(minimumDate());
+    calendarWidget()->installEventFilter(this);
+  }
+
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override {
+    if (event->type() == QEvent::Show && date() == minimumDate()) {
+      calendarWidget()->showToday();
+    }
+    return QDateEdit::eventFilter(watched, event);
+  }
+
+  /// Without a date there is no year, month and day to step through.
+  bool focusNextPrevChild(bool next) override {
+    if (date() == minimumDate()) {
+      return QWidget::focusNextPrevChild(next);  // NOLINT(bugprone-parent-virtual-call): on purpose
+    }
+    return QDateEdit::focusNextPrevChild(next);
+  }
+
+  void keyPressEvent(QKeyEvent* event) override {
+    if (event->key() == Qt::Key_Delete) {
+      setDate(minimumDate());
+    } else {
+      QDateEdit::keyPressEvent(event);
+    }
+  }
+};
+
+std::string date_in(const QDateEdit& edit) {
+  return edit.date() == edit.minimumDate() ? "" : edit.date().toString(Qt::ISODate).toStdString();
+}
+
+QComboBox* make_filter_box(const char* name, const char* any) {
+  QComboBox* const box = make_compact_box(name, 9);
+  box->setAccessibleName(any);
+  box->addItem(any);
+  return box;
+}
+
+std::string choice_in(const QComboBox& box) {
+  return box.currentIndex() > 0 ? box.currentText().toStdString() : "";
+}
+
+void offer(QComboBox& box, const std::set<std::string>& names) {
+  const QSignalBlocker quiet(&box);
+  const QString chosen = box.currentText();
+  box.model()->removeRows(1, box.count() - 1);
+  for (const std::string& name : names) {
+    box.addItem(to_qt(name));
+  }
+  box.setCurrentIndex(std::max(box.findText(chosen), 0));
+}
+
+}  // namespace
+
+std::vector<std::int64_t> ids_of(const std::vector<RunInfo>& runs) {
+  std::vector<std::int64_t> ids(runs.size());
+  std::ranges::transform(runs, ids.begin(), &RunInfo::id);
+  return ids;
+}
+
+RunList::RunList(const char* table_name)
+    : search_(new QLineEdit),
+      preset_(make_filter_box("preset_filter", "Any preset")),
+      device_(make_filter_box("device_filter", "Any device")),
+      since_(new DateFilter("since", "First day", "Any start")),
+      until_(new DateFilter("until", "Last day", "Any end")),
+      count_(new QLabel),
+      table_(new TableView(table_name)) {
+  search_->setObjectName("run_search");
+  search_->setPlaceholderText("Search labels and notes");
+  search_->setAccessibleName(search_->placeholderText());
+  search_->setClearButtonEnabled(true);
+  table_->setAccessibleName("Runs");
+
+  auto* const filters = new QHBoxLayout;
+  filters->addWidget(search_, 1);
+  for (QWidget* widget :
+       std::initializer_list<QWidget*>{preset_, device_, since_, until_, count_}) {
+    filters->addWidget(widget);
+  }
+  auto* const layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addLayout(filters);
+  layout->addWidget(table_);
+
+  typing_.setSingleShot(true);
+  typing_.setInterval(300);
+  connect(search_, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
+  connect(&typing_, &QTimer::timeout, this, &RunList::apply_filters);
+  for (const QComboBox* box : {preset_, device_}) {
+    connect(box, &QComboBox::currentIndexChanged, this, &RunList::apply_filters);
+  }
+  for (const QDateEdit* date : {since_, until_}) {
+    connect(date, &QDateEdit::dateChanged, this, &RunList::apply_filters);
+  }
+  connect(table_, &TableView::selection_changed, this, &RunList::selection_changed);
+}
+
+void RunList::set_runs(std::vector<RunInfo> runs) {
+  all_ = std::move(runs);
+  std::set<std::string> presets;
+  std::set<std::string> devices;
+  for (const RunInfo& run : all_) {
+    presets.insert(run.presets.begin(), run.presets.end());
+    devices.insert(run.device_name);
+  }
+  offer(*preset_, presets);
+  offer(*device_, devices);
+  apply_filters();
+}
+
+void RunList::apply_filters() {
+  const std::vector<std::int64_t> chosen = ids_of(selected());
+  shown_ = filter_runs(all_, {search_->text().toStdString(), choice_in(*preset_),
+                              choice_in(*device_), date_in(*since_), date_in(*until_)});
+  const std::string all = counted(all_.size(), "run");
+  count_->setText(
+      to_qt(shown_.size() == all_.size() ? all : std::to_string(shown_.size()) + " of " + all));
+  {
+    const QSignalBlocker quiet(table_);
+    table_->set_table(runs_table(shown_));
+  }
+  select_shown(chosen);
+}
+
+std::vector<RunInfo> RunList::selected() const {
+  std::vector<RunInfo> runs;
+  for (const std::size_t row : table_->selected_rows()) {
+    runs.push_back(shown_[row]);
+  }
+  return runs;
+}
+
+void RunList::select(const std::vector<std::int64_t>& ids) {
+  const std::vector<std::int64_t> visible = ids_of(shown_);
+  if (!std::ranges::all_of(ids, [&](std::int64_t id) { return contains(visible, id); })) {
+    const QSignalBlocker quiet(this);
+    search_->clear();
+    preset_->setCurrentIndex(0);
+    device_->setCurrentIndex(0);
+    since_->setDate(since_->minimumDate());
+    until_->setDate(until_->minimumDate());
+    apply_filters();
+  }
+  select_shown(ids);
+}
+
+void RunList::select_shown(const std::vector<std::int64_t>& ids) {
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < shown_.size(); ++row) {
+    if (contains(ids, shown_[row].id)) {
+      rows.push_back(row);
+    }
+  }
+  {
+    const QSignalBlocker quiet(table_);
+    table_->select_rows(rows);
+  }
+  emit selection_changed();
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,58 @@
+#include "gui/report/answer_view.h"
+
+#include <QEvent>
+#include <QScrollBar>
+
+#include "engine/base/text.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+
+AnswerView::AnswerView() {
+  setObjectName("answer");
+  setAccessibleName("Summary");
+  setOpenLinks(false);
+  setTabChangesFocus(true);
+  setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+  setMinimumHeight(2 * fontMetrics().lineSpacing());
+  connect(this, &QTextBrowser::anchorClicked, this, &AnswerView::neighbours_wanted);
+}
+
+void AnswerView::show_answer(const Answer& answer, const std::string& layer_to_try) {
+  const auto escaped = [](const std::string& text) { return to_qt(text).toHtmlEscaped(); };
+  QString sentences;
+  for (const std::string& sentence : answer.findings) {
+    sentences += sentences.isEmpty() ? "<b>" + escaped(sentence) + "</b>" : ' ' + escaped(sentence);
+  }
+  if (!answer.advice.empty()) {
+    sentences += "<br><b>Advice:</b> " + escaped(join(answer.advice, " "));
+  }
+  const QString offer =
+      layer_to_try.empty() ? "" : "Try the neighbours of " + escaped(layer_to_try);
+  if (sentences != sentences_ || offer != offer_) {
+    sentences_ = sentences;
+    offer_ = offer;
+    redraw();
+  }
+}
+
+void AnswerView::redraw() {
+  // Qt's own colour for links cannot be read on a dark background.
+  const bool is_dark = palette().color(QPalette::Base).lightness() < 128;
+  const QString link = QString(
+                           "<br><a href='neighbours' style='color: %1'>%2</a> to see whether other "
+                           "channels, layouts or dtypes are faster.")
+                           .arg(is_dark ? "#8AB4F8" : "#0B57D0", offer_);
+  const int scrolled = verticalScrollBar()->value();
+  setHtml("<p>" + sentences_ + (offer_.isEmpty() ? "" : link) + "</p>");
+  verticalScrollBar()->setValue(scrolled);
+}
+
+void AnswerView::changeEvent(QEvent* event) {
+  QTextBrowser::changeEvent(event);
+  if (event->type() == QEvent::PaletteChange) {
+    redraw();
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QTextBrowser>
+
+#include "engine/document/prose.h"
+
+namespace opscope::gui {
+
+/// The sentences that a report opens with.
+class AnswerView : public QTextBrowser {
+  Q_OBJECT
+
+ public:
+  AnswerView();
+
+  /// `layer_to_try` is the name of the case whose neighbours it offers. It may be empty.
+  void show_answer(const Answer& answer, const std::string& layer_to_try);
+
+ signals:
+  void neighbours_wanted();
+
+ protected:
+  void changeEvent(QEvent* event) override;
+
+ private:
+  void redraw();
+
+  QString sentences_;
+  QString offer_;
+};
+
+}  // namespace opscope::gui

@@ -1,0 +1,291 @@
+#include "gui/report/report_panel.h"
+
+#include <QCheckBox>
+#include <QPushButton>
+#include <QSplitter>
+
+#include "engine/base/stopwatch.h"
+#include "gui/charts/chart_view.h"
+#include "gui/report/answer_view.h"
+#include "gui/report/arrangement_bar.h"
+#include "gui/widgets/form_rows.h"
+#include "gui/widgets/table_view.h"
+
+namespace opscope::gui {
+namespace {
+
+QSplitter* make_splitter(Qt::Orientation orientation, QWidget* first, QWidget* second,
+                         const QList<int>& sizes) {
+  auto* const splitter = new QSplitter(orientation);
+  splitter->addWidget(first);
+  splitter->addWidget(second);
+  splitter->setSizes(sizes);
+  return splitter;
+}
+
+}  // namespace
+
+ReportPanel::ReportPanel(const char* table_name, QWidget* beside, int beside_width)
+    : answer_(new AnswerView),
+      chart_choice_(make_compact_box("chart_choice", 22)),
+      log_scale_(new QCheckBox("Lo&g")),
+      bar_(new ArrangementBar),
+      chart_(new ChartView(
+          [this](std::size_t position) { return to_qt(source_->describe_row(position)); })),
+      table_(new TableView(table_name)) {
+  QSplitter* const down = make_splitter(Qt::Vertical, chart_, table_, {380, 190});
+  down->setStretchFactor(0, 2);
+  down->setStretchFactor(1, 1);
+  QSplitter* const across =
+      make_splitter(Qt::Horizontal, down, beside, {1000 - beside_width, beside_width});
+  across->setStretchFactor(0, 1);
+  across->setCollapsible(0, false);
+  auto* const below = new QWidget;
+  auto* const rows = new QVBoxLayout(below);
+  rows->setContentsMargins(0, 0, 0, 0);
+  rows->setSpacing(4);
+  rows->addLayout(make_controls());
+  rows->addWidget(across, 1);
+  QSplitter* const whole = make_splitter(Qt::Vertical, make_answer_row(), below,
+                                         {6 * fontMetrics().lineSpacing() + 10, 600});
+  whole->setStretchFactor(1, 1);
+  whole->setChildrenCollapsible(false);
+  auto* const layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addWidget(whole);
+  connect_views();
+}
+
+QWidget* ReportPanel::make_answer_row() {
+  auto* const buttons = new QVBoxLayout;
+  buttons->setSpacing(2);
+  const auto add_button = [&](const char* text, const char* name, void (ReportPanel::*action)()) {
+    auto* const button = new QPushButton(text);
+    button->setObjectName(name);
+    connect(button, &QPushButton::clicked, this, action);
+    buttons->addWidget(button);
+  };
+  add_button("Export chart…", "export_chart", &ReportPanel::ask_and_export_chart);
+  add_button("Export table…", "export_table", &ReportPanel::ask_and_export_table);
+  add_button("Export report…", "export_report", &ReportPanel::ask_and_export_report);
+  buttons->addStretch();
+  auto* const row = new QWidget;
+  auto* const layout = new QHBoxLayout(row);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addWidget(answer_, 1);
+  layout->addLayout(buttons);
+  return row;
+}
+
+QLayout* ReportPanel::make_controls() {
+  log_scale_->setObjectName("log_scale");
+  log_scale_->setToolTip("A logarithmic axis, which a wide range gets by itself (Ctrl+L)");
+  auto* const row = new QHBoxLayout;
+  row->addWidget(make_buddy("&Chart", chart_choice_));
+  chart_choice_->setAccessibleName("Kind of chart");
+  row->addWidget(chart_choice_);
+  row->addWidget(log_scale_);
+  row->addWidget(bar_, 1);
+  return row;
+}
+
+void ReportPanel::connect_views() {
+  connect(chart_choice_, &QComboBox::currentIndexChanged, this, [this] {
+    log_values_.reset();
+    prepare();
+  });
+  connect(log_scale_, &QCheckBox::clicked, this, [this](bool is_on) {
+    log_values_ = is_on;
+    prepare();
+  });
+  connect(bar_, &ArrangementBar::changed, this, &ReportPanel::prepare);
+  connect(answer_, &AnswerView::neighbours_wanted, this, [this] {
+    table_->select_row(std::nullopt);
+    emit neighbours_wanted();
+  });
+  connect(chart_, &ChartView::clicked, this, [this](std::size_t position) {
+    if (summary_) {
+      bar_->open_group(groups_.at(position));
+    } else {
+      table_->select_row(table_->selected_row() == position ? std::nullopt
+                                                            : std::optional(position));
+    }
+  });
+  connect(chart_, &ChartView::group_clicked, bar_, &ArrangementBar::open_group);
+  connect(table_, &TableView::row_opened, this, &ReportPanel::open_row);
+  connect(table_, &TableView::sort_wanted, bar_, &ArrangementBar::sort_by);
+  connect(table_, &TableView::selection_changed, this, &ReportPanel::follow_selection);
+  connect(&tasks_, &TaskQueue::failed, this, [this](const QString& message) {
+    emit failed("Export failed: " + message);
+    rest_if_idle();
+  });
+}
+
+void ReportPanel::show_new(SourceMaker make) {
+  ++report_number_;
+  next_is_new_ = true;
+  show_newer(std::move(make));
+}
+
+void ReportPanel::show_newer(SourceMaker make) {
+  next_source_ = std::move(make);
+  next_is_new_ = next_is_new_ || !has_report();
+  prepare();
+}
+
+void ReportPanel::clear() {
+  ++report_number_;
+  next_source_ = nullptr;
+  table_->select_row(std::nullopt);
+  table_->set_rows(std::make_shared<const Table>(), {});
+  chart_->set_chart(std::make_shared<const Chart>());
+  summary_.reset();
+  // Freeing a large run takes a while too.
+  tasks_.add([this, old = std::move(source_)](const std::stop_token&) {
+    return [this] { rest_if_idle(); };
+  });
+}
+
+ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
+                                                 std::shared_ptr<const ReportSource> source,
+                                                 const std::optional<Choices>& choices) {
+  try {
+    const Stopwatch watch;
+    source = make ? std::make_shared<const ReportSource>(make()) : source;
+    const Contents& contents = source->contents;
+    const Choices own =
+        choices.value_or(Choices{{.grouping = contents.grouping}, contents.headline});
+    Listing listing = contents.listing(own.arrangement);
+    Chart chart = own.chart < contents.charts.size() ? contents.chart(own.chart, listing)
+                                                     : source->case_chart(own.position);
+    chart.log_values =
+        own.log_values && chart.offers_log_axis() ? own.log_values : chart.log_values;
+    return {source, std::move(listing), std::make_shared<const Chart>(std::move(chart)),
+            std::chrono::milliseconds(qRound64(1e3 * watch.seconds()))};
+  } catch (const std::exception& error) {
+    return {.failure = to_qt(error.what())};
+  }
+}
+
+void ReportPanel::prepare() {
+  is_stale_ = is_preparing_;
+  if (is_preparing_ || (!next_source_ && !has_report())) {
+    return;
+  }
+  is_preparing_ = true;
+  const bool is_new = std::exchange(next_is_new_, false);
+  const Choices choices{bar_->arrangement(),
+                        static_cast<std::size_t>(chart_choice_->currentIndex()), log_values_,
+                        selected_case().value_or(0)};
+  tasks_.add([this, make = std::exchange(next_source_, nullptr), source = source_, is_new, choices,
+              number = report_number_](const std::stop_token&) {
+    return
+        [this, is_new, number,
+         prepared = prepared_from(make, source, is_new ? std::nullopt : std::optional(choices))] {
+          if (number == report_number_) {
+            take_prepared(prepared, is_new);
+          }
+          is_preparing_ = false;
+          if (is_stale_) {
+            prepare();
+          }
+          rest_if_idle();
+        };
+  });
+}
+
+void ReportPanel::rest_if_idle() {
+  if (!is_working()) {
+    emit rested();
+  }
+}
+
+void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
+  if (!prepared.source) {
+    clear();
+    emit failed(prepared.failure);
+    emit shown();
+    return;
+  }
+  const Listing& listing = prepared.listing;
+  const bool is_summary = listing.arrangement.is_summary();
+  if (is_new || is_summary != (summary_ != nullptr)) {
+    table_->select_row(std::nullopt);
+  }
+  const std::shared_ptr<const ReportSource> old = std::exchange(source_, prepared.source);
+  summary_ = is_summary ? listing.table : nullptr;
+  groups_ = listing.groups;
+  if (old != source_) {
+    last_work_ = prepared.work;
+    const Answer& answer = source_->contents.answer;
+    answer_->show_answer(answer,
+                         answer.to_try ? source_->contents.cases[*answer.to_try]->name : "");
+    source_->on_shown();
+    tasks_.add([this, old](const std::stop_token&) { return [this] { rest_if_idle(); }; });
+  }
+  if (is_new) {
+    offer_charts(*source_);
+    log_values_.reset();
+    table_->set_rows(std::make_shared<const Table>(), {});
+    chart_->set_chart(std::make_shared<const Chart>());
+  }
+  bar_->show_listing(listing, is_new);
+  table_->set_rows(listing.table, listing.order);
+  table_->show_sorting(bar_->arrangement().sort_by, bar_->arrangement().descending);
+  chart_->set_chart(prepared.chart);
+  log_scale_->setEnabled(prepared.chart->offers_log_axis());
+  log_scale_->setChecked(chart_->scene().has_log_values);
+  emit shown();
+}
+
+void ReportPanel::offer_charts(const ReportSource& source) {
+  const QSignalBlocker quiet(chart_choice_);
+  chart_choice_->clear();
+  for (const Contents::NamedChart& chart : source.contents.charts) {
+    chart_choice_->addItem(to_qt(chart.name));
+  }
+  chart_choice_->addItem(to_qt(source.case_chart_name));
+  fit_list_to_items(*chart_choice_);
+  choose_chart(source.contents.headline);
+}
+
+void ReportPanel::choose_chart(std::size_t index) {
+  chart_choice_->setCurrentIndex(static_cast<int>(index));
+}
+
+void ReportPanel::choose_case_chart() {
+  choose_chart(chart_choice_->count() - 1);
+}
+
+void ReportPanel::toggle_log_scale() {
+  log_scale_->click();
+}
+
+std::optional<std::size_t> ReportPanel::selected_case() const {
+  return summary_ ? std::nullopt : table_->selected_row();
+}
+
+const Case* ReportPanel::case_to_study() const {
+  if (!has_report()) {
+    return nullptr;
+  }
+  const std::optional<std::size_t> position =
+      selected_case() ? selected_case() : source_->contents.answer.to_try;
+  return position ? source_->contents.cases[*position] : nullptr;
+}
+
+void ReportPanel::follow_selection() {
+  chart_->select(selected_case());
+  if (chart_choice_->currentIndex() + 1 == chart_choice_->count()) {
+    prepare();
+  }
+  emit case_selected();
+}
+
+void ReportPanel::open_row(std::size_t row) {
+  if (summary_) {
+    bar_->open_group(summary_->rows[row].front().text);
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <QWidget>
+#include <chrono>
+
+#include "gui/charts/chart_export.h"
+#include "gui/report/report_source.h"
+#include "gui/widgets/task_queue.h"
+
+class QCheckBox;
+class QComboBox;
+class QLayout;
+
+namespace opscope::gui {
+
+class AnswerView;
+class ArrangementBar;
+class ChartView;
+class TableView;
+
+/// The answer, and below it a choice of charts above a table, with one arrangement and one
+/// selection between them. All of it is worked out off the window's thread, so a large report
+/// freezes nothing.
+class ReportPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  /// It may throw an InputError.
+  using SourceMaker = std::function<ReportSource()>;
+
+  /// `beside` stands to the right of the chart and the table.
+  ReportPanel(const char* table_name, QWidget* beside, int beside_width);
+
+  /// Another report, which opens on its headline.
+  void show_new(SourceMaker make);
+  /// The same one with more results. The reader's choices stay.
+  void show_newer(SourceMaker make);
+  void clear();
+  bool has_report() const { return source_ != nullptr; }
+  /// While it is, the source's run must not be changed.
+  bool is_working() const { return !tasks_.is_idle(); }
+  /// What the last report took to work out.
+  std::chrono::milliseconds last_work() const { return last_work_; }
+  /// Waits until all that was asked for is shown and written. For a script or a test.
+  void finish() { tasks_.finish(); }
+
+  void choose_chart(std::size_t index);
+  void choose_case_chart();
+  void toggle_log_scale();
+  std::optional<std::size_t> selected_case() const;
+  /// The selected case, or else the one whose neighbours the answer offers.
+  const Case* case_to_study() const;
+  /// Null unless one run is shown.
+  const RunInfo* shown_run() const { return has_report() ? source_->run : nullptr; }
+  ChartView& chart_view() { return *chart_; }
+  TableView& table() { return *table_; }
+
+  // These are in report_panel_exports.cpp.
+  /// Writes the chart (.png, .svg, .pdf), the table (.csv) or the report (.html), and then emits
+  /// `exported` or `failed`.
+  void export_to(const QString& path, QSize png_size = slide_size);
+  static bool can_export_to(const QString& path);
+  void ask_and_export_chart();
+  void ask_and_export_table();
+  void ask_and_export_report();
+  void copy_chart();
+
+ signals:
+  void shown();
+  /// It has stopped working.
+  void rested();
+  void case_selected();
+  void neighbours_wanted();
+  void exported(const QString& message, bool has_pages);
+  void failed(const QString& message);
+
+ private:
+  /// What the reader has chosen.
+  struct Choices {
+    Arrangement arrangement;
+    std::size_t chart = 0;
+    std::optional<bool> log_values;
+    std::size_t position = 0;  ///< For the chart of a case.
+  };
+  struct Prepared {
+    std::shared_ptr<const ReportSource> source;
+    Listing listing;
+    std::shared_ptr<const Chart> chart;
+    std::chrono::milliseconds work{};
+    QString failure;
+  };
+
+  static Prepared prepared_from(const SourceMaker& make, std::shared_ptr<const ReportSource> source,
+                                const std::optional<Choices>& choices);
+  QWidget* make_answer_row();
+  QLayout* make_controls();
+  void connect_views();
+  void prepare();
+  void take_prepared(const Prepared& prepared, bool is_new);
+  void offer_charts(const ReportSource& source);
+  void follow_selection();
+  void open_row(std::size_t row);
+  void rest_if_idle();
+
+  AnswerView* answer_;
+  QComboBox* chart_choice_;
+  QCheckBox* log_scale_;
+  ArrangementBar* bar_;
+  ChartView* chart_;
+  TableView* table_;
+
+  std::shared_ptr<const ReportSource> source_;
+  std::shared_ptr<const Table> summary_;  ///< The table that is shown, if it has groups.
+  std::vector<std::string> groups_;       ///< Then also that of each case.
+  std::optional<bool> log_values_;
+  SourceMaker next_source_;
+  bool next_is_new_ = false;
+  int report_number_ = 0;  ///< What was prepared for an earlier report is dropped.
+  bool is_preparing_ = false;
+  bool is_stale_ = false;  ///< Something has changed while it was preparing.
+  std::chrono::milliseconds last_work_{};
+  TaskQueue tasks_;
+};
+
+}  // namespace opscope::gui

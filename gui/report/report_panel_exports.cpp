@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <QClipboard>
+#include <QFileInfo>
+#include <QGuiApplication>
+#include <QMessageBox>
+
+#include "engine/base/errors.h"
+#include "engine/base/files.h"
+#include "gui/charts/chart_view.h"
+#include "gui/report/report_panel.h"
+#include "gui/widgets/dialogs.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+namespace {
+
+QString suffix_of(const QString& path) {
+  return QFileInfo(path).suffix().toLower();
+}
+
+/// Returns what there is to say of its pages.
+std::string write_export(const ReportSource& source, const ChartExport& chart,
+                         const QString& path) {
+  if (!ReportPanel::can_export_to(path)) {
+    throw InputError(path.toStdString() + " must end in .png, .svg, .pdf, .csv or .html");
+  }
+  if (const QString suffix = suffix_of(path); suffix == "csv" || suffix == "html") {
+    write_file(path.toStdString(), suffix == "csv" ? source.csv() : source.html());
+    return "";
+  }
+  const std::size_t pages = write_chart(chart, path.toStdString());
+  if (pages > max_exported_pages) {
+    return fmt::format("the first {} of {} pages to ", max_exported_pages, pages);
+  }
+  return pages > 1 ? fmt::format("{} pages to ", pages) : "";
+}
+
+/// The file dialog has asked about the first page alone.
+bool may_replace_pages(QWidget* parent, const QString& path) {
+  const QFileInfo second(to_qt(page_path(path.toStdString(), 1).string()));
+  if (suffix_of(path) == "pdf" || !second.exists()) {
+    return true;
+  }
+  QMessageBox box(
+      QMessageBox::Question, "Export chart",
+      second.fileName() +
+          " exists. If this chart has several pages, they replace such files. Export it?",
+      QMessageBox::Yes | QMessageBox::No, parent);
+  box.setTextFormat(Qt::PlainText);
+  return box.exec() == QMessageBox::Yes;
+}
+
+}  // namespace
+
+bool ReportPanel::can_export_to(const QString& path) {
+  return QStringList{"png", "svg", "pdf", "csv", "html"}.contains(suffix_of(path));
+}
+
+void ReportPanel::export_to(const QString& path, QSize png_size) {
+  if (!has_report()) {
+    emit failed("Export failed: the report is no longer shown");
+    return;
+  }
+  const ChartExport chart{chart_->shared_chart(), chart_->hidden_series(), png_size};
+  tasks_.add([this, source = source_, chart, path](const std::stop_token&) {
+    return [this, path, pages = to_qt(write_export(*source, chart, path))] {
+      emit exported("Exported " + pages + path, !pages.isEmpty());
+      rest_if_idle();
+    };
+  });
+}
+
+void ReportPanel::copy_chart() {
+  tasks_.add([this, chart = ChartExport{chart_->shared_chart(), chart_->hidden_series()}](
+                 const std::stop_token&) {
+    return [this, image = first_page_image(chart)] {
+      QGuiApplication::clipboard()->setImage(image);
+      rest_if_idle();
+    };
+  });
+}
+
+void ReportPanel::ask_and_export_chart() {
+  const QString path =
+      ask_for_file(this, "Export chart", to_qt(source_->file_stem + '-' + chart_->chart().id),
+                   {"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"});
+  if (path.isEmpty() || !may_replace_pages(this, path)) {
+    return;
+  }
+  if (suffix_of(path) == "png") {
+    if (const std::optional<QSize> size = ask_for_png_size(this, slide_size)) {
+      export_to(path, *size);
+    }
+  } else {
+    export_to(path);
+  }
+}
+
+void ReportPanel::ask_and_export_table() {
+  const QString path =
+      ask_for_file(this, "Export table", to_qt(source_->file_stem), {"CSV table (*.csv)"});
+  if (!path.isEmpty()) {
+    export_to(path);
+  }
+}
+
+void ReportPanel::ask_and_export_report() {
+  const QString path =
+      ask_for_file(this, "Export report", to_qt(source_->file_stem), {"HTML page (*.html)"});
+  if (!path.isEmpty()) {
+    export_to(path);
+  }
+}
+
+}  // namespace opscope::gui

@@ -1,0 +1,165 @@
+#include "gui/report/results_view.h"
+
+#include <QEvent>
+#include <QScrollBar>
+
+#include "engine/base/errors.h"
+#include "engine/history/history.h"
+#include "engine/statistics/statistics.h"
+#include "gui/charts/chart_view.h"
+#include "gui/report/details_pane.h"
+#include "gui/widgets/table_view.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+
+ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
+    : history_(std::move(history)),
+      details_(new DetailsPane),
+      panel_(new ReportPanel("results", details_, 210)) {
+  addWidget(make_hint(hint));
+  addWidget(panel_);
+  panel_->table().setAccessibleName("Results");
+
+  connect(&refresh_timer_, &QTimer::timeout, this, &ResultsView::refresh);
+  connect(panel_, &ReportPanel::shown, this, &ResultsView::follow_panel);
+  connect(panel_, &ReportPanel::case_selected, this, &ResultsView::show_details);
+  connect(panel_, &ReportPanel::rested, this, [this] {
+    if (is_refresh_due_) {
+      refresh();
+    }
+  });
+  connect(details_, &DetailsPane::trend_wanted, panel_, &ReportPanel::choose_case_chart);
+}
+
+void ResultsView::forget_run() {
+  refresh_timer_.stop();
+  run_.reset();
+  new_results_.clear();
+  new_info_.reset();
+  newest_.reset();
+  is_refresh_due_ = false;
+}
+
+void ResultsView::begin_run(std::shared_ptr<Run> run) {
+  forget_run();
+  run_ = std::move(run);
+  panel_->show_new(source_maker([run = run_] { return run; }));
+}
+
+void ResultsView::load_run(std::int64_t id) {
+  forget_run();
+  panel_->show_new(source_maker([id, path = history_] {
+    return std::make_shared<Run>(
+        History(path, History::Access::read).load(id, History::Samples::medians));
+  }));
+}
+
+void ResultsView::clear() {
+  forget_run();
+  panel_->clear();
+  follow_panel();
+}
+
+ReportPanel::SourceMaker ResultsView::source_maker(std::function<std::shared_ptr<Run>()> get_run) {
+  return [this, get_run = std::move(get_run), path = history_] {
+    const std::shared_ptr<Run> run = get_run();
+    ReportSource source = source_of(run, path);
+    source.on_shown = [this, run, about = source.contents.details] {
+      shown_ = run_ = run;
+      about_shown_ = about;
+    };
+    return source;
+  };
+}
+
+void ResultsView::set_result(std::size_t position, Result result) {
+  if (!run_) {
+    return;
+  }
+  const bool is_first = run_->info.results == 0 && new_results_.empty();
+  if (!run_->results[position]) {
+    newest_ = position;
+  }
+  std::ranges::for_each(result.rounds, keep_only_median);
+  new_results_.emplace_back(position, std::move(result));
+  take_news();
+  if (is_first) {
+    refresh_timer_.request_at_once();
+  } else {
+    refresh_timer_.request(panel_->last_work());
+  }
+}
+
+void ResultsView::set_info(const RunInfo& info) {
+  new_info_ = info;
+  refresh();
+}
+
+void ResultsView::take_news() {
+  if (panel_->is_working()) {
+    return;
+  }
+  for (auto& [position, result] : std::exchange(new_results_, {})) {
+    run_->set_result(position, std::move(result));
+  }
+  run_->info = std::exchange(new_info_, std::nullopt).value_or(run_->info);
+}
+
+void ResultsView::refresh() {
+  refresh_timer_.stop();
+  is_refresh_due_ = panel_->is_working();
+  if (run_ && !is_refresh_due_) {
+    take_news();
+    panel_->show_newer(source_maker([run = run_] { return run; }));
+  }
+}
+
+void ResultsView::follow_panel() {
+  setCurrentIndex(panel_->has_report() ? 1 : 0);
+  if (!panel_->has_report()) {
+    shown_.reset();
+    return;
+  }
+  show_details();
+  // Follows new bars down a long chart and at the end goes back, unless the user is looking at
+  // something.
+  const bool is_running = shown_->info.state == RunState::running;
+  ChartView& chart = panel_->chart_view();
+  if (newest_ && !panel_->selected_case() && !chart.underMouse()) {
+    is_running ? chart.reveal(*newest_) : chart.verticalScrollBar()->setValue(0);
+  }
+  newest_ = is_running ? newest_ : std::nullopt;
+}
+
+std::optional<Result> ResultsView::with_samples(std::size_t position) const {
+  std::optional<Result> result =
+      shown_->timed(position) != nullptr ? shown_->results[position] : std::nullopt;
+  try {
+    std::vector<Round> stored =
+        History(history_, History::Access::read).rounds_of(shown_->info.uuid, position);
+    if (result && !stored.empty()) {
+      result->rounds = std::move(stored);
+    }
+    return result;
+  } catch (const InputError&) {
+    return result;  // The medians have to do.
+  }
+}
+
+void ResultsView::show_details() {
+  if (const std::optional<std::size_t> position = panel_->selected_case(); shown_ && position) {
+    details_->show_case(*shown_, *position, with_samples(*position));
+  } else if (shown_) {
+    details_->show_run(shown_->info, about_shown_);
+  }
+}
+
+void ResultsView::changeEvent(QEvent* event) {
+  QStackedWidget::changeEvent(event);
+  if (event->type() == QEvent::PaletteChange) {
+    QTimer::singleShot(0, this, &ResultsView::show_details);  // By then the children have it too.
+  }
+}
+
+}  // namespace opscope::gui

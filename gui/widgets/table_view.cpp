@@ -1,0 +1,209 @@
+#include "gui/widgets/table_view.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QProxyStyle>
+#include <algorithm>
+#include <numeric>
+
+#include "engine/base/names.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+namespace {
+
+/// Keeps a figure apart from the text in the next column.
+class PaddedStyle : public QProxyStyle {
+ public:
+  PaddedStyle() : QProxyStyle(QApplication::style()->name()) {}
+
+  int pixelMetric(PixelMetric metric, const QStyleOption* option,
+                  const QWidget* widget) const override {
+    const bool is_margin = metric == PM_FocusFrameHMargin || metric == PM_HeaderMargin;
+    return is_margin ? 5 : QProxyStyle::pixelMetric(metric, option, widget);
+  }
+};
+
+}  // namespace
+
+TableView::TableView(const char* object_name) {
+  setObjectName(object_name);
+  auto* const padded = new PaddedStyle;
+  padded->setParent(this);
+  setStyle(padded);
+  horizontalHeader()->setStyle(padded);
+  setTextElideMode(Qt::ElideMiddle);
+  setModel(&model_);
+  setSelectionBehavior(SelectRows);
+  setSelectionMode(ExtendedSelection);
+  setHorizontalScrollMode(ScrollPerPixel);
+  setAlternatingRowColors(true);
+  setShowGrid(false);
+  setWordWrap(false);
+  setTabKeyNavigation(false);
+  verticalHeader()->hide();
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+  horizontalHeader()->setHighlightSections(false);
+  horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
+  horizontalHeader()->setResizeContentsPrecision(30);
+  horizontalHeader()->setSortIndicatorShown(true);
+  connect(horizontalHeader(), &QHeaderView::sectionClicked, this, &TableView::sort_by_column);
+  connect(this, &QTableView::activated, this,
+          [this](const QModelIndex& index) { emit row_opened(model_.order()[index.row()]); });
+  connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
+          &TableView::selection_changed);
+}
+
+void TableView::set_table(Table table) {
+  show_sorted(std::make_shared<const Table>(std::move(table)));
+}
+
+void TableView::set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  sorts_itself_ = false;
+  show_rows(std::move(table), std::move(order));
+}
+
+void TableView::show_sorted(std::shared_ptr<const Table> table) {
+  std::vector<std::size_t> order(table->rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (const std::optional<std::size_t> column = table->column_of(sorted_by_)) {
+    table->sort(order, *column, descending_);
+  }
+  show_rows(std::move(table), std::move(order));
+}
+
+void TableView::show_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  const bool has_other_rows = order.size() != model_.order().size();
+  const std::vector<std::size_t> selected = selected_rows();
+  {
+    const QSignalBlocker quiet(this);
+    model_.set_rows(std::move(table), std::move(order));
+    if (selected != selected_rows()) {
+      selectionModel()->select(selection_of_rows(selected), QItemSelectionModel::ClearAndSelect);
+    }
+  }
+  show_sorting(sorted_by_, descending_);
+  fit_columns(has_other_rows);
+  if (selected != selected_rows()) {
+    emit selection_changed();
+  }
+}
+
+void TableView::show_sorting(const std::string& id, bool descending) {
+  sorted_by_ = id;
+  descending_ = descending;
+  const std::optional<std::size_t> column = model_.table()->column_of(id);
+  horizontalHeader()->setSortIndicator(column ? static_cast<int>(*column) : -1,
+                                       descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+}
+
+/// At the first click, the largest figures come first.
+void TableView::sort_by_column(int column) {
+  const Column own = model_.table()->columns[column];
+  show_sorting(own.id, own.id == sorted_by_ ? !descending_ : own.numeric && column > 0);
+  if (sorts_itself_) {
+    show_sorted(model_.table());
+  } else {
+    emit sort_wanted(sorted_by_, descending_);
+  }
+}
+
+void TableView::fit_columns(bool may_shrink) {
+  // While results stream in, columns only grow, so that they do not jitter.
+  horizontalHeader()->setStretchLastSection(false);
+  const int widest = 42 * fontMetrics().averageCharWidth();
+  for (int column = 0; column < model_.columnCount({}); ++column) {
+    const int title = horizontalHeader()->fontMetrics().horizontalAdvance(
+        model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
+    const int needed = std::min(std::max(sizeHintForColumn(column) + 1, title + 14), widest);
+    const bool is_last = column + 1 == model_.columnCount({});
+    setColumnWidth(column, may_shrink || is_last ? needed : std::max(needed, columnWidth(column)));
+  }
+  horizontalHeader()->setStretchLastSection(true);
+}
+
+std::optional<std::size_t> TableView::selected_row() const {
+  const std::vector<std::size_t> rows = selected_rows();
+  return rows.empty() ? std::nullopt : std::optional(rows.front());
+}
+
+void TableView::select_row(std::optional<std::size_t> row) {
+  select_rows(row ? std::vector{*row} : std::vector<std::size_t>());
+}
+
+std::vector<std::size_t> TableView::selected_rows() const {
+  std::vector<std::size_t> rows;
+  for (const QItemSelectionRange& range : selectionModel()->selection()) {
+    for (int row = range.top(); row <= range.bottom(); ++row) {
+      rows.push_back(model_.order()[row]);
+    }
+  }
+  std::ranges::sort(rows);
+  rows.erase(std::ranges::unique(rows).begin(), rows.end());
+  return rows;
+}
+
+/// Neighbours share a range, since Qt is slow with many.
+QItemSelection TableView::selection_of_rows(const std::vector<std::size_t>& rows) const {
+  std::vector<bool> is_wanted(model_.table()->rows.size());
+  for (const std::size_t row : rows) {
+    if (row < is_wanted.size()) {
+      is_wanted[row] = true;
+    }
+  }
+  const std::vector<std::size_t>& order = model_.order();
+  QItemSelection selection;
+  for (int last = 0; last < std::ssize(order); ++last) {
+    if (const int first = last; is_wanted[order[first]]) {
+      while (last + 1 < std::ssize(order) && is_wanted[order[last + 1]]) {
+        ++last;
+      }
+      selection.select(model_.index(first, 0), model_.index(last, model_.columnCount({}) - 1));
+    }
+  }
+  return selection;
+}
+
+void TableView::select_rows(const std::vector<std::size_t>& rows) {
+  const QItemSelection selection = selection_of_rows(rows);
+  if (!selection.empty()) {
+    selectionModel()->setCurrentIndex(selection.front().topLeft(), QItemSelectionModel::NoUpdate);
+    scrollTo(currentIndex());
+  }
+  selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
+}
+
+void TableView::copy_rows() const {
+  const Table& table = *model_.table();
+  const std::vector<std::size_t> selected = selected_rows();
+  std::string text = join(names_of(table.columns, &Column::title), "\t");
+  for (const std::size_t row : model_.order()) {
+    if (!selected.empty() && !std::ranges::binary_search(selected, row)) {
+      continue;
+    }
+    for (char separator = '\n'; const Cell& cell : table.rows[row]) {
+      const std::string_view own = trim(cell.text);
+      text += std::exchange(separator, '\t');
+      text += !own.empty() && std::string_view("=+-@\"").find(own.front()) != std::string_view::npos
+                  ? "'"
+                  : "";
+      std::ranges::replace_copy_if(
+          own, std::back_inserter(text), [](unsigned char letter) { return letter < ' '; }, ' ');
+    }
+  }
+  QGuiApplication::clipboard()->setText(to_qt(text + '\n'));
+}
+
+void TableView::keyPressEvent(QKeyEvent* event) {
+  if (event->matches(QKeySequence::Copy)) {
+    copy_rows();
+  } else if (event->matches(QKeySequence::Cancel) && selectionModel()->hasSelection()) {
+    clearSelection();
+  } else {
+    QTableView::keyPressEvent(event);
+  }
+}
+
+}  // namespace opscope::gui
