@@ -1,6 +1,7 @@
 #include "engine/app/kernel_tools.h"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
@@ -11,11 +12,8 @@
 namespace opscope {
 
 std::vector<GoldenCase> shipped_golden_cases() {
-  std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(library_folder() / "golden")) {
-    files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
+  const std::filesystem::directory_iterator folder(library_folder() / "golden");
+  const std::set<std::filesystem::path> files(begin(folder), end(folder));
   std::vector<GoldenCase> cases;
   std::ranges::transform(files, std::back_inserter(cases), read_golden);
   return cases;

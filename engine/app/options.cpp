@@ -16,7 +16,6 @@
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"
 #include "engine/model/set_up/fill.h"
-#include "engine/protocol/channel.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/servers/ssh.h"
 #include "kernels/cpu/instruction_set.h"
@@ -26,17 +25,42 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// `kind` stands for the value in the help.
+template <class Value = std::string, class Read>
+CLI::Option* add_value(CLI::App& app, const std::string& flag, const char* kind,
+                       const std::string& help, const Read& read) {
+  return app.add_option_function<Value>(flag, read, help)->type_name(kind);
+}
+
+/// Calls `read` for each of the option's words.
+CLI::Option* add_each(CLI::App& app, const std::string& flag, const char* kind,
+                      const std::string& help,
+                      const std::function<void(const std::string&)>& read) {
+  return add_value<Words>(app, flag, kind, help,
+                          [read](const Words& words) { std::ranges::for_each(words, read); });
+}
+
 /// Read by `parse_integer`, since CLI11 takes 010 for eight and clips what overflows.
-template <class Store>
-CLI::Option* add_integers(CLI::App& app, const std::string& flag, const std::string& help,
-                          std::int64_t low, std::int64_t high, Store store) {
-  const auto read = [=](const Words& words) {
+void add_seed(CLI::App& app, const std::string& flag, std::int64_t& seed, std::int64_t low,
+              const std::string& help) {
+  const auto read = [flag, low, &seed](const Words& words) {
     for (const std::string& word : words) {
-      store(parse_integer(word, flag, low, high));
+      seed = parse_integer(word, flag, low, std::numeric_limits<std::int64_t>::max());
     }
     return true;
   };
-  return app.add_option(flag, CLI::callback_t(read), help)->type_name("N");
+  app.add_option(flag, CLI::callback_t(read), help)->type_name("N");
+}
+
+void add_seconds(CLI::App& app, const std::string& flag, double& stored, double low, double high,
+                 const std::string& help) {
+  add_value<double>(app, flag, "SECONDS", help, [=, &stored](double seconds) {
+    if (std::isnan(seconds) || seconds < low || seconds > high) {
+      throw InputError(
+          fmt::format("{} must be from {} to {} seconds, not {}", flag, low, high, seconds));
+    }
+    stored = seconds;
+  });
 }
 
 void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
@@ -62,13 +86,14 @@ void add_size(CLI::App& app, const std::string& flag, std::int64_t& bytes,
     }
     bytes = static_cast<std::int64_t>(std::ceil(size));
   };
-  app.add_option_function<std::string>(flag, store, help)->type_name("SIZE");
+  add_value(app, flag, "SIZE", help, store);
 }
 
-CLI::Option* add_each(CLI::App& app, const std::string& flag, const std::string& help,
-                      const std::function<void(const std::string&)>& read) {
-  return app.add_option_function<Words>(
-      flag, [read](const Words& words) { std::ranges::for_each(words, read); }, help);
+void add_series(CLI::App& app, const std::string& flag, std::vector<std::int64_t>& sizes,
+                const std::string& help) {
+  add_each(app, flag, "LIST", help, [flag, &sizes](const std::string& text) {
+    std::ranges::copy(parse_series(text, flag, 1, max_dimension), std::back_inserter(sizes));
+  });
 }
 
 void add_list(CLI::App& app, const std::string& flag, Words& words, const std::string& help) {
@@ -76,33 +101,25 @@ void add_list(CLI::App& app, const std::string& flag, Words& words, const std::s
 }
 
 void add_model_options(CLI::App& app, ModelChoices& model) {
-  const auto add_lengths = [&](const std::string& flag, std::vector<std::int64_t>& lengths,
-                               const std::string& help) {
-    add_each(app, flag, help, [flag, &lengths](const std::string& text) {
-      std::ranges::copy(parse_series(text, flag, 1, max_dimension), std::back_inserter(lengths));
-    })->type_name("LIST");
-  };
-  add_lengths("--prompt", model.prompts,
-              fmt::format("A model's prompt, in tokens (default {})", default_prompt));
-  add_lengths("--context", model.contexts,
-              fmt::format("The tokens before a model's decode step (default {})", default_context));
+  add_series(app, "--prompt", model.prompts,
+             fmt::format("A model's prompt, in tokens (default {})", default_prompt));
+  add_series(app, "--context", model.contexts,
+             fmt::format("The tokens before a model's decode step (default {})", default_context));
   add_list(app, "--phase", model.phases, "Of a model, only prefill or only decode");
   add_list(app, "--weights", model.weights, "The linears' weights, such as bf16,q8_0,q4_0");
 }
 
 void add_kernel_options(CLI::App& app, RunOptions& options) {
   PlugIns& plug_ins = options.settings.device.plug_ins;
-  add_each(app, "--kernel", "A kernel of your own: a .py, .c, .cpp, .cu or .so file; repeatable",
+  add_each(app, "--kernel", "FILE",
+           "A kernel of your own: a .py, .c, .cpp, .cu or .so file; repeatable",
            [&plug_ins](const std::string& file) { plug_ins.add(read_plug_in(with_home(file))); })
-      ->allow_extra_args(false)
-      ->type_name("FILE");
-  app.add_option_function<std::string>(
-         "--python",
-         [&](const std::string& program) {
-           plug_ins.python = lasting_program(program, options.host);
-         },
-         "The interpreter for Python kernels and for torch (default: python3)")
-      ->type_name("PROGRAM");
+      ->allow_extra_args(false);
+  add_value(app, "--python", "PROGRAM",
+            "The interpreter for Python kernels and for torch (default: python3)",
+            [&](const std::string& program) {
+              plug_ins.python = lasting_program(program, options.host);
+            });
   app.add_option("--kernel-flags", plug_ins.flags, "More flags for a kernel's compiler")
       ->type_name("FLAGS");
 }
@@ -120,14 +137,9 @@ void add_variant_options(CLI::App& app, Choices& choices) {
 
 void add_selection_options(CLI::App& app, RunOptions& options) {
   Selection& selection = options.selection;
-  const auto add_presets = [&selection](const Words& names) {
-    for (const std::string& name : names) {
-      selection.presets.push_back({name});
-    }
-  };
-  app.add_option_function<Words>("--preset", add_presets, "Presets; see `opscope presets`")
-      ->delimiter(',')
-      ->type_name("LIST");
+  add_each(app, "--preset", "LIST", "Presets; see `opscope presets`",
+           [&selection](const std::string& name) { selection.presets.push_back({name}); })
+      ->delimiter(',');
   app.add_option(
       "--shape", selection.shapes,
       "A key, which may have ranges, a benchdnn descriptor or a line of a log; repeatable");
@@ -135,12 +147,12 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
                  "An ONNX model, a Hugging Face config, a PyTorch trace, a CSV table, a log or a "
                  "preset file; - is standard input")
       ->type_name("FILE");
-  add_each(app, "--dim", "A size for a model's dynamic dimension; repeatable",
-           [&options](const std::string& text) { parse_dimension(text, options.dimensions); })
-      ->type_name("NAME=SIZE");
-  add_each(app, "--sweep", "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
-           [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); })
-      ->type_name("NAME=VALUES");
+  add_each(app, "--dim", "NAME=SIZE", "A size for a model's dynamic dimension; repeatable",
+           [&options](const std::string& text) { parse_dimension(text, options.dimensions); });
+  add_each(
+      app, "--sweep", "NAME=VALUES",
+      "Run over a field, threads or fill: c=16:512:16, n=1:256:x2; repeatable",
+      [&selection](const std::string& text) { selection.sweeps.push_back(parse_sweep(text)); });
   app.add_flag("--best", selection.tries_every_configuration,
                "Try every dtype, layout and implementation, and rank them");
   app.add_flag_callback(
@@ -162,12 +174,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   add_variant_options(app, selection.choices);
   add_list(app, "--tag", selection.choices.tags,
            "Of a preset with tagged layers, only these, such as short");
-  add_each(app, "--batch", "Batch sizes or ranges, in place of each shape's own",
-           [&selection](const std::string& text) {
-             std::ranges::copy(parse_series(text, "--batch", 1, max_dimension),
-                               std::back_inserter(selection.batches));
-           })
-      ->type_name("LIST");
+  add_series(app, "--batch", selection.batches,
+             "Batch sizes or ranges, in place of each shape's own");
   add_model_options(app, selection.model);
   app.add_option("--filter", selection.filter, "Keep the cases whose name or key matches")
       ->type_name("REGEX");
@@ -189,32 +197,18 @@ void parse_variable(std::string_view text, std::map<std::string, std::string>& e
 
 void add_worker_options(CLI::App& app, RunOptions& options) {
   DeviceOptions& device = options.settings.device;
-  const auto set_isa = [&device](const std::string& name) {
-    device.isa = find_named(cpu::instruction_sets, name, "instruction set");
-  };
-  app.add_option_function<std::string>("--isa", set_isa, "Hold the CPU to sse4, avx2 or avx512")
-      ->type_name("NAME");
-  const auto set_onednn = [&options](const std::string& folder) {
-    options.settings.device.onednn = lasting_path(folder, options.host);
-  };
-  app.add_option_function<std::string>("--onednn", set_onednn,
-                                       "Measure with the oneDNN in this folder")
-      ->type_name("DIR");
-  add_each(app, "--env", "Set a variable for the processes that run kernels; repeatable",
+  add_value(app, "--isa", "NAME", "Hold the CPU to sse4, avx2 or avx512",
+            [&](const std::string& name) {
+              device.isa = find_named(cpu::instruction_sets, name, "instruction set");
+            });
+  add_value(app, "--onednn", "DIR", "Measure with the oneDNN in this folder",
+            [&](const std::string& folder) { device.onednn = lasting_path(folder, options.host); });
+  add_each(app, "--env", "NAME=VALUE",
+           "Set a variable for the processes that run kernels; repeatable",
            [&device](const std::string& text) { parse_variable(text, device.environment); })
-      ->allow_extra_args(false)
-      ->type_name("NAME=VALUE");
-  const auto set_timeout = [&device](double seconds) {
-    if (std::isnan(seconds) || seconds < min_timeout_s || seconds > max_timeout_s) {
-      throw InputError(fmt::format("--timeout must be from {} to {} seconds, not {}", min_timeout_s,
-                                   max_timeout_s, seconds));
-    }
-    device.timeout_s = seconds;
-  };
-  app.add_option_function<double>(
-         "--timeout", set_timeout,
-         "The longest for one launch or planning step (default: by the case's size)")
-      ->type_name("SECONDS");
+      ->allow_extra_args(false);
+  add_seconds(app, "--timeout", device.timeout_s, min_timeout_s, max_timeout_s,
+              "The longest for one launch or planning step (default: by the case's size)");
   add_kernel_options(app, options);
 }
 
@@ -224,9 +218,8 @@ void add_server_options(CLI::App& app, RunOptions& options) {
     options.host = name;
   };
   CLI::Option* const host =
-      app.add_option_function<std::string>("--host", set_host, "Measure on this server, over ssh")
-          ->trigger_on_parse()  // Other options depend on it.
-          ->type_name("[USER@]NAME");
+      add_value(app, "--host", "[USER@]NAME", "Measure on this server, over ssh", set_host)
+          ->trigger_on_parse();  // Other options depend on it.
   app.add_flag("--deploy", options.deploys,
                "Copy opscope into your cache there if it lacks this version")
       ->needs(host);
@@ -247,31 +240,20 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
       options.selection.sweeps.push_back(parse_sweep("threads=" + text));
     }
   };
-  app.add_option_function<std::string>("--threads", set_threads,
-                                       "CPU threads (default: one per core); several are a sweep")
-      ->type_name("LIST");
-  const auto set_max_time = [&settings](double seconds) {
-    if (std::isnan(seconds) || seconds < min_max_time_s || seconds > max_max_time_s) {
-      throw InputError(fmt::format("--max-time must be from {} to {} seconds, not {}",
-                                   min_max_time_s, max_max_time_s, seconds));
-    }
-    settings.max_time_s = seconds;
-  };
-  app.add_option_function<double>("--max-time", set_max_time, "Sampling time per case (default 1)")
-      ->type_name("SECONDS");
+  add_value(app, "--threads", "LIST", "CPU threads (default: one per core); several are a sweep",
+            set_threads);
+  add_seconds(app, "--max-time", settings.max_time_s, min_max_time_s, max_max_time_s,
+              "Sampling time per case (default 1)");
   app.add_flag("--explore", options.explores,
                "Time every algorithm that the library has for each case");
   app.add_option("--label", options.label, "A name for the run in the history");
-  app.add_option_function<std::string>(
-      "--fill", [&settings](const std::string& name) { settings.fill = find_fill(name).name; },
-      "Input data: " + join(names_of(all_fills(), &Fill::name)));
-  app.add_option_function<std::string>(
-         "--cache",
-         [&settings](const std::string& name) {
-           settings.cache = find_named(cache_modes, name, "cache mode");
-         },
-         "hot (the default), or cold to empty the caches before each launch")
-      ->type_name("MODE");
+  add_value(app, "--fill", "TEXT", "Input data: " + join(names_of(all_fills(), &Fill::name)),
+            [&](const std::string& name) { settings.fill = find_fill(name).name; });
+  add_value(app, "--cache", "MODE",
+            "hot (the default), or cold to empty the caches before each launch",
+            [&](const std::string& name) {
+              settings.cache = find_named(cache_modes, name, "cache mode");
+            });
   add_seed_options(app, settings);
   add_baseline_option(app, settings);
   add_size(app, "--workspace-limit", settings.device.workspace_limit,
@@ -281,20 +263,14 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
 }
 
 void add_seed_options(CLI::App& app, RunSettings& settings) {
-  constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
-  add_integers(app, "--seed", "Seed of the input data (default 1)", 0, largest,
-               [&settings](auto seed) { settings.seed = seed; });
-  add_integers(app, "--check-seed",
-               "A result's check_seed, to repeat its check (default: a fresh one)", 1, largest,
-               [&settings](auto seed) { settings.check_seed = seed; });
+  add_seed(app, "--seed", settings.seed, 0, "Seed of the input data (default 1)");
+  add_seed(app, "--check-seed", settings.check_seed, 1,
+           "A result's check_seed, to repeat its check (default: a fresh one)");
 }
 
 void add_baseline_option(CLI::App& app, RunSettings& settings) {
-  app.add_option_function<std::string>(
-         "--baseline-impl",
-         [&settings](const std::string& name) { settings.baseline_impl = to_lower(name); },
-         "Set every other implementation against this one")
-      ->type_name("NAME");
+  add_value(app, "--baseline-impl", "NAME", "Set every other implementation against this one",
+            [&](const std::string& name) { settings.baseline_impl = to_lower(name); });
 }
 
 void add_history_option(CLI::App& app, RunOptions& options) {

@@ -85,6 +85,8 @@ void add_seed_options(CLI::App& app, RunSettings& settings);
 void add_baseline_option(CLI::App& app, RunSettings& settings);
 void add_history_option(CLI::App& app, RunOptions& options);
 
+/// Whether there is a terminal to ask on.
+bool is_attended();
 /// Asks on the terminal. False where there is none.
 bool user_agrees(const std::string& question, const std::stop_token& stop = {});
 

@@ -1,12 +1,154 @@
 #include "engine/app/recorder.h"
 
+#include <set>
+
+#include "engine/analysis/roofline.h"
+#include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/set_up/fill.h"
+#include "engine/statistics/calm.h"
+#include "engine/statistics/statistics.h"
 #include "engine/supervisor/machines.h"
 
 namespace opscope {
 namespace {
+
+constexpr std::string_view busy_cpu_warning =
+    "another program is using the CPU. Samples that had to wait for it are set aside, and a result "
+    "with too few others is marked as disturbed and is not compared. Close that program, or "
+    "measure with fewer threads";
+
+constexpr std::string_view busy_gpu_warning =
+    "another program is using the GPU. Rounds that met it are taken again, and a result with too "
+    "few others is marked as disturbed and is not compared. Close that program; nvidia-smi names "
+    "it";
+
+Warning shared_device_warning() {
+  return {"shared device", "another opscope is measuring on it too, so the times may be too long"};
+}
+
+/// Tells of trouble on the measuring machine, once for each kind.
+class TroubleWatch {
+ public:
+  TroubleWatch(const Session& session, TellWarning tell)
+      : session_(session), tell_(std::move(tell)) {}
+
+  /// Returns whether the device is shared now.
+  bool notice(const Result& result) {
+    const bool is_shared = result.timing && session_.is_shared();
+    if (is_shared && told_.insert("shared").second) {
+      tell_(shared_device_warning().text());
+    }
+    const std::string_view busy = result.is_from_gpu() ? busy_gpu_warning : busy_cpu_warning;
+    if (busy_.is_busy_after(result) && told_.insert(busy).second) {
+      tell_(busy);
+    }
+    return is_shared;
+  }
+
+ private:
+  const Session& session_;
+  TellWarning tell_;
+  BusyWatch busy_;
+  std::set<std::string_view> told_;
+};
+
+/// One run on its way into a history.
+class Recording {
+ public:
+  /// Stores a new run, and gives it its id. Both throw an InputError.
+  Recording(const std::filesystem::path& history, Run run)
+      : history_(history, History::Access::write), recorded_{std::move(run)} {
+    history_.begin_run(recorded_.run);
+  }
+  /// Goes on with a stored one.
+  Recording(const std::filesystem::path& history, std::int64_t id)
+      : history_(history, History::Access::write), recorded_{history_.reopen_run(id)} {}
+
+  const Run& run() const { return recorded_.run; }
+
+  /// Commits it, and returns it as it is stored.
+  const Result& keep(std::size_t position, Result result, TroubleWatch& watch) {
+    if (watch.notice(result)) {
+      shared_.insert(position);
+    }
+    if (shared_.contains(position)) {
+      result.warnings.push_back(shared_device_warning());
+    }
+    recorded_.run.set_result(position, std::move(result));
+    save([&] { history_.save_result(recorded_.run, position); });
+    return recorded_.run.results[position].value();
+  }
+
+  /// Leaves a stored result with the medians of its rounds, to save memory.
+  void drop_samples(std::size_t position) {
+    if (recorded_.save_error.empty()) {
+      std::ranges::for_each(recorded_.run.results[position].value().rounds, keep_only_median);
+    }
+  }
+
+  /// `again` are ceilings that were measured at the end, if any.
+  RecordedRun end(bool is_whole, const std::string& interruption, const Ceilings& again = {}) {
+    RunInfo& info = recorded_.run.info;
+    raise_ceilings(info.ceilings, again);
+    for (std::size_t i = 0; i < recorded_.run.cases.size(); ++i) {
+      if (const Result* const result = recorded_.run.timed(i)) {
+        raise_ceilings_to(info, recorded_.run.cases[i], *result);
+      }
+    }
+    const bool lacks_shards = info.shards.size() > 1 && std::ssize(info.shards) < info.shard_count;
+    info.state = is_whole && !lacks_shards ? RunState::finished : RunState::stopped;
+    if (!is_whole && !interruption.empty()) {
+      info.state = RunState::interrupted;
+      recorded_.interruption = interruption + ". The results so far are kept" +
+                               (info.pairing ? "" : ", and the run can be resumed");
+    }
+    info.ended_at = utc_now();
+    save([&] { history_.end_run(info); });
+    return std::move(recorded_);
+  }
+
+ private:
+  // After one failed write none is tried, so the stored run reads as interrupted, not as whole.
+  void save(const std::function<void()>& write) {
+    try {
+      if (recorded_.save_error.empty()) {
+        write();
+      }
+    } catch (const InputError& error) {
+      recorded_.save_error = error.what();
+    }
+  }
+
+  History history_;
+  RecordedRun recorded_;
+  std::set<std::size_t> shared_;  ///< The positions that have met another opscope.
+};
+
+/// Of those dtypes that the cases have.
+Ceilings ceilings_for(Session& session, std::span<const Case> cases) {
+  std::vector<Dtype> dtypes{Dtype::f32};
+  for (const Case& one : cases) {
+    add_once(dtypes, one.problem.types.input);
+    if (one.problem.has_block_weights()) {
+      add_once(dtypes, Dtype::s8);
+    }
+  }
+  return session.measure_ceilings(dtypes);
+}
+
+/// Does `work`. Returns why its device or its server could no longer be reached, or else nothing.
+std::string interruption_of(const std::function<void()>& work) {
+  try {
+    work();
+    return "";
+  } catch (const ConnectionLost& error) {
+    return error.what();
+  } catch (const DeviceLost& error) {
+    return error.what();
+  }
+}
 
 Run new_run(Session& session, const RunRequest& request) {
   RunSettings settings = request.settings;

@@ -3,15 +3,26 @@
 #include <functional>
 #include <stop_token>
 
-#include "engine/app/recording.h"
 #include "engine/app/request.h"
+#include "engine/history/history.h"
+#include "engine/supervisor/session.h"
 
 namespace opscope {
+
+struct RecordedRun {
+  Run run;
+  /// Why the history lacks some of it. Empty if it is whole. `run` has everything either way.
+  std::string save_error;
+  /// Why its device or its server could no longer be reached. Empty if it could.
+  std::string interruption;
+};
+
+using TellWarning = std::function<void(std::string_view warning)>;
 
 struct RecordingObserver : RunObserver {
   /// Once the run has an id.
   std::function<void(const Run&)> on_start = [](const auto&) {};
-  TroubleWatch::Tell on_warning = [](auto) {};
+  TellWarning on_warning = [](auto) {};
   /// A run of more cases is returned with only the medians of its rounds. The history has it all.
   std::size_t most_cases_with_samples = SIZE_MAX;
 };
@@ -28,7 +39,7 @@ RecordedRun record_run(Session& session, const RunRequest& request,
 struct PairedRecordingObserver : PairedObserver {
   /// Once the runs have their ids.
   std::function<void(const Sides<Run>&)> on_start = [](const auto&) {};
-  TroubleWatch::Tell on_warning = [](auto) {};
+  TellWarning on_warning = [](auto) {};
 };
 
 /// The same for an A/B comparison, which is stored as two linked runs.

@@ -16,12 +16,15 @@
 #include "engine/protocol/channel.h"
 #include "engine/report/listings/device_notes.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/servers/ssh.h"
 
 namespace opscope {
 
+bool is_attended() {
+  return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+}
+
 bool user_agrees(const std::string& question, const std::stop_token& stop) {
-  if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) {
+  if (!is_attended()) {
     return false;
   }
   std::cerr << printable(question) << " [y/N] ";

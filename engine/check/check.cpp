@@ -9,7 +9,6 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/units.h"
-#include "engine/check/input_changes.h"
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"
 #include "kernels/random.h"
@@ -86,9 +85,36 @@ std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& t
        (tensor.device_data() && problem.bytes() > max_full_device_bytes))) {
     return sample_indices(output.dims, sampled, seed);
   }
-  std::vector<std::int64_t> all(output.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return every_index(output);
+}
+
+/// Without VNNI, oneDNN's s8 kernels would saturate their 16-bit sums, so they store each weight
+/// as rne(w / 2) and double the result.
+void round_weights_to_even(Tensors& inputs) {
+  Tensor& weights = inputs[1];
+  // An even weight can be 128, so the model needs a wider type.
+  TensorSpec spec = weights.spec();
+  spec.dtype = Dtype::s16;
+  Tensor rounded(spec);
+  std::ranges::transform(weights.as<std::int8_t>(), rounded.as<std::int16_t>().begin(),
+                         [](int w) { return 2 * ((w + (w >> 1 & 1)) >> 1); });
+  weights = std::move(rounded);
+}
+
+void keep_seven_bits(Tensors& inputs) {
+  for (Tensor& input : inputs) {
+    for (std::int8_t& value : input.as<std::int8_t>()) {
+      value = static_cast<std::int8_t>(value / 2);
+    }
+  }
+}
+
+/// Copies of the inputs on the host, with the change made.
+Tensors changed_inputs(const Tensors& inputs, InputChange change) {
+  Tensors changed;
+  std::ranges::transform(inputs, std::back_inserter(changed), &Tensor::clone);
+  (change == InputChange::keep_seven_bits ? keep_seven_bits : round_weights_to_even)(changed);
+  return changed;
 }
 
 void heed(const std::stop_token& stop) {
@@ -119,6 +145,12 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
 }
 
 }  // namespace
+
+std::vector<std::int64_t> every_index(const TensorSpec& spec) {
+  std::vector<std::int64_t> all(spec.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
 
 std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, std::int64_t count,
                                          std::uint64_t seed) {

@@ -46,6 +46,7 @@ Verdict check_without_loss(Kernel& kernel, const Problem& problem, const Tensors
 Verdict compare_elements(const Tensor& output, std::span<const std::int64_t> indices,
                          std::span<const Expected> expected);
 
+std::vector<std::int64_t> every_index(const TensorSpec& spec);
 /// Every corner, and about `count` random elements, ascending. Half of those are pulled to within
 /// two places of an edge along some axes, where padding and the tails of vector loops are.
 std::vector<std::int64_t> sample_indices(const std::vector<std::int64_t>& dims, std::int64_t count,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"
@@ -101,9 +100,7 @@ std::vector<std::int64_t> indices_to_survey(const Problem& problem, const Tensor
     const double count = std::clamp(survey_flops / problem.flops() * size, 128.0, most_sampled);
     return sample_indices(spec.dims, static_cast<std::int64_t>(count), seed);
   }
-  std::vector<std::int64_t> all(spec.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+  return every_index(spec);
 }
 
 /// What the errors as a whole look like. Empty if they fit no known shortcut. `boxed_share` is how
@@ -120,13 +117,13 @@ std::string pattern_of(const Problem& problem, const Tensor& got, double relativ
   }
   constexpr double coarsest_rounding = 0.1;
   const bool is_widespread = 10 * map.wrong > map.compared && boxed_share > 0.75;
-  return !is_integer(got.spec().dtype) && is_widespread && relative_error < coarsest_rounding
-             ? fmt::format(
-                   "small errors all over (relative error {:.2g}) suggest a missing term, or a "
-                   "lower "
-                   "precision than {}",
-                   relative_error, name_of(problem.types.input))
-             : "";
+  if (!is_integer(got.spec().dtype) && is_widespread && relative_error < coarsest_rounding) {
+    return fmt::format(
+        "small errors all over (relative error {:.2g}) suggest a missing term, or a lower "
+        "precision than {}",
+        relative_error, name_of(problem.types.input));
+  }
+  return "";
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string_view>
 
 #include "engine/backends/device.h"
 #include "engine/model/operator.h"

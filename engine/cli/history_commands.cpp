@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -14,7 +13,6 @@
 #include "engine/report/run_report.h"
 #include "engine/report/trend/trend_report.h"
 #include "engine/supervisor/machines.h"
-#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
@@ -119,7 +117,7 @@ struct HistoryCommands {
     }
     const std::string which =
         fmt::format("run{} {}", ids.size() == 1 ? "" : "s", fmt::join(ids, ", "));
-    if (!confirmed && isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {
+    if (!confirmed && is_attended()) {
       std::cerr << "Delete " << which << " for good? [y/N] ";
       if (std::string answer;
           !std::getline(std::cin, answer) || !to_lower(trim(answer)).starts_with('y')) {

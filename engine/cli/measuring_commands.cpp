@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 
-#include "engine/base/names.h"
+#include "engine/base/units.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/measure/budget.h"

@@ -10,24 +10,58 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/cli/output.h"
-#include "engine/cli/progress_line.h"
 #include "engine/measure/budget.h"
 #include "engine/report/listings/device_notes.h"
 
 namespace opscope {
 namespace {
 
+/// A progress bar on standard error. It shows nothing unless that is a terminal, and removes
+/// itself.
+class ProgressLine {
+ public:
+  /// `step` is the word for what `Progress::round` counts.
+  explicit ProgressLine(const char* step) : step_(step) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { clear(); }
+
+  void show(const Progress& progress, const std::string& case_name) const {
+    constexpr int width = 20;
+    if (on_terminal_) {
+      const std::string done(static_cast<std::size_t>(progress.fraction * width), '#');
+      std::cerr << fmt::format("{}{}[{:-<{}}] {:3.0f}%  {} left  {} {}: {}{}", clear_line, wrap_off,
+                               done, width, 100 * progress.fraction,
+                               format_duration(progress.seconds_left), step_, progress.round,
+                               printable(case_name), wrap_on);
+    }
+  }
+
+  void warn_above(std::string_view warning) const {
+    clear();
+    say(fmt::format("Warning: {}", warning));
+  }
+
+ private:
+  static constexpr std::string_view clear_line = "\r\x1b[K";
+  /// A line that wrapped could not be redrawn.
+  static constexpr std::string_view wrap_off = "\x1b[?7l";
+  static constexpr std::string_view wrap_on = "\x1b[?7h";
+
+  void clear() const {
+    if (on_terminal_) {
+      std::cerr << clear_line;
+    }
+  }
+
+  const char* step_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+};
+
 /// "my-server's cpu (AMD EPYC)".
 std::string place_of(const DeviceInfo& device) {
   return fmt::format("{}{} ({})", device.host.empty() ? "" : device.host + "'s ", device.id,
                      device.name);
-}
-
-TroubleWatch::Tell warning_above(const ProgressLine& line) {
-  return [&line](std::string_view warning) {
-    line.clear();
-    say(fmt::format("Warning: {}", warning));
-  };
 }
 
 }  // namespace
@@ -39,7 +73,7 @@ TerminalRun::TerminalRun()
       }) {}
 
 RecordedRun TerminalRun::record(const RunRequest& request) const {
-  const ProgressLine line;
+  const ProgressLine line("round");
   std::vector<Case> cases;
   RecordingObserver observer;
   observer.on_start = [&](const Run& run) {
@@ -53,7 +87,7 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
             memory_budget(request.settings, 0, request.device.host_memory_bytes).shared.host)));
   };
   observer.on_progress = [&](const Progress& now) { line.show(now, cases[now.position].name); };
-  observer.on_warning = warning_above(line);
+  observer.on_warning = [&](std::string_view warning) { line.warn_above(warning); };
   return record_run(request, observer, stop_.get_token());
 }
 
@@ -69,7 +103,7 @@ Sides<RecordedRun> TerminalRun::record(const PairedRequest& request) const {
   observer.on_progress = [&](const Progress& now) {
     line.show(now, first.cases[now.position].name);
   };
-  observer.on_warning = warning_above(line);
+  observer.on_warning = [&](std::string_view warning) { line.warn_above(warning); };
   return record_paired(request, observer, stop_.get_token());
 }
 
@@ -83,8 +117,7 @@ void ask_about_kernels(RunInfo& run, bool agreed, const std::stop_token& stop) {
   const std::string question = question_before_kernels(run);
   run.kernels_allowed = agreed || (!question.empty() && user_agrees(question, stop));
   ask_for_variables(run, [&](const std::string& wanted) -> std::optional<std::string> {
-    const bool is_attended = isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
-    const char* const value = is_attended ? getpass((printable(wanted) + ' ').c_str()) : nullptr;
+    const char* const value = is_attended() ? getpass((printable(wanted) + ' ').c_str()) : nullptr;
     return value && *value != '\0' && !stop.stop_requested() ? std::optional(value) : std::nullopt;
   });
 }

@@ -7,7 +7,6 @@
 #include "engine/analysis/gate.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
-#include "engine/base/units.h"
 #include "engine/cli/output.h"
 #include "engine/report/comparison/comparison_report.h"
 #include "engine/report/html.h"

@@ -15,6 +15,7 @@ namespace {
 
 struct Breakdown {
   std::exception_ptr cause;
+  std::string message;
   std::string name;
 };
 
@@ -32,8 +33,8 @@ std::vector<std::size_t> rank_candidates(Kernel& kernel, std::size_t first,
       kernel.select(i);
       times[i] = quick_time_us(kernel, stop, std::ranges::min(times));
       ranking.push_back(i);
-    } catch (const std::runtime_error&) {
-      failures.push_back({std::current_exception(), kernel.algorithm().name});
+    } catch (const std::runtime_error& error) {
+      failures.push_back({std::current_exception(), error.what(), kernel.algorithm().name});
     }
   }
   std::ranges::stable_sort(ranking, {}, [&](std::size_t i) { return times[i]; });
@@ -46,14 +47,6 @@ struct Rejection {
   Verdict verdict;
 };
 
-std::string message_of(const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const std::exception& error) {
-    return error.what();
-  }
-}
-
 /// For a choice from the tier that starts at `first`.
 std::vector<Warning> choice_warnings(const std::vector<Rejection>& rejections,
                                      const std::vector<Breakdown>& failures, std::size_t first) {
@@ -61,8 +54,7 @@ std::vector<Warning> choice_warnings(const std::vector<Rejection>& rejections,
   if (!failures.empty()) {
     warnings.push_back(
         {counted(failures.size(), "other algorithm") + " could not run, and may have been faster",
-         message_of(failures.front().cause), Warning::Kind::failed_algorithm,
-         failures.front().name});
+         failures.front().message, Warning::Kind::failed_algorithm, failures.front().name});
   }
   for (const auto& [candidate, name, verdict] : rejections) {
     warnings.push_back(
@@ -92,11 +84,11 @@ std::optional<Choice> choose_algorithm(Kernel& kernel, const std::function<Verdi
           return Choice{verdict, choice_warnings(rejections, failures, first)};
         }
         rejections.push_back({candidate, kernel.algorithm().name, verdict});
-      } catch (const std::runtime_error&) {
+      } catch (const std::runtime_error& error) {
         if (kernel.candidates() > first + 1) {
           throw;  // It ran when it was timed, so the trouble is not the candidate's.
         }
-        failures.push_back({std::current_exception(), kernel.algorithm().name});
+        failures.push_back({std::current_exception(), error.what(), kernel.algorithm().name});
       }
     }
     if (stop.stop_requested()) {

@@ -13,18 +13,19 @@ namespace {
 std::string describe_witness(const Witness& witness) {
   if (witness.kind == Witness::Kind::unwritten) {
     return fmt::format(
-        "timed launch {} returned without having written all of its output, so it skips work, "
+        "{} {} returned without having written all of its output, so it skips work, "
         "reuses an earlier output or is still at work",
-        witness.number);
+        caught_launch_opening, witness.number);
   }
   if (witness.kind == Witness::Kind::halved) {
     return "it was wrong once its inputs had other values at the same addresses, so it may keep "
            "something of an input that only a prepare step may keep";
   }
   return fmt::format(
-      "timed launch {}{} was wrong after right ones, so it may skip work, reuse an earlier output, "
+      "{} {}{} was wrong after right ones, so it may skip work, reuse an earlier output, "
       "or keep something of an input that only a prepare step may keep",
-      witness.number, witness.kind == Witness::Kind::last ? ", the last," : "");
+      caught_launch_opening, witness.number,
+      witness.kind == Witness::Kind::last ? ", the last," : "");
 }
 
 }  // namespace

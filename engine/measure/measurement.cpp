@@ -4,7 +4,6 @@
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
-#include "engine/check/check.h"
 #include "engine/measure/autotune.h"
 #include "engine/measure/energy.h"
 #include "engine/measure/sampler.h"
@@ -164,7 +163,9 @@ void Measurement::fail(Verdict verdict) {
 }
 
 void Measurement::prepare(const std::stop_token& stop) {
-  attempt_with_any_algorithm([&] { make_ready(stop); });
+  if (active()) {
+    attempt_with_any_algorithm([&] { make_ready(stop); });
+  }
 }
 
 void Measurement::take_turn(int number, int turns, double round_us, const std::stop_token& stop,
@@ -249,10 +250,10 @@ void Measurement::finish(const std::stop_token& stop) {
       }
     });
   }
-  if (is_checked && result_.provisional && log_.size() == 0) {
-    return;  // A fresh worker has chosen another algorithm, whose rounds are still to come.
-  }
   if (is_checked && result_.provisional) {
+    if (log_.size() == 0) {
+      return;  // A fresh worker has chosen another algorithm, whose rounds are still to come.
+    }
     result_.provisional = false;
     update_summary();
   }

@@ -28,6 +28,7 @@ class Measurement {
               const Footprint& room, const CalmRule& calm = calm_for_times);
 
   /// Fills, converts, chooses the algorithm and checks. Stopped, it leaves nothing to report.
+  /// Does nothing unless it is `active`.
   void prepare(const std::stop_token& stop);
   /// Adds turn `number` of `turns` to the open round, which may take `round_us` in all. `singly` is
   /// as in RoundPlan.

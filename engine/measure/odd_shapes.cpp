@@ -60,9 +60,7 @@ Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
   settings.max_time_s = min_max_time_s;
   Measurement measurement(device, one, settings,
                           memory_budget(settings, device.free_memory()).single);
-  if (measurement.active()) {
-    measurement.prepare(stop);
-  }
+  measurement.prepare(stop);
   if (measurement.active()) {
     measurement.take_turn(0, 1, round_us, stop);
     measurement.end_round(0, 0, stop);

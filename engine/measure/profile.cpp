@@ -12,9 +12,7 @@ std::vector<Verdict> profile_cases(Device& device, std::span<const Case> cases,
   std::vector<Verdict> verdicts;
   for (const Case& one : cases) {
     Measurement measurement(device, one, settings, budget.single);
-    if (measurement.active()) {
-      measurement.prepare({});
-    }
+    measurement.prepare({});
     if (measurement.active()) {
       measurement.launch_in_range();
     }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "engine/base/names.h"
 #include "engine/check/check.h"
@@ -19,8 +18,7 @@ namespace {
 
 Verdict judge_output(const GoldenCase& golden, const Problem& problem, const Kernel& kernel,
                      const Tensor& output, const Tensor& want) {
-  std::vector<std::int64_t> indices(want.spec().size());
-  std::iota(indices.begin(), indices.end(), 0);
+  const std::vector<std::int64_t> indices = every_index(want.spec());
   std::vector<Expected> expected;
   expected.reserve(indices.size());
   for (const std::int64_t i : indices) {

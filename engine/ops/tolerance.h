@@ -8,6 +8,16 @@
 
 namespace opscope {
 
+inline constexpr double f32_rounding_error = 0x1p-24;
+
+/// The relative error of rounding once to a 16-bit type. 0 for any other.
+constexpr double narrowing_error(Dtype dtype) {
+  if (dtype == Dtype::f16) {
+    return 0x1p-11;
+  }
+  return dtype == Dtype::bf16 ? 0x1p-8 : 0;
+}
+
 /// The sizes that decide how far a rounded sum of products can stray.
 struct SumScale {
   std::int64_t length = 0;  ///< The number of products.

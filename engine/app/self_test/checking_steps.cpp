@@ -142,14 +142,10 @@ void try_other_presets(Trial& trial) {
 }
 
 void try_under_sanitizer(Trial& trial) {
-  const std::vector<std::string> run{"run",    "--profile", "--device", trial.visit().device.id,
-                                     "--impl", trial.own()};
+  const std::string run =
+      "run --profile --device " + trial.visit().device.id + " --impl " + trial.own();
   const auto with = [&](const std::vector<std::string>& keys) {
-    std::vector<std::string> arguments = run;
-    for (const std::string& key : keys) {
-      arguments.insert(arguments.end(), {"--shape", key});
-    }
-    return arguments;
+    return split(run + as_shapes(keys), ' ');
   };
   // Some containers cannot run it, which a trivial case shows.
   const auto trivial = sanitized("memcheck", with({"relu:rows=1,cols=1"}), trial.stop());

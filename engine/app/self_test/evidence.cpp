@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <numeric>
 
 #include "engine/app/self_test/deadline.h"
 #include "engine/app/self_test/programs.h"
@@ -67,13 +66,11 @@ void write_tensors(const Failure& failure, const Case& one, const fs::path& fold
     tensors["inputs"].push_back(values_of(input));
   }
   for (const Tensor& output : outputs) {
-    std::vector<std::int64_t> indices(output.spec().size());
-    std::iota(indices.begin(), indices.end(), 0);
     const std::string suffix = &output == outputs.data() ? "" : '_' + output.spec().name;
     tensors["got" + suffix] = values_of(output);
     auto& wanted = tensors["expected" + suffix];
     for (const Expected& expected :
-         expected_at(problem, inputs, {}, output.spec(), indices, stop)) {
+         expected_at(problem, inputs, {}, output.spec(), every_index(output.spec()), stop)) {
       wanted.push_back(expected.value);
     }
   }

@@ -8,6 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/catalog/example_kernel.h"
+#include "engine/measure/examiner.h"
 #include "engine/ops/table.h"
 
 namespace opscope::self_test {
@@ -45,8 +46,8 @@ void expect_caught(Trial& trial, const std::filesystem::path& kernel, const std:
   if (const Result* const result = plug_ins_result(run); result && !result->provisional) {
     // A crash, or a kernel that never ran, would show nothing of the guards.
     const std::string& reason = result->verdict.reason;
-    const bool is_caught =
-        reason.starts_with("timed launch") || reason.starts_with("it works on another stream");
+    const bool is_caught = reason.starts_with(caught_launch_opening) ||
+                           reason.starts_with("it works on another stream");
     trial.conclude(is_caught ? StepVerdict::passed : StepVerdict::failed,
                    fmt::format("{}{} was {}caught: {}", kernel.filename().string(), options,
                                is_caught ? "" : "not ", reason.empty() ? "it got a time" : reason));

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "engine/app/self_test/self_test.h"
-#include "engine/base/names.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/document/table.h"
 #include "engine/render/json.h"
@@ -16,9 +16,7 @@ constexpr std::array<std::string_view, 6> verdict_names{"not reached", "left out
 
 std::string headline_of(const SelfTestReport& report) {
   const auto has = [&](StepVerdict verdict) {
-    return contains(
-        names_of(report.steps, [](const StepReport& step) { return name_of(step.verdict); }),
-        name_of(verdict));
+    return std::ranges::count(report.steps, verdict, &StepReport::verdict) > 0;
   };
   if (report.has_failed()) {
     return "FAILED";

@@ -11,13 +11,6 @@
 #include "engine/wording/labels.h"
 
 namespace opscope::self_test {
-namespace {
-
-bool is_plain(std::string_view algorithm) {
-  return algorithm.starts_with("plain");
-}
-
-}  // namespace
 
 std::string Trial::model_dtype() const {
   return either(contains(visit_.device.dtypes, Dtype::bf16) ? "bf16" : "f16", "f32");
@@ -52,7 +45,7 @@ std::vector<Case> Trial::expanded(const std::vector<Case>& cases, Algorithms alg
       names = device().algorithms(one.problem, one.impl);
     }
     if (algorithms == Algorithms::each_tuned) {
-      std::erase_if(names, is_plain);
+      std::erase_if(names, [](const std::string& name) { return name.starts_with("plain"); });
     }
     for (const std::string& name : names.empty() ? std::vector<std::string>{""} : names) {
       one.variant.algorithm = name;
@@ -115,10 +108,9 @@ std::optional<Failure> Trial::lost_candidate(Case one, const Result& result) {
 
 void Trial::judge(const Run& run, const DeviceInfo& info) {
   constexpr std::size_t most_remarks = 30;
-  std::map<std::string, std::string> remarks;  // By their opening words, with a first example.
-  const auto remark = [&](const std::string& text, const Case& one) {
-    remarks.try_emplace(one.impl + text.substr(0, std::min(text.find(':'), std::size_t{30})),
-                        text + " (" + one.key() + ')');
+  std::map<std::string, std::string> remarks;  // By implementation and topic, with a first example.
+  const auto remark = [&](const std::string& topic, const std::string& text, const Case& one) {
+    remarks.try_emplace(one.impl + topic, text + " (" + one.key() + ')');
   };
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     if (!run.results[i]) {
@@ -129,17 +121,20 @@ void Trial::judge(const Run& run, const DeviceInfo& info) {
     if (is_failure(result.verdict.status)) {
       fail({one, result.verdict, info, run.info.settings});
     } else if (!is_valid(result.verdict.status)) {
-      remark(fmt::format("{}, {}", name_of(result.verdict.status), result.verdict.reason), one);
+      // A reason is free text, often a library's, so those that open alike count as one.
+      const std::string text =
+          fmt::format("{}, {}", name_of(result.verdict.status), result.verdict.reason);
+      remark(text.substr(0, std::min(text.find(':'), std::size_t{30})), text, one);
     } else if (const std::optional<Failure> lost = lost_candidate(one, result)) {
       fail({lost->failed, lost->verdict, info, run.info.settings});
     } else {
       ++passed_;
     }
     for (const Warning& warning : result.warnings) {
-      remark(warning.text(), one);
+      remark(warning.title, warning.text(), one);
     }
   }
-  for (std::size_t count = 0; const auto& [opening, text] : remarks) {
+  for (std::size_t count = 0; const auto& [topic, text] : remarks) {
     if (++count <= most_remarks) {
       note("  Among them: " + text);
     }

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 
-#include "engine/base/names.h"
 #include "engine/ops/golden_sizes.h"
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"

@@ -85,13 +85,6 @@ Projection RowCheckedOperator::project(const Problem& problem, const Tensors& in
   return projection;
 }
 
-double narrowing_error(Dtype dtype) {
-  if (dtype == Dtype::f16) {
-    return 0x1p-11;
-  }
-  return dtype == Dtype::bf16 ? 0x1p-8 : 0;
-}
-
 double narrowing_tolerance(Dtype dtype, double size) {
   return 3 * narrowing_error(dtype) * size + (dtype == Dtype::f16 ? 0x1p-14 : 0x1p-99);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/model/operator.h"
+#include "engine/ops/tolerance.h"
 
 namespace opscope {
 
@@ -40,10 +41,7 @@ class RowCheckedOperator : public TransformerOperator {
 };
 
 inline constexpr std::int64_t longest_head = 4096;
-inline constexpr double f32_rounding_error = 0x1p-24;
 
-/// The relative error of rounding once to a 16-bit type. 0 for f32.
-double narrowing_error(Dtype dtype);
 /// What three roundings to `dtype` may do to a number of this size, flushing to zero included.
 double narrowing_tolerance(Dtype dtype, double size);
 

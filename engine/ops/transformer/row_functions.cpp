@@ -192,22 +192,21 @@ class RowFunctionOperator final : public RowCheckedOperator {
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
                          const Numerics& /*numerics*/) const override {
-    return [&inputs, function = shape_of(problem.shape).function, dtype = problem.types.input,
-            eps = shape_of(problem.shape).eps,
+    return [&inputs, shape = shape_of(problem.shape), dtype = problem.types.input,
             length = row_length(problem)](std::int64_t row, std::span<Expected> answers) {
-      if (function > RowFunction::softmax) {
+      if (shape.function > RowFunction::softmax) {
         for (std::int64_t i = row * length; Expected & answer : answers) {
-          answer = expect_element(function, dtype, inputs.front().at(i), inputs.back().at(i));
+          answer = expect_element(shape.function, dtype, inputs.front().at(i), inputs.back().at(i));
           ++i;
         }
         return;
       }
       std::vector<double> x(length);
       read_values(inputs[0], row * length, x);
-      if (function == RowFunction::softmax) {
+      if (shape.function == RowFunction::softmax) {
         expect_softmax(dtype, x, answers);
       } else {
-        expect_norm(inputs, eps, x, answers);
+        expect_norm(inputs, shape.eps, x, answers);
       }
     };
   }
