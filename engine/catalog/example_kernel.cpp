@@ -1,8 +1,8 @@
 #include "engine/catalog/example_kernel.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
-#include <regex>
 #include <utility>
 
 #include "engine/base/files.h"
@@ -41,7 +41,7 @@ std::string section_of(const std::string& text, const std::string& opening, cons
 }
 
 bool mentions(const std::string& code, const std::string& pattern) {
-  return std::regex_search(code, std::regex("\\b" + pattern));
+  return RE2::PartialMatch(code, "\\b" + pattern);
 }
 
 std::string python_example(const Problem& problem, Blanks blanks) {

@@ -90,9 +90,6 @@ class Expander {
         asked_(checked_choices(selection.choices, sources_, device)),
         filter_(compiled_filter(selection.filter)),
         networks_(memory_of(device)) {
-    if (selection.is_quick) {
-      skipped_tag_ = "long";
-    }
     if (selection.tries_every_configuration) {
       const auto or_all = [](Names& chosen, Names all) {
         chosen = chosen.empty() ? std::move(all) : chosen;
@@ -153,7 +150,8 @@ class Expander {
                                        bool with_gradients) const {
     const auto tag = layer.fields.find("tag");
     if (tag != layer.fields.end() &&
-        (asked_.tags.empty() ? tag->second == skipped_tag_ : !contains(asked_.tags, tag->second))) {
+        (asked_.tags.empty() ? selection_.is_quick && tag->second == "long"
+                             : !contains(asked_.tags, tag->second))) {
       return {};
     }
     const std::string_view family = source.preset->usual_op(layer).family();
@@ -319,7 +317,6 @@ class Expander {
   const DeviceInfo& device_;
   std::vector<Source> sources_;
   Choices asked_;
-  std::optional<std::string> skipped_tag_;
   std::unique_ptr<const RE2> filter_;
   SelectedNetworks networks_;
   /// Each case's position, and the last row that went into it.

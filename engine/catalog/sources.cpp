@@ -7,11 +7,12 @@
 #include "engine/base/names.h"
 #include "engine/catalog/layer_points.h"
 #include "engine/catalog/quick_version.h"
-#include "engine/catalog/spelt_out.h"
 #include "engine/import/benchdnn.h"
+#include "engine/import/foreign_shapes.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
 #include "engine/ops/table.h"
+#include "engine/ops/transformer/attention.h"
 #include "engine/ops/weight_types.h"
 
 namespace opscope {
@@ -120,6 +121,50 @@ void list_model_layers(const Selection& selection, Source& source) {
   Preset preset = *source.preset;
   preset.layers = transformer_layers(*preset.model, preset.name, choices, batches);
   source.preset = std::make_shared<const Preset>(std::move(preset));
+}
+
+void add_attentions_parts(const Layer& whole, std::vector<Layer>& layers) {
+  const Shape shape = attention().make_shape(shape_fields(whole.fields), Dtype::f32);
+  const AttentionShape sizes = as_attention(shape);
+  const std::int64_t heads = product_of(std::array{sizes.batch, sizes.heads}, "batch");
+  const auto add = [&](const char* name, const std::string& key) -> Layer& {
+    Layer& part = layers.emplace_back(whole);
+    part.name = fmt::format("{} of {}", name, attention().describe(shape));
+    part.fields = parse_key_fields(key);
+    if (whole.fields.contains("dtype")) {
+      part.fields["dtype"] = whole.fields.at("dtype");
+    }
+    return part;
+  };
+  const std::string product = fmt::format("family=matmul,batch={},m={}", heads, sizes.q_len);
+  add("scores", fmt::format("{},n={},k={}", product, sizes.kv_len, sizes.head_dim));
+  BatchRule& rule =
+      add("softmax", fmt::format("softmax:rows={},cols={}", heads * sizes.q_len, sizes.kv_len))
+          .origin.batch;
+  rule.field = rule.field == "batch" ? "rows" : rule.field;
+  add("values", fmt::format("{},n={},k={}", product, sizes.head_dim, sizes.kv_len));
+}
+
+/// Whether these ops ask for an attention's two products: some are gradients, which `attention`
+/// lacks, or they are products and no attention.
+bool asks_for_products(const std::vector<std::string>& ops) {
+  return contains(ops, "matmul_bwd_data") || contains(ops, "matmul_bwd_weights") ||
+         (contains(ops, "matmul") && !contains(ops, "attention"));
+}
+
+/// With each attention that its model spells out as two products and a softmax, as those.
+Preset with_attention_spelt_out(const Preset& preset) {
+  Preset changed = preset;
+  changed.layers.clear();
+  for (const Layer& layer : preset.layers) {
+    if (layer.fields.contains("spelt_out")) {
+      add_attentions_parts(layer, changed.layers);
+      add_once(changed.defaults.ops, std::string("matmul"));
+    } else {
+      changed.layers.push_back(layer);
+    }
+  }
+  return changed;
 }
 
 std::set<std::string> names_in(const Preset& preset) {

@@ -17,6 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// opscope/presets in the user's XDG data folder.
+fs::path user_preset_folder() {
+  return data_folder() / "presets";
+}
+
 bool is_built_in(const std::string& name) {
   return std::ranges::count(builtin_presets(), name, &Preset::name) > 0;
 }
@@ -62,10 +67,6 @@ std::string checked_name(std::string_view given) {
 }
 
 }  // namespace
-
-fs::path user_preset_folder() {
-  return data_folder() / "presets";
-}
 
 PresetShelf all_presets() {
   PresetShelf shelf{builtin_presets()};

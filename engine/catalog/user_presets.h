@@ -7,9 +7,6 @@
 
 namespace opscope {
 
-/// opscope/presets in the user's XDG data folder.
-std::filesystem::path user_preset_folder();
-
 struct PresetShelf {
   std::vector<Preset> presets;        ///< The built-in ones, then the user's by name.
   std::vector<std::string> problems;  ///< One for each of the user's files that cannot be used.

@@ -9,7 +9,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
-#include "engine/import/punctuation.h"
+#include "engine/import/foreign_text.h"
 #include "engine/ops/convolution/conv_fields.h"
 #include "kernels/conv_shape.h"
 

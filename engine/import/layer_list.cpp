@@ -180,6 +180,16 @@ void LayerList::add(Layer layer, bool by_name) {
   }
 }
 
+void LayerList::add_call(LoggedCall call, std::int64_t times) {
+  for (Layer& layer : call.layers) {
+    layer.count *= times;
+    add(std::move(layer));
+  }
+  for (const std::string& what : call.left_out) {
+    leave_out(what, Cost::slight, std::max<std::int64_t>(times, 1));
+  }
+}
+
 void LayerList::leave_out(const std::string& what, Cost cost, std::int64_t count) {
   left_out_[left_out_.size() < max_kinds_left_out || left_out_.contains(what) ? what : "others"] +=
       count;

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "engine/base/errors.h"
+#include "engine/import/logged_call.h"
 #include "engine/import/preset.h"
 
 namespace opscope {
@@ -35,6 +36,8 @@ class LayerList {
   /// `by_name`, only into one of the same name. Throws an InputError. A layer whose counts add up
   /// to 0 ends with a count of 1.
   void add(Layer layer, bool by_name = true);
+  /// Its layers and what it leaves out, for a call that ran so many `times`.
+  void add_call(LoggedCall call, std::int64_t times = 1);
   /// Something that will not be timed. It is listed once, with how often it came.
   void leave_out(const std::string& what, Cost cost = Cost::slight, std::int64_t count = 1);
   /// The operations of a layer that is left out, where they are known.

@@ -1,7 +1,5 @@
 #include "engine/import/preset.h"
 
-#include <algorithm>
-
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"

@@ -1,15 +1,16 @@
 #include "engine/import/shape_table.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "engine/base/names.h"
 #include "engine/import/layer_list.h"
 #include "engine/import/lines.h"
 #include "engine/import/sweep.h"
 #include "engine/import/tables/row_layer.h"
-#include "engine/import/tables/total_finder.h"
 
 namespace opscope {
 namespace {
@@ -26,6 +27,62 @@ bool is_rule(const Row& row) {
   const std::string all = join(row, "");
   return all.find("--") != std::string::npos && all.find_first_not_of("-:+= ") == std::string::npos;
 }
+
+/// 0 if it begins with none.
+double leading_integer(const std::string& cell) {
+  std::int64_t number = 0;
+  std::from_chars(cell.data(), cell.data() + cell.size(), number);
+  return static_cast<double>(number);
+}
+
+bool is_valid_layer(const Row& row, const Header& header) {
+  try {
+    LayerList().add_call(table_import::read_row(header, row));
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+/// Tells the rows that sum a spreadsheet up from its layers.
+class TotalFinder {
+ public:
+  /// Takes each row that is not empty, in turn.
+  bool is_total(const Row& row, const Header& header) {
+    static const RE2 total(R"((?i)\**((grand |sub-?)?totals?\b.*|gesamt|summe)\**)");
+    static const RE2 statistic("(?i)(sum|average|mean|geomean):?");
+    const std::string& first = *std::ranges::find_if_not(row, &std::string::empty);
+    const auto op =
+        static_cast<std::size_t>(std::ranges::find(header.names, "op") - header.names.begin());
+    const bool has_op = op < std::min(row.size(), header.names.size()) && !row[op].empty();
+    // "Sum" and "mean" could also be the names of layers.
+    if (header.dialect != Dialect::our_export && !has_op &&
+        (RE2::FullMatch(first, total) || (RE2::FullMatch(first, statistic) &&
+                                          (has_the_sums(row) || !is_valid_layer(row, header))))) {
+      return true;
+    }
+    sums_.resize(std::max(sums_.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      sums_[i] += leading_integer(row[i]);
+    }
+    return false;
+  }
+
+ private:
+  /// In nearly all of the columns that have numbers.
+  bool has_the_sums(const Row& row) const {
+    int numbers = 0;
+    int sums = 0;
+    for (std::size_t i = 0; i < std::min(row.size(), sums_.size()); ++i) {
+      const double number = leading_integer(row[i]);
+      numbers += number > 0 ? 1 : 0;
+      sums += number > 0 && number == sums_[i] ? 1 : 0;
+    }
+    return sums > 0.9 * numbers;
+  }
+
+  std::vector<double> sums_;  ///< Of each column so far.
+};
 
 class TableReader {
  public:
@@ -117,13 +174,7 @@ class TableReader {
 
   void add_row(const Row& row) {
     try {
-      LoggedCall call = table_import::read_row(header_, row);
-      for (Layer& layer : call.layers) {
-        layers_.add(std::move(layer));
-      }
-      for (const std::string& what : call.left_out) {
-        layers_.leave_out(what);
-      }
+      layers_.add_call(table_import::read_row(header_, row));
     } catch (const Unsupported& layer) {
       layers_.leave_out(layer.what(), Cost::high);
     }
@@ -145,7 +196,7 @@ class TableReader {
   LayerList layers_;
   std::optional<LayerTally> tally_;
   std::size_t first_line_;  ///< Of the row being read.
-  table_import::TotalFinder totals_;
+  TotalFinder totals_;
   bool is_network_ = true;
   bool is_markdown_ = false;
   bool is_in_prose_ = false;  ///< A Markdown table has ended, and no header has come since.

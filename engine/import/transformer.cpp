@@ -25,6 +25,12 @@ std::int64_t bounded_product(std::int64_t one, std::int64_t other) {
   return one * other;
 }
 
+/// For a name: those parts of " 512 q8_0 n4" that are asked for.
+std::string choices_text(const ModelPhase& phase, bool length, bool weights, bool batch) {
+  return (length ? fmt::format(" {}", phase.length) : "") + (weights ? ' ' + phase.weights : "") +
+         (batch ? fmt::format(" n{}", phase.batch) : "");
+}
+
 /// Lists the layers of one phase.
 class PhaseLister {
  public:
@@ -36,7 +42,7 @@ class PhaseLister {
         tokens_(is_step_ ? 1 : phase_.length),
         rows_(bounded_product(phase_.batch, tokens_)) {}
 
-  std::vector<Layer> list(const std::string& network_name) && {
+  std::vector<Layer> list() && {
     if (model_.patch_size > 0) {
       add("patches", 1,
           fmt::format(
@@ -53,7 +59,10 @@ class PhaseLister {
     if (model_.decodes) {
       add_head();
     }
-    const auto network = std::make_shared<const Network>(Network{network_name, left_out(), phase_});
+    const std::string name =
+        phase_.model + ' ' + phase_.name +
+        choices_text(phase_, true, phase_.weights != "float", phase_.batch > 1);
+    const auto network = std::make_shared<const Network>(Network{name, left_out(), phase_});
     for (Layer& layer : layers_) {
       layer.origin = {network, {std::string(BatchRule::unknown), phase_.batch}};
     }
@@ -252,25 +261,6 @@ std::vector<std::int64_t> lengths_for(const Transformer& model, const std::strin
   return distinct_or(choices.prompts, {default_prompt});
 }
 
-/// Which of a phase's choices have several values, and so must be said in its layers' names.
-struct Varying {
-  bool length = false;
-  bool weights = false;
-  bool batch = false;
-};
-
-std::vector<Layer> layers_of_phase(const Transformer& model, const ModelPhase& phase,
-                                   const Varying& varying) {
-  const std::string length = fmt::format(" {}", phase.length);
-  const std::string weights = ' ' + phase.weights;
-  const std::string batch = fmt::format(" n{}", phase.batch);
-  const std::string suffix = (varying.length ? length : "") + (varying.weights ? weights : "") +
-                             (varying.batch ? batch : "");
-  return PhaseLister(model, phase, suffix)
-      .list(phase.model + ' ' + phase.name + length + (phase.weights == "float" ? "" : weights) +
-            (phase.batch > 1 ? batch : ""));
-}
-
 }  // namespace
 
 std::vector<Layer> transformer_layers(const Transformer& model, const std::string& name,
@@ -286,12 +276,14 @@ std::vector<Layer> transformer_layers(const Transformer& model, const std::strin
   for (const std::string& phase : distinct_or(phases, names_of(phase_names))) {
     const std::vector<std::int64_t> lengths =
         lengths_for(model, std::string(find_named(phase_names, phase, "phase")), choices);
-    const Varying varying{lengths.size() > 1, formats.size() > 1, sizes.size() > 1};
     for (std::size_t i = 0; i < formats.size() * lengths.size() * sizes.size(); ++i) {
       const ModelPhase own{name, model.decodes ? phase : "encode",
                            formats[i / sizes.size() / lengths.size()],
                            lengths[i / sizes.size() % lengths.size()], sizes[i % sizes.size()]};
-      std::ranges::move(layers_of_phase(model, own, varying), std::back_inserter(layers));
+      // The layers' names say the choices that have several values.
+      const std::string suffix =
+          choices_text(own, lengths.size() > 1, formats.size() > 1, sizes.size() > 1);
+      std::ranges::move(PhaseLister(model, own, suffix).list(), std::back_inserter(layers));
       if (layers.size() > max_cases) {
         throw InputError(fmt::format("the selection is past the limit of {} cases", max_cases));
       }

@@ -10,7 +10,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/benchdnn.h"
-#include "engine/import/punctuation.h"
+#include "engine/import/foreign_text.h"
 
 namespace opscope {
 namespace {
@@ -48,7 +48,7 @@ const std::map<std::string, std::string>& untimed_options() {
 std::vector<std::string> list_entries(std::string_view list) {
   const std::string text = without_marks(list, quote_marks);
   std::vector<std::string> entries;
-  if (text.empty() || text.starts_with(',') || text.find(",,") != std::string::npos) {
+  if (text.empty() || text.starts_with(',') || has_part(text, ",,")) {
     entries.emplace_back();
   }
   for (const std::string& entry : split(text, ',')) {

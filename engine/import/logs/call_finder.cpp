@@ -10,11 +10,11 @@
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/import/foreign_text.h"
 #include "engine/import/layer_list.h"
 #include "engine/import/logs/benchdnn_options.h"
 #include "engine/import/logs/log_line.h"
 #include "engine/import/logs/pasted_text.h"
-#include "engine/import/punctuation.h"
 #include "engine/import/sweep.h"
 
 namespace opscope {
@@ -150,7 +150,7 @@ class CallFinder {
 
   bool read_miopen_calls(std::string_view line) {
     // A search for the best algorithm is no call.
-    const bool runs = line.find("LogCmdFind") == std::string_view::npos;
+    const bool runs = !has_part(line, "LogCmdFind");
     bool has_call = false;
     while (const std::optional<std::string_view> call = take_miopen_call(line)) {
       count(*call, parse_miopen_call, runs ? 1 : 0);
@@ -161,7 +161,7 @@ class CallFinder {
 
   /// Returns whether the line is a part of a dump.
   bool read_dump_line(std::string_view line) {
-    const auto has = [&](std::string_view text) { return line.find(text) != std::string::npos; };
+    const auto has = [&](std::string_view text) { return has_part(line, text); };
     if (trim(line).ends_with(cudnn_dump_title)) {
       end_dump();
     } else if (!dump_.empty() && is_whole_cudnn_dump(dump_)) {
@@ -212,10 +212,9 @@ class CallFinder {
       return;
     }
     if (!descriptors_) {
-      const auto entry = by_options_.try_emplace(options_).first;
-      descriptors_ = &entry->second;
-      if (entry->second.options == nullptr) {
-        entry->second.options = std::make_shared<const BenchdnnOptions>(options_);
+      descriptors_ = &by_options_[options_];
+      if (!descriptors_->options) {
+        descriptors_->options = std::make_shared<const BenchdnnOptions>(options_);
       }
     }
     FoundCall*& call = descriptors_->calls[std::string(text)];

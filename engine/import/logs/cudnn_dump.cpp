@@ -7,9 +7,9 @@
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
+#include "engine/import/foreign_text.h"
 #include "engine/import/lines.h"
 #include "engine/import/logs/log_line.h"
-#include "engine/import/punctuation.h"
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope {
@@ -22,7 +22,7 @@ class CudnnDump {
     for (Lines lines(text); lines.next();) {
       const std::string_view line = lines.line();
       for (const char* title : {"input: ", "output: ", "weight: "}) {
-        section = line.find(title) == std::string_view::npos ? section : title;
+        section = has_part(line, title) ? title : section;
       }
       if (const std::size_t equals = line.find(" = "); equals != std::string_view::npos) {
         const std::string_view name = line.substr(0, equals);
@@ -55,11 +55,10 @@ std::string dumped_type(const std::string& name) {
 }
 
 std::string dumped_op(std::string_view lines) {
-  if (lines.find("Backward data algorithm") != std::string_view::npos) {
+  if (has_part(lines, "Backward data algorithm")) {
     return "conv_bwd_data";
   }
-  return lines.find("Backward filter algorithm") != std::string_view::npos ? "conv_bwd_weights"
-                                                                           : "conv_fwd";
+  return has_part(lines, "Backward filter algorithm") ? "conv_bwd_weights" : "conv_fwd";
 }
 
 }  // namespace

@@ -224,12 +224,8 @@ LoggedCall product_call(const DriverFlags& flags, const std::string& type) {
 
 /// Up to where a shell, or Markdown, would end it. `-#` is a flag.
 std::string_view command_in(std::string_view text) {
-  std::size_t end = 0;
-  while (end < text.size() && !contains(std::string_view("`|;&<>)"), text[end]) &&
-         !text.substr(end).starts_with(" #") && !text.substr(end).starts_with(driver_name)) {
-    ++end;
-  }
-  return text.substr(0, end);
+  text = text.substr(0, text.find(driver_name));
+  return text.substr(0, std::min(text.find_first_of("`|;&<>)"), text.find(" #")));
 }
 
 std::vector<std::string> command_words(std::string_view call) {

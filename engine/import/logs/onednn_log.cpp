@@ -8,6 +8,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/benchdnn.h"
+#include "engine/import/foreign_text.h"
 #include "engine/import/logs/log_line.h"
 
 namespace opscope {
@@ -35,10 +36,6 @@ struct VerboseCall {
     return field;
   }
 
-  bool remarks_on(std::string_view word) const {
-    return remarks.find(word) != std::string_view::npos;
-  }
-
   bool is_layer() const {
     return kind.starts_with("pooling") || kind == "convolution" || kind == "inner_product" ||
            kind == "matmul" || kind == "gemm_api";
@@ -59,7 +56,7 @@ std::string type_by_name(std::string_view implementation) {
                                    {"_int:", "s8"},
                                    {"bf16", "bf16"},
                                    {"16:", "int16"}}) {
-    if (implementation.find(word) != std::string_view::npos) {
+    if (has_part(implementation, word)) {
       return type;
     }
   }
@@ -89,18 +86,14 @@ Operand read_operand(const VerboseCall& call, const std::vector<std::string>& ro
   return {};
 }
 
-Layer read_verbose_pooling(const VerboseCall& call) {
-  if (!call.direction.starts_with("forward")) {
-    throw Unsupported("the gradient of pooling");
-  }
-  return {.fields = parse_benchdnn_pooling(call.descriptor, call.remarks_on("pooling_max"),
-                                           call.remarks_on("include"))
-                        .fields};
-}
-
 Layer read_verbose_layer(const VerboseCall& call) {
   if (call.kind.starts_with("pooling")) {
-    return read_verbose_pooling(call);
+    if (!call.direction.starts_with("forward")) {
+      throw Unsupported("the gradient of pooling");
+    }
+    return {.fields = parse_benchdnn_pooling(call.descriptor, has_part(call.remarks, "pooling_max"),
+                                             has_part(call.remarks, "include"))
+                          .fields};
   }
   std::string pass;
   if (call.direction.starts_with("backward")) {
@@ -134,7 +127,7 @@ void list_attributes(const VerboseCall& call, const std::string& op, LoggedCall&
       {"winograd", "Winograd algorithm"},
   }};
   for (const auto& [word, title] : attributes) {
-    if (call.remarks_on(word) && !call.remarks_on(std::string(word) + ":strict")) {
+    if (has_part(call.remarks, word) && !has_part(call.remarks, std::string(word) + ":strict")) {
       add_once(logged.left_out, fmt::format("the {} of {}", title, op));
     }
   }
@@ -168,7 +161,7 @@ LoggedCall parse_onednn_call(std::string_view text) {
   if (call.descriptor.empty()) {
     throw Unsupported("a oneDNN line that is cut short");
   }
-  if (text.find(marker) != std::string_view::npos) {
+  if (has_part(text, marker)) {
     throw Unsupported("oneDNN lines that ran into each other");
   }
   const Layer layer = in_context(std::string(call.kind), [&] { return read_verbose_layer(call); });

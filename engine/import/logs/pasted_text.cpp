@@ -7,6 +7,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/benchdnn.h"
+#include "engine/import/foreign_text.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
@@ -24,19 +25,14 @@ bool is_continued(std::string_view line) {
   return line.ends_with('\\') || line.ends_with(" ^") || line.ends_with(" `");
 }
 
-bool mentions_miopen(std::string_view line) {
-  return line.find("MIOpenDriver") != std::string_view::npos;
-}
-
 /// As in "-p 1" or "--in_layout NHWC", where a long command was only wrapped.
 bool starts_with_driver_flag(std::string_view line) {
   line.remove_prefix(std::min(line.find_first_not_of(" \t>"), line.size()));
   line = trim(line);
   const std::string_view flag = line.substr(0, line.find(' '));
   return flag.size() < line.size() &&
-         (flag.starts_with("--")
-              ? flag.find('_') != std::string_view::npos && flag.find('=') == std::string_view::npos
-              : flag.size() == 2 && flag[0] == '-');
+         (flag.starts_with("--") ? has_part(flag, "_") && !has_part(flag, "=")
+                                 : flag.size() == 2 && flag[0] == '-');
 }
 
 /// As in "6 -y 5", where a terminal broke a command before or inside a number.
@@ -80,13 +76,13 @@ bool JoinedLines::next() {
   number_ = lines_.number();
   line_ = lines_.line();
   // A web page's blanks may be no-break spaces.
-  if (line_.find("\u00A0") != std::string_view::npos) {
+  if (has_part(line_, "\u00A0")) {
     static const RE2 no_break_space(R"(\x{A0})");
     with_plain_blanks_ = line_;
     RE2::GlobalReplace(&with_plain_blanks_, no_break_space, " ");
     line_ = with_plain_blanks_;
   }
-  const bool is_drivers = mentions_miopen(line_);
+  const bool is_drivers = has_part(line_, "MIOpenDriver");
   if (!is_drivers && (!is_continued(line_) || trim(line_).starts_with('#'))) {
     return true;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace opscope::onnx_import {
 namespace {
@@ -71,13 +72,13 @@ std::size_t checked_axis(std::int64_t axis, std::size_t rank) {
   return axis < 0 ? axis + count : axis;
 }
 
+double element_count(const Dims& dims) {
+  return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
+}
+
 Facts facts_of(const TensorProto& tensor) {
   Facts facts{tensor.data_type(), Dims(tensor.dims().begin(), tensor.dims().end())};
-  double count = 1;
-  for (const std::int64_t size : tensor.dims()) {
-    count *= static_cast<double>(size);
-  }
-  if (count <= max_followed_values) {
+  if (const double count = element_count(*facts.dims); count <= max_followed_values) {
     std::optional<Numbers> numbers = stored_numbers(tensor);
     if (numbers && static_cast<double>(numbers->size()) == count) {
       facts.values = std::move(numbers);

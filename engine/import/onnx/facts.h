@@ -45,6 +45,7 @@ struct Call {
 /// Counts a negative axis from the end.
 std::size_t checked_axis(std::int64_t axis, std::size_t rank);
 
+double element_count(const Dims& dims);
 Facts facts_of(const onnx::TensorProto& tensor);
 
 }  // namespace opscope::onnx_import

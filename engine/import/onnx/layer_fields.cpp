@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
 #include <set>
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
+#include "engine/import/foreign_text.h"
 #include "engine/import/onnx/plain_ops.h"
 #include "engine/import/onnx/rules.h"
 #include "engine/import/onnx/types.h"
@@ -67,9 +67,8 @@ Fields rope_fields(const Call& call) {
 Fields main_fields(const Call& call) {
   const std::string& op = call.node.op_type();
   // A bias has no part in the shape.
-  const Call operands{call.node,
-                      {call.inputs.begin(),
-                       call.inputs.begin() + std::min<std::ptrdiff_t>(std::ssize(call.inputs), 2)}};
+  Call operands = call;
+  operands.inputs.resize(2);
   if (const std::string doubt = first_doubt(operands); !doubt.empty()) {
     throw Doubt(doubt);
   }
@@ -159,21 +158,17 @@ std::optional<Cost> cost_of(const onnx::NodeProto& node, const GraphFacts& facts
       (is_standard(node) && views.contains(op))) {
     return std::nullopt;
   }
-  const auto mentions = [&](std::initializer_list<const char*> words) {
-    return std::ranges::any_of(
-        words, [&](const char* word) { return op.find(word) != std::string::npos; });
-  };
   // A vendor's op may be anything.
   const bool is_costly =
-      heavy.contains(op) || mentions({"Conv", "MatMul", "Gemm", "Attention"}) ||
-      (!is_standard(node) && !mentions({"Gelu", "Norm", "uantize", "Rotary", "QLinear", "Bias"}));
+      heavy.contains(op) || has_any_part(op, {"Conv", "MatMul", "Gemm", "Attention"}) ||
+      (!is_standard(node) &&
+       !has_any_part(op, {"Gelu", "Norm", "uantize", "Rotary", "QLinear", "Bias"}));
   return is_costly ? Cost::high : Cost::slight;
 }
 
 double known_flops(const onnx::NodeProto& node, const GraphFacts& facts) {
   const auto elements = [&](int input) {
-    const Dims dims = facts.of(node.input(input)).dims.value_or(Dims{0});
-    return std::accumulate(dims.begin(), dims.end(), 1.0, std::multiplies());
+    return element_count(facts.of(node.input(input)).dims.value_or(Dims{0}));
   };
   if (node.op_type().starts_with("MatMul") && node.input_size() > 0) {
     return 2 * elements(0) * std::max(static_cast<double>(integer_attribute(node, "N", 0)), 0.0);

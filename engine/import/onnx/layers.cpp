@@ -145,11 +145,7 @@ class GraphLister {
     const bool is_quantized =
         weights.stored_type != 0 || find_attribute(node, in_integers) != nullptr;
     const double float_bytes = weights.type == onnx::TensorProto::FLOAT ? 4 : 2;
-    double bytes = is_quantized ? 1 : float_bytes;
-    for (const std::int64_t size : weights.dims.value_or(Dims{0})) {
-      bytes *= static_cast<double>(size);
-    }
-    return bytes;
+    return (is_quantized ? 1 : float_bytes) * element_count(weights.dims.value_or(Dims{0}));
   }
 
   void add(const onnx::NodeProto& node, const std::string& name, const FieldsFor& fields_for,

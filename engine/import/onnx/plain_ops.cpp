@@ -1,6 +1,7 @@
 #include "engine/import/onnx/plain_ops.h"
 
 #include <fmt/format.h>
+#include <onnx/defs/attr_proto_util.h>
 
 #include <algorithm>
 #include <map>
@@ -52,17 +53,11 @@ std::string input_of(const NodeProto& node, int number) {
 }
 
 void set_attribute(NodeProto& node, const char* name, std::int64_t value) {
-  onnx::AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
-  attribute.set_type(onnx::AttributeProto::INT);
-  attribute.set_i(value);
+  *node.add_attribute() = onnx::MakeAttribute(name, value);
 }
 
 void set_attribute(NodeProto& node, const char* name, const std::string& value) {
-  onnx::AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
-  attribute.set_type(onnx::AttributeProto::STRING);
-  attribute.set_s(value);
+  *node.add_attribute() = onnx::MakeAttribute(name, value);
 }
 
 class Rewriter {

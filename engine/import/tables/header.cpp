@@ -76,8 +76,6 @@ const ColumnNames& column_names() {
           "c c_in cin ci ic in_c in_ch in_channels in_channel input_channels channels_in channels",
           "k c_out cout co oc out_c out_ch out_channels out_channel output_channels channels_out",
           "k filters num_filter num_filters",
-          "in_features",
-          "out_features",
           "tokens seq_len sequence_length seq_length",
           "groups group g",
           "kernel kernel_size ksize filter_size kernel_shape",
@@ -91,7 +89,8 @@ const ColumnNames& column_names() {
           "pad_w pw"}) {
       add_spellings(spellings, names);
     }
-    for (const char* name : {"set", "out_dtype", "impl", "key", "padding", "shift"}) {
+    for (const char* name :
+         {"set", "out_dtype", "impl", "key", "padding", "shift", "in_features", "out_features"}) {
       add_spellings(name, names);
     }
     add_spellings_for_axes(names);

@@ -11,12 +11,67 @@
 #include <utility>
 
 #include "engine/base/names.h"
-#include "engine/import/tables/cell_words.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
 namespace opscope::table_import {
 namespace {
+
+// What people write in a table's cells for an op, a pass or a layout. Each `usual_` function
+// returns our word, or else the one given, in lower case.
+
+/// The first of the group of `spellings` that has the word, or else the word.
+std::string usual_word(std::string_view word, std::initializer_list<const char*> spellings) {
+  std::string plain = to_lower(word);
+  std::ranges::replace_if(plain, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+  for (const char* group : spellings) {
+    if (const std::vector<std::string> words = split(group, ' '); contains(words, plain)) {
+      return words.front();
+    }
+  }
+  return plain;
+}
+
+std::string usual_op(std::string_view word) {
+  return usual_word(word, {"conv_fwd conv conv2d conv3d convolution", "matmul gemm",
+                           "max_pool maxpool maxpool2d maxpooling2d",
+                           "avg_pool avgpool avgpool2d averagepool averagepooling2d"});
+}
+
+std::string usual_pass(std::string_view word) {
+  return usual_word(
+      word, {"fwd forward fprop fwd_i fwd_d fwd_b inference", "bwd_data backward_data dgrad bwd_d",
+             "bwd_weights backward_weights backward_filter bwd_filter wgrad wrw bwd_w"});
+}
+
+std::string usual_layout(std::string_view word) {
+  return usual_word(word, {"nhwc ndhwc channels_last", "nchw ncdhw channels_first contiguous"});
+}
+
+/// Whether it is a framework's name for a layer that we have no op for.
+bool is_foreign_layer(std::string_view word) {
+  static const RE2 foreign(
+      "(?i).*(transpose|deconv|batch_?norm|dropout|upsampl|embedding|lstm|concat|flatten).*");
+  return RE2::FullMatch(word, foreign);
+}
+
+/// "op", "pass", "layout" or "dtype" if the word is one, and otherwise empty.
+std::string field_for_word(std::string_view word) {
+  constexpr std::array<std::string_view, 5> passes{"fwd", "bwd_data", "bwd_weights", "bwd",
+                                                   "backward"};
+  constexpr std::array<std::string_view, 6> dtypes{"f32", "tf32", "f16", "bf16", "s8", "s16"};
+  if (is_foreign_layer(word) ||
+      std::ranges::count(all_operators(), usual_op(word), &Operator::name) > 0) {
+    return "op";
+  }
+  if (contains(passes, usual_pass(word))) {
+    return "pass";
+  }
+  if (contains(dtypes, canonical_dtype_name(word))) {
+    return "dtype";
+  }
+  return usual_layout(word) == "nchw" || usual_layout(word) == "nhwc" ? "layout" : "";
+}
 
 /// A spreadsheet may write 1024 as 1024.0, 1,024 or 1.024E+03. 1.000 could be either, so it stays
 /// an error.
@@ -267,9 +322,10 @@ LoggedCall read_row(const Header& header, const Row& cells) {
   if (header.dialect == Dialect::cutlass) {
     return read_cutlass_row(std::move(fields));
   }
-  const std::vector<std::string> unread = header.dialect == Dialect::plain
-                                              ? read_vague_cells(header, cells, fields)
-                                              : std::vector<std::string>();
+  LoggedCall call;
+  if (header.dialect == Dialect::plain) {
+    call.left_out = read_vague_cells(header, cells, fields);
+  }
   if (fields.contains("op") && is_foreign_layer(fields.at("op"))) {
     throw Unsupported(shortened(fields.at("op"), 40));
   }
@@ -294,7 +350,6 @@ LoggedCall read_row(const Header& header, const Row& cells) {
   if (header.dialect == Dialect::scale_sim) {
     follow_scale_sim(layer);
   }
-  LoggedCall call{{}, unread};
   const bool is_unsigned =
       layer.fields.contains("dtype") && canonical_dtype_name(layer.fields.at("dtype")) == "u8";
   call.add(std::move(layer), {{is_unsigned ? "u8" : ""}});

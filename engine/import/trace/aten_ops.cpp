@@ -6,7 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
-#include "engine/import/punctuation.h"
+#include "engine/import/foreign_text.h"
 #include "engine/ops/convolution/conv_fields.h"
 
 namespace opscope::trace_import {
@@ -37,18 +37,15 @@ class Arguments {
 
   /// A number, a truth value or a list of them.
   Sizes values(std::size_t i) const {
-    std::string text = at(i).value;
-    if (text.empty()) {
+    if (at(i).value.empty()) {
       throw Unsupported("its settings are not recorded, as they are from PyTorch 2.1 on");
     }
-    text = without_marks(text, "[]");
     Sizes numbers;
-    std::ranges::transform(
-        split(text, ','), std::back_inserter(numbers), [](const std::string& word) {
-          return word == "True" || word == "False"
-                     ? std::int64_t{word == "True" ? 1 : 0}
-                     : parse_integer(word, "a setting", -max_dimension, max_dimension);
-        });
+    for (const std::string& word : split(without_marks(at(i).value, "[]"), ',')) {
+      numbers.push_back(word == "True" || word == "False"
+                            ? static_cast<std::int64_t>(word == "True")
+                            : parse_integer(word, "a setting", -max_dimension, max_dimension));
+    }
     return numbers;
   }
 
@@ -274,11 +271,6 @@ const std::map<std::string, Reading>& readings() {
   return by_name;
 }
 
-bool has_any(const std::string& name, std::initializer_list<const char*> parts) {
-  return std::ranges::any_of(
-      parts, [&](const char* part) { return name.find(part) != std::string::npos; });
-}
-
 }  // namespace
 
 bool is_layer(const std::string& name) {
@@ -311,30 +303,29 @@ bool is_free(const std::string& name) {
     return false;
   }
   return !name.starts_with("aten::") || views.contains(name.substr(name.find(':') + 2)) ||
-         has_any(name, {"view", "reshape", "squeeze", "empty", "as_strided", "resolve_"});
+         has_any_part(name, {"view", "reshape", "squeeze", "empty", "as_strided", "resolve_"});
 }
 
 bool is_custom(const std::string& name) {
   // PyTorch numbers its own steps of the backward pass.
   const bool is_pytorchs_step =
-      has_any(name, {"Backward"}) && std::isdigit(static_cast<unsigned char>(name.back())) != 0;
+      has_part(name, "Backward") && std::isdigit(static_cast<unsigned char>(name.back())) != 0;
   return !is_pytorchs_step && name != "detach" && name != "detach_" && name != "CopySlices" &&
          name != "CopyBackwards" &&
-         !has_any(name, {"aten::", "autograd::", "profiler::", "Compiled", "Dynamo", "Pregraph",
-                         "AOTDispatcher"});
+         !has_any_part(name, {"aten::", "autograd::", "profiler::", "Compiled", "Dynamo",
+                              "Pregraph", "AOTDispatcher"});
 }
 
 Cost cost_of(const std::string& name) {
   const bool is_known =
-      name.starts_with("aten::") || has_any(name, {"triton_poi", "triton_red", "triton_per"});
-  return !is_known || name.ends_with("mm") || name.ends_with("mv") ||
-                 has_any(name,
-                         {"conv1d",  "conv2d",        "conv3d",       "conv_",      "convolution",
+      name.starts_with("aten::") || has_any_part(name, {"triton_poi", "triton_red", "triton_per"});
+  const bool is_heavy =
+      has_any_part(name, {"conv1d",  "conv2d",        "conv3d",       "conv_",      "convolution",
                           ":linear", "mkldnn_linear", "matmul",       "_mm",        "attention",
                           "einsum",  "lstm",          "gru",          "rnn",        "fft",
-                          "linalg_", "cdist",         "::_trilinear", "::bilinear", "transformer"})
-             ? Cost::high
-             : Cost::slight;
+                          "linalg_", "cdist",         "::_trilinear", "::bilinear", "transformer"});
+  return !is_known || is_heavy || name.ends_with("mm") || name.ends_with("mv") ? Cost::high
+                                                                               : Cost::slight;
 }
 
 }  // namespace opscope::trace_import

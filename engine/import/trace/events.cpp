@@ -6,6 +6,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/json.h"
+#include "engine/import/trace/aten_ops.h"
 
 namespace opscope::trace_import {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 /// Takes the parser's tokens as they come, and holds no more of the text than one event.
 class EventReader {
  public:
-  explicit EventReader(bool (*needs_arguments)(const std::string&))
-      : needs_arguments_(needs_arguments) {}
-
   Trace trace() && { return std::move(trace_); }
 
   bool null() { return pass_value(); }
@@ -171,7 +169,7 @@ class EventReader {
   }
 
   void add_operator() {
-    if (!needs_arguments_(call_.name)) {
+    if (!is_layer(call_.name)) {
       call_.arguments.clear();
     }
     const auto [number, is_new] = numbers_.try_emplace(call_, trace_.calls.size());
@@ -187,7 +185,6 @@ class EventReader {
     }
   }
 
-  bool (*needs_arguments_)(const std::string&);
   Trace trace_;
   std::map<OperatorCall, std::uint32_t> numbers_;
 
@@ -204,8 +201,8 @@ class EventReader {
 
 }  // namespace
 
-Trace read_events(std::istream& text, bool (*needs_arguments)(const std::string& name)) {
-  EventReader reader(needs_arguments);
+Trace read_events(std::istream& text) {
+  EventReader reader;
   nlohmann::json::sax_parse(text, &reader);
   return std::move(reader).trace();
 }

@@ -42,7 +42,7 @@ struct Trace {
   std::int64_t steps = 0;  ///< 0 if they are not marked.
 };
 
-/// Keeps the arguments only of the ops for which `needs_arguments` says so. Throws an InputError.
-Trace read_events(std::istream& text, bool (*needs_arguments)(const std::string& name));
+/// Keeps the arguments only of the ops that may be layers. Throws an InputError.
+Trace read_events(std::istream& text);
 
 }  // namespace opscope::trace_import

@@ -139,9 +139,7 @@ class CallLister {
                     .origin = {.batch = {std::string(BatchRule::unknown), 0}}},
                    false);
       }
-    } catch (const Unsupported& reason) {
-      leave_out(fmt::format(" ({})", reason.what()));
-    } catch (const InputError& reason) {
+    } catch (const std::runtime_error& reason) {  // Unsupported, or an InputError.
       leave_out(fmt::format(" ({})", reason.what()));
     }
   }
@@ -166,7 +164,7 @@ class CallLister {
 };
 
 Preset read_trace(std::istream& text, const std::string& name) {
-  Trace trace = read_events(text, is_layer);
+  Trace trace = read_events(text);
   if (trace.events.empty()) {
     throw InputError(
         "the trace has no operator calls. Record it with ProfilerActivity.CPU among "
