@@ -1,19 +1,37 @@
 #include "engine/backends/channel_order.h"
 
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/cpu/memory.h"
 
 namespace opscope {
 
-Transposition to_channels_last(const TensorSpec& spec) {
-  if (spec.dims.size() < 3) {
+Transposition order_for(const TensorSpec& spec, bool channels_last) {
+  if (!channels_last || spec.dims.size() < 3) {
     return {};
   }
   const std::size_t channel_axis = spec.dims.size() == 3 ? 0 : 1;
   const std::int64_t images = channel_axis == 0 ? 1 : spec.dims[0];
   const std::int64_t channels = spec.dims[channel_axis];
   return {images, channels, spec.size() / images / channels};
+}
+
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& shape,
+                                        bool channels_last) {
+  std::vector<std::size_t> axes(shape.size());  // The slowest first.
+  std::iota(axes.begin(), axes.end(), 0);
+  if (channels_last) {
+    const auto channels = axes.begin() + (shape.size() == 3 ? 0 : 1);
+    std::rotate(channels, channels + 1, axes.end());
+  }
+  std::vector<std::int64_t> strides(shape.size());
+  std::int64_t stride = 1;
+  for (std::size_t i = axes.size(); i-- > 0; stride *= shape[axes[i]]) {
+    strides[axes[i]] = stride;
+  }
+  return strides;
 }
 
 void copy_transposed(const Tensor& from, Tensor& to, const Transposition& order) {
@@ -25,9 +43,10 @@ void copy_transposed(const Tensor& from, Tensor& to, const Transposition& order)
   }
 }
 
-void copy_into_order(const Tensor& from, Tensor& to, ChannelOrder order) {
-  const Transposition to_last = to_channels_last(to.spec());
-  copy_transposed(from, to, order == ChannelOrder::last ? to_last : to_last.inverse());
+Tensor transposed_copy(const Tensor& from, const Transposition& order, Tensor::Pages pages) {
+  Tensor to(from.spec(), pages);
+  copy_transposed(from, to, order);
+  return to;
 }
 
 }  // namespace opscope

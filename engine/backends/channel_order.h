@@ -5,14 +5,16 @@
 
 namespace opscope {
 
-enum class ChannelOrder : std::uint8_t { canonical, last };
+/// From the canonical order to that of a kernel's buffer. Rank 3 is one image, and a tensor of
+/// lower rank has no channels to move.
+Transposition order_for(const TensorSpec& spec, bool channels_last);
 
-/// Rank 3 is one image, and a tensor of lower rank has no channels to move.
-Transposition to_channels_last(const TensorSpec& spec);
+/// The steps between the elements of such a buffer, along each of the canonical axes.
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& shape, bool channels_last);
 
+// These two are for tensors on the host.
 void copy_transposed(const Tensor& from, Tensor& to, const Transposition& order);
-
-/// Copies `from`, which is in the other order, to `to` in `order`.
-void copy_into_order(const Tensor& from, Tensor& to, ChannelOrder order);
+Tensor transposed_copy(const Tensor& from, const Transposition& order,
+                       Tensor::Pages pages = Tensor::Pages::huge);
 
 }  // namespace opscope

@@ -11,26 +11,33 @@ namespace opscope {
 
 /// What an implementation has for each op that it takes.
 template <class Planner>
-struct PlanTable {
+class PlanTable {
+ public:
   struct Entry {
-    std::string op;
+    std::vector<std::string> ops;
     Planner planner;
-    std::vector<Dtype> dtypes;  ///< Empty for all of the op's.
+    std::vector<Dtype> dtypes;  ///< Empty for all of each op's.
   };
 
-  std::vector<Entry> entries;
+  PlanTable(std::initializer_list<Entry> entries) {
+    for (const Entry& entry : entries) {
+      for (const std::string& op : entry.ops) {
+        planners_.emplace_back(op, entry.planner);
+        coverage_[op] = entry.dtypes;
+      }
+    }
+  }
 
   const Planner& planner_for(const Problem& problem) const {
-    return find_named(entries, problem.op->name(), "op", &Entry::op).planner;
+    return find_named(planners_, problem.op->name(), "op", &OpPlanner::first).second;
   }
+  const Coverage& coverage() const { return coverage_; }
 
-  Coverage coverage() const {
-    Coverage taken;
-    for (const Entry& entry : entries) {
-      taken[entry.op] = entry.dtypes;
-    }
-    return taken;
-  }
+ private:
+  using OpPlanner = std::pair<std::string, Planner>;
+
+  std::vector<OpPlanner> planners_;
+  Coverage coverage_;
 };
 
 }  // namespace opscope

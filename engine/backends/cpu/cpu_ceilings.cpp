@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "engine/backends/cpu/best_rate.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/ops/table.h"
 #include "kernels/cpu/peaks.h"
 
 namespace opscope {
@@ -54,6 +54,29 @@ std::vector<MemoryLevel> measure_levels(std::int64_t threads, std::int64_t room)
 
 double integer_peak(Dtype dtype, cpu::DotStep step) {
   return dtype == Dtype::s8 ? cpu::peak_s8_gops(step) : cpu::peak_s16_gops(step);
+}
+
+/// The GFLOP/s of the fastest launch of a case, on zeros, on which chips run fastest. 0 if the
+/// device cannot run it.
+double best_gflops(Device& device, const std::string& key) {
+  constexpr int launches = 20;
+  const Case ideal = parse_key(key);
+  try {
+    const std::unique_ptr<Kernel> kernel = device.plan(ideal.problem, ideal.impl);
+    Tensors zeros;
+    for (const TensorSpec& spec : ideal.problem.inputs()) {
+      zeros.emplace_back(spec);
+    }
+    kernel->load(zeros);
+    kernel->select(0);
+    double best = 0;
+    for (int i = 0; i < launches; ++i) {
+      best = std::max(best, ideal.problem.flops() / kernel->time_launches(1) / 1e3);
+    }
+    return best;
+  } catch (const std::exception&) {
+    return 0;
+  }
 }
 
 }  // namespace

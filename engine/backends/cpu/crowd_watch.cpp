@@ -3,7 +3,6 @@
 #include <cpuinfo.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
 namespace opscope {

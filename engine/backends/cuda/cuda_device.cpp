@@ -3,15 +3,19 @@
 #include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "engine/backends/cuda/cublas_kernel.h"
 #include "engine/backends/cuda/cudnn/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn/cudnn_kernel.h"
 #include "engine/backends/cuda/cudnn/cudnn_pool.h"
 #include "engine/backends/cuda/gpu/gpu_device.h"
 #include "engine/backends/cuda/gpu/kernel_plans.h"
-#include "engine/backends/cuda/gpu/sustained_rate.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -80,6 +84,48 @@ std::vector<Route> library_routes() {
           by_recipe("cudnn-unfused", covering({"conv_bias_relu"}, dtypes),
                     [](const Problem& problem) { return cudnn::conv_recipe(problem, false); }),
           {"cublas", products, cublas_algorithms, make_cublas_kernel}};
+}
+
+/// Selects the fastest of the first candidates, and returns the µs of its launch.
+double select_fastest(Kernel& kernel) {
+  constexpr std::size_t most_candidates = 3;
+  std::size_t fastest = 0;
+  double least_us = std::numeric_limits<double>::infinity();
+  for (std::size_t i = 0; i < std::min(kernel.candidates(), most_candidates); ++i) {
+    kernel.select(i);
+    kernel.time_launches(1);  // This one may also load code.
+    if (const double us = kernel.time_launches(1); us < least_us) {
+      least_us = us;
+      fastest = i;
+    }
+  }
+  kernel.select(fastest);
+  return least_us;
+}
+
+/// The GFLOP/s of a case's best stretch in a tenth of a second of launches, on random data: a GPU
+/// needs that long to settle its clock, and draws less power on zeros. 0 if it cannot run the case.
+double sustained_gflops(Device& device, const std::string& key) {
+  constexpr double stretch_us = 20e3;
+  constexpr int stretches = 5;
+  const Case ideal = parse_key(key);
+  try {
+    const std::unique_ptr<Kernel> kernel = device.plan(ideal.problem, ideal.impl);
+    Tensors inputs;
+    for (const TensorSpec& spec : ideal.problem.inputs()) {
+      inputs.push_back(device.draw({}, inputs.size(), spec));
+    }
+    kernel->load(inputs);
+    const double launches = std::ceil(stretch_us / std::max(select_fastest(*kernel), 1.0));
+    double best = 0;
+    for (int i = 0; i < stretches; ++i) {
+      const double us = kernel->time_launches(static_cast<std::int64_t>(launches));
+      best = std::max(best, launches * ideal.problem.flops() / us / 1e3);
+    }
+    return best;
+  } catch (const std::exception&) {
+    return 0;
+  }
 }
 
 class CudaDevice final : public GpuDevice {

@@ -4,21 +4,11 @@
 #include <fmt/format.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <memory>
 
 #include "engine/base/errors.h"
 
 namespace opscope {
-
-std::string onednn_folder(const DeviceOptions& options) {
-  std::string folder = options.onednn;
-  // No shell has seen a name that was typed in the window, or that is meant for a server.
-  if (const char* const home = std::getenv("HOME"); home && folder.starts_with("~/")) {
-    folder.replace(0, 1, home);
-  }
-  return folder;
-}
 
 std::filesystem::path onednn_library_in(const std::string& folder) {
   std::error_code ignored;

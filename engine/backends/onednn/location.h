@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "engine/model/set_up/device_info.h"
-
 // Where oneDNN is.
 namespace opscope {
 
@@ -17,9 +15,6 @@ inline constexpr std::array system_onednn_names{"libdnnl.so.2", "libdnnl.so.3"};
 inline constexpr std::string_view onednn_advice =
     "To install one for --onednn DIR: micromamba create -y -p DIR -c conda-forge "
     "'onednn=3.*=*omp*'";
-
-/// The option's folder. Empty for the system's oneDNN.
-std::string onednn_folder(const DeviceOptions& options);
 
 /// The full path of the library in an installation or a build tree. Throws an InputError.
 std::filesystem::path onednn_library_in(const std::string& folder);

@@ -2,7 +2,6 @@
 
 #include "engine/backends/device.h"
 #include "engine/backends/onednn/onednn_api.h"
-#include "engine/backends/onednn/onednn_program.h"
 
 // Choosing among oneDNN's implementations. What cannot be had is Unsupported.
 namespace opscope::onednn {

@@ -1,39 +1,32 @@
-#include "engine/backends/onednn/onednn_conv.h"
-
 #include <fmt/format.h>
 
 #include <array>
 #include <utility>
 
-#include "engine/backends/alternatives.h"
-#include "engine/backends/onednn/onednn_api.h"
-#include "engine/backends/onednn/onednn_choice.h"
+#include "engine/backends/onednn/onednn_planners.h"
 #include "engine/backends/onednn/onednn_program.h"
-#include "engine/base/errors.h"
 #include "engine/base/units.h"
 #include "engine/ops/convolution/conv.h"
 
-namespace opscope {
+namespace opscope::onednn {
 namespace {
 
-using onednn::Desc;
-using Slot = onednn::Program::Slot;
-using onednn::is_reference;
+using Slot = Program::Slot;
 
-Desc row_major(const onednn::Library& library, const onednn::Dims& dims, Dtype dtype) {
+Desc row_major(const Library& library, const Dims& dims, Dtype dtype) {
   return {library, dims, dtype, std::string_view("abcdef").substr(0, dims.size())};
 }
 
 class ConvPlanner {
  public:
-  ConvPlanner(onednn::Library library, const Problem& problem, DeviceOptions options, bool fuse)
+  ConvPlanner(Library library, const Problem& problem, DeviceOptions options, bool fuse)
       : library_(std::move(library)),
         problem_(problem),
         conv_(as_convolution(problem)),
         options_(std::move(options)),
         fused_(conv_.bias_relu && fuse),
         tensors_(problem.inputs()),
-        program_(std::make_unique<onednn::Program>(library_, problem.first_output())) {
+        program_(std::make_unique<Program>(library_, problem.first_output())) {
     tensors_.insert(tensors_.begin() + result, problem.first_output());
     // oneDNN's addition goes wrong on one channel that is padded to a block.
     if (conv_.bias_relu && !fuse && conv_.shape.k == 1 && problem.layout == Layout::native) {
@@ -41,7 +34,7 @@ class ConvPlanner {
     }
   }
 
-  std::unique_ptr<Kernel> build() { return build_around(choose()); }
+  std::unique_ptr<Kernel> build() { return build_around(choose_primitive()); }
 
   /// oneDNN's NCHW kernel applies a ReLU one element at a time, which can take many times as long
   /// as the convolution. Frameworks convert to its own layout and back. Null where that is no
@@ -61,7 +54,7 @@ class ConvPlanner {
     return build_around(*native);
   }
 
-  std::unique_ptr<Kernel> build_around(const onednn::PrimitiveDesc& primitive) {
+  std::unique_ptr<Kernel> build_around(const PrimitiveDesc& primitive) {
     std::map<int, Slot> arguments;
     std::array<Slot, 3> outer{};
     for (const std::size_t i : {first, second, result}) {
@@ -77,8 +70,8 @@ class ConvPlanner {
       convert(outer[i], arguments[argument(i)]);
     }
     if (fused_) {
-      arguments[onednn::abi::arg_bias] = program_->add_memory(canonical(bias));
-      program_->bind_input(canonical(bias), arguments[onednn::abi::arg_bias]);
+      arguments[abi::arg_bias] = program_->add_memory(canonical(bias));
+      program_->bind_input(canonical(bias), arguments[abi::arg_bias]);
     }
     program_->add_step(primitive, arguments);
     convert(arguments[argument(result)], outer[result]);
@@ -96,20 +89,20 @@ class ConvPlanner {
   }
 
   /// Among those for the layout asked for, or, if only a reference kernel has that, for any.
-  std::optional<onednn::PrimitiveDesc> search(const onednn::Accept& accept) const {
+  std::optional<PrimitiveDesc> search(const Accept& accept) const {
     const bool has_fast = find(problem_.layout, std::not_fn(is_reference)).has_value();
     return find(has_fast ? problem_.layout : Layout::native,
                 [&](const auto& own) { return !races(own) && accept(own); });
   }
 
   /// With activations in `layout`.
-  std::optional<onednn::PrimitiveDesc> find(Layout layout, const onednn::Accept& accept) const {
+  std::optional<PrimitiveDesc> find(Layout layout, const Accept& accept) const {
     const auto named = [&](std::string_view letter) {
       const auto found = std::ranges::find_if(
           tensors_, [&](const TensorSpec& tensor) { return tensor.name.ends_with(letter); });
       return requested(found - tensors_.begin(), layout);
     };
-    return onednn::convolution(
+    return convolution(
         library_,
         {conv_.shape, conv_.pass, named("x"), named("w"), named("y"),
          fused_ ? std::optional(canonical(bias)) : std::nullopt},
@@ -125,14 +118,13 @@ class ConvPlanner {
 
   int argument(std::size_t i) const {
     static const std::map<std::string, int> by_name{
-        {"x", onednn::abi::arg_src},           {"w", onednn::abi::arg_weights},
-        {"y", onednn::abi::arg_dst},           {"dx", onednn::abi::arg_diff_src},
-        {"dw", onednn::abi::arg_diff_weights}, {"dy", onednn::abi::arg_diff_dst}};
+        {"x", abi::arg_src},       {"w", abi::arg_weights},       {"y", abi::arg_dst},
+        {"dx", abi::arg_diff_src}, {"dw", abi::arg_diff_weights}, {"dy", abi::arg_diff_dst}};
     return by_name.at(tensors_[i].name);
   }
 
-  onednn::Dims dims(std::size_t i) const {
-    onednn::Dims sizes = tensors_[i].dims;
+  Dims dims(std::size_t i) const {
+    Dims sizes = tensors_[i].dims;
     if (tensors_[i].role == TensorRole::filter && conv_.shape.groups > 1) {
       sizes[0] /= conv_.shape.groups;
       sizes.insert(sizes.begin(), conv_.shape.groups);
@@ -156,21 +148,17 @@ class ConvPlanner {
     return {library_, dims(i), tensors_[i].dtype, conv_.shape.is_3d ? "acdeb" : "acdb"};
   }
 
-  bool fits(const onednn::PrimitiveDesc& primitive) const {
-    return onednn::fits(primitive, options_.workspace_limit);
-  }
-
   /// Below AVX-512, oneDNN's strided 1×1 s8 kernel gathers channels 16 at a time. With any other
   /// count, each thread overruns its scratch into the next one's, and the result is sometimes
   /// wrong.
-  bool races(const onednn::PrimitiveDesc& primitive) const {
+  bool races(const PrimitiveDesc& primitive) const {
     return primitive.name().starts_with("jit_uni_int8_1x1") &&
            conv_.shape.out_size() != conv_.shape.in_size() && conv_.shape.c % 16 != 0;
   }
 
   /// oneDNN 3's s8 gemm kernel is for channels-last only. Where one tensor is the same in both
   /// layouts, it also accepts NCHW, and then gets the other tensor wrong.
-  bool mistakes_layout(const onednn::PrimitiveDesc& primitive, Layout layout) const {
+  bool mistakes_layout(const PrimitiveDesc& primitive, Layout layout) const {
     const ConvShape& shape = conv_.shape;
     const bool layout_matters =
         (shape.c > 1 && shape.in_size() > 1) || (shape.k > 1 && shape.out_size() > 1);
@@ -178,19 +166,20 @@ class ConvPlanner {
            primitive.name().find("gemm") != std::string::npos;
   }
 
-  bool is_fast(const onednn::PrimitiveDesc& primitive) const {
-    return !is_reference(primitive) && fits(primitive) && !races(primitive);
+  bool is_fast(const PrimitiveDesc& primitive) const {
+    return !is_reference(primitive) && fits(primitive, options_.workspace_limit) &&
+           !races(primitive);
   }
 
-  std::optional<onednn::PrimitiveDesc> find_fast(Layout layout) const {
+  std::optional<PrimitiveDesc> find_fast(Layout layout) const {
     return find(layout, [&](const auto& p) { return is_fast(p); });
   }
 
   /// A fast kernel in the layout asked for; else one between conversions; else the reference.
-  onednn::PrimitiveDesc choose() {
+  PrimitiveDesc choose_primitive() {
     if (!options_.algorithm.empty()) {
-      return onednn::choose(
-          problem_, options_, [&](const onednn::Accept& accept) { return search(accept); },
+      return choose(
+          problem_, options_, [&](const Accept& accept) { return search(accept); },
           program_->notes());
     }
     if (const auto primitive = find_fast(problem_.layout)) {
@@ -207,13 +196,12 @@ class ConvPlanner {
     const std::string limit =
         limited ? " within the workspace limit of " + format_bytes(options_.workspace_limit) : "";
     return reference(
-        find(problem_.layout, [&](const auto& p) { return fits(p); }),
+        find(problem_.layout, [&](const auto& p) { return fits(p, options_.workspace_limit); }),
         fmt::format("{} {}{}", name_of(problem_.types.input), problem_.op->name(), limit));
   }
 
-  onednn::PrimitiveDesc reference(const std::optional<onednn::PrimitiveDesc>& primitive,
-                                  const std::string& what) {
-    return onednn::settle_for_reference(primitive, problem_, what, program_->notes());
+  PrimitiveDesc reference(const std::optional<PrimitiveDesc>& primitive, const std::string& what) {
+    return settle_for_reference(primitive, problem_, what, program_->notes());
   }
 
   void convert(Slot from, Slot to) {
@@ -224,46 +212,77 @@ class ConvPlanner {
 
   void add_bias_and_relu(Slot y) {
     const Desc data = program_->desc(y);
-    const auto any = [](const onednn::PrimitiveDesc&) { return true; };
-    onednn::Dims sizes(tensors_[result].dims.size(), 1);
+    const auto any = [](const PrimitiveDesc&) { return true; };
+    Dims sizes(tensors_[result].dims.size(), 1);
     sizes[1] = conv_.shape.k;
     const Desc plain = row_major(library_, sizes, tensors_[bias].dtype);
     const auto blocked = [&](std::string_view in_2d, std::string_view in_3d) {
       return Desc(library_, sizes, tensors_[bias].dtype, conv_.shape.is_3d ? in_3d : in_2d);
     };
     // Where K does not fill the last channel block, the fast kernel wants the bias blocked too.
-    std::optional<onednn::PrimitiveDesc> add;
+    std::optional<PrimitiveDesc> add;
     for (const Desc& addend :
          {plain, blocked("aBcd8b", "aBcde8b"), blocked("aBcd16b", "aBcde16b")}) {
-      add = add ? add : onednn::add_in_place(library_, data, addend, std::not_fn(is_reference));
+      add = add ? add : add_in_place(library_, data, addend, std::not_fn(is_reference));
     }
     if (!add) {
-      add = reference(onednn::add_in_place(library_, data, plain, any), "separate bias addition");
+      add = reference(add_in_place(library_, data, plain, any), "separate bias addition");
     }
-    auto relu =
-        onednn::row_function(library_, {RowFunction::relu}, data, std::not_fn(is_reference));
+    auto relu = row_function(library_, {RowFunction::relu}, data, std::not_fn(is_reference));
     if (!relu) {
-      relu = reference(onednn::row_function(library_, {RowFunction::relu}, data, any),
-                       "separate ReLU");
+      relu = reference(row_function(library_, {RowFunction::relu}, data, any), "separate ReLU");
     }
-    const Slot addend = program_->add_memory(add->argument(onednn::abi::arg_src_1));
+    const Slot addend = program_->add_memory(add->argument(abi::arg_src_1));
     program_->bind_input(plain, addend);
-    program_->add_step(
-        *add,
-        {{onednn::abi::arg_src, y}, {onednn::abi::arg_src_1, addend}, {onednn::abi::arg_dst, y}});
-    program_->add_step(*relu, {{onednn::abi::arg_src, y}, {onednn::abi::arg_dst, y}});
+    program_->add_step(*add, {{abi::arg_src, y}, {abi::arg_src_1, addend}, {abi::arg_dst, y}});
+    program_->add_step(*relu, {{abi::arg_src, y}, {abi::arg_dst, y}});
   }
 
-  onednn::Library library_;
+  Library library_;
   Problem problem_;
   Convolution conv_;
   DeviceOptions options_;
   bool fused_;
   std::vector<TensorSpec> tensors_;
-  std::unique_ptr<onednn::Program> program_;
+  std::unique_ptr<Program> program_;
 };
 
-std::unique_ptr<Kernel> plan_each_way(const onednn::Library& library, const Problem& problem,
+/// A kernel whose candidates are other kernels for the same problem, the favourite first.
+class Alternatives final : public Kernel {
+ public:
+  explicit Alternatives(std::vector<std::unique_ptr<Kernel>> kernels)
+      : kernels_(std::move(kernels)), chosen_(kernels_.at(0).get()) {}
+
+  Footprint footprint() const override {
+    Footprint total;
+    for (const auto& kernel : kernels_) {
+      total = total + kernel->footprint();
+    }
+    return total;
+  }
+
+  void load(const Tensors& inputs) override {
+    for (const auto& kernel : kernels_) {
+      kernel->load(inputs);
+    }
+  }
+
+  std::size_t candidates() const override { return kernels_.size(); }
+  void select(std::size_t candidate) override { chosen_ = kernels_.at(candidate).get(); }
+  Algorithm algorithm() const override { return chosen_->algorithm(); }
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    chosen_->poison_output(number, byte);
+  }
+  void restore() override { chosen_->restore(); }
+  double time_launches(std::int64_t count) override { return chosen_->time_launches(count); }
+  Tensor read_output(std::size_t number) override { return chosen_->read_output(number); }
+
+ private:
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  Kernel* chosen_;
+};
+
+std::unique_ptr<Kernel> plan_each_way(const Library& library, const Problem& problem,
                                       const DeviceOptions& options, bool fuse) {
   std::vector<std::unique_ptr<Kernel>> ways;
   ways.push_back(ConvPlanner(library, problem, options, fuse).build());
@@ -273,35 +292,25 @@ std::unique_ptr<Kernel> plan_each_way(const onednn::Library& library, const Prob
       ways.push_back(std::move(converting));
     }
   }
-  return ways.size() > 1 ? kernel_of_alternatives(std::move(ways)) : std::move(ways.front());
+  return ways.size() > 1 ? std::make_unique<Alternatives>(std::move(ways))
+                         : std::move(ways.front());
 }
 
 }  // namespace
 
-std::unique_ptr<Kernel> plan_onednn_conv(const onednn::Library& library, const Problem& problem,
-                                         const DeviceOptions& options) {
-  return plan_each_way(library, problem, options, true);
+Planner conv_planner(Fusion fusion) {
+  const bool fuse = fusion == Fusion::fused;
+  return {[fuse](const Library& library, const Problem& problem, const DeviceOptions& options) {
+            return plan_each_way(library, problem, options, fuse);
+          },
+          [fuse](const Library& library, const Problem& problem) -> Search {
+            return [=](const Accept& accept) {
+              return ConvPlanner(library, problem, {}, fuse).search(accept);
+            };
+          }};
 }
 
-std::unique_ptr<Kernel> plan_onednn_conv_unfused(const onednn::Library& library,
-                                                 const Problem& problem,
-                                                 const DeviceOptions& options) {
-  return plan_each_way(library, problem, options, false);
-}
-
-onednn::Search search_onednn_conv(const onednn::Library& library, const Problem& problem) {
-  return [=](const onednn::Accept& accept) {
-    return ConvPlanner(library, problem, {}, true).search(accept);
-  };
-}
-
-onednn::Search search_onednn_conv_unfused(const onednn::Library& library, const Problem& problem) {
-  return [=](const onednn::Accept& accept) {
-    return ConvPlanner(library, problem, {}, false).search(accept);
-  };
-}
-
-std::vector<Dtype> onednn_conv_dtypes(const onednn::Library& library) {
+std::vector<Dtype> conv_dtypes(const Library& library) {
   Problem problem{
       &conv_fwd(),
       conv_fwd().make_shape(parse_key_fields("n=1,c=32,h=14,w=14,k=32,r=3,s=3"), Dtype::f32)};
@@ -315,4 +324,4 @@ std::vector<Dtype> onednn_conv_dtypes(const onednn::Library& library) {
   return dtypes;
 }
 
-}  // namespace opscope
+}  // namespace opscope::onednn

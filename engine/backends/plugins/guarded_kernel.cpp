@@ -150,16 +150,17 @@ class GuardedKernel final : public Kernel {
     if (!home_.cpu_clock) {
       home_.cpu_clock.emplace();
     }
-    double cpu_us = 0;
-    const double known_us = home_.cpu_clock->read_known_threads_us();
+    FamilyClock::Reading before;
+    FamilyClock::Reading after;
     const double wall_us = run_by_honest_clock([&] {
-      cpu_us = -home_.cpu_clock->read_us();
+      before = home_.cpu_clock->read();
       for (std::int64_t i = 0; i < count; ++i) {
         us += launch_watched();
       }
-      cpu_us += home_.cpu_clock->read_us();
+      after = home_.cpu_clock->read();
     });
-    home_.hides_waits = home_.cpu_clock->read_known_threads_us() - known_us < 0.75 * cpu_us;
+    const double cpu_us = after.all_us - before.all_us;
+    home_.hides_waits = after.known_threads_us - before.known_threads_us < 0.75 * cpu_us;
     if (!thread_check_.admits(wall_us, cpu_us)) {
       took_more_threads_ = true;
       home_.unfair_us += us;

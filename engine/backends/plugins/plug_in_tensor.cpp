@@ -3,8 +3,6 @@
 #include <dlpack/dlpack.h>
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "engine/backends/channel_order.h"
 #include "engine/base/omp_threads.h"
 #include "engine/model/operator.h"
@@ -14,22 +12,6 @@ namespace {
 
 /// NaN in every float type, so that a band that is read spoils the output.
 constexpr std::uint8_t band_byte = 0xFF;
-
-std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& shape,
-                                        bool channels_last) {
-  std::vector<std::size_t> axes(shape.size());  // The slowest first.
-  std::iota(axes.begin(), axes.end(), 0);
-  if (channels_last) {
-    const auto channels = axes.begin() + (shape.size() == 3 ? 0 : 1);
-    std::rotate(channels, channels + 1, axes.end());
-  }
-  std::vector<std::int64_t> strides(shape.size());
-  std::int64_t stride = 1;
-  for (std::size_t i = axes.size(); i-- > 0; stride *= shape[axes[i]]) {
-    strides[axes[i]] = stride;
-  }
-  return strides;
-}
 
 DLDataType dlpack_type(Dtype dtype) {
   DLDataTypeCode code = is_integer(dtype) ? kDLInt : kDLFloat;
@@ -43,9 +25,7 @@ DLDataType dlpack_type(Dtype dtype) {
 /// On one thread, since an idle team of ours would spin beside the kernel's own threads.
 Tensor reordered(const Tensor& from, const Transposition& order, Tensor::Pages pages) {
   const OmpThreads alone(1);
-  Tensor to(from.spec(), pages);
-  copy_transposed(from, to, order);
-  return to;
+  return transposed_copy(from, order, pages);
 }
 
 }  // namespace
@@ -78,13 +58,11 @@ DLTensor PlugInTensor::described() {
 }
 
 Tensor PlugInTensor::in_kernel_order(const Tensor& canonical) const {
-  return reordered(canonical, channels_last_ ? to_channels_last(spec_) : Transposition(),
-                   Tensor::Pages::huge);
+  return reordered(canonical, order_for(spec_, channels_last_), Tensor::Pages::huge);
 }
 
 Tensor PlugInTensor::in_canonical_order(const Tensor& own) const {
-  return reordered(own, channels_last_ ? to_channels_last(spec_).inverse() : Transposition(),
-                   Tensor::Pages::shared);
+  return reordered(own, order_for(spec_, channels_last_).inverse(), Tensor::Pages::shared);
 }
 
 void PlugInTensor::require_bands_intact() const {

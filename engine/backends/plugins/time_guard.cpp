@@ -55,17 +55,12 @@ FamilyClock::FamilyClock() {
   }
 }
 
-double FamilyClock::read_known_threads_us() const {
-  double us = 0;
+FamilyClock::Reading FamilyClock::read() const {
+  // These come first: the system books a running thread's time only at its ticks, or when asked.
+  double known_threads_us = 0;
   for (const clockid_t thread : threads_) {
-    us += kernel_clock_us(thread);
+    known_threads_us += kernel_clock_us(thread);
   }
-  return us;
-}
-
-double FamilyClock::read_us() const {
-  // The system books a running thread's time only at its ticks, or when it is asked for.
-  read_known_threads_us();
   rusage ended{};
   getrusage(RUSAGE_CHILDREN, &ended);
   double us = kernel_clock_us(CLOCK_PROCESS_CPUTIME_ID);
@@ -75,7 +70,7 @@ double FamilyClock::read_us() const {
   for (const clockid_t child : children_) {
     us += kernel_clock_us(child);
   }
-  return us;
+  return {us, known_threads_us};
 }
 
 double ThreadCheck::busy_cpus() const {

@@ -15,12 +15,16 @@ inline constexpr const char* patched_clock_reason =
 /// The CPU time of this process, of those that it has started, and of theirs.
 class FamilyClock {
  public:
+  struct Reading {
+    double all_us = 0;
+    double known_threads_us = 0;  ///< The part of the threads of this process that it has found.
+  };
+
   /// Looks for the threads and processes that there are now.
   FamilyClock();
 
-  double read_us() const;
-  /// The part of the threads of this process that it has found.
-  double read_known_threads_us() const;
+  Reading read() const;
+  double read_us() const { return read().all_us; }
 
  private:
   std::vector<clockid_t> threads_;

@@ -54,7 +54,7 @@ class HostKernel final : public Kernel {
       } else if (twins_[i]) {
         std::memcpy(twins_[i]->data(), inputs[i].data(), own.spec().bytes());
       } else {
-        copy(inputs[i], own, ChannelOrder::last);
+        copy_transposed(inputs[i], own, order_of(own));
       }
     }
   }
@@ -75,7 +75,7 @@ class HostKernel final : public Kernel {
 
   void restore() override {
     if (plan_.updated_input) {
-      copy(memory_.inputs[*plan_.updated_input], outputs_[0], ChannelOrder::last);
+      copy_transposed(memory_.inputs[*plan_.updated_input], outputs_[0], order_of(outputs_[0]));
     }
   }
 
@@ -84,13 +84,13 @@ class HostKernel final : public Kernel {
     for (std::int64_t launch = 0; launch < count; ++launch) {
       for (std::size_t i = 0; converts_ && i < twins_.size(); ++i) {
         if (twins_[i]) {
-          copy(*twins_[i], memory_.inputs[i], ChannelOrder::last);
+          copy_transposed(*twins_[i], memory_.inputs[i], order_of(*twins_[i]));
         }
       }
       plan_.launch(memory_);
       for (std::size_t i = 0; converts_ && i < outputs_.size(); ++i) {
         if (output_twins_[i]) {
-          copy(outputs_[i], *output_twins_[i], ChannelOrder::canonical);
+          copy_transposed(outputs_[i], *output_twins_[i], order_of(outputs_[i]).inverse());
         }
       }
     }
@@ -101,9 +101,8 @@ class HostKernel final : public Kernel {
     if (output_twins_.at(number)) {
       return output_twins_[number]->clone_to(Tensor::Pages::shared);
     }
-    Tensor output(output_specs_[number], Tensor::Pages::shared);
-    copy(outputs_[number], output, ChannelOrder::canonical);
-    return output;
+    const Tensor& own = outputs_[number];
+    return transposed_copy(own, order_of(own).inverse(), Tensor::Pages::shared);
   }
 
  private:
@@ -127,13 +126,10 @@ class HostKernel final : public Kernel {
     memory_.workspace = workspace_.emplace(resident(raw_bytes(plan_.workspace_bytes))).data();
   }
 
-  /// `order` applies if the kernel works channels-last.
-  void copy(const Tensor& from, Tensor& to, ChannelOrder order) const {
-    if (plan_.channels_last && to.spec().role == TensorRole::activation) {
-      copy_into_order(from, to, order);
-    } else {
-      std::memcpy(to.data(), from.data(), to.spec().bytes());
-    }
+  /// From the canonical order to the kernel's.
+  Transposition order_of(const Tensor& tensor) const {
+    return order_for(tensor.spec(),
+                     plan_.channels_last && tensor.spec().role == TensorRole::activation);
   }
 
   Problem problem_;

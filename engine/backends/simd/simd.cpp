@@ -6,18 +6,25 @@
 
 #include "engine/backends/plan_table.h"
 #include "engine/backends/simd/host_kernel.h"
-#include "engine/backends/simd/transformer_plans.h"
 #include "engine/model/run.h"
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/pooling/pool.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/ops/transformer/attention.h"
 #include "engine/ops/transformer/linear.h"
+#include "engine/ops/transformer/rope.h"
+#include "engine/ops/transformer/row_functions.h"
 #include "kernels/cpu/convolution/int_conv.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/rowwise.h"
+#include "kernels/cpu/transformer/attention.h"
+#include "kernels/cpu/transformer/linear.h"
+#include "kernels/cpu/transformer/rope.h"
+#include "kernels/cpu/transformer/rounded_linear.h"
+#include "kernels/cpu/transformer/row_functions.h"
 
 namespace opscope {
 namespace {
@@ -112,41 +119,80 @@ HostPlan plan_baseline(const Problem& problem) {
           .updated_input = 1};
 }
 
+FloatTensors float_tensors(const HostMemory& memory) {
+  const Tensors& inputs = memory.inputs;
+  const auto data = [&](std::size_t i) { return i < inputs.size() ? inputs[i].data() : nullptr; };
+  return {inputs[0].spec().dtype, data(0), data(1), data(2), memory.outputs[0]};
+}
+
+template <class LinearKernel>
+HostPlan packing_plan(const char* algorithm, const LinearKernel& kernel) {
+  return {.algorithm = algorithm,
+          .launch =
+              [kernel](const HostMemory& memory) {
+                kernel.run(float_tensors(memory), memory.workspace);
+              },
+          .workspace_bytes = kernel.workspace_bytes(),
+          .packed_bytes = kernel.packed_bytes(),
+          .pack = [kernel](const void* w, void* packed) { kernel.pack(w, packed); }};
+}
+
+HostPlan plan_attention(const Problem& problem) {
+  const cpu::Attention kernel(as_attention(problem.shape));
+  return {
+      "tiled",
+      [kernel](const HostMemory& memory) { kernel.run(float_tensors(memory), memory.workspace); },
+      kernel.workspace_bytes()};
+}
+
+HostPlan plan_linear(const Problem& problem) {
+  return packing_plan("panels", cpu::Linear(as_linear(problem), problem.types.input));
+}
+
+HostPlan plan_rounded_linear(const Problem& problem, cpu::DotStep step) {
+  HostPlan plan = packing_plan("blocks", cpu::RoundedLinear(as_linear(problem), step));
+  plan.numerics.rounds_activations = true;
+  return plan;
+}
+
+HostPlan plan_rows(const Problem& problem) {
+  return {"rows", [shape = as_row_function(problem)](const HostMemory& memory) {
+            cpu::row_function(shape, float_tensors(memory));
+          }};
+}
+
+HostPlan plan_rope(const Problem& problem) {
+  return {"halves", [shape = as_rope(problem.shape)](const HostMemory& memory) {
+            cpu::rope(shape, float_tensors(memory));
+          }};
+}
+
 using IntegerPlanner = HostPlan (*)(const Problem&, cpu::DotStep);
 /// Integer products are planned for a dot-product step, and the others need none.
 using Planner = std::variant<HostPlan (*)(const Problem&), IntegerPlanner>;
 
 const PlanTable<Planner>& exact_plans() {
-  static const PlanTable<Planner> table{{
-      {"conv_fwd", plan_conv, {Dtype::s8, Dtype::s16}},
-      {"conv_bwd_data", plan_conv, {Dtype::s16}},
-      {"conv_bwd_weights", plan_conv, {Dtype::s16}},
-      {"quantize_int8", plan_quantize},
-      {"max_pool", plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
-      {"avg_pool", plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
-      {"adaptive_avg_pool", plan_pool},
-      {"rowwise_encode", plan_encode},
-      {"rowwise_decode", plan_decode},
-      {"sub_scale_sum", plan_baseline},
-      {"attention", plan_attention},
-      {"linear", plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
-      {"rope", plan_rope},
-      {"rms_norm", plan_row_function},
-      {"layer_norm", plan_row_function},
-      {"softmax", plan_row_function},
-      {"swiglu", plan_row_function},
-      {"gelu", plan_row_function},
-      {"relu", plan_row_function},
-      {"silu", plan_row_function},
-      {"add", plan_row_function},
-  }};
+  static const PlanTable<Planner> table{
+      {{"conv_fwd"}, plan_conv, {Dtype::s8, Dtype::s16}},
+      {{"conv_bwd_data", "conv_bwd_weights"}, plan_conv, {Dtype::s16}},
+      {{"quantize_int8"}, plan_quantize},
+      {{"max_pool", "avg_pool"}, plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
+      {{"adaptive_avg_pool"}, plan_pool},
+      {{"rowwise_encode"}, plan_encode},
+      {{"rowwise_decode"}, plan_decode},
+      {{"sub_scale_sum"}, plan_baseline},
+      {{"attention"}, plan_attention},
+      {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {{"rope"}, plan_rope},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "add"}, plan_rows},
+  };
   return table;
 }
 
 const PlanTable<Planner>& rounding_plans() {
-  static const PlanTable<Planner> table{{
-      {"linear", plan_rounded_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
-  }};
+  static const PlanTable<Planner> table{
+      {{"linear"}, plan_rounded_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+  };
   return table;
 }
 

@@ -1,13 +1,9 @@
-#include "engine/supervisor/servers/deployment.h"
-
 #include <fmt/format.h>
 
 #include <filesystem>
 
 #include "engine/base/files.h"
-#include "engine/base/text.h"
 #include "engine/base/units.h"
-#include "engine/model/run.h"
 #include "engine/protocol/channel.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/process/program_output.h"
@@ -64,15 +60,6 @@ std::string make_archive(const std::stop_token& stop) {
 }
 
 }  // namespace
-
-std::string script_naming_the_folder() {
-  std::uint64_t hash = 0;
-  for (const fs::path& file : installed_files()) {
-    hash = 31 * hash + stable_hash(read_file(installation_root() / file, gibibyte));
-  }
-  return fmt::format(R"(d="${{XDG_CACHE_HOME:-$HOME/.cache}}/opscope/{}-{:016x}")",
-                     opscope_version(), hash);
-}
 
 void deploy(const std::string& host, const std::stop_token& stop) {
   constexpr double longest_silence_s = 300;

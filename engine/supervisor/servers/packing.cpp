@@ -8,7 +8,9 @@
 #include "engine/backends/onednn/location.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/model/run.h"
 #include "engine/supervisor/process/program_output.h"
 
 namespace opscope {
@@ -69,8 +71,7 @@ void link_libraries(const fs::path& folder, std::vector<fs::path> programs,
   link_into(folder, "/lib64/ld-linux-x86-64.so.2", "bin/ld-linux-x86-64.so.2");
 }
 
-}  // namespace
-
+/// Our own files, by their place in an installation.
 std::vector<fs::path> installed_files() {
   std::vector<fs::path> files{"bin/opscope", "lib/opscope/opscope-worker"};
   const auto add_if_there = [&](const fs::path& file) {
@@ -90,6 +91,17 @@ std::vector<fs::path> installed_files() {
   }
   std::ranges::sort(files);
   return files;
+}
+
+}  // namespace
+
+std::string script_naming_the_folder() {
+  std::uint64_t hash = 0;
+  for (const fs::path& file : installed_files()) {
+    hash = 31 * hash + stable_hash(read_file(installation_root() / file, gibibyte));
+  }
+  return fmt::format(R"(d="${{XDG_CACHE_HOME:-$HOME/.cache}}/opscope/{}-{:016x}")",
+                     opscope_version(), hash);
 }
 
 void pack_into(const fs::path& folder, const std::vector<fs::path>& others,

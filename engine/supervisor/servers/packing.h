@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 namespace opscope {
 
-/// Our own files, by their place in an installation.
-std::vector<std::filesystem::path> installed_files();
+/// A shell assignment that sets `d` to where this build goes in a server's cache. The folder is
+/// named by the contents of the programs, so that builds never mix.
+std::string script_naming_the_folder();
 
 /// Lays out a copy of this opscope that runs on another machine, as links and a launcher. It has
 /// the libraries that our programs and the `others` need. Throws an InputError.

@@ -11,7 +11,7 @@
 #include "engine/protocol/messages.h"
 #include "engine/protocol/server_calls.h"
 #include "engine/supervisor/machines.h"
-#include "engine/supervisor/servers/deployment.h"
+#include "engine/supervisor/servers/packing.h"
 #include "engine/supervisor/servers/serve.h"
 #include "engine/supervisor/servers/ssh.h"
 

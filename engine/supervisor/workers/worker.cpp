@@ -8,7 +8,6 @@
 #include "engine/backends/onednn/location.h"
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
-#include "engine/base/text.h"
 
 namespace opscope {
 namespace {
@@ -36,7 +35,8 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
       changes.contains("LD_LIBRARY_PATH") && !own.empty()) {
     changes["LD_LIBRARY_PATH"] += ':' + own;
   }
-  if (const std::string folder = onednn_folder(options); backend == "onednn" && !folder.empty()) {
+  if (const std::string folder = with_home(options.onednn);
+      backend == "onednn" && !folder.empty()) {
     const std::string usual = variable(changes, "LD_LIBRARY_PATH");
     changes["LD_LIBRARY_PATH"] =
         onednn_library_in(folder).parent_path().string() + (usual.empty() ? "" : ':' + usual);

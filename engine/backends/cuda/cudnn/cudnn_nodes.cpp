@@ -150,17 +150,6 @@ Descriptor pointwise(const Node& node) {
 
 }  // namespace
 
-std::vector<std::int64_t> GraphTensor::strides() const {
-  std::vector<std::int64_t> steps(dims.size());
-  std::int64_t step = channels_last ? dims[1] : 1;
-  for (std::size_t i = dims.size(); i-- > 0;) {
-    const bool is_innermost_channel = channels_last && i == 1;
-    steps[i] = is_innermost_channel ? 1 : step;
-    step *= is_innermost_channel ? 1 : dims[i];
-  }
-  return steps;
-}
-
 std::vector<GraphTensor> real_tensors(const Graph& graph) {
   std::vector<GraphTensor> tensors;
   const auto add = [&](const GraphTensor& tensor) {

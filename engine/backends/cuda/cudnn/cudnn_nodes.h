@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/backends/channel_order.h"
 #include "engine/backends/cuda/cudnn/cudnn_descriptor.h"
 #include "engine/model/tensor.h"
 #include "kernels/conv_shape.h"
@@ -20,7 +21,7 @@ struct GraphTensor {
   bool channels_last = false;
   bool is_virtual = false;  ///< It only links two operations, and has no memory.
 
-  std::vector<std::int64_t> strides() const;
+  std::vector<std::int64_t> strides() const { return dense_strides(dims, channels_last); }
   std::int64_t bytes() const { return TensorSpec{.dtype = dtype, .dims = dims}.bytes(); }
 };
 

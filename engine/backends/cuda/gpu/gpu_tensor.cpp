@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/backends/channel_order.h"
 #include "engine/base/errors.h"
 #include "engine/model/device_data.h"
 #include "kernels/cuda/harness/reference_sums.h"
@@ -139,27 +138,17 @@ void copy_on_gpu(Gpu& gpu, void* target, const void* source, const TensorSpec& s
   });
 }
 
-Tensor transposed_on_host(const Tensor& source, const Transposition& order) {
-  Tensor target(source.spec());
-  copy_transposed(source, target, order);
-  return target;
-}
-
 }  // namespace
 
 Tensor tensor_on_gpu(Gpu& gpu, const TensorSpec& spec, GpuMemory memory) {
   return {spec, std::make_shared<GpuData>(gpu, spec, std::move(memory))};
 }
 
-Transposition order_for(const TensorSpec& spec, bool channels_last) {
-  return channels_last ? to_channels_last(spec) : Transposition();
-}
-
 void store_tensor(Gpu& gpu, void* target, const Tensor& source, const Transposition& order) {
   if (const DeviceData* data = source.device_data()) {
     copy_on_gpu(gpu, target, GpuData::elements_of(*data).data, source.spec(), order);
   } else {
-    gpu.upload(target, order.reorders() ? transposed_on_host(source, order).data() : source.data(),
+    gpu.upload(target, order.reorders() ? transposed_copy(source, order).data() : source.data(),
                source.spec().bytes());
   }
 }
@@ -174,7 +163,7 @@ Tensor fetch_tensor(Gpu& gpu, const TensorSpec& spec, const void* source,
   } catch (const OutOfMemory&) {
     Tensor tensor(spec);
     gpu.download(tensor.data(), source, spec.bytes());
-    return back.reorders() ? transposed_on_host(tensor, back) : std::move(tensor);
+    return back.reorders() ? transposed_copy(tensor, back) : std::move(tensor);
   }
 }
 

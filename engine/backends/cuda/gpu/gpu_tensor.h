@@ -2,16 +2,13 @@
 
 // Tensors in a GPU's memory, and their way into and out of a kernel's own buffers.
 
+#include "engine/backends/channel_order.h"
 #include "engine/backends/cuda/gpu/gpu.h"
-#include "kernels/transposition.h"
 
 namespace opscope {
 
 /// A tensor whose elements are `memory`, in the canonical order. `gpu` must outlive it.
 Tensor tensor_on_gpu(Gpu& gpu, const TensorSpec& spec, GpuMemory memory);
-
-/// From the canonical order to that of a kernel's buffer.
-Transposition order_for(const TensorSpec& spec, bool channels_last);
 
 /// Copies a tensor from the host or from this GPU to `target`, and transposes it on the way.
 void store_tensor(Gpu& gpu, void* target, const Tensor& source, const Transposition& order);

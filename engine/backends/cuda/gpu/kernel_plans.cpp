@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/backends/cuda/gpu/gpu_tensor.h"
+#include "engine/backends/channel_order.h"
 #include "engine/backends/plan_table.h"
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/pooling/pool.h"
@@ -129,29 +129,20 @@ GpuRecipe plan_rows(const Request& request) {
 }
 
 const auto& plans() {
-  static const PlanTable<GpuRecipe (*)(const Request&)> table{{
-      {"conv_fwd", plan_conv, {Dtype::s8, Dtype::s16}},
-      {"conv_bwd_data", plan_conv, {Dtype::s16}},
-      {"conv_bwd_weights", plan_conv, {Dtype::s16}},
-      {"quantize_int8", plan_quantize},
-      {"max_pool", plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
-      {"avg_pool", plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
-      {"adaptive_avg_pool", plan_pool},
-      {"rowwise_encode", plan_encode},
-      {"rowwise_decode", plan_decode},
-      {"sub_scale_sum", plan_baseline},
-      {"attention", plan_attention},
-      {"linear", plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
-      {"rope", plan_rope},
-      {"rms_norm", plan_rows},
-      {"layer_norm", plan_rows},
-      {"softmax", plan_rows},
-      {"swiglu", plan_rows},
-      {"gelu", plan_rows},
-      {"relu", plan_rows},
-      {"silu", plan_rows},
-      {"add", plan_rows},
-  }};
+  static const PlanTable<GpuRecipe (*)(const Request&)> table{
+      {{"conv_fwd"}, plan_conv, {Dtype::s8, Dtype::s16}},
+      {{"conv_bwd_data", "conv_bwd_weights"}, plan_conv, {Dtype::s16}},
+      {{"quantize_int8"}, plan_quantize},
+      {{"max_pool", "avg_pool"}, plan_pool, {Dtype::u8, Dtype::s8, Dtype::s32}},
+      {{"adaptive_avg_pool"}, plan_pool},
+      {{"rowwise_encode"}, plan_encode},
+      {{"rowwise_decode"}, plan_decode},
+      {{"sub_scale_sum"}, plan_baseline},
+      {{"attention"}, plan_attention},
+      {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {{"rope"}, plan_rope},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "add"}, plan_rows},
+  };
   return table;
 }
 
