@@ -15,11 +15,11 @@ using Rows = std::vector<std::size_t>;
 std::string searchable_text(const Table& table, std::size_t row, std::string text) {
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     // A figure's digits would match by chance, but "slower" and "faster" are worth finding.
-    const std::string& own = table.rows[row][column].text;
+    const std::string& words = table.rows[row][column].text;
     if (!table.columns[column].numeric) {
-      text.append(" ").append(own);
+      text.append(" ").append(words);
     } else if (table.columns[column].combine == Combine::geomean) {
-      text.append(own, std::min(own.find(' '), own.size()));
+      text.append(words, std::min(words.find(' '), words.size()));
     }
   }
   return text;
@@ -29,9 +29,9 @@ Cell tally_cell(const Table& table, std::size_t column, const Rows& rows) {
   std::map<std::string, std::size_t> counts;
   Cell cell;
   for (const std::size_t row : rows) {
-    const Cell& own = table.rows[row][column];
-    counts[own.text.substr(0, own.text.size() - own.detail_bytes)] += 1;
-    cell.alarms = cell.alarms || own.alarms;
+    const Cell& member = table.rows[row][column];
+    counts[member.text.substr(0, member.text.size() - member.detail_bytes)] += 1;
+    cell.alarms = cell.alarms || member.alarms;
   }
   counts.erase("");
   cell.text = join(
@@ -56,9 +56,9 @@ Cell combined_cell(const Table& table, std::size_t column, const Rows& rows,
   }
   Combined combined(kind.combine);
   for (const std::size_t row : rows) {
-    if (const Cell& own = table.rows[row][column];
-        own.number && (!own.disturbed || kind.combine != Combine::geomean)) {
-      combined.add(*own.number, cases.count(row));
+    if (const Cell& cell = table.rows[row][column];
+        cell.number && (!cell.disturbed || kind.combine != Combine::geomean)) {
+      combined.add(*cell.number, cases.count(row));
     }
   }
   if (combined.size() == 0) {

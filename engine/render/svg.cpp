@@ -78,7 +78,7 @@ std::string to_svg(const Scene& scene, const std::string& title) {
       element_for(Patch{scene.whole, scene.background}));
   for (const std::vector<Figure>* layer : {&scene.frame, &scene.data}) {
     for (const Figure& figure : *layer) {
-      svg += std::visit([](const auto& own) { return element_for(own); }, figure) + '\n';
+      svg += std::visit([](const auto& drawn) { return element_for(drawn); }, figure) + '\n';
     }
   }
   for (const Target& target : scene.targets) {

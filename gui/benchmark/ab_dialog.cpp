@@ -1,7 +1,6 @@
 #include "gui/benchmark/ab_dialog.h"
 
 #include <QDialogButtonBox>
-#include <QHBoxLayout>
 #include <QPushButton>
 
 #include "engine/base/errors.h"
@@ -9,6 +8,7 @@
 #include "engine/import/kernels/kernel_files.h"
 #include "gui/benchmark/settings/side_form.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 
 namespace opscope::gui {
 
@@ -39,8 +39,8 @@ AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<Devic
   constexpr int width_px = 720;
   setWindowTitle("A/B comparison");
   setMinimumWidth(width_px);
-  QLabel* const about = make_plain_label("about");
-  about->setText(
+  QLabel* const about = make_plain_label(
+      "about",
       "The two set-ups take short turns at the cases that are ticked on the Benchmark page. A case "
       "stops once it is clear whether B is slower than A, faster or the same.");
   forms_[0]->setObjectName("side_a");
@@ -56,21 +56,12 @@ AbDialog::AbDialog(QWidget* parent, Selection selection, const std::vector<Devic
   buttons->addButton("&Compare", QDialogButtonBox::AcceptRole)->setDefault(true);
   connect(buttons, &QDialogButtonBox::accepted, this, &AbDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &AbDialog::reject);
-
-  auto* const sides = new QHBoxLayout;
-  sides->addWidget(forms_[0], 1);
-  sides->addWidget(forms_[1], 1);
-  auto* const last_row = new QHBoxLayout;
-  last_row->addWidget(make_buddy("Thre&shold", threshold_));
-  last_row->addWidget(threshold_);
-  last_row->addWidget(make_buddy("&Time per case and side", max_time_));
-  last_row->addWidget(max_time_);
-  last_row->addWidget(buttons, 1);
-  auto* const layout = new QVBoxLayout(this);
-  layout->addWidget(about);
-  layout->addLayout(sides);
-  layout->addWidget(error_);
-  layout->addLayout(last_row);
+  QLayout* const last_row = make_row({make_buddy("Thre&shold", threshold_),
+                                      threshold_,
+                                      make_buddy("&Time per case and side", max_time_),
+                                      max_time_,
+                                      {buttons, 1}});
+  setLayout(make_column({about, make_row({{forms_[0], 1}, {forms_[1], 1}}), error_, last_row}));
 }
 
 void AbDialog::accept() {
@@ -84,8 +75,8 @@ void AbDialog::accept() {
       devices[side] = pick_device(devices_, chosen.device);
     }
     // What a plug-in takes is known only once it is loaded.
-    const auto has_plug_ins = [](const SideChoice& own) {
-      return !own.settings.device.plug_ins.files.empty();
+    const auto has_plug_ins = [](const SideChoice& side) {
+      return !side.settings.device.plug_ins.files.empty();
     };
     if (std::ranges::none_of(choice_.with_kernels(), has_plug_ins)) {
       select_sides(selection_, {choice_.sides[0].choices, choice_.sides[1].choices}, devices);

@@ -1,29 +1,20 @@
 #include "gui/benchmark/benchmark_page.h"
 
-#include <QFileDialog>
-#include <QInputDialog>
-#include <QMimeData>
-#include <QPushButton>
 #include <QScrollArea>
-#include <QVBoxLayout>
 
-#include "engine/base/names.h"
-#include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/supervisor/machines.h"
 #include "engine/wording/labels.h"
-#include "gui/benchmark/import_dialog.h"
-#include "gui/benchmark/kernel_dialogs.h"
 #include "gui/benchmark/kernel_list.h"
 #include "gui/benchmark/preset_tree.h"
 #include "gui/benchmark/settings/device_chooser.h"
 #include "gui/benchmark/settings/settings_form.h"
 #include "gui/benchmark/settings/worker_fields.h"
-#include "gui/benchmark/shape_editor.h"
 #include "gui/report/results_view.h"
 #include "gui/shell/self_test_dialog.h"
-#include "gui/widgets/dialogs.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -42,30 +33,15 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
           "menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
-  auto* const left = new QWidget;
+  QLayout* const adding =
+      make_row({make_button("", "Open…", this, &BenchmarkPage::ask_and_open),
+                make_button("", "New shape…", this, &BenchmarkPage::ask_for_shape)});
+  QWidget* const left = make_pane(
+      make_column({{tree_, 1}, adding, kernels_, form_, make_estimate_area()}), {0, 0, 2, 0});
   left->setMinimumWidth(240);
-  auto* const layout = new QVBoxLayout(left);
-  layout->setContentsMargins(0, 0, 2, 0);
-  layout->addWidget(tree_, 1);
-  auto* const adding = new QHBoxLayout;
-  for (const auto& [text, slot] : {std::pair{"Open…", &BenchmarkPage::ask_and_open},
-                                   {"New shape…", &BenchmarkPage::ask_for_shape}}) {
-    auto* const button = new QPushButton(text);
-    connect(button, &QPushButton::clicked, this, slot);
-    adding->addWidget(button);
-  }
-  layout->addLayout(adding);
-  layout->addWidget(kernels_);
-  layout->addWidget(form_);
-  layout->addWidget(make_estimate_area());
-  addWidget(left);
-  addWidget(results_);
-  setStretchFactor(1, 1);
-  setSizes({280, 980});
+  set_panes(left, results_, {280, 980});
 
-  estimate_timer_.setSingleShot(true);
-  estimate_timer_.setInterval(100);
-  connect(&estimate_timer_, &QTimer::timeout, this, &BenchmarkPage::estimate);
+  call_after_pause(estimate_timer_, 100, this, &BenchmarkPage::estimate);
   connect(&estimates_, &TaskQueue::failed, this,
           [this](const QString& cause) { show_estimate("Cannot run: " + cause, false); });
   connect(tree_, &PresetTree::changed, this, &BenchmarkPage::estimate);
@@ -173,22 +149,21 @@ void BenchmarkPage::remember(bool with_settings) {
 }
 
 void BenchmarkPage::recall(bool with_settings) {
-  const auto attempt = [this](const std::string& name, const std::function<void()>& action) {
+  const auto bring_back = [this](const std::string& name, const std::function<void()>& action) {
     try {
       action();
     } catch (const InputError& error) {
       const QString message = to_qt("Cannot bring back " + name + ": " + error.what());
-      QMetaObject::invokeMethod(
-          this, [this, message] { emit warned(message); }, Qt::QueuedConnection);
+      call_later(this, [this, message] { emit warned(message); });
     }
   };
   for (const UserEntry& entry : remembered_entries()) {
     known_entries_.insert(entry.name);
-    attempt(entry.name, [&] { tree_->restore(entry); });
+    bring_back(entry.name, [&] { tree_->restore(entry); });
   }
   if (with_settings) {
     for (const QString& path : remembered_kernels()) {
-      attempt("a kernel", [&] { kernels_->add(path); });
+      bring_back("a kernel", [&] { kernels_->add(path); });
     }
     form_->set_values(remembered_settings());
   }
@@ -198,104 +173,8 @@ void BenchmarkPage::reset_settings() {
   form_->reset();
 }
 
-void BenchmarkPage::ask_for_kernel() {
-  for (const QString& file :
-       QFileDialog::getOpenFileNames(this, "Add kernel", {}, kernel_files_filter)) {
-    add_kernel(file);
-  }
-}
-
-void BenchmarkPage::ask_for_new_kernel() {
-  try {
-    if (const QString file = ask_and_write_kernel(this); !file.isEmpty()) {
-      add_kernel(file);
-      emit said("Wrote " + file + ". Edit it, and tick Watch to run it at each save");
-    }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
-}
-
-void BenchmarkPage::add_kernel(const QString& file) {
-  try {
-    if (busy_) {
-      throw InputError(
-          "a kernel cannot be added during a run, since loading it would disturb that");
-    }
-    awaited_ = Awaited::new_kernel;
-    kernels_->add(file);
-  } catch (const InputError& error) {
-    awaited_ = Awaited::nothing;
-    emit failed(to_qt(error.what()));
-  }
-}
-
-/// Building a kernel would disturb a run, so it waits for the end of that.
-void BenchmarkPage::take_saved_kernels() {
-  try {
-    if (!busy_ && std::exchange(has_unread_save_, false) && kernels_->read_again()) {
-      awaited_ = Awaited::saved_kernel;
-      form_->set_kernels(kernels_->files());
-    }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
-}
-
-void BenchmarkPage::add_shapes_for_newest_kernel(const DeviceInfo& device) {
-  const auto is_the_newest = [&](const Case& one) {
-    return one.impl == kernels_->files().back().name;
-  };
-  bool has_a_case = false;
-  try {
-    const std::optional<RunPlan> now = plan();
-    has_a_case = now && std::ranges::any_of(now->request().cases, is_the_newest);
-  } catch (const InputError&) {
-    has_a_case = false;  // The estimate says why.
-  }
-  for (const std::string& key :
-       has_a_case ? std::vector<std::string>() : shapes_for_plug_ins(device)) {
-    if (!contains(ticked().shapes, key)) {
-      tree_->add_shape(key);
-      clear_leftover_batch();
-    }
-  }
-}
-
-void BenchmarkPage::follow_listing() {
-  estimate();
-  if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
-    return;
-  }
-  const Awaited awaited = std::exchange(awaited_, Awaited::nothing);
-  try {
-    const DeviceInfo& device = form_->devices().device();
-    emit kernels_loaded();
-    if (awaited == Awaited::new_kernel && !kernels_->files().empty()) {
-      add_shapes_for_newest_kernel(device);
-    }
-    if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
-      emit rerun_wanted();
-    }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
-}
-
-void BenchmarkPage::verify_kernels() {
-  try {
-    const RunRequest wanted = form_->request();
-    if (!wanted.device.host.empty()) {
-      throw InputError("Verify works on this machine's devices only");
-    }
-    show_verification(this, wanted, form_->selection({}).choices.dtypes);
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
-}
-
 void BenchmarkPage::study(Study kind, const Case* layer, const RunInfo* shown) {
-  try {
+  attempt([&] {
     Selection selection = layer ? selection_of(*layer) : form_->selection(ticked());
     selection.tries_every_configuration = kind == Study::configurations;
     if (kind == Study::fills) {
@@ -312,9 +191,7 @@ void BenchmarkPage::study(Study kind, const Case* layer, const RunInfo* shown) {
       emit warned(to_qt(run_title(*shown) + " is from another device. This study uses the device "
                                             "and the settings of the Benchmark page."));
     }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+  });
 }
 
 AbChoice BenchmarkPage::suggested_sides(const RunRequest& base) const {
@@ -346,7 +223,8 @@ void BenchmarkPage::ask_for_sides() {
   const Selection& selection = wanted->selection;
   const std::string host = base.device.host;
   std::vector<DeviceInfo> devices = known_devices();
-  std::erase_if(devices, [&](const DeviceInfo& own) { return own.host != host || !own.usable(); });
+  std::erase_if(devices,
+                [&](const DeviceInfo& device) { return device.host != host || !device.usable(); });
   AbDialog dialog(this, selection, devices, suggested_sides(base));
   if (dialog.exec() == QDialog::Accepted) {
     const AbChoice choice = last_sides_[{host, base.device.id}] = dialog.choice();
@@ -376,89 +254,7 @@ void BenchmarkPage::set_busy(bool busy) {
   tree_->setEnabled(!busy);
   form_->setEnabled(!busy);
   kernels_->set_busy(busy_ = busy);
-  QMetaObject::invokeMethod(this, &BenchmarkPage::take_saved_kernels, Qt::QueuedConnection);
-}
-
-void BenchmarkPage::ask_and_open() {
-  open(QFileDialog::getOpenFileNames(
-      this, "Open shapes", {},
-      "Models, traces, tables and logs (*.onnx *.csv *.tsv *.md *.json "
-      "*.gz *.log *.txt);;All files (*)"));
-}
-
-void BenchmarkPage::open(const QStringList& files) {
-  for (const QString& file : files) {
-    if (language_of(file.toStdString())) {
-      add_kernel(file);
-      continue;
-    }
-    ImportDialog dialog(this, file.toStdString());
-    preview(dialog);
-  }
-}
-
-void BenchmarkPage::take(const QMimeData& offered) {
-  QStringList files;
-  for (const QUrl& url : offered.urls()) {
-    if (url.isLocalFile()) {
-      files << url.toLocalFile();
-    }
-  }
-  if (!files.empty()) {
-    open(files);
-  } else if (offered.hasText()) {
-    ImportDialog dialog(this, offered.text().toStdString(), "pasted");
-    if (preview(dialog) && !dialog.preset()->model) {
-      clear_leftover_batch();
-    }
-  } else {
-    emit failed("There is no text or file to take shapes from");
-  }
-}
-
-bool BenchmarkPage::preview(ImportDialog& dialog) {
-  const bool is_accepted = dialog.exec() == QDialog::Accepted && dialog.preset();
-  if (is_accepted) {
-    tree_->add_import(dialog.preset(), dialog.preset_text());
-  }
-  return is_accepted;
-}
-
-void BenchmarkPage::clear_leftover_batch() {
-  if (form_->clear_batch()) {
-    emit warned("Batch has been cleared, so that the new shape runs at its own batch.");
-  }
-}
-
-void BenchmarkPage::ask_for_shape() {
-  try {
-    if (ShapeEditor editor(this, form_->devices().device()); editor.exec() == QDialog::Accepted) {
-      tree_->add_shape(editor.key());
-      clear_leftover_batch();
-    }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
-}
-
-void BenchmarkPage::ask_and_save_preset() {
-  try {
-    const Selection selection = form_->selection(ticked());
-    const std::vector<Case> cases = select_cases(selection, form_->devices().device());
-    const QString name = QInputDialog::getText(this, "Save as preset", "Name");
-    if (name.isEmpty()) {
-      return;
-    }
-    const Preset preset =
-        preset_of_cases(name.toStdString(), cases, selection.picks_implementations());
-    if (!is_user_preset(preset.name) ||
-        confirm(this, "Replace", "Replace your preset " + to_qt(preset.name) + '?')) {
-      emit said("Saved " + to_qt(save_user_preset(preset, true).string()));
-      tree_->add_saved(preset);
-    }
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+  call_later(this, &BenchmarkPage::take_saved_kernels);
 }
 
 }  // namespace opscope::gui

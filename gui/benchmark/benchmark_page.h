@@ -7,7 +7,6 @@
 #include "engine/app/options.h"
 #include "gui/benchmark/ab_dialog.h"
 #include "gui/benchmark/run_plan.h"
-#include "gui/benchmark/study.h"
 #include "gui/shell/page.h"
 #include "gui/widgets/task_queue.h"
 
@@ -45,25 +44,24 @@ class BenchmarkPage : public Page {
   Selection ticked() const;
   std::vector<DeviceInfo> known_devices() const;
   ResultsView& results() { return *results_; }
+  KernelList& kernels() { return *kernels_; }
   ReportPanel& panel() override;
   void set_busy(bool busy) override;
-
-  // Each shows the shapes before they are added to the tree.
-  void ask_and_open();
-  void open(const QStringList& files);
-  /// Files or text, from the clipboard or a drop.
-  void take(const QMimeData& offered);
-  void ask_for_shape();
-  void ask_and_save_preset();
 
   // The shapes, models and ticks, and if asked also the kernels and the settings.
   void remember(bool with_settings);
   void recall(bool with_settings);
   void reset_settings();
 
+  // These are in benchmark_page_inputs.cpp. Shapes are shown before they are added to the tree.
+  void ask_and_open();
+  void open(const QStringList& files);
+  /// Files or text, from the clipboard or a drop.
+  void take(const QMimeData& offered);
+  void ask_for_shape();
+  void ask_and_save_preset();
   void ask_for_kernel();
   void ask_for_new_kernel();
-  KernelList& kernels() { return *kernels_; }
 
  signals:
   void runnable_changed(bool runnable);
@@ -78,6 +76,9 @@ class BenchmarkPage : public Page {
   /// Empty if the page says instead why there is none.
   std::optional<RunPlan> plan();
   void show_estimate(const QString& text, bool is_runnable);
+  AbChoice suggested_sides(const RunRequest& base) const;
+
+  // These are in benchmark_page_inputs.cpp.
   /// Returns whether it was added.
   bool preview(ImportDialog& dialog);
   void clear_leftover_batch();
@@ -86,7 +87,6 @@ class BenchmarkPage : public Page {
   void take_saved_kernels();
   void follow_listing();
   void verify_kernels();
-  AbChoice suggested_sides(const RunRequest& base) const;
 
   PresetTree* tree_;
   KernelList* kernels_;
@@ -97,11 +97,8 @@ class BenchmarkPage : public Page {
   bool busy_ = false;
   bool has_unread_save_ = false;
   /// What has made the devices be listed again.
-  enum class Awaited : std::uint8_t {
-    nothing,
-    new_kernel,
-    saved_kernel
-  } awaited_ = Awaited::nothing;
+  enum class Awaited : std::uint8_t { nothing, new_kernel, saved_kernel };
+  Awaited awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;
   std::set<std::string> known_entries_;  ///< The names of all that the tree has had.

@@ -4,31 +4,25 @@
 #include <QGuiApplication>
 #include <QPlainTextEdit>
 #include <QPushButton>
-#include <QVBoxLayout>
 
 #include "engine/base/names.h"
 #include "engine/report/listings/device_notes.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
 
-DeviceNote::DeviceNote() : text_(new QPlainTextEdit), copy_(new QPushButton("Copy the commands")) {
+DeviceNote::DeviceNote()
+    : text_(make_read_only_text("device_note", "What the devices lack")),
+      copy_(make_button("copy_commands", "Copy the commands", this,
+                        [this] { QGuiApplication::clipboard()->setText(commands_); })) {
   // It scrolls and breaks long paths, so that it cannot widen the form or crowd out the presets.
-  text_->setObjectName("device_note");
-  text_->setAccessibleName("What the devices lack");
-  text_->setReadOnly(true);
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-  text_->setTabChangesFocus(true);
   text_->setStyleSheet("QPlainTextEdit { background: #fff4ce; color: black }");
   text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   text_->setMaximumHeight(14 * fontMetrics().lineSpacing());
-  copy_->setObjectName("copy_commands");
-  connect(copy_, &QPushButton::clicked, this,
-          [this] { QGuiApplication::clipboard()->setText(commands_); });
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(text_);
-  layout->addWidget(copy_);
+  set_layout(this, make_column({text_, copy_}));
 }
 
 void DeviceNote::describe(std::vector<DeviceInfo> devices) {

@@ -10,6 +10,8 @@
 #include "engine/document/prose.h"
 #include "engine/import/preset_file.h"
 #include "engine/report/listings/listings.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/table_view.h"
 #include "gui/widgets/text.h"
 
@@ -21,28 +23,16 @@ ImportDialog::ImportDialog(QWidget* parent, Reader reader)
       heading_(make_plain_label("import_heading")),
       dimensions_(new QFormLayout),
       layers_(new TableView("layers")),
-      left_out_(new QPlainTextEdit) {
+      left_out_(make_read_only_text("left_out", "What will not be timed")) {
   setWindowTitle("Add shapes");
   resize(940, 580);
   layers_->setAccessibleName("Layers");
-  left_out_->setObjectName("left_out");
-  left_out_->setAccessibleName("What will not be timed");
-  left_out_->setReadOnly(true);
-  left_out_->setTabChangesFocus(true);
   left_out_->setMaximumHeight(7 * fontMetrics().lineSpacing());
   dimensions_->setFieldGrowthPolicy(QFormLayout::FieldsStayAtSizeHint);
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-  add_ = buttons->addButton("&Add", QDialogButtonBox::AcceptRole);
-  add_->setObjectName("add");
+  auto* const buttons = make_dialog_buttons(this, QDialogButtonBox::Cancel);
+  add_ = named("add", buttons->addButton("&Add", QDialogButtonBox::AcceptRole));
   connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
-  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-
-  auto* const layout = new QVBoxLayout(this);
-  layout->addWidget(heading_);
-  layout->addLayout(dimensions_);
-  layout->addWidget(layers_, 1);
-  layout->addWidget(left_out_);
-  layout->addWidget(buttons);
+  setLayout(make_column({heading_, dimensions_, {layers_, 1}, left_out_, buttons}));
 }
 
 ImportDialog::ImportDialog(QWidget* parent, const std::filesystem::path& file)
@@ -64,21 +54,19 @@ ImportDialog::ImportDialog(QWidget* parent, std::string text, const std::string&
 
 void ImportDialog::offer_dimensions(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    auto* const size = new QSpinBox;
-    size->setObjectName(to_qt(name));
+    auto* const size = named(to_qt(name), new QSpinBox);
     size->setAccessibleName(to_qt(name));
     size->setRange(-1, max_dimension);
     size->setSpecialValueText("Not set");
     size->setValue(-1);
     connect(size, &QSpinBox::valueChanged, this, [this, name](int value) {
       sizes_[name] = value;
-      std::erase_if(sizes_, [](const auto& own) { return own.second < 0; });
+      std::erase_if(sizes_, [](const auto& dimension) { return dimension.second < 0; });
       tasks_.cancel();
       read();
     });
-    QLabel* const label = make_plain_label("dimension");
+    QLabel* const label = make_plain_label("dimension", to_qt(name));
     label->setWordWrap(false);
-    label->setText(to_qt(name));
     dimensions_->addRow(label, size);
     if (name == names.front()) {
       size->setFocus();

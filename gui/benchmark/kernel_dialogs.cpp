@@ -2,7 +2,6 @@
 
 #include <QDialogButtonBox>
 #include <QInputDialog>
-#include <QVBoxLayout>
 #include <ranges>
 
 #include "engine/app/kernel_tools.h"
@@ -11,7 +10,9 @@
 #include "engine/ops/table.h"
 #include "engine/report/listings/listings.h"
 #include "gui/widgets/code_view.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/dialogs.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/task_queue.h"
 #include "gui/widgets/text.h"
 
@@ -42,15 +43,10 @@ void show_verification(QWidget* parent, const RunRequest& request,
   QDialog dialog(parent);
   dialog.setWindowTitle("Verify");
   dialog.resize(900, 560);
-  QLabel* const outcome = make_plain_label("outcome");
-  outcome->setText("Trying the golden cases and odd shapes…");
+  QLabel* const outcome = make_plain_label("outcome", "Trying the golden cases and odd shapes…");
   auto* const report = new CodeView("verification");
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Close);
-  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
-  auto* const layout = new QVBoxLayout(&dialog);
-  for (QWidget* part : std::initializer_list<QWidget*>{outcome, report, buttons}) {
-    layout->addWidget(part);
-  }
+  dialog.setLayout(
+      make_column({outcome, report, make_dialog_buttons(&dialog, QDialogButtonBox::Close)}));
   TaskQueue tasks;
   QObject::connect(&tasks, &TaskQueue::failed, outcome, &QLabel::setText);
   tasks.add([&](const std::stop_token& stop) {

@@ -4,44 +4,29 @@
 #include <QFileInfo>
 #include <QPushButton>
 #include <QToolButton>
-#include <QVBoxLayout>
 
 #include "engine/base/errors.h"
 #include "engine/import/kernels/kernel_files.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
 
 KernelList::KernelList(const PlugIns& initial)
     : kernels_{initial.files},
-      add_(new QPushButton("Add kernel…")),
-      verify_(new QPushButton("Verify")),
-      watch_(new QCheckBox("Watch")),
-      rows_(new QWidget) {
+      add_(make_button("add_kernel_button", "Add kernel…", this, &KernelList::add_wanted,
+                       "Check and time a kernel of your own, in Python, C, C++ or CUDA (Ctrl+K)")),
+      verify_(make_button("verify", "Verify", this, &KernelList::verify_wanted,
+                          "Try the kernels on golden cases and odd shapes")),
+      watch_(named("watch", new QCheckBox("Watch"), "Run again whenever a kernel's file is saved")),
+      rows_(make_pane(make_column({}, 0))) {
   std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_torch));
-  add_->setObjectName("add_kernel_button");
-  add_->setToolTip("Check and time a kernel of your own, in Python, C, C++ or CUDA (Ctrl+K)");
-  verify_->setObjectName("verify");
-  verify_->setToolTip("Try the kernels on golden cases and odd shapes");
   verify_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  watch_->setObjectName("watch");
-  watch_->setToolTip("Run again whenever a kernel's file is saved");
-  auto* const buttons = new QHBoxLayout;
-  buttons->setSpacing(4);
-  buttons->addWidget(add_, 3);
-  buttons->addWidget(verify_, 2);
-  buttons->addWidget(watch_);
-  auto* const layout = new QVBoxLayout(this);
-  for (QVBoxLayout* own : {layout, new QVBoxLayout(rows_)}) {
-    own->setContentsMargins(0, 0, 0, 0);
-    own->setSpacing(0);
-  }
-  layout->addLayout(buttons);
-  layout->addWidget(rows_);
+  set_layout(this, make_column({make_row({{add_, 3}, {verify_, 2}, watch_}, 4), rows_}, 0));
 
   // An editor may save in several steps.
-  settling_.setSingleShot(true);
-  settling_.setInterval(200);
+  call_after_pause(settling_, 200, this, &KernelList::notice_change);
   connect(&watcher_, &QFileSystemWatcher::fileChanged, &settling_, qOverload<>(&QTimer::start));
   // Other files may come and go in the folder without end, so they must not prolong the wait.
   connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, [this] {
@@ -49,9 +34,6 @@ KernelList::KernelList(const PlugIns& initial)
       settling_.start();
     }
   });
-  connect(&settling_, &QTimer::timeout, this, &KernelList::notice_change);
-  connect(add_, &QPushButton::clicked, this, &KernelList::add_wanted);
-  connect(verify_, &QPushButton::clicked, this, &KernelList::verify_wanted);
   show_files();
 }
 
@@ -75,37 +57,30 @@ void KernelList::set_watching(bool watching) {
 }
 
 void KernelList::set_busy(bool busy) {
-  for (QWidget* own : std::initializer_list<QWidget*>{add_, verify_, rows_}) {
-    own->setEnabled(!busy);
+  for (QWidget* part : std::initializer_list<QWidget*>{add_, verify_, rows_}) {
+    part->setEnabled(!busy);
   }
 }
 
 void KernelList::show_files() {
   qDeleteAll(rows_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
   for (const PlugIn& file : kernels_.files) {
-    QLabel* const name = make_plain_label("kernel");
-    name->setText(QFileInfo(to_qt(file.path)).fileName());
+    QLabel* const name = make_plain_label("kernel", QFileInfo(to_qt(file.path)).fileName());
     name->setToolTip(as_tooltip(to_qt(file.path)));
     name->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    auto* const remove = new QToolButton;
-    remove->setObjectName("remove_kernel");
+    auto* const remove = named("remove_kernel", new QToolButton);
     remove->setText("Remove");
     remove->setAutoRaise(true);
     const auto forget = [this, path = file.path] {
-      std::erase_if(kernels_.files, [&](const PlugIn& own) { return own.path == path; });
+      std::erase_if(kernels_.files, [&](const PlugIn& kernel) { return kernel.path == path; });
       show_files();
       emit changed();
     };
     connect(remove, &QToolButton::clicked, this, forget, Qt::QueuedConnection);
-    auto* const row = new QWidget;
-    auto* const across = new QHBoxLayout(row);
-    across->setContentsMargins(4, 0, 0, 0);
-    across->addWidget(name, 1);
-    across->addWidget(remove);
-    rows_->layout()->addWidget(row);
+    rows_->layout()->addWidget(make_pane(make_row({{name, 1}, remove}), {4, 0, 0, 0}));
   }
-  for (QWidget* own : std::initializer_list<QWidget*>{verify_, watch_, rows_}) {
-    own->setHidden(kernels_.files.empty());
+  for (QWidget* part : std::initializer_list<QWidget*>{verify_, watch_, rows_}) {
+    part->setHidden(kernels_.files.empty());
   }
   watch_files();
 }

@@ -9,7 +9,6 @@
 
 class QCheckBox;
 class QPushButton;
-class QVBoxLayout;
 
 namespace opscope::gui {
 

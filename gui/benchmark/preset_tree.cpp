@@ -2,16 +2,19 @@
 
 #include <QLineEdit>
 #include <QMenu>
+#include <QPainter>
+#include <QStyledItemDelegate>
 #include <QTreeWidget>
-#include <QVBoxLayout>
 
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset_file.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
-#include "gui/benchmark/entry_delegate.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/dialogs.h"
+#include "gui/widgets/layouts.h"
+#include "gui/widgets/task_queue.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -19,6 +22,44 @@ namespace {
 
 constexpr int name_role = Qt::UserRole;  ///< Of an op.
 constexpr int entry_role = Qt::UserRole + 1;
+constexpr int summary_role = Qt::UserRole + 10;
+
+/// Draws an item's summary, if it has one, as a fainter line below its name.
+class EntryDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+  void paint(QPainter* painter, const QStyleOptionViewItem& option,
+             const QModelIndex& index) const override {
+    const QString summary = index.data(summary_role).toString();
+    if (summary.isEmpty()) {
+      QStyledItemDelegate::paint(painter, option, index);
+      return;
+    }
+    QStyleOptionViewItem item = option;
+    initStyleOption(&item, index);
+    const QStyle& style = *item.widget->style();
+    const QRect area =
+        style.subElementRect(QStyle::SE_ItemViewItemText, &item, item.widget).adjusted(3, 2, 0, -2);
+    const QString name = std::exchange(item.text, {});
+    style.drawControl(QStyle::CE_ItemViewItem, &item, painter, item.widget);
+    const auto draw = [&](const QString& text, Qt::Alignment alignment) {
+      painter->drawText(area, static_cast<int>(alignment),
+                        item.fontMetrics.elidedText(text, Qt::ElideRight, area.width()));
+    };
+    painter->save();
+    painter->setPen(item.palette.color(QPalette::Text));
+    draw(name, Qt::AlignTop);
+    painter->setOpacity(0.6);
+    draw(summary, Qt::AlignBottom);
+    painter->restore();
+  }
+
+  QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+    const int lines = index.data(summary_role).toString().isEmpty() ? 1 : 2;
+    return {1, lines * option.fontMetrics.height() + 4};
+  }
+};
 
 QTreeWidgetItem* make_item(std::string_view text, std::string_view name, std::string_view help,
                            bool ticked) {
@@ -61,25 +102,17 @@ bool is_an_entry(const QTreeWidgetItem& item) {
 }  // namespace
 
 PresetTree::PresetTree(const Selection& selection)
-    : tree_(new QTreeWidget),
-      search_(new QLineEdit),
+    : tree_(named("presets", new QTreeWidget)),
+      search_(make_search_field("search", "Search presets and ops")),
       shape_ops_(names_of(selection.choices.ops, to_lower)),
       training_(selection.training) {
-  search_->setObjectName("search");
-  search_->setPlaceholderText("Search presets and ops");
-  search_->setAccessibleName(search_->placeholderText());
-  search_->setClearButtonEnabled(true);
-  tree_->setObjectName("presets");
   tree_->setAccessibleName("Presets and ops");
   tree_->setHeaderHidden(true);
   tree_->setIndentation(12);
   tree_->setItemDelegate(new EntryDelegate(tree_));
   tree_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
   tree_->setSelectionMode(QAbstractItemView::NoSelection);
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(search_);
-  layout->addWidget(tree_);
+  set_layout(this, make_column({search_, tree_}));
 
   add_headings();
   const PresetChoice ticked;
@@ -95,14 +128,13 @@ PresetTree::PresetTree(const Selection& selection)
   for (const Preset& preset : shelf.presets) {
     const auto choice = std::ranges::find(
         selection.presets, preset.name,
-        [](const PresetChoice& own) { return own.imported ? "" : to_lower(own.name); });
+        [](const PresetChoice& wanted) { return wanted.imported ? "" : to_lower(wanted.name); });
     add_entry({preset.group == users_group.name ? Kind::saved : Kind::built_in, preset.name,
                std::make_shared<const Preset>(preset)},
               choice == selection.presets.end() ? nullptr : &*choice);
   }
   for (const std::string& problem : shelf.problems) {
-    QMetaObject::invokeMethod(
-        this, [this, problem] { emit failed(to_qt(problem)); }, Qt::QueuedConnection);
+    call_later(this, [this, problem] { emit failed(to_qt(problem)); });
   }
 
   tree_->setContextMenuPolicy(Qt::CustomContextMenu);
@@ -146,7 +178,7 @@ QTreeWidgetItem* PresetTree::add_entry(Entry entry, const PresetChoice* choice, 
     }
     item->setCheckState(0, ticked_children(*item).empty() ? Qt::Unchecked : Qt::Checked);
   }
-  item->setData(0, EntryDelegate::summary_role, to_qt(summary).simplified());
+  item->setData(0, summary_role, to_qt(summary).simplified());
   item->setData(0, entry_role, static_cast<int>(entries_.size()));
   QTreeWidgetItem& heading =
       *headings_
@@ -209,27 +241,27 @@ void PresetTree::add_saved(const Preset& preset) {
 }
 
 std::vector<UserEntry> PresetTree::user_entries() const {
-  std::vector<UserEntry> own;
+  std::vector<UserEntry> entries;
   for (const QTreeWidgetItem* item : entry_items()) {
     if (const Entry& entry = entry_of(*item);
         entry.kind == Kind::shape || entry.kind == Kind::import) {
-      own.push_back({entry.kind == Kind::shape, entry.name, entry.text,
-                     item->checkState(0) == Qt::Checked, ticked_children(*item)});
+      entries.push_back({entry.kind == Kind::shape, entry.name, entry.text,
+                         item->checkState(0) == Qt::Checked, ticked_children(*item)});
     }
   }
-  return own;
+  return entries;
 }
 
-void PresetTree::restore(const UserEntry& own) {
-  const PresetChoice choice{own.name, own.ops};
-  if (!own.is_shape && own.text.empty()) {
+void PresetTree::restore(const UserEntry& entry) {
+  const PresetChoice choice{entry.name, entry.ops};
+  if (!entry.is_shape && entry.text.empty()) {
     throw InputError("its copy in the data folder is gone");
   }
-  add_entry(
-      {own.is_shape ? Kind::shape : Kind::import, own.name,
-       own.is_shape ? nullptr : std::make_shared<const Preset>(parse_preset(own.name, own.text)),
-       own.text},
-      own.is_ticked ? &choice : nullptr);
+  add_entry({entry.is_shape ? Kind::shape : Kind::import, entry.name,
+             entry.is_shape ? nullptr
+                            : std::make_shared<const Preset>(parse_preset(entry.name, entry.text)),
+             entry.text},
+            entry.is_ticked ? &choice : nullptr);
 }
 
 const PresetTree::Entry& PresetTree::entry_of(const QTreeWidgetItem& item) const {
@@ -286,8 +318,7 @@ void PresetTree::follow_tick(QTreeWidgetItem* item) {
 void PresetTree::search(const QString& text) {
   const QStringList words = text.split(' ', Qt::SkipEmptyParts);
   const auto about = [](const QTreeWidgetItem& item) {
-    return item.text(0) + ' ' + item.toolTip(0) + ' ' +
-           item.data(0, EntryDelegate::summary_role).toString();
+    return item.text(0) + ' ' + item.toolTip(0) + ' ' + item.data(0, summary_role).toString();
   };
   const auto matches = [&](const QString& haystack) {
     return std::ranges::all_of(
@@ -311,14 +342,13 @@ void PresetTree::search(const QString& text) {
 
 Selection PresetTree::selection() const {
   Selection selection{.choices = {.ops = shape_ops_}};
-  for (const QTreeWidgetItem* own : entry_items()) {
-    const QTreeWidgetItem& item = *own;
-    const Entry& entry = entry_of(item);
-    if (item.checkState(0) == Qt::Checked && entry.kind == Kind::shape) {
+  for (const QTreeWidgetItem* item : entry_items()) {
+    const Entry& entry = entry_of(*item);
+    if (item->checkState(0) == Qt::Checked && entry.kind == Kind::shape) {
       selection.shapes.push_back(entry.name);
-    } else if (item.checkState(0) == Qt::Checked) {
-      selection.presets.push_back(
-          {entry.name, ticked_children(item), entry.kind == Kind::import ? entry.preset : nullptr});
+    } else if (item->checkState(0) == Qt::Checked) {
+      selection.presets.push_back({entry.name, ticked_children(*item),
+                                   entry.kind == Kind::import ? entry.preset : nullptr});
     }
   }
   selection.training = training_ && !selection.shapes.empty();

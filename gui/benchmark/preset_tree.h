@@ -32,7 +32,7 @@ class PresetTree : public QWidget {
   /// The imports and shapes, from the top.
   std::vector<UserEntry> user_entries() const;
   /// Below the others. Throws an InputError.
-  void restore(const UserEntry& own);
+  void restore(const UserEntry& entry);
 
  signals:
   void changed();

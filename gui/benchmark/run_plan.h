@@ -4,6 +4,9 @@
 
 namespace opscope::gui {
 
+/// A run that answers a question about a layer.
+enum class Study : std::uint8_t { neighbours, algorithms, configurations, fills };
+
 /// What Run would do, before its cases are listed. That can take a second, and so is left to
 /// another thread.
 struct RunPlan {

@@ -11,6 +11,8 @@
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -18,42 +20,28 @@ namespace opscope::gui {
 ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
     : QDialog(parent),
       device_(std::move(device)),
-      op_(new QComboBox),
-      has_depth_(new QCheckBox("&3-D")),
+      op_(named("op", new QComboBox)),
+      has_depth_(named("has_depth", new QCheckBox("&3-D"))),
       fields_(new QFormLayout),
       outcome_(make_plain_label("outcome")) {
   setWindowTitle("New shape");
-  op_->setObjectName("op");
-  for (const Operator* own : all_operators()) {
-    op_->addItem(to_qt(own->name()) + ": " + to_qt(own->title()));
+  for (const Operator* offered : all_operators()) {
+    op_->addItem(to_qt(offered->name()) + ": " + to_qt(offered->title()));
   }
-  has_depth_->setObjectName("has_depth");
   outcome_->setFrameShape(QFrame::StyledPanel);
   outcome_->setMargin(6);
   outcome_->setAlignment(Qt::AlignTop);
   outcome_->setMinimumSize(480, 5 * fontMetrics().lineSpacing());
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
-  add_ = buttons->addButton("&Add", QDialogButtonBox::AcceptRole);
-  add_->setObjectName("add");
+  auto* const buttons = make_dialog_buttons(this, QDialogButtonBox::Cancel);
+  add_ = named("add", buttons->addButton("&Add", QDialogButtonBox::AcceptRole));
+  auto* const hint = new QLabel("Several values are a sweep: 1,2,4 or 16:512:16 or 1:256:x2");
+  setLayout(make_column({make_row({make_buddy("&Op", op_), {op_, 1}, has_depth_}), fields_, hint,
+                         outcome_, buttons}));
+  layout()->setSizeConstraint(QLayout::SetFixedSize);
 
-  auto* const top = new QHBoxLayout;
-  top->addWidget(make_buddy("&Op", op_));
-  top->addWidget(op_, 1);
-  top->addWidget(has_depth_);
-  auto* const layout = new QVBoxLayout(this);
-  layout->setSizeConstraint(QLayout::SetFixedSize);
-  layout->addLayout(top);
-  layout->addLayout(fields_);
-  layout->addWidget(new QLabel("Several values are a sweep: 1,2,4 or 16:512:16 or 1:256:x2"));
-  layout->addWidget(outcome_);
-  layout->addWidget(buttons);
-
-  typing_.setSingleShot(true);
-  typing_.setInterval(50);
-  connect(&typing_, &QTimer::timeout, this, &ShapeEditor::explain);
+  call_after_pause(typing_, 50, this, &ShapeEditor::explain);
   connect(op_, &QComboBox::currentIndexChanged, this, &ShapeEditor::offer_fields);
   connect(has_depth_, &QCheckBox::toggled, this, &ShapeEditor::offer_fields);
-  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
   connect(buttons, &QDialogButtonBox::accepted, this, [this] {
     explain();
     if (add_->isEnabled()) {

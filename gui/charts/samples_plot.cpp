@@ -22,7 +22,18 @@ void SamplesPlot::show_samples(const Result& result) {
   const TimeUnit unit = time_unit_for(result.timing->median_us);
   clearPlottables();
   clearItems();
-  theme.apply(*this);
+  setBackground(theme.background);
+  for (QCPAxis* axis : {xAxis, yAxis}) {
+    axis->setBasePen(theme.shade(0.45));
+    axis->setTickPen(theme.shade(0.45));
+    axis->setSubTicks(false);
+    axis->setTickLabelColor(theme.text);
+    axis->setTickLabelFont(font());
+    axis->setLabelColor(theme.shade(0.75));
+    axis->setLabelFont(font());
+    axis->grid()->setPen(theme.shade(0.12));
+    axis->grid()->setZeroLinePen(Qt::NoPen);
+  }
 
   QCPGraph* const dots = addGraph();
   dots->setLineStyle(QCPGraph::lsNone);

@@ -67,7 +67,7 @@ void paint_figure(QPainter& painter, const Text& text) {
 void paint_scene(QPainter& painter, const Scene& scene) {
   const auto paint = [&](const std::vector<Figure>& layer) {
     for (const Figure& figure : layer) {
-      std::visit([&](const auto& own) { paint_figure(painter, own); }, figure);
+      std::visit([&](const auto& drawn) { paint_figure(painter, drawn); }, figure);
     }
   };
   painter.save();

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <QPalette>
-
-class QCustomPlot;
+#include <cmath>
 
 namespace opscope::gui {
 
@@ -11,12 +10,21 @@ struct Theme {
   QColor text;
   QColor highlight;
 
-  static Theme of(const QPalette& palette);
+  static Theme of(const QPalette& palette) {
+    return {palette.color(QPalette::Active, QPalette::Base),
+            palette.color(QPalette::Active, QPalette::Text),
+            palette.color(QPalette::Active, QPalette::Highlight)};
+  }
 
   /// `share` of the way from the background to the text.
-  QColor shade(double share) const;
-  /// Colours the background and the two main axes.
-  void apply(QCustomPlot& plot) const;
+  QColor shade(double share) const {
+    const auto mix = [&](float from, float to) {
+      return std::lerp(from, to, static_cast<float>(share));
+    };
+    return QColor::fromRgbF(mix(background.redF(), text.redF()),
+                            mix(background.greenF(), text.greenF()),
+                            mix(background.blueF(), text.blueF()));
+  }
 };
 
 }  // namespace opscope::gui

@@ -1,7 +1,6 @@
 #include "gui/compare/compare_page.h"
 
 #include <QComboBox>
-#include <QHBoxLayout>
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QStackedWidget>
@@ -16,7 +15,9 @@
 #include "gui/charts/chart_view.h"
 #include "gui/history/run_list.h"
 #include "gui/widgets/code_view.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/table_view.h"
 
 namespace opscope::gui {
@@ -25,21 +26,21 @@ ComparePage::ComparePage(std::filesystem::path history)
     : Page(Qt::Vertical),
       history_(std::move(history)),
       list_(new RunList("compared_runs")),
-      reference_(new QComboBox),
+      reference_(named("reference", new QComboBox, "The run that the others are compared with")),
       threshold_(make_threshold_box(default_threshold)),
-      settle_(new QPushButton("Sett&le with A/B")),
-      again_(new QPushButton("Measure &these again")),
-      summary_(new QPlainTextEdit),
+      settle_(make_button(
+          "settle", "Sett&le with A/B", this, &ComparePage::ask_to_settle,
+          "Let the set-ups of two runs from one machine take turns at their unclear cases")),
+      again_(make_button("again", "Measure &these again", this, &ComparePage::ask_to_measure_again,
+                         "Measure the unclear cases of the newest run again, for twice as long")),
+      summary_(make_read_only_text("summary", "What differs, and the summary")),
       below_(new QStackedWidget),
       hint_(make_hint({})),
-      samples_(new ChartView({})),
+      samples_(named("samples", new ChartView({}))),
       beside_(new QTabWidget),
       panel_(new ReportPanel("verdicts", beside_, 330)),
       diff_(new CodeView("diff")) {
-  auto* const top = new QSplitter;
-  top->addWidget(list_);
-  top->addWidget(make_summary());
-  top->setSizes({760, 500});
+  QSplitter* const top = make_splitter(Qt::Horizontal, list_, make_summary(), {760, 500});
   beside_->setDocumentMode(true);
   // Otherwise Tab would stop short at the bar while that is hidden.
   beside_->setFocusProxy(nullptr);
@@ -48,22 +49,16 @@ ComparePage::ComparePage(std::filesystem::path history)
   beside_->addTab(samples_, "Samples");
   beside_->addTab(diff_, "Source diff");
   diff_->setAccessibleName("What differs in the kernels' sources");
-  samples_->setObjectName("samples");
   samples_->setAccessibleName("Samples of the selected case");
   panel_->table().setAccessibleName("Verdicts");
   below_->addWidget(hint_);
   below_->addWidget(panel_);
-  addWidget(top);
-  addWidget(below_);
-  setStretchFactor(1, 1);
-  setSizes({150, 550});
+  set_panes(top, below_, {150, 550});
 
   connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
   connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
   connect(threshold_, &QDoubleSpinBox::valueChanged, this, &ComparePage::compare);
   connect(&redraw_, &QTimer::timeout, this, &ComparePage::show_sides);
-  connect(settle_, &QPushButton::clicked, this, &ComparePage::ask_to_settle);
-  connect(again_, &QPushButton::clicked, this, &ComparePage::ask_to_measure_again);
   connect(panel_, &ReportPanel::case_selected, this, &ComparePage::show_samples);
   connect(panel_, &ReportPanel::shown, this, [this] {
     if (panel_->has_report()) {
@@ -75,45 +70,18 @@ ComparePage::ComparePage(std::filesystem::path history)
 }
 
 QWidget* ComparePage::make_summary() {
-  reference_->setObjectName("reference");
-  reference_->setToolTip("The run that the others are compared with");
   reference_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  settle_->setObjectName("settle");
-  settle_->setToolTip(
-      "Let the set-ups of two runs from one machine take turns at their unclear cases");
-  again_->setObjectName("again");
-  again_->setToolTip("Measure the unclear cases of the newest run again, for twice as long");
-  summary_->setObjectName("summary");
-  summary_->setAccessibleName("What differs, and the summary");
-  summary_->setReadOnly(true);
-  summary_->setTabChangesFocus(true);
-
-  auto* const row = new QHBoxLayout;
-  row->addSpacing(12);
-  row->addWidget(make_buddy("B&ase", reference_));
-  row->addWidget(reference_, 1);
-  row->addWidget(make_buddy("Thre&shold", threshold_));
-  row->addWidget(threshold_);
-  auto* const buttons = new QHBoxLayout;
-  buttons->addStretch();
-  buttons->addWidget(settle_);
-  buttons->addWidget(again_);
-  auto* const box = new QWidget;
-  auto* const layout = new QVBoxLayout(box);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addLayout(row);
-  layout->addWidget(summary_);
-  layout->addLayout(buttons);
-  return box;
+  QHBoxLayout* const row = make_row({make_buddy("B&ase", reference_),
+                                     {reference_, 1},
+                                     make_buddy("Thre&shold", threshold_),
+                                     threshold_});
+  row->insertSpacing(0, 12);
+  return make_pane(make_column({row, summary_, make_row({spring, settle_, again_})}));
 }
 
 void ComparePage::reload() {
   std::vector<RunInfo> all;
-  try {
-    all = History(history_, History::Access::read).list();
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+  attempt([&] { all = History(history_, History::Access::read).list(); });
   stored_runs_ = all.size();
   follow_ups_.keep_only(all);
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
@@ -290,11 +258,7 @@ void ComparePage::set_side_result(std::size_t side, std::size_t position, const 
   Run& run = sides_.value()[side];
   const bool is_first = side == 0 && run.info.results == 0;
   run.set_result(position, result);
-  if (is_first) {
-    redraw_.request_at_once();
-  } else {
-    redraw_.request(panel_->last_work());
-  }
+  redraw_.request(panel_->last_work(), is_first);
 }
 
 void ComparePage::end_sides(const Sides<Run>& sides) {

@@ -8,8 +8,9 @@
 namespace opscope::gui {
 
 void FollowUps::take(std::vector<Run> runs) {
-  std::erase_if(
-      all_, [&](const FollowUp& own) { return own.runs->front().info.uuid == runs[0].info.uuid; });
+  std::erase_if(all_, [&](const FollowUp& follow_up) {
+    return follow_up.runs->front().info.uuid == runs[0].info.uuid;
+  });
   all_.push_back({askers_, std::make_shared<const std::vector<Run>>(std::move(runs))});
 }
 
@@ -23,7 +24,9 @@ void FollowUps::keep_only(std::span<const RunInfo> stored) {
   const auto is_gone = [&](const Run& run) {
     return std::ranges::find(stored, run.info.uuid, &RunInfo::uuid) == stored.end();
   };
-  std::erase_if(all_, [&](const FollowUp& own) { return std::ranges::any_of(*own.runs, is_gone); });
+  std::erase_if(all_, [&](const FollowUp& follow_up) {
+    return std::ranges::any_of(*follow_up.runs, is_gone);
+  });
 }
 
 std::string FollowUps::apply(std::vector<Run>& compared) const {
@@ -33,8 +36,8 @@ std::string FollowUps::apply(std::vector<Run>& compared) const {
     return found == compared.end() ? nullptr : &*found;
   };
   std::string lines;
-  for (const auto& [askers, own] : all_) {
-    const std::vector<Run>& runs = *own;
+  for (const auto& [askers, shared_runs] : all_) {
+    const std::vector<Run>& runs = *shared_runs;
     // Beside its own follow-up, a run keeps its results, or they would be compared with themselves.
     if (!std::ranges::all_of(askers, picked) ||
         std::ranges::any_of(runs, [&](const Run& run) { return picked(run.info.uuid); })) {

@@ -4,9 +4,7 @@
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QToolBar>
-#include <QVBoxLayout>
 
-#include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/history/import.h"
 #include "engine/wording/labels.h"
@@ -14,6 +12,7 @@
 #include "gui/history/run_list.h"
 #include "gui/report/results_view.h"
 #include "gui/widgets/dialogs.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/table_view.h"
 #include "gui/widgets/text.h"
 
@@ -27,10 +26,7 @@ HistoryPage::HistoryPage(std::filesystem::path history)
                                "command line, is saved in\n" +
                                    to_qt(history_.string()),
                                history_)) {
-  addWidget(make_top());
-  addWidget(results_);
-  setStretchFactor(1, 1);
-  setSizes({150, 550});
+  set_panes(make_top(), results_, {150, 550});
   connect(list_, &RunList::selection_changed, this, &HistoryPage::show_selected);
   connect(&tasks_, &TaskQueue::failed, this, &Page::failed);
   connect(&tasks_, &TaskQueue::failed, this, [this] { emit said({}); });
@@ -66,14 +62,7 @@ QWidget* HistoryPage::make_top() {
     action->setShortcutContext(Qt::WidgetShortcut);
   }
   list_->table().setContextMenuPolicy(Qt::ActionsContextMenu);
-
-  auto* const top = new QWidget;
-  auto* const layout = new QVBoxLayout(top);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->setSpacing(0);
-  layout->addWidget(list_);
-  layout->addWidget(bar);
-  return top;
+  return make_pane(make_column({list_, bar}, 0));
 }
 
 ReportPanel& HistoryPage::panel() {
@@ -81,12 +70,10 @@ ReportPanel& HistoryPage::panel() {
 }
 
 void HistoryPage::reload() {
-  try {
+  attempt([&] {
     const QSignalBlocker quiet(list_);
     list_->set_runs(History(history_, History::Access::read).list());
-  } catch (const InputError& error) {
-    emit failed(to_qt(error.what()));
-  }
+  });
   show_selected();
 }
 

@@ -3,7 +3,6 @@
 #include <QCalendarWidget>
 #include <QComboBox>
 #include <QDateEdit>
-#include <QHBoxLayout>
 #include <QKeyEvent>
 #include <QLineEdit>
 #include <set>
@@ -11,7 +10,9 @@
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"
 #include "engine/report/listings/listings.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/table_view.h"
 
 namespace opscope::gui {
@@ -68,17 +69,11 @@ QComboBox* make_filter_box(const char* name, const char* any) {
   return box;
 }
 
-std::string choice_in(const QComboBox& box) {
-  return box.currentIndex() > 0 ? box.currentText().toStdString() : "";
-}
-
 void offer(QComboBox& box, const std::set<std::string>& names) {
   const QSignalBlocker quiet(&box);
   const QString chosen = box.currentText();
   box.model()->removeRows(1, box.count() - 1);
-  for (const std::string& name : names) {
-    box.addItem(to_qt(name));
-  }
+  add_items(box, names);
   box.setCurrentIndex(std::max(box.findText(chosen), 0));
 }
 
@@ -91,34 +86,19 @@ std::vector<std::int64_t> ids_of(const std::vector<RunInfo>& runs) {
 }
 
 RunList::RunList(const char* table_name)
-    : search_(new QLineEdit),
+    : search_(make_search_field("run_search", "Search labels and notes")),
       preset_(make_filter_box("preset_filter", "Any preset")),
       device_(make_filter_box("device_filter", "Any device")),
       since_(new DateFilter("since", "First day", "Any start")),
       until_(new DateFilter("until", "Last day", "Any end")),
       count_(new QLabel),
       table_(new TableView(table_name)) {
-  search_->setObjectName("run_search");
-  search_->setPlaceholderText("Search labels and notes");
-  search_->setAccessibleName(search_->placeholderText());
-  search_->setClearButtonEnabled(true);
   table_->setAccessibleName("Runs");
+  QLayout* const filters = make_row({{search_, 1}, preset_, device_, since_, until_, count_});
+  set_layout(this, make_column({filters, table_}));
 
-  auto* const filters = new QHBoxLayout;
-  filters->addWidget(search_, 1);
-  for (QWidget* widget :
-       std::initializer_list<QWidget*>{preset_, device_, since_, until_, count_}) {
-    filters->addWidget(widget);
-  }
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addLayout(filters);
-  layout->addWidget(table_);
-
-  typing_.setSingleShot(true);
-  typing_.setInterval(300);
   connect(search_, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
-  connect(&typing_, &QTimer::timeout, this, &RunList::apply_filters);
+  call_after_pause(typing_, 300, this, &RunList::apply_filters);
   for (const QComboBox* box : {preset_, device_}) {
     connect(box, &QComboBox::currentIndexChanged, this, &RunList::apply_filters);
   }

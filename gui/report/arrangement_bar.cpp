@@ -1,56 +1,45 @@
 #include "gui/report/arrangement_bar.h"
 
 #include <QComboBox>
-#include <QHBoxLayout>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QSpinBox>
 
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 
 namespace opscope::gui {
 
 ArrangementBar::ArrangementBar()
-    : words_(new QLineEdit),
+    : words_(make_search_field("row_filter", "Filter")),
       sorting_(make_compact_box("sort_by", 9)),
-      top_(new QSpinBox),
+      top_(named("top", new QSpinBox)),
       grouping_(make_compact_box("group_by", 11)),
-      back_(new QPushButton("‹ All groups")) {
-  words_->setObjectName("row_filter");
-  words_->setPlaceholderText("Filter");
+      back_(make_button("all_groups", "‹ All groups", this, [this] { open_group(""); })) {
   words_->setAccessibleName("Filter the chart and the table");
   words_->setToolTip("Only the cases that have all of these words, such as 3x3 s8");
-  words_->setClearButtonEnabled(true);
   sorting_->setToolTip(
       "A click on a column's title also sorts, and a second one turns the order round");
-  top_->setObjectName("top");
   top_->setRange(0, 9999);
   top_->setSingleStep(5);
   top_->setSpecialValueText("All");
   top_->setKeyboardTracking(false);
   top_->setToolTip("Only the first layers in this order. Without an order, the costliest");
-  for (const std::string_view title : grouping_titles) {
-    grouping_->addItem(to_qt(title));
-  }
+  add_items(*grouping_, grouping_titles);
   fit_list_to_items(*grouping_);
-  back_->setObjectName("all_groups");
   back_->hide();
+  set_layout(this, make_row({{words_, 1},
+                             make_buddy("Sort", sorting_),
+                             sorting_,
+                             make_buddy("Top", top_),
+                             top_,
+                             make_buddy("Group by", grouping_),
+                             grouping_,
+                             back_}));
 
-  auto* const layout = new QHBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(words_, 1);
-  for (const auto& [label, field] : {std::pair<const char*, QWidget*>{"Sort", sorting_},
-                                     {"Top", top_},
-                                     {"Group by", grouping_}}) {
-    layout->addWidget(make_buddy(label, field));
-    layout->addWidget(field);
-  }
-  layout->addWidget(back_);
-
-  typing_.setSingleShot(true);
-  typing_.setInterval(200);
   connect(words_, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
-  connect(&typing_, &QTimer::timeout, this, [this] {
+  call_after_pause(typing_, 200, this, [this] {
     arrangement_.words = words_->text().toStdString();
     emit changed();
   });
@@ -66,7 +55,6 @@ ArrangementBar::ArrangementBar()
     arrangement_.grouping = static_cast<Grouping>(index);
     open_group("");
   });
-  connect(back_, &QPushButton::clicked, this, [this] { open_group(""); });
 }
 
 void ArrangementBar::show_listing(const Listing& listing, bool replaces_choices) {

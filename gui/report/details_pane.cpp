@@ -3,19 +3,45 @@
 #include <QBuffer>
 #include <QClipboard>
 #include <QGuiApplication>
-#include <QPushButton>
 #include <QScrollBar>
 #include <QTextBrowser>
-#include <QVBoxLayout>
+#include <algorithm>
 
+#include "engine/render/drawing/series_styles.h"
 #include "engine/wording/labels.h"
-#include "gui/charts/error_image.h"
 #include "gui/charts/samples_plot.h"
 #include "gui/charts/theme.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 
 namespace opscope::gui {
 namespace {
+
+constexpr const char* error_image_key = "Red is mostly wrong, orange partly wrong, and grey right.";
+
+/// At most `width` pixels wide.
+QImage error_image(const ErrorPicture& picture, const Theme& theme, int width) {
+  const auto rows = static_cast<int>(picture.rows.size());
+  const auto columns = static_cast<int>(rows == 0 ? 0 : picture.rows.front().size());
+  if (columns == 0) {
+    return {};
+  }
+  const std::map<char, QColor> colours{{ErrorPicture::right, theme.shade(0.15)},
+                                       {ErrorPicture::partly_wrong, QColor(0xE69F00)},
+                                       {ErrorPicture::mostly_wrong, QColor(alarm_colour)}};
+  QImage image(columns, rows, QImage::Format_RGB32);
+  image.fill(theme.background);
+  for (int y = 0; y < rows; ++y) {
+    for (int x = 0; const char letter : picture.rows[y].substr(0, columns)) {
+      image.setPixelColor(x++, y, colours.contains(letter) ? colours.at(letter) : theme.background);
+    }
+  }
+  constexpr int largest_cell_px = 16;
+  const int across = std::clamp(width / columns, 1, largest_cell_px);
+  const int down = std::clamp(width / 2 / rows, across / 2 + 1, largest_cell_px);
+  return image.scaled(columns * across, rows * down);
+}
 
 QString lines_html(const std::string& text) {
   return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
@@ -24,33 +50,18 @@ QString lines_html(const std::string& text) {
 }  // namespace
 
 DetailsPane::DetailsPane()
-    : text_(new QTextBrowser),
+    : text_(named("details", new QTextBrowser)),
       samples_(new SamplesPlot),
-      buttons_(new QWidget),
       unfold_(make_fold_button("machine_record", "Machine record")) {
-  text_->setObjectName("details");
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
-  auto* const copy = new QPushButton("Copy command");
-  copy->setToolTip("Copy the command line that measures this case again");
-  connect(copy, &QPushButton::clicked, this,
-          [this] { QGuiApplication::clipboard()->setText(command_); });
-  auto* const trend = new QPushButton("Trend");
-  trend->setObjectName("trend");
-  trend->setToolTip("Chart this case over all its runs");
-  connect(trend, &QPushButton::clicked, this, &DetailsPane::trend_wanted);
-  auto* const row = new QHBoxLayout(buttons_);
-  row->setContentsMargins(0, 0, 0, 0);
-  row->addWidget(copy);
-  row->addWidget(trend);
-
+  const auto copy = [this] { QGuiApplication::clipboard()->setText(command_); };
+  buttons_ = make_pane(make_row({make_button("", "Copy command", this, copy,
+                                             "Copy the command line that measures this case again"),
+                                 make_button("trend", "Trend", this, &DetailsPane::trend_wanted,
+                                             "Chart this case over all its runs")}));
   setMinimumWidth(200);
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(text_);
-  layout->addWidget(samples_);
-  layout->addWidget(buttons_);
-  layout->addWidget(unfold_);
+  set_layout(this, make_column({text_, samples_, buttons_, unfold_}));
   connect(unfold_, &QToolButton::toggled, this, [this] {
     show_text();
     text_->scrollToAnchor("machine");

@@ -21,19 +21,14 @@ class RedrawTimer : public QTimer {
     return std::clamp(20 * drawing, Milliseconds(400), Milliseconds(20000));
   }
 
-  /// Times out after a pause, unless it is about to already. `work` is what the last redraw took on
-  /// other threads.
-  void request(Milliseconds work) {
-    if (!isActive()) {
+  /// Times out after a pause, unless it is about to already, and for the first result of a run at
+  /// once. `work` is what the last redraw took on other threads.
+  void request(Milliseconds work, bool is_first) {
+    if (is_first || !isActive()) {
       const Milliseconds used = thread_time();
-      start(pause_after(work + used - std::exchange(used_, used)));
+      const Milliseconds pause = pause_after(work + used - std::exchange(used_, used));
+      start(is_first ? Milliseconds(0) : pause);
     }
-  }
-
-  /// For the first result of a run.
-  void request_at_once() {
-    used_ = thread_time();
-    start(0);
   }
 
  private:

@@ -1,34 +1,24 @@
 #include "gui/report/report_panel.h"
 
 #include <QCheckBox>
-#include <QPushButton>
-#include <QSplitter>
 
+#include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "gui/charts/chart_view.h"
 #include "gui/report/answer_view.h"
 #include "gui/report/arrangement_bar.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/table_view.h"
 
 namespace opscope::gui {
-namespace {
-
-QSplitter* make_splitter(Qt::Orientation orientation, QWidget* first, QWidget* second,
-                         const QList<int>& sizes) {
-  auto* const splitter = new QSplitter(orientation);
-  splitter->addWidget(first);
-  splitter->addWidget(second);
-  splitter->setSizes(sizes);
-  return splitter;
-}
-
-}  // namespace
 
 ReportPanel::ReportPanel(const char* table_name, QWidget* beside, int beside_width)
     : answer_(new AnswerView),
       chart_choice_(make_compact_box("chart_choice", 22)),
-      log_scale_(new QCheckBox("Lo&g")),
+      log_scale_(named("log_scale", new QCheckBox("Lo&g"),
+                       "A logarithmic axis, which a wide range gets by itself (Ctrl+L)")),
       bar_(new ArrangementBar),
       chart_(new ChartView(
           [this](std::size_t position) { return to_qt(source_->describe_row(position)); })),
@@ -40,53 +30,26 @@ ReportPanel::ReportPanel(const char* table_name, QWidget* beside, int beside_wid
       make_splitter(Qt::Horizontal, down, beside, {1000 - beside_width, beside_width});
   across->setStretchFactor(0, 1);
   across->setCollapsible(0, false);
-  auto* const below = new QWidget;
-  auto* const rows = new QVBoxLayout(below);
-  rows->setContentsMargins(0, 0, 0, 0);
-  rows->setSpacing(4);
-  rows->addLayout(make_controls());
-  rows->addWidget(across, 1);
+  QLayout* const controls =
+      make_row({make_buddy("&Chart", chart_choice_), chart_choice_, log_scale_, {bar_, 1}});
+  chart_choice_->setAccessibleName("Kind of chart");
+  QWidget* const below = make_pane(make_column({controls, {across, 1}}, 4));
   QSplitter* const whole = make_splitter(Qt::Vertical, make_answer_row(), below,
                                          {6 * fontMetrics().lineSpacing() + 10, 600});
   whole->setStretchFactor(1, 1);
   whole->setChildrenCollapsible(false);
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(whole);
+  set_layout(this, make_column({whole}));
   connect_views();
 }
 
 QWidget* ReportPanel::make_answer_row() {
-  auto* const buttons = new QVBoxLayout;
-  buttons->setSpacing(2);
-  const auto add_button = [&](const char* text, const char* name, void (ReportPanel::*action)()) {
-    auto* const button = new QPushButton(text);
-    button->setObjectName(name);
-    connect(button, &QPushButton::clicked, this, action);
-    buttons->addWidget(button);
-  };
-  add_button("Export chart…", "export_chart", &ReportPanel::ask_and_export_chart);
-  add_button("Export table…", "export_table", &ReportPanel::ask_and_export_table);
-  add_button("Export report…", "export_report", &ReportPanel::ask_and_export_report);
-  buttons->addStretch();
-  auto* const row = new QWidget;
-  auto* const layout = new QHBoxLayout(row);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(answer_, 1);
-  layout->addLayout(buttons);
-  return row;
-}
-
-QLayout* ReportPanel::make_controls() {
-  log_scale_->setObjectName("log_scale");
-  log_scale_->setToolTip("A logarithmic axis, which a wide range gets by itself (Ctrl+L)");
-  auto* const row = new QHBoxLayout;
-  row->addWidget(make_buddy("&Chart", chart_choice_));
-  chart_choice_->setAccessibleName("Kind of chart");
-  row->addWidget(chart_choice_);
-  row->addWidget(log_scale_);
-  row->addWidget(bar_, 1);
-  return row;
+  QLayout* const buttons = make_column(
+      {make_button("export_chart", "Export chart…", this, &ReportPanel::ask_and_export_chart),
+       make_button("export_table", "Export table…", this, &ReportPanel::ask_and_export_table),
+       make_button("export_report", "Export report…", this, &ReportPanel::ask_and_export_report),
+       spring},
+      2);
+  return make_pane(make_row({{answer_, 1}, buttons}));
 }
 
 void ReportPanel::connect_views() {
@@ -115,10 +78,9 @@ void ReportPanel::connect_views() {
   connect(table_, &TableView::row_opened, this, &ReportPanel::open_row);
   connect(table_, &TableView::sort_wanted, bar_, &ArrangementBar::sort_by);
   connect(table_, &TableView::selection_changed, this, &ReportPanel::follow_selection);
-  connect(&tasks_, &TaskQueue::failed, this, [this](const QString& message) {
-    emit failed("Export failed: " + message);
-    rest_if_idle();
-  });
+  connect(&tasks_, &TaskQueue::failed, this,
+          [this](const QString& message) { emit failed("Export failed: " + message); });
+  connect(&tasks_, &TaskQueue::rested, this, &ReportPanel::rested);
 }
 
 void ReportPanel::show_new(SourceMaker make) {
@@ -141,9 +103,7 @@ void ReportPanel::clear() {
   chart_->set_chart(std::make_shared<const Chart>());
   summary_.reset();
   // Freeing a large run takes a while too.
-  tasks_.add([this, old = std::move(source_)](const std::stop_token&) {
-    return [this] { rest_if_idle(); };
-  });
+  tasks_.add([old = std::move(source_)](const std::stop_token&) { return [] {}; });
 }
 
 ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
@@ -153,13 +113,13 @@ ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
     const Stopwatch watch;
     source = make ? std::make_shared<const ReportSource>(make()) : source;
     const Contents& contents = source->contents;
-    const Choices own =
+    const Choices chosen =
         choices.value_or(Choices{{.grouping = contents.grouping}, contents.headline});
-    Listing listing = contents.listing(own.arrangement);
-    Chart chart = own.chart < contents.charts.size() ? contents.chart(own.chart, listing)
-                                                     : source->case_chart(own.position);
+    Listing listing = contents.listing(chosen.arrangement);
+    Chart chart = chosen.chart < contents.charts.size() ? contents.chart(chosen.chart, listing)
+                                                        : source->case_chart(chosen.position);
     chart.log_values =
-        own.log_values && chart.offers_log_axis() ? own.log_values : chart.log_values;
+        chosen.log_values && chart.offers_log_axis() ? chosen.log_values : chart.log_values;
     return {source, std::move(listing), std::make_shared<const Chart>(std::move(chart)),
             std::chrono::milliseconds(qRound64(1e3 * watch.seconds()))};
   } catch (const std::exception& error) {
@@ -189,15 +149,8 @@ void ReportPanel::prepare() {
           if (is_stale_) {
             prepare();
           }
-          rest_if_idle();
         };
   });
-}
-
-void ReportPanel::rest_if_idle() {
-  if (!is_working()) {
-    emit rested();
-  }
 }
 
 void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
@@ -221,7 +174,7 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     answer_->show_answer(answer,
                          answer.to_try ? source_->contents.cases[*answer.to_try]->name : "");
     source_->on_shown();
-    tasks_.add([this, old](const std::stop_token&) { return [this] { rest_if_idle(); }; });
+    tasks_.add([old](const std::stop_token&) { return [] {}; });
   }
   if (is_new) {
     offer_charts(*source_);
@@ -241,9 +194,7 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
 void ReportPanel::offer_charts(const ReportSource& source) {
   const QSignalBlocker quiet(chart_choice_);
   chart_choice_->clear();
-  for (const Contents::NamedChart& chart : source.contents.charts) {
-    chart_choice_->addItem(to_qt(chart.name));
-  }
+  add_items(*chart_choice_, names_of(source.contents.charts, &Contents::NamedChart::name));
   chart_choice_->addItem(to_qt(source.case_chart_name));
   fit_list_to_items(*chart_choice_);
   choose_chart(source.contents.headline);

@@ -9,7 +9,6 @@
 
 class QCheckBox;
 class QComboBox;
-class QLayout;
 
 namespace opscope::gui {
 
@@ -61,8 +60,8 @@ class ReportPanel : public QWidget {
   void export_to(const QString& path, QSize png_size = slide_size);
   static bool can_export_to(const QString& path);
   void ask_and_export_chart();
-  void ask_and_export_table();
-  void ask_and_export_report();
+  void ask_and_export_table() { ask_and_export("Export table", "CSV table (*.csv)"); }
+  void ask_and_export_report() { ask_and_export("Export report", "HTML page (*.html)"); }
   void copy_chart();
 
  signals:
@@ -93,14 +92,13 @@ class ReportPanel : public QWidget {
   static Prepared prepared_from(const SourceMaker& make, std::shared_ptr<const ReportSource> source,
                                 const std::optional<Choices>& choices);
   QWidget* make_answer_row();
-  QLayout* make_controls();
   void connect_views();
   void prepare();
   void take_prepared(const Prepared& prepared, bool is_new);
   void offer_charts(const ReportSource& source);
   void follow_selection();
   void open_row(std::size_t row);
-  void rest_if_idle();
+  void ask_and_export(const char* title, const char* filter);
 
   AnswerView* answer_;
   QComboBox* chart_choice_;

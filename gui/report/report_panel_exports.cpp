@@ -66,18 +66,14 @@ void ReportPanel::export_to(const QString& path, QSize png_size) {
   tasks_.add([this, source = source_, chart, path](const std::stop_token&) {
     return [this, path, pages = to_qt(write_export(*source, chart, path))] {
       emit exported("Exported " + pages + path, !pages.isEmpty());
-      rest_if_idle();
     };
   });
 }
 
 void ReportPanel::copy_chart() {
-  tasks_.add([this, chart = ChartExport{chart_->shared_chart(), chart_->hidden_series()}](
+  tasks_.add([chart = ChartExport{chart_->shared_chart(), chart_->hidden_series()}](
                  const std::stop_token&) {
-    return [this, image = first_page_image(chart)] {
-      QGuiApplication::clipboard()->setImage(image);
-      rest_if_idle();
-    };
+    return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
   });
 }
 
@@ -97,17 +93,8 @@ void ReportPanel::ask_and_export_chart() {
   }
 }
 
-void ReportPanel::ask_and_export_table() {
-  const QString path =
-      ask_for_file(this, "Export table", to_qt(source_->file_stem), {"CSV table (*.csv)"});
-  if (!path.isEmpty()) {
-    export_to(path);
-  }
-}
-
-void ReportPanel::ask_and_export_report() {
-  const QString path =
-      ask_for_file(this, "Export report", to_qt(source_->file_stem), {"HTML page (*.html)"});
+void ReportPanel::ask_and_export(const char* title, const char* filter) {
+  const QString path = ask_for_file(this, title, to_qt(source_->file_stem), {filter});
   if (!path.isEmpty()) {
     export_to(path);
   }

@@ -84,11 +84,7 @@ void ResultsView::set_result(std::size_t position, Result result) {
   std::ranges::for_each(result.rounds, keep_only_median);
   new_results_.emplace_back(position, std::move(result));
   take_news();
-  if (is_first) {
-    refresh_timer_.request_at_once();
-  } else {
-    refresh_timer_.request(panel_->last_work());
-  }
+  refresh_timer_.request(panel_->last_work(), is_first);
 }
 
 void ResultsView::set_info(const RunInfo& info) {

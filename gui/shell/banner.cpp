@@ -1,9 +1,10 @@
 #include "gui/shell/banner.h"
 
 #include <QEvent>
-#include <QHBoxLayout>
 #include <QToolButton>
 
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -12,15 +13,12 @@ Banner::Banner(QWidget* parent, int left)
     : QFrame(parent), text_(make_plain_label("error")), left_(left) {
   setObjectName("banner");
   text_->setMinimumWidth(1);
-  auto* const close = new QToolButton;
-  close->setObjectName("dismiss");
+  auto* const close = named("dismiss", new QToolButton);
   close->setText("×");
   close->setAccessibleName("Dismiss the message");
   connect(close, &QToolButton::clicked, this, &QWidget::hide);
-  auto* const layout = new QHBoxLayout(this);
-  layout->setContentsMargins(8, 2, 2, 2);
-  layout->addWidget(text_, 1);
-  layout->addWidget(close, 0, Qt::AlignTop);
+  set_layout(this, make_row({{text_, 1}, close}), {8, 2, 2, 2});
+  layout()->setAlignment(close, Qt::AlignTop);
   parent->installEventFilter(this);
   hide();
 }

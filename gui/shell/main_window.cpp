@@ -6,7 +6,6 @@
 #include <QProgressBar>
 #include <QTabBar>
 #include <QTabWidget>
-#include <QVBoxLayout>
 
 #include "engine/import/preset.h"
 #include "gui/benchmark/benchmark_page.h"
@@ -16,6 +15,8 @@
 #include "gui/report/results_view.h"
 #include "gui/shell/about.h"
 #include "gui/shell/banner.h"
+#include "gui/widgets/layouts.h"
+#include "gui/widgets/task_queue.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -49,10 +50,7 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   pages_->addTab(benchmark_, "Benchmark");
   pages_->addTab(history_, "History");
   pages_->addTab(compare_, "Compare");
-  auto* const centre = new QWidget;
-  auto* const layout = new QVBoxLayout(centre);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->addWidget(pages_);
+  QWidget* const centre = make_pane(make_column({pages_}));
   banner_ = new Banner(centre, pages_->tabBar()->sizeHint().width() + 30);
   setCentralWidget(centre);
   setWindowIcon(application_icon());
@@ -83,18 +81,18 @@ void MainWindow::connect_pages() {
   });
   connect(benchmark_, &BenchmarkPage::kernels_loaded, banner_, &QWidget::hide);
   connect(history_, &HistoryPage::comparison_wanted, this, &MainWindow::show_comparison);
-  for (Page* own : pages_->findChildren<Page*>()) {
-    connect(own, &Page::report_changed, this, &MainWindow::update_actions);
-    connect(own, &Page::failed, this, &MainWindow::show_error);
-    connect(own, &Page::warned, this, &MainWindow::show_warning);
-    connect(own, &Page::said, status_, &QLabel::setText);
-    connect(own, &Page::run_wanted, &conductor_, &RunConductor::start);
-    connect(own, &Page::turns_wanted, &conductor_, &RunConductor::start_paired);
-    connect(&own->panel(), &ReportPanel::shown, this, &MainWindow::update_actions);
-    connect(&own->panel(), &ReportPanel::neighbours_wanted, this,
+  for (Page* tab : pages_->findChildren<Page*>()) {
+    connect(tab, &Page::report_changed, this, &MainWindow::update_actions);
+    connect(tab, &Page::failed, this, &MainWindow::show_error);
+    connect(tab, &Page::warned, this, &MainWindow::show_warning);
+    connect(tab, &Page::said, status_, &QLabel::setText);
+    connect(tab, &Page::run_wanted, &conductor_, &RunConductor::start);
+    connect(tab, &Page::turns_wanted, &conductor_, &RunConductor::start_paired);
+    connect(&tab->panel(), &ReportPanel::shown, this, &MainWindow::update_actions);
+    connect(&tab->panel(), &ReportPanel::neighbours_wanted, this,
             [this] { study_layer(Study::neighbours); });
-    connect(&own->panel(), &ReportPanel::failed, this, &MainWindow::show_error);
-    connect(&own->panel(), &ReportPanel::exported, this, [this](const QString& message) {
+    connect(&tab->panel(), &ReportPanel::failed, this, &MainWindow::show_error);
+    connect(&tab->panel(), &ReportPanel::exported, this, [this](const QString& message) {
       banner_->hide();
       status_->setText(message);
     });
@@ -162,8 +160,8 @@ void MainWindow::update_actions() {
   self_test_->setEnabled(!running());
   stop_->setEnabled(running() && !conductor_.is_stopping());
   progress_action_->setVisible(running());
-  for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
-    own->set_busy(running());
+  for (Page* tab : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
+    tab->set_busy(running());
   }
   for (QAction* action : studies_) {
     action->setEnabled(!running());
@@ -175,8 +173,8 @@ void MainWindow::update_actions() {
 
 void MainWindow::finish_work() {
   benchmark_->finish_estimate();
-  for (Page* own : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
-    own->panel().finish();
+  for (Page* tab : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
+    tab->panel().finish();
   }
 }
 
@@ -218,8 +216,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
   dropped->setText(event->mimeData()->text());
   dropped->setUrls(event->mimeData()->urls());
   pages_->setCurrentWidget(benchmark_);
-  QMetaObject::invokeMethod(
-      this, [this, dropped] { benchmark_->take(*dropped); }, Qt::QueuedConnection);
+  call_later(this, [this, dropped] { benchmark_->take(*dropped); });
   event->acceptProposedAction();
 }
 

@@ -3,7 +3,7 @@
 #include <QMainWindow>
 
 #include "engine/app/options.h"
-#include "gui/benchmark/study.h"
+#include "gui/benchmark/run_plan.h"
 #include "gui/shell/remembered.h"
 #include "gui/shell/run_conductor.h"
 

@@ -51,9 +51,9 @@ void MainWindow::make_file_menu() {
       std::invoke(action, *benchmark_);
     };
   };
-  const auto paste = [](BenchmarkPage& own) {
+  const auto paste = [](BenchmarkPage& benchmark) {
     if (const QMimeData* const copied = QGuiApplication::clipboard()->mimeData()) {
-      own.take(*copied);
+      benchmark.take(*copied);
     }
   };
   add_action(file, "open", "&Open shapes…", {"Ctrl+O"}, on_benchmark(&BenchmarkPage::ask_and_open));
@@ -128,15 +128,14 @@ void MainWindow::make_view_menu() {
   add_action(view, "to_history", "&History", {"Ctrl+2"}, &MainWindow::show_history);
   add_action(view, "to_compare", "&Compare", {"Ctrl+3"}, [this] { show_comparison(); });
   view->addSeparator();
-  for_reports_ << add_action(view, "zoom_in", "Zoom &in", QKeySequence::ZoomIn, [this] {
-    page().panel().chart_view().zoom(zoom_step);
-  }) << add_action(view, "zoom_out", "Zoom &out", QKeySequence::ZoomOut, [this] {
-    page().panel().chart_view().zoom(1 / zoom_step);
-  }) << add_action(view, "reset_zoom", "Reset &zoom", {"Ctrl+0"}, [this] {
-    page().panel().chart_view().reset_zoom();
-  }) << add_action(view, "log_scale", "&Log scale on or off", {"Ctrl+L"}, [this] {
-    page().panel().toggle_log_scale();
-  });
+  for_reports_ += {add_action(view, "zoom_in", "Zoom &in", QKeySequence::ZoomIn,
+                              [this] { page().panel().chart_view().zoom(zoom_step); }),
+                   add_action(view, "zoom_out", "Zoom &out", QKeySequence::ZoomOut,
+                              [this] { page().panel().chart_view().zoom(1 / zoom_step); }),
+                   add_action(view, "reset_zoom", "Reset &zoom", {"Ctrl+0"},
+                              [this] { page().panel().chart_view().reset_zoom(); }),
+                   add_action(view, "log_scale", "&Log scale on or off", {"Ctrl+L"},
+                              [this] { page().panel().toggle_log_scale(); })};
   view->addSeparator();
   add_action(view, "reset_layout", "&Reset the layout", {}, [this] { layout_->reset(); });
   add_action(view, "reset_settings", "Reset the &settings", {},

@@ -2,11 +2,17 @@
 
 #include <QSplitter>
 
-#include "gui/shell/run_worker.h"
+#include "engine/app/recorder.h"
+#include "engine/base/errors.h"
 
 namespace opscope::gui {
 
 class ReportPanel;
+
+/// Called on the run's thread, since it may have to list many cases, or ask a server for its
+/// devices.
+using RequestMaker = std::function<RunRequest(const std::stop_token&)>;
+using PairedRequestMaker = std::function<PairedRequest(const std::stop_token&)>;
 
 /// One of the window's tabs.
 class Page : public QSplitter {
@@ -31,6 +37,24 @@ class Page : public QSplitter {
   void said(const QString& status);
   void run_wanted(const opscope::gui::RequestMaker& make_request);
   void turns_wanted(const opscope::gui::PairedRequestMaker& make_request);
+
+ protected:
+  /// The second takes any room that the window gains.
+  void set_panes(QWidget* first, QWidget* second, const QList<int>& sizes) {
+    addWidget(first);
+    addWidget(second);
+    setStretchFactor(1, 1);
+    setSizes(sizes);
+  }
+
+  /// Emits `failed` if it throws an InputError.
+  void attempt(const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const InputError& error) {
+      emit failed(error.what());
+    }
+  }
 };
 
 }  // namespace opscope::gui

@@ -43,11 +43,12 @@ std::vector<PresetChoice> remembered_ticks() {
     ticks.push_back(
         {entry.section(' ', 0, 0).toStdString(), split(entry.section(' ', 1).toStdString(), ' ')});
   }
-  const bool has_own =
+  const bool has_ticked_entry =
       std::ranges::any_of(stored().value("entries").toList(),
                           [](const QVariant& entry) { return entry.toMap()["ticked"].toBool(); });
-  return ticks.empty() && !has_own ? std::vector<PresetChoice>{{std::string(starter_preset)}}
-                                   : ticks;
+  return ticks.empty() && !has_ticked_entry
+             ? std::vector<PresetChoice>{{std::string(starter_preset)}}
+             : ticks;
 }
 
 void remember_ticks(const std::vector<PresetChoice>& ticks) {

@@ -2,18 +2,18 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/supervisor/machines.h"
 #include "engine/wording/labels.h"
 #include "gui/benchmark/benchmark_page.h"
 #include "gui/compare/compare_page.h"
 #include "gui/report/results_view.h"
+#include "gui/widgets/task_queue.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
 
 RunConductor::RunConductor(BenchmarkPage& benchmark, ComparePage& compare)
     : benchmark_(&benchmark), compare_(&compare) {
-  connect_plain_runs();
-  connect_sides();
   connect(benchmark_, &BenchmarkPage::rerun_wanted, this, &RunConductor::run_selection);
   connect(benchmark_, &BenchmarkPage::watched_kernel_saved, this, [this] {
     if (is_running() && is_of_selection_) {
@@ -22,54 +22,71 @@ RunConductor::RunConductor(BenchmarkPage& benchmark, ComparePage& compare)
   });
 }
 
-void RunConductor::connect_plain_runs() {
+RunConductor::Call RunConductor::measure(RunRequest request, const std::stop_token& stop) {
   ResultsView* const view = &benchmark_->results();
-  connect(&worker_, &RunWorker::started, view, &ResultsView::begin_run);
-  connect(&worker_, &RunWorker::measured, view, &ResultsView::set_result);
-  connect(&worker_, &RunWorker::progressed, this, [this, view](const Progress& progress) {
-    tell_progress(progress, "Round", to_qt(view->run()->cases[progress.position].name));
-  });
-  connect(&worker_, &RunWorker::warned, this, &RunConductor::warned);
-  connect(&worker_, &RunWorker::finished, this, [this, view](const RecordedRun& recorded) {
-    const RunInfo& info = recorded.run.info;
-    view->set_info(info);
-    const bool was_for_comparison = compare_->take_repetition(recorded.run);
-    if (!tell_trouble(recorded) && was_for_comparison) {
-      emit comparison_completed();
-    }
-    end(to_qt(run_title(info) + ' ' + std::string(name_of(info.state)) + ": " +
-              status_counts(recorded.run)));
-  });
-  connect(&worker_, &RunWorker::failed, this, [this](const QString& message) {
-    emit failed(message);
-    end("The run did not start");
-  });
-  connect(&worker_, &RunWorker::cancelled, this, [this] { end("Stopped before the run began"); });
+  RecordingObserver observer;
+  observer.most_cases_with_samples = 5000;
+  observer.on_start = [&](const Run& run) {
+    request.cases = std::vector<Case>();  // The run has its own by now.
+    call_later(this, [view, copy = std::make_shared<Run>(run)] { view->begin_run(copy); });
+  };
+  observer.on_result = [&](std::size_t position, const Result& result) {
+    call_later(this, [view, position, result] { view->set_result(position, result); });
+  };
+  observer.on_progress = [&](const Progress& progress) {
+    call_later(this, [this, view, progress] {
+      tell_progress(progress, "Round", to_qt(view->run()->cases[progress.position].name));
+    });
+  };
+  observer.on_warning = std::bind_front(&RunConductor::warn, this);
+  return [this, recorded = record_run(request, observer, stop)] { finish(recorded); };
 }
 
-void RunConductor::connect_sides() {
-  connect(
-      &worker_, &RunWorker::sides_started, this,
-      [this](const Sides<Run>& runs, std::size_t left_out) {
-        compare_->begin_sides(runs);
-        if (left_out > 0) {
-          emit warned(to_qt("left out: " + counted(left_out, "case") + " that only one side has"));
-        }
-      });
-  connect(&worker_, &RunWorker::side_measured, compare_, &ComparePage::set_side_result);
-  connect(&worker_, &RunWorker::sides_progressed, this,
-          [this](const Progress& progress, const QString& name) {
-            tell_progress(progress, "Pair", name);
-          });
-  connect(&worker_, &RunWorker::sides_finished, this, [this](const Sides<RecordedRun>& recorded) {
-    const auto& [a, b] = recorded;
-    compare_->end_sides({a.run, b.run});
-    tell_trouble(a.save_error.empty() ? b : a);
-    end(QString("Runs %1 and %2 %3")
-            .arg(a.run.info.id)
-            .arg(b.run.info.id)
-            .arg(to_qt(name_of(b.run.info.state))));
-  });
+RunConductor::Call RunConductor::measure_sides(const PairedRequest& request,
+                                               const std::stop_token& stop) {
+  PairedRecordingObserver observer;
+  observer.on_start = [&](const Sides<Run>& runs) {
+    call_later(this, [this, runs, left_out = request.left_out] {
+      compare_->begin_sides(runs);
+      if (left_out > 0) {
+        emit warned(to_qt("left out: " + counted(left_out, "case") + " that only one side has"));
+      }
+    });
+  };
+  observer.on_result = [&](std::size_t side, std::size_t position, const Result& result) {
+    call_later(this, [=, this] { compare_->set_side_result(side, position, result); });
+  };
+  observer.on_progress = [&](const Progress& progress) {
+    const QString name = to_qt(request.plan.sides[0].cases[progress.position].name);
+    call_later(this, [this, progress, name] { tell_progress(progress, "Pair", name); });
+  };
+  observer.on_warning = std::bind_front(&RunConductor::warn, this);
+  return [this, recorded = record_paired(request, observer, stop)] { finish_sides(recorded); };
+}
+
+void RunConductor::warn(std::string_view warning) {
+  call_later(this, [this, text = to_qt(warning)] { emit warned(text); });
+}
+
+void RunConductor::finish(const RecordedRun& recorded) {
+  const RunInfo& info = recorded.run.info;
+  benchmark_->results().set_info(info);
+  const bool was_for_comparison = compare_->take_repetition(recorded.run);
+  if (!tell_trouble(recorded) && was_for_comparison) {
+    emit comparison_completed();
+  }
+  end(to_qt(run_title(info) + ' ' + std::string(name_of(info.state)) + ": " +
+            status_counts(recorded.run)));
+}
+
+void RunConductor::finish_sides(const Sides<RecordedRun>& recorded) {
+  const auto& [a, b] = recorded;
+  compare_->end_sides({a.run, b.run});
+  tell_trouble(a.save_error.empty() ? b : a);
+  end(QString("Runs %1 and %2 %3")
+          .arg(a.run.info.id)
+          .arg(b.run.info.id)
+          .arg(to_qt(name_of(b.run.info.state))));
 }
 
 void RunConductor::tell_progress(const Progress& progress, const char* step,
@@ -102,16 +119,41 @@ void RunConductor::run_selection() {
 }
 
 void RunConductor::start(const RequestMaker& make_request) {
-  worker_.start(make_request);
-  begin(*benchmark_);
+  begin(*benchmark_, [this, make_request](const std::stop_token& stop) {
+    return measure(make_request(stop), stop);
+  });
 }
 
 void RunConductor::start_paired(const PairedRequestMaker& make_request) {
-  worker_.start_paired(make_request);
-  begin(*compare_);
+  begin(*compare_, [this, make_request](const std::stop_token& stop) {
+    return measure_sides(make_request(stop), stop);
+  });
 }
 
-void RunConductor::begin(Page& shown_on) {
+void RunConductor::begin(Page& shown_on, std::function<Call(const std::stop_token&)> work) {
+  thread_ = std::jthread([this, work = std::move(work)](const std::stop_token& stop) {
+    const auto failure = [this](const QString& message) -> Call {
+      return [this, message] {
+        emit failed(message);
+        end("The run did not start");
+      };
+    };
+    Call tell;
+    try {
+      tell = work(stop);
+    } catch (const Stopped&) {
+      tell = [this] { end("Stopped before the run began"); };
+    } catch (const NotDeployed& error) {
+      tell = failure("The server " + to_qt(error.finding()) +
+                     ". To copy this one there, choose Add server… in the device list.");
+    } catch (const std::exception& error) {
+      tell = failure(to_qt(error.what()));
+    }
+    call_later(this, [this, tell = std::move(tell)] {
+      thread_.join();
+      tell();
+    });
+  });
   stopping_ = is_of_selection_ = false;
   emit began(&shown_on);
   emit said("Preparing…");
@@ -119,7 +161,7 @@ void RunConductor::begin(Page& shown_on) {
 
 void RunConductor::stop() {
   stopping_ = true;
-  worker_.stop();
+  thread_.request_stop();
   emit said("Stopping…");
 }
 

@@ -1,23 +1,24 @@
 #pragma once
 
 #include <QObject>
+#include <thread>
 
 #include "gui/shell/page.h"
-#include "gui/shell/run_worker.h"
 
 namespace opscope::gui {
 
 class BenchmarkPage;
 class ComparePage;
 
-/// Starts and stops runs, and takes their results to the pages.
+/// Starts and stops runs, and takes their results to the pages. The engine runs on a thread of its
+/// own, and the signals arrive on the window's.
 class RunConductor : public QObject {
   Q_OBJECT
 
  public:
   RunConductor(BenchmarkPage& benchmark, ComparePage& compare);
 
-  bool is_running() const { return worker_.busy(); }
+  bool is_running() const { return thread_.joinable(); }
   bool is_stopping() const { return stopping_; }
 
   /// What the Benchmark page selects, unless a run is going or that is not valid.
@@ -39,9 +40,17 @@ class RunConductor : public QObject {
   void ended();
 
  private:
-  void connect_plain_runs();
-  void connect_sides();
-  void begin(Page& shown_on);
+  using Call = std::function<void()>;
+
+  /// `work` runs on the thread, and returns how to tell of its end.
+  void begin(Page& shown_on, std::function<Call(const std::stop_token&)> work);
+  // These are called on the thread.
+  Call measure(RunRequest request, const std::stop_token& stop);
+  Call measure_sides(const PairedRequest& request, const std::stop_token& stop);
+  void warn(std::string_view warning);
+
+  void finish(const RecordedRun& recorded);
+  void finish_sides(const Sides<RecordedRun>& recorded);
   /// `step` is the word for what its `round` counts.
   void tell_progress(const Progress& progress, const char* step, const QString& case_name);
   /// Returns false if it had no trouble.
@@ -52,7 +61,7 @@ class RunConductor : public QObject {
   ComparePage* compare_;
   bool stopping_ = false;
   bool is_of_selection_ = false;  ///< The run was started by Run or by Watch.
-  RunWorker worker_;
+  std::jthread thread_;
 };
 
 }  // namespace opscope::gui

@@ -8,7 +8,6 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QSplitter>
 #include <QTreeWidget>
 
 #include "engine/app/options.h"
@@ -16,7 +15,10 @@
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "gui/widgets/code_view.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/dialogs.h"
+#include "gui/widgets/layouts.h"
+#include "gui/widgets/task_queue.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -31,43 +33,32 @@ QString fresh_archive() {
 SelfTestDialog::SelfTestDialog(QWidget* parent, const std::vector<DeviceInfo>& devices,
                                const QString& python)
     : QDialog(parent),
-      device_(new QComboBox),
-      minutes_(new QDoubleSpinBox),
-      python_(new QLineEdit(python)),
-      archive_(new QLineEdit(fresh_archive())),
+      device_(named("device", new QComboBox)),
+      minutes_(named("minutes", new QDoubleSpinBox)),
+      python_(make_line_edit("", "python3", python)),
+      archive_(named("archive", new QLineEdit(fresh_archive()))),
       form_(make_form(devices)),
       outcome_(make_plain_label("outcome")),
-      steps_(new QTreeWidget),
+      steps_(named("steps", new QTreeWidget)),
       details_(new CodeView("step_details")),
-      start_(new QPushButton("&Start")) {
+      start_(make_button("start", "&Start", this,
+                         [this] { thread_.joinable() ? void(thread_.request_stop()) : start(); })) {
   setWindowTitle("Test this GPU");
   resize(1000, 740);
   outcome_->setText(
       "This checks every library and kernel, measures the speed targets, and packs all findings "
       "into one archive. Leave the machine idle meanwhile.");
-  steps_->setObjectName("steps");
   steps_->setAccessibleName("Steps");
   steps_->setHeaderLabels({"Step", "Verdict", "Time", "Finding"});
   steps_->setRootIsDecorated(false);
   steps_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);
   details_->setPlaceholderText("Select a step to see its details.");
   connect(steps_, &QTreeWidget::currentItemChanged, this, &SelfTestDialog::show_details);
-  auto* const panes = new QSplitter(Qt::Vertical);
-  panes->addWidget(steps_);
-  panes->addWidget(details_);
-  panes->setSizes({400, 160});
-  start_->setObjectName("start");
-  connect(start_, &QPushButton::clicked, this,
-          [this] { thread_.joinable() ? void(thread_.request_stop()) : start(); });
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Close);
+  QSplitter* const panes = make_splitter(Qt::Vertical, steps_, details_, {400, 160});
+  auto* const buttons = make_dialog_buttons(this, QDialogButtonBox::Close);
   buttons->addButton(start_, QDialogButtonBox::ActionRole);
   start_->setDefault(true);
-  connect(buttons, &QDialogButtonBox::rejected, this, &SelfTestDialog::reject);
-  auto* const layout = new QVBoxLayout(this);
-  layout->addWidget(form_);
-  layout->addWidget(outcome_);
-  layout->addWidget(panes, 1);
-  layout->addWidget(buttons);
+  setLayout(make_column({form_, outcome_, {panes, 1}, buttons}));
 }
 
 QWidget* SelfTestDialog::make_form(const std::vector<DeviceInfo>& devices) {
@@ -80,33 +71,23 @@ QWidget* SelfTestDialog::make_form(const std::vector<DeviceInfo>& devices) {
     }
   }
   device_->addItem("The CPU, as a rehearsal", "cpu");
-  device_->setObjectName("device");
-  minutes_->setObjectName("minutes");
   minutes_->setRange(least_self_test_minutes, most_self_test_minutes);
   minutes_->setDecimals(1);
   minutes_->setSuffix(" min");
   minutes_->setValue(default_self_test_minutes);
-  python_->setPlaceholderText("python3");
   python_->setToolTip(
       "The interpreter that has PyTorch and Triton. Without them, their steps are left out.");
-  archive_->setObjectName("archive");
-  auto* const browse = new QPushButton("&Browse…");
-  browse->setAutoDefault(false);
-  connect(browse, &QPushButton::clicked, this, [this] {
+  QPushButton* const browse = make_button("", "&Browse…", this, [this] {
     const QString file = ask_for_file(this, "Archive", archive_->text(), {"Archive (*.tar.gz)"});
     archive_->setText(file.isEmpty() ? archive_->text() : file);
   });
-  auto* const place = new QHBoxLayout;
-  place->addWidget(archive_);
-  place->addWidget(browse);
-  auto* const form = new QWidget;
-  auto* const rows = new QFormLayout(form);
-  rows->setContentsMargins(0, 0, 0, 0);
+  browse->setAutoDefault(false);
+  auto* const rows = new QFormLayout;
   rows->addRow("&Device", device_);
   rows->addRow("At &most", minutes_);
   rows->addRow("&Python", python_);
-  rows->addRow(make_buddy("&Archive", archive_), place);
-  return form;
+  rows->addRow(make_buddy("&Archive", archive_), make_row({archive_, browse}));
+  return make_pane(rows);
 }
 
 void SelfTestDialog::start() {
@@ -121,11 +102,8 @@ void SelfTestDialog::start() {
   start_->setText("&Stop");
   outcome_->setText("Looking at the devices…");
   thread_ = std::jthread([this, request](const std::stop_token& stop) {
-    const auto post = [this](auto call) {
-      QMetaObject::invokeMethod(this, std::move(call), Qt::QueuedConnection);
-    };
     const auto tell = [&](const SelfTestReport& report) {
-      post([this, report] { show_report(report); });
+      call_later(this, [this, report] { show_report(report); });
     };
     std::string outcome;
     try {
@@ -134,7 +112,7 @@ void SelfTestDialog::start() {
     } catch (const std::exception& error) {
       outcome = std::string("The test could not be made: ") + error.what();
     }
-    post([this, outcome] { end(to_qt(outcome)); });
+    call_later(this, [this, outcome] { end(to_qt(outcome)); });
   });
 }
 

@@ -8,6 +8,7 @@
 #include <QSpinBox>
 
 #include "gui/charts/chart_export.h"
+#include "gui/widgets/controls.h"
 
 namespace opscope::gui {
 
@@ -30,8 +31,7 @@ std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested) {
   dialog.setWindowTitle("Image size");
   auto* const form = new QFormLayout(&dialog);
   const auto add_side = [&](const char* label, const char* name, int pixels) {
-    auto* const side = new QSpinBox;
-    side->setObjectName(name);
+    auto* const side = named(name, new QSpinBox);
     side->setRange(min_png_side, max_png_side);
     side->setSuffix(" px");
     side->setValue(pixels);
@@ -40,10 +40,10 @@ std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested) {
   };
   const QSpinBox* const width = add_side("&Width", "width", suggested.width());
   const QSpinBox* const height = add_side("&Height", "height", suggested.height());
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+  auto* const buttons =
+      make_dialog_buttons(&dialog, QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
   form->addRow(buttons);
   QObject::connect(buttons, &QDialogButtonBox::accepted, &dialog, &QDialog::accept);
-  QObject::connect(buttons, &QDialogButtonBox::rejected, &dialog, &QDialog::reject);
   if (dialog.exec() != QDialog::Accepted) {
     return std::nullopt;
   }

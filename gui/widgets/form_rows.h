@@ -8,6 +8,8 @@
 #include <QToolButton>
 
 #include "engine/model/set_up/settings.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -25,8 +27,7 @@ inline QLabel* add_row(QFormLayout& form, const char* label, QWidget* field, con
 inline QWidget* with_browse_button(QLineEdit* field, const char* button_name, const QString& title,
                                    const std::function<QString()>& ask) {
   field->setAccessibleName(title);
-  auto* const button = new QToolButton;
-  button->setObjectName(button_name);
+  auto* const button = named(button_name, new QToolButton);
   button->setText("…");
   button->setAccessibleName("Browse: " + title);
   QObject::connect(button, &QToolButton::clicked, field, [=] {
@@ -34,23 +35,28 @@ inline QWidget* with_browse_button(QLineEdit* field, const char* button_name, co
       field->setText(path);
     }
   });
-  auto* const both = new QWidget;
-  auto* const row = new QHBoxLayout(both);
-  row->setContentsMargins(0, 0, 0, 0);
-  row->setSpacing(2);
-  row->addWidget(field);
-  row->addWidget(button);
-  return both;
+  return make_pane(make_row({field, button}, 2));
 }
 
 /// A drop-down that is about so many letters wide, whatever its items are.
 inline QComboBox* make_compact_box(const char* object_name, int letters) {
-  auto* const box = new QComboBox;
-  box->setObjectName(object_name);
+  auto* const box = named(object_name, new QComboBox);
   box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   box->setMinimumContentsLength(letters);
   box->setMaxVisibleItems(24);
   return box;
+}
+
+template <class Texts>
+void add_items(QComboBox& box, const Texts& texts) {
+  for (const std::string_view text : texts) {
+    box.addItem(to_qt(text));
+  }
+}
+
+/// Empty for the first item, which stands for no choice.
+inline std::string choice_in(const QComboBox& box) {
+  return box.currentIndex() > 0 ? box.currentText().toStdString() : "";
 }
 
 /// The open list is then wide enough to read them.
@@ -61,8 +67,7 @@ inline void fit_list_to_items(QComboBox& box) {
 
 /// A button with an arrow, which is checked while what it stands for is unfolded.
 inline QToolButton* make_fold_button(const char* object_name, const char* text) {
-  auto* const button = new QToolButton;
-  button->setObjectName(object_name);
+  auto* const button = named(object_name, new QToolButton);
   button->setText(text);
   button->setCheckable(true);
   button->setAutoRaise(true);
@@ -76,8 +81,7 @@ inline QToolButton* make_fold_button(const char* object_name, const char* text) 
 
 /// For the sampling time of one case.
 inline QDoubleSpinBox* make_time_box(double seconds) {
-  auto* const box = new QDoubleSpinBox;
-  box->setObjectName("max_time");
+  auto* const box = named("max_time", new QDoubleSpinBox);
   box->setDecimals(3);
   box->setRange(min_max_time_s, max_max_time_s);
   box->setSingleStep(0.5);
@@ -88,9 +92,7 @@ inline QDoubleSpinBox* make_time_box(double seconds) {
 
 /// For the least change that counts. It shows `share` as a percentage.
 inline QDoubleSpinBox* make_threshold_box(double share) {
-  auto* const box = new QDoubleSpinBox;
-  box->setObjectName("threshold");
-  box->setToolTip("The least change that counts");
+  auto* const box = named("threshold", new QDoubleSpinBox, "The least change that counts");
   box->setDecimals(1);
   box->setSuffix("%");
   box->setValue(100 * share);

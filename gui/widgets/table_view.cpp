@@ -2,6 +2,7 @@
 
 #include <QApplication>
 #include <QClipboard>
+#include <QColor>
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QProxyStyle>
@@ -9,6 +10,7 @@
 #include <numeric>
 
 #include "engine/base/names.h"
+#include "engine/render/drawing/series_styles.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -26,7 +28,73 @@ class PaddedStyle : public QProxyStyle {
   }
 };
 
+QVariant alignment(const Column& column) {
+  return static_cast<int>(Qt::AlignVCenter | (column.numeric ? Qt::AlignRight : Qt::AlignLeft));
+}
+
 }  // namespace
+
+void TableModel::set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order) {
+  const bool has_other_size =
+      order.size() != order_.size() || table->columns.size() != table_->columns.size();
+  if (has_other_size) {
+    beginResetModel();
+  }
+  table_ = std::move(table);
+  order_ = std::move(order);
+  if (has_other_size) {
+    endResetModel();
+  } else if (!order_.empty()) {
+    emit headerDataChanged(Qt::Horizontal, 0, columnCount({}) - 1);
+    emit dataChanged(index(0, 0), index(rowCount({}) - 1, columnCount({}) - 1));
+  }
+}
+
+int TableModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(order_.size());
+}
+
+int TableModel::columnCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(table_->columns.size());
+}
+
+QVariant TableModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) {
+    return {};
+  }
+  const Cell& cell = table_->rows[order_[index.row()]][index.column()];
+  const Column& column = table_->columns[index.column()];
+  switch (role) {
+    case Qt::DisplayRole:
+      return to_qt(cell.text);
+    case Qt::ToolTipRole:
+      return column.numeric ? QVariant()
+                            : as_tooltip(to_qt(cell.help.empty() ? cell.text : cell.help));
+    case Qt::ForegroundRole:
+      return cell.alarms ? QColor(alarm_colour) : QVariant();
+    case Qt::TextAlignmentRole:
+      return alignment(column);
+    default:
+      return {};
+  }
+}
+
+QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) {
+    return {};
+  }
+  const Column& column = table_->columns[section];
+  switch (role) {
+    case Qt::DisplayRole:
+      return to_qt(column.title);
+    case Qt::ToolTipRole:
+      return as_tooltip(to_qt(column.help));
+    case Qt::TextAlignmentRole:
+      return alignment(column);
+    default:
+      return {};
+  }
+}
 
 TableView::TableView(const char* object_name) {
   setObjectName(object_name);
@@ -101,8 +169,8 @@ void TableView::show_sorting(const std::string& id, bool descending) {
 
 /// At the first click, the largest figures come first.
 void TableView::sort_by_column(int column) {
-  const Column own = model_.table()->columns[column];
-  show_sorting(own.id, own.id == sorted_by_ ? !descending_ : own.numeric && column > 0);
+  const Column clicked = model_.table()->columns[column];
+  show_sorting(clicked.id, clicked.id == sorted_by_ ? !descending_ : clicked.numeric && column > 0);
   if (sorts_itself_) {
     show_sorted(model_.table());
   } else {
@@ -184,13 +252,14 @@ void TableView::copy_rows() const {
       continue;
     }
     for (char separator = '\n'; const Cell& cell : table.rows[row]) {
-      const std::string_view own = trim(cell.text);
+      const std::string_view words = trim(cell.text);
       text += std::exchange(separator, '\t');
-      text += !own.empty() && std::string_view("=+-@\"").find(own.front()) != std::string_view::npos
-                  ? "'"
-                  : "";
+      text +=
+          !words.empty() && std::string_view("=+-@\"").find(words.front()) != std::string_view::npos
+              ? "'"
+              : "";
       std::ranges::replace_copy_if(
-          own, std::back_inserter(text), [](unsigned char letter) { return letter < ' '; }, ' ');
+          words, std::back_inserter(text), [](unsigned char letter) { return letter < ' '; }, ' ');
     }
   }
   QGuiApplication::clipboard()->setText(to_qt(text + '\n'));

@@ -24,13 +24,15 @@ void TaskQueue::add(std::function<Completion(const std::stop_token&)> work) {
     } catch (const std::exception& error) {
       completion = [this, message = to_qt(error.what())] { emit failed(message); };
     }
-    auto unless_cancelled = [this, completion = std::move(completion), stop] {
+    call_later(this, [this, completion = std::move(completion), stop] {
       --unfinished_;
       if (!stop.stop_requested()) {
         completion();
+        if (is_idle()) {
+          emit rested();
+        }
       }
-    };
-    QMetaObject::invokeMethod(this, std::move(unless_cancelled), Qt::QueuedConnection);
+    });
   });
 }
 

@@ -7,6 +7,13 @@
 
 namespace opscope::gui {
 
+/// From any thread. It is called on that of `object`, from its event loop, unless it is gone by
+/// then.
+template <class Object, class Call>
+void call_later(Object* object, Call call) {
+  QMetaObject::invokeMethod(object, std::move(call), Qt::QueuedConnection);
+}
+
 /// Does work that may take long or wait for a lock, one piece after another, off the window's
 /// thread. Its end waits for the work, and asks it to stop.
 class TaskQueue : public QObject {
@@ -30,6 +37,8 @@ class TaskQueue : public QObject {
  signals:
   /// In place of the completion, if the work throws.
   void failed(const QString& message);
+  /// After a completion that leaves it idle.
+  void rested();
 
  private:
   int unfinished_ = 0;

@@ -18,19 +18,19 @@ inline QString as_tooltip(const QString& text) {
 }
 
 /// A label that shows any text as it is, wrapped.
-inline QLabel* make_plain_label(const char* object_name) {
+inline QLabel* make_plain_label(const char* object_name, const QString& text = {}) {
   auto* const label = new QLabel;
   label->setObjectName(object_name);
   label->setTextFormat(Qt::PlainText);
   label->setWordWrap(true);
   label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  label->setText(text);
   return label;
 }
 
 /// What an empty view says.
 inline QLabel* make_hint(const QString& text) {
-  QLabel* const label = make_plain_label("hint");
-  label->setText(text);
+  QLabel* const label = make_plain_label("hint", text);
   label->setAlignment(Qt::AlignCenter);
   return label;
 }

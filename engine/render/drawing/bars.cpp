@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
-#include "engine/render/drawing/bar_rows.h"
 #include "engine/render/drawing/canvas.h"
 #include "engine/render/drawing/text_width.h"
 
@@ -14,6 +14,61 @@ constexpr double text_gap = 5;
 constexpr double bar_thickness = 0.8;  ///< Of a row.
 /// A wild interval runs to the edge rather than shrinking all the bars.
 constexpr double farthest_whisker = 1.3;
+
+/// A chart's bars go from top to bottom, one to a row. Depths count rows.
+struct BarRow {
+  const BarGroup* group;
+  const Bar* bar;
+  double top;
+};
+
+/// Without the hidden series, and with gaps between groups of several bars.
+std::vector<BarRow> bar_rows(const Chart& chart, const Viewpoint& viewpoint) {
+  constexpr double gap = 0.4;
+  std::vector<bool> is_hidden;
+  is_hidden.reserve(chart.series.size());
+  for (const std::string& name : chart.series) {
+    is_hidden.push_back(viewpoint.hidden.contains(name));
+  }
+  std::vector<BarRow> rows;
+  bool has_several = false;
+  for (const BarGroup& group : chart.groups) {
+    for (const Bar& bar : group.bars) {
+      if (!bar.parts.empty() || bar.series >= is_hidden.size() || !is_hidden[bar.series]) {
+        has_several = has_several || (!rows.empty() && rows.back().group == &group);
+        rows.push_back({&group, &bar, 0});
+      }
+    }
+  }
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    const bool has_gap = has_several && rows[i].group != rows[i - 1].group;
+    rows[i].top = rows[i - 1].top + 1 + (has_gap ? gap : 0);
+  }
+  return rows;
+}
+
+/// From the top of the first to the bottom of the last.
+double height_of(std::span<const BarRow> rows) {
+  return rows.empty() ? 1 : rows.back().top + 1 - rows.front().top;
+}
+
+/// Pages that are at most `height` high. A group is parted only if it fills a page alone.
+std::vector<std::span<const BarRow>> paginate(std::span<const BarRow> rows, double height) {
+  std::vector<std::span<const BarRow>> pages;
+  while (!rows.empty()) {
+    std::size_t fitting = 1;
+    while (fitting < rows.size() && height_of(rows.first(fitting + 1)) <= height) {
+      ++fitting;
+    }
+    std::size_t whole = fitting;
+    while (whole > 0 && whole < rows.size() && rows[whole].group == rows[whole - 1].group) {
+      --whole;
+    }
+    pages.push_back(rows.first(whole > 0 ? whole : fitting));
+    rows = rows.subspan(pages.back().size());
+  }
+  return pages;
+}
 
 class BarLayout {
  public:
@@ -292,6 +347,14 @@ class BarLayout {
 
 void draw_bars(Canvas& canvas) {
   BarLayout(canvas).draw();
+}
+
+std::optional<double> depth_of(const Chart& chart, const Viewpoint& viewpoint,
+                               std::size_t position) {
+  const std::vector<BarRow> rows = bar_rows(chart, viewpoint);
+  const auto row = std::ranges::find_if(
+      rows, [&](const BarRow& other) { return other.bar->position == position; });
+  return row == rows.end() ? std::nullopt : std::optional((row->top + 0.5) / height_of(rows));
 }
 
 }  // namespace opscope

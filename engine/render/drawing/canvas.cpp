@@ -67,10 +67,10 @@ bool Canvas::is_hidden(std::size_t series) const {
 void Canvas::add_heading_lines(const std::string& words, double size, bool is_bold,
                                double strength) {
   for (const std::string& line : wrapped(words, room.width(), size, is_bold, 3)) {
-    Text own = text({room.left, room.top + line_height * size / 2}, line, {}, strength);
-    own.size = size;
-    own.is_bold = is_bold;
-    scene.frame.emplace_back(std::move(own));
+    Text heading = text({room.left, room.top + line_height * size / 2}, line, {}, strength);
+    heading.size = size;
+    heading.is_bold = is_bold;
+    scene.frame.emplace_back(std::move(heading));
     room.top += line_height * size;
   }
 }
@@ -146,9 +146,9 @@ void Canvas::add_footnote(const std::string& words, std::size_t most_lines) {
   const double size = 0.9 * sheet.font;
   const std::vector<std::string> lines = wrapped(words, room.width(), size, false, most_lines);
   for (const std::string& line : std::views::reverse(lines)) {
-    Text own = text({room.left, room.bottom - line_height * size / 2}, line, {}, 0.7);
-    own.size = size;
-    scene.frame.emplace_back(std::move(own));
+    Text note = text({room.left, room.bottom - line_height * size / 2}, line, {}, 0.7);
+    note.size = size;
+    scene.frame.emplace_back(std::move(note));
     room.bottom -= line_height * size;
   }
 }
@@ -219,10 +219,10 @@ void Canvas::add_left_axis(const Scale& y, const Ticks& ticks, const std::string
   // It may reach down beside the bottom axis.
   const std::string fitted = elided(title, room.height(), sheet.font);
   const double half = text_width(fitted, sheet.font) / 2;
-  Text own = text({room.left + sheet.font / 2, std::max(plot.centre().y, room.top + half)}, fitted,
-                  Text::Anchor::middle, 0.7);
-  own.degrees = -90;
-  scene.frame.emplace_back(std::move(own));
+  Text label = text({room.left + sheet.font / 2, std::max(plot.centre().y, room.top + half)},
+                    fitted, Text::Anchor::middle, 0.7);
+  label.degrees = -90;
+  scene.frame.emplace_back(std::move(label));
 }
 
 void Canvas::fill(std::vector<Figure>& layer, const Box& box, std::size_t series) const {

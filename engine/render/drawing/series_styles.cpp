@@ -58,12 +58,13 @@ Colour least_used_colour(const std::string& name, Uses& uses) {
   if (!name.empty() && name.find(' ') == std::string::npos) {
     const std::uint64_t hash = stable_hash(name);
     for (std::size_t step = 0; step < spare_colours.size(); ++step) {
-      if (const Colour own = spare_colours[(hash + step) % spare_colours.size()]; uses[own] == 0) {
-        return own;
+      if (const Colour colour = spare_colours[(hash + step) % spare_colours.size()];
+          uses[colour] == 0) {
+        return colour;
       }
     }
   }
-  return *std::ranges::min_element(all_colours, {}, [&](Colour own) { return uses[own]; });
+  return *std::ranges::min_element(all_colours, {}, [&](Colour colour) { return uses[colour]; });
 }
 
 }  // namespace

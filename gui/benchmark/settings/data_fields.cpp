@@ -2,6 +2,7 @@
 
 #include <QComboBox>
 
+#include "engine/base/names.h"
 #include "engine/model/set_up/fill.h"
 #include "gui/benchmark/settings/field_values.h"
 #include "gui/widgets/form_rows.h"
@@ -11,13 +12,9 @@ namespace opscope::gui {
 DataFields::DataFields(QFormLayout& form, const RunSettings& initial)
     : fill_(new QComboBox), cache_(new QComboBox) {
   fill_->addItem("Preset's own");
-  for (const Fill& fill : all_fills()) {
-    fill_->addItem(to_qt(fill.name));
-  }
+  add_items(*fill_, names_of(all_fills(), &Fill::name));
   fill_->setCurrentText(to_qt(initial.fill));
-  for (const std::string_view mode : cache_modes) {
-    cache_->addItem(to_qt(mode));
-  }
+  add_items(*cache_, cache_modes);
   cache_->setCurrentText(to_qt(initial.cache));
   add_setting(form, "Input data", "Input data", fill_,
               "The values that the tensors are filled with");
@@ -25,7 +22,7 @@ DataFields::DataFields(QFormLayout& form, const RunSettings& initial)
 }
 
 void DataFields::store_in(RunSettings& settings) const {
-  settings.fill = fill_->currentIndex() == 0 ? "" : fill_->currentText().toStdString();
+  settings.fill = choice_in(*fill_);
   settings.cache = cache_->currentText().toStdString();
 }
 

@@ -10,7 +10,9 @@
 #include "gui/benchmark/settings/server_dialog.h"
 #include "gui/benchmark/settings/worker_fields.h"
 #include "gui/shell/remembered.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -39,11 +41,19 @@ DeviceChooser::DeviceChooser(QFormLayout& form, WorkerFields& fields, const RunO
       fields_(&fields),
       host_(options.host),
       device_id_(options.device),
-      list_(new QComboBox),
-      server_buttons_(new QWidget),
-      reconnect_(new QPushButton("Connect…")),
+      list_(named("device", new QComboBox)),
+      reconnect_(make_button(
+          "reconnect", "Connect…", this, [this] { ask_for_server(host_); },
+          "Try again, and copy opscope there if need be")),
+      server_buttons_(make_pane(make_row(
+          {reconnect_,
+           make_button("remove_server", "Remove server", this, &DeviceChooser::remove_server,
+                       "Take it off this list. Its runs stay in the history")}))),
       note_(new DeviceNote) {
-  add_rows(form);
+  list_->setPlaceholderText("Choose one");
+  add_setting(form, "Device", "&Device", list_, "Where to run");
+  form.addRow(server_buttons_);
+  form.addRow(note_);
   for (const std::string& server : remembered_servers()) {
     machines_.try_emplace(server);
   }
@@ -51,32 +61,11 @@ DeviceChooser::DeviceChooser(QFormLayout& form, WorkerFields& fields, const RunO
   if (machines_[""].devices.empty()) {
     list_this_machine(host_.empty() ? options.settings.device : DeviceOptions());
   }
-  typing_.setSingleShot(true);
-  typing_.setInterval(400);
-  connect(&typing_, &QTimer::timeout, this, &DeviceChooser::start_listing);
+  call_after_pause(typing_, 400, this, &DeviceChooser::start_listing);
   connect(&tasks_, &TaskQueue::failed, this, &DeviceChooser::end_listing);
   connect(fields_, &WorkerFields::changed, this, &DeviceChooser::refresh);
   connect(list_, &QComboBox::currentIndexChanged, this, &DeviceChooser::choose_row);
   refresh();
-}
-
-void DeviceChooser::add_rows(QFormLayout& form) {
-  list_->setObjectName("device");
-  list_->setPlaceholderText("Choose one");
-  reconnect_->setObjectName("reconnect");
-  reconnect_->setToolTip("Try again, and copy opscope there if need be");
-  auto* const remove = new QPushButton("Remove server");
-  remove->setObjectName("remove_server");
-  remove->setToolTip("Take it off this list. Its runs stay in the history");
-  auto* const buttons = new QHBoxLayout(server_buttons_);
-  buttons->setContentsMargins(0, 0, 0, 0);
-  buttons->addWidget(reconnect_);
-  buttons->addWidget(remove);
-  connect(reconnect_, &QPushButton::clicked, this, [this] { ask_for_server(host_); });
-  connect(remove, &QPushButton::clicked, this, &DeviceChooser::remove_server);
-  add_setting(form, "Device", "&Device", list_, "Where to run");
-  form.addRow(server_buttons_);
-  form.addRow(note_);
 }
 
 void DeviceChooser::list_this_machine(const DeviceOptions& options) {

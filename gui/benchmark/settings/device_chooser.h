@@ -44,7 +44,6 @@ class DeviceChooser : public QObject {
     std::vector<DeviceInfo> devices;  ///< Empty for a machine that has not answered yet.
   };
 
-  void add_rows(QFormLayout& form);
   void list_this_machine(const DeviceOptions& options);
   void choose_row(int row);
   void ask_for_server(const std::string& suggested);
@@ -63,8 +62,8 @@ class DeviceChooser : public QObject {
   bool is_listing_ = false;
   QString failure_;
   QComboBox* list_;
-  QWidget* server_buttons_;
   QPushButton* reconnect_;
+  QWidget* server_buttons_;
   DeviceNote* note_;
   QTimer typing_;
   TaskQueue tasks_;

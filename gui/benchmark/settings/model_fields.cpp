@@ -4,6 +4,7 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/ops/weight_types.h"
 #include "gui/benchmark/settings/field_values.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/multi_choice.h"
 
@@ -12,11 +13,9 @@ namespace {
 
 QLineEdit* make_lengths_field(const char* name, const std::vector<std::int64_t>& lengths,
                               std::int64_t usual) {
-  auto* const field = new QLineEdit(
-      to_qt(join(names_of(lengths, [](std::int64_t length) { return std::to_string(length); }))));
-  field->setObjectName(name);
-  field->setPlaceholderText(QString("%1 tokens").arg(usual));
-  return field;
+  const auto digits = [](std::int64_t length) { return std::to_string(length); };
+  return make_line_edit(name, QString("%1 tokens").arg(usual),
+                        to_qt(join(names_of(lengths, digits))));
 }
 
 std::vector<std::int64_t> lengths_in(const QLineEdit& field, const char* what) {

@@ -4,7 +4,6 @@
 
 #include "engine/catalog/selection.h"
 
-class QComboBox;
 class QFormLayout;
 class QLineEdit;
 

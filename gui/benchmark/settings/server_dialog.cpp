@@ -9,6 +9,8 @@
 
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/servers/ssh.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
@@ -22,40 +24,25 @@ constexpr const char* how_it_connects =
 
 ServerDialog::ServerDialog(QWidget* parent, const std::string& host)
     : QDialog(parent),
-      host_(new QLineEdit(to_qt(host))),
-      message_(new QPlainTextEdit),
+      host_(make_line_edit("host", "[USER@]NAME", to_qt(host))),
+      message_(make_read_only_text("server_message", "State of the connection")),
       activity_(new QProgressBar),
-      connect_(new QPushButton("C&onnect")),
-      copy_(new QPushButton("Co&py opscope there")) {
+      connect_(make_button("connect", "C&onnect", this, [this] { reach(false); })),
+      copy_(make_button("deploy", "Co&py opscope there", this, [this] { reach(true); })) {
   setWindowTitle("Add server");
   resize(500, 240);
-  host_->setObjectName("host");
-  host_->setPlaceholderText("[USER@]NAME");
-  message_->setObjectName("server_message");
-  message_->setAccessibleName("State of the connection");
-  message_->setReadOnly(true);
-  message_->setTabChangesFocus(true);
   message_->setFrameShape(QFrame::NoFrame);
   message_->viewport()->setAutoFillBackground(false);
   activity_->setRange(0, 0);
   activity_->setAccessibleName("Waiting for the server");
-  connect_->setObjectName("connect");
-  copy_->setObjectName("deploy");
-  auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Cancel);
+  auto* const buttons = make_dialog_buttons(this, QDialogButtonBox::Cancel);
   buttons->addButton(connect_, QDialogButtonBox::AcceptRole);
   buttons->addButton(copy_, QDialogButtonBox::AcceptRole);
 
   auto* const form = new QFormLayout;
   form->addRow(make_buddy("&Server", host_), host_);
-  auto* const layout = new QVBoxLayout(this);
-  layout->addLayout(form);
-  layout->addWidget(message_, 1);
-  layout->addWidget(activity_);
-  layout->addWidget(buttons);
+  setLayout(make_column({form, {message_, 1}, activity_, buttons}));
 
-  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-  connect(connect_, &QPushButton::clicked, this, [this] { reach(false); });
-  connect(copy_, &QPushButton::clicked, this, [this] { reach(true); });
   connect(host_, &QLineEdit::textChanged, this, [this] {
     tasks_.cancel();
     show_step(Step::asking, how_it_connects);

@@ -6,7 +6,6 @@
 #include "engine/model/set_up/device_info.h"
 #include "gui/widgets/task_queue.h"
 
-class QLabel;
 class QLineEdit;
 class QPlainTextEdit;
 class QProgressBar;

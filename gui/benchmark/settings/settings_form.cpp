@@ -7,7 +7,6 @@
 #include <QLineEdit>
 #include <QScrollArea>
 #include <QToolButton>
-#include <QVBoxLayout>
 #include <limits>
 
 #include "engine/base/names.h"
@@ -19,7 +18,9 @@
 #include "gui/benchmark/settings/field_values.h"
 #include "gui/benchmark/settings/model_fields.h"
 #include "gui/benchmark/settings/worker_fields.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
+#include "gui/widgets/layouts.h"
 #include "gui/widgets/multi_choice.h"
 #include "gui/widgets/text.h"
 
@@ -72,20 +73,21 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
     : initial_(options),
       dtypes_(new MultiChoice("dtypes", presets_own)),
       layouts_(new MultiChoice("layouts", presets_own)),
-      batches_(new QLineEdit),
-      sweeps_(new QLineEdit),
-      label_(new QLineEdit(to_qt(options.label))),
+      batches_(make_line_edit("batches", presets_own)),
+      sweeps_(make_line_edit("sweeps", "Such as c=16:512:16")),
+      label_(make_line_edit("label", "Optional", to_qt(options.label))),
       impls_(new MultiChoice("impls", "All")),
-      baseline_(new QComboBox),
+      baseline_(named("baseline_impl", new QComboBox)),
       kernels_(options.settings.device.plug_ins.files),
+      quantizes_(named("quantizes", new QCheckBox("Count quantizing the inputs"))),
       tags_(new MultiChoice("tags", "All")),
-      filter_(new QLineEdit(to_qt(options.selection.filter))),
+      filter_(make_line_edit("filter", "All cases", to_qt(options.selection.filter))),
       threads_(new QSpinBox),
       max_time_(make_time_box(options.settings.max_time_s)),
       seed_(new QLineEdit(QString::number(options.settings.seed))),
       workspace_(new QSpinBox),
       budget_(new QSpinBox),
-      quick_(new QCheckBox("&Quick version")),
+      quick_(named("quick", new QCheckBox("&Quick version"))),
       advanced_rows_(new QWidget),
       unfold_(make_fold_button("advanced", "&Advanced")) {
   std::erase_if(kernels_, std::mem_fn(&PlugIn::is_torch));
@@ -106,7 +108,6 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
 
   connect(unfold_, &QToolButton::toggled, advanced, &QWidget::setVisible);
   connect(unfold_, &QToolButton::toggled, this, &SettingsForm::count_advanced_changes);
-  quick_->setObjectName("quick");
   quick_->setAccessibleName("Quick version");
   save_as("Quick version", quick_);
   quick_->setChecked(options.selection.is_quick);
@@ -117,17 +118,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           .arg(quick_prompt)
           .arg(quick_time_s));
   connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
-  auto* const last_row = new QHBoxLayout;
-  last_row->addWidget(unfold_);
-  last_row->addStretch();
-  last_row->addWidget(quick_);
-
-  auto* const layout = new QVBoxLayout(this);
-  layout->setContentsMargins(0, 0, 0, 0);
-  layout->setSpacing(row_spacing_px);
-  layout->addWidget(main_rows);
-  layout->addLayout(last_row);
-  layout->addWidget(advanced);
+  set_layout(this, make_column({main_rows, make_row({unfold_, spring, quick_}), advanced},
+                               row_spacing_px));
 
   dtypes_->set_names({}, options.selection.choices.dtypes);
   impls_->set_names({}, options.selection.choices.impls);
@@ -151,19 +143,13 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
 
 void SettingsForm::add_main_rows(QFormLayout& form) {
   layouts_->set_names(layout_names(), initial_.selection.choices.layouts);
-  batches_->setObjectName("batches");
-  batches_->setPlaceholderText(presets_own);
   batches_->setText(to_qt(join(
       names_of(initial_.selection.batches, [](std::int64_t n) { return std::to_string(n); }))));
-  sweeps_->setObjectName("sweeps");
-  sweeps_->setPlaceholderText("Such as c=16:512:16");
   sweeps_->setMaxLength(std::numeric_limits<int>::max());
   sweeps_->setText(to_qt(
       join(names_of(initial_.selection.sweeps,
                     [](const Sweep& sweep) { return sweep.axis + '=' + join(sweep.values, ","); }),
            "; ")));
-  label_->setObjectName("label");
-  label_->setPlaceholderText("Optional");
   add_setting(form, "Dtype", "Dt&ype", dtypes_, "Tick several to compare them");
   add_setting(form, "Layout", "&Layout", layouts_, "The order of the activations in memory");
   model_ = new ModelFields(form, initial_.selection.model, this);
@@ -178,8 +164,6 @@ void SettingsForm::add_main_rows(QFormLayout& form) {
 
 void SettingsForm::add_advanced_rows(QFormLayout& form) {
   const RunSettings& settings = initial_.settings;
-  filter_->setObjectName("filter");
-  filter_->setPlaceholderText("All cases");
   threads_->setRange(0, max_threads);
   threads_->setSpecialValueText("Default");
   threads_->setValue(settings.device.threads);
@@ -193,7 +177,6 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   budget_->setValue(in_mebibytes(settings.memory_budget));
   add_setting(form, "Implementation", "Implementation", impls_,
               "Which of the device's implementations to run. torch runs only if it is ticked");
-  baseline_->setObjectName("baseline_impl");
   baseline_->addItem("Automatic", no_baseline);
   if (!settings.baseline_impl.empty()) {
     baseline_->addItem(to_qt(settings.baseline_impl));
@@ -201,8 +184,6 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   }
   add_setting(form, "Baseline", "Baseline", baseline_,
               "The implementation that the others are set against");
-  quantizes_ = new QCheckBox("Count quantizing the inputs");
-  quantizes_->setObjectName("quantizes");
   quantizes_->setChecked(initial_.selection.quantizes);
   connect(quantizes_, &QCheckBox::toggled, this, &SettingsForm::changed);
   add_setting(form, "s8 totals", "s8 totals", quantizes_,
@@ -238,20 +219,14 @@ void SettingsForm::offer_what_the_device_has() {
   const QString before = baseline_->currentText();
   baseline_->clear();
   baseline_->addItem("Automatic", no_baseline);
-  for (const std::string& name : names) {
-    baseline_->addItem(to_qt(name));
-  }
+  add_items(*baseline_, names);
   baseline_->setCurrentText(before);
   if (is_another) {
-    QMetaObject::invokeMethod(this, &SettingsForm::update_plug_ins, Qt::QueuedConnection);
+    call_later(this, &SettingsForm::update_plug_ins);
   }
   threads_->setEnabled(device->id == "cpu");
   threads_->setSpecialValueText(
       device->id == "cpu" ? QString("Default (%1)").arg(device->default_threads) : "Default");
-}
-
-std::string SettingsForm::baseline() const {
-  return baseline_->currentIndex() == 0 ? "" : baseline_->currentText().toStdString();
 }
 
 void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
@@ -275,7 +250,7 @@ void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
 void SettingsForm::update_plug_ins() {
   PlugIns plug_ins{kernels_};
   plug_ins.add_torch_if_in(impls_->chosen());
-  plug_ins.add_torch_if_in(std::vector{baseline()});
+  plug_ins.add_torch_if_in(std::vector{choice_in(*baseline_)});
   workers_->set_plug_ins(plug_ins.files);
   emit changed();
 }
@@ -332,8 +307,8 @@ Selection SettingsForm::selection(Selection ticked) const {
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
   ticked.choices.impls = impls_->chosen();
-  if (!ticked.choices.impls.empty() && !baseline().empty()) {
-    add_once(ticked.choices.impls, baseline());
+  if (!ticked.choices.impls.empty() && !choice_in(*baseline_).empty()) {
+    add_once(ticked.choices.impls, choice_in(*baseline_));
   }
   ticked.choices.tags = tags_->chosen();
   ticked.choices.out_dtypes = initial_.selection.choices.out_dtypes;
@@ -364,7 +339,7 @@ RunRequest SettingsForm::request() const {
                                              std::numeric_limits<std::int64_t>::max()),
                        .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
                        .check_seed = initial_.settings.check_seed,
-                       .baseline_impl = baseline()};
+                       .baseline_impl = choice_in(*baseline_)};
   data_->store_in(settings);
   return {device,       {}, settings,         label_->text().toStdString(), initial_.history_path(),
           std::nullopt, 0,  initial_.explores};

@@ -57,7 +57,6 @@ class SettingsForm : public QWidget {
   void add_main_rows(QFormLayout& form);
   void add_advanced_rows(QFormLayout& form);
   void offer_what_the_device_has();
-  std::string baseline() const;
   void update_plug_ins();
   /// So that nothing that is folded away decides a run unseen.
   void count_advanced_changes();
@@ -75,7 +74,7 @@ class SettingsForm : public QWidget {
   MultiChoice* impls_;
   QComboBox* baseline_;
   std::vector<PlugIn> kernels_;
-  QCheckBox* quantizes_ = nullptr;
+  QCheckBox* quantizes_;
   MultiChoice* tags_;
   QLineEdit* filter_;
   QSpinBox* threads_;

@@ -9,6 +9,7 @@
 #include "engine/base/names.h"
 #include "gui/benchmark/kernel_list.h"
 #include "gui/benchmark/settings/worker_fields.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/multi_choice.h"
 
@@ -29,14 +30,13 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
       dtypes_(new MultiChoice("dtypes", as_selected)),
       layouts_(new MultiChoice("layouts", as_selected)),
       impls_(new MultiChoice("impls", as_selected)),
-      kernel_(new QLineEdit(to_qt(kernel))),
-      threads_(new QSpinBox) {
-  for (const DeviceInfo& own : devices_) {
-    device_->addItem(to_qt(own.id + ": " + own.name), to_qt(own.id));
+      kernel_(make_line_edit("kernel_file", "None", to_qt(kernel))),
+      threads_(named("threads", new QSpinBox)) {
+  for (const DeviceInfo& offered : devices_) {
+    device_->addItem(to_qt(offered.id + ": " + offered.name), to_qt(offered.id));
   }
   device_->setCurrentIndex(device_->findData(to_qt(initial_.device)));
   layouts_->set_names(layout_names(), initial_.choices.layouts);
-  threads_->setObjectName("threads");
   threads_->setRange(0, max_threads);
   threads_->setSpecialValueText("Default");
   threads_->setValue(initial_.settings.device.threads);
@@ -47,8 +47,6 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
   add_row(*form, "Dtype", dtypes_, "In place of those that the Benchmark page selects");
   add_row(*form, "Layout", layouts_, "In place of those that the Benchmark page selects");
   add_row(*form, "Implementation", impls_, "In place of those that the Benchmark page selects");
-  kernel_->setObjectName("kernel_file");
-  kernel_->setPlaceholderText("None");
   QWidget* const with_button =
       with_browse_button(kernel_, "browse_kernel", "Kernel's file", [this] {
         return QFileDialog::getOpenFileName(this, "Kernel", kernel_->text(), kernel_files_filter);

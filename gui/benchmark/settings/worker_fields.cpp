@@ -10,6 +10,7 @@
 
 #include "engine/app/options.h"
 #include "gui/benchmark/settings/field_values.h"
+#include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
 #include "kernels/cpu/instruction_set.h"
 
@@ -31,25 +32,19 @@ QString as_quoted_words(const std::map<std::string, std::string>& environment) {
 
 WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObject* parent)
     : QObject(parent),
-      isa_(new QComboBox),
-      onednn_(new QLineEdit(to_qt(initial.onednn))),
+      isa_(named("isa", new QComboBox)),
+      onednn_(make_line_edit("onednn", "Default", to_qt(initial.onednn))),
       plug_ins_(initial.plug_ins.files),
-      python_(new QLineEdit(to_qt(initial.plug_ins.python))),
-      flags_(new QLineEdit(to_qt(initial.plug_ins.flags))),
-      environment_(new QLineEdit),
-      timeout_(new QDoubleSpinBox),
+      python_(make_line_edit("python", "python3", to_qt(initial.plug_ins.python))),
+      flags_(make_line_edit("kernel_flags", "", to_qt(initial.plug_ins.flags))),
+      environment_(make_line_edit("environment", "NAME=VALUE")),
+      timeout_(named("timeout", new QDoubleSpinBox)),
       timeout_s_(initial.timeout_s) {
-  isa_->setObjectName("isa");
   isa_->addItem("best");
-  for (const std::string_view name : cpu::instruction_sets) {
-    isa_->addItem(to_qt(name));
-  }
+  add_items(*isa_, cpu::instruction_sets);
   isa_->setCurrentText(to_qt(initial.isa));
-  environment_->setObjectName("environment");
-  environment_->setPlaceholderText("NAME=VALUE");
   environment_->setMaxLength(std::numeric_limits<int>::max());
   environment_->setText(as_quoted_words(initial.environment));
-  timeout_->setObjectName("timeout");
   timeout_->setDecimals(1);
   timeout_->setRange(0, max_timeout_s);
   timeout_->setSingleStep(10);
@@ -59,11 +54,8 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
 
   add_setting(form, "Instruction set", "Instruction set", isa_, "Hold the CPU to an older one");
   add_onednn_row(form);
-  python_->setObjectName("python");
-  python_->setPlaceholderText("python3");
   add_setting(form, "Python", "Python", python_,
               "The interpreter for Python kernels and for torch, on the machine that measures");
-  flags_->setObjectName("kernel_flags");
   add_setting(form, "Kernel flags", "Kernel flags", flags_,
               "More flags for a kernel's compiler, such as -lopenblas");
   add_setting(
@@ -83,9 +75,7 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
 }
 
 void WorkerFields::add_onednn_row(QFormLayout& form) {
-  onednn_->setObjectName("onednn");
   save_as("oneDNN folder", onednn_);
-  onednn_->setPlaceholderText("Default");
   QWidget* const both = with_browse_button(onednn_, "browse_onednn", "oneDNN folder", [this] {
     return QFileDialog::getExistingDirectory(onednn_, "Folder of a oneDNN", onednn_->text());
   });
@@ -100,7 +90,7 @@ void WorkerFields::add_onednn_row(QFormLayout& form) {
 
 DeviceOptions WorkerFields::options_for(const std::string& host) const {
   DeviceOptions options{
-      .isa = isa_->currentIndex() == 0 ? "" : isa_->currentText().toStdString(),
+      .isa = choice_in(*isa_),
       .onednn = lasting_path(onednn_->text().trimmed().toStdString(), host),
       .timeout_s = timeout_s_,
       .plug_ins = {plug_ins_, lasting_program(python_->text().trimmed().toStdString(), host),

@@ -1,0 +1,189 @@
+// How the user's shapes and kernels get onto the page.
+
+#include <QFileDialog>
+#include <QInputDialog>
+#include <QMimeData>
+
+#include "engine/base/names.h"
+#include "engine/catalog/example_kernel.h"
+#include "engine/import/kernels/kernel_files.h"
+#include "gui/benchmark/benchmark_page.h"
+#include "gui/benchmark/import_dialog.h"
+#include "gui/benchmark/kernel_dialogs.h"
+#include "gui/benchmark/kernel_list.h"
+#include "gui/benchmark/preset_tree.h"
+#include "gui/benchmark/settings/device_chooser.h"
+#include "gui/benchmark/settings/settings_form.h"
+#include "gui/benchmark/shape_editor.h"
+#include "gui/widgets/dialogs.h"
+#include "gui/widgets/text.h"
+
+namespace opscope::gui {
+
+void BenchmarkPage::ask_and_open() {
+  open(QFileDialog::getOpenFileNames(
+      this, "Open shapes", {},
+      "Models, traces, tables and logs (*.onnx *.csv *.tsv *.md *.json "
+      "*.gz *.log *.txt);;All files (*)"));
+}
+
+void BenchmarkPage::open(const QStringList& files) {
+  for (const QString& file : files) {
+    if (language_of(file.toStdString())) {
+      add_kernel(file);
+      continue;
+    }
+    ImportDialog dialog(this, file.toStdString());
+    preview(dialog);
+  }
+}
+
+void BenchmarkPage::take(const QMimeData& offered) {
+  QStringList files;
+  for (const QUrl& url : offered.urls()) {
+    if (url.isLocalFile()) {
+      files << url.toLocalFile();
+    }
+  }
+  if (!files.empty()) {
+    open(files);
+  } else if (offered.hasText()) {
+    ImportDialog dialog(this, offered.text().toStdString(), "pasted");
+    if (preview(dialog) && !dialog.preset()->model) {
+      clear_leftover_batch();
+    }
+  } else {
+    emit failed("There is no text or file to take shapes from");
+  }
+}
+
+bool BenchmarkPage::preview(ImportDialog& dialog) {
+  const bool is_accepted = dialog.exec() == QDialog::Accepted && dialog.preset();
+  if (is_accepted) {
+    tree_->add_import(dialog.preset(), dialog.preset_text());
+  }
+  return is_accepted;
+}
+
+void BenchmarkPage::clear_leftover_batch() {
+  if (form_->clear_batch()) {
+    emit warned("Batch has been cleared, so that the new shape runs at its own batch.");
+  }
+}
+
+void BenchmarkPage::ask_for_shape() {
+  attempt([&] {
+    if (ShapeEditor editor(this, form_->devices().device()); editor.exec() == QDialog::Accepted) {
+      tree_->add_shape(editor.key());
+      clear_leftover_batch();
+    }
+  });
+}
+
+void BenchmarkPage::ask_and_save_preset() {
+  attempt([&] {
+    const Selection selection = form_->selection(ticked());
+    const std::vector<Case> cases = select_cases(selection, form_->devices().device());
+    const QString name = QInputDialog::getText(this, "Save as preset", "Name");
+    if (name.isEmpty()) {
+      return;
+    }
+    const Preset preset =
+        preset_of_cases(name.toStdString(), cases, selection.picks_implementations());
+    if (!is_user_preset(preset.name) ||
+        confirm(this, "Replace", "Replace your preset " + to_qt(preset.name) + '?')) {
+      emit said("Saved " + to_qt(save_user_preset(preset, true).string()));
+      tree_->add_saved(preset);
+    }
+  });
+}
+
+void BenchmarkPage::ask_for_kernel() {
+  for (const QString& file :
+       QFileDialog::getOpenFileNames(this, "Add kernel", {}, kernel_files_filter)) {
+    add_kernel(file);
+  }
+}
+
+void BenchmarkPage::ask_for_new_kernel() {
+  attempt([&] {
+    if (const QString file = ask_and_write_kernel(this); !file.isEmpty()) {
+      add_kernel(file);
+      emit said("Wrote " + file + ". Edit it, and tick Watch to run it at each save");
+    }
+  });
+}
+
+void BenchmarkPage::add_kernel(const QString& file) {
+  try {
+    if (busy_) {
+      throw InputError(
+          "a kernel cannot be added during a run, since loading it would disturb that");
+    }
+    awaited_ = Awaited::new_kernel;
+    kernels_->add(file);
+  } catch (const InputError& error) {
+    awaited_ = Awaited::nothing;
+    emit failed(to_qt(error.what()));
+  }
+}
+
+/// Building a kernel would disturb a run, so it waits for the end of that.
+void BenchmarkPage::take_saved_kernels() {
+  attempt([&] {
+    if (!busy_ && std::exchange(has_unread_save_, false) && kernels_->read_again()) {
+      awaited_ = Awaited::saved_kernel;
+      form_->set_kernels(kernels_->files());
+    }
+  });
+}
+
+void BenchmarkPage::add_shapes_for_newest_kernel(const DeviceInfo& device) {
+  const auto is_the_newest = [&](const Case& one) {
+    return one.impl == kernels_->files().back().name;
+  };
+  bool has_a_case = false;
+  try {
+    const std::optional<RunPlan> now = plan();
+    has_a_case = now && std::ranges::any_of(now->request().cases, is_the_newest);
+  } catch (const InputError&) {
+    has_a_case = false;  // The estimate says why.
+  }
+  for (const std::string& key :
+       has_a_case ? std::vector<std::string>() : shapes_for_plug_ins(device)) {
+    if (!contains(ticked().shapes, key)) {
+      tree_->add_shape(key);
+      clear_leftover_batch();
+    }
+  }
+}
+
+void BenchmarkPage::follow_listing() {
+  estimate();
+  if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
+    return;
+  }
+  const Awaited awaited = std::exchange(awaited_, Awaited::nothing);
+  attempt([&] {
+    const DeviceInfo& device = form_->devices().device();
+    emit kernels_loaded();
+    if (awaited == Awaited::new_kernel && !kernels_->files().empty()) {
+      add_shapes_for_newest_kernel(device);
+    }
+    if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
+      emit rerun_wanted();
+    }
+  });
+}
+
+void BenchmarkPage::verify_kernels() {
+  attempt([&] {
+    const RunRequest wanted = form_->request();
+    if (!wanted.device.host.empty()) {
+      throw InputError("Verify works on this machine's devices only");
+    }
+    show_verification(this, wanted, form_->selection({}).choices.dtypes);
+  });
+}
+
+}  // namespace opscope::gui
