@@ -7,7 +7,6 @@
 
 #include "engine/analysis/stored_change.h"
 #include "engine/base/names.h"
-#include "engine/base/units.h"
 #include "engine/statistics/paired_estimate.h"
 #include "engine/statistics/statistics.h"
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "engine/base/names.h"
-#include "engine/base/text.h"
 #include "engine/model/operator.h"
 
 namespace opscope {

@@ -12,7 +12,6 @@
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
 #include "engine/catalog/studies.h"
-#include "engine/model/pairing.h"
 #include "engine/ops/convolution/conv.h"
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"

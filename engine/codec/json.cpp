@@ -30,12 +30,14 @@ Metrics metrics_from(const Json& figures) {
 #define OPSCOPE_WRITE_FIELD(field) json[#field] = value.field;
 #define OPSCOPE_READ_FIELD(field) json.at(#field).get_to(value.field);
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses.
-#define OPSCOPE_JSON_FIELDS(Type, ...)                                          \
+#define OPSCOPE_JSON_WRITER(Type, ...)                                          \
   void to_json(Json& json, const Type& value) {                                 \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPSCOPE_WRITE_FIELD, __VA_ARGS__)) \
-  }                                                                             \
-  void from_json(const Json& json, Type& value) {                               \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPSCOPE_READ_FIELD, __VA_ARGS__))  \
+  }
+#define OPSCOPE_JSON_FIELDS(Type, ...)                                         \
+  OPSCOPE_JSON_WRITER(Type, __VA_ARGS__)                                       \
+  void from_json(const Json& json, Type& value) {                              \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(OPSCOPE_READ_FIELD, __VA_ARGS__)) \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -71,9 +73,7 @@ void from_json(const Json& json, ErrorMap& errors) {
   }
 }
 
-void to_json(Json& json, const TensorSpec& value) {
-  json = {{"name", value.name}, {"role", value.role}, {"dtype", value.dtype}, {"dims", value.dims}};
-}
+OPSCOPE_JSON_WRITER(TensorSpec, name, role, dtype, dims)
 
 void from_json(const Json& json, TensorSpec& value) {
   value = {json.at("name"), json.at("role"), json.at("dtype"),
@@ -84,11 +84,7 @@ void from_json(const Json& json, TensorSpec& value) {
   require_countable("tensor", value.dims);
 }
 
-void to_json(Json& json, const PlugIn& value) {
-  json = {{"name", value.name},     {"path", value.path},       {"hash", value.hash},
-          {"source", value.source}, {"library", value.library}, {"companions", value.companions},
-          {"ops", value.ops}};
-}
+OPSCOPE_JSON_WRITER(PlugIn, name, path, hash, source, library, companions, ops)
 
 /// A stored run may lack the last two.
 void from_json(const Json& json, PlugIn& value) {

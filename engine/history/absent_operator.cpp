@@ -23,6 +23,7 @@ class AbsentOperator final : public Operator {
   std::string_view example() const override { return sizes_; }
   std::string_view batch_field() const override { return batch_field_; }
   std::vector<Dtype> dtypes() const override { return {}; }
+  bool is_absent() const override { return true; }
   bool has_layout() const override { return notes_.value("layout", true); }
   std::size_t pass() const override { return std::min(notes_.value("pass", 0U), 2U); }
   bool has_gradients() const override { return notes_.value("gradients", false); }

@@ -266,6 +266,7 @@ Run History::reopen_run(std::int64_t id) {
   write([&] {
     require_idle(id);
     run = read_run(*database_, id);
+    require_present(run.cases_at(run.unfinished()));
     run.info.state = RunState::running;
     run.info.ended_at.clear();
     rows::update_run(*database_, run.info);

@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "engine/history/precedents.h"
 #include "engine/history/trend.h"
 #include "engine/model/run.h"
 

@@ -107,6 +107,9 @@ class Operator {
   /// Whether it only passes over its tensors, with a few operations for each element.
   virtual bool is_light() const { return false; }
 
+  /// Whether it only stands in for the op of a stored case, which this build lacks.
+  virtual bool is_absent() const { return false; }
+
   /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
   virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;
   /// The fields for `make_shape` that a golden file stands for.

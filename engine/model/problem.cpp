@@ -164,4 +164,13 @@ Fields parse_key_fields(std::string_view key) {
   return fields;
 }
 
+void require_present(std::span<const Case> cases) {
+  for (const Case& one : cases) {
+    if (one.problem.op->is_absent()) {
+      throw InputError("this opscope cannot measure " + in_quotes(one.key()) +
+                       ": it lacks that op, or one of its fields");
+    }
+  }
+}
+
 }  // namespace opscope

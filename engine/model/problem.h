@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "engine/model/origin.h"
 #include "engine/model/shape.h"
 #include "engine/model/tensor.h"
@@ -101,5 +102,8 @@ struct Case {
 
 /// The fields of a key, `op` among them. Hand-written keys may leave out the op and any default.
 Fields parse_key_fields(std::string_view key);
+
+/// Throws an InputError if one is of an op that this build lacks.
+void require_present(std::span<const Case> cases);
 
 }  // namespace opscope

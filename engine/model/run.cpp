@@ -112,6 +112,7 @@ MachineRecord machine_facts() {
 
 Run make_run(const DeviceInfo& device, int threads, std::vector<Case> cases,
              const RunSettings& settings, std::string label) {
+  require_present(cases);
   Run run;
   run.info = {.uuid = random_uuid(),
               .label = std::move(label),

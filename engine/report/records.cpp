@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "engine/base/names.h"
 #include "engine/codec/json.h"
 #include "engine/report/cells.h"
 #include "engine/report/results/result_records.h"

@@ -169,6 +169,7 @@ class ToyTest : public WindowFixture {
     QCOMPARE(nlohmann::json::parse(said("history show 1 --format json")).at("networks"),
              ours.at("networks"));
     expect_in(said("history show 1 --format html"), "first");
+    expect_in(said("history repeat 1 2>&1"), "cannot measure 'scale:n=500");
     expect_in(said("history trend " + run.cases[0].key()), " ok ");
   }
 

@@ -1,12 +1,9 @@
-#include <fmt/format.h>
 
-#include <set>
 
 #include "engine/analysis/comparison.h"
 #include "engine/render/json.h"
 #include "engine/report/comparison/comparison_answer.h"
 #include "engine/report/results/result_records.h"
-#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "engine/analysis/compression.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/ops/rowwise/rowwise.h"

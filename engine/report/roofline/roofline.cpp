@@ -4,7 +4,6 @@
 #include <set>
 
 #include "engine/analysis/roofline.h"
-#include "engine/analysis/shares.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/codec/json.h"

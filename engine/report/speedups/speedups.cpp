@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "engine/base/names.h"
 #include "engine/catalog/neighbours.h"
 #include "engine/report/cells.h"
 #include "engine/report/results/case_charts.h"

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include "engine/analysis/padding.h"
-#include "engine/analysis/rankings.h"
-#include "engine/analysis/sweeps.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
