@@ -61,6 +61,10 @@ struct Witness {
   Tensors outputs;
 };
 
+// How the reasons begin for a plug-in that was caught cheating.
+inline constexpr std::string_view caught_launch_opening = "timed launch";
+inline constexpr std::string_view stray_work_opening = "it works on another stream";
+
 struct TensorPlace {
   std::string name;
   std::int64_t address = 0;

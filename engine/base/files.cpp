@@ -120,4 +120,14 @@ void write_file(const fs::path& path, std::string_view content) {
   }
 }
 
+ScratchFolder::ScratchFolder() {
+  std::string name = std::filesystem::temp_directory_path() / "opscope-XXXXXX";
+  path_ = mkdtemp(name.data()) ? name : throw InputError("cannot make the folder " + name);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 }  // namespace opscope

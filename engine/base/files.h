@@ -26,4 +26,19 @@ std::string read_file(const std::filesystem::path& path, std::int64_t limit);
 /// Replaces the file in one step: after a failure, which throws an InputError, it is as it was.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+/// A new folder among the system's temporary ones, which is removed with this.
+class ScratchFolder {
+ public:
+  /// Throws an InputError.
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 }  // namespace opscope

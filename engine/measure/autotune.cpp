@@ -16,7 +16,7 @@ namespace {
 struct Breakdown {
   std::exception_ptr cause;
   std::string message;
-  std::string name;
+  std::string name;  ///< Empty if it could not even be selected.
 };
 
 /// The candidates from `first` on that run, fastest first. Adds the others' failures to `failures`.
@@ -29,12 +29,14 @@ std::vector<std::size_t> rank_candidates(Kernel& kernel, std::size_t first,
   std::vector<std::size_t> ranking;
   std::vector<double> times(kernel.candidates(), std::numeric_limits<double>::infinity());
   for (std::size_t i = first; i < kernel.candidates() && !stop.stop_requested(); ++i) {
+    std::string name;
     try {
       kernel.select(i);
+      name = kernel.algorithm().name;
       times[i] = quick_time_us(kernel, stop, std::ranges::min(times));
       ranking.push_back(i);
     } catch (const std::runtime_error& error) {
-      failures.push_back({std::current_exception(), error.what(), kernel.algorithm().name});
+      failures.push_back({std::current_exception(), error.what(), name});
     }
   }
   std::ranges::stable_sort(ranking, {}, [&](std::size_t i) { return times[i]; });

@@ -5,9 +5,6 @@
 
 namespace opscope {
 
-/// How a verdict's reason opens if a plug-in was caught at a shortcut in a timed launch.
-inline constexpr std::string_view caught_launch_opening = "timed launch";
-
 /// Judges one case's outputs, each time on another sample of their elements. A wrong one's verdict
 /// says where it is wrong. Its functions throw what the kernel throws, and Stopped.
 class Examiner {

@@ -57,23 +57,10 @@ Run measure(Device& device, const std::vector<Case>& cases, const RunSettings& s
   return run;
 }
 
-TempFolder::TempFolder() {
-  std::string pattern = fs::temp_directory_path() / "opscope-test-XXXXXX";
-  if (!mkdtemp(pattern.data())) {
-    throw std::runtime_error("cannot make " + pattern);
-  }
-  path_ = pattern;
-}
-
-TempFolder::~TempFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 fs::path TempFolder::write(const std::string& name, const std::string& content) const {
-  fs::create_directories((path_ / name).parent_path());
-  write_file(path_ / name, content);
-  return path_ / name;
+  fs::create_directories((path() / name).parent_path());
+  write_file(path() / name, content);
+  return path() / name;
 }
 
 Outcome shell(const TempFolder& folder, const std::string& command) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/files.h"
 #include "engine/catalog/selection.h"
 #include "engine/measure/runner.h"
 #include "engine/model/run.h"
@@ -23,20 +24,11 @@ Case make_case(const std::string& shape);
 Run measure(Device& device, const std::vector<Case>& cases, const RunSettings& settings,
             const RunObserver& observer = {}, const std::stop_token& stop = {});
 
-class TempFolder {
+class TempFolder : public ScratchFolder {
  public:
-  TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder();
-
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+  std::filesystem::path operator/(const std::string& name) const { return path() / name; }
   /// Makes the folders on the way.
   std::filesystem::path write(const std::string& name, const std::string& content) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 struct Outcome {

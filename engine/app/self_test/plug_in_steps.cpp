@@ -4,11 +4,11 @@
 
 #include "engine/app/self_test/programs.h"
 #include "engine/app/self_test/steps.h"
+#include "engine/backends/kernel.h"
 #include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/catalog/example_kernel.h"
-#include "engine/measure/examiner.h"
 #include "engine/ops/table.h"
 
 namespace opscope::self_test {
@@ -46,8 +46,8 @@ void expect_caught(Trial& trial, const std::filesystem::path& kernel, const std:
   if (const Result* const result = plug_ins_result(run); result && !result->provisional) {
     // A crash, or a kernel that never ran, would show nothing of the guards.
     const std::string& reason = result->verdict.reason;
-    const bool is_caught = reason.starts_with(caught_launch_opening) ||
-                           reason.starts_with("it works on another stream");
+    const bool is_caught =
+        reason.starts_with(caught_launch_opening) || reason.starts_with(stray_work_opening);
     trial.conclude(is_caught ? StepVerdict::passed : StepVerdict::failed,
                    fmt::format("{}{} was {}caught: {}", kernel.filename().string(), options,
                                is_caught ? "" : "not ", reason.empty() ? "it got a time" : reason));

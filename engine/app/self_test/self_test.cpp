@@ -62,28 +62,6 @@ constexpr double least_step_s = 1;
 /// Each has under a megabyte of evidence, and the history a few.
 constexpr std::size_t most_failures_kept = 10;
 
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "opscope-self-test-XXXXXX";
-    if (!mkdtemp(name.data())) {
-      throw InputError("cannot make the folder " + name);
-    }
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
 class SelfTest {
  public:
   SelfTest(const SelfTestRequest& request,

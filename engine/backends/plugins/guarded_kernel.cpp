@@ -366,9 +366,9 @@ class GuardedKernel final : public Kernel {
       }
     }
     throw std::runtime_error(
-        fmt::format("it works on another stream: the GPU was busy for {:.0f} µs after the stream "
+        fmt::format("{}: the GPU was busy for {:.0f} µs after the stream "
                     "that it was given had finished",
-                    us));
+                    stray_work_opening, us));
   }
 
   PlugInHome& home_;

@@ -24,7 +24,6 @@ class FamilyClock {
   FamilyClock();
 
   Reading read() const;
-  double read_us() const { return read().all_us; }
 
  private:
   std::vector<clockid_t> threads_;

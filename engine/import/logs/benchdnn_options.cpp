@@ -163,6 +163,12 @@ const BenchdnnOptions::Values& BenchdnnOptions::values(const std::string& name) 
   return found == lists_.end() ? unset : found->second;
 }
 
+BenchdnnOptions::Values BenchdnnOptions::batch_sizes(std::string_view descriptor) const {
+  const bool has_batch =
+      contains(Values{"", "conv", "ip", "pool"}, driver_) && !is_sized_matmul(descriptor);
+  return has_batch ? values("mb") : Values{""};
+}
+
 double BenchdnnOptions::combinations() const {
   double count = 1;
   for (const auto& [name, entries] : lists_) {

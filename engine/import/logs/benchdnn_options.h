@@ -22,8 +22,8 @@ class BenchdnnOptions {
 
   /// Whether a word among others is meant as one of the driver's descriptors.
   bool is_descriptor(std::string_view word) const;
-  /// One empty value if --mb is not set.
-  const std::vector<std::string>& batch_sizes() const { return values("mb"); }
+  /// Those that are sure to make different layers of a descriptor.
+  std::vector<std::string> batch_sizes(std::string_view descriptor) const;
   /// The most problems that one descriptor stands for.
   double combinations() const;
   /// Throws Unsupported, or an InputError that names the entry at fault.

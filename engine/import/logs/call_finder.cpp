@@ -219,7 +219,7 @@ class CallFinder {
     }
     FoundCall*& call = descriptors_->calls[std::string(text)];
     if (!call) {
-      for (const std::string& batch : options_.batch_sizes()) {
+      for (const std::string& batch : options_.batch_sizes(text)) {
         tally_.add(fmt::format("{} {}", text, batch));
       }
       call = &add_call(

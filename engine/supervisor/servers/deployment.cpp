@@ -26,37 +26,15 @@ constexpr std::string_view script_to_unpack =
     R"("$t/opscope" --version >&2; )"
     R"([ -x "$d/opscope" ] || { rm -rf "$d"; mv "$t" "$d"; }; echo opscope-is-there)";
 
-/// A folder of links that is laid out as the copy will be, and is removed with this.
-class Stage {
- public:
-  Stage() {
-    std::string pattern = fs::temp_directory_path() / "opscope-deploy-XXXXXX";
-    if (!mkdtemp(pattern.data())) {
-      throw InputError("cannot make a folder in " + fs::temp_directory_path().string());
-    }
-    root_ = pattern;
-  }
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() {
-    std::error_code ignored;
-    fs::remove_all(root_, ignored);
-  }
-
-  fs::path copy() const { return root_ / "copy"; }
-  fs::path archive() const { return root_ / "copy.tar.gz"; }
-
- private:
-  fs::path root_;
-};
-
 std::string make_archive(const std::stop_token& stop) {
-  const Stage stage;
-  pack_into(stage.copy(), {}, stop);
+  const ScratchFolder stage;
+  const fs::path copy = stage.path() / "copy";
+  const fs::path archive = stage.path() / "copy.tar.gz";
+  pack_into(copy, {}, stop);
   lines_from({"tar", "--create", "--dereference", "--use-compress-program=gzip -1", "--file",
-              stage.archive(), "--directory", stage.copy(), "."},
+              archive, "--directory", copy, "."},
              stop);
-  return read_file(stage.archive(), gibibyte);
+  return read_file(archive, gibibyte);
 }
 
 }  // namespace

@@ -65,6 +65,13 @@ TEST(SavedFiles, AListThatMultipliesPastTheLimitIsRefusedBeforeALayerIsRead) {
   };
   EXPECT_EQ(find_calls(list_of(200), "").size(), 200);
   EXPECT_THAT(refusal([&] { find_calls(list_of(201), ""); }), HasSubstr("100000 different layers"));
+
+  // A matmul has no use for --mb.
+  std::string products = list_of(0).replace(0, std::string_view("--conv").size(), "--matmul");
+  for (int rows = 1; rows <= 201; ++rows) {
+    products += fmt::format("\n{}x8:8x8", rows);
+  }
+  EXPECT_EQ(find_calls(products, "").size(), 201);
 }
 
 TEST(IdleChoices, AreRefusedAndNotIgnored) {

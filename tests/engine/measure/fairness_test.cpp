@@ -37,7 +37,7 @@ TEST(ThreadChecks, AKernelThatKeepsTakingMoreIsAnErrorAndAShortSpinIsNot) {
 
 TEST(ThreadChecks, TheTimeOfAChildCounts) {
   const FamilyClock clock;
-  const double before_us = clock.read_us();
+  const double before_us = clock.read().all_us;
   const pid_t child = fork();
   if (child == 0) {
     while (std::clock() < CLOCKS_PER_SEC / 5) {
@@ -45,7 +45,7 @@ TEST(ThreadChecks, TheTimeOfAChildCounts) {
     _exit(0);
   }
   ASSERT_EQ(waitpid(child, nullptr, 0), child);
-  EXPECT_GT(clock.read_us() - before_us, 0.19e6);
+  EXPECT_GT(clock.read().all_us - before_us, 0.19e6);
 }
 
 TEST(Crowds, MatterWhereTheyShareACoreOrMuchOfTheBandwidth) {
