@@ -1,7 +1,5 @@
 #include "kernels/cpu/elementwise.h"
 
-#include <cstring>
-
 #include "kernels/cpu/parallel.h"
 #include "kernels/rowwise_format.h"
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "kernels/dtype.h"
+
 namespace opscope::cpu {
 namespace {
 
@@ -39,15 +41,10 @@ void set_bytes(void* data, std::uint8_t value, std::int64_t bytes) {
 
 void transpose(const void* source, void* target, std::int64_t element_size, std::int64_t count,
                std::int64_t rows, std::int64_t columns) {
-  const auto* from = static_cast<const std::byte*>(source);
-  auto* to = static_cast<std::byte*>(target);
-  if (element_size == 1) {
-    transpose_tiles<1>(from, to, count, rows, columns);
-  } else if (element_size == 2) {
-    transpose_tiles<2>(from, to, count, rows, columns);
-  } else {
-    transpose_tiles<4>(from, to, count, rows, columns);
-  }
+  visit_element_size(element_size, [&]<class T>(std::type_identity<T>) {
+    transpose_tiles<sizeof(T)>(static_cast<const std::byte*>(source),
+                               static_cast<std::byte*>(target), count, rows, columns);
+  });
 }
 
 }  // namespace opscope::cpu

@@ -1,9 +1,9 @@
-#include "kernels/cpu/pool_plan.h"
+#include "kernels/cpu/pool.h"
 
 #include <algorithm>
 #include <map>
 
-#include "kernels/cpu/parallel.h"
+#include "kernels/arithmetic.h"
 
 namespace opscope::cpu {
 namespace {

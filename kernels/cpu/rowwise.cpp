@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/rowwise.cpp"
@@ -178,8 +178,6 @@ bool splits_rows(const RowwiseShape& shape) {
   const int threads = threads_for(shape.cols * std::int64_t{sizeof(float)});
   return threads > 1 && shape.rows < std::int64_t{4} * threads;
 }
-
-constexpr std::int64_t cache_line = 64;
 
 }  // namespace
 

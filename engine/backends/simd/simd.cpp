@@ -20,11 +20,7 @@
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/pool.h"
 #include "kernels/cpu/rowwise.h"
-#include "kernels/cpu/transformer/attention.h"
-#include "kernels/cpu/transformer/linear.h"
-#include "kernels/cpu/transformer/rope.h"
-#include "kernels/cpu/transformer/rounded_linear.h"
-#include "kernels/cpu/transformer/row_functions.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 namespace opscope {
 namespace {

@@ -1,8 +1,9 @@
-#include "kernels/cpu/transformer/attention.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 #include <numeric>
 
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/transformer/attention_tiles.h"
 
 namespace opscope::cpu {
 

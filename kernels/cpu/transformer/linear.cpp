@@ -2,7 +2,7 @@
 // 32 terms, in the weights' own format. One row of x is multiplied straight from the blocks. For
 // more rows, a chunk of the panel is widened to f32 once, and then serves them all.
 
-#include "kernels/cpu/transformer/linear.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 #include <cstring>
 

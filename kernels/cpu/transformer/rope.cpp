@@ -1,7 +1,7 @@
 // A job is a run of positions in one sequence. The sequences are the inner count, so that the run's
 // cosines and sines stay in the cache.
 
-#include "kernels/cpu/transformer/rope.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/prefetch.h"

@@ -2,13 +2,12 @@
 // block after block, and then their scales. A lane holds four bytes of one output's codes. They are
 // unsigned, as the instructions want, and x makes up for their offset.
 
-#include "kernels/cpu/transformer/rounded_linear.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 #include <bit>
 #include <cstring>
 
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/transformer/rounded_linear.cpp"

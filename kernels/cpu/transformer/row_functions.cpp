@@ -1,4 +1,4 @@
-#include "kernels/cpu/transformer/row_functions.h"
+#include "kernels/cpu/transformer/transformer.h"
 
 #include <cmath>
 #include <limits>

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/common/floats.h"
 #include "kernels/cuda/common/symmetric.h"
-#include "kernels/cuda/harness/fill.h"
+#include "kernels/cuda/harness/tensors.h"
 #include "kernels/random.h"
 
 namespace opscope::cuda {

@@ -1,5 +1,5 @@
+#include "kernels/cuda/harness/checks.h"
 #include "kernels/cuda/harness/read_element.h"
-#include "kernels/cuda/harness/reference_sums.h"
 #include "kernels/reference/conv.h"
 
 namespace opscope::cuda {

@@ -1,7 +1,7 @@
 #include <limits>
 
+#include "kernels/cuda/harness/checks.h"
 #include "kernels/cuda/harness/read_element.h"
-#include "kernels/cuda/harness/search.h"
 
 namespace opscope::cuda {
 namespace {

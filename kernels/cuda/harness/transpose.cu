@@ -1,5 +1,5 @@
 #include "kernels/cuda/common/threads.h"
-#include "kernels/cuda/harness/transpose.h"
+#include "kernels/cuda/harness/tensors.h"
 #include "kernels/dtype.h"
 
 namespace opscope::cuda {

@@ -1,6 +1,6 @@
 #include <iterator>
 
-#include "kernels/cuda/linear/methods.h"
+#include "kernels/cuda/linear/linear.h"
 
 namespace opscope::cuda {
 

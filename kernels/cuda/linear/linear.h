@@ -10,4 +10,18 @@ namespace opscope::cuda {
 Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
                    std::int64_t workspace_limit);
 
+// The kernels that it offers, each in the file of its name.
+
+/// Reads the weights as they are stored, whatever their format.
+Candidate plain_linear(const Queue& queue, const LinearShape& shape, Dtype dtype);
+
+// The others read the panels that this makes of weights in blocks.
+std::int64_t packed_weight_bytes(const LinearShape& shape);
+void pack_weights(const Queue& queue, const LinearShape& shape, const void* w, void* packed);
+
+/// For up to 16 rows of x.
+std::vector<Candidate> linears_in_strips(const Queue& queue, const LinearShape& shape, Dtype dtype);
+std::vector<Candidate> linears_in_tiles(const Queue& queue, const LinearShape& shape, Dtype dtype,
+                                        std::int64_t workspace_limit);
+
 }  // namespace opscope::cuda

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/common/floats.h"
 #include "kernels/cuda/common/threads.h"
-#include "kernels/cuda/linear/methods.h"
+#include "kernels/cuda/linear/linear.h"
 
 namespace opscope::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/cuda/linear/methods.h"
+#include "kernels/cuda/linear/linear.h"
 #include "kernels/cuda/linear/panel_sums.h"
 
 // Weights in blocks times a few rows of x. The time is that of reading the weights, so they go from

@@ -1,5 +1,5 @@
 #include "kernels/cuda/common/splits.h"
-#include "kernels/cuda/linear/methods.h"
+#include "kernels/cuda/linear/linear.h"
 #include "kernels/cuda/linear/panel_sums.h"
 
 // Weights in blocks times many rows of x, in tiles that go through shared memory.

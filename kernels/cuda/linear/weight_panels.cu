@@ -1,4 +1,4 @@
-#include "kernels/cuda/linear/methods.h"
+#include "kernels/cuda/linear/linear.h"
 #include "kernels/cuda/linear/weight_panels.h"
 
 namespace opscope::cuda {

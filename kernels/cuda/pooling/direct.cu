@@ -1,5 +1,5 @@
 #include "kernels/cuda/common/teams.h"
-#include "kernels/cuda/pooling/methods.h"
+#include "kernels/cuda/pooling/pool.h"
 #include "kernels/cuda/pooling/totals.h"
 #include "kernels/cuda/pooling/windows.h"
 

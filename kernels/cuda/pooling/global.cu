@@ -1,5 +1,5 @@
 #include "kernels/cuda/common/teams.h"
-#include "kernels/cuda/pooling/methods.h"
+#include "kernels/cuda/pooling/pool.h"
 #include "kernels/cuda/pooling/totals.h"
 
 // A team takes a plane, and its members the plane's packs of 16 bytes in turn.

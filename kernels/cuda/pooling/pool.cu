@@ -1,4 +1,3 @@
-#include "kernels/cuda/pooling/methods.h"
 #include "kernels/cuda/pooling/pool.h"
 #include "kernels/cuda/pooling/windows.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/cuda/pooling/methods.h"
+#include "kernels/cuda/pooling/pool.h"
 #include "kernels/cuda/pooling/windows.h"
 
 // An item is 16 bytes of an output row, and of a few equal rows below it.

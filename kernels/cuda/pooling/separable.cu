@@ -1,4 +1,4 @@
-#include "kernels/cuda/pooling/methods.h"
+#include "kernels/cuda/pooling/pool.h"
 #include "kernels/cuda/pooling/totals.h"
 #include "kernels/cuda/pooling/windows.h"
 

@@ -1,5 +1,5 @@
 #include "kernels/cuda/common/symmetric.h"
-#include "kernels/cuda/quantization/elementwise.h"
+#include "kernels/cuda/quantization/quantization.h"
 #include "kernels/rowwise_format.h"
 
 namespace opscope::cuda {

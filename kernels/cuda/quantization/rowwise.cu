@@ -1,4 +1,4 @@
-#include "kernels/cuda/quantization/rowwise.h"
+#include "kernels/cuda/quantization/quantization.h"
 #include "kernels/cuda/quantization/rowwise_shares.h"
 
 namespace opscope::cuda {

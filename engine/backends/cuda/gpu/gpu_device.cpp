@@ -6,7 +6,7 @@
 #include "engine/backends/cuda/gpu/kernel_plans.h"
 #include "engine/backends/cuda/gpu/launch_timer.h"
 #include "engine/base/names.h"
-#include "kernels/cuda/harness/fill.h"
+#include "kernels/cuda/harness/tensors.h"
 
 namespace opscope {
 

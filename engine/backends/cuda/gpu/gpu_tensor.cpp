@@ -4,9 +4,8 @@
 
 #include "engine/base/errors.h"
 #include "engine/model/device_data.h"
-#include "kernels/cuda/harness/reference_sums.h"
-#include "kernels/cuda/harness/search.h"
-#include "kernels/cuda/harness/transpose.h"
+#include "kernels/cuda/harness/checks.h"
+#include "kernels/cuda/harness/tensors.h"
 
 namespace opscope {
 namespace {

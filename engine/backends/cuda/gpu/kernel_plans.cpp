@@ -16,8 +16,7 @@
 #include "kernels/cuda/convolution/int_conv.h"
 #include "kernels/cuda/linear/linear.h"
 #include "kernels/cuda/pooling/pool.h"
-#include "kernels/cuda/quantization/elementwise.h"
-#include "kernels/cuda/quantization/rowwise.h"
+#include "kernels/cuda/quantization/quantization.h"
 #include "kernels/cuda/rows/rows.h"
 
 namespace opscope {
