@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "engine/analysis/stored_change.h"
+#include "engine/analysis/change.h"
 #include "engine/base/names.h"
 #include "engine/statistics/paired_estimate.h"
 #include "engine/statistics/statistics.h"
@@ -89,26 +89,19 @@ std::vector<ComparisonRow> match_by_position(const Run& a, const Run& b) {
 /// Null unless it is valid. Then `notes` gets the reason.
 const Result* valid_side(const Run& run, std::optional<std::size_t> position,
                          std::vector<std::string>& notes) {
-  const Result* const result =
-      position && run.results[*position] ? &*run.results[*position] : nullptr;
-  if (result && result->timing) {
-    return result;
+  if (!run.timed(position)) {
+    notes.push_back(
+        fmt::format("{} in run {}", position ? run.status_at(position) : "not", run.info.id));
   }
-  const std::string_view absent = position ? "not measured" : "not";
-  notes.push_back(
-      fmt::format("{} in run {}", result ? name_of(result->verdict.status) : absent, run.info.id));
-  return nullptr;
-}
-
-bool have_one_probe(const RunInfo& a, const RunInfo& b) {
-  const auto probe = [](const RunInfo& info) {
-    return info.machine.contains("pace_probe") ? info.machine.at("pace_probe") : "";
-  };
-  return a.device_name == b.device_name && probe(a) == probe(b);
+  return run.timed(position);
 }
 
 bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
-  return have_one_probe(a.info, b.info) && a.timed(row.a)->threads == b.timed(row.b)->threads;
+  const auto probe = [](const RunInfo& info) {
+    return info.machine.contains("pace_probe") ? info.machine.at("pace_probe") : "";
+  };
+  return a.info.device_name == b.info.device_name && probe(a.info) == probe(b.info) &&
+         a.timed(row.a)->threads == b.timed(row.b)->threads;
 }
 
 /// For each row. Five rounds or a few runs can look steadier than a case is, so each case is taken
@@ -187,8 +180,7 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& compa
         judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift);
     comparison.with_precedents += drift.of_runs ? 1 : 0;
   }
-  row.inexact =
-      before->verdict.status == Status::inexact || after->verdict.status == Status::inexact;
+  row.inexact = before->is_inexact() || after->is_inexact();
   if (row.inexact) {
     row.notes.emplace_back("inexact");
   }
@@ -272,7 +264,7 @@ std::size_t Comparison::count(Change change) const {
 }
 
 std::string Comparison::summary() const {
-  const std::size_t disturbed = std::ranges::count(rows, true, &ComparisonRow::disturbed);
+  const std::size_t disturbed = count(&ComparisonRow::disturbed);
   std::vector<std::string> parts;
   for (const Change change :
        {Change::slower, Change::faster, Change::same, Change::unclear, Change::unmatched}) {
@@ -284,8 +276,7 @@ std::string Comparison::summary() const {
   if (disturbed > 0) {
     parts.push_back(fmt::format("{} disturbed", disturbed));
   }
-  if (const auto fewer = std::ranges::count(rows, true, &ComparisonRow::on_fewer_threads);
-      fewer > 0) {
+  if (const auto fewer = count(&ComparisonRow::on_fewer_threads); fewer > 0) {
     parts.back() += fmt::format("; {} measured on fewer threads", fewer);
   }
   if (!geomean) {

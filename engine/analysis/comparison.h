@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,6 +45,10 @@ struct Comparison {
   std::size_t with_precedents = 0;   ///< The rows whose drift is known from identical runs.
 
   std::size_t count(Change change) const;
+  /// The rows of which `mark` holds, such as `&ComparisonRow::disturbed`.
+  std::size_t count(bool ComparisonRow::* mark) const {
+    return std::ranges::count(rows, true, mark);
+  }
   /// "2 slower, 10 same; geomean 1.08× slower (1.06 – 1.10× slower) over 12 cases: slower".
   std::string summary() const;
   /// B's cases in the rows that are open.
@@ -74,5 +79,17 @@ struct RunComparisons {
   std::vector<Run> runs;
   std::vector<Comparison> comparisons;  ///< Number i is of run i + 1.
 };
+
+/// From the best to the worst. Several comparisons get the worst of theirs.
+enum class GateOutcome : std::uint8_t { passed, undecided, nothing_to_judge, failed };
+
+struct GateVerdict {
+  GateOutcome outcome = GateOutcome::passed;
+  std::vector<std::string> reasons;  ///< One for each case that decides it, or one for the runs.
+};
+
+/// Whether B may replace A, if no case may be slower by more than `share`. docs/comparing.md has
+/// the rule.
+GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison, double share);
 
 }  // namespace opscope

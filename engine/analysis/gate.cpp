@@ -1,9 +1,8 @@
-#include "engine/analysis/gate.h"
-
 #include <fmt/format.h>
 
 #include <set>
 
+#include "engine/analysis/comparison.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 
@@ -23,24 +22,12 @@ bool has_dropped(const RunInfo& run, const Case& one) {
          !contains(kernel->ops, one.problem.op->name());
 }
 
-Reasons losses_among(const std::set<std::size_t>& had_a_time, const Run& b) {
-  Reasons reasons;
-  for (const std::size_t i : had_a_time) {
-    if (!b.timed(i) && !b.failed(i)) {
-      const std::string_view now =
-          b.results[i] ? name_of(b.results[i]->verdict.status) : "not measured";
-      reasons.push_back(about(b.cases[i], fmt::format("it had a time, and now is {}", now)));
-    }
-  }
-  return reasons;
-}
-
 /// Every case counts, and not only the best that a row across devices stands for.
 Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, double share) {
   Reasons reasons;
   for (std::size_t i = 0; i < b.cases.size(); ++i) {
     if (b.failed(i)) {
-      reasons.push_back(about(b.cases[i], name_of(b.results[i]->verdict.status)));
+      reasons.push_back(about(b.cases[i], b.status_at(i)));
     }
   }
   std::set<std::string> timed_in_a;
@@ -66,7 +53,12 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, do
       reasons.push_back(about(b.cases[*row.b], row.judgement->ratio_text()));
     }
   }
-  std::ranges::move(losses_among(had_a_time, b), std::back_inserter(reasons));
+  for (const std::size_t i : had_a_time) {
+    if (!b.timed(i) && !b.failed(i)) {
+      reasons.push_back(
+          about(b.cases[i], fmt::format("it had a time, and now is {}", b.status_at(i))));
+    }
+  }
   return reasons;
 }
 

@@ -176,10 +176,8 @@ std::string label_of(const Case& chosen, Dtype networks) {
 
 std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t pass) {
   constexpr std::array pass_words{"forward pass", "data gradient", "weight gradient"};
-  const bool has_result = !cases[pass].empty() && run.results[cases[pass].front()];
-  return fmt::format(
-      "the {} where it is {}", pass_words.at(pass),
-      has_result ? name_of(run.results[cases[pass].front()]->verdict.status) : "not measured");
+  return fmt::format("the {} where it is {}", pass_words.at(pass),
+                     cases[pass].empty() ? "not measured" : run.status_at(cases[pass].front()));
 }
 
 NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases, Dtype dtype,
@@ -193,7 +191,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
     double count = 0;
     layer.best[pass] = fastest_valid(run, cases[pass]);
     if (const std::optional<std::size_t> best = layer.best[pass]) {
-      part = {*run.results[*best]->timing, run.results[*best]->verdict.status == Status::inexact,
+      part = {*run.results[*best]->timing, run.results[*best]->is_inexact(),
               run.results[*best]->disturbed};
       count = static_cast<double>(run.cases[*best].count);
       labels.push_back(label_of(run.cases[*best], dtype));
@@ -230,11 +228,10 @@ bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
 }
 
 void add_shares(NetworkSum& sum) {
-  const std::size_t whole = sum.totals[2] ? 2 : 0;
-  const double total_us = sum.totals[whole]->timing.median_us;
+  const double total_us = sum.totals[sum.whole()]->timing.median_us;
   for (NetworkLayer& layer : sum.layers) {
-    layer.share =
-        total_us > 0 && layer.sums[whole] ? layer.sums[whole]->timing.median_us / total_us : 0;
+    const std::optional<LayerSum>& own = layer.sums[sum.whole()];
+    layer.share = total_us > 0 && own ? own->timing.median_us / total_us : 0;
   }
 }
 

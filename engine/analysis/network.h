@@ -44,6 +44,8 @@ struct NetworkSum {
   std::map<std::string, std::int64_t> covers;  ///< How often each op is in it.
   double flops_share = 1;  ///< The part of its known layers' operations that has a time.
 
+  /// The place in `totals` of the training step if there is one, else of the forward pass.
+  std::size_t whole() const { return totals[2] ? 2 : 0; }
   /// "resnet50 f32". A language model's name may end in its dtype already.
   std::string title() const {
     return network.ends_with(' ' + dtype) ? network : network + ' ' + dtype;

@@ -1,10 +1,9 @@
-#include "engine/analysis/padding.h"
-
 #include <algorithm>
 #include <map>
 #include <ranges>
 
 #include "engine/analysis/speedup.h"
+#include "engine/analysis/sweeps.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 

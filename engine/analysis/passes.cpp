@@ -41,9 +41,9 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
         fmt::format("{} {} {}", one.problem.dtype_label(), name_of(one.problem.layout), one.impl);
     add_once(variants, variant);
     const std::optional<Result>& result = run.results[position];
-    layers[entry->second].variants[variant][pass] = {
-        result ? result->timing : std::nullopt, position,
-        result && result->verdict.status == Status::inexact, result && result->disturbed};
+    layers[entry->second].variants[variant][pass] = {result ? result->timing : std::nullopt,
+                                                     position, result && result->is_inexact(),
+                                                     result && result->disturbed};
   }
   for (LayerCases& layer : layers) {
     std::erase_if(layer.variants, [](const auto& entry) {

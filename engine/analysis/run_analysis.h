@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/analysis/compression.h"
 #include "engine/analysis/passes.h"
 #include "engine/analysis/rankings.h"
 #include "engine/analysis/shares.h"
@@ -21,7 +20,6 @@ struct RunAnalysis {
   std::vector<std::optional<double>> shares = time_shares(run, sums);
   std::vector<Ranking> rankings = find_rankings(run);
   std::vector<SweptAxis> axes = swept_axes(run);
-  std::vector<Compression> compressions = find_compressions(run);
   std::optional<Passes> passes = find_passes(run);
 
   bool tries_neighbours() const { return !speedups.empty() && speedups[0].is_of_neighbours(); }

@@ -2,17 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "engine/model/operator.h"
-
 namespace opscope {
 namespace {
 
 using Shares = std::vector<std::optional<double>>;
 
 void add_shares_of(const Run& run, const NetworkSum& sum, Shares& shares) {
-  const double total_us = (sum.totals[2] ? sum.totals[2] : sum.totals[0])->timing.median_us;
+  const double total_us = sum.totals[sum.whole()]->timing.median_us;
   for (const NetworkLayer& layer : sum.layers) {
     for (const std::optional<std::size_t>& best : layer.best) {
       // A layer that stays in floats is in several sums. That of its own dtype counts.

@@ -117,7 +117,7 @@ class Index {
   std::map<std::string, std::size_t> places_;
 };
 
-void summarise_variants(const Run& run, Speedup& speedup) {
+void add_ratios_and_variants(const Run& run, Speedup& speedup) {
   std::vector<std::size_t> positions(speedup.rows.size());
   std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
   const VariantLabels labels = variant_labels(run.cases, positions);
@@ -125,6 +125,7 @@ void summarise_variants(const Run& run, Speedup& speedup) {
   std::vector<std::vector<double>> ratios;
   for (std::size_t i = 0; i < speedup.rows.size(); ++i) {
     SpeedupRow& row = speedup.rows[i];
+    row.ratio = ratio_of(run, row);
     row.variant =
         add_once(names, speedup.is_of_neighbours()
                             ? difference_from(run.cases[row.baseline], run.cases[row.contender])
@@ -158,11 +159,10 @@ Speedup apply(const Rule& rule, const Run& run, const Index& index) {
       continue;
     }
     if (const auto baseline = index.derived(position, rule.baseline)) {
-      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{*baseline, position, extra});
-      row.ratio = ratio_of(run, row);
+      speedup.rows.push_back({*baseline, position, extra});
     }
   }
-  summarise_variants(run, speedup);
+  add_ratios_and_variants(run, speedup);
   const auto is_int8 = [&](const SpeedupRow& row) {
     return run.cases[row.contender].problem.types.input == Dtype::s8;
   };
@@ -181,11 +181,10 @@ Speedup speedup_of_neighbours(const Run& run) {
     if (place == 0) {
       layers[one.origin.layer] = position;
     } else if (place && layers.contains(one.origin.layer)) {
-      SpeedupRow& row = speedup.rows.emplace_back(SpeedupRow{layers[one.origin.layer], position});
-      row.ratio = ratio_of(run, row);
+      speedup.rows.push_back({layers[one.origin.layer], position});
     }
   }
-  summarise_variants(run, speedup);
+  add_ratios_and_variants(run, speedup);
   return speedup;
 }
 
@@ -225,9 +224,7 @@ std::optional<Ratio> ratio_of(const Run& run, const SpeedupRow& row) {
   const auto low = [](const Result& result) { return result.timing->low_us; };
   const auto high = [](const Result& result) { return result.timing->high_us; };
   Ratio ratio{quotient(middle, middle), quotient(low, high), quotient(high, low),
-              std::ranges::any_of(sides, [](const Result* side) {
-                return side->verdict.status == Status::inexact;
-              })};
+              std::ranges::any_of(sides, &Result::is_inexact)};
 
   // The sides took turns, or else ran next to each other, so a slow spell of the machine cancels.
   std::vector<double> by_round;

@@ -1,8 +1,7 @@
-#include "engine/analysis/stored_change.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "engine/analysis/change.h"
 #include "engine/statistics/calm.h"
 #include "engine/statistics/paired_estimate.h"
 #include "engine/statistics/statistics.h"

@@ -6,7 +6,7 @@
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
-#include "engine/history/import.h"
+#include "engine/history/history.h"
 #include "engine/history/run_filter.h"
 #include "engine/ops/table.h"
 #include "engine/report/listings/listings.h"

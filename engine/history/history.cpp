@@ -237,14 +237,14 @@ Run History::load(std::int64_t id, Samples samples) {
 }
 
 std::vector<TrendPoint> History::trend(const std::string& key) {
-  return guarded("read", [&] { return read_trend(*database_, key); });
+  return guarded("read", [&] { return rows::read_trend(*database_, key); });
 }
 
 std::vector<Precedents> History::precedents(std::span<const Run> compared) {
   return guarded("read", [&] {
     std::vector<Precedents> all;
     for (const Run& later : compared.subspan(1)) {
-      all.push_back(read_precedents(*database_, compared.front().info, later.info.id));
+      all.push_back(rows::read_precedents(*database_, compared.front().info, later.info.id));
     }
     return all;
   });

@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <stop_token>
+#include <string>
 #include <vector>
 
-#include "engine/history/trend.h"
+#include "engine/model/past_results.h"
 #include "engine/model/run.h"
 
 namespace SQLite {
@@ -82,5 +84,13 @@ class History {
   const FolderLock* turn_ = nullptr;  ///< During a call, if it takes turns.
   std::shared_ptr<void> claim_;       ///< On the run that it is measuring.
 };
+
+/// Copies the runs of the history `source` into `target`, oldest first, and leaves `source` as it
+/// is. Each run arrives whole or not at all, so after a stop or a failure it can be done again.
+ImportSummary import_history(const std::filesystem::path& source,
+                             const std::filesystem::path& target, const std::stop_token& stop = {});
+
+/// "2 runs added, 1 known already".
+std::string describe_import(const ImportSummary& runs);
 
 }  // namespace opscope

@@ -1,23 +1,21 @@
-#include "engine/history/import.h"
-
 #include <fmt/format.h>
 
 #include <array>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
+#include "engine/history/history.h"
 
 namespace opscope {
 
 std::string describe_import(const ImportSummary& runs) {
   constexpr std::array words{"added", "merged into one that was here", "known already",
                              "left out while being measured"};
-  std::vector<std::string> parts;
-  parts.reserve(runs.size());
-  for (const auto& [arrival, count] : runs) {
-    parts.push_back(counted(count, "run") + ' ' + words.at(static_cast<std::size_t>(arrival)));
-  }
-  return parts.empty() ? "it has no runs" : join(parts);
+  const auto describe = [&](const auto& entry) {
+    return counted(entry.second, "run") + ' ' + words.at(static_cast<std::size_t>(entry.first));
+  };
+  return runs.empty() ? "it has no runs" : join(names_of(runs, describe));
 }
 
 ImportSummary import_history(const std::filesystem::path& source,

@@ -4,6 +4,7 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include "engine/model/past_results.h"
 #include "engine/model/run.h"
 
 namespace opscope::rows {
@@ -26,5 +27,14 @@ void read_cases_and_results(SQLite::Database& database, Run& run, bool with_samp
 /// Of one result. Empty if there is none.
 std::vector<Round> read_rounds(SQLite::Database& database, const std::string& uuid,
                                std::size_t position);
+
+// What cases have done over many runs.
+
+/// Oldest first, one point for each run.
+std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string& key);
+
+/// The calm results of the dozen runs nearest to `run` that had its very set-up. `run` may be among
+/// them, and the run `left_out` is not.
+Precedents read_precedents(SQLite::Database& database, const RunInfo& run, std::int64_t left_out);
 
 }  // namespace opscope::rows

@@ -1,14 +1,12 @@
-#include "engine/history/trend.h"
-
 #include <SQLiteCpp/SQLiteCpp.h>
-
 #include <SQLiteCpp/VariadicBind.h>
+
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/rows.h"
 #include "engine/wording/differences.h"
 
-namespace opscope {
+namespace opscope::rows {
 
 std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string& key) {
   SQLite::Statement row(
@@ -29,7 +27,7 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
     TrendPoint& point = points.emplace_back(TrendPoint{
         row.getColumn("id").getInt64(), row.getColumn("started_at").getString(),
         row.getColumn("label").getString(), row.getColumn("device_name").getString(),
-        parse_status(row.getColumn("status").getText()), rows::read_timing(row),
+        parse_status(row.getColumn("status").getText()), read_timing(row),
         row.getColumn("algorithm").getString(), row.getColumn("is_unfit").getInt() != 0});
     // An edit that breaks a kernel is a change too.
     if ((!point.timing && !is_failure(point.status)) ||
@@ -71,9 +69,9 @@ Precedents read_precedents(SQLite::Database& database, const RunInfo& run, std::
   Precedents precedents;
   while (row.executeStep()) {
     precedents[{row.getColumn("key").getString(), row.getColumn("fill").getString()}].push_back(
-        rows::read_timing(row).value());
+        read_timing(row).value());
   }
   return precedents;
 }
 
-}  // namespace opscope
+}  // namespace opscope::rows

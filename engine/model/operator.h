@@ -140,7 +140,13 @@ class Operator {
   /// Whether the functions below also take tensors that are on a device, and leave them there.
   virtual bool checks_on_device() const { return false; }
   /// By default, input number i is stream i.
-  virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const;
+  virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const {
+    Tensors tensors;
+    for (const TensorSpec& spec : inputs(problem)) {
+      tensors.push_back(source.draw(spec, tensors.size()));
+    }
+    return tensors;
+  }
   /// Throws an InputError if inputs from outside are malformed.
   virtual void validate(const Problem& /*problem*/, const Tensors& /*inputs*/) const {}
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "engine/model/clocks.h"
-#include "engine/model/error_map.h"
 #include "engine/model/problem.h"
 #include "engine/model/warning.h"
 
@@ -40,6 +39,28 @@ struct Check {
   double error = 0;           ///< ‖got − want‖ / ‖want‖ over those.
   /// It chose the elements, and a plug-in's data and checked launches. 0 in older histories.
   std::int64_t seed = 0;
+};
+
+/// An output seen along two of its axes, with the others folded together.
+struct ErrorPicture {
+  static constexpr char not_compared = ' ';
+  static constexpr char right = '.';
+  /// A cell in which some elements are wrong, and one in which most are.
+  static constexpr char partly_wrong = '+';
+  static constexpr char mostly_wrong = '#';
+
+  std::string title;              ///< "c[*, 0–99 down, 0–127 across]".
+  std::vector<std::string> rows;  ///< One of those four letters for each cell.
+};
+
+/// Where a wrong output is wrong.
+struct ErrorMap {
+  std::int64_t wrong = 0;
+  std::int64_t compared = 0;
+  std::int64_t elements = 0;
+  std::string region;                 ///< The smallest box that holds them: "c[0, 96–99, 0–127]".
+  std::vector<std::string> examples;  ///< "c[0, 96, 0] is 0, not 1.25 ± 2e-05".
+  std::vector<ErrorPicture> pictures;
 };
 
 struct Verdict {
@@ -107,6 +128,7 @@ struct Result {
   double waited_share = 0;  ///< Of its sampling time, in samples that waited.
 
   bool is_from_gpu() const { return threads == 0; }
+  bool is_inexact() const { return verdict.status == Status::inexact; }
   /// The worst of all its rounds.
   std::optional<Clocks> clocks() const;
 };

@@ -61,9 +61,13 @@ void Run::take_results_of(const Run& other) {
   }
 }
 
+std::string_view Run::status_at(std::optional<std::size_t> position) const {
+  return result_at(position) ? name_of(result_at(position)->verdict.status) : "not measured";
+}
+
 const Result* Run::timed(std::optional<std::size_t> position) const {
-  const bool has_time = position && results[*position] && results[*position]->timing;
-  return has_time ? &*results[*position] : nullptr;
+  const Result* const result = result_at(position);
+  return result && result->timing ? result : nullptr;
 }
 
 const Result* Run::trusted(std::optional<std::size_t> position) const {

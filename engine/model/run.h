@@ -81,6 +81,12 @@ struct Run {
   void set_result(std::size_t position, Result result);
   /// For each of its cases that `other` has a result for, that result in place of its own.
   void take_results_of(const Run& other);
+  /// Null if there is none.
+  const Result* result_at(std::optional<std::size_t> position) const {
+    return position && results[*position] ? &*results[*position] : nullptr;
+  }
+  /// The name of its status, or "not measured".
+  std::string_view status_at(std::optional<std::size_t> position) const;
   /// The result at `position`, if there is one and it has a time. Otherwise null.
   const Result* timed(std::optional<std::size_t> position) const;
   /// The same, but also null if it is disturbed, or holds only beside its A/B partner.

@@ -9,7 +9,7 @@
 namespace opscope {
 
 inline std::string marked(std::string text, const Result& result) {
-  return marked(std::move(text), result.verdict.status == Status::inexact, result.disturbed);
+  return marked(std::move(text), result.is_inexact(), result.disturbed);
 }
 
 /// "disturbed", or its status.

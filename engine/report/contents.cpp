@@ -1,7 +1,7 @@
 #include "engine/report/contents.h"
 
 #include "engine/document/arranged_chart.h"
-#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/results/case_charts.h"
 #include "engine/report/results/results_table.h"
 #include "engine/report/run_report.h"

@@ -1,11 +1,10 @@
-#include "engine/report/grouping.h"
-
 #include <fmt/format.h>
 
 #include <map>
 
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
+#include "engine/report/contents.h"
 
 namespace opscope {
 namespace {

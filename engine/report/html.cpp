@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "engine/render/html_page.h"
 #include "engine/report/contents.h"
 #include "engine/report/results/details.h"
@@ -33,12 +36,9 @@ constexpr const char* comparing_method =
 void add_charts(const Contents& contents, HtmlPage& page) {
   const Listing summary = contents.listing({.grouping = contents.grouping});
   const Listing whole = contents.listing({});
-  std::vector<std::size_t> order{contents.headline};
-  for (std::size_t number = 0; number < contents.charts.size(); ++number) {
-    if (number != contents.headline) {
-      order.push_back(number);
-    }
-  }
+  std::vector<std::size_t> order(contents.charts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](std::size_t i) { return i == contents.headline; });
   for (const std::size_t number : order) {
     page.begin_section(contents.charts[number].name);
     const Chart chart = contents.chart(number, summary);

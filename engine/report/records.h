@@ -2,7 +2,6 @@
 
 // What programs read. Names here are released: add to them, never change them.
 
-#include <cstdint>
 #include <span>
 #include <string>
 

@@ -9,9 +9,12 @@
 #include <map>
 #include <numeric>
 
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
+#include "engine/model/result.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 
@@ -24,6 +27,18 @@ std::array<std::string, 5> aspects_of(const Case& one) {
 
 void append_word(std::string& label, std::string_view word) {
   label.append(label.empty() || word.empty() ? "" : " ").append(word);
+}
+
+MetricInfo metric_info(const std::string& name) {
+  for (const Operator* op : all_operators()) {
+    for (const MetricInfo& info : op->metric_infos()) {
+      if (info.name == name) {
+        return info;
+      }
+    }
+  }
+  return name == energy_metric ? MetricInfo{name, "Energy a launch", " J"}
+                               : MetricInfo{name, name, ""};
 }
 
 }  // namespace
@@ -179,11 +194,9 @@ std::string status_counts(const Run& run) {
       disturbed += result->disturbed ? 1 : 0;
     }
   }
-  std::vector<std::string> parts;
-  parts.reserve(counts.size() + 1);
-  for (const auto& [status, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, name_of(status)));
-  }
+  std::vector<std::string> parts = names_of(counts, [](const auto& count) {
+    return fmt::format("{} {}", count.second, name_of(count.first));
+  });
   if (const std::int64_t left = run.info.cases - run.info.results; left > 0) {
     parts.push_back(
         fmt::format("{} {}", left, run.info.state == RunState::running ? "to go" : "not measured"));
@@ -204,6 +217,45 @@ std::string run_summary(const Run& run) {
   return fmt::format("{}, {}{}{}: {}, {}", local_time(run.info.started_at),
                      common.empty() ? "" : common + " on ", device_label(run.info), set_up,
                      state_label(run.info), status_counts(run));
+}
+
+std::string metric_title(const std::string& name) {
+  return metric_info(name).title;
+}
+
+std::string format_metric(const std::string& name, double value) {
+  const std::string unit = metric_info(name).unit;
+  return format_number(unit == "%" ? 100 * value : value) + unit;
+}
+
+std::string with_meaning(const std::string& name) {
+  static const std::map<std::string, const char*> meanings{
+      {"native", "the layout that the library likes best"},
+      {"nchw", "channels first"},
+      {"nhwc", "channels last"},
+      {"onednn", "the oneDNN library"},
+      {"onednn-unfused", "oneDNN, with bias and ReLU as separate ops"},
+      {"simd", "opscope's own kernels"},
+      {"simd-q8", "opscope's own kernels, with inputs rounded to 8 bits"},
+      {"cudnn", "the cuDNN library"},
+      {"cudnn-unfused", "cuDNN, with bias and ReLU as separate ops"},
+      {"cublas", "the cuBLASLt library"},
+      {"cuda", "opscope's own GPU kernels"},
+      {"torch", "PyTorch"},
+      {"f32", "32-bit floats"},
+      {"tf32", "32-bit floats, multiplied with 11 bits"},
+      {"f16", "16-bit floats"},
+      {"bf16", "16-bit floats with the range of f32"},
+      {"f8", "8-bit floats"},
+      {"s8", "8-bit integers (INT8)"},
+      {"u8", "unsigned 8-bit integers"},
+      {"s16", "16-bit integers"},
+      {"s32", "32-bit integers"},
+      {"q8_0", "8 bits, in ggml's blocks"},
+      {"q4_0", "4 bits, in ggml's blocks"},
+      {"prefill", "reading the prompt"},
+      {"decode", "making one more token"}};
+  return meanings.contains(name) ? name + ": " + meanings.at(name) : name;
 }
 
 }  // namespace opscope

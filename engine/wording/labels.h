@@ -60,4 +60,11 @@ std::string status_counts(const Run& run);
 /// "2026-01-31 10:30, conv_fwd f32 on AMD EPYC, 2 threads: finished, 12 ok".
 std::string run_summary(const Run& run);
 
+/// "Compression" for "compression_ratio", and "31.2×" for its value, as its operator has them.
+std::string metric_title(const std::string& name);
+std::string format_metric(const std::string& name, double value);
+
+/// For a menu: "nhwc: channels last". A name that needs no explaining comes back as it is.
+std::string with_meaning(const std::string& name);
+
 }  // namespace opscope

@@ -6,7 +6,7 @@
 #include <QToolBar>
 
 #include "engine/base/text.h"
-#include "engine/history/import.h"
+#include "engine/history/history.h"
 #include "engine/wording/labels.h"
 #include "gui/benchmark/kernel_dialogs.h"
 #include "gui/history/run_list.h"

@@ -5,7 +5,6 @@
 
 #include "engine/base/names.h"
 #include "engine/wording/labels.h"
-#include "engine/wording/meanings.h"
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {

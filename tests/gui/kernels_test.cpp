@@ -3,7 +3,7 @@
 #include <QMimeData>
 #include <QPlainTextEdit>
 
-#include "engine/history/import.h"
+#include "engine/history/history.h"
 #include "gui/benchmark/benchmark_page.h"
 #include "tests/gui/window_fixture.h"
 

@@ -1,9 +1,8 @@
-#include "engine/report/comparison/comparison_answer.h"
-
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/wording/labels.h"
 
 namespace opscope {
@@ -18,11 +17,11 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
         second);
   }
   const Judgement& whole = *comparison.geomean;
-  const auto judged = std::ranges::count_if(
-      comparison.rows, [](const ComparisonRow& row) { return row.judgement && !row.disturbed; });
+  const std::size_t disturbed = comparison.count(&ComparisonRow::disturbed);
+  const std::size_t judged =
+      comparison.rows.size() - comparison.count(Change::unmatched) - disturbed;
   std::vector<std::string> notes;
-  if (const auto disturbed = std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
-      disturbed > 0) {
+  if (disturbed > 0) {
     notes.push_back(fmt::format("from {} of {} cases, since the others were disturbed", judged,
                                 judged + disturbed));
   } else if (judged > 1) {
@@ -31,9 +30,7 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
   if (std::ranges::any_of(comparison.rows, &ComparisonRow::inexact)) {
     notes.emplace_back("inexact");
   }
-  if (const auto fewer =
-          std::ranges::count(comparison.rows, true, &ComparisonRow::on_fewer_threads);
-      fewer > 0) {
+  if (const auto fewer = comparison.count(&ComparisonRow::on_fewer_threads); fewer > 0) {
     notes.push_back(counted(fewer, "case") + " measured on fewer threads");
   }
   const std::string mean = notes.empty() ? "" : " (" + join(notes, "; ") + ')';
@@ -74,8 +71,7 @@ void add_changed_cases(const Comparison& comparison, std::vector<std::string>& o
     }
   }
   if (const std::size_t unclear =
-          comparison.count(Change::unclear) -
-          std::ranges::count(comparison.rows, true, &ComparisonRow::disturbed);
+          comparison.count(Change::unclear) - comparison.count(&ComparisonRow::disturbed);
       unclear > 0 && matched > 1) {
     out.push_back(
         fmt::format("For {} of {} cases, the noise allows no verdict.", unclear, matched));

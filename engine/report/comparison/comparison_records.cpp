@@ -1,8 +1,8 @@
-
+#include <cmath>
 
 #include "engine/analysis/comparison.h"
 #include "engine/render/json.h"
-#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/results/result_records.h"
 
 namespace opscope {
@@ -12,25 +12,18 @@ using records::array_of;
 using records::Json;
 
 Json comparison_row(const Run& a, const Run& b, const ComparisonRow& row) {
-  const auto judged = [&](double Judgement::* figure) {
-    return row.judgement ? Json((*row.judgement).*figure) : Json();
-  };
-  Json record{{"key", row.key},
-              {"ratio", judged(&Judgement::ratio)},
-              {"verdict", name_of(row.change())},
-              {"name", row.name},
-              {"ratio_low", judged(&Judgement::low)},
-              {"ratio_high", judged(&Judgement::high)},
-              {"inexact", row.inexact}};
+  const Judgement judged = row.judgement.value_or(Judgement{NAN, NAN, NAN});  // Written as null.
+  Json record{
+      {"key", row.key},        {"ratio", judged.ratio},   {"verdict", name_of(row.change())},
+      {"name", row.name},      {"ratio_low", judged.low}, {"ratio_high", judged.high},
+      {"inexact", row.inexact}};
   const auto add_side = [&](const std::string& side, const Run& run,
                             std::optional<std::size_t> position) {
-    const Result* const result =
-        position && run.results[*position] ? &*run.results[*position] : nullptr;
+    const Result* const timed = run.timed(position);
     record["run_" + side] = run.info.id;
     record["impl_" + side] = position ? Json(run.cases[*position].impl) : Json();
-    record["status_" + side] = result ? Json(name_of(result->verdict.status)) : Json();
-    record["median_us_" + side] =
-        result && result->timing ? Json(result->timing->median_us) : Json();
+    record["status_" + side] = run.result_at(position) ? Json(run.status_at(position)) : Json();
+    record["median_us_" + side] = timed ? Json(timed->timing->median_us) : Json();
   };
   add_side("a", a, row.a);
   add_side("b", b, row.b);
@@ -38,7 +31,7 @@ Json comparison_row(const Run& a, const Run& b, const ComparisonRow& row) {
                      {"finding", row.judgement ? row.judgement->finding() : ""},
                      {"disturbed", row.disturbed},
                      {"on_fewer_threads", row.on_fewer_threads},
-                     {"pairs", row.judgement ? row.judgement->pairs : 0},
+                     {"pairs", judged.pairs},
                      {"key_b", row.b ? Json(b.cases[*row.b].key()) : Json()}});
   return record;
 }

@@ -8,8 +8,7 @@
 #include "engine/base/units.h"
 #include "engine/render/terminal.h"
 #include "engine/report/cells.h"
-#include "engine/report/comparison/comparison_answer.h"
-#include "engine/report/comparison/source_diff.h"
+#include "engine/report/plotting.h"
 #include "engine/report/set_up.h"
 #include "engine/statistics/statistics.h"
 #include "engine/wording/labels.h"
@@ -146,14 +145,6 @@ std::string ComparisonReport::heading() const {
   return join(parts, "\n");
 }
 
-std::string ComparisonReport::source_diffs() const {
-  std::string diffs;
-  for (const Run& run : std::span(compared_.runs).subspan(1)) {
-    diffs += kernel_diffs(compared_.runs.front().info, run.info);
-  }
-  return diffs;
-}
-
 Table ComparisonReport::table() const {
   const bool several = compared_.comparisons.size() > 1;
   Table table{
@@ -237,14 +228,12 @@ Chart ComparisonReport::ratio_chart() const {
     if (const Judgement* const judged = shown(row)) {
       const bool is_changed = judged->change == Change::faster || judged->change == Change::slower;
       const std::string speed = format_speedup(1 / judged->ratio);
-      bar = {
-          bar.position,
-          static_cast<std::size_t>(std::ranges::find(verdicts, judged->change) - verdicts.begin()),
-          1 / judged->ratio,
-          1 / (judged->has_interval() ? judged->high : judged->ratio),
-          1 / (judged->has_interval() ? judged->low : judged->ratio),
-          marked(is_changed ? speed : fmt::format("{} ({})", name_of(judged->change), speed),
-                 row.inexact)};
+      bar.series = std::ranges::find(verdicts, judged->change) - verdicts.begin();
+      bar.value = 1 / judged->ratio;
+      bar.low = 1 / (judged->has_interval() ? judged->high : judged->ratio);
+      bar.high = 1 / (judged->has_interval() ? judged->low : judged->ratio);
+      bar.text = marked(is_changed ? speed : fmt::format("{} ({})", name_of(judged->change), speed),
+                        row.inexact);
       bar.inexact = row.inexact;
     }
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
@@ -295,10 +284,10 @@ Chart ComparisonReport::times_chart() const {
   for (const auto& [position, sides] : sides_) {
     BarGroup& group = chart.groups.emplace_back(BarGroup{entries_[position].label});
     for (const auto& [run, result, row] : sides) {
-      const Timing& timing = *result->timing;
-      group.bars.push_back(
-          {row, run, timing.median_us / unit.us, timing.low_us / unit.us, timing.high_us / unit.us,
-           marked(format_time(timing.median_us), *result), false, result->disturbed});
+      Bar& bar = group.bars.emplace_back(
+          Bar{.position = row, .series = run, .disturbed = result->disturbed});
+      set_time(bar, *result->timing, unit.us);
+      bar.text = marked(format_time(result->timing->median_us), *result);
     }
     if (sides.empty()) {
       group.bars.push_back({.position = position, .text = join(row_of(entries_[position]).notes)});

@@ -2,9 +2,12 @@
 
 #include "engine/analysis/comparison.h"
 #include "engine/document/chart.h"
+#include "engine/document/prose.h"
 #include "engine/document/table.h"
 
 namespace opscope {
+
+Answer answer_for(const RunComparisons& compared);
 
 /// Comparisons for people. Rows of the table and positions in the charts are numbered alike, from
 /// the largest slow-down to the largest gain, with the unmatched last.

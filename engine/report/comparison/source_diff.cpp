@@ -1,11 +1,10 @@
-#include "engine/report/comparison/source_diff.h"
-
 #include <fmt/format.h>
 
 #include <dtl/dtl.hpp>
 #include <sstream>
 
 #include "engine/base/text.h"
+#include "engine/report/comparison/comparison_report.h"
 
 namespace opscope {
 namespace {
@@ -57,8 +56,8 @@ std::vector<const PlugIn*> unmatched(const PlugIns& own, const PlugIns& other) {
   return left;
 }
 
-}  // namespace
-
+/// A unified diff for each kernel whose source differs between the runs. Kernels are matched by
+/// name, and then in the order of those left over. Empty if there is no difference.
 std::string kernel_diffs(const RunInfo& a, const RunInfo& b) {
   const PlugIns& before = a.settings.device.plug_ins;
   const PlugIns& after = b.settings.device.plug_ins;
@@ -72,6 +71,16 @@ std::string kernel_diffs(const RunInfo& a, const RunInfo& b) {
     text += diff_between(*removed[i], *added[i]);
   }
   return text;
+}
+
+}  // namespace
+
+std::string ComparisonReport::source_diffs() const {
+  std::string diffs;
+  for (const Run& run : std::span(compared_.runs).subspan(1)) {
+    diffs += kernel_diffs(compared_.runs.front().info, run.info);
+  }
+  return diffs;
 }
 
 }  // namespace opscope

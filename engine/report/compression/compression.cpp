@@ -1,14 +1,56 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/ops/rowwise/rowwise.h"
+#include "engine/report/plotting.h"
 #include "engine/report/topic.h"
+#include "engine/statistics/statistics.h"
+#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
+
+/// What one way of encoding rows comes to, as geomeans over the run's matrices.
+struct Compression {
+  std::int64_t bits = 0;
+  bool is_stochastic = false;
+  double ratio = 0;
+  double error = 0;  ///< After decoding again, relative to the data.
+  double gbps = 0;   ///< Of encoding.
+};
+
+/// The most bits first. Empty if the run has encoded nothing.
+std::vector<Compression> find_compressions(const Run& run) {
+  struct Figures {
+    std::vector<double> ratios;
+    std::vector<double> errors;
+    std::vector<double> rates;
+  };
+  std::map<std::pair<std::int64_t, bool>, Figures> ways;
+  for (std::size_t position = 0; position < run.cases.size(); ++position) {
+    const Problem& problem = run.cases[position].problem;
+    const Result* const result = run.timed(position);
+    if (problem.op == &rowwise_encode() && result != nullptr &&
+        result->metrics.contains("compression_ratio") &&
+        result->metrics.contains("round_trip_error")) {
+      Figures& own = ways[{-problem.shape.at("bitwidth"), problem.shape.at("random") != 0}];
+      own.ratios.push_back(result->metrics.at("compression_ratio"));
+      own.errors.push_back(result->metrics.at("round_trip_error"));
+      own.rates.push_back(gbytes_per_second(problem, result->timing->median_us));
+    }
+  }
+  std::vector<Compression> compressions;
+  compressions.reserve(ways.size());
+  for (const auto& [way, own] : ways) {
+    compressions.push_back({-way.first, way.second, geometric_mean(own.ratios),
+                            geometric_mean(own.errors), geometric_mean(own.rates)});
+  }
+  return compressions;
+}
 
 Chart compression_chart(const RunAnalysis& analysis) {
   Chart chart{
@@ -21,18 +63,15 @@ Chart compression_chart(const RunAnalysis& analysis) {
       .x_axis = "Compression, as times smaller than f32",
       .log_x = true,
       .log_values = true};
-  for (const Compression& one : analysis.compressions) {
+  for (const Compression& one : find_compressions(analysis.run)) {
     if (one.error > 0) {
-      const std::size_t series =
-          add_once(chart.series,
-                   std::string(one.is_stochastic ? "stochastic rounding" : "rounding to nearest"));
-      chart.lines.resize(chart.series.size());
-      chart.lines[series].points.push_back(
-          {.x = one.ratio,
-           .y = 100 * one.error,
-           .text = fmt::format("{}× smaller, error {}%", format_number(one.ratio),
-                               format_number(100 * one.error)),
-           .label = fmt::format("{}: {} GB/s", counted(one.bits, "bit"), format_number(one.gbps))});
+      points_of(chart, one.is_stochastic ? "stochastic rounding" : "rounding to nearest")
+          .push_back({.x = one.ratio,
+                      .y = 100 * one.error,
+                      .text = fmt::format("{}× smaller, error {}%", format_number(one.ratio),
+                                          format_number(100 * one.error)),
+                      .label = fmt::format("{}: {} GB/s", counted(one.bits, "bit"),
+                                           format_number(one.gbps))});
     }
   }
   return chart;
@@ -51,7 +90,7 @@ void offer_compression_chart(const RunAnalysis& analysis, std::vector<ChartOffer
 }
 
 void add_compression(const RunAnalysis& analysis, std::vector<Sentence>& out) {
-  std::vector<Compression> ways = analysis.compressions;
+  std::vector<Compression> ways = find_compressions(analysis.run);
   if (std::ranges::count(ways, false, &Compression::is_stochastic) > 0) {
     std::erase_if(ways, std::mem_fn(&Compression::is_stochastic));
   }

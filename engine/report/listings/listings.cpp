@@ -17,7 +17,7 @@ namespace opscope {
 
 using namespace cells;
 
-Table devices_table(std::span<const DeviceInfo> devices) {
+std::string devices_report(std::span<const DeviceInfo> devices) {
   Table table{{{"device", "Device"},
                {"name", "Name"},
                {"dtypes", "Dtypes"},
@@ -33,12 +33,8 @@ Table devices_table(std::span<const DeviceInfo> devices) {
                                                 : "unavailable: " + device.unavailable +
                                                       (facts.empty() ? "" : "; found " + facts))});
   }
-  return table;
-}
-
-std::string devices_report(std::span<const DeviceInfo> devices) {
   const std::string note = lacks_note(devices);
-  return to_text(devices_table(devices)) + (note.empty() ? "" : "\nFor the GPU:\n" + note + '\n');
+  return to_text(table) + (note.empty() ? "" : "\nFor the GPU:\n" + note + '\n');
 }
 
 Table presets_table(std::span<const Preset> presets) {

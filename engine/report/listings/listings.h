@@ -9,8 +9,7 @@
 // Lists of devices, presets, layers, cases, runs and verifications.
 namespace opscope {
 
-Table devices_table(std::span<const DeviceInfo> devices);
-/// That table for a terminal, and below it what the devices lack.
+/// A table for a terminal, and below it what the devices lack.
 std::string devices_report(std::span<const DeviceInfo> devices);
 Table presets_table(std::span<const Preset> presets);
 /// A layer that is impossible has the reason in place of its sizes.

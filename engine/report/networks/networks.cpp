@@ -55,7 +55,7 @@ Table totals_table(const std::vector<NetworkSum>& sums) {
                {"interval", "Interval", true},
                {"covers", "Covers"}}};
   for (const NetworkSum& sum : sums) {
-    const Timing& whole = (sum.totals[2] ? sum.totals[2] : sum.totals[0])->timing;
+    const Timing& whole = sum.totals[sum.whole()]->timing;
     table.rows.push_back({{sum.network},
                           {sum.dtype},
                           {sum_text(sum.totals[0])},
@@ -113,25 +113,20 @@ Chart totals_chart(const RunAnalysis& analysis) {
 void add_share_bars(const NetworkSum& sum, bool names_network,
                     std::map<std::string, BarGroup>& groups, Chart& chart) {
   const std::size_t series = add_once(chart.series, sum.dtype);
-  const std::size_t whole = sum.totals[2] ? 2 : 0;
   for (const NetworkLayer& layer : sum.layers) {
     const std::string label =
         (names_network ? sum.network + ": " : "") + with_count(layer.name, layer.count);
     Bar bar{.position = layer.best[0], .series = series};
-    if (const std::optional<LayerSum>& own = layer.sums[whole]; layer.share > 0) {
+    if (const std::optional<LayerSum>& own = layer.sums[sum.whole()]; layer.share > 0) {
       const double percent_per_us = 100 * layer.share / own->timing.median_us;
-      bar = {layer.best[0],
-             series,
-             100 * layer.share,
-             percent_per_us * own->timing.low_us,
-             percent_per_us * own->timing.high_us,
-             format_percent(layer.share) + ", " + sum_text(own),
-             false,
-             own->disturbed,
-             own->inexact};
+      bar.value = 100 * layer.share;
+      bar.low = percent_per_us * own->timing.low_us;
+      bar.high = percent_per_us * own->timing.high_us;
+      bar.text = format_percent(layer.share) + ", " + sum_text(own);
+      bar.disturbed = own->disturbed;
+      bar.inexact = own->inexact;
     }
-    std::vector<Bar>& bars = groups.try_emplace(label, BarGroup{label}).first->second.bars;
-    bars.push_back(std::move(bar));
+    groups.try_emplace(label, BarGroup{label}).first->second.bars.push_back(std::move(bar));
   }
 }
 
@@ -218,7 +213,7 @@ void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   std::vector<std::string> heads;
   std::vector<std::vector<std::string>> figures;
   for (const NetworkSum& sum : analysis.sums) {
-    const LayerSum& total = sum.totals[2] ? *sum.totals[2] : *sum.totals[0];
+    const LayerSum& total = *sum.totals[sum.whole()];
     if (total.timing.median_us > 0 && !(sum.phase && total.complete)) {
       const std::size_t number = add_once(
           heads, fmt::format("{} of {}{}", sum.totals[2] ? "A training step" : "A forward pass",

@@ -2,6 +2,7 @@
 
 #include "engine/base/names.h"
 #include "engine/report/cells.h"
+#include "engine/report/plotting.h"
 #include "engine/report/topic.h"
 #include "engine/wording/labels.h"
 
@@ -48,18 +49,13 @@ Chart passes_chart(bool totals_only, const RunAnalysis& analysis) {
           fmt::format("{} {}", totals_only ? "all layers," : passes.rows[row], pass_names[pass])});
       for (const PassSeries& series : passes.series) {
         const auto& [timing, position, inexact, disturbed] = series.rows[row][pass];
-        Bar bar{position, group.bars.size()};
+        Bar& bar = group.bars.emplace_back(Bar{position, group.bars.size()});
         if (timing) {
-          bar = {position,
-                 bar.series,
-                 timing->median_us / 1e3,
-                 timing->low_us / 1e3,
-                 timing->high_us / 1e3,
-                 marked(format_time(timing->median_us), inexact, disturbed) +
-                     (series.published ? " published" : "")};
+          set_time(bar, *timing, 1e3);
+          bar.text = marked(format_time(timing->median_us), inexact, disturbed) +
+                     (series.published ? " published" : "");
           bar.disturbed = disturbed;
         }
-        group.bars.push_back(bar);
       }
     }
   }

@@ -5,8 +5,8 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/table.h"
-#include "engine/model/operator.h"
 #include "engine/report/cells.h"
+#include "engine/report/plotting.h"
 #include "engine/report/topic.h"
 #include "engine/wording/labels.h"
 
@@ -16,7 +16,7 @@ namespace {
 /// Against f32 where that was measured, since it takes in the rounding of the inputs too.
 std::string error_text(const Result& result) {
   const auto against_f32 = result.metrics.find("error_vs_f32");
-  const std::string inexact = result.verdict.status == Status::inexact ? ", inexact" : "";
+  const std::string inexact = result.is_inexact() ? ", inexact" : "";
   return against_f32 == result.metrics.end()
              ? fmt::format("{:.1e}{}", result.verdict.check.error, inexact)
              : fmt::format("{:.1e} vs f32{}", against_f32->second, inexact);
@@ -36,15 +36,20 @@ std::string label_of(const Run& run, const Ranking& ranking, std::size_t i) {
   return name + (is_first_choice(run.cases[position]) ? " (first choice)" : "");
 }
 
+/// The case with the algorithm that the library would take, if there is one.
+std::optional<std::size_t> first_choice(const Run& run, const Ranking& ranking) {
+  const auto found = std::ranges::find_if(
+      ranking.positions, [&](std::size_t i) { return is_first_choice(run.cases[i]); });
+  return found == ranking.positions.end() ? std::nullopt : std::optional(*found);
+}
+
 /// How the fastest algorithm stands to the one that the library would take. It may be empty.
 std::string worth_of_tuning(const Run& run, const Ranking& ranking) {
-  const auto first = std::ranges::find_if(ranking.positions, [&](std::size_t position) {
-    return is_first_choice(run.cases[position]);
-  });
-  if (first == ranking.positions.end() || std::isinf(time_or_infinity(run, *first))) {
+  const std::optional<std::size_t> first = first_choice(run, ranking);
+  if (!run.trusted(first)) {
     return "";
   }
-  return first == ranking.positions.begin()
+  return first == ranking.positions.front()
              ? "The library's first choice is the fastest"
              : fmt::format("Beside the library's first choice, the fastest is {}",
                            format_speedup(time_or_infinity(run, *first) /
@@ -70,12 +75,8 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
            {format_bytes(result->workspace_bytes)},
            {error_text(*result)}});
     } else {
-      table.rows.push_back({{},
-                            {label_of(run, ranking, i)},
-                            {result ? why_untrusted(*result) : "not measured"},
-                            {},
-                            {},
-                            {}});
+      const std::string why = result ? why_untrusted(*result) : "not measured";
+      table.rows.push_back({{}, {label_of(run, ranking, i)}, {why}, {}, {}, {}});
     }
   }
   return table;
@@ -94,19 +95,13 @@ Chart ranking_chart(const RunAnalysis& analysis) {
     for (std::size_t i = 0; i < ranking.positions.size(); ++i) {
       const std::optional<Result>& result = run.results[ranking.positions[i]];
       const Case& one = run.cases[ranking.positions[i]];
-      const std::size_t series = add_once(chart.series, one.problem.dtype_label());
       Bar bar{.position = ranking.positions[i],
-              .series = series,
+              .series = add_once(chart.series, one.problem.dtype_label()),
               .text = result ? why_untrusted(*result) : "",
               .alarms = run.failed(ranking.positions[i])};
       if (run.trusted(ranking.positions[i])) {
-        const Timing& timing = *result->timing;
-        bar = {bar.position,
-               series,
-               timing.median_us / best,
-               timing.low_us / best,
-               timing.high_us / best,
-               format_time(timing.median_us) + ", error " + error_text(*result)};
+        set_time(bar, *result->timing, best);
+        bar.text = format_time(result->timing->median_us) + ", error " + error_text(*result);
       }
       chart.groups.push_back(
           {(rankings.size() > 1 ? one.name + ": " : "") + label_of(run, ranking, i), {bar}});
@@ -140,17 +135,14 @@ Chart workspace_chart(const RunAnalysis& analysis) {
               : result.algorithm.substr(notes + 1, result.algorithm.find(')') - notes - 1);
       const bool is_named =
           run.cases.size() <= most_named || i == 0 || is_first_choice(run.cases[position]);
-      const std::size_t series =
-          add_once(chart.series, is_named ? label_of(run, ranking, i) : kind);
-      chart.lines.resize(chart.series.size(), {.style = Line::Style::dots});
-      chart.lines[series].points.push_back(
-          {static_cast<double>(result.workspace_bytes) / mebibyte, result.timing->median_us / 1e3,
-           result.timing->low_us / 1e3, result.timing->high_us / 1e3, result.algorithm, position});
+      const std::string name = is_named ? label_of(run, ranking, i) : kind;
+      points_of(chart, name, Line::Style::dots)
+          .push_back({static_cast<double>(result.workspace_bytes) / mebibyte,
+                      result.timing->median_us / 1e3, result.timing->low_us / 1e3,
+                      result.timing->high_us / 1e3, result.algorithm, position});
     }
   }
-  for (Line& line : chart.lines) {
-    std::ranges::stable_sort(line.points, {}, &Point::x);
-  }
+  sort_points(chart);
   return chart;
 }
 
@@ -190,23 +182,18 @@ void add_rankings(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
-void advise_on_algorithm(const Run& run, const Ranking& ranking, std::vector<std::string>& out) {
-  const auto usual = std::ranges::find_if(
-      ranking.positions, [&](std::size_t i) { return is_first_choice(run.cases[i]); });
-  const std::size_t best = ranking.positions.front();
-  const std::optional<Ratio> ratio =
-      usual == ranking.positions.end() ? std::nullopt : ratio_of(run, {*usual, best});
-  if (ratio && is_clear_gain(*ratio)) {
-    out.push_back(fmt::format(
-        "For {}, {} is {} than the library's first choice: have your framework search for the "
-        "algorithm.",
-        run.cases[best].name, run.timed(best)->algorithm, format_speedup(ratio->value)));
-  }
-}
-
 void advise_on_rankings(const RunAnalysis& analysis, std::vector<std::string>& out) {
+  const Run& run = analysis.run;
   for (const Ranking& ranking : analysis.rankings) {
-    advise_on_algorithm(analysis.run, ranking, out);
+    const std::optional<std::size_t> usual = first_choice(run, ranking);
+    const std::size_t best = ranking.positions.front();
+    const std::optional<Ratio> ratio = usual ? ratio_of(run, {*usual, best}) : std::nullopt;
+    if (ratio && is_clear_gain(*ratio)) {
+      out.push_back(fmt::format(
+          "For {}, {} is {} than the library's first choice: have your framework search for the "
+          "algorithm.",
+          run.cases[best].name, run.timed(best)->algorithm, format_speedup(ratio->value)));
+    }
   }
 }
 

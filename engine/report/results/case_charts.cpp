@@ -26,9 +26,9 @@ Chart metric_chart(Chart chart, const Run& run,
           {scale(problem, timed->timing->low_us), scale(problem, timed->timing->high_us)});
       bar.text = marked(chart.write(*bar.value), *timed);
       bar.disturbed = timed->disturbed;
-      bar.inexact = timed->verdict.status == Status::inexact;
+      bar.inexact = timed->is_inexact();
     } else if (run.results[i]) {
-      bar.text = name_of(run.results[i]->verdict.status);
+      bar.text = run.status_at(i);
       bar.alarms = run.failed(i);
     }
   }

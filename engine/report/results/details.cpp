@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
@@ -12,7 +12,6 @@
 #include "engine/report/results/error_report.h"
 #include "engine/report/roofline/roof_words.h"
 #include "engine/wording/labels.h"
-#include "engine/wording/metric_labels.h"
 
 namespace opscope {
 namespace {
@@ -106,11 +105,9 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
   }
   std::vector<TensorSpec> tensors = problem.inputs();
   std::ranges::copy(problem.outputs(), std::back_inserter(tensors));
-  std::vector<std::string> shapes;
-  shapes.reserve(tensors.size());
-  for (const TensorSpec& tensor : tensors) {
-    shapes.push_back(fmt::format("{} {}", tensor.name, fmt::join(tensor.dims, "×")));
-  }
+  const auto shapes = names_of(tensors, [](const TensorSpec& tensor) {
+    return fmt::format("{} {}", tensor.name, fmt::join(tensor.dims, "×"));
+  });
   details.push_back({"Tensors", problem.has_cost()
                                     ? join(shapes) + "; " + format_bytes(problem.bytes())
                                     : "unknown"});

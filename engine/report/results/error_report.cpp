@@ -30,7 +30,7 @@ std::string errors_text(const ErrorMap& errors) {
     }
   }
   if (!errors.pictures.empty()) {
-    add(std::string(error_picture_key));
+    add("# mostly wrong, + partly wrong, . right, blank not compared");
   }
   return text;
 }

@@ -4,9 +4,6 @@
 
 namespace opscope {
 
-inline constexpr std::string_view error_picture_key =
-    "# mostly wrong, + partly wrong, . right, blank not compared";
-
 /// "512 of 12800 elements are wrong, all within c[0, 96–99, 0–127]".
 std::string describe_errors(const ErrorMap& errors);
 

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/report/cells.h"
@@ -20,19 +18,16 @@ namespace {
 void add_failures(const Run& run, std::vector<Sentence>& out) {
   for (const auto& [status, words] :
        {std::pair{Status::wrong, "gave a wrong output"}, {Status::error, "ended in an error"}}) {
-    std::vector<std::size_t> failed(run.cases.size());
-    std::iota(failed.begin(), failed.end(), 0);
-    std::erase_if(failed, [&, wanted = status](std::size_t i) {
-      return !run.results[i] || run.results[i]->verdict.status != wanted;
-    });
-    const auto name = [&](std::size_t i) {
-      return fmt::format("{} ({})", run.cases[i].name, plain_words(run.cases[i].impl));
-    };
+    std::vector<std::string> failed;
+    for (std::size_t i = 0; i < run.cases.size(); ++i) {
+      if (run.results[i] && run.results[i]->verdict.status == status) {
+        failed.push_back(fmt::format("{} ({})", run.cases[i].name, plain_words(run.cases[i].impl)));
+      }
+    }
     if (!failed.empty()) {
-      out.push_back(
-          {fmt::format("{} of {} {}: {}.", failed.size(), counted(run.cases.size(), "case"), words,
-                       listed(names_of(failed, name), 2)),
-           Sentence::Role::failure});
+      out.push_back({fmt::format("{} of {} {}: {}.", failed.size(),
+                                 counted(run.cases.size(), "case"), words, listed(failed, 2)),
+                     Sentence::Role::failure});
     }
   }
 }

@@ -7,7 +7,6 @@
 #include "engine/report/roofline/roof_words.h"
 #include "engine/report/speedups/speedup_words.h"
 #include "engine/wording/labels.h"
-#include "engine/wording/metric_labels.h"
 
 namespace opscope {
 namespace {

@@ -7,6 +7,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/codec/json.h"
+#include "engine/report/plotting.h"
 #include "engine/report/results/case_charts.h"
 #include "engine/report/roofline/roof_words.h"
 #include "engine/report/topic.h"
@@ -94,22 +95,18 @@ Chart roofline_chart(const RunAnalysis& analysis) {
       continue;
     }
     const Timing& timing = *run.results[i]->timing;
-    const bool inexact = run.results[i]->verdict.status == Status::inexact;
-    const std::size_t series =
-        add_once(chart.series, names[i] + (inexact ? ", inexact" : "") +
-                                   (roof->is_effective ? ", effective rate" : ""));
-    chart.lines.resize(chart.series.size(), {.style = Line::Style::dots});
-    const Point& point = chart.lines[series].points.emplace_back(
-        Point{problem.flops() / static_cast<double>(problem.touched_bytes()),
-              gflops(problem, timing.median_us), gflops(problem, timing.high_us),
-              gflops(problem, timing.low_us), run.cases[i].name, i});
+    const std::string name = names[i] + (run.results[i]->is_inexact() ? ", inexact" : "") +
+                             (roof->is_effective ? ", effective rate" : "");
+    const Point& point =
+        points_of(chart, name, Line::Style::dots)
+            .emplace_back(Point{problem.flops() / static_cast<double>(problem.touched_bytes()),
+                                gflops(problem, timing.median_us), gflops(problem, timing.high_us),
+                                gflops(problem, timing.low_us), run.cases[i].name, i});
     window = {std::min(window.left, point.x / margin), std::max(window.right, point.x * margin),
               std::min(window.bottom, std::min(point.y, point.y / roof->share) / margin),
               std::max(window.top, std::max(point.y, point.y / roof->share) * margin)};
   }
-  for (Line& line : chart.lines) {
-    std::ranges::stable_sort(line.points, {}, &Point::x);
-  }
+  sort_points(chart);
   if (!chart.lines.empty()) {
     name_the_costliest(run, chart);
     add_roofs(run.info.ceilings, window, chart);

@@ -3,7 +3,6 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
-#include "engine/model/operator.h"
 #include "engine/report/speedups/speedup_words.h"
 #include "engine/wording/labels.h"
 

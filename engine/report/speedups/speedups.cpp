@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "engine/catalog/neighbours.h"
 #include "engine/report/cells.h"
 #include "engine/report/results/case_charts.h"
@@ -195,16 +197,15 @@ void offer_speedup_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& 
 
 Json speedup_record(const Run& run, const Speedup& speedup) {
   const auto row_record = [&](const SpeedupRow& row) {
-    const Ratio ratio = row.ratio.value_or(Ratio{});
-    const auto if_valid = [&](double value) { return row.ratio ? Json(value) : Json(); };
+    const Ratio ratio = row.ratio.value_or(Ratio{NAN, NAN, NAN});  // JSON writes NaN as null.
     return Json{{"name", run.cases[row.contender].name},
                 {"key", run.cases[row.contender].key()},
                 {"baseline_key", run.cases[row.baseline].key()},
                 {"variant", speedup.variants[row.variant].name},
-                {"speedup", if_valid(ratio.value)},
-                {"time_ratio", if_valid(1 / ratio.value)},
-                {"ci_low", if_valid(ratio.low)},
-                {"ci_high", if_valid(ratio.high)},
+                {"speedup", ratio.value},
+                {"time_ratio", 1 / ratio.value},
+                {"ci_low", ratio.low},
+                {"ci_high", ratio.high},
                 {"inexact", ratio.inexact}};
   };
   const auto variant_record = [](const SpeedupVariant& variant) {

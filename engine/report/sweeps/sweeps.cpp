@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/analysis/padding.h"
+#include "engine/analysis/sweeps.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
@@ -43,7 +43,7 @@ void add_sweep_line(const Run& run, const SweptSeries& series, const std::string
           std::minmax({value(one.problem, timing.low_us), value(one.problem, timing.high_us)});
       line.points.push_back(
           {x, value(one.problem, timing.median_us), low, high, one.name, position});
-      is_inexact = is_inexact || result->verdict.status == Status::inexact;
+      is_inexact = is_inexact || result->is_inexact();
     } else if (run.results[position]) {
       chart.marks.push_back(
           {x, std::string(trim(series.name + ' ' + why_untrusted(*run.results[position])))});
@@ -108,7 +108,7 @@ Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std
     if (const Result* const result = run.trusted(position)) {
       tile.value = rate.of(one.problem, result->timing->median_us);
       tile.text = format_number(*tile.value);
-      is_inexact = is_inexact || result->verdict.status == Status::inexact;
+      is_inexact = is_inexact || result->is_inexact();
     } else if (run.results[position]) {
       tile.text = why_untrusted(*run.results[position]);
     }

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <tuple>
 
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/table.h"
-#include "engine/model/operator.h"
 #include "engine/report/networks/sum_words.h"
+#include "engine/report/plotting.h"
 #include "engine/report/topic.h"
 #include "engine/wording/labels.h"
 
@@ -22,12 +23,12 @@ struct Measure {
   std::string length_name() const { return is_rate ? "context" : "prompt"; }
 
   /// The value, and the ends of its interval.
-  std::array<double, 3> of(const TokenRate& rate) const {
+  std::tuple<double, double, double> of(const TokenRate& rate) const {
     const Timing& timing = rate.time.timing;
     const auto tokens = 1e6 * static_cast<double>(rate.phase.batch);
-    return is_rate ? std::array{tokens / timing.median_us, tokens / timing.high_us,
+    return is_rate ? std::tuple{tokens / timing.median_us, tokens / timing.high_us,
                                 tokens / timing.low_us}
-                   : std::array{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};
+                   : std::tuple{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};
   }
 
   Chart empty_chart() const {
@@ -59,8 +60,7 @@ Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
             .text = describe_rate(rate),
             .disturbed = rate.time.disturbed};
     if (rate.time.complete) {
-      const auto [value, low, high] = measure.of(rate);
-      std::tie(bar.value, bar.low, bar.high) = std::tuple(value, low, high);
+      std::tie(bar.value, bar.low, bar.high) = measure.of(rate);
     }
     chart.groups[group].bars.push_back(std::move(bar));
   }
@@ -81,21 +81,18 @@ Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batc
     const std::string rest = over_batch
                                  ? fmt::format(", {} {}", measure.length_name(), phase.length)
                                  : batch_suffix(phase);
-    const std::size_t line = add_once(chart.series, phase.model + ' ' + rate.format() + rest);
-    chart.lines.resize(chart.series.size());
+    std::vector<Point>& points = points_of(chart, phase.model + ' ' + rate.format() + rest);
     const std::int64_t place = over_batch ? phase.batch : phase.length;
     const auto x = static_cast<double>(place);
     chart.x_ticks[x] = std::to_string(place);
     if (rate.time.complete && !rate.time.disturbed) {
       const auto [value, low, high] = measure.of(rate);
-      chart.lines[line].points.push_back({x, value, low, high, describe_rate(rate)});
+      points.push_back({x, value, low, high, describe_rate(rate)});
     } else if (rate.time.complete) {
       chart.marks.push_back({x, rate.format() + " disturbed"});
     }
   }
-  for (Line& line : chart.lines) {
-    std::ranges::sort(line.points, {}, &Point::x);
-  }
+  sort_points(chart);
   std::ranges::sort(chart.marks, {}, &Mark::x);
   chart.log_x = chart.x_ticks.rbegin()->first > 4 * chart.x_ticks.begin()->first;
   return chart;

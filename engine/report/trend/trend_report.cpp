@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/render/json.h"
+#include "engine/report/plotting.h"
 #include "engine/report/records.h"
 #include "engine/wording/labels.h"
 
@@ -58,13 +61,12 @@ Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
       chart.marks.push_back({x - 0.5, run + ": " + join(point.changes, "; ")});
     }
     if (const std::optional<Timing>& timing = point.timing; timing && !point.disturbed) {
-      const std::size_t series = add_once(chart.series, point.device_name);
-      chart.lines.resize(chart.series.size());
-      chart.lines[series].points.push_back(
-          {x, timing->median_us / unit.us, timing->low_us / unit.us, timing->high_us / unit.us,
-           fmt::format("{}\n{}\n{} ({}), {}\n{}", run, started, format_time(timing->median_us),
-                       format_interval(*timing), name_of(point.status),
-                       join(point.changes, "\n"))});
+      points_of(chart, point.device_name)
+          .push_back({x, timing->median_us / unit.us, timing->low_us / unit.us,
+                      timing->high_us / unit.us,
+                      fmt::format("{}\n{}\n{} ({}), {}\n{}", run, started,
+                                  format_time(timing->median_us), format_interval(*timing),
+                                  name_of(point.status), join(point.changes, "\n"))});
     } else {
       chart.marks.push_back(
           {x, fmt::format("{}: {}", run, point.disturbed ? "disturbed" : name_of(point.status))});
@@ -76,17 +78,15 @@ Chart trend_chart(const Case& one, std::span<const TrendPoint> points) {
 
 std::string encode_trend(std::span<const TrendPoint> points, Encoding encoding) {
   const auto record = [](const TrendPoint& point) {
-    const auto timed = [&](double Timing::* figure) {
-      return point.timing ? records::Json((*point.timing).*figure) : records::Json();
-    };
+    const Timing timing = point.timing.value_or(Timing{NAN, NAN, NAN});  // JSON writes NaN as null.
     return records::Json{{"run", point.run},
                          {"started_at", point.started_at},
                          {"label", point.label},
                          {"device_name", point.device_name},
                          {"status", name_of(point.status)},
-                         {"median_us", timed(&Timing::median_us)},
-                         {"ci_low_us", timed(&Timing::low_us)},
-                         {"ci_high_us", timed(&Timing::high_us)},
+                         {"median_us", timing.median_us},
+                         {"ci_low_us", timing.low_us},
+                         {"ci_high_us", timing.high_us},
                          {"algorithm", point.algorithm},
                          {"changes", point.changes},
                          {"disturbed", point.disturbed}};

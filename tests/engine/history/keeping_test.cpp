@@ -2,7 +2,7 @@
 
 #include "engine/app/recorder.h"
 #include "engine/base/names.h"
-#include "engine/history/import.h"
+#include "engine/history/history.h"
 #include "engine/history/schema.h"
 #include "engine/report/records.h"
 #include "engine/report/trend/trend_report.h"

@@ -7,7 +7,7 @@
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 #include "engine/render/terminal.h"
-#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/records.h"
 #include "engine/report/run_report.h"
 #include "engine/report/set_up.h"

@@ -1,8 +1,8 @@
 #include <numeric>
 #include <random>
 
-#include "engine/analysis/gate.h"
-#include "engine/analysis/stored_change.h"
+#include "engine/analysis/change.h"
+#include "engine/analysis/comparison.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"
