@@ -104,7 +104,7 @@ class GpuData final : public DeviceData {
  private:
   cuda::Elements elements() const { return {memory_.get(), dtype_}; }
 
-  /// What each block of one of the kernels in search.h found.
+  /// What each block of one of the kernels in search.cu found.
   template <class Part, class Search, class... Arguments>
   std::vector<Part> search(const Search& start, const Arguments&... arguments) const {
     const GpuArray<Part> parts(gpu_, cuda::search_parts(gpu_.queue(), size_));
