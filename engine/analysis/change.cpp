@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "engine/base/units.h"
-#include "engine/statistics/paired_estimate.h"
 
 namespace opscope {
 namespace {

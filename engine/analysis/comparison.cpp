@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "engine/analysis/change.h"
 #include "engine/base/names.h"
 #include "engine/statistics/paired_estimate.h"
 #include "engine/statistics/statistics.h"

@@ -1,8 +1,9 @@
+#include "engine/analysis/gate.h"
+
 #include <fmt/format.h>
 
 #include <set>
 
-#include "engine/analysis/comparison.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 
@@ -18,8 +19,7 @@ std::string about(const Case& one, std::string_view finding) {
 /// A run that an older version stored does not say which ops its kernels had.
 bool has_dropped(const RunInfo& run, const Case& one) {
   const PlugIn* const kernel = run.settings.device.plug_ins.find(one.impl);
-  return kernel != nullptr && !kernel->ops.empty() &&
-         !contains(kernel->ops, one.problem.op->name());
+  return kernel != nullptr && !kernel->ops.empty() && !contains(kernel->ops, one.problem.op->name);
 }
 
 /// Every case counts, and not only the best that a row across devices stands for.

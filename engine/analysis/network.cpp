@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <set>
 
 #include "engine/base/names.h"
@@ -57,17 +56,17 @@ bool leads(const Case& one) {
   if (one.origin.network->phase) {
     return one.problem.types.input != Dtype::f8;
   }
-  return !one.problem.op->is_light() && !one.problem.op->stays_in_floats();
+  return !one.problem.op->is_light && !one.problem.op->stays_in_floats;
 }
 
 /// Whether it is a layer for whose gradients there is no op.
 bool lacks_gradients(const Operator& op) {
-  return op.pass() == 0 && !op.has_gradients() && !op.is_fused();
+  return op.pass == 0 && !op.has_gradients() && !op.is_fused;
 }
 
 /// What the cases of one layer share.
 std::string layer_key(const Case& one) {
-  const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name() : "";
+  const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name : "";
   return fmt::format("{} {} {}", kind, one.problem.full_shape().key(), one.name);
 }
 
@@ -86,7 +85,7 @@ std::vector<std::size_t> summed_positions(const Run& run) {
   }
   std::erase_if(positions, [&](std::size_t position) {
     const Case& one = run.cases[position];
-    return one.problem.op->is_fused() && plain.contains({one.origin.network->name, layer_key(one)});
+    return one.problem.op->is_fused && plain.contains({one.origin.network->name, layer_key(one)});
   });
   return positions;
 }
@@ -109,8 +108,7 @@ std::vector<NetworkEntry> gather(const Run& run) {
     if (leads(one)) {
       add_once(network.leading_precisions, precision);
     }
-    network.layers[layer->second].by_precision[precision][one.problem.op->pass()].push_back(
-        position);
+    network.layers[layer->second].by_precision[precision][one.problem.op->pass].push_back(position);
   }
   return networks;
 }
@@ -124,7 +122,7 @@ PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
   if (leads(*layer.first) && !layer.first->origin.network->is_recording && !precision.is_mixed) {
     return {};
   }
-  const bool has_dtype = contains(layer.first->problem.op->dtypes(), precision.dtype);
+  const bool has_dtype = contains(layer.first->problem.op->dtypes, precision.dtype);
   const Dtype nearest = has_dtype ? precision.dtype : float_type_beside(precision.dtype);
   if (const auto found = own.find({nearest, std::string(name_of(nearest)), precision.fill});
       found != own.end()) {
@@ -183,7 +181,7 @@ std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t p
 NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases, Dtype dtype,
                        bool trains, Gaps& gaps) {
   const Operator& op = *first.problem.op;
-  NetworkLayer layer{.name = first.name, .count = first.count, .op = std::string(op.name())};
+  NetworkLayer layer{.name = first.name, .count = first.count, .op = op.name};
   const bool may_lack_passes = first.origin.network->is_recording && cases != PassCases();
   std::vector<std::string> labels;
   for (std::size_t pass = 0; pass < (trains ? cases.size() : 1); ++pass) {
@@ -200,7 +198,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
       continue;
     } else if (pass > 0 && lacks_gradients(op)) {
       add_once(gaps.layers["gradients that opscope has no op for"], first.name);
-      if (op.is_light()) {
+      if (op.is_light) {
         continue;
       }
     } else {
@@ -222,7 +220,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
 /// The layers that quantize belong only to the s8 sums, if there are any.
 bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
                     const Precision& precision) {
-  return layer.first->problem.op != &quantize_int8() || precision.dtype == Dtype::s8 ||
+  return layer.first->problem.op->name != quantize_int8().name || precision.dtype == Dtype::s8 ||
          precision.is_mixed ||
          std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::dtype) == 0;
 }
@@ -261,7 +259,7 @@ NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precisio
     }
     for (const std::optional<std::size_t>& best : layer.best) {
       if (best) {
-        sum.covers[std::string(run.cases[*best].problem.op->name())] += run.cases[*best].count;
+        sum.covers[run.cases[*best].problem.op->name] += run.cases[*best].count;
       }
     }
   }

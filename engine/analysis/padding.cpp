@@ -27,11 +27,7 @@ std::string key_without(Case one, const FieldNames& padded) {
 /// Each paddable field alone, and all of them together.
 std::vector<FieldNames> ways_to_pad(const Problem& problem) {
   const FieldNames all = names_of(problem.op->paddable_fields(problem.shape), &PaddableField::name);
-  std::vector<FieldNames> ways;
-  ways.reserve(all.size() + 1);
-  for (const std::string& name : all) {
-    ways.push_back({name});
-  }
+  auto ways = mapped<FieldNames>(all, [&](const std::string& name) { return FieldNames{name}; });
   if (all.size() > 1) {
     ways.push_back(all);
   }

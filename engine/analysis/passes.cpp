@@ -27,7 +27,7 @@ std::vector<LayerCases> complete_layers(const Run& run, std::vector<std::string>
   std::map<std::string, std::size_t> layer_of;
   for (std::size_t position = 0; position < run.cases.size(); ++position) {
     const Case& one = run.cases[position];
-    const auto pass = static_cast<std::size_t>(std::ranges::find(pass_ops, one.problem.op->name()) -
+    const auto pass = static_cast<std::size_t>(std::ranges::find(pass_ops, one.problem.op->name) -
                                                pass_ops.begin());
     if (pass == pass_ops.size() || one.origin.network) {
       continue;

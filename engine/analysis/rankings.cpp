@@ -31,10 +31,9 @@ std::vector<Ranking> find_rankings(const Run& run) {
     }
     one.variant.algorithm.clear();
     const std::string title =
-        of_algorithms
-            ? fmt::format("Algorithms for {}, {}", one.name, case_label(one))
-            : fmt::format("Configurations for {}, {}", one.name,
-                          trim(std::string(one.problem.op->name()) + ' ' + one.variant.label()));
+        of_algorithms ? fmt::format("Algorithms for {}, {}", one.name, case_label(one))
+                      : fmt::format("Configurations for {}, {}", one.name,
+                                    trim(one.problem.op->name + ' ' + one.variant.label()));
     const auto [number, is_new] =
         numbers.try_emplace(title + one.problem.full_shape().key(), rankings.size());
     if (is_new) {

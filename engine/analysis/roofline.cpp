@@ -66,7 +66,7 @@ void raise_ceilings_to(RunInfo& run, const Case& one, const Result& result) {
   }
   // A convolution may skip its padding, and weights in blocks have the ceiling of another type.
   const auto peak = run.ceilings.gflops.find(std::string(name_of(problem.types.input)));
-  if (peak != run.ceilings.gflops.end() && !problem.op->has_layout() &&
+  if (peak != run.ceilings.gflops.end() && !problem.op->has_layout &&
       !problem.has_block_weights()) {
     peak->second = std::max(peak->second, problem.flops() / us / 1e3);
   }

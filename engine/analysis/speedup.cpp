@@ -38,7 +38,7 @@ bool to_other_op(Case& one, const Operator& op, std::initializer_list<const char
 
 bool to_unfused(Case& one) {
   one.impl += "-unfused";
-  return one.problem.op->is_fused();
+  return one.problem.op->is_fused;
 }
 
 bool to_f32(Case& one) {
@@ -56,7 +56,7 @@ bool to_uniform_data(Case& one) {
 }
 
 bool to_three_passes(Case& one) {
-  return one.problem.op->family() == rowwise_encode().family() &&
+  return one.problem.op->family == rowwise_encode().family &&
          to_other_op(one, sub_scale_sum(), {"rows", "cols"});
 }
 

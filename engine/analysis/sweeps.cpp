@@ -20,11 +20,10 @@ std::vector<SweptAxis> swept_axes(const Run& run) {
       }
     }
   }
-  std::vector<SweptAxis> axes;
-  axes.reserve(values.size());
-  for (const auto& [name, own] : values) {
-    axes.push_back({name, {own.begin(), own.end()}});
-  }
+  auto axes = mapped<SweptAxis>(values, [&](const auto& item) {
+    const auto& [name, own] = item;
+    return SweptAxis{name, {own.begin(), own.end()}};
+  });
   std::ranges::stable_sort(axes, std::greater(),
                            [](const SweptAxis& axis) { return axis.values.size(); });
   return axes;
@@ -64,7 +63,7 @@ std::vector<SweptSeries> series_along(const Run& run, const std::vector<std::str
 
 RateUnit rate_unit_for(const Run& run, std::span<const std::size_t> positions) {
   const bool moves_bytes = std::ranges::all_of(
-      positions, [&](std::size_t position) { return run.cases[position].problem.op->is_light(); });
+      positions, [&](std::size_t position) { return run.cases[position].problem.op->is_light; });
   return moves_bytes ? RateUnit{"GB/s", gbytes_per_second} : RateUnit{"GFLOP/s", gflops};
 }
 

@@ -29,11 +29,16 @@ TokenRate token_rate(const Run& run, const NetworkSum& sum) {
     double bytes = 0;
     for (const NetworkLayer& layer : sum.layers) {
       const Case& one = run.cases[*layer.best[0]];
+      if (!one.problem.has_cost()) {
+        return rate;
+      }
       bytes += one.variant.cache == "cold"
                    ? static_cast<double>(one.count) * static_cast<double>(one.problem.bytes())
                    : 0;
     }
-    rate.bound_tokens_per_s = tokens * levels.back().gbps * 1e9 / bytes;
+    if (bytes > 0) {
+      rate.bound_tokens_per_s = tokens * levels.back().gbps * 1e9 / bytes;
+    }
   }
   return rate;
 }

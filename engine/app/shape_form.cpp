@@ -14,7 +14,7 @@ namespace opscope {
 namespace {
 
 Fields example_fields(const Operator& op, bool with_depth) {
-  return parse_key_fields(std::string(op.example()) + (with_depth ? ",d=8,t=3" : ""));
+  return parse_key_fields(std::string(op.example) + (with_depth ? ",d=8,t=3" : ""));
 }
 
 std::string describe_problem(const Problem& problem) {
@@ -27,7 +27,7 @@ std::string describe_problem(const Problem& problem) {
 
 bool can_have_depth(const Operator& op) {
   try {
-    op.make_shape(example_fields(op, true), op.dtypes().front());
+    op.make_shape(example_fields(op, true), op.dtypes.front());
     return true;
   } catch (const InputError&) {
     return false;
@@ -37,8 +37,7 @@ bool can_have_depth(const Operator& op) {
 std::vector<FormRow> shape_form(const Operator& op, bool with_depth) {
   const Fields example = example_fields(op, with_depth && can_have_depth(op));
   std::vector<FormRow> rows;
-  for (const ShapeField& field :
-       make_problem(op, example, op.dtypes().front()).full_shape().fields) {
+  for (const ShapeField& field : make_problem(op, example, op.dtypes.front()).full_shape().fields) {
     const bool is_given = example.contains(field.name);
     if (!is_given && field.name.starts_with("out_")) {
       continue;

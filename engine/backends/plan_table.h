@@ -29,7 +29,7 @@ class PlanTable {
   }
 
   const Planner& planner_for(const Problem& problem) const {
-    return find_named(planners_, problem.op->name(), "op", &OpPlanner::first).second;
+    return find_named(planners_, problem.op->name, "op", &OpPlanner::first).second;
   }
   const Coverage& coverage() const { return coverage_; }
 

@@ -11,14 +11,20 @@
 
 namespace opscope {
 
+/// What `make` makes of each item, as a `Made`.
+template <class Made, class Range, class Make>
+std::vector<Made> mapped(const Range& items, Make make) {
+  std::vector<Made> all;
+  all.reserve(std::size(items));
+  for (const auto& item : items) {
+    all.emplace_back(std::invoke(make, item));
+  }
+  return all;
+}
+
 template <class Range, class NameOf = std::identity>
 std::vector<std::string> names_of(const Range& items, NameOf name_of = {}) {
-  std::vector<std::string> names;
-  names.reserve(std::size(items));
-  for (const auto& item : items) {
-    names.emplace_back(std::invoke(name_of, item));
-  }
-  return names;
+  return mapped<std::string>(items, name_of);
 }
 
 /// The item called `name`, in any letter case. Otherwise an InputError lists the choices.

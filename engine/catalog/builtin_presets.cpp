@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/names.h"
 #include "engine/import/preset_file.h"
 
 namespace opscope {
@@ -11,11 +12,10 @@ std::vector<Preset> read_builtin_presets() {
   const std::vector<std::pair<std::string_view, std::string_view>> files{
 #include "embedded_presets.inc"
   };
-  std::vector<Preset> presets;
-  presets.reserve(files.size());
-  for (const auto& [name, text] : files) {
-    presets.push_back(parse_preset(name, text));
-  }
+  auto presets = mapped<Preset>(files, [&](const auto& item) {
+    const auto& [name, text] = item;
+    return parse_preset(name, text);
+  });
   std::ranges::stable_sort(presets, {}, [](const Preset& preset) {
     return std::ranges::find(builtin_groups, preset.group, &PresetGroup::name);
   });

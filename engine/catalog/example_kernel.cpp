@@ -35,7 +35,7 @@ std::string section_of(const std::string& text, const std::string& opening, cons
                        const Operator& op) {
   const std::size_t start = text.find(opening);
   if (start == std::string::npos) {
-    throw InputError(fmt::format("there is no example for {}", op.name()));
+    throw InputError(fmt::format("there is no example for {}", op.name));
   }
   return std::string(trim(text.substr(start, text.find(closing, start + 1) - start)));
 }
@@ -49,7 +49,7 @@ std::string python_example(const Problem& problem, Blanks blanks) {
   const auto function = [&](std::string_view name) {
     return section_of(all, fmt::format("\ndef {}(", name), "\n\n\n", *problem.op);
   };
-  std::string& body = blanks["BODY"] = function(problem.op->name());
+  std::string& body = blanks["BODY"] = function(problem.op->name);
   for (const std::string helper : {"padded", "taps", "windows", "code_step"}) {
     body.insert(0, mentions(body, helper + "\\(") ? function(helper) + "\n\n\n" : "");
   }
@@ -100,7 +100,7 @@ __global__ void compute_all(Sizes s, {}, int64_t count) {{
 
 std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   std::string body = section_of(example_file("bodies.c.in"),
-                                fmt::format("\n== {}\n", problem.op->name()), "\n== ", *problem.op);
+                                fmt::format("\n== {}\n", problem.op->name), "\n== ", *problem.op);
   const auto take_line = [&] {
     std::string line = body.substr(0, body.find('\n'));
     body.erase(0, line.size() + 1);
@@ -111,11 +111,12 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   blanks["COUNT"] = take_line();
   const std::string refused = take_line();
   blanks["BODY"] = body;
-  blanks["REFUSAL"] = refused == "-" ? ""
-                                     : fmt::format(
-                                           "  if (opscope_size(call, \"{0}\", 0) != 0) return "
-                                           "OPSCOPE_UNSUPPORTED(\"it takes no {0}\");\n",
-                                           refused);
+  blanks["REFUSAL"] = refused == "-"
+                          ? ""
+                          : fmt::format(
+                                "  if (opscope_size(call, \"{0}\", 0) != 0) return "
+                                "OPSCOPE_UNSUPPORTED(\"it takes only the default of {0}\");\n",
+                                refused);
   std::vector<std::string> members;
   for (const ShapeField& field : problem.full_shape().fields) {
     if (mentions(body + ' ' + blanks["COUNT"], "s\\." + field.name + "\\b")) {
@@ -148,7 +149,7 @@ std::string scaled_example(const Operator& op, Dtype dtype, std::int64_t divisor
     field.value /= field.value > 16 ? divisor : 1;
     shape.fields.push_back(field);
   }
-  return fmt::format("{}:{},dtype={}", op.name(), shape.key(), name_of(dtype));
+  return fmt::format("{}:{},dtype={}", op.name, shape.key(), name_of(dtype));
 }
 
 }  // namespace
@@ -162,7 +163,7 @@ std::string example_kernel(const Operator& op, const std::filesystem::path& file
   const Dtype dtype = usual_plug_in_dtype(op);
   const Problem problem = example_problem(op, dtype);
   // The name stands in a comment, which it must not be able to end.
-  const Blanks blanks{{"OP", std::string(op.name())},
+  const Blanks blanks{{"OP", op.name},
                       {"DTYPE", std::string(name_of(dtype))},
                       {"FILE", plug_in_name(file) + file.extension().string()}};
   return language == Language::python ? python_example(problem, blanks)
@@ -178,7 +179,7 @@ std::vector<std::string> shapes_for_plug_ins(const DeviceInfo& device) {
     for (const auto& [name, dtypes] : impl.coverage) {
       const Operator& op = find_operator(name);
       const Dtype usual = usual_plug_in_dtype(op);
-      const auto listed = std::ranges::find_first_of(dtypes, op.dtypes());
+      const auto listed = std::ranges::find_first_of(dtypes, op.dtypes);
       const Dtype dtype = listed == dtypes.end() || contains(dtypes, usual) ? usual : *listed;
       for (const std::int64_t divisor : {4, 2, 1}) {
         add_once(keys, scaled_example(op, dtype, divisor));

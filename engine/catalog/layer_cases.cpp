@@ -59,15 +59,15 @@ void add_outputs(Case one, const Names& impls, Names outputs, const DeviceInfo& 
 std::vector<Dtype> dtypes_for(const Case& base, const Fields& fields, const Names& chosen) {
   const Operator& op = *base.problem.op;
   const std::string weights = fields.contains("weights") ? to_lower(fields.at("weights")) : "float";
-  if (names_a_dtype(weights) && contains(op.dtypes(), parse_dtype(weights))) {
+  if (names_a_dtype(weights) && contains(op.dtypes, parse_dtype(weights))) {
     return {parse_dtype(weights)};
   }
   const Network* const network = base.origin.network.get();
-  const bool follows = op.stays_in_floats() && network != nullptr && !network->phase;
+  const bool follows = op.stays_in_floats && network != nullptr && !network->phase;
   std::vector<Dtype> dtypes;
   for (const std::string& name : chosen) {
     const Dtype dtype = parse_dtype(name);
-    if (contains(op.dtypes(), dtype) && (dtype != Dtype::f8 || weights == "float")) {
+    if (contains(op.dtypes, dtype) && (dtype != Dtype::f8 || weights == "float")) {
       add_once(dtypes, dtype);
     } else if (follows) {
       add_once(dtypes, float_type_beside(dtype));
@@ -92,12 +92,12 @@ Names resolve(const Fields& fields, std::string_view field, const Names& asked,
 std::vector<Case> cases_of(const Case& base, const Fields& fields, const Choices& asked,
                            const Choices& defaults, const DeviceInfo& device) {
   const Operator& op = *base.problem.op;
-  const std::string first_dtype(name_of(op.dtypes().front()));
+  const std::string first_dtype(name_of(op.dtypes.front()));
   // An op with only one dtype keeps it, so that choosing s8 does not drop the step that makes s8.
-  const Names dtypes = op.dtypes().size() == 1
+  const Names dtypes = op.dtypes.size() == 1
                            ? Names{first_dtype}
                            : resolve(fields, "dtype", asked.dtypes, defaults.dtypes, first_dtype);
-  const Names layouts = op.has_layout()
+  const Names layouts = op.has_layout
                             ? resolve(fields, "layout", asked.layouts, defaults.layouts, "native")
                             : Names{"native"};
   Names impls = asked.impls.empty() ? defaults.impls : asked.impls;

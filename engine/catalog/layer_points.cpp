@@ -13,11 +13,11 @@ namespace {
 void set_batch(const Operator& op, const std::string& value, LayerPoint& point) {
   const std::int64_t batch = parse_integer(value, "the batch", 1, max_dimension);
   auto& [field, size] = point.batch;
-  if (field.empty() && op.batch_multiplies()) {
-    field = op.batch_field();
+  if (field.empty() && op.batch_multiplies) {
+    field = op.batch_field;
   }
   if (field.empty()) {
-    point.fields[std::string(op.batch_field())] = value;
+    point.fields[std::string(op.batch_field)] = value;
   } else if (field == BatchRule::unknown && batch != size) {
     throw InputError(size == 0 ? "a trace's shapes are known only at the batch that it ran with"
                                : fmt::format("its shape is known only at batch {}", size));
@@ -79,7 +79,7 @@ std::vector<const Sweep*> sweeps_for(const Layer& layer, const Operator& op,
              example_problem(op).full_shape().find(field);
     };
     if (sweep.axis == "batch"
-            ? !op.batch_field().empty()
+            ? !op.batch_field.empty()
             : is_pin(sweep.axis) || std::ranges::all_of(split(sweep.axis, '+'), has_field)) {
       own.push_back(&sweep);
     }

@@ -57,11 +57,11 @@ Problems problems_near(const Problem& problem, const DeviceInfo& device) {
   Problems problems;
   add_padded(problem, problems);
   for (const Layout layout : {Layout::native, Layout::nchw, Layout::nhwc}) {
-    if (problem.op->has_layout()) {
+    if (problem.op->has_layout) {
       problems.emplace_back(problem).layout = layout;
     }
   }
-  for (const Dtype dtype : problem.op->dtypes()) {
+  for (const Dtype dtype : problem.op->dtypes) {
     if (contains(device.dtypes, dtype)) {
       add_changed(problem, {}, dtype, problems);
     }

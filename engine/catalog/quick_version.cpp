@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/base/names.h"
 #include "engine/catalog/layer_points.h"
 #include "engine/model/operator.h"
 
@@ -13,8 +12,8 @@ std::int64_t batch_of(const Layer& layer, const Operator& op) {
   if (!layer.origin.batch.field.empty()) {
     return layer.origin.batch.size;
   }
-  const auto field = layer.fields.find(op.batch_field());
-  return field == layer.fields.end() || op.batch_multiplies()
+  const auto field = layer.fields.find(op.batch_field);
+  return field == layer.fields.end() || op.batch_multiplies
              ? 1
              : parse_integer(field->second, field->first, 1, max_dimension);
 }

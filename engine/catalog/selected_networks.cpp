@@ -20,8 +20,8 @@ void SelectedNetworks::begin_layer(const Preset& preset, const Layer& layer,
   // Rows that differ only in their dtype, layout or pass are one layer. In a recording each pass
   // is work that ran.
   const Operator& op = preset.usual_op(layer);
-  const bool is_apart = op.is_light() || network_->is_recording;
-  layer_ = fmt::format("{}\n{}\n", layer.name, is_apart ? op.name() : op.family());
+  const bool is_apart = op.is_light || network_->is_recording;
+  layer_ = fmt::format("{}\n{}\n", layer.name, is_apart ? op.name : op.family);
   for (const auto& [name, value] : shape_fields(layer.fields)) {
     layer_.append(name).append("=").append(value).append(",");
   }
@@ -78,7 +78,7 @@ void SelectedNetworks::mark(const Whole& whole) {
       all += here;
       if (!copy.layers.contains(layer)) {
         lacking += here;
-        network.lacks_costly_work |= !work.op->is_light() || network.phase.has_value();
+        network.lacks_costly_work |= !work.op->is_light || network.phase.has_value();
       }
     }
     network.left_out.push_back(counted(whole.layers.size() - copy.layers.size(), "layer") +

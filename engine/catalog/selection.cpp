@@ -154,13 +154,13 @@ class Expander {
                              : !contains(asked_.tags, tag->second))) {
       return {};
     }
-    const std::string_view family = source.preset->usual_op(layer).family();
+    const std::string_view family = source.preset->usual_op(layer).family;
     std::vector<const Operator*> ops;
     for (const std::string& name :
          resolve(layer.fields, "op", source.ops.empty() ? asked_.ops : source.ops,
                  source.preset->defaults.ops, "")) {
       const Operator& op = find_operator(name);
-      if (op.family() == family) {
+      if (op.family == family) {
         add_once(ops, &op);
         for (const Operator* gradient : with_gradients ? op.gradients() : decltype(ops)()) {
           add_once(ops, gradient);

@@ -35,7 +35,7 @@ std::string meeting_key(const Case& one, const Sides<Choices>& own) {
   };
   const bool types_differ = is_chosen(&Choices::dtypes) || is_chosen(&Choices::out_dtypes);
   const Problem& problem = one.problem;
-  return fmt::format("{}\n{}\n{} {} {} {} {}", one.preset, one.name, problem.op->name(),
+  return fmt::format("{}\n{}\n{} {} {} {} {}", one.preset, one.name, problem.op->name,
                      problem.full_shape().key(), one.variant.key(),
                      types_differ ? "" : problem.dtype_label(),
                      is_chosen(&Choices::layouts) ? "" : name_of(problem.layout));

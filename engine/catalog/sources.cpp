@@ -37,7 +37,7 @@ Source source_for_shape(std::string_view text) {
   Preset preset{
       .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
   if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {std::string(unnamed_operator(layer.fields).name())};
+    preset.defaults.ops = {unnamed_operator(layer.fields).name};
   }
   Source source;
   for (const auto& [name, value] : Fields(layer.fields)) {
@@ -219,12 +219,11 @@ std::string canonical_weight_name(std::string_view name) {
 }  // namespace
 
 std::vector<Source> sources_of(const Selection& selection) {
-  std::vector<Source> sources;
-  sources.reserve(selection.presets.size());
-  for (const auto& [name, ops, imported] : selection.presets) {
-    sources.push_back(
-        {imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name});
-  }
+  auto sources = mapped<Source>(selection.presets, [&](const auto& item) {
+    const auto& [name, ops, imported] = item;
+    return Source{
+        imported ? imported : std::make_shared<const Preset>(find_preset(name)), ops, {}, name};
+  });
   name_apart(sources);
   for (Source& source : sources) {
     if (selection.is_quick && selection.batches.empty() && !has_model(source)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/names.h"
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"
 
@@ -43,11 +44,8 @@ class PictureGrid {
   }
 
   ErrorPicture picture() const {
-    std::vector<std::string> axes;
-    axes.reserve(spec_->dims.size());
-    for (const std::int64_t size : spec_->dims) {
-      axes.emplace_back(size == 1 ? "0" : "all");
-    }
+    auto axes = mapped<std::string>(
+        spec_->dims, [&](const std::int64_t size) { return size == 1 ? "0" : "all"; });
     axes[down_] = span_text(0, spec_->dims[down_] - 1) + " down";
     axes[down_ + 1] = span_text(0, spec_->dims[down_ + 1] - 1) + " across";
     ErrorPicture picture{fmt::format("{}[{}]", spec_->name, fmt::join(axes, ", ")),

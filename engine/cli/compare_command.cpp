@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
@@ -56,11 +57,8 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
     throw InputError("--settle takes two runs");
   }
   History history(arguments.history_path(), History::Access::read);
-  std::vector<Run> runs;
-  runs.reserve(own.runs.size());
-  for (const std::string& name : own.runs) {
-    runs.push_back(history.load(history.find(name)));
-  }
+  auto runs = mapped<Run>(
+      own.runs, [&](const std::string& name) { return history.load(history.find(name)); });
   const Question question = own.question(usual_threshold(runs));
   const std::vector<Precedents> precedents = history.precedents(runs);
   RunComparisons compared(runs, question.threshold, precedents);

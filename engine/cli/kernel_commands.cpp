@@ -22,7 +22,9 @@ struct KernelArguments {
 int write_example(const KernelArguments& own) {
   write_example_kernel(own.op, own.file);
   say(fmt::format("Wrote {0}. To check it, and chart it beside the libraries:", own.file));
-  say(fmt::format("  opscope-gui --kernel {} --run", shell_word(own.file)));
+  say(fmt::format(
+      "  opscope-gui --kernel {0} --run\nOr in the terminal:\n  opscope run --kernel {0}",
+      shell_word(own.file)));
   return exit_ok;
 }
 

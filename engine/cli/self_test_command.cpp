@@ -25,9 +25,9 @@ int test_device(const Arguments& arguments, SelfTestRequest request) {
   std::string current;
   const auto tell = [&](const SelfTestReport& report) {
     for (const StepReport& step : report.steps) {
-      if (step.title == report.current) {
+      if (step.name == report.current) {
         say(fmt::format("{:>4.0f} s  {}: {}", report.seconds, step.name, step.title));
-      } else if (step.title == current) {
+      } else if (step.name == current) {
         say(fmt::format("        {}: {}", name_of(step.verdict), shortened(step.finding, 120)));
       }
     }

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/gate.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/cli/output.h"

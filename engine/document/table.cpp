@@ -1,7 +1,5 @@
 #include "engine/document/table.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 

@@ -13,30 +13,29 @@ namespace {
 class AbsentOperator final : public Operator {
  public:
   AbsentOperator(const std::string& key, nlohmann::json notes)
-      : name_(key.substr(0, key.find(':'))),
-        sizes_(key.substr(0, key.find(",dtype=")).erase(0, name_.size() + 1)),
-        notes_(std::move(notes)) {}
+      : Operator({.name = key.substr(0, key.find(':')),
+                  .title = key.substr(0, key.find(':')),
+                  .dtypes = {},
+                  .has_layout = notes.value("layout", true),
+                  .batch_field = notes.value("batch_field", ""),
+                  .pass = std::min(notes.value("pass", 0U), 2U),
+                  .stays_in_floats = notes.value("floats", false),
+                  .is_fused = notes.value("fused", false),
+                  .is_light = notes.value("light", false),
+                  .is_absent = true}),
+        notes_(std::move(notes)) {
+    family = notes_.value("family", name);
+    example = key.substr(0, key.find(",dtype=")).erase(0, name.size() + 1);
+  }
 
-  std::string_view name() const override { return name_; }
-  std::string_view title() const override { return name_; }
-  std::string_view family() const override { return family_; }
-  std::string_view example() const override { return sizes_; }
-  std::string_view batch_field() const override { return batch_field_; }
-  std::vector<Dtype> dtypes() const override { return {}; }
-  bool is_absent() const override { return true; }
-  bool has_layout() const override { return notes_.value("layout", true); }
-  std::size_t pass() const override { return std::min(notes_.value("pass", 0U), 2U); }
   bool has_gradients() const override { return notes_.value("gradients", false); }
-  bool is_fused() const override { return notes_.value("fused", false); }
-  bool stays_in_floats() const override { return notes_.value("floats", false); }
-  bool is_light() const override { return notes_.value("light", false); }
-  std::string kind(const Shape& /*shape*/) const override { return notes_.value("kind", name_); }
-  std::string describe(const Shape& /*shape*/) const override { return name_; }
+  std::string kind(const Shape& /*shape*/) const override { return notes_.value("kind", name); }
+  std::string describe(const Shape& /*shape*/) const override { return name; }
 
   /// In the key's order, which `fields` has lost.
   Shape make_shape(Fields /*fields*/, Dtype /*dtype*/) const override {
     Shape shape;
-    for (const std::string& piece : split(sizes_, ',')) {
+    for (const std::string& piece : split(example, ',')) {
       ShapeField field{piece.substr(0, piece.find('='))};
       const std::string text = piece.substr(piece.find('=') + 1);
       std::from_chars(text.data(), text.data() + text.size(), field.value);
@@ -61,13 +60,9 @@ class AbsentOperator final : public Operator {
   }
 
  private:
-  [[noreturn]] void refuse() const { throw Unsupported("this opscope cannot compute " + name_); }
+  [[noreturn]] void refuse() const { throw Unsupported("this opscope cannot compute " + name); }
 
-  std::string name_;
-  std::string sizes_;
   nlohmann::json notes_;
-  std::string family_ = notes_.value("family", name_);
-  std::string batch_field_ = notes_.value("batch_field", "");
   std::vector<TensorSpec> inputs_ = notes_.value("inputs", std::vector<TensorSpec>());
   std::vector<TensorSpec> outputs_ = notes_.value("outputs", std::vector<TensorSpec>());
 };
@@ -76,15 +71,16 @@ class AbsentOperator final : public Operator {
 
 nlohmann::json operator_notes(const Problem& problem) {
   const Operator& op = *problem.op;
-  return {{"family", op.family()},
+  return {{"family", op.family},
           {"kind", op.kind(problem.shape)},
-          {"batch_field", problem.op->batch_multiplies() ? "" : op.batch_field()},
-          {"layout", op.has_layout()},
-          {"pass", op.pass()},
+          {"batch_field", problem.op->batch_multiplies ? "" : op.batch_field},
+          {"layout", op.has_layout},
+          {"pass", op.pass},
           {"gradients", op.has_gradients()},
-          {"fused", op.is_fused()},
-          {"floats", op.stays_in_floats()},
-          {"light", op.is_light()},
+          {"fused", op.is_fused},
+          {"floats", op.stays_in_floats},
+          {"light", op.is_light},
+          {"blocks", problem.has_block_weights()},
           {"inputs", problem.inputs()},
           {"outputs", problem.outputs()},
           {"flops", problem.flops()},
@@ -96,6 +92,7 @@ Case case_of_absent_operator(const std::string& key, const nlohmann::json& notes
       key, notes.is_null() ? nlohmann::json::object() : notes);
   Case one = parse_key(key, op.get());
   one.problem.owner = op;
+  one.problem.has_unknown_blocks = notes.is_object() && notes.value("blocks", false);
   return one;
 }
 

@@ -95,7 +95,7 @@ GoldenCase read_case(const Json& file) {
   const std::string op_name = to_lower(file.at("op").get<std::string>());
   const Dtype dtype = read_dtype(file.at("inputs"));
   if (!contains(names_of(all_operators(), &Operator::name), op_name) ||
-      !contains(find_operator(op_name).dtypes(), dtype)) {
+      !contains(find_operator(op_name).dtypes, dtype)) {
     golden.unsupported =
         fmt::format("opscope has no op {} in {}", in_quotes(op_name), name_of(dtype));
     return golden;

@@ -19,13 +19,13 @@ constexpr std::size_t max_kinds_left_out = 200;
 void hoist_ops(Preset& preset) {
   std::map<std::string_view, std::set<std::string>> ops;
   for (const Layer& layer : preset.layers) {
-    ops[find_operator(layer.fields.at("op")).family()].insert(layer.fields.at("op"));
+    ops[find_operator(layer.fields.at("op")).family].insert(layer.fields.at("op"));
   }
   for (Layer& layer : preset.layers) {
     const Operator& op = find_operator(layer.fields.at("op"));
-    if (!op.is_light() && ops.at(op.family()).size() == 1) {
+    if (!op.is_light && ops.at(op.family).size() == 1) {
       add_once(preset.defaults.ops, *take(layer.fields, "op"));
-      layer.fields["family"] = op.family();
+      layer.fields["family"] = op.family;
     }
   }
 }
@@ -49,7 +49,7 @@ void hoist(Preset& preset, const char* field, std::vector<std::string>& defaults
 /// What a case says besides its shape and its pass.
 std::string manner_of(const Layer& layer) {
   std::vector<std::string> words;
-  if (find_operator(layer.fields.at("op")).is_fused()) {
+  if (find_operator(layer.fields.at("op")).is_fused) {
     words.emplace_back("fused");
   }
   for (const char* field : {"dtype", "layout", "cache"}) {
@@ -62,9 +62,8 @@ std::string manner_of(const Layer& layer) {
 
 Problem problem_of(const Layer& layer, const Operator& op) {
   const auto dtype = layer.fields.find("dtype");
-  return make_problem(
-      op, shape_fields(layer.fields),
-      dtype == layer.fields.end() ? op.dtypes().front() : parse_dtype(dtype->second));
+  return make_problem(op, shape_fields(layer.fields),
+                      dtype == layer.fields.end() ? op.dtypes.front() : parse_dtype(dtype->second));
 }
 
 /// A sum takes cases of one name and shape for ways to run one layer, and keeps the fastest. Where
@@ -78,14 +77,13 @@ void name_lookalikes_apart(std::vector<Layer>& layers, bool is_table) {
     const Operator& op = find_operator(layer.fields.at("op"));
     Fields sizes = shape_fields(layer.fields);
     // Another batch would make layers alike that differ in nothing else.
-    const std::string batch = take(sizes, op.batch_field()).value_or("");
-    std::string& group = group_names.emplace_back(
-        fmt::format("{}\n{}\n", layer.name,
-                    op.is_fused() || !op.gradients().empty() ? op.family() : op.name()));
+    const std::string batch = take(sizes, op.batch_field).value_or("");
+    std::string& group = group_names.emplace_back(fmt::format(
+        "{}\n{}\n", layer.name, op.is_fused || !op.gradients().empty() ? op.family : op.name));
     for (const auto& [name, value] : sizes) {
       group.append(name).append("=").append(value).append(",");
     }
-    groups[group][manner_of(layer)].emplace(batch + ' ' + std::string(op.name()), layer.count);
+    groups[group][manner_of(layer)].emplace(batch + ' ' + op.name, layer.count);
   }
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const auto& manners = groups.at(group_names[i]);
@@ -132,9 +130,9 @@ Fields shape_fields(Fields fields) {
 
 void hoist_defaults(Preset& preset) {
   hoist(preset, "dtype", preset.defaults.dtypes,
-        [](const Operator& op) { return op.dtypes().size() > 1; });
+        [](const Operator& op) { return op.dtypes.size() > 1; });
   hoist(preset, "layout", preset.defaults.layouts,
-        [](const Operator& op) { return op.has_layout(); });
+        [](const Operator& op) { return op.has_layout; });
   hoist_ops(preset);
 }
 
@@ -142,9 +140,9 @@ void LayerList::add(Layer layer, bool by_name) {
   Fields& fields = layer.fields;
   const Operator& op = find_operator(fields.at("op"));
   const Dtype dtype =
-      fields.contains("dtype") ? parse_dtype(fields.at("dtype")) : op.dtypes().front();
-  if (!contains(op.dtypes(), dtype)) {
-    throw InputError(fmt::format("dtype: {} has no {}", op.name(), name_of(dtype)));
+      fields.contains("dtype") ? parse_dtype(fields.at("dtype")) : op.dtypes.front();
+  if (!contains(op.dtypes, dtype)) {
+    throw InputError(fmt::format("dtype: {} has no {}", op.name, name_of(dtype)));
   }
   if (fields.contains("layout")) {
     parse_layout(fields.at("layout"));

@@ -46,11 +46,11 @@ std::string layout_of(const Operands& operands) {
 /// The pass's first input, its second, and its output.
 std::array<std::string, 3> types_in_pass(const Operator& op, const Operands& operands) {
   const auto& [data, weights, result] = operands;
-  if (op.name().ends_with("bwd_data")) {
+  if (op.name.ends_with("bwd_data")) {
     return {result.type.empty() ? data.type : result.type, weights.type, data.type};
   }
-  return op.name().ends_with("bwd_weights") ? std::array{data.type, result.type, weights.type}
-                                            : std::array{data.type, weights.type, result.type};
+  return op.name.ends_with("bwd_weights") ? std::array{data.type, result.type, weights.type}
+                                          : std::array{data.type, weights.type, result.type};
 }
 
 /// Returns the dtype, and adds to `differences`.
@@ -58,7 +58,7 @@ std::string dtype_of(const Operator& op, const Operands& operands,
                      std::vector<std::string>& differences) {
   const auto [first, second, output] = types_in_pass(op, operands);
   const auto has = [&](const std::string& name) {
-    return contains(names_of(op.dtypes(), [](Dtype dtype) { return name_of(dtype); }), name);
+    return contains(names_of(op.dtypes, [](Dtype dtype) { return name_of(dtype); }), name);
   };
   std::string dtype = first == "u8" && !has(first) ? "s8" : first;
   if (!has(dtype)) {
@@ -67,12 +67,12 @@ std::string dtype_of(const Operator& op, const Operands& operands,
   const auto compare = [&](const std::string& theirs, const std::string& ours, const char* part) {
     if (!theirs.empty() && theirs != ours) {
       differences.push_back(
-          fmt::format("{} {} of {}, timed as {}", shortened(theirs, 20), part, op.name(), ours));
+          fmt::format("{} {} of {}, timed as {}", shortened(theirs, 20), part, op.name, ours));
     }
   };
   compare(first, dtype, "input");
-  compare(second, dtype, op.name().ends_with("bwd_weights") ? "gradient" : "weights");
-  compare(output, dtype == "s8" && !op.is_light() ? "s32" : dtype, "output");
+  compare(second, dtype, op.name.ends_with("bwd_weights") ? "gradient" : "weights");
+  compare(output, dtype == "s8" && !op.is_light ? "s32" : dtype, "output");
   return dtype;
 }
 
@@ -86,13 +86,13 @@ void LoggedCall::add(Layer layer, const Operands& operands) {
     if (!operands.data.type.empty()) {
       layer.fields["dtype"] = dtype_of(op, operands, differences);
     }
-    if (op.has_layout() && !(tag + operands.result.tag).empty()) {
+    if (op.has_layout && !(tag + operands.result.tag).empty()) {
       layer.fields["layout"] = layout_of(operands);
     } else if (!is_librarys_own(tag) && !std::ranges::is_sorted(tag)) {
-      differences.push_back(fmt::format("transposed input of {}, timed as row-major", op.name()));
+      differences.push_back(fmt::format("transposed input of {}, timed as row-major", op.name));
     }
   } catch (const Unsupported& reason) {
-    add_once(left_out, fmt::format("{} {}", op.name(), reason.what()));
+    add_once(left_out, fmt::format("{} {}", op.name, reason.what()));
     return;
   }
   for (const std::string& difference : differences) {

@@ -12,7 +12,7 @@ const Operator& Preset::usual_op(const Layer& layer) const {
   }
   const auto family = layer.fields.find("family");
   for (const std::string& op : defaults.ops) {
-    if (family == layer.fields.end() || find_operator(op).family() == family->second) {
+    if (family == layer.fields.end() || find_operator(op).family == family->second) {
       return find_operator(op);
     }
   }
@@ -22,7 +22,7 @@ const Operator& Preset::usual_op(const Layer& layer) const {
 std::vector<std::string> Preset::default_ops() const {
   std::vector<std::string> ops = defaults.ops;
   for (const Layer& layer : layers) {
-    add_once(ops, std::string(usual_op(layer).name()));
+    add_once(ops, usual_op(layer).name);
   }
   return ops;
 }
@@ -30,11 +30,11 @@ std::vector<std::string> Preset::default_ops() const {
 std::vector<std::string> Preset::possible_ops() const {
   const std::vector<std::string> usual = default_ops();
   const std::vector<std::string> families =
-      names_of(defaults.ops, [](const std::string& op) { return find_operator(op).family(); });
+      names_of(defaults.ops, [](const std::string& op) { return find_operator(op).family; });
   std::vector<std::string> ops;
   for (const Operator* op : all_operators()) {
-    if (contains(families, op->family()) || contains(usual, op->name())) {
-      ops.emplace_back(op->name());
+    if (contains(families, op->family) || contains(usual, op->name)) {
+      ops.emplace_back(op->name);
     }
   }
   return ops;

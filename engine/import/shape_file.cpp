@@ -53,8 +53,9 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
   if (trace_import::is_trace(text)) {
     return trace_import::read_trace_text(text, name);
   }
+  const std::array telling{"layers", "model_type", "architectures", "text_config", "hidden_size"};
   if (const std::vector<std::string> names = first_json_names(text.substr(0, mebibyte));
-      has_suffix(path, ".json") || contains(names, "layers") || contains(names, "model_type")) {
+      has_suffix(path, ".json") || std::ranges::find_first_of(names, telling) != names.end()) {
     return parse_preset(name, text);
   }
   const bool is_named_a_table = has_suffix(path, ".csv") || has_suffix(path, ".tsv");

@@ -8,7 +8,6 @@
 
 #include "engine/base/names.h"
 #include "engine/import/layer_list.h"
-#include "engine/import/lines.h"
 #include "engine/import/sweep.h"
 #include "engine/import/tables/row_layer.h"
 

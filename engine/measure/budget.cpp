@@ -23,7 +23,7 @@ constexpr std::int64_t max_default_budget = 4 * gibibyte;
 std::int64_t host_check_bytes(const Problem& problem) {
   const TensorSpec output = problem.first_output();
   std::int64_t bytes = program_bytes + problem.output_bytes();
-  if (problem.op->is_light()) {
+  if (problem.op->is_light) {
     // A second output, and what the inputs are derived from.
     return bytes + 2 * problem.bytes();
   }
@@ -44,7 +44,7 @@ std::int64_t host_check_bytes(const Problem& problem) {
 /// windows of a pooling's samples.
 Footprint device_check_footprint(const Problem& problem) {
   const std::int64_t folded = 2 * problem.op->sum_sizes(problem).folded * sizeof(reference::Tally);
-  const std::int64_t windows = problem.op->is_light() ? problem.bytes() : 0;
+  const std::int64_t windows = problem.op->is_light ? problem.bytes() : 0;
   return {program_bytes + windows, problem.bytes() + problem.output_bytes() + folded};
 }
 
@@ -75,7 +75,7 @@ Preparation plan_preparation(const Problem& problem, const Footprint& kernel, co
   // The rest is left for the workspaces of the algorithms that are yet to be tried.
   const Footprint spared{room.host, room.device / 4 * 3};
   if (const Footprint there = device_check_footprint(problem);
-      !is_plug_in && problem.op->checks_on_device() && (kernel + there).fits_in(spared)) {
+      !is_plug_in && problem.op->checks_on_device && (kernel + there).fits_in(spared)) {
     return {Residence::device, there};
   }
   // The host may also have to transpose each tensor on its way to the device.

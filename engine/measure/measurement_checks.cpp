@@ -88,7 +88,8 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   }
   result_.algorithm = algorithm.name;
   result_.workspace_bytes = algorithm.workspace_bytes;
-  result_.is_transformed = algorithm.numerics.transformed;
+  // A user's kernel is held to the roofline, whatever it says of itself.
+  result_.is_transformed = algorithm.numerics.transformed && !is_plug_in_;
   choice_warnings_ = algorithm.warnings;
   std::ranges::copy(choice->warnings, std::back_inserter(choice_warnings_));
   if (!is_valid(choice->verdict.status)) {

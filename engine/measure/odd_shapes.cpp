@@ -123,7 +123,7 @@ Verification verify_odd_shapes(Device& device, const std::string& impl, const Op
   for (Problem problem : problems) {
     bool has_passed = false;
     for (const Layout layout :
-         op.has_layout() ? std::vector{Layout::nchw, Layout::nhwc} : std::vector{Layout::native}) {
+         op.has_layout ? std::vector{Layout::nchw, Layout::nhwc} : std::vector{Layout::native}) {
       problem.layout = layout;
       Verdict verdict = measure_briefly(device, {problem, impl}, settings, stop);
       if (is_failure(verdict.status)) {
@@ -143,7 +143,7 @@ Verification verify_odd_shapes(Device& device, const std::string& impl, const Op
   if (worst.status == Status::ok && passed < problems.size()) {
     worst.reason = fmt::format("it does not take {}", counted(problems.size() - passed, "other"));
   }
-  return {fmt::format("{} {}: {}", op.name(), name_of(dtype), counted(passed, "odd shape")), impl,
+  return {fmt::format("{} {}: {}", op.name, name_of(dtype), counted(passed, "odd shape")), impl,
           worst};
 }
 

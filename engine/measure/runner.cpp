@@ -68,8 +68,7 @@ class Runner {
     std::map<std::string, std::size_t> job_of;
     for (std::size_t position = 0; position < cases_.size(); ++position) {
       const Case& one = cases_[position];
-      const std::string shape =
-          std::string(one.problem.op->name()) + one.problem.full_shape().key();
+      const std::string shape = one.problem.op->name + one.problem.full_shape().key();
       const std::size_t index = group_of.try_emplace(shape, groups.size()).first->second;
       groups.resize(group_of.size());
       Group& group = groups[index];

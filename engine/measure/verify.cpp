@@ -19,11 +19,9 @@ namespace {
 Verdict judge_output(const GoldenCase& golden, const Problem& problem, const Kernel& kernel,
                      const Tensor& output, const Tensor& want) {
   const std::vector<std::int64_t> indices = every_index(want.spec());
-  std::vector<Expected> expected;
-  expected.reserve(indices.size());
-  for (const std::int64_t i : indices) {
-    expected.push_back({want.at(i), golden.absolute + golden.relative * std::abs(want.at(i))});
-  }
+  auto expected = mapped<Expected>(indices, [&](const std::int64_t i) {
+    return Expected{want.at(i), golden.absolute + golden.relative * std::abs(want.at(i))};
+  });
   Verdict verdict = compare_elements(output, indices, expected);
   if (verdict.status == Status::ok) {
     return verdict;
@@ -114,7 +112,7 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
   if (rows.empty()) {
     const std::string reason = fmt::format(
         "no implementation {} takes {} in {}", impls.empty() ? "here" : "of those named",
-        golden.problem->op->name(), name_of(golden.problem->types.input));
+        golden.problem->op->name, name_of(golden.problem->types.input));
     rows.push_back({golden.name, "", {Status::unsupported, reason}});
   }
   return rows;
@@ -130,7 +128,7 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
     const Operator& op = find_operator(name);
     const std::vector<Dtype> usual = listed.empty() ? std::vector{usual_plug_in_dtype(op)} : listed;
     for (const Dtype dtype : asked.empty() ? usual : asked) {
-      if (!contains(op.dtypes(), dtype) || !impl.covers({&op, {}, {dtype}})) {
+      if (!contains(op.dtypes, dtype) || !impl.covers({&op, {}, {dtype}})) {
         continue;
       }
       tell(fmt::format("{}'s {} in {}", impl.name, name, name_of(dtype)));

@@ -4,7 +4,6 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/model/numerics.h"
@@ -70,45 +69,42 @@ struct RecordFormat {
   std::int64_t body_bytes = 0;
 };
 
+/// What can be said of an operator without a shape.
+struct OperatorTraits {
+  std::string name;
+  std::string title;
+  std::string family = name;  ///< Operators of one family take the same shapes.
+  std::string example;        ///< The sizes of a typical shape, as in a key.
+  /// The input types for which it is defined, the default first.
+  std::vector<Dtype> dtypes{Dtype::f32, Dtype::f16, Dtype::bf16};
+  bool has_layout = false;  ///< If not, its only layout is `native`.
+  std::string batch_field;  ///< The field that a batch size sets. Empty if it has none.
+  bool batch_multiplies =
+      false;  ///< A batch multiplies that field, which counts more than sequences.
+  std::size_t pass =
+      0;  ///< 0 for a forward pass, 1 for a data gradient and 2 for a weight gradient.
+  bool has_weight_type = false;  ///< The field `weights` gives its weights a type of their own.
+  bool stays_in_floats = false;  ///< A network in a dtype that it lacks has it in a float type.
+  bool is_fused = false;  ///< It stands for several of a network's layers, and is no layer's pass.
+  bool is_light =
+      false;  ///< It only passes over its tensors, with a few operations for each element.
+  bool checks_on_device = false;  ///< Its check takes tensors on a device, and leaves them there.
+  bool is_absent = false;  ///< It stands in for the op of a stored case, which this build lacks.
+};
+
 /// The definition of an operator: its shapes, its tensors, its cost and its right answer.
-class Operator {
+class Operator : public OperatorTraits {
  public:
+  explicit Operator(OperatorTraits traits) : OperatorTraits(std::move(traits)) {}
   virtual ~Operator() = default;
 
-  virtual std::string_view name() const = 0;
-  virtual std::string_view title() const = 0;
-  /// Operators of one family take the same shapes.
-  virtual std::string_view family() const = 0;
-  /// The sizes of a typical shape, as in a key.
-  virtual std::string_view example() const = 0;
-  /// The input types for which it is defined, the default first.
-  virtual std::vector<Dtype> dtypes() const = 0;
   /// The types that it can write in place of the usual one.
   virtual std::vector<Dtype> other_outputs(Dtype /*input*/) const { return {}; }
-  /// Whether the field `weights` gives its weights a type of their own.
-  virtual bool has_weight_type() const { return false; }
   /// Throws an InputError if the problem cannot have the type that its weights were given.
   virtual void require_weights(const Problem& /*problem*/) const {}
-  /// If not, its only layout is `native`.
-  virtual bool has_layout() const { return true; }
-  /// The field that a batch size sets. Empty if it has none.
-  virtual std::string_view batch_field() const { return "n"; }
-  /// Whether a batch multiplies that field, which then counts more than sequences.
-  virtual bool batch_multiplies() const { return false; }
   /// The ops that a training step adds to it: the data gradient, then the weight gradient.
   virtual std::vector<const Operator*> gradients() const { return {}; }
   virtual bool has_gradients() const { return !gradients().empty(); }
-  /// 0 for a forward pass, 1 for a data gradient and 2 for a weight gradient.
-  virtual std::size_t pass() const { return 0; }
-  /// Whether a network in a dtype that it lacks has it in a float type.
-  virtual bool stays_in_floats() const { return false; }
-  /// Whether it stands for several of a network's layers, and so is no layer's pass.
-  virtual bool is_fused() const { return false; }
-  /// Whether it only passes over its tensors, with a few operations for each element.
-  virtual bool is_light() const { return false; }
-
-  /// Whether it only stands in for the op of a stored case, which this build lacks.
-  virtual bool is_absent() const { return false; }
 
   /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
   virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;
@@ -119,7 +115,7 @@ class Operator {
   /// A short label for a layer that has no name.
   virtual std::string describe(const Shape& shape) const = 0;
   /// What a summary calls all layers that are like this one: "3x3 convolution".
-  virtual std::string kind(const Shape& /*shape*/) const { return std::string(name()); }
+  virtual std::string kind(const Shape& /*shape*/) const { return name; }
   virtual std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const { return {}; }
 
   virtual std::vector<TensorSpec> inputs(const Problem& problem) const = 0;
@@ -137,8 +133,6 @@ class Operator {
     return std::nullopt;
   }
 
-  /// Whether the functions below also take tensors that are on a device, and leave them there.
-  virtual bool checks_on_device() const { return false; }
   /// By default, input number i is stream i.
   virtual Tensors make_inputs(const Problem& problem, const DataSource& source) const {
     Tensors tensors;

@@ -28,7 +28,7 @@ std::vector<std::string> layout_names() {
 
 Shape Problem::full_shape() const {
   Shape full = shape;
-  if (const WeightType* const type = types.weights; op->has_weight_type()) {
+  if (const WeightType* const type = types.weights; op->has_weight_type) {
     full.fields.push_back(type ? ShapeField{"weights", type->number, true, std::string(type->name)}
                                : ShapeField{"weights", 0, false, "float"});
   }
@@ -37,7 +37,7 @@ Shape Problem::full_shape() const {
 
 std::string Problem::key() const {
   return fmt::format(
-      "{}:{},dtype={}{},layout={}", op->name(), full_shape().key(), name_of(types.input),
+      "{}:{},dtype={}{},layout={}", op->name, full_shape().key(), name_of(types.input),
       types.output ? fmt::format(",out_dtype={}", name_of(*types.output)) : "", name_of(layout));
 }
 
@@ -79,7 +79,7 @@ std::int64_t Problem::touched_bytes() const {
 
 bool Problem::is_memory_bound() const {
   constexpr double most_flops_a_byte = 8;
-  return op->is_light() || flops() < most_flops_a_byte * static_cast<double>(bytes());
+  return op->is_light || flops() < most_flops_a_byte * static_cast<double>(bytes());
 }
 
 std::int64_t Problem::output_bytes() const {
@@ -130,9 +130,8 @@ std::optional<std::int64_t> Case::batch() const {
     return origin.batch.size > 0 ? std::optional(origin.batch.size) : std::nullopt;
   }
   // Without a rule, a network's product may count heads in its field, or tokens.
-  const bool is_mixed =
-      problem.op->batch_multiplies() || (origin.network && !problem.op->has_layout());
-  return is_mixed ? std::nullopt : problem.shape.find(problem.op->batch_field());
+  const bool is_mixed = problem.op->batch_multiplies || (origin.network && !problem.op->has_layout);
+  return is_mixed ? std::nullopt : problem.shape.find(problem.op->batch_field);
 }
 
 std::string Case::place() const {
@@ -166,7 +165,7 @@ Fields parse_key_fields(std::string_view key) {
 
 void require_present(std::span<const Case> cases) {
   for (const Case& one : cases) {
-    if (one.problem.op->is_absent()) {
+    if (one.problem.op->is_absent) {
       throw InputError("this opscope cannot measure " + in_quotes(one.key()) +
                        ": it lacks that op, or one of its fields");
     }

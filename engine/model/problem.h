@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "engine/model/origin.h"
 #include "engine/model/shape.h"
 #include "engine/model/tensor.h"
@@ -34,6 +34,7 @@ struct Problem {
   Types types;
   Layout layout = Layout::native;
   std::shared_ptr<const Operator> owner;  ///< Keeps `op` alive, if that is not in the table.
+  bool has_unknown_blocks = false;        ///< Its op is absent, and its weights were in blocks.
 
   /// With the weights' type as one more field, as keys, JSON and a user's kernel have it.
   Shape full_shape() const;
@@ -50,7 +51,9 @@ struct Problem {
   std::vector<TensorSpec> outputs() const;
   /// For code that takes only ops with one.
   TensorSpec first_output() const { return outputs().at(0); }
-  bool has_block_weights() const { return types.weights != nullptr && types.weights->length > 1; }
+  bool has_block_weights() const {
+    return types.weights != nullptr ? types.weights->length > 1 : has_unknown_blocks;
+  }
   /// False for a stored one whose op is absent and has left no notes. Its FLOPs and bytes are 0.
   bool has_cost() const { return !owner || bytes() > 0; }
   /// Arithmetic operations, a multiply-add counting as two.

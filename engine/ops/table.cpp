@@ -47,7 +47,7 @@ const Operator& unnamed_operator(const Fields& fields) {
 
 Problem make_problem(const Operator& op, Fields fields, Dtype input, Layout layout) {
   const WeightType* const weights =
-      op.has_weight_type() ? find_weight_type(take(fields, "weights").value_or("float")) : nullptr;
+      op.has_weight_type ? find_weight_type(take(fields, "weights").value_or("float")) : nullptr;
   Problem problem{&op, op.make_shape(std::move(fields), input), {input}, layout};
   if (weights != nullptr && weights->name != name_of(input)) {
     problem.types.weights = weights;
@@ -65,11 +65,11 @@ Problem with_fields(const Problem& problem, Fields changes, Dtype input) {
 }
 
 Problem example_problem(const Operator& op, std::optional<Dtype> input) {
-  return make_problem(op, parse_key_fields(op.example()), input.value_or(op.dtypes().front()));
+  return make_problem(op, parse_key_fields(op.example), input.value_or(op.dtypes.front()));
 }
 
 Dtype usual_plug_in_dtype(const Operator& op) {
-  return contains(op.dtypes(), Dtype::f32) ? Dtype::f32 : op.dtypes().front();
+  return contains(op.dtypes, Dtype::f32) ? Dtype::f32 : op.dtypes.front();
 }
 
 Case parse_key(std::string_view key, const Operator* stand_in) {

@@ -1,7 +1,6 @@
 #include "engine/ops/tolerance.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace opscope {
 namespace {

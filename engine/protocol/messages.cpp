@@ -1,6 +1,5 @@
 #include "engine/protocol/messages.h"
 
-#include "engine/base/errors.h"
 #include "engine/base/json_survey.h"
 #include "engine/base/text.h"
 

@@ -1,13 +1,11 @@
 #include "engine/report/contents.h"
 
 #include "engine/document/arranged_chart.h"
-#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/results/case_charts.h"
 #include "engine/report/results/results_table.h"
 #include "engine/report/run_report.h"
 #include "engine/report/set_up.h"
 #include "engine/report/topic.h"
-#include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {

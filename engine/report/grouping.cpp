@@ -18,9 +18,9 @@ std::string tag_suffix(const Case& one) {
 }
 
 std::string key_without_batch(const Problem& problem) {
-  std::string key(problem.op->family());
+  std::string key(problem.op->family);
   for (const ShapeField& field : problem.full_shape().fields) {
-    if (field.name != problem.op->batch_field()) {
+    if (field.name != problem.op->batch_field) {
       key.append(",").append(field.text());
     }
   }
@@ -45,8 +45,7 @@ std::vector<std::string> layer_names(RowCases cases) {
       return first->name;
     }
     const bool has_its_start = first->name.starts_with(shared.front());
-    return (has_its_start ? "" : std::string(first->problem.op->family()) + ' ') +
-           join(shared, " ");
+    return (has_its_start ? "" : std::string(first->problem.op->family) + ' ') + join(shared, " ");
   });
 }
 
@@ -55,7 +54,7 @@ std::string group_name(const Case& one, Grouping grouping) {
     case Grouping::kind:
       return one.problem.op->kind(one.problem.shape) + tag_suffix(one);
     case Grouping::op:
-      return std::string(one.problem.op->name());
+      return one.problem.op->name;
     case Grouping::batch:
       return one.batch() ? fmt::format("batch {}", *one.batch()) : "no batch";
     default:

@@ -26,7 +26,7 @@ Answer answer_for(const RunAnalysis& analysis) {
     answer.advice = from_all_topics(analysis, &Topic::advice);
     answer.advice.resize(std::min(answer.advice.size(), most_advice));
     const std::optional<std::size_t> costliest = costliest_case(run, analysis.sums);
-    const bool can_run = costliest && !run.cases[*costliest].problem.op->is_absent();
+    const bool can_run = costliest && !run.cases[*costliest].problem.op->is_absent;
     answer.to_try = can_run && !analysis.tries_neighbours() ? costliest : std::nullopt;
   }
   return answer;

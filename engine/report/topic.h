@@ -42,6 +42,7 @@ struct Topic {
 inline constexpr std::size_t most_sentences = 2;
 
 // The topics, in their order. Each is a function in its folder, such as `results_topic`.
+// A new one goes last, since `overview` keeps quiet where a topic before it tells a story.
 // clang-format off
 #define OPSCOPE_TOPICS(TOPIC) \
   TOPIC(results) \

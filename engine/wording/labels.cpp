@@ -21,8 +21,8 @@ namespace opscope {
 namespace {
 
 std::array<std::string, 5> aspects_of(const Case& one) {
-  return {std::string(one.problem.op->name()), one.problem.dtype_label(),
-          std::string(name_of(one.problem.layout)), one.impl, one.variant.label()};
+  return {one.problem.op->name, one.problem.dtype_label(), std::string(name_of(one.problem.layout)),
+          one.impl, one.variant.label()};
 }
 
 void append_word(std::string& label, std::string_view word) {
@@ -58,9 +58,9 @@ VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::s
   VariantLabels labels{std::vector<std::string>(positions.size())};
   // Names like "max 1x3x64x64" have said the op already.
   const bool names_tell_op = std::ranges::all_of(positions, [&](std::size_t position) {
-    const std::string_view op = cases[position].problem.op->name();
+    const std::string_view op = cases[position].problem.op->name;
     return cases[position].name.starts_with(std::string(op.substr(0, op.find('_'))) + ' ') &&
-           cases[position].problem.op->is_light();
+           cases[position].problem.op->is_light;
   });
   for (std::size_t aspect = names_tell_op ? 1 : 0; !aspects.empty() && aspect < aspects[0].size();
        ++aspect) {

@@ -21,7 +21,7 @@ namespace opscope::gui {
 QString ask_and_write_kernel(QWidget* parent) {
   QStringList ops;
   for (const Operator* op : all_operators()) {
-    ops << to_qt(op->name());
+    ops << to_qt(op->name);
   }
   bool accepted = false;
   const QString op =

@@ -6,7 +6,6 @@
 #include <QToolButton>
 
 #include "engine/base/errors.h"
-#include "engine/import/kernels/kernel_files.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"

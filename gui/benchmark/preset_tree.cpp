@@ -89,7 +89,7 @@ std::vector<std::string> ops_to_tick(const Preset& preset, const std::vector<std
   std::vector<std::string> ops = asked.empty() ? preset.default_ops() : asked;
   for (const std::string& op : training ? ops : std::vector<std::string>()) {
     for (const Operator* gradient : find_operator(op).gradients()) {
-      ops.emplace_back(gradient->name());
+      ops.emplace_back(gradient->name);
     }
   }
   return ops;
@@ -174,7 +174,7 @@ QTreeWidgetItem* PresetTree::add_entry(Entry entry, const PresetChoice* choice, 
         choice ? ops_to_tick(*preset, choice->ops.empty() ? shape_ops_ : choice->ops, training_)
                : std::vector<std::string>();
     for (const std::string& op : preset->possible_ops()) {
-      item->addChild(make_item(find_operator(op).title(), op, op, contains(ticked, op)));
+      item->addChild(make_item(find_operator(op).title, op, op, contains(ticked, op)));
     }
     item->setCheckState(0, ticked_children(*item).empty() ? Qt::Unchecked : Qt::Checked);
   }

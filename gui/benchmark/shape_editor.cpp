@@ -26,7 +26,7 @@ ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
       outcome_(make_plain_label("outcome")) {
   setWindowTitle("New shape");
   for (const Operator* offered : all_operators()) {
-    op_->addItem(to_qt(offered->name()) + ": " + to_qt(offered->title()));
+    op_->addItem(to_qt(offered->name) + ": " + to_qt(offered->title));
   }
   outcome_->setFrameShape(QFrame::StyledPanel);
   outcome_->setMargin(6);
@@ -57,7 +57,7 @@ const Operator& ShapeEditor::op() const {
 
 void ShapeEditor::offer_fields() {
   // What was typed stays, as long as the op takes the same shapes.
-  const QString family = to_qt(op().family());
+  const QString family = to_qt(op().family);
   QMap<QString, QString> typed;
   for (const QLineEdit* edit : findChildren<QLineEdit*>()) {
     if (edit->property("family") == family) {
@@ -94,7 +94,7 @@ std::string ShapeEditor::key() const {
       fields.push_back((edit->objectName() + '=' + value).toStdString());
     }
   }
-  return std::string(op().name()) + ':' + join(fields, ",");
+  return op().name + ':' + join(fields, ",");
 }
 
 void ShapeEditor::explain() {

@@ -1,7 +1,6 @@
 #include "gui/charts/scene_painter.h"
 
 #include <QPainter>
-#include <cmath>
 
 #include "engine/render/drawing/text_width.h"
 #include "gui/widgets/text.h"

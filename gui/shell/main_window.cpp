@@ -106,9 +106,11 @@ void MainWindow::connect_conductor() {
     banner_->hide();
     progress_->setValue(0);
   });
-  connect(&conductor_, &RunConductor::progressed, this, [this](double fraction) {
-    progress_->setValue(static_cast<int>(fraction * progress_steps));
-  });
+  connect(&conductor_, &RunConductor::progressed, this,
+          [this](double fraction, const QString& status) {
+            status_->setText(status);
+            progress_->setValue(static_cast<int>(fraction * progress_steps));
+          });
   connect(&conductor_, &RunConductor::said, this, [this](const QString& status) {
     status_->setText(status);
     update_actions();

@@ -91,12 +91,10 @@ void RunConductor::finish_sides(const Sides<RecordedRun>& recorded) {
 
 void RunConductor::tell_progress(const Progress& progress, const char* step,
                                  const QString& case_name) {
-  emit progressed(progress.fraction);
-  if (!stopping_) {
-    emit said(QString("%1 left. %2 %3 of %4")
-                  .arg(to_qt(format_duration(progress.seconds_left)), step,
-                       QString::number(progress.round), case_name));
-  }
+  const QString status = QString("%1 left. %2 %3 of %4")
+                             .arg(to_qt(format_duration(progress.seconds_left)), step,
+                                  QString::number(progress.round), case_name);
+  emit progressed(progress.fraction, stopping_ ? "Stopping…" : status);
 }
 
 bool RunConductor::tell_trouble(const RecordedRun& recorded) {

@@ -29,7 +29,7 @@ class RunConductor : public QObject {
 
  signals:
   void began(opscope::gui::Page* shown_on);
-  void progressed(double fraction);
+  void progressed(double fraction, const QString& status);
   void said(const QString& status);
   void warned(const QString& message);
   void failed(const QString& message);

@@ -125,10 +125,9 @@ void SelfTestDialog::show_report(const SelfTestReport& report) {
     QTreeWidgetItem* const item =
         row < steps_->topLevelItemCount() ? steps_->topLevelItem(row) : new QTreeWidgetItem(steps_);
     ++row;
-    const bool is_waiting =
-        step.verdict == StepVerdict::not_reached || step.title == report.current;
+    const bool is_waiting = step.verdict == StepVerdict::not_reached || step.name == report.current;
     item->setText(0, to_qt(step.name + ": " + step.title));
-    const char* const waiting = step.title == report.current ? "running…" : "";
+    const char* const waiting = step.name == report.current ? "running…" : "";
     item->setText(1, is_waiting ? waiting : to_qt(name_of(step.verdict)));
     item->setText(2, is_waiting ? "" : to_qt(format_duration(step.seconds)));
     item->setText(3, is_waiting ? "" : to_qt(step.finding));
@@ -136,7 +135,7 @@ void SelfTestDialog::show_report(const SelfTestReport& report) {
     item->setData(1, Qt::ForegroundRole,
                   step.verdict >= StepVerdict::missed ? QColor(0xD55E00) : QVariant());
   }
-  outcome_->setText(to_qt(format_duration(report.seconds) + " have passed. " + report.current));
+  outcome_->setText(to_qt(format_duration(report.seconds) + " have passed."));
   show_details();
 }
 

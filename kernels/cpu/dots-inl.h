@@ -15,7 +15,7 @@
 
 #include <cstring>
 
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();

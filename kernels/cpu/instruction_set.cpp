@@ -1,7 +1,5 @@
 #include "kernels/cpu/instruction_set.h"
 
-#include "kernels/cpu/dot_step.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/instruction_set.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.

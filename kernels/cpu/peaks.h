@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 
 // The most that the OpenMP threads can do together, in the widest vectors in use. Each thread's
 // best of many short bursts counts, so that a busy spell of the machine does not lower a ceiling.

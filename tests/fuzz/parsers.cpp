@@ -23,7 +23,7 @@ void use_layers(const Preset& preset) {
   for (const Layer& layer :
        std::span(preset.layers).first(std::min<std::size_t>(preset.layers.size(), 20))) {
     const Operator& op = preset.usual_op(layer);
-    const Dtype dtype = op.dtypes().front();
+    const Dtype dtype = op.dtypes.front();
     const Case one{make_problem(op, shape_fields(layer.fields), dtype), "any"};
     if (parse_key(one.key()).key() != one.key() || one.problem.flops() < 0 ||
         one.problem.bytes() <= op.unread_bytes(one.problem)) {

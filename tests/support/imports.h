@@ -20,7 +20,7 @@ inline std::vector<std::string> counted_shapes(const std::vector<Case>& cases) {
   lines.reserve(cases.size());
   for (const Case& one : cases) {
     lines.push_back(
-        fmt::format("{} {}:{}", one.count, one.problem.op->name(), one.problem.shape.key()));
+        fmt::format("{} {}:{}", one.count, one.problem.op->name, one.problem.shape.key()));
   }
   return lines;
 }

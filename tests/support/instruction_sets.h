@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
-#include "kernels/cpu/dot_step.h"
 #include "kernels/cpu/instruction_set.h"
 
 namespace opscope::test {

@@ -21,7 +21,7 @@ namespace {
 /// Random, or only the ends of the type's range, where sums would overflow.
 Tensors pick_inputs(const Problem& problem) {
   Tensors inputs = make_inputs(problem, default_fill(), pick(0, 99));
-  const std::int64_t style = problem.op->has_layout() ? pick(0, 4) : 0;
+  const std::int64_t style = problem.op->has_layout ? pick(0, 4) : 0;
   for (Tensor& tensor : inputs) {
     visit_dtype(tensor.spec().dtype, [&]<class T>(std::type_identity<T>) {
       if constexpr (std::is_integral_v<T>) {

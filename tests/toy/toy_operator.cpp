@@ -14,13 +14,14 @@ namespace {
 
 class Scale final : public Operator {
  public:
-  std::string_view name() const override { return "scale"; }
-  std::string_view title() const override { return "Scale each element"; }
-  std::string_view family() const override { return name(); }
-  std::string_view example() const override { return "n=4096"; }
-  std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
-  bool has_layout() const override { return false; }
-  bool has_weight_type() const override { return true; }
+  Scale()
+      : Operator({.name = "scale",
+                  .title = "Scale each element",
+                  .example = "n=4096",
+                  .dtypes = {Dtype::f32},
+                  .batch_field = "n",
+                  .has_weight_type = true}) {}
+
   void require_weights(const Problem& problem) const override {
     if (problem.has_block_weights()) {
       throw InputError("scale takes no weights in blocks");

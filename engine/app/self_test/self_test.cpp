@@ -135,7 +135,7 @@ class SelfTest {
     StepReport& step =
         report_.steps[i] = {steps_[i]->name, steps_[i]->title, StepVerdict::cut_short, 0,
                             "it was under way when the archive was last written"};
-    report_.current = step.title;
+    report_.current = step.name;
     publish();
     step = {step.name, step.title};
     const Stopwatch watch;
@@ -164,8 +164,8 @@ class SelfTest {
     for (const Failure& failure : failures) {
       const Case& one = failure.failed;
       if (explained_.size() < most_failures_kept &&
-          explained_.insert(one.impl + '-' + std::string(one.problem.op->name())).second) {
-        const std::string folder = fmt::format("failures/{}-{}", one.impl, one.problem.op->name());
+          explained_.insert(one.impl + '-' + one.problem.op->name).second) {
+        const std::string folder = fmt::format("failures/{}-{}", one.impl, one.problem.op->name);
         gather_evidence(failure, visit_.folder / folder, std::clamp(seconds_left() / 20, 0.0, 60.0),
                         stop_);
         step.details.push_back("The evidence on " + one.key() + " is in " + folder);

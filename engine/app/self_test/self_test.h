@@ -52,7 +52,7 @@ struct SelfTestReport {
   DeviceInfo device;
   double seconds = 0;
   std::vector<StepReport> steps;
-  std::string current;  ///< The title of the step that is under way. Empty at the end.
+  std::string current;  ///< The name of the step that is under way. Empty at the end.
 
   bool has_failed() const;
   /// "Passed on cuda:0 (NVIDIA H100) in 7 min 40 s. Steps: 17 passed, 2 missed."

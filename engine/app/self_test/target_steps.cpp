@@ -95,7 +95,7 @@ void race(Trial& trial, const std::string& options, const std::string& what, dou
 double traffic_of(const Problem& problem) {
   const std::map<std::string_view, double> passes{{"sub_scale_sum", 8.0 / 3},
                                                   {"quantize_int8", 9.0 / 5}};
-  const auto found = passes.find(problem.op->name());
+  const auto found = passes.find(problem.op->name);
   return static_cast<double>(problem.bytes()) * (found == passes.end() ? 1 : found->second);
 }
 
@@ -125,7 +125,7 @@ Json described(const Problem& problem) {
         {{"dims", spec.dims},
          {"is_weight", spec.role == TensorRole::filter || spec.role == TensorRole::bias}});
   }
-  return {{"op", problem.op->name()},
+  return {{"op", problem.op->name},
           {"dtype", name_of(problem.types.input)},
           {"fields", fields},
           {"inputs", inputs}};
@@ -202,7 +202,7 @@ void time_beside_pytorch(Trial& trial) {
     const std::array<std::string_view, 3> not_in_pytorch{"row-wise", "quantize_int8",
                                                          "sub_scale_sum"};
     return is_integer(one.peer.types.input) || one.peer.has_block_weights() ||
-           contains(not_in_pytorch, one.peer.op->family());
+           contains(not_in_pytorch, one.peer.op->family);
   });
   if (contests.empty()) {
     trial.conclude(StepVerdict::left_out,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backends/device.h"
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 
 namespace opscope {
 

@@ -8,9 +8,8 @@
 #include <limits>
 
 #include "engine/backends/cuda/cublas_kernel.h"
-#include "engine/backends/cuda/cudnn/cudnn_conv.h"
 #include "engine/backends/cuda/cudnn/cudnn_kernel.h"
-#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/backends/cuda/gpu/gpu_device.h"
 #include "engine/backends/cuda/gpu/kernel_plans.h"
 #include "engine/base/names.h"
@@ -176,7 +175,7 @@ class CudaDevice final : public GpuDevice {
   /// Null for our own kernels.
   const Route* route_for(const Problem& problem, std::string_view impl) const {
     const auto found = std::ranges::find_if(routes_, [&](const Route& route) {
-      return route.impl == impl && route.coverage.contains(problem.op->name());
+      return route.impl == impl && route.coverage.contains(problem.op->name);
     });
     return found == routes_.end() ? nullptr : &*found;
   }

@@ -4,8 +4,7 @@
 
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cuda_gpu.h"
-#include "engine/backends/cuda/cudnn/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/backends/cuda/gpu/gpu_arena.h"
 #include "engine/backends/cuda/gpu/nvml.h"
 #include "engine/base/errors.h"
@@ -93,9 +92,8 @@ cudnn::Target described_target([[maybe_unused]] std::string_view properties) {
 
 std::vector<std::string> plan_for_described_gpu(const Problem& problem,
                                                 std::string_view properties) {
-  const cudnn::Recipe recipe = problem.op->family() == "pooling"
-                                   ? cudnn::pool_recipe(problem)
-                                   : cudnn::conv_recipe(problem, true);
+  const cudnn::Recipe recipe = problem.op->family == "pooling" ? cudnn::pool_recipe(problem)
+                                                               : cudnn::conv_recipe(problem, true);
   std::vector<std::string> engines;
   for (const cudnn::Plan& plan :
        cudnn::make_plans(recipe.alternatives.front(), described_target(properties),

@@ -61,7 +61,7 @@ PrimitiveDesc choose(const Problem& problem, const DeviceOptions& options, const
           search([&](const auto& own) { return !is_reference(own) && allowed(own); })) {
     return *fast;
   }
-  const std::string what = fmt::format("{} {}", name_of(problem.types.input), problem.op->name());
+  const std::string what = fmt::format("{} {}", name_of(problem.types.input), problem.op->name);
   return settle_for_reference(search(allowed), problem,
                               options.algorithm.empty() ? what : what + " by " + options.algorithm,
                               notes);

@@ -197,7 +197,7 @@ class ConvPlanner {
         limited ? " within the workspace limit of " + format_bytes(options_.workspace_limit) : "";
     return reference(
         find(problem_.layout, [&](const auto& p) { return fits(p, options_.workspace_limit); }),
-        fmt::format("{} {}{}", name_of(problem_.types.input), problem_.op->name(), limit));
+        fmt::format("{} {}{}", name_of(problem_.types.input), problem_.op->name, limit));
   }
 
   PrimitiveDesc reference(const std::optional<PrimitiveDesc>& primitive, const std::string& what) {
@@ -286,7 +286,7 @@ std::unique_ptr<Kernel> plan_each_way(const Library& library, const Problem& pro
                                       const DeviceOptions& options, bool fuse) {
   std::vector<std::unique_ptr<Kernel>> ways;
   ways.push_back(ConvPlanner(library, problem, options, fuse).build());
-  if (problem.op->is_fused() && problem.layout == Layout::nchw && options.algorithm.empty()) {
+  if (problem.op->is_fused && problem.layout == Layout::nchw && options.algorithm.empty()) {
     if (auto converting =
             ConvPlanner(library, problem, options, fuse).build_between_conversions()) {
       ways.push_back(std::move(converting));

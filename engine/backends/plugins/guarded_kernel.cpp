@@ -8,7 +8,6 @@
 
 #include "engine/backends/plugins/launch_watch.h"
 #include "engine/backends/plugins/stirred_input.h"
-#include "engine/backends/plugins/time_guard.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/model/operator.h"
@@ -19,7 +18,7 @@ namespace opscope {
 namespace {
 
 Layout layout_among(const std::vector<Layout>& taken, const Problem& problem) {
-  if (!problem.op->has_layout()) {
+  if (!problem.op->has_layout) {
     return Layout::nchw;
   }
   if (problem.layout != Layout::native && !contains(taken, problem.layout)) {
@@ -89,7 +88,7 @@ class GuardedKernel final : public Kernel {
       std::ranges::copy(binding_->warnings(recent_us_), std::back_inserter(algorithm.warnings));
     }
     algorithm.numerics.rounds_activations = problem_.has_block_weights();
-    algorithm.numerics.rounds_scores = problem_.op->name() == "attention";
+    algorithm.numerics.rounds_scores = problem_.op->name == "attention";
     if (algorithm.numerics.transformed) {
       algorithm.warnings.push_back(
           {"wider tolerance", "it may use Winograd's transform or an FFT"});

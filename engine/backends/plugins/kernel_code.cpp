@@ -14,7 +14,7 @@ std::vector<Layout> parse_plug_in_layouts(const std::vector<std::string>& names)
 }
 
 bool can_use_winograd(const Problem& problem) {
-  return problem.op->family() == "convolution" && !is_integer(problem.types.input);
+  return problem.op->family == "convolution" && !is_integer(problem.types.input);
 }
 
 }  // namespace opscope

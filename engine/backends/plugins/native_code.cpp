@@ -149,10 +149,10 @@ class NativeCode final : public KernelCode {
                                            {steps.prepare, "prepare_"},
                                            {steps.release, "release_"}}) {
           if (step != nullptr) {
-            offer.steps.push_back(prefix + std::string(op->name()));
+            offer.steps.push_back(prefix + op->name);
           }
         }
-        offer.coverage[std::string(op->name())] =
+        offer.coverage[op->name] =
             dtypes_.empty() ? std::vector{usual_plug_in_dtype(*op)} : dtypes_;
       }
     }
@@ -178,10 +178,10 @@ class NativeCode final : public KernelCode {
   }
 
   NativeSteps steps_of(const Operator& op) const {
-    const auto* const line = find<const std::int32_t*>("line_", op.name());
+    const auto* const line = find<const std::int32_t*>("line_", op.name);
     const bool has_lines = line != nullptr && language_of(path_) != Language::library;
-    return {find<NativeStep>("prepare_", op.name()), find<NativeStep>("launch_", op.name()),
-            find<NativeStep>("release_", op.name()),
+    return {find<NativeStep>("prepare_", op.name), find<NativeStep>("launch_", op.name),
+            find<NativeStep>("release_", op.name),
             has_lines ? fmt::format("{}:{}", path_, *line) : path_};
   }
 

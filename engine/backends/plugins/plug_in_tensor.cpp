@@ -1,6 +1,5 @@
 #include "engine/backends/plugins/plug_in_tensor.h"
 
-#include <dlpack/dlpack.h>
 #include <fmt/format.h>
 
 #include "engine/backends/channel_order.h"

@@ -51,7 +51,7 @@ Json lend(const PlugInTensor& tensor) {
 Json request_to_bind(const PlugInCall& call) {
   const Problem& problem = call.problem;
   Json request{{"call", "bind"},
-               {"op", problem.op->name()},
+               {"op", problem.op->name},
                {"dtype", problem.types.input},
                {"layout", name_of(call.layout)},
                {"threads", call.threads},

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <unordered_set>
-
 #include "engine/base/names.h"
 #include "engine/import/onnx/inference.h"
 #include "engine/import/onnx/types.h"

@@ -234,7 +234,7 @@ std::string op_of(Fields& fields) {
   if (number > gradients.size() && !op.ends_with(pass)) {
     throw InputError(fmt::format("{} has no pass {}", op, pass));
   }
-  return number == 0 || gradients.empty() ? op : std::string(gradients[number - 1]->name());
+  return number == 0 || gradients.empty() ? op : gradients[number - 1]->name;
 }
 
 /// A batch is the images of a convolution. A layer that has only features gets a row for each of
@@ -266,10 +266,10 @@ void settle_op(Layer& layer) {
   place_batch(layer);
   fields["op"] = op_of(fields);
   const Operator& op = find_operator(fields.at("op"));
-  if (op.batch_field() == "n") {
+  if (op.batch_field == "n") {
     fields.try_emplace("n", "1");
   }
-  if (op.name().ends_with("_pool") && fields.contains("k") && fields["k"] == fields["c"]) {
+  if (op.name.ends_with("_pool") && fields.contains("k") && fields["k"] == fields["c"]) {
     fields.erase("k");
   }
 }

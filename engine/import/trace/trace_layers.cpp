@@ -155,7 +155,7 @@ class CallLister {
     const std::string form =
         fields.at("dtype") + (fields.contains("layout") ? ' ' + fields.at("layout") : "");
     const auto first =
-        first_forms_.try_emplace(std::string(op.family()) + problem.full_shape().key(), form).first;
+        first_forms_.try_emplace(std::string(op.family) + problem.full_shape().key(), form).first;
     return first->second == form ? "" : problem.label() + ' ' + form;
   }
 

@@ -26,11 +26,11 @@ Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>&
 }
 
 bool ImplementationInfo::knows(const Problem& problem) const {
-  return coverage.contains(problem.op->name());
+  return coverage.contains(problem.op->name);
 }
 
 bool ImplementationInfo::covers(const Problem& problem) const {
-  const auto found = coverage.find(problem.op->name());
+  const auto found = coverage.find(problem.op->name);
   return found != coverage.end() && (requantizes || !problem.types.output) &&
          takes_weights(*this, problem) &&
          (found->second.empty() || contains(found->second, problem.types.input));
@@ -50,11 +50,11 @@ void ImplementationInfo::require(const Problem& problem) const {
             : fmt::format("{} takes no {} weights", name, problem.types.weights->name));
   }
   std::string reason =
-      fmt::format("{} has no {} {}", name, problem.dtype_label(), problem.op->name());
+      fmt::format("{} has no {} {}", name, problem.dtype_label(), problem.op->name);
   if (is_plug_in && knows(problem) && !problem.types.output) {
     const auto dtype_name = [](Dtype dtype) { return name_of(dtype); };
-    reason += "; try --dtype " +
-              join(names_of(coverage.find(problem.op->name())->second, dtype_name), ",");
+    reason +=
+        "; try --dtype " + join(names_of(coverage.find(problem.op->name)->second, dtype_name), ",");
   }
   throw Unsupported(reason);
 }

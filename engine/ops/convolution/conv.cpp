@@ -41,37 +41,37 @@ Expected requantize(const Expected& sum, int shift) {
 
 class ConvOperator final : public Operator {
  public:
-  ConvOperator(std::string_view name, std::string_view title, ConvPass pass, bool bias_relu)
-      : name_(name), title_(title), pass_(pass), bias_relu_(bias_relu) {}
+  ConvOperator(const char* op_name, const char* op_title, ConvPass which, bool bias_relu)
+      : Operator({.name = op_name,
+                  .title = op_title,
+                  .family = "convolution",
+                  .example = "n=8,c=64,h=56,w=56,k=64,r=3,s=3",
+                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8},
+                  .has_layout = true,
+                  .batch_field = "n",
+                  .pass = static_cast<std::size_t>(which),
+                  .is_fused = bias_relu,
+                  .checks_on_device = true}),
+        pass_(which) {
+    if (!is_fused) {
+      dtypes.push_back(Dtype::s16);
+    }
+  }
 
   Convolution convolution(const Problem& problem) const {
     const ConvShape shape = to_conv_shape(problem.shape);
-    return {shape, pass_, bias_relu_,
+    return {shape, pass_, is_fused,
             problem.types.output ? requantizing_shift(shape)
                                  : static_cast<int>(problem.shape.find("shift").value_or(0))};
   }
 
-  std::string_view name() const override { return name_; }
-  std::string_view title() const override { return title_; }
-  std::string_view family() const override { return "convolution"; }
-  std::string_view example() const override { return "n=8,c=64,h=56,w=56,k=64,r=3,s=3"; }
-
   std::vector<const Operator*> gradients() const override {
-    return pass_ == ConvPass::forward && !bias_relu_
+    return pass_ == ConvPass::forward && !is_fused
                ? std::vector{&conv_bwd_data(), &conv_bwd_weights()}
                : Operator::gradients();
   }
-  std::size_t pass() const override { return static_cast<std::size_t>(pass_); }
-  bool is_fused() const override { return bias_relu_; }
   std::vector<Dtype> other_outputs(Dtype input) const override {
     return input == Dtype::s8 && has_gradients() ? std::vector{input} : std::vector<Dtype>();
-  }
-  std::vector<Dtype> dtypes() const override {
-    std::vector<Dtype> all{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
-    if (!bias_relu_) {
-      all.push_back(Dtype::s16);
-    }
-    return all;
   }
 
   Shape make_shape(Fields fields, Dtype dtype) const override {
@@ -115,7 +115,7 @@ class ConvOperator final : public Operator {
     const TensorSpec x{"x", TensorRole::activation, problem.types.input, input_dims(conv)};
     const TensorSpec w{"w", TensorRole::filter, problem.types.input, filter_dims(conv)};
     const TensorSpec dy{"dy", TensorRole::activation, problem.types.input, output_dims(conv)};
-    if (bias_relu_) {
+    if (is_fused) {
       return {x, w, {"bias", TensorRole::bias, sum_dtype(problem), {conv.k}}};
     }
     return {pass_ == ConvPass::backward_data ? dy : x,
@@ -154,7 +154,6 @@ class ConvOperator final : public Operator {
   SumSizes sum_sizes(const Problem& problem) const override {
     return conv_sum_sizes(to_conv_shape(problem.shape), pass_);
   }
-  bool checks_on_device() const override { return true; }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics, std::span<const std::int64_t> indices,
@@ -169,7 +168,7 @@ class ConvOperator final : public Operator {
       return mantissas;
     }
     std::vector<Expected> answers =
-        expected_sums(conv.shape, pass_, {inputs[0], inputs[1], bias_relu_ ? &inputs[2] : nullptr},
+        expected_sums(conv.shape, pass_, {inputs[0], inputs[1], is_fused ? &inputs[2] : nullptr},
                       numerics, indices);
     for (Expected& answer : answers) {
       answer = problem.types.output ? requantize(answer, conv.shift) : answer;
@@ -179,7 +178,7 @@ class ConvOperator final : public Operator {
 
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override {
-    if (bias_relu_ || problem.types.input == Dtype::s16 || problem.types.output) {
+    if (is_fused || problem.types.input == Dtype::s16 || problem.types.output) {
       return {};
     }
     return project_conv(to_conv_shape(problem.shape), pass_, {inputs[0], inputs[1]}, numerics,
@@ -193,7 +192,7 @@ class ConvOperator final : public Operator {
   Metrics metrics(const Problem& problem, const DataSource& source, const Tensors& inputs,
                   const Tensors& outputs) const override {
     ConvShape image = to_conv_shape(problem.shape);
-    if (problem.types.input == Dtype::f32 || pass_ != ConvPass::forward || bias_relu_ ||
+    if (problem.types.input == Dtype::f32 || pass_ != ConvPass::forward || is_fused ||
         image.copies() > 1) {
       return {};
     }
@@ -208,10 +207,7 @@ class ConvOperator final : public Operator {
                                                                      : problem.types.input;
   }
 
-  std::string_view name_;
-  std::string_view title_;
   ConvPass pass_;
-  bool bias_relu_;
 };
 
 }  // namespace
@@ -239,7 +235,7 @@ const Operator& conv_bias_relu() {
 
 Convolution as_convolution(const Problem& problem) {
   // By name: the CUDA module has its own copy of the table, and of this class.
-  const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name()));
+  const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name));
   return op.convolution(problem);
 }
 

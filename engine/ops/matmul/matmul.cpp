@@ -15,24 +15,22 @@ namespace {
 /// one row. So it has the same reference, tolerances and projection.
 class MatmulOperator final : public Operator {
  public:
-  MatmulOperator(std::string_view name, std::string_view title, ConvPass pass)
-      : name_(name), title_(title), pass_(pass) {}
+  MatmulOperator(const char* op_name, const char* op_title, ConvPass which)
+      : Operator({.name = op_name,
+                  .title = op_title,
+                  .family = "matmul",
+                  .example = "m=128,n=3072,k=768",
+                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8},
+                  .batch_field = "batch",
+                  .pass = static_cast<std::size_t>(which),
+                  .checks_on_device = true}),
+        pass_(which) {}
 
-  std::string_view name() const override { return name_; }
-  std::string_view title() const override { return title_; }
-  std::string_view family() const override { return "matmul"; }
-  std::string_view example() const override { return "m=128,n=3072,k=768"; }
-  std::vector<Dtype> dtypes() const override {
-    return {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
-  }
-  bool has_layout() const override { return false; }
-  std::string_view batch_field() const override { return "batch"; }
   std::string kind(const Shape& /*shape*/) const override { return "matmul"; }
   std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
     return {{"m", "rows"}, {"k", "input features"}, {"n", "output features"}};
   }
 
-  std::size_t pass() const override { return static_cast<std::size_t>(pass_); }
   std::vector<const Operator*> gradients() const override {
     return pass_ == ConvPass::forward ? std::vector{&matmul_bwd_data(), &matmul_bwd_weights()}
                                       : Operator::gradients();
@@ -87,7 +85,6 @@ class MatmulOperator final : public Operator {
   std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const override {
     return {spec.dims.begin() + (spec.dims[0] == 1 ? 1 : 0), spec.dims.end()};
   }
-  bool checks_on_device() const override { return true; }
 
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics, std::span<const std::int64_t> indices,
@@ -135,8 +132,6 @@ class MatmulOperator final : public Operator {
              shape.at(name.ends_with('a') ? "k" : "n")}};
   }
 
-  std::string_view name_;
-  std::string_view title_;
   ConvPass pass_;  ///< Of the convolution, whose data is b.
 };
 
@@ -161,13 +156,13 @@ const Operator& matmul_bwd_weights() {
 
 MatrixProduct as_product(const Problem& problem) {
   const std::vector<std::int64_t> result = problem.first_output().dims;
-  const bool first_is_transposed = problem.op->name() == matmul_bwd_weights().name();
+  const bool first_is_transposed = problem.op->name == matmul_bwd_weights().name;
   return {result[0],
           result[1],
           result[2],
           problem.inputs()[0].dims[first_is_transposed ? 1 : 2],
           first_is_transposed,
-          problem.op->name() == matmul_bwd_data().name(),
+          problem.op->name == matmul_bwd_data().name,
           result[0] == 1 && !first_is_transposed};
 }
 

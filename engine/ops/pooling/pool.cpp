@@ -120,8 +120,23 @@ Expected expected_float(const PoolShape& pool, const reference::PoolCells<T>& wi
 
 class PoolOperator final : public Operator {
  public:
-  PoolOperator(std::string_view name, std::string_view title, PoolKind kind)
-      : name_(name), title_(title), kind_(kind) {}
+  PoolOperator(const char* op_name, const char* op_title, PoolKind kind)
+      : Operator({.name = op_name,
+                  .title = op_title,
+                  .family = "pooling",
+                  .example = "n=8,c=64,h=56,w=56,r=2,s=2",
+                  .dtypes = {Dtype::u8, Dtype::s8, Dtype::s32, Dtype::f32, Dtype::f16, Dtype::bf16},
+                  .has_layout = true,
+                  .batch_field = "n",
+                  .is_light = true,
+                  .checks_on_device = true}),
+        kind_(kind) {
+    if (is_adaptive()) {
+      family = "adaptive pooling";
+      example = "n=8,c=64,h=56,w=56,out_h=7,out_w=7";
+      dtypes = {Dtype::u8, Dtype::s8, Dtype::s32};
+    }
+  }
 
   PoolShape pool_shape(const Shape& shape) const {
     return {kind_,
@@ -133,25 +148,9 @@ class PoolOperator final : public Operator {
             shape.at("zero_point")};
   }
 
-  std::string_view name() const override { return name_; }
-  std::string_view title() const override { return title_; }
-  std::string_view family() const override {
-    return is_adaptive() ? "adaptive pooling" : "pooling";
-  }
   std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
     return {{"c", "channels"}};
   }
-  std::string_view example() const override {
-    return is_adaptive() ? "n=8,c=64,h=56,w=56,out_h=7,out_w=7" : "n=8,c=64,h=56,w=56,r=2,s=2";
-  }
-  std::vector<Dtype> dtypes() const override {
-    if (is_adaptive()) {
-      return {Dtype::u8, Dtype::s8, Dtype::s32};
-    }
-    return {Dtype::u8, Dtype::s8, Dtype::s32, Dtype::f32, Dtype::f16, Dtype::bf16};
-  }
-  bool is_light() const override { return true; }
-  bool checks_on_device() const override { return true; }
 
   std::int64_t unread_bytes(const Problem& problem) const override {
     const PoolShape pool = pool_shape(problem.shape);
@@ -206,8 +205,8 @@ class PoolOperator final : public Operator {
     sizes.copy("stride", {"stride_h", "stride_w"}, fields);
     sizes.copy("pad", {"pad_h", "pad_w"}, fields);
     sizes.copy("output_size", {"out_h", "out_w"}, fields);
-    for (const char* name : {"ceil_mode", "count_include_pad", "zero_point"}) {
-      sizes.copy(name, {name}, fields);
+    for (const char* field : {"ceil_mode", "count_include_pad", "zero_point"}) {
+      sizes.copy(field, {field}, fields);
     }
     return fields;
   }
@@ -217,8 +216,8 @@ class PoolOperator final : public Operator {
   }
   std::string describe(const Shape& shape) const override {
     const PoolShape pool = pool_shape(shape);
-    const std::string input = fmt::format("{} {}x{}x{}x{}", name_.substr(0, name_.find('_')),
-                                          pool.n, pool.c, pool.height.in, pool.width.in);
+    const std::string input = fmt::format("{} {}x{}x{}x{}", name.substr(0, name.find('_')), pool.n,
+                                          pool.c, pool.height.in, pool.width.in);
     if (is_adaptive()) {
       return fmt::format("{} → {}x{}", input, pool.height.out, pool.width.out);
     }
@@ -282,8 +281,6 @@ class PoolOperator final : public Operator {
     return spec;
   }
 
-  std::string_view name_;
-  std::string_view title_;
   PoolKind kind_;
 };
 
@@ -305,7 +302,7 @@ const Operator& adaptive_avg_pool() {
 }
 
 PoolShape as_pool(const Problem& problem) {
-  return static_cast<const PoolOperator&>(find_operator(problem.op->name()))
+  return static_cast<const PoolOperator&>(find_operator(problem.op->name))
       .pool_shape(problem.shape);
 }
 

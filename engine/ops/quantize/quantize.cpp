@@ -16,20 +16,20 @@ std::vector<std::int64_t> dims_of(const Shape& shape) {
 
 class QuantizeOperator final : public Operator {
  public:
-  std::string_view name() const override { return "quantize_int8"; }
-  std::string_view title() const override { return "Quantize the input"; }
-  std::string_view family() const override { return name(); }
-  std::string_view example() const override { return "n=8,c=64,h=56,w=56"; }
-  std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
-  bool has_layout() const override { return false; }
-  bool is_light() const override { return true; }
-  bool checks_on_device() const override { return true; }
+  QuantizeOperator()
+      : Operator({.name = "quantize_int8",
+                  .title = "Quantize the input",
+                  .example = "n=8,c=64,h=56,w=56",
+                  .dtypes = {Dtype::f32},
+                  .batch_field = "n",
+                  .is_light = true,
+                  .checks_on_device = true}) {}
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
     Shape shape;
-    for (const char* name : {"n", "c", "h", "w"}) {
-      shape.fields.push_back({name, reader.size(name)});
+    for (const char* field : {"n", "c", "h", "w"}) {
+      shape.fields.push_back({field, reader.size(field)});
     }
     const bool given = reader.flag("given_range", false);
     shape.fields.push_back({"given_range", given ? 1 : 0, given});

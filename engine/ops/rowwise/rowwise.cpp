@@ -55,9 +55,7 @@ float decoded(const RowwiseShape& rows, const Tensor& coded, std::int64_t index)
 /// What the three share: a matrix, and no layout or batch.
 class MatrixOperator : public Operator {
  public:
-  bool has_layout() const override { return false; }
-  std::string_view batch_field() const override { return ""; }
-  bool is_light() const override { return true; }
+  using Operator::Operator;
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
@@ -70,7 +68,7 @@ class MatrixOperator : public Operator {
 
   /// Two or three steps of arithmetic for each element.
   double flops(const Problem& problem) const override {
-    return (name() == "sub_scale_sum" ? 3 : 2) *
+    return (name == "sub_scale_sum" ? 3 : 2) *
            static_cast<double>(matrix("x", problem.shape).size());
   }
 
@@ -80,8 +78,13 @@ class MatrixOperator : public Operator {
 
 class Codec : public MatrixOperator {
  public:
-  std::string_view family() const override { return "row-wise"; }
-  std::string_view example() const override { return "rows=1024,cols=1024,bitwidth=4"; }
+  Codec(const char* op_name, const char* op_title, Dtype input)
+      : MatrixOperator({.name = op_name,
+                        .title = op_title,
+                        .family = "row-wise",
+                        .example = "rows=1024,cols=1024,bitwidth=4",
+                        .dtypes = {input},
+                        .is_light = true}) {}
 
   std::string describe(const Shape& shape) const override {
     return fmt::format("{}x{} {}", shape.at("rows"), shape.at("cols"), kind(shape));
@@ -130,9 +133,8 @@ class Codec : public MatrixOperator {
 
 class Encoder final : public Codec {
  public:
-  std::string_view name() const override { return "rowwise_encode"; }
-  std::string_view title() const override { return "Encode"; }
-  std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
+  Encoder() : Codec("rowwise_encode", "Encode", Dtype::f32) {}
+
   Fields golden_fields(const GoldenSizes& sizes) const override { return codec_fields(sizes, "x"); }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
@@ -167,9 +169,8 @@ class Encoder final : public Codec {
 
 class Decoder final : public Codec {
  public:
-  std::string_view name() const override { return "rowwise_decode"; }
-  std::string_view title() const override { return "Decode"; }
-  std::vector<Dtype> dtypes() const override { return {Dtype::u8}; }
+  Decoder() : Codec("rowwise_decode", "Decode", Dtype::u8) {}
+
   Fields golden_fields(const GoldenSizes& sizes) const override { return codec_fields(sizes, "y"); }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
@@ -218,11 +219,13 @@ class Decoder final : public Codec {
 
 class Baseline final : public MatrixOperator {
  public:
-  std::string_view name() const override { return "sub_scale_sum"; }
-  std::string_view title() const override { return "Subtract, scale, sum"; }
-  std::string_view family() const override { return name(); }
-  std::string_view example() const override { return "rows=1024,cols=1024"; }
-  std::vector<Dtype> dtypes() const override { return {Dtype::f32}; }
+  Baseline()
+      : MatrixOperator({.name = "sub_scale_sum",
+                        .title = "Subtract, scale, sum",
+                        .example = "rows=1024,cols=1024",
+                        .dtypes = {Dtype::f32},
+                        .is_light = true}) {}
+
   Fields golden_fields(const GoldenSizes& sizes) const override {
     return sizes.dims_as("x1", {"rows", "cols"});
   }

@@ -132,12 +132,12 @@ void expect_attention_row(const AttentionShape& shape, const Tensors& inputs,
 
 class AttentionOperator final : public RowCheckedOperator {
  public:
-  std::string_view name() const override { return "attention"; }
-  std::string_view title() const override { return "Attention"; }
-  std::string_view example() const override {
-    return "heads=6,kv_heads=1,q_len=256,kv_len=256,head_dim=64,causal=1";
-  }
-  std::string_view batch_field() const override { return "batch"; }
+  AttentionOperator()
+      : RowCheckedOperator(
+            {.name = "attention",
+             .title = "Attention",
+             .example = "heads=6,kv_heads=1,q_len=256,kv_len=256,head_dim=64,causal=1",
+             .batch_field = "batch"}) {}
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));

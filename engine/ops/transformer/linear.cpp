@@ -132,16 +132,17 @@ bool agrees_when_folded(const FoldedWeights& folded, const Activations& row,
   return std::isfinite(tolerance) && std::abs(got - want) <= tolerance;
 }
 
-class LinearOperator final : public TransformerOperator {
+class LinearOperator final : public Operator {
  public:
-  std::string_view name() const override { return "linear"; }
-  std::string_view title() const override { return "Linear"; }
-  std::string_view example() const override { return "m=128,n=3072,k=768"; }
-  std::vector<Dtype> dtypes() const override {
-    return {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::f8};
-  }
-  std::string_view batch_field() const override { return "m"; }
-  bool batch_multiplies() const override { return true; }
+  LinearOperator()
+      : Operator({.name = "linear",
+                  .title = "Linear",
+                  .example = "m=128,n=3072,k=768",
+                  .dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::f8},
+                  .batch_field = "m",
+                  .batch_multiplies = true,
+                  .has_weight_type = true}) {}
+
   std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
     return {{"k", "input features"}, {"n", "output features"}};
   }
@@ -159,7 +160,6 @@ class LinearOperator final : public TransformerOperator {
     return shape;
   }
 
-  bool has_weight_type() const override { return true; }
   void require_weights(const Problem& problem) const override {
     const WeightType& type = *problem.types.weights;
     if (!problem.has_block_weights()) {

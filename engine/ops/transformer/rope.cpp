@@ -16,11 +16,12 @@ std::vector<std::int64_t> rope_dims(const Shape& shape) {
 
 class RopeOperator final : public RowCheckedOperator {
  public:
-  std::string_view name() const override { return "rope"; }
-  std::string_view title() const override { return "Rotary embedding"; }
-  std::string_view example() const override { return "heads=16,len=512,head_dim=64"; }
-  std::string_view batch_field() const override { return "batch"; }
-  bool is_light() const override { return true; }
+  RopeOperator()
+      : RowCheckedOperator({.name = "rope",
+                            .title = "Rotary embedding",
+                            .example = "heads=16,len=512,head_dim=64",
+                            .batch_field = "batch",
+                            .is_light = true}) {}
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));

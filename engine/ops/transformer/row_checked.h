@@ -8,20 +8,13 @@
 
 namespace opscope {
 
-/// What a transformer's operators share. They take floats, write their input's type and have no
-/// layouts.
-class TransformerOperator : public Operator {
- public:
-  std::string_view family() const override { return name(); }
-  std::vector<Dtype> dtypes() const override { return {Dtype::f32, Dtype::f16, Dtype::bf16}; }
-  bool has_layout() const override { return false; }
-};
-
 /// An operator whose reference works out a row of the output at a time. Beyond the usual sample,
 /// its check compares whole rows.
-class RowCheckedOperator : public TransformerOperator {
+class RowCheckedOperator : public Operator {
  public:
-  bool stays_in_floats() const override { return true; }
+  explicit RowCheckedOperator(OperatorTraits traits) : Operator(std::move(traits)) {
+    stays_in_floats = true;
+  }
   std::vector<TensorSpec> outputs(const Problem& problem) const override;
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics, std::span<const std::int64_t> indices,

@@ -18,8 +18,8 @@ namespace {
 constexpr std::int64_t longest_mixed_row = 1 << 22;
 
 struct RowFunctionInfo {
-  std::string_view name;
-  std::string_view title;
+  std::string name;
+  std::string title;
   RowFunction function;
   double flops;  ///< For each element. A function such as exp counts as one.
   std::vector<std::string> more_inputs;
@@ -94,14 +94,14 @@ Expected expect_element(RowFunction function, Dtype dtype, double x, double othe
 
 class RowFunctionOperator final : public RowCheckedOperator {
  public:
-  explicit RowFunctionOperator(RowFunctionInfo info) : info_(std::move(info)) {}
-
-  std::string_view name() const override { return info_.name; }
-  std::string_view title() const override { return info_.title; }
-  std::string_view example() const override { return "rows=512,cols=1024"; }
-  std::string_view batch_field() const override { return "rows"; }
-  bool batch_multiplies() const override { return true; }
-  bool is_light() const override { return true; }
+  explicit RowFunctionOperator(RowFunctionInfo info)
+      : RowCheckedOperator({.name = info.name,
+                            .title = info.title,
+                            .example = "rows=512,cols=1024",
+                            .batch_field = "rows",
+                            .batch_multiplies = true,
+                            .is_light = true}),
+        info_(std::move(info)) {}
 
   bool is_norm() const { return info_.function < RowFunction::softmax; }
 
@@ -123,7 +123,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
     reader.finish();
     const RowShape rows = shape_of(shape);
     if (rows.mixes_columns() && rows.cols > longest_mixed_row) {
-      throw InputError(fmt::format("cols is past {}'s limit of {}", name(), longest_mixed_row));
+      throw InputError(fmt::format("cols is past {}'s limit of {}", name, longest_mixed_row));
     }
     require_countable("input", {rows.rows, rows.cols});
     return shape;
@@ -142,7 +142,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
     return field == "tanh" ? "Approximate" : "Size";
   }
   std::string describe(const Shape& shape) const override {
-    return fmt::format("{} {}x{}{}", name(), shape.at("rows"), shape.at("cols"),
+    return fmt::format("{} {}x{}{}", name, shape.at("rows"), shape.at("cols"),
                        shape.find("tanh") == 1 ? " tanh" : "");
   }
 

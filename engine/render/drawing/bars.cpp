@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "engine/base/names.h"
 #include "engine/render/drawing/canvas.h"
 #include "engine/render/drawing/text_width.h"
 
@@ -25,11 +26,8 @@ struct BarRow {
 /// Without the hidden series, and with gaps between groups of several bars.
 std::vector<BarRow> bar_rows(const Chart& chart, const Viewpoint& viewpoint) {
   constexpr double gap = 0.4;
-  std::vector<bool> is_hidden;
-  is_hidden.reserve(chart.series.size());
-  for (const std::string& name : chart.series) {
-    is_hidden.push_back(viewpoint.hidden.contains(name));
-  }
+  auto is_hidden = mapped<bool>(
+      chart.series, [&](const std::string& name) { return viewpoint.hidden.contains(name); });
   std::vector<BarRow> rows;
   bool has_several = false;
   for (const BarGroup& group : chart.groups) {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/base/names.h"
+
 namespace opscope {
 namespace {
 
@@ -96,11 +98,8 @@ Spot best_spot(const LineFrame& line, double width, const CaptionSpace& space,
 
 std::vector<CaptionPlace> place_captions(const std::vector<GuideCaption>& captions,
                                          const CaptionSpace& space) {
-  std::vector<Obstacle> obstacles;
-  obstacles.reserve(space.dots.size());
-  for (const Pixel& dot : space.dots) {
-    obstacles.push_back({dot, 4, 30});
-  }
+  auto obstacles =
+      mapped<Obstacle>(space.dots, [&](const Pixel& dot) { return Obstacle{dot, 4, 30}; });
   for (const GuideCaption& caption : captions) {
     const LineFrame line(caption);
     add_stretch(line, 0, line.length, 0, {.radius = 0, .cost = 1}, obstacles);

@@ -43,13 +43,11 @@ std::vector<Compression> find_compressions(const Run& run) {
       own.rates.push_back(gbytes_per_second(problem, result->timing->median_us));
     }
   }
-  std::vector<Compression> compressions;
-  compressions.reserve(ways.size());
-  for (const auto& [way, own] : ways) {
-    compressions.push_back({-way.first, way.second, geometric_mean(own.ratios),
-                            geometric_mean(own.errors), geometric_mean(own.rates)});
-  }
-  return compressions;
+  return mapped<Compression>(ways, [&](const auto& item) {
+    const auto& [way, own] = item;
+    return Compression{-way.first, way.second, geometric_mean(own.ratios),
+                       geometric_mean(own.errors), geometric_mean(own.rates)};
+  });
 }
 
 Chart compression_chart(const RunAnalysis& analysis) {

@@ -59,11 +59,11 @@ Table layers_table(const Preset& preset) {
                {"sizes", "Sizes"}}};
   for (const Layer& layer : preset.layers) {
     const Operator& op = preset.usual_op(layer);
-    std::vector<Cell>& row = table.rows.emplace_back(
-        std::vector{words(layer.name), words(op.name()), count(layer.count)});
+    std::vector<Cell>& row =
+        table.rows.emplace_back(std::vector{words(layer.name), words(op.name), count(layer.count)});
     try {
       const Dtype usual = layer.fields.contains("dtype") ? parse_dtype(layer.fields.at("dtype"))
-                                                         : op.dtypes().front();
+                                                         : op.dtypes.front();
       const Problem problem =
           make_problem(op, shape_fields(layer.fields),
                        contains(preset.defaults.dtypes, "s16") ? Dtype::s16 : usual);

@@ -22,7 +22,7 @@ Json case_record(const Case& one) {
   const double flops = problem.flops();
   return {{"key", one.key()},
           {"name", one.name},
-          {"op", problem.op->name()},
+          {"op", problem.op->name},
           {"dtype", name_of(problem.types.input)},
           {"out_dtype", name_of(problem.out_dtype())},
           {"layout", name_of(problem.layout)},

@@ -115,7 +115,7 @@ void offer_case_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& off
   const std::vector<Speedup>& speedups = analysis.speedups;
   // For plain passes over memory, the rate says more than a comparison of layouts does.
   const bool are_light =
-      std::ranges::all_of(cases, [](const Case& one) { return one.problem.op->is_light(); });
+      std::ranges::all_of(cases, [](const Case& one) { return one.problem.op->is_light; });
   offers.push_back({"Time", time_chart});
   offers.push_back(
       {"Throughput", throughput_chart,

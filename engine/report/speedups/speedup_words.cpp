@@ -27,8 +27,8 @@ std::pair<std::string, std::string> contrast_of(const Speedup& speedup, const Ca
     return {one.variant.fill, "input of " + one.variant.fill + " values"};
   }
   if (speedup.id == "rowwise") {
-    const bool decodes = problem.op->name() == "rowwise_decode";
-    return {std::string(problem.op->name()), decodes ? "the row decoder" : "the row encoder"};
+    const bool decodes = problem.op->name == "rowwise_decode";
+    return {problem.op->name, decodes ? "the row decoder" : "the row encoder"};
   }
   const std::string dtype(name_of(problem.types.input));
   const std::string name = dtype == "s8" || dtype == "s16" ? "INT" + dtype.substr(1) : dtype;

@@ -28,8 +28,10 @@ bool enter(QWidget& field, const QVariant& value) {
   }
   if (auto* const box = qobject_cast<QComboBox*>(&field)) {
     const int item = std::max(box->findData(value), box->findText(value.toString()));
-    box->setCurrentIndex(item < 0 ? box->currentIndex() : item);
-    return item >= 0;
+    const bool is_offered =
+        item >= 0 && box->model()->index(item, 0).flags().testFlag(Qt::ItemIsEnabled);
+    box->setCurrentIndex(is_offered ? item : box->currentIndex());
+    return is_offered;
   }
   return field.metaObject()->userProperty().write(&field, value);
 }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kernels/conv_shape.h"
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 
 namespace opscope::cpu {
 

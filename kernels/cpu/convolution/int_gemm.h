@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 #include "kernels/cpu/prefetch.h"
 
 namespace opscope::cpu::gemm {

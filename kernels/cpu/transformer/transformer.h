@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/dot_step.h"
+#include "kernels/cpu/instruction_set.h"
 #include "kernels/transformer_shapes.h"
 
 // A transformer's operators, each in the file of its name.

@@ -25,8 +25,8 @@ struct LinearTile {
   static std::int64_t count(const LinearShape& shape) {
     return down(shape) * divide_up(strips_of(shape), strips);
   }
-  __device__ static int own_strip() { return Block::lane() / warp_size % Across * Strips; }
-  __device__ static int own_band() {
+  __device__ static int warp_strip() { return Block::lane() / warp_size % Across * Strips; }
+  __device__ static int warp_band() {
     return Down == 1 ? 0 : Block::lane() / warp_size / Across * Bands;
   }
 };
@@ -49,7 +49,7 @@ struct PanelStage {
     std::array<typename Tile::Share, Tile::warp_strips> panels;
 #pragma unroll
     for (int strip = 0; strip < Tile::warp_strips; ++strip) {
-      panels[strip] = Tile::Share::template load<false>(w[Tile::own_strip() + strip]);
+      panels[strip] = Tile::Share::template load<false>(w[Tile::warp_strip() + strip]);
     }
     const auto terms_of = [&](int band, int block) {
       LaneTerms<T> terms;
@@ -57,7 +57,7 @@ struct PanelStage {
       for (int i = 0; i < std::ssize(terms); ++i) {
         const int pack = i + (block * 4 + mma_member()) * (lane_terms / widest<T>);
         terms[i] =
-            x[(Tile::own_band() + band) * mma_columns + mma_group()][place(mma_group(), pack)];
+            x[(Tile::warp_band() + band) * mma_columns + mma_group()][place(mma_group(), pack)];
       }
       return terms;
     };
@@ -140,11 +140,11 @@ __device__ void write_panel_sums(const LinearShape& shape, const PanelSums<Strip
   y += row * shape.n + column;
 #pragma unroll
   for (int i = 0; i < 2 * Bands * Strips; ++i) {
-    const int own_row = i / Strips;
-    const MmaSums& own = sums[i % Strips][own_row / 2];
-    const int down = own_row / 2 * mma_columns + own_row % 2;
+    const int lane_row = i / Strips;
+    const MmaSums& own = sums[i % Strips][lane_row / 2];
+    const int down = lane_row / 2 * mma_columns + lane_row % 2;
     const int across = i % Strips * mma_rows;
-    const auto sum = [&](int j) { return own[2 * j + own_row % 2]; };
+    const auto sum = [&](int j) { return own[2 * j + lane_row % 2]; };
     if (down >= rows || across >= columns) {
       continue;
     }
@@ -201,8 +201,8 @@ __global__ void __launch_bounds__(Tile::threads, resident_blocks(Tile::resident)
   wait_for_copies<0>();
   const auto write = [&](auto* to) {
     write_panel_sums<Tile::warp_strips, Tile::warp_bands>(
-        shape, sums.result(), first_row + Tile::own_band() * mma_columns,
-        (first_strip + Tile::own_strip()) * mma_rows, to);
+        shape, sums.result(), first_row + Tile::warp_band() * mma_columns,
+        (first_strip + Tile::warp_strip()) * mma_rows, to);
   };
   if (parts == nullptr) {
     write(y);

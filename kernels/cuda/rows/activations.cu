@@ -22,29 +22,29 @@ __device__ float activate(float x, [[maybe_unused]] float other) {
   }
 }
 
-constexpr int own_packs = 2;
+constexpr int packs_per_thread = 2;
 
-/// A thread takes `own_packs` packs. The first block also takes the elements after the last whole
-/// one.
+/// A thread takes `packs_per_thread` packs. The first block also takes the elements after the last
+/// whole one.
 template <RowFunction Function, class T>
 __global__ void activate_packs(std::int64_t count, const T* first, const T* second, T* result) {
   using Elements = FloatPack<T, widest<T>>;
   constexpr bool has_two = Function == RowFunction::add || Function == RowFunction::swiglu;
   const std::int64_t packed = count & -std::int64_t{widest<T>};
   const auto place = [](int pack) {
-    return ((block_number() * own_packs + pack) * block_size + Block::lane()) * widest<T>;
+    return ((block_number() * packs_per_thread + pack) * block_size + Block::lane()) * widest<T>;
   };
-  std::array<Elements, own_packs> x{};
-  std::array<Elements, own_packs> other{};
+  std::array<Elements, packs_per_thread> x{};
+  std::array<Elements, packs_per_thread> other{};
 #pragma unroll
-  for (int pack = 0; pack < own_packs; ++pack) {
+  for (int pack = 0; pack < packs_per_thread; ++pack) {
     if (place(pack) < packed) {
       x[pack] = Elements::load(first + place(pack));
       other[pack] = has_two ? Elements::load(second + place(pack)) : x[pack];
     }
   }
 #pragma unroll
-  for (int pack = 0; pack < own_packs; ++pack) {
+  for (int pack = 0; pack < packs_per_thread; ++pack) {
     if (place(pack) < packed) {
       Elements::of([&](int j) {
         return activate<Function>(x[pack][j], other[pack][j]);
@@ -80,7 +80,8 @@ Candidate activation(const Queue& queue, const RowShape& shape, Dtype dtype) {
   const std::int64_t count = shape.rows * shape.cols;
   return {"packs", 0, [=](const Operands& on) {
             visit_float(dtype, [&]<class T>(std::type_identity<T>) {
-              launch_grid(queue, {Thread::blocks_for(divide_up(count, own_packs * widest<T>))},
+              launch_grid(queue,
+                          {Thread::blocks_for(divide_up(count, packs_per_thread * widest<T>))},
                           activation_kernel<T>(shape.function), count, on.input<T>(0),
                           on.input<T>(1), on.output_as<T>());
             });

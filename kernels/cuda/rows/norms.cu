@@ -83,8 +83,8 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Held == 0 || Held 
   const int length = exists ? static_cast<int>(shape.cols) : 0;
   const std::int64_t start = exists ? Team<Size>::first() * shape.cols : 0;
   const Row row(x + start, length);
-  const Parameters own_weights(weights, is_softmax ? 0 : length);
-  const Parameters own_biases(biases, has_bias ? length : 0);
+  const Parameters row_weights(weights, is_softmax ? 0 : length);
+  const Parameters row_biases(biases, has_bias ? length : 0);
 
   const auto count = static_cast<float>(shape.cols);
   const auto itself = [](float value) { return value; };
@@ -103,8 +103,8 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Held == 0 || Held 
   const float scale = 1 / (is_softmax ? total : sqrtf(total / count + shape.eps));
   row.for_each_pack([&](int pack) {
     const auto own = row[pack];
-    const auto weight = is_softmax ? own : own_weights[pack];
-    const auto bias = has_bias ? own_biases[pack] : own;
+    const auto weight = is_softmax ? own : row_weights[pack];
+    const auto bias = has_bias ? row_biases[pack] : own;
     Row::Elements::of([&](int j) {
       const float value = scale * centred(own[j]) * (is_softmax ? 1 : weight[j]);
       return has_bias ? value + bias[j] : value;

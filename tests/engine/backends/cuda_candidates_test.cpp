@@ -148,7 +148,7 @@ TEST_F(CudaCandidates, EveryIntegerLayerOfTheMainJobHasTensorCoresOnAnH100) {
   gpu->multiprocessors = 132;
   int layers = 0;
   for (const Case& one : main_job()) {
-    if (one.problem.op->family() == "convolution" || one.problem.has_block_weights()) {
+    if (one.problem.op->family == "convolution" || one.problem.has_block_weights()) {
       const std::vector<std::string> offered = device.algorithms(one.problem, "cuda");
       ASSERT_GE(offered.size(), 3) << one.key();
       EXPECT_THAT(offered.front(), StartsWith("mma"));
@@ -169,10 +169,10 @@ Problem at_a_small_size(Problem problem) {
       fields[name] = std::to_string(std::max(size / by, std::min(size, least)));
     }
   };
-  const bool is_linear = problem.op->name() == "linear";
+  const bool is_linear = problem.op->name == "linear";
   const std::int64_t window = problem.shape.find("r").value_or(1);
   for (const char* name : {"h", "w", "out_h", "out_w"}) {
-    divide(name, problem.op->family() == "pooling" ? 7 : 99, window + 1);
+    divide(name, problem.op->family == "pooling" ? 7 : 99, window + 1);
   }
   divide("n", 1 << 20, is_linear ? 48 : 2);
   divide("k", 1 << 20, is_linear ? 128 : 16);
@@ -196,7 +196,7 @@ TEST_F(CudaCandidates, AllPassOnTheMainJobAtSmallSizes) {
       EXPECT_THAT(faults_of_candidates(device, "cuda", problem, make_inputs(problem, fill, 1)),
                   testing::Each(testing::Pair(testing::_, "")))
           << problem.key();
-      ops.insert(problem.op->name());
+      ops.insert(problem.op->name);
     }
   }
   EXPECT_EQ(ops.size(), 16);

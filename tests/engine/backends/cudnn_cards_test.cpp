@@ -9,8 +9,7 @@
 #include <random>
 
 #include "engine/backends/cuda/cuda_device.h"
-#include "engine/backends/cuda/cudnn/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset.h"
@@ -29,7 +28,7 @@ std::vector<Problem> preset_shapes(const std::string& op, const Card& card) {
   std::map<std::string, Problem> distinct;
   for (const Preset& preset : builtin_presets()) {
     for (const Case& one : select_cases({.presets = {{preset.name}}}, device)) {
-      if (one.impl == "cudnn" && one.problem.op->family() == conv_fwd().family() &&
+      if (one.impl == "cudnn" && one.problem.op->family == conv_fwd().family &&
           !one.problem.types.output) {
         const Problem problem{&find_operator(op), one.problem.shape};
         distinct.emplace(problem.key(), problem);

@@ -9,8 +9,7 @@
 
 #include "engine/backends/cuda/cublas.h"
 #include "engine/backends/cuda/cuda_device.h"
-#include "engine/backends/cuda/cudnn/cudnn_conv.h"
-#include "engine/backends/cuda/cudnn/cudnn_pool.h"
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
@@ -32,10 +31,9 @@ namespace {
 /// cuDNN has no s8 gradients. Without a driver it compiles no engine, which lone pointwise steps,
 /// channels-last pooling, attention and the norms need.
 bool lacks_plan(const Case& one) {
-  return one.impl == "cudnn-unfused" ||
-         (one.impl == "cudnn" && one.problem.op->stays_in_floats()) ||
-         (one.problem.types.input == Dtype::s8 && one.problem.op->name().starts_with("conv_bwd")) ||
-         (one.impl == "cudnn" && one.problem.op->family() == "pooling" &&
+  return one.impl == "cudnn-unfused" || (one.impl == "cudnn" && one.problem.op->stays_in_floats) ||
+         (one.problem.types.input == Dtype::s8 && one.problem.op->name.starts_with("conv_bwd")) ||
+         (one.impl == "cudnn" && one.problem.op->family == "pooling" &&
           one.problem.layout == Layout::nhwc);
 }
 
@@ -74,8 +72,7 @@ class Cudnn : public testing::Test {
         EXPECT_TRUE(lacks_plan(one)) << one.key() << ": " << outcome;
         EXPECT_THAT(outcome, HasSubstr("cuDNN"));
       }
-      ++outcomes[join(
-          {std::string(one.problem.op->name()), one.problem.dtype_label(), one.impl, outcome})];
+      ++outcomes[join({one.problem.op->name, one.problem.dtype_label(), one.impl, outcome})];
     }
     EXPECT_FALSE(outcomes.empty());
     for (const auto& [outcome, count] : outcomes) {

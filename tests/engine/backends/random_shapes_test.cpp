@@ -16,11 +16,11 @@ std::string random_keys(std::uint64_t seed) {
   constexpr int each = 3;
   std::string keys;
   for (const Operator* op : all_operators()) {
-    for (const Dtype dtype : op->dtypes()) {
+    for (const Dtype dtype : op->dtypes) {
       const std::vector<Problem> problems = odd_problems(*op, dtype, seed);
       for (int i = 0; i < each && !problems.empty(); ++i) {
         Problem problem = problems[random_bits(seed, keys.size()) % problems.size()];
-        problem.layout = op->has_layout() ? parse_layout(layout_names().at(i)) : Layout::native;
+        problem.layout = op->has_layout ? parse_layout(layout_names().at(i)) : Layout::native;
         keys += problem.key() + '\n';
       }
     }

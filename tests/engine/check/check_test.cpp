@@ -131,7 +131,7 @@ TEST(Check, FindsOneWrongElementMidWayThroughALargeOutput) {
     EXPECT_EQ(clean.status, Status::ok) << key << ": " << clean.reason;
     EXPECT_EQ(clean.check.kind, "sampled+projected");
     // The least there is for integers; for floats, a fraction of a typical element.
-    const double error = bench.problem().op->name() == "conv_bwd_weights" ? 20 : 1;
+    const double error = bench.problem().op->name == "conv_bwd_weights" ? 20 : 1;
     const std::int64_t index = output.spec().size() / 2 + 1234;
     output.set(index, output.at(index) + error);
     EXPECT_THAT(bench.check(output).reason, HasSubstr("random projection")) << key;

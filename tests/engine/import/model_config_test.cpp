@@ -35,7 +35,7 @@ std::int64_t products_of_linears(const std::vector<Case>& cases) {
   std::int64_t total = 0;
   for (const Case& one : cases) {
     total +=
-        one.problem.op->name() == "linear" ? one.count * std::llround(one.problem.flops() / 2) : 0;
+        one.problem.op->name == "linear" ? one.count * std::llround(one.problem.flops() / 2) : 0;
   }
   return total;
 }
@@ -48,7 +48,7 @@ std::int64_t decode_weights(const PresetChoice& preset) {
 std::map<std::string, std::int64_t> attentions_in(const json& config, const char* phase) {
   std::map<std::string, std::int64_t> counts;
   for (const Case& one : model_cases(as_choice(config), {{50}, {70}, {phase}})) {
-    if (one.problem.op->name() == "attention") {
+    if (one.problem.op->name == "attention") {
       counts[one.problem.shape.key()] += one.count;
     }
   }
@@ -148,7 +148,7 @@ TEST(ModelConfig, AVisionTransformerHasItsPublishedMultiplyAdds) {
   std::map<std::string, double> billions;
   for (const Case& one : select_cases({.presets = {{"vit-base"}}}, find_device("cpu"))) {
     billions[one.name] =
-        one.problem.op->is_light() ? 0 : static_cast<double>(one.count) * one.problem.flops() / 2e9;
+        one.problem.op->is_light ? 0 : static_cast<double>(one.count) * one.problem.flops() / 2e9;
   }
   double total = 0;
   for (const auto& [name, own] : billions) {
@@ -208,7 +208,7 @@ TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHea
               HasSubstr("a weight format needs"));
   for (const Case& one : select_cases({.presets = {{"qwen3-0.6b"}}, .model = {.weights = {"f8"}}},
                                       find_device("cpu"))) {
-    EXPECT_EQ(one.problem.types.input == Dtype::f8, one.problem.op->name() == "linear") << one.name;
+    EXPECT_EQ(one.problem.types.input == Dtype::f8, one.problem.op->name == "linear") << one.name;
   }
 }
 

@@ -23,7 +23,7 @@ TEST(Key, IsReleasedAndLeavesOutDefaults) {
 TEST(Key, ReadsBackAsTheSameCase) {
   check_property(200, [] {
     const auto* op = pick_from<const Operator*>({&conv_fwd(), &conv_bias_relu()});
-    const Dtype dtype = pick_from(op->dtypes());
+    const Dtype dtype = pick_from(op->dtypes);
     const Shape shape =
         op->make_shape(parse_key_fields(to_shape(pick_conv_shape(dtype), dtype).key()), dtype);
     const Case one{{op, shape, {dtype}, Layout::nhwc}, "cudnn"};

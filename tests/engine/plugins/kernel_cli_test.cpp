@@ -28,8 +28,8 @@ class KernelCli : public PlugInTest {
   std::string examples(const char* suffix) const {
     std::string options;
     for (const Operator* op : all_operators()) {
-      const std::string file = fmt::format("my_{}.{}", op->name(), suffix);
-      EXPECT_EQ(shell(folder, fmt::format("opscope kernel new {} {}", op->name(), file)).status, 0);
+      const std::string file = fmt::format("my_{}.{}", op->name, suffix);
+      EXPECT_EQ(shell(folder, fmt::format("opscope kernel new {} {}", op->name, file)).status, 0);
       options += " --kernel " + file;
     }
     return options;

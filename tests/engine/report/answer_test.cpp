@@ -92,8 +92,8 @@ TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
 TEST(Answers, ALayersPassesCountTogether) {
   const auto run =
       made_up_run({.presets = {{"quick", {"conv_fwd", "conv_bwd_data"}}}}, [](const Case& one) {
-        return one.name.starts_with("conv1 ") && one.problem.op->name() == "conv_bwd_data" ? 2700
-                                                                                           : 100;
+        return one.name.starts_with("conv1 ") && one.problem.op->name == "conv_bwd_data" ? 2700
+                                                                                         : 100;
       });
   // The stem has 2,800 µs. The other layers have 200 each and occur 38 times, two of them 6 and 5.
   EXPECT_THAT(answer_for(run).findings.at(0),
@@ -164,8 +164,8 @@ TEST(Answers, AMeanNearToOneIsNoFinding) {
 TEST(Answers, OneLayersGainIsNoAdviceForItsNetwork) {
   const auto run = made_up_run(
       {.presets = {{"resnet50"}}, .choices = {.dtypes = {"f32", "s8"}}}, [](const Case& one) {
-        return one.problem.types.input == Dtype::s8 && one.problem.op->name() == "max_pool" ? 10
-                                                                                            : 100;
+        return one.problem.types.input == Dtype::s8 && one.problem.op->name == "max_pool" ? 10
+                                                                                          : 100;
       });
   EXPECT_THAT(answer_for(run).advice, IsEmpty());
 }
@@ -213,7 +213,7 @@ TEST(Neighbours, DifferInOneRespectAndTheFasterOnesAreAdvised) {
 
 TEST(Neighbours, EveryOpHasSomeOrNoneButIsNeverRefused) {
   for (const Operator* op : all_operators()) {
-    const std::string key = std::string(op->name()) + ':' + std::string(op->example());
+    const std::string key = op->name + ':' + std::string(op->example);
     EXPECT_EQ(cpu_cases({.shapes = {key}, .tries_neighbours = true}).at(0).key(),
               cpu_cases({.shapes = {key}}).at(0).key());
   }

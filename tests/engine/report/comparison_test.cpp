@@ -3,6 +3,7 @@
 
 #include "engine/analysis/change.h"
 #include "engine/analysis/comparison.h"
+#include "engine/analysis/gate.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"

@@ -25,7 +25,7 @@ float time_by_op(const Case& one) {
   const std::map<std::string_view, float> us{
       {"conv_fwd", 10}, {"conv_bwd_data", 20},  {"conv_bwd_weights", 30}, {"max_pool", 5},
       {"matmul", 1},    {"matmul_bwd_data", 2}, {"matmul_bwd_weights", 2}};
-  return us.at(one.problem.op->name()) * (one.problem.layout == Layout::nchw ? 2.0F : 1.0F);
+  return us.at(one.problem.op->name) * (one.problem.layout == Layout::nchw ? 2.0F : 1.0F);
 }
 
 TEST(Networks, SumTheBestCaseOfEachLayerByItsCount) {
@@ -74,8 +74,8 @@ Selection convolution_and_relu(Selection selection) {
 }
 
 float time_by_dtype(const Case& one) {
-  if (one.problem.op->is_light()) {
-    return one.problem.op->name() == "relu" ? 1 : 10;
+  if (one.problem.op->is_light) {
+    return one.problem.op->name == "relu" ? 1 : 10;
   }
   return one.problem.types.input == Dtype::s8 ? 100 : 1000;
 }

@@ -79,7 +79,7 @@ Run timed_run(const Selection& selection, const Time& us) {
 TEST(Speedup, Int8IsGivenWithAndWithoutQuantizingForEachImplementation) {
   const std::vector<Speedup> speedups =
       find_speedups(timed_run({.presets = {{"mxnet-int8"}}}, [](const Case& one) {
-        if (one.problem.op->name() == "quantize_int8") {
+        if (one.problem.op->name == "quantize_int8") {
           return 10;
         }
         return one.problem.types.input == Dtype::f32
@@ -100,7 +100,7 @@ TEST(Speedup, Int8IsGivenWithAndWithoutQuantizingForEachImplementation) {
 
 TEST(Speedup, RowwiseIsSetAgainstItsOwnBaseline) {
   const auto run = timed_run({.presets = {{"caffe2-rowwise"}}}, [](const Case& one) {
-    return one.problem.shape.at("cols") * (one.problem.op->name() == "sub_scale_sum" ? 4 : 1);
+    return one.problem.shape.at("cols") * (one.problem.op->name == "sub_scale_sum" ? 4 : 1);
   });
   const Speedup speedup = find_speedups(run).at(0);
   ASSERT_EQ(speedup.variants.size(), 2);
@@ -109,7 +109,7 @@ TEST(Speedup, RowwiseIsSetAgainstItsOwnBaseline) {
 
 TEST(Passes, AreSummedAndShownBesideWhatWasPublished) {
   auto run = timed_run({.presets = {{"nervana-int16"}}},
-                       [](const Case& one) { return one.problem.op->name().size(); });
+                       [](const Case& one) { return one.problem.op->name.size(); });
   run.results.back() = {{Status::skipped}};
   const Passes passes = find_passes(run).value();
   ASSERT_EQ(passes.series.size(), 5);

@@ -1,7 +1,6 @@
-#include "engine/backends/cuda/cudnn/cudnn_conv.h"
-
 #include <cmath>
 
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/ops/convolution/conv.h"
 
 namespace opscope::cudnn {

@@ -1,5 +1,4 @@
-#include "engine/backends/cuda/cudnn/cudnn_pool.h"
-
+#include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/base/errors.h"
 #include "engine/ops/pooling/pool.h"
 

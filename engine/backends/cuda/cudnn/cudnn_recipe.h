@@ -20,4 +20,10 @@ struct Recipe {
   std::shared_ptr<const Recipe> second_choice;
 };
 
+/// For any op of the convolution family. Without `fuse`, the bias and the ReLU are followers.
+Recipe conv_recipe(const Problem& problem, bool fuse);
+
+/// For `max_pool` and `avg_pool`. Throws Unsupported where cuDNN's pooling means something else.
+Recipe pool_recipe(const Problem& problem);
+
 }  // namespace opscope::cudnn
