@@ -156,6 +156,7 @@ int run_program(int argc, char** argv) {
   add_server_options(parser, options);
   add_device_option(parser, options);
   add_settings_options(parser, options);
+  add_run_options(parser, options);
   const std::vector<CLI::Option*> for_the_run = parser.get_options();
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");

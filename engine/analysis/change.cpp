@@ -119,6 +119,40 @@ Judgement judge_together(std::span<const Judgement> judgements, double threshold
   return whole;
 }
 
+Judgement judge_sum(std::span<const Term> terms, double threshold) {
+  constexpr double most_unjudged_share = 0.1;
+  double a_us = 0;
+  double b_us = 0;
+  for (const Term& term : terms) {
+    a_us += term.a_us;
+    b_us += term.a_us * term.judged.ratio;
+  }
+  double corrected = 0;
+  double unjudged = 0;
+  ErrorParts error;
+  Judgement range{.ratio = b_us / a_us, .low = 0, .high = 0};
+  for (const auto& [judged, own_us, disturbed] : terms) {
+    const double share = own_us * judged.ratio / b_us;
+    corrected += share * std::exp(judged.correction);
+    range.low += own_us / a_us * judged.low;
+    range.high += own_us / a_us * judged.high;
+    for (const auto& [cause, part] : judged.error) {
+      error[cause] += share * part;
+    }
+    if (!judged.has_interval()) {
+      // It may be off by a factor of two, or by as much as was seen.
+      const double weight = std::max(share, own_us / a_us);
+      error[0] += weight * std::log(std::max(judged.high / judged.low, 2.0));
+      unjudged += weight;
+      range.doubt = disturbed || range.doubt.empty() ? judged.doubt : range.doubt;
+    }
+  }
+  return unjudged > most_unjudged_share
+             ? range
+             : judge_corrected(std::log(range.ratio), std::log(corrected), std::move(error),
+                               threshold);
+}
+
 Judgement without_verdict(const Result& a, const Result& b, std::string doubt) {
   const Timing& before = a.timing.value();
   const Timing& after = b.timing.value();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -96,8 +97,12 @@ const Result* valid_side(const Run& run, std::optional<std::size_t> position,
 }
 
 bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
+  // The probe runs on the widest vectors that the run may use.
   const auto probe = [](const RunInfo& info) {
-    return info.machine.contains("pace_probe") ? info.machine.at("pace_probe") : "";
+    const auto fact = [&](const char* name) {
+      return info.machine.contains(name) ? info.machine.at(name) : "";
+    };
+    return std::pair(fact("pace_probe"), fact("simd"));
   };
   return a.info.device_name == b.info.device_name && probe(a.info) == probe(b.info) &&
          a.timed(row.a)->threads == b.timed(row.b)->threads;
@@ -106,7 +111,7 @@ bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
 /// For each row. Five rounds or a few runs can look steadier than a case is, so each case is taken
 /// to stray at least as far as the median case does.
 std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<ComparisonRow>& rows,
-                             const Precedents& precedents) {
+                             const Precedents& precedents, const StoredRule& rule) {
   constexpr std::size_t enough_runs = 6;
   std::vector<Drift> drifts(rows.size());
   std::vector<float> spreads;
@@ -118,10 +123,10 @@ std::vector<Drift> drifts_of(const Run& a, const Run& b, const std::vector<Compa
       continue;
     }
     const bool same_device = have_one_probe(a, b, rows[i]);
-    spreads.push_back(static_cast<float>(round_spread(*before, *after, same_device)));
+    spreads.push_back(static_cast<float>(round_spread(*before, *after, same_device, rule)));
     const auto past = precedents.find({a.cases[*rows[i].a].key(), before->fill});
     if (same_device && past != precedents.end()) {
-      drifts[i].of_runs = usual_step(past->second);
+      drifts[i].of_runs = usual_step(past->second, rule);
     }
     if (drifts[i].of_runs) {
       steps.push_back(static_cast<float>(*drifts[i].of_runs));
@@ -159,8 +164,8 @@ std::optional<Judgement> judge_as_pair(const Result& a, const Result& b, double 
   return judged.has_interval() || a.provisional ? std::optional(judged) : std::nullopt;
 }
 
-void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& comparison,
-               ComparisonRow& row) {
+void judge_row(const Run& a, const Run& b, const Drift& drift, const StoredRule& rule,
+               Comparison& comparison, ComparisonRow& row) {
   row.name = row.a ? a.cases[*row.a].name : b.cases[*row.b].name;
   const Result* const before = valid_side(a, row.a, row.notes);
   const Result* const after = valid_side(b, row.b, row.notes);
@@ -176,9 +181,11 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, Comparison& compa
     row.disturbed = true;
   } else if (!row.judgement) {
     row.judgement =
-        judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift);
+        judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift, rule);
     comparison.with_precedents += drift.of_runs ? 1 : 0;
   }
+  row.change_us = static_cast<double>(b.cases[*row.b].count) *
+                  (after->timing->median_us - before->timing->median_us);
   row.inexact = before->is_inexact() || after->is_inexact();
   if (row.inexact) {
     row.notes.emplace_back("inexact");
@@ -220,6 +227,72 @@ std::optional<Judgement> geomean_of(const Comparison& comparison) {
   }
   return judgements.empty() ? std::nullopt
                             : std::optional(judge_together(judgements, comparison.threshold));
+}
+
+/// Before the differences have any of cases or of algorithms.
+void add_kernels_ratio(const Run& a, const Run& b, Comparison& comparison) {
+  const auto is_of_a_kernel = [](const Difference& one) {
+    return one.name.starts_with(kernel_fact("")) || one.name.starts_with(runtime_fact(""));
+  };
+  if (!std::ranges::all_of(comparison.differences, is_of_a_kernel)) {
+    return;
+  }
+  std::vector<Judgement> judgements;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (!row.judgement || row.disturbed || !is_users(b.info, b.cases[*row.b].impl)) {
+      continue;
+    }
+    const Case& after = b.cases[*row.b];
+    const auto is_its_own = [&](const Difference& one) {
+      return !is_fact_of_another(one.name, after.impl);
+    };
+    if (a.cases[*row.a].problem.key() == after.problem.key() &&
+        (a.cases[*row.a].impl != after.impl ||
+         std::ranges::any_of(comparison.differences, is_its_own))) {
+      add_once(comparison.kernels, after.impl);
+      judgements.push_back(*row.judgement);
+    }
+  }
+  if (!judgements.empty()) {
+    comparison.of_kernels = judge_together(judgements, comparison.threshold);
+  }
+}
+
+/// The fastest cases of a layer need not share a row. If the sides took turns, B's then counts
+/// against the case that it met, and all that lies between that one and A's is in doubt.
+JudgeLayer layer_judge(const Run& a, const Run& b, const Comparison& comparison,
+                       const Drift& drift) {
+  const auto name = [](const Run& run, std::size_t position) {
+    return run.cases[position].key() + ' ' + run.cases[position].fill;
+  };
+  std::map<std::string, std::map<std::string, const ComparisonRow*>> rows;
+  for (const ComparisonRow& row : comparison.rows) {
+    if (row.judgement) {
+      rows[name(b, *row.b)][name(a, *row.a)] = &row;
+    }
+  }
+  return [&, name, drift, rows = std::move(rows)](std::size_t of_a, std::size_t of_b) {
+    const Result& before = *a.timed(of_a);
+    const Result& after = *b.timed(of_b);
+    const auto met = rows.find(name(b, of_b));
+    if (met != rows.end() && met->second.contains(name(a, of_a))) {
+      return *met->second.at(name(a, of_a))->judgement;
+    }
+    if (!comparison.paired || met == rows.end()) {
+      return comparison.paired
+                 ? without_verdict(before, after, "no turns")
+                 : judge_change(before, after, have_one_probe(a, b, {.a = of_a, .b = of_b}),
+                                comparison.threshold, drift);
+    }
+    const ComparisonRow& row = *met->second.begin()->second;
+    const double gap = std::log(a.timed(row.a)->timing->median_us / before.timing->median_us);
+    Judgement judged = *row.judgement;
+    if (judged.has_interval()) {
+      judged.error[0] += std::abs(gap);
+      return judge_ratio(std::log(judged.ratio) + gap, judged.error, comparison.threshold);
+    }
+    return without_verdict(before, after, judged.doubt);
+  };
 }
 
 /// Each distinct change once, and in the notes of the rows that have it.
@@ -289,7 +362,7 @@ std::string Comparison::summary() const {
 }
 
 bool ComparisonRow::is_shown_above(double share) const {
-  return judgement && judgement->has_interval() && judgement->low > 1 + share;
+  return judgement && judgement->is_shown_above(share);
 }
 
 bool ComparisonRow::is_undecided_at(double share) const {
@@ -297,18 +370,31 @@ bool ComparisonRow::is_undecided_at(double share) const {
          (judgement->ratio > 1 + share || disturbed || on_fewer_threads);
 }
 
-bool ComparisonRow::is_open(std::optional<double> gate) const {
-  return change() == Change::unclear || (gate && is_undecided_at(*gate));
-}
-
-std::vector<Case> Comparison::open_cases(const Run& b, std::optional<double> gate) const {
-  std::vector<Case> cases;
-  for (const ComparisonRow& row : rows) {
-    if (row.is_open(gate)) {
-      cases.push_back(b.cases[*row.b]);
+std::vector<const ComparisonRow*> Comparison::open_rows(const Run& b,
+                                                        const Question& question) const {
+  std::set<std::string> in_open_totals;
+  for (const TotalChange& total : totals) {
+    if (question.total_gate && total.is_gated && total.judgement &&
+        total.judgement->is_undecided_at(*question.total_gate)) {
+      for (const LayerChange& layer : total.layers) {
+        in_open_totals.insert(b.cases[layer.b].key());
+      }
     }
   }
-  return cases;
+  std::vector<const ComparisonRow*> open;
+  for (const ComparisonRow& row : rows) {
+    if (row.change() == Change::unclear || (question.gate && row.is_undecided_at(*question.gate)) ||
+        (row.judgement && !in_open_totals.empty() &&
+         in_open_totals.contains(b.cases[*row.b].key()))) {
+      open.push_back(&row);
+    }
+  }
+  return open;
+}
+
+std::vector<Case> Comparison::open_cases(const Run& b, const Question& question) const {
+  return mapped<Case>(open_rows(b, question),
+                      [&](const ComparisonRow* row) { return b.cases[*row->b]; });
 }
 
 void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {
@@ -353,18 +439,22 @@ double usual_threshold(std::span<const Run> runs) {
              : default_threshold;
 }
 
-Comparison compare_runs(const Run& a, const Run& b, double threshold,
-                        const Precedents& precedents) {
+Comparison compare_runs(const Run& a, const Run& b, double threshold, const Precedents& precedents,
+                        const StoredRule& rule) {
   const bool across = a.info.device_name != b.info.device_name;
   const bool paired = are_paired(a.info, b.info);
   Comparison comparison{
       threshold, across, paired, differences_between(a, b),
       paired ? match_by_position(a, b) : match(entries_of(a, across), entries_of(b, across))};
   const std::vector<Drift> drifts = paired ? std::vector<Drift>(comparison.rows.size())
-                                           : drifts_of(a, b, comparison.rows, precedents);
+                                           : drifts_of(a, b, comparison.rows, precedents, rule);
   for (std::size_t i = 0; i < drifts.size(); ++i) {
-    judge_row(a, b, drifts[i], comparison, comparison.rows[i]);
+    judge_row(a, b, drifts[i], rule, comparison, comparison.rows[i]);
   }
+  add_kernels_ratio(a, b, comparison);
+  comparison.totals = compare_totals(
+      a, b, layer_judge(a, b, comparison, drifts.empty() ? Drift() : Drift{drifts[0].of_rounds}),
+      threshold);
   if (paired) {
     add_case_differences(a, b, comparison);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/analysis/change.h"
+#include "engine/analysis/total_changes.h"
 #include "engine/model/past_results.h"
 #include "engine/wording/differences.h"
 
@@ -24,14 +24,13 @@ struct ComparisonRow {
   bool on_fewer_threads = false;       ///< Its sides took fewer, since the CPU was busy.
   bool newly_failed = false;           ///< `wrong` or an `error` in B, and not in A.
   std::vector<std::string> notes;
+  double change_us = 0;  ///< B's time less A's, with the case's count.
 
   Change change() const { return judgement ? judgement->change : Change::unmatched; }
   /// Whether its whole interval is slower by more than `share`.
   bool is_shown_above(double share) const;
   /// Whether a gate at `share` can neither pass it nor fail it.
   bool is_undecided_at(double share) const;
-  /// Whether measuring it again could change its verdict, or that of a gate.
-  bool is_open(std::optional<double> gate) const;
 };
 
 /// Run B against run A.
@@ -43,6 +42,10 @@ struct Comparison {
   std::vector<ComparisonRow> rows;   ///< In A's order, then those that only B has.
   std::optional<Judgement> geomean;  ///< Of the ratios, over the rows that are not disturbed.
   std::size_t with_precedents = 0;   ///< The rows whose drift is known from identical runs.
+  std::vector<TotalChange> totals;
+  /// If the runs differ in nothing but the user's kernels: those, and the geomean of their cases.
+  std::vector<std::string> kernels;
+  std::optional<Judgement> of_kernels;
 
   std::size_t count(Change change) const;
   /// The rows of which `mark` holds, such as `&ComparisonRow::disturbed`.
@@ -51,14 +54,16 @@ struct Comparison {
   }
   /// "2 slower, 10 same; geomean 1.08× slower (1.06 – 1.10× slower) over 12 cases: slower".
   std::string summary() const;
-  /// B's cases in the rows that are open.
-  std::vector<Case> open_cases(const Run& b, std::optional<double> gate = {}) const;
+  /// Those whose verdict, or a gate's, could change if they were measured again.
+  std::vector<const ComparisonRow*> open_rows(const Run& b, const Question& question = {}) const;
+  /// B's cases in those.
+  std::vector<Case> open_cases(const Run& b, const Question& question = {}) const;
 };
 
 /// On one model of device, cases are matched by key. Otherwise problems are, and each side takes
 /// its fastest valid implementation. The sides of an A/B comparison are matched by position.
 Comparison compare_runs(const Run& a, const Run& b, double threshold = default_threshold,
-                        const Precedents& precedents = {});
+                        const Precedents& precedents = {}, const StoredRule& rule = {});
 
 /// Gives `a` and `b` the results of an A/B comparison of some of their cases, where that has an
 /// interval or a failure.

@@ -16,6 +16,41 @@ std::string about(const Case& one, std::string_view finding) {
   return fmt::format("{}: {} ({})", one.name, finding, one.key());
 }
 
+std::string about(const TotalChange& total) {
+  return fmt::format(
+      "the total of {}: {}", total.title(),
+      total.judgement->has_interval() ? total.judgement->ratio_text() : total.judgement->doubt);
+}
+
+std::vector<const TotalChange*> gated_totals(const Comparison& comparison,
+                                             const Question& question) {
+  std::vector<const TotalChange*> totals;
+  for (const TotalChange& total : comparison.totals) {
+    if (question.total_gate && total.is_gated) {
+      totals.push_back(&total);
+    }
+  }
+  return totals;
+}
+
+/// Empty if each of A's networks has a total to be judged by.
+std::string why_no_totals(const Run& a, const Comparison& comparison, const Question& question) {
+  std::set<std::string> judged;
+  for (const TotalChange* total : gated_totals(comparison, question)) {
+    if (!total->judgement) {
+      return fmt::format("the totals of {} cannot be compared, since {}", total->title(),
+                         total->obstacle);
+    }
+    judged.insert(total->network);
+  }
+  for (const Case& one : a.cases) {
+    if (one.origin.network && !judged.contains(one.origin.network->name)) {
+      return "only one of the runs has a total of " + one.origin.network->name;
+    }
+  }
+  return judged.empty() ? "the runs have no network, and so no total" : "";
+}
+
 /// A run that an older version stored does not say which ops its kernels had.
 bool has_dropped(const RunInfo& run, const Case& one) {
   const PlugIn* const kernel = run.settings.device.plug_ins.find(one.impl);
@@ -23,7 +58,8 @@ bool has_dropped(const RunInfo& run, const Case& one) {
 }
 
 /// Every case counts, and not only the best that a row across devices stands for.
-Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, double share) {
+Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison,
+                    const Question& question) {
   Reasons reasons;
   for (std::size_t i = 0; i < b.cases.size(); ++i) {
     if (b.failed(i)) {
@@ -49,8 +85,13 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, do
     if (a.timed(row.a) && row.b) {
       had_a_time.insert(*row.b);
     }
-    if (row.is_shown_above(share)) {
+    if (question.gate && row.is_shown_above(*question.gate)) {
       reasons.push_back(about(b.cases[*row.b], row.judgement->ratio_text()));
+    }
+  }
+  for (const TotalChange* total : gated_totals(comparison, question)) {
+    if (total->judgement && total->judgement->is_shown_above(*question.total_gate)) {
+      reasons.push_back(about(*total));
     }
   }
   for (const std::size_t i : had_a_time) {
@@ -63,7 +104,8 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison, do
 }
 
 /// Empty if there is something.
-std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& comparison) {
+std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& comparison,
+                                 const Question& question) {
   if (a.info.uuid == b.info.uuid) {
     return fmt::format("run {} is set against itself", a.info.id);
   }
@@ -84,6 +126,10 @@ std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& c
           b.info.id, kernel.name, a.info.id);
     }
   }
+  if (std::string why = question.total_gate ? why_no_totals(a, comparison, question) : "";
+      !why.empty()) {
+    return why;
+  }
   const auto has_interval = [](const ComparisonRow& row) {
     return row.judgement && row.judgement->has_interval();
   };
@@ -99,22 +145,29 @@ std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& c
 
 }  // namespace
 
-GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison, double share) {
-  if (Reasons failures = failures_of(a, b, comparison, share); !failures.empty()) {
+GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison,
+                       const Question& question) {
+  if (Reasons failures = failures_of(a, b, comparison, question); !failures.empty()) {
     return {GateOutcome::failed, std::move(failures)};
   }
-  if (const std::string why = why_nothing_to_judge(a, b, comparison); !why.empty()) {
+  if (const std::string why = why_nothing_to_judge(a, b, comparison, question); !why.empty()) {
     return {GateOutcome::nothing_to_judge, {why}};
   }
   GateVerdict verdict;
   for (const ComparisonRow& row : comparison.rows) {
-    if (row.is_undecided_at(share)) {
+    if (question.gate && row.is_undecided_at(*question.gate)) {
       const std::string timed =
           row.judgement->ratio_text() + (row.on_fewer_threads ? ", on fewer threads" : "");
-      verdict.outcome = GateOutcome::undecided;
       verdict.reasons.push_back(about(b.cases[*row.b], row.disturbed ? "disturbed" : timed));
     }
   }
+  const bool on_fewer_threads = comparison.count(&ComparisonRow::on_fewer_threads) > 0;
+  for (const TotalChange* total : gated_totals(comparison, question)) {
+    if (total->judgement->is_undecided_at(*question.total_gate) || on_fewer_threads) {
+      verdict.reasons.push_back(about(*total) + (on_fewer_threads ? ", on fewer threads" : ""));
+    }
+  }
+  verdict.outcome = verdict.reasons.empty() ? GateOutcome::passed : GateOutcome::undecided;
   return verdict;
 }
 

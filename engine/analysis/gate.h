@@ -12,8 +12,9 @@ struct GateVerdict {
   std::vector<std::string> reasons;  ///< One for each case that decides it, or one for the runs.
 };
 
-/// Whether B may replace A, if no case may be slower by more than `share`. docs/comparing.md has
-/// the rule.
-GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison, double share);
+/// Whether B may replace A, if no case and no total may be slower by more than the question's gates
+/// allow. It must have one. docs/comparing.md has the rule.
+GateVerdict judge_gate(const Run& a, const Run& b, const Comparison& comparison,
+                       const Question& question);
 
 }  // namespace opscope

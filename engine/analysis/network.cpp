@@ -35,6 +35,7 @@ struct NetworkEntry {
   std::vector<Precision> precisions;
   std::vector<Precision> leading_precisions;
   std::vector<LayerEntry> layers;
+  std::vector<std::size_t> positions;
   std::map<std::string, std::size_t> layer_numbers;
 
   /// Each gets a sum. A network whose layers have different dtypes, one each, has one for them all.
@@ -104,6 +105,7 @@ std::vector<NetworkEntry> gather(const Run& run) {
       network.layers.push_back({&one});
     }
     const Precision precision{one.problem.types.input, one.problem.dtype_label(), one.variant.fill};
+    network.positions.push_back(position);
     add_once(network.precisions, precision);
     if (leads(one)) {
       add_once(network.leading_precisions, precision);
@@ -131,11 +133,22 @@ PassCases cases_in(const LayerEntry& layer, const Precision& precision) {
   return own.size() == 1 ? own.begin()->second : PassCases();
 }
 
-/// A disturbed one only if there is no other.
-std::optional<std::size_t> fastest_valid(const Run& run,
-                                         const std::vector<std::size_t>& positions) {
+/// 0 for a stack's own case, 1 for the library behind a user's kernel, and 2 for one that it
+/// borrows.
+int distance_from(const std::string& stack, const Run& run, std::size_t position) {
+  const std::string own = stack_of(run.cases[position].impl);
+  if (stack == best_of_all || own == stack) {
+    return 0;
+  }
+  return is_vendors(own) && is_users(run.info, stack) ? 1 : 2;
+}
+
+/// Among those nearest to the stack. A disturbed one only if there is no other.
+std::optional<std::size_t> fastest_valid(const Run& run, const std::vector<std::size_t>& positions,
+                                         const std::string& stack) {
   const auto rank = [&](std::size_t position) {
-    return std::pair(run.timed(position)->disturbed, run.timed(position)->timing->median_us);
+    return std::tuple(distance_from(stack, run, position), run.timed(position)->disturbed,
+                      run.timed(position)->timing->median_us);
   };
   std::optional<std::size_t> best;
   for (const std::size_t position : positions) {
@@ -151,6 +164,7 @@ void accumulate(std::optional<LayerSum>& total, const LayerSum& part, double cou
   sum.timing.median_us += count * part.timing.median_us;
   sum.timing.low_us += count * part.timing.low_us;
   sum.timing.high_us += count * part.timing.high_us;
+  sum.borrowed_us += count * part.borrowed_us;
   sum.inexact = sum.inexact || part.inexact;
   sum.disturbed = sum.disturbed || part.disturbed;
   sum.complete = sum.complete && part.complete;
@@ -178,21 +192,23 @@ std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t p
                      cases[pass].empty() ? "not measured" : run.status_at(cases[pass].front()));
 }
 
-NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases, Dtype dtype,
-                       bool trains, Gaps& gaps) {
+NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases,
+                       const StackSum& sum, bool trains, Gaps& gaps) {
   const Operator& op = *first.problem.op;
-  NetworkLayer layer{.name = first.name, .count = first.count, .op = op.name};
+  NetworkLayer layer{
+      .name = first.name, .count = first.count, .op = op.name, .key = layer_key(first)};
   const bool may_lack_passes = first.origin.network->is_recording && cases != PassCases();
   std::vector<std::string> labels;
   for (std::size_t pass = 0; pass < (trains ? cases.size() : 1); ++pass) {
     LayerSum part{.complete = false};
     double count = 0;
-    layer.best[pass] = fastest_valid(run, cases[pass]);
+    layer.best[pass] = fastest_valid(run, cases[pass], sum.stack);
     if (const std::optional<std::size_t> best = layer.best[pass]) {
       part = {*run.results[*best]->timing, run.results[*best]->is_inexact(),
               run.results[*best]->disturbed};
+      part.borrowed_us = distance_from(sum.stack, run, *best) > 1 ? part.timing.median_us : 0;
       count = static_cast<double>(run.cases[*best].count);
-      labels.push_back(label_of(run.cases[*best], dtype));
+      labels.push_back(label_of(run.cases[*best], sum.element_type));
       gaps.timed_flops += count * first.problem.flops();
     } else if (may_lack_passes && cases[pass].empty()) {
       continue;
@@ -217,15 +233,20 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
   return layer;
 }
 
-/// The layers that quantize belong only to the s8 sums, if there are any.
-bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
-                    const Precision& precision) {
-  return layer.first->problem.op->name != quantize_int8().name || precision.dtype == Dtype::s8 ||
-         precision.is_mixed ||
-         std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::dtype) == 0;
+bool quantizes(const LayerEntry& layer) {
+  return layer.first->problem.op->name == quantize_int8().name;
 }
 
-void add_shares(NetworkSum& sum) {
+/// The layers that quantize belong only to the s8 sums. A network's own are in any, if it has none
+/// of those.
+bool belongs_to_sum(const LayerEntry& layer, const NetworkEntry& entry,
+                    const Precision& precision) {
+  return !quantizes(layer) || precision.dtype == Dtype::s8 || precision.is_mixed ||
+         (!layer.first->origin.is_aside &&
+          std::ranges::count(entry.leading_precisions, Dtype::s8, &Precision::dtype) == 0);
+}
+
+void add_shares(StackSum& sum) {
   const double total_us = sum.totals[sum.whole()]->timing.median_us;
   for (NetworkLayer& layer : sum.layers) {
     const std::optional<LayerSum>& own = layer.sums[sum.whole()];
@@ -233,54 +254,91 @@ void add_shares(NetworkSum& sum) {
   }
 }
 
-NetworkSum sum_network(const Run& run, const NetworkEntry& entry, const Precision& precision) {
+void add_layer(const Run& run, const LayerEntry& entry, const PassCases& cases, bool trains,
+               StackSum& sum, Gaps& gaps) {
+  const bool is_aside = entry.first->origin.is_aside;
+  Gaps unsaid;
+  NetworkLayer layer =
+      sum_layer(run, *entry.first, cases, sum, trains && !is_aside, is_aside ? unsaid : gaps);
+  if (quantizes(entry) && layer.sums[0]) {
+    accumulate(sum.quantizing, *layer.sums[0]);
+    sum.counts_quantizing = !is_aside;
+  }
+  if (is_aside) {
+    return;
+  }
+  for (std::size_t i = 0; i < sum_names.size(); ++i) {
+    if (layer.sums[i]) {
+      accumulate(sum.totals[i], *layer.sums[i]);
+    }
+  }
+  for (const std::optional<std::size_t>& best : layer.best) {
+    if (best) {
+      sum.covers[run.cases[*best].problem.op->name] += run.cases[*best].count;
+    }
+  }
+  sum.layers.push_back(std::move(layer));
+}
+
+void list_gaps(const Gaps& gaps, bool trains, StackSum& sum) {
+  sum.flops_share *=
+      gaps.missed_flops > 0 ? gaps.timed_flops / (gaps.timed_flops + gaps.missed_flops) : 1;
+  for (const auto& [reason, names] : gaps.layers) {
+    sum.left_out.push_back(fmt::format(
+        "{} ({})", reason, names.size() > 3 ? counted(names.size(), "layer") : join(names)));
+  }
+  sum.left_out.push_back(fmt::format("{}layout changes between layers{} and a framework's overhead",
+                                     sum.covers.contains("broadcast_add") ? "" : "biases, ",
+                                     trains ? ", the loss, the optimizer" : ""));
+}
+
+StackSum sum_stack(const Run& run, const NetworkEntry& entry, const Precision& precision,
+                   std::string_view stack) {
   const bool trains = std::ranges::any_of(entry.layers, [&](const LayerEntry& layer) {
     const PassCases cases = cases_in(layer, precision);
     return !cases[1].empty() || !cases[2].empty();
   });
   const Network& network = *entry.network;
-  NetworkSum sum{.network = network.name,
-                 .dtype = precision.label(),
-                 .totals = {LayerSum()},
-                 .left_out = network.left_out,
-                 .phase = network.phase,
-                 .element_type = precision.dtype};
+  StackSum sum{.network = network.name,
+               .dtype = precision.label(),
+               .stack = std::string(stack),
+               .totals = {LayerSum()},
+               .left_out = network.left_out,
+               .phase = network.phase,
+               .element_type = precision.dtype,
+               .flops_share = network.flops_share};
   Gaps gaps;
-  for (const LayerEntry& own : entry.layers) {
-    if (!belongs_to_sum(own, entry, precision)) {
-      continue;
-    }
-    const NetworkLayer& layer = sum.layers.emplace_back(
-        sum_layer(run, *own.first, cases_in(own, precision), precision.dtype, trains, gaps));
-    for (std::size_t i = 0; i < sum_names.size(); ++i) {
-      if (layer.sums[i]) {
-        accumulate(sum.totals[i], *layer.sums[i]);
-      }
-    }
-    for (const std::optional<std::size_t>& best : layer.best) {
-      if (best) {
-        sum.covers[run.cases[*best].problem.op->name] += run.cases[*best].count;
-      }
+  for (const LayerEntry& layer : entry.layers) {
+    if (belongs_to_sum(layer, entry, precision)) {
+      add_layer(run, layer, cases_in(layer, precision), trains, sum, gaps);
     }
   }
+  const bool lacks_shards = std::ssize(run.info.shards) < run.info.shard_count;
+  if (lacks_shards) {
+    sum.left_out.emplace_back("the layers of other shards");
+  }
   for (std::optional<LayerSum>& total : sum.totals) {
-    if (total && network.lacks_costly_work) {
+    if (total && (network.lacks_costly_work || lacks_shards)) {
       total->complete = false;
     }
   }
-  add_shares(sum);
-  sum.flops_share =
-      network.flops_share *
-      (gaps.missed_flops > 0 ? gaps.timed_flops / (gaps.timed_flops + gaps.missed_flops) : 1);
-  for (const auto& [reason, names] : gaps.layers) {
-    sum.left_out.push_back(fmt::format(
-        "{} ({})", reason, names.size() > 3 ? counted(names.size(), "layer") : join(names)));
+  if (sum.quantizing && !sum.quantizing->complete && !sum.counts_quantizing) {
+    sum.quantizing.reset();
   }
-  sum.left_out.emplace_back(
-      trains ? "biases, layout changes between layers, the loss, the optimizer and a framework's "
-               "overhead"
-             : "biases, layout changes between layers and a framework's overhead");
+  add_shares(sum);
+  list_gaps(gaps, trains, sum);
   return sum;
+}
+
+/// It needs a layer of its own, and may borrow up to half of its time.
+bool is_worth_showing(const Run& run, const StackSum& sum) {
+  const auto is_own = [&](const std::optional<std::size_t>& best) {
+    return best && distance_from(sum.stack, run, *best) == 0;
+  };
+  return sum.totals[sum.whole()]->borrowed_share() <= 0.5 &&
+         std::ranges::any_of(sum.layers, [&](const NetworkLayer& layer) {
+           return std::ranges::any_of(layer.best, is_own);
+         });
 }
 
 }  // namespace
@@ -289,10 +347,23 @@ std::vector<NetworkSum> sum_networks(const Run& run) {
   std::vector<NetworkSum> sums;
   for (const NetworkEntry& entry : gather(run)) {
     for (const Precision& precision : entry.summed()) {
-      sums.push_back(sum_network(run, entry, precision));
+      NetworkSum& sum =
+          sums.emplace_back(NetworkSum{sum_stack(run, entry, precision, best_of_all)});
+      for (const std::string& stack : stacks_among(run, entry.positions)) {
+        if (StackSum own = sum_stack(run, entry, precision, stack); is_worth_showing(run, own)) {
+          sum.stacks.push_back(std::move(own));
+        }
+      }
     }
   }
   return sums;
+}
+
+const WholeModel* whole_model_of(const RunInfo& run, const StackSum& sum) {
+  const auto found = std::ranges::find_if(run.whole_models, [&](const WholeModel& model) {
+    return model.network == sum.network && (model.dtype.empty() || model.dtype == sum.dtype);
+  });
+  return found == run.whole_models.end() ? nullptr : &*found;
 }
 
 }  // namespace opscope

@@ -7,7 +7,7 @@ namespace {
 
 using Shares = std::vector<std::optional<double>>;
 
-void add_shares_of(const Run& run, const NetworkSum& sum, Shares& shares) {
+void add_shares_of(const Run& run, const StackSum& sum, Shares& shares) {
   const double total_us = sum.totals[sum.whole()]->timing.median_us;
   for (const NetworkLayer& layer : sum.layers) {
     for (const std::optional<std::size_t>& best : layer.best) {
@@ -36,9 +36,9 @@ double counted_time_us(const Run& run, std::size_t position) {
              : static_cast<double>(run.cases[position].count) * result->timing->median_us;
 }
 
-Shares time_shares(const Run& run, std::span<const NetworkSum> sums) {
+Shares time_shares(const Run& run, std::span<const StackSum> sums) {
   Shares shares(run.cases.size());
-  for (const NetworkSum& sum : sums) {
+  for (const StackSum& sum : sums) {
     add_shares_of(run, sum, shares);
   }
   std::map<std::string, std::vector<std::size_t>> wholes;
@@ -62,7 +62,7 @@ Shares time_shares(const Run& run, std::span<const NetworkSum> sums) {
   return shares;
 }
 
-std::optional<std::size_t> costliest_case(const Run& run, std::span<const NetworkSum> sums) {
+std::optional<std::size_t> costliest_case(const Run& run, std::span<const StackSum> sums) {
   // Of a network, only what it would run counts, and not a slower implementation.
   const Shares shares = sums.empty() ? Shares() : time_shares(run, sums.first(1));
   std::optional<std::size_t> costliest;

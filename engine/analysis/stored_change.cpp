@@ -10,26 +10,6 @@
 namespace opscope {
 namespace {
 
-constexpr double standard_errors = 2.5;
-/// A whole run can stray further than its rounds show, since the machine's state can outlast it.
-/// Rounds that lie far apart have met the machine's states already, so there is a limit.
-constexpr double round_deviations = 3;
-constexpr double most_drift_from_rounds = 0.22;
-constexpr double usual_steps = 2.25;
-constexpr std::size_t least_precedents = 3;
-/// Added for what neither rounds nor a few runs show, such as another process's memory layout.
-constexpr double unseen_drift = 0.035;
-/// The probe is all arithmetic, and kernels feel a busy sibling thread more or less than it does. A
-/// case is taken to follow this share of its change, give or take the second.
-constexpr double pace_share = 0.9;
-constexpr double pace_share_doubt = 0.5;
-
-/// Other work only ever slows a case, and some of it escapes the probe. So the calmest round counts
-/// for more than the others.
-constexpr double calm_weight = 1.0 / 3;
-/// A round's probe that lies further above the others was itself stalled.
-constexpr float stalled_probe = 0.5F;
-
 /// One figure over a result's rounds.
 struct Level {
   double mean = 0;
@@ -76,7 +56,7 @@ struct Evidence {
   Level paced;
   double calmest = 0;  ///< Paced, from its lowest time and probe.
 
-  Evidence(const Result& result, bool uses_probe) {
+  Evidence(const Result& result, bool uses_probe, const StoredRule& rule) {
     std::vector<float> times;
     std::vector<float> probes;
     const std::vector<Round> rounds = rounds_that_count(result);
@@ -86,16 +66,16 @@ struct Evidence {
       times.push_back(static_cast<float>(std::log(median(round.times_us))));
       probes.push_back(has_probe ? static_cast<float>(std::log(median(round.probes_us))) : 0);
     }
-    const auto highest_probe = static_cast<float>(median(probes)) + stalled_probe;
+    const auto highest_probe = static_cast<float>(median(probes)) + rule.stalled_probe;
     std::vector<float> paces(times.size());
     std::ranges::transform(times, probes, paces.begin(), [&](float own, float pace) {
-      return static_cast<float>(own - pace_share * std::min(pace, highest_probe));
+      return static_cast<float>(own - rule.pace_share * std::min(pace, highest_probe));
     });
     time = level_of(times).mean;
     probe = level_of(probes).mean;
     paced = level_of(paces);
-    calmest = std::ranges::min(times) - pace_share * std::ranges::min(probes);
-    paced.mean = std::lerp(paced.mean, calmest, calm_weight);
+    calmest = std::ranges::min(times) - rule.pace_share * std::ranges::min(probes);
+    paced.mean = std::lerp(paced.mean, calmest, rule.calm_weight);
   }
 };
 
@@ -107,9 +87,11 @@ double clock_change(const Result& a, const Result& b) {
 }
 
 /// The part of a margin that the rounds account for.
-double margin_of_rounds(const Level& before, const Level& after, const Drift& drift) {
-  const double of_rounds = std::min(round_deviations * drift.of_rounds, most_drift_from_rounds);
-  return std::max(standard_errors * std::hypot(before.error(), after.error()),
+double margin_of_rounds(const Level& before, const Level& after, const Drift& drift,
+                        const StoredRule& rule) {
+  const double of_rounds =
+      std::min(rule.round_deviations * drift.of_rounds, rule.most_drift_from_rounds);
+  return std::max(rule.standard_errors * std::hypot(before.error(), after.error()),
                   drift.runs_suffice ? 0 : of_rounds);
 }
 
@@ -132,41 +114,41 @@ ErrorParts split_error(const Level& before, const Level& after, double margin, d
 
 }  // namespace
 
-double round_spread(const Result& a, const Result& b, bool same_device) {
-  return std::hypot(Evidence(a, same_device).paced.deviation,
-                    Evidence(b, same_device).paced.deviation);
+double round_spread(const Result& a, const Result& b, bool same_device, const StoredRule& rule) {
+  return std::hypot(Evidence(a, same_device, rule).paced.deviation,
+                    Evidence(b, same_device, rule).paced.deviation);
 }
 
 // Neighbours, so that a real change somewhere among the runs is only one step of many.
-std::optional<double> usual_step(std::span<const Timing> runs) {
-  const auto level = [](const Timing& run) {
+std::optional<double> usual_step(std::span<const Timing> runs, const StoredRule& rule) {
+  const auto level = [&](const Timing& run) {
     return std::lerp(std::log(run.median_us), std::log(run.paced.value_or(run.median_us)),
-                     pace_share);
+                     rule.pace_share);
   };
   std::vector<float> steps;
   for (std::size_t i = 1; i < runs.size(); ++i) {
     steps.push_back(static_cast<float>(std::abs(level(runs[i]) - level(runs[i - 1]))));
   }
-  return runs.size() < least_precedents ? std::nullopt : std::optional(median(steps));
+  return runs.size() < rule.least_precedents ? std::nullopt : std::optional(median(steps));
 }
 
 Judgement judge_change(const Result& a, const Result& b, bool same_device, double threshold,
-                       const Drift& drift) {
+                       const Drift& drift, const StoredRule& rule) {
   if (a.disturbed || b.disturbed) {
     return without_verdict(a, b, "disturbed");
   }
   if (std::min(a.rounds.size(), b.rounds.size()) < least_calm_rounds) {
     return without_verdict(a, b, "too few rounds");
   }
-  const Evidence before(a, same_device);
-  const Evidence after(b, same_device);
+  const Evidence before(a, same_device, rule);
+  const Evidence after(b, same_device, rule);
   const double ratio = after.median_us / before.median_us;
   const double raw = std::log(ratio);
   const double change = after.paced.mean - before.paced.mean;
-  const double of_rounds = margin_of_rounds(before.paced, after.paced, drift);
-  const double pace = pace_share_doubt * std::abs(after.probe - before.probe);
-  const double margin =
-      std::hypot(std::max(of_rounds, usual_steps * drift.of_runs.value_or(0)) + unseen_drift, pace);
+  const double of_rounds = margin_of_rounds(before.paced, after.paced, drift, rule);
+  const double pace = rule.pace_share_doubt * std::abs(after.probe - before.probe);
+  const double margin = std::hypot(
+      std::max(of_rounds, rule.usual_steps * drift.of_runs.value_or(0)) + rule.unseen_drift, pace);
   const double clock = same_device ? clock_change(a, b) : 0;
   const double low = change - margin - std::max(clock, 0.0);
   const double high = change + margin - std::min(clock, 0.0);

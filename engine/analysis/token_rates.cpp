@@ -4,9 +4,7 @@
 
 namespace opscope {
 
-namespace {
-
-TokenRate token_rate(const Run& run, const NetworkSum& sum) {
+TokenRate token_rate(const Run& run, const StackSum& sum) {
   const ModelPhase& phase = *sum.phase;
   const auto value_bytes = static_cast<double>(size_of(sum.element_type));
   const WeightType* const type = find_weight_type(phase.weights);
@@ -15,6 +13,7 @@ TokenRate token_rate(const Run& run, const NetworkSum& sum) {
   TokenRate rate{
       .phase = phase,
       .dtype = sum.dtype,
+      .stack = sum.stack,
       .time = *sum.totals[0],
       .weight_bytes = phase.plain_weights * value_bytes + phase.quantized_weights * quantized_bytes,
       .cache_bytes = phase.cached_values * value_bytes};
@@ -43,8 +42,6 @@ TokenRate token_rate(const Run& run, const NetworkSum& sum) {
   return rate;
 }
 
-}  // namespace
-
 std::optional<bool> TokenRate::fits() const {
   return phase.device_bytes > 0
              ? std::optional(weight_bytes + cache_bytes <= static_cast<double>(phase.device_bytes))
@@ -56,9 +53,9 @@ std::vector<std::string> TokenRate::formats() const {
                                                             : std::vector{phase.weights, dtype};
 }
 
-std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums) {
+std::vector<TokenRate> token_rates(const Run& run, std::span<const StackSum> sums) {
   std::vector<TokenRate> rates;
-  for (const NetworkSum& sum : sums) {
+  for (const StackSum& sum : sums) {
     if (sum.phase) {
       rates.push_back(token_rate(run, sum));
     }

@@ -9,6 +9,7 @@ namespace opscope {
 struct TokenRate {
   ModelPhase phase;
   std::string dtype;
+  std::string stack;
   LayerSum time;  ///< For a prefill, that to the first token. For a decode, that of a step.
   /// Over all sequences of the batch. Empty unless the time is complete.
   std::optional<double> tokens_per_s;
@@ -25,7 +26,9 @@ struct TokenRate {
   std::string format() const { return join(formats()); }
 };
 
+/// The sum must be of a model's phase.
+TokenRate token_rate(const Run& run, const StackSum& sum);
 /// For each sum that is of a model's phase.
-std::vector<TokenRate> token_rates(const Run& run, std::span<const NetworkSum> sums);
+std::vector<TokenRate> token_rates(const Run& run, std::span<const StackSum> sums);
 
 }  // namespace opscope

@@ -169,7 +169,7 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   app.add_flag("--training", selection.training,
                "Add the gradients of each convolution and matmul");
   app.add_flag("--quantize", selection.quantizes,
-               "In a network's s8 total, count quantizing each layer's input");
+               "Count quantizing in a network's s8 total, and not beside it");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");
   add_variant_options(app, selection.choices);
   add_list(app, "--tag", selection.choices.tags,
@@ -260,6 +260,14 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
            "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB)");
   add_size(app, "--memory-budget", settings.memory_budget,
            "The most host memory for the run; a case that needs more is skipped");
+}
+
+void add_run_options(CLI::App& app, RunOptions& options) {
+  app.add_flag("--end-to-end", options.selection.times_whole_models,
+               "Also time each whole model in ONNX Runtime or in transformers");
+  add_value(app, "--commit", "TEXT",
+            "The commit of the code that is measured (default: that of the kernel's folder)",
+            [&options](const std::string& text) { options.commit = text; });
 }
 
 void add_seed_options(CLI::App& app, RunSettings& settings) {

@@ -40,6 +40,7 @@ struct RunOptions {
   bool explores = false;
   std::string host;  ///< A server, as ssh names it. Empty for this machine.
   bool deploys = false;
+  std::optional<std::string> commit;
 
   std::filesystem::path history_path() const;
   /// Of the machine that is to measure. A server that lacks this version gets it if `deploys`, or
@@ -81,6 +82,8 @@ void add_server_options(CLI::App& app, RunOptions& options);
 /// --device, and the workers' options.
 void add_device_option(CLI::App& app, RunOptions& options);
 void add_settings_options(CLI::App& app, RunOptions& options);
+/// What only an ordinary run has: --end-to-end and --commit.
+void add_run_options(CLI::App& app, RunOptions& options);
 void add_seed_options(CLI::App& app, RunSettings& settings);
 void add_baseline_option(CLI::App& app, RunSettings& settings);
 void add_history_option(CLI::App& app, RunOptions& options);

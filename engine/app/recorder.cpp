@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/analysis/roofline.h"
+#include "engine/app/commit.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
@@ -10,6 +11,7 @@
 #include "engine/statistics/calm.h"
 #include "engine/statistics/statistics.h"
 #include "engine/supervisor/machines.h"
+#include "engine/supervisor/workers/model_timer.h"
 
 namespace opscope {
 namespace {
@@ -81,6 +83,10 @@ class Recording {
     return recorded_.run.results[position].value();
   }
 
+  void set_whole_models(std::vector<WholeModel> models) {
+    recorded_.run.info.whole_models = std::move(models);
+  }
+
   /// Leaves a stored result with the medians of its rounds, to save memory.
   void drop_samples(std::size_t position) {
     if (recorded_.save_error.empty()) {
@@ -150,6 +156,21 @@ std::string interruption_of(const std::function<void()>& work) {
   }
 }
 
+/// Null if the request has none.
+std::unique_ptr<ModelTimer> load_whole_models(const Session& session, const RunRequest& request,
+                                              const std::stop_token& stop) {
+  if (request.whole_models.empty()) {
+    return nullptr;
+  }
+  if (!request.device.host.empty() || request.shard || request.explores) {
+    throw InputError(
+        "a model is timed end to end only on this machine, and not with --host, --shard or "
+        "--explore");
+  }
+  return std::make_unique<ModelTimer>(request.whole_models, request.device, session.threads(),
+                                      request.settings, stop);
+}
+
 Run new_run(Session& session, const RunRequest& request) {
   RunSettings settings = request.settings;
   if (!settings.fill.empty()) {
@@ -162,6 +183,8 @@ Run new_run(Session& session, const RunRequest& request) {
   if (request.shard) {
     keep_shard(run, *request.shard);
   }
+  run.info.commit = request.commit ? *request.commit : commit_of(settings.device.plug_ins);
+  run.info.whole_models = request.whole_models;
   run.info.ceilings = ceilings_for(session, run.cases);
   return run;
 }
@@ -170,11 +193,12 @@ Run new_run(Session& session, const RunRequest& request) {
 
 RecordedRun record_run(const RunRequest& request, const RecordingObserver& observer,
                        const std::stop_token& stop) {
-  return record_run(*open_session(request.device, request.settings, stop), request, observer);
+  return record_run(*open_session(request.device, request.settings, stop), request, observer, stop);
 }
 
 RecordedRun record_run(Session& session, const RunRequest& request,
-                       const RecordingObserver& observer) {
+                       const RecordingObserver& observer, const std::stop_token& stop) {
+  const std::unique_ptr<ModelTimer> models = load_whole_models(session, request, stop);
   Recording recording = request.resumes != 0
                             ? Recording(request.history, request.resumes)
                             : Recording(request.history, new_run(session, request));
@@ -192,6 +216,9 @@ RecordedRun record_run(Session& session, const RunRequest& request,
   const auto on_progress = [&](Progress progress) {
     progress.position = positions[progress.position];
     observer.on_progress(progress);
+    if (models) {
+      models->keep_up_with(progress.fraction);
+    }
   };
   bool is_whole = false;
   Ceilings again;
@@ -206,6 +233,10 @@ RecordedRun record_run(Session& session, const RunRequest& request,
       again = ceilings_for(session, run.cases);
     }
   });
+  if (models) {
+    models->keep_up_with(is_whole ? 1 : 0);
+    recording.set_whole_models(models->results());
+  }
   return recording.end(is_whole, interruption, again);
 }
 

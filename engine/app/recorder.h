@@ -34,7 +34,7 @@ RecordedRun record_run(const RunRequest& request, const RecordingObserver& obser
                        const std::stop_token& stop = {});
 /// On a device that is open already.
 RecordedRun record_run(Session& session, const RunRequest& request,
-                       const RecordingObserver& observer = {});
+                       const RecordingObserver& observer = {}, const std::stop_token& stop = {});
 
 struct PairedRecordingObserver : PairedObserver {
   /// Once the runs have their ids.

@@ -4,6 +4,7 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/quick_version.h"
+#include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sides.h"
 #include "engine/measure/budget.h"
 #include "engine/supervisor/machines.h"
@@ -104,14 +105,15 @@ PairedRequest request_for_sides(const Selection& selection, const std::string& h
 
 PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
                                 const std::filesystem::path& history, const std::stop_token& stop,
-                                std::optional<double> gate) {
+                                const Question& question) {
   if (a.info.host != b.info.host) {
     throw InputError(
         fmt::format("runs {} and {} are from different machines, which cannot take turns",
                     a.info.id, b.info.id));
   }
   PairedRequest request{
-      {{side_of(a, stop), side_of(b, stop)}, {comparison.threshold, gate}},
+      {{side_of(a, stop), side_of(b, stop)},
+       {comparison.threshold, question.gate, question.total_gate}},
       {fmt::format("run {} in turns", a.info.id), fmt::format("run {} in turns", b.info.id)},
       history};
   auto& [before, after] = request.plan.sides;
@@ -120,12 +122,12 @@ PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& co
                             ? std::min(2 * a.info.settings.max_time_s, max_max_time_s)
                             : std::max(default_paired_time_s, a.info.settings.max_time_s);
   before.settings.max_time_s = after.settings.max_time_s = time_s;
-  for (const ComparisonRow& row : comparison.rows) {
-    if (row.is_open(gate)) {
-      before.cases.push_back(a.cases[row.a.value()]);
-      after.cases.push_back(b.cases[row.b.value()]);
-    }
+  for (const ComparisonRow* row : comparison.open_rows(b, question)) {
+    before.cases.push_back(a.cases[row->a.value()]);
+    after.cases.push_back(b.cases[row->b.value()]);
   }
+  mark_as_part(before.cases, a.cases);
+  mark_as_part(after.cases, b.cases);
   return request;
 }
 
@@ -133,10 +135,11 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
                              const std::stop_token& stop) {
   const RunInfo& info = run.info;
   const DeviceOptions& options = info.settings.device;
-  if (info.is_imported &&
-      !(info.host.empty() && options.onednn.empty() && options.environment.empty())) {
+  if (info.is_imported && !(info.host.empty() && options.onednn.empty() &&
+                            options.environment.empty() && info.whole_models.empty())) {
     throw InputError(fmt::format(
-        "run {} was imported, and its --host, --onednn or --env would run code that you have not "
+        "run {} was imported, and its --host, --onednn, --env or --end-to-end would run code that "
+        "you have not "
         "named. Look at them with `opscope history show {} --format json`, and give them to "
         "`opscope run` yourself",
         info.id, info.id));
@@ -151,8 +154,13 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
         "opscope's own environment that is unset or has another value. Set the same one there",
         info.id, join(lacking)));
   }
-  return {find_device(info.host, info.device, settings.device, stop), run.cases, settings,
-          info.label, history};
+  return {.device = find_device(info.host, info.device, settings.device, stop),
+          .cases = run.cases,
+          .settings = settings,
+          .label = info.label,
+          .history = history,
+          .whole_models = info.whole_models,
+          .commit = info.commit};
 }
 
 RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
@@ -164,6 +172,8 @@ RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
                                  run.info.device_name, run.info.device, request.device.name));
   }
   request.cases = std::move(cases);
+  mark_as_part(request.cases, run.cases);
+  request.whole_models.clear();
   request.settings.max_time_s = std::min(2 * request.settings.max_time_s, max_max_time_s);
   request.label = fmt::format("unclear cases of run {}", run.info.id);
   return request;

@@ -23,6 +23,9 @@ struct RunRequest {
   std::int64_t resumes = 0;
   /// In place of each case, one for each algorithm that its implementation has.
   bool explores = false;
+  std::vector<WholeModel> whole_models;
+  /// If empty, that of the folder of the first kernel, if git has it.
+  std::optional<std::string> commit;
 };
 
 /// What the selection's quick version would take, if the whole takes long and that is far less.
@@ -77,7 +80,7 @@ RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
 /// The open rows of their comparison, with the two set-ups taking turns.
 PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& comparison,
                                 const std::filesystem::path& history,
-                                const std::stop_token& stop = {}, std::optional<double> gate = {});
+                                const std::stop_token& stop = {}, const Question& question = {});
 /// The rest of a stopped or interrupted run.
 RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop = {});

@@ -91,4 +91,35 @@ void SelectedNetworks::mark_what_is_lacking() {
   std::ranges::for_each(std::views::values(wholes_), mark);
 }
 
+void mark_as_part(std::vector<Case>& part, std::span<const Case> whole) {
+  const auto layer_of = [](const Case& one) {
+    return fmt::format("{}\n{}\n{}", one.place(), one.problem.op->name, one.problem.dtype_label());
+  };
+  std::set<std::string> seen;
+  std::ranges::transform(part, std::inserter(seen, seen.end()), layer_of);
+  std::map<std::string, std::vector<const Case*>> lacking;
+  for (const Case& one : whole) {
+    if (one.origin.network && !one.origin.is_aside && seen.insert(layer_of(one)).second) {
+      lacking[one.origin.network->name].push_back(&one);
+    }
+  }
+  std::map<std::string, std::shared_ptr<Network>> marked;
+  for (Case& one : part) {
+    if (!one.origin.network || !lacking.contains(one.origin.network->name)) {
+      continue;
+    }
+    std::shared_ptr<Network>& network = marked[one.origin.network->name];
+    if (!network) {
+      network = std::make_shared<Network>(*one.origin.network);
+      const std::vector<const Case*>& others = lacking.at(network->name);
+      network->left_out.push_back(counted(others.size(), "layer") + " that this run leaves out");
+      network->lacks_costly_work |=
+          network->phase || std::ranges::any_of(others, [](const Case* other) {
+            return !other->problem.op->is_light;
+          });
+    }
+    one.origin.network = network;
+  }
+}
+
 }  // namespace opscope

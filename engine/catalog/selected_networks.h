@@ -50,4 +50,7 @@ class SelectedNetworks {
   std::string layer_;
 };
 
+/// Tells the networks of `part` what they lack of `whole`, from which it was taken.
+void mark_as_part(std::vector<Case>& part, std::span<const Case> whole);
+
 }  // namespace opscope

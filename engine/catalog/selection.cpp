@@ -117,6 +117,7 @@ class Expander {
                              "layouts and implementations");
     }
     require_use_of_choices();
+    add_refusals();
     return std::move(cases_);
   }
 
@@ -142,6 +143,21 @@ class Expander {
         if (!used_.contains(name)) {
           throw InputError(fmt::format("none of the chosen shapes can be run in {}", name));
         }
+      }
+    }
+  }
+
+  /// An implementation that is named and takes none of the cases gets one, to say why.
+  void add_refusals() {
+    for (const std::string& impl :
+         selection_.tries_every_configuration || !selection_.filter.empty() ? Names()
+                                                                            : asked_.impls) {
+      const auto known = std::ranges::find_if(
+          cases_, [&](const Case& one) { return device_.implementation(impl).knows(one.problem); });
+      if (known != cases_.end() && std::ranges::count(cases_, impl, &Case::impl) == 0) {
+        Case refused = *known;
+        refused.impl = impl;
+        cases_.push_back(std::move(refused));
       }
     }
   }
@@ -280,8 +296,9 @@ class Expander {
   void keep(Case one, const Row& row, const LayerPoint& point) {
     const std::string key = one.key();
     const Problem& problem = one.problem;
-    const std::vector<Case> steps =
-        selection_.quantizes ? quantizing_cases(one, asked_.impls, device_) : std::vector<Case>();
+    std::vector<Case> steps = selection_.quantizes || row.source->quantizes_aside
+                                  ? quantizing_cases(one, asked_.impls, device_)
+                                  : std::vector<Case>();
     used_.insert({name_of(problem.types.input), name_of(problem.out_dtype()),
                   name_of(problem.layout), steps.empty() ? "" : "quantizing",
                   problem.op->gradients().empty() && !row.is_derived ? "" : "training"});
@@ -290,7 +307,8 @@ class Expander {
     }
     networks_.note_case_at(point);
     keep_once(key, std::move(one), row);
-    for (const Case& step : steps) {
+    for (Case& step : steps) {
+      step.origin.is_aside = !selection_.quantizes;
       keep_once(step.key(), step, row);
     }
   }

@@ -32,9 +32,11 @@ struct Selection {
   bool tries_every_configuration = false;
   /// For the presets that are models. Its weights are also those of any other `linear`.
   ModelChoices model;
-  bool quantizes = false;         ///< Adds the step that makes s8 of each of a network's s8 inputs.
-  bool is_quick = false;          ///< Each preset in its quick version.
-  bool tries_neighbours = false;  ///< Adds the `neighbours_of` each case.
+  bool quantizes =
+      false;  ///< A network's s8 total counts quantizing its inputs, which is else given beside it.
+  bool times_whole_models = false;  ///< See `whole_models_of`.
+  bool is_quick = false;            ///< Each preset in its quick version.
+  bool tries_neighbours = false;    ///< Adds the `neighbours_of` each case.
 
   /// Whether it can leave out an implementation that covers one of its problems.
   bool picks_implementations() const { return !choices.impls.empty() || !filter.empty(); }

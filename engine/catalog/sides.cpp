@@ -7,6 +7,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
+#include "engine/catalog/selected_networks.h"
 #include "engine/model/operator.h"
 
 namespace opscope {
@@ -70,6 +71,18 @@ void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devic
   }
 }
 
+/// A side in s8 needs the time of its quantizing even if the other has none. So that one runs it
+/// too.
+void share_quantizing(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devices) {
+  const auto is_aside = [](const Case& one) { return one.origin.is_aside; };
+  const std::size_t side = std::ranges::any_of(cases[0], is_aside) ? 0 : 1;
+  if (devices[0].id == devices[1].id && std::ranges::none_of(cases[1 - side], is_aside)) {
+    std::ranges::copy_if(cases[side], std::back_inserter(cases[1 - side]), [&](const Case& one) {
+      return is_aside(one) && !devices[side].implementation(one.impl).is_plug_in;
+    });
+  }
+}
+
 }  // namespace
 
 MatchedCases select_sides(const Selection& selection, const Sides<Choices>& own,
@@ -81,9 +94,10 @@ MatchedCases select_sides(const Selection& selection, const Sides<Choices>& own,
     cases[side] =
         in_context(selection.presets.empty() && selection.shapes.empty() ? "" : side_title(side),
                    [&] { return select_cases(chosen, devices[side]); });
-    if (side == 1) {
-      add_dropped(cases, devices);
-    }
+  }
+  add_dropped(cases, devices);
+  share_quantizing(cases, devices);
+  for (std::size_t side = 0; side < cases.size(); ++side) {
     for (std::size_t i = 0; i < cases[side].size(); ++i) {
       layers[meeting_key(cases[side][i], own)][side].push_back(i);
     }
@@ -117,6 +131,8 @@ MatchedCases select_sides(const Selection& selection, const Sides<Choices>& own,
     matched.cases[0].push_back(cases[0][a]);
     matched.cases[1].push_back(cases[1][b]);
   }
+  mark_as_part(matched.cases[0], cases[0]);
+  mark_as_part(matched.cases[1], cases[1]);
   return matched;
 }
 

@@ -250,6 +250,8 @@ std::vector<Source> sources_of(const Selection& selection) {
   require_use_for_choices(selection, sources);
   for (Source& source : sources) {
     source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
+    source.quantizes_aside = !selection.tries_every_configuration && !selection.tries_neighbours &&
+                             !contains(source.preset->possible_ops(), "quantize_int8");
     if (!has_linears(source)) {
       std::erase_if(source.sweeps, [](const Sweep& sweep) { return sweep.axis == "weights"; });
     }

@@ -12,7 +12,8 @@ struct Source {
   std::shared_ptr<const Preset> preset;
   std::vector<std::string> ops;
   std::vector<Sweep> sweeps;
-  std::string context;  ///< For an error.
+  std::string context;           ///< For an error.
+  bool quantizes_aside = false;  ///< Its networks' s8 layers get a case for quantizing their input.
 };
 
 /// One for each of the selection's presets and typed shapes. A model has the layers for the

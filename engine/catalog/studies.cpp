@@ -44,12 +44,15 @@ Sweep fill_sweep() {
   return {"fill", {"zeros", "constant", "small-integers", "uniform", "normal"}};
 }
 
-Selection selection_of(const Case& one) {
-  Preset preset{.name = one.preset, .fill = one.fill};
-  preset.layers.push_back({one.name, 1,
-                           parse_key_fields(one.problem.key() + ",impl=" + one.impl +
-                                            Variant{.cache = one.variant.cache}.key())});
-  return {.presets = {{one.name, {}, std::make_shared<const Preset>(std::move(preset))}}};
+Selection selection_of(std::span<const Case> cases) {
+  Preset preset{.name = cases.front().preset};
+  for (const Case& one : cases) {
+    preset.layers.push_back({one.name, 1,
+                             parse_key_fields(one.problem.key() + ",impl=" + one.impl +
+                                              Variant{.cache = one.variant.cache}.key()),
+                             one.fill});
+  }
+  return {.presets = {{cases.front().name, {}, std::make_shared<const Preset>(std::move(preset))}}};
 }
 
 }  // namespace opscope

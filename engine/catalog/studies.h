@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "engine/catalog/selection.h"
 
 // Selections that answer a question about a layer.
@@ -29,7 +30,7 @@ std::vector<Case> each_algorithm(
 /// From zeros to normal data.
 Sweep fill_sweep();
 
-/// Just this case, with nothing pinned but its implementation.
-Selection selection_of(const Case& one);
+/// Just these cases, with nothing pinned but their implementations. There must be one.
+Selection selection_of(std::span<const Case> cases);
 
 }  // namespace opscope

@@ -102,7 +102,7 @@ Preset preset_of_cases(std::string_view name, std::span<const Case> cases, bool 
   std::set<std::string> seen;
   for (const Case& one : cases) {
     const std::string key = pins_impls ? one.key() : one.problem.key() + one.variant.key();
-    if (seen.insert(key + ' ' + one.place()).second) {
+    if (!one.origin.is_aside && seen.insert(key + ' ' + one.place()).second) {
       const bool is_named = one.name != one.problem.label();
       preset.layers.push_back(
           {is_named ? one.name : "", one.count, parse_key_fields(key), one.fill, one.origin});

@@ -89,8 +89,7 @@ int compare_sides(Arguments arguments, const AbArguments& own) {
   const RunComparisons compared({a.run, b.run}, question.threshold);
   print_comparisons(arguments, compared);
   const int status = std::max(exit_status_of(a), exit_status_of(b));
-  const int of_gate =
-      status == exit_stopped ? status : apply_gate(arguments, compared, question.gate);
+  const int of_gate = status == exit_stopped ? status : apply_gate(arguments, compared, question);
   return status == exit_ok ? of_gate : status;
 }
 

@@ -27,7 +27,7 @@ void measure_again(const TerminalRun& terminal, const Arguments& arguments,
   if (comparison.paired) {
     throw InputError("the sides of an A/B comparison are measured again together, by --settle");
   }
-  const std::vector<Case> unclear = comparison.open_cases(last, question.gate);
+  const std::vector<Case> unclear = comparison.open_cases(last, question);
   const RecordedRun recorded = terminal.record(
       request_to_measure_again(last, unclear, arguments.history_path(), terminal.stop_token()));
   if (exit_status_of(recorded) == exit_stopped) {
@@ -41,7 +41,7 @@ void measure_again(const TerminalRun& terminal, const Arguments& arguments,
 void settle(const TerminalRun& terminal, const Arguments& arguments, const Question& question,
             const Comparison& comparison, Run& first, Run& last) {
   const PairedRequest request = request_to_settle(first, last, comparison, arguments.history_path(),
-                                                  terminal.stop_token(), question.gate);
+                                                  terminal.stop_token(), question);
   const auto [a, b] = terminal.record(request);
   if (std::max(exit_status_of(a), exit_status_of(b)) == exit_stopped) {
     throw Stopped();
@@ -64,7 +64,7 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
   RunComparisons compared(runs, question.threshold, precedents);
 
   const Comparison& newest = compared.comparisons.back();
-  const std::size_t unclear = newest.open_cases(runs.back(), question.gate).size();
+  const std::size_t unclear = newest.open_cases(runs.back(), question).size();
   const bool measures = unclear > 0 && (own.again || own.settles);
   if (measures) {
     if (own.settles) {
@@ -79,7 +79,7 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
     compared = {std::move(runs), question.threshold, precedents};
   }
   print_comparisons(arguments, compared);
-  if (unclear > 0 && !measures && !question.gate) {
+  if (unclear > 0 && !measures && !question.has_gate()) {
     say(fmt::format(
         "{} unclear{}. Add --settle to let the two set-ups take turns at those{}.",
         counted(unclear, "case"),
@@ -88,7 +88,7 @@ int compare(const Arguments& arguments, const CompareArguments& own) {
             ? " again, for longer"
             : ", or --again to measure them once more in the last run's set-up"));
   }
-  return apply_gate(arguments, compared, question.gate);
+  return apply_gate(arguments, compared, question);
 }
 
 }  // namespace

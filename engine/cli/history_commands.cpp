@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "engine/app/trends.h"
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
@@ -23,6 +24,8 @@ struct HistoryCommands {
   std::string run;
   std::string text;
   std::vector<std::string> names;  ///< Of runs or files.
+  std::string dtype;
+  std::string stack;
   bool confirmed = false;
   bool deploys = false;
 
@@ -98,15 +101,32 @@ struct HistoryCommands {
   }
 
   int trend() const {
-    std::vector<TrendPoint> points = reader().trend(text);  // Its op may be one that we lack.
+    History history = reader();
+    const bool is_of_a_case =
+        text.find('=') != std::string::npos && history.runs_of_network(text).empty();
+    if (is_of_a_case && !(dtype + stack).empty()) {
+      throw InputError("--dtype and --stack are for a network's total; a case's key has its own");
+    }
+    std::vector<TrendPoint> points;
+    if (is_of_a_case) {
+      points = trend_of_case(history, text);  // Its op may be one that we lack.
+    } else {
+      const StackSum newest =
+          newest_total(history, text, canonical_dtype_name(dtype), to_lower(stack));
+      say(fmt::format("The {} total of {} on {}.", sum_names[newest.whole()], newest.title(),
+                      stack_title(newest.stack)));
+      points = trend_of_total(history, newest);
+    }
     if (points.empty()) {
-      points = reader().trend(in_context("a trend needs a whole key, as `opscope cases` prints it",
-                                         [&] { return parse_key(text).key(); }));
+      points = trend_of_case(history,
+                             in_context("a trend needs a whole key, as `opscope cases` prints it",
+                                        [&] { return parse_key(text).key(); }));
     }
     if (points.empty()) {
       throw InputError("no run has a result for " + in_quotes(text));
     }
     print(arguments, points, trend_table, encode_trend);
+    say(describe_steps(points));
     return exit_ok;
   }
 
@@ -190,10 +210,15 @@ void add_history_commands(CLI::App& app, Commands& commands) {
   list.add_option("--since", own->filter.since, "The first day")->type_name("YYYY-MM-DD");
   list.add_option("--until", own->filter.until, "The last day")->type_name("YYYY-MM-DD");
   add_baseline_option(add_for_run("show", "Show one run", &Own::show), commands.arguments.settings);
-  add("trend", "Show one case over all runs", &Own::trend)
-      .add_option("KEY", own->text, "The case's key")
-      ->required();
-
+  CLI::App& trend =
+      add("trend", "Show a case or a network's total over all runs, and its steps", &Own::trend);
+  trend.add_option("KEY", own->text, "A case's key, or a network's name")->required();
+  trend.add_option("--dtype", own->dtype, "Of the total (default: that of the newest)")
+      ->type_name("NAME");
+  trend
+      .add_option("--stack", own->stack,
+                  "Of the total, such as onednn, torch or best (default: the headline)")
+      ->type_name("NAME");
   CLI::App& exporting =
       add("export", "Write runs as CSV, as JSON with every sample, or one as an HTML report",
           &Own::export_runs);

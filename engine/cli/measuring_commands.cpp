@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/base/units.h"
+#include "engine/catalog/whole_models.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/measure/budget.h"
@@ -64,14 +65,16 @@ int run_selection(const Arguments& arguments, const MeasuringArguments& own) {
   }
   const TerminalRun terminal;
   const DeviceInfo device = arguments.choose_device(terminal.stop_token());
-  const RunRequest request{device,
-                           arguments.cases_on(device),
-                           arguments.settings,
-                           arguments.label,
-                           arguments.history_path(),
-                           own.shard,
-                           0,
-                           arguments.explores};
+  RunRequest request{device,
+                     arguments.cases_on(device),
+                     arguments.settings,
+                     arguments.label,
+                     arguments.history_path(),
+                     own.shard,
+                     0,
+                     arguments.explores};
+  request.whole_models = whole_models_of(arguments.selection, request.cases);
+  request.commit = arguments.commit;
   offer_quick_version(arguments, device, own.shard ? std::span<const Case>() : request.cases);
   return terminal.record_and_print(arguments, request);
 }
@@ -154,9 +157,10 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
             "Only part I of the selection, split into N")
         ->type_name("I/N");
   }
+  add_run_options(run, arguments);
   run.add_flag("--profile", own->profile,
                "Launch each case once in an NVTX range, and store nothing")
-      ->excludes("--shard", "--host");
+      ->excludes("--shard", "--host", "--end-to-end", "--commit");
 }
 
 }  // namespace opscope

@@ -25,17 +25,24 @@ void add_percent(CLI::App& app, const std::string& flag, std::optional<double>& 
   app.add_option_function<double>(flag, read, help)->type_name("PERCENT");
 }
 
+std::string gate_option(const char* flag, std::optional<double> gate) {
+  return gate ? fmt::format(" {} {:g}", flag, 100 * *gate) : "";
+}
+
 }  // namespace
 
 Question VerdictArguments::question(double usual_threshold) const {
-  return {threshold.value_or(std::min(usual_threshold, fail_above.value_or(usual_threshold))),
-          fail_above};
+  const double least = std::min({usual_threshold, fail_above.value_or(usual_threshold),
+                                 fail_total_above.value_or(usual_threshold)});
+  return {threshold.value_or(least), fail_above, fail_total_above};
 }
 
 void add_verdict_options(CLI::App& app, Arguments& arguments, VerdictArguments& own) {
   add_percent(app, "--threshold", own.threshold, "The least change that counts (default 5)");
   add_percent(app, "--fail-above", own.fail_above,
               "Exit with 1 if a case is slower by more or fails, and with 3 if that is undecided");
+  add_percent(app, "--fail-total-above", own.fail_total_above,
+              "The same for each network's total, however single cases have changed");
   app.add_option("-o,--output", arguments.output, "Write to a file")->type_name("FILE");
 }
 
@@ -65,13 +72,13 @@ void print_comparisons(const Arguments& arguments, const RunComparisons& compare
 }
 
 int apply_gate(const Arguments& arguments, const RunComparisons& compared,
-               std::optional<double> gate) {
+               const Question& question) {
   constexpr std::array statuses{exit_ok, exit_undecided, exit_bad_input, exit_failed};
   GateOutcome worst = GateOutcome::passed;
   const Run& first = compared.runs.front();
-  for (std::size_t i = 0; gate && i < compared.comparisons.size(); ++i) {
+  for (std::size_t i = 0; question.has_gate() && i < compared.comparisons.size(); ++i) {
     const Run& later = compared.runs[i + 1];
-    const auto [outcome, reasons] = judge_gate(first, later, compared.comparisons[i], *gate);
+    const auto [outcome, reasons] = judge_gate(first, later, compared.comparisons[i], question);
     worst = std::max(worst, outcome);
     for (const std::string& reason : reasons) {
       say(outcome == GateOutcome::nothing_to_judge
@@ -84,11 +91,12 @@ int apply_gate(const Arguments& arguments, const RunComparisons& compared,
       const bool can_take_turns =
           first.info.host == later.info.host &&
           (compared.comparisons[i].paired || !compared.comparisons[i].across_devices);
-      say(fmt::format("To settle them: opscope compare {} {} {} --fail-above {:g}{}", first.info.id,
-                      later.info.id, can_take_turns ? "--settle" : "--again", 100 * *gate,
-                      arguments.history.empty()
-                          ? ""
-                          : " --db " + shell_word(arguments.history_path().string())));
+      say(fmt::format(
+          "To settle them: opscope compare {} {} {}{}{}{}", first.info.id, later.info.id,
+          can_take_turns ? "--settle" : "--again", gate_option("--fail-above", question.gate),
+          gate_option("--fail-total-above", question.total_gate),
+          arguments.history.empty() ? ""
+                                    : " --db " + shell_word(arguments.history_path().string())));
     }
   }
   return statuses.at(static_cast<std::size_t>(worst));

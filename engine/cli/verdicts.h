@@ -10,12 +10,13 @@ namespace opscope {
 struct VerdictArguments {
   std::optional<double> threshold;
   std::optional<double> fail_above;
+  std::optional<double> fail_total_above;
 
   /// A gate below `usual_threshold` lowers the threshold to itself.
   Question question(double usual_threshold = default_threshold) const;
 };
 
-/// --threshold, --fail-above and --output.
+/// --threshold, the gates and --output.
 void add_verdict_options(CLI::App& app, Arguments& arguments, VerdictArguments& own);
 
 /// With the format that `--output` implies. Throws an InputError for one that comparisons lack.
@@ -25,6 +26,6 @@ void print_comparisons(const Arguments& arguments, const RunComparisons& compare
 
 /// Names the cases that decide the gate, and returns the exit status.
 int apply_gate(const Arguments& arguments, const RunComparisons& compared,
-               std::optional<double> gate);
+               const Question& question);
 
 }  // namespace opscope

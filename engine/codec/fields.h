@@ -77,6 +77,8 @@ void visit_fields(MaybeConst<RunInfo> auto& info, auto&& visit) {
   visit("selection_id", info.selection_id);
   visit("shard_count", info.shard_count);
   visit("shards", info.shards);
+  visit("git_commit", info.commit);
+  visit("whole_models", info.whole_models);
 }
 
 }  // namespace opscope

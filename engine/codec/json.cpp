@@ -57,7 +57,16 @@ OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, 
                     memory_bytes, nominal_flops, uuid, is_partition, lacks, has_driver, has_card,
                     default_threads, system, host_memory_bytes)
 OPSCOPE_JSON_FIELDS(Footprint, host, device)
-OPSCOPE_JSON_FIELDS(Question, threshold, gate)
+OPSCOPE_JSON_WRITER(Question, threshold, gate, total_gate)
+
+/// A stored run may lack the last.
+void from_json(const Json& json, Question& value) {
+  value = {json.at("threshold"), json.at("gate").get<std::optional<double>>(),
+           json.value("total_gate", Json()).get<std::optional<double>>()};
+}
+
+OPSCOPE_JSON_FIELDS(WholeModel, network, dtype, onnx_path, dimensions, batch, config, phase,
+                    runtime, version, rounds, disturbed, reason)
 OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
 OPSCOPE_JSON_FIELDS(Shard, number, uuid, machine, places)
 OPSCOPE_JSON_FIELDS(Warning, title, detail, kind, algorithm)

@@ -33,6 +33,7 @@ OPSCOPE_HAS_JSON(Shard)
 OPSCOPE_HAS_JSON(Warning)
 OPSCOPE_HAS_JSON(Round)
 OPSCOPE_HAS_JSON(Result)
+OPSCOPE_HAS_JSON(WholeModel)
 
 // The exports write these alike.
 

@@ -23,7 +23,8 @@ struct Bar {
   bool alarms = false;     ///< The text tells of a failure.
   bool disturbed = false;  ///< It is drawn hollow.
   bool inexact = false;
-  std::vector<double> parts;  ///< If it is stacked: the length of each series in it.
+  std::vector<double> parts;    ///< If it is stacked: the length of each series in it.
+  std::optional<double> start;  ///< Only the layout of a waterfall sets it.
 };
 
 /// The bars of one layer, or of a group of layers.
@@ -66,8 +67,9 @@ struct Tile {
 };
 
 struct Chart {
-  /// The values of `speedups` are ratios, whose bars start at 1 and go either way.
-  enum class Kind : std::uint8_t { bars, speedups, lines, heat_map };
+  /// The values of `speedups` are ratios, whose bars start at 1 and go either way. Those of a
+  /// `waterfall` are changes: each bar starts where the last one ended, and their total comes last.
+  enum class Kind : std::uint8_t { bars, speedups, waterfall, lines, heat_map };
 
   Kind kind = Kind::bars;
   std::string id;

@@ -27,8 +27,9 @@ struct Sentence {
 struct Answer {
   std::vector<std::string> findings;  ///< The most important first.
   std::vector<std::string> advice;
-  /// The case whose neighbours are most worth trying, unless the run has tried some.
-  std::optional<std::size_t> to_try;
+  /// The cases whose neighbours and algorithms are most worth trying. None if the run has tried
+  /// some.
+  std::vector<std::size_t> to_try;
 };
 
 /// A part of a report in the terminal. Its texts are whole lines, and must be `printable`.

@@ -240,6 +240,19 @@ std::vector<TrendPoint> History::trend(const std::string& key) {
   return guarded("read", [&] { return rows::read_trend(*database_, key); });
 }
 
+std::vector<std::int64_t> History::runs_of_network(const std::string& name) {
+  return guarded("read", [&] {
+    SQLite::Statement row(*database_,
+                          "SELECT runs.id FROM runs, json_each(networks) WHERE json_each.key = ? "
+                          "AND pairing = 'null' ORDER BY started_at, runs.id");
+    std::vector<std::int64_t> ids;
+    for (row.bind(1, name); row.executeStep();) {
+      ids.push_back(row.getColumn(0).getInt64());
+    }
+    return ids;
+  });
+}
+
 std::vector<Precedents> History::precedents(std::span<const Run> compared) {
   return guarded("read", [&] {
     std::vector<Precedents> all;

@@ -43,6 +43,8 @@ class History {
   std::vector<Round> rounds_of(const std::string& uuid, std::size_t position);
   /// Every result of the case with this key, oldest first.
   std::vector<TrendPoint> trend(const std::string& key);
+  /// The runs that have a network of this name, oldest first, but no sides of an A/B comparison.
+  std::vector<std::int64_t> runs_of_network(const std::string& name);
   /// For each run after the first: what the first one's set-up has done in other runs than that.
   std::vector<Precedents> precedents(std::span<const Run> compared);
 

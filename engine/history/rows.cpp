@@ -44,6 +44,9 @@ std::string origin_text(const Origin& origin) {
   if (origin.network && origin.network->is_recording) {
     json["recorded"] = true;
   }
+  if (origin.is_aside) {
+    json["aside"] = true;
+  }
   return json_text(json);
 }
 
@@ -63,7 +66,8 @@ Origin read_origin(const std::string& stored, const Networks& networks) {
   return {network,
           {json.value("per_batch", ""), json.value("at_batch", std::int64_t{1})},
           json.at("layer"),
-          json.at("swept").get<std::vector<SweptValue>>()};
+          json.at("swept").get<std::vector<SweptValue>>(),
+          json.value("aside", false)};
 }
 
 /// What a run's row holds of its cases.
@@ -163,9 +167,9 @@ void replace_run(SQLite::Database& database, const Run& run) {
 void update_run(SQLite::Database& database, const RunInfo& info) {
   SQLite::Statement update(database,
                            "UPDATE runs SET state = ?, ended_at = ?, results = ?, failures = ?, "
-                           "ceilings = ? WHERE id = ?");
+                           "ceilings = ?, whole_models = ? WHERE id = ?");
   SQLite::bind(update, std::string(name_of(info.state)), info.ended_at, info.results, info.failures,
-               json_text(info.ceilings), info.id);
+               json_text(info.ceilings), json_text(info.whole_models), info.id);
   update.exec();
 }
 

@@ -113,6 +113,8 @@ ALTER TABLE results ADD errors     TEXT NOT NULL DEFAULT 'null';
 
 // A warning was one text, whose opening words told its kind.
 constexpr const char* format_5 = R"sql(
+ALTER TABLE runs ADD git_commit     TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD whole_models   TEXT;
 ALTER TABLE cases ADD operator      TEXT;
 ALTER TABLE results ADD transformed INTEGER NOT NULL DEFAULT 0;
 UPDATE results SET transformed = 1 WHERE algorithm LIKE '%wino%' OR algorithm LIKE '%fft%';

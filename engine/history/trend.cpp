@@ -11,7 +11,8 @@ namespace opscope::rows {
 std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string& key) {
   SQLite::Statement row(
       database,
-      "SELECT runs.id, started_at, label, device_name, machine, status, algorithm, threads,"
+      "SELECT runs.id, started_at, label, device_name, git_commit, machine, status, algorithm, "
+      "threads,"
       " results.fill, cache, median_us, ci_low_us, ci_high_us, paced, samples,"
       " disturbed OR (pairing != 'null' AND waited_share > ?2) AS is_unfit,"
       " min(cases.position),"
@@ -29,6 +30,7 @@ std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string
         row.getColumn("label").getString(), row.getColumn("device_name").getString(),
         parse_status(row.getColumn("status").getText()), read_timing(row),
         row.getColumn("algorithm").getString(), row.getColumn("is_unfit").getInt() != 0});
+    point.commit = row.getColumn("git_commit").getString();
     // An edit that breaks a kernel is a change too.
     if ((!point.timing && !is_failure(point.status)) ||
         last_setup == row.getColumn("setup").getText()) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "engine/base/errors.h"
@@ -11,6 +12,7 @@
 #include "engine/model/operator.h"
 #include "engine/ops/pooling/pool.h"
 #include "engine/ops/table.h"
+#include "engine/ops/transformer/row_functions.h"
 
 namespace opscope {
 namespace {
@@ -179,6 +181,68 @@ Fields row_fields(std::string_view op, const std::vector<std::int64_t>& dims,
 
 Fields element_fields(std::string_view op, const std::vector<std::int64_t>& dims) {
   return row_fields(op, dims, dims.size() > 3 ? dims.size() - 1 : 1);  // An image is one row.
+}
+
+Fields channel_fields(std::string_view op, const std::vector<std::int64_t>& dims, std::size_t first,
+                      std::size_t last) {
+  return if_possible([&] {
+    const std::span all(dims);
+    return parse_key_fields(fmt::format(
+        "{}:n={},c={},size={}", op, product_of(all.first(first), "n"),
+        product_of(all.subspan(first, last - first), "c"), product_of(all.subspan(last), "size")));
+  });
+}
+
+Fields binary_fields(std::string_view op, std::vector<std::int64_t> a,
+                     std::vector<std::int64_t> b) {
+  const std::size_t rank = std::max({a.size(), b.size(), std::size_t{1}});
+  a.insert(a.begin(), rank - a.size(), 1);
+  b.insert(b.begin(), rank - b.size(), 1);
+  if (a == b) {
+    return element_fields(op, a);
+  }
+  if (a < b) {
+    a.swap(b);
+  }
+  const auto varies = [](std::int64_t size) { return size != 1; };
+  const auto first = std::ranges::find_if(b, varies) - b.begin();
+  const auto last = b.rend() - std::find_if(b.rbegin(), b.rend(), varies);
+  const std::string broadcasting = fmt::format("broadcast_{}", op);
+  if (last == 0) {
+    return channel_fields(broadcasting, a, 1, 1);
+  }
+  if (!std::equal(b.begin() + first, b.begin() + last, a.begin() + first)) {
+    throw Unsupported("broadcast over axes that lie apart");
+  }
+  return channel_fields(broadcasting, a, first, last);
+}
+
+Fields clip_fields(const std::vector<std::int64_t>& dims, double low, double high) {
+  const auto is_plain = [](double bound) {
+    return std::abs(bound) <= widest_clip && bound == std::trunc(bound);
+  };
+  if (low == 0 && high > widest_clip) {
+    return element_fields("relu", dims);
+  }
+  if (!is_plain(low) || !is_plain(high) || low >= high) {
+    throw Unsupported("its bounds are not two small whole numbers");
+  }
+  return element_fields(fmt::format("clip:low={},high={}", std::llround(low), std::llround(high)),
+                        dims);
+}
+
+Fields bias_fields(const Fields& product) {
+  const Operator& op = find_operator(product.at("op"));
+  std::vector<std::int64_t> dims =
+      make_problem(op, shape_fields(product), Dtype::f32).first_output().dims;
+  const bool is_channels_last = product.contains("layout") && product.at("layout") == "nhwc";
+  if (is_channels_last) {
+    std::rotate(dims.begin() + 1, dims.begin() + 2, dims.end());
+  }
+  const std::size_t channels = op.has_layout && !is_channels_last ? 1 : dims.size() - 1;
+  Fields fields = channel_fields("broadcast_add", dims, channels, channels + 1);
+  fields["dtype"] = product.at("dtype");
+  return fields;
 }
 
 Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,

@@ -17,12 +17,22 @@ Fields pooling_fields(const ConvShape& windows, bool is_max, bool counts_padding
 /// its rows or columns. Throws an InputError.
 Fields matmul_fields(const std::vector<std::int64_t>& a, const std::vector<std::int64_t>& b);
 
-// These three come with their `op`, and throw Unsupported if ours cannot say the layer.
+// These come with their `op`, and throw Unsupported if ours cannot say the layer.
 
 /// For an op such as "layer_norm", whose rows are the last `row_axes` axes.
 Fields row_fields(std::string_view op, const std::vector<std::int64_t>& dims, std::size_t row_axes);
 /// For an element-wise op, such as "relu" or "gelu:tanh=1".
 Fields element_fields(std::string_view op, const std::vector<std::int64_t>& dims);
+
+/// For an op such as "batch_norm", whose channels are the axes from `first` to before `last`.
+Fields channel_fields(std::string_view op, const std::vector<std::int64_t>& dims, std::size_t first,
+                      std::size_t last);
+/// For "add" or "mul" by NumPy's rules. An operand that is broadcast makes it `broadcast_add` or
+/// `broadcast_mul`.
+Fields binary_fields(std::string_view op, std::vector<std::int64_t> a, std::vector<std::int64_t> b);
+Fields clip_fields(const std::vector<std::int64_t>& dims, double low, double high);
+/// The pass that adds a bias to the output of a convolution, a matmul or a linear, with its dtype.
+Fields bias_fields(const Fields& product);
 
 /// Which keys a query sees.
 enum class Mask : std::uint8_t {
@@ -30,6 +40,10 @@ enum class Mask : std::uint8_t {
   from_the_start,  ///< Causal, and the first query sees the first key alone, as in PyTorch.
   to_the_end       ///< Causal, and the last query sees all.
 };
+
+/// For the list of what is left out, where a mask is a tensor.
+inline constexpr std::string_view unread_mask =
+    "the mask of an attention, which is timed over all pairs";
 
 /// Each tensor is [batch…, heads, length, head_dim].
 Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,

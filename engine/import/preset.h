@@ -29,8 +29,11 @@ struct Preset {
   /// If it has one, `layers` are those for the default choices, and a selection makes its own.
   std::optional<Transformer> model;
   std::string model_config;  ///< The JSON that `model` was read from.
-  std::string group;         ///< Of a built-in one: "start", "classic", "vision" or "language".
-  std::string summary;       ///< A few words, for a list.
+  /// Of one that was read from an ONNX file: its absolute path, and the sizes that were given.
+  std::string onnx_path;
+  std::map<std::string, std::int64_t> dimensions;
+  std::string group;    ///< Of a built-in one: "start", "classic", "vision" or "language".
+  std::string summary;  ///< A few words, for a list.
 
   /// Its own, or the first of the preset's that is of its family. Throws an InputError.
   const Operator& usual_op(const Layer& layer) const;

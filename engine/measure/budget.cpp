@@ -98,17 +98,25 @@ void require_room(const Footprint& need, const Footprint& room) {
   }
 }
 
-double estimated_seconds(const Problem& problem, const DeviceInfo& device,
-                         const RunSettings& settings) {
-  const double prepared_bytes_per_second = device.memory_bytes > 0 ? 20e9 : 0.5e9;
-  constexpr double usual_share_of_budget = 0.95;
+CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSettings& settings) {
+  const bool is_gpu = device.memory_bytes > 0;
+  const int threads = one.variant.threads > 0 ? one.variant.threads : settings.device.threads;
+  const double share =
+      is_gpu || threads == 0
+          ? 1
+          : std::min(static_cast<double>(threads) / std::max(device.default_threads, 1), 1.0);
+  const double checked_bytes_per_second = is_gpu ? 20e9 : 0.5e9;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
   constexpr double case_seconds = 0.012;
+  return {case_seconds + static_cast<double>(one.problem.bytes()) / checked_bytes_per_second,
+          one.problem.flops() / (share * device.nominal_flops)};
+}
+
+double CaseTimes::seconds(const RunSettings& settings) const {
+  constexpr double usual_share_of_budget = 0.95;
   constexpr double untimed_launches = 3;  // For the two checks, and to warm up.
-  const double launch = problem.flops() / device.nominal_flops;
-  return case_seconds + static_cast<double>(problem.bytes()) / prepared_bytes_per_second +
-         untimed_launches * launch +
-         std::max(usual_share_of_budget * settings.max_time_s, rounds_per_slow_case * launch);
+  return checks_s + untimed_launches * launch_s +
+         std::max(usual_share_of_budget * settings.max_time_s, rounds_per_slow_case * launch_s);
 }
 
 RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
@@ -130,7 +138,7 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
       estimate.peak_bytes =
           std::max(estimate.peak_bytes, device.memory_bytes > 0 ? peak.device : peak.host);
       resident = resident + kernel + case_overhead;
-      estimate.seconds += estimated_seconds(one.problem, device, settings);
+      estimate.seconds += expected_times(one, device, settings).seconds(settings);
     }
   }
   return estimate;

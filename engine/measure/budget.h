@@ -43,8 +43,16 @@ Footprint least_need(const Problem& problem, const DeviceInfo& device, const Foo
 /// Throws OutOfMemory, with both figures, unless `need` fits in `room`.
 void require_room(const Footprint& need, const Footprint& room);
 
-double estimated_seconds(const Problem& problem, const DeviceInfo& device,
-                         const RunSettings& settings);
+/// What decides how long a case takes.
+struct CaseTimes {
+  double checks_s = 0;  ///< Planning it, making its inputs and checking it twice, without launches.
+  double launch_s = 0;
+
+  double seconds(const RunSettings& settings) const;
+};
+
+/// Before anything is measured.
+CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSettings& settings);
 
 struct RunEstimate {
   double seconds = 0;

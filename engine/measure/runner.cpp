@@ -8,6 +8,7 @@
 
 #include "engine/base/stopwatch.h"
 #include "engine/measure/budget.h"
+#include "engine/measure/forecast.h"
 #include "engine/measure/turns.h"
 #include "engine/model/operator.h"
 
@@ -24,8 +25,9 @@ Footprint larger_of(const Footprint& one, const Footprint& other) {
 /// One measurement, and the positions of all the identical cases that it stands for.
 struct Job {
   std::vector<std::size_t> positions;
-  double seconds = 0;  ///< Estimated.
-  double done = 0;     ///< The share of it that is behind us.
+  double seconds = 0;        ///< Estimated.
+  double seconds_to_go = 0;  ///< Once it is prepared, by what that has shown.
+  double done = 0;           ///< The share of it that is behind us.
   std::optional<Measurement> measurement;
 };
 
@@ -77,8 +79,10 @@ class Runner {
         const bool fits =
             least_need(one.problem, device_.info(), budget_.single).fits_in(budget_.single);
         group.push_back(
-            {.seconds = fits ? estimated_seconds(one.problem, device_.info(), settings_) : 0});
+            {.seconds =
+                 fits ? expected_times(one, device_.info(), settings_).seconds(settings_) : 0});
         total_seconds_ += group.back().seconds;
+        forecast_.expect(group.back().seconds);
       }
       group[job->second].positions.push_back(position);
     }
@@ -109,7 +113,19 @@ class Runner {
       }
       if (measurement.active() && !stop_.stop_requested()) {
         announce(job);
+        const Stopwatch preparing;
         measurement.prepare(stop_);
+        const double launch_s = measurement.launch_us() / 1e6;
+        const double spent_s = preparing.seconds();
+        // The last check costs about as much as the first.
+        job.seconds_to_go =
+            measurement.active()
+                ? CaseTimes{std::max(spent_s - launch_s, 0.0), launch_s}.seconds(settings_) -
+                      launch_s
+                : 0;
+        forecast_.prepared(job.seconds, spent_s, job.seconds_to_go);
+      } else {
+        forecast_.prepared(job.seconds, 0, 0);
       }
       if (measurement.active()) {
         resident_ = resident_ + measurement.footprint() + case_overhead;
@@ -179,6 +195,7 @@ class Runner {
     const double done =
         result.provisional ? static_cast<double>(result.rounds.size()) / rounds_per_case : 1;
     done_seconds_ += (std::min(done, 1.0) - job.done) * job.seconds;
+    forecast_.passed((std::min(done, 1.0) - job.done) * job.seconds_to_go);
     job.done = std::min(done, 1.0);
     for (const std::size_t position : job.positions) {
       observer_.on_result(position, result);
@@ -186,10 +203,7 @@ class Runner {
   }
 
   void announce(const Job& job) const {
-    // Trusts the estimate for the first few seconds, and the pace so far after that.
-    constexpr double prior_s = 3;
-    const double pace = (watch_.seconds() + prior_s) / (done_seconds_ + prior_s);
-    observer_.on_progress({done_seconds_ / total_seconds_, (total_seconds_ - done_seconds_) * pace,
+    observer_.on_progress({done_seconds_ / total_seconds_, forecast_.seconds_left(watch_.seconds()),
                            job.positions.front(),
                            static_cast<int>(job.measurement->result().rounds.size()) + 1});
   }
@@ -202,6 +216,7 @@ class Runner {
   MemoryBudget budget_;
   TurnTaker turns_;
   Stopwatch watch_;
+  Forecast forecast_;
   double total_seconds_ = 0;
   double done_seconds_ = 0;
   std::vector<Meeting> wave_;

@@ -52,6 +52,8 @@ struct Origin {
   BatchRule batch;
   std::string layer;  ///< The name that all points of its sweep share.
   std::vector<SweptValue> swept;
+  bool is_aside =
+      false;  ///< It quantizes a layer's input, and is given beside its network's total.
 };
 
 }  // namespace opscope

@@ -26,7 +26,10 @@ inline std::string side_title(std::size_t side) {
 /// What a comparison is to settle. Both figures are shares, such as 0.05.
 struct Question {
   double threshold = default_threshold;  ///< The least change that counts.
-  std::optional<double> gate;            ///< The slow-down above which it fails.
+  std::optional<double> gate;            ///< The slow-down of a case above which it fails.
+  std::optional<double> total_gate;      ///< The same for a network's total.
+
+  bool has_gate() const { return gate || total_gate; }
 };
 
 /// The link between the two runs of an A/B comparison. Their cases match by position.

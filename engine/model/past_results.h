@@ -12,7 +12,7 @@ namespace opscope {
 /// fill that it was measured with.
 using Precedents = std::map<std::pair<std::string, std::string>, std::vector<Timing>>;
 
-/// One run's result for a case.
+/// One run's result for a case, or its total for a network.
 struct TrendPoint {
   std::int64_t run = 0;
   std::string started_at;
@@ -24,6 +24,10 @@ struct TrendPoint {
   bool disturbed = false;
   /// What is not as at the last timed or failed point: "onednn 2.6.3 → 3.1.1".
   std::vector<std::string> changes;
+  std::string commit;
+  std::string remark;  ///< Why a total has no time here.
+  std::optional<double>
+      step;  ///< If a new level begins here: its time over that of the last level.
 };
 
 /// What became of an imported run.

@@ -12,6 +12,7 @@
 #include "engine/model/result.h"
 #include "engine/model/set_up/device_info.h"
 #include "engine/model/set_up/settings.h"
+#include "engine/model/whole_model.h"
 
 namespace opscope {
 
@@ -58,7 +59,9 @@ struct RunInfo {
   std::string host;  ///< The server that measured it, as ssh names it. Empty for this machine.
   std::map<std::string, std::string> versions;  ///< Of each implementation's library.
   bool is_imported = false;                     ///< From another history.
-  std::optional<Pairing> pairing;               ///< If it is a side of an A/B comparison.
+  std::string commit;                           ///< Of the code that was measured. It may be empty.
+  std::vector<WholeModel> whole_models;
+  std::optional<Pairing> pairing;  ///< If it is a side of an A/B comparison.
 
   // For shards only.
   std::string selection_id;   ///< The same for all shards of one selection.

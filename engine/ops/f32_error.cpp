@@ -9,7 +9,7 @@
 namespace opscope {
 
 MetricInfo f32_error_info() {
-  return {"error_vs_f32", "Error vs f32", "%"};
+  return {"error_vs_f32", "Layer error vs f32", "%"};
 }
 
 Metrics error_against_f32(const Problem& real, const DataSource& source, const Tensors& inputs,

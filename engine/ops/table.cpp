@@ -9,6 +9,7 @@
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
 #include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/channel_functions.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
@@ -26,6 +27,7 @@ std::span<const Operator* const> all_operators() {
         &rope(),
     };
     std::ranges::copy(row_function_operators(), std::back_inserter(operators));
+    std::ranges::copy(channel_function_operators(), std::back_inserter(operators));
     std::ranges::copy(added_operators(), std::back_inserter(operators));
     return operators;
   }();

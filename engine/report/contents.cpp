@@ -64,12 +64,32 @@ Contents contents_of(const Run& run) {
 }
 
 Contents contents_of(const ComparisonReport& report) {
-  return {report.title(),
-          answer_for(report.compared()),
-          std::make_shared<const Table>(report.table()),
-          report.cases(),
-          {{"Speed-up", [&report] { return report.ratio_chart(); }},
-           {"Times", [&report] { return report.times_chart(); }}}};
+  constexpr std::size_t most_waterfalls = 8;
+  Contents contents{report.title(),
+                    answer_for(report.compared()),
+                    std::make_shared<const Table>(report.table()),
+                    report.cases(),
+                    {{"Speed-up", [&report] { return report.ratio_chart(); }},
+                     {"Times", [&report] { return report.times_chart(); }}}};
+  const std::vector<const TotalChange*> totals = report.headline_totals();
+  const std::size_t first = contents.charts.size();
+  for (const TotalChange* total :
+       std::span(totals).first(std::min(totals.size(), most_waterfalls))) {
+    contents.charts.push_back({"Waterfall of " + total->network + ' ' + total->dtype(),
+                               [&report, total] { return report.waterfall(*total); }});
+  }
+  const std::size_t first_by_set_up = contents.charts.size();
+  for (const ModelsBySetUp::Measure measure : report.models().measures()) {
+    contents.charts.push_back({ModelsBySetUp::name_of(measure) + " by set-up",
+                               [&report, measure] { return report.models().chart(measure); }});
+  }
+  if (contents.charts.size() > first && !report.compared().comparisons.back().of_kernels) {
+    contents.headline =
+        report.compared().runs.size() > 2 && contents.charts.size() > first_by_set_up
+            ? first_by_set_up
+            : first;
+  }
+  return contents;
 }
 
 }  // namespace opscope

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/render/html_page.h"
+#include "engine/report/comparison/totals.h"
 #include "engine/report/contents.h"
 #include "engine/report/results/details.h"
 #include "engine/report/results/error_report.h"
@@ -83,8 +84,16 @@ std::string comparison_html(const ComparisonReport& report) {
   const RunComparisons& compared = report.compared();
   const Contents contents = contents_of(report);
   HtmlPage page(contents.title, local_time(compared.runs.back().info.started_at), contents.answer);
+  if (const Table totals = totals_table(compared); !totals.rows.empty()) {
+    page.begin_section("Totals");
+    page.add_table(totals);
+  }
+  if (!report.models().measures().empty()) {
+    page.begin_section("Models by set-up");
+    page.add_table(report.models().table());
+  }
   page.begin_section("What differs");
-  page.add_text(report.heading());
+  page.add_text(report.heading(false));
   page.add_code(report.source_diffs());
   add_charts(contents, page);
   page.begin_section("Samples of the first case");

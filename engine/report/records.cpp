@@ -62,6 +62,8 @@ std::string results_csv(std::span<const Run> runs) {
         record.update(ratios[i]);
         Json last = set_up_record(run, i, "");
         last["share"] = Json(analysis.shares[i]);
+        last["headroom_us"] = record["headroom_us"];
+        record.erase("headroom_us");
         csv.add(record, last);
       }
     }

@@ -10,6 +10,23 @@
 #include "engine/wording/labels.h"
 
 namespace opscope {
+namespace {
+
+/// Those with the most headroom, or else the costliest.
+std::vector<std::size_t> worth_trying(const RunAnalysis& analysis) {
+  const std::span<const std::size_t> top = analysis.headroom.top();
+  std::vector<std::size_t> positions(top.begin(), top.end());
+  if (const auto costliest = costliest_case(analysis.run, analysis.sums);
+      costliest && top.empty()) {
+    positions.push_back(*costliest);
+  }
+  std::erase_if(positions, [&](std::size_t position) {
+    return analysis.run.cases[position].problem.op->is_absent;
+  });
+  return positions;
+}
+
+}  // namespace
 
 Answer answer_for(const RunAnalysis& analysis) {
   constexpr std::size_t most_advice = 4;
@@ -25,9 +42,8 @@ Answer answer_for(const RunAnalysis& analysis) {
   if (run.info.state != RunState::running) {
     answer.advice = from_all_topics(analysis, &Topic::advice);
     answer.advice.resize(std::min(answer.advice.size(), most_advice));
-    const std::optional<std::size_t> costliest = costliest_case(run, analysis.sums);
-    const bool can_run = costliest && !run.cases[*costliest].problem.op->is_absent;
-    answer.to_try = can_run && !analysis.tries_neighbours() ? costliest : std::nullopt;
+    answer.to_try =
+        analysis.tries_neighbours() ? std::vector<std::size_t>() : worth_trying(analysis);
   }
   return answer;
 }
@@ -40,12 +56,15 @@ std::string run_report(const Run& run) {
   const RunAnalysis analysis(run);
   const Answer answer = answer_for(analysis);
   std::vector<Section> sections = from_all_topics(analysis, &Topic::sections);
-  if (answer.to_try) {
+  if (!answer.to_try.empty()) {
+    const std::string names = listed(names_of(answer.to_try, [&](std::size_t position) {
+      return shortened(printable(run.cases[position].name), 80);
+    }));
     sections.push_back({Section::Scope::next_step,
                         fmt::format("To see whether other channels, another layout or another "
-                                    "dtype speed up {}:\n  {} --neighbours\n",
-                                    shortened(printable(run.cases[*answer.to_try].name), 80),
-                                    printable(repeat_command(run, *answer.to_try)))});
+                                    "dtype speed up {}:\n  {} --neighbours\nWith --explore in "
+                                    "place of --neighbours, it tries the library's algorithms.\n",
+                                    names, printable(repeat_command(run, answer.to_try)))});
   }
   std::ranges::stable_sort(sections, {}, &Section::scope);
   return printable(run_title(run.info) + ", " + run_summary(run)) +

@@ -52,11 +52,14 @@ inline constexpr std::size_t most_sentences = 2;
   TOPIC(tokens) \
   TOPIC(sweeps) \
   TOPIC(networks) \
+  TOPIC(network_records) \
+  TOPIC(end_to_end) \
   TOPIC(compression) \
   TOPIC(passes) \
   TOPIC(speedups) \
   TOPIC(threads) \
-  TOPIC(overview)
+  TOPIC(overview) \
+  TOPIC(headroom)
 // clang-format on
 
 #define OPSCOPE_DECLARE_TOPIC(name) Topic name##_topic();

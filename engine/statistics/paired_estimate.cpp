@@ -70,9 +70,13 @@ bool is_settled(const PairedEstimate& estimate, const Question& question) {
   const auto is_clear_of = [&](double limit) {
     return std::abs(estimate.log_ratio - limit) > half_width(estimate.error);
   };
+  const auto is_clear_of_gate = [&](std::optional<double> gate) {
+    return !gate || is_clear_of(std::log1p(*gate));
+  };
   const double threshold = std::log1p(question.threshold);
   return std::ssize(estimate.error) >= least_pairs && is_clear_of(threshold) &&
-         is_clear_of(-threshold) && (!question.gate || is_clear_of(std::log1p(*question.gate)));
+         is_clear_of(-threshold) && is_clear_of_gate(question.gate) &&
+         is_clear_of_gate(question.total_gate);
 }
 
 }  // namespace opscope

@@ -173,9 +173,10 @@ void BenchmarkPage::reset_settings() {
   form_->reset();
 }
 
-void BenchmarkPage::study(Study kind, const Case* layer, const RunInfo* shown) {
+void BenchmarkPage::study(Study kind, std::span<const Case> layers, const RunInfo* shown) {
   attempt([&] {
-    Selection selection = layer ? selection_of(*layer) : form_->selection(ticked());
+    Selection selection = layers.empty() ? form_->selection(ticked()) : selection_of(layers);
+    selection.times_whole_models = false;
     selection.tries_every_configuration = kind == Study::configurations;
     if (kind == Study::fills) {
       selection.sweeps.push_back(fill_sweep());
@@ -185,7 +186,7 @@ void BenchmarkPage::study(Study kind, const Case* layer, const RunInfo* shown) {
     wanted.base.explores = kind == Study::algorithms;
     emit run_wanted([wanted](const std::stop_token&) { return wanted.request(); });
     if (const DeviceInfo& device = wanted.base.device;
-        layer != nullptr && shown != nullptr &&
+        !layers.empty() && shown != nullptr &&
         std::tie(shown->host, shown->device, shown->device_name) !=
             std::tie(device.host, device.id, device.name)) {
       emit warned(to_qt(run_title(*shown) + " is from another device. This study uses the device "

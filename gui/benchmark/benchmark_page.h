@@ -35,9 +35,9 @@ class BenchmarkPage : public Page {
   void finish_estimate();
   /// It first reads and builds the kernels again. Empty if the settings are not valid.
   RequestMaker request_maker();
-  /// Asks for a run that studies `layer`, or without one all that is ticked. It warns if the layer
-  /// is of a `shown` run from another device.
-  void study(Study kind, const Case* layer, const RunInfo* shown);
+  /// Asks for a run that studies `layers`, or without any all that is ticked. It warns if they
+  /// are of a `shown` run from another device.
+  void study(Study kind, std::span<const Case> layers, const RunInfo* shown);
   /// Asks for two set-ups, and then for their comparison on what is ticked.
   void ask_for_sides();
   void test_this_gpu();

@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/catalog/whole_models.h"
 #include "engine/document/prose.h"
 #include "engine/measure/budget.h"
 #include "engine/report/listings/device_notes.h"
@@ -35,6 +36,7 @@ std::string overridden_note(const Selection& selection) {
 RunRequest RunPlan::request() const {
   RunRequest whole = base;
   whole.cases = select_cases(selection, whole.device);
+  whole.whole_models = whole_models_of(selection, whole.cases);
   return whole;
 }
 

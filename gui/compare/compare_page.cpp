@@ -212,8 +212,9 @@ void ComparePage::ask_to_measure_again() {
   follow_ups_.expect_for({newest.uuid});
   emit run_wanted([report = report_, newest, path = history_](const std::stop_token& stop) {
     const RunComparisons& compared = report->compared();
-    return request_to_measure_again(
-        {newest}, compared.comparisons.back().open_cases(compared.runs.back()), path, stop);
+    return request_to_measure_again({newest, compared.runs.back().cases},
+                                    compared.comparisons.back().open_cases(compared.runs.back()),
+                                    path, stop);
   });
 }
 

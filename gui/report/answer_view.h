@@ -13,11 +13,12 @@ class AnswerView : public QTextBrowser {
  public:
   AnswerView();
 
-  /// `layer_to_try` is the name of the case whose neighbours it offers. It may be empty.
-  void show_answer(const Answer& answer, const std::string& layer_to_try);
+  /// `layers_to_try` names the cases whose neighbours and algorithms it offers. It may be empty.
+  void show_answer(const Answer& answer, const std::string& layers_to_try);
 
  signals:
   void neighbours_wanted();
+  void algorithms_wanted();
 
  protected:
   void changeEvent(QEvent* event) override;

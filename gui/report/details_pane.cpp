@@ -111,7 +111,7 @@ void DetailsPane::show_case(const Run& run, std::size_t position,
       main_html_ += pictures_html(*result->verdict.errors);
     }
   }
-  command_ = to_qt(repeat_command(run, position));
+  command_ = to_qt(repeat_command(run, std::array{position}));
   main_html_ += detail_html({"Command that repeats it", command_.toStdString()});
   machine_html_.clear();
   unfold_->hide();

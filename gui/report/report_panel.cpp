@@ -66,6 +66,10 @@ void ReportPanel::connect_views() {
     table_->select_row(std::nullopt);
     emit neighbours_wanted();
   });
+  connect(answer_, &AnswerView::algorithms_wanted, this, [this] {
+    table_->select_row(std::nullopt);
+    emit algorithms_wanted();
+  });
   connect(chart_, &ChartView::clicked, this, [this](std::size_t position) {
     if (summary_) {
       bar_->open_group(groups_.at(position));
@@ -171,8 +175,9 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   if (old != source_) {
     last_work_ = prepared.work;
     const Answer& answer = source_->contents.answer;
-    answer_->show_answer(answer,
-                         answer.to_try ? source_->contents.cases[*answer.to_try]->name : "");
+    answer_->show_answer(answer, listed(names_of(answer.to_try, [&](std::size_t position) {
+                           return source_->contents.cases[position]->name;
+                         })));
     source_->on_shown();
     tasks_.add([old](const std::stop_token&) { return [] {}; });
   }
@@ -216,13 +221,13 @@ std::optional<std::size_t> ReportPanel::selected_case() const {
   return summary_ ? std::nullopt : table_->selected_row();
 }
 
-const Case* ReportPanel::case_to_study() const {
+std::vector<Case> ReportPanel::cases_to_study() const {
   if (!has_report()) {
-    return nullptr;
+    return {};
   }
-  const std::optional<std::size_t> position =
-      selected_case() ? selected_case() : source_->contents.answer.to_try;
-  return position ? source_->contents.cases[*position] : nullptr;
+  const std::optional<std::size_t> selected = selected_case();
+  return mapped<Case>(selected ? std::vector{*selected} : source_->contents.answer.to_try,
+                      [&](std::size_t position) { return *source_->contents.cases[position]; });
 }
 
 void ReportPanel::follow_selection() {

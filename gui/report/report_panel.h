@@ -47,8 +47,8 @@ class ReportPanel : public QWidget {
   void choose_case_chart();
   void toggle_log_scale();
   std::optional<std::size_t> selected_case() const;
-  /// The selected case, or else the one whose neighbours the answer offers.
-  const Case* case_to_study() const;
+  /// The selected case, or else those that the answer offers to try.
+  std::vector<Case> cases_to_study() const;
   /// Null unless one run is shown.
   const RunInfo* shown_run() const { return has_report() ? source_->run : nullptr; }
   ChartView& chart_view() { return *chart_; }
@@ -70,6 +70,7 @@ class ReportPanel : public QWidget {
   void rested();
   void case_selected();
   void neighbours_wanted();
+  void algorithms_wanted();
   void exported(const QString& message, bool has_pages);
   void failed(const QString& message);
 

@@ -90,7 +90,9 @@ void MainWindow::connect_pages() {
     connect(tab, &Page::turns_wanted, &conductor_, &RunConductor::start_paired);
     connect(&tab->panel(), &ReportPanel::shown, this, &MainWindow::update_actions);
     connect(&tab->panel(), &ReportPanel::neighbours_wanted, this,
-            [this] { study_layer(Study::neighbours); });
+            [this] { study_layer(Study::neighbours, true); });
+    connect(&tab->panel(), &ReportPanel::algorithms_wanted, this,
+            [this] { study_layer(Study::algorithms, true); });
     connect(&tab->panel(), &ReportPanel::failed, this, &MainWindow::show_error);
     connect(&tab->panel(), &ReportPanel::exported, this, [this](const QString& message) {
       banner_->hide();
@@ -188,11 +190,12 @@ void MainWindow::remember_work() const {
 
 /// Without a selected result, the neighbours are those of the costliest, and other studies are of
 /// all that is ticked.
-void MainWindow::study_layer(Study kind) {
+void MainWindow::study_layer(Study kind, bool takes_the_offer) {
   const ReportPanel& panel = results().panel();
   if (!running()) {
     benchmark_->study(
-        kind, kind == Study::neighbours || panel.selected_case() ? panel.case_to_study() : nullptr,
+        kind,
+        takes_the_offer || panel.selected_case() ? panel.cases_to_study() : std::vector<Case>(),
         panel.shown_run());
   }
 }

@@ -69,7 +69,8 @@ class MainWindow : public QMainWindow {
   void connect_pages();
   void update_actions();
   void remember_work() const;
-  void study_layer(Study kind);
+  /// Of the selected case. Without one, of those that the answer offers, or else of what is ticked.
+  void study_layer(Study kind, bool takes_the_offer);
   void show_warning(const QString& message);
   void show_error(const QString& message);
 

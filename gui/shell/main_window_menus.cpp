@@ -103,11 +103,13 @@ void MainWindow::make_run_menu() {
       "Let two set-ups take turns at the ticked cases, and see which is faster (Ctrl+T)");
   const auto add_study = [&](const char* name, const char* text, const QKeySequence& keys,
                              Study kind, const QString& help) {
-    QAction* const action = add_action(menu, name, text, keys, [this, kind] { study_layer(kind); });
-    action->setToolTip(QString("%1, for the selected result or else for %2 (%3)")
-                           .arg(help,
-                                kind == Study::neighbours ? "the costliest" : "what is ticked",
-                                keys.toString()));
+    QAction* const action = add_action(
+        menu, name, text, keys, [this, kind] { study_layer(kind, kind == Study::neighbours); });
+    action->setToolTip(
+        QString("%1, for the selected result or else for %2 (%3)")
+            .arg(help,
+                 kind == Study::neighbours ? "those with the most headroom" : "what is ticked",
+                 keys.toString()));
     studies_ << action;
   };
   add_study("neighbours", "Try neighbours", {"Ctrl+Shift+N"}, Study::neighbours,

@@ -18,7 +18,8 @@ FLOATS = ["f32", "tf32", "f16", "bf16"]
 INTEGERS = ["u8", "s8", "s32"]
 CONVOLUTIONS = ["conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"]
 TRANSFORMER_OPS = ["attention", "linear", "rope", "rms_norm", "layer_norm", "softmax"]
-TRANSFORMER_OPS += ["swiglu", "gelu", "relu", "silu", "add"]
+TRANSFORMER_OPS += ["swiglu", "gelu", "relu", "silu", "sigmoid", "clip", "add", "mul"]
+TRANSFORMER_OPS += ["broadcast_add", "broadcast_mul", "batch_norm"]
 
 dtypes = {
     **dict.fromkeys(TRANSFORMER_OPS, ["f32", "f16", "bf16"]),
@@ -228,3 +229,29 @@ def silu(x: Tensor) -> Tensor:
 
 def add(x: Tensor, z: Tensor) -> Tensor:
     return x + z
+
+
+def mul(x: Tensor, z: Tensor) -> Tensor:
+    return x * z
+
+
+def sigmoid(x: Tensor) -> Tensor:
+    return x.sigmoid()
+
+
+def clip(x: Tensor, *, low: int, high: int) -> Tensor:
+    return x.clamp(low, high)
+
+
+def broadcast_add(x: Tensor, z: Tensor) -> Tensor:
+    return x + z[:, None]
+
+
+def broadcast_mul(x: Tensor, z: Tensor) -> Tensor:
+    return x * z[:, None]
+
+
+def batch_norm(
+    x: Tensor, w: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, eps: float
+) -> Tensor:
+    return functional.batch_norm(x, mean, variance, w, bias, eps=eps)

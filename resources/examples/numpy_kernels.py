@@ -192,3 +192,30 @@ def silu(x: np.ndarray) -> np.ndarray:
 
 def add(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     return x + z
+
+
+def mul(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    return x * z
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-x))
+
+
+def clip(x: np.ndarray, *, low: int, high: int) -> np.ndarray:
+    return np.clip(x, low, high)
+
+
+def broadcast_add(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    return x + z[:, None]
+
+
+def broadcast_mul(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    return x * z[:, None]
+
+
+def batch_norm(
+    x: np.ndarray, w: np.ndarray, bias: np.ndarray, mean: np.ndarray, variance: np.ndarray, *, eps: float
+) -> np.ndarray:
+    gain = w / np.sqrt(variance + eps)
+    return (x - mean[:, None]) * gain[:, None] + bias[:, None]

@@ -14,7 +14,7 @@ add_executable(bench_setup_share setup_share.cpp)
 target_link_libraries(bench_setup_share PRIVATE opscope_test_support)
 
 opscope_test_worker(slowed_worker slowed_backends.cpp)
-add_executable(bench_trust trust.cpp)
+add_executable(bench_trust trust.cpp trust_rule.cpp trust_totals.cpp)
 target_link_libraries(bench_trust PRIVATE opscope_test_support)
 target_compile_definitions(bench_trust PRIVATE OPSCOPE_SLOWED_WORKER="$<TARGET_FILE:slowed_worker>")
 add_dependencies(bench_trust slowed_worker)

@@ -1,3 +1,5 @@
+#include "tests/bench/trust.h"
+
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -48,13 +50,8 @@ std::string label_of(const Suite& suite, bool busy, const Trial& trial) {
   return fmt::format("{}  {:8}%", label_of(suite, busy, trial.slowdown), trial.threshold);
 }
 
-RunSettings slowed_by(int percent, double max_time_s) {
-  return {.device = {.environment = {{"SLOWDOWN_PERCENT", std::to_string(percent)}}},
-          .max_time_s = max_time_s};
-}
-
 /// The kinds of run take turns, so that each is spread over the whole time.
-void record_stored(const std::filesystem::path& history, int turn) {
+void record_stored(const std::filesystem::path& history, int turn, bool only_identical) {
   constexpr int turns_per_busy_run = 3;
   const auto record = [&](bool busy, int slowdown) {
     const auto rivals = start_rivals(busy ? 1 : 0);
@@ -66,6 +63,9 @@ void record_stored(const std::filesystem::path& history, int turn) {
     }
   };
   record(false, 0);
+  if (only_identical) {
+    return;
+  }
   record(false, stored_slowdowns.at(turn % stored_slowdowns.size()));
   if (turn % turns_per_busy_run == 0) {
     record(true, 0);
@@ -99,26 +99,6 @@ int mann_whitney(const std::vector<float>& a, const std::vector<float>& b) {
       (wins - pairs / 2) / std::sqrt(pairs * static_cast<double>(a.size() + b.size() + 1) / 12);
   return std::erfc(std::abs(z) / std::numbers::sqrt2) < 0.05 ? static_cast<int>(std::copysign(1, z))
                                                              : 0;
-}
-
-/// How often something held.
-struct Rate {
-  int hits = 0;
-  int trials = 0;
-
-  void add(bool holds) {
-    hits += holds ? 1 : 0;
-    ++trials;
-  }
-  std::string text() const {
-    return fmt::format(
-        "{:>16}", trials > 0 ? fmt::format("{:.1f}% of {}", 100.0 * hits / trials, trials) : "-");
-  }
-};
-
-/// As changed, between identical sides; else as slower.
-bool is_called(Change change, int slowdown) {
-  return change == Change::slower || (slowdown == 0 && change == Change::faster);
 }
 
 bool covers(const std::optional<Judgement>& judged, int slowdown) {
@@ -160,6 +140,13 @@ class Report {
     }
     for (const Suite& suite : suites()) {
       print_stored_row(suite, 0, true, true);
+    }
+  }
+
+  void print_more() {
+    print_totals(history_);
+    for (const Suite& suite : suites()) {
+      print_rule(history_, suite.name, runs_[label_of(suite, false, 0)]);
     }
   }
 
@@ -288,18 +275,25 @@ int main(int argc, char** argv) {
     int stored_turns = 9;
     int quiet_turns = 1;
     int busy_turns = 1;
+    int identical_turns = 0;
+    int total_tries = 20;
     CLI::App app("How far the verdicts of a comparison can be trusted.", "bench_trust");
     app.add_option("--db", history, "Keep the runs here, with any that it has already");
     app.add_option("--turns", stored_turns, "How often to make the ordinary runs");
     app.add_option("--quiet", quiet_turns, "How often to make the A/B comparisons");
     app.add_option("--busy", busy_turns, "The same, with one core busy");
+    app.add_option("--identical", identical_turns,
+                   "How many more ordinary runs, without slowed or busy ones");
+    app.add_option("--totals", total_tries,
+                   "How often to compare a network's total, for each slow-down");
     if (const std::optional<int> status = parse_arguments(app, argc, argv)) {
       return *status;
     }
     setenv("OPSCOPE_WORKER", OPSCOPE_SLOWED_WORKER, 1);
-    for (int turn = 0; turn < stored_turns; ++turn) {
-      test::record_stored(history, turn);
+    for (int turn = 0; turn < stored_turns + identical_turns; ++turn) {
+      test::record_stored(history, turn, turn >= stored_turns);
     }
+    test::record_totals(history, total_tries);
     for (int turn = 0; turn < quiet_turns + busy_turns; ++turn) {
       test::record_turns(history, turn >= quiet_turns);
     }
@@ -307,6 +301,7 @@ int main(int argc, char** argv) {
     report.print_paired();
     report.print_stored();
     report.print_marks();
+    report.print_more();
     return 0;
   });
 }

@@ -115,19 +115,25 @@ class BenchmarkPageTest : public WindowFixture {
     QVERIFY(to_qt(slurp(folder() / "report.html")).contains("Roofline"));
   }
 
-  void the_answer_leads_and_one_click_tries_the_costliest_layers_neighbours() {
+  void the_answer_leads_and_one_click_tries_the_neighbours_or_the_algorithms() {
     const auto window = open({.shapes = {"ic3ih9oc8kh1nsmall", "ic68ih20oc16kh3nlarge"}}, 0.005);
     QVERIFY(run_to_the_end(*window));
     const std::string printed = shell(folder(), "opscope history show 1 --db history.db").out;
     QVERIFY2(to_qt(printed).simplified().contains(
                  answer(*window).section(QChar::LineSeparator, 0, 0).section('\n', 0, 0)),
              printed.c_str());
-    QVERIFY2(answer(*window).contains("Try the neighbours of large"), qPrintable(answer(*window)));
+    QVERIFY2(answer(*window).contains("For large"), qPrintable(answer(*window)));
     QSignalSpy ended(window.get(), &MainWindow::run_ended);
     emit child<QTextBrowser>(window->page(), "answer").anchorClicked({});
     QVERIFY(ended.wait(patience_ms));
-    QCOMPARE(chart_of(*window).chart().title, "Neighbours of large");
+    QCOMPARE(chart_of(*window).chart().id, "neighbours");
     QVERIFY(!table_texts(*window).filter("large, 80 input channels").empty());
+
+    QVERIFY(run_to_the_end(*window));
+    emit child<QTextBrowser>(window->page(), "answer").anchorClicked({"algorithms"});
+    QVERIFY(ended.wait(patience_ms));
+    window->finish_work();
+    QCOMPARE(chart_of(*window).chart().id, "algorithms");
   }
 
   void a_message_moves_nothing() {

@@ -4,6 +4,7 @@
 #include "gui/history/run_list.h"
 #include "tests/gui/window_fixture.h"
 #include "tests/support/made_up.h"
+#include "tests/support/made_up_networks.h"
 
 namespace opscope::test {
 
@@ -77,6 +78,24 @@ class HistoryPagesTest : public WindowFixture {
     QCOMPARE(chart_of(*window).chart().lines.at(0).points.size(), 2);
     export_with(*window, "export_chart", folder() / "trend.svg");
     QVERIFY(to_qt(slurp(folder() / "trend.svg")).contains("over 2 runs"));
+  }
+
+  void totals_lead_a_comparison_and_have_a_trend() {
+    for (const float us : {1000.0F, 1000.0F, 1500.0F, 1500.0F}) {
+      History(history_path(), History::Access::write).import(small_network_run({us, 100, 1}));
+    }
+    const auto window = open();
+    window->show_history();
+    window->finish_work();
+    choose(*window, "chart_choice", "Trend of net f32");
+    QCOMPARE(chart_of(*window).chart().finding, "It became 1.47× slower at run 3.");
+    window->show_comparison({2, 3});
+    window->finish_work();
+    QVERIFY2(answer(*window).contains("net f32 on oneDNN is 1.47× slower"),
+             qPrintable(answer(*window)));
+    QCOMPARE(chart_of(*window).chart().id, "waterfall");
+    choose(*window, "chart_choice", "Forward time by set-up");
+    QCOMPARE(chart_of(*window).chart().bar_count(), 2);
   }
 
   void runs_are_compared_exported_and_their_unclear_cases_measured_again() {

@@ -190,6 +190,14 @@ std::string pick_linear() {
 
 std::string pick_row_function(const std::vector<std::string>& ops) {
   const std::string op = pick_word(ops);
+  if (op.starts_with("broadcast") || op == "batch_norm") {
+    return fmt::format("{}:n={},c={},size={},dtype={}", op, pick(1, 3), pick(1, 40),
+                       pick(0, 2) == 0 ? 1 : pick(1, 70), pick_float_type());
+  }
+  if (op == "clip") {
+    return fmt::format("clip:rows={},cols={},low={},high={},dtype={}", pick(1, 5), pick(1, 100),
+                       pick(-3, 0), pick(1, 6), pick_float_type());
+  }
   return fmt::format("{}:rows={},cols={},dtype={}{}", op, pick(1, 5),
                      pick(1, pick(0, 9) == 0 ? 20'000 : 100), pick_float_type(),
                      op == "gelu" ? pick_word({"", ",tanh=1"}) : "");
@@ -209,7 +217,10 @@ std::string pick_small_transformer_op() {
        fmt::format("linear:m={},n={},k={},weights={},dtype={}", pick(1, 11), pick(1, 12),
                    32 * pick(1, 3), pick_word({"float", "q8_0", "q4_0"}), pick_float_type()),
        pick_row_function({"rms_norm", "layer_norm", "softmax"}),
-       pick_row_function({"swiglu", "gelu", "relu", "silu", "add"}), pick_rope()});
+       pick_row_function({"swiglu", "gelu", "relu", "silu", "add"}),
+       pick_row_function(
+           {"sigmoid", "clip", "mul", "broadcast_add", "broadcast_mul", "batch_norm"}),
+       pick_rope()});
 }
 
 void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key) {

@@ -87,7 +87,7 @@ class ToyTest : public WindowFixture {
     expect_in(encode_run(run, Encoding::json), R"("op": "scale")");
     expect_in(encode_run(run, Encoding::csv), "impl=toy");
     expect_in(encode_gbench(runs), "scale:n=500");
-    expect_in(repeat_command(run, 0), "scale:n=500");
+    expect_in(repeat_command(run, std::array{0UL}), "scale:n=500");
     expect_in(to_text(trend_table(history.trend(run.cases[0].key()))), " ok ");
     const ComparisonReport compared({runs, default_threshold});
     expect_in(compared.text(), "first");

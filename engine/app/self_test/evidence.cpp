@@ -29,7 +29,7 @@ std::string account_of(const Failure& failure, const Case& one, const Verdict& v
   run.set_result(0, {verdict});
   return printable_lines(fmt::format(
       "{}\n{}: {}\n{}To repeat it: {}\n", one.key(), name_of(verdict.status), verdict.reason,
-      verdict.errors ? errors_text(*verdict.errors) : "", repeat_command(run, 0)));
+      verdict.errors ? errors_text(*verdict.errors) : "", repeat_command(run, std::array{0UL})));
 }
 
 nlohmann::json values_of(const Tensor& tensor) {

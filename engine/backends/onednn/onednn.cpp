@@ -22,7 +22,10 @@ OnednnPlans plans_for(onednn::Fusion fusion) {
       {{"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, onednn::matmul_planner(), all},
       {{"max_pool", "avg_pool"}, onednn::pool_planner(), floats},
       {{"linear"}, onednn::matmul_planner(), floats},
-      {{"layer_norm", "softmax", "gelu", "relu", "silu", "add"}, onednn::rows_planner(), floats},
+      {{"layer_norm", "softmax", "gelu", "relu", "silu", "sigmoid", "clip", "add", "mul"},
+       onednn::rows_planner(),
+       floats},
+      {{"broadcast_add", "broadcast_mul", "batch_norm"}, onednn::channels_planner(), floats},
   };
 }
 

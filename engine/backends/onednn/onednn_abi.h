@@ -57,6 +57,8 @@ constexpr int pooling_max = 0x1ff;
 constexpr int pooling_avg_include_padding = 0x2ff;
 constexpr int pooling_avg_exclude_padding = 0x3ff;
 constexpr int binary_add = 0x1fff0;
+constexpr int binary_mul = 0x1fff1;
+constexpr unsigned use_global_stats = 0x1;
 
 constexpr int query_impl_info_str = 8;
 constexpr int query_scratchpad_md = 136;
@@ -72,6 +74,8 @@ constexpr int arg_src_1 = 2;
 constexpr int arg_dst = 17;
 constexpr int arg_weights = 33;
 constexpr int arg_bias = 41;
+constexpr int arg_mean = 49;
+constexpr int arg_variance = 50;
 constexpr int arg_scale = 51;
 constexpr int arg_shift = 52;
 constexpr int arg_scratchpad = 80;
@@ -124,6 +128,8 @@ constexpr int eltwise_relu = 0x1f;
 constexpr int eltwise_gelu_tanh = 0xcf;
 constexpr int eltwise_swish = 0xdf;
 constexpr int eltwise_gelu_erf = 0x30;
+constexpr int eltwise_logistic = 0xaf;
+constexpr int eltwise_clip = 0xff;
 constexpr unsigned use_scale_and_shift = 0x18;
 
 // The caller has the memory of descriptors. In 2.6 these need 696 bytes and at most 5976.
@@ -152,6 +158,8 @@ OPSCOPE_DNNL(eltwise_forward_desc_init,
 OPSCOPE_DNNL(softmax_forward_desc_init, Status(void*, int prop, In data, int axis));
 OPSCOPE_DNNL(layer_normalization_forward_desc_init,
              Status(void*, int prop, In data, In statistics, float epsilon, unsigned flags));
+OPSCOPE_DNNL(batch_normalization_forward_desc_init,
+             Status(void*, int prop, In data, float epsilon, unsigned flags));
 OPSCOPE_DNNL(primitive_desc_iterator_create,
              Status(Object*, In operation, In attributes, Object engine, In hint));
 OPSCOPE_DNNL(primitive_desc_iterator_next, Status(Object));
@@ -166,6 +174,8 @@ constexpr int eltwise_relu = 0x20;
 constexpr int eltwise_gelu_tanh = 0x2b;
 constexpr int eltwise_swish = 0x2c;
 constexpr int eltwise_gelu_erf = 0x31;
+constexpr int eltwise_logistic = 0x29;
+constexpr int eltwise_clip = 0x2e;
 constexpr int softmax_accurate = 0x30000;
 constexpr unsigned use_scale_and_shift = 0x6;
 
@@ -197,6 +207,9 @@ OPSCOPE_DNNL(softmax_forward_primitive_desc_create,
 OPSCOPE_DNNL(layer_normalization_forward_primitive_desc_create,
              Status(Object*, Object engine, int prop, In x, In y, In statistics, float epsilon,
                     unsigned flags, In attributes));
+OPSCOPE_DNNL(batch_normalization_forward_primitive_desc_create,
+             Status(Object*, Object engine, int prop, In x, In y, float epsilon, unsigned flags,
+                    In attributes));
 OPSCOPE_DNNL(primitive_desc_next_impl, Status(Object));
 
 }  // namespace v3

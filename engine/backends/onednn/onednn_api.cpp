@@ -184,18 +184,31 @@ std::optional<PrimitiveDesc> pooling(const Library& library, const PoolShape& po
               no_gaps.data(), both(&PoolAxis::pad).data(), both(trailing).data());
 }
 
-std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& data,
-                                          const Desc& addend, const Accept& accept) {
+std::optional<PrimitiveDesc> binary(const Library& library, int algorithm, const Desc& data,
+                                    const Desc& other, const Accept& accept) {
   const Finder find{library, plain_attributes(library), accept};
-  return find(abi::v2::binary_desc_init, abi::v3::binary_primitive_desc_create, abi::binary_add,
-              data.get(), addend.get(), data.get());
+  return find(abi::v2::binary_desc_init, abi::v3::binary_primitive_desc_create, algorithm,
+              data.get(), other.get(), data.get());
+}
+
+std::optional<PrimitiveDesc> batch_norm(const Library& library, const Desc& data, float eps,
+                                        const Accept& accept) {
+  const Finder find{library, plain_attributes(library), accept};
+  return library.is_version_2()
+             ? find.in_version_2(abi::v2::batch_normalization_forward_desc_init,
+                                 abi::forward_inference, data.get(), eps,
+                                 abi::use_global_stats | abi::v2::use_scale_and_shift)
+             : find.in_version_3(abi::v3::batch_normalization_forward_primitive_desc_create,
+                                 abi::forward_inference, data.get(), data.get(), eps,
+                                 abi::use_global_stats | abi::v3::use_scale_and_shift);
 }
 
 std::optional<PrimitiveDesc> row_function(const Library& library, const RowShape& shape,
                                           const Desc& data, const Accept& accept) {
   const RowFunction function = shape.function;
-  if (function == RowFunction::add) {
-    return add_in_place(library, data, data, accept);
+  if (has_two_operands(function)) {
+    return binary(library, function == RowFunction::add ? abi::binary_add : abi::binary_mul, data,
+                  data, accept);
   }
   const Finder find{library, plain_attributes(library), accept};
   const bool is_old = library.is_version_2();
@@ -216,14 +229,16 @@ std::optional<PrimitiveDesc> row_function(const Library& library, const RowShape
   }
   const std::map<RowFunction, std::pair<int, int>> algorithms{
       {RowFunction::relu, {abi::v2::eltwise_relu, abi::v3::eltwise_relu}},
+      {RowFunction::sigmoid, {abi::v2::eltwise_logistic, abi::v3::eltwise_logistic}},
+      {RowFunction::clip, {abi::v2::eltwise_clip, abi::v3::eltwise_clip}},
       {RowFunction::silu, {abi::v2::eltwise_swish, abi::v3::eltwise_swish}},
       {RowFunction::gelu_erf, {abi::v2::eltwise_gelu_erf, abi::v3::eltwise_gelu_erf}},
       {RowFunction::gelu_tanh, {abi::v2::eltwise_gelu_tanh, abi::v3::eltwise_gelu_tanh}}};
-  const float alpha = function == RowFunction::silu ? 1 : 0;
+  const float alpha = function == RowFunction::silu ? 1 : shape.low;
   return is_old ? find.in_version_2(abi::v2::eltwise_forward_desc_init, inference,
-                                    algorithms.at(function).first, x, alpha, 0.0F)
+                                    algorithms.at(function).first, x, alpha, shape.high)
                 : find.in_version_3(abi::v3::eltwise_forward_primitive_desc_create, inference,
-                                    algorithms.at(function).second, x, x, alpha, 0.0F);
+                                    algorithms.at(function).second, x, x, alpha, shape.high);
 }
 
 PrimitiveDesc reorder(const Library& library, const Desc& from, const Desc& to) {

@@ -33,8 +33,12 @@ std::optional<PrimitiveDesc> matmul(const Library& library, const Desc& a, const
                                     const Desc& c, const Accept& accept);
 std::optional<PrimitiveDesc> pooling(const Library& library, const PoolShape& pool, const Desc& x,
                                      const Desc& y, const Accept& accept);
-std::optional<PrimitiveDesc> add_in_place(const Library& library, const Desc& data,
-                                          const Desc& addend, const Accept& accept);
+/// `other` is broadcast over `data`. It may work in place.
+std::optional<PrimitiveDesc> binary(const Library& library, int algorithm, const Desc& data,
+                                    const Desc& other, const Accept& accept);
+/// With given statistics.
+std::optional<PrimitiveDesc> batch_norm(const Library& library, const Desc& data, float eps,
+                                        const Accept& accept);
 /// Any but the RMS norm and SwiGLU. It may work in place.
 std::optional<PrimitiveDesc> row_function(const Library& library, const RowShape& shape,
                                           const Desc& data, const Accept& accept);

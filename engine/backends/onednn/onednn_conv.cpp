@@ -223,10 +223,11 @@ class ConvPlanner {
     std::optional<PrimitiveDesc> add;
     for (const Desc& addend :
          {plain, blocked("aBcd8b", "aBcde8b"), blocked("aBcd16b", "aBcde16b")}) {
-      add = add ? add : add_in_place(library_, data, addend, std::not_fn(is_reference));
+      add = add ? add : binary(library_, abi::binary_add, data, addend, std::not_fn(is_reference));
     }
     if (!add) {
-      add = reference(add_in_place(library_, data, plain, any), "separate bias addition");
+      add =
+          reference(binary(library_, abi::binary_add, data, plain, any), "separate bias addition");
     }
     auto relu = row_function(library_, {RowFunction::relu}, data, std::not_fn(is_reference));
     if (!relu) {

@@ -25,6 +25,7 @@ Planner matmul_planner();
 Planner pool_planner();
 /// For `layer_norm`, `softmax`, `gelu`, `relu`, `silu` and `add`.
 Planner rows_planner();
+Planner channels_planner();
 
 /// The dtypes for which oneDNN has a fast convolution on this CPU.
 std::vector<Dtype> conv_dtypes(const Library& library);

@@ -5,6 +5,7 @@
 #include "engine/base/errors.h"
 #include "engine/ops/matmul/matmul.h"
 #include "engine/ops/pooling/pool.h"
+#include "engine/ops/transformer/channel_functions.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/row_functions.h"
 
@@ -124,13 +125,58 @@ std::unique_ptr<Kernel> plan_rows(const Library& library, const Problem& problem
       choose(problem, options, search_rows(library, problem), program->notes());
   std::map<int, Program::Slot> arguments;
   program->bind_input(data, arguments[abi::arg_src] = program->add_memory(data));
-  if (shape.function == RowFunction::add) {
+  if (has_two_operands(shape.function)) {
     program->bind_input(data, arguments[abi::arg_src_1] = program->add_memory(data));
   } else if (shape.function == RowFunction::layer_norm) {
     for (const int argument : {abi::arg_scale, abi::arg_shift}) {
       arguments[argument] = program->add_memory({library, {shape.cols}, Dtype::f32, "a"});
       program->bind_input({library, {shape.cols}, problem.types.input, "a"}, arguments[argument]);
     }
+  }
+  program->bind_output(data, arguments[abi::arg_dst] = program->add_memory(data));
+  program->add_step(primitive, arguments);
+  return program;
+}
+
+/// Where a channel has one element, oneDNN has its fast kernels only for two axes.
+Desc channels_desc(const Library& library, const ChannelShape& shape, Dtype dtype, bool is_vector) {
+  const std::int64_t n = is_vector ? 1 : shape.n;
+  return shape.size == 1
+             ? Desc(library, {n, shape.c}, dtype, "ab")
+             : Desc(library, {n, shape.c, 1, is_vector ? 1 : shape.size}, dtype, "abcd");
+}
+
+Search search_channels(const Library& library, const Problem& problem) {
+  return [library, shape = as_channel_function(problem),
+          dtype = problem.types.input](const Accept& accept) {
+    const Desc data = channels_desc(library, shape, dtype, false);
+    const int algorithm =
+        shape.function == ChannelFunction::add ? abi::binary_add : abi::binary_mul;
+    return shape.function == ChannelFunction::batch_norm
+               ? batch_norm(library, data, shape.eps, accept)
+               : binary(library, algorithm, data, channels_desc(library, shape, dtype, true),
+                        accept);
+  };
+}
+
+std::unique_ptr<Kernel> plan_channels(const Library& library, const Problem& problem,
+                                      const DeviceOptions& options) {
+  const ChannelShape shape = as_channel_function(problem);
+  const Dtype dtype = problem.types.input;
+  const Desc data = channels_desc(library, shape, dtype, false);
+  auto program = std::make_unique<Program>(library, problem.first_output());
+  const PrimitiveDesc primitive =
+      choose(problem, options, search_channels(library, problem), program->notes());
+  std::map<int, Program::Slot> arguments;
+  program->bind_input(data, arguments[abi::arg_src] = program->add_memory(data));
+  if (shape.function == ChannelFunction::batch_norm) {
+    for (const int argument : {abi::arg_scale, abi::arg_shift, abi::arg_mean, abi::arg_variance}) {
+      arguments[argument] = program->add_memory({library, {shape.c}, Dtype::f32, "a"});
+      program->bind_input({library, {shape.c}, dtype, "a"}, arguments[argument]);
+    }
+  } else {
+    const Desc vector = channels_desc(library, shape, dtype, true);
+    program->bind_input(vector, arguments[abi::arg_src_1] = program->add_memory(vector));
   }
   program->bind_output(data, arguments[abi::arg_dst] = program->add_memory(data));
   program->add_step(primitive, arguments);
@@ -149,6 +195,10 @@ Planner pool_planner() {
 
 Planner rows_planner() {
   return {plan_rows, search_rows};
+}
+
+Planner channels_planner() {
+  return {plan_channels, search_channels};
 }
 
 }  // namespace opscope::onednn

@@ -12,6 +12,7 @@
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
 #include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/channel_functions.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
@@ -157,6 +158,16 @@ HostPlan plan_rows(const Problem& problem) {
           }};
 }
 
+HostPlan plan_channels(const Problem& problem) {
+  return {"channels", [shape = as_channel_function(problem)](const HostMemory& memory) {
+            const auto vector = [&](std::size_t i) {
+              return i < memory.inputs.size() ? input<void>(memory, i) : nullptr;
+            };
+            cpu::channel_function(shape, memory.inputs[0].spec().dtype, input<void>(memory),
+                                  {vector(1), vector(2), vector(3), vector(4)}, memory.outputs[0]);
+          }};
+}
+
 HostPlan plan_rope(const Problem& problem) {
   return {"halves", [shape = as_rope(problem.shape)](const HostMemory& memory) {
             cpu::rope(shape, float_tensors(memory));
@@ -180,7 +191,10 @@ const PlanTable<Planner>& exact_plans() {
       {{"attention"}, plan_attention},
       {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
       {{"rope"}, plan_rope},
-      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "add"}, plan_rows},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "sigmoid", "clip",
+        "add", "mul"},
+       plan_rows},
+      {{"broadcast_add", "broadcast_mul", "batch_norm"}, plan_channels},
   };
   return table;
 }

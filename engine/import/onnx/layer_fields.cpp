@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "engine/base/names.h"
@@ -103,6 +104,15 @@ Fields softmax_fields(const Call& call, int opset) {
   return row_fields("softmax", call.dims(0), axes);
 }
 
+/// From the input in newer opsets, and from the attribute in older ones.
+double bound_of(const Call& call, std::size_t input, const char* name, double none) {
+  if (call.has(input)) {
+    return call.values(input).size() == 1 ? static_cast<double>(call.values(input)[0]) : NAN;
+  }
+  const onnx::AttributeProto* const attribute = find_attribute(call.node, name);
+  return attribute != nullptr ? attribute->f() : none;
+}
+
 Fields minor_fields(const Call& call, const GraphFacts& facts) {
   const std::string& op = call.node.op_type();
   if (op == "Relu" || op == "Swish") {
@@ -112,9 +122,20 @@ Fields minor_fields(const Call& call, const GraphFacts& facts) {
     const bool approximates = text_attribute(call.node, "approximate", "none") == "tanh";
     return element_fields(approximates ? "gelu:tanh=1" : "gelu", call.dims(0));
   }
-  if (op == "Add") {
-    return call.dims(0) == call.dims(1) ? element_fields("add", call.dims(0))
-                                        : throw Unsupported("broadcast");
+  if (op == "Sigmoid") {
+    return element_fields("sigmoid", call.dims(0));
+  }
+  if (op == "Clip") {
+    return clip_fields(call.dims(0), bound_of(call, 1, "min", -INFINITY),
+                       bound_of(call, 2, "max", INFINITY));
+  }
+  if (op == "Add" || op == "Mul") {
+    return binary_fields(to_lower(op), call.dims(0), call.dims(1));
+  }
+  if (op == "BatchNormalization") {
+    return call.dims(0).size() > 1 && integer_attribute(call.node, "training_mode", 0) == 0
+               ? channel_fields("batch_norm", call.dims(0), 1, 2)
+               : throw Unsupported("in training, or without channels");
   }
   if (op == "Softmax") {
     return softmax_fields(call, facts.opset());

@@ -5,6 +5,7 @@
 #include "engine/base/names.h"
 #include "engine/import/onnx/layer_fields.h"
 #include "engine/import/onnx/plain_ops.h"
+#include "engine/ops/table.h"
 
 namespace opscope::onnx_import {
 namespace {
@@ -12,20 +13,27 @@ namespace {
 /// A layer's fields, for what is known of the graph at some batch.
 using FieldsFor = std::function<Fields(const GraphFacts&)>;
 
-/// From the layer at batch 1, and as it is at batch 2.
-BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doubled,
+/// From the layer at batch 1, and as it is at batch 2. An operand that only a larger batch shows to
+/// be broadcast becomes so in `one` too.
+BatchRule observed_rule(Fields& one, const std::optional<GraphFacts>& doubled,
                         const FieldsFor& fields_for) {
   BatchRule unknown{std::string(BatchRule::unknown)};
   Fields two;
   try {
     two = doubled ? fields_for(*doubled) : Fields();
   } catch (const std::runtime_error& reason) {
-    if (one.at("op") == "add" && dynamic_cast<const Unsupported*>(&reason) != nullptr) {
-      throw;  // It broadcasts over the batch.
+    if (find_operator(one.at("op")).is_light &&
+        dynamic_cast<const Unsupported*>(&reason) != nullptr) {
+      throw;  // It would keep the model from every other batch.
     }
     return unknown;
   }
-  for (const char* field : {"n", "m", "batch", "rows"}) {
+  if (two.contains("size") && two.at("op") != one.at("op")) {
+    one = two;
+    const char* const field = two.at("n") == "1" ? "c" : "n";
+    one[field] = std::to_string(std::max(std::stoll(two.at(field)) / 2, 1LL));
+  }
+  for (const char* field : {"n", "m", "batch", "rows", "c"}) {
     Fields scaled = one;
     if (one.contains(field)) {
       scaled[field] = std::to_string(2 * std::stoll(one.at(field)));
@@ -39,6 +47,11 @@ BatchRule observed_rule(const Fields& one, const std::optional<GraphFacts>& doub
 
 /// In a model of a fixed batch, a layer follows it if its first operand's first axis is a multiple.
 BatchRule assumed_rule(const Call& call, const Fields& fields, std::int64_t batch) {
+  if (fields.contains("size")) {
+    const char* const field = std::stoll(fields.at("n")) % batch == 0 ? "n" : "c";
+    return {std::stoll(fields.at(field)) % batch == 0 ? field : std::string(BatchRule::none),
+            batch};
+  }
   if (fields.contains("rows") || fields.contains("heads")) {
     const char* const field = fields.contains("rows") ? "rows" : "batch";
     return {std::stoll(fields.at(field)) % batch == 0 ? field : std::string(BatchRule::unknown),
@@ -121,6 +134,10 @@ class GraphLister {
         add(
             node, "", [&](const GraphFacts& facts) { return layer_fields(pattern, facts); },
             pattern.op == "attention");
+        const auto masks = [](const onnx::NodeProto* one) { return one->op_type() == "Add"; };
+        if (pattern.op == "attention" && std::ranges::any_of(pattern.nodes, masks)) {
+          layers_.leave_out(std::string(unread_mask));
+        }
       }
     }
     for (const auto& [reason, nodes] : doubted_) {
@@ -178,11 +195,32 @@ class GraphLister {
     layer.origin.batch = dynamic_.is_batch_fixed
                              ? assumed_rule(facts_.call(node), layer.fields, dynamic_.fixed_batch)
                              : observed_rule(layer.fields, doubled_, fields_for);
+    const std::optional<Layer> bias = bias_of(node, layer, fields_for);
     if (has_large_weights_ && weight_bytes(node) > 0) {
       layer.fields["cache"] = "cold";
     }
     list_differences(node, layer.fields);
     layers_.add(std::move(layer), false);
+    if (bias) {
+      layers_.add(*bias, false);
+    }
+  }
+
+  /// A product of integers adds its bias to the sums, and so needs no pass for it.
+  std::optional<Layer> bias_of(const onnx::NodeProto& node, const Layer& product,
+                               const FieldsFor& fields_for) const {
+    if ((node.op_type() != "Conv" && node.op_type() != "Gemm") || !facts_.call(node).has(2) ||
+        product.fields.at("dtype") == "s8") {
+      return std::nullopt;
+    }
+    Layer bias{.fields = bias_fields(product.fields)};
+    const FieldsFor bias_for = [&](const GraphFacts& facts) {
+      return bias_fields(fields_for(facts));
+    };
+    bias.origin.batch = dynamic_.is_batch_fixed
+                            ? assumed_rule(facts_.call(node), bias.fields, dynamic_.fixed_batch)
+                            : observed_rule(bias.fields, doubled_, bias_for);
+    return bias;
   }
 
   void list_differences(const onnx::NodeProto& node, const Fields& fields) {
@@ -190,6 +228,9 @@ class GraphLister {
       layers_.leave_out(shortened(part, 80));
     }
     const std::string& op = fields.at("op");
+    if (node.op_type() == "Attention" && facts_.call(node).has(3)) {
+      layers_.leave_out(std::string(unread_mask));
+    }
     if (op != "matmul" && op != "conv_fwd") {
       return;
     }
@@ -235,7 +276,11 @@ Preset read_layers(const std::filesystem::path& path, const DimensionSizes& give
   std::erase_if(unset, [&](const std::string& name) { return sizes.contains(name); });
   const std::string hint = unset.empty() ? "expected Conv, Gemm, MatMul or a pooling"
                                          : "give a size, with --dim NAME=SIZE, to " + join(unset);
-  return GraphLister(model, sizes, dynamic).list().finish(path.stem().string(), true, hint);
+  Preset preset =
+      GraphLister(model, sizes, dynamic).list().finish(path.stem().string(), true, hint);
+  preset.onnx_path = std::filesystem::absolute(path).string();
+  preset.dimensions = sizes;
+  return preset;
 }
 
 std::vector<std::string> read_dimension_names(const std::filesystem::path& path, bool with_batch) {

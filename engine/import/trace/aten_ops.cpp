@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "engine/base/names.h"
@@ -25,6 +26,8 @@ class Arguments {
     }
     return call_.arguments[i];
   }
+
+  bool has_tensor(std::size_t i) const { return i < call_.arguments.size() && !at(i).dims.empty(); }
 
   /// Of a tensor of `least` axes or more.
   const Sizes& dims(std::size_t i, std::size_t least = 1) const {
@@ -176,14 +179,53 @@ Passes softmax_layer(const Arguments& arguments) {
   return {typed(row_fields("softmax", x, 1), arguments, 0)};
 }
 
-Passes addition(const Arguments& arguments) {
-  if (arguments.is_backward || arguments.at(0).dims != arguments.at(1).dims) {
-    throw Unsupported(arguments.is_backward ? "of gradients" : "broadcast");
+Passes batch_norm_layer(const Arguments& arguments) {
+  Sizes x = arguments.dims(0, 2);
+  const bool is_channels_last = x.size() > 2 && arguments.layout(0) == "nhwc";
+  if (is_channels_last) {
+    std::rotate(x.begin() + 1, x.begin() + 2, x.end());
   }
-  return {typed(element_fields("add", arguments.dims(0)), arguments, 0)};
+  const std::size_t channels = is_channels_last ? x.size() - 1 : 1;
+  return {typed(channel_fields("batch_norm", x, channels, channels + 1), arguments, 0)};
+}
+
+Passes batch_norm_unless_training(const Arguments& arguments) {
+  return arguments.value(5) == 0 ? batch_norm_layer(arguments) : throw Unsupported("in training");
+}
+
+Passes clipping(const Arguments& arguments) {
+  const auto bound = [&](std::size_t i, double none) {
+    const std::string& text = arguments.at(i).value;
+    return arguments.at(i).type.empty() ? none
+                                        : (text.empty() ? NAN : std::strtod(text.c_str(), nullptr));
+  };
+  return {
+      typed(clip_fields(arguments.dims(0), bound(1, -INFINITY), bound(2, INFINITY)), arguments, 0)};
 }
 
 using Reading = std::function<Passes(const Arguments&)>;
+
+Reading binary(const char* op) {
+  return [op](const Arguments& arguments) -> Passes {
+    if (arguments.is_backward) {
+      throw Unsupported("of gradients");
+    }
+    const std::size_t tensor = arguments.at(0).dims.empty() ? 1 : 0;
+    return {typed(binary_fields(op, arguments.dims(tensor), arguments.dims(1 - tensor, 0)),
+                  arguments, tensor)};
+  };
+}
+
+/// With the pass for its bias, if the argument at `bias` is a tensor.
+Reading biased(Reading reading, std::size_t bias) {
+  return [reading = std::move(reading), bias](const Arguments& arguments) {
+    Passes passes = reading(arguments);
+    if (arguments.has_tensor(bias) && !arguments.is_backward && passes[0].at("dtype") != "s8") {
+      passes.push_back(bias_fields(passes[0]));
+    }
+    return passes;
+  };
+}
 
 Reading norm(const char* op) {
   return [op](const Arguments& arguments) -> Passes {
@@ -236,15 +278,15 @@ Passes adaptive_pooling(const Arguments& arguments) {
 
 const std::map<std::string, Reading>& readings() {
   static const std::map<std::string, Reading> by_name{
-      {"aten::convolution", convolution},
-      {"aten::_convolution", convolution},
+      {"aten::convolution", biased(convolution, 2)},
+      {"aten::_convolution", biased(convolution, 2)},
       {"aten::convolution_backward", convolution_gradients},
-      {"aten::linear", linear_layer},
+      {"aten::linear", biased(linear_layer, 2)},
       {"aten::mm", product<0>},
       {"aten::bmm", product<0>},
       {"aten::_int_mm", product<0>},
-      {"aten::addmm", product<1>},
-      {"aten::_addmm_activation", product<1>},
+      {"aten::addmm", biased(product<1>, 0)},
+      {"aten::_addmm_activation", biased(product<1>, 0)},
       {"aten::baddbmm", product<1>},
       {"aten::scaled_dot_product_attention", attention_layer<5>},
       {"aten::_scaled_dot_product_flash_attention", attention_layer<4>},
@@ -262,8 +304,22 @@ const std::map<std::string, Reading>& readings() {
       {"aten::relu_", activation("relu")},
       {"aten::silu", activation("silu")},
       {"aten::silu_", activation("silu")},
-      {"aten::add", addition},
-      {"aten::add_", addition},
+      {"aten::add", binary("add")},
+      {"aten::add_", binary("add")},
+      {"aten::mul", binary("mul")},
+      {"aten::mul_", binary("mul")},
+      {"aten::sigmoid", activation("sigmoid")},
+      {"aten::sigmoid_", activation("sigmoid")},
+      {"aten::hardtanh", clipping},
+      {"aten::hardtanh_", clipping},
+      {"aten::clamp", clipping},
+      {"aten::clamp_", clipping},
+      {"aten::relu6", activation("clip")},
+      {"aten::relu6_", activation("clip")},
+      {"aten::batch_norm", batch_norm_unless_training},
+      {"aten::native_batch_norm", batch_norm_unless_training},
+      {"aten::cudnn_batch_norm", batch_norm_unless_training},
+      {"aten::_native_batch_norm_legit_no_training", batch_norm_layer},
       {"aten::max_pool2d", window_pooling<true>},
       {"aten::max_pool2d_with_indices", window_pooling<true>},
       {"aten::avg_pool2d", window_pooling<false>},
@@ -326,6 +382,11 @@ Cost cost_of(const std::string& name) {
                           "linalg_", "cdist",         "::_trilinear", "::bilinear", "transformer"});
   return !is_known || is_heavy || name.ends_with("mm") || name.ends_with("mv") ? Cost::high
                                                                                : Cost::slight;
+}
+
+bool has_mask(const OperatorCall& call) {
+  const std::size_t mask = call.name.ends_with("for_cpu") ? 5 : 3;
+  return has_part(call.name, "scaled_dot_product") && Arguments(call, false).has_tensor(mask);
 }
 
 }  // namespace opscope::trace_import

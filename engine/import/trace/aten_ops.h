@@ -13,6 +13,9 @@ bool is_layer(const std::string& name);
 /// Throws Unsupported or an InputError with the reason why it cannot be timed.
 std::vector<Fields> layers_of(const OperatorCall& call, bool is_in_backward_pass);
 
+/// Whether it is an attention that is given a mask as a tensor.
+bool has_mask(const OperatorCall& call);
+
 /// Whether it does no work of its own, as a view does.
 bool is_free(const std::string& name);
 /// Whether it is an op of the user's or of another library, which may do any work.

@@ -8,6 +8,7 @@
 
 #include "engine/base/json_survey.h"
 #include "engine/base/names.h"
+#include "engine/import/foreign_shapes.h"
 #include "engine/import/trace/aten_ops.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
@@ -138,6 +139,9 @@ class CallLister {
                     .fields = fields,
                     .origin = {.batch = {std::string(BatchRule::unknown), 0}}},
                    false);
+      }
+      if (has_mask(call)) {
+        layers.leave_out(std::string(unread_mask), Cost::slight, made.count);
       }
     } catch (const std::runtime_error& reason) {  // Unsupported, or an InputError.
       leave_out(fmt::format(" ({})", reason.what()));

@@ -77,16 +77,23 @@ double gate_of(RowFunction function, double x) {
   return 1 / (1 + std::exp(-logit));
 }
 
-Expected expect_element(RowFunction function, Dtype dtype, double x, double other) {
+Expected expect_element(const RowShape& shape, Dtype dtype, double x, double other) {
+  const RowFunction function = shape.function;
+  if (function == RowFunction::clip) {
+    const double value = std::clamp<double>(x, shape.low, shape.high);
+    return {value, narrowing_tolerance(dtype, value == x ? 0 : std::abs(value))};
+  }
   if (function == RowFunction::relu) {
     return {std::max(x, 0.0), narrowing_tolerance(dtype, 0)};
   }
-  if (function == RowFunction::add) {
-    const double size = std::abs(x + other);
-    return {x + other, f32_rounding_error * size + narrowing_tolerance(dtype, size)};
+  if (function == RowFunction::add || function == RowFunction::mul) {
+    const double value = function == RowFunction::add ? x + other : x * other;
+    return {value,
+            f32_rounding_error * std::abs(value) + narrowing_tolerance(dtype, std::abs(value))};
   }
   // Libraries approximate the gate to an absolute error, which is large beside a gate near 0.
-  const double factor = function == RowFunction::swiglu ? x * other : x;
+  const double passed = function == RowFunction::swiglu ? x * other : x;
+  const double factor = function == RowFunction::sigmoid ? 1 : passed;
   const double value = factor * gate_of(function, x);
   return {value,
           32 * f32_rounding_error * std::abs(factor) + narrowing_tolerance(dtype, std::abs(value))};
@@ -106,8 +113,12 @@ class RowFunctionOperator final : public RowCheckedOperator {
   bool is_norm() const { return info_.function < RowFunction::softmax; }
 
   RowShape shape_of(const Shape& shape) const {
-    return {shape.find("tanh") == 1 ? RowFunction::gelu_tanh : info_.function, shape.at("rows"),
-            shape.at("cols"), is_norm() ? static_cast<float>(shape.fields.back().real()) : 0};
+    return {shape.find("tanh") == 1 ? RowFunction::gelu_tanh : info_.function,
+            shape.at("rows"),
+            shape.at("cols"),
+            is_norm() ? static_cast<float>(shape.fields.back().real()) : 0,
+            static_cast<float>(shape.find("low").value_or(0)),
+            static_cast<float>(shape.find("high").value_or(0))};
   }
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
@@ -116,6 +127,14 @@ class RowFunctionOperator final : public RowCheckedOperator {
     if (info_.function == RowFunction::gelu_erf) {
       const bool approximates = reader.flag("tanh", false);
       shape.fields.push_back({"tanh", approximates ? 1 : 0, approximates});
+    }
+    if (info_.function == RowFunction::clip) {
+      const std::int64_t low = reader.number("low", -widest_clip, widest_clip).value_or(0);
+      const std::int64_t high = reader.number("high", -widest_clip, widest_clip).value_or(6);
+      if (low >= high) {
+        throw InputError(fmt::format("low ({}) must be below high ({})", low, high));
+      }
+      shape.fields.append({{"low", low, low != 0}, {"high", high, high != 6}});
     }
     if (is_norm()) {
       shape.fields.push_back(reader.small_real("eps", 1e-5));
@@ -138,6 +157,9 @@ class RowFunctionOperator final : public RowCheckedOperator {
   std::string field_label(const std::string& field) const override {
     if (field == "eps") {
       return "Epsilon";
+    }
+    if (field == "low" || field == "high") {
+      return "Bounds";
     }
     return field == "tanh" ? "Approximate" : "Size";
   }
@@ -176,7 +198,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
         return {4 * unit, row % 61 == 0 ? 100.0 : 0};
       }
       if (function > RowFunction::softmax) {
-        return {4 * unit};
+        return {(function == RowFunction::clip ? 8 : 4) * unit};
       }
       constexpr std::array<RowChange, 3> changes{{{1, 0.5}, {2, -2}, {1.0 / 64, 1.0 / 64}}};
       return {changes.at(row % 3).gain * unit, changes.at(row % 3).offset};
@@ -196,7 +218,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
             length = row_length(problem)](std::int64_t row, std::span<Expected> answers) {
       if (shape.function > RowFunction::softmax) {
         for (std::int64_t i = row * length; Expected & answer : answers) {
-          answer = expect_element(shape.function, dtype, inputs.front().at(i), inputs.back().at(i));
+          answer = expect_element(shape, dtype, inputs.front().at(i), inputs.back().at(i));
           ++i;
         }
         return;
@@ -225,7 +247,10 @@ std::vector<const Operator*> row_function_operators() {
       RowFunctionOperator({"gelu", "GELU", RowFunction::gelu_erf, 5}),
       RowFunctionOperator({"relu", "ReLU", RowFunction::relu, 1}),
       RowFunctionOperator({"silu", "SiLU", RowFunction::silu, 3}),
-      RowFunctionOperator({"add", "Addition", RowFunction::add, 1, {"z"}})};
+      RowFunctionOperator({"add", "Addition", RowFunction::add, 1, {"z"}}),
+      RowFunctionOperator({"mul", "Multiplication", RowFunction::mul, 1, {"z"}}),
+      RowFunctionOperator({"sigmoid", "Sigmoid", RowFunction::sigmoid, 3}),
+      RowFunctionOperator({"clip", "Clip", RowFunction::clip, 2})};
   std::vector<const Operator*> all(operators.size());
   std::ranges::transform(operators, all.begin(), [](const Operator& op) { return &op; });
   return all;

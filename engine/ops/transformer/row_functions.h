@@ -5,6 +5,9 @@
 
 namespace opscope {
 
+/// The limit of a clip's bounds, which is the most that f16 holds.
+inline constexpr std::int64_t widest_clip = 65504;
+
 /// The norms, softmax, the activations and `add`.
 std::vector<const Operator*> row_function_operators();
 

@@ -75,7 +75,11 @@ class BarLayout {
         scene_(canvas.scene),
         font_(canvas.sheet.font),
         diverges_(canvas.chart.kind == Chart::Kind::speedups),
-        rows_(bar_rows(canvas.chart, canvas.viewpoint)) {}
+        rows_(bar_rows(canvas.chart, canvas.viewpoint)) {
+    if (canvas.chart.kind == Chart::Kind::waterfall) {
+      place_steps();
+    }
+  }
 
   void draw() {
     double widest = 0;
@@ -88,7 +92,7 @@ class BarLayout {
     scene_.plot.bottom = std::max(scene_.plot.bottom - canvas_.axis_height(), scene_.plot.top + 1);
     const std::span<const BarRow> shown = canvas_.sheet.is_screen ? scrolled_rows() : page_rows();
     scene_.clip = {0, scene_.plot.top, canvas_.sheet.width, scene_.plot.bottom};
-    fit_values();
+    steps_.empty() ? fit_values() : fit_steps();
     add_axis();
     for (const BarRow& row : shown) {
       add_row(row);
@@ -97,6 +101,27 @@ class BarLayout {
   }
 
  private:
+  /// From here on the rows have bars whose values are where they end.
+  void place_steps() {
+    steps_.reserve(rows_.size());
+    for (double level = 0; BarRow & row : rows_) {
+      Bar& step = steps_.emplace_back(*row.bar);
+      step.start = row.group == &canvas_.chart.groups.back() && !step.position ? 0 : level;
+      step.value = level = *step.start + step.value.value_or(0);
+      row.bar = &step;
+    }
+  }
+
+  void fit_steps() {
+    x_ = {0, 0, false, scene_.plot.left, scene_.plot.right};
+    for (const Bar& step : steps_) {
+      x_.low = std::min(x_.low, end_of(step));
+      x_.high = std::max(x_.high, end_of(step));
+    }
+    x_.high = x_.high > x_.low ? x_.high : 1;
+    make_room_for_texts();
+  }
+
   std::span<const BarRow> scrolled_rows() {
     Box& plot = scene_.plot;
     row_height_ = std::clamp(plot.height() / height_of(rows_), 1.5 * font_, 2.6 * font_);
@@ -138,8 +163,15 @@ class BarLayout {
   double end_of(const Bar& bar) const {
     return std::min(bar.value.value_or(start()), cut_.value_or(INFINITY));
   }
-  double start() const { return diverges_ ? 1 : x_.low; }
-  bool goes_left(const Bar& bar) const { return diverges_ && bar.value.value_or(1) < 1; }
+  double start() const {
+    if (!steps_.empty()) {
+      return 0;
+    }
+    return diverges_ ? 1 : x_.low;
+  }
+  bool goes_left(const Bar& bar) const {
+    return bar.start ? bar.value < bar.start : diverges_ && bar.value.value_or(1) < 1;
+  }
 
   /// The axis is the same for all rows, so that it stays as they scroll or fill other pages.
   void fit_values() {
@@ -195,7 +227,7 @@ class BarLayout {
         last = std::max(last, share + reach * span);
       }
     }
-    x_ = x_.part(diverges_ ? first : 0, last);
+    x_ = x_.part(diverges_ || !steps_.empty() ? first : 0, last);
   }
 
   void add_axis() {
@@ -225,7 +257,8 @@ class BarLayout {
           Patch{band, blend(canvas_.sheet.background, canvas_.sheet.highlight, 0.28)});
     }
     const double half = bar_thickness * row_height_ / 2;
-    const auto [left, right] = std::minmax({x_.clamped(start()), x_.clamped(end_of(bar))});
+    const auto [left, right] =
+        std::minmax({x_.clamped(bar.start.value_or(start())), x_.clamped(end_of(bar))});
     const Box box{left, band.centre().y - half, right, band.centre().y + half};
     if (!bar.parts.empty()) {
       add_parts(bar, box);
@@ -334,6 +367,7 @@ class BarLayout {
   double font_;
   bool diverges_;
   std::vector<BarRow> rows_;
+  std::vector<Bar> steps_;  ///< Of a waterfall.
   double label_width_ = 0;
   double row_height_ = 1;
   double first_row_y_ = 0;  ///< Of the chart's first row, which may be out of sight.

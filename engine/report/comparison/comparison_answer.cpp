@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/report/comparison/comparison_report.h"
+#include "engine/report/comparison/totals.h"
 #include "engine/wording/labels.h"
 
 namespace opscope {
@@ -43,6 +46,63 @@ std::string overall_sentence(const Run& a, const Run& b, const Comparison& compa
                        whole.finding(), mean);
   }
   return fmt::format("{} is {} than {}{}.", second, format_speedup(1 / whole.ratio), first, mean);
+}
+
+/// "is 1.03× slower than Run 1", "is as fast as Run 1, within 5%", or that it is unclear.
+std::string verdict_words(const Judgement& judged, const std::string& base, double threshold) {
+  if (judged.change == Change::same) {
+    return fmt::format("is as fast as {}, within {:g}%", base, 100 * threshold);
+  }
+  return judged.change == Change::unclear
+             ? fmt::format("does not clearly differ from {}: {}", base, judged.finding())
+             : fmt::format("is {} than {}", format_speedup(1 / judged.ratio), base);
+}
+
+/// The changed kernel's own ratio, and each network's first total. Returns whether there was a
+/// verdict.
+bool add_headlines(const Run& a, const Run& b, const Comparison& comparison,
+                   std::size_t most_totals, std::vector<std::string>& out) {
+  const std::string first = run_title(a.info);
+  const std::string second = run_title(b.info);
+  bool has_verdict = comparison.of_kernels.has_value();
+  if (has_verdict) {
+    out.push_back(
+        fmt::format("In {}, the kernel {} {}.", second, listed(comparison.kernels),
+                    verdict_words(*comparison.of_kernels, "in " + first, comparison.threshold)));
+  }
+  std::set<std::string> said;
+  for (const TotalChange& total : comparison.totals) {
+    if (said.size() == most_totals || !said.insert(total.network + total.dtype()).second) {
+      continue;
+    }
+    has_verdict = has_verdict || total.judgement;
+    const std::string marks = marked(total.complete ? "" : "incomplete", total.inexact);
+    out.push_back(
+        total.judgement
+            ? fmt::format("In {}, {}{} {} ({}{}).", second,
+                          total.is_step ? "a training step of " : "", total.title(),
+                          verdict_words(*total.judgement, "in " + first, comparison.threshold),
+                          times_text(total), marks.empty() ? "" : "; " + marks)
+            : fmt::format("The totals of {} are not compared, since {}.", total.title(),
+                          total.obstacle));
+  }
+  return has_verdict;
+}
+
+/// Of the first total, those that have clearly changed, by the time that they gained or lost.
+void add_changed_layers(const Run& b, const TotalChange& total, std::vector<std::string>& out) {
+  std::vector<std::string> layers;
+  for (const LayerChange& layer : total.layers) {
+    if (layer.change == Change::slower || layer.change == Change::faster) {
+      layers.push_back(fmt::format("{} ({})",
+                                   with_count(b.cases[layer.b].name, b.cases[layer.b].count),
+                                   format_change(layer.change_us)));
+    }
+  }
+  if (!layers.empty()) {
+    out.push_back(
+        fmt::format("Of its layers, {} clearly changed: {}.", layers.size(), listed(layers)));
+  }
 }
 
 /// Null if no row has changed so.
@@ -97,7 +157,12 @@ void add_new_failures(const Run& b, const Comparison& comparison, std::vector<st
 /// A slow-down that came with another algorithm is the one that the results themselves explain.
 void advise_on_algorithms(const Run& a, const Run& b, const Comparison& comparison,
                           std::vector<std::string>& out) {
-  const ComparisonRow* const worst = most_changed(comparison, Change::slower);
+  const auto loss = [](const ComparisonRow& row) {
+    return row.change() == Change::slower ? row.change_us : 0;
+  };
+  const auto costliest = std::ranges::max_element(comparison.rows, {}, loss);
+  const ComparisonRow* const worst =
+      costliest != comparison.rows.end() && loss(*costliest) > 0 ? &*costliest : nullptr;
   if (worst == nullptr || comparison.across_devices ||
       a.cases[*worst->a].key() != b.cases[*worst->b].key()) {
     return;
@@ -119,9 +184,14 @@ Answer answer_for(const RunComparisons& compared) {
   for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
     const Run& later = compared.runs[++i];
     add_new_failures(later, comparison, answer.findings);
-    answer.findings.push_back(overall_sentence(first, later, comparison));
+    if (!add_headlines(first, later, comparison, is_one ? 3 : 1, answer.findings)) {
+      answer.findings.push_back(overall_sentence(first, later, comparison));
+    }
     if (is_one) {
-      add_changed_cases(comparison, answer.findings);
+      const auto total = std::ranges::find_if(
+          comparison.totals, [](const TotalChange& one) { return one.judgement.has_value(); });
+      total == comparison.totals.end() ? add_changed_cases(comparison, answer.findings)
+                                       : add_changed_layers(later, *total, answer.findings);
       advise_on_algorithms(first, later, comparison, answer.advice);
     }
   }

@@ -3,6 +3,7 @@
 #include "engine/analysis/comparison.h"
 #include "engine/render/json.h"
 #include "engine/report/comparison/comparison_report.h"
+#include "engine/report/comparison/totals.h"
 #include "engine/report/results/result_records.h"
 
 namespace opscope {
@@ -36,6 +37,10 @@ Json comparison_row(const Run& a, const Run& b, const ComparisonRow& row) {
   return record;
 }
 
+Json change_record(const ComparisonRow& row) {
+  return row.judgement ? Json(row.change_us) : Json();
+}
+
 std::string comparisons_csv(const RunComparisons& compared) {
   CsvWriter csv;
   for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
@@ -43,6 +48,7 @@ std::string comparisons_csv(const RunComparisons& compared) {
     for (const ComparisonRow& row : comparison.rows) {
       Json set_ups = set_up_record(compared.runs.front(), row.a, "_a");
       set_ups.update(set_up_record(later, row.b, "_b"));
+      set_ups["change_us"] = change_record(row);
       csv.add(comparison_row(compared.runs.front(), later, row), set_ups);
     }
   }
@@ -51,6 +57,16 @@ std::string comparisons_csv(const RunComparisons& compared) {
 
 Json difference_record(const Difference& difference) {
   return {{"name", difference.name}, {"a", difference.a}, {"b", difference.b}};
+}
+
+Json kernels_record(const Comparison& comparison) {
+  const std::optional<Judgement>& judged = comparison.of_kernels;
+  return judged ? Json{{"names", comparison.kernels},
+                       {"ratio", judged->ratio},
+                       {"ratio_low", judged->low},
+                       {"ratio_high", judged->high},
+                       {"verdict", name_of(judged->change)}}
+                : Json();
 }
 
 /// What is said of two runs as a whole.
@@ -62,7 +78,9 @@ Json whole_record(const Comparison& comparison) {
           {"geomean_low", geomean ? Json(geomean->low) : Json()},
           {"geomean_high", geomean ? Json(geomean->high) : Json()},
           {"geomean_verdict", geomean ? Json(name_of(geomean->change)) : Json()},
-          {"geomean_finding", geomean ? Json(geomean->finding()) : Json()}};
+          {"geomean_finding", geomean ? Json(geomean->finding()) : Json()},
+          {"totals", array_of(comparison.totals, total_record)},
+          {"kernels", kernels_record(comparison)}};
 }
 
 }  // namespace
@@ -77,6 +95,7 @@ std::string encode_comparisons(const RunComparisons& compared, Encoding encoding
     const Run& later = compared.runs[++i];
     for (const ComparisonRow& row : comparison.rows) {
       rows.push_back(comparison_row(compared.runs.front(), later, row));
+      rows.back()["change_us"] = change_record(row);
     }
     summaries.push_back({{"run_b", later.info.id}, {"across_devices", comparison.across_devices}});
     summaries.back().update(whole_record(comparison));
@@ -88,6 +107,7 @@ std::string encode_comparisons(const RunComparisons& compared, Encoding encoding
            {"threshold", compared.comparisons.front().threshold},
            {"comparisons", summaries},
            {"runs", array_of(compared.runs, [](const Run& run) { return run_record(run.info); })},
+           {"models", ModelsBySetUp(compared.runs).record()},
            {"summary", answer.findings},
            {"advice", answer.advice}});
   return records::dump(document);

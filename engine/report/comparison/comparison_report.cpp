@@ -8,6 +8,7 @@
 #include "engine/base/units.h"
 #include "engine/render/terminal.h"
 #include "engine/report/cells.h"
+#include "engine/report/comparison/totals.h"
 #include "engine/report/plotting.h"
 #include "engine/report/set_up.h"
 #include "engine/statistics/statistics.h"
@@ -94,8 +95,13 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
     entries_[i].label = trim(cases[i].name + ' ' + plain_words(variants.each[i]));
   }
   name_opponents();
+  const bool has_totals = !headline_totals().empty();
   std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
-    return shown(row_of(entry)) ? shown(row_of(entry))->ratio : 0;
+    const ComparisonRow& row = row_of(entry);
+    if (!shown(row)) {
+      return -1.0;
+    }
+    return has_totals ? std::abs(row.change_us) : row.judgement->ratio;
   });
   sides_ = sides_by_case();
 }
@@ -128,7 +134,7 @@ const Case& ComparisonReport::case_of(const Entry& entry) const {
                : compared_.runs[entry.comparison + 1].cases[*row.b];
 }
 
-std::string ComparisonReport::heading() const {
+std::string ComparisonReport::heading(bool with_totals) const {
   const auto title = [](const Run& run) {
     return printable(fmt::format("{} ({})", run_title(run.info), device_label(run.info)));
   };
@@ -140,7 +146,11 @@ std::string ComparisonReport::heading() const {
     for (const Difference& difference : comparison.differences) {
       text += "  " + printable(difference.describe()) + '\n';
     }
-    parts.push_back(text + basis_of(comparison) + comparison.summary() + '\n');
+    text += basis_of(comparison);
+    for (const TotalChange& total : with_totals ? comparison.totals : std::vector<TotalChange>()) {
+      text += printable(describe_total(total)) + '\n';
+    }
+    parts.push_back(text + comparison.summary() + '\n');
   }
   return join(parts, "\n");
 }
@@ -155,6 +165,8 @@ Table ComparisonReport::table() const {
        {"range", "Range", true, "What the noise allows"},
        {"time_a", fmt::format("Run {}", compared_.runs.front().info.id), true},
        {"time_b", several ? "Time" : fmt::format("Run {}", compared_.runs.back().info.id), true},
+       {"change", "Change", true, "The time gained or lost, with the layer's count", Combine::sum,
+        format_change},
        {"notes", "Notes"}},
       {},
       "case"};
@@ -172,6 +184,7 @@ Table ComparisonReport::table() const {
         judged ? Cell{judged->range_text(), 1 / judged->high} : Cell{},
         cells::time_of(compared_.runs.front().timed(row.a)),
         cells::time_of(later.timed(row.b)),
+        judged ? Cell{format_change(row.change_us), row.change_us} : Cell{},
         {join(other_notes(row), "; ")}});
     if (several) {
       own.insert(own.begin() + 1, cells::count(later.info.id));
@@ -239,6 +252,31 @@ Chart ComparisonReport::ratio_chart() const {
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
     chart.groups.push_back({entry.label + (several ? fmt::format(", run {}", id) : ""), {bar}});
   }
+  return chart;
+}
+
+std::vector<const TotalChange*> ComparisonReport::headline_totals() const {
+  std::vector<const TotalChange*> totals;
+  for (const TotalChange& total : compared_.comparisons.back().totals) {
+    if (total.judgement && (totals.empty() || totals.back()->network != total.network ||
+                            totals.back()->dtypes != total.dtypes)) {
+      totals.push_back(&total);
+    }
+  }
+  return totals;
+}
+
+Chart ComparisonReport::waterfall(const TotalChange& total) const {
+  const Run& b = compared_.runs.back();
+  Chart chart = waterfall_chart(b, total, [&](std::size_t position) {
+    const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+      return entry.comparison + 2 == compared_.runs.size() && row_of(entry).b == position;
+    });
+    return found == entries_.end() ? std::nullopt
+                                   : std::optional<std::size_t>(found - entries_.begin());
+  });
+  chart.title += fmt::format(", from run {} to run {}", compared_.runs.front().info.id, b.info.id);
+  chart.caption = caption();
   return chart;
 }
 
@@ -337,8 +375,13 @@ std::string ComparisonReport::describe_row(std::size_t position) const {
 
 std::string ComparisonReport::text() const {
   const std::string diffs = source_diffs();
-  return to_text(answer_for(compared_)) + '\n' + heading() + '\n' + to_text(table()) +
-         (diffs.empty() ? "" : '\n' + diffs);
+  const Table totals = totals_table(compared_);
+  return to_text(answer_for(compared_)) + '\n' +
+         (totals.rows.empty() ? "" : "Totals\n" + to_text(totals) + '\n') +
+         (models_.measures().empty() || compared_.comparisons.front().paired
+              ? ""
+              : "Models by set-up\n" + to_text(models_.table()) + '\n') +
+         heading(false) + '\n' + to_text(table()) + (diffs.empty() ? "" : '\n' + diffs);
 }
 
 }  // namespace opscope

@@ -4,13 +4,15 @@
 #include "engine/document/chart.h"
 #include "engine/document/prose.h"
 #include "engine/document/table.h"
+#include "engine/report/comparison/set_ups.h"
 
 namespace opscope {
 
 Answer answer_for(const RunComparisons& compared);
 
 /// Comparisons for people. Rows of the table and positions in the charts are numbered alike, from
-/// the largest slow-down to the largest gain, with the unmatched last.
+/// the largest slow-down to the largest gain, with the unmatched last. Where there is a total, they
+/// go by the time gained or lost.
 class ComparisonReport {
  public:
   explicit ComparisonReport(RunComparisons compared);
@@ -19,8 +21,8 @@ class ComparisonReport {
 
   const RunComparisons& compared() const { return compared_; }
 
-  /// For each later run: its title against the first's, what differs, and the summary.
-  std::string heading() const;
+  /// For each later run: its title against the first's, what differs, any totals, and the summary.
+  std::string heading(bool with_totals = true) const;
   /// Of the user's kernels, from the first run to each other. Empty if they are the same.
   std::string source_diffs() const;
   /// "Run 2 against Run 1".
@@ -29,6 +31,10 @@ class ComparisonReport {
   /// That of each row.
   std::vector<const Case*> cases() const;
   Chart ratio_chart() const;
+  /// Of each network's first total that could be judged, for the last run.
+  std::vector<const TotalChange*> headline_totals() const;
+  Chart waterfall(const TotalChange& total) const;
+  const ModelsBySetUp& models() const { return models_; }
   /// Each case's time in every run.
   Chart times_chart() const;
   /// The samples of one row's case in every run, overlaid.
@@ -59,6 +65,7 @@ class ComparisonReport {
   std::map<std::size_t, std::vector<Side>> sides_by_case() const;
 
   RunComparisons compared_;
+  ModelsBySetUp models_{compared_.runs};
   std::vector<Entry> entries_;
   std::map<std::size_t, std::vector<Side>> sides_;
 };

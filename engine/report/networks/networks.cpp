@@ -7,32 +7,26 @@
 #include "engine/document/table.h"
 #include "engine/report/networks/sum_words.h"
 #include "engine/report/topic.h"
+#include "engine/statistics/statistics.h"
 #include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
 
-std::string sum_text(const std::optional<LayerSum>& sum) {
-  if (!sum || sum->timing.median_us == 0) {
-    return "";
-  }
-  return marked(format_time(sum->timing.median_us), sum->inexact, sum->disturbed) +
-         (sum->complete ? "" : " incomplete");
-}
-
 /// "12.3% of its FLOPs". Empty if the sum lacks none that are known.
-std::string flops_text(const NetworkSum& sum) {
+std::string flops_text(const StackSum& sum) {
   constexpr double nearly_all = 0.999;
   return sum.flops_share < 1
              ? format_percent(std::min(sum.flops_share, nearly_all)) + " of its FLOPs"
              : "";
 }
 
-std::string describe_totals(const NetworkSum& sum) {
+std::string describe_totals(const StackSum& sum) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < sum_names.size(); ++i) {
     if (const std::string text = sum_text(sum.totals[i]); !text.empty()) {
-      parts.push_back(fmt::format("{} {}", sum_names[i], text));
+      parts.push_back(fmt::format("{} {}{}", sum_names[i], text,
+                                  i == sum.whole() ? quantizing_words(sum, i) : ""));
     }
   }
   if (!parts.empty() && sum.flops_share < 1) {
@@ -41,42 +35,57 @@ std::string describe_totals(const NetworkSum& sum) {
   return parts.empty() ? "no layer is timed" : join(parts);
 }
 
-std::string describe_coverage(const NetworkSum& sum) {
+std::string describe_coverage(const StackSum& sum) {
   const auto counted_op = [](const auto& op) { return fmt::format("{} {}", op.second, op.first); };
   return sum.covers.empty() ? "nothing" : join(names_of(sum.covers, counted_op));
 }
 
-Table totals_table(const std::vector<NetworkSum>& sums) {
+Table stacks_table(const std::vector<NetworkSum>& networks) {
   Table table{{{"network", "Network"},
                {"dtype", "Dtype"},
+               {"stack", "Stack"},
                {"forward", "Forward", true},
                {"backward", "Backward", true},
                {"training_step", "Training step", true},
                {"interval", "Interval", true},
+               {"quantizing", "Quantizing", true},
+               {"borrowed", "Borrowed", true},
                {"covers", "Covers"}}};
-  for (const NetworkSum& sum : sums) {
-    const Timing& whole = sum.totals[sum.whole()]->timing;
-    table.rows.push_back({{sum.network},
-                          {sum.dtype},
-                          {sum_text(sum.totals[0])},
-                          {sum_text(sum.totals[1])},
-                          {sum_text(sum.totals[2])},
-                          {whole.median_us > 0 ? format_interval(whole) : ""},
-                          {flops_text(sum)}});
+  for (const NetworkSum& network : networks) {
+    for (const StackSum* sum : shown_sums(network)) {
+      const LayerSum& whole = *sum->totals[sum->whole()];
+      table.rows.push_back({{sum->network},
+                            {sum->dtype},
+                            {stack_title(sum->stack)},
+                            {sum_text(sum->totals[0])},
+                            {sum_text(sum->totals[1])},
+                            {sum_text(sum->totals[2])},
+                            {whole.timing.median_us > 0 ? format_interval(whole.timing) : ""},
+                            {sum->quantizing ? sum_text(sum->quantizing) +
+                                                   (sum->counts_quantizing ? " of it" : " more")
+                                             : ""},
+                            {borrowed_text(whole)},
+                            {flops_text(*sum)}});
+    }
   }
-  if (std::ranges::all_of(sums, &std::string::empty, flops_text)) {
-    table.remove_column("covers");
+  for (const char* id : {"quantizing", "borrowed", "covers"}) {
+    if (std::ranges::all_of(table.rows,
+                            [column = table.column_of(id).value()](const std::vector<Cell>& row) {
+                              return row[column].text.empty();
+                            })) {
+      table.remove_column(id);
+    }
   }
   return table;
 }
 
-Table shares_table(const NetworkSum& sum) {
+Table shares_table(const StackSum& sum) {
   Table table{{{"layer", "Layer"},
                {"count", "Count", true},
                {"forward", "Forward", true},
                {"backward", sum.totals[1] ? "Backward" : "", true},
                {"share", "Share", true},
-               {"best", "Best"}}};
+               {"best", "Runs on"}}};
   for (const NetworkLayer& layer : sum.layers) {
     table.rows.push_back({{layer.name},
                           {std::to_string(layer.count)},
@@ -94,23 +103,34 @@ Chart totals_chart(const RunAnalysis& analysis) {
               .title = "Sum of layers, each weighted by its count",
               .subtitle = "The run's details say what it leaves out",
               .axis = "Time in ms (lower is better)"};
-  std::vector<std::string> labels;
-  for (const NetworkSum& sum : analysis.sums) {
-    for (std::size_t i = 0; i < sum_names.size() && sum.totals[i]; ++i) {
-      const std::size_t group = add_once(labels, fmt::format("{} {}", sum.network, sum_names[i]));
-      chart.groups.resize(labels.size(), {labels.back()});
-      const Timing& timing = sum.totals[i]->timing;
-      chart.groups[group].bars.push_back(
-          {std::nullopt, add_once(chart.series, sum.dtype),
-           timing.median_us > 0 ? std::optional(timing.median_us / 1e3) : std::nullopt,
-           timing.low_us / 1e3, timing.high_us / 1e3, sum_text(sum.totals[i]), false,
-           sum.totals[i]->disturbed});
+  for (const NetworkSum& network : analysis.networks) {
+    for (std::size_t i = 0; i < sum_names.size() && network.totals[i]; ++i) {
+      for (const StackSum* sum : shown_sums(network)) {
+        const LayerSum total = sum->totals[i].value_or(LayerSum());
+        const Timing& timing = total.timing;
+        add_to_group(
+            chart, fmt::format("{} {}, {}", sum->network, sum_names[i], stack_title(sum->stack)),
+            {std::nullopt, add_once(chart.series, sum->dtype),
+             timing.median_us > 0 ? std::optional(timing.median_us / 1e3) : std::nullopt,
+             timing.low_us / 1e3, timing.high_us / 1e3,
+             sum_text(total) + (i == 1 || timing.median_us == 0 ? "" : quantizing_words(*sum, i)),
+             false, total.disturbed});
+      }
+    }
+    if (const WholeModel* const model = whole_model_of(analysis.run.info, network);
+        model != nullptr && !model->rounds.empty()) {
+      const Timing timing = summarise(model->rounds);
+      add_to_group(chart, fmt::format("{} end to end, {}", network.network, model->runtime),
+                   {std::nullopt, add_once(chart.series, network.dtype), timing.median_us / 1e3,
+                    timing.low_us / 1e3, timing.high_us / 1e3,
+                    marked(format_time(timing.median_us), false, model->disturbed), false,
+                    model->disturbed});
     }
   }
   return chart;
 }
 
-void add_share_bars(const NetworkSum& sum, bool names_network,
+void add_share_bars(const StackSum& sum, bool names_network,
                     std::map<std::string, BarGroup>& groups, Chart& chart) {
   const std::size_t series = add_once(chart.series, sum.dtype);
   for (const NetworkLayer& layer : sum.layers) {
@@ -132,12 +152,13 @@ void add_share_bars(const NetworkSum& sum, bool names_network,
 
 /// The largest first, with a layer's dtypes side by side.
 Chart shares_chart(const RunAnalysis& analysis) {
-  const std::vector<NetworkSum>& sums = analysis.sums;
+  const std::vector<StackSum>& sums = analysis.sums;
   const bool has_several = sums.front().network != sums.back().network;
   Chart chart{.id = "shares",
               .name = "Share by layer",
               .title = has_several ? "Each layer's share of its network"
-                                   : "Where the time of " + sums[0].network + " goes",
+                                   : "Where the time of " + sums[0].network + " goes" +
+                                         on_stack(sums[0].stack),
               .names_its_subject = true,
               .subtitle = sums.size() == 1 ? "Sum of layers: " + describe_totals(sums[0]) : "",
               .axis = sums.front().totals[2] ? "% of a training step" : "% of the forward pass",
@@ -159,25 +180,27 @@ Chart shares_chart(const RunAnalysis& analysis) {
 }
 
 void offer_network_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
-  if (const std::vector<NetworkSum>& sums = analysis.sums; !sums.empty()) {
+  if (const std::vector<StackSum>& sums = analysis.sums; !sums.empty()) {
     // The summary has the totals of one network.
     offers.push_back({"Sum of layers", totals_chart,
-                      ChartOffer::strong_if(sums.front().network != sums.back().network)});
+                      ChartOffer::strong_if(sums.front().network != sums.back().network ||
+                                            !analysis.run.info.whole_models.empty())});
     offers.push_back({"Share by layer", shares_chart, ChartOffer::Claim::strong});
   }
 }
 
 void add_network_tables(const RunAnalysis& analysis, std::vector<Section>& out) {
-  const std::vector<NetworkSum>& sums = analysis.sums;
-  for (const NetworkSum& sum : sums) {
+  const std::vector<StackSum>& sums = analysis.sums;
+  for (const StackSum& sum : sums) {
     out.push_back({Section::Scope::networks,
-                   fmt::format("Layers of {}, each times its count\n", printable(sum.title())),
+                   fmt::format("Layers of {}, each times its count\n",
+                               printable(sum.title() + on_stack(sum.stack))),
                    shares_table(sum),
                    fmt::format("\nCovers: {}.\nLeft out: {}.\n", printable(describe_coverage(sum)),
                                printable(join(sum.left_out, "; ")))});
   }
   if (!sums.empty()) {
-    out.push_back({Section::Scope::networks, "Sum of layers\n", totals_table(sums),
+    out.push_back({Section::Scope::networks, "Sum of layers\n", stacks_table(analysis.networks),
                    sums.front().totals[2] || sums.front().phase
                        ? ""
                        : "\nAdd --training for the backward pass and a training step.\n"});
@@ -186,14 +209,23 @@ void add_network_tables(const RunAnalysis& analysis, std::vector<Section>& out) 
 
 void add_network_details(const RunAnalysis& analysis, std::vector<Detail>& details) {
   std::string last_scope;
-  for (const NetworkSum& sum : analysis.sums) {
-    const TokenRate* const rate = analysis.rate_of(sum);
+  for (const NetworkSum& network : analysis.networks) {
+    const StackSum& sum = network.headline();
+    const auto describe = [&](const StackSum* own) {
+      const std::string figures =
+          own->phase ? describe_rate(token_rate(analysis.run, *own)) : describe_totals(*own);
+      return sum_with_marks(stack_title(own->stack),
+                            {.timing = own->totals[own->whole()]->timing,
+                             .borrowed_us = own->totals[own->whole()]->borrowed_us}) +
+             ": " + figures;
+    };
     details.push_back(
         {"Sum of layers, " + sum.title(),
-         rate ? describe_rate(*rate) + '\n' + describe_memory(*rate) : describe_totals(sum)});
+         join(names_of(shown_sums(network), describe), "\n") +
+             (sum.phase ? '\n' + describe_memory(token_rate(analysis.run, sum)) : "")});
     const std::string scope = describe_coverage(sum) + join(sum.left_out);
     // A model has many sums, and most are alike in this.
-    if (std::exchange(last_scope, scope) != scope || !rate) {
+    if (std::exchange(last_scope, scope) != scope || !sum.phase) {
       details.push_back({"It covers", describe_coverage(sum)});
       details.push_back({"It leaves out", join(sum.left_out, "; ")});
     }
@@ -201,7 +233,7 @@ void add_network_details(const RunAnalysis& analysis, std::vector<Detail>& detai
 }
 
 /// " at batch 8", unless that is 1, or a model's.
-std::string batch_words(const Run& run, const NetworkSum& sum) {
+std::string batch_words(const Run& run, const StackSum& sum) {
   const auto timed = std::ranges::find_if(
       sum.layers, [](const NetworkLayer& layer) { return layer.best[0].has_value(); });
   const std::int64_t batch =
@@ -209,18 +241,30 @@ std::string batch_words(const Run& run, const NetworkSum& sum) {
   return batch > 1 && !sum.phase ? fmt::format(" at batch {}", batch) : "";
 }
 
+/// "11.2 tokens/s" for a decode, and otherwise its time.
+std::string figure_of(const Run& run, const StackSum& sum) {
+  return sum.phase && sum.phase->name == "decode"
+             ? format_number(token_rate(run, sum).tokens_per_s.value_or(0)) + " tokens/s"
+             : format_time(sum.totals[sum.whole()]->timing.median_us) +
+                   quantizing_words(sum, sum.whole());
+}
+
 void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   std::vector<std::string> heads;
+  std::vector<std::string> stacks;
   std::vector<std::vector<std::string>> figures;
-  for (const NetworkSum& sum : analysis.sums) {
+  for (const StackSum& sum : analysis.sums) {
     const LayerSum& total = *sum.totals[sum.whole()];
     if (total.timing.median_us > 0 && !(sum.phase && total.complete)) {
       const std::size_t number = add_once(
-          heads, fmt::format("{} of {}{}", sum.totals[2] ? "A training step" : "A forward pass",
-                             sum.network, batch_words(analysis.run, sum)));
+          heads, fmt::format("{} of {}{}{}", sum.totals[2] ? "A training step" : "A forward pass",
+                             sum.network, batch_words(analysis.run, sum), on_stack(sum.stack)));
+      stacks.resize(heads.size(), sum.stack);
       figures.resize(heads.size());
       figures[number].push_back(
-          sum_with_marks(format_time(total.timing.median_us) + " in " + sum.dtype, total) +
+          sum_with_marks(format_time(total.timing.median_us) + " in " + sum.dtype +
+                             quantizing_words(sum, sum.whole()),
+                         total) +
           (sum.flops_share < 1
                ? fmt::format(" for {:.0f}% of its FLOPs", std::floor(100 * sum.flops_share))
                : ""));
@@ -231,76 +275,56 @@ void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
       std::string(", as a sum of its layers") + (has_layouts ? " in their fastest layouts" : "");
   for (std::size_t i = 0; i < std::min(heads.size(), 2 * most_sentences); ++i) {
     out.push_back(
-        {fmt::format("{} takes {}{}.", heads[i], listed(figures[i], 4), i == 0 ? method : "")});
+        {fmt::format("{} takes {}{}.{}", heads[i], listed(figures[i], 4), i == 0 ? method : "",
+                     stacks[i] == "opscope" ? " That is what the hardware could do." : "")});
   }
 }
 
-Json sums_record(const LayerSums& sums) {
-  Json record = Json::object();
-  for (std::size_t i = 0; const std::string name : {"forward", "backward", "step"}) {
-    const std::optional<LayerSum>& sum = sums.at(i++);
-    record[name] = sum ? Json{{"median_us", sum->timing.median_us},
-                              {"ci_low_us", sum->timing.low_us},
-                              {"ci_high_us", sum->timing.high_us},
-                              {"complete", sum->complete},
-                              {"inexact", sum->inexact},
-                              {"disturbed", sum->disturbed}}
-                       : Json();
+/// What the other stacks and the best of all make of the first networks.
+void add_other_stacks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  constexpr double least_difference = 0.03;
+  std::size_t said = 0;
+  for (const NetworkSum& network : analysis.networks) {
+    const double headline_us =
+        network.headline().totals[network.whole()].value_or(LayerSum()).timing.median_us;
+    std::vector<std::string> figures;
+    std::string best;
+    for (const StackSum* sum : shown_sums(network)) {
+      const LayerSum& total = *sum->totals[sum->whole()];
+      if (sum != &network.headline() && is_deployable(sum->stack) && total.complete) {
+        figures.push_back(sum_with_marks(figure_of(analysis.run, *sum), total) +
+                          on_stack(sum->stack));
+      }
+    }
+    if (const LayerSum& total = *network.totals[network.whole()];
+        total.complete && total.timing.median_us < (1 - least_difference) * headline_us) {
+      best = fmt::format(
+          "With the best of all implementations, {} could reach {}, which is what the hardware "
+          "could do.",
+          network.title(), sum_with_marks(figure_of(analysis.run, network), total));
+    }
+    if (said < most_sentences && (!figures.empty() || !best.empty())) {
+      ++said;
+      const std::string others =
+          figures.empty() ? ""
+                          : fmt::format("For {}, it is {}. ", network.title(), listed(figures));
+      out.push_back({std::string(trim(others + best))});
+    }
   }
-  return record;
 }
 
-Json model_record(const TokenRate& rate) {
-  const ModelPhase& phase = rate.phase;
-  return {{"name", phase.model},
-          {"phase", phase.name},
-          {"length", phase.length},
-          {"batch", phase.batch},
-          {"weights", phase.weights},
-          {"bound_tokens_per_s", Json(rate.bound_tokens_per_s)},
-          {"weight_bytes", rate.weight_bytes},
-          {"cache_bytes", rate.cache_bytes},
-          {"device_bytes", phase.device_bytes},
-          {"fits", Json(rate.fits())}};
-}
-
-Json network_record(const RunAnalysis& analysis, const NetworkSum& sum) {
-  const Run& run = analysis.run;
-  const auto layer_record = [&](const NetworkLayer& layer) {
-    Json record{{"name", layer.name},
-                {"count", layer.count},
-                {"share", layer.share},
-                {"best", array_of(layer.best, [&](const auto& best) {
-                   return best ? Json(run.cases[*best].key()) : Json();
-                 })}};
-    record.update(sums_record(layer.sums));
-    return record;
-  };
-  Json record{{"network", sum.network}, {"dtype", sum.dtype}};
-  record.update(sums_record(sum.totals));
-  const TokenRate* const rate = analysis.rate_of(sum);
-  record["tokens_per_s"] = rate ? Json(rate->tokens_per_s) : Json();
-  record["model"] = rate ? model_record(*rate) : Json();
-  record.update(Json{{"covers", sum.covers},
-                     {"flops_share", sum.flops_share},
-                     {"left_out", sum.left_out},
-                     {"layers", array_of(sum.layers, layer_record)}});
-  return record;
-}
-
-void add_network_records(const RunAnalysis& analysis, Json& document) {
-  document["networks"] =
-      array_of(analysis.sums, std::bind_front(network_record, std::cref(analysis)));
+void add_sentences(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  add_networks(analysis, out);
+  add_other_stacks(analysis, out);
 }
 
 }  // namespace
 
 Topic networks_topic() {
-  return {.sentences = add_networks,
+  return {.sentences = add_sentences,
           .sections = add_network_tables,
           .charts = offer_network_charts,
-          .details = add_network_details,
-          .json = add_network_records};
+          .details = add_network_details};
 }
 
 }  // namespace opscope

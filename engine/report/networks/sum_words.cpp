@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/prose.h"
 
@@ -15,9 +18,48 @@ std::string size_text(double bytes) {
 }  // namespace
 
 std::string sum_with_marks(const std::string& text, const LayerSum& sum) {
-  const std::string marks =
-      join(split(marked(sum.complete ? "" : "incomplete", sum.inexact, sum.disturbed), ' '));
-  return marks.empty() ? text : fmt::format("{} ({})", text, marks);
+  std::vector<std::string> marks =
+      split(marked(sum.complete ? "" : "incomplete", sum.inexact, sum.disturbed), ' ');
+  if (const std::string borrowed = borrowed_text(sum); !borrowed.empty()) {
+    marks.push_back(borrowed + " borrowed");
+  }
+  return marks.empty() ? text : fmt::format("{} ({})", text, join(marks));
+}
+
+std::string borrowed_text(const LayerSum& sum) {
+  constexpr double least_share = 0.005;
+  return sum.borrowed_share() < least_share
+             ? ""
+             : fmt::format("{:.0f}%", std::max(100 * sum.borrowed_share(), 1.0));
+}
+
+std::string sum_text(const std::optional<LayerSum>& sum) {
+  if (!sum || sum->timing.median_us == 0) {
+    return "";
+  }
+  return marked(format_time(sum->timing.median_us), sum->inexact, sum->disturbed) +
+         (sum->complete ? "" : " incomplete");
+}
+
+std::string quantizing_words(const StackSum& sum, std::size_t which) {
+  if (!sum.quantizing) {
+    return sum.element_type == Dtype::s8 ? " without quantizing" : "";
+  }
+  const auto [without, with] = sum.times_around_quantizing(which);
+  return sum.counts_quantizing
+             ? fmt::format(" with quantizing, or {} without", format_time(without))
+             : fmt::format(" without quantizing, or {} with it", format_time(with));
+}
+
+std::string on_stack(const std::string& stack) {
+  return (stack == best_of_all ? " with " : " on ") + stack_title(stack) +
+         (stack == best_of_all ? " implementations" : "");
+}
+
+void add_to_group(Chart& chart, const std::string& label, Bar bar) {
+  const auto group = std::ranges::find(chart.groups, label, &BarGroup::label);
+  (group == chart.groups.end() ? chart.groups.emplace_back(BarGroup{label}) : *group)
+      .bars.push_back(std::move(bar));
 }
 
 std::string with_marks(const std::string& text, const TokenRate& rate) {
@@ -40,6 +82,18 @@ std::string describe_memory(const TokenRate& rate) {
   return rate.fits() ? fmt::format("{}: they {} in {}", sizes, *rate.fits() ? "fit" : "do not fit",
                                    format_bytes(rate.phase.device_bytes))
                      : sizes;
+}
+
+std::vector<const StackSum*> shown_sums(const NetworkSum& network) {
+  std::vector<const StackSum*> sums =
+      mapped<const StackSum*>(network.stacks, [](const StackSum& sum) { return &sum; });
+  const auto time_of = [](const StackSum* sum) {
+    return sum->totals[sum->whole()]->timing.median_us;
+  };
+  if (std::ranges::count(sums, time_of(&network), time_of) == 0) {
+    sums.push_back(&network);
+  }
+  return sums;
 }
 
 }  // namespace opscope

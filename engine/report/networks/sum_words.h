@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/token_rates.h"
+#include "engine/document/chart.h"
 
 namespace opscope {
 
@@ -8,6 +9,18 @@ namespace opscope {
 
 /// `text`, and in brackets whatever qualifies the sum.
 std::string sum_with_marks(const std::string& text, const LayerSum& sum);
+/// Its stacks, and the best of all unless one of those is as fast.
+std::vector<const StackSum*> shown_sums(const NetworkSum& network);
+/// "12%": the part of its time that is from other stacks. Empty if that is next to nothing.
+std::string borrowed_text(const LayerSum& sum);
+/// Its time with its marks. Empty if it has none.
+std::string sum_text(const std::optional<LayerSum>& sum);
+/// To follow the time of `totals[which]`: " without quantizing, or 4.3 ms with it". Only for s8.
+std::string quantizing_words(const StackSum& sum, std::size_t which);
+/// " on oneDNN".
+std::string on_stack(const std::string& stack);
+/// The group is made if the chart lacks it.
+void add_to_group(Chart& chart, const std::string& label, Bar bar);
 /// `text` with its marks, or else "incomplete".
 std::string with_marks(const std::string& text, const TokenRate& rate);
 /// "11.2 tokens/s", or for a prefill its time.

@@ -121,6 +121,9 @@ std::vector<Detail> set_up_details(const Run& run) {
       {"Started", local_time(info.started_at)},
       {"Device", device_label(info)},
       {"Time per case", fmt::format("up to {} s", info.settings.max_time_s)}};
+  if (!info.commit.empty()) {
+    details.push_back({"Commit", info.commit});
+  }
   if (!info.settings.device.onednn.empty()) {
     details.push_back({"oneDNN's folder", info.settings.device.onednn});
   }
@@ -149,11 +152,18 @@ std::vector<Detail> machine_details(const RunInfo& info) {
   return details;
 }
 
-std::string repeat_command(const Run& run, std::size_t position) {
+std::string repeat_command(const Run& run, std::span<const std::size_t> positions) {
+  // A kernel of the user's has to be named.
+  const std::size_t position = std::ranges::max(positions, {}, [&](std::size_t own) {
+    return run.info.settings.device.plug_ins.find(run.cases[own].impl) != nullptr;
+  });
   const Case& one = run.cases.at(position);
   const RunSettings& settings = run.info.settings;
   const RunSettings standard;
-  std::string command = "opscope run --shape " + shell_word(one.key());
+  std::string command = "opscope run";
+  for (const std::size_t own : positions) {
+    command += " --shape " + shell_word(run.cases[own].key());
+  }
   const auto add = [&](std::string_view flag, const auto& value, const auto& usual) {
     command +=
         value == usual ? "" : fmt::format(" --{} {}", flag, shell_word(fmt::to_string(value)));

@@ -16,7 +16,7 @@ std::vector<Detail> set_up_details(const Run& run);
 /// Its ceilings, and all that it has recorded of its machine.
 std::vector<Detail> machine_details(const RunInfo& info);
 
-/// The shell command that measures the case at `position` again, with the same settings.
-std::string repeat_command(const Run& run, std::size_t position);
+/// The shell command that measures the cases at `positions` again, with the same settings.
+std::string repeat_command(const Run& run, std::span<const std::size_t> positions);
 
 }  // namespace opscope

@@ -1,5 +1,6 @@
 #include "engine/report/results/result_records.h"
 
+#include "engine/analysis/headroom.h"
 #include "engine/base/names.h"
 #include "engine/codec/json.h"
 #include "engine/model/operator.h"
@@ -72,6 +73,7 @@ Json result_record(const Run& run, std::size_t position) {
         "metrics",     "disturbed",       "waited_share"}) {
     record[name] = std::move(fields.at(name));
   }
+  record["headroom_us"] = Json(headroom_us(run, position));
   if (const std::optional<Clocks> clocks = result.clocks()) {
     record["clocks"] = *clocks;
   }
@@ -129,7 +131,8 @@ Json run_record(const RunInfo& info) {
           {"host", info.host},
           {"versions", info.versions},
           {"side", info.pairing ? info.pairing->side : ""},
-          {"partner", info.pairing ? info.pairing->partner : ""}};
+          {"partner", info.pairing ? info.pairing->partner : ""},
+          {"commit", info.commit}};
 }
 
 }  // namespace opscope

@@ -77,6 +77,8 @@ std::vector<Column> result_columns(const RunAnalysis& analysis,
       {"of_limit", "Of limit", true,
        "The least time that the measured ceilings allow, over its time", Combine::geomean,
        share_of_limit},
+      {"headroom", "Headroom", true, "What it would give back at that limit, with its count",
+       Combine::sum, format_time},
       {"bound", "Bound", false, "Compute, or the level of memory that holds its tensors"}};
   for (const std::string& name : metrics) {
     columns.push_back({name, metric_title(name), true, "", Combine::geomean,
@@ -103,9 +105,11 @@ void add_result_cells(const Run& run, std::size_t position, const std::vector<st
   const Result& result = *run.results[position];
   const Timing* const timing = problem.has_cost() && result.timing ? &*result.timing : nullptr;
   const std::optional<RoofPosition> roof = roof_position(run.info, problem, result);
+  const std::optional<double> headroom = headroom_us(run, position);
   row.insert(row.end(), {timing ? figure(gflops(problem, timing->median_us)) : Cell{},
                          timing ? figure(gbytes_per_second(problem, timing->median_us)) : Cell{},
                          roof ? Cell{format_share(*roof), roof->share} : Cell{},
+                         headroom ? Cell{format_time(*headroom), headroom} : Cell{},
                          roof ? words(roof->bound) : Cell{}});
   for (const std::string& name : metrics) {
     row.push_back(metric_cell(result, name));

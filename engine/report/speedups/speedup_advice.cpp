@@ -3,6 +3,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
+#include "engine/model/operator.h"
 #include "engine/report/speedups/speedup_words.h"
 #include "engine/wording/labels.h"
 
@@ -17,8 +18,9 @@ std::string accuracy_condition(const Run& run, std::span<const SpeedupRow> rows)
       worst = std::max(worst.value_or(0), run.timed(row.contender)->metrics.at("error_vs_f32"));
     }
   }
-  return worst ? fmt::format("if an error of {}{}% is acceptable", rows.size() > 1 ? "up to " : "",
-                             format_number(100 * *worst))
+  return worst ? fmt::format(
+                     "if an error of {}{}% in a layer's output, on random data, is acceptable",
+                     rows.size() > 1 ? "up to " : "", format_number(100 * *worst))
                : "if its accuracy is enough";
 }
 
@@ -29,7 +31,9 @@ void advise_on_neighbours(const Run& run, const Speedup& speedup, std::vector<st
     const Problem& before = run.cases[row.baseline].problem;
     const Problem& after = run.cases[row.contender].problem;
     const bool is_dtype = after.types.input != before.types.input;
-    if (row.ratio && is_clear_gain(*row.ratio) && (is_dtype || after.layout != before.layout)) {
+    if (row.ratio && is_clear_gain(*row.ratio) &&
+        is_deployable(stack_of(run.cases[row.contender].impl)) &&
+        (is_dtype || after.layout != before.layout)) {
       const SpeedupRow*& own = best[{row.baseline, is_dtype}];
       own = own == nullptr || row.ratio->value > own->ratio->value ? &row : own;
     }
@@ -64,12 +68,15 @@ void advise_on_kernels(const Run& run, const Speedup& speedup, std::vector<std::
   }
 }
 
-/// Whether the run has timed the quantizing of the inputs too, and that eats the gain.
-bool quantizing_eats_the_gain(std::span<const Speedup> speedups) {
+/// The same variant's gain with its inputs quantized, or 0 if the run has not timed that.
+double gain_with_quantizing(std::span<const Speedup> speedups, std::span<const SpeedupRow> rows) {
   const auto found = std::ranges::find(speedups, "quantized", &Speedup::id);
-  return found != speedups.end() &&
-         std::ranges::none_of(found->variants,
-                              [](const SpeedupVariant& one) { return one.geomean >= least_gain; });
+  if (found == speedups.end()) {
+    return 0;
+  }
+  const auto same = std::ranges::find_first_of(found->rows, rows, {}, &SpeedupRow::contender,
+                                               &SpeedupRow::contender);
+  return same == found->rows.end() ? 0 : found->variants[same->variant].geomean.value_or(0);
 }
 
 /// For a dtype, a layout or fusing, if nearly all layers agree and none has failed.
@@ -77,10 +84,17 @@ void advise_on_choice(const RunAnalysis& analysis, const Speedup& speedup,
                       std::vector<std::string>& out) {
   const Run& run = analysis.run;
   // What holds for a network's one pooling is no advice for the network.
-  const std::size_t most = std::ranges::max(speedup.variants, {}, &SpeedupVariant::judged).judged;
-  const SpeedupVariant best = std::ranges::max(
-      speedup.variants, {},
-      [&](const SpeedupVariant& one) { return std::pair(2 * one.judged > most, one.geomean); });
+  std::size_t most = 0;
+  for (const SpeedupVariant& one : speedup.variants) {
+    const bool is_light = run.cases[speedup.rows[one.example].contender].problem.op->is_light;
+    most = std::max(most, is_light && !analysis.sums.empty() ? 0 : one.judged);
+  }
+  const SpeedupVariant best =
+      std::ranges::max(speedup.variants, {}, [&](const SpeedupVariant& one) {
+        const bool is_light = run.cases[speedup.rows[one.example].contender].problem.op->is_light;
+        return std::tuple(!is_light || analysis.sums.empty(), 2 * one.judged > most,
+                          can_be_deployed(run, speedup, one), one.geomean);
+      });
   std::vector<SpeedupRow> rows = speedup.rows;
   std::erase_if(rows, [&](const SpeedupRow& row) {
     return row.variant != speedup.rows[best.example].variant;
@@ -89,17 +103,25 @@ void advise_on_choice(const RunAnalysis& analysis, const Speedup& speedup,
     const std::optional<Result>& result = run.results[row.contender];
     return row.ratio ? !row.ratio->is_repeated : result && is_failure(result->verdict.status);
   };
-  if (!best.geomean || std::ranges::any_of(rows, is_in_doubt)) {
+  if (!best.geomean || !can_be_deployed(run, speedup, best) ||
+      std::ranges::any_of(rows, is_in_doubt)) {
     return;
   }
   const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.judged; };
   const bool is_dtype = speedup.id == "dtype";
   const std::string name = variant_words(run, speedup, best);
+  const double quantized = is_dtype ? gain_with_quantizing(analysis.speedups, rows) : 0;
+  std::string caveat;
+  if (is_dtype && run.cases[rows.front().contender].problem.types.input == Dtype::s8) {
+    caveat = quantized > 0 ? fmt::format(", and is {} with quantizing", format_speedup(quantized))
+                           : ", without quantizing";
+  }
   if (*best.geomean >= least_gain && is_nearly_all(best.faster) &&
-      !(is_dtype && quantizing_eats_the_gain(analysis.speedups))) {
-    out.push_back(fmt::format("Use {}{}. It won every round against {} on {} of {}.", name,
+      (quantized == 0 || quantized >= least_gain)) {
+    out.push_back(fmt::format("Use {}{}. It won every round against {} on {} of {}{}.", name,
                               is_dtype ? ' ' + accuracy_condition(run, rows) : "",
-                              baseline_words(speedup), best.faster, counted(best.judged, "case")));
+                              baseline_words(speedup), best.faster, counted(best.judged, "case"),
+                              caveat));
   } else if (*best.geomean <= 1 / least_gain && is_nearly_all(best.slower)) {
     out.push_back(fmt::format(
         "For speed on this device, stay with {}. It won every round against {} on {} of {}.",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/stacks.h"
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
@@ -46,6 +47,11 @@ std::string sentence_for(const Run& run, const Speedup& speedup, const SpeedupVa
   std::vector<std::string> notes;
   if (variant.pairs > 1) {
     notes.push_back(fmt::format("geomean of {}", variant.matched));
+  }
+  const Case& example = run.cases[speedup.rows[variant.example].contender];
+  if (speedup.id == "dtype" && example.problem.types.input == Dtype::s8 &&
+      !example.problem.op->is_light) {
+    notes.emplace_back("without quantizing");
   }
   if (variant.inexact) {
     notes.emplace_back("inexact");
@@ -93,6 +99,10 @@ std::string variant_words(const Run& run, const Speedup& speedup, const SpeedupV
   return others.empty() ? name : fmt::format("{} ({})", name, plain_words(join(others, " ")));
 }
 
+bool can_be_deployed(const Run& run, const Speedup& speedup, const SpeedupVariant& variant) {
+  return is_deployable(stack_of(run.cases[speedup.rows[variant.example].contender].impl));
+}
+
 std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedup) {
   std::vector<SpeedupVariant> ranked = speedup.variants;
   std::erase_if(ranked, [](const SpeedupVariant& variant) { return !variant.geomean; });
@@ -100,6 +110,13 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
     return {};
   }
   std::ranges::stable_sort(ranked, std::greater(), &SpeedupVariant::geomean);
+  // What can be deployed is said first.
+  const auto deployable = std::ranges::find_if(ranked, [&](const SpeedupVariant& variant) {
+    return can_be_deployed(run, speedup, variant);
+  });
+  if (deployable != ranked.end()) {
+    std::rotate(ranked.begin(), deployable, deployable + 1);
+  }
   constexpr std::size_t most_spelt_out = 3;  // A forward pass and its two gradients.
   std::vector<std::string> sentences =
       names_of(std::span(ranked).first(ranked.size() > most_spelt_out ? 1 : ranked.size()),

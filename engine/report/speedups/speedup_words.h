@@ -17,4 +17,7 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
 /// The changes that the run has measured to be clearly faster.
 void advise_on_speedups(const RunAnalysis& analysis, std::vector<std::string>& out);
 
+/// False for one of opscope's own kernels.
+bool can_be_deployed(const Run& run, const Speedup& speedup, const SpeedupVariant& variant);
+
 }  // namespace opscope

@@ -163,10 +163,16 @@ Chart fills_chart(const RunAnalysis& analysis) {
 }
 
 ChartOffer offer_speedup(const RunAnalysis& analysis, std::size_t number, ChartOffer::Claim claim) {
-  return {
-      speedup_title(analysis.speedups[number]),
-      [number](const RunAnalysis& now) { return speedup_chart(now.run, now.speedups.at(number)); },
-      claim};
+  return {speedup_title(analysis.speedups[number]),
+          [number](const RunAnalysis& now) {
+            Chart chart = speedup_chart(now.run, now.speedups.at(number));
+            const auto quantized = std::ranges::find(now.speedups, "quantized", &Speedup::id);
+            if (chart.id == "dtype" && quantized != now.speedups.end()) {
+              chart.finding += ' ' + join(speedup_sentences(now.run, *quantized), " ");
+            }
+            return chart;
+          },
+          claim};
 }
 
 void offer_first_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {

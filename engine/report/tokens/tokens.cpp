@@ -44,25 +44,34 @@ std::string batch_suffix(const ModelPhase& phase) {
   return phase.batch > 1 ? fmt::format(", batch {}", phase.batch) : "";
 }
 
+std::vector<TokenRate> rates_of_all_stacks(const RunAnalysis& analysis) {
+  std::vector<TokenRate> rates;
+  for (const NetworkSum& network : analysis.networks) {
+    for (const StackSum* sum :
+         network.phase ? shown_sums(network) : std::vector<const StackSum*>()) {
+      rates.push_back(token_rate(analysis.run, *sum));
+    }
+  }
+  return rates;
+}
+
 Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
   Chart chart = measure.empty_chart();
-  std::vector<std::string> labels;
-  for (const TokenRate& rate : analysis.rates) {
+  for (const TokenRate& rate : rates_of_all_stacks(analysis)) {
     if (!measure.is_for(rate)) {
       continue;
     }
     const ModelPhase& phase = rate.phase;
-    const std::size_t group =
-        add_once(labels, fmt::format("{}, {} {}{}", phase.model, measure.length_name(),
-                                     phase.length, batch_suffix(phase)));
-    chart.groups.resize(labels.size(), {labels.back()});
     Bar bar{.series = add_once(chart.series, rate.format()),
             .text = describe_rate(rate),
             .disturbed = rate.time.disturbed};
     if (rate.time.complete) {
       std::tie(bar.value, bar.low, bar.high) = measure.of(rate);
     }
-    chart.groups[group].bars.push_back(std::move(bar));
+    add_to_group(chart,
+                 fmt::format("{}, {} {}{}, {}", phase.model, measure.length_name(), phase.length,
+                             batch_suffix(phase), stack_title(rate.stack)),
+                 std::move(bar));
   }
   return chart;
 }
@@ -81,7 +90,8 @@ Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batc
     const std::string rest = over_batch
                                  ? fmt::format(", {} {}", measure.length_name(), phase.length)
                                  : batch_suffix(phase);
-    std::vector<Point>& points = points_of(chart, phase.model + ' ' + rate.format() + rest);
+    std::vector<Point>& points =
+        points_of(chart, phase.model + ' ' + rate.format() + rest + on_stack(rate.stack));
     const std::int64_t place = over_batch ? phase.batch : phase.length;
     const auto x = static_cast<double>(place);
     chart.x_ticks[x] = std::to_string(place);
@@ -109,7 +119,7 @@ Chart time_parts_chart(const RunAnalysis& analysis) {
               .title = "Where the time goes",
               .axis = "% of the phase's time",
               .log_values = false};
-  for (const NetworkSum& sum : analysis.sums) {
+  for (const StackSum& sum : analysis.sums) {
     const TokenRate* const rate = analysis.rate_of(sum);
     if (!rate) {
       continue;
@@ -122,7 +132,7 @@ Chart time_parts_chart(const RunAnalysis& analysis) {
       bar.parts[series] += 100 * layer.share;
     }
     bar.value = bar.low = bar.high = 100;
-    chart.groups.push_back({sum.title(), {bar}});
+    chart.groups.push_back({sum.title() + on_stack(sum.stack), {bar}});
   }
   return chart;
 }
@@ -158,6 +168,7 @@ void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
                {"tokens", "Tokens", true},
                {"batch", "Batch", true},
                {"format", "Format"},
+               {"stack", "Stack"},
                {"time", "Time", true},
                {"interval", "Interval", true},
                {"tokens_s", "Tokens/s", true},
@@ -166,12 +177,13 @@ void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
   const auto figure = [](const std::optional<double>& value) {
     return value ? format_number(*value) : "";
   };
-  for (const TokenRate& rate : analysis.rates) {
+  for (const TokenRate& rate : rates_of_all_stacks(analysis)) {
     table.rows.push_back({{rate.phase.model},
                           {rate.phase.name},
                           {std::to_string(rate.phase.length)},
                           {std::to_string(rate.phase.batch)},
                           {rate.format()},
+                          {stack_title(rate.stack)},
                           {with_marks(format_time(rate.time.timing.median_us), rate)},
                           {rate.time.complete ? format_interval(rate.time.timing) : ""},
                           {figure(rate.tokens_per_s)},
@@ -194,11 +206,13 @@ void offer_model_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& of
 }
 
 /// For each model's first and last batch and length, one sentence with all its weight formats.
-void add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
+/// Returns whether one is of our own kernels.
+bool add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
                      std::vector<Sentence>& out) {
   std::vector<std::string> heads;
   std::vector<std::string> models;
   std::vector<std::vector<std::string>> figures;
+  bool has_ours = false;
   const bool has_one_dtype = std::ranges::all_of(
       rates, [&](const TokenRate& rate) { return rate.dtype == rates[0].dtype; });
   for (const TokenRate& rate : rates) {
@@ -218,20 +232,28 @@ void add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
     const std::string figure = of_decodes ? format_number(*rate.tokens_per_s) + " tokens/s"
                                           : format_time(rate.time.timing.median_us);
     const std::vector<std::string> format = rate.formats();
-    figures[number].push_back(sum_with_marks(
-        figure + " in " + (has_one_dtype ? format[0] : join(format, " with ")), rate.time));
+    figures[number].push_back(
+        sum_with_marks(figure + " in " + (has_one_dtype ? format[0] : join(format, " with ")) +
+                           on_stack(rate.stack),
+                       rate.time));
+    has_ours = has_ours || rate.stack == "opscope";
   }
   for (std::size_t i = 0; i < heads.size(); ++i) {
     if (i == 0 || i + 1 == heads.size() || models[i - 1] != models[i + 1]) {
       out.push_back({fmt::format("{} {}.", heads[i], listed(figures[i], 4))});
     }
   }
+  return has_ours;
 }
 
 void add_models(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   const std::vector<TokenRate>& rates = analysis.rates;
-  add_token_rates(rates, true, out);
-  add_token_rates(rates, false, out);
+  const bool decodes_on_ours = add_token_rates(rates, true, out);
+  if (add_token_rates(rates, false, out) || decodes_on_ours) {
+    out.push_back(
+        {"No runtime has opscope's own kernels, so their figures show what the hardware could "
+         "do."});
+  }
   if (const auto big = std::ranges::find(rates, std::optional(false), &TokenRate::fits);
       big != rates.end()) {
     out.push_back({fmt::format("In {}, {} does not fit in the device's memory.", big->format(),

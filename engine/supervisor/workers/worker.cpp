@@ -44,18 +44,6 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
   return changes;
 }
 
-Child start_python_worker(const std::string& python, const std::string& library,
-                          const Variables& changes) {
-  try {
-    return {Child::Kind::worker,
-            {python.empty() ? "python3" : with_home(python), "-B", "-u",
-             library_folder() / "python/opscope_worker.py", library, std::to_string(getpid())},
-            changes};
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
-  }
-}
-
 Child start_worker(const DeviceOptions& options, const std::string& backend) {
   const Variables changes = worker_environment(options, backend);
   const std::string other = variable({}, "OPSCOPE_WORKER");
@@ -63,7 +51,8 @@ Child start_worker(const DeviceOptions& options, const std::string& backend) {
       other.empty() ? (library_folder() / "opscope-worker").string() : other;
   for (const PlugIn& plug_in : options.plug_ins.files) {
     if (backend == plug_in_backend(plug_in.name) && plug_in.language() == Language::python) {
-      return start_python_worker(options.plug_ins.python, program + ".so", changes);
+      return start_python(Child::Kind::worker, options,
+                          {"opscope_worker.py", program + ".so", std::to_string(getpid())});
     }
   }
   std::vector<std::string> command{program, std::to_string(getpid())};
@@ -78,6 +67,18 @@ Child start_worker(const DeviceOptions& options, const std::string& backend) {
 }
 
 }  // namespace
+
+Child start_python(Child::Kind kind, const DeviceOptions& options,
+                   std::vector<std::string> script) {
+  const std::string& python = options.plug_ins.python;
+  script[0] = library_folder() / "python" / script[0];
+  script.insert(script.begin(), {python.empty() ? "python3" : with_home(python), "-B", "-u"});
+  try {
+    return {kind, script, worker_environment(options, "")};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
+  }
+}
 
 Worker::Worker(const DeviceOptions& options, const std::string& backend,
                const std::stop_token& stop, bool profiled)

@@ -53,4 +53,7 @@ class Worker {
   std::optional<std::int64_t> bad_address_;
 };
 
+/// Runs one of our scripts, with its arguments, in the user's interpreter. Throws an InputError.
+Child start_python(Child::Kind kind, const DeviceOptions& options, std::vector<std::string> script);
+
 }  // namespace opscope

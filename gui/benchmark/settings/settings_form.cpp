@@ -80,6 +80,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       baseline_(named("baseline_impl", new QComboBox)),
       kernels_(options.settings.device.plug_ins.files),
       quantizes_(named("quantizes", new QCheckBox("Count quantizing the inputs"))),
+      end_to_end_(named("end_to_end", new QCheckBox("Time it end to end too"))),
+      commit_(make_line_edit("commit", "The kernel's", to_qt(options.commit.value_or("")))),
       tags_(new MultiChoice("tags", "All")),
       filter_(make_line_edit("filter", "All cases", to_qt(options.selection.filter))),
       threads_(new QSpinBox),
@@ -187,7 +189,14 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   quantizes_->setChecked(initial_.selection.quantizes);
   connect(quantizes_, &QCheckBox::toggled, this, &SettingsForm::changed);
   add_setting(form, "s8 totals", "s8 totals", quantizes_,
-              "Adds a step before each s8 layer of a network");
+              "Counts that step in the total. Otherwise it is given beside it");
+  end_to_end_->setChecked(initial_.selection.times_whole_models);
+  connect(end_to_end_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  add_setting(
+      form, "End to end", "Whole model", end_to_end_,
+      "Runs an ONNX file in ONNX Runtime, or a config in transformers, in turns with its layers");
+  add_row(form, "Commit", commit_,
+          "Of the code that is measured. By default, git's for the kernel's folder");
   tags_->set_names(tags_of(builtin_presets()), initial_.selection.choices.tags);
   add_setting(form, "Tag", "Tag", tags_, "Of a preset with tagged layers, only these");
   add_setting(form, "Filter", "Filter", filter_,
@@ -303,6 +312,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   ticked.is_quick = quick_->isChecked();
   ticked.tries_neighbours = initial_.selection.tries_neighbours;
   ticked.model = model_->choices();
+  ticked.times_whole_models = end_to_end_->isChecked();
   ticked.quantizes = quantizes_->isChecked();
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();
@@ -341,8 +351,13 @@ RunRequest SettingsForm::request() const {
                        .check_seed = initial_.settings.check_seed,
                        .baseline_impl = choice_in(*baseline_)};
   data_->store_in(settings);
-  return {device,       {}, settings,         label_->text().toStdString(), initial_.history_path(),
-          std::nullopt, 0,  initial_.explores};
+  const std::string commit = commit_->text().trimmed().toStdString();
+  return {.device = device,
+          .settings = settings,
+          .label = label_->text().toStdString(),
+          .history = initial_.history_path(),
+          .explores = initial_.explores,
+          .commit = commit.empty() ? std::nullopt : std::optional(commit)};
 }
 
 }  // namespace opscope::gui

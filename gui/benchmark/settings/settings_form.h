@@ -75,6 +75,8 @@ class SettingsForm : public QWidget {
   QComboBox* baseline_;
   std::vector<PlugIn> kernels_;
   QCheckBox* quantizes_;
+  QCheckBox* end_to_end_;
+  QLineEdit* commit_;
   MultiChoice* tags_;
   QLineEdit* filter_;
   QSpinBox* threads_;

@@ -4,80 +4,16 @@
 #include <limits>
 
 #include "kernels/cpu/parallel.h"
-#include "kernels/cpu/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/transformer/row_functions.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
-#include "kernels/cpu/floats-inl.h"
+#include "kernels/cpu/transformer/passes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 namespace {
-
-/// Two vectors of a row.
-using Pair = std::array<Floats, 2>;
-constexpr std::int64_t pair_size = 2 * lanes;
-
-/// Which lane gets which element depends on the type alone. bf16 is quickest as evens and odds.
-template <class T>
-HWY_INLINE Pair load_pair(const T* from) {
-  if constexpr (std::is_same_v<T, BFloat16>) {
-    const auto both =
-        hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
-    return {hn::BitCast(FloatTag(), hn::ShiftLeft<16>(both)),
-            hn::BitCast(FloatTag(), hn::And(both, hn::Set(WordTag(), 0xFFFF0000)))};
-  } else {
-    return {load_floats(from), load_floats(from + lanes)};
-  }
-}
-
-template <class T>
-HWY_INLINE void store_pair(const Pair& pair, T* to) {
-  if constexpr (std::is_same_v<T, BFloat16>) {
-    const hn::ScalableTag<std::uint16_t> d;
-    const auto both = hn::OrAnd(hn::ShiftRight<16>(rounded_for_bf16(pair[0])),
-                                rounded_for_bf16(pair[1]), hn::Set(WordTag(), 0xFFFF0000));
-    hn::StoreU(hn::BitCast(d, both), d, &to->bits);
-  } else {
-    store_floats(pair[0], to);
-    store_floats(pair[1], to + lanes);
-  }
-}
-
-/// Memory that a pass over a row fetches meanwhile, in step with it.
-template <std::size_t Count>
-using Upcoming = std::array<const void*, Count>;
-
-template <class T, std::size_t Count>
-HWY_INLINE void fetch(const Upcoming<Count>& upcoming, std::int64_t element) {
-  constexpr std::int64_t size = sizeof(T);
-  for (const void* const first : upcoming) {
-    for (std::int64_t at = 0; at < pair_size * size; at += cache_line) {
-      prefetch_near(first, element * size + at);
-    }
-  }
-}
-
-const void* ahead_of(const void* place, std::int64_t bytes = prefetch_distance) {
-  return static_cast<const char*>(place) + std::max(bytes, prefetch_distance);
-}
-
-/// y = function(inputs...), element by element.
-template <class T, std::size_t Count, class Function, class... Input>
-HWY_INLINE void transform(T* y, std::int64_t count, const Upcoming<Count> upcoming,
-                          const Function function, const Input*... inputs) {
-  std::int64_t i = 0;
-  for (; i + pair_size <= count; i += pair_size) {
-    fetch<T>(upcoming, i);
-    store_pair({function(load_pair(inputs + i)[0]...), function(load_pair(inputs + i)[1]...)},
-               y + i);
-  }
-  for (; i < count; i += lanes) {
-    store_floats(function(load_floats(inputs + i, count - i)...), y + i, count - i);
-  }
-}
 
 /// Folds `term(x)` of a row into the lanes of a vector, in four chains.
 template <class T, std::size_t Count, class Term, class Fold>
@@ -195,6 +131,8 @@ template <RowFunction Function, class T>
 HWY_INLINE Floats activate(Floats x) {
   if constexpr (Function == RowFunction::relu) {
     return hn::Max(x, splat(0));
+  } else if constexpr (Function == RowFunction::sigmoid) {
+    return gated<T>(splat(1), hn::Mul(x, splat(-log2_e)));
   } else if constexpr (Function == RowFunction::gelu_erf) {
     return hn::NegMulAdd(hn::Abs(x), normal_tail<T>(hn::Abs(x)), hn::Max(x, splat(0)));
   } else if constexpr (Function == RowFunction::gelu_tanh) {
@@ -207,16 +145,24 @@ HWY_INLINE Floats activate(Floats x) {
 }
 
 template <RowFunction Function, class T>
-void activate_all(const T* x, const T* other, std::int64_t begin, std::int64_t end, T* y) {
+void activate_all(const RowShape& shape, const T* x, const T* other, std::int64_t begin,
+                  std::int64_t end, T* y) {
   x += begin;
   y += begin;
-  if constexpr (Function == RowFunction::add || Function == RowFunction::swiglu) {
+  if constexpr (has_two_operands(Function)) {
     const auto combine = [](Floats own, Floats second) HWY_ATTR {
-      return Function == RowFunction::add ? hn::Add(own, second)
-                                          : hn::Mul(activate<Function, T>(own), second);
+      return Function == RowFunction::add
+                 ? hn::Add(own, second)
+                 : hn::Mul(Function == RowFunction::mul ? own : activate<Function, T>(own), second);
     };
     transform(y, end - begin, Upcoming<3>{ahead_of(x), ahead_of(other + begin), ahead_of(y)},
               combine, x, other + begin);
+  } else if constexpr (Function == RowFunction::clip) {
+    const Floats low = splat(shape.low);
+    const Floats high = splat(shape.high);
+    transform(
+        y, end - begin, Upcoming<2>{ahead_of(x), ahead_of(y)},
+        [=](Floats own) HWY_ATTR { return hn::Min(hn::Max(own, low), high); }, x);
   } else {
     transform(
         y, end - begin, Upcoming<2>{ahead_of(x), ahead_of(y)},
@@ -237,6 +183,12 @@ auto* activation_for(RowFunction function) {
       return &activate_all<RowFunction::relu, T>;
     case RowFunction::silu:
       return &activate_all<RowFunction::silu, T>;
+    case RowFunction::sigmoid:
+      return &activate_all<RowFunction::sigmoid, T>;
+    case RowFunction::clip:
+      return &activate_all<RowFunction::clip, T>;
+    case RowFunction::mul:
+      return &activate_all<RowFunction::mul, T>;
     default:
       return &activate_all<RowFunction::add, T>;
   }
@@ -252,7 +204,7 @@ void row_function_part(const RowShape& shape, const FloatTensors& tensors, std::
     const auto* const second = static_cast<const T*>(tensors.second);
     auto* const y = static_cast<T*>(tensors.output);
     if (!shape.mixes_columns()) {
-      activation_for<T>(shape.function)(x, second, begin, end, y);
+      activation_for<T>(shape.function)(shape, x, second, begin, end, y);
       return;
     }
     for (std::int64_t at = begin * shape.cols; at < end * shape.cols; at += shape.cols) {

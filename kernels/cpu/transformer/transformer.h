@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/channel_shape.h"
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/transformer_shapes.h"
 
@@ -79,5 +80,7 @@ class Attention {
 
 void rope(const RopeShape& shape, const FloatTensors& tensors);
 void row_function(const RowShape& shape, const FloatTensors& tensors);
+void channel_function(const ChannelShape& shape, Dtype dtype, const void* x,
+                      const ChannelVectors<void>& vectors, void* y);
 
 }  // namespace opscope::cpu

@@ -6,10 +6,21 @@
 namespace opscope::cuda {
 namespace {
 
+struct Bounds {
+  float low;
+  float high;
+};
+
 template <RowFunction Function>
-__device__ float activate(float x, [[maybe_unused]] float other) {
+__device__ float activate(float x, [[maybe_unused]] float other, [[maybe_unused]] Bounds bounds) {
   if constexpr (Function == RowFunction::add) {
     return x + other;
+  } else if constexpr (Function == RowFunction::mul) {
+    return x * other;
+  } else if constexpr (Function == RowFunction::clip) {
+    return fminf(fmaxf(x, bounds.low), bounds.high);
+  } else if constexpr (Function == RowFunction::sigmoid) {
+    return __fdividef(1, 1 + exp2f(-log2_of_e * x));
   } else if constexpr (Function == RowFunction::relu) {
     return fmaxf(x, 0.0F);
   } else if constexpr (Function == RowFunction::gelu_erf) {
@@ -27,9 +38,10 @@ constexpr int packs_per_thread = 2;
 /// A thread takes `packs_per_thread` packs. The first block also takes the elements after the last
 /// whole one.
 template <RowFunction Function, class T>
-__global__ void activate_packs(std::int64_t count, const T* first, const T* second, T* result) {
+__global__ void activate_packs(std::int64_t count, const T* first, const T* second, T* result,
+                               Bounds bounds) {
   using Elements = FloatPack<T, widest<T>>;
-  constexpr bool has_two = Function == RowFunction::add || Function == RowFunction::swiglu;
+  constexpr bool has_two = has_two_operands(Function);
   const std::int64_t packed = count & -std::int64_t{widest<T>};
   const auto place = [](int pack) {
     return ((block_number() * packs_per_thread + pack) * block_size + Block::lane()) * widest<T>;
@@ -47,12 +59,13 @@ __global__ void activate_packs(std::int64_t count, const T* first, const T* seco
   for (int pack = 0; pack < packs_per_thread; ++pack) {
     if (place(pack) < packed) {
       Elements::of([&](int j) {
-        return activate<Function>(x[pack][j], other[pack][j]);
+        return activate<Function>(x[pack][j], other[pack][j], bounds);
       }).store(result + place(pack));
     }
   }
   if (const std::int64_t i = packed + Thread::first(); i < count) {
-    result[i] = T(activate<Function>(to_float(first[i]), has_two ? to_float(second[i]) : 0));
+    result[i] =
+        T(activate<Function>(to_float(first[i]), has_two ? to_float(second[i]) : 0, bounds));
   }
 }
 
@@ -69,6 +82,12 @@ auto activation_kernel(RowFunction function) {
       return activate_packs<RowFunction::silu, T>;
     case RowFunction::add:
       return activate_packs<RowFunction::add, T>;
+    case RowFunction::sigmoid:
+      return activate_packs<RowFunction::sigmoid, T>;
+    case RowFunction::clip:
+      return activate_packs<RowFunction::clip, T>;
+    case RowFunction::mul:
+      return activate_packs<RowFunction::mul, T>;
     default:
       return activate_packs<RowFunction::relu, T>;
   }
@@ -83,7 +102,7 @@ Candidate activation(const Queue& queue, const RowShape& shape, Dtype dtype) {
               launch_grid(queue,
                           {Thread::blocks_for(divide_up(count, packs_per_thread * widest<T>))},
                           activation_kernel<T>(shape.function), count, on.input<T>(0),
-                          on.input<T>(1), on.output_as<T>());
+                          on.input<T>(1), on.output_as<T>(), Bounds{shape.low, shape.high});
             });
           }};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/channel_shape.h"
 #include "kernels/cuda/common/candidate.h"
 #include "kernels/transformer_shapes.h"
 
@@ -10,6 +11,7 @@ namespace opscope::cuda {
 std::vector<Candidate> row_mixers(const Queue& queue, const RowShape& shape, Dtype dtype);
 /// The functions that mix no columns.
 Candidate activation(const Queue& queue, const RowShape& shape, Dtype dtype);
+Candidate channel_function(const Queue& queue, const ChannelShape& shape, Dtype dtype);
 Candidate rope(const Queue& queue, const RopeShape& shape, Dtype dtype);
 
 }  // namespace opscope::cuda

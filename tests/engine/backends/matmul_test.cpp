@@ -61,7 +61,8 @@ TEST(TransformerOps, OneDnnPassesOnOddShapes) {
   check_property(150, [&] {
     assert_valid_or_unsupported(
         *cpu, "onednn",
-        pick_row_function({"layer_norm", "softmax", "gelu", "relu", "silu", "add"}));
+        pick_row_function({"layer_norm", "softmax", "gelu", "relu", "silu", "add", "mul", "sigmoid",
+                           "clip", "broadcast_add", "broadcast_mul", "batch_norm"}));
   });
   check_property(60, [&] {
     if (const std::string key = pick_linear(); key.find("=float") != std::string::npos) {

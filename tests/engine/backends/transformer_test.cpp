@@ -111,7 +111,7 @@ TEST(SimdTransformer, ActivationsOfHugeAndTinyValues) {
                           0.0,  1e-4,   5.5,   20.0,  200.0, 6e4};
   on_every_instruction_set([&] {
     const auto device = open_device(find_device("cpu"), {});
-    for (const char* op : {"gelu:", "gelu:tanh=1,", "silu:", "softmax:"}) {
+    for (const char* op : {"gelu:", "gelu:tanh=1,", "silu:", "sigmoid:", "softmax:"}) {
       for (const char* dtype : {"f32", "f16", "bf16"}) {
         const Problem problem =
             make_case(fmt::format("{}rows=1,cols=60,dtype={}", op, dtype)).problem;
@@ -124,6 +124,13 @@ TEST(SimdTransformer, ActivationsOfHugeAndTinyValues) {
         EXPECT_EQ(verdict.status, Status::ok) << problem.key() << ": " << verdict.reason;
       }
     }
+  });
+}
+
+TEST(SimdTransformer, ChannelAndElementFunctions) {
+  expect_ours_within_tolerance(200, [] {
+    return pick_row_function(
+        {"sigmoid", "clip", "mul", "broadcast_add", "broadcast_mul", "batch_norm"});
   });
 }
 

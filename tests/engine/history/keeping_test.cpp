@@ -111,7 +111,8 @@ TEST_F(Keeping, ATrendIsInOrderOfTimeAndMarksWhatChanged) {
     runs[i].info.started_at = "2026-01-0" + std::to_string(i + 1) + "T12:00:00Z";
     writer().import(runs[i]);
   }
-  const Chart chart = trend_chart(runs[0].cases[0], reader().trend(runs[0].cases[0].key()));
+  const Chart chart =
+      trend_chart(runs[0].cases[0].name, "", reader().trend(runs[0].cases[0].key()));
   ASSERT_EQ(chart.lines.at(0).points.size(), 3);
   EXPECT_EQ(chart.lines[0].points[1].y, 30);
   EXPECT_THAT(

@@ -57,14 +57,31 @@ TEST_F(Onnx, TorchvisionsNetworksMatchWhatPyTorchSawAndSoDoThePresets) {
     const Preset table = read_shape_file(data_path("models") / (file + std::string(".csv")));
     EXPECT_EQ(convolutions(model, {}), convolutions(table, {})) << file;
     EXPECT_EQ(convolutions(model, {3}), convolutions(table, {3})) << file;
-    const Choices classic{.ops = {"conv_fwd", "max_pool", "avg_pool", "matmul"}};
-    EXPECT_EQ(counted_shapes(cases_in(model, {.choices = classic, .batches = {5}})),
-              counted_shapes(cases_in(find_preset(preset), {.batches = {5}})));
-    EXPECT_THAT(model.left_out,
-                testing::Each(testing::ContainsRegex("^(Clip|BatchNormalization) ×")));
+    EXPECT_THAT(counted_shapes(cases_in(model, {.batches = {5}})),
+                testing::UnorderedElementsAreArray(
+                    counted_shapes(cases_in(find_preset(preset), {.batches = {5}}))));
+    EXPECT_THAT(model.left_out, testing::IsEmpty());
   }
   EXPECT_EQ(convolutions(find_preset("vgg16"), {}),
             convolutions(read_shape_file(data_path("models/vgg16.csv")), {}));
+}
+
+TEST_F(Onnx, BiasesBroadcastsAndGatesFollowTheBatch) {
+  const std::string graph =
+      R"((float[batch,4,6,6] x, float[4,4,1,1] w, float[4] b, float[1,4,6,6] p) => (float[] y) {
+      c = Conv(x, w, b)
+      g = GlobalAveragePool(c)
+      s = Sigmoid(g)
+      m = Mul(s, c)
+      a = Add(m, p)
+      low = Constant<value = float {-1}>()
+      high = Constant<value = float {1}>()
+      y = Clip(a, low, high) })";
+  EXPECT_THAT(
+      shapes(graph, 17, {.batches = {3}}),
+      testing::IsSupersetOf({"1 broadcast_add:n=3,c=4,size=36", "1 sigmoid:rows=3,cols=4",
+                             "1 broadcast_mul:n=1,c=12,size=36", "1 broadcast_add:n=3,c=144,size=1",
+                             "1 clip:rows=3,cols=144,low=-1,high=1"}));
 }
 
 TEST_F(Onnx, ConvolutionsOfOneToThreeDimensionsWithAutoPadAndGroups) {

@@ -55,6 +55,25 @@ class Traces : public testing::Test {
   TempFolder folder;
 };
 
+TEST_F(Traces, NormsGatesAndBroadcastsAreLayersUnlessTheyAreOfTraining) {
+  const char* const norm = "[[2, 4, 3, 3], [4], [4], [4], [4], [], [], [], []]";
+  add("aten::batch_norm", 0, 1, norm, R"(["", "", "", "", "", "False", "0.1", "1e-5", "True"])");
+  add("aten::batch_norm", 2, 3, norm, R"(["", "", "", "", "", "True", "0.1", "1e-5", "True"])");
+  add("aten::hardtanh_", 4, 5, "[[2, 4, 3, 3], [], []]", R"(["", "0.", "6."])");
+  add("aten::mul", 6, 7, "[[2, 4, 1, 1], [2, 4, 3, 3]]");
+  add("aten::mul", 8, 9, "[[2, 5], []]");
+  add("aten::add", 10, 11, "[[2, 3, 4], [2, 1, 4]]");
+  const Preset preset = read();
+  EXPECT_THAT(keys_in(preset),
+              testing::ElementsAre("1 batch_norm:n=2,c=4,size=9,dtype=f32,layout=native",
+                                   "1 clip:rows=2,cols=36,dtype=f32,layout=native",
+                                   "1 broadcast_mul:n=1,c=8,size=9,dtype=f32,layout=native",
+                                   "1 broadcast_mul:n=2,c=1,size=5,dtype=f32,layout=native"));
+  EXPECT_THAT(preset.left_out,
+              testing::ElementsAre("aten::add (broadcast over axes that lie apart)",
+                                   "aten::batch_norm (in training)"));
+}
+
 TEST_F(Traces, NestedCallsCountOnceInAnyOrderAndOnEachThread) {
   for (const double start : {0, 100}) {
     add("aten::addmm", start + 3, start + 8, "[[4], [6, 8], [8, 4]]");

@@ -86,7 +86,7 @@ TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
       answer.findings.at(1),
       "Three layers take 79% of the time: query, key, value, output ×48; feed-forward up ×12; "
       "feed-forward down ×12.");
-  EXPECT_EQ(answer.to_try, 0);
+  EXPECT_THAT(answer.to_try, testing::ElementsAre(0));
 }
 
 TEST(Answers, ALayersPassesCountTogether) {
@@ -208,7 +208,7 @@ TEST(Neighbours, DifferInOneRespectAndTheFasterOnesAreAdvised) {
   EXPECT_THAT(answer_for(run).advice,
               ElementsAre(StartsWith("68 input channels take 2.0× the time of 80"),
                           HasSubstr("2.0× faster in nhwc: change its layout")));
-  EXPECT_FALSE(answer_for(run).to_try);
+  EXPECT_TRUE(answer_for(run).to_try.empty());
 }
 
 TEST(Neighbours, EveryOpHasSomeOrNoneButIsNeverRefused) {

@@ -183,8 +183,9 @@ TEST(Comparisons, TheGeomeanIsOfMatchedValidCasesAndTheRestAreListed) {
   EXPECT_THAT(comparison.rows[2].notes, ElementsAre("wrong in run 2"));
   EXPECT_THAT(comparison.rows[3].notes, ElementsAre("not in run 2"));
   EXPECT_THAT(comparison.rows[4].notes, ElementsAre("not in run 1"));
-  EXPECT_EQ(judge_gate(a, b, comparison, 0.1).reasons.size(), 2);
-  EXPECT_EQ(judge_gate(a, b, comparison, 5).reasons.size(), 1);  // A wrong result fails any gate.
+  EXPECT_EQ(judge_gate(a, b, comparison, {.gate = 0.1}).reasons.size(), 2);
+  EXPECT_EQ(judge_gate(a, b, comparison, {.gate = 5}).reasons.size(),
+            1);  // A wrong result fails any gate.
 }
 
 TEST(Comparisons, DriftThatTheRoundsDoNotShowIsTheSameForAllCases) {
@@ -296,12 +297,12 @@ TEST(Comparisons, AVerdictFromFewerThreadsSaysSo) {
   a.info.settings.device.threads = b.info.settings.device.threads = 4;
   a.results[0]->threads = b.results[0]->threads = 4;
   EXPECT_FALSE(compare_runs(a, b).rows.at(0).on_fewer_threads);
-  EXPECT_EQ(judge_gate(a, b, compare_runs(a, b), 0.5).outcome, GateOutcome::passed);
+  EXPECT_EQ(judge_gate(a, b, compare_runs(a, b), {.gate = 0.5}).outcome, GateOutcome::passed);
   a.results[0]->threads = b.results[0]->threads = 3;
   const Comparison comparison = compare_runs(a, b);
   EXPECT_THAT(comparison.rows.at(0).notes, ElementsAre("on 3 threads, since the CPU was busy"));
   EXPECT_THAT(comparison.summary(), HasSubstr("1 measured on fewer threads"));
-  EXPECT_EQ(judge_gate(a, b, comparison, 0.5).outcome, GateOutcome::undecided);
+  EXPECT_EQ(judge_gate(a, b, comparison, {.gate = 0.5}).outcome, GateOutcome::undecided);
 }
 
 TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {
@@ -324,7 +325,7 @@ TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomean) {
   EXPECT_EQ(
       comparison.summary(),
       "3 same, 1 disturbed; geomean as fast (1.04× slower – 1.04× faster) over 3 cases: same");
-  EXPECT_EQ(judge_gate(report.compared().runs[0], b, comparison, 0.1).outcome,
+  EXPECT_EQ(judge_gate(report.compared().runs[0], b, comparison, {.gate = 0.1}).outcome,
             GateOutcome::undecided);
   EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
   EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");

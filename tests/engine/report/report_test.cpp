@@ -187,8 +187,9 @@ TEST(Details, TheRepeatCommandHasWhatDiffersFromTheDefaults) {
   auto run = int8_run();
   run.cases[0].fill = "normal";
   run.info.settings = {{2}, 0.5};
-  EXPECT_EQ(repeat_command(run, 0), "opscope run --shape " + run.cases[0].key() +
-                                        " --device cpu --threads 2 --fill normal --max-time 0.5");
+  EXPECT_EQ(repeat_command(run, std::array{0UL}),
+            "opscope run --shape " + run.cases[0].key() +
+                " --device cpu --threads 2 --fill normal --max-time 0.5");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "engine/ops/quantize/quantize.h"
 #include "engine/ops/rowwise/rowwise.h"
 #include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/channel_functions.h"
 #include "engine/ops/transformer/linear.h"
 #include "engine/ops/transformer/rope.h"
 #include "engine/ops/transformer/row_functions.h"
@@ -127,6 +128,12 @@ GpuRecipe plan_rows(const Request& request) {
                        : std::vector{cuda::activation(request.queue, shape, dtype)});
 }
 
+GpuRecipe plan_channels(const Request& request) {
+  const Problem& problem = request.problem;
+  return recipe_of(
+      {cuda::channel_function(request.queue, as_channel_function(problem), problem.types.input)});
+}
+
 const auto& plans() {
   static const PlanTable<GpuRecipe (*)(const Request&)> table{
       {{"conv_fwd"}, plan_conv, {Dtype::s8, Dtype::s16}},
@@ -140,7 +147,10 @@ const auto& plans() {
       {{"attention"}, plan_attention},
       {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
       {{"rope"}, plan_rope},
-      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "add"}, plan_rows},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "sigmoid", "clip",
+        "add", "mul"},
+       plan_rows},
+      {{"broadcast_add", "broadcast_mul", "batch_norm"}, plan_channels},
   };
   return table;
 }

@@ -1,0 +1,153 @@
+#include "engine/analysis/total_changes.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ranges>
+
+#include "engine/analysis/shares.h"
+
+namespace opscope {
+namespace {
+
+/// By name and dtype. Where one run has a network in one dtype alone, and the other not in that, by
+/// name.
+std::vector<Sides<const NetworkSum*>> matching_networks(const std::vector<NetworkSum>& a,
+                                                        const std::vector<NetworkSum>& b) {
+  std::map<std::string, Sides<std::vector<const NetworkSum*>>> by_name;
+  for (std::size_t side = 0; const auto* sums : {&a, &b}) {
+    for (const NetworkSum& sum : *sums) {
+      by_name[sum.network][side].push_back(&sum);
+    }
+    ++side;
+  }
+  std::vector<Sides<const NetworkSum*>> pairs;
+  for (const NetworkSum& sum : a) {
+    const auto& [own, others] = by_name.at(sum.network);
+    const bool share_a_dtype = std::ranges::find_first_of(own, others, {}, &NetworkSum::dtype,
+                                                          &NetworkSum::dtype) != own.end();
+    for (const NetworkSum* other : others) {
+      if (other->dtype == sum.dtype ||
+          (!share_a_dtype && std::min(own.size(), others.size()) == 1)) {
+        pairs.push_back({&sum, other});
+      }
+    }
+  }
+  return pairs;
+}
+
+/// By name. Two headlines of which neither is in the other run meet each other, as across devices.
+std::vector<Sides<const StackSum*>> matching_stacks(const NetworkSum& a, const NetworkSum& b) {
+  const auto find_in = [](const NetworkSum& network, const StackSum& sum) {
+    const auto found = std::ranges::find(network.stacks, sum.stack, &StackSum::stack);
+    return found == network.stacks.end() ? nullptr : &*found;
+  };
+  std::vector<Sides<const StackSum*>> pairs;
+  if (!find_in(b, a.headline()) && !find_in(a, b.headline())) {
+    pairs.push_back({&a.headline(), &b.headline()});
+  }
+  for (const StackSum& sum : a.stacks) {
+    if (const StackSum* const other = find_in(b, sum)) {
+      pairs.push_back({&sum, other});
+    }
+  }
+  pairs.push_back({&a, &b});
+  return pairs;
+}
+
+TotalChange total_of(const StackSum& a, const StackSum& b) {
+  const std::size_t which = std::min(a.whole(), b.whole());
+  const LayerSum& before = *a.totals[which];
+  const LayerSum& after = *b.totals[which];
+  TotalChange total{.network = a.network,
+                    .dtypes = {a.dtype, b.dtype},
+                    .stacks = {a.stack, b.stack},
+                    .is_step = which > 0,
+                    .times_us = {before.timing.median_us, after.timing.median_us},
+                    .counts_quantizing = a.counts_quantizing || b.counts_quantizing,
+                    .complete = before.complete && after.complete,
+                    .inexact = before.inexact || after.inexact};
+  const auto knows_it = [](const StackSum& sum) {
+    return sum.quantizing || sum.element_type != Dtype::s8;
+  };
+  if ((a.quantizing || b.quantizing) && knows_it(a) && knows_it(b)) {
+    const std::size_t other = total.counts_quantizing ? 0 : 1;
+    total.other_times_us = {a.times_around_quantizing(which)[other],
+                            b.times_around_quantizing(which)[other]};
+  }
+  if (before.complete != after.complete) {
+    total.obstacle =
+        fmt::format("the {} lacks a costly layer", before.complete ? "second" : "first");
+  }
+  return total;
+}
+
+/// The position of each timed pass, by its layer, its count and its number.
+std::map<std::string, std::size_t> timed_passes(const Run& run, const StackSum& sum,
+                                                std::size_t passes) {
+  std::map<std::string, std::size_t> positions;
+  for (const NetworkLayer& layer : sum.layers) {
+    for (std::size_t pass = 0; pass < passes; ++pass) {
+      if (const std::optional<std::size_t>& best = layer.best[pass]) {
+        positions[fmt::format("{} {} {}", layer.key, run.cases[*best].count, pass)] = *best;
+      }
+    }
+  }
+  return positions;
+}
+
+void judge_layers(const Sides<const Run*>& runs, const Sides<const StackSum*>& sums,
+                  const JudgeLayer& judge, double threshold, TotalChange& total) {
+  const auto before = timed_passes(*runs[0], *sums[0], total.is_step ? 3 : 1);
+  const auto after = timed_passes(*runs[1], *sums[1], total.is_step ? 3 : 1);
+  if (total.obstacle.empty() &&
+      (before.empty() || !std::ranges::equal(std::views::keys(before), std::views::keys(after)))) {
+    total.obstacle = "they are sums of different layers";
+  }
+  if (!total.obstacle.empty()) {
+    return;
+  }
+  std::vector<Term> terms;
+  for (const auto& [key, a] : before) {
+    const std::size_t b = after.at(key);
+    const Term& term =
+        terms.emplace_back(Term{judge(a, b), counted_time_us(*runs[0], a),
+                                runs[0]->timed(a)->disturbed || runs[1]->timed(b)->disturbed});
+    total.layers.push_back({a, b, counted_time_us(*runs[1], b) - term.a_us, term.judged.change});
+  }
+  std::ranges::stable_sort(total.layers, std::greater(),
+                           [](const LayerChange& layer) { return std::abs(layer.change_us); });
+  total.judgement = judge_sum(terms, threshold);
+}
+
+}  // namespace
+
+std::string TotalChange::title() const {
+  const std::string on =
+      stack_title(stacks[0]) + (stacks[0] == stacks[1] ? "" : " → " + stack_title(stacks[1]));
+  return fmt::format("{} on {}", StackSum{network, dtype()}.title(), on);
+}
+
+std::vector<TotalChange> compare_totals(const Run& a, const Run& b, const JudgeLayer& judge,
+                                        double threshold) {
+  const std::vector<NetworkSum> before = sum_networks(a);
+  const std::vector<NetworkSum> after = sum_networks(b);
+  std::vector<TotalChange> totals;
+  for (const auto& [of_a, of_b] : matching_networks(before, after)) {
+    const std::ptrdiff_t first = std::ssize(totals);
+    for (const auto& [own_a, own_b] : matching_stacks(*of_a, *of_b)) {
+      TotalChange total = total_of(*own_a, *own_b);
+      judge_layers({&a, &b}, {own_a, own_b}, judge, threshold, total);
+      total.is_gated = std::ssize(totals) == first || is_deployable(own_b->stack);
+      const bool is_known = own_b->stack == best_of_all &&
+                            std::ranges::count(totals | std::views::drop(first), total.times_us,
+                                               &TotalChange::times_us) > 0;
+      if (!is_known && std::ranges::max(total.times_us) > 0) {
+        totals.push_back(std::move(total));
+      }
+    }
+  }
+  return totals;
+}
+
+}  // namespace opscope

@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "engine/base/units.h"
+#include "engine/model/operator.h"
+#include "engine/report/topic.h"
+#include "engine/wording/labels.h"
+
+namespace opscope {
+namespace {
+
+/// "Three layers could give back 11.0 ms of 49.0 ms". Empty if they could give back little.
+std::string describe_headroom(const RunAnalysis& analysis) {
+  constexpr std::array counts{"One layer", "Two layers", "Three layers"};
+  constexpr double least_share = 0.05;
+  const Run& run = analysis.run;
+  const std::span<const std::size_t> top = analysis.headroom.top();
+  double us = 0;
+  for (const std::size_t position : top) {
+    us += headroom_us(run, position).value();
+  }
+  if (us <= least_share * analysis.headroom.total_us) {
+    return "";
+  }
+  const auto name = [&](std::size_t position) {
+    const Case& one = run.cases[position];
+    return with_count(one.name, one.count) +
+           (one.problem.op->pass > 0 ? ", " + one.problem.op->name : "");
+  };
+  return fmt::format("{} could give back {} of {}{} at this device's limit: {}.",
+                     counts.at(top.size() - 1), format_time(us),
+                     format_time(analysis.headroom.total_us),
+                     analysis.sums.size() > 1 ? " in " + analysis.sums[0].title() : "",
+                     join(names_of(top, name), "; "));
+}
+
+void add_headroom(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  if (std::string text = describe_headroom(analysis); !text.empty()) {
+    out.push_back({std::move(text)});
+  }
+}
+
+/// Of a network, only the cases that its headline runs.
+Chart headroom_chart(const RunAnalysis& analysis) {
+  const Run& run = analysis.run;
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    if ((analysis.shares[i] || !run.cases[i].origin.network) && headroom_us(run, i)) {
+      positions.push_back(i);
+    }
+  }
+  Chart chart{
+      .id = "headroom",
+      .name = "Headroom",
+      .title = "What to fix first",
+      .subtitle =
+          "The time above the least that the measured ceilings allow, with each layer's count",
+      .finding = describe_headroom(analysis),
+      .axis = "Headroom in ms",
+      .combine = Combine::sum,
+      .write = [](double ms) { return format_time(1e3 * ms); },
+      .log_values = false};
+  const VariantLabels variants = variant_labels(run.cases, positions);
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const Case& one = run.cases[positions[i]];
+    const double us = headroom_us(run, positions[i]).value();
+    chart.groups.push_back(
+        {std::string(
+             trim(with_count(one.name, one.count) + ' ' +
+                  (one.origin.network && analysis.sums.size() == 1 && !analysis.sums[0].totals[2]
+                       ? ""
+                       : plain_words(variants.each[i])))),
+         {{.position = positions[i],
+           .series = add_once(chart.series, one.problem.dtype_label()),
+           .value = us / 1e3,
+           .low = us / 1e3,
+           .high = us / 1e3,
+           .text = format_time(us) + " of " + format_time(counted_time_us(run, positions[i]))}}});
+  }
+  std::ranges::stable_sort(chart.groups, std::greater(),
+                           [](const BarGroup& group) { return group.bars[0].value; });
+  return chart;
+}
+
+void offer_headroom(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
+  if (!analysis.run.info.ceilings.levels.empty() && analysis.run.cases.size() > 1) {
+    offers.push_back({"Headroom", headroom_chart});
+  }
+}
+
+}  // namespace
+
+Topic headroom_topic() {
+  return {.sentences = add_headroom, .charts = offer_headroom};
+}
+
+}  // namespace opscope
