@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <stop_token>
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 #include "engine/catalog/selection.h"
 #include "engine/history/shards.h"
 #include "engine/measure/paired_runner.h"

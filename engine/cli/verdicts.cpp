@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "engine/analysis/gate.h"
+#include "engine/analysis/comparing/gate.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/cli/output.h"

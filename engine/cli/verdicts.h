@@ -2,7 +2,7 @@
 
 // What `compare` and `ab` share.
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 #include "engine/cli/commands.h"
 
 namespace opscope {

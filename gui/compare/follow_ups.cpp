@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 #include "engine/base/names.h"
 
 namespace opscope::gui {

@@ -81,15 +81,15 @@ class HistoryPagesTest : public WindowFixture {
   }
 
   void totals_lead_a_comparison_and_have_a_trend() {
-    for (const float us : {1000.0F, 1000.0F, 1500.0F, 1500.0F}) {
-      History(history_path(), History::Access::write).import(small_network_run({us, 100, 1}));
+    for (const float us : {1000.0F, 1000.0F, 1000.0F, 1500.0F, 1500.0F}) {
+      History(history_path(), History::Access::write).import(three_layer_run({us, 100, 1}));
     }
     const auto window = open();
     window->show_history();
     window->finish_work();
     choose(*window, "chart_choice", "Trend of net f32");
-    QCOMPARE(chart_of(*window).chart().finding, "It became 1.47× slower at run 3.");
-    window->show_comparison({2, 3});
+    QCOMPARE(chart_of(*window).chart().finding, "It became 1.47× slower at run 4.");
+    window->show_comparison({3, 4});
     window->finish_work();
     QVERIFY2(answer(*window).contains("net f32 on oneDNN is 1.47× slower"),
              qPrintable(answer(*window)));

@@ -61,8 +61,9 @@ class UserShapesTest : public WindowFixture {
     const Chart& chart = chart_of(*window).chart();
     QCOMPARE(chart.name, "Tokens per second");
     QCOMPARE(chart.series, (std::vector<std::string>{"f32", "q4_0, f32"}));
-    QCOMPARE(chart.groups.at(0).label, "pasted, context 40");
-    QVERIFY(chart.groups.at(0).bars.at(1).value > 0);
+    QCOMPARE(chart.groups.at(0).label, "pasted, context 40, oneDNN");
+    QCOMPARE(chart.groups.at(1).label, "pasted, context 40, opscope's own kernels");
+    QVERIFY(chart.groups.at(1).bars.at(1).value > 0);
   }
 
   void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {
@@ -87,7 +88,7 @@ class UserShapesTest : public WindowFixture {
     answerer.start(20);
     QApplication::sendEvent(window.get(), &enter);
     QApplication::sendEvent(window.get(), &drop);
-    QTRY_VERIFY(estimate(*window).startsWith("11 cases"));
+    QTRY_VERIFY(estimate(*window).startsWith("17 cases"));
     QVERIFY2(asked.contains("Which size") && !asked.contains("--dim"), qPrintable(asked));
     QVERIFY(run_to_the_end(*window));
     QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), "Share by layer");
@@ -141,7 +142,8 @@ class UserShapesTest : public WindowFixture {
     }
     QCOMPARE(
         form.values().keys().join(','),
-        "Baseline,Batch,Cache,Context,Device,Dtype,Environment,Filter,Implementation,Input data,"
+        "Baseline,Batch,Cache,Context,Device,Dtype,End to "
+        "end,Environment,Filter,Implementation,Input data,"
         "Instruction set,Kernel flags,Label,Layout,Memory,Phase,Prompt,Python,Quick version,Seed,"
         "Sweep,Tag,Threads,Time per case,Timeout,Weights,Workspace,oneDNN folder,s8 totals");
     // An earlier release saved the device by its text.

@@ -7,7 +7,7 @@
 namespace opscope::test {
 
 /// A large and a small convolution, and an addition that occurs ten times.
-inline Selection small_network(Choices choices = {}) {
+inline Selection three_layers(Choices choices = {}) {
   const char* const text =
       R"({"ops": ["conv_fwd"], "dtypes": ["f32"], "networks": {"net": []}, "layers": [
     {"name": "large", "count": 2, "n": 1, "c": 64, "h": 8, "w": 8, "k": 64, "r": 3, "s": 3},
@@ -19,8 +19,8 @@ inline Selection small_network(Choices choices = {}) {
 
 /// On oneDNN, `large`, `small` and `sum` take these times. Our kernels take half, and quantizing 50
 /// µs.
-inline Run small_network_run(std::array<float, 3> us = {1000, 100, 1}, Choices choices = {}) {
-  return made_up_run(small_network(std::move(choices)), [&](const Case& one) {
+inline Run three_layer_run(std::array<float, 3> us = {1000, 100, 1}, Choices choices = {}) {
+  return made_up_run(three_layers(std::move(choices)), [&](const Case& one) {
     const float own = one.name == "large" ? us[0] : us.at(one.name == "small" ? 1 : 2);
     return one.origin.is_aside ? 50 : own / (one.impl == "onednn" ? 1.0F : 2.0F);
   });

@@ -88,6 +88,10 @@ class ChannelOperator final : public RowCheckedOperator {
   /// A variance is positive, and some are small enough that `eps` matters.
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     Tensors tensors = Operator::make_inputs(problem, source);
+    for (Tensor& tensor : tensors) {
+      change_rows(tensor,
+                  [unit = shrinking_factor(tensor)](std::int64_t) { return RowChange{unit}; });
+    }
     for (std::int64_t i = 0; is_norm() && i < tensors[4].spec().size(); ++i) {
       tensors[4].set(i, (std::abs(tensors[4].at(i)) + 0.5) / (i % 3 == 2 ? 1024 : 1));
     }

@@ -54,7 +54,7 @@ std::string verdict_words(const Judgement& judged, const std::string& base, doub
     return fmt::format("is as fast as {}, within {:g}%", base, 100 * threshold);
   }
   return judged.change == Change::unclear
-             ? fmt::format("does not clearly differ from {}: {}", base, judged.finding())
+             ? fmt::format("is not clearly faster or slower than {}: {}", base, judged.finding())
              : fmt::format("is {} than {}", format_speedup(1 / judged.ratio), base);
 }
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 #include "engine/render/json.h"
 #include "engine/report/comparison/comparison_report.h"
 #include "engine/report/comparison/totals.h"

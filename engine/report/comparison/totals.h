@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 #include "engine/document/chart.h"
 #include "engine/render/json.h"
 

@@ -22,9 +22,9 @@ class Totals : public PlugInTest {
 };
 
 TEST_F(Totals, TheGateOnTotalsLetsASmallLayerSlowDownAndNamesHowToSettle) {
-  store(small_network_run({1000, 100, 1}));
-  store(small_network_run({1000, 100, 2}));
-  store(small_network_run({1120, 100, 1}));
+  store(three_layer_run({1000, 100, 1}));
+  store(three_layer_run({1000, 100, 2}));
+  store(three_layer_run({1120, 100, 1}));
   EXPECT_EQ(command("compare 1 2 --fail-above 10").status, 1);
   EXPECT_EQ(command("compare 1 2 --fail-total-above 10").status, 0);
   const Outcome failed = command("compare 1 3 --fail-total-above 5");
@@ -36,7 +36,7 @@ TEST_F(Totals, TheGateOnTotalsLetsASmallLayerSlowDownAndNamesHowToSettle) {
 }
 
 TEST_F(Totals, SidesThatTakeTurnsFindAThreePercentChange) {
-  folder.write("net.json", format_preset(*small_network().presets[0].imported));
+  folder.write("net.json", format_preset(*three_layers().presets[0].imported));
   const Outcome outcome = command(
       "ab --shapes net.json --device cpu --max-time 0.05 --fail-total-above 2 --format json "
       "--b='--env SCRIPTED_SLOWDOWN=1.03'");
@@ -48,7 +48,7 @@ TEST_F(Totals, SidesThatTakeTurnsFindAThreePercentChange) {
 
 TEST_F(Totals, ATrendFindsTheRunAndTheCommitAtWhichATotalStepped) {
   for (int i = 1; i <= 8; ++i) {
-    opscope::Run stored = small_network_run({i < 5 ? 1000.0F : 1300.0F, 100, 1});
+    opscope::Run stored = three_layer_run({i < 5 ? 1000.0F : 1300.0F, 100, 1});
     stored.info.commit = fmt::format("c{}", i);
     if (i == 7) {
       stored.set_result(0, {.verdict = {Status::skipped, "no room"}});
@@ -110,8 +110,8 @@ TEST_F(EndToEnd, AConfigRunsInTransformersWithoutItsOwnCode) {
     }
   }
   const std::string stored = shell(folder, "opscope history show latest").out;
-  expect_in(stored, "does not run q8_0 weights");
-  expect_in(stored, "only checked to be finite");
+  EXPECT_THAT(stored, HasSubstr("does not run q8_0 weights"));
+  EXPECT_THAT(stored, HasSubstr("only checked to be finite"));
   EXPECT_FALSE(std::filesystem::exists(folder / "ran"));
 }
 

@@ -263,7 +263,7 @@ TEST_F(Onnx, NormsAndActivationsAreReadAsOneNodeOrSpeltOut) {
               head +
               "a = Add(x, w) s = Softmax<axis = 1>(a) g = Sigmoid(s) m = Mul(g, up) y = Relu(m) }"))
           .left_out,
-      ElementsAre("Add (broadcast)", "Mul", "Sigmoid", "Softmax (not along the last axis)"));
+      ElementsAre("Softmax (not along the last axis)"));
 }
 
 TEST_F(Onnx, AttentionIsReadAsOneNodeOrAsTheUsualPattern) {
@@ -294,7 +294,7 @@ TEST_F(Onnx, FreeOpsAreNotListedAndACostlyOneMakesTheSumIncomplete) {
   EXPECT_TRUE(part.layers[0].origin.network->lacks_costly_work);
 }
 
-TEST_F(Onnx, AnAddThatBroadcastsOverTheBatchIsListedAndLargeWeightsAreCold) {
+TEST_F(Onnx, AnAddThatBroadcastsOverTheBatchIsReadSoAndLargeWeightsAreCold) {
   onnx::ModelProto model = parse_model(
       "(float[N,5,4096] x, float[1,5,4096] p) => (float[] y) { t = Add(x, p) y = MatMul(t, w) }");
   onnx::TensorProto& weights = *model.mutable_graph()->add_initializer();
@@ -302,10 +302,11 @@ TEST_F(Onnx, AnAddThatBroadcastsOverTheBatchIsListedAndLargeWeightsAreCold) {
   weights.set_data_type(onnx::TensorProto::FLOAT);
   weights.add_dims(4096);
   weights.add_dims(4096);
-  EXPECT_THAT(read(model).left_out, ElementsAre("Add (broadcast)"));
-  EXPECT_EQ(cases_in(read(model), {.batches = {2}}).at(0).variant.cache, "");
+  EXPECT_EQ(counted_shapes(cases_in(read(model), {.batches = {2}})).at(0),
+            "1 broadcast_add:n=2,c=20480,size=1");
+  EXPECT_EQ(cases_in(read(model), {.batches = {2}}).back().variant.cache, "");
   weights.set_dims(1, 4097);
-  EXPECT_EQ(cases_in(read(model)).at(0).variant.cache, "cold");
+  EXPECT_EQ(cases_in(read(model)).back().variant.cache, "cold");
 }
 
 }  // namespace

@@ -190,7 +190,8 @@ TEST(PastedTables, ARowCalledSumIsALayerUnlessItSumsTheOthersUp) {
 TEST(PastedTables, ACellIsReadByWhatItHolds) {
   EXPECT_THAT(problems_in("m,n,k,precision,pass\n1,2,3,0.91,yes\n"),
               ElementsAre("1 matmul:m=1,n=2,k=3,dtype=f32,layout=native"));
-  EXPECT_THAT(problems_in("m,n,k,dtype\n1,2,3,uint8\n"), ElementsAre(HasSubstr("dtype=s8")));
+  EXPECT_THAT(problems_in("m,n,k,dtype\n1,2,3,uint8\n"),
+              ElementsAre(HasSubstr("dtype=s8"), HasSubstr("quantize_int8")));
   EXPECT_THAT(problems_in("type,c,h,w,k,kernel\nDepthwiseConv,8,9,9,8,3\n"),
               ElementsAre(HasSubstr("groups=8")));
   EXPECT_THAT(refusal([] { problems_in("c,h,w,k,r,s,kernel\n8,9,9,8,3,3,5\n"); }),

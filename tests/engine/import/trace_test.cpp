@@ -86,10 +86,11 @@ TEST_F(Traces, NestedCallsCountOnceInAnyOrderAndOnEachThread) {
   }
   add("aten::addmm", 4, 6, "[[4], [6, 8], [8, 4]]")["tid"] = 2;
   const Preset preset = read();
-  EXPECT_THAT(keys_in(preset),
-              testing::UnorderedElementsAre("2 linear:m=6,n=4,k=8,dtype=f32,layout=native",
-                                            "2 matmul:batch=2,m=3,n=5,k=8,dtype=f32,layout=native",
-                                            "1 matmul:m=6,n=4,k=8,dtype=f32,layout=native"));
+  EXPECT_THAT(keys_in(preset), testing::UnorderedElementsAre(
+                                   "2 linear:m=6,n=4,k=8,dtype=f32,layout=native",
+                                   "3 broadcast_add:n=6,c=4,size=1,dtype=f32,layout=native",
+                                   "2 matmul:batch=2,m=3,n=5,k=8,dtype=f32,layout=native",
+                                   "1 matmul:m=6,n=4,k=8,dtype=f32,layout=native"));
   EXPECT_THAT(preset.left_out, ElementsAre("aten::copy_ ×2"));
   EXPECT_THAT(refusal([&] { cases_in(preset, {.batches = {2}}); }),
               HasSubstr("the batch that it ran with"));

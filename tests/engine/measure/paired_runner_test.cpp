@@ -1,6 +1,6 @@
 #include <random>
 
-#include "engine/analysis/change.h"
+#include "engine/analysis/comparing/change.h"
 #include "engine/catalog/sides.h"
 #include "engine/measure/paired_runner.h"
 #include "engine/statistics/paired_estimate.h"

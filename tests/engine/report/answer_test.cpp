@@ -41,7 +41,8 @@ TEST(Answers, LeadWithTheSpeedUpAndAdviseOnlyWhatEveryRoundShows) {
       made_up_run({.presets = {{"mxnet-int8"}}, .choices = {.impls = {"onednn"}}},
                   [](const Case& one) { return one.problem.types.input == Dtype::s8 ? 100 : 360; });
   const Answer answer = answer_for(run);
-  EXPECT_EQ(answer.findings.at(0), "INT8 is 3.6× faster than f32 (geomean of 18).");
+  EXPECT_EQ(answer.findings.at(0),
+            "INT8 is 3.6× faster than f32 (geomean of 18, without quantizing).");
   EXPECT_THAT(answer.advice, ElementsAre(StartsWith("Use INT8 if its accuracy is enough.")));
   EXPECT_THAT(run_report(run), HasSubstr("\n\n" + to_text(answer)));
   EXPECT_EQ(nlohmann::json::parse(encode_run(run, Encoding::json))["summary"], answer.findings);
@@ -76,12 +77,13 @@ TEST(Answers, SayHowManyOutputsWereSampledAndHowManyGaveTheNoise) {
 
 TEST(Answers, NameTheCostliestLayersWithTheirCounts) {
   // One layer occurs 48 times, four 12 times each, and the pooler once.
-  const auto run = made_up_run({.presets = {{"bert-base"}}}, [](const Case& one) {
-    return one.name.starts_with("feed") ? 2000 : 1000;
-  });
+  const auto run =
+      made_up_run({.presets = {{"bert-base"}}, .choices = {.ops = {"matmul"}}},
+                  [](const Case& one) { return one.name.starts_with("feed") ? 2000 : 1000; });
   const Answer answer = answer_for(run);
   EXPECT_EQ(answer.findings.at(0),
-            "A forward pass of bert-base takes 121 ms in f32, as a sum of its layers.");
+            "A forward pass of bert-base on oneDNN takes 121 ms in f32 for 99% of its FLOPs, as a "
+            "sum of its layers.");
   EXPECT_EQ(
       answer.findings.at(1),
       "Three layers take 79% of the time: query, key, value, output ×48; feed-forward up ×12; "
@@ -108,7 +110,8 @@ TEST(Answers, ThePriceOfADtypeIsItsWorstError) {
     run.results[i]->metrics["error_vs_f32"] = i == 7 ? 0.05 : 0.01;
   }
   EXPECT_THAT(answer_for(run).advice,
-              ElementsAre(StartsWith("Use INT8 if an error of up to 5.00% is acceptable.")));
+              ElementsAre(StartsWith("Use INT8 if an error of up to 5.00% in a layer's output, on "
+                                     "random data, is acceptable.")));
 }
 
 TEST(Answers, NoAdviceComesFromOneRoundOrBesideAFailure) {
@@ -265,7 +268,8 @@ TEST(Presets, EachHasAGroupAndASummaryAndSurvivesAsAFile) {
 
 TEST(SetUp, IsInEachCaptionAndInTheLastColumnsOfTheCsv) {
   auto run =
-      made_up_run({.presets = {{"bert-base"}}, .batches = {2}}, [](const Case&) { return 10; });
+      made_up_run({.presets = {{"bert-base"}}, .choices = {.ops = {"matmul"}}, .batches = {2}},
+                  [](const Case&) { return 10; });
   run.info.device_name = "A CPU";
   run.info.settings.device.threads = 2;
   run.info.started_at = "2026-01-31T09:30:00Z";
@@ -273,7 +277,8 @@ TEST(SetUp, IsInEachCaptionAndInTheLastColumnsOfTheCsv) {
   run.info.machine = {{"host", "box"}, {"isa", "avx2"}};
   EXPECT_EQ(chart_caption(run), "A CPU, 2 threads · batch 2 · oneDNN 3.1 · matmul f32");
   const std::vector<std::string> lines = split(encode_run(run, Encoding::csv), '\n');
-  EXPECT_THAT(lines.at(0), testing::EndsWith(",device_name,date,host,isa,library_version,share"));
+  EXPECT_THAT(lines.at(0),
+              testing::EndsWith(",device_name,date,host,isa,library_version,share,headroom_us"));
   EXPECT_THAT(lines.at(1), HasSubstr(R"("A CPU","2026-01-31T09:30:00Z","box","avx2","3.1",0.49)"));
 }
 

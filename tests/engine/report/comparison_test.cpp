@@ -1,9 +1,9 @@
 #include <numeric>
 #include <random>
 
-#include "engine/analysis/change.h"
-#include "engine/analysis/comparison.h"
-#include "engine/analysis/gate.h"
+#include "engine/analysis/comparing/change.h"
+#include "engine/analysis/comparing/comparison.h"
+#include "engine/analysis/comparing/gate.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"

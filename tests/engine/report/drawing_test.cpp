@@ -200,7 +200,8 @@ TEST(Arrangements, NothingDependsOnTheWordsOfAColumn) {
 }
 
 TEST(Arrangements, AGroupSumsItsLayersWithTheirCountsAndOpensOnThem) {
-  const auto run = made_up_run({.presets = {{"bert-base"}}}, [](const Case&) { return 1000; });
+  const auto run = made_up_run({.presets = {{"bert-base"}}, .choices = {.ops = {"matmul"}}},
+                               [](const Case&) { return 1000; });
   const Contents contents = contents_of(run);
   const Listing groups = contents.listing({.grouping = Grouping::op});
   const auto cell = [&](const char* id) {

@@ -19,7 +19,7 @@ PresetChoice table(const std::string& text) {
 /// A case takes as many µs as its batch times its filters.
 std::vector<NetworkSum> sums_of(const Selection& selection) {
   return sum_networks(made_up_run(selection, [](const Case& one) {
-    return static_cast<float>(one.problem.shape.at("n") * one.problem.shape.at("k"));
+    return static_cast<float>(one.problem.shape.at("n") * one.problem.shape.find("k").value_or(1));
   }));
 }
 

@@ -1,4 +1,5 @@
 #include "engine/base/json.h"
+#include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sides.h"
 #include "engine/report/contents.h"
 #include "engine/report/records.h"
@@ -26,7 +27,7 @@ std::vector<std::string> stack_names(const Run& run) {
 }
 
 TEST(Stacks, TheVendorsTotalLeadsAndTheBestOfAllKeepsItsFields) {
-  const auto run = small_network_run({1000, 100, 1}, {.dtypes = {"s8"}});
+  const auto run = three_layer_run({1000, 100, 1}, {.dtypes = {"s8"}});
   const nlohmann::json network = document_of(run)["networks"][0];
   EXPECT_EQ(network["forward"]["median_us"], 1055);
   ASSERT_EQ(network["stacks"].size(), 2);
@@ -38,7 +39,7 @@ TEST(Stacks, TheVendorsTotalLeadsAndTheBestOfAllKeepsItsFields) {
 }
 
 TEST(Stacks, OneBorrowsWhatItLacksAndIsNotShownIfThatIsOverHalf) {
-  auto run = small_network_run({1000, 100, 20});
+  auto run = three_layer_run({1000, 100, 20});
   EXPECT_THAT(stack_names(run), ElementsAre("onednn"));  // Ours has only the additions.
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
     if (run.cases[i].name == "sum" && run.cases[i].impl == "onednn") {
@@ -51,7 +52,7 @@ TEST(Stacks, OneBorrowsWhatItLacksAndIsNotShownIfThatIsOverHalf) {
 }
 
 TEST(Stacks, AUsersKernelHasTheLibraryBehindItEvenWhereOursIsFaster) {
-  auto run = small_network_run({1000, 100, 10});
+  auto run = three_layer_run({1000, 100, 10});
   run.info.settings.device.plug_ins.files = {{"mine", "/mine.c"}};
   run.cases.push_back(run.cases[1]);
   run.cases.back().impl = "mine";
@@ -63,14 +64,13 @@ TEST(Stacks, AUsersKernelHasTheLibraryBehindItEvenWhereOursIsFaster) {
 }
 
 TEST(Stacks, Int8IsGivenWithAndWithoutQuantizingWhicheverTheTotalCounts) {
-  const auto run =
-      small_network_run({1000, 100, 1}, {.dtypes = {"f32", "s8"}, .impls = {"onednn"}});
+  const auto run = three_layer_run({1000, 100, 1}, {.dtypes = {"f32", "s8"}, .impls = {"onednn"}});
   const nlohmann::json networks = document_of(run)["networks"];
   EXPECT_TRUE(networks[0]["quantizing_us"].is_null());
   EXPECT_EQ(networks[1]["quantizing_us"], 150);
   EXPECT_THAT(summary_of(run), HasSubstr("2.11 ms in s8 without quantizing, or 2.26 ms with it"));
 
-  Selection counting = small_network({.dtypes = {"s8"}, .impls = {"onednn"}});
+  Selection counting = three_layers({.dtypes = {"s8"}, .impls = {"onednn"}});
   counting.quantizes = true;
   const auto counted_run = made_up_run(counting, [](const Case&) { return 10; });
   EXPECT_EQ(document_of(counted_run)["networks"][0]["forward"]["median_us"], 160);
@@ -94,13 +94,14 @@ TEST(Stacks, AdviceNamesOnlyWhatCanBeDeployed) {
   EXPECT_THAT(advice(100), Not(HasSubstr("Use INT8")));
 }
 
-TEST(Stacks, SidesThatShareOnlySomeLayersHaveIncompleteTotals) {
+TEST(Stacks, APartOfARunIsIncompleteAndBothSidesQuantize) {
   const DeviceInfo cpu = find_device("cpu");
-  const MatchedCases some = select_sides(
-      small_network(), {Choices{.impls = {"onednn"}}, Choices{.impls = {"simd"}}}, {cpu, cpu});
-  EXPECT_TRUE(some.cases[0].at(0).origin.network->lacks_costly_work);
+  const std::vector<Case> whole = select_cases(three_layers(), cpu);
+  std::vector<Case> some(whole.begin() + 1, whole.end());
+  mark_as_part(some, whole);
+  EXPECT_TRUE(some[0].origin.network->lacks_costly_work);
   const MatchedCases all = select_sides(
-      small_network(), {Choices{.dtypes = {"f32"}}, Choices{.dtypes = {"s8"}}}, {cpu, cpu});
+      three_layers(), {Choices{.dtypes = {"f32"}}, Choices{.dtypes = {"s8"}}}, {cpu, cpu});
   EXPECT_FALSE(all.cases[0].at(0).origin.network->lacks_costly_work);
   EXPECT_EQ(
       std::ranges::count_if(all.cases[1], [](const Case& one) { return one.origin.is_aside; }), 2);
@@ -114,7 +115,7 @@ TEST(Stacks, ANamedImplementationThatTakesNothingSaysSo) {
 }
 
 TEST(Headroom, RanksLayersByWhatTheyCouldGiveBackWithTheirCounts) {
-  auto run = small_network_run({1000, 2000, 100});
+  auto run = three_layer_run({1000, 2000, 100});
   run.info.settings.device.threads = 2;
   // At these ceilings `large` takes 900 µs, and `small` 56.25 µs.
   run.info.ceilings = {.gflops = {{"f32", run.cases[0].problem.flops() / 900e3}},

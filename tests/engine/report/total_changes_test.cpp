@@ -1,6 +1,6 @@
 #include <random>
 
-#include "engine/analysis/gate.h"
+#include "engine/analysis/comparing/gate.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/measure/forecast.h"
@@ -29,8 +29,8 @@ GateOutcome total_gate(const Run& a, const Run& b, double share) {
 }
 
 TEST(TotalChanges, AFasterTotalLeadsThoughMostLayersAreSlower) {
-  const opscope::Run a = small_network_run({1000, 100, 1});
-  const opscope::Run b = small_network_run({700, 200, 3});
+  const opscope::Run a = three_layer_run({1000, 100, 1});
+  const opscope::Run b = three_layer_run({700, 200, 3});
   const RunComparisons both = compared({a, b});
   EXPECT_EQ(both.comparisons[0].geomean->change, Change::slower);
   EXPECT_EQ(answer_for(both).findings.at(0),
@@ -48,7 +48,7 @@ TEST(TotalChanges, AFasterTotalLeadsThoughMostLayersAreSlower) {
 
 TEST(TotalChanges, TheWaterfallAndTheTableGoByTheTimeGainedOrLost) {
   const ComparisonReport report(
-      compared({small_network_run({1000, 100, 1}), small_network_run({700, 200, 3})}));
+      compared({three_layer_run({1000, 100, 1}), three_layer_run({700, 200, 3})}));
   const Contents contents = contents_of(report);
   EXPECT_THAT(contents.table->rows[0][0].text, HasSubstr("large"));
   const Chart chart = contents.chart(contents.headline, contents.listing({}));
@@ -70,8 +70,8 @@ TEST(TotalChanges, TheWaterfallAndTheTableGoByTheTimeGainedOrLost) {
 }
 
 TEST(TotalChanges, OneThatLacksALayerIsNeverSetAgainstAWholeOne) {
-  const opscope::Run whole = small_network_run();
-  Selection filtered = small_network();
+  const opscope::Run whole = three_layer_run();
+  Selection filtered = three_layers();
   filtered.filter = "small|sum";
   const opscope::Run part = made_up_run(filtered, [](const Case&) { return 1; });
   const RunComparisons both = compared({whole, part});
@@ -90,10 +90,10 @@ TEST(TotalChanges, OneThatLacksALayerIsNeverSetAgainstAWholeOne) {
 }
 
 TEST(TotalChanges, ADisturbedLayerTakesTheVerdictOnlyIfItWeighs) {
-  const opscope::Run a = small_network_run();
+  const opscope::Run a = three_layer_run();
   for (const auto& [position, outcome] :
        {std::pair{2, GateOutcome::passed}, {0, GateOutcome::undecided}}) {
-    opscope::Run b = small_network_run();
+    opscope::Run b = three_layer_run();
     b.results[position]->disturbed = true;
     EXPECT_EQ(total_gate(a, b, 0.1), outcome);
     EXPECT_EQ(compare_runs(a, b).open_cases(b, {.total_gate = 0.1}).size() >= 3,

@@ -1,4 +1,4 @@
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 
 #include <fmt/format.h>
 

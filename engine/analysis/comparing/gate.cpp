@@ -1,4 +1,4 @@
-#include "engine/analysis/gate.h"
+#include "engine/analysis/comparing/gate.h"
 
 #include <fmt/format.h>
 

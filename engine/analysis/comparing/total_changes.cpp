@@ -1,4 +1,4 @@
-#include "engine/analysis/total_changes.h"
+#include "engine/analysis/comparing/total_changes.h"
 
 #include <fmt/format.h>
 

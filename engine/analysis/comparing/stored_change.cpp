@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/analysis/change.h"
+#include "engine/analysis/comparing/change.h"
 #include "engine/statistics/calm.h"
 #include "engine/statistics/paired_estimate.h"
 #include "engine/statistics/statistics.h"

@@ -1,4 +1,4 @@
-#include "engine/analysis/change.h"
+#include "engine/analysis/comparing/change.h"
 
 #include <fmt/format.h>
 

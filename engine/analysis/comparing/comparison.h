@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/analysis/total_changes.h"
+#include "engine/analysis/comparing/total_changes.h"
 #include "engine/model/past_results.h"
 #include "engine/wording/differences.h"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "engine/analysis/change.h"
+#include "engine/analysis/comparing/change.h"
 #include "engine/analysis/network.h"
 
 namespace opscope {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/comparison.h"
+#include "engine/analysis/comparing/comparison.h"
 
 namespace opscope {
 
