@@ -67,7 +67,7 @@ bool lacks_gradients(const Operator& op) {
 
 /// What the cases of one layer share.
 std::string layer_key(const Case& one) {
-  const std::string_view kind = lacks_gradients(*one.problem.op) ? one.problem.op->name : "";
+  const std::string kind = lacks_gradients(*one.problem.op) ? one.problem.op->name : "";
   return fmt::format("{} {} {}", kind, one.problem.full_shape().key(), one.name);
 }
 

@@ -7,6 +7,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/host_limits.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
@@ -105,11 +106,19 @@ CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSet
       is_gpu || threads == 0
           ? 1
           : std::min(static_cast<double>(threads) / std::max(device.default_threads, 1), 1.0);
-  const double checked_bytes_per_second = is_gpu ? 20e9 : 0.5e9;
+  const Problem& problem = one.problem;
+  const auto bytes = static_cast<double>(problem.bytes());
+  // About half of a check's work is shared among the threads.
+  const double checked_bytes_per_second = is_gpu ? 20e9 : 0.5e9 * (1 + share) / 2;
+  const double moved_bytes_per_second = is_gpu ? 1e12 : 10e9;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
-  constexpr double case_seconds = 0.012;
-  return {case_seconds + static_cast<double>(one.problem.bytes()) / checked_bytes_per_second,
-          one.problem.flops() / (share * device.nominal_flops)};
+  constexpr double case_seconds = 0.02;
+  // Most CPUs have to widen 16-bit floats, which a library may do slowly.
+  const bool is_widened =
+      !is_gpu && contains(std::array{Dtype::f16, Dtype::bf16}, problem.types.input);
+  const double flops_per_second = share * device.nominal_flops / (is_widened ? 2 : 1);
+  return {case_seconds + bytes / checked_bytes_per_second,
+          problem.flops() / flops_per_second + bytes / moved_bytes_per_second};
 }
 
 double CaseTimes::seconds(const RunSettings& settings) const {

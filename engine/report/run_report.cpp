@@ -57,9 +57,12 @@ std::string run_report(const Run& run) {
   const Answer answer = answer_for(analysis);
   std::vector<Section> sections = from_all_topics(analysis, &Topic::sections);
   if (!answer.to_try.empty()) {
-    const std::string names = listed(names_of(answer.to_try, [&](std::size_t position) {
-      return shortened(printable(run.cases[position].name), 80);
-    }));
+    const std::string names =
+        join(names_of(answer.to_try,
+                      [&](std::size_t position) {
+                        return shortened(printable(run.cases[position].name), 80);
+                      }),
+             "; ");
     sections.push_back({Section::Scope::next_step,
                         fmt::format("To see whether other channels, another layout or another "
                                     "dtype speed up {}:\n  {} --neighbours\nWith --explore in "

@@ -175,9 +175,11 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   if (old != source_) {
     last_work_ = prepared.work;
     const Answer& answer = source_->contents.answer;
-    answer_->show_answer(answer, listed(names_of(answer.to_try, [&](std::size_t position) {
-                           return source_->contents.cases[position]->name;
-                         })));
+    answer_->show_answer(answer, join(names_of(answer.to_try,
+                                               [&](std::size_t position) {
+                                                 return source_->contents.cases[position]->name;
+                                               }),
+                                      "; "));
     source_->on_shown();
     tasks_.add([old](const std::stop_token&) { return [] {}; });
   }

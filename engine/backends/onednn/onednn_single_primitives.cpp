@@ -139,17 +139,24 @@ std::unique_ptr<Kernel> plan_rows(const Library& library, const Problem& problem
 }
 
 /// Where a channel has one element, oneDNN has its fast kernels only for two axes.
-Desc channels_desc(const Library& library, const ChannelShape& shape, Dtype dtype, bool is_vector) {
+Desc channels_desc(const Library& library, const ChannelShape& shape, Dtype dtype, bool is_vector,
+                   const char* order = "abcd") {
   const std::int64_t n = is_vector ? 1 : shape.n;
-  return shape.size == 1
-             ? Desc(library, {n, shape.c}, dtype, "ab")
-             : Desc(library, {n, shape.c, 1, is_vector ? 1 : shape.size}, dtype, "abcd");
+  return shape.size == 1 ? Desc(library, {n, shape.c}, dtype, "ab")
+                         : Desc(library, {n, shape.c, 1, is_vector ? 1 : shape.size}, dtype, order);
+}
+
+/// A norm gets the channels last, as oneDNN's convolutions leave them. Its planar kernel is far
+/// slower.
+Desc laid_out_desc(const Library& library, const ChannelShape& shape, Dtype dtype) {
+  return channels_desc(library, shape, dtype, false,
+                       shape.function == ChannelFunction::batch_norm ? "acdb" : "abcd");
 }
 
 Search search_channels(const Library& library, const Problem& problem) {
   return [library, shape = as_channel_function(problem),
           dtype = problem.types.input](const Accept& accept) {
-    const Desc data = channels_desc(library, shape, dtype, false);
+    const Desc data = laid_out_desc(library, shape, dtype);
     const int algorithm =
         shape.function == ChannelFunction::add ? abi::binary_add : abi::binary_mul;
     return shape.function == ChannelFunction::batch_norm
@@ -164,11 +171,12 @@ std::unique_ptr<Kernel> plan_channels(const Library& library, const Problem& pro
   const ChannelShape shape = as_channel_function(problem);
   const Dtype dtype = problem.types.input;
   const Desc data = channels_desc(library, shape, dtype, false);
+  const Desc laid_out = laid_out_desc(library, shape, dtype);
   auto program = std::make_unique<Program>(library, problem.first_output());
   const PrimitiveDesc primitive =
       choose(problem, options, search_channels(library, problem), program->notes());
   std::map<int, Program::Slot> arguments;
-  program->bind_input(data, arguments[abi::arg_src] = program->add_memory(data));
+  program->bind_input(data, arguments[abi::arg_src] = program->add_memory(laid_out));
   if (shape.function == ChannelFunction::batch_norm) {
     for (const int argument : {abi::arg_scale, abi::arg_shift, abi::arg_mean, abi::arg_variance}) {
       arguments[argument] = program->add_memory({library, {shape.c}, Dtype::f32, "a"});
@@ -178,7 +186,7 @@ std::unique_ptr<Kernel> plan_channels(const Library& library, const Problem& pro
     const Desc vector = channels_desc(library, shape, dtype, true);
     program->bind_input(vector, arguments[abi::arg_src_1] = program->add_memory(vector));
   }
-  program->bind_output(data, arguments[abi::arg_dst] = program->add_memory(data));
+  program->bind_output(data, arguments[abi::arg_dst] = program->add_memory(laid_out));
   program->add_step(primitive, arguments);
   return program;
 }
