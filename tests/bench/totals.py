@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""opscope's total with --impl torch beside PyTorch's own end-to-end time, on the CPU.
+"""opscope's `torch` stack, and its --end-to-end, beside a runtime in a plain script, on the CPU.
 
-It needs PyTorch, torchvision and transformers. The weights are random, so nothing is downloaded.
-The vision models reach opscope as profiler traces, and the others as configs. The two take turns.
+It needs PyTorch, torchvision, transformers and ONNX Runtime. The weights are random, so nothing is
+downloaded. The vision models reach opscope as traces or as ONNX files, and the others as configs.
+The two take turns.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import onnxruntime
 import torch
 import torchvision
 import transformers
@@ -38,9 +40,21 @@ def vision(name: str, folder: Path) -> Job:
     return lambda: model(images), ["--shapes", str(folder / "trace.json")]
 
 
+def exported(name: str, folder: Path) -> Job:
+    images = torch.rand(1, 3, 224, 224)
+    with torch.inference_mode(False):
+        model = torchvision.models.get_model(name.removesuffix("-onnx")).eval()
+        torch.onnx.export(model, (images.clone(),), folder / "m.onnx", dynamo=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(folder / "m.onnx", options)
+    feed = {session.get_inputs()[0].name: images.numpy()}
+    return lambda: session.run(None, feed), ["--shapes", str(folder / "m.onnx"), "--end-to-end"]
+
+
 def saved(config: Any, folder: Path) -> list[str]:
     config.to_json_file(folder / "config.json", use_diff=False)
-    return ["--shapes", str(folder / "config.json"), "--dtype", "f32"]
+    return ["--shapes", str(folder / "config.json"), "--dtype", "f32", "--end-to-end"]
 
 
 def distilbert(_: str, folder: Path) -> Job:
@@ -81,6 +95,8 @@ JOBS = {
     "distilbert": distilbert,
     "smollm2-prefill": smollm2,
     "smollm2-decode": smollm2,
+    "resnet18-onnx": exported,
+    "mobilenet_v2-onnx": exported,
 }
 
 
@@ -97,18 +113,23 @@ def compare(step: Step, selection: list[str], turns: int) -> str:
     selection = [*selection, "--impl", "torch", "--python", sys.executable, "--max-time", "0.05"]
     selection += ["--threads", str(torch.get_num_threads())]
     theirs = [median_ms(step)]
-    ours = []
+    ours: dict[str, list[float]] = {}
     for _ in range(turns):
-        total = opscope("run", "cpu", *selection)["networks"][0]["forward"]
-        if not total["complete"]:
+        network = opscope("run", "cpu", *selection)["networks"][0]
+        if not network["forward"]["complete"]:
             return "incomplete"
-        ours.append(total["median_us"] / 1e3)
+        for name in "forward", "end_to_end":
+            if network[name]:
+                ours.setdefault(name, []).append(network[name]["median_us"] / 1e3)
         theirs.append(median_ms(step))
-    ratios = [2 * own / (theirs[i] + theirs[i + 1]) for i, own in enumerate(ours)]
-    return (
-        f"PyTorch {statistics.median(theirs):.1f} ms, opscope {statistics.median(ours):.1f} ms, "
-        f"ratio {statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}"
-    )
+    lines = [f"plain script {statistics.median(theirs):.1f} ms"]
+    for name, times in ours.items():
+        ratios = [2 * own / (theirs[i] + theirs[i + 1]) for i, own in enumerate(times)]
+        lines.append(
+            f"{name} {statistics.median(times):.1f} ms, "
+            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        )
+    return "; ".join(lines)
 
 
 def main() -> None:
