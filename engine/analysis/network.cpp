@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/quantize/quantize.h"
@@ -330,15 +328,13 @@ StackSum sum_stack(const Run& run, const NetworkEntry& entry, const Precision& p
   return sum;
 }
 
-/// It needs a layer of its own, and may borrow up to half of its time.
-bool is_worth_showing(const Run& run, const StackSum& sum) {
+bool has_a_layer_of_its_own(const Run& run, const StackSum& sum) {
   const auto is_own = [&](const std::optional<std::size_t>& best) {
     return best && distance_from(sum.stack, run, *best) == 0;
   };
-  return sum.totals[sum.whole()]->borrowed_share() <= 0.5 &&
-         std::ranges::any_of(sum.layers, [&](const NetworkLayer& layer) {
-           return std::ranges::any_of(layer.best, is_own);
-         });
+  return std::ranges::any_of(sum.layers, [&](const NetworkLayer& layer) {
+    return std::ranges::any_of(layer.best, is_own);
+  });
 }
 
 }  // namespace
@@ -350,8 +346,10 @@ std::vector<NetworkSum> sum_networks(const Run& run) {
       NetworkSum& sum =
           sums.emplace_back(NetworkSum{sum_stack(run, entry, precision, best_of_all)});
       for (const std::string& stack : stacks_among(run, entry.positions)) {
-        if (StackSum own = sum_stack(run, entry, precision, stack); is_worth_showing(run, own)) {
-          sum.stacks.push_back(std::move(own));
+        if (StackSum own = sum_stack(run, entry, precision, stack);
+            has_a_layer_of_its_own(run, own)) {
+          const bool is_shown = own.totals[own.whole()]->borrowed_share() <= 0.5;
+          (is_shown ? sum.stacks : sum.hidden).push_back(std::move(own));
         }
       }
     }
@@ -364,6 +362,22 @@ const WholeModel* whole_model_of(const RunInfo& run, const StackSum& sum) {
     return model.network == sum.network && (model.dtype.empty() || model.dtype == sum.dtype);
   });
   return found == run.whole_models.end() ? nullptr : &*found;
+}
+
+std::set<std::string> timed_layers(const StackSum& sum) {
+  std::set<std::string> keys;
+  for (const NetworkLayer& layer : sum.layers) {
+    if (layer.best[0]) {
+      keys.insert(fmt::format("{} {}", layer.key, layer.count));
+    }
+  }
+  return keys;
+}
+
+std::int64_t batch_of(const Run& run, const StackSum& sum) {
+  const auto timed = std::ranges::find_if(
+      sum.layers, [](const NetworkLayer& layer) { return layer.best[0].has_value(); });
+  return timed == sum.layers.end() ? 1 : run.cases[*timed->best[0]].batch().value_or(1);
 }
 
 }  // namespace opscope

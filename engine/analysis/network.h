@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "engine/analysis/stacks.h"
 #include "engine/model/run.h"
@@ -72,6 +73,7 @@ struct StackSum {
 /// The best of all implementations, and the stacks that borrow at most half of their time.
 struct NetworkSum : StackSum {
   std::vector<StackSum> stacks;
+  std::vector<StackSum> hidden;  ///< Those that borrow more. Another run may show them.
 
   /// The one to quote.
   const StackSum& headline() const { return stacks.empty() ? *this : stacks.front(); }
@@ -81,5 +83,11 @@ std::vector<NetworkSum> sum_networks(const Run& run);
 
 /// Null if the run was not asked to time it end to end.
 const WholeModel* whole_model_of(const RunInfo& run, const StackSum& sum);
+
+/// Two sums can be compared only if these are the same.
+std::set<std::string> timed_layers(const StackSum& sum);
+
+/// 1 if it is not known.
+std::int64_t batch_of(const Run& run, const StackSum& sum);
 
 }  // namespace opscope

@@ -40,11 +40,6 @@ std::vector<StackSum> sums_of(const Run& run, const std::string& network,
   return sums;
 }
 
-std::vector<std::string> timed_layers(const StackSum& sum) {
-  return names_of(sum.layers,
-                  [](const NetworkLayer& layer) { return layer.best[0] ? layer.key : ""; });
-}
-
 }  // namespace
 
 std::vector<TrendPoint> trend_of_case(History& history, const std::string& key) {
@@ -54,7 +49,6 @@ std::vector<TrendPoint> trend_of_case(History& history, const std::string& key) 
 std::vector<TrendPoint> trend_of_total(History& history, const StackSum& like) {
   std::vector<TrendPoint> points;
   std::optional<Run> last;
-  std::vector<std::string> last_layers;
   for (const std::int64_t id : history.runs_of_network(like.network)) {
     Run run = history.load(id, History::Samples::medians);
     const std::vector<StackSum> sums = sums_of(run, like.network, like.dtype);
@@ -72,21 +66,16 @@ std::vector<TrendPoint> trend_of_total(History& history, const StackSum& like) {
                                        .status = total.inexact ? Status::inexact : Status::ok,
                                        .disturbed = total.disturbed,
                                        .commit = info.commit});
-    const std::vector<std::string> layers = timed_layers(*sum);
     if (total.complete != like.totals[like.whole()]->complete ||
-        (!total.complete && layers != timed_layers(like))) {
-      point.remark = total.complete ? "has more layers" : "incomplete";
+        timed_layers(*sum) != timed_layers(like)) {
+      point.remark = total.complete ? "other layers" : "incomplete";
       continue;
     }
     point.timing = total.timing;
     if (last) {
       point.changes = names_of(differences_between(*last, run), &Difference::describe);
     }
-    if (last && layers != last_layers) {
-      point.changes.emplace_back("other layers");
-    }
     last = std::move(run);
-    last_layers = layers;
   }
   return with_steps(std::move(points));
 }

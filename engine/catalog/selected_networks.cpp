@@ -96,7 +96,15 @@ void mark_as_part(std::vector<Case>& part, std::span<const Case> whole) {
     return fmt::format("{}\n{}\n{}", one.place(), one.problem.op->name, one.problem.dtype_label());
   };
   std::set<std::string> seen;
-  std::ranges::transform(part, std::inserter(seen, seen.end()), layer_of);
+  const auto counted_flops = [](const Case& one) {
+    return static_cast<double>(one.count) * one.problem.flops();
+  };
+  std::map<std::string, double> kept_flops;
+  for (const Case& one : part) {
+    if (one.origin.network && seen.insert(layer_of(one)).second) {
+      kept_flops[one.origin.network->name] += counted_flops(one);
+    }
+  }
   std::map<std::string, std::vector<const Case*>> lacking;
   for (const Case& one : whole) {
     if (one.origin.network && !one.origin.is_aside && seen.insert(layer_of(one)).second) {
@@ -112,6 +120,11 @@ void mark_as_part(std::vector<Case>& part, std::span<const Case> whole) {
     if (!network) {
       network = std::make_shared<Network>(*one.origin.network);
       const std::vector<const Case*>& others = lacking.at(network->name);
+      double all_flops = kept_flops.at(network->name);
+      for (const Case* other : others) {
+        all_flops += counted_flops(*other);
+      }
+      network->flops_share *= all_flops > 0 ? kept_flops.at(network->name) / all_flops : 1;
       network->left_out.push_back(counted(others.size(), "layer") + " that this run leaves out");
       network->lacks_costly_work |=
           network->phase || std::ranges::any_of(others, [](const Case* other) {

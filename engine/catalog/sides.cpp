@@ -9,6 +9,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/selected_networks.h"
 #include "engine/model/operator.h"
+#include "engine/ops/quantize/quantize.h"
 
 namespace opscope {
 namespace {
@@ -74,12 +75,17 @@ void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devic
 /// A side in s8 needs the time of its quantizing even if the other has none. So that one runs it
 /// too.
 void share_quantizing(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devices) {
-  const auto is_aside = [](const Case& one) { return one.origin.is_aside; };
-  const std::size_t side = std::ranges::any_of(cases[0], is_aside) ? 0 : 1;
-  if (devices[0].id == devices[1].id && std::ranges::none_of(cases[1 - side], is_aside)) {
-    std::ranges::copy_if(cases[side], std::back_inserter(cases[1 - side]), [&](const Case& one) {
-      return is_aside(one) && !devices[side].implementation(one.impl).is_plug_in;
-    });
+  const auto quantizes = [](const Case& one) {
+    return one.origin.network && one.problem.op == &quantize_int8();
+  };
+  const std::size_t side = std::ranges::any_of(cases[0], quantizes) ? 0 : 1;
+  if (devices[0].id != devices[1].id || std::ranges::any_of(cases[1 - side], quantizes)) {
+    return;
+  }
+  for (const Case& one : cases[side]) {
+    if (quantizes(one) && !devices[side].implementation(one.impl).is_plug_in) {
+      cases[1 - side].emplace_back(one).origin.is_aside = true;
+    }
   }
 }
 

@@ -28,11 +28,12 @@ std::optional<WholeModel> model_of(const Selection& selection, const Preset& pre
   if (is_retyped && preset.defaults.dtypes != std::vector{problem.dtype_label()}) {
     return std::nullopt;
   }
-  return WholeModel{.network = network.name,
-                    .dtype = is_retyped ? problem.dtype_label() : "",
-                    .onnx_path = preset.onnx_path,
-                    .dimensions = preset.dimensions,
-                    .batch = selection.batches.empty() ? 0 : one.origin.batch.size};
+  return WholeModel{
+      .network = network.name,
+      .dtype = is_retyped ? problem.dtype_label() : "",
+      .onnx_path = preset.onnx_path,
+      .dimensions = preset.dimensions,
+      .batch = selection.batches.empty() && !selection.is_quick ? 0 : one.origin.batch.size};
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
     const std::vector<Case> left = run.cases_at(run.unfinished());
     say(fmt::format(
         "Run {} on {}: {}; memory budget {}", run.info.id, place_of(request.device),
-        describe(estimate_run(left, request.device, request.settings), left.size()),
+        describe(estimate_run(left, request.device, request.settings, request.whole_models),
+                 left.size()),
         format_bytes(
             memory_budget(request.settings, 0, request.device.host_memory_bytes).shared.host)));
   };

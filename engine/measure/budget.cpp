@@ -55,6 +55,22 @@ Footprint minimum_footprint(const Problem& problem, const DeviceInfo& device) {
                                  : Footprint{.host = problem.bytes()};
 }
 
+/// Making its weights, and two passes or more in each round.
+double whole_model_seconds(const WholeModel& model, std::span<const Case> cases,
+                           const DeviceInfo& device, const RunSettings& settings) {
+  constexpr double weights_per_second = 100e6;
+  std::set<std::string> seen;
+  double pass_s = 0;
+  for (const Case& one : cases) {
+    if (one.origin.network && one.origin.network->name == model.network &&
+        one.problem.op->pass == 0 && seen.insert(one.place()).second) {
+      pass_s += static_cast<double>(one.count) * expected_times(one, device, settings).launch_s;
+    }
+  }
+  return (model.phase ? model.phase->plain_weights / weights_per_second : 0) +
+         std::max(settings.max_time_s, 1.0) + 2 * rounds_per_case * pass_s;
+}
+
 }  // namespace
 
 MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory,
@@ -129,7 +145,7 @@ double CaseTimes::seconds(const RunSettings& settings) const {
 }
 
 RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
-                         const RunSettings& settings) {
+                         const RunSettings& settings, std::span<const WholeModel> models) {
   const MemoryBudget budget =
       memory_budget(settings, device.memory_bytes, device.host_memory_bytes);
   constexpr double start_seconds = 2;  // To start the workers and to measure the ceilings.
@@ -149,6 +165,11 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
       resident = resident + kernel + case_overhead;
       estimate.seconds += expected_times(one, device, settings).seconds(settings);
     }
+  }
+  constexpr double runtime_start_s = 3;
+  estimate.seconds += models.empty() ? 0 : runtime_start_s;
+  for (const WholeModel& model : models) {
+    estimate.seconds += whole_model_seconds(model, cases, device, settings);
   }
   return estimate;
 }

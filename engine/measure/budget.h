@@ -7,6 +7,7 @@
 
 #include "engine/backends/device.h"
 #include "engine/model/set_up/settings.h"
+#include "engine/model/whole_model.h"
 
 namespace opscope {
 
@@ -61,7 +62,7 @@ struct RunEstimate {
 };
 
 RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
-                         const RunSettings& settings);
+                         const RunSettings& settings, std::span<const WholeModel> models = {});
 
 /// "12 cases, about 15 s, peak memory about 210 MiB".
 std::string describe(const RunEstimate& estimate, std::size_t cases);

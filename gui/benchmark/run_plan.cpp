@@ -42,7 +42,8 @@ RunRequest RunPlan::request() const {
 
 std::string RunPlan::estimate() const {
   const RunRequest whole = request();
-  const RunEstimate full = estimate_run(whole.cases, whole.device, whole.settings);
+  const RunEstimate full =
+      estimate_run(whole.cases, whole.device, whole.settings, whole.whole_models);
   const std::optional<double> quick =
       quick_seconds(selection, whole.device, whole.settings, full.seconds);
   return describe(full, whole.cases.size()) + '.' + overridden_note(selection) +

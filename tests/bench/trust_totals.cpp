@@ -11,6 +11,8 @@ constexpr const char* block = R"({"ops": ["conv_fwd"], "networks": {"block": []}
   {"n": 1, "c": 128, "h": 28, "w": 28, "k": 128, "r": 3, "s": 3, "pad_h": 1, "pad_w": 1},
   {"n": 1, "c": 128, "h": 28, "w": 28, "k": 512, "r": 1, "s": 1},
   {"op": "relu", "rows": 1, "cols": 100352, "count": 2}]})";
+/// A quarter of the default, for the same reason.
+constexpr double total_time_s = 1;
 constexpr std::array total_slowdowns{0, 3};
 constexpr Question total_question{.threshold = 0.02, .total_gate = 0.02};
 
@@ -27,8 +29,8 @@ void record_totals(const std::filesystem::path& history, int tries) {
   for (int turn = 0; turn < tries; ++turn) {
     for (const int slowdown : total_slowdowns) {
       const Sides<SideChoice> sides{
-          SideChoice{"cpu", slowed_by(0, default_paired_time_s), {}, total_label(slowdown)},
-          SideChoice{"cpu", slowed_by(slowdown, default_paired_time_s)}};
+          SideChoice{"cpu", slowed_by(0, total_time_s), {}, total_label(slowdown)},
+          SideChoice{"cpu", slowed_by(slowdown, total_time_s)}};
       record_paired(request_for_sides(selection, "", sides, total_question, history, {}));
     }
   }

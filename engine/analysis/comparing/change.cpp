@@ -131,7 +131,7 @@ Judgement judge_sum(std::span<const Term> terms, double threshold) {
   double unjudged = 0;
   ErrorParts error;
   Judgement range{.ratio = b_us / a_us, .low = 0, .high = 0};
-  for (const auto& [judged, own_us, disturbed] : terms) {
+  for (const auto& [judged, own_us] : terms) {
     const double share = own_us * judged.ratio / b_us;
     corrected += share * std::exp(judged.correction);
     range.low += own_us / a_us * judged.low;
@@ -140,11 +140,13 @@ Judgement judge_sum(std::span<const Term> terms, double threshold) {
       error[cause] += share * part;
     }
     if (!judged.has_interval()) {
-      // It may be off by a factor of two, or by as much as was seen.
+      // It may be off by a factor of two, by all that it has changed, or by as much as was seen.
       const double weight = std::max(share, own_us / a_us);
-      error[0] += weight * std::log(std::max(judged.high / judged.low, 2.0));
+      error[0] +=
+          weight *
+          std::log(std::max({judged.high / judged.low, judged.ratio, 1 / judged.ratio, 2.0}));
       unjudged += weight;
-      range.doubt = disturbed || range.doubt.empty() ? judged.doubt : range.doubt;
+      range.doubt = judged.doubt;
     }
   }
   return unjudged > most_unjudged_share

@@ -51,7 +51,6 @@ Judgement judge_together(std::span<const Judgement> judgements, double threshold
 struct Term {
   Judgement judged;
   double a_us = 0;
-  bool disturbed = false;
 };
 
 /// Of the sum. Terms without an interval widen that of the sum, and leave it none if they weigh
@@ -76,9 +75,8 @@ struct StoredRule {
   /// Added for what neither rounds nor a few runs show, such as another process's memory layout.
   double unseen_drift = 0.035;
   /// The probe is all arithmetic, and kernels feel a busy sibling thread more or less than it does.
-  /// A case is taken to follow this share of its change, give or take the second.
+  /// A case is taken to follow this share of its change.
   double pace_share = 0.9;
-  double pace_share_doubt = 0.5;
   /// Other work only ever slows a case, and some of it escapes the probe. So the calmest round
   /// counts for more than the others.
   double calm_weight = 1.0 / 3;

@@ -184,8 +184,6 @@ void judge_row(const Run& a, const Run& b, const Drift& drift, const StoredRule&
         judge_change(*before, *after, have_one_probe(a, b, row), comparison.threshold, drift, rule);
     comparison.with_precedents += drift.of_runs ? 1 : 0;
   }
-  row.change_us = static_cast<double>(b.cases[*row.b].count) *
-                  (after->timing->median_us - before->timing->median_us);
   row.inexact = before->is_inexact() || after->is_inexact();
   if (row.inexact) {
     row.notes.emplace_back("inexact");
@@ -227,6 +225,25 @@ std::optional<Judgement> geomean_of(const Comparison& comparison) {
   }
   return judgements.empty() ? std::nullopt
                             : std::optional(judge_together(judgements, comparison.threshold));
+}
+
+/// A row stands for all layers of its network that have its key.
+void add_changes(const Run& a, const Run& b, Comparison& comparison) {
+  const auto name = [](const Case& one) {
+    return fmt::format("{} {} {}", one.key(), one.fill,
+                       one.origin.network ? one.origin.network->name : one.place());
+  };
+  std::map<std::string, std::int64_t> counts;
+  std::set<std::string> seen;  // A side may have a case once for each that it meets.
+  for (const Case& one : b.cases) {
+    counts[name(one)] += seen.insert(name(one) + one.place()).second ? one.count : 0;
+  }
+  for (ComparisonRow& row : comparison.rows) {
+    if (row.judgement) {
+      row.change_us = static_cast<double>(counts.at(name(b.cases[*row.b]))) *
+                      (b.timed(row.b)->timing->median_us - a.timed(row.a)->timing->median_us);
+    }
+  }
 }
 
 /// Before the differences have any of cases or of algorithms.
@@ -271,9 +288,22 @@ JudgeLayer layer_judge(const Run& a, const Run& b, const Comparison& comparison,
       rows[name(b, *row.b)][name(a, *row.a)] = &row;
     }
   }
-  return [&, name, drift, rows = std::move(rows)](std::size_t of_a, std::size_t of_b) {
+  Sides<std::set<std::string>> disturbed;
+  for (std::size_t side = 0; const Run* run : {&a, &b}) {
+    for (std::size_t i = 0; i < run->cases.size(); ++i) {
+      if (run->timed(i) != nullptr && run->timed(i)->disturbed) {
+        disturbed[side].insert(name(*run, i));
+      }
+    }
+    ++side;
+  }
+  return [&, name, drift, disturbed, rows = std::move(rows)](std::size_t of_a, std::size_t of_b) {
     const Result& before = *a.timed(of_a);
     const Result& after = *b.timed(of_b);
+    // One run may have passed over its fastest case only because that was disturbed.
+    if (disturbed[0].contains(name(b, of_b)) || disturbed[1].contains(name(a, of_a))) {
+      return without_verdict(before, after, "disturbed");
+    }
     const auto met = rows.find(name(b, of_b));
     if (met != rows.end() && met->second.contains(name(a, of_a))) {
       return *met->second.at(name(a, of_a))->judgement;
@@ -377,7 +407,7 @@ std::vector<const ComparisonRow*> Comparison::open_rows(const Run& b,
     if (question.total_gate && total.is_gated && total.judgement &&
         total.judgement->is_undecided_at(*question.total_gate)) {
       for (const LayerChange& layer : total.layers) {
-        in_open_totals.insert(b.cases[layer.b].key());
+        in_open_totals.insert(layer.b ? b.cases[*layer.b].key() : "");
       }
     }
   }
@@ -451,6 +481,7 @@ Comparison compare_runs(const Run& a, const Run& b, double threshold, const Prec
   for (std::size_t i = 0; i < drifts.size(); ++i) {
     judge_row(a, b, drifts[i], rule, comparison, comparison.rows[i]);
   }
+  add_changes(a, b, comparison);
   add_kernels_ratio(a, b, comparison);
   comparison.totals = compare_totals(
       a, b, layer_judge(a, b, comparison, drifts.empty() ? Drift() : Drift{drifts[0].of_rounds}),

@@ -41,11 +41,11 @@ std::string why_no_totals(const Run& a, const Comparison& comparison, const Ques
       return fmt::format("the totals of {} cannot be compared, since {}", total->title(),
                          total->obstacle);
     }
-    judged.insert(total->network);
+    judged.insert(total->network + ' ' + total->dtypes[0]);
   }
-  for (const Case& one : a.cases) {
-    if (one.origin.network && !judged.contains(one.origin.network->name)) {
-      return "only one of the runs has a total of " + one.origin.network->name;
+  for (const NetworkSum& sum : sum_networks(a)) {
+    if (sum.totals[0]->timing.median_us > 0 && !judged.contains(sum.network + ' ' + sum.dtype)) {
+      return "only one of the runs has a total of " + sum.title();
     }
   }
   return judged.empty() ? "the runs have no network, and so no total" : "";

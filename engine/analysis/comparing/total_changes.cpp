@@ -6,6 +6,9 @@
 #include <ranges>
 
 #include "engine/analysis/shares.h"
+#include "engine/base/names.h"
+#include "engine/base/units.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
@@ -36,11 +39,17 @@ std::vector<Sides<const NetworkSum*>> matching_networks(const std::vector<Networ
   return pairs;
 }
 
-/// By name. Two headlines of which neither is in the other run meet each other, as across devices.
+/// By name, for each that either run shows. One that only B has meets A's headline, if it can be
+/// deployed or if the runs have no stack in common.
 std::vector<Sides<const StackSum*>> matching_stacks(const NetworkSum& a, const NetworkSum& b) {
-  const auto find_in = [](const NetworkSum& network, const StackSum& sum) {
-    const auto found = std::ranges::find(network.stacks, sum.stack, &StackSum::stack);
-    return found == network.stacks.end() ? nullptr : &*found;
+  const auto find_in = [](const NetworkSum& network, const StackSum& sum) -> const StackSum* {
+    for (const std::vector<StackSum>* stacks : {&network.stacks, &network.hidden}) {
+      if (const auto found = std::ranges::find(*stacks, sum.stack, &StackSum::stack);
+          found != stacks->end()) {
+        return &*found;
+      }
+    }
+    return nullptr;
   };
   std::vector<Sides<const StackSum*>> pairs;
   if (!find_in(b, a.headline()) && !find_in(a, b.headline())) {
@@ -51,7 +60,13 @@ std::vector<Sides<const StackSum*>> matching_stacks(const NetworkSum& a, const N
       pairs.push_back({&sum, other});
     }
   }
-  pairs.push_back({&a, &b});
+  for (const StackSum& sum : b.stacks) {
+    if (const StackSum* const other = find_in(a, sum);
+        other != nullptr || is_deployable(sum.stack)) {
+      add_once(pairs, {other != nullptr ? other : &a.headline(), &sum});
+    }
+  }
+  add_once(pairs, {&a, &b});
   return pairs;
 }
 
@@ -84,11 +99,12 @@ TotalChange total_of(const StackSum& a, const StackSum& b) {
 
 /// The position of each timed pass, by its layer, its count and its number.
 std::map<std::string, std::size_t> timed_passes(const Run& run, const StackSum& sum,
-                                                std::size_t passes) {
+                                                std::size_t passes, bool with_quantizing) {
   std::map<std::string, std::size_t> positions;
   for (const NetworkLayer& layer : sum.layers) {
     for (std::size_t pass = 0; pass < passes; ++pass) {
-      if (const std::optional<std::size_t>& best = layer.best[pass]) {
+      if (const std::optional<std::size_t>& best = layer.best[pass];
+          best && (with_quantizing || layer.op != "quantize_int8")) {
         positions[fmt::format("{} {} {}", layer.key, run.cases[*best].count, pass)] = *best;
       }
     }
@@ -96,12 +112,36 @@ std::map<std::string, std::size_t> timed_passes(const Run& run, const StackSum& 
   return positions;
 }
 
+/// For a total of which only one side counts quantizing: the spread of its rounds is added to the
+/// error.
+void add_lone_quantizing(const Sides<const StackSum*>& sums, double threshold, TotalChange& total) {
+  const std::size_t side = sums[0]->counts_quantizing ? 0 : 1;
+  const Timing& timing = sums[side]->quantizing.value().timing;
+  const double sign = side == 0 ? -1 : 1;
+  const double growth = -sign * std::log1p(-timing.median_us / total.times_us[side]);
+  Judgement& judged = total.judgement.value();
+  if (judged.has_interval()) {
+    judged.error[0] +=
+        std::abs(judged.correction) + (timing.high_us - timing.low_us) / total.times_us[side];
+    judged = judge_ratio(std::log(judged.ratio) + growth, judged.error, threshold);
+  } else {
+    for (double* figure : {&judged.ratio, &judged.low, &judged.high}) {
+      *figure *= std::exp(growth);
+    }
+  }
+  total.layers.push_back({"quantizing", std::nullopt, sign * timing.median_us,
+                          side == 0 ? Change::faster : Change::slower});
+}
+
 void judge_layers(const Sides<const Run*>& runs, const Sides<const StackSum*>& sums,
                   const JudgeLayer& judge, double threshold, TotalChange& total) {
-  const auto before = timed_passes(*runs[0], *sums[0], total.is_step ? 3 : 1);
-  const auto after = timed_passes(*runs[1], *sums[1], total.is_step ? 3 : 1);
+  const bool quantize_alike = sums[0]->counts_quantizing == sums[1]->counts_quantizing;
+  const auto before = timed_passes(*runs[0], *sums[0], total.is_step ? 3 : 1, quantize_alike);
+  const auto after = timed_passes(*runs[1], *sums[1], total.is_step ? 3 : 1, quantize_alike);
+  const bool is_counted_otherwise = !quantize_alike && total.dtypes[0] == total.dtypes[1];
   if (total.obstacle.empty() &&
-      (before.empty() || !std::ranges::equal(std::views::keys(before), std::views::keys(after)))) {
+      (before.empty() || is_counted_otherwise ||
+       !std::ranges::equal(std::views::keys(before), std::views::keys(after)))) {
     total.obstacle = "they are sums of different layers";
   }
   if (!total.obstacle.empty()) {
@@ -110,14 +150,18 @@ void judge_layers(const Sides<const Run*>& runs, const Sides<const StackSum*>& s
   std::vector<Term> terms;
   for (const auto& [key, a] : before) {
     const std::size_t b = after.at(key);
-    const Term& term =
-        terms.emplace_back(Term{judge(a, b), counted_time_us(*runs[0], a),
-                                runs[0]->timed(a)->disturbed || runs[1]->timed(b)->disturbed});
-    total.layers.push_back({a, b, counted_time_us(*runs[1], b) - term.a_us, term.judged.change});
+    const Case& one = runs[1]->cases[b];
+    const Term& term = terms.emplace_back(Term{judge(a, b), counted_time_us(*runs[0], a)});
+    total.layers.push_back({with_count(one.name, one.count) +
+                                (one.problem.op->pass > 0 ? ", " + one.problem.op->name : ""),
+                            b, counted_time_us(*runs[1], b) - term.a_us, term.judged.change});
+  }
+  total.judgement = judge_sum(terms, threshold);
+  if (!quantize_alike) {
+    add_lone_quantizing(sums, threshold, total);
   }
   std::ranges::stable_sort(total.layers, std::greater(),
                            [](const LayerChange& layer) { return std::abs(layer.change_us); });
-  total.judgement = judge_sum(terms, threshold);
 }
 
 }  // namespace

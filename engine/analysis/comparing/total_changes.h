@@ -7,10 +7,11 @@
 
 namespace opscope {
 
-/// One pass of a layer in two runs, by position.
+/// One pass of a layer in two runs.
 struct LayerChange {
-  std::size_t a = 0;
-  std::size_t b = 0;
+  std::string label;
+  std::optional<std::size_t>
+      b;                 ///< Its position in B. Empty for the quantizing that only one run has.
   double change_us = 0;  ///< With its count.
   Change change = Change::unclear;
 };

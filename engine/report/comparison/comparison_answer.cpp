@@ -90,13 +90,11 @@ bool add_headlines(const Run& a, const Run& b, const Comparison& comparison,
 }
 
 /// Of the first total, those that have clearly changed, by the time that they gained or lost.
-void add_changed_layers(const Run& b, const TotalChange& total, std::vector<std::string>& out) {
+void add_changed_layers(const TotalChange& total, std::vector<std::string>& out) {
   std::vector<std::string> layers;
   for (const LayerChange& layer : total.layers) {
     if (layer.change == Change::slower || layer.change == Change::faster) {
-      layers.push_back(fmt::format("{} ({})",
-                                   with_count(b.cases[layer.b].name, b.cases[layer.b].count),
-                                   format_change(layer.change_us)));
+      layers.push_back(fmt::format("{} ({})", layer.label, format_change(layer.change_us)));
     }
   }
   if (!layers.empty()) {
@@ -191,7 +189,7 @@ Answer answer_for(const RunComparisons& compared) {
       const auto total = std::ranges::find_if(
           comparison.totals, [](const TotalChange& one) { return one.judgement.has_value(); });
       total == comparison.totals.end() ? add_changed_cases(comparison, answer.findings)
-                                       : add_changed_layers(later, *total, answer.findings);
+                                       : add_changed_layers(*total, answer.findings);
       advise_on_algorithms(first, later, comparison, answer.advice);
     }
   }

@@ -152,6 +152,9 @@ std::string ComparisonReport::heading(bool with_totals) const {
     }
     parts.push_back(text + comparison.summary() + '\n');
   }
+  if (with_totals && compared_.runs.size() > 2) {
+    parts.push_back(models_.lines());
+  }
   return join(parts, "\n");
 }
 
@@ -268,7 +271,7 @@ std::vector<const TotalChange*> ComparisonReport::headline_totals() const {
 
 Chart ComparisonReport::waterfall(const TotalChange& total) const {
   const Run& b = compared_.runs.back();
-  Chart chart = waterfall_chart(b, total, [&](std::size_t position) {
+  Chart chart = waterfall_chart(total, [&](std::size_t position) {
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
       return entry.comparison + 2 == compared_.runs.size() && row_of(entry).b == position;
     });

@@ -22,6 +22,17 @@ ModelsBySetUp::ModelsBySetUp(std::span<const Run> runs) : runs_(runs) {
       }
     }
   }
+  // Sums of other layers, as at another batch, are another model.
+  std::map<std::string, std::vector<std::set<std::string>>> kinds;
+  for (Entry& entry : entries_) {
+    const std::int64_t batch = batch_of(runs[entry.run], entry.sum);
+    entry.model = entry.sum.title() +
+                  (batch > 1 && !entry.sum.phase ? fmt::format(" at batch {}", batch) : "");
+    if (entry.sum.totals[0]->complete) {
+      const std::size_t kind = add_once(kinds[entry.model], timed_layers(entry.sum));
+      entry.model += kind == 0 ? "" : fmt::format(", other layers ({})", kind);
+    }
+  }
   if (entries_.empty() || entries_.front().run == entries_.back().run) {
     entries_.clear();
   }
@@ -72,7 +83,7 @@ Table ModelsBySetUp::table() const {
   }
   std::vector<std::string> models;
   for (const Entry& entry : entries_) {
-    const std::size_t column = 1 + add_once(models, entry.sum.title());
+    const std::size_t column = 1 + add_once(models, entry.model);
     table.columns.resize(1 + models.size(), {models.back(), models.back()});
     for (std::vector<Cell>& row : table.rows) {
       row.resize(table.columns.size());
@@ -80,6 +91,20 @@ Table ModelsBySetUp::table() const {
     table.rows[entry.run][column] = {entry.text()};
   }
   return table;
+}
+
+std::string ModelsBySetUp::lines() const {
+  const Table all = table();
+  std::string text;
+  for (std::size_t column = 1; column < all.columns.size(); ++column) {
+    text += printable(all.columns[column].title) + '\n';
+    for (const std::vector<Cell>& row : all.rows) {
+      text += row[column].text.empty()
+                  ? ""
+                  : fmt::format("  {}: {}\n", printable(row[0].text), printable(row[column].text));
+    }
+  }
+  return text;
 }
 
 Chart ModelsBySetUp::chart(Measure measure) const {
@@ -104,7 +129,7 @@ Chart ModelsBySetUp::chart(Measure measure) const {
       bar.low = entry.figure_for(is_rate ? total.timing.high_us : total.timing.low_us);
       bar.high = entry.figure_for(is_rate ? total.timing.low_us : total.timing.high_us);
     }
-    add_to_group(chart, entry.sum.title(), std::move(bar));
+    add_to_group(chart, entry.model, std::move(bar));
   }
   return chart;
 }
@@ -116,6 +141,7 @@ records::Json ModelsBySetUp::record() const {
     return records::Json{
         {"network", entry.sum.network},
         {"dtype", entry.sum.dtype},
+        {"batch", batch_of(runs_[entry.run], entry.sum)},
         {"run", runs_[entry.run].info.id},
         {"device_name", runs_[entry.run].info.device_name},
         {"stack", entry.sum.stack},

@@ -20,6 +20,8 @@ class ModelsBySetUp {
   static std::string name_of(Measure measure);
 
   Table table() const;
+  /// The same, for a pane that cannot show a table.
+  std::string lines() const;
   Chart chart(Measure measure) const;
   records::Json record() const;
 
@@ -28,6 +30,7 @@ class ModelsBySetUp {
     std::size_t run;
     StackSum sum;
     Measure measure;
+    std::string model;
     /// Tokens per second, or else ms.
     double figure_for(double us) const;
     std::string text() const;

@@ -7,7 +7,6 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/prose.h"
-#include "engine/model/operator.h"
 
 namespace opscope {
 namespace {
@@ -70,7 +69,7 @@ Table totals_table(const RunComparisons& compared) {
   return table;
 }
 
-Chart waterfall_chart(const Run& b, const TotalChange& total,
+Chart waterfall_chart(const TotalChange& total,
                       const std::function<std::optional<std::size_t>(std::size_t)>& row_of) {
   constexpr std::size_t most_layers = 14;
   double largest = 0;
@@ -97,10 +96,7 @@ Chart waterfall_chart(const Run& b, const TotalChange& total,
   const std::size_t named =
       total.layers.size() > most_layers + 1 ? most_layers : total.layers.size();
   for (const LayerChange& layer : std::span(total.layers).first(named)) {
-    const Case& one = b.cases[layer.b];
-    add(with_count(one.name, one.count) +
-            (one.problem.op->pass > 0 ? ", " + one.problem.op->name : ""),
-        layer.change_us, layer.change, row_of(layer.b));
+    add(layer.label, layer.change_us, layer.change, layer.b ? row_of(*layer.b) : std::nullopt);
     level -= layer.change_us;
   }
   if (named < total.layers.size()) {

@@ -17,7 +17,7 @@ std::string describe_total(const TotalChange& total);
 
 Table totals_table(const RunComparisons& compared);
 /// From A's total to B's, the largest change first. `row_of` gives the table's row of B's case.
-Chart waterfall_chart(const Run& b, const TotalChange& total,
+Chart waterfall_chart(const TotalChange& total,
                       const std::function<std::optional<std::size_t>(std::size_t)>& row_of);
 records::Json total_record(const TotalChange& total);
 

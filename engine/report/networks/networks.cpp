@@ -234,10 +234,7 @@ void add_network_details(const RunAnalysis& analysis, std::vector<Detail>& detai
 
 /// " at batch 8", unless that is 1, or a model's.
 std::string batch_words(const Run& run, const StackSum& sum) {
-  const auto timed = std::ranges::find_if(
-      sum.layers, [](const NetworkLayer& layer) { return layer.best[0].has_value(); });
-  const std::int64_t batch =
-      timed == sum.layers.end() ? 1 : run.cases[*timed->best[0]].batch().value_or(1);
+  const std::int64_t batch = batch_of(run, sum);
   return batch > 1 && !sum.phase ? fmt::format(" at batch {}", batch) : "";
 }
 

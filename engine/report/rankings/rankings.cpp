@@ -188,7 +188,7 @@ void advise_on_rankings(const RunAnalysis& analysis, std::vector<std::string>& o
     const std::optional<std::size_t> usual = first_choice(run, ranking);
     const std::size_t best = ranking.positions.front();
     const std::optional<Ratio> ratio = usual ? ratio_of(run, {*usual, best}) : std::nullopt;
-    if (ratio && is_clear_gain(*ratio)) {
+    if (ratio && is_clear_gain(*ratio) && is_deployable(stack_of(run.cases[best].impl))) {
       out.push_back(fmt::format(
           "For {}, {} is {} than the library's first choice: have your framework search for the "
           "algorithm.",

@@ -101,6 +101,71 @@ TEST(TotalChanges, ADisturbedLayerTakesTheVerdictOnlyIfItWeighs) {
   }
 }
 
+TEST(TotalChanges, ADisturbanceNeverMakesATotalSlower) {
+  const opscope::Run a = three_layer_run();
+  opscope::Run b = three_layer_run({1000, 100, 20});
+  b.results[2]->disturbed = true;
+  EXPECT_EQ(total_gate(a, b, 0.02), GateOutcome::undecided);
+
+  // Its faster layout is disturbed, so its total has the slower one.
+  const auto in_two_layouts = [] {
+    return made_up_run(three_layers({.layouts = {"nhwc", "nchw"}}), [](const Case& one) {
+      return one.problem.layout == Layout::nchw ? 2000 : 1000;
+    });
+  };
+  b = in_two_layouts();
+  for (std::size_t i = 0; i < b.cases.size(); ++i) {
+    b.results[i]->disturbed = b.cases[i].problem.layout == Layout::nhwc;
+  }
+  EXPECT_EQ(total_gate(in_two_layouts(), b, 0.05), GateOutcome::undecided);
+}
+
+TEST(TotalChanges, TheGateJudgesEveryDtypeOfAAndEveryStackThatBAdds) {
+  EXPECT_EQ(total_gate(three_layer_run({1000, 100, 1}, {.dtypes = {"f32", "s8"}}),
+                       three_layer_run(), 0.05),
+            GateOutcome::nothing_to_judge);
+  opscope::Run b = three_layer_run();
+  b.info.settings.device.plug_ins.files = {{"mine", "/mine.c"}};
+  b.cases.push_back(b.cases[0]);
+  b.cases.back().impl = "mine";
+  b.results.emplace_back(made_up_result({3000, 3000, 3000}));
+  EXPECT_EQ(total_gate(three_layer_run(), b, 0.05), GateOutcome::failed);
+}
+
+TEST(TotalChanges, QuantizingThatOneSideCountsIsAPartOfTheRatio) {
+  Selection counting = three_layers({.dtypes = {"s8"}, .impls = {"onednn"}});
+  counting.quantizes = true;
+  const auto each_100 = [](const Case&) { return 100; };
+  const TotalChange total =
+      compare_runs(made_up_run(three_layers(), each_100), made_up_run(counting, each_100))
+          .totals.at(0);
+  EXPECT_NEAR(total.judgement.value().ratio, 1600.0 / 1300, 1e-6);
+  EXPECT_EQ(total.layers.at(0).label, "quantizing");
+  EXPECT_THAT(total.other_times_us.value(), ElementsAre(1300, 1300));
+}
+
+TEST(TotalChanges, ARowCountsAllLayersOfItsShapeAndAnotherBatchIsAnotherModel) {
+  const auto llama = [](float us) {
+    return made_up_run(
+        {.presets = {{"llama3-8b"}}, .filter = "query$|output", .model = {.phases = {"decode"}}},
+        [=](const Case&) { return us; });
+  };
+  const opscope::Run a = llama(10);
+  std::int64_t count = 0;
+  for (const Case& one : a.cases) {
+    count += one.key() == a.cases[0].key() ? one.count : 0;
+  }
+  ASSERT_GT(count, a.cases[0].count);
+  EXPECT_EQ(compare_runs(a, llama(11)).rows.at(0).change_us, count);
+
+  Selection larger = three_layers();
+  larger.batches = {8};
+  const ComparisonReport report(
+      compared({three_layer_run(), made_up_run(larger, [](const Case&) { return 1; })}));
+  EXPECT_THAT(names_of(report.models().table().columns, &Column::title),
+              ElementsAre("Set-up", "net f32", "net f32 at batch 8"));
+}
+
 TEST(TotalChanges, AKernelThatAloneHasChangedIsJudgedWithoutTheLibrary) {
   const auto with_kernel = [](const char* hash, float us) {
     opscope::Run run = made_up_run({.shapes = {"ic8ih8oc8kh3"}}, [](const Case&) { return 100; });
