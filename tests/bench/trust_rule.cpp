@@ -27,7 +27,8 @@ void print_rule(History& history, const std::string& suite, const std::vector<Ru
   constexpr std::array slowdowns{0, 10, 25, 50};
   const std::vector<std::pair<const char*, StoredRule>> rules{
       {"The whole rule", {}},
-      {"No pacing", {.pace_share = 0}},
+      {"No pacing", {.pace_share = 0, .pace_share_doubt = 0}},
+      {"No pace_share_doubt", {.pace_share_doubt = 0}},
       {"No stalled_probe", {.stalled_probe = INFINITY}},
       {"No calm_weight", {.calm_weight = 0}},
       {"No standard_errors", {.standard_errors = 0}},

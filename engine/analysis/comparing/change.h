@@ -75,8 +75,9 @@ struct StoredRule {
   /// Added for what neither rounds nor a few runs show, such as another process's memory layout.
   double unseen_drift = 0.035;
   /// The probe is all arithmetic, and kernels feel a busy sibling thread more or less than it does.
-  /// A case is taken to follow this share of its change.
+  /// A case is taken to follow this share of its change, give or take the second.
   double pace_share = 0.9;
+  double pace_share_doubt = 0.5;
   /// Other work only ever slows a case, and some of it escapes the probe. So the calmest round
   /// counts for more than the others.
   double calm_weight = 1.0 / 3;

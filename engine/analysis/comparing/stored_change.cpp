@@ -146,8 +146,9 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
   const double raw = std::log(ratio);
   const double change = after.paced.mean - before.paced.mean;
   const double of_rounds = margin_of_rounds(before.paced, after.paced, drift, rule);
-  const double margin =
-      std::max(of_rounds, rule.usual_steps * drift.of_runs.value_or(0)) + rule.unseen_drift;
+  const double pace = rule.pace_share_doubt * std::abs(after.probe - before.probe);
+  const double margin = std::hypot(
+      std::max(of_rounds, rule.usual_steps * drift.of_runs.value_or(0)) + rule.unseen_drift, pace);
   const double clock = same_device ? clock_change(a, b) : 0;
   const double low = change - margin - std::max(clock, 0.0);
   const double high = change + margin - std::min(clock, 0.0);
@@ -170,7 +171,7 @@ Judgement judge_change(const Result& a, const Result& b, bool same_device, doubl
     judged.change = Change::faster;
   } else if (std::abs(clock) > worth_saying) {
     judged.doubt = "the GPU's clock differed";
-  } else if (std::abs(after.probe - before.probe) > 2 * worth_saying) {
+  } else if (pace > worth_saying) {
     judged.doubt = "the machine's speed differed";
   }
   return judged;
