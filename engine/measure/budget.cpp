@@ -129,11 +129,13 @@ CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSet
   const double moved_bytes_per_second = is_gpu ? 1e12 : 10e9;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
   constexpr double case_seconds = 0.02;
+  // Weights in blocks are made and checked one by one, and take few bytes.
+  const double decoded = problem.has_block_weights() ? 4 : 1;
   // Most CPUs have to widen 16-bit floats, which a library may do slowly.
   const bool is_widened =
       !is_gpu && contains(std::array{Dtype::f16, Dtype::bf16}, problem.types.input);
   const double flops_per_second = share * device.nominal_flops / (is_widened ? 2 : 1);
-  return {case_seconds + bytes / checked_bytes_per_second,
+  return {case_seconds + decoded * bytes / checked_bytes_per_second,
           problem.flops() / flops_per_second + bytes / moved_bytes_per_second};
 }
 

@@ -55,15 +55,22 @@ std::vector<TokenRate> rates_of_all_stacks(const RunAnalysis& analysis) {
   return rates;
 }
 
+/// Short enough to stand beside its bar.
+std::string bar_text(TokenRate rate) {
+  const std::optional<double> bound = std::exchange(rate.bound_tokens_per_s, std::nullopt);
+  return describe_rate(rate) + (bound ? ", bound " + format_number(*bound) : "");
+}
+
 Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
   Chart chart = measure.empty_chart();
+  chart.subtitle = measure.is_rate ? "The bound is what memory bandwidth allows" : "";
   for (const TokenRate& rate : rates_of_all_stacks(analysis)) {
     if (!measure.is_for(rate)) {
       continue;
     }
     const ModelPhase& phase = rate.phase;
     Bar bar{.series = add_once(chart.series, rate.format()),
-            .text = describe_rate(rate),
+            .text = bar_text(rate),
             .disturbed = rate.time.disturbed};
     if (rate.time.complete) {
       std::tie(bar.value, bar.low, bar.high) = measure.of(rate);
