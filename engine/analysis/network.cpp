@@ -163,6 +163,7 @@ void accumulate(std::optional<LayerSum>& total, const LayerSum& part, double cou
   sum.timing.low_us += count * part.timing.low_us;
   sum.timing.high_us += count * part.timing.high_us;
   sum.borrowed_us += count * part.borrowed_us;
+  sum.library_us += count * part.library_us;
   sum.inexact = sum.inexact || part.inexact;
   sum.disturbed = sum.disturbed || part.disturbed;
   sum.complete = sum.complete && part.complete;
@@ -204,7 +205,9 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
     if (const std::optional<std::size_t> best = layer.best[pass]) {
       part = {*run.results[*best]->timing, run.results[*best]->is_inexact(),
               run.results[*best]->disturbed};
-      part.borrowed_us = distance_from(sum.stack, run, *best) > 1 ? part.timing.median_us : 0;
+      const int distance = distance_from(sum.stack, run, *best);
+      part.library_us = distance == 1 ? part.timing.median_us : 0;
+      part.borrowed_us = distance > 1 ? part.timing.median_us : 0;
       count = static_cast<double>(run.cases[*best].count);
       labels.push_back(label_of(run.cases[*best], sum.element_type));
       gaps.timed_flops += count * first.problem.flops();

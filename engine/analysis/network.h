@@ -20,7 +20,9 @@ struct LayerSum {
   bool disturbed = false;
   bool complete = true;    ///< False if a layer has no valid time, or costly work is left out.
   double borrowed_us = 0;  ///< Of its time, from other stacks.
+  double library_us = 0;   ///< Of a kernel's stack, on the vendor's library behind it.
 
+  double library_share() const { return timing.median_us > 0 ? library_us / timing.median_us : 0; }
   double borrowed_share() const {
     return timing.median_us > 0 ? borrowed_us / timing.median_us : 0;
   }

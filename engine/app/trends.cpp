@@ -49,6 +49,7 @@ std::vector<TrendPoint> trend_of_case(History& history, const std::string& key) 
 std::vector<TrendPoint> trend_of_total(History& history, const StackSum& like) {
   std::vector<TrendPoint> points;
   std::optional<Run> last;
+  std::vector<std::string> last_others;
   for (const std::int64_t id : history.runs_of_network(like.network)) {
     Run run = history.load(id, History::Samples::medians);
     const std::vector<StackSum> sums = sums_of(run, like.network, like.dtype);
@@ -72,9 +73,21 @@ std::vector<TrendPoint> trend_of_total(History& history, const StackSum& like) {
       continue;
     }
     point.timing = total.timing;
+    std::vector<std::string> others;
+    for (const NetworkLayer& layer : sum->layers) {
+      if (layer.best[0] && stack_of(run.cases[*layer.best[0]].impl) != like.stack &&
+          like.stack != best_of_all) {
+        add_once(others, run.cases[*layer.best[0]].impl);
+      }
+    }
     if (last) {
       point.changes = names_of(differences_between(*last, run), &Difference::describe);
     }
+    if (others != last_others) {
+      point.changes.push_back(others.empty() ? "all layers on its own stack"
+                                             : "some layers on " + join(others));
+    }
+    last_others = others;
     last = std::move(run);
   }
   return with_steps(std::move(points));

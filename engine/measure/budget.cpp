@@ -129,13 +129,14 @@ CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSet
   const double moved_bytes_per_second = is_gpu ? 1e12 : 10e9;
   // Planning it, checking it twice, and a few samples in each round, however small it is.
   constexpr double case_seconds = 0.02;
-  // Weights in blocks are made and checked one by one, and take few bytes.
+  // Weights in blocks take few bytes, and the check decodes them for each output that it compares.
+  const double decoding_s = problem.has_block_weights() ? std::min(problem.flops(), 3e9) / 5e9 : 0;
   const double decoded = problem.has_block_weights() ? 4 : 1;
   // Most CPUs have to widen 16-bit floats, which a library may do slowly.
   const bool is_widened =
       !is_gpu && contains(std::array{Dtype::f16, Dtype::bf16}, problem.types.input);
   const double flops_per_second = share * device.nominal_flops / (is_widened ? 2 : 1);
-  return {case_seconds + decoded * bytes / checked_bytes_per_second,
+  return {case_seconds + decoding_s + decoded * bytes / checked_bytes_per_second,
           problem.flops() / flops_per_second + bytes / moved_bytes_per_second};
 }
 

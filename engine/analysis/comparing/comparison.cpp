@@ -104,7 +104,12 @@ bool have_one_probe(const Run& a, const Run& b, const ComparisonRow& row) {
     };
     return std::pair(fact("pace_probe"), fact("simd"));
   };
-  return a.info.device_name == b.info.device_name && probe(a.info) == probe(b.info) &&
+  // A plug-in has no probe.
+  const auto has_probe = [](const Result* result) {
+    return !result->rounds.empty() && !result->rounds.front().probes_us.empty();
+  };
+  return has_probe(a.timed(row.a)) == has_probe(b.timed(row.b)) &&
+         a.info.device_name == b.info.device_name && probe(a.info) == probe(b.info) &&
          a.timed(row.a)->threads == b.timed(row.b)->threads;
 }
 

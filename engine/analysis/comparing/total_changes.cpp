@@ -81,7 +81,8 @@ TotalChange total_of(const StackSum& a, const StackSum& b) {
                     .times_us = {before.timing.median_us, after.timing.median_us},
                     .counts_quantizing = a.counts_quantizing || b.counts_quantizing,
                     .complete = before.complete && after.complete,
-                    .inexact = before.inexact || after.inexact};
+                    .inexact = before.inexact || after.inexact,
+                    .borrowed_share = std::max(before.borrowed_share(), after.borrowed_share())};
   const auto knows_it = [](const StackSum& sum) {
     return sum.quantizing || sum.element_type != Dtype::s8;
   };
@@ -138,10 +139,12 @@ void judge_layers(const Sides<const Run*>& runs, const Sides<const StackSum*>& s
   const bool quantize_alike = sums[0]->counts_quantizing == sums[1]->counts_quantizing;
   const auto before = timed_passes(*runs[0], *sums[0], total.is_step ? 3 : 1, quantize_alike);
   const auto after = timed_passes(*runs[1], *sums[1], total.is_step ? 3 : 1, quantize_alike);
-  const bool is_counted_otherwise = !quantize_alike && total.dtypes[0] == total.dtypes[1];
+  if (!quantize_alike && total.dtypes[0] == total.dtypes[1]) {
+    total.obstacle = "only one of them counts quantizing (see --quantize)";
+    total.other_times_us.reset();
+  }
   if (total.obstacle.empty() &&
-      (before.empty() || is_counted_otherwise ||
-       !std::ranges::equal(std::views::keys(before), std::views::keys(after)))) {
+      (before.empty() || !std::ranges::equal(std::views::keys(before), std::views::keys(after)))) {
     total.obstacle = "they are sums of different layers";
   }
   if (!total.obstacle.empty()) {
@@ -151,7 +154,16 @@ void judge_layers(const Sides<const Run*>& runs, const Sides<const StackSum*>& s
   for (const auto& [key, a] : before) {
     const std::size_t b = after.at(key);
     const Case& one = runs[1]->cases[b];
-    const Term& term = terms.emplace_back(Term{judge(a, b), counted_time_us(*runs[0], a)});
+    const std::string& before_on = runs[0]->cases[a].impl;
+    const std::string& stack = total.stacks[0];
+    const bool has_another_lender = stack == total.stacks[1] && stack != best_of_all &&
+                                    before_on != one.impl && stack_of(before_on) != stack &&
+                                    stack_of(one.impl) != stack;
+    const Term& term = terms.emplace_back(
+        Term{has_another_lender ? without_verdict(*runs[0]->timed(a), *runs[1]->timed(b),
+                                                  "it borrows from another implementation")
+                                : judge(a, b),
+             counted_time_us(*runs[0], a)});
     total.layers.push_back({with_count(one.name, one.count) +
                                 (one.problem.op->pass > 0 ? ", " + one.problem.op->name : ""),
                             b, counted_time_us(*runs[1], b) - term.a_us, term.judged.change});

@@ -30,6 +30,7 @@ struct TotalChange {
   std::string obstacle;                ///< Why that is.
   bool complete = true;
   bool inexact = false;
+  double borrowed_share = 0;        ///< The greater of the two.
   bool is_gated = false;            ///< It is a headline, or can be deployed.
   std::vector<LayerChange> layers;  ///< The largest change first.
 

@@ -58,8 +58,8 @@ std::string verdict_words(const Judgement& judged, const std::string& base, doub
              : fmt::format("is {} than {}", format_speedup(1 / judged.ratio), base);
 }
 
-/// The changed kernel's own ratio, and each network's first total. Returns whether there was a
-/// verdict.
+/// The changed kernel's own ratio, each network's first total, and others that are slower. Returns
+/// whether there was a verdict.
 bool add_headlines(const Run& a, const Run& b, const Comparison& comparison,
                    std::size_t most_totals, std::vector<std::string>& out) {
   const std::string first = run_title(a.info);
@@ -72,11 +72,15 @@ bool add_headlines(const Run& a, const Run& b, const Comparison& comparison,
   }
   std::set<std::string> said;
   for (const TotalChange& total : comparison.totals) {
-    if (said.size() == most_totals || !said.insert(total.network + total.dtype()).second) {
+    const bool is_first =
+        said.size() < most_totals && said.insert(total.network + total.dtype()).second;
+    const bool is_news =
+        total.is_gated && total.change() == Change::slower && out.size() < 2 * most_totals;
+    if (!is_first && !is_news) {
       continue;
     }
     has_verdict = has_verdict || total.judgement;
-    const std::string marks = marked(total.complete ? "" : "incomplete", total.inexact);
+    const std::string marks = marks_of(total);
     out.push_back(
         total.judgement
             ? fmt::format("In {}, {}{} {} ({}{}).", second,

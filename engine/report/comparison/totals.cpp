@@ -7,6 +7,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/prose.h"
+#include "engine/report/networks/sum_words.h"
 
 namespace opscope {
 namespace {
@@ -15,7 +16,7 @@ std::string total_verdict(const TotalChange& total) {
   if (!total.judgement) {
     return "not compared, since " + total.obstacle;
   }
-  const std::string marks = marked(total.complete ? "" : "incomplete", total.inexact);
+  const std::string marks = marks_of(total);
   return (total.change() == Change::unclear ? "unclear: " : "") + total.judgement->finding() +
          (marks.empty() ? "" : " (" + marks + ')');
 }
@@ -30,12 +31,24 @@ std::string times_text(const TotalChange& total) {
   const auto both = [](const Sides<double>& us) {
     return format_time(us[0]) + " → " + format_time(us[1]);
   };
+  if (!total.judgement) {
+    return total.complete ? both(total.times_us) : "";
+  }
   if (!total.other_times_us) {
     return both(total.times_us) + (contains(total.dtypes, "s8") ? " without quantizing" : "");
   }
   return fmt::format("{} {} quantizing, and {} {}", both(total.times_us),
                      total.counts_quantizing ? "with" : "without", both(*total.other_times_us),
                      total.counts_quantizing ? "without" : "with it");
+}
+
+std::string marks_of(const TotalChange& total) {
+  std::vector<std::string> marks =
+      split(marked(total.complete ? "" : "incomplete", total.inexact), ' ');
+  if (const std::string borrowed = share_text(total.borrowed_share); !borrowed.empty()) {
+    marks.push_back(borrowed + " borrowed");
+  }
+  return join(marks);
 }
 
 std::string describe_total(const TotalChange& total) {
@@ -123,6 +136,7 @@ records::Json total_record(const TotalChange& total) {
           {"sum", total.is_step ? "step" : "forward"},
           {"complete", total.complete},
           {"inexact", total.inexact},
+          {"borrowed_share", total.borrowed_share},
           {"quantizing_us_a", std::abs(other[0] - total.times_us[0])},
           {"quantizing_us_b", std::abs(other[1] - total.times_us[1])}};
 }

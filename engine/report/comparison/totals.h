@@ -12,6 +12,8 @@ namespace opscope {
 std::string format_change(double us);
 /// "49.0 ms → 50.5 ms", and for s8 the same with or without quantizing.
 std::string times_text(const TotalChange& total);
+/// "inexact, 12% borrowed". It may be empty.
+std::string marks_of(const TotalChange& total);
 /// "resnet50 f32 on oneDNN: 49.0 ms → 50.5 ms, 1.03× slower (1.02 – 1.04× slower): slower".
 std::string describe_total(const TotalChange& total);
 

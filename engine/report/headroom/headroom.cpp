@@ -41,41 +41,47 @@ void add_headroom(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
-/// Of a network, only the cases that its headline runs.
+/// Of networks, only the cases that the first one's headline runs.
 Chart headroom_chart(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
-  std::vector<std::size_t> positions;
+  std::vector<std::size_t> positions =
+      analysis.sums.empty() ? std::vector<std::size_t>() : analysis.headroom.ranked;
+  double largest_us = 0;
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
-    if ((analysis.shares[i] || !run.cases[i].origin.network) && headroom_us(run, i)) {
+    if (analysis.sums.empty() && headroom_us(run, i)) {
       positions.push_back(i);
     }
   }
+  for (const std::size_t position : positions) {
+    largest_us = std::max(largest_us, headroom_us(run, position).value());
+  }
+  const TimeUnit unit = time_unit_for(largest_us);
   Chart chart{
       .id = "headroom",
       .name = "Headroom",
-      .title = "What to fix first",
+      .title =
+          "What to fix first" + (analysis.sums.size() > 1 ? " in " + analysis.sums[0].title() : ""),
       .subtitle =
           "The time above the least that the measured ceilings allow, with each layer's count",
       .finding = describe_headroom(analysis),
-      .axis = "Headroom in ms",
+      .axis = fmt::format("Headroom in {}", unit.name),
       .combine = Combine::sum,
-      .write = [](double ms) { return format_time(1e3 * ms); },
+      .write = [unit](double value) { return format_time(unit.us * value); },
       .log_values = false};
   const VariantLabels variants = variant_labels(run.cases, positions);
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Case& one = run.cases[positions[i]];
     const double us = headroom_us(run, positions[i]).value();
     chart.groups.push_back(
-        {std::string(
-             trim(with_count(one.name, one.count) + ' ' +
-                  (one.origin.network && analysis.sums.size() == 1 && !analysis.sums[0].totals[2]
-                       ? ""
-                       : plain_words(variants.each[i])))),
+        {std::string(trim(with_count(one.name, one.count) + ' ' +
+                          (one.origin.network && !analysis.sums[0].totals[2]
+                               ? ""
+                               : plain_words(variants.each[i])))),
          {{.position = positions[i],
            .series = add_once(chart.series, one.problem.dtype_label()),
-           .value = us / 1e3,
-           .low = us / 1e3,
-           .high = us / 1e3,
+           .value = us / unit.us,
+           .low = us / unit.us,
+           .high = us / unit.us,
            .text = format_time(us) + " of " + format_time(counted_time_us(run, positions[i]))}}});
   }
   std::ranges::stable_sort(chart.groups, std::greater(),

@@ -42,6 +42,7 @@ Json stack_record(const Run& run, const StackSum& sum) {
   record.update(sums_record(sum.totals));
   record.update(Json{{"tokens_per_s", sum.phase ? Json(token_rate(run, sum).tokens_per_s) : Json()},
                      {"borrowed_share", sum.totals[sum.whole()]->borrowed_share()},
+                     {"library_share", sum.totals[sum.whole()]->library_share()},
                      {"quantizing_us", quantizing_record(sum)}});
   return record;
 }

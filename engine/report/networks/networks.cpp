@@ -49,7 +49,7 @@ Table stacks_table(const std::vector<NetworkSum>& networks) {
                {"training_step", "Training step", true},
                {"interval", "Interval", true},
                {"quantizing", "Quantizing", true},
-               {"borrowed", "Borrowed", true},
+               {"borrowed", "Not its own"},
                {"covers", "Covers"}}};
   for (const NetworkSum& network : networks) {
     for (const StackSum* sum : shown_sums(network)) {
@@ -214,10 +214,9 @@ void add_network_details(const RunAnalysis& analysis, std::vector<Detail>& detai
     const auto describe = [&](const StackSum* own) {
       const std::string figures =
           own->phase ? describe_rate(token_rate(analysis.run, *own)) : describe_totals(*own);
-      return sum_with_marks(stack_title(own->stack),
-                            {.timing = own->totals[own->whole()]->timing,
-                             .borrowed_us = own->totals[own->whole()]->borrowed_us}) +
-             ": " + figures;
+      const std::string borrowed = borrowed_text(*own->totals[own->whole()]);
+      return stack_title(own->stack) + (borrowed.empty() ? "" : " (" + borrowed + ')') + ": " +
+             figures;
     };
     details.push_back(
         {"Sum of layers, " + sum.title(),

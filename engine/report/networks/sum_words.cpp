@@ -21,16 +21,25 @@ std::string sum_with_marks(const std::string& text, const LayerSum& sum) {
   std::vector<std::string> marks =
       split(marked(sum.complete ? "" : "incomplete", sum.inexact, sum.disturbed), ' ');
   if (const std::string borrowed = borrowed_text(sum); !borrowed.empty()) {
-    marks.push_back(borrowed + " borrowed");
+    marks.push_back(borrowed);
   }
   return marks.empty() ? text : fmt::format("{} ({})", text, join(marks));
 }
 
-std::string borrowed_text(const LayerSum& sum) {
+std::string share_text(double share) {
   constexpr double least_share = 0.005;
-  return sum.borrowed_share() < least_share
-             ? ""
-             : fmt::format("{:.0f}%", std::max(100 * sum.borrowed_share(), 1.0));
+  return share < least_share ? "" : fmt::format("{:.0f}%", std::max(100 * share, 1.0));
+}
+
+std::string borrowed_text(const LayerSum& sum) {
+  std::vector<std::string> parts;
+  for (const auto& [share, words] :
+       {std::pair{sum.borrowed_share(), " borrowed"}, {sum.library_share(), " on the library"}}) {
+    if (const std::string text = share_text(share); !text.empty()) {
+      parts.push_back(text + words);
+    }
+  }
+  return join(parts);
 }
 
 std::string sum_text(const std::optional<LayerSum>& sum) {

@@ -11,7 +11,9 @@ namespace opscope {
 std::string sum_with_marks(const std::string& text, const LayerSum& sum);
 /// Its stacks, and the best of all unless one of those is as fast.
 std::vector<const StackSum*> shown_sums(const NetworkSum& network);
-/// "12%": the part of its time that is from other stacks. Empty if that is next to nothing.
+/// "12%". Empty for next to nothing.
+std::string share_text(double share);
+/// "12% borrowed", and for a kernel's stack "40% on the library". It may be empty.
 std::string borrowed_text(const LayerSum& sum);
 /// Its time with its marks. Empty if it has none.
 std::string sum_text(const std::optional<LayerSum>& sum);

@@ -61,6 +61,7 @@ TEST(Stacks, AUsersKernelHasTheLibraryBehindItEvenWhereOursIsFaster) {
   ASSERT_THAT(stack_names(run), ElementsAre("onednn", "mine"));
   EXPECT_DOUBLE_EQ(sum.stacks[1].totals[0]->timing.median_us, 2000 + 300 + 100);
   EXPECT_EQ(sum.stacks[1].totals[0]->borrowed_us, 0);
+  EXPECT_THAT(summary_of(run), HasSubstr("(88% on the library) on mine"));
 }
 
 TEST(Stacks, Int8IsGivenWithAndWithoutQuantizingWhicheverTheTotalCounts) {

@@ -132,6 +132,25 @@ TEST(TotalChanges, TheGateJudgesEveryDtypeOfAAndEveryStackThatBAdds) {
   EXPECT_EQ(total_gate(three_layer_run(), b, 0.05), GateOutcome::failed);
 }
 
+TEST(TotalChanges, AnotherLenderOrAMissingProbeGivesNoFalseVerdict) {
+  const auto with_sum_on = [](const char* impl, float us) {
+    opscope::Run run = three_layer_run({1000, 100, 1}, {.impls = {"onednn"}});
+    run.cases[2].impl = impl;
+    Result result = made_up_result({us, us, us, us, us});
+    for (Round& round : result.rounds) {
+      round.probes_us.resize(impl == torch_plug_in ? 0 : round.probes_us.size());
+    }
+    run.set_result(2, result);
+    return run;
+  };
+  const Comparison comparison = compare_runs(with_sum_on("torch", 100), with_sum_on("simd", 1));
+  EXPECT_EQ(comparison.totals.at(0).judgement->finding(), "it borrows from another implementation");
+  EXPECT_LT(compare_runs(with_sum_on("onednn", 100), with_sum_on("torch", 100))
+                .totals.at(0)
+                .judgement->high,
+            1.1);
+}
+
 TEST(TotalChanges, QuantizingThatOneSideCountsIsAPartOfTheRatio) {
   Selection counting = three_layers({.dtypes = {"s8"}, .impls = {"onednn"}});
   counting.quantizes = true;
