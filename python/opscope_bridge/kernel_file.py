@@ -76,7 +76,9 @@ class KernelFile:
         found = [op for op in ops if self.function(op)]
         return {
             "coverage": {op: self.names("dtypes", op) for op in found},
-            "steps": [name for op in found for name in (op, "prepare_" + op) if self.function(name)],
+            "steps": [
+                name for op in found for name in (op, "prepare_" + op) if self.function(name)
+            ],
             "devices": [one for one in devices if one != "cuda" or one in self.arrays.devices()],
             "layouts": self.names("layouts"),
             "version": str(package.__version__),

@@ -215,7 +215,13 @@ def broadcast_mul(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def batch_norm(
-    x: np.ndarray, w: np.ndarray, bias: np.ndarray, mean: np.ndarray, variance: np.ndarray, *, eps: float
+    x: np.ndarray,
+    w: np.ndarray,
+    bias: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+    *,
+    eps: float,
 ) -> np.ndarray:
     gain = w / np.sqrt(variance + eps)
     return (x - mean[:, None]) * gain[:, None] + bias[:, None]
