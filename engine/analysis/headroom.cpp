@@ -1,5 +1,7 @@
 #include "engine/analysis/headroom.h"
 
+#include <algorithm>
+
 #include "engine/analysis/roofline.h"
 #include "engine/analysis/shares.h"
 

@@ -191,6 +191,16 @@ std::string reason_for_gap(const Run& run, const PassCases& cases, std::size_t p
                      cases[pass].empty() ? "not measured" : run.status_at(cases[pass].front()));
 }
 
+/// What one call of the case at `position` adds to a sum.
+LayerSum part_from(const Run& run, std::size_t position, const StackSum& sum) {
+  const Result& result = *run.results[position];
+  LayerSum part{*result.timing, result.is_inexact(), result.disturbed};
+  const int distance = distance_from(sum.stack, run, position);
+  part.library_us = distance == 1 ? part.timing.median_us : 0;
+  part.borrowed_us = distance > 1 ? part.timing.median_us : 0;
+  return part;
+}
+
 NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases,
                        const StackSum& sum, bool trains, Gaps& gaps) {
   const Operator& op = *first.problem.op;
@@ -203,11 +213,7 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
     double count = 0;
     layer.best[pass] = fastest_valid(run, cases[pass], sum.stack);
     if (const std::optional<std::size_t> best = layer.best[pass]) {
-      part = {*run.results[*best]->timing, run.results[*best]->is_inexact(),
-              run.results[*best]->disturbed};
-      const int distance = distance_from(sum.stack, run, *best);
-      part.library_us = distance == 1 ? part.timing.median_us : 0;
-      part.borrowed_us = distance > 1 ? part.timing.median_us : 0;
+      part = part_from(run, *best, sum);
       count = static_cast<double>(run.cases[*best].count);
       labels.push_back(label_of(run.cases[*best], sum.element_type));
       gaps.timed_flops += count * first.problem.flops();

@@ -206,7 +206,7 @@ Fields binary_fields(std::string_view op, std::vector<std::int64_t> a,
   }
   const auto varies = [](std::int64_t size) { return size != 1; };
   const auto first = std::ranges::find_if(b, varies) - b.begin();
-  const auto last = b.rend() - std::find_if(b.rbegin(), b.rend(), varies);
+  const auto last = b.rend() - std::ranges::find_if(b.rbegin(), b.rend(), varies);
   const std::string broadcasting = fmt::format("broadcast_{}", op);
   if (last == 0) {
     return channel_fields(broadcasting, a, 1, 1);

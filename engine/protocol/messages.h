@@ -50,9 +50,13 @@ struct CallList {
   static Message dispatch(const Message& request, const Answer& answer) {
     const std::string name = request.at("call");
     Message reply;
-    if (!((name == Calls::call &&
-           (reply = reply_to<Calls>(request.at("arguments"), answer), true)) ||
-          ...)) {
+    const auto answers = [&]<class Call>() {
+      if (name == Call::call) {
+        reply = reply_to<Call>(request.at("arguments"), answer);
+      }
+      return name == Call::call;
+    };
+    if (!(answers.template operator()<Calls>() || ...)) {
       throw InputError("there is no call " + name);
     }
     return reply;
@@ -69,8 +73,7 @@ struct CallList {
       answer(call);
       return {};
     } else {
-      const typename Call::Reply reply = answer(call);
-      return reply;
+      return typename Call::Reply(answer(call));
     }
   }
 };

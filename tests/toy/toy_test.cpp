@@ -166,8 +166,8 @@ class ToyTest : public WindowFixture {
     QCOMPARE(said("compare 1 2"), compared.text());
     QCOMPARE(said("history export 1 --format csv"), encode_run(run, Encoding::csv));
     const auto ours = nlohmann::json::parse(encode_run(run, Encoding::json));
-    QCOMPARE(nlohmann::json::parse(said("history show 1 --format json")).at("networks"),
-             ours.at("networks"));
+    const auto theirs = nlohmann::json::parse(said("history show 1 --format json"));
+    QCOMPARE(theirs.at("networks").dump(), ours.at("networks").dump());
     expect_in(said("history show 1 --format html"), "first");
     expect_in(said("history repeat 1 2>&1"), "cannot measure 'scale:n=500");
     expect_in(said("history trend " + run.cases[0].key()), " ok ");

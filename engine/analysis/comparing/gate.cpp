@@ -57,7 +57,29 @@ bool has_dropped(const RunInfo& run, const Case& one) {
   return kernel != nullptr && !kernel->ops.empty() && !contains(kernel->ops, one.problem.op->name);
 }
 
-/// Every case counts, and not only the best that a row across devices stands for.
+/// The positions in B of the cases that had a time in A. Every case counts, and not only the best
+/// that a row across devices stands for.
+std::set<std::size_t> timed_before(const Run& a, const Run& b, const Comparison& comparison) {
+  std::set<std::string> keys;
+  for (std::size_t i = 0; comparison.across_devices && i < a.cases.size(); ++i) {
+    if (a.timed(i)) {
+      keys.insert(a.cases[i].key());
+    }
+  }
+  std::set<std::size_t> positions;
+  for (std::size_t i = 0; !keys.empty() && i < b.cases.size(); ++i) {
+    if (keys.contains(b.cases[i].key())) {
+      positions.insert(i);
+    }
+  }
+  for (const ComparisonRow& row : comparison.rows) {
+    if (a.timed(row.a) && row.b) {
+      positions.insert(*row.b);
+    }
+  }
+  return positions;
+}
+
 Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison,
                     const Question& question) {
   Reasons reasons;
@@ -66,25 +88,12 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison,
       reasons.push_back(about(b.cases[i], b.status_at(i)));
     }
   }
-  std::set<std::string> timed_in_a;
   for (std::size_t i = 0; i < a.cases.size(); ++i) {
-    if (a.timed(i) && comparison.across_devices) {
-      timed_in_a.insert(a.cases[i].key());
-    }
     if (a.timed(i) && has_dropped(b.info, a.cases[i])) {
       reasons.push_back(about(a.cases[i], "the kernel no longer has this op"));
     }
   }
-  std::set<std::size_t> had_a_time;
-  for (std::size_t i = 0; !timed_in_a.empty() && i < b.cases.size(); ++i) {
-    if (timed_in_a.contains(b.cases[i].key())) {
-      had_a_time.insert(i);
-    }
-  }
   for (const ComparisonRow& row : comparison.rows) {
-    if (a.timed(row.a) && row.b) {
-      had_a_time.insert(*row.b);
-    }
     if (question.gate && row.is_shown_above(*question.gate)) {
       reasons.push_back(about(b.cases[*row.b], row.judgement->ratio_text()));
     }
@@ -94,7 +103,7 @@ Reasons failures_of(const Run& a, const Run& b, const Comparison& comparison,
       reasons.push_back(about(*total));
     }
   }
-  for (const std::size_t i : had_a_time) {
+  for (const std::size_t i : timed_before(a, b, comparison)) {
     if (!b.timed(i) && !b.failed(i)) {
       reasons.push_back(
           about(b.cases[i], fmt::format("it had a time, and now is {}", b.status_at(i))));

@@ -196,8 +196,8 @@ Passes batch_norm_unless_training(const Arguments& arguments) {
 Passes clipping(const Arguments& arguments) {
   const auto bound = [&](std::size_t i, double none) {
     const std::string& text = arguments.at(i).value;
-    return arguments.at(i).type.empty() ? none
-                                        : (text.empty() ? NAN : std::strtod(text.c_str(), nullptr));
+    const double given = text.empty() ? NAN : std::strtod(text.c_str(), nullptr);
+    return arguments.at(i).type.empty() ? none : given;
   };
   return {
       typed(clip_fields(arguments.dims(0), bound(1, -INFINITY), bound(2, INFINITY)), arguments, 0)};

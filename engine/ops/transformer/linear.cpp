@@ -192,7 +192,9 @@ class LinearOperator final : public Operator {
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     const LinearShape shape = as_linear(problem);
     const WeightType plain{.element = problem.types.input, .bytes = 1};
-    const WeightType& type = problem.has_block_weights() ? *problem.types.weights : plain;
+    const WeightType& type = problem.types.weights != nullptr && problem.has_block_weights()
+                                 ? *problem.types.weights
+                                 : plain;
     std::vector<TensorSpec> specs{
         {"x", TensorRole::activation, problem.types.input, {shape.m, shape.k}},
         {"w", TensorRole::filter, type.element, {shape.n, shape.k / type.length * type.bytes}}};

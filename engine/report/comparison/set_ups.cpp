@@ -10,15 +10,24 @@
 #include "engine/wording/labels.h"
 
 namespace opscope {
+namespace {
+
+ModelsBySetUp::Measure measure_of(const NetworkSum& network) {
+  using enum ModelsBySetUp::Measure;
+  const std::string phase = network.phase ? network.phase->name : "";
+  if (phase == "decode") {
+    return tokens_per_s;
+  }
+  return phase == "prefill" ? first_token : forward;
+}
+
+}  // namespace
 
 ModelsBySetUp::ModelsBySetUp(std::span<const Run> runs) : runs_(runs) {
   for (std::size_t run = 0; run < runs.size(); ++run) {
     for (const NetworkSum& network : sum_networks(runs[run])) {
-      const std::string phase = network.phase ? network.phase->name : "";
-      const Measure of_a_time = phase == "prefill" ? Measure::first_token : Measure::forward;
       if (network.totals[0]->timing.median_us > 0) {
-        entries_.push_back(
-            {run, network.headline(), phase == "decode" ? Measure::tokens_per_s : of_a_time});
+        entries_.push_back({run, network.headline(), measure_of(network)});
       }
     }
   }

@@ -215,8 +215,8 @@ void add_network_details(const RunAnalysis& analysis, std::vector<Detail>& detai
       const std::string figures =
           own->phase ? describe_rate(token_rate(analysis.run, *own)) : describe_totals(*own);
       const std::string borrowed = borrowed_text(*own->totals[own->whole()]);
-      return stack_title(own->stack) + (borrowed.empty() ? "" : " (" + borrowed + ')') + ": " +
-             figures;
+      return fmt::format("{}{}: {}", stack_title(own->stack),
+                         borrowed.empty() ? "" : " (" + borrowed + ')', figures);
     };
     details.push_back(
         {"Sum of layers, " + sum.title(),

@@ -81,7 +81,7 @@ class Service {
   explicit Service(Channel& channel) : channel_(channel) {}
 
   Message answer(const Message& request) {
-    return server_calls::All::dispatch(request, [&](const auto& call) { return on(call); });
+    return server_calls::All::dispatch(request, [&](const auto& call) { return this->on(call); });
   }
 
  private:

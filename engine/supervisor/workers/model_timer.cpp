@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <csignal>
+#include <functional>
 
 #include "engine/base/errors.h"
 #include "engine/base/host_limits.h"
@@ -18,6 +19,20 @@ namespace {
 constexpr double least_time_s = 1;
 /// Making the weights of a large model takes minutes.
 constexpr double usual_patience_s = 900;
+
+/// Takes a step with a model that has not failed yet. A failure becomes its reason.
+void attempt(WholeModel& model, const std::function<void()>& step) {
+  try {
+    if (model.reason.empty()) {
+      step();
+    }
+  } catch (const Stopped&) {
+    throw;
+  } catch (const std::exception& error) {
+    model.rounds.clear();
+    model.reason = error.what();
+  }
+}
 
 }  // namespace
 
@@ -81,19 +96,6 @@ nlohmann::json ModelTimer::ask(const nlohmann::json& request) {
                                                : "its interpreter does not answer as Python would");
   }
   return reply.at("result");
-}
-
-void ModelTimer::attempt(WholeModel& model, const std::function<void()>& step) {
-  try {
-    if (model.reason.empty()) {
-      step();
-    }
-  } catch (const Stopped&) {
-    throw;
-  } catch (const std::exception& error) {
-    model.rounds.clear();
-    model.reason = error.what();
-  }
 }
 
 void ModelTimer::keep_up_with(double fraction) {

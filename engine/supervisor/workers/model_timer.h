@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "engine/base/json.h"
 #include "engine/model/set_up/settings.h"
 #include "engine/model/whole_model.h"
@@ -26,7 +24,6 @@ class ModelTimer {
  private:
   /// Throws std::runtime_error with the worker's reason, and Stopped.
   nlohmann::json ask(const nlohmann::json& request);
-  void attempt(WholeModel& model, const std::function<void()>& step);
 
   std::vector<WholeModel> models_;
   double round_s_;
