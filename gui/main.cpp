@@ -10,7 +10,6 @@
 #include "engine/base/files.h"
 #include "engine/base/text.h"
 #include "engine/catalog/builtin_presets.h"
-#include "engine/history/history.h"
 #include "engine/import/preset.h"
 #include "gui/report/results_view.h"
 #include "gui/shell/main_window.h"
@@ -25,6 +24,7 @@ struct Script {
   bool run = false;
   bool watch = false;
   std::vector<std::string> exports;
+  std::optional<std::string> title;  ///< Of the charts among those.
   std::string screenshot;
   bool quit = false;
   std::vector<std::string> compared;  ///< Runs to show on the Compare page.
@@ -73,15 +73,10 @@ void save_screenshot(MainWindow& window, const std::string& path) {
 }
 
 /// The steps after the run. Without one, they apply to the newest stored run.
-int finish_script(MainWindow& window, const Script& script,
-                  const std::filesystem::path& history_path) {
+int finish_script(MainWindow& window, const Script& script) {
   try {
     if (!script.compared.empty()) {
-      History history(history_path, History::Access::read);
-      std::vector<std::int64_t> ids(script.compared.size());
-      std::ranges::transform(script.compared, ids.begin(),
-                             [&](const std::string& name) { return history.find(name); });
-      window.show_comparison(ids);
+      window.compare_named(script.compared);
     } else if (!script.run && !script.exports.empty()) {
       window.show_history();
     }
@@ -99,7 +94,7 @@ int finish_script(MainWindow& window, const Script& script,
       if (!window.page().panel().has_report()) {
         throw InputError("there is no run to export");
       }
-      window.page().panel().export_to(to_qt(path));
+      window.page().panel().export_to(to_qt(path), script.title);
       window.finish_work();
     }
     if (!script.screenshot.empty()) {
@@ -121,7 +116,7 @@ int show_window(const RunOptions& options, const Script& script,
     status = script.quit ? exit_bad_input : status;
   });
   const auto finish = [&] {
-    const int outcome = finish_script(window, script, options.history_path());
+    const int outcome = finish_script(window, script);
     status = std::max(status, outcome);
     if (script.quit) {
       window.close();
@@ -170,6 +165,8 @@ int run_program(int argc, char** argv) {
                   "Then write the chart (.png, .svg, .pdf), table (.csv) or report (.html). "
                   "Without --run, that of the newest stored run")
       ->type_name("FILE");
+  parser.add_option("--title", script.title, "Of an exported chart, in place of its finding")
+      ->needs("--export");
   parser.add_option("--screenshot", script.screenshot, "Then save the window as a PNG")
       ->type_name("FILE");
   parser.add_flag("--quit", script.quit, "Then quit");

@@ -117,6 +117,29 @@ class Index {
   std::map<std::string, std::size_t> places_;
 };
 
+std::optional<double> rough_ratio(const Run& run, const SpeedupRow& row) {
+  if (row.ratio || !run.timed(row.baseline) || !run.timed(row.contender) ||
+      (row.extra && !run.timed(row.extra))) {
+    return std::nullopt;
+  }
+  const auto us = [&](std::size_t position) { return run.timed(position)->timing->median_us; };
+  return us(row.baseline) / (us(row.contender) + (row.extra ? us(*row.extra) : 0));
+}
+
+void add_rough_ratios(const Run& run, Speedup& speedup) {
+  std::vector<std::vector<double>> ratios(speedup.variants.size());
+  for (SpeedupRow& row : speedup.rows) {
+    row.rough = rough_ratio(run, row);
+    if (row.rough && !speedup.variants[row.variant].geomean) {
+      ratios[row.variant].push_back(*row.rough);
+    }
+  }
+  for (std::size_t i = 0; i < ratios.size(); ++i) {
+    speedup.variants[i].rough =
+        ratios[i].empty() ? std::nullopt : std::optional(geometric_mean(ratios[i]));
+  }
+}
+
 void add_ratios_and_variants(const Run& run, Speedup& speedup) {
   std::vector<std::size_t> positions(speedup.rows.size());
   std::ranges::transform(speedup.rows, positions.begin(), &SpeedupRow::contender);
@@ -149,6 +172,7 @@ void add_ratios_and_variants(const Run& run, Speedup& speedup) {
     speedup.variants[i].geomean =
         ratios[i].empty() ? std::nullopt : std::optional(geometric_mean(ratios[i]));
   }
+  add_rough_ratios(run, speedup);
 }
 
 Speedup apply(const Rule& rule, const Run& run, const Index& index) {

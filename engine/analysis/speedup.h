@@ -29,7 +29,8 @@ struct SpeedupRow {
   std::size_t contender = 0;
   std::optional<std::size_t> extra;  ///< A case whose time counts toward the contender's.
   std::size_t variant = 0;
-  std::optional<Ratio> ratio;  ///< There once all of them are valid, unless one is disturbed.
+  std::optional<Ratio> ratio;   ///< There once all of them are valid, unless one is disturbed.
+  std::optional<double> rough;  ///< In its place if one is: the quotient of their times.
 };
 
 /// The rows whose contenders have one op, dtype, layout and implementation.
@@ -38,6 +39,7 @@ struct SpeedupVariant {
   std::size_t pairs = 0;
   std::size_t matched = 0;        ///< How many have a ratio.
   std::optional<double> geomean;  ///< Over those.
+  std::optional<double> rough;    ///< In its place if all are disturbed: that of their quotients.
   bool inexact = false;
   /// The rows that can be judged: the baseline has a time, and the contender one or a verdict.
   std::size_t judged = 0;

@@ -6,6 +6,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/catalog/example_kernel.h"
+#include "engine/measure/odd_shapes.h"
 #include "engine/ops/table.h"
 #include "engine/supervisor/workers/worker_device.h"
 
@@ -28,8 +29,17 @@ void write_example_kernel(std::string_view op, const std::filesystem::path& file
 }
 
 std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
-                                          const std::vector<std::string>& dtypes,
-                                          const std::stop_token& stop, const TellStep& tell) {
+                                          const Selection& wanted, const std::stop_token& stop,
+                                          const TellStep& tell) {
+  const std::vector<std::string>& dtypes = wanted.choices.dtypes;
+  const std::vector<Case> named =
+      wanted.shapes.empty()
+          ? std::vector<Case>()
+          : select_cases(
+                {.shapes = wanted.shapes,
+                 .choices = {.dtypes = dtypes,
+                             .impls = names_of(settings.device.plug_ins.files, &PlugIn::name)}},
+                info);
   std::vector<Dtype> asked(dtypes.size());
   std::ranges::transform(dtypes, asked.begin(), parse_dtype);
   const std::vector<GoldenCase> golden = shipped_golden_cases();
@@ -41,6 +51,14 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
                         std::back_inserter(rows));
     }
   }
+  try {
+    for (const Case& one : named) {
+      tell(one.key());
+      rows.push_back({one.problem.key(), one.impl, measure_briefly(*device, one, settings, stop)});
+    }
+  } catch (const Stopped&) {
+    return rows;
+  }
   if (stop.stop_requested()) {
     return rows;
   }
@@ -51,7 +69,7 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
         return row.verdict.status == Status::unsupported;
       })) {
     throw InputError("nothing was verified, since the kernel takes none of the cases: " +
-                     rows.front().verdict.reason);
+                     rows.front().verdict.reason + ". Name a shape that it takes");
   }
   return rows;
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <stop_token>
 
+#include "engine/catalog/selection.h"
 #include "engine/measure/verify.h"
 
 namespace opscope {
@@ -14,11 +15,11 @@ std::vector<GoldenCase> shipped_golden_cases();
 /// Throws an InputError, also if there is such a file already.
 void write_example_kernel(std::string_view op, const std::filesystem::path& file);
 
-/// Each plug-in of a device of this machine, on the golden cases that ship with opscope and on odd
-/// shapes. `dtypes` may be empty. After a stop, it returns the rows that were finished. Throws an
-/// InputError.
+/// Each plug-in of a device of this machine, on the golden cases that ship with opscope, on odd and
+/// aligned shapes, and on the shapes that are `wanted`, in its dtypes if it has any. After a stop,
+/// it returns the rows that were finished. Throws an InputError.
 std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
-                                          const std::vector<std::string>& dtypes,
-                                          const std::stop_token& stop, const TellStep& tell);
+                                          const Selection& wanted, const std::stop_token& stop,
+                                          const TellStep& tell);
 
 }  // namespace opscope

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include <fmt/format.h>
+#include "engine/analysis/disturbed.h"
 #include "engine/analysis/roofline.h"
 #include "engine/app/commit.h"
 #include "engine/base/names.h"
@@ -16,15 +18,16 @@
 namespace opscope {
 namespace {
 
-constexpr std::string_view busy_cpu_warning =
-    "another program is using the CPU. Samples that had to wait for it are set aside, and a result "
-    "with too few others is marked as disturbed and is not compared. Close that program, or "
-    "measure with fewer threads";
-
-constexpr std::string_view busy_gpu_warning =
-    "another program is using the GPU. Rounds that met it are taken again, and a result with too "
-    "few others is marked as disturbed and is not compared. Close that program; nvidia-smi names "
-    "it";
+std::string busy_warning(const Result& result) {
+  if (result.is_from_gpu()) {
+    return "another program is using the GPU, so some times may be marked as disturbed. Close that "
+           "program; nvidia-smi names it";
+  }
+  return fmt::format(
+      "another program is using the CPU, so some times may be marked as disturbed. Close that "
+      "program{}",
+      result.threads > 1 ? ", or measure with fewer threads" : "");
+}
 
 Warning shared_device_warning() {
   return {"shared device", "another opscope is measuring on it too, so the times may be too long"};
@@ -42,9 +45,8 @@ class TroubleWatch {
     if (is_shared && told_.insert("shared").second) {
       tell_(shared_device_warning().text());
     }
-    const std::string_view busy = result.is_from_gpu() ? busy_gpu_warning : busy_cpu_warning;
-    if (busy_.is_busy_after(result) && told_.insert(busy).second) {
-      tell_(busy);
+    if (busy_.is_busy_after(result) && told_.insert("busy").second) {
+      tell_(busy_warning(result));
     }
     return is_shared;
   }
@@ -206,8 +208,13 @@ RecordedRun record_run(Session& session, const RunRequest& request,
   observer.on_start(run);
 
   TroubleWatch watch(session, observer.on_warning);
-  const std::vector<std::size_t> positions = run.unfinished();
+  const bool retakes = request.retakes_disturbed;
+  const std::vector<std::size_t> positions = retakes ? disturbed_cases(run) : run.unfinished();
   const auto on_result = [&](std::size_t index, const Result& result) {
+    // Only what says at least as much replaces a final result.
+    if (retakes && (result.provisional || !(result.timing || is_failure(result.verdict.status)))) {
+      return;
+    }
     observer.on_result(positions[index], recording.keep(positions[index], result, watch));
     if (run.cases.size() > observer.most_cases_with_samples) {
       recording.drop_samples(positions[index]);
@@ -237,7 +244,11 @@ RecordedRun record_run(Session& session, const RunRequest& request,
     models->keep_up_with(is_whole ? 1 : 0);
     recording.set_whole_models(models->results());
   }
-  return recording.end(is_whole, interruption, again);
+  if (retakes && !interruption.empty()) {
+    observer.on_warning(interruption);
+  }
+  return retakes ? recording.end(run.unfinished().empty(), "", again)
+                 : recording.end(is_whole, interruption, again);
 }
 
 Sides<RecordedRun> record_paired(const PairedRequest& request,

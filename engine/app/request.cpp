@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/disturbed.h"
 #include "engine/base/names.h"
 #include "engine/catalog/quick_version.h"
 #include "engine/catalog/selected_networks.h"
@@ -179,12 +180,11 @@ RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
   return request;
 }
 
-RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
-                             const std::stop_token& stop) {
+namespace {
+
+RunRequest request_to_go_on(const Run& run, const std::filesystem::path& history,
+                            const std::stop_token& stop) {
   const RunInfo& info = run.info;
-  if (run.unfinished().empty()) {
-    throw InputError(fmt::format("run {} has measured all of its cases", info.id));
-  }
   if (info.pairing) {
     throw InputError(fmt::format(
         "run {} is one side of an A/B comparison, which cannot be resumed; start a new one",
@@ -196,6 +196,27 @@ RunRequest request_to_resume(const Run& run, const std::filesystem::path& histor
                                  info.id, change));
   }
   request.resumes = info.id;
+  return request;
+}
+
+}  // namespace
+
+RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
+                             const std::stop_token& stop) {
+  if (run.unfinished().empty()) {
+    throw InputError(fmt::format("run {} has measured all of its cases", run.info.id));
+  }
+  return request_to_go_on(run, history, stop);
+}
+
+RunRequest request_to_retake(const Run& run, const std::filesystem::path& history,
+                             const std::stop_token& stop) {
+  if (disturbed_cases(run).empty()) {
+    throw InputError(fmt::format("run {} has no disturbed case", run.info.id));
+  }
+  RunRequest request = request_to_go_on(run, history, stop);
+  request.retakes_disturbed = true;
+  request.whole_models.clear();
   return request;
 }
 

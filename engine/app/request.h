@@ -26,6 +26,7 @@ struct RunRequest {
   std::vector<WholeModel> whole_models;
   /// If empty, that of the folder of the first kernel, if git has it.
   std::optional<std::string> commit;
+  bool retakes_disturbed = false;  ///< Of the run that it resumes.
 };
 
 /// What the selection's quick version would take, if the whole takes long and that is far less.
@@ -83,6 +84,10 @@ PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& co
                                 const std::stop_token& stop = {}, const Question& question = {});
 /// The rest of a stopped or interrupted run.
 RunRequest request_to_resume(const Run& run, const std::filesystem::path& history,
+                             const std::stop_token& stop = {});
+
+/// A stored run's disturbed cases, whose new results replace the old ones.
+RunRequest request_to_retake(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop = {});
 
 }  // namespace opscope

@@ -165,9 +165,12 @@ class Expander {
   std::vector<const Operator*> ops_for(const Source& source, const Layer& layer,
                                        bool with_gradients) const {
     const auto tag = layer.fields.find("tag");
-    if (tag != layer.fields.end() &&
-        (asked_.tags.empty() ? selection_.is_quick && tag->second == "long"
-                             : !contains(asked_.tags, tag->second))) {
+    const bool has_tag = tag != layer.fields.end();
+    const auto quick = layer.fields.find("quick");
+    const bool is_long =
+        quick == layer.fields.end() ? has_tag && tag->second == "long" : quick->second == "0";
+    if (asked_.tags.empty() ? selection_.is_quick && is_long
+                            : has_tag && !contains(asked_.tags, tag->second)) {
       return {};
     }
     const std::string_view family = source.preset->usual_op(layer).family;

@@ -235,7 +235,9 @@ void add_history_commands(CLI::App& app, Commands& commands) {
   repeat.add_option("--label", own->text, "In place of the run's own");
   CLI::App& resume = add_for_run("resume", "Measure the rest of a stopped or interrupted run",
                                  &Own::measure<request_to_resume>);
-  for (CLI::App* measuring : {&repeat, &resume}) {
+  CLI::App& retake = add_for_run("retake", "Measure a run's disturbed cases again, in that run",
+                                 &Own::measure<request_to_retake>);
+  for (CLI::App* measuring : {&repeat, &resume, &retake}) {
     measuring->add_flag("--deploy", own->deploys,
                         "Copy opscope to the run's server if that lacks this version");
     add_consent_option(*measuring, own->confirmed);

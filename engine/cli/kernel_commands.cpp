@@ -42,8 +42,7 @@ int verify_command(const Arguments& arguments, const KernelArguments& own) {
   const DeviceInfo info = arguments.choose_device(stop);
   if (own.golden_files.empty()) {
     const auto tell = [](const std::string& step) { say("Trying " + step); };
-    return finish(
-        verify_plug_ins(info, arguments.settings, arguments.selection.choices.dtypes, stop, tell));
+    return finish(verify_plug_ins(info, arguments.settings, arguments.selection, stop, tell));
   }
   const std::unique_ptr<Device> device =
       open_in_workers(info, arguments.settings.device, stop, true);
@@ -67,12 +66,13 @@ int verify_command(const Arguments& arguments, const KernelArguments& own) {
 void add_kernel_commands(CLI::App& app, Commands& commands) {
   Arguments& arguments = commands.arguments;
   const auto own = std::make_shared<KernelArguments>();
-  CLI::App& verifying = commands.add(
-      app, "verify", "Try your kernel on golden cases and odd shapes, or all on your golden files",
-      [&arguments, own] {
-        arguments.include_plug_ins();
-        return verify_command(arguments, *own);
-      });
+  CLI::App& verifying =
+      commands.add(app, "verify",
+                   "Try your kernel on golden cases and drawn shapes, or all on your golden files",
+                   [&arguments, own] {
+                     arguments.include_plug_ins();
+                     return verify_command(arguments, *own);
+                   });
   verifying.add_option("FILE", own->golden_files, "Golden cases, in JSON");
   Choices& choices = arguments.selection.choices;
   for (CLI::Option* list :
@@ -81,6 +81,10 @@ void add_kernel_commands(CLI::App& app, Commands& commands) {
             ->excludes("FILE")}) {
     list->delimiter(',')->allow_extra_args(false)->type_name("LIST");
   }
+  verifying
+      .add_option("--shape", arguments.selection.shapes, "Of a kernel, this shape too; repeatable")
+      ->allow_extra_args(false)
+      ->excludes("FILE");
   add_device_option(verifying, arguments);
   add_seed_options(verifying, arguments.settings);
 

@@ -32,15 +32,34 @@ bool has_a_case(const BarGroup& group) {
   return std::ranges::any_of(group.bars, [](const Bar& bar) { return bar.position.has_value(); });
 }
 
+/// " in 1 of 14; 13 unsupported", for a bar that rests on only some of its layers.
+std::string partial_words(const std::vector<const Bar*>& members, std::size_t used, bool is_rough) {
+  std::map<std::string, std::size_t> reasons;
+  for (const Bar* bar : members) {
+    if (!bar->alarms && (!bar->value || (bar->disturbed && !is_rough))) {
+      ++reasons[bar->value ? "disturbed" : bar->text];
+    }
+  }
+  reasons.erase("");
+  std::string words = fmt::format(" in {} of {}", used, members.size());
+  for (const auto& [reason, count] : reasons) {
+    words += fmt::format("; {} {}", count, reason);
+  }
+  return used < members.size() ? words : "";
+}
+
 Bar combined_bar(const Chart& chart, const std::vector<const Bar*>& members,
                  const RowSubjects& cases) {
   Bar whole{.series = members.front()->series};
   std::array parts{Combined(chart.combine), Combined(chart.combine), Combined(chart.combine)};
+  // A mean can do without a disturbed time if it has others, and a sum cannot.
+  const bool is_rough =
+      chart.combine != Combine::geomean ||
+      std::ranges::none_of(members, [](const Bar* bar) { return bar->value && !bar->disturbed; });
   std::size_t failed = 0;
   for (const Bar* bar : members) {
     failed += bar->alarms ? 1 : 0;
-    // A mean can do without a disturbed time, and a sum cannot.
-    if (bar->value && (!bar->disturbed || chart.combine != Combine::geomean)) {
+    if (bar->value && (!bar->disturbed || is_rough)) {
       const std::int64_t count = cases.count(*bar->position);
       parts[0].add(*bar->value, count);
       parts[1].add(bar->low, count);
@@ -53,16 +72,15 @@ Bar combined_bar(const Chart& chart, const std::vector<const Bar*>& members,
   if (const std::size_t size = parts[0].size(); size > 0) {
     std::tie(whole.value, whole.low, whole.high) =
         std::tuple(parts[0].value(), parts[1].value(), parts[2].value());
-    texts.push_back(
-        marked(chart.write(*whole.value), whole.inexact, whole.disturbed) +
-        (size < members.size() ? fmt::format(" ({} of {})", size, members.size()) : ""));
+    texts.push_back(marked(chart.write(*whole.value), whole.inexact, whole.disturbed) +
+                    partial_words(members, size, is_rough));
   } else if (failed == 0) {
     texts.push_back(members.front()->text);
   }
   if (failed > 0) {
     texts.push_back(fmt::format("{} failed", failed));
   }
-  whole.text = join(texts);
+  whole.text = join(texts, "; ");
   whole.alarms = failed > 0;
   return whole;
 }
@@ -125,6 +143,26 @@ void arrange_sums(Chart& chart, const Arrangement& wanted) {
   }
 }
 
+/// Empty if no bar has a value. A calm bar wins over a disturbed one.
+std::string longest_bar_words(const Chart& chart) {
+  const BarGroup* its_group = nullptr;
+  const Bar* longest = nullptr;
+  const auto rank = [](const Bar* bar) { return std::pair(!bar->disturbed, bar->value); };
+  for (const BarGroup& group : chart.groups) {
+    for (const Bar& bar : group.bars) {
+      if (bar.value && (longest == nullptr || rank(&bar) > rank(longest))) {
+        std::tie(its_group, longest) = std::pair(&group, &bar);
+      }
+    }
+  }
+  if (longest == nullptr) {
+    return "";
+  }
+  return fmt::format("{}{}{}: {}.", its_group->label,
+                     chart.series.size() > 1 ? " (" + chart.series[longest->series] + ')' : "",
+                     chart.bar_count() > 1 ? ' ' + chart.superlative : "", longest->text);
+}
+
 std::string how_combined(Combine way) {
   if (way == Combine::geomean) {
     return "Each bar is the geomean of its layers";
@@ -150,11 +188,14 @@ Chart arrange(Chart chart, const Listing& listing, const RowSubjects& cases) {
   }
   follows_listing = follows_listing || !chart.tiles.empty();
   std::erase_if(chart.tiles, [&](const Tile& tile) { return !is_shown(tile.position, listing); });
-  std::vector<std::string> notes{chart.subtitle,
+  std::vector<std::string> notes{chart.subtitle, chart.note_on_disturbed(),
                                  chart.is_summary ? how_combined(chart.combine) : "",
                                  follows_listing ? listing.note : ""};
   std::erase(notes, "");
   chart.subtitle = join(notes, ". ");
+  if (chart.finding.empty() && !chart.superlative.empty()) {
+    chart.finding = longest_bar_words(chart);
+  }
   return chart;
 }
 

@@ -19,8 +19,20 @@ std::size_t Chart::bar_count() const {
 bool Chart::offers_log_axis() const {
   const auto is_stacked = [](const BarGroup& group) { return !group.bars.front().parts.empty(); };
   return (kind == Kind::bars && std::ranges::none_of(groups, is_stacked)) ||
-         (kind == Kind::lines && guides() == 0 &&
+         (kind == Kind::lines && also_in_view.empty() &&
           std::ranges::count(lines, Line::Style::area, &Line::style) == 0);
+}
+
+std::string Chart::note_on_disturbed() const {
+  std::ptrdiff_t count = std::ranges::count(tiles, true, &Tile::disturbed);
+  for (const Line& line : lines) {
+    count += std::ranges::count(line.points, true, &Point::disturbed);
+  }
+  if (count == 0) {
+    return "";
+  }
+  return (kind == Kind::heat_map ? "Marked ~: " : "Hollow or pale: ") + std::to_string(count) +
+         " disturbed";
 }
 
 }  // namespace opscope

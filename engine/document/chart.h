@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "engine/document/table.h"
 
 namespace opscope {
@@ -38,9 +39,14 @@ struct Point {
   double y = 0;
   double low = 0;  ///< With `high`, the interval of y. Equal if it has none.
   double high = 0;
-  std::string text;                     ///< For a tooltip.
-  std::optional<std::size_t> position;  ///< Of its case in the run.
-  std::string label;                    ///< Written beside it.
+  std::string text;                           ///< For a tooltip.
+  std::optional<std::size_t> position;        ///< Of its case in the run.
+  std::string label;                          ///< Written beside it, where there is room.
+  double weight = 0;                          ///< The heaviest in view are named first.
+  double size = 1;                            ///< Of its marker, across.
+  bool disturbed = false;                     ///< It is drawn hollow.
+  bool follows_a_gap = false;                 ///< No line leads to it.
+  std::optional<std::array<double, 2>> from;  ///< Where an arrow to it starts.
 };
 
 /// The points of one series, by ascending x.
@@ -49,6 +55,8 @@ struct Line {
 
   std::vector<Point> points;
   Style style = Style::joined;
+  std::optional<std::size_t> marker;  ///< Series with one number here have one shape.
+  bool is_faint = false;              ///< It is there to be compared with.
 };
 
 /// A vertical line with a footnote.
@@ -64,6 +72,7 @@ struct Tile {
   std::size_t row = 0;  ///< From the bottom.
   std::optional<double> value;
   std::string text;
+  bool disturbed = false;
 };
 
 struct Chart {
@@ -73,11 +82,14 @@ struct Chart {
 
   Kind kind = Kind::bars;
   std::string id;
-  std::string name;  ///< Short, for a menu.
+  std::string name;  ///< With the id, it tells this chart from any other.
   std::string title;
   bool names_its_subject = false;  ///< Otherwise the title is to get the name of what was measured.
   std::string subtitle;
-  std::string finding;  ///< What it shows, in a sentence. Only exports have it.
+  std::string finding;  ///< What it shows, in a sentence. It is a slide's heading.
+  std::string remark;   ///< Further sentences for a slide.
+  /// "takes longest": makes a finding of the longest bar that is shown, if there is no other.
+  std::string superlative;
   std::string caption;  ///< The device, the batch and the libraries.
   std::string axis;     ///< Of the values.
   /// Their names decide their colours. A legend is drawn if there are several.
@@ -91,8 +103,11 @@ struct Chart {
   std::string x_axis;
   std::vector<Line> lines;                ///< One for each series, with any guides last.
   std::map<double, std::string> x_ticks;  ///< As many as fit are shown. Empty for plain numbers.
+  bool has_named_x = false;               ///< Only its ticks mean something.
   std::vector<Mark> marks;
+  std::vector<Point> also_in_view;  ///< Not drawn. Guides do not widen the ranges, and these do.
   bool log_x = false;
+  bool starts_at_zero = true;      ///< A linear axis of values.
   std::optional<bool> log_values;  ///< If empty, it depends on how far apart they are.
 
   std::string y_axis;
@@ -100,6 +115,10 @@ struct Chart {
   std::vector<std::string> row_names;
   std::vector<Tile> tiles;
 
+  /// Whether it has two axes to move along.
+  bool is_a_plane() const { return kind == Kind::lines || kind == Kind::heat_map; }
+  /// "Hollow or pale: 3 disturbed", for points and tiles. It may be empty.
+  std::string note_on_disturbed() const;
   std::size_t guides() const;
   std::size_t bar_count() const;
   /// Whether the reader may choose between a linear and a logarithmic axis.

@@ -23,6 +23,15 @@ struct Sentence {
   Role role = Role::story;
 };
 
+/// A figure to be read at a glance.
+struct KeyFigure {
+  std::string value;  ///< "49.0 ms".
+  std::string label;  ///< "forward, f32 on oneDNN".
+  bool alarms = false;
+};
+
+inline constexpr std::size_t most_figures = 4;
+
 /// What a run or a comparison comes to, in whole sentences. Each rests on its results alone.
 struct Answer {
   std::vector<std::string> findings;  ///< The most important first.
@@ -30,6 +39,7 @@ struct Answer {
   /// The cases whose neighbours and algorithms are most worth trying. None if the run has tried
   /// some.
   std::vector<std::size_t> to_try;
+  std::vector<KeyFigure> figures;  ///< The most important first.
 };
 
 /// A part of a report in the terminal. Its texts are whole lines, and must be `printable`.
@@ -45,7 +55,6 @@ struct Section {
 struct Detail {
   std::string label;
   std::string text;
-  std::string id;  ///< If code needs to find it.
 };
 
 /// "a", "a and b", "a, b and c", or "a, b, c and 4 more".

@@ -220,6 +220,10 @@ std::int64_t History::find(std::string_view name) {
   return id;
 }
 
+std::vector<CaseTime> History::case_times(std::int64_t id) {
+  return guarded("read", [&] { return rows::read_case_times(*database_, id); });
+}
+
 std::vector<Round> History::rounds_of(const std::string& uuid, std::size_t position) {
   return guarded("read", [&] { return rows::read_rounds(*database_, uuid, position); });
 }

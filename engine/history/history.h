@@ -18,6 +18,14 @@ namespace opscope {
 
 class FolderLock;
 
+/// What a stored case came to, without its samples.
+struct CaseTime {
+  std::string key;
+  std::optional<double> us;
+  bool is_disturbed = false;
+  bool has_failed = false;
+};
+
 /// opscope/history.db in the user's XDG data folder.
 std::filesystem::path default_history_path();
 
@@ -39,6 +47,8 @@ class History {
   /// `name` is an id, a label (its newest run), "latest" or "baseline".
   std::int64_t find(std::string_view name);
   Run load(std::int64_t id, Samples samples = Samples::all);
+  /// Far quicker than loading the run.
+  std::vector<CaseTime> case_times(std::int64_t id);
   /// With all their samples. Empty if it has no such result.
   std::vector<Round> rounds_of(const std::string& uuid, std::size_t position);
   /// Every result of the case with this key, oldest first.

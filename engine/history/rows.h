@@ -4,6 +4,7 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include "engine/history/history.h"
 #include "engine/model/past_results.h"
 #include "engine/model/run.h"
 
@@ -29,6 +30,8 @@ std::vector<Round> read_rounds(SQLite::Database& database, const std::string& uu
                                std::size_t position);
 
 // What cases have done over many runs.
+
+std::vector<CaseTime> read_case_times(SQLite::Database& database, std::int64_t run);
 
 /// Oldest first, one point for each run.
 std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string& key);

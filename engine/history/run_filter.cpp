@@ -32,7 +32,7 @@ std::vector<RunInfo> filter_runs(std::vector<RunInfo> runs, const RunFilter& fil
   const std::vector<std::string> words = split(filter.words, ' ');
   const auto passes = [&](const RunInfo& run) {
     const std::string about = to_lower(
-        fmt::format("{} {} {} {} {} {} {} {}", run.id, run.label, run.notes, join(run.presets),
+        fmt::format("{} {} {} {} {} {} {} {}", run.id, run.label, run.notes, what_was_run(run),
                     run.device, run.device_name,
                     run.machine.contains("host") ? run.machine.at("host") : "", state_label(run)));
     const std::string date = local_time(run.started_at).substr(0, date_length);

@@ -8,6 +8,20 @@
 
 namespace opscope::rows {
 
+std::vector<CaseTime> read_case_times(SQLite::Database& database, std::int64_t run) {
+  SQLite::Statement row(database,
+                        "SELECT key, median_us, disturbed, status IN ('wrong', 'error')"
+                        " FROM cases LEFT JOIN results USING (run, position) WHERE run = ?");
+  std::vector<CaseTime> times;
+  for (row.bind(1, run); row.executeStep();) {
+    const SQLite::Column us = row.getColumn(1);
+    times.push_back({row.getColumn(0).getString(),
+                     us.isNull() ? std::nullopt : std::optional(us.getDouble()),
+                     row.getColumn(2).getInt() != 0, row.getColumn(3).getInt() != 0});
+  }
+  return times;
+}
+
 std::vector<TrendPoint> read_trend(SQLite::Database& database, const std::string& key) {
   SQLite::Statement row(
       database,

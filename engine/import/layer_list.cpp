@@ -122,7 +122,7 @@ double flops_of(const Layer& layer, const Operator& op) {
 
 Fields shape_fields(Fields fields) {
   for (const char* name : {"op", "family", "dtype", "out_dtype", "layout", "impl", "threads",
-                           "fill", "cache", "algorithm", "tag", "spelt_out"}) {
+                           "fill", "cache", "algorithm", "tag", "quick", "spelt_out"}) {
     fields.erase(name);
   }
   return fields;

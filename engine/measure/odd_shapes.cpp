@@ -5,6 +5,7 @@
 #include <array>
 #include <random>
 
+#include <set>
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/measure/measurement.h"
@@ -51,6 +52,72 @@ std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
   }
   return values;
 }
+
+constexpr std::int64_t least_alignment = 8;
+
+/// Rather than a window, a stride or a flag.
+bool is_a_size(const ShapeField& field) {
+  return field.in_key && field.word.empty() && field.value >= least_alignment;
+}
+
+/// Tries a plug-in on problems, in each layout, until it fails on one.
+class ShapeTrial {
+ public:
+  ShapeTrial(Device& device, std::string impl, const RunSettings& settings,
+             const std::stop_token& stop)
+      : impl_(std::move(impl)), measure_([&, this](const Problem& problem) {
+          return measure_briefly(device, {problem, impl_}, settings, stop);
+        }) {}
+
+  /// False also if it does not take it.
+  bool passes(Problem problem) {
+    bool has_passed = false;
+    for (const Layout layout : problem.op->has_layout ? std::vector{Layout::nchw, Layout::nhwc}
+                                                      : std::vector{Layout::native}) {
+      if (failure_) {
+        return false;
+      }
+      problem.layout = layout;
+      const Verdict verdict = measure_(problem);
+      if (is_failure(verdict.status)) {
+        shrink_failure(problem, verdict);
+      }
+      has_passed = has_passed || is_valid(verdict.status);
+      worst_ = verdict.status == Status::inexact || !is_valid(worst_.status) ? verdict : worst_;
+    }
+    ++(has_passed ? passed_ : refused_);
+    return has_passed;
+  }
+
+  /// That of its failure, or else of how many have passed.
+  Verification row(const Operator& op, Dtype dtype, const char* kind) const {
+    Verification row{fmt::format("{} {}: {}", op.name, name_of(dtype), counted(passed_, kind)),
+                     impl_, worst_};
+    if (worst_.status == Status::ok && refused_ > 0) {
+      row.verdict.reason = fmt::format("it does not take {}", counted(refused_, "other"));
+    }
+    return failure_.value_or(row);
+  }
+
+ private:
+  void shrink_failure(const Problem& problem, Verdict verdict) {
+    constexpr double time_to_shrink_s = 30;
+    const auto fails_alike = [&](const Problem& smaller) {
+      const Verdict own = measure_(smaller);
+      verdict = own.status == verdict.status ? own : verdict;
+      return own.status == verdict.status;
+    };
+    const Problem smallest = shrink(problem, fails_alike, time_to_shrink_s);
+    failure_ = {smallest.key(), impl_, verdict};
+  }
+
+  std::string impl_;
+  std::function<Verdict(const Problem&)> measure_;
+  Verdict worst_{Status::unsupported};
+  std::optional<Verification> failure_;
+  std::size_t passed_ = 0;
+  std::size_t refused_ = 0;
+};
 
 }  // namespace
 
@@ -116,35 +183,50 @@ Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails
 Verification verify_odd_shapes(Device& device, const std::string& impl, const Operator& op,
                                Dtype dtype, const RunSettings& settings,
                                const std::stop_token& stop) {
-  constexpr double time_to_shrink_s = 30;
-  Verdict worst{Status::unsupported};
-  std::size_t passed = 0;
-  const std::vector<Problem> problems = odd_problems(op, dtype, settings.seed);
-  for (Problem problem : problems) {
-    bool has_passed = false;
-    for (const Layout layout :
-         op.has_layout ? std::vector{Layout::nchw, Layout::nhwc} : std::vector{Layout::native}) {
-      problem.layout = layout;
-      Verdict verdict = measure_briefly(device, {problem, impl}, settings, stop);
-      if (is_failure(verdict.status)) {
-        const auto fails_alike = [&](const Problem& smaller) {
-          const Verdict own = measure_briefly(device, {smaller, impl}, settings, stop);
-          verdict = own.status == verdict.status ? own : verdict;
-          return own.status == verdict.status;
-        };
-        const Problem smallest = shrink(problem, fails_alike, time_to_shrink_s);
-        return {smallest.key(), impl, verdict};
-      }
-      has_passed = has_passed || is_valid(verdict.status);
-      worst = verdict.status == Status::inexact || !is_valid(worst.status) ? verdict : worst;
+  ShapeTrial trial(device, impl, settings, stop);
+  for (const Problem& problem : odd_problems(op, dtype, settings.seed)) {
+    trial.passes(problem);
+  }
+  return trial.row(op, dtype, "odd shape");
+}
+
+Verification verify_aligned_shapes(Device& device, const std::string& impl, const Operator& op,
+                                   Dtype dtype, const RunSettings& settings,
+                                   const std::stop_token& stop) {
+  constexpr int steps = 12;
+  constexpr double most_flops = 3e8;
+  ShapeTrial trial(device, impl, settings, stop);
+  std::vector<Problem> taken;
+  std::set<std::string> tried;
+  const auto attempt = [&](const Problem& problem) {
+    if (problem.flops() <= most_flops && tried.insert(problem.key()).second &&
+        trial.passes(problem)) {
+      taken.push_back(problem);
     }
-    passed += has_passed ? 1 : 0;
+  };
+  const Problem example = example_problem(op, dtype);
+  for (std::int64_t size = least_alignment; size <= 512 && taken.size() < 2; size *= 2) {
+    Problem problem = example;
+    for (const ShapeField& field : example.shape.fields) {
+      if (is_a_size(field) && field.value >= size) {
+        problem = with_field(problem, field.name, size).value_or(problem);
+      }
+    }
+    attempt(problem);
   }
-  if (worst.status == Status::ok && passed < problems.size()) {
-    worst.reason = fmt::format("it does not take {}", counted(problems.size() - passed, "other"));
+  // A multiple of a size that it takes is likely to be taken too.
+  std::mt19937_64 random(settings.seed);
+  for (int step = 0; step < steps && !taken.empty(); ++step) {
+    const Problem from = taken[random() % taken.size()];
+    std::vector<ShapeField> sizes;
+    std::ranges::copy_if(from.shape.fields, std::back_inserter(sizes), is_a_size);
+    if (!sizes.empty()) {
+      const ShapeField& field = sizes[random() % sizes.size()];
+      const auto factor = static_cast<std::int64_t>(2 + random() % 2);
+      attempt(with_field(from, field.name, factor * field.value).value_or(from));
+    }
   }
-  return {fmt::format("{} {}: {}", op.name, name_of(dtype), counted(passed, "odd shape")), impl,
-          worst};
+  return trial.row(op, dtype, "aligned shape");
 }
 
 }  // namespace opscope

@@ -23,4 +23,10 @@ Verification verify_odd_shapes(Device& device, const std::string& impl, const Op
                                Dtype dtype, const RunSettings& settings,
                                const std::stop_token& stop);
 
+/// The same for sizes that are multiples of 8 and more. It starts from the least that the plug-in
+/// takes, and goes on to their multiples.
+Verification verify_aligned_shapes(Device& device, const std::string& impl, const Operator& op,
+                                   Dtype dtype, const RunSettings& settings,
+                                   const std::stop_token& stop);
+
 }  // namespace opscope

@@ -139,6 +139,9 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
           }
         }
         rows.push_back(verify_odd_shapes(device, impl.name, op, dtype, settings, stop));
+        if (!is_failure(rows.back().verdict.status)) {
+          rows.push_back(verify_aligned_shapes(device, impl.name, op, dtype, settings, stop));
+        }
       } catch (const Stopped&) {
         return rows;
       }

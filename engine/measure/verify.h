@@ -20,9 +20,9 @@ std::vector<Verification> verify(Device& device, const GoldenCase& golden,
 /// Is told "matmul in f32" before that is tried.
 using TellStep = std::function<void(const std::string& step)>;
 
-/// Runs a plug-in on those of the golden cases that it takes, and on odd shapes from the settings'
-/// seed. Unless dtypes are `asked` for, they are those that it lists, or else its op's usual one.
-/// After a stop, it returns the rows that were finished.
+/// Runs a plug-in on those of the golden cases that it takes, and on odd and aligned shapes from
+/// the settings' seed. Unless dtypes are `asked` for, they are those that it lists, or else its
+/// op's usual one. After a stop, it returns the rows that were finished.
 std::vector<Verification> verify_plug_in(Device& device, const ImplementationInfo& impl,
                                          std::span<const GoldenCase> golden,
                                          const std::vector<Dtype>& asked,

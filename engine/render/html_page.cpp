@@ -20,6 +20,8 @@ h1 { margin-bottom: 0 }
 .byline { margin-top: 0; opacity: .75 }
 #summary p { font-size: 17px; margin: .3em 0; max-width: 60em }
 #summary p:first-of-type { font-weight: bold }
+.figures { display: flex; flex-wrap: wrap; gap: .5em 3em; margin: 1em 0 }
+.figures b { display: block; font-size: 28px }
 nav ol { columns: 16em; max-width: 60em }
 figure { margin: 1em 0 }
 svg { display: block; max-width: 100%; height: auto; border-radius: 4px }
@@ -97,6 +99,12 @@ HtmlPage::HtmlPage(std::string title, const std::string& byline, const Answer& a
     : title_(std::move(title)),
       opening_(fmt::format("<p class=\"byline\">{}</p>\n<section id=\"summary\"><h2>Summary</h2>\n",
                            escape_markup(byline))) {
+  opening_ += "<div class=\"figures\">\n";
+  for (const KeyFigure& figure : answer.figures) {
+    opening_ += fmt::format("<div{}><b>{}</b>{}</div>\n", figure.alarms ? " class=\"alarm\"" : "",
+                            escape_markup(figure.value), escape_markup(figure.label));
+  }
+  opening_ += "</div>\n";
   for (const std::string& sentence : answer.findings) {
     opening_ += fmt::format("<p>{}</p>\n", escape_markup(sentence));
   }
@@ -160,7 +168,7 @@ void HtmlPage::add_table(const Table& table) {
 
 void HtmlPage::add_details(const std::vector<Detail>& details) {
   body_ += "<table><tbody>";
-  for (const auto& [label, text, id] : details) {
+  for (const auto& [label, text] : details) {
     body_ +=
         fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escape_markup(label), escape_markup(text));
   }

@@ -3,6 +3,7 @@
 #include "engine/document/arranged_chart.h"
 #include "engine/report/results/case_charts.h"
 #include "engine/report/results/results_table.h"
+#include "engine/report/roofline/roofline_chart.h"
 #include "engine/report/run_report.h"
 #include "engine/report/set_up.h"
 #include "engine/report/topic.h"
@@ -29,11 +30,14 @@ Grouping usual_grouping(const RunAnalysis& analysis, const Contents& contents) {
 }  // namespace
 
 Chart Contents::chart(std::size_t number, const Listing& listing) const {
-  Chart made = arrange(charts.at(number).make(), listing, CaseRows(cases));
-  if (number == headline && made.finding.empty() && !answer.findings.empty()) {
+  Chart made = charts.at(number).make();
+  // What holds for all cases is no heading for a slide of some.
+  if (!listing.note.empty()) {
+    made.finding = made.remark = "";
+  } else if (number == headline && made.finding.empty() && !answer.findings.empty()) {
     made.finding = answer.findings.front();
   }
-  return made;
+  return arrange(std::move(made), listing, CaseRows(cases));
 }
 
 Contents contents_of(const Run& run) {
@@ -83,11 +87,13 @@ Contents contents_of(const ComparisonReport& report) {
     contents.charts.push_back({ModelsBySetUp::name_of(measure) + " by set-up",
                                [&report, measure] { return report.models().chart(measure); }});
   }
-  if (contents.charts.size() > first && !report.compared().comparisons.back().of_kernels) {
-    contents.headline =
-        report.compared().runs.size() > 2 && contents.charts.size() > first_by_set_up
-            ? first_by_set_up
-            : first;
+  const bool has_totals = contents.charts.size() > first;
+  const bool has_set_ups = contents.charts.size() > first_by_set_up;
+  if (has_roofs(report.compared().runs.back())) {
+    contents.charts.push_back({"Roofline", [&report] { return report.roofline(); }});
+  }
+  if (has_totals && !report.compared().comparisons.back().of_kernels) {
+    contents.headline = report.compared().runs.size() > 2 && has_set_ups ? first_by_set_up : first;
   }
   return contents;
 }

@@ -97,7 +97,7 @@ std::string comparison_html(const ComparisonReport& report) {
   page.add_code(report.source_diffs());
   add_charts(contents, page);
   page.begin_section("Samples of the first case");
-  page.add_chart(report.distribution_chart(0));
+  page.add_chart(distribution_chart(report.label_of(0), report.results_of(0)));
   page.begin_section("Verdicts");
   page.add_table(*contents.table);
   for (const Run& run : compared.runs) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/disturbed.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/render/terminal.h"
@@ -11,6 +12,20 @@
 
 namespace opscope {
 namespace {
+
+KeyFigure trust_figure(const Run& run) {
+  const auto of_all = [&](std::size_t count) {
+    return fmt::format("{} of {}", count, run.cases.size());
+  };
+  if (const std::size_t disturbed = disturbed_cases(run).size(); disturbed > 0) {
+    return {of_all(disturbed), "disturbed by another program", true};
+  }
+  return {of_all(std::ranges::count_if(run.results,
+                                       [](const std::optional<Result>& result) {
+                                         return result && is_valid(result->verdict.status);
+                                       })),
+          run.info.state == RunState::running ? "checked so far" : "passed their check"};
+}
 
 /// Those with the most headroom, or else the costliest.
 std::vector<std::size_t> worth_trying(const RunAnalysis& analysis) {
@@ -38,6 +53,9 @@ Answer answer_for(const RunAnalysis& analysis) {
            (one.role == Sentence::Role::lead || one.role == Sentence::Role::story);
   });
   Answer answer{names_of(sentences, &Sentence::text)};
+  answer.figures = from_all_topics(analysis, &Topic::figures);
+  answer.figures.resize(std::min(answer.figures.size(), most_figures - 1));
+  answer.figures.push_back(trust_figure(run));
   // Advice from half of the rounds might have to be taken back.
   if (run.info.state != RunState::running) {
     answer.advice = from_all_topics(analysis, &Topic::advice);

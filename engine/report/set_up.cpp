@@ -6,6 +6,8 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/document/prose.h"
+#include "engine/model/operator.h"
 #include "engine/wording/labels.h"
 
 namespace opscope {
@@ -73,10 +75,26 @@ std::string chart_caption(const Run& run) {
   return join(parts, " · ");
 }
 
+std::string dtypes_and_batches(const Run& run) {
+  std::set<std::int64_t> batches;
+  std::vector<std::string> dtypes;
+  for (const Case& one : run.cases) {
+    if (const std::optional<std::int64_t> batch = one.batch()) {
+      batches.insert(*batch);
+    }
+    add_once(dtypes, one.problem.dtype_label());
+  }
+  return join(dtypes) + (batches.empty() ? "" : " · " + batches_text(batches));
+}
+
 std::string run_subject(const Run& run) {
   const std::vector<std::string>& presets = run.info.presets;
   if (presets.empty()) {
-    return run.cases.size() == 1 ? run.cases[0].name : counted(run.cases.size(), "case");
+    std::vector<std::string> ops;
+    for (const Case& one : run.cases) {
+      add_once(ops, one.problem.op->name);
+    }
+    return run.cases.size() == 1 ? run.cases[0].name : listed(ops, 2);
   }
   const auto built_in = std::ranges::find(builtin_presets(), presets[0], &Preset::name);
   return (built_in == builtin_presets().end() ? presets[0] : built_in->title) +

@@ -8,7 +8,10 @@ namespace opscope {
 /// "AMD EPYC, 2 threads · batch 4 · oneDNN 2.6.3 · conv_fwd f32".
 std::string chart_caption(const Run& run);
 
-/// "ResNet-50", "ResNet-50 and 2 more presets", or "3 cases".
+/// "f32, s8 · batch 4".
+std::string dtypes_and_batches(const Run& run);
+
+/// "ResNet-50", "ResNet-50 and 2 more presets", or "matmul".
 std::string run_subject(const Run& run);
 
 /// Each is empty if the run has no record of it.

@@ -36,6 +36,7 @@ struct Topic {
   Add<std::vector<ChartOffer>> charts = nullptr;  ///< The window and HTML.
   Add<std::vector<Detail>> details = nullptr;     ///< Likewise.
   Add<Json> json = nullptr;
+  Add<std::vector<KeyFigure>> figures = nullptr;  ///< The first few lead the window and HTML.
 };
 
 /// Of one kind, so that the summary stays short.
@@ -68,6 +69,14 @@ OPSCOPE_TOPICS(OPSCOPE_DECLARE_TOPIC)
 /// Topics that a program adds after those. One that defines this function itself replaces the empty
 /// one at link time, as the test of a toy report does.
 std::vector<Topic> added_topics();
+
+/// For a chart's finding. Empty if `add` has none.
+inline std::string first_sentence(Topic::Add<std::vector<Sentence>> add,
+                                  const RunAnalysis& analysis) {
+  std::vector<Sentence> sentences;
+  add(analysis, sentences);
+  return sentences.empty() ? "" : sentences.front().text;
+}
 
 /// Lets every topic add to `output`.
 template <class Output>

@@ -43,6 +43,10 @@ MachineRecord facts_of(const Run& run) {
 }  // namespace
 
 std::string Difference::describe() const {
+  if (const std::string kernel = kernel_fact("");
+      name.starts_with(kernel) && !a.empty() && !b.empty()) {
+    return name.substr(kernel.size()) + " was edited";
+  }
   return fmt::format("{} {} → {}", name, a.empty() ? "none" : a, b.empty() ? "none" : b);
 }
 

@@ -9,6 +9,8 @@
 #include <map>
 #include <numeric>
 
+#include <bitset>
+#include <filesystem>
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -27,6 +29,39 @@ std::array<std::string, 5> aspects_of(const Case& one) {
 
 void append_word(std::string& label, std::string_view word) {
   label.append(label.empty() || word.empty() ? "" : " ").append(word);
+}
+
+/// With `keeps_choices`, the dtype, layout and implementation need only differ somewhere.
+std::vector<std::string> telling_words(std::span<const Case> cases, bool keeps_choices) {
+  struct Differences {
+    const Case* first;
+    std::bitset<5> aspects;
+  };
+  const auto differences = [](const Case& one, const Case& other) {
+    const auto ours = aspects_of(one);
+    const auto theirs = aspects_of(other);
+    std::bitset<5> differ;
+    for (std::size_t aspect = 0; aspect < ours.size(); ++aspect) {
+      differ[aspect] = ours[aspect] != theirs[aspect];
+    }
+    return differ;
+  };
+  constexpr std::bitset<5> choices(0b01110);
+  std::map<std::string_view, Differences> by_name;
+  std::bitset<5> anywhere;
+  for (const Case& one : cases) {
+    Differences& own = by_name.try_emplace(one.name, Differences{&one}).first->second;
+    own.aspects |= differences(one, *own.first);
+    anywhere |= keeps_choices ? differences(one, cases.front()) & choices : 0;
+  }
+  return names_of(cases, [&](const Case& one) {
+    const std::bitset<5> told = by_name.at(one.name).aspects | anywhere;
+    std::string words;
+    for (std::size_t aspect = 0; const std::string& word : aspects_of(one)) {
+      append_word(words, told[aspect++] ? word : "");
+    }
+    return plain_words(words);
+  });
 }
 
 MetricInfo metric_info(const std::string& name) {
@@ -82,6 +117,18 @@ VariantLabels variant_labels(std::span<const Case> cases) {
   return variant_labels(cases, positions);
 }
 
+std::vector<std::string> short_variants(std::span<const Case> cases) {
+  return telling_words(cases, true);
+}
+
+std::vector<std::string> distinct_names(std::span<const Case> cases) {
+  std::vector<std::string> names = telling_words(cases, false);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    names[i] = trim(cases[i].name + ' ' + names[i]);
+  }
+  return names;
+}
+
 std::string VariantLabels::plain_common() const {
   std::vector<std::string> words = split(common, ' ');
   std::erase(words, name_of(Layout::native));
@@ -90,6 +137,7 @@ std::string VariantLabels::plain_common() const {
 
 std::string plain_words(std::string_view label) {
   static const std::map<std::string, std::string> plain{{"native", "library's layout"},
+                                                        {"float", "as the dtype"},
                                                         {"simd", "opscope's kernel"},
                                                         {"simd-q8", "opscope's 8-bit kernel"},
                                                         {"cuda", "opscope's CUDA kernel"}};
@@ -156,6 +204,19 @@ double noise(const Timing& timing) {
 
 std::string run_title(const RunInfo& info) {
   return fmt::format("Run {}{}", info.id, info.label.empty() ? "" : " “" + info.label + "”");
+}
+
+std::string what_was_run(const RunInfo& info) {
+  std::vector<std::string> kernels;
+  for (const PlugIn& file : info.settings.device.plug_ins.files) {
+    if (!file.is_torch()) {
+      kernels.push_back(std::filesystem::path(file.path).filename());
+    }
+  }
+  if (kernels.empty()) {
+    return info.presets.empty() ? "typed shapes" : join(info.presets);
+  }
+  return join(kernels) + (info.presets.empty() ? "" : " on " + join(info.presets));
 }
 
 std::string state_label(const RunInfo& info) {
@@ -255,6 +316,9 @@ std::string with_meaning(const std::string& name) {
       {"q4_0", "4 bits, in ggml's blocks"},
       {"prefill", "reading the prompt"},
       {"decode", "making one more token"}};
+  if (name == "float") {
+    return "The same as the dtype";
+  }
   return meanings.contains(name) ? name + ": " + meanings.at(name) : name;
 }
 

@@ -25,6 +25,13 @@ VariantLabels variant_labels(std::span<const Case> cases, std::span<const std::s
 /// For all of them.
 VariantLabels variant_labels(std::span<const Case> cases);
 
+/// For each case, in plain words: its dtype, layout and implementation if the cases differ in them,
+/// and its op and pins if those differ among the cases of its name.
+std::vector<std::string> short_variants(std::span<const Case> cases);
+
+/// Each case's name, and only what tells it from the others of that name.
+std::vector<std::string> distinct_names(std::span<const Case> cases);
+
 /// A label of variants for a newcomer, with "library's layout" for native, and "opscope's kernel"
 /// for simd. Keys and options have the short names.
 std::string plain_words(std::string_view label);
@@ -48,6 +55,9 @@ double noise(const Timing& timing);
 
 /// "Run 3 “label”".
 std::string run_title(const RunInfo& info);
+/// "mine.c", "resnet50, bert-base" or "typed shapes".
+std::string what_was_run(const RunInfo& info);
+
 /// "finished", or "stopped, 2 of 3 shards".
 std::string state_label(const RunInfo& info);
 /// "AMD EPYC, 2 threads".

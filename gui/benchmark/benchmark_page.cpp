@@ -2,6 +2,7 @@
 
 #include <QScrollArea>
 
+#include "engine/catalog/example_kernel.h"
 #include "engine/catalog/studies.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/supervisor/machines.h"
@@ -39,7 +40,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
   QWidget* const left = make_pane(
       make_column({{tree_, 1}, adding, kernels_, form_, make_estimate_area()}), {0, 0, 2, 0});
   left->setMinimumWidth(240);
-  set_panes(left, results_, {280, 980});
+  set_panes(left, results_, {300, 960});
 
   call_after_pause(estimate_timer_, 100, this, &BenchmarkPage::estimate);
   connect(&estimates_, &TaskQueue::failed, this,
@@ -80,13 +81,25 @@ void BenchmarkPage::show_estimate(const QString& text, bool is_runnable) {
   emit runnable_changed(is_runnable);
 }
 
-std::optional<RunPlan> BenchmarkPage::plan() {
-  const Selection selection = ticked();
-  form_->follow(selection);
-  try {
-    if (selection.presets.empty() && selection.shapes.empty()) {
+Selection BenchmarkPage::to_run() const {
+  Selection selection = ticked();
+  if (selection.presets.empty() && selection.shapes.empty()) {
+    if (kernels_->files().empty()) {
       throw InputError("tick a preset");
     }
+    DeviceInfo device = form_->devices().device();
+    std::erase_if(device.implementations,
+                  [&](const ImplementationInfo& impl) { return impl.name != kernels_->latest(); });
+    selection.shapes = shapes_for_plug_ins(device);
+  }
+  return selection;
+}
+
+std::optional<RunPlan> BenchmarkPage::plan() {
+  try {
+    form_->follow(ticked());
+    const Selection selection = to_run();
+    form_->follow(selection);
     return RunPlan{form_->request(), form_->selection(selection)};
   } catch (const InputError& error) {
     const QString waiting = form_->devices().waiting_for();
@@ -102,17 +115,22 @@ void BenchmarkPage::estimate() {
     estimates_.cancel();
     estimates_.add([this, wanted](const std::stop_token& stop) {
       return [this, text = stop.stop_requested() ? "" : wanted->estimate()] {
-        show_estimate(to_qt(text), true);
+        const bool has_ticks = !ticked().presets.empty() || !ticked().shapes.empty();
+        show_estimate(
+            to_qt(text) +
+                (has_ticks ? "" : " With nothing ticked, a kernel runs on example shapes."),
+            true);
       };
     });
   }
 }
 
-void BenchmarkPage::finish_estimate() {
+void BenchmarkPage::finish_work() {
   if (estimate_timer_.isActive()) {
     estimate();
   }
   estimates_.finish();
+  panel().finish();
 }
 
 RequestMaker BenchmarkPage::request_maker() {
@@ -135,11 +153,7 @@ RequestMaker BenchmarkPage::request_maker() {
 void BenchmarkPage::remember(bool with_settings) {
   remember_ticks(ticked().presets);
   if (with_settings) {
-    QStringList paths;
-    for (const PlugIn& file : kernels_->files()) {
-      paths << to_qt(file.path);
-    }
-    remember_settings(paths, form_->values());
+    remember_settings(kernels_->paths(), form_->values());
   }
   try {
     remember_entries(tree_->user_entries(), known_entries_);
@@ -163,7 +177,7 @@ void BenchmarkPage::recall(bool with_settings) {
   }
   if (with_settings) {
     for (const QString& path : remembered_kernels()) {
-      bring_back("a kernel", [&] { kernels_->add(path); });
+      kernels_->restore(path);
     }
     form_->set_values(remembered_settings());
   }
@@ -175,7 +189,7 @@ void BenchmarkPage::reset_settings() {
 
 void BenchmarkPage::study(Study kind, std::span<const Case> layers, const RunInfo* shown) {
   attempt([&] {
-    Selection selection = layers.empty() ? form_->selection(ticked()) : selection_of(layers);
+    Selection selection = layers.empty() ? form_->selection(to_run()) : selection_of(layers);
     selection.times_whole_models = false;
     selection.tries_every_configuration = kind == Study::configurations;
     if (kind == Study::fills) {

@@ -31,8 +31,7 @@ class BenchmarkPage : public Page {
 
   /// Has the page say what Run would do now, or why it cannot.
   void estimate();
-  /// Waits for that. For a script or a test.
-  void finish_estimate();
+
   /// It first reads and builds the kernels again. Empty if the settings are not valid.
   RequestMaker request_maker();
   /// Asks for a run that studies `layers`, or without any all that is ticked. It warns if they
@@ -46,6 +45,7 @@ class BenchmarkPage : public Page {
   ResultsView& results() { return *results_; }
   KernelList& kernels() { return *kernels_; }
   ReportPanel& panel() override;
+  void finish_work() override;
   void set_busy(bool busy) override;
 
   // The shapes, models and ticks, and if asked also the kernels and the settings.
@@ -73,17 +73,20 @@ class BenchmarkPage : public Page {
 
  private:
   QWidget* make_estimate_area();
+  /// What is ticked, or else the latest kernel's example shapes. Throws an InputError.
+  Selection to_run() const;
   /// Empty if the page says instead why there is none.
   std::optional<RunPlan> plan();
   void show_estimate(const QString& text, bool is_runnable);
   AbChoice suggested_sides(const RunRequest& base) const;
 
   // These are in benchmark_page_inputs.cpp.
-  /// Returns whether it was added.
-  bool preview(ImportDialog& dialog);
+  /// Returns whether it was added. Unless it `joins` what is ticked, it becomes the thing to run.
+  bool preview(ImportDialog& dialog, bool joins);
   void clear_leftover_batch();
-  void add_shapes_for_newest_kernel(const DeviceInfo& device);
-  void add_kernel(const QString& file);
+  /// Only the typed shapes that it takes stay ticked.
+  void turn_to_newest_kernel(const DeviceInfo& device);
+  void add_kernel(const QString& file, bool joins = false);
   void take_saved_kernels();
   void follow_listing();
   void verify_kernels();

@@ -5,7 +5,6 @@
 #include <QMimeData>
 
 #include "engine/base/names.h"
-#include "engine/catalog/example_kernel.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "gui/benchmark/benchmark_page.h"
 #include "gui/benchmark/import_dialog.h"
@@ -20,6 +19,18 @@
 
 namespace opscope::gui {
 
+namespace {
+
+bool takes(const std::string& kernel, const Selection& selection, const DeviceInfo& device) {
+  try {
+    return contains(names_of(select_cases(selection, device), &Case::impl), kernel);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
 void BenchmarkPage::ask_and_open() {
   open(QFileDialog::getOpenFileNames(
       this, "Open shapes", {},
@@ -28,13 +39,17 @@ void BenchmarkPage::ask_and_open() {
 }
 
 void BenchmarkPage::open(const QStringList& files) {
+  bool has_shapes = false;
+  for (const QString& file : files) {
+    if (!language_of(file.toStdString())) {
+      ImportDialog dialog(this, file.toStdString());
+      has_shapes = preview(dialog, has_shapes) || has_shapes;
+    }
+  }
   for (const QString& file : files) {
     if (language_of(file.toStdString())) {
-      add_kernel(file);
-      continue;
+      add_kernel(file, has_shapes);
     }
-    ImportDialog dialog(this, file.toStdString());
-    preview(dialog);
   }
 }
 
@@ -49,7 +64,7 @@ void BenchmarkPage::take(const QMimeData& offered) {
     open(files);
   } else if (offered.hasText()) {
     ImportDialog dialog(this, offered.text().toStdString(), "pasted");
-    if (preview(dialog) && !dialog.preset()->model) {
+    if (preview(dialog, false) && !dialog.preset()->model) {
       clear_leftover_batch();
     }
   } else {
@@ -57,8 +72,11 @@ void BenchmarkPage::take(const QMimeData& offered) {
   }
 }
 
-bool BenchmarkPage::preview(ImportDialog& dialog) {
+bool BenchmarkPage::preview(ImportDialog& dialog, bool joins) {
   const bool is_accepted = dialog.exec() == QDialog::Accepted && dialog.preset();
+  if (is_accepted && !joins) {
+    tree_->untick_all_but([](const std::string&) { return false; });
+  }
   if (is_accepted) {
     tree_->add_import(dialog.preset(), dialog.preset_text());
   }
@@ -74,6 +92,7 @@ void BenchmarkPage::clear_leftover_batch() {
 void BenchmarkPage::ask_for_shape() {
   attempt([&] {
     if (ShapeEditor editor(this, form_->devices().device()); editor.exec() == QDialog::Accepted) {
+      tree_->untick_all_but([](const std::string&) { return true; });
       tree_->add_shape(editor.key());
       clear_leftover_batch();
     }
@@ -82,7 +101,7 @@ void BenchmarkPage::ask_for_shape() {
 
 void BenchmarkPage::ask_and_save_preset() {
   attempt([&] {
-    const Selection selection = form_->selection(ticked());
+    const Selection selection = form_->selection(to_run());
     const std::vector<Case> cases = select_cases(selection, form_->devices().device());
     const QString name = QInputDialog::getText(this, "Save as preset", "Name");
     if (name.isEmpty()) {
@@ -114,13 +133,13 @@ void BenchmarkPage::ask_for_new_kernel() {
   });
 }
 
-void BenchmarkPage::add_kernel(const QString& file) {
+void BenchmarkPage::add_kernel(const QString& file, bool joins) {
   try {
     if (busy_) {
       throw InputError(
           "a kernel cannot be added during a run, since loading it would disturb that");
     }
-    awaited_ = Awaited::new_kernel;
+    awaited_ = joins ? Awaited::nothing : Awaited::new_kernel;
     kernels_->add(file);
   } catch (const InputError& error) {
     awaited_ = Awaited::nothing;
@@ -138,23 +157,12 @@ void BenchmarkPage::take_saved_kernels() {
   });
 }
 
-void BenchmarkPage::add_shapes_for_newest_kernel(const DeviceInfo& device) {
-  const auto is_the_newest = [&](const Case& one) {
-    return one.impl == kernels_->files().back().name;
-  };
-  bool has_a_case = false;
-  try {
-    const std::optional<RunPlan> now = plan();
-    has_a_case = now && std::ranges::any_of(now->request().cases, is_the_newest);
-  } catch (const InputError&) {
-    has_a_case = false;  // The estimate says why.
-  }
-  for (const std::string& key :
-       has_a_case ? std::vector<std::string>() : shapes_for_plug_ins(device)) {
-    if (!contains(ticked().shapes, key)) {
-      tree_->add_shape(key);
-      clear_leftover_batch();
-    }
+void BenchmarkPage::turn_to_newest_kernel(const DeviceInfo& device) {
+  tree_->untick_all_but([&](const std::string& shape) {
+    return takes(kernels_->latest(), {.shapes = {shape}}, device);
+  });
+  if (ticked().shapes.empty()) {
+    clear_leftover_batch();
   }
 }
 
@@ -168,7 +176,7 @@ void BenchmarkPage::follow_listing() {
     const DeviceInfo& device = form_->devices().device();
     emit kernels_loaded();
     if (awaited == Awaited::new_kernel && !kernels_->files().empty()) {
-      add_shapes_for_newest_kernel(device);
+      turn_to_newest_kernel(device);
     }
     if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
       emit rerun_wanted();
@@ -182,7 +190,14 @@ void BenchmarkPage::verify_kernels() {
     if (!wanted.device.host.empty()) {
       throw InputError("Verify works on this machine's devices only");
     }
-    show_verification(this, wanted, form_->selection({}).choices.dtypes);
+    Selection typed = form_->selection(ticked());
+    std::erase_if(typed.shapes, [&](const std::string& shape) {
+      return std::ranges::none_of(kernels_->files(), [&](const PlugIn& kernel) {
+        return takes(kernel.name, {.shapes = {shape}, .choices = {.dtypes = typed.choices.dtypes}},
+                     wanted.device);
+      });
+    });
+    show_verification(this, wanted, typed);
   });
 }
 

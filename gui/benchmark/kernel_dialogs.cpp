@@ -38,12 +38,12 @@ QString ask_and_write_kernel(QWidget* parent) {
   return file;
 }
 
-void show_verification(QWidget* parent, const RunRequest& request,
-                       const std::vector<std::string>& dtypes) {
+void show_verification(QWidget* parent, const RunRequest& request, const Selection& ticked) {
   QDialog dialog(parent);
   dialog.setWindowTitle("Verify");
   dialog.resize(900, 560);
-  QLabel* const outcome = make_plain_label("outcome", "Trying the golden cases and odd shapes…");
+  QLabel* const outcome =
+      make_plain_label("outcome", "Trying the golden cases, and odd and aligned shapes…");
   auto* const report = new CodeView("verification");
   dialog.setLayout(
       make_column({outcome, report, make_dialog_buttons(&dialog, QDialogButtonBox::Close)}));
@@ -53,7 +53,7 @@ void show_verification(QWidget* parent, const RunRequest& request,
     const auto tell = [outcome](const std::string& step) {
       QMetaObject::invokeMethod(outcome, [=] { outcome->setText(to_qt("Trying " + step + "…")); });
     };
-    return [=, rows = verify_plug_ins(request.device, request.settings, dtypes, stop, tell)] {
+    return [=, rows = verify_plug_ins(request.device, request.settings, ticked, stop, tell)] {
       const auto backwards = std::views::reverse(rows);
       const auto last = std::ranges::find_if(
           backwards, [](const Verification& row) { return is_failure(row.verdict.status); });

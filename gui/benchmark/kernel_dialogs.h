@@ -10,9 +10,9 @@ namespace opscope::gui {
 /// cancelled. Throws an InputError.
 QString ask_and_write_kernel(QWidget* parent);
 
-/// Verifies the request's plug-ins while a dialog is open, and shows the report there.
-void show_verification(QWidget* parent, const RunRequest& request,
-                       const std::vector<std::string>& dtypes);
+/// Verifies the request's plug-ins, also on the typed shapes that are ticked, while a dialog is
+/// open, and shows the report there.
+void show_verification(QWidget* parent, const RunRequest& request, const Selection& ticked);
 
 /// Asks before an imported run's kernels are run, and notes the answer in `run`. Returns false if
 /// the user declines.

@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QToolButton>
 
+#include <ranges>
 #include "engine/base/errors.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/layouts.h"
@@ -16,8 +17,9 @@ KernelList::KernelList(const PlugIns& initial)
     : kernels_{initial.files},
       add_(make_button("add_kernel_button", "Add kernel…", this, &KernelList::add_wanted,
                        "Check and time a kernel of your own, in Python, C, C++ or CUDA (Ctrl+K)")),
-      verify_(make_button("verify", "Verify", this, &KernelList::verify_wanted,
-                          "Try the kernels on golden cases and odd shapes")),
+      verify_(make_button(
+          "verify", "Verify", this, &KernelList::verify_wanted,
+          "Try the kernels on golden cases, odd and aligned shapes, and your typed ones")),
       watch_(named("watch", new QCheckBox("Watch"), "Run again whenever a kernel's file is saved")),
       rows_(make_pane(make_column({}, 0))) {
   std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_torch));
@@ -37,14 +39,42 @@ KernelList::KernelList(const PlugIns& initial)
 }
 
 void KernelList::add(const QString& file) {
-  kernels_.add(read_plug_in(file.toStdString()));
+  const PlugIn kernel = read_plug_in(file.toStdString());
+  kernels_.add(kernel);
+  latest_ = kernel.name;
+  unread_.erase(file);
   show_files();
   emit changed();
 }
 
+void KernelList::restore(const QString& file) {
+  try {
+    add(file);
+  } catch (const InputError& error) {
+    unread_[file] = to_qt(error.what());
+    show_files();
+  }
+}
+
+QStringList KernelList::paths() const {
+  QStringList all;
+  for (const PlugIn& file : kernels_.files) {
+    all << to_qt(file.path);
+  }
+  std::ranges::copy(std::views::keys(unread_), std::back_inserter(all));
+  return all;
+}
+
 bool KernelList::read_again() {
   const PlugIns now = opscope::read_again(kernels_);
+  for (const PlugIn& kernel : now.files) {
+    latest_ = kernel.hash == kernels_.find(kernel.name)->hash ? latest_ : kernel.name;
+  }
   return std::exchange(kernels_, now) != now;
+}
+
+std::string KernelList::latest() const {
+  return kernels_.find(latest_) != nullptr ? latest_ : kernels_.files.back().name;
 }
 
 bool KernelList::is_watching() const {
@@ -61,26 +91,33 @@ void KernelList::set_busy(bool busy) {
   }
 }
 
+void KernelList::add_row(const QString& path, const QString& trouble) {
+  QLabel* const name = make_plain_label(
+      "kernel", QFileInfo(path).fileName() + (trouble.isEmpty() ? "" : " cannot be read"));
+  name->setToolTip(as_tooltip(trouble.isEmpty() ? path : trouble));
+  name->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  name->setStyleSheet(trouble.isEmpty() ? "" : error_style);
+  auto* const remove = named("remove_kernel", new QToolButton);
+  remove->setText("Remove");
+  remove->setAutoRaise(true);
+  const auto forget = [this, path] {
+    std::erase_if(kernels_.files, [&](const PlugIn& kernel) { return to_qt(kernel.path) == path; });
+    unread_.erase(path);
+    show_files();
+    emit changed();
+  };
+  connect(remove, &QToolButton::clicked, this, forget, Qt::QueuedConnection);
+  rows_->layout()->addWidget(make_pane(make_row({{name, 1}, remove}), {4, 0, 0, 0}));
+}
+
 void KernelList::show_files() {
   qDeleteAll(rows_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
-  for (const PlugIn& file : kernels_.files) {
-    QLabel* const name = make_plain_label("kernel", QFileInfo(to_qt(file.path)).fileName());
-    name->setToolTip(as_tooltip(to_qt(file.path)));
-    name->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    auto* const remove = named("remove_kernel", new QToolButton);
-    remove->setText("Remove");
-    remove->setAutoRaise(true);
-    const auto forget = [this, path = file.path] {
-      std::erase_if(kernels_.files, [&](const PlugIn& kernel) { return kernel.path == path; });
-      show_files();
-      emit changed();
-    };
-    connect(remove, &QToolButton::clicked, this, forget, Qt::QueuedConnection);
-    rows_->layout()->addWidget(make_pane(make_row({{name, 1}, remove}), {4, 0, 0, 0}));
+  for (const QString& path : paths()) {
+    add_row(path, unread_.contains(path) ? unread_[path] : "");
   }
-  for (QWidget* part : std::initializer_list<QWidget*>{verify_, watch_, rows_}) {
-    part->setHidden(kernels_.files.empty());
-  }
+  verify_->setHidden(kernels_.files.empty());
+  watch_->setHidden(kernels_.files.empty());
+  rows_->setHidden(paths().empty());
   watch_files();
 }
 

@@ -27,7 +27,13 @@ class KernelList : public QWidget {
   /// Both throw an InputError. `read_again` returns whether any file has changed.
   void add(const QString& file);
   bool read_again();
+  /// One that cannot be read stays in the list, marked so.
+  void restore(const QString& file);
+  /// Of those too.
+  QStringList paths() const;
 
+  /// The name of the one that was added or saved last. There must be one.
+  std::string latest() const;
   bool is_watching() const;
   void set_watching(bool watching);
   /// Watch can still be switched.
@@ -41,11 +47,14 @@ class KernelList : public QWidget {
   void verify_wanted();
 
  private:
+  void add_row(const QString& path, const QString& trouble);
   void show_files();
   void watch_files();
   void notice_change();
 
   PlugIns kernels_;
+  std::string latest_;
+  std::map<QString, QString> unread_;  ///< Why, by path.
   QPushButton* add_;
   QPushButton* verify_;
   QCheckBox* watch_;

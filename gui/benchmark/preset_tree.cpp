@@ -109,6 +109,7 @@ PresetTree::PresetTree(const Selection& selection)
   tree_->setAccessibleName("Presets and ops");
   tree_->setHeaderHidden(true);
   tree_->setIndentation(12);
+  tree_->setMinimumHeight(14 * fontMetrics().height());
   tree_->setItemDelegate(new EntryDelegate(tree_));
   tree_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
   tree_->setSelectionMode(QAbstractItemView::NoSelection);
@@ -202,15 +203,27 @@ std::vector<QTreeWidgetItem*> PresetTree::entry_items() const {
   return items;
 }
 
+void PresetTree::untick_all_but(const std::function<bool(const std::string& shape)>& stays) {
+  {
+    const QSignalBlocker quiet(this);
+    for (QTreeWidgetItem* item : entry_items()) {
+      if (item->checkState(0) == Qt::Checked &&
+          (entry_of(*item).kind != Kind::shape || !stays(entry_of(*item).name))) {
+        item->setCheckState(0, Qt::Unchecked);
+        item->setExpanded(false);
+      }
+    }
+  }
+  emit changed();
+}
+
 void PresetTree::add_ticked(Entry entry) {
   {
     const QSignalBlocker quiet(this);
     search_->clear();
-    for (QTreeWidgetItem* item : entry_items()) {
-      if (entry_of(*item).kind == Kind::built_in || entry_of(*item).kind == Kind::saved) {
-        item->setCheckState(0, Qt::Unchecked);
-        item->setExpanded(false);
-      } else if (entry_of(*item).name == entry.name && entry_of(*item).text == entry.text) {
+    for (const QTreeWidgetItem* item : entry_items()) {
+      if (const Entry& old = entry_of(*item);
+          old.kind == entry.kind && old.name == entry.name && old.text == entry.text) {
         delete item;
       }
     }

@@ -23,7 +23,9 @@ class PresetTree : public QWidget {
   /// With only presets, shapes and ops set.
   Selection selection() const;
 
-  // These put something at the top and tick it. The presets that were ticked no longer are.
+  /// Only a typed shape can stay ticked.
+  void untick_all_but(const std::function<bool(const std::string& shape)>& stays);
+  // These put something at the top and tick it.
   void add_import(const std::shared_ptr<const Preset>& preset, const std::string& text);
   void add_shape(const std::string& text);
   /// One of the user's own, in place of any of that name. It is not ticked.

@@ -23,7 +23,10 @@ Scene page_scene(const ChartExport& wanted, std::size_t page) {
       std::min(wanted.size.width() / sheet.width, wanted.size.height() / sheet.height);
   sheet.width = wanted.size.width() / scale;
   sheet.height = wanted.size.height() / scale;
-  return lay_out(*wanted.chart, sheet, {page, wanted.hidden});
+  Viewpoint viewpoint = wanted.viewpoint;
+  viewpoint.page = page;
+  viewpoint.selected.clear();
+  return lay_out(*wanted.chart, sheet, viewpoint);
 }
 
 QImage image_of(const Scene& scene, QSize size) {
@@ -79,7 +82,12 @@ std::filesystem::path page_path(const std::filesystem::path& first, std::size_t 
                                                        page + 1, first.extension().string());
 }
 
-std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& path) {
+std::size_t write_chart(ChartExport wanted, const std::filesystem::path& path) {
+  if (wanted.heading && *wanted.heading != wanted.chart->title) {
+    Chart headed = *wanted.chart;
+    headed.finding = *wanted.heading;
+    wanted.chart = std::make_shared<const Chart>(std::move(headed));
+  }
   const std::size_t pages = page_scene(wanted, 0).pages;
   const std::size_t written = std::min(pages, max_exported_pages);
   const std::string suffix = path.extension().string();

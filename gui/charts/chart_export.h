@@ -15,8 +15,9 @@ inline constexpr std::size_t max_exported_pages = 50;
 
 struct ChartExport {
   std::shared_ptr<const Chart> chart;
-  std::set<std::string> hidden;  ///< Series.
-  QSize size = slide_size;       ///< Of an image. The chart is scaled to suit it.
+  Viewpoint viewpoint;
+  std::optional<std::string> heading;  ///< In place of its finding.
+  QSize size = slide_size;             ///< Of an image. The chart is scaled to suit it.
 };
 
 QImage first_page_image(const ChartExport& wanted);
@@ -26,6 +27,6 @@ std::filesystem::path page_path(const std::filesystem::path& first, std::size_t 
 
 /// As PNG, SVG or PDF, by the suffix. A PDF has all pages, and otherwise each has a file. Returns
 /// how many pages the chart has.
-std::size_t write_chart(const ChartExport& wanted, const std::filesystem::path& path);
+std::size_t write_chart(ChartExport wanted, const std::filesystem::path& path);
 
 }  // namespace opscope::gui

@@ -1,184 +1,144 @@
 #include "gui/charts/chart_view.h"
 
-#include <QMouseEvent>
-#include <QPainter>
+#include <QButtonGroup>
 #include <QScrollBar>
-#include <QToolTip>
-#include <cmath>
+#include <QToolButton>
 
-#include "gui/charts/scene_painter.h"
-#include "gui/charts/theme.h"
-#include "gui/widgets/text.h"
+#include "gui/charts/bar_view.h"
+#include "gui/charts/plot_view.h"
+#include "gui/widgets/controls.h"
+#include "gui/widgets/layouts.h"
 
 namespace opscope::gui {
+namespace {
+
+QToolButton* make_tool(const char* name, const char* text, const char* help) {
+  auto* const button = named(name, new QToolButton, help);
+  button->setText(text);
+  button->setAutoRaise(true);
+  button->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
+  return button;
+}
+
+}  // namespace
 
 ChartView::ChartView(std::function<QString(std::size_t)> describe)
-    : describe_(std::move(describe)) {
+    : bars_(new BarView(viewpoint_, std::move(describe))), plot_(new PlotView(viewpoint_)) {
   setObjectName("chart");
-  setAccessibleName("Chart");
-  setMinimumSize(300, 180);
-  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  viewport()->setMouseTracking(true);
-  verticalScrollBar()->setSingleStep(fontMetrics().height() + 3);
+  setMinimumSize(300, 160);
+  addWidget(bars_);
+  addWidget(make_pane(make_row({{plot_, 1}, make_tools()}, 1)));
+  connect(bars_, &BarView::clicked, this, &ChartView::take_click);
+  connect(plot_, &PlotView::clicked, this, &ChartView::take_click);
+  connect(plot_, &PlotView::boxed, this, [this](std::vector<std::size_t> positions, bool adds) {
+    if (adds) {
+      positions.insert(positions.end(), viewpoint_.selected.begin(), viewpoint_.selected.end());
+    }
+    emit picked(positions);
+  });
+}
+
+QWidget* ChartView::make_tools() {
+  const std::array tools{
+      make_tool(
+          "pan", "Pan",
+          "Drag to pan, and turn the wheel to zoom.\nOver an axis, both move that axis alone"),
+      make_tool("box_zoom", "Zoom", "Drag a box to zoom to it. The right button always does this"),
+      make_tool("box_select", "Select",
+                "Drag a box to select its cases. With Shift, dragging always does this")};
+  auto* const group = new QButtonGroup(this);
+  for (int number = 0; QToolButton * tool : tools) {
+    tool->setCheckable(true);
+    tool->setChecked(number == 0);
+    group->addButton(tool, number++);
+  }
+  connect(group, &QButtonGroup::idClicked, this,
+          [this](int number) { plot_->set_tool(static_cast<PlotView::Tool>(number)); });
+  QToolButton* const back = make_tool("view_back", "Back", "To the view before (Alt+Left)");
+  QToolButton* const whole =
+      make_tool("view_whole", "All", "The whole chart (Ctrl+0, or a double click)");
+  connect(back, &QToolButton::clicked, this, &ChartView::go_back);
+  connect(whole, &QToolButton::clicked, this, &ChartView::reset_zoom);
+  connect(plot_, &PlotView::moved, this, [=, this] {
+    back->setEnabled(plot_->can_go_back());
+    whole->setEnabled(viewpoint_.is_zoomed());
+  });
+  return make_pane(make_column({tools[0], tools[1], tools[2], back, whole, spring}, 1));
 }
 
 void ChartView::set_chart(std::shared_ptr<const Chart> chart) {
-  const bool is_another = chart->id != chart_->id || chart->is_summary != chart_->is_summary;
+  const auto identity = [](const Chart& one) {
+    return std::tie(one.id, one.name, one.is_summary, one.log_values);
+  };
+  const bool is_another = identity(*chart) != identity(*chart_);
   chart_ = std::move(chart);
   // Without a legend, it could not be brought back.
   if (chart_->series.size() - chart_->guides() < 2) {
     viewpoint_.hidden.clear();
   }
   if (is_another) {
-    viewpoint_.zoom = {};
-    verticalScrollBar()->setValue(0);
+    viewpoint_.zoom = 1;
+    viewpoint_.ranges.reset();
   }
-  redraw();
+  const auto none = std::make_shared<const Chart>();
+  bars_->show_chart(chart_->is_a_plane() ? none : chart_, is_another);
+  plot_->show_chart(chart_->is_a_plane() ? chart_ : none, is_another);
+  setCurrentIndex(chart_->is_a_plane() ? 1 : 0);
 }
 
-void ChartView::select(std::optional<std::size_t> position) {
-  viewpoint_.selected = position;
-  if (position) {
-    reveal(*position);
+bool ChartView::has_log_values() const {
+  return chart_->is_a_plane() ? plot_->axes().y.is_logarithmic : bars_->scene().has_log_values;
+}
+
+void ChartView::select(std::vector<std::size_t> positions) {
+  std::ranges::sort(positions);
+  if (positions == viewpoint_.selected) {
+    return;
   }
-  redraw();
+  viewpoint_.selected = std::move(positions);
+  if (viewpoint_.selected.size() == 1) {
+    bars_->reveal(viewpoint_.selected[0]);
+  }
+  bars_->redraw();
+  plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
-void ChartView::reveal(std::size_t position) {
-  if (const std::optional<double> share = depth_of(*chart_, viewpoint_, position)) {
-    QScrollBar& bar = *verticalScrollBar();
-    const int depth = qRound(*share * scene_.content_height);
-    const int margin = bar.singleStep();
-    bar.setValue(std::min(std::max(bar.value(), depth + margin - bar.pageStep()), depth - margin));
+void ChartView::follow(std::optional<std::size_t> position) {
+  if (viewpoint_.selected.empty() && !bars_->has_been_scrolled() && !underMouse()) {
+    position ? bars_->reveal(*position) : bars_->verticalScrollBar()->setValue(0);
   }
 }
 
-void ChartView::zoom(double factor) {
-  zoom_about(factor, scene_.plot.centre());
-}
-
-void ChartView::zoom_about(double factor, Pixel place) {
-  constexpr double closest = 0.005;
-  const auto& plot = scene_.plot;
-  const Zoom before = viewpoint_.zoom;
-  const double size = std::clamp(before.size / factor, closest, 1.0);
-  const auto start = [&](double from, double offset, double length) {
-    const double share = std::clamp(offset / std::max(length, 1.0), 0.0, 1.0);
-    return std::clamp(from + (before.size - size) * share, 0.0, 1 - size);
-  };
-  viewpoint_.zoom = {start(before.x, place.x - plot.left, plot.width()),
-                     start(before.y, plot.bottom - place.y, plot.height()), size};
-  redraw();
-}
-
-void ChartView::reset_zoom() {
-  viewpoint_.zoom = {};
-  redraw();
-}
-
-void ChartView::redraw() {
-  const Theme theme = Theme::of(palette());
-  const QSizeF size = viewport()->size().expandedTo({280, 170});
-  viewpoint_.scroll = verticalScrollBar()->value();
-  scene_ = lay_out(*chart_,
-                   {size.width(), size.height(), static_cast<double>(QFontInfo(font()).pixelSize()),
-                    theme.background.rgb() & RGB_MASK, theme.text.rgb() & RGB_MASK,
-                    theme.highlight.rgb() & RGB_MASK, true},
-                   viewpoint_);
-  const double visible = scene_.plot.height();
-  verticalScrollBar()->setPageStep(qRound(visible));
-  verticalScrollBar()->setRange(0, std::max(qRound(scene_.content_height - visible), 0));
-  viewport()->update();
-}
-
-/// The smallest one there, such as a part of a bar, and of equals the nearest.
-const Target* ChartView::target_at(QPointF point) const {
-  const auto rank = [&](const Target& target) {
-    const auto [x, y] = target.box.centre();
-    return std::pair(std::round(target.box.width() * target.box.height()),
-                     std::hypot(x - point.x(), y - point.y()));
-  };
-  const Target* best = nullptr;
-  for (const Target& target : scene_.targets) {
-    if (target.box.contains({point.x(), point.y()}) &&
-        (best == nullptr || rank(target) < rank(*best))) {
-      best = &target;
-    }
-  }
-  return best;
-}
-
-bool ChartView::viewportEvent(QEvent* event) {
-  if (event->type() != QEvent::ToolTip) {
-    return QAbstractScrollArea::viewportEvent(event);
-  }
-  const auto* const help = static_cast<QHelpEvent*>(event);
-  QString text;
-  if (const Target* const target = target_at(help->pos())) {
-    text = target->position && describe_ ? describe_(*target->position) : to_qt(target->text);
-    text += target->group.empty() ? "" : "\nClick for its layers";
-  }
-  QToolTip::showText(help->globalPos(), as_tooltip(text), viewport());
-  return true;
-}
-
-void ChartView::paintEvent(QPaintEvent* /*event*/) {
-  QPainter painter(viewport());
-  paint_scene(painter, scene_);
-}
-
-void ChartView::mousePressEvent(QMouseEvent* event) {
-  const Target* const found = target_at(event->position());
-  const Target target = found != nullptr ? *found : Target();  // A slot may replace the scene.
+void ChartView::take_click(const Target& target, bool adds) {
   if (!target.series.empty()) {
     if (viewpoint_.hidden.erase(target.series) == 0) {
       viewpoint_.hidden.insert(target.series);
     }
-    redraw();
+    bars_->redraw();
+    plot_->redraw();
   } else if (!target.group.empty()) {
     emit group_clicked(target.group);
+  } else if (target.position && adds) {
+    std::vector<std::size_t> positions = viewpoint_.selected;
+    if (std::erase(positions, *target.position) == 0) {
+      positions.push_back(*target.position);
+    }
+    emit picked(positions);
   } else if (target.position) {
     emit clicked(*target.position);
   }
 }
 
-void ChartView::mouseDoubleClickEvent(QMouseEvent* event) {
-  if (const Target* const target = target_at(event->position());
-      target != nullptr && !target->series.empty()) {
-    mousePressEvent(event);
-  } else {
-    reset_zoom();
-  }
+void ChartView::zoom(double factor) {
+  chart_->is_a_plane() ? plot_->zoom(factor) : bars_->zoom(factor);
 }
 
-void ChartView::mouseMoveEvent(QMouseEvent* event) {
-  const Target* const target = target_at(event->position());
-  const bool leads_on = target != nullptr && !(target->series.empty() && target->group.empty());
-  viewport()->setCursor(leads_on ? Qt::PointingHandCursor : Qt::ArrowCursor);
+void ChartView::reset_zoom() {
+  chart_->is_a_plane() ? plot_->show_whole() : bars_->zoom(viewpoint_.zoom);
 }
 
-void ChartView::wheelEvent(QWheelEvent* event) {
-  if (event->modifiers().testFlag(Qt::ControlModifier)) {
-    zoom_about(std::pow(1.25, event->angleDelta().y() / 120.0),
-               {event->position().x(), event->position().y()});
-  } else {
-    QAbstractScrollArea::wheelEvent(event);
-  }
-}
-
-void ChartView::resizeEvent(QResizeEvent* /*event*/) {
-  redraw();
-}
-
-void ChartView::changeEvent(QEvent* event) {
-  QAbstractScrollArea::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) {
-    redraw();
-  }
-}
-
-void ChartView::scrollContentsBy(int /*dx*/, int /*dy*/) {
-  redraw();
+void ChartView::go_back() {
+  chart_->is_a_plane() ? plot_->go_back() : reset_zoom();
 }
 
 }  // namespace opscope::gui

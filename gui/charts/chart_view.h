@@ -1,61 +1,58 @@
 #pragma once
 
-#include <QAbstractScrollArea>
+#include <QStackedWidget>
 #include <functional>
 
 #include "engine/render/drawing/layout.h"
 
+class QToolButton;
+
 namespace opscope::gui {
 
-/// A chart whose rows, if it has bars, scroll under a fixed heading and axis. It has tooltips and a
-/// selection, and a click on its legend hides a series.
-class ChartView : public QAbstractScrollArea {
+class BarView;
+class PlotView;
+
+/// Any chart, with its selection and the reader's view of it. A click on its legend hides a series.
+class ChartView : public QStackedWidget {
   Q_OBJECT
 
  public:
-  /// `describe` gives the tooltip for the case at a position. It may be empty.
+  /// `describe` gives the tooltip for the bar of the case at a position. It may be empty.
   explicit ChartView(std::function<QString(std::size_t position)> describe);
 
-  /// The zoom and the scrolling stay if it has the id of the last one.
+  /// The view stays if it is the last one with other data.
   void set_chart(std::shared_ptr<const Chart> chart);
   const Chart& chart() const { return *chart_; }
   const std::shared_ptr<const Chart>& shared_chart() const { return chart_; }
-  const Scene& scene() const { return scene_; }
-  const std::set<std::string>& hidden_series() const { return viewpoint_.hidden; }
-  /// Marks a case's row, and scrolls to it.
-  void select(std::optional<std::size_t> position);
-  /// Scrolls just enough to show a case's row.
-  void reveal(std::size_t position);
+  const Viewpoint& viewpoint() const { return viewpoint_; }
+  bool has_log_values() const;
+  BarView& bars() { return *bars_; }
+  PlotView& plot() { return *plot_; }
 
-  /// About the middle. Ctrl and the wheel zoom about the pointer.
+  /// Marks these cases, and scrolls to the bar of a single one.
+  void select(std::vector<std::size_t> positions);
+  /// Scrolls to a new bar, or without one to the top, unless the reader is looking at something.
+  void follow(std::optional<std::size_t> position);
+
   void zoom(double factor);
   void reset_zoom();
+  void go_back();
 
  signals:
+  /// The cases that the reader wants selected.
+  void picked(const std::vector<std::size_t>& positions);
+  /// In place of that, for a plain click on one.
   void clicked(std::size_t position);
   void group_clicked(const std::string& name);
 
- protected:
-  bool viewportEvent(QEvent* event) override;
-  void paintEvent(QPaintEvent* event) override;
-  void mousePressEvent(QMouseEvent* event) override;
-  void mouseDoubleClickEvent(QMouseEvent* event) override;
-  void mouseMoveEvent(QMouseEvent* event) override;
-  void wheelEvent(QWheelEvent* event) override;
-  void resizeEvent(QResizeEvent* event) override;
-  void changeEvent(QEvent* event) override;
-  void scrollContentsBy(int dx, int dy) override;
-
  private:
-  /// Null if there is none.
-  const Target* target_at(QPointF point) const;
-  void zoom_about(double factor, Pixel place);
-  void redraw();
+  QWidget* make_tools();
+  void take_click(const Target& target, bool adds);
 
-  std::function<QString(std::size_t)> describe_;
   std::shared_ptr<const Chart> chart_ = std::make_shared<const Chart>();
   Viewpoint viewpoint_;
-  Scene scene_;
+  BarView* bars_;
+  PlotView* plot_;
 };
 
 }  // namespace opscope::gui

@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include <cmath>
 #include "engine/render/drawing/text_width.h"
 #include "gui/widgets/text.h"
 
@@ -63,18 +64,38 @@ void paint_figure(QPainter& painter, const Text& text) {
 
 }  // namespace
 
-void paint_scene(QPainter& painter, const Scene& scene) {
+void paint_figures(QPainter& painter, const Scene& scene) {
   const auto paint = [&](const std::vector<Figure>& layer) {
     for (const Figure& figure : layer) {
       std::visit([&](const auto& drawn) { paint_figure(painter, drawn); }, figure);
     }
   };
   painter.save();
-  paint_figure(painter, Patch{scene.whole, scene.background});
   paint(scene.frame);
   painter.setClipRect(rectangle_of(scene.clip).adjusted(-1, -1, 1, 1));
   paint(scene.data);
   painter.restore();
+}
+
+void paint_scene(QPainter& painter, const Scene& scene) {
+  painter.fillRect(rectangle_of(scene.whole), QColor(scene.background));
+  paint_figures(painter, scene);
+}
+
+const Target* target_at(const Scene& scene, QPointF point) {
+  const auto rank = [&](const Target& target) {
+    const auto [x, y] = target.box.centre();
+    return std::pair(std::round(target.box.width() * target.box.height()),
+                     std::hypot(x - point.x(), y - point.y()));
+  };
+  const Target* best = nullptr;
+  for (const Target& target : scene.targets) {
+    if (target.box.contains({point.x(), point.y()}) &&
+        (best == nullptr || rank(target) < rank(*best))) {
+      best = &target;
+    }
+  }
+  return best;
 }
 
 }  // namespace opscope::gui

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <QPalette>
+#include <QWidget>
 #include <cmath>
+#include "engine/render/drawing/layout.h"
 
 namespace opscope::gui {
 
@@ -26,5 +28,18 @@ struct Theme {
                             mix(background.blueF(), text.blueF()));
   }
 };
+
+/// For a chart that fills the widget.
+inline Sheet sheet_of(const QWidget& widget) {
+  const Theme theme = Theme::of(widget.palette());
+  const QSizeF size = widget.size().expandedTo({280, 150});
+  return {size.width(),
+          size.height(),
+          static_cast<double>(QFontInfo(widget.font()).pixelSize()),
+          theme.background.rgb() & RGB_MASK,
+          theme.text.rgb() & RGB_MASK,
+          theme.highlight.rgb() & RGB_MASK,
+          true};
+}
 
 }  // namespace opscope::gui

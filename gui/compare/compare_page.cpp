@@ -23,9 +23,9 @@
 namespace opscope::gui {
 
 ComparePage::ComparePage(std::filesystem::path history)
-    : Page(Qt::Vertical),
+    : Page(Qt::Horizontal),
       history_(std::move(history)),
-      list_(new RunList("compared_runs")),
+      list_(new RunList("compared_runs", history_, pair_to_compare)),
       reference_(named("reference", new QComboBox, "The run that the others are compared with")),
       threshold_(make_threshold_box(default_threshold)),
       settle_(make_button(
@@ -38,9 +38,10 @@ ComparePage::ComparePage(std::filesystem::path history)
       hint_(make_hint({})),
       samples_(named("samples", new ChartView({}))),
       beside_(new QTabWidget),
-      panel_(new ReportPanel("verdicts", beside_, 330)),
+      panel_(new ReportPanel("verdicts", beside_, 360)),
       diff_(new CodeView("diff")) {
-  QSplitter* const top = make_splitter(Qt::Horizontal, list_, make_summary(), {760, 500});
+  QSplitter* const left = make_splitter(Qt::Vertical, list_, make_summary(), {470, 230});
+  left->setStretchFactor(0, 1);
   beside_->setDocumentMode(true);
   // Otherwise Tab would stop short at the bar while that is hidden.
   beside_->setFocusProxy(nullptr);
@@ -49,11 +50,12 @@ ComparePage::ComparePage(std::filesystem::path history)
   beside_->addTab(samples_, "Samples");
   beside_->addTab(diff_, "Source diff");
   diff_->setAccessibleName("What differs in the kernels' sources");
-  samples_->setAccessibleName("Samples of the selected case");
   panel_->table().setAccessibleName("Verdicts");
   below_->addWidget(hint_);
   below_->addWidget(panel_);
-  set_panes(top, below_, {150, 550});
+  set_panes(left, below_, {360, 900});
+  connect(list_, &RunList::failed, this, &Page::failed);
+  connect(list_, &RunList::listed, this, &ComparePage::follow_list);
 
   connect(list_, &RunList::selection_changed, this, &ComparePage::load_picked);
   connect(reference_, &QComboBox::currentIndexChanged, this, &ComparePage::compare);
@@ -75,29 +77,32 @@ QWidget* ComparePage::make_summary() {
                                      {reference_, 1},
                                      make_buddy("Thre&shold", threshold_),
                                      threshold_});
-  row->insertSpacing(0, 12);
   return make_pane(make_column({row, summary_, make_row({spring, settle_, again_})}));
 }
 
 void ComparePage::reload() {
-  std::vector<RunInfo> all;
-  attempt([&] { all = History(history_, History::Access::read).list(); });
-  stored_runs_ = all.size();
+  list_->reload();
+}
+
+void ComparePage::finish_work() {
+  list_->finish();
+  panel_->finish();
+}
+
+void ComparePage::follow_list() {
+  const std::vector<RunInfo>& all = list_->all();
   follow_ups_.keep_only(all);
   const auto pinned = std::ranges::find(all, true, &RunInfo::is_baseline);
   baseline_ = pinned == all.end() ? std::nullopt : std::optional(*pinned);
-  {
-    const QSignalBlocker quiet(list_);
-    list_->set_runs(all);
-    if (list_->selected().empty() && all.size() > 1) {
-      list_->select({all[0].id, all[0].is_baseline ? all[1].id : baseline_.value_or(all[1]).id});
-    }
+  // The history may lack some of what the sides have, so they outlast one listing.
+  if (sides_ && sides_->front().info.state != RunState::running && listings_since_sides_++ > 0) {
+    sides_.reset();
   }
-  load_picked();
 }
 
 void ComparePage::set_busy(bool busy) {
   busy_ = busy;
+  list_->set_busy(busy);
   const bool can_ask =
       !busy && report_ && report_->compared().comparisons.back().count(Change::unclear) > 0;
   again_->setEnabled(can_ask && !report_->compared().comparisons.back().paired);
@@ -105,7 +110,13 @@ void ComparePage::set_busy(bool busy) {
 }
 
 void ComparePage::pick(const std::vector<std::int64_t>& ids) {
-  list_->select(ids);
+  list_->reload([ids](std::span<const RunInfo>, History&) { return ids; });
+}
+
+void ComparePage::pick_named(const std::vector<std::string>& names) {
+  list_->reload([names](std::span<const RunInfo>, History& history) {
+    return mapped<std::int64_t>(names, [&](const std::string& name) { return history.find(name); });
+  });
 }
 
 void ComparePage::load_picked() {
@@ -115,10 +126,11 @@ void ComparePage::load_picked() {
   }
   if (picked.size() < 2 || picked.size() > max_runs) {
     show_hint(
-        stored_runs_ < 2
+        list_->all().size() < 2
             ? "A comparison needs two runs. Make them on the Benchmark page (Ctrl+1),\n"
               "let two set-ups take turns (Ctrl+T), or import another machine's history (Ctrl+I)."
-            : QString("Select 2 to %1 runs above, with Ctrl+click. They may be from any devices.\n"
+            : QString("Select 2 to %1 runs that share cases, with Ctrl+click. They may be from any "
+                      "devices.\n"
                       "With a baseline pinned on the History page, one is enough.")
                   .arg(max_runs));
     return;
@@ -199,8 +211,9 @@ void ComparePage::show_hint(const QString& text) {
 
 void ComparePage::show_samples() {
   if (report_) {
+    const std::size_t position = panel_->selected_case().value_or(0);
     samples_->set_chart(std::make_shared<const Chart>(
-        report_->distribution_chart(panel_->selected_case().value_or(0))));
+        distribution_chart(report_->label_of(position), report_->results_of(position))));
   }
 }
 
@@ -247,8 +260,9 @@ void ComparePage::await_nothing() {
 
 void ComparePage::begin_sides(const Sides<Run>& sides) {
   sides_ = sides;
-  reload();
+  listings_since_sides_ = 0;
   if (follow_ups_.expects(sides.size())) {
+    reload();
     show_sides();
   } else {
     pick({sides[0].info.id, sides[1].info.id});
@@ -266,8 +280,7 @@ void ComparePage::end_sides(const Sides<Run>& sides) {
   redraw_.stop();
   sides_ = sides;
   reload();
-  show_sides();  // The history may lack some of it.
-  sides_.reset();
+  show_sides();
 }
 
 void ComparePage::show_sides() {

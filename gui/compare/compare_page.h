@@ -32,11 +32,14 @@ class ComparePage : public Page {
   explicit ComparePage(std::filesystem::path history);
 
   ReportPanel& panel() override { return *panel_; }
-  /// At first it picks the newest run, and the baseline or else the one before.
+  /// At first it picks the newest two runs that share a case, or the newest and the baseline.
   void reload() override;
+  void finish_work() override;
   void set_busy(bool busy) override;
   /// A lone run is compared with the baseline.
   void pick(const std::vector<std::int64_t>& ids);
+  /// As the command line names them.
+  void pick_named(const std::vector<std::string>& names);
   /// If this page asked for the run, its results take the place of the unclear ones in the run
   /// that had them, whenever that is picked. Returns whether it is picked now.
   bool take_repetition(const Run& run);
@@ -50,6 +53,7 @@ class ComparePage : public Page {
 
  private:
   QWidget* make_summary();
+  void follow_list();
   void load_picked();
   void show_sides();
   void compare();
@@ -63,12 +67,12 @@ class ComparePage : public Page {
   std::filesystem::path history_;
   std::vector<RunInfo> runs_;             ///< The picked ones, oldest first.
   std::vector<std::string> shown_uuids_;  ///< Of the comparison that the panel has, or is making.
-  std::size_t stored_runs_ = 0;
   std::optional<RunInfo> baseline_;
   std::int64_t pinned_when_loaded_ = 0;  ///< A new baseline overrides the chosen base.
   std::shared_ptr<const ComparisonReport> report_;
   FollowUps follow_ups_;
   std::optional<Sides<Run>> sides_;  ///< Those that are being measured.
+  int listings_since_sides_ = 0;     ///< Since they ended.
   RedrawTimer redraw_;
   bool busy_ = false;
 

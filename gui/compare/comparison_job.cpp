@@ -1,6 +1,7 @@
 #include "gui/compare/comparison_job.h"
 
 #include "engine/history/history.h"
+#include "gui/widgets/task_queue.h"
 
 namespace opscope::gui {
 
@@ -19,8 +20,8 @@ ComparisonJob::Outcome ComparisonJob::compare() const {
   const std::vector<Precedents> precedents =
       is_paired ? std::vector<Precedents>() : stored.precedents(compared);
   const std::string joined = follow_ups.apply(compared);
-  const auto report = std::make_shared<const ComparisonReport>(
-      RunComparisons(std::move(compared), threshold, precedents));
+  const auto report = freed_elsewhere(std::make_shared<const ComparisonReport>(
+      RunComparisons(std::move(compared), threshold, precedents)));
   return {report, report->heading() + joined, report->source_diffs()};
 }
 

@@ -19,22 +19,24 @@
 namespace opscope::gui {
 
 HistoryPage::HistoryPage(std::filesystem::path history)
-    : Page(Qt::Vertical),
+    : Page(Qt::Horizontal),
       history_(std::move(history)),
-      list_(new RunList("runs")),
+      list_(new RunList("runs", history_)),
       results_(new ResultsView("There is no run to show. Each run of the Benchmark page, or of the "
                                "command line, is saved in\n" +
                                    to_qt(history_.string()),
                                history_)) {
-  set_panes(make_top(), results_, {150, 550});
+  set_panes(make_list_pane(), results_, {360, 900});
+  connect(list_, &RunList::failed, this, &Page::failed);
   connect(list_, &RunList::selection_changed, this, &HistoryPage::show_selected);
   connect(&tasks_, &TaskQueue::failed, this, &Page::failed);
   connect(&tasks_, &TaskQueue::failed, this, [this] { emit said({}); });
   update_actions();
 }
 
-QWidget* HistoryPage::make_top() {
-  auto* const bar = new QToolBar;
+QWidget* HistoryPage::make_list_pane() {
+  const std::array bars{new QToolBar, new QToolBar};
+  QToolBar* bar = bars[0];
   const auto add = [&](const char* name, const char* text, const char* help, auto slot) {
     QAction* const action = bar->addAction(text, this, slot);
     action->setObjectName(name);
@@ -46,9 +48,10 @@ QWidget* HistoryPage::make_top() {
   add("compare", "Compare", "The selected runs with each other, or one with the baseline",
       [this] { emit comparison_wanted(ids_of(list_->selected())); });
   add("repeat", "Repeat", "Measure the same cases again, with the same settings",
-      [this] { ask_to_measure(request_to_repeat); });
+      [this] { ask_to_measure(list_->selected().at(0), request_to_repeat); });
   add("resume", "Resume", "Measure what a stopped or interrupted run left",
-      [this] { ask_to_measure(request_to_resume); });
+      [this] { ask_to_measure(list_->selected().at(0), request_to_resume); });
+  bar = bars[1];
   QAction* const rename =
       add("rename", "Rename…", "Set the run's label (F2)", &HistoryPage::ask_for_label);
   add("notes", "Notes…", "Write notes on the run", &HistoryPage::ask_for_notes);
@@ -62,7 +65,7 @@ QWidget* HistoryPage::make_top() {
     action->setShortcutContext(Qt::WidgetShortcut);
   }
   list_->table().setContextMenuPolicy(Qt::ActionsContextMenu);
-  return make_pane(make_column({list_, bar}, 0));
+  return make_pane(make_column({list_, bars[0], bars[1]}, 0));
 }
 
 ReportPanel& HistoryPage::panel() {
@@ -70,15 +73,18 @@ ReportPanel& HistoryPage::panel() {
 }
 
 void HistoryPage::reload() {
-  attempt([&] {
-    const QSignalBlocker quiet(list_);
-    list_->set_runs(History(history_, History::Access::read).list());
-  });
-  show_selected();
+  list_->reload();
+}
+
+void HistoryPage::finish_work() {
+  tasks_.finish();
+  list_->finish();
+  panel().finish();
 }
 
 void HistoryPage::set_busy(bool busy) {
   busy_ = busy;
+  list_->set_busy(busy);
   update_actions();
 }
 
@@ -97,7 +103,7 @@ void HistoryPage::show_selected() {
   const RunInfo& info = selected.front();
   const Run* const shown = results_->run();
   if (shown != nullptr && shown->info.uuid == info.uuid &&
-      shown->info.state == RunState::finished) {
+      shown->info.state == RunState::finished && shown->info.ended_at == info.ended_at) {
     results_->set_info(info);
   } else {
     results_->load_run(info.id);
@@ -129,9 +135,9 @@ void HistoryPage::edit(std::function<void(History&)> change) {
   });
 }
 
-void HistoryPage::ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&,
+void HistoryPage::ask_to_measure(RunInfo info,
+                                 RunRequest (*make)(const Run&, const std::filesystem::path&,
                                                     const std::stop_token&)) {
-  RunInfo info = list_->selected().at(0);
   if (allows_kernels(this, info)) {
     emit run_wanted([make, info, path = history_](const std::stop_token& stop) {
       Run run = History(path, History::Access::read).load(info.id);

@@ -24,9 +24,13 @@ class HistoryPage : public Page {
   ReportPanel& panel() override;
   /// The selected runs stay so; at first, it is the newest.
   void reload() override;
+  void finish_work() override;
   void set_busy(bool busy) override;
   ResultsView& results() { return *results_; }
 
+  /// Asks for what `make` makes of a stored run.
+  void ask_to_measure(RunInfo info, RunRequest (*make)(const Run&, const std::filesystem::path&,
+                                                       const std::stop_token&));
   void ask_and_import();
   void import(const QStringList& files);
 
@@ -34,12 +38,10 @@ class HistoryPage : public Page {
   void comparison_wanted(const std::vector<std::int64_t>& ids);
 
  private:
-  QWidget* make_top();
+  QWidget* make_list_pane();
   void show_selected();
   void update_actions();
   void edit(std::function<void(History&)> change);
-  void ask_to_measure(RunRequest (*make)(const Run&, const std::filesystem::path&,
-                                         const std::stop_token&));
   void ask_for_label();
   void ask_for_notes();
   void toggle_baseline();

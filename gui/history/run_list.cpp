@@ -7,9 +7,13 @@
 #include <QLineEdit>
 #include <set>
 
+#include <QHeaderView>
+#include <QScrollBar>
+#include "engine/base/errors.h"
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"
-#include "engine/report/listings/listings.h"
+#include "engine/wording/labels.h"
+#include "gui/history/run_card.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/layouts.h"
@@ -85,8 +89,10 @@ std::vector<std::int64_t> ids_of(const std::vector<RunInfo>& runs) {
   return ids;
 }
 
-RunList::RunList(const char* table_name)
-    : search_(make_search_field("run_search", "Search labels and notes")),
+RunList::RunList(const char* table_name, std::filesystem::path history, Chooser first_choice)
+    : history_(std::move(history)),
+      first_choice_(std::move(first_choice)),
+      search_(make_search_field("run_search", "Search")),
       preset_(make_filter_box("preset_filter", "Any preset")),
       device_(make_filter_box("device_filter", "Any device")),
       since_(new DateFilter("since", "First day", "Any start")),
@@ -94,9 +100,25 @@ RunList::RunList(const char* table_name)
       count_(new QLabel),
       table_(new TableView(table_name)) {
   table_->setAccessibleName("Runs");
-  QLayout* const filters = make_row({{search_, 1}, preset_, device_, since_, until_, count_});
-  set_layout(this, make_column({filters, table_}));
+  table_->horizontalHeader()->hide();
+  table_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  table_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table_->verticalHeader()->setDefaultSectionSize(3 * fontMetrics().height() + 6);
+  table_->setItemDelegate(new RunCardDelegate(
+      table_, [this](int row) { return RunCard::of(shown_.at(row), digest_of(shown_.at(row))); }));
+  QToolButton* const unfold = make_fold_button("run_filters", "Filters");
+  QWidget* const filters =
+      make_pane(make_column({make_row({preset_, device_}, 2), make_row({since_, until_}, 2)}, 2));
+  filters->hide();
+  set_layout(this, make_column({make_row({{search_, 1}, count_, unfold}, 4), filters, table_}, 2));
 
+  connect(unfold, &QToolButton::toggled, filters, &QWidget::setVisible);
+  connect(table_->verticalScrollBar(), &QScrollBar::valueChanged, this, &RunList::read_digests);
+  connect(&tasks_, &TaskQueue::rested, this, &RunList::read_digests);
+  connect(&tasks_, &TaskQueue::failed, this, [this](const QString& message) {
+    choice_ = nullptr;
+    emit failed(message);
+  });
   connect(search_, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
   call_after_pause(typing_, 300, this, &RunList::apply_filters);
   for (const QComboBox* box : {preset_, device_}) {
@@ -106,6 +128,89 @@ RunList::RunList(const char* table_name)
     connect(date, &QDateEdit::dateChanged, this, &RunList::apply_filters);
   }
   connect(table_, &TableView::selection_changed, this, &RunList::selection_changed);
+}
+
+void RunList::reload(Chooser choice) {
+  if (choice) {
+    choice_ = std::move(choice);
+  }
+  tasks_.cancel();
+  tasks_.add([this, choose = choice_ || !selected().empty() ? choice_ : first_choice_](
+                 const std::stop_token&) {
+    History history(history_, History::Access::read);
+    const std::vector<RunInfo> runs = history.list();
+    return [this, runs, ids = choose ? choose(runs, history) : std::vector<std::int64_t>()] {
+      choice_ = nullptr;
+      asked_.clear();
+      {
+        const QSignalBlocker quiet(this);
+        set_runs(runs);
+        if (!ids.empty()) {
+          select(ids);
+        }
+      }
+      emit listed();
+      emit selection_changed();
+    };
+  });
+}
+
+void RunList::set_busy(bool busy) {
+  busy_ = busy;
+  read_digests();
+}
+
+const RunDigest* RunList::digest_of(const RunInfo& run) const {
+  const auto found = digests_.find(run.uuid);
+  return found == digests_.end() ? nullptr : &found->second;
+}
+
+/// Of the runs in view.
+void RunList::read_digests() {
+  std::vector<RunInfo> wanted;
+  for (int row = std::max(table_->rowAt(0), 0);
+       !busy_ && !is_working() && isVisible() && row < std::ssize(shown_) &&
+       table_->rowViewportPosition(row) < table_->height();
+       ++row) {
+    if (asked_.insert(shown_[row].uuid).second) {
+      wanted.push_back(shown_[row]);
+    }
+  }
+  if (wanted.empty()) {
+    return;
+  }
+  const auto runs = std::make_shared<const std::vector<RunInfo>>(all_);
+  for (const RunInfo& run : wanted) {
+    tasks_.add([this, run, runs](const std::stop_token& stop) -> TaskQueue::Completion {
+      if (busy_ || stop.stop_requested()) {
+        return [this, uuid = run.uuid] { asked_.erase(uuid); };
+      }
+      RunDigest digest{.subject = what_was_run(run)};
+      try {
+        History history(history_, History::Access::read);
+        digest = opscope::digest_of(run, *runs, history, repetitions_);
+      } catch (const InputError& error) {
+        digest.found = {"Unreadable", error.what(), true};
+      }
+      return [this, uuid = run.uuid, digest] {
+        digests_[uuid] = digest;
+        show_cards();
+      };
+    });
+  }
+}
+
+void RunList::show_cards() {
+  Table table{{{"run", "Run"}}};
+  for (const RunInfo& run : shown_) {
+    table.rows.push_back({{RunCard::of(run, digest_of(run)).text()}});
+  }
+  const QSignalBlocker quiet(table_);
+  table_->set_table(std::move(table));
+}
+
+void RunList::resizeEvent(QResizeEvent* /*event*/) {
+  call_later(this, &RunList::read_digests);
 }
 
 void RunList::set_runs(std::vector<RunInfo> runs) {
@@ -128,11 +233,9 @@ void RunList::apply_filters() {
   const std::string all = counted(all_.size(), "run");
   count_->setText(
       to_qt(shown_.size() == all_.size() ? all : std::to_string(shown_.size()) + " of " + all));
-  {
-    const QSignalBlocker quiet(table_);
-    table_->set_table(runs_table(shown_));
-  }
+  show_cards();
   select_shown(chosen);
+  call_later(this, &RunList::read_digests);
 }
 
 std::vector<RunInfo> RunList::selected() const {

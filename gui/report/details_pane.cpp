@@ -7,11 +7,12 @@
 #include <QTextBrowser>
 #include <algorithm>
 
+#include <QPainter>
 #include "engine/render/drawing/series_styles.h"
 #include "engine/wording/labels.h"
-#include "gui/charts/samples_plot.h"
 #include "gui/charts/theme.h"
 #include "gui/widgets/controls.h"
+#include "gui/widgets/figure_row.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/layouts.h"
 
@@ -38,9 +39,27 @@ QImage error_image(const ErrorPicture& picture, const Theme& theme, int width) {
     }
   }
   constexpr int largest_cell_px = 16;
+  constexpr int rim_px = 4;
   const int across = std::clamp(width / columns, 1, largest_cell_px);
-  const int down = std::clamp(width / 2 / rows, across / 2 + 1, largest_cell_px);
-  return image.scaled(columns * across, rows * down);
+  const int down = std::clamp(width / 4 / rows, 1, largest_cell_px);
+  QImage framed(columns * across + 2 * rim_px, rows * down + 2 * rim_px, QImage::Format_RGB32);
+  framed.fill(theme.background);
+  QPainter painter(&framed);
+  painter.drawImage(QRect(rim_px, rim_px, columns * across, rows * down), image);
+  // A wrong cell is never a hairline.
+  for (const char kind : {ErrorPicture::partly_wrong, ErrorPicture::mostly_wrong}) {
+    for (int y = 0; y < rows; ++y) {
+      for (int x = 0; x < columns; ++x) {
+        if (image.pixelColor(x, y) == colours.at(kind)) {
+          const QMargins more(across < 8 ? 3 : 0, down < 8 ? 3 : 0, across < 8 ? 3 : 0,
+                              down < 8 ? 3 : 0);
+          painter.fillRect(QRect(rim_px + x * across, rim_px + y * down, across, down) + more,
+                           colours.at(kind));
+        }
+      }
+    }
+  }
+  return framed;
 }
 
 QString lines_html(const std::string& text) {
@@ -50,18 +69,24 @@ QString lines_html(const std::string& text) {
 }  // namespace
 
 DetailsPane::DetailsPane()
-    : text_(named("details", new QTextBrowser)),
-      samples_(new SamplesPlot),
+    : figures_(new FigureRow("case_figures", 1)),
+      text_(named("details", new QTextBrowser)),
       unfold_(make_fold_button("machine_record", "Machine record")) {
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
   const auto copy = [this] { QGuiApplication::clipboard()->setText(command_); };
-  buttons_ = make_pane(make_row({make_button("", "Copy command", this, copy,
-                                             "Copy the command line that measures this case again"),
-                                 make_button("trend", "Trend", this, &DetailsPane::trend_wanted,
-                                             "Chart this case over all its runs")}));
-  setMinimumWidth(200);
-  set_layout(this, make_column({text_, samples_, buttons_, unfold_}));
+  buttons_ = make_pane(
+      make_row({make_button(
+                    "show_samples", "Samples", this, [this] { emit chart_wanted("samples"); },
+                    "Chart each of its samples"),
+                make_button(
+                    "trend", "Trend", this, [this] { emit chart_wanted("trend"); },
+                    "Chart this case over all its runs"),
+                make_button("", "Copy command", this, copy,
+                            "Copy the command line that measures this case again")},
+               2));
+  setMinimumWidth(280);
+  set_layout(this, make_column({figures_, {text_, 1}, buttons_, unfold_}, 2));
   connect(unfold_, &QToolButton::toggled, this, [this] {
     show_text();
     text_->scrollToAnchor("machine");
@@ -69,7 +94,7 @@ DetailsPane::DetailsPane()
 }
 
 QString DetailsPane::pictures_html(const ErrorMap& errors) const {
-  constexpr int width_px = 192;
+  constexpr int width_px = 256;
   QString html;
   for (const ErrorPicture& picture : errors.pictures) {
     QBuffer png;
@@ -81,45 +106,42 @@ QString DetailsPane::pictures_html(const ErrorMap& errors) const {
 }
 
 QString DetailsPane::detail_html(const Detail& detail) const {
-  return QString("<p style='margin: 5px 0'><span style='color: %1'>%2</span><br>%3</p>")
+  return QString("<tr><td width='28%' style='color: %1'>%2</td><td>%3</td></tr>")
       .arg(Theme::of(palette()).shade(0.6).name(), lines_html(detail.label),
            lines_html(detail.text));
 }
 
-void DetailsPane::show_run(const RunInfo& info, const std::vector<Detail>& details) {
-  main_html_ = "<h4>" + lines_html(run_title(info)) + "</h4>";
+QString DetailsPane::table_html(const std::vector<Detail>& details) const {
+  QString html = "<table width='100%' cellpadding='1'>";
   for (const Detail& detail : details) {
-    main_html_ += detail_html(detail);
+    html += detail_html(detail);
   }
-  machine_html_ = "<h4><a name='machine'>Machine record</a></h4>";
-  for (const Detail& detail : machine_details(info)) {
-    machine_html_ += detail_html(detail);
-  }
-  samples_->hide();
+  return html + "</table>";
+}
+
+void DetailsPane::show_run(const RunInfo& info, const std::vector<Detail>& details) {
+  main_html_ = "<b>" + lines_html(run_title(info)) + "</b>" + table_html(details);
+  machine_html_ =
+      "<h4><a name='machine'>Machine record</a></h4>" + table_html(machine_details(info));
+  figures_->hide();
   buttons_->hide();
   unfold_->show();
   show_text();
 }
 
-void DetailsPane::show_case(const Run& run, std::size_t position,
-                            const std::optional<Result>& timed) {
+void DetailsPane::show_case(const Run& run, std::size_t position) {
   const std::optional<Result>& result = run.results[position];
-  main_html_ = "<h4>" + lines_html(run.cases[position].name) + "</h4>";
-  for (const Detail& detail : case_details(run, position)) {
-    main_html_ += detail_html(detail);
-    if (detail.id == "status" && result && result->verdict.errors) {
-      main_html_ += pictures_html(*result->verdict.errors);
-    }
-  }
+  const bool has_pictures = result && result->verdict.errors;
   command_ = to_qt(repeat_command(run, std::array{position}));
-  main_html_ += detail_html({"Command that repeats it", command_.toStdString()});
+  std::vector<Detail> details = case_details(run, position);
+  details.push_back({"Command", command_.toStdString()});
+  main_html_ = "<b>" + lines_html(run.cases[position].name) + "</b>" +
+               (has_pictures ? pictures_html(*result->verdict.errors) : "") + table_html(details);
   machine_html_.clear();
+  figures_->show_figures(case_figures(run, position));
+  figures_->setVisible(!has_pictures);
   unfold_->hide();
   buttons_->show();
-  samples_->setVisible(timed.has_value());
-  if (timed) {
-    samples_->show_samples(*timed);
-  }
   show_text();
 }
 

@@ -10,7 +10,7 @@ class QToolButton;
 
 namespace opscope::gui {
 
-class SamplesPlot;
+class FigureRow;
 
 /// All about one case, or about the run if none is selected.
 class DetailsPane : public QWidget {
@@ -21,19 +21,19 @@ class DetailsPane : public QWidget {
 
   /// The machine's record stays folded until it is asked for.
   void show_run(const RunInfo& info, const std::vector<Detail>& details);
-  /// `timed` is its result with all its samples, if it has a time.
-  void show_case(const Run& run, std::size_t position, const std::optional<Result>& timed);
+  void show_case(const Run& run, std::size_t position);
 
  signals:
-  void trend_wanted();
+  void chart_wanted(const std::string& id);
 
  private:
   QString pictures_html(const ErrorMap& errors) const;
   QString detail_html(const Detail& detail) const;
+  QString table_html(const std::vector<Detail>& details) const;
   void show_text();
 
+  FigureRow* figures_;
   QTextBrowser* text_;
-  SamplesPlot* samples_;
   QWidget* buttons_;
   QToolButton* unfold_;
   QString main_html_;

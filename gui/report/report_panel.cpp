@@ -15,41 +15,35 @@
 namespace opscope::gui {
 
 ReportPanel::ReportPanel(const char* table_name, QWidget* beside, int beside_width)
-    : answer_(new AnswerView),
-      chart_choice_(make_compact_box("chart_choice", 22)),
+    : answer_(new AnswerView(make_export_buttons())),
+      chart_choice_(make_compact_box("chart_choice", 20)),
       log_scale_(named("log_scale", new QCheckBox("Lo&g"),
                        "A logarithmic axis, which a wide range gets by itself (Ctrl+L)")),
       bar_(new ArrangementBar),
       chart_(new ChartView(
           [this](std::size_t position) { return to_qt(source_->describe_row(position)); })),
       table_(new TableView(table_name)) {
-  QSplitter* const down = make_splitter(Qt::Vertical, chart_, table_, {380, 190});
-  down->setStretchFactor(0, 2);
-  down->setStretchFactor(1, 1);
   QSplitter* const across =
-      make_splitter(Qt::Horizontal, down, beside, {1000 - beside_width, beside_width});
+      make_splitter(Qt::Horizontal, table_, beside, {1000 - beside_width, beside_width});
   across->setStretchFactor(0, 1);
   across->setCollapsible(0, false);
+  QSplitter* const down = make_splitter(Qt::Vertical, chart_, across, {370, 210});
+  down->setStretchFactor(0, 2);
+  down->setStretchFactor(1, 1);
   QLayout* const controls =
       make_row({make_buddy("&Chart", chart_choice_), chart_choice_, log_scale_, {bar_, 1}});
   chart_choice_->setAccessibleName("Kind of chart");
-  QWidget* const below = make_pane(make_column({controls, {across, 1}}, 4));
-  QSplitter* const whole = make_splitter(Qt::Vertical, make_answer_row(), below,
-                                         {6 * fontMetrics().lineSpacing() + 10, 600});
-  whole->setStretchFactor(1, 1);
-  whole->setChildrenCollapsible(false);
-  set_layout(this, make_column({whole}));
+  set_layout(this, make_column({answer_, controls, {down, 1}}, 4));
   connect_views();
 }
 
-QWidget* ReportPanel::make_answer_row() {
-  QLayout* const buttons = make_column(
+QLayout* ReportPanel::make_export_buttons() {
+  return make_column(
       {make_button("export_chart", "Export chart…", this, &ReportPanel::ask_and_export_chart),
        make_button("export_table", "Export table…", this, &ReportPanel::ask_and_export_table),
        make_button("export_report", "Export report…", this, &ReportPanel::ask_and_export_report),
        spring},
       2);
-  return make_pane(make_row({{answer_, 1}, buttons}));
 }
 
 void ReportPanel::connect_views() {
@@ -70,14 +64,13 @@ void ReportPanel::connect_views() {
     table_->select_row(std::nullopt);
     emit algorithms_wanted();
   });
+  connect(answer_, &AnswerView::retake_wanted, this, &ReportPanel::retake_wanted);
+  connect(answer_, &AnswerView::unfolded, this, &ReportPanel::unfolded);
   connect(chart_, &ChartView::clicked, this, [this](std::size_t position) {
-    if (summary_) {
-      bar_->open_group(groups_.at(position));
-    } else {
-      table_->select_row(table_->selected_row() == position ? std::nullopt
-                                                            : std::optional(position));
-    }
+    const std::vector just_it{position};
+    pick_cases(chart_->viewpoint().selected == just_it ? std::vector<std::size_t>() : just_it);
   });
+  connect(chart_, &ChartView::picked, this, &ReportPanel::pick_cases);
   connect(chart_, &ChartView::group_clicked, bar_, &ArrangementBar::open_group);
   connect(table_, &TableView::row_opened, this, &ReportPanel::open_row);
   connect(table_, &TableView::sort_wanted, bar_, &ArrangementBar::sort_by);
@@ -105,9 +98,8 @@ void ReportPanel::clear() {
   table_->select_row(std::nullopt);
   table_->set_rows(std::make_shared<const Table>(), {});
   chart_->set_chart(std::make_shared<const Chart>());
-  summary_.reset();
-  // Freeing a large run takes a while too.
-  tasks_.add([old = std::move(source_)](const std::stop_token&) { return [] {}; });
+  listing_.reset();
+  source_.reset();
 }
 
 ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
@@ -115,16 +107,20 @@ ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
                                                  const std::optional<Choices>& choices) {
   try {
     const Stopwatch watch;
-    source = make ? std::make_shared<const ReportSource>(make()) : source;
+    source = make ? freed_elsewhere(std::make_shared<const ReportSource>(make())) : source;
     const Contents& contents = source->contents;
     const Choices chosen =
         choices.value_or(Choices{{.grouping = contents.grouping}, contents.headline});
     Listing listing = contents.listing(chosen.arrangement);
-    Chart chart = chosen.chart < contents.charts.size() ? contents.chart(chosen.chart, listing)
-                                                        : source->case_chart(chosen.position);
+    Chart chart =
+        chosen.chart < contents.charts.size()
+            ? contents.chart(chosen.chart, listing)
+            : source->case_charts.at(chosen.chart - contents.charts.size()).make(chosen.position);
     chart.log_values =
         chosen.log_values && chart.offers_log_axis() ? chosen.log_values : chart.log_values;
-    return {source, std::move(listing), std::make_shared<const Chart>(std::move(chart)),
+    listing.table = freed_elsewhere(listing.table);
+    return {source, std::make_shared<const Listing>(std::move(listing)),
+            freed_elsewhere(std::make_shared<const Chart>(std::move(chart))),
             std::chrono::milliseconds(qRound64(1e3 * watch.seconds()))};
   } catch (const std::exception& error) {
     return {.failure = to_qt(error.what())};
@@ -164,24 +160,21 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     emit shown();
     return;
   }
-  const Listing& listing = prepared.listing;
-  const bool is_summary = listing.arrangement.is_summary();
-  if (is_new || is_summary != (summary_ != nullptr)) {
+  const Listing& listing = *prepared.listing;
+  if (is_new || listing.arrangement.is_summary() != shows_groups()) {
     table_->select_row(std::nullopt);
   }
-  const std::shared_ptr<const ReportSource> old = std::exchange(source_, prepared.source);
-  summary_ = is_summary ? listing.table : nullptr;
-  groups_ = listing.groups;
-  if (old != source_) {
+  if (std::exchange(source_, prepared.source) != prepared.source) {
     last_work_ = prepared.work;
     const Answer& answer = source_->contents.answer;
-    answer_->show_answer(answer, join(names_of(answer.to_try,
-                                               [&](std::size_t position) {
-                                                 return source_->contents.cases[position]->name;
-                                               }),
-                                      "; "));
+    answer_->show_answer(answer,
+                         join(names_of(answer.to_try,
+                                       [&](std::size_t position) {
+                                         return source_->contents.cases[position]->name;
+                                       }),
+                              "; "),
+                         source_->disturbed);
     source_->on_shown();
-    tasks_.add([old](const std::stop_token&) { return [] {}; });
   }
   if (is_new) {
     offer_charts(*source_);
@@ -189,12 +182,14 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     table_->set_rows(std::make_shared<const Table>(), {});
     chart_->set_chart(std::make_shared<const Chart>());
   }
+  listing_ = prepared.listing;
   bar_->show_listing(listing, is_new);
   table_->set_rows(listing.table, listing.order);
   table_->show_sorting(bar_->arrangement().sort_by, bar_->arrangement().descending);
   chart_->set_chart(prepared.chart);
+  mark_selection();
   log_scale_->setEnabled(prepared.chart->offers_log_axis());
-  log_scale_->setChecked(chart_->scene().has_log_values);
+  log_scale_->setChecked(chart_->has_log_values());
   emit shown();
 }
 
@@ -202,7 +197,7 @@ void ReportPanel::offer_charts(const ReportSource& source) {
   const QSignalBlocker quiet(chart_choice_);
   chart_choice_->clear();
   add_items(*chart_choice_, names_of(source.contents.charts, &Contents::NamedChart::name));
-  chart_choice_->addItem(to_qt(source.case_chart_name));
+  add_items(*chart_choice_, names_of(source.case_charts, &ReportSource::CaseChart::name));
   fit_list_to_items(*chart_choice_);
   choose_chart(source.contents.headline);
 }
@@ -211,8 +206,18 @@ void ReportPanel::choose_chart(std::size_t index) {
   chart_choice_->setCurrentIndex(static_cast<int>(index));
 }
 
-void ReportPanel::choose_case_chart() {
-  choose_chart(chart_choice_->count() - 1);
+void ReportPanel::choose_case_chart(const std::string& id) {
+  const auto& charts = source_->case_charts;
+  choose_chart(source_->contents.charts.size() +
+               (std::ranges::find(charts, id, &ReportSource::CaseChart::id) - charts.begin()));
+}
+
+void ReportPanel::set_busy(bool busy) {
+  answer_->set_busy(busy);
+}
+
+bool ReportPanel::is_unfolded() const {
+  return answer_->is_unfolded();
 }
 
 void ReportPanel::toggle_log_scale() {
@@ -220,7 +225,7 @@ void ReportPanel::toggle_log_scale() {
 }
 
 std::optional<std::size_t> ReportPanel::selected_case() const {
-  return summary_ ? std::nullopt : table_->selected_row();
+  return shows_groups() ? std::nullopt : table_->selected_row();
 }
 
 std::vector<Case> ReportPanel::cases_to_study() const {
@@ -232,17 +237,40 @@ std::vector<Case> ReportPanel::cases_to_study() const {
                       [&](std::size_t position) { return *source_->contents.cases[position]; });
 }
 
+/// Of groups, it selects those that have one of them.
+void ReportPanel::pick_cases(const std::vector<std::size_t>& positions) {
+  std::vector<std::size_t> rows;
+  for (const std::size_t position : positions) {
+    if (const std::optional<std::size_t> place = listing_->places.at(position)) {
+      rows.push_back(listing_->order[*place]);
+    }
+  }
+  table_->select_rows(rows);
+}
+
+void ReportPanel::mark_selection() {
+  const std::vector<std::size_t> rows = table_->selected_rows();
+  std::vector<std::size_t> positions;
+  for (std::size_t position = 0; !rows.empty() && position < listing_->places.size(); ++position) {
+    const std::optional<std::size_t>& place = listing_->places[position];
+    if (place && std::ranges::binary_search(rows, listing_->order[*place])) {
+      positions.push_back(position);
+    }
+  }
+  chart_->select(std::move(positions));
+}
+
 void ReportPanel::follow_selection() {
-  chart_->select(selected_case());
-  if (chart_choice_->currentIndex() + 1 == chart_choice_->count()) {
+  mark_selection();
+  if (has_report() && chart_choice_->currentIndex() >= std::ssize(source_->contents.charts)) {
     prepare();
   }
   emit case_selected();
 }
 
 void ReportPanel::open_row(std::size_t row) {
-  if (summary_) {
-    bar_->open_group(summary_->rows[row].front().text);
+  if (shows_groups()) {
+    bar_->open_group(listing_->table->rows[row].front().text);
   }
 }
 

@@ -27,7 +27,7 @@ class ReportPanel : public QWidget {
   /// It may throw an InputError.
   using SourceMaker = std::function<ReportSource()>;
 
-  /// `beside` stands to the right of the chart and the table.
+  /// `beside` stands to the right of the table.
   ReportPanel(const char* table_name, QWidget* beside, int beside_width);
 
   /// Another report, which opens on its headline.
@@ -44,7 +44,11 @@ class ReportPanel : public QWidget {
   void finish() { tasks_.finish(); }
 
   void choose_chart(std::size_t index);
-  void choose_case_chart();
+  void choose_case_chart(const std::string& id);
+  /// While a run is going on, no other can start.
+  void set_busy(bool busy);
+  /// Whether the reader has asked for more than the first figures.
+  bool is_unfolded() const;
   void toggle_log_scale();
   std::optional<std::size_t> selected_case() const;
   /// The selected case, or else those that the answer offers to try.
@@ -57,7 +61,7 @@ class ReportPanel : public QWidget {
   // These are in report_panel_exports.cpp.
   /// Writes the chart (.png, .svg, .pdf), the table (.csv) or the report (.html), and then emits
   /// `exported` or `failed`.
-  void export_to(const QString& path, QSize png_size = slide_size);
+  void export_to(const QString& path, const std::optional<std::string>& title = {});
   static bool can_export_to(const QString& path);
   void ask_and_export_chart();
   void ask_and_export_table() { ask_and_export("Export table", "CSV table (*.csv)"); }
@@ -71,6 +75,8 @@ class ReportPanel : public QWidget {
   void case_selected();
   void neighbours_wanted();
   void algorithms_wanted();
+  void retake_wanted();
+  void unfolded();
   void exported(const QString& message, bool has_pages);
   void failed(const QString& message);
 
@@ -84,7 +90,7 @@ class ReportPanel : public QWidget {
   };
   struct Prepared {
     std::shared_ptr<const ReportSource> source;
-    Listing listing;
+    std::shared_ptr<const Listing> listing;
     std::shared_ptr<const Chart> chart;
     std::chrono::milliseconds work{};
     QString failure;
@@ -92,13 +98,17 @@ class ReportPanel : public QWidget {
 
   static Prepared prepared_from(const SourceMaker& make, std::shared_ptr<const ReportSource> source,
                                 const std::optional<Choices>& choices);
-  QWidget* make_answer_row();
+  QLayout* make_export_buttons();
+  bool shows_groups() const { return listing_ && listing_->arrangement.is_summary(); }
   void connect_views();
   void prepare();
   void take_prepared(const Prepared& prepared, bool is_new);
   void offer_charts(const ReportSource& source);
+  void pick_cases(const std::vector<std::size_t>& positions);
+  void mark_selection();
   void follow_selection();
   void open_row(std::size_t row);
+  void write(const QString& path, const ChartExport& chart);
   void ask_and_export(const char* title, const char* filter);
 
   AnswerView* answer_;
@@ -109,8 +119,7 @@ class ReportPanel : public QWidget {
   TableView* table_;
 
   std::shared_ptr<const ReportSource> source_;
-  std::shared_ptr<const Table> summary_;  ///< The table that is shown, if it has groups.
-  std::vector<std::string> groups_;       ///< Then also that of each case.
+  std::shared_ptr<const Listing> listing_;
   std::optional<bool> log_values_;
   SourceMaker next_source_;
   bool next_is_new_ = false;

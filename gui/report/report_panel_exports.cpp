@@ -8,6 +8,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "gui/charts/chart_view.h"
+#include "gui/charts/slide_dialog.h"
 #include "gui/report/report_panel.h"
 #include "gui/widgets/dialogs.h"
 #include "gui/widgets/text.h"
@@ -57,12 +58,15 @@ bool ReportPanel::can_export_to(const QString& path) {
   return QStringList{"png", "svg", "pdf", "csv", "html"}.contains(suffix_of(path));
 }
 
-void ReportPanel::export_to(const QString& path, QSize png_size) {
+void ReportPanel::export_to(const QString& path, const std::optional<std::string>& title) {
+  write(path, {chart_->shared_chart(), chart_->viewpoint(), title});
+}
+
+void ReportPanel::write(const QString& path, const ChartExport& chart) {
   if (!has_report()) {
     emit failed("Export failed: the report is no longer shown");
     return;
   }
-  const ChartExport chart{chart_->shared_chart(), chart_->hidden_series(), png_size};
   tasks_.add([this, source = source_, chart, path](const std::stop_token&) {
     return [this, path, pages = to_qt(write_export(*source, chart, path))] {
       emit exported("Exported " + pages + path, !pages.isEmpty());
@@ -71,10 +75,10 @@ void ReportPanel::export_to(const QString& path, QSize png_size) {
 }
 
 void ReportPanel::copy_chart() {
-  tasks_.add([chart = ChartExport{chart_->shared_chart(), chart_->hidden_series()}](
-                 const std::stop_token&) {
-    return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
-  });
+  tasks_.add(
+      [chart = ChartExport{chart_->shared_chart(), chart_->viewpoint()}](const std::stop_token&) {
+        return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
+      });
 }
 
 void ReportPanel::ask_and_export_chart() {
@@ -84,12 +88,9 @@ void ReportPanel::ask_and_export_chart() {
   if (path.isEmpty() || !may_replace_pages(this, path)) {
     return;
   }
-  if (suffix_of(path) == "png") {
-    if (const std::optional<QSize> size = ask_for_png_size(this, slide_size)) {
-      export_to(path, *size);
-    }
-  } else {
-    export_to(path);
+  if (const std::optional<ChartExport> slide = ask_about_slide(
+          this, {chart_->shared_chart(), chart_->viewpoint()}, suffix_of(path) == "png")) {
+    write(path, *slide);
   }
 }
 

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/disturbed.h"
+#include "engine/app/browsing.h"
 #include "engine/app/trends.h"
 #include "engine/base/names.h"
 #include "engine/report/html.h"
 #include "engine/report/records.h"
 #include "engine/report/results/details.h"
+#include "engine/report/results/sample_charts.h"
 #include "engine/report/trend/trend_report.h"
 #include "engine/wording/labels.h"
 
@@ -41,6 +44,45 @@ Contents with_trends_of_totals(const Run& run, const std::filesystem::path& path
   return contents;
 }
 
+using SampleCharter = Chart (*)(const std::string& title, std::span<const NamedResult> results);
+
+/// `chart_with` gives a case's samples to one of the functions that chart them.
+std::vector<ReportSource::CaseChart> sample_charts(
+    bool has_gpu, const std::function<Chart(SampleCharter, std::size_t)>& chart_with) {
+  std::vector<ReportSource::CaseChart> charts{
+      {"samples", "Samples of the selected case", std::bind_front(chart_with, samples_chart)},
+      {"distribution", "Distribution of the selected case",
+       std::bind_front(chart_with, distribution_chart)}};
+  if (has_gpu) {
+    charts.push_back(
+        {"clocks", "GPU clocks of the selected case", std::bind_front(chart_with, clocks_chart)});
+  }
+  return charts;
+}
+
+/// The window keeps only each round's median, which has to do if the history lacks the result.
+Chart stored_samples(const Run& run, const std::filesystem::path& path, SampleCharter charter,
+                     std::size_t position) {
+  const Case& one = run.cases.at(position);
+  std::optional<Result> result = run.timed(position) ? run.results[position] : std::nullopt;
+  std::string trouble;
+  try {
+    std::vector<Round> stored =
+        History(path, History::Access::read).rounds_of(run.info.uuid, position);
+    if (result && !stored.empty()) {
+      result->rounds = std::move(stored);
+    }
+  } catch (const InputError& error) {
+    trouble = std::string("Only the medians, since opscope ") + error.what();
+  }
+  Chart chart =
+      charter(one.name + ", " + plain_words(case_label(one)),
+              result ? std::vector<NamedResult>{{"", &*result}} : std::vector<NamedResult>());
+  chart.subtitle += trouble;
+  chart.caption = device_label(run.info);
+  return chart;
+}
+
 std::string first_details(const Run& run, std::size_t position) {
   constexpr std::size_t lines = 4;
   const std::vector<Detail> details = case_details(run, position);
@@ -55,31 +97,51 @@ std::string first_details(const Run& run, std::size_t position) {
 
 ReportSource source_of(const std::shared_ptr<const Run>& run,
                        const std::filesystem::path& history) {
-  return {run,
-          with_trends_of_totals(*run, history),
-          "Trend of the selected case",
-          [run, history](std::size_t position) {
-            const Case& one = run->cases.at(position);
-            return stored_trend(one.name, plain_words(case_label(one)), history,
-                                [&](History& stored) { return trend_of_case(stored, one.key()); });
-          },
-          [run](std::size_t position) { return first_details(*run, position); },
-          [run] { return encode_run(*run, Encoding::csv); },
-          [run] { return run_html(*run); },
-          "opscope-run" + std::to_string(run->info.id),
-          &run->info};
+  ReportSource source{
+      run,
+      with_trends_of_totals(*run, history),
+      sample_charts(run->info.device != "cpu",
+                    [run, history](SampleCharter charter, std::size_t position) {
+                      return stored_samples(*run, history, charter, position);
+                    }),
+      [run](std::size_t position) { return first_details(*run, position); },
+      [run] { return encode_run(*run, Encoding::csv); },
+      [run] { return run_html(*run); },
+      "opscope-run" + std::to_string(run->info.id),
+      &run->info,
+      run->info.state == RunState::running || run->info.pairing ? 0 : disturbed_cases(*run).size()};
+  source.case_charts.push_back(
+      {"trend", "Trend of the selected case", [run, history](std::size_t position) {
+         const Case& one = run->cases.at(position);
+         return stored_trend(one.name, plain_words(case_label(one)), history,
+                             [&](History& stored) { return trend_of_case(stored, one.key()); });
+       }});
+  try {
+    if (run->info.state == RunState::finished) {
+      History stored(history, History::Access::read);
+      add_earlier_saves(run->info, stored, source.contents.answer);
+    }
+  } catch (const InputError& error) {
+    source.contents.answer.findings.push_back(
+        std::string("No earlier run is compared, since opscope ") + error.what() + '.');
+  }
+  return source;
 }
 
 ReportSource source_of(const std::shared_ptr<const ComparisonReport>& report) {
   const auto id = [](const Run& run) { return std::to_string(run.info.id); };
-  return {report,
-          contents_of(*report),
-          "Samples of the selected case",
-          [report](std::size_t position) { return report->distribution_chart(position); },
-          [report](std::size_t position) { return report->describe_row(position); },
-          [report] { return encode_comparisons(report->compared(), Encoding::csv); },
-          [report] { return comparison_html(*report); },
-          "opscope-compare" + join(names_of(report->compared().runs, id), "-")};
+  return {
+      report,
+      contents_of(*report),
+      sample_charts(std::ranges::any_of(report->compared().runs,
+                                        [](const Run& run) { return run.info.device != "cpu"; }),
+                    [report](SampleCharter charter, std::size_t position) {
+                      return charter(report->label_of(position), report->results_of(position));
+                    }),
+      [report](std::size_t position) { return report->describe_row(position); },
+      [report] { return encode_comparisons(report->compared(), Encoding::csv); },
+      [report] { return comparison_html(*report); },
+      "opscope-compare" + join(names_of(report->compared().runs, id), "-")};
 }
 
 }  // namespace opscope::gui

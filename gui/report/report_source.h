@@ -11,18 +11,23 @@ namespace opscope::gui {
 struct ReportSource {
   std::shared_ptr<const void> subject;  ///< What the rest points into.
   Contents contents;
-  /// One more chart, which follows the selected case.
-  std::string case_chart_name;
-  std::function<Chart(std::size_t position)> case_chart;
+  /// More charts, which follow the selected case.
+  struct CaseChart {
+    std::string id;
+    std::string name;
+    std::function<Chart(std::size_t position)> make;
+  };
+  std::vector<CaseChart> case_charts;
   std::function<std::string(std::size_t position)> describe_row;
   std::function<std::string()> csv;
   std::function<std::string()> html;
   std::string file_stem;         ///< "opscope-run3".
   const RunInfo* run = nullptr;  ///< Null for a comparison.
+  std::size_t disturbed = 0;     ///< How many cases can be measured again.
   std::function<void()> on_shown;
 };
 
-/// Trends come from `history`.
+/// Samples, trends and earlier saves come from `history`.
 ReportSource source_of(const std::shared_ptr<const Run>& run, const std::filesystem::path& history);
 ReportSource source_of(const std::shared_ptr<const ComparisonReport>& report);
 

@@ -1,7 +1,6 @@
 #include "gui/report/results_view.h"
 
 #include <QEvent>
-#include <QScrollBar>
 
 #include "engine/base/errors.h"
 #include "engine/history/history.h"
@@ -16,7 +15,7 @@ namespace opscope::gui {
 ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
     : history_(std::move(history)),
       details_(new DetailsPane),
-      panel_(new ReportPanel("results", details_, 210)) {
+      panel_(new ReportPanel("results", details_, 390)) {
   addWidget(make_hint(hint));
   addWidget(panel_);
   panel_->table().setAccessibleName("Results");
@@ -24,12 +23,13 @@ ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
   connect(&refresh_timer_, &QTimer::timeout, this, &ResultsView::refresh);
   connect(panel_, &ReportPanel::shown, this, &ResultsView::follow_panel);
   connect(panel_, &ReportPanel::case_selected, this, &ResultsView::show_details);
+  connect(panel_, &ReportPanel::unfolded, this, &ResultsView::show_details);
   connect(panel_, &ReportPanel::rested, this, [this] {
     if (is_refresh_due_) {
       refresh();
     }
   });
-  connect(details_, &DetailsPane::trend_wanted, panel_, &ReportPanel::choose_case_chart);
+  connect(details_, &DetailsPane::chart_wanted, panel_, &ReportPanel::choose_case_chart);
 }
 
 void ResultsView::forget_run() {
@@ -43,15 +43,15 @@ void ResultsView::forget_run() {
 
 void ResultsView::begin_run(std::shared_ptr<Run> run) {
   forget_run();
-  run_ = std::move(run);
+  run_ = freed_elsewhere(std::move(run));
   panel_->show_new(source_maker([run = run_] { return run; }));
 }
 
 void ResultsView::load_run(std::int64_t id) {
   forget_run();
   panel_->show_new(source_maker([id, path = history_] {
-    return std::make_shared<Run>(
-        History(path, History::Access::read).load(id, History::Samples::medians));
+    return freed_elsewhere(std::make_shared<Run>(
+        History(path, History::Access::read).load(id, History::Samples::medians)));
   }));
 }
 
@@ -118,34 +118,18 @@ void ResultsView::follow_panel() {
     return;
   }
   show_details();
-  // Follows new bars down a long chart and at the end goes back, unless the user is looking at
-  // something.
+  // Follows new bars down a long chart, and at the end goes back.
   const bool is_running = shown_->info.state == RunState::running;
-  ChartView& chart = panel_->chart_view();
-  if (newest_ && !panel_->selected_case() && !chart.underMouse()) {
-    is_running ? chart.reveal(*newest_) : chart.verticalScrollBar()->setValue(0);
+  if (newest_) {
+    panel_->chart_view().follow(is_running ? newest_ : std::nullopt);
   }
   newest_ = is_running ? newest_ : std::nullopt;
 }
 
-std::optional<Result> ResultsView::with_samples(std::size_t position) const {
-  std::optional<Result> result =
-      shown_->timed(position) != nullptr ? shown_->results[position] : std::nullopt;
-  try {
-    std::vector<Round> stored =
-        History(history_, History::Access::read).rounds_of(shown_->info.uuid, position);
-    if (result && !stored.empty()) {
-      result->rounds = std::move(stored);
-    }
-    return result;
-  } catch (const InputError&) {
-    return result;  // The medians have to do.
-  }
-}
-
 void ResultsView::show_details() {
+  details_->setVisible(panel_->selected_case() || panel_->is_unfolded());
   if (const std::optional<std::size_t> position = panel_->selected_case(); shown_ && position) {
-    details_->show_case(*shown_, *position, with_samples(*position));
+    details_->show_case(*shown_, *position);
   } else if (shown_) {
     details_->show_run(shown_->info, about_shown_);
   }

@@ -11,8 +11,7 @@ namespace opscope::gui {
 
 class DetailsPane;
 
-/// One run as answer, chart, table and details. It keeps only each round's median, and reads the
-/// samples of the selected case from the history.
+/// One run as answer, chart, table and details. It keeps only each round's median.
 class ResultsView : public QStackedWidget {
   Q_OBJECT
 
@@ -42,8 +41,6 @@ class ResultsView : public QStackedWidget {
   void refresh();
   ReportPanel::SourceMaker source_maker(std::function<std::shared_ptr<Run>()> get_run);
   void follow_panel();
-  /// Empty if it has no time.
-  std::optional<Result> with_samples(std::size_t position) const;
   void show_details();
 
   std::filesystem::path history_;

@@ -1,6 +1,5 @@
 #include "gui/shell/banner.h"
 
-#include <QEvent>
 #include <QToolButton>
 
 #include "gui/widgets/controls.h"
@@ -9,8 +8,7 @@
 
 namespace opscope::gui {
 
-Banner::Banner(QWidget* parent, int left)
-    : QFrame(parent), text_(make_plain_label("error")), left_(left) {
+Banner::Banner() : text_(make_plain_label("error")) {
   setObjectName("banner");
   text_->setMinimumWidth(1);
   auto* const close = named("dismiss", new QToolButton);
@@ -19,7 +17,7 @@ Banner::Banner(QWidget* parent, int left)
   connect(close, &QToolButton::clicked, this, &QWidget::hide);
   set_layout(this, make_row({{text_, 1}, close}), {8, 2, 2, 2});
   layout()->setAlignment(close, Qt::AlignTop);
-  parent->installEventFilter(this);
+  setMaximumHeight(10 * fontMetrics().lineSpacing());
   hide();
 }
 
@@ -29,21 +27,9 @@ void Banner::show_message(const QString& message, Kind kind) {
                     .arg(kind == Kind::error ? "#b3261e" : "#ffe08a",
                          kind == Kind::error ? "white" : "black"));
   text_->setText(message.left(1).toUpper() + message.mid(1));
-  place();
+  text_->setToolTip(as_tooltip(message));
+  text_->setAlignment(message.contains('\n') ? Qt::AlignTop : Qt::AlignVCenter);
   show();
-  raise();
-}
-
-void Banner::place() {
-  const int width = parentWidget()->width() - left_ - 6;
-  setGeometry(left_, 2, width, std::min(heightForWidth(width), parentWidget()->height() / 2));
-}
-
-bool Banner::eventFilter(QObject* watched, QEvent* event) {
-  if (event->type() == QEvent::Resize) {
-    place();
-  }
-  return QFrame::eventFilter(watched, event);
 }
 
 }  // namespace opscope::gui

@@ -6,25 +6,17 @@ class QLabel;
 
 namespace opscope::gui {
 
-/// An error or a warning. It floats at the top of its parent, beside the tabs, and so moves
-/// nothing.
+/// An error or a warning, in a strip of its own at the foot of the window.
 class Banner : public QFrame {
  public:
   enum class Kind : std::uint8_t { warning, error };
 
-  /// `left` is the width of the tabs.
-  Banner(QWidget* parent, int left);
+  Banner();
 
   void show_message(const QString& message, Kind kind);
 
- protected:
-  bool eventFilter(QObject* watched, QEvent* event) override;
-
  private:
-  void place();
-
   QLabel* text_;
-  int left_;
 };
 
 }  // namespace opscope::gui

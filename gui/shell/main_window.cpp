@@ -50,9 +50,8 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   pages_->addTab(benchmark_, "Benchmark");
   pages_->addTab(history_, "History");
   pages_->addTab(compare_, "Compare");
-  QWidget* const centre = make_pane(make_column({pages_}));
-  banner_ = new Banner(centre, pages_->tabBar()->sizeHint().width() + 30);
-  setCentralWidget(centre);
+  banner_ = new Banner;
+  setCentralWidget(make_pane(make_column({{pages_, 1}, banner_}, 0)));
   setWindowIcon(application_icon());
   make_file_menu();
   make_run_menu();
@@ -93,6 +92,9 @@ void MainWindow::connect_pages() {
             [this] { study_layer(Study::neighbours, true); });
     connect(&tab->panel(), &ReportPanel::algorithms_wanted, this,
             [this] { study_layer(Study::algorithms, true); });
+    connect(&tab->panel(), &ReportPanel::retake_wanted, this, [this, tab] {
+      history_->ask_to_measure(*tab->panel().shown_run(), request_to_retake);
+    });
     connect(&tab->panel(), &ReportPanel::failed, this, &MainWindow::show_error);
     connect(&tab->panel(), &ReportPanel::exported, this, [this](const QString& message) {
       banner_->hide();
@@ -154,6 +156,11 @@ void MainWindow::show_comparison(const std::vector<std::int64_t>& ids) {
   }
 }
 
+void MainWindow::compare_named(const std::vector<std::string>& names) {
+  pages_->setCurrentWidget(compare_);
+  compare_->pick_named(names);
+}
+
 void MainWindow::watch_kernels() {
   benchmark_->kernels().set_watching(true);
 }
@@ -166,6 +173,7 @@ void MainWindow::update_actions() {
   progress_action_->setVisible(running());
   for (Page* tab : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
     tab->set_busy(running());
+    tab->panel().set_busy(running());
   }
   for (QAction* action : studies_) {
     action->setEnabled(!running());
@@ -176,9 +184,8 @@ void MainWindow::update_actions() {
 }
 
 void MainWindow::finish_work() {
-  benchmark_->finish_estimate();
   for (Page* tab : std::initializer_list<Page*>{benchmark_, history_, compare_}) {
-    tab->panel().finish();
+    tab->finish_work();
   }
 }
 

@@ -44,6 +44,7 @@ class MainWindow : public QMainWindow {
   void show_history();
   /// With no ids, the page picks.
   void show_comparison(const std::vector<std::int64_t>& ids = {});
+  void compare_named(const std::vector<std::string>& names);
 
  signals:
   /// Also after a run that could not start.

@@ -134,6 +134,8 @@ void MainWindow::make_view_menu() {
                               [this] { page().panel().chart_view().zoom(zoom_step); }),
                    add_action(view, "zoom_out", "Zoom &out", QKeySequence::ZoomOut,
                               [this] { page().panel().chart_view().zoom(1 / zoom_step); }),
+                   add_action(view, "go_back", "B&ack to the view before", {"Alt+Left"},
+                              [this] { page().panel().chart_view().go_back(); }),
                    add_action(view, "reset_zoom", "Reset &zoom", {"Ctrl+0"},
                               [this] { page().panel().chart_view().reset_zoom(); }),
                    add_action(view, "log_scale", "&Log scale on or off", {"Ctrl+L"},

@@ -27,6 +27,8 @@ class Page : public QSplitter {
   virtual ReportPanel& panel() = 0;
   /// When it comes to the front, and after a run while it is there.
   virtual void reload() {}
+  /// Waits until it shows all that was asked of it. For a script or a test.
+  virtual void finish_work() = 0;
   /// Whether a run is going on.
   virtual void set_busy(bool busy) = 0;
 

@@ -19,7 +19,7 @@ QSettings stored() {
 }
 
 QString splitter_key(qsizetype number) {
-  return QString("panes/%1").arg(number);
+  return QString("splitters/%1").arg(number);
 }
 
 std::filesystem::path entries_folder() {
@@ -46,7 +46,7 @@ std::vector<PresetChoice> remembered_ticks() {
   const bool has_ticked_entry =
       std::ranges::any_of(stored().value("entries").toList(),
                           [](const QVariant& entry) { return entry.toMap()["ticked"].toBool(); });
-  return ticks.empty() && !has_ticked_entry
+  return ticks.empty() && !has_ticked_entry && remembered_kernels().empty()
              ? std::vector<PresetChoice>{{std::string(starter_preset)}}
              : ticks;
 }

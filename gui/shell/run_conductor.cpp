@@ -39,7 +39,9 @@ RunConductor::Call RunConductor::measure(RunRequest request, const std::stop_tok
     });
   };
   observer.on_warning = std::bind_front(&RunConductor::warn, this);
-  return [this, recorded = record_run(request, observer, stop)] { finish(recorded); };
+  const auto recorded =
+      freed_elsewhere(std::make_shared<const RecordedRun>(record_run(request, observer, stop)));
+  return [this, recorded] { finish(*recorded); };
 }
 
 RunConductor::Call RunConductor::measure_sides(const PairedRequest& request,

@@ -12,8 +12,6 @@ namespace opscope::gui {
 QString ask_for_file(QWidget* parent, const QString& title, const QString& suggested_name,
                      const QStringList& filters);
 
-std::optional<QSize> ask_for_png_size(QWidget* parent, QSize suggested);
-
 /// Before something is lost. `action` names the button that goes ahead.
 bool confirm(QWidget* parent, const QString& action, const QString& question);
 

@@ -182,12 +182,21 @@ void TableView::fit_columns(bool may_shrink) {
   // While results stream in, columns only grow, so that they do not jitter.
   horizontalHeader()->setStretchLastSection(false);
   const int widest = 42 * fontMetrics().averageCharWidth();
-  for (int column = 0; column < model_.columnCount({}); ++column) {
+  const int columns = model_.columnCount({});
+  std::vector<int> needs;
+  int spare = viewport()->width();
+  for (int column = 0; column < columns; ++column) {
     const int title = horizontalHeader()->fontMetrics().horizontalAdvance(
         model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
-    const int needed = std::min(std::max(sizeHintForColumn(column) + 1, title + 14), widest);
-    const bool is_last = column + 1 == model_.columnCount({});
-    setColumnWidth(column, may_shrink || is_last ? needed : std::max(needed, columnWidth(column)));
+    needs.push_back(std::max(sizeHintForColumn(column) + 1, title + 14));
+    spare -= std::min(needs.back(), column + 1 < columns ? widest : title + 14);
+  }
+  // A long text gets what room the others leave.
+  for (int column = 0; column < columns; ++column) {
+    const int width = std::min(needs[column], widest + std::max(spare, 0));
+    spare -= std::max(width - widest, 0);
+    setColumnWidth(
+        column, may_shrink || column + 1 == columns ? width : std::max(width, columnWidth(column)));
   }
   horizontalHeader()->setStretchLastSection(true);
 }
@@ -240,6 +249,10 @@ void TableView::select_rows(const std::vector<std::size_t>& rows) {
     selectionModel()->setCurrentIndex(selection.front().topLeft(), QItemSelectionModel::NoUpdate);
     scrollTo(currentIndex());
   }
+  if (selection.size() > 1) {
+    const QSignalBlocker quiet(this);
+    clearSelection();  // Qt would set each new range against each old one.
+  }
   selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
 }
 
@@ -263,6 +276,13 @@ void TableView::copy_rows() const {
     }
   }
   QGuiApplication::clipboard()->setText(to_qt(text + '\n'));
+}
+
+void TableView::resizeEvent(QResizeEvent* event) {
+  QTableView::resizeEvent(event);
+  if (event->size().width() != event->oldSize().width()) {
+    fit_columns(false);
+  }
 }
 
 void TableView::keyPressEvent(QKeyEvent* event) {

@@ -61,6 +61,7 @@ class TableView : public QTableView {
   void row_opened(std::size_t row);
 
  protected:
+  void resizeEvent(QResizeEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
 
  private:

@@ -14,6 +14,15 @@ void call_later(Object* object, Call call) {
   QMetaObject::invokeMethod(object, std::move(call), Qt::QueuedConnection);
 }
 
+/// The same object, which its last owner frees on another thread. A large run takes a while.
+template <class T>
+std::shared_ptr<T> freed_elsewhere(std::shared_ptr<T> owner) {
+  T* const object = owner.get();
+  return {object, [owner = std::move(owner)](T* /*object*/) mutable {
+            QThreadPool::globalInstance()->start([last = std::move(owner)] {});
+          }};
+}
+
 /// Does work that may take long or wait for a lock, one piece after another, off the window's
 /// thread. Its end waits for the work, and asks it to stop.
 class TaskQueue : public QObject {

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include <QAction>
 #include <QApplication>
 #include <QComboBox>
 #include <QLineEdit>
@@ -13,11 +12,16 @@
 #include <QThread>
 #include <QTimer>
 
+#include <QMouseEvent>
 #include "engine/base/errors.h"
 #include "engine/base/stopwatch.h"
 #include "engine/base/text.h"
 #include "engine/history/history.h"
+#include "engine/statistics/statistics.h"
+#include "gui/charts/bar_view.h"
 #include "gui/charts/chart_view.h"
+#include "gui/charts/plot_view.h"
+#include "gui/history/run_list.h"
 #include "gui/report/results_view.h"
 #include "gui/shell/main_window.h"
 #include "gui/shell/page.h"
@@ -47,6 +51,13 @@ void store_large_run(const std::filesystem::path& path) {
     }
   }
   History(path, History::Access::write).import(run);
+  run.info.uuid = "slower";
+  for (std::size_t i = 0; i < run.results.size(); i += 3) {
+    run.set_result(
+        i, made_up_result(std::vector<float>(
+               rounds_per_case, static_cast<float>(2 * run.results[i]->timing->median_us))));
+  }
+  History(path, History::Access::write).import(run);
 }
 
 class Driver {
@@ -69,7 +80,10 @@ class Driver {
       const Stopwatch turn;
       QApplication::processEvents();
       longest_s = std::max(longest_s, turn.seconds());
-      resting = window_.running() || window_.page().panel().is_working() ? Stopwatch() : resting;
+      const auto* const list = window_.page().findChild<gui::RunList*>();
+      const bool is_working =
+          window_.page().panel().is_working() || (list != nullptr && list->is_working());
+      resting = window_.running() || is_working ? Stopwatch() : resting;
     }
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
@@ -77,13 +91,42 @@ class Driver {
                whole.seconds() - rest_s, 1e3 * longest_s, usage.ru_maxrss * 1024 / 1'000'000);
   }
 
+  /// Each frame is a move of the mouse, and all the painting that follows.
+  static void pan(gui::PlotView& plot) {
+    constexpr int frames = 60;
+    const auto send = [&](QEvent::Type type, int step) {
+      const QPointF place = plot.rect().center() + QPoint(step, step / 2);
+      QMouseEvent event(type, place, place,
+                        type == QEvent::MouseMove ? Qt::NoButton : Qt::LeftButton,
+                        type == QEvent::MouseButtonRelease ? Qt::NoButton : Qt::LeftButton, {});
+      QApplication::sendEvent(&plot, &event);
+    };
+    std::vector<float> ms;
+    send(QEvent::MouseButtonPress, 0);
+    for (int step = 5; step < frames + 5; ++step) {
+      const Stopwatch watch;
+      send(QEvent::MouseMove, step);
+      QApplication::processEvents();
+      QApplication::processEvents();
+      ms.push_back(static_cast<float>(1e3 * watch.seconds()));
+    }
+    send(QEvent::MouseButtonRelease, frames);
+    plot.show_whole();
+    fmt::print("  a frame of panning: median {:.1f} ms, longest {:.1f} ms\n", median(ms),
+               quantile(ms, 1));
+  }
+
   void explore(const std::filesystem::path& folder) {
     auto& charts = control<QComboBox>("chart_choice");
     gui::ReportPanel& panel = window_.page().panel();
     for (int i = charts.count(); i-- > 0;) {
       step(charts.itemText(i).toStdString(), [&] { charts.setCurrentIndex(i); });
+      if (const Chart& chart = panel.chart_view().chart();
+          chart.is_a_plane() && chart.id != "trend") {
+        pan(panel.chart_view().plot());
+      }
     }
-    step("Scrolling", [&] { panel.chart_view().verticalScrollBar()->setValue(200'000); });
+    step("Scrolling", [&] { panel.chart_view().bars().verticalScrollBar()->setValue(200'000); });
     step("Selecting", [&] { panel.table().select_row(24'000); });
     step("Sorting", [&] { control<QComboBox>("sort_by").setCurrentText("Time"); });
     step("Filtering", [&] { control<QLineEdit>("row_filter").setText("1x1"); });
@@ -110,8 +153,9 @@ int main(int argc, char** argv) {
   using namespace opscope;
   return report_errors("bench_large_run", [&] {
     const std::string pass = argc == 3 ? argv[1] : "";
-    if (pass != "store" && pass != "open" && pass != "measure") {
-      throw InputError("give store, open or measure, and a history that is not a real one");
+    if (pass != "store" && pass != "open" && pass != "compare" && pass != "measure") {
+      throw InputError(
+          "give store, open, compare or measure, and a history that is not a real one");
     }
     const std::filesystem::path history = argv[2];
     if (pass == "store") {
@@ -119,18 +163,20 @@ int main(int argc, char** argv) {
       return 0;
     }
     const QApplication application(argc, argv);
-    test::Driver driver({{.shapes = {pass == "open" ? "m=8,n=8,k=8" : test::sweep}},
+    test::Driver driver({{.shapes = {pass == "measure" ? test::sweep : "m=8,n=8,k=8"}},
                          "cpu",
                          {.max_time_s = 0.001},
                          "",
                          history});
-    fmt::print("Targets: no freeze of 100 ms, and under 400 MB.\n");
+    fmt::print(
+        "Targets: no freeze of 100 ms, a frame in 33 ms, and but for compare under 400 MB.\n");
     driver.step("Starting", [] {});
-    // All the rounds of so many cases would take a quarter of an hour.
-    QTimer::singleShot(std::chrono::minutes(3), driver.window().findChild<QAction*>("stop"),
-                       &QAction::trigger);
-    driver.step(pass == "open" ? "Opening History" : "Measuring", [&] {
-      pass == "open" ? driver.window().show_history() : driver.window().start_run();
+    driver.step(pass, [&] {
+      if (pass == "measure") {
+        driver.window().start_run();
+      } else {
+        pass == "open" ? driver.window().show_history() : driver.window().show_comparison();
+      }
     });
     driver.explore(test::TempFolder().path());
     return 0;

@@ -90,7 +90,7 @@ class BenchmarkPageTest : public WindowFixture {
       const auto window = open(selection, 0.005);
       QVERIFY(run_to_the_end(*window));
       QCOMPARE(child<QComboBox>(window->results(), "chart_choice").currentText(), chart);
-      QVERIFY(!chart_of(*window).scene().data.empty());
+      QVERIFY(!chart_of(*window).chart().series.empty());
       QVERIFY(bars_drawn(*window) > 0 || !chart_of(*window).chart().lines.empty());
       QCOMPARE(table_texts(*window).filter("|ok"), table_texts(*window));
       QVERIFY2(!table_texts(*window).filter(cell).empty(), cell);

@@ -64,7 +64,7 @@ class ChartsTest : public WindowFixture {
     choose(*window, "chart_choice", "Time");
     QCOMPARE(table_texts(*window).filter("|ok").size(), 256);
     child<gui::TableView>(window->results(), "results").select_row(255);
-    QVERIFY(chart_of(*window).verticalScrollBar()->value() > 0);
+    QVERIFY(chart_of(*window).bars().verticalScrollBar()->value() > 0);
     QVERIFY(click_on_chart(*window, [](const Target& target) { return target.position == 255; }));
     QVERIFY(export_to(*window, folder() / "all.svg"));
     QVERIFY(std::filesystem::exists(folder() / "all-page9.svg"));
@@ -115,13 +115,13 @@ class ChartsTest : public WindowFixture {
     const auto window = open({.shapes = {"ic8ih9oc8kh3", "ic8ih64oc8kh3"}});
     QVERIFY(run_to_the_end(*window));
     const auto first_bar = [&] {
-      const Figure& bar = chart_of(*window).scene().data.at(0);
+      const Figure& bar = chart_of(*window).bars().scene().data.at(0);
       return std::holds_alternative<Patch>(bar) ? std::get<Patch>(bar).box.right
                                                 : std::get<Path>(bar).strokes.at(0).at(1).x;
     };
-    const bool was_log = chart_of(*window).scene().has_log_values;
+    const bool was_log = chart_of(*window).bars().scene().has_log_values;
     trigger(*window, "log_scale");
-    QCOMPARE(chart_of(*window).scene().has_log_values, !was_log);
+    QCOMPARE(chart_of(*window).bars().scene().has_log_values, !was_log);
     const double whole = first_bar();
     trigger(*window, "zoom_in");
     QVERIFY(first_bar() > whole);

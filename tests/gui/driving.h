@@ -19,7 +19,9 @@
 #include <filesystem>
 
 #include "engine/render/drawing/series_styles.h"
+#include "gui/charts/bar_view.h"
 #include "gui/charts/chart_view.h"
+#include "gui/charts/plot_view.h"
 #include "gui/report/results_view.h"
 #include "gui/shell/main_window.h"
 #include "gui/widgets/text.h"
@@ -94,7 +96,7 @@ inline void choose(MainWindow& window, const char* box, const QString& item) {
 /// As the scene has them, not as the chart's data does. A disturbed result's is an outline.
 inline int bars_drawn(MainWindow& window) {
   return static_cast<int>(
-      std::ranges::count_if(chart_of(window).scene().data, [](const Figure& figure) {
+      std::ranges::count_if(chart_of(window).bars().scene().data, [](const Figure& figure) {
         const auto* const patch = std::get_if<Patch>(&figure);
         const auto* const path = std::get_if<Path>(&figure);
         return (patch != nullptr && patch->box.left > 0) || (path != nullptr && path->is_dashed);
@@ -103,10 +105,10 @@ inline int bars_drawn(MainWindow& window) {
 
 /// Clicks the first part of the chart that passes the test. Returns false if there is none.
 inline bool click_on_chart(MainWindow& window, const std::function<bool(const Target&)>& is_it) {
-  const std::vector<Target> targets = chart_of(window).scene().targets;
+  const std::vector<Target> targets = chart_of(window).bars().scene().targets;
   const auto target = std::ranges::find_if(targets, is_it);
   if (target != targets.end()) {
-    QTest::mouseClick(chart_of(window).viewport(), Qt::LeftButton, {},
+    QTest::mouseClick(chart_of(window).bars().viewport(), Qt::LeftButton, {},
                       QPointF(target->box.centre().x, target->box.centre().y).toPoint());
   }
   window.finish_work();
@@ -147,7 +149,7 @@ inline void export_with(MainWindow& window, const char* button, const std::files
     auto* const dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
     if (qobject_cast<QFileDialog*>(dialog)) {
       child<QLineEdit>(*dialog, "fileNameEdit").setText(to_qt(file.string()));
-    } else if (dialog) {
+    } else if (dialog && size.isValid()) {
       child<QSpinBox>(*dialog, "width").setValue(size.width());
       child<QSpinBox>(*dialog, "height").setValue(size.height());
     }

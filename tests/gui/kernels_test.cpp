@@ -56,7 +56,7 @@ class KernelsTest : public WindowFixture {
       }
       dialog.accept();
     });
-    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("7 cases"), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("6 cases"), patience_ms);
     QVERIFY(offered(*window).contains("mine torch"));
     QVERIFY(run_to_the_end(*window));
     const gui::ChartView& view = chart_of(*window);
@@ -68,7 +68,7 @@ class KernelsTest : public WindowFixture {
     QCOMPARE(view.chart().name, "Speed-up over mine");
 
     child<QToolButton>(*window, "remove_kernel").click();
-    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("4 cases"), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).endsWith("tick a preset"), patience_ms);
     QVERIFY(!offered(*window).contains("mine"));
   }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr double text_gap = 5;
 constexpr double bar_thickness = 0.8;  ///< Of a row.
+constexpr double thickest_bar = 7;     ///< In sizes of the font.
 /// A wild interval runs to the edge rather than shrinking all the bars.
 constexpr double farthest_whisker = 1.3;
 
@@ -124,10 +125,10 @@ class BarLayout {
 
   std::span<const BarRow> scrolled_rows() {
     Box& plot = scene_.plot;
-    row_height_ = std::clamp(plot.height() / height_of(rows_), 1.5 * font_, 2.6 * font_);
+    row_height_ = std::max(plot.height() / height_of(rows_), 1.5 * font_);
     scene_.content_height = row_height_ * height_of(rows_);
-    plot.bottom = std::min(plot.bottom, plot.top + scene_.content_height);
-    const double scroll = std::min(canvas_.viewpoint.scroll, scene_.content_height - plot.height());
+    const double scroll =
+        std::max(std::min(canvas_.viewpoint.scroll, scene_.content_height - plot.height()), 0.0);
     first_row_y_ = plot.top - scroll;
     const auto from = [&](double y) {
       return std::ranges::lower_bound(rows_, y / row_height_, {}, &BarRow::top);
@@ -145,14 +146,12 @@ class BarLayout {
     }
     scene_.pages = pages.size();
     const std::span<const BarRow> page = pages.at(canvas_.viewpoint.page);
-    row_height_ = std::clamp(plot.height() / height_of(rows_), least_height, 4 * font_);
+    row_height_ = std::max(plot.height() / height_of(rows_), least_height);
     const double height = row_height_ * height_of(page);
     if (pages.size() > 1) {
       scene_.frame.emplace_back(canvas_.text(
           {canvas_.room.left, canvas_.room.bottom - 0.75 * font_},
           fmt::format("Page {} of {}", canvas_.viewpoint.page + 1, pages.size()), {}, 0.7));
-    } else {
-      plot.top += (plot.height() - height) / 3;
     }
     plot.bottom = plot.top + height;
     first_row_y_ = plot.top - row_height_ * page.front().top;
@@ -203,9 +202,9 @@ class BarLayout {
       }
     }
     make_room_for_texts();
-    const Zoom& zoom = canvas_.viewpoint.zoom;
+    const double zoom = canvas_.viewpoint.zoom;
     const double anchor = x_.share_of(start());
-    x_ = x_.part(anchor * (1 - zoom.size), anchor + (1 - anchor) * zoom.size);
+    x_ = x_.part(anchor * (1 - zoom), anchor + (1 - anchor) * zoom);
   }
 
   /// Each step widens the range by what the texts still lack, and so moves the bars inwards.
@@ -252,11 +251,11 @@ class BarLayout {
   void add_row(const BarRow& row) {
     const Bar& bar = *row.bar;
     const Box band = band_of(row);
-    if (bar.position && bar.position == canvas_.viewpoint.selected) {
+    if (canvas_.viewpoint.has_selected(bar.position)) {
       scene_.data.emplace_back(
           Patch{band, blend(canvas_.sheet.background, canvas_.sheet.highlight, 0.28)});
     }
-    const double half = bar_thickness * row_height_ / 2;
+    const double half = std::min(bar_thickness * row_height_, thickest_bar * font_) / 2;
     const auto [left, right] =
         std::minmax({x_.clamped(bar.start.value_or(start())), x_.clamped(end_of(bar))});
     const Box box{left, band.centre().y - half, right, band.centre().y + half};
@@ -281,12 +280,8 @@ class BarLayout {
 
   void add_bar(const Bar& bar, const Box& box) {
     if (bar.disturbed) {
-      const Pixel corner{box.left, box.top};
-      scene_.data.emplace_back(Path{
-          {{corner, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}, corner}},
-          canvas_.styles[bar.series].colour,
-          1.5,
-          true});
+      scene_.data.emplace_back(
+          Path{{box.outline()}, canvas_.styles[bar.series].colour, 1.5, true, 0.15});
     } else {
       canvas_.fill(scene_.data, box, bar.series);
     }
@@ -321,7 +316,11 @@ class BarLayout {
       }
       canvas_.fill(scene_.data, box, series);
       const std::string share = fmt::format("{:.0f}%", bar.parts[series]);
-      if (text_width(share, font_) + 4 < box.width() && canvas_.styles[series].pattern == 0) {
+      if (const double width = text_width(share, font_) + 4; width < box.width()) {
+        const auto [x, y] = box.centre();
+        scene_.data.emplace_back(
+            Patch{{x - width / 2, y - 0.55 * font_, x + width / 2, y + 0.55 * font_},
+                  canvas_.styles[series].colour});  // It hides any stripes.
         Text text = canvas_.text(box.centre(), share, Text::Anchor::middle);
         text.colour = 0x000000;
         scene_.data.emplace_back(std::move(text));
@@ -354,10 +353,17 @@ class BarLayout {
       const auto count = static_cast<std::size_t>(
           std::ranges::find_if(shown, [&](const BarRow& row) { return row.group != group; }) -
           shown.begin());
-      const double y = (band_of(shown.front()).top + band_of(shown[count - 1]).bottom) / 2;
-      scene_.data.emplace_back(canvas_.text({scene_.plot.left - 2 * text_gap, y - 0.5},
-                                            elided(group->label, label_width_, font_),
-                                            Text::Anchor::end));
+      const Box band{0, band_of(shown.front()).top, 0, band_of(shown[count - 1]).bottom};
+      const double step = 1.25 * font_;
+      const std::vector<std::string> lines =
+          wrapped(group->label, label_width_, font_, false,
+                  static_cast<std::size_t>(std::clamp(band.height() / step, 1.0, 4.0)));
+      double y = band.centre().y - 0.5 - step * (static_cast<double>(lines.size()) - 1) / 2;
+      for (const std::string& line : lines) {
+        scene_.data.emplace_back(
+            canvas_.text({scene_.plot.left - 2 * text_gap, y}, line, Text::Anchor::end));
+        y += step;
+      }
       shown = shown.subspan(count);
     }
   }

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <ranges>
 
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/render/drawing/text_width.h"
 
@@ -36,19 +37,36 @@ std::vector<std::vector<Pixel>> stripes(const Box& box, std::size_t pattern) {
   return lines;
 }
 
+/// Series that share their marker must differ in colour.
+std::vector<SeriesStyle> styles_of(const Chart& chart) {
+  std::vector<SeriesStyle> styles = styles_for(chart.series);
+  std::map<std::pair<Colour, std::size_t>, int> uses;
+  for (std::size_t i = 0; i < std::min(chart.lines.size(), styles.size()); ++i) {
+    styles[i].colour = chart.lines[i].is_faint ? 0xAAAAAA : styles[i].colour;
+    if (const std::optional<std::size_t> marker = chart.lines[i].marker) {
+      const int earlier = uses[{styles[i].colour, *marker}]++;
+      styles[i].marker = *marker;
+      styles[i].colour = blend(styles[i].colour, earlier % 2 == 1 ? 0x000000 : 0xFFFFFF,
+                               std::min(0.35 * std::ceil(earlier / 2.0), 0.6));
+    }
+  }
+  return styles;
+}
+
 }  // namespace
 
 Canvas::Canvas(const Chart& drawn, const Sheet& paper, const Viewpoint& view)
     : chart(drawn),
       sheet(paper),
       viewpoint(view),
-      styles(styles_for(drawn.series)),
+      styles(styles_of(drawn)),
       scene{.whole = {0, 0, paper.width, paper.height}, .background = paper.background} {
   const double margin = (sheet.is_screen ? 0.7 : 1.4) * sheet.font;
   room = {margin, 0.6 * margin, sheet.width - margin, sheet.height - 0.5 * margin};
   add_heading();
   add_legend();
   add_footnote(chart.caption, sheet.is_screen ? 1 : 2);
+  add_footnotes_of_marks();
   room.top += 0.4 * sheet.font;
 }
 
@@ -78,9 +96,14 @@ void Canvas::add_heading_lines(const std::string& words, double size, bool is_bo
 void Canvas::add_heading() {
   constexpr double faint = 0.7;
   if (!sheet.is_screen) {
-    add_heading_lines(chart.title, 1.35 * sheet.font, true, 1);
-    add_heading_lines(chart.finding, 1.05 * sheet.font, false, 1);
-    add_heading_lines(chart.subtitle, 0.9 * sheet.font, false, faint);
+    const bool has_finding = !chart.finding.empty();
+    std::string heading = has_finding ? chart.finding : chart.title;
+    heading.resize(heading.size() - (heading.ends_with('.') ? 1 : 0));
+    std::vector<std::string> notes{has_finding ? chart.title : "", chart.subtitle};
+    std::erase(notes, "");
+    add_heading_lines(heading, 1.35 * sheet.font, true, 1);
+    add_heading_lines(chart.remark, 1.05 * sheet.font, false, 1);
+    add_heading_lines(join(notes, ". "), sheet.font, false, faint);
     return;
   }
   const double after_title = room.left + text_width(chart.title, sheet.font, true) + sheet.font;
@@ -153,6 +176,41 @@ void Canvas::add_footnote(const std::string& words, std::size_t most_lines) {
   }
 }
 
+/// Marks with one text share a number. The rest of many are left to the tooltips.
+void Canvas::add_footnotes_of_marks() {
+  const auto most = static_cast<std::size_t>(std::max(room.height() / sheet.font / 8, 1.0));
+  for (const Mark& mark : std::views::reverse(chart.marks)) {
+    if (footnotes.size() < most) {
+      add_once(footnotes, mark.text);
+    }
+  }
+  std::ranges::reverse(footnotes);
+  for (std::size_t number = footnotes.size(); number > 0; --number) {
+    add_footnote(fmt::format("[{}] {}", number, footnotes[number - 1]), 2);
+  }
+  room.top += chart.marks.empty() ? 0 : 1.2 * sheet.font;
+}
+
+Ticks ticks_that_fit(const Ticks& ticks, const Scale& scale, double font, bool is_upright) {
+  Ticks fitting;
+  const double slack = 0.5 / std::abs(scale.to - scale.from);
+  double free_from = -HUGE_VAL;
+  for (auto tick = ticks.lower_bound(scale.value_at(-slack));
+       tick != ticks.end() && tick->first <= scale.value_at(1 + slack); ++tick) {
+    const double along = std::abs(scale(tick->first) - scale.from);
+    double half = is_upright ? (line_height - 1) * font / 2 : 0;
+    for (const std::string& line :
+         is_upright || along < free_from ? std::vector<std::string>() : split(tick->second, '\n')) {
+      half = std::max(half, text_width(line, font) / 2);
+    }
+    if (along - half >= free_from) {
+      fitting.insert(*tick);
+      free_from = along + half + font;
+    }
+  }
+  return fitting;
+}
+
 double Canvas::axis_height(std::size_t tick_lines) const {
   return (static_cast<double>(tick_lines + 1) * line_height + 0.3) * sheet.font;
 }
@@ -162,26 +220,19 @@ void Canvas::add_bottom_axis(const Scale& x, const Ticks& ticks, const std::stri
   const Box& plot = scene.plot;
   const double step = line_height * sheet.font;
   Path grid{.colour = shade(0.12)};
-  double free_from = 0;
   double lowest = plot.bottom + step;
-  for (const auto& [value, words] : ticks) {
+  for (const auto& [value, words] : ticks_that_fit(ticks, x, sheet.font, false)) {
     const double at = x(value);
-    if (at < std::max(free_from, plot.left - 0.5) || at > plot.right + 0.5) {
-      continue;
-    }
     const std::vector<std::string> lines = split(words, '\n');
-    double half = 0;
-    for (const std::string& line : lines) {
-      half = std::max(half, text_width(line, sheet.font) / 2);
-    }
-    if (at - half >= free_from && at + half <= sheet.width) {
+    if (std::ranges::all_of(lines, [&](const std::string& line) {
+          return text_width(line, sheet.font) / 2 <= std::min(at, sheet.width - at);
+        })) {
       grid.strokes.push_back({{at, has_grid ? plot.top : plot.bottom - 1}, {at, plot.bottom + 3}});
       for (double y = plot.bottom + 0.7 * step; const std::string& line : lines) {
         scene.frame.emplace_back(text({at, y}, line, Text::Anchor::middle));
         lowest = std::max(lowest, y + 0.3 * step);
         y += step;
       }
-      free_from = at + half + sheet.font;
     }
   }
   scene.frame.emplace_back(std::move(grid));
@@ -206,13 +257,10 @@ void Canvas::add_left_axis(const Scale& y, const Ticks& ticks, const std::string
                            bool has_grid) {
   const Box& plot = scene.plot;
   Path grid{.colour = shade(0.12)};
-  double free_above = sheet.height;
-  for (const auto& [value, words] : ticks) {
-    if (const double at = y(value); at <= free_above && plot.contains({plot.left, at})) {
-      grid.strokes.push_back({{plot.left - 3, at}, {has_grid ? plot.right : plot.left, at}});
-      scene.frame.emplace_back(text({plot.left - 0.5 * sheet.font, at}, words, Text::Anchor::end));
-      free_above = at - line_height * sheet.font;
-    }
+  for (const auto& [value, words] : ticks_that_fit(ticks, y, sheet.font, true)) {
+    const double at = y(value);
+    grid.strokes.push_back({{plot.left - 3, at}, {has_grid ? plot.right : plot.left, at}});
+    scene.frame.emplace_back(text({plot.left - 0.5 * sheet.font, at}, words, Text::Anchor::end));
   }
   scene.frame.emplace_back(std::move(grid));
   scene.frame.emplace_back(Path{{{{plot.left, plot.top}, {plot.left, plot.bottom}}}, shade(0.45)});
@@ -232,23 +280,38 @@ void Canvas::fill(std::vector<Figure>& layer, const Box& box, std::size_t series
   }
 }
 
-Path Canvas::markers(const std::vector<Pixel>& places, std::size_t series, double radius) const {
+Path Canvas::markers(const std::vector<Pixel>& places, std::size_t series, double radius,
+                     bool is_hollow) const {
   struct Polygon {
     int corners;
     double turn;  ///< Of its first corner, from the top.
     double reach;
+    double waist = 1;  ///< How far out every second corner lies.
   };
-  // A circle, a square, a diamond and two triangles, of about one area.
-  constexpr std::array<Polygon, 5> polygons{
-      {{12, 0, 1}, {4, 0.125, 1.25}, {4, 0, 1.25}, {3, 0, 1.4}, {3, 0.5, 1.4}}};
-  const auto [corners, turn, reach] = polygons[styles[series].marker % polygons.size()];
-  Path path{.colour = styles[series].colour, .width = 0, .fill_opacity = 1};
+  // A circle, a square, a diamond, triangles and stars, of about one area.
+  constexpr auto polygons = std::to_array<Polygon>({{20, 0, 1},
+                                                    {4, 0.125, 1.25},
+                                                    {4, 0, 1.25},
+                                                    {3, 0, 1.4},
+                                                    {3, 0.5, 1.4},
+                                                    {10, 0, 1.5, 0.45},
+                                                    {8, 0, 1.6, 0.35},
+                                                    {8, 0.125, 1.6, 0.35},
+                                                    {3, 0.25, 1.4},
+                                                    {3, 0.75, 1.4},
+                                                    {6, 0, 1.7, 0.3},
+                                                    {5, 0, 1.15},
+                                                    {12, 0, 1.45, 0.5}});
+  const auto [corners, turn, reach, waist] = polygons[styles[series].marker % polygons.size()];
+  Path path{.colour = styles[series].colour,
+            .width = is_hollow ? 1.3 : 0,
+            .fill_opacity = is_hollow ? 0 : 0.85};
   for (const Pixel& place : places) {
     std::vector<Pixel>& outline = path.strokes.emplace_back();
-    for (int corner = 0; corner < corners; ++corner) {
+    for (int corner = 0; corner < corners + (is_hollow ? 1 : 0); ++corner) {
       const double angle = 2 * std::numbers::pi * (turn + 1.0 * corner / corners);
-      outline.push_back(
-          {place.x + reach * radius * std::sin(angle), place.y - reach * radius * std::cos(angle)});
+      const double out = reach * radius * (corner % 2 == 1 ? waist : 1);
+      outline.push_back({place.x + out * std::sin(angle), place.y - out * std::cos(angle)});
     }
   }
   return path;

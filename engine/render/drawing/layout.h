@@ -1,10 +1,12 @@
 #pragma once
 
-// The one layout of charts, for the window, for images and for HTML.
+// The layout of charts for images and for HTML, and of bars for the window.
 
 #include <set>
 
+#include <algorithm>
 #include "engine/document/chart.h"
+#include "engine/render/drawing/scale.h"
 #include "engine/render/drawing/scene.h"
 
 namespace opscope {
@@ -21,11 +23,14 @@ struct Sheet {
   bool is_screen = false;
 };
 
-/// A part of the whole ranges, in shares from their lower ends.
-struct Zoom {
-  double x = 0;
-  double y = 0;
-  double size = 1;
+/// The two axes of a chart that is a plane.
+struct Ranges {
+  Scale x;
+  Scale y;
+
+  bool hold(double across, double up) const {
+    return across >= x.low && across <= x.high && up >= y.low && up <= y.high;
+  }
 };
 
 /// How the reader looks at a chart.
@@ -33,8 +38,14 @@ struct Viewpoint {
   std::size_t page = 0;
   std::set<std::string> hidden;  ///< Series.
   double scroll = 0;
-  Zoom zoom;
-  std::optional<std::size_t> selected;  ///< The position of a case.
+  double zoom = 1;                    ///< Of bars: the share of their axis that is in view.
+  std::optional<Ranges> ranges;       ///< Of a plane, unless all of it is in view.
+  std::vector<std::size_t> selected;  ///< The positions of cases, ascending.
+
+  bool is_zoomed() const { return ranges || zoom < 1; }
+  bool has_selected(std::optional<std::size_t> position) const {
+    return position && std::ranges::binary_search(selected, *position);
+  }
 };
 
 Scene lay_out(const Chart& chart, const Sheet& sheet, const Viewpoint& viewpoint = {});

@@ -33,7 +33,7 @@ Ticks linear_ticks(const Scale& scale, double spacing) {
 }  // namespace
 
 double Scale::share_of(double value) const {
-  return is_logarithmic ? std::log(std::max(value, low * 1e-9) / low) / std::log(high / low)
+  return is_logarithmic ? std::log(std::max(value, low * 1e-30) / low) / std::log(high / low)
                         : (value - low) / (high - low);
 }
 

@@ -3,6 +3,7 @@
 // A chart as plain figures, which Qt and the SVG writer only have to paint. Lengths are in pixels,
 // with y downwards.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,6 +30,16 @@ struct Box {
   Pixel centre() const { return {(left + right) / 2, (top + bottom) / 2}; }
   bool contains(const Pixel& pixel) const {
     return pixel.x >= left && pixel.x <= right && pixel.y >= top && pixel.y <= bottom;
+  }
+  Box grown(double margin) const {
+    return {left - margin, top - margin, right + margin, bottom + margin};
+  }
+  /// The nearest place in it.
+  Pixel nearest(const Pixel& pixel) const {
+    return {std::min(std::max(pixel.x, left), right), std::min(std::max(pixel.y, top), bottom)};
+  }
+  std::vector<Pixel> outline() const {
+    return {{left, top}, {right, top}, {right, bottom}, {left, bottom}, {left, top}};
   }
   bool overlaps(const Box& other) const {
     return left < other.right && other.left < right && top < other.bottom && other.top < bottom;

@@ -156,6 +156,39 @@ void add_new_failures(const Run& b, const Comparison& comparison, std::vector<st
   }
 }
 
+void add_comparison_figures(const Run& a, const Run& b, const Comparison& comparison, bool is_alone,
+                            std::vector<KeyFigure>& out) {
+  const std::string sides = fmt::format("run {} against run {}", b.info.id, a.info.id);
+  if (const std::size_t failed = comparison.count(&ComparisonRow::newly_failed); failed > 0) {
+    out.push_back(
+        {fmt::format("{} failed", failed), fmt::format("newly, in run {}", b.info.id), true});
+  }
+  const std::size_t before = out.size();
+  if (comparison.of_kernels) {
+    out.push_back(
+        verdict_figure(*comparison.of_kernels, listed(comparison.kernels) + ", " + sides));
+  }
+  std::set<std::string> said;
+  for (const TotalChange& total : comparison.totals) {
+    if (total.judgement && (is_alone || out.size() == before) &&
+        said.insert(total.network + total.dtype()).second) {
+      const std::string marks = marks_of(total);
+      out.push_back(verdict_figure(
+          *total.judgement, fmt::format("{}: {}{}", is_alone ? total.title() : sides,
+                                        times_text(total), marks.empty() ? "" : ", " + marks)));
+    }
+  }
+  if (out.size() == before && comparison.geomean) {
+    out.push_back(verdict_figure(*comparison.geomean, sides));
+  }
+  for (const Change change : {Change::slower, Change::faster, Change::unclear, Change::same}) {
+    if (const std::size_t count = comparison.count(change); count > 0 && is_alone) {
+      out.push_back({fmt::format("{} {}", count, name_of(change)),
+                     "of " + counted(comparison.rows.size(), "case"), change == Change::slower});
+    }
+  }
+}
+
 /// A slow-down that came with another algorithm is the one that the results themselves explain.
 void advise_on_algorithms(const Run& a, const Run& b, const Comparison& comparison,
                           std::vector<std::string>& out) {
@@ -179,6 +212,15 @@ void advise_on_algorithms(const Run& a, const Run& b, const Comparison& comparis
 
 }  // namespace
 
+KeyFigure verdict_figure(const Judgement& judged, const std::string& label) {
+  const std::string speed = format_speedup(1 / judged.ratio);
+  if (judged.change == Change::faster || judged.change == Change::slower) {
+    return {speed, label, judged.change == Change::slower};
+  }
+  return judged.change == Change::same ? KeyFigure{"As fast", label}
+                                       : KeyFigure{"Unclear", label + ": " + judged.finding()};
+}
+
 Answer answer_for(const RunComparisons& compared) {
   Answer answer;
   const Run& first = compared.runs.front();
@@ -186,6 +228,7 @@ Answer answer_for(const RunComparisons& compared) {
   for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
     const Run& later = compared.runs[++i];
     add_new_failures(later, comparison, answer.findings);
+    add_comparison_figures(first, later, comparison, is_one, answer.figures);
     if (!add_headlines(first, later, comparison, is_one ? 3 : 1, answer.findings)) {
       answer.findings.push_back(overall_sentence(first, later, comparison));
     }
@@ -197,6 +240,7 @@ Answer answer_for(const RunComparisons& compared) {
       advise_on_algorithms(first, later, comparison, answer.advice);
     }
   }
+  answer.figures.resize(std::min(answer.figures.size(), most_figures));
   return answer;
 }
 

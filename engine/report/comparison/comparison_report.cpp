@@ -10,36 +10,12 @@
 #include "engine/report/cells.h"
 #include "engine/report/comparison/totals.h"
 #include "engine/report/plotting.h"
+#include "engine/report/roofline/roofline_chart.h"
 #include "engine/report/set_up.h"
-#include "engine/statistics/statistics.h"
 #include "engine/wording/labels.h"
 
 namespace opscope {
 namespace {
-
-std::vector<float> all_samples(const Result& result) {
-  std::vector<float> samples;
-  for (const Round& round : result.rounds) {
-    samples.insert(samples.end(), round.times_us.begin(), round.times_us.end());
-  }
-  return samples;
-}
-
-/// Shares rather than counts, since runs differ in how many samples they have. A sample outside
-/// the range counts at its nearer end.
-Line histogram(const std::vector<float>& samples, double low, double high, double unit_us) {
-  constexpr int bins = 40;
-  const double width = std::max(high - low, 1e-3 * high) / bins;
-  Line line{.style = Line::Style::area};
-  for (int bin = -1; bin <= bins; ++bin) {
-    line.points.push_back({(low + (bin + 0.5) * width) / unit_us});
-  }
-  for (const float us : samples) {
-    const auto bin = static_cast<std::size_t>(std::clamp((us - low) / width, 0.0, bins - 1.0));
-    line.points[bin + 1].y += 100 / static_cast<double>(samples.size());
-  }
-  return line;
-}
 
 /// Null where there is no ratio worth showing.
 const Judgement* shown(const ComparisonRow& row) {
@@ -90,9 +66,8 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
       one.impl = comparison.across_devices && !comparison.paired ? "" : one.impl;
     }
   }
-  const VariantLabels variants = variant_labels(cases);
-  for (std::size_t i = 0; i < cases.size(); ++i) {
-    entries_[i].label = trim(cases[i].name + ' ' + plain_words(variants.each[i]));
+  for (std::size_t i = 0; std::string & name : distinct_names(cases)) {
+    entries_[i++].label = std::move(name);
   }
   name_opponents();
   const bool has_totals = !headline_totals().empty();
@@ -230,6 +205,7 @@ Chart ComparisonReport::ratio_chart() const {
               .id = "ratio",
               .name = "Speed-up",
               .title = title(),
+              .finding = answer_for(compared_).findings.at(0),
               .caption = caption(),
               .axis = fmt::format("Against run {}", compared_.runs.front().info.id),
               .series = names_of(verdicts, [](Change change) { return name_of(change); }),
@@ -317,6 +293,7 @@ Chart ComparisonReport::times_chart() const {
   Chart chart{.id = "times",
               .name = "Times",
               .title = "Time per launch",
+              .superlative = "takes longest",
               .caption = caption(),
               .axis = fmt::format("Median time in {} (lower is better)", unit.name),
               .series = names_of(compared_.runs, [](const Run& run) {
@@ -337,32 +314,36 @@ Chart ComparisonReport::times_chart() const {
   return chart;
 }
 
-Chart ComparisonReport::distribution_chart(std::size_t position) const {
-  Chart chart{.kind = Chart::Kind::lines,
-              .id = "samples",
-              .name = "Samples",
-              .title = entries_.at(position).label,
-              .axis = "% of samples",
-              .x_axis = "Time",
-              .log_values = false};
+std::vector<NamedResult> ComparisonReport::results_of(std::size_t position) const {
   for (const auto& [first, sides] : sides_) {
-    if (std::ranges::count(sides, position, &Side::position) == 0) {
-      continue;
-    }
-    double low = INFINITY;
-    double high = 0;
-    for (const Side& side : sides) {
-      low = std::min(low, quantile(all_samples(*side.result), 0));
-      high = std::max(high, quantile(all_samples(*side.result), 0.95));
-    }
-    const TimeUnit unit = time_unit_for(high);
-    chart.x_axis = fmt::format("Time in {}", unit.name);
-    chart.subtitle = "Outliers are counted in the last bin";
-    for (const Side& side : sides) {
-      chart.series.push_back(run_title(compared_.runs[side.run].info));
-      chart.lines.push_back(histogram(all_samples(*side.result), low, high, unit.us));
+    if (std::ranges::count(sides, position, &Side::position) > 0) {
+      return mapped<NamedResult>(sides, [&](const Side& side) {
+        return NamedResult{run_title(compared_.runs[side.run].info), side.result};
+      });
     }
   }
+  return {};
+}
+
+Chart ComparisonReport::roofline() const {
+  const Run& first = compared_.runs.front();
+  const Run& last = compared_.runs.back();
+  std::vector<RoofedCase> cases;
+  for (std::size_t position = 0; position < entries_.size(); ++position) {
+    const ComparisonRow& row = row_of(entries_[position]);
+    if (entries_[position].comparison + 2 == compared_.runs.size() && row.b) {
+      cases.push_back({*row.b, position, row.a,
+                       row.change() == Change::faster || row.change() == Change::slower});
+    }
+  }
+  const Comparison& comparison = compared_.comparisons.back();
+  Chart chart = roofline_chart(last, cases, &first);
+  chart.title = fmt::format("Roofline of {} over {}", run_title(last.info), run_title(first.info));
+  chart.subtitle = "An arrow marks each case that clearly moved";
+  chart.finding =
+      fmt::format("Of {}, {} moved up the roofline and {} down.", counted(cases.size(), "case"),
+                  comparison.count(Change::faster), comparison.count(Change::slower));
+  chart.caption = caption();
   return chart;
 }
 

@@ -5,10 +5,14 @@
 #include "engine/document/prose.h"
 #include "engine/document/table.h"
 #include "engine/report/comparison/set_ups.h"
+#include "engine/report/results/sample_charts.h"
 
 namespace opscope {
 
 Answer answer_for(const RunComparisons& compared);
+
+/// A ratio only if it is a clear one.
+KeyFigure verdict_figure(const Judgement& judged, const std::string& label);
 
 /// Comparisons for people. Rows of the table and positions in the charts are numbered alike, from
 /// the largest slow-down to the largest gain, with the unmatched last. Where there is a total, they
@@ -37,8 +41,11 @@ class ComparisonReport {
   const ModelsBySetUp& models() const { return models_; }
   /// Each case's time in every run.
   Chart times_chart() const;
-  /// The samples of one row's case in every run, overlaid.
-  Chart distribution_chart(std::size_t position) const;
+  /// The last run's, over the first's. The last must have ceilings.
+  Chart roofline() const;
+  const std::string& label_of(std::size_t position) const { return entries_.at(position).label; }
+  /// The times of one row's case in every run.
+  std::vector<NamedResult> results_of(std::size_t position) const;
   std::string describe_row(std::size_t position) const;
   /// For a terminal.
   std::string text() const;

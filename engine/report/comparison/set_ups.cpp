@@ -140,6 +140,14 @@ Chart ModelsBySetUp::chart(Measure measure) const {
     }
     add_to_group(chart, entry.model, std::move(bar));
   }
+  const BarGroup& first = chart.groups.at(0);
+  const Bar best = std::ranges::max(first.bars, {}, [&](const Bar& bar) {
+    return bar.value ? std::pow(*bar.value, is_rate ? 1 : -1) : 0;
+  });
+  if (best.value) {
+    chart.finding = fmt::format("For {}, {} is ahead with {}.", first.label,
+                                chart.series[best.series], best.text);
+  }
   return chart;
 }
 

@@ -84,7 +84,7 @@ Table totals_table(const RunComparisons& compared) {
 
 Chart waterfall_chart(const TotalChange& total,
                       const std::function<std::optional<std::size_t>(std::size_t)>& row_of) {
-  constexpr std::size_t most_layers = 14;
+  constexpr std::size_t most_layers = 12;
   double largest = 0;
   double level = 0;
   for (const LayerChange& layer : total.layers) {
@@ -97,6 +97,7 @@ Chart waterfall_chart(const TotalChange& total,
               .title = total.title(),
               .names_its_subject = true,
               .subtitle = times_text(total),
+              .finding = describe_total(total),
               .axis = fmt::format("Change of the total in {} (left is faster)", unit.name)};
   const auto add = [&](const std::string& label, double us, Change change,
                        std::optional<std::size_t> position) {

@@ -68,10 +68,12 @@ Chart compression_chart(const RunAnalysis& analysis) {
                       .y = 100 * one.error,
                       .text = fmt::format("{}× smaller, error {}%", format_number(one.ratio),
                                           format_number(100 * one.error)),
-                      .label = fmt::format("{}: {} GB/s", counted(one.bits, "bit"),
+                      .label = fmt::format("{}, {}: {} GB/s", counted(one.bits, "bit"),
+                                           one.is_stochastic ? "stochastic" : "nearest",
                                            format_number(one.gbps))});
     }
   }
+  sort_points(chart);
   return chart;
 }
 
@@ -87,11 +89,28 @@ void offer_compression_chart(const RunAnalysis& analysis, std::vector<ChartOffer
   }
 }
 
-void add_compression(const RunAnalysis& analysis, std::vector<Sentence>& out) {
-  std::vector<Compression> ways = find_compressions(analysis.run);
+/// Those that round to nearest, if there are any.
+std::vector<Compression> plain_ways(const Run& run) {
+  std::vector<Compression> ways = find_compressions(run);
   if (std::ranges::count(ways, false, &Compression::is_stochastic) > 0) {
     std::erase_if(ways, std::mem_fn(&Compression::is_stochastic));
   }
+  return ways;
+}
+
+void add_compression_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  const std::vector<Compression> ways = plain_ways(analysis.run);
+  for (const Compression& one : ways) {
+    if (&one == &ways.front() || &one == &ways.back()) {
+      out.push_back({format_number(one.ratio) + "× smaller",
+                     fmt::format("at {}, with an error of {}%", counted(one.bits, "bit"),
+                                 format_number(100 * one.error))});
+    }
+  }
+}
+
+void add_compression(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  const std::vector<Compression> ways = plain_ways(analysis.run);
   const auto words = [](const Compression& one) {
     return fmt::format("{}× smaller at {}, with an error of {}%", format_number(one.ratio),
                        counted(one.bits, "bit"), format_number(100 * one.error));
@@ -106,7 +125,9 @@ void add_compression(const RunAnalysis& analysis, std::vector<Sentence>& out) {
 }  // namespace
 
 Topic compression_topic() {
-  return {.sentences = add_compression, .charts = offer_compression_chart};
+  return {.sentences = add_compression,
+          .charts = offer_compression_chart,
+          .figures = add_compression_figures};
 }
 
 }  // namespace opscope

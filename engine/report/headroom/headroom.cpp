@@ -10,17 +10,31 @@
 namespace opscope {
 namespace {
 
-/// "Three layers could give back 11.0 ms of 49.0 ms". Empty if they could give back little.
-std::string describe_headroom(const RunAnalysis& analysis) {
-  constexpr std::array counts{"One layer", "Two layers", "Three layers"};
+constexpr std::array layer_counts{"One layer", "Two layers", "Three layers"};
+
+/// That of the top layers. 0 if they could give back little.
+double top_headroom_us(const RunAnalysis& analysis) {
   constexpr double least_share = 0.05;
+  double us = 0;
+  for (const std::size_t position : analysis.headroom.top()) {
+    us += headroom_us(analysis.run, position).value();
+  }
+  return us > least_share * analysis.headroom.total_us ? us : 0;
+}
+
+void add_headroom_figure(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  if (const double us = top_headroom_us(analysis); us > 0 && !analysis.is_study()) {
+    out.push_back({format_time(us),
+                   "headroom in " + to_lower(layer_counts.at(analysis.headroom.top().size() - 1))});
+  }
+}
+
+/// "Three layers could give back 11.0 ms of 49.0 ms". It may be empty.
+std::string describe_headroom(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
   const std::span<const std::size_t> top = analysis.headroom.top();
-  double us = 0;
-  for (const std::size_t position : top) {
-    us += headroom_us(run, position).value();
-  }
-  if (us <= least_share * analysis.headroom.total_us) {
+  const double us = top_headroom_us(analysis);
+  if (us == 0) {
     return "";
   }
   const auto name = [&](std::size_t position) {
@@ -29,7 +43,7 @@ std::string describe_headroom(const RunAnalysis& analysis) {
            (one.problem.op->pass > 0 ? ", " + one.problem.op->name : "");
   };
   return fmt::format("{} could give back {} of {}{} at this device's limit: {}.",
-                     counts.at(top.size() - 1), format_time(us),
+                     layer_counts.at(top.size() - 1), format_time(us),
                      format_time(analysis.headroom.total_us),
                      analysis.sums.size() > 1 ? " in " + analysis.sums[0].title() : "",
                      join(names_of(top, name), "; "));
@@ -64,19 +78,17 @@ Chart headroom_chart(const RunAnalysis& analysis) {
       .subtitle =
           "The time above the least that the measured ceilings allow, with each layer's count",
       .finding = describe_headroom(analysis),
+      .superlative = "could give back most",
       .axis = fmt::format("Headroom in {}", unit.name),
       .combine = Combine::sum,
       .write = [unit](double value) { return format_time(unit.us * value); },
       .log_values = false};
-  const VariantLabels variants = variant_labels(run.cases, positions);
+  const std::vector<std::string> names = distinct_names(run.cases_at(positions));
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Case& one = run.cases[positions[i]];
     const double us = headroom_us(run, positions[i]).value();
     chart.groups.push_back(
-        {std::string(trim(with_count(one.name, one.count) + ' ' +
-                          (one.origin.network && !analysis.sums[0].totals[2]
-                               ? ""
-                               : plain_words(variants.each[i])))),
+        {with_count(names[i], one.count),
          {{.position = positions[i],
            .series = add_once(chart.series, one.problem.dtype_label()),
            .value = us / unit.us,
@@ -98,7 +110,7 @@ void offer_headroom(const RunAnalysis& analysis, std::vector<ChartOffer>& offers
 }  // namespace
 
 Topic headroom_topic() {
-  return {.sentences = add_headroom, .charts = offer_headroom};
+  return {.sentences = add_headroom, .charts = offer_headroom, .figures = add_headroom_figure};
 }
 
 }  // namespace opscope

@@ -73,6 +73,18 @@ void add_real_times(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
+void add_real_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  for (const RealTime& real : real_times(analysis)) {
+    if (!real.model.rounds.empty()) {
+      out.push_back({format_time(summarise(real.model.rounds).median_us),
+                     marked(fmt::format("{} end to end, in {}",
+                                        real.sum.phase ? real.sum.phase->name : real.sum.network,
+                                        real.model.runtime),
+                            false, real.model.disturbed)});
+    }
+  }
+}
+
 void add_real_table(const RunAnalysis& analysis, std::vector<Section>& out) {
   Table table{{{"network", "Network"},
                {"runtime", "Runtime"},
@@ -109,7 +121,10 @@ void add_real_details(const RunAnalysis& analysis, std::vector<Detail>& details)
 }  // namespace
 
 Topic end_to_end_topic() {
-  return {.sentences = add_real_times, .sections = add_real_table, .details = add_real_details};
+  return {.sentences = add_real_times,
+          .sections = add_real_table,
+          .details = add_real_details,
+          .figures = add_real_figures};
 }
 
 }  // namespace opscope

@@ -97,11 +97,14 @@ Table shares_table(const StackSum& sum) {
   return table;
 }
 
+void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out);
+
 Chart totals_chart(const RunAnalysis& analysis) {
   Chart chart{.id = "network",
               .name = "Sum of layers",
               .title = "Sum of layers, each weighted by its count",
               .subtitle = "The run's details say what it leaves out",
+              .finding = first_sentence(add_networks, analysis),
               .axis = "Time in ms (lower is better)"};
   for (const NetworkSum& network : analysis.networks) {
     for (std::size_t i = 0; i < sum_names.size() && network.totals[i]; ++i) {
@@ -127,6 +130,7 @@ Chart totals_chart(const RunAnalysis& analysis) {
                     model->disturbed});
     }
   }
+  chart.superlative = "takes longest";
   return chart;
 }
 
@@ -161,6 +165,7 @@ Chart shares_chart(const RunAnalysis& analysis) {
                                          on_stack(sums[0].stack),
               .names_its_subject = true,
               .subtitle = sums.size() == 1 ? "Sum of layers: " + describe_totals(sums[0]) : "",
+              .superlative = "takes the largest share",
               .axis = sums.front().totals[2] ? "% of a training step" : "% of the forward pass",
               .combine = has_several ? Combine::none : Combine::sum,
               .write = [](double percent) { return format_percent(percent / 100); },
@@ -309,6 +314,34 @@ void add_other_stacks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
+/// Decodes come first.
+void add_total_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  const std::vector<StackSum>& sums = analysis.sums;
+  const auto name_of_model = [](const StackSum& sum) {
+    return sum.phase ? sum.phase->model : sum.network;
+  };
+  for (const bool of_decodes : {true, false}) {
+    for (const StackSum& sum : sums) {
+      const LayerSum& total = *sum.totals[sum.whole()];
+      if (of_decodes != (sum.phase && sum.phase->name == "decode") || total.timing.median_us <= 0 ||
+          analysis.is_study() || out.size() == most_figures) {
+        continue;
+      }
+      const TokenRate* const rate = analysis.rate_of(sum);
+      const std::string pass(sum.phase ? fmt::format("{} {}", sum.phase->name, sum.phase->length)
+                                       : sum_names[sum.whole()]);
+      const std::string label = fmt::format(
+          "{}{}, {}{}{}",
+          name_of_model(sums.front()) == name_of_model(sums.back()) ? "" : name_of_model(sum) + ' ',
+          pass, rate ? rate->format() : sum.dtype, on_stack(sum.stack),
+          quantizing_words(sum, sum.whole()));
+      out.push_back({of_decodes && total.complete ? figure_of(analysis.run, sum)
+                                                  : format_time(total.timing.median_us),
+                     sum_with_marks(label, total)});
+    }
+  }
+}
+
 void add_sentences(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   add_networks(analysis, out);
   add_other_stacks(analysis, out);
@@ -320,7 +353,8 @@ Topic networks_topic() {
   return {.sentences = add_sentences,
           .sections = add_network_tables,
           .charts = offer_network_charts,
-          .details = add_network_details};
+          .details = add_network_details,
+          .figures = add_total_figures};
 }
 
 }  // namespace opscope

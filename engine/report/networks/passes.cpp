@@ -38,6 +38,7 @@ Chart passes_chart(bool totals_only, const RunAnalysis& analysis) {
   const Passes& passes = analysis.passes.value();
   Chart chart{.id = totals_only ? "pass-totals" : "passes",
               .name = totals_only ? "Passes in total" : "Passes by layer",
+              .superlative = "takes longest",
               .axis = "Time in ms (lower is better)",
               .series = names_of(passes.series,
                                  [](const PassSeries& own) { return plain_words(own.name); })};

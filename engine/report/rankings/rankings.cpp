@@ -82,6 +82,8 @@ Table ranking_table(const Run& run, const Ranking& ranking) {
   return table;
 }
 
+void add_rankings(const RunAnalysis& analysis, std::vector<Sentence>& out);
+
 Chart ranking_chart(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
   const std::vector<Ranking>& rankings = analysis.rankings;
@@ -89,6 +91,7 @@ Chart ranking_chart(const RunAnalysis& analysis) {
               .name = "Ranking",
               .title = rankings.size() == 1 ? plain_words(rankings[0].title)
                                             : "Each layer's cases, the fastest first",
+              .finding = first_sentence(add_rankings, analysis),
               .axis = "Time over the best one's (lower is better)"};
   for (const Ranking& ranking : rankings) {
     const double best = time_or_infinity(run, ranking.positions[0]);
@@ -119,6 +122,7 @@ Chart workspace_chart(const RunAnalysis& analysis) {
               .name = "Algorithms",
               .title = rankings.size() == 1 ? plain_words(rankings[0].title) : "Algorithms",
               .subtitle = rankings.size() == 1 ? worth_of_tuning(run, rankings[0]) : "",
+              .finding = first_sentence(add_rankings, analysis),
               .axis = "Median time in ms",
               .x_axis = "Workspace in MiB"};
   for (const Ranking& ranking : rankings) {
@@ -182,6 +186,18 @@ void add_rankings(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
+void add_ranking_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  for (const Ranking& ranking : analysis.rankings) {
+    if (const Result* const best = analysis.run.trusted(ranking.positions[0])) {
+      out.push_back(
+          {format_time(best->timing->median_us),
+           marked(fmt::format("{} at best: {}", analysis.run.cases[ranking.positions[0]].name,
+                              label_of(analysis.run, ranking, 0)),
+                  *best)});
+    }
+  }
+}
+
 void advise_on_rankings(const RunAnalysis& analysis, std::vector<std::string>& out) {
   const Run& run = analysis.run;
   for (const Ranking& ranking : analysis.rankings) {
@@ -213,7 +229,8 @@ Topic rankings_topic() {
           .advice = advise_on_rankings,
           .sections = add_ranking_tables,
           .charts = offer_ranking_charts,
-          .json = add_ranking_records};
+          .json = add_ranking_records,
+          .figures = add_ranking_figures};
 }
 
 }  // namespace opscope

@@ -38,10 +38,9 @@ Chart metric_chart(Chart chart, const Run& run,
 }  // namespace
 
 std::vector<std::string> series_names(const Run& run) {
-  const VariantLabels labels = variant_labels(run.cases);
-  const std::string common = labels.plain_common();
-  return names_of(labels.each,
-                  [&](const std::string& own) { return own.empty() ? common : plain_words(own); });
+  const std::string common = variant_labels(run.cases).plain_common();
+  return names_of(short_variants(run.cases),
+                  [&](const std::string& own) { return own.empty() ? common : own; });
 }
 
 Chart time_chart(const RunAnalysis& analysis) {
@@ -54,6 +53,7 @@ Chart time_chart(const RunAnalysis& analysis) {
   return metric_chart({.id = "time",
                        .name = "Time",
                        .title = "Time per launch",
+                       .superlative = "takes longest",
                        .axis = fmt::format("Median time in {} (lower is better)", unit.name),
                        .combine = Combine::counted_sum,
                        .write = [unit](double value) { return format_time(value * unit.us); }},
@@ -64,6 +64,7 @@ Chart throughput_chart(const RunAnalysis& analysis) {
   return metric_chart({.id = "throughput",
                        .name = "Throughput",
                        .title = "Throughput",
+                       .superlative = "has the highest GFLOP/s",
                        .axis = "GFLOP/s; for integers, GOP/s (higher is better)",
                        .combine = Combine::geomean,
                        .write = format_number},
@@ -74,6 +75,7 @@ Chart bandwidth_chart(const RunAnalysis& analysis) {
   return metric_chart({.id = "bandwidth",
                        .name = "Bandwidth",
                        .title = "Bandwidth",
+                       .superlative = "has the highest GB/s",
                        .axis = "GB/s, each tensor counted once (higher is better)",
                        .combine = Combine::geomean,
                        .write = format_number},

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "engine/analysis/sweeps.h"
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
 #include "engine/model/set_up/fill.h"
+#include "engine/report/cells.h"
 #include "engine/report/results/error_report.h"
 #include "engine/report/roofline/roof_words.h"
 #include "engine/wording/labels.h"
@@ -45,8 +47,7 @@ void add_result_details(const Run& run, std::size_t position, std::vector<Detail
   const Problem& problem = run.cases[position].problem;
   const Result& result = *run.results[position];
   const auto& [status, reason, check, errors] = result.verdict;
-  out.push_back(
-      {"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason), "status"});
+  out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
   if (errors) {
     out.push_back({"Where", describe_errors(*errors) + '\n' + join(errors->examples, "\n")});
   }
@@ -112,6 +113,27 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
                                     ? join(shapes) + "; " + format_bytes(problem.bytes())
                                     : "unknown"});
   return details;
+}
+
+std::vector<KeyFigure> case_figures(const Run& run, std::size_t position) {
+  const Problem& problem = run.cases.at(position).problem;
+  const Result* const result = run.timed(position);
+  if (result == nullptr) {
+    return {{std::string(run.status_at(position)), "", run.failed(position)}};
+  }
+  const Timing& timing = *result->timing;
+  const bool knows_noise = timing.samples > 1 && !result->disturbed;
+  std::vector<KeyFigure> figures{
+      {format_time(timing.median_us),
+       marked(knows_noise ? "±" + format_percent(noise(timing)) : "", *result)}};
+  if (problem.has_cost()) {
+    const RateUnit unit = rate_unit_for(run, std::array{position});
+    figures.push_back({format_number(unit.of(problem, timing.median_us)), std::string(unit.name)});
+  }
+  if (const std::optional<RoofPosition> roof = roof_position(run.info, problem, *result)) {
+    figures.push_back({format_share(*roof), "of the " + roof->bound + " limit"});
+  }
+  return figures;
 }
 
 std::vector<Detail> set_up_details(const Run& run) {

@@ -11,6 +11,9 @@ namespace opscope {
 /// All that is known of the case at `position`, in words.
 std::vector<Detail> case_details(const Run& run, std::size_t position);
 
+/// Its time, its rate and its share of the limit, or else its status.
+std::vector<KeyFigure> case_figures(const Run& run, std::size_t position);
+
 /// The run's state and settings, in words.
 std::vector<Detail> set_up_details(const Run& run);
 /// Its ceilings, and all that it has recorded of its machine.

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "engine/analysis/disturbed.h"
 #include "engine/analysis/roofline.h"
 #include "engine/base/names.h"
 #include "engine/catalog/studies.h"
@@ -114,7 +115,7 @@ void add_rates(const RunAnalysis& analysis, std::vector<Sentence>& out) {
                              where(fastest, 1))});
 }
 
-void add_share_of_limit(const Run& run, std::vector<Sentence>& out) {
+std::vector<float> shares_of_limit(const Run& run) {
   std::vector<float> shares;
   for (const std::size_t i : rated_positions(run)) {
     if (const std::optional<RoofPosition> roof =
@@ -122,7 +123,40 @@ void add_share_of_limit(const Run& run, std::vector<Sentence>& out) {
       shares.push_back(static_cast<float>(roof->share));
     }
   }
-  if (!shares.empty()) {
+  return shares;
+}
+
+void add_rate_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  const Run& run = analysis.run;
+  std::vector<std::size_t> rated = rated_positions(run);
+  if (rated.empty()) {
+    rated = disturbed_cases(run);
+    std::erase_if(rated, [&](std::size_t i) { return !run.cases[i].problem.has_cost(); });
+  }
+  if (rated.empty() || out.size() > 1 || !analysis.sums.empty()) {
+    return;
+  }
+  const RateUnit unit = rate_unit_for(run, rated);
+  const auto rate = [&](std::size_t i) {
+    return unit.of(run.cases[i].problem, run.timed(i)->timing->median_us);
+  };
+  const std::size_t best = std::ranges::max(rated, {}, rate);
+  const Result& result = *run.timed(best);
+  if (run.cases.size() == 1) {
+    out.push_back({format_time(result.timing->median_us), marked("a launch", result)});
+  }
+  out.push_back(
+      {fmt::format("{} {}", format_number(rate(best)), unit.name),
+       marked(run.cases.size() == 1 ? "its rate" : "at best: " + run.cases[best].name, result)});
+  if (const std::vector<float> shares = shares_of_limit(run); !shares.empty()) {
+    out.push_back({format_share({median(shares)}), shares.size() == 1
+                                                       ? "of the device's limit"
+                                                       : "of the device's limit, typically"});
+  }
+}
+
+void add_share_of_limit(const Run& run, std::vector<Sentence>& out) {
+  if (const std::vector<float> shares = shares_of_limit(run); !shares.empty()) {
     out.push_back({fmt::format(
         "{} reaches {} of the limit that this device's arithmetic and memory set.",
         shares.size() == 1 ? "It" : "The median case", format_share({median(shares)}))});
@@ -151,7 +185,7 @@ void add_overview(const RunAnalysis& analysis, std::vector<Sentence>& out) {
 }  // namespace
 
 Topic overview_topic() {
-  return {.sentences = add_overview};
+  return {.sentences = add_overview, .figures = add_rate_figures};
 }
 
 }  // namespace opscope

@@ -102,6 +102,12 @@ void add_verdicts(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   add_exceptions(analysis.run, out);
 }
 
+void add_failure_figure(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  if (const RunInfo& info = analysis.run.info; info.failures > 0) {
+    out.push_back({fmt::format("{} failed", info.failures), "wrong, or ended in an error", true});
+  }
+}
+
 void add_results(const RunAnalysis& analysis, std::vector<Section>& out) {
   out.push_back({.table = results_table(analysis)});
   out.push_back({Section::Scope::remarks,
@@ -149,7 +155,8 @@ Topic results_topic() {
           .sections = add_results,
           .charts = offer_case_charts,
           .details = add_set_up_details,
-          .json = add_result_records};
+          .json = add_result_records,
+          .figures = add_failure_figure};
 }
 
 }  // namespace opscope

@@ -123,6 +123,9 @@ void add_speedups(const Speedup& speedup, Table& table) {
   for (const SpeedupRow& row : speedup.rows) {
     if (row.ratio) {
       table.rows[row.contender][column] = {format_speedup(row.ratio->value), row.ratio->value};
+    } else if (row.rough) {
+      table.rows[row.contender][column] = {
+          .text = '~' + format_speedup(*row.rough), .number = row.rough, .disturbed = true};
     }
   }
 }
@@ -133,7 +136,7 @@ Table results_table(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
   const std::vector<std::string> metrics = metric_names(run);
   Table table{result_columns(analysis, metrics), {}, "layer", "share"};
-  const VariantLabels variants = variant_labels(run.cases);
+  const std::vector<std::string> variants = short_variants(run.cases);
   const Cell waiting = words(run.info.state == RunState::running ? "" : "not measured");
   table.rows.resize(run.cases.size());
   for (std::size_t i = 0; i < run.cases.size(); ++i) {
@@ -142,7 +145,7 @@ Table results_table(const RunAnalysis& analysis) {
     row.reserve(table.columns.size());
     row.insert(row.end(), {count(static_cast<std::int64_t>(i) + 1),
                            words(run.cases[i].name),
-                           words(plain_words(variants.each[i])),
+                           words(variants[i]),
                            run.results[i] ? status_cell(*run.results[i]) : waiting,
                            time_of(run.timed(i)),
                            noise_cell(run.timed(i)),
@@ -162,7 +165,7 @@ Table results_table(const RunAnalysis& analysis) {
   } else {
     add_speedups(analysis.speedups.front(), table);
   }
-  if (std::ranges::all_of(variants.each, &std::string::empty)) {
+  if (std::ranges::all_of(variants, &std::string::empty)) {
     table.remove_column("variant");  // The heading and the chart have it once.
   }
   if (std::ranges::none_of(analysis.shares, &std::optional<double>::has_value)) {

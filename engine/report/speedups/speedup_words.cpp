@@ -36,18 +36,14 @@ std::pair<std::string, std::string> contrast_of(const Speedup& speedup, const Ca
   return {dtype, speedup.id == "quantized" ? name + " with its quantizing" : name};
 }
 
-std::string sentence_for(const Run& run, const Speedup& speedup, const SpeedupVariant& variant) {
-  std::string subject = variant_words(run, speedup, variant);
-  // The others begin with a name that is always written in one way.
-  if (contains(std::array<std::string_view, 4>{"fusion", "layout", "fill", "rowwise"},
-               speedup.id)) {
-    subject[0] = static_cast<char>(std::toupper(subject[0]));
-  }
-  const std::string speed = format_speedup(*variant.geomean);
+double mean_of(const SpeedupVariant& variant) {
+  return variant.geomean.value_or(variant.rough.value_or(0));
+}
+
+/// What qualifies a variant's mean.
+std::vector<std::string> caveats_of(const Run& run, const Speedup& speedup,
+                                    const SpeedupVariant& variant) {
   std::vector<std::string> notes;
-  if (variant.pairs > 1) {
-    notes.push_back(fmt::format("geomean of {}", variant.matched));
-  }
   const Case& example = run.cases[speedup.rows[variant.example].contender];
   if (speedup.id == "dtype" && example.problem.types.input == Dtype::s8 &&
       !example.problem.op->is_light) {
@@ -57,15 +53,46 @@ std::string sentence_for(const Run& run, const Speedup& speedup, const SpeedupVa
     notes.emplace_back("inexact");
   }
   if (variant.faster + variant.slower == 0) {
-    notes.emplace_back("within the noise");
+    notes.emplace_back(variant.rough ? "from disturbed times" : "within the noise");
+  }
+  return notes;
+}
+
+/// Those that have a mean, the best first. But one that can be deployed leads.
+std::vector<SpeedupVariant> ranked_variants(const Run& run, const Speedup& speedup) {
+  std::vector<SpeedupVariant> ranked = speedup.variants;
+  std::erase_if(ranked, [](const SpeedupVariant& variant) { return mean_of(variant) == 0; });
+  std::ranges::stable_sort(ranked, std::greater(), [](const SpeedupVariant& variant) {
+    return std::pair(variant.geomean, variant.rough);
+  });
+  const auto deployable = std::ranges::find_if(ranked, [&](const SpeedupVariant& variant) {
+    return can_be_deployed(run, speedup, variant);
+  });
+  if (deployable != ranked.end()) {
+    std::rotate(ranked.begin(), deployable, deployable + 1);
+  }
+  return ranked;
+}
+
+std::string sentence_for(const Run& run, const Speedup& speedup, const SpeedupVariant& variant) {
+  std::string subject = variant_words(run, speedup, variant);
+  // The others begin with a name that is always written in one way.
+  if (contains(std::array<std::string_view, 4>{"fusion", "layout", "fill", "rowwise"},
+               speedup.id)) {
+    subject[0] = static_cast<char>(std::toupper(subject[0]));
+  }
+  const std::string speed = format_speedup(mean_of(variant));
+  std::vector<std::string> notes = caveats_of(run, speedup, variant);
+  if (variant.pairs > 1 && variant.geomean) {
+    notes.insert(notes.begin(), fmt::format("geomean of {}", variant.matched));
   }
   // A mean so near to 1 is no finding, however many layers it has.
   constexpr double least_difference = 1.03;
-  if (std::max(*variant.geomean, 1 / *variant.geomean) < least_difference && variant.matched > 1) {
+  if (std::max(mean_of(variant), 1 / mean_of(variant)) < least_difference && variant.matched > 1) {
     return fmt::format("{} is within 3% of {} ({}).", subject, baseline_words(speedup),
                        join(notes));
   }
-  return fmt::format("{} is {} {} {}{}.", subject, speed,
+  return fmt::format("{} is {}{} {} {}{}.", subject, variant.rough ? "roughly " : "", speed,
                      speed == format_speedup(1) ? "as" : "than", baseline_words(speedup),
                      notes.empty() ? "" : " (" + join(notes) + ')');
 }
@@ -104,18 +131,9 @@ bool can_be_deployed(const Run& run, const Speedup& speedup, const SpeedupVarian
 }
 
 std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedup) {
-  std::vector<SpeedupVariant> ranked = speedup.variants;
-  std::erase_if(ranked, [](const SpeedupVariant& variant) { return !variant.geomean; });
+  const std::vector<SpeedupVariant> ranked = ranked_variants(run, speedup);
   if (ranked.empty() || speedup.is_of_neighbours()) {
     return {};
-  }
-  std::ranges::stable_sort(ranked, std::greater(), &SpeedupVariant::geomean);
-  // What can be deployed is said first.
-  const auto deployable = std::ranges::find_if(ranked, [&](const SpeedupVariant& variant) {
-    return can_be_deployed(run, speedup, variant);
-  });
-  if (deployable != ranked.end()) {
-    std::rotate(ranked.begin(), deployable, deployable + 1);
   }
   constexpr std::size_t most_spelt_out = 3;  // A forward pass and its two gradients.
   std::vector<std::string> sentences =
@@ -123,10 +141,19 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
                [&](const SpeedupVariant& variant) { return sentence_for(run, speedup, variant); });
   if (ranked.size() > most_spelt_out) {
     sentences.push_back(fmt::format("The other {} range from {} to {}.", ranked.size() - 1,
-                                    format_speedup(*ranked[1].geomean),
-                                    format_speedup(*ranked.back().geomean)));
+                                    format_speedup(mean_of(ranked[1])),
+                                    format_speedup(mean_of(ranked.back()))));
   }
   return sentences;
+}
+
+std::vector<KeyFigure> speedup_figures(const Run& run, const Speedup& speedup) {
+  return mapped<KeyFigure>(ranked_variants(run, speedup), [&](const SpeedupVariant& variant) {
+    std::vector<std::string> words = caveats_of(run, speedup, variant);
+    words.insert(words.begin(),
+                 variant_words(run, speedup, variant) + " against " + baseline_words(speedup));
+    return KeyFigure{(variant.rough ? "~" : "") + format_speedup(mean_of(variant)), join(words)};
+  });
 }
 
 }  // namespace opscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/run_analysis.h"
+#include "engine/document/prose.h"
 
 // A speed-up in a newcomer's words.
 namespace opscope {
@@ -13,6 +14,9 @@ std::string variant_words(const Run& run, const Speedup& speedup, const SpeedupV
 
 /// "INT8 is 3.6× faster than f32 (geomean of 18)." The best variant comes first.
 std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedup);
+
+/// The same as figures, in that order.
+std::vector<KeyFigure> speedup_figures(const Run& run, const Speedup& speedup);
 
 /// The changes that the run has measured to be clearly faster.
 void advise_on_speedups(const RunAnalysis& analysis, std::vector<std::string>& out);

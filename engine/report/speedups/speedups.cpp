@@ -21,9 +21,8 @@ void add_speedups(const Run& run, std::span<const Speedup> speedups, Sentence::R
     const bool is_first = &speedup == speedups.data();
     if (is_first && own.empty() && run.info.state != RunState::running) {
       out.push_back(
-          {fmt::format(
-               "Nothing can be compared with {}, since no pair has two valid, undisturbed times.",
-               baseline_words(speedup)),
+          {fmt::format("Nothing can be compared with {}, since no pair has two valid times.",
+                       baseline_words(speedup)),
            role});
     }
     for (std::size_t i = 0; i < own.size() && (is_first || i == 0); ++i) {
@@ -65,9 +64,9 @@ void add_kernels(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
-void add_other_speedups(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+/// The networks' totals in each dtype say more than a mean over their layers does.
+std::vector<Speedup> other_speedups(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
-  // The networks' totals in each dtype say more than a mean over their layers does.
   std::vector<Speedup> others =
       analysis.compares_implementations() ? std::vector<Speedup>() : analysis.speedups;
   std::erase_if(others, [&](const Speedup& speedup) {
@@ -76,7 +75,36 @@ void add_other_speedups(const RunAnalysis& analysis, std::vector<Sentence>& out)
              return static_cast<bool>(run.cases[row.baseline].origin.network);
            });
   });
-  add_speedups(run, others, Sentence::Role::story, out);
+  return others;
+}
+
+void add_other_speedups(const RunAnalysis& analysis, std::vector<Sentence>& out) {
+  add_speedups(analysis.run, other_speedups(analysis), Sentence::Role::story, out);
+}
+
+void add_first_figures(const Run& run, const Speedup& speedup, std::size_t most,
+                       std::vector<KeyFigure>& out) {
+  const std::vector<KeyFigure> figures = speedup_figures(run, speedup);
+  std::ranges::copy(std::span(figures).first(std::min(figures.size(), most)),
+                    std::back_inserter(out));
+}
+
+void add_kernel_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  if (analysis.compares_implementations() || analysis.tries_neighbours()) {
+    add_first_figures(analysis.run, analysis.speedups[0], most_sentences, out);
+  }
+}
+
+void add_other_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
+  const std::vector<Speedup> others =
+      analysis.is_study() ? std::vector<Speedup>() : other_speedups(analysis);
+  for (const Speedup& speedup : others) {
+    add_first_figures(analysis.run, speedup, others.size() == 1 ? most_figures : 1, out);
+  }
+}
+
+std::string rough_words(const SpeedupRow& row) {
+  return row.rough ? '~' + format_speedup(*row.rough) : "";
 }
 
 Table speedup_table(const Run& run, const Speedup& speedup) {
@@ -94,7 +122,8 @@ Table speedup_table(const Run& run, const Speedup& speedup) {
     table.rows.push_back(
         {words(run.cases[speedup.is_of_neighbours() ? row.baseline : row.contender].name),
          words(variant_words(run, speedup, speedup.variants[row.variant])),
-         time_of(run.timed(row.baseline)), time, words(ratio ? format_speedup(ratio->value) : ""),
+         time_of(run.timed(row.baseline)), time,
+         words(ratio ? format_speedup(ratio->value) : rough_words(row)),
          words(ratio ? format_speedups(ratio->low, ratio->high) : ""),
          words(ratio ? marked("", ratio->inexact) : missing_reason(run, speedup, row))});
   }
@@ -129,22 +158,31 @@ Chart speedup_chart(const Run& run, const Speedup& speedup) {
       bars.push_back({row.contender, 0, ratio->value, ratio->low, ratio->high,
                       marked(format_speedup(ratio->value), ratio->inexact), false, false,
                       ratio->inexact});
+    } else if (row.rough) {
+      bars.push_back({row.contender, 0, row.rough, *row.rough, *row.rough,
+                      marked(rough_words(row), false, true), false, true});
     } else {
       bars.push_back({.position = row.contender,
                       .text = missing_reason(run, speedup, row),
                       .alarms = run.failed(row.contender) || run.failed(row.baseline)});
     }
   }
-  Chart chart = with_bars({.kind = Chart::Kind::speedups,
-                           .id = speedup.id,
-                           .name = speedup_title(speedup),
-                           .title = speedup_title(speedup),
-                           .names_its_subject = speedup.is_of_neighbours(),
-                           .finding = join(speedup_sentences(run, speedup), " "),
-                           .axis = "Against " + baseline_words(speedup),
-                           .combine = speedup.is_of_neighbours() ? Combine::none : Combine::geomean,
-                           .write = format_speedup},
-                          run, std::move(bars));
+  const std::vector<std::string> sentences = speedup_sentences(run, speedup);
+  Chart chart = with_bars(
+      {.kind = Chart::Kind::speedups,
+       .id = speedup.id,
+       .name = speedup_title(speedup),
+       .title = speedup_title(speedup),
+       .names_its_subject = speedup.is_of_neighbours(),
+       .finding = sentences.empty() ? "" : sentences[0],
+       .remark =
+           join(sentences.empty() ? sentences : std::vector(sentences.begin() + 1, sentences.end()),
+                " "),
+       .superlative = "does best",
+       .axis = "Against " + baseline_words(speedup),
+       .combine = speedup.is_of_neighbours() ? Combine::none : Combine::geomean,
+       .write = format_speedup},
+      run, std::move(bars));
   if (speedup.is_of_neighbours() && speedup.rows.front().baseline == speedup.rows.back().baseline) {
     const Case& layer = run.cases[speedup.rows.front().baseline];
     chart.title = "Neighbours of " + layer.name;
@@ -168,7 +206,8 @@ ChartOffer offer_speedup(const RunAnalysis& analysis, std::size_t number, ChartO
             Chart chart = speedup_chart(now.run, now.speedups.at(number));
             const auto quantized = std::ranges::find(now.speedups, "quantized", &Speedup::id);
             if (chart.id == "dtype" && quantized != now.speedups.end()) {
-              chart.finding += ' ' + join(speedup_sentences(now.run, *quantized), " ");
+              chart.remark =
+                  trim(join(speedup_sentences(now.run, *quantized), " ") + ' ' + chart.remark);
             }
             return chart;
           },
@@ -247,7 +286,10 @@ void add_kernel_records(const RunAnalysis& analysis, Json& document) {
 
 /// A user's kernels and the input data, which come before all else that a run compares.
 Topic kernels_topic() {
-  return {.sentences = add_kernels, .charts = offer_first_charts, .json = add_kernel_records};
+  return {.sentences = add_kernels,
+          .charts = offer_first_charts,
+          .json = add_kernel_records,
+          .figures = add_kernel_figures};
 }
 
 Topic speedups_topic() {
@@ -255,7 +297,8 @@ Topic speedups_topic() {
           .advice = advise_on_speedups,
           .sections = add_speedup_tables,
           .charts = offer_speedup_charts,
-          .json = add_speedup_records};
+          .json = add_speedup_records,
+          .figures = add_other_figures};
 }
 
 }  // namespace opscope

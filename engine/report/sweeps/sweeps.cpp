@@ -34,26 +34,60 @@ void add_sweep_line(const Run& run, const SweptSeries& series, const std::string
                     const std::function<double(const Problem&, double us)>& value, Chart& chart) {
   Line& line = chart.lines.emplace_back();
   bool is_inexact = false;
+  std::vector<double> gaps;
   for (const std::size_t position : series.positions) {
     const Case& one = run.cases[position];
     const auto x = static_cast<double>(place_on(one, axis).value());
-    if (const Result* const result = run.trusted(position)) {
+    if (const Result* const result = run.timed(position)) {
       const Timing& timing = *result->timing;
       const auto [low, high] =
           std::minmax({value(one.problem, timing.low_us), value(one.problem, timing.high_us)});
       line.points.push_back(
           {x, value(one.problem, timing.median_us), low, high, one.name, position});
+      line.points.back().disturbed = run.trusted(position) == nullptr;
       is_inexact = is_inexact || result->is_inexact();
     } else if (run.results[position]) {
+      gaps.push_back(x);
       chart.marks.push_back(
           {x, std::string(trim(series.name + ' ' + why_untrusted(*run.results[position])))});
     }
   }
   std::ranges::stable_sort(line.points, {}, &Point::x);
+  for (const double x : gaps) {
+    if (const auto next = std::ranges::upper_bound(line.points, x, {}, &Point::x);
+        next != line.points.end()) {
+      next->follows_a_gap = true;
+    }
+  }
   const std::string common =
       variant_labels({&run.cases[series.positions.front()], 1}).plain_common();
   chart.series.push_back(marked(series.name.empty() ? common : series.name, is_inexact));
   chart.title += is_inexact && series.name.empty() ? ", inexact" : "";
+}
+
+/// Of the calm cases in a sweep. Empty if there are none.
+std::string peak_words(const Run& run, const std::vector<SweptSeries>& all, const RateUnit& unit) {
+  std::vector<std::pair<double, std::size_t>> rates;
+  for (const SweptSeries& series : all) {
+    for (const std::size_t position : series.positions) {
+      if (const Result* const result = run.trusted(position)) {
+        rates.emplace_back(unit.of(run.cases[position].problem, result->timing->median_us),
+                           position);
+      }
+    }
+  }
+  if (rates.empty()) {
+    return "";
+  }
+  const auto [lowest, highest] = std::ranges::minmax(rates);
+  const Case& best = run.cases[highest.second];
+  const auto place = [](const SweptValue& one) {
+    return fmt::format("{}={}", one.first, one.second);
+  };
+  return fmt::format(
+      "The rate runs from {} to {} {}, and is highest at {}.", format_number(lowest.first),
+      format_number(highest.first), unit.name,
+      best.origin.swept.empty() ? best.name : join(names_of(best.origin.swept, place)));
 }
 
 Chart sweep_chart(const Run& run, const SweptAxis& axis, bool shows_rate) {
@@ -64,6 +98,7 @@ Chart sweep_chart(const Run& run, const SweptAxis& axis, bool shows_rate) {
               .id = (shows_rate ? "rate-over-" : "time-over-") + axis.name,
               .name = (shows_rate ? "Rate over " : "Time over ") + axis.name,
               .subtitle = starting_layer(run, all),
+              .finding = peak_words(run, all, rate),
               .axis = std::string(shows_rate ? rate.name : "Median time in ms"),
               .x_axis = axis.name,
               .log_x = values.front() > 0 && 3 * values[values.size() / 2] < values.back()};
@@ -92,6 +127,7 @@ Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std
               .title = fmt::format("Rate over {} and {}{}{}", across.name, up.name,
                                    series.name.empty() ? "" : ": ", series.name),
               .subtitle = starting_layer(run, {series}),
+              .finding = peak_words(run, {series}, rate),
               .axis = std::string(rate.name),
               .x_axis = across.name,
               .y_axis = up.name,
@@ -105,9 +141,10 @@ Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std
              axis.values.begin();
     };
     Tile& tile = chart.tiles.emplace_back(Tile{position, index_on(across), index_on(up)});
-    if (const Result* const result = run.trusted(position)) {
+    if (const Result* const result = run.timed(position)) {
       tile.value = rate.of(one.problem, result->timing->median_us);
-      tile.text = format_number(*tile.value);
+      tile.disturbed = run.trusted(position) == nullptr;
+      tile.text = (tile.disturbed ? "~" : "") + format_number(*tile.value);
       is_inexact = is_inexact || result->is_inexact();
     } else if (run.results[position]) {
       tile.text = why_untrusted(*run.results[position]);

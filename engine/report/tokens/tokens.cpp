@@ -55,30 +55,41 @@ std::vector<TokenRate> rates_of_all_stacks(const RunAnalysis& analysis) {
   return rates;
 }
 
-/// Short enough to stand beside its bar.
-std::string bar_text(TokenRate rate) {
-  const std::optional<double> bound = std::exchange(rate.bound_tokens_per_s, std::nullopt);
-  return describe_rate(rate) + (bound ? ", bound " + format_number(*bound) : "");
+bool add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
+                     std::vector<Sentence>& out);
+
+std::string finding_of(const RunAnalysis& analysis, Measure measure) {
+  std::vector<Sentence> sentences;
+  add_token_rates(analysis.rates, measure.is_rate, sentences);
+  return sentences.empty() ? "" : sentences.front().text;
 }
 
 Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
   Chart chart = measure.empty_chart();
-  chart.subtitle = measure.is_rate ? "The bound is what memory bandwidth allows" : "";
-  for (const TokenRate& rate : rates_of_all_stacks(analysis)) {
-    if (!measure.is_for(rate)) {
-      continue;
+  chart.finding = finding_of(analysis, measure);
+  const auto label_of = [&](const ModelPhase& phase, const std::string& what) {
+    return fmt::format("{}, {} {}{}, {}", phase.model, measure.length_name(), phase.length,
+                       batch_suffix(phase), what);
+  };
+  for (TokenRate& rate : rates_of_all_stacks(analysis)) {
+    if (measure.is_for(rate)) {
+      rate.bound_tokens_per_s.reset();
+      Bar bar{.series = add_once(chart.series, rate.format()),
+              .text = describe_rate(rate),
+              .disturbed = rate.time.disturbed};
+      if (rate.time.complete) {
+        std::tie(bar.value, bar.low, bar.high) = measure.of(rate);
+      }
+      add_to_group(chart, label_of(rate.phase, stack_title(rate.stack)), std::move(bar));
     }
-    const ModelPhase& phase = rate.phase;
-    Bar bar{.series = add_once(chart.series, rate.format()),
-            .text = bar_text(rate),
-            .disturbed = rate.time.disturbed};
-    if (rate.time.complete) {
-      std::tie(bar.value, bar.low, bar.high) = measure.of(rate);
+  }
+  for (const TokenRate& rate : analysis.rates) {
+    if (const std::optional<double> bound = rate.bound_tokens_per_s;
+        bound && measure.is_rate && measure.is_for(rate)) {
+      add_to_group(chart, label_of(rate.phase, "the limit of memory"),
+                   {std::nullopt, add_once(chart.series, rate.format()), bound, *bound, *bound,
+                    format_number(*bound) + " tokens/s at most"});
     }
-    add_to_group(chart,
-                 fmt::format("{}, {} {}{}, {}", phase.model, measure.length_name(), phase.length,
-                             batch_suffix(phase), stack_title(rate.stack)),
-                 std::move(bar));
   }
   return chart;
 }
@@ -86,6 +97,7 @@ Chart measure_bars(const RunAnalysis& analysis, Measure measure) {
 Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batch) {
   Chart chart = measure.empty_chart();
   chart.kind = Chart::Kind::lines;
+  chart.finding = finding_of(analysis, measure);
   chart.x_axis = over_batch ? "batch" : measure.length_name();
   chart.id += "-over-" + chart.x_axis;
   chart.name += " over " + chart.x_axis;
@@ -102,22 +114,25 @@ Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batc
     const std::int64_t place = over_batch ? phase.batch : phase.length;
     const auto x = static_cast<double>(place);
     chart.x_ticks[x] = std::to_string(place);
-    if (rate.time.complete && !rate.time.disturbed) {
+    if (rate.time.complete) {
       const auto [value, low, high] = measure.of(rate);
       points.push_back({x, value, low, high, describe_rate(rate)});
-    } else if (rate.time.complete) {
-      chart.marks.push_back({x, rate.format() + " disturbed"});
+      points.back().disturbed = rate.time.disturbed;
     }
   }
   sort_points(chart);
-  std::ranges::sort(chart.marks, {}, &Mark::x);
   chart.log_x = chart.x_ticks.rbegin()->first > 4 * chart.x_ticks.begin()->first;
   return chart;
 }
 
-/// The linears take nearly all of the time, so they are told apart.
-std::string part_of(const NetworkLayer& layer) {
-  return layer.op == "linear" ? layer.name : layer.op;
+/// The same in every phase. The linears take nearly all of the time, so they are told apart.
+std::string part_of(const NetworkLayer& layer, const ModelPhase& phase) {
+  if (layer.op != "linear") {
+    return layer.op == "attention" ? layer.op : "the rest";
+  }
+  const std::size_t after_phase =
+      layer.name.starts_with(phase.name + ' ') ? phase.name.size() + 1 : 0;
+  return layer.name.substr(after_phase);
 }
 
 Chart time_parts_chart(const RunAnalysis& analysis) {
@@ -134,11 +149,15 @@ Chart time_parts_chart(const RunAnalysis& analysis) {
     Bar bar{.text = with_marks(format_time(rate->time.timing.median_us), *rate)};
     for (const NetworkLayer& layer : sum.layers) {
       // Every op has its series from the start, so that the colours stay while results come in.
-      const std::size_t series = add_once(chart.series, part_of(layer));
+      const std::size_t series = add_once(chart.series, part_of(layer, rate->phase));
       bar.parts.resize(std::max(bar.parts.size(), series + 1));
       bar.parts[series] += 100 * layer.share;
     }
     bar.value = bar.low = bar.high = 100;
+    if (const auto largest = std::ranges::max_element(bar.parts); rate->time.complete) {
+      chart.finding = fmt::format("In {}, the largest part is {}, with {:.0f}% of the time.",
+                                  sum.title(), chart.series[largest - bar.parts.begin()], *largest);
+    }
     chart.groups.push_back({sum.title() + on_stack(sum.stack), {bar}});
   }
   return chart;

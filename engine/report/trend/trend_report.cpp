@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <set>
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/document/prose.h"
@@ -78,15 +79,17 @@ Chart trend_chart(const std::string& subject, const std::string& subtitle,
   const TimeUnit unit = time_unit_for(longest);
   Chart chart{.kind = Chart::Kind::lines,
               .id = "trend",
-              .name = "Trend",
+              .name = subject + ' ' + subtitle,
               .title = fmt::format("{} over {}", subject, counted(points.size(), "run")),
               .subtitle = subtitle,
               .axis = fmt::format("Median time in {}", unit.name),
-              .x_axis = "Run, its label, and the day it started"};
+              .x_axis = "Run, its label, and the day it started",
+              .has_named_x = true};
   chart.finding = describe_steps(points);
   if (!points.empty()) {
     chart.caption = points.back().device_name;
   }
+  std::set<std::string> broken;  // The devices whose last run has no time.
   for (double x = 1; const TrendPoint& point : points) {
     const std::string started = local_time(point.started_at);
     chart.x_ticks[x] =
@@ -100,19 +103,26 @@ Chart trend_chart(const std::string& subject, const std::string& subtitle,
     if (!news.empty()) {
       chart.marks.push_back({x - 0.5, run + ": " + join(news, "; ")});
     }
-    if (const std::optional<Timing>& timing = point.timing; timing && !point.disturbed) {
+    if (const std::optional<Timing>& timing = point.timing) {
       points_of(chart, point.device_name)
-          .push_back({x, timing->median_us / unit.us, timing->low_us / unit.us,
-                      timing->high_us / unit.us,
-                      fmt::format("{}\n{}\n{} ({}), {}\n{}", run, started,
-                                  format_time(timing->median_us), format_interval(*timing),
-                                  name_of(point.status), join(point.changes, "\n"))});
+          .push_back({.x = x,
+                      .y = timing->median_us / unit.us,
+                      .low = timing->low_us / unit.us,
+                      .high = timing->high_us / unit.us,
+                      .text = fmt::format("{}\n{}\n{} ({}), {}\n{}", run, started,
+                                          format_time(timing->median_us), format_interval(*timing),
+                                          point.disturbed ? "disturbed" : name_of(point.status),
+                                          join(point.changes, "\n")),
+                      .disturbed = point.disturbed,
+                      .follows_a_gap = broken.erase(point.device_name) > 0});
     } else {
-      chart.marks.push_back(
-          {x, fmt::format("{}: {}", run, point.disturbed ? "disturbed" : status_of(point))});
+      broken.insert(point.device_name);
+      chart.marks.push_back({x, fmt::format("{}: {}", run, status_of(point))});
     }
     ++x;
   }
+  chart.subtitle += (subtitle.empty() || chart.note_on_disturbed().empty() ? "" : ". ") +
+                    chart.note_on_disturbed();
   return chart;
 }
 

@@ -9,6 +9,7 @@
 #include <QToolButton>
 #include <limits>
 
+#include <QScrollBar>
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
@@ -55,6 +56,13 @@ class FittingScrollArea : public QScrollArea {
   QSize sizeHint() const override { return widget()->sizeHint(); }
 
  protected:
+  bool eventFilter(QObject* watched, QEvent* event) override {
+    if (event->type() == QEvent::LayoutRequest) {
+      updateGeometry();
+    }
+    return QScrollArea::eventFilter(watched, event);
+  }
+
   /// Rows that appear above it must not hide the field that is being edited.
   void resizeEvent(QResizeEvent* event) override {
     QScrollArea::resizeEvent(event);
@@ -79,8 +87,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       impls_(new MultiChoice("impls", "All")),
       baseline_(named("baseline_impl", new QComboBox)),
       kernels_(options.settings.device.plug_ins.files),
-      quantizes_(named("quantizes", new QCheckBox("Count quantizing the inputs"))),
-      end_to_end_(named("end_to_end", new QCheckBox("Time it end to end too"))),
+      quantizes_(named("quantizes", new QCheckBox("With quantizing"))),
+      end_to_end_(named("end_to_end", new QCheckBox("End to end too"))),
       commit_(make_line_edit("commit", "The kernel's", to_qt(options.commit.value_or("")))),
       tags_(new MultiChoice("tags", "All")),
       filter_(make_line_edit("filter", "All cases", to_qt(options.selection.filter))),
@@ -105,10 +113,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
   workers_ = new WorkerFields(*advanced_form, options.settings.device, this);
   devices_ = new DeviceChooser(*main_form, *workers_, options, listed, this);
   add_main_rows(*main_form);
-  auto* const advanced = new FittingScrollArea(advanced_rows_);
-  advanced->hide();
-
-  connect(unfold_, &QToolButton::toggled, advanced, &QWidget::setVisible);
+  advanced_rows_->hide();
+  connect(unfold_, &QToolButton::toggled, advanced_rows_, &QWidget::setVisible);
   connect(unfold_, &QToolButton::toggled, this, &SettingsForm::count_advanced_changes);
   quick_->setAccessibleName("Quick version");
   save_as("Quick version", quick_);
@@ -120,8 +126,15 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           .arg(quick_prompt)
           .arg(quick_time_s));
   connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
-  set_layout(this, make_column({main_rows, make_row({unfold_, spring, quick_}), advanced},
-                               row_spacing_px));
+  auto* const area = new FittingScrollArea(make_pane(make_column(
+      {main_rows, make_row({unfold_, spring, quick_}), advanced_rows_}, row_spacing_px)));
+  set_layout(this, make_column({area}));
+  connect(area->verticalScrollBar(), &QScrollBar::rangeChanged, this, [this, area] {
+    if (unfold_->isChecked() && unfold_->hasFocus()) {
+      area->verticalScrollBar()->setValue(unfold_->y());
+    }
+  });
+  unfold_->setFocusPolicy(Qt::StrongFocus);
 
   dtypes_->set_names({}, options.selection.choices.dtypes);
   impls_->set_names({}, options.selection.choices.impls);

@@ -335,5 +335,21 @@ TEST_F(PythonCli, TorchCompileWorks) {
       "ok");
 }
 
+TEST_F(KernelCli, VerifyFindsTheAlignedShapesThatAKernelTakesAndTriesANamedOne) {
+  const auto verify = [&](const std::string& mistake, const std::string& options) {
+    std::string source = shell(folder, "opscope kernel new matmul new.c; cat new.c; rm new.c").out;
+    source.insert(source.find("\n}\n\nOPSCOPE_KERNEL"),
+                  "\n  if (s.n % 64 || s.k % 64) OPSCOPE_UNSUPPORTED(\"unaligned\");" + mistake);
+    folder.write("aligned.c", source);
+    return opscope("verify --kernel aligned.c " + options);
+  };
+  const Outcome right = verify("", "");
+  EXPECT_EQ(right.status, 0) << right.out << right.err;
+  EXPECT_THAT(right.out, ContainsRegex("[1-9][0-9]* aligned shapes +aligned +ok"));
+  EXPECT_EQ(verify("if (s.n == 192 || s.k == 192 || s.m == 192) c[0] = 9;", "").status, 1);
+  EXPECT_EQ(verify("if (s.m == 77) c[0] = 9;", "").status, 0);
+  EXPECT_EQ(verify("if (s.m == 77) c[0] = 9;", "--shape m=77,n=64,k=64").status, 1);
+}
+
 }  // namespace
 }  // namespace opscope::test

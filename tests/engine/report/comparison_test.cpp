@@ -374,7 +374,7 @@ TEST(Comparisons, ChartsAndTableAgreeOnTheirOrder) {
   EXPECT_EQ(ratios.groups[1].label, "1x1 1→1 @8x8 n2, run 3");
   EXPECT_EQ(ratios.groups[7].bars[0].text, "2.0× faster");
   EXPECT_EQ(report.times_chart().groups.size(), 4);
-  const Chart samples = report.distribution_chart(7);
+  const Chart samples = distribution_chart("", report.results_of(7));
   EXPECT_THAT(samples.series, ElementsAre("Run 1", "Run 2", "Run 3"));
   for (const Line& line : samples.lines) {
     EXPECT_NEAR(std::accumulate(line.points.begin(), line.points.end(), 0.0,

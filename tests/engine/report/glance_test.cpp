@@ -1,0 +1,94 @@
+#include "engine/report/contents.h"
+#include "engine/report/run_report.h"
+#include "engine/wording/labels.h"
+#include "tests/support/expect.h"
+#include "tests/support/made_up_networks.h"
+
+// What can be read at a glance: figures, labels and the findings of slides.
+namespace opscope::test {
+namespace {
+
+Run small_model() {
+  Run run = made_up_run({.presets = {{"gpt2"}}, .is_quick = true}, [](const Case& one) {
+    return static_cast<float>(one.problem.flops() / 1e5 + 5);
+  });
+  run.info.settings.device.threads = 2;
+  run.info.ceilings = {{{"f32", 200}}, {{"main memory", 0, 1000}}};
+  return run;
+}
+
+Chart chart_named(const Contents& contents, const std::string& name,
+                  const Arrangement& wanted = {}) {
+  const auto found = std::ranges::find(contents.charts, name, &Contents::NamedChart::name);
+  return contents.chart(found - contents.charts.begin(), contents.listing(wanted));
+}
+
+TEST(KeyFigures, LeadWithTheTotalOrAFailureAndEndWithTheChecks) {
+  auto run = three_layer_run();
+  EXPECT_EQ(answer_for(run).figures.at(0).value, "2.11 ms");
+  EXPECT_EQ(answer_for(run).figures.back().label, "passed their check");
+  run.set_result(0, {.verdict = {Status::wrong}});
+  EXPECT_EQ(answer_for(run).figures.at(0).value, "1 failed");
+  EXPECT_THAT(answer_for(run).figures.at(1).label, HasSubstr("incomplete"));
+}
+
+TEST(Findings, EveryChartOfAModelHasOneAndItFollowsAFilter) {
+  const auto run = small_model();
+  const Contents contents = contents_of(run);
+  for (const auto& [name, make] : contents.charts) {
+    EXPECT_NE(chart_named(contents, name).finding, "") << name;
+  }
+  EXPECT_THAT(chart_named(contents, "Time", {.words = "decode"}).finding,
+              testing::StartsWith("decode head"));
+}
+
+TEST(Labels, SayNothingTwiceAndAPartIsTheSameInEveryPhase) {
+  const auto run = small_model();
+  for (const std::string& name : distinct_names(run.cases)) {
+    const std::vector<std::string> words = split(name, ' ');
+    EXPECT_EQ(std::set(words.begin(), words.end()).size(), words.size()) << name;
+  }
+  EXPECT_THAT(chart_named(contents_of(run), "Where the time goes").series,
+              testing::UnorderedElementsAre("the rest", "query, key, value", "attention", "output",
+                                            "up", "down", "head"));
+}
+
+TEST(Rooflines, GiveEachOpItsMarkerAndKeepWhatIsDisturbed) {
+  auto run = small_model();
+  run.results[0]->disturbed = true;
+  const Chart chart = chart_named(contents_of(run), "Roofline");
+  std::map<std::size_t, std::set<const Operator*>> ops;
+  std::size_t points = 0;
+  for (const Line& line : std::span(chart.lines).first(chart.lines.size() - chart.guides())) {
+    for (const Point& point : line.points) {
+      ops[line.marker.value()].insert(run.cases[*point.position].problem.op);
+      ++points;
+    }
+  }
+  EXPECT_THAT(ops, testing::Each(testing::Pair(testing::_, testing::SizeIs(1))));
+  EXPECT_EQ(points, run.cases.size());
+  EXPECT_THAT(chart.subtitle, HasSubstr("1 disturbed"));
+}
+
+TEST(Groups, ABarOfOnlySomeLayersSaysWhy) {
+  auto run = made_up_run({.shapes = {"m=8:32:8,n=8,k=8"}, .choices = {.impls = {"onednn"}}},
+                         [](const Case&) { return 1; });
+  run.set_result(0, {.verdict = {Status::unsupported}});
+  EXPECT_EQ(chart_named(contents_of(run), "Time", {.grouping = Grouping::op})
+                .groups.at(0)
+                .bars.at(0)
+                .text,
+            "3.00 µs in 3 of 4; 1 unsupported");
+}
+
+TEST(QuickVersions, PoolingHasBothLayoutsAndNoTinyInput) {
+  const auto run = made_up_run({.presets = {{"pytorch-qpool"}}, .is_quick = true},
+                               [](const Case&) { return 1; });
+  EXPECT_THAT(answer_for(run).figures.at(0).label, HasSubstr("NHWC"));
+  for (const Case& one : run.cases) {
+    EXPECT_GT(one.problem.bytes(), 100'000) << one.name;
+  }
+}
+
+}  // namespace
+}  // namespace opscope::test
