@@ -43,6 +43,20 @@ bool share_a_case(const RunInfo& one, const std::vector<CaseTime>& ours, const R
          });
 }
 
+/// For a side of an A/B comparison, that of the comparison.
+KeyFigure first_figure(const Run& run, std::span<const RunInfo> runs, History& history) {
+  const auto partner =
+      std::ranges::find_if(runs, [&](const RunInfo& other) { return are_paired(run.info, other); });
+  if (partner == runs.end()) {
+    return answer_for(run).figures.at(0);
+  }
+  std::vector<Run> sides{history.load(run.info.id), history.load(partner->id)};
+  std::ranges::sort(sides, {}, [](const Run& side) { return side.info.pairing->side; });
+  const double threshold = usual_threshold(sides);
+  const Answer answer = answer_for(RunComparisons(std::move(sides), threshold));
+  return answer.figures.empty() ? KeyFigure{"No verdict"} : answer.figures[0];
+}
+
 /// Empty if more than the kernels differs, or nothing can be judged.
 std::optional<Judgement> judge_save(std::int64_t earlier, std::int64_t now, History& history) {
   const std::vector<Run> runs{history.load(earlier), history.load(now)};
@@ -109,13 +123,14 @@ RunDigest digest_of(const RunInfo& run, std::span<const RunInfo> runs, History& 
       .trend = repetitions.up_to(run, longest_trend, runs, history)};
   if (run.cases <= most_cases) {
     const Run whole = history.load(run.id, History::Samples::medians);
-    if (kernels_of(run).empty()) {
+    if (std::ranges::none_of(
+            whole.cases, [&](const Case& one) { return contains(kernels_of(run), one.impl); })) {
       digest.subject = run_subject(whole);
     } else if (run.presets.empty()) {
       digest.subject += ": " + run_subject(whole);
     }
     digest.sizes = dtypes_and_batches(whole);
-    digest.found = answer_for(whole).figures.at(0);
+    digest.found = first_figure(whole, runs, history);
   }
   return digest;
 }
@@ -125,16 +140,19 @@ std::vector<std::int64_t> pair_to_compare(std::span<const RunInfo> runs, History
   std::vector<const RunInfo*> newest;
   std::ranges::transform(runs.first(std::min(runs.size(), most_read)), std::back_inserter(newest),
                          [](const RunInfo& run) { return &run; });
-  std::vector<const RunInfo*> partners = newest;
-  if (const auto pinned = std::ranges::find(runs, true, &RunInfo::is_baseline);
-      pinned != runs.end()) {
-    partners.insert(partners.begin(), &*pinned);
-  }
+  const auto pinned = std::ranges::find(runs, true, &RunInfo::is_baseline);
   std::map<std::int64_t, std::vector<CaseTime>> read;
   const auto times_of = [&](const RunInfo& run) -> const std::vector<CaseTime>& {
     return read.contains(run.id) ? read[run.id] : read[run.id] = history.case_times(run.id);
   };
   for (const RunInfo* run : newest) {
+    std::vector<const RunInfo*> partners = newest;
+    std::ranges::stable_partition(partners, [&](const RunInfo* other) {
+      return may_repeat(*run, *other) || are_paired(*run, *other);
+    });
+    if (pinned != runs.end()) {
+      partners.insert(partners.begin(), &*pinned);
+    }
     for (const RunInfo* other : partners) {
       if (other != run && share_a_case(*run, times_of(*run), *other, times_of(*other))) {
         return {run->id, other->id};
@@ -157,15 +175,26 @@ void add_earlier_saves(const RunInfo& run, History& history, Answer& answer) {
   const auto is_this_save = [&](const Repetition& save) {
     return hashes(*std::ranges::find(runs, save.run, &RunInfo::id)) == hashes(run);
   };
+  // The last figure says how far the others can be trusted, and stays.
+  const auto put_first = [&](KeyFigure figure) {
+    answer.figures.insert(answer.figures.begin(), std::move(figure));
+    if (answer.figures.size() > most_figures) {
+      answer.figures.erase(answer.figures.end() - 2);
+    }
+  };
   if (saves.back().has_failed) {
     return;
   }
   saves.pop_back();
   const auto previous = std::ranges::find_if_not(saves.rbegin(), saves.rend(), is_this_save);
   const bool skips_one = previous != saves.rend() && !previous->us;
+  const bool has_earlier = previous != saves.rend();
   std::erase_if(saves, [](const Repetition& save) { return !save.us; });
   const auto last = std::ranges::find_if_not(saves.rbegin(), saves.rend(), is_this_save);
   if (last == saves.rend()) {
+    if (has_earlier) {
+      put_first({"No verdict", "since no earlier save is right and undisturbed"});
+    }
     return;
   }
   const Repetition best = std::ranges::min(saves, {}, &Repetition::us);
@@ -173,22 +202,15 @@ void add_earlier_saves(const RunInfo& run, History& history, Answer& answer) {
   std::vector<std::pair<std::int64_t, std::string>> rivals{
       {last->run, name_of_last + (best.run == last->run ? ", the best until now" : "")}};
   if (is_this_save(best)) {
-    answer.figures.insert(answer.figures.begin(),
-                          {"The best save", fmt::format("as it was in run {}", best.run)});
+    put_first({"The best save", fmt::format("as it was in run {}", best.run)});
   } else if (best.run != last->run) {
     rivals.insert(rivals.begin(), {best.run, "the best save"});
   }
   for (const auto& [id, name] : rivals) {
-    if (const std::optional<Judgement> judged = judge_save(id, run.id, history)) {
-      const std::string label = fmt::format("against {} (run {})", name, id);
-      answer.figures.insert(answer.figures.begin(), verdict_figure(*judged, label));
-      answer.findings.push_back(fmt::format("This save {}: {}, {}.", label, judged->ratio_text(),
-                                            name_of(judged->change)));
-    }
-  }
-  // The last figure says how far the others can be trusted.
-  while (answer.figures.size() > most_figures) {
-    answer.figures.erase(answer.figures.end() - 2);
+    const std::string label = fmt::format("against {} (run {})", name, id);
+    const std::optional<Judgement> judged = judge_save(id, run.id, history);
+    put_first(judged ? verdict_figure(*judged, label)
+                     : KeyFigure{"No verdict", label + ": disturbed, or with other settings"});
   }
 }
 

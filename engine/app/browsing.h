@@ -46,8 +46,8 @@ struct RunDigest {
 RunDigest digest_of(const RunInfo& run, std::span<const RunInfo> runs, History& history,
                     Repetitions& repetitions);
 
-/// The newest run that shares a case with another, and the baseline or else the newest such other.
-/// Empty if the newest few have none.
+/// The newest run that shares a case with another, and that other: the baseline, or else one that
+/// it repeats, or else the newest. Empty if the newest few have none.
 std::vector<std::int64_t> pair_to_compare(std::span<const RunInfo> runs, History& history);
 
 /// Puts first how a finished run's kernels stand to their last save and their best one, if the

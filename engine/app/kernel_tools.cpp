@@ -45,12 +45,6 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
   const std::vector<GoldenCase> golden = shipped_golden_cases();
   const std::unique_ptr<Device> device = open_in_workers(info, settings.device, stop);
   std::vector<Verification> rows;
-  for (const ImplementationInfo& impl : info.implementations) {
-    if (impl.is_plug_in && !stop.stop_requested()) {
-      std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop, tell),
-                        std::back_inserter(rows));
-    }
-  }
   try {
     for (const Case& one : named) {
       tell(one.key());
@@ -58,6 +52,12 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
     }
   } catch (const Stopped&) {
     return rows;
+  }
+  for (const ImplementationInfo& impl : info.implementations) {
+    if (impl.is_plug_in && !stop.stop_requested()) {
+      std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop, tell),
+                        std::back_inserter(rows));
+    }
   }
   if (stop.stop_requested()) {
     return rows;

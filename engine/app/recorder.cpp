@@ -11,7 +11,6 @@
 #include "engine/catalog/studies.h"
 #include "engine/model/set_up/fill.h"
 #include "engine/statistics/calm.h"
-#include "engine/statistics/statistics.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/workers/model_timer.h"
 
@@ -89,10 +88,10 @@ class Recording {
     recorded_.run.info.whole_models = std::move(models);
   }
 
-  /// Leaves a stored result with the medians of its rounds, to save memory.
+  /// Leaves a stored result without its rounds, to save memory.
   void drop_samples(std::size_t position) {
     if (recorded_.save_error.empty()) {
-      std::ranges::for_each(recorded_.run.results[position].value().rounds, keep_only_median);
+      recorded_.run.results[position].value().rounds = std::vector<Round>();
     }
   }
 

@@ -23,7 +23,7 @@ struct RecordingObserver : RunObserver {
   /// Once the run has an id.
   std::function<void(const Run&)> on_start = [](const auto&) {};
   TellWarning on_warning = [](auto) {};
-  /// A run of more cases is returned with only the medians of its rounds. The history has it all.
+  /// A run of more cases is returned without the rounds of its results. The history has it all.
   std::size_t most_cases_with_samples = SIZE_MAX;
 };
 

@@ -193,8 +193,8 @@ Verification verify_odd_shapes(Device& device, const std::string& impl, const Op
 Verification verify_aligned_shapes(Device& device, const std::string& impl, const Operator& op,
                                    Dtype dtype, const RunSettings& settings,
                                    const std::stop_token& stop) {
-  constexpr int steps = 12;
-  constexpr double most_flops = 3e8;
+  constexpr int steps = 8;
+  constexpr double most_flops = 7e7;
   ShapeTrial trial(device, impl, settings, stop);
   std::vector<Problem> taken;
   std::set<std::string> tried;

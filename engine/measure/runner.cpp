@@ -18,6 +18,9 @@ namespace {
 /// Long enough that warming up takes little of it, and that caches are as hot as in a whole round.
 constexpr TurnLength turn_length{20e3, 8};
 
+/// In one wave. Each holds all of its samples until that ends.
+constexpr std::size_t most_meetings = 2000;
+
 Footprint larger_of(const Footprint& one, const Footprint& other) {
   return {std::max(one.host, other.host), std::max(one.device, other.device)};
 }
@@ -28,7 +31,7 @@ struct Job {
   double seconds = 0;        ///< Estimated.
   double seconds_to_go = 0;  ///< Once it is prepared, by what that has shown.
   double done = 0;           ///< The share of it that is behind us.
-  std::optional<Measurement> measurement;
+  std::unique_ptr<Measurement> measurement;
 };
 
 /// Jobs of one op and shape.
@@ -94,13 +97,14 @@ class Runner {
     Footprint kernels;
     Footprint preparation;
     for (Job& job : group) {
-      job.measurement.emplace(device_, case_of(job), settings_, budget_.single);
+      job.measurement =
+          std::make_unique<Measurement>(device_, case_of(job), settings_, budget_.single);
       if (job.measurement->active()) {
         kernels = kernels + job.measurement->footprint() + case_overhead;
         preparation = larger_of(preparation, job.measurement->preparation());
       }
     }
-    if (!has_room(kernels, preparation)) {
+    if (!has_room(kernels, preparation) || wave_.size() >= most_meetings) {
       finish_wave();
     }
     Meeting meeting;
@@ -173,7 +177,8 @@ class Runner {
     }
     announce(*meeting.front());
     std::vector<Measurement*> members(meeting.size());
-    std::ranges::transform(meeting, members.begin(), [](Job* job) { return &*job->measurement; });
+    std::ranges::transform(meeting, members.begin(),
+                           [](Job* job) { return job->measurement.get(); });
     turns_.take_round(members, settings_.max_time_s * 1e6 / rounds_per_case, turn_length, stop_);
     const std::int64_t number = meeting.size() > 1 ? turns_.next_meeting() : 0;
     for (int place = 0; Job * job : meeting) {

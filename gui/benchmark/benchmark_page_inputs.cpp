@@ -162,7 +162,9 @@ void BenchmarkPage::turn_to_newest_kernel(const DeviceInfo& device) {
     return takes(kernels_->latest(), {.shapes = {shape}}, device);
   });
   if (ticked().shapes.empty()) {
-    clear_leftover_batch();
+    if (const bool had_dtypes = form_->clear_dtypes(); form_->clear_batch() || had_dtypes) {
+      emit warned("Dtype and Batch have been cleared, so that the kernel runs on its own.");
+    }
   }
 }
 

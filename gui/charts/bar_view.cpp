@@ -49,7 +49,7 @@ void BarView::zoom(double factor) {
 
 void BarView::redraw() {
   viewpoint_.scroll = verticalScrollBar()->value();
-  scene_ = lay_out(*chart_, sheet_of(*viewport()), viewpoint_);
+  scene_ = lay_out(*chart_, sheet_of(*this, viewport()->size()), viewpoint_);
   const double visible = scene_.plot.height();
   verticalScrollBar()->setPageStep(qRound(visible));
   verticalScrollBar()->setRange(0, std::max(qRound(scene_.content_height - visible), 0));

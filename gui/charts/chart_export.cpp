@@ -83,9 +83,9 @@ std::filesystem::path page_path(const std::filesystem::path& first, std::size_t 
 }
 
 std::size_t write_chart(ChartExport wanted, const std::filesystem::path& path) {
-  if (wanted.heading && *wanted.heading != wanted.chart->title) {
+  if (wanted.heading) {
     Chart headed = *wanted.chart;
-    headed.finding = *wanted.heading;
+    headed.finding = *wanted.heading == headed.title ? "" : *wanted.heading;
     wanted.chart = std::make_shared<const Chart>(std::move(headed));
   }
   const std::size_t pages = page_scene(wanted, 0).pages;

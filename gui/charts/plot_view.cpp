@@ -95,7 +95,7 @@ void PlotView::show_chart(std::shared_ptr<const Chart> chart, bool is_another) {
 }
 
 void PlotView::redraw() {
-  sheet_ = sheet_of(*this);
+  sheet_ = sheet_of(*this, size());
   canvas_.emplace(*chart_, sheet_, viewpoint_);
   clearPlottables();
   if (chart_->kind == Chart::Kind::heat_map) {

@@ -15,7 +15,9 @@ std::optional<ChartExport> ask_about_slide(QWidget* parent, ChartExport suggeste
   dialog.setMinimumWidth(720);
   auto* const form = new QFormLayout(&dialog);
   const Chart& chart = *suggested.chart;
-  QLineEdit* const title = make_line_edit("slide_title", to_qt(chart.title), to_qt(chart.finding));
+  QLineEdit* const title =
+      make_line_edit("slide_title", to_qt(chart.title),
+                     to_qt(chart.finding.empty() ? chart.title : chart.finding));
   title->setCursorPosition(0);
   form->addRow("&Title", title);
   auto* const keeps_view = named("keeps_view", new QCheckBox("Only the part that is in &view"));

@@ -29,10 +29,10 @@ struct Theme {
   }
 };
 
-/// For a chart that fills the widget.
-inline Sheet sheet_of(const QWidget& widget) {
+/// In the widget's colours and font.
+inline Sheet sheet_of(const QWidget& widget, QSize room) {
   const Theme theme = Theme::of(widget.palette());
-  const QSizeF size = widget.size().expandedTo({280, 150});
+  const QSizeF size = room.expandedTo({280, 150});
   return {size.width(),
           size.height(),
           static_cast<double>(QFontInfo(widget.font()).pixelSize()),

@@ -43,6 +43,7 @@ class ComparePage : public Page {
   /// If this page asked for the run, its results take the place of the unclear ones in the run
   /// that had them, whenever that is picked. Returns whether it is picked now.
   bool take_repetition(const Run& run);
+  bool awaits_a_run() const { return follow_ups_.expects(1); }
   /// When a run has ended or could not start.
   void await_nothing();
 

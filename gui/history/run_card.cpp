@@ -40,6 +40,8 @@ void paint_trend(QPainter& painter, const QRectF& area, const std::vector<Repeti
       painter.drawEllipse(*place, radius, radius);
     } else if (one.has_failed) {
       painter.drawText(QRectF(x - 8, area.top(), 16, area.height()), Qt::AlignCenter, "×");
+    } else {
+      painter.drawText(QRectF(x - 8, area.top(), 16, area.height()), Qt::AlignCenter, "~");
     }
     last = place;
   }

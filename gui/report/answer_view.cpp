@@ -12,8 +12,9 @@ namespace opscope::gui {
 AnswerView::AnswerView(QLayout* beside)
     : figures_(new FigureRow("figures", 2)),
       line_(new FittingLabel("advice", 1)),
-      retake_(make_button("retake", "", this, &AnswerView::retake_wanted,
-                          "Their new results replace the old ones, in this run")),
+      retake_(
+          make_button("retake", "", this, &AnswerView::retake_wanted,
+                      "The disturbed cases. Their new results replace the old ones, in this run")),
       more_(make_fold_button("more", "&More")),
       text_(named("answer", new QTextBrowser)) {
   more_->setToolTip("All findings and advice, and the run's details");
@@ -46,7 +47,7 @@ void AnswerView::show_answer(const Answer& answer, const std::string& layers_to_
   } else {
     line_->set_words(answer.findings.empty() ? "" : answer.findings[0]);
   }
-  retake_->setText(QString("Measure the %1 disturbed again").arg(disturbed));
+  retake_->setText(QString("Measure %1 again").arg(disturbed));
   retake_->setVisible(disturbed > 0);
 
   const auto escaped = [](const std::string& text) { return to_qt(text).toHtmlEscaped(); };

@@ -6,7 +6,7 @@ class QLabel;
 
 namespace opscope::gui {
 
-/// An error or a warning, in a strip of its own at the foot of the window.
+/// An error or a warning, in a strip of its own.
 class Banner : public QFrame {
  public:
   enum class Kind : std::uint8_t { warning, error };

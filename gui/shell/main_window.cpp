@@ -51,7 +51,8 @@ MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>&
   pages_->addTab(history_, "History");
   pages_->addTab(compare_, "Compare");
   banner_ = new Banner;
-  setCentralWidget(make_pane(make_column({{pages_, 1}, banner_}, 0)));
+  benchmark_->take_strip(banner_);
+  setCentralWidget(pages_);
   setWindowIcon(application_icon());
   make_file_menu();
   make_run_menu();
@@ -208,10 +209,12 @@ void MainWindow::study_layer(Study kind, bool takes_the_offer) {
 }
 
 void MainWindow::show_warning(const QString& message) {
+  page().take_strip(banner_);
   banner_->show_message(message, Banner::Kind::warning);
 }
 
 void MainWindow::show_error(const QString& message) {
+  page().take_strip(banner_);
   banner_->show_message(message, Banner::Kind::error);
   emit error_shown(message);
 }

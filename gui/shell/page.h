@@ -4,6 +4,7 @@
 
 #include "engine/app/recorder.h"
 #include "engine/base/errors.h"
+#include "gui/widgets/layouts.h"
 
 namespace opscope::gui {
 
@@ -29,6 +30,8 @@ class Page : public QSplitter {
   virtual void reload() {}
   /// Waits until it shows all that was asked of it. For a script or a test.
   virtual void finish_work() = 0;
+  /// At the foot of its second pane, where it covers nothing and moves no setting.
+  void take_strip(QWidget* strip) { widget(1)->layout()->addWidget(strip); }
   /// Whether a run is going on.
   virtual void set_busy(bool busy) = 0;
 
@@ -44,7 +47,7 @@ class Page : public QSplitter {
   /// The second takes any room that the window gains.
   void set_panes(QWidget* first, QWidget* second, const QList<int>& sizes) {
     addWidget(first);
-    addWidget(second);
+    addWidget(make_pane(make_column({{second, 1}}, 2)));
     setStretchFactor(1, 1);
     setSizes(sizes);
   }

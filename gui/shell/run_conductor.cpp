@@ -22,10 +22,11 @@ RunConductor::RunConductor(BenchmarkPage& benchmark, ComparePage& compare)
   });
 }
 
-RunConductor::Call RunConductor::measure(RunRequest request, const std::stop_token& stop) {
+RunConductor::Call RunConductor::measure(RunRequest request, bool is_for_comparison,
+                                         const std::stop_token& stop) {
   ResultsView* const view = &benchmark_->results();
   RecordingObserver observer;
-  observer.most_cases_with_samples = 5000;
+  observer.most_cases_with_samples = is_for_comparison ? SIZE_MAX : 5000;
   observer.on_start = [&](const Run& run) {
     request.cases = std::vector<Case>();  // The run has its own by now.
     call_later(this, [view, copy = std::make_shared<Run>(run)] { view->begin_run(copy); });
@@ -119,9 +120,10 @@ void RunConductor::run_selection() {
 }
 
 void RunConductor::start(const RequestMaker& make_request) {
-  begin(*benchmark_, [this, make_request](const std::stop_token& stop) {
-    return measure(make_request(stop), stop);
-  });
+  begin(*benchmark_,
+        [this, make_request, is_awaited = compare_->awaits_a_run()](const std::stop_token& stop) {
+          return measure(make_request(stop), is_awaited, stop);
+        });
 }
 
 void RunConductor::start_paired(const PairedRequestMaker& make_request) {

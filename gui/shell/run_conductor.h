@@ -45,7 +45,7 @@ class RunConductor : public QObject {
   /// `work` runs on the thread, and returns how to tell of its end.
   void begin(Page& shown_on, std::function<Call(const std::stop_token&)> work);
   // These are called on the thread.
-  Call measure(RunRequest request, const std::stop_token& stop);
+  Call measure(RunRequest request, bool is_for_comparison, const std::stop_token& stop);
   Call measure_sides(const PairedRequest& request, const std::stop_token& stop);
   void warn(std::string_view warning);
 

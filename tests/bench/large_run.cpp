@@ -165,7 +165,7 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     test::Driver driver({{.shapes = {pass == "measure" ? test::sweep : "m=8,n=8,k=8"}},
                          "cpu",
-                         {.max_time_s = 0.001},
+                         {.device = {.threads = 1}, .max_time_s = 0.001},
                          "",
                          history});
     fmt::print(

@@ -48,7 +48,7 @@ class BenchmarkPageTest : public WindowFixture {
     window->finish_work();
     const QAbstractItemModel& runs = *child<QTableView>(*window, "runs").model();
     QCOMPARE(runs.rowCount(), 1);
-    QCOMPARE(runs.index(0, 2).data(), "<b>mine</b>");
+    QVERIFY(runs.index(0, 0).data().toString().startsWith("1  “<b>mine</b>” Quick look"));
     QVERIFY(
         child<QTextBrowser>(window->results(), "details").toPlainText().contains("<b>mine</b>"));
     QCOMPARE(table_texts(*window), rows);

@@ -113,7 +113,7 @@ class HistoryPagesTest : public WindowFixture {
     QVERIFY(summary().contains("1 slower, 1 unclear; geomean 2.0× slower"));
     QVERIFY2(answer(*window).contains("Run 1 “<b>old”"), qPrintable(answer(*window)));
     QCOMPARE(child<gui::ChartView>(window->page(), "samples").chart().lines.size(), 2);
-    for (std::size_t chart = 0; chart < 3; ++chart) {
+    for (const std::size_t chart : {0, 1, 3}) {
       panel.choose_chart(chart);
       QVERIFY(export_to(*window, folder() / "chart.png"));
       const Colour second = styles_for(chart_of(*window).chart().series).at(1).colour;

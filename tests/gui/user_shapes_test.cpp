@@ -106,9 +106,18 @@ class UserShapesTest : public WindowFixture {
       QGuiApplication::clipboard()->setText(text);
       trigger(*window, "paste", add);
     }
+    auto& page = child<gui::BenchmarkPage>(*window);
+    QCOMPARE(page.ticked().presets.size(), 1);  // Only what was opened last.
     trigger(*window, "new_shape", add);
     shell(folder(), "opscope kernel new conv_fwd mine.c");
-    child<gui::BenchmarkPage>(*window).open({to_qt((folder() / "mine.c").string())});
+    const QSignalSpy loaded(&page, &gui::BenchmarkPage::kernels_loaded);
+    page.open({to_qt((folder() / "mine.c").string())});
+    QTRY_VERIFY_WITH_TIMEOUT(!loaded.empty(), patience_ms);
+    QVERIFY(page.ticked().presets.empty());
+    QTreeWidgetItem& yours = *child<QTreeWidget>(*window, "presets").topLevelItem(0);
+    for (int i = 0; i < yours.childCount(); ++i) {
+      yours.child(i)->setCheckState(0, Qt::Checked);
+    }
     child<QLineEdit>(*window, "contexts").setText("40, 50");
     child<QDoubleSpinBox>(*window, "max_time").setValue(0.25);
     child<QPushButton>(*window, "layouts").menu()->actions().back()->trigger();
@@ -130,7 +139,7 @@ class UserShapesTest : public WindowFixture {
 
     std::filesystem::remove(folder() / "mine.c");
     window = open_as_left();
-    QTRY_VERIFY(child<QLabel>(*window, "error").text().contains("mine.c"));
+    QCOMPARE(child<QLabel>(*window, "kernel").text(), "mine.c cannot be read");
     QCOMPARE(cases().size(), before.size() - 2);
   }
 

@@ -99,7 +99,9 @@ void Canvas::add_heading() {
     const bool has_finding = !chart.finding.empty();
     std::string heading = has_finding ? chart.finding : chart.title;
     heading.resize(heading.size() - (heading.ends_with('.') ? 1 : 0));
-    std::vector<std::string> notes{has_finding ? chart.title : "", chart.subtitle};
+    std::vector<std::string> notes{has_finding ? chart.title : "",
+                                   viewpoint.is_zoomed() ? "Only a part is shown" : "",
+                                   chart.subtitle};
     std::erase(notes, "");
     add_heading_lines(heading, 1.35 * sheet.font, true, 1);
     add_heading_lines(chart.remark, 1.05 * sheet.font, false, 1);

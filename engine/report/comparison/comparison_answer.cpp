@@ -181,10 +181,15 @@ void add_comparison_figures(const Run& a, const Run& b, const Comparison& compar
   if (out.size() == before && comparison.geomean) {
     out.push_back(verdict_figure(*comparison.geomean, sides));
   }
-  for (const Change change : {Change::slower, Change::faster, Change::unclear, Change::same}) {
-    if (const std::size_t count = comparison.count(change); count > 0 && is_alone) {
-      out.push_back({fmt::format("{} {}", count, name_of(change)),
-                     "of " + counted(comparison.rows.size(), "case"), change == Change::slower});
+  const std::size_t disturbed = comparison.count(&ComparisonRow::disturbed);
+  for (const auto& [count, name] : {std::pair{comparison.count(Change::slower), "slower"},
+                                    {comparison.count(Change::faster), "faster"},
+                                    {disturbed, "disturbed"},
+                                    {comparison.count(Change::unclear) - disturbed, "unclear"},
+                                    {comparison.count(Change::same), "same"}}) {
+    if (count > 0 && is_alone) {
+      out.push_back(
+          {fmt::format("{} {}", count, name), "of " + counted(comparison.rows.size(), "case")});
     }
   }
 }

@@ -133,7 +133,8 @@ void add_rate_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) 
     rated = disturbed_cases(run);
     std::erase_if(rated, [&](std::size_t i) { return !run.cases[i].problem.has_cost(); });
   }
-  if (rated.empty() || out.size() > 1 || !analysis.sums.empty()) {
+  if (rated.empty() || out.size() > 1 || !analysis.sums.empty() ||
+      analysis.compares_implementations()) {
     return;
   }
   const RateUnit unit = rate_unit_for(run, rated);
@@ -149,9 +150,11 @@ void add_rate_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) 
       {fmt::format("{} {}", format_number(rate(best)), unit.name),
        marked(run.cases.size() == 1 ? "its rate" : "at best: " + run.cases[best].name, result)});
   if (const std::vector<float> shares = shares_of_limit(run); !shares.empty()) {
-    out.push_back({format_share({median(shares)}), shares.size() == 1
-                                                       ? "of the device's limit"
-                                                       : "of the device's limit, typically"});
+    const std::string among = fmt::format(
+        ", typically{}",
+        shares.size() < run.cases.size() ? " in " + counted(shares.size(), "case") : "");
+    out.push_back({format_share({median(shares)}),
+                   "of the device's limit" + (run.cases.size() > 1 ? among : "")});
   }
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include "engine/base/text.h"
 #include "engine/codec/json.h"
+#include "engine/report/cells.h"
 #include "engine/report/roofline/roof_words.h"
 #include "engine/report/roofline/roofline_chart.h"
 #include "engine/report/topic.h"
@@ -8,16 +9,19 @@
 namespace opscope {
 namespace {
 
-/// Empty if that case has no place under the roofs.
 std::string costliest_words(const RunAnalysis& analysis) {
   const Run& run = analysis.run;
   const std::optional<std::size_t> position = costliest_case(run, analysis.sums);
-  const std::optional<RoofPosition> roof =
-      position ? roof_position(run.info, run.cases[*position].problem, *run.results[*position])
-               : std::nullopt;
-  return roof ? fmt::format("The costliest case, {}, is bound by {} and reaches {} of that limit.",
-                            run.cases[*position].name, roof->bound, format_share(*roof))
-              : "";
+  if (!position) {
+    return "";
+  }
+  const Case& one = run.cases[*position];
+  const Result& result = *run.results[*position];
+  const std::optional<RoofPosition> roof = roof_position(run.info, one.problem, result);
+  return fmt::format("The costliest case, {}, {}.", one.name,
+                     roof ? fmt::format("is bound by {} and reaches {} of that limit", roof->bound,
+                                        format_share(*roof))
+                          : marked("takes " + format_time(result.timing->median_us), result));
 }
 
 Chart roofline_of_run(const RunAnalysis& analysis) {

@@ -33,6 +33,15 @@ void add_roofs(const Ceilings& ceilings, const std::string& suffix, Chart& chart
   }
 }
 
+/// Roofs that are nearly alike would only hide each other's names.
+bool has_other_roofs(const Run& one, const Run& other) {
+  constexpr double least_ratio = 1.25;
+  const auto peak = [](const Run& run) {
+    return std::ranges::max(std::views::values(run.info.ceilings.gflops));
+  };
+  return std::abs(std::log(peak(one) / peak(other))) > std::log(least_ratio);
+}
+
 /// Empty without a time, or without arithmetic.
 std::optional<Point> point_of(const Run& run, std::size_t position) {
   const Case& one = run.cases[position];
@@ -154,10 +163,9 @@ Chart roofline_chart(const Run& run, std::span<const RoofedCase> cases, const Ru
   }
   sort_points(chart);
   size_points(chart);
-  const bool has_two_devices = earlier != nullptr && has_roofs(*earlier) &&
-                               device_label(earlier->info) != device_label(run.info);
-  add_roofs(run.info.ceilings, has_two_devices ? fmt::format(", run {}", run.info.id) : "", chart);
-  if (has_two_devices) {
+  add_roofs(run.info.ceilings, earlier != nullptr ? fmt::format(", run {}", run.info.id) : "",
+            chart);
+  if (earlier != nullptr && has_roofs(*earlier) && has_other_roofs(*earlier, run)) {
     add_roofs(earlier->info.ceilings, fmt::format(", run {}", earlier->info.id), chart);
   }
   return chart;

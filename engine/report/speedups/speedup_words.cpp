@@ -150,6 +150,9 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
 std::vector<KeyFigure> speedup_figures(const Run& run, const Speedup& speedup) {
   return mapped<KeyFigure>(ranked_variants(run, speedup), [&](const SpeedupVariant& variant) {
     std::vector<std::string> words = caveats_of(run, speedup, variant);
+    if (variant.geomean && variant.matched < variant.pairs) {
+      words.push_back(fmt::format("in {} of {}", variant.matched, variant.pairs));
+    }
     words.insert(words.begin(),
                  variant_words(run, speedup, variant) + " against " + baseline_words(speedup));
     return KeyFigure{(variant.rough ? "~" : "") + format_speedup(mean_of(variant)), join(words)};

@@ -287,6 +287,12 @@ bool SettingsForm::clear_batch() {
   return had_one;
 }
 
+bool SettingsForm::clear_dtypes() {
+  const bool had_some = !dtypes_->chosen().empty();
+  dtypes_->choose({});
+  return had_some;
+}
+
 QVariantMap SettingsForm::values() const {
   QVariantMap values = field_values(*this);
   values["Environment"] = workers_->variables_to_keep();

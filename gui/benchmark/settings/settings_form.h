@@ -43,6 +43,7 @@ class SettingsForm : public QWidget {
   void follow(const Selection& ticked);
   /// Returns whether there was one.
   bool clear_batch();
+  bool clear_dtypes();
 
   /// Without any variable that may be a secret.
   QVariantMap values() const;

@@ -157,7 +157,7 @@ TEST_F(Keeping, ALargeRunsSamplesAreInTheHistoryAlone) {
   const opscope::Run returned = record_run(small_request(path), {.most_cases_with_samples = 7}).run;
   const opscope::Run stored = reader().load(1);
   for (std::size_t i = 0; i < stored.cases.size(); ++i) {
-    EXPECT_EQ(returned.results[i]->rounds.at(0).times_us.size(), 1);
+    EXPECT_TRUE(returned.results[i]->rounds.empty());
     EXPECT_GT(stored.results[i]->rounds.at(0).times_us.size(), 1);
     EXPECT_EQ(returned.results[i]->timing->median_us, stored.results[i]->timing->median_us);
   }

@@ -35,7 +35,7 @@ TEST_F(KernelCompanions, HeadersAreStoredHashedAndRepeated) {
   folder.write("common/inner.h", "#define OFFSET 1\n");
   expect_verdict(result_of("k/mine.c", source), "wrong");
   EXPECT_THAT(shell(folder, "opscope compare 1 2").out,
-              testing::AllOf(HasSubstr("kernel:mine"), HasSubstr("+#define OFFSET 1")));
+              testing::AllOf(HasSubstr("mine was edited"), HasSubstr("+#define OFFSET 1")));
   shell(folder, "rm -r k common cache");
   const nlohmann::json again = repeated();
   expect_verdict(again["results"][0], "ok");

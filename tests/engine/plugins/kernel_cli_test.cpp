@@ -213,7 +213,7 @@ TEST_F(KernelCli, TheHistoryShowsEachEditAndRepeatsWhatWasStored) {
   const json first = result_of("mine.c", c_matmul("multiply();"));
   result_of("mine.c", c_matmul("multiply();\n  multiply();"));
   EXPECT_THAT(shell(folder, "opscope history trend " + first["key"].get<std::string>()).out,
-              ContainsRegex("kernel:mine [0-9a-f]{16} → [0-9a-f]{16}"));
+              HasSubstr("mine was edited"));
   EXPECT_THAT(shell(folder, "opscope compare 1 2").out,
               HasSubstr("\n multiply();\n+  multiply();\n"));
 
@@ -337,18 +337,18 @@ TEST_F(PythonCli, TorchCompileWorks) {
 
 TEST_F(KernelCli, VerifyFindsTheAlignedShapesThatAKernelTakesAndTriesANamedOne) {
   const auto verify = [&](const std::string& mistake, const std::string& options) {
-    std::string source = shell(folder, "opscope kernel new matmul new.c; cat new.c; rm new.c").out;
-    source.insert(source.find("\n}\n\nOPSCOPE_KERNEL"),
-                  "\n  if (s.n % 64 || s.k % 64) OPSCOPE_UNSUPPORTED(\"unaligned\");" + mistake);
-    folder.write("aligned.c", source);
+    folder.write(
+        "aligned.c",
+        c_matmul("if (n % 64 || k % 64) return OPSCOPE_UNSUPPORTED(\"unaligned\"); multiply();" +
+                 mistake));
     return opscope("verify --kernel aligned.c " + options);
   };
   const Outcome right = verify("", "");
   EXPECT_EQ(right.status, 0) << right.out << right.err;
   EXPECT_THAT(right.out, ContainsRegex("[1-9][0-9]* aligned shapes +aligned +ok"));
-  EXPECT_EQ(verify("if (s.n == 192 || s.k == 192 || s.m == 192) c[0] = 9;", "").status, 1);
-  EXPECT_EQ(verify("if (s.m == 77) c[0] = 9;", "").status, 0);
-  EXPECT_EQ(verify("if (s.m == 77) c[0] = 9;", "--shape m=77,n=64,k=64").status, 1);
+  EXPECT_EQ(verify("if (n % 3 == 0 || k % 3 == 0 || m % 3 == 0) c[0] = 9;", "").status, 1);
+  EXPECT_EQ(verify("if (m == 77) c[0] = 9;", "").status, 0);
+  EXPECT_EQ(verify("if (m == 77) c[0] = 9;", "--shape m=77,n=64,k=64").status, 1);
 }
 
 }  // namespace

@@ -153,7 +153,9 @@ TEST(Answers, SayWhatADisturbanceHasSpoilt) {
     return answer_for(run).findings.at(0);
   };
   EXPECT_THAT(disturbed({"f32"}), HasSubstr("of the time (disturbed):"));
-  EXPECT_THAT(disturbed({"f32", "s8"}), StartsWith("Nothing can be compared with f32"));
+  EXPECT_THAT(
+      disturbed({"f32", "s8"}),
+      StartsWith("INT8 (onednn) is roughly as fast as f32 (without quantizing, from disturbed"));
 }
 
 TEST(Answers, AMeanNearToOneIsNoFinding) {
@@ -244,9 +246,13 @@ TEST(QuickVersions, HaveSmallBatchesAndKeepTypedShapesAsTheyAre) {
   for (const Preset& preset : builtin_presets()) {
     for (const Case& one : cpu_cases({.presets = {{preset.name}}, .is_quick = true})) {
       EXPECT_LE(one.batch().value_or(1), 4) << one.name;
-      EXPECT_THAT(one.name, testing::Not(HasSubstr("(long)")));
+      EXPECT_TRUE(preset.name == "pytorch-qpool" || !one.name.ends_with("(long)")) << one.name;
     }
   }
+  EXPECT_EQ(
+      cpu_cases({.presets = {{"pytorch-qpool"}}, .choices = {.impls = {"simd"}}, .is_quick = true})
+          .size(),
+      13);
   EXPECT_THAT(names_of(cpu_cases({.presets = {{"deepbench"}}, .is_quick = true}), &Case::name),
               Contains("4. 5x20/2 1→32 @161x700 n4 (training)"));
   EXPECT_EQ(cpu_cases({.shapes = {"mb32ic8ih8oc8kh1"}, .is_quick = true}).at(0).batch(), 32);
