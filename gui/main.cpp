@@ -12,6 +12,7 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset.h"
 #include "gui/report/results_view.h"
+#include "gui/shell/heap.h"
 #include "gui/shell/main_window.h"
 #include "gui/shell/page.h"
 #include "gui/widgets/text.h"
@@ -203,6 +204,7 @@ int run_program(int argc, char** argv) {
 }  // namespace opscope::gui
 
 int main(int argc, char** argv) {
+  opscope::gui::share_one_heap();
   return opscope::report_errors("opscope-gui",
                                 [&] { return opscope::gui::run_program(argc, argv); });
 }

@@ -217,7 +217,7 @@ Verification verify_aligned_shapes(Device& device, const std::string& impl, cons
   // A multiple of a size that it takes is likely to be taken too.
   std::mt19937_64 random(settings.seed);
   for (int step = 0; step < steps && !taken.empty(); ++step) {
-    const Problem from = taken[random() % taken.size()];
+    const Problem& from = taken[random() % taken.size()];
     std::vector<ShapeField> sizes;
     std::ranges::copy_if(from.shape.fields, std::back_inserter(sizes), is_a_size);
     if (!sizes.empty()) {

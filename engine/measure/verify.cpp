@@ -95,6 +95,15 @@ Verdict verify_in_all_layouts(Device& device, const GoldenCase& golden, const st
   return *worst;
 }
 
+void add_drawn_shapes(Device& device, const std::string& impl, const Operator& op, Dtype dtype,
+                      const RunSettings& settings, const std::stop_token& stop,
+                      std::vector<Verification>& rows) {
+  rows.push_back(verify_odd_shapes(device, impl, op, dtype, settings, stop));
+  if (!is_failure(rows.back().verdict.status)) {
+    rows.push_back(verify_aligned_shapes(device, impl, op, dtype, settings, stop));
+  }
+}
+
 }  // namespace
 
 std::vector<Verification> verify(Device& device, const GoldenCase& golden,
@@ -138,10 +147,7 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
             rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
           }
         }
-        rows.push_back(verify_odd_shapes(device, impl.name, op, dtype, settings, stop));
-        if (!is_failure(rows.back().verdict.status)) {
-          rows.push_back(verify_aligned_shapes(device, impl.name, op, dtype, settings, stop));
-        }
+        add_drawn_shapes(device, impl.name, op, dtype, settings, stop, rows);
       } catch (const Stopped&) {
         return rows;
       }

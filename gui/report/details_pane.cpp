@@ -47,15 +47,15 @@ QImage error_image(const ErrorPicture& picture, const Theme& theme, int width) {
   QPainter painter(&framed);
   painter.drawImage(QRect(rim_px, rim_px, columns * across, rows * down), image);
   // A wrong cell is never a hairline.
+  const QMargins more =
+      QMargins(1, 0, 1, 0) * (across < 8 ? 3 : 0) + QMargins(0, 1, 0, 1) * (down < 8 ? 3 : 0);
   for (const char kind : {ErrorPicture::partly_wrong, ErrorPicture::mostly_wrong}) {
-    for (int y = 0; y < rows; ++y) {
-      for (int x = 0; x < columns; ++x) {
-        if (image.pixelColor(x, y) == colours.at(kind)) {
-          const QMargins more(across < 8 ? 3 : 0, down < 8 ? 3 : 0, across < 8 ? 3 : 0,
-                              down < 8 ? 3 : 0);
-          painter.fillRect(QRect(rim_px + x * across, rim_px + y * down, across, down) + more,
-                           colours.at(kind));
-        }
+    for (int cell = 0; cell < rows * columns; ++cell) {
+      if (const QPoint at(cell % columns, cell / columns);
+          image.pixelColor(at) == colours.at(kind)) {
+        painter.fillRect(
+            QRect(rim_px + at.x() * across, rim_px + at.y() * down, across, down) + more,
+            colours.at(kind));
       }
     }
   }

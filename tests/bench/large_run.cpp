@@ -23,6 +23,7 @@
 #include "gui/charts/plot_view.h"
 #include "gui/history/run_list.h"
 #include "gui/report/results_view.h"
+#include "gui/shell/heap.h"
 #include "gui/shell/main_window.h"
 #include "gui/shell/page.h"
 #include "gui/widgets/table_view.h"
@@ -150,6 +151,7 @@ class Driver {
 }  // namespace opscope::test
 
 int main(int argc, char** argv) {
+  opscope::gui::share_one_heap();
   using namespace opscope;
   return report_errors("bench_large_run", [&] {
     const std::string pass = argc == 3 ? argv[1] : "";

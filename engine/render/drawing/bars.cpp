@@ -280,6 +280,12 @@ class BarLayout {
 
   void add_bar(const Bar& bar, const Box& box) {
     if (bar.disturbed) {
+      // It keeps its stripes, which tell apart the series of one colour.
+      std::vector<Figure> solid;
+      canvas_.fill(solid, box, bar.series);
+      if (const auto* const stripes = std::get_if<Path>(&solid.back())) {
+        scene_.data.emplace_back(Path{stripes->strokes, canvas_.styles[bar.series].colour, 0.7});
+      }
       scene_.data.emplace_back(
           Path{{box.outline()}, canvas_.styles[bar.series].colour, 1.5, true, 0.15});
     } else {

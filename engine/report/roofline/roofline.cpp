@@ -26,6 +26,7 @@ std::string costliest_words(const RunAnalysis& analysis) {
 
 Chart roofline_of_run(const RunAnalysis& analysis) {
   std::vector<RoofedCase> cases;
+  cases.reserve(analysis.run.cases.size());
   for (std::size_t i = 0; i < analysis.run.cases.size(); ++i) {
     cases.push_back({i, i});
   }
