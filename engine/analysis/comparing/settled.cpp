@@ -1,0 +1,55 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "engine/analysis/comparing/rows.h"
+
+namespace opscope {
+namespace {
+
+/// Whether the sides of an A/B comparison have an interval at `position`, or one of them failed.
+bool is_conclusive(const Run& a, const Run& b, std::size_t position) {
+  const std::optional<Result>& before = a.results.at(position);
+  const std::optional<Result>& after = b.results.at(position);
+  if (!before || !after) {
+    return false;
+  }
+  return a.failed(position) || b.failed(position) ||
+         judge_as_pair(*before, *after, default_threshold).value_or(Judgement()).has_interval();
+}
+
+}  // namespace
+
+void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {
+  const auto name = [](const Case& one, const Case& other) {
+    return fmt::format("{} {} {} {}", one.key(), one.fill, other.key(), other.fill);
+  };
+  std::map<std::string, std::size_t> settled;
+  for (std::size_t i = 0; i < settled_a.cases.size(); ++i) {
+    if (is_conclusive(settled_a, settled_b, i)) {
+      settled[name(settled_a.cases[i], settled_b.cases[i])] = i;
+    }
+  }
+  const Comparison comparison = compare_runs(a, b);
+  Sides<Run> taken;
+  for (const ComparisonRow& row : comparison.rows) {
+    const auto found =
+        row.a && row.b ? settled.find(name(a.cases[*row.a], b.cases[*row.b])) : settled.end();
+    if (found == settled.end()) {
+      continue;
+    }
+    a.set_result(*row.a, settled_a.results[found->second].value());
+    b.set_result(*row.b, settled_b.results[found->second].value());
+    for (std::size_t side = 0; const Run* run : {&settled_a, &settled_b}) {
+      taken[side].cases.push_back(run->cases[found->second]);
+      taken[side++].results.push_back(run->results[found->second]);
+    }
+  }
+  // A row stands for all of a run's identical cases. In a side, those may have met different ones.
+  if (!comparison.paired) {
+    a.take_results_of(taken[0]);
+    b.take_results_of(taken[1]);
+  }
+}
+
+}  // namespace opscope
