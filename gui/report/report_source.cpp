@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/analysis/disturbed.h"
-#include "engine/app/browsing.h"
+#include "engine/app/earlier_saves.h"
 #include "engine/app/trends.h"
 #include "engine/base/names.h"
 #include "engine/report/html.h"
