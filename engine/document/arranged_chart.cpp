@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/base/text.h"
+#include "engine/document/heading.h"
 #include "engine/document/prose.h"
 
 namespace opscope {
@@ -143,26 +144,6 @@ void arrange_sums(Chart& chart, const Arrangement& wanted) {
   }
 }
 
-/// Empty if no bar has a value. A calm bar wins over a disturbed one.
-std::string longest_bar_words(const Chart& chart) {
-  const BarGroup* its_group = nullptr;
-  const Bar* longest = nullptr;
-  const auto rank = [](const Bar* bar) { return std::pair(!bar->disturbed, bar->value); };
-  for (const BarGroup& group : chart.groups) {
-    for (const Bar& bar : group.bars) {
-      if (bar.value && (longest == nullptr || rank(&bar) > rank(longest))) {
-        std::tie(its_group, longest) = std::pair(&group, &bar);
-      }
-    }
-  }
-  if (longest == nullptr) {
-    return "";
-  }
-  return fmt::format("{}{}{}: {}.", its_group->label,
-                     chart.series.size() > 1 ? " (" + chart.series[longest->series] + ')' : "",
-                     chart.bar_count() > 1 ? ' ' + chart.superlative : "", longest->text);
-}
-
 std::string how_combined(Combine way) {
   if (way == Combine::geomean) {
     return "Each bar is the geomean of its layers";
@@ -193,8 +174,8 @@ Chart arrange(Chart chart, const Listing& listing, const RowSubjects& cases) {
                                  follows_listing ? listing.note : ""};
   std::erase(notes, "");
   chart.subtitle = join(notes, ". ");
-  if (chart.finding.empty() && !chart.superlative.empty()) {
-    chart.finding = longest_bar_words(chart);
+  if (chart.finding.empty() || !listing.note.empty()) {
+    head_a_part(chart, {});
   }
   return chart;
 }

@@ -31,10 +31,7 @@ Grouping usual_grouping(const RunAnalysis& analysis, const Contents& contents) {
 
 Chart Contents::chart(std::size_t number, const Listing& listing) const {
   Chart made = charts.at(number).make();
-  // What holds for all cases is no heading for a slide of some.
-  if (!listing.note.empty()) {
-    made.finding = made.remark = "";
-  } else if (number == headline && made.finding.empty() && !answer.findings.empty()) {
+  if (number == headline && made.finding.empty() && !answer.findings.empty()) {
     made.finding = answer.findings.front();
   }
   return arrange(std::move(made), listing, CaseRows(cases));
@@ -69,12 +66,18 @@ Contents contents_of(const Run& run) {
 
 Contents contents_of(const ComparisonReport& report) {
   constexpr std::size_t most_waterfalls = 8;
-  Contents contents{report.title(),
-                    answer_for(report.compared()),
-                    std::make_shared<const Table>(report.table()),
-                    report.cases(),
-                    {{"Speed-up", [&report] { return report.ratio_chart(); }},
-                     {"Times", [&report] { return report.times_chart(); }}}};
+  const Answer answer = answer_for(report.compared());
+  const auto speedups = [&report, finding = answer.findings.at(0)] {
+    Chart chart = report.ratio_chart();
+    chart.finding = finding;
+    return chart;
+  };
+  Contents contents{
+      report.title(),
+      answer,
+      std::make_shared<const Table>(report.table()),
+      report.cases(),
+      {{"Speed-up", speedups}, {"Times", [&report] { return report.times_chart(); }}}};
   const std::vector<const TotalChange*> totals = report.headline_totals();
   const std::size_t first = contents.charts.size();
   for (const TotalChange* total :

@@ -41,8 +41,18 @@ std::string library_with_version(const RunInfo& info, const std::string& impl) {
                           version_of(info, impl)));
 }
 
-std::string batches_text(const std::set<std::int64_t>& batches) {
+/// Empty if no case has a batch.
+std::string batches_text(const Run& run) {
   constexpr std::size_t most_listed = 4;
+  std::set<std::int64_t> batches;
+  for (const Case& one : run.cases) {
+    if (const std::optional<std::int64_t> batch = one.batch()) {
+      batches.insert(*batch);
+    }
+  }
+  if (batches.empty()) {
+    return "";
+  }
   if (batches.size() > most_listed) {
     return fmt::format("batches {} to {}", *batches.begin(), *batches.rbegin());
   }
@@ -52,12 +62,8 @@ std::string batches_text(const std::set<std::int64_t>& batches) {
 }  // namespace
 
 std::string chart_caption(const Run& run) {
-  std::set<std::int64_t> batches;
   std::vector<std::string> impls;
   for (const Case& one : run.cases) {
-    if (const std::optional<std::int64_t> batch = one.batch()) {
-      batches.insert(*batch);
-    }
     add_once(impls, one.impl);
   }
   std::vector<std::string> libraries;
@@ -68,23 +74,19 @@ std::string chart_caption(const Run& run) {
   std::vector<std::string> common = split(labels.common, ' ');
   std::erase_if(common, [&](const std::string& word) { return contains(impls, word); });
   labels.common = join(common, " ");
-  std::vector<std::string> parts{device_label(run.info),
-                                 batches.empty() ? "" : batches_text(batches), join(libraries),
+  std::vector<std::string> parts{device_label(run.info), batches_text(run), join(libraries),
                                  labels.plain_common()};
   std::erase(parts, "");
   return join(parts, " · ");
 }
 
 std::string dtypes_and_batches(const Run& run) {
-  std::set<std::int64_t> batches;
   std::vector<std::string> dtypes;
   for (const Case& one : run.cases) {
-    if (const std::optional<std::int64_t> batch = one.batch()) {
-      batches.insert(*batch);
-    }
     add_once(dtypes, one.problem.dtype_label());
   }
-  return join(dtypes) + (batches.empty() ? "" : " · " + batches_text(batches));
+  const std::string batches = batches_text(run);
+  return join(dtypes) + (batches.empty() ? "" : " · " + batches);
 }
 
 std::string run_subject(const Run& run) {

@@ -72,9 +72,9 @@ PlotView::PlotView(Viewpoint& viewpoint) : viewpoint_(viewpoint) {
                       sheet_.font);
   }));
   connect(this, &QCustomPlot::beforeReplot, this, [this] {
-    const bool is_crowded = points_in_view(*canvas_, axes()) > most_detailed_points;
+    points_ = points_in_view(*canvas_, axes());
     for (int i = 0; i < graphCount(); ++i) {
-      graph(i)->setVisible(!is_crowded);
+      graph(i)->setVisible(points_ <= most_detailed_points);
     }
   });
   // The plot owns these.
@@ -217,8 +217,8 @@ void PlotView::paint_over_data(QPainter& painter) {
   if (chart_->kind == Chart::Kind::heat_map) {
     annotate_tiles(*canvas_, now);
   } else {
-    draw_points(*canvas_, now);
-    annotate_lines(*canvas_, now);
+    draw_points(*canvas_, now, points_);
+    annotate_lines(*canvas_, now, points_);
   }
   paint_figures(painter, scene);
 }

@@ -72,6 +72,7 @@ class PlotView : public QCustomPlot {
   std::optional<Canvas> canvas_;
   Scene frame_;  ///< The part of the scene that stays while the axes move.
   Ranges whole_;
+  std::size_t points_ = 0;  ///< In view, as of the last replot.
 
   Tool tool_ = Tool::pan;
   Tool dragging_ = Tool::pan;

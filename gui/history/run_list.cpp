@@ -7,6 +7,7 @@
 #include <QLineEdit>
 #include <set>
 
+#include <fmt/format.h>
 #include <QHeaderView>
 #include <QScrollBar>
 #include "engine/base/errors.h"
@@ -73,6 +74,21 @@ QComboBox* make_filter_box(const char* name, const char* any) {
   return box;
 }
 
+struct RunOrder {
+  const char* name;
+  std::string (*key)(const RunInfo&);  ///< Among equals, the newest comes first.
+};
+
+constexpr std::array<RunOrder, 5> run_orders{{
+    {"Newest first", [](const RunInfo&) { return std::string(); }},
+    {"Oldest first",
+     [](const RunInfo& run) { return fmt::format("{} {:020}", run.started_at, run.id); }},
+    {"By label",
+     [](const RunInfo& run) { return (run.label.empty() ? "1" : "0") + to_lower(run.label); }},
+    {"By preset", [](const RunInfo& run) { return join(run.presets); }},
+    {"By device", [](const RunInfo& run) { return run.device_name; }},
+}};
+
 void offer(QComboBox& box, const std::set<std::string>& names) {
   const QSignalBlocker quiet(&box);
   const QString chosen = box.currentText();
@@ -95,10 +111,13 @@ RunList::RunList(const char* table_name, std::filesystem::path history, Chooser 
       search_(make_search_field("run_search", "Search")),
       preset_(make_filter_box("preset_filter", "Any preset")),
       device_(make_filter_box("device_filter", "Any device")),
+      order_(make_compact_box("run_order", 9)),
       since_(new DateFilter("since", "First day", "Any start")),
       until_(new DateFilter("until", "Last day", "Any end")),
       count_(new QLabel),
       table_(new TableView(table_name)) {
+  order_->setAccessibleName("Order");
+  add_items(*order_, names_of(run_orders, &RunOrder::name));
   table_->setAccessibleName("Runs");
   table_->horizontalHeader()->hide();
   table_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -107,8 +126,8 @@ RunList::RunList(const char* table_name, std::filesystem::path history, Chooser 
   table_->setItemDelegate(new RunCardDelegate(
       table_, [this](int row) { return RunCard::of(shown_.at(row), digest_of(shown_.at(row))); }));
   QToolButton* const unfold = make_fold_button("run_filters", "Filters");
-  QWidget* const filters =
-      make_pane(make_column({make_row({preset_, device_}, 2), make_row({since_, until_}, 2)}, 2));
+  QWidget* const filters = make_pane(
+      make_column({make_row({preset_, device_}, 2), make_row({since_, until_}, 2), order_}, 2));
   filters->hide();
   set_layout(this, make_column({make_row({{search_, 1}, count_, unfold}, 4), filters, table_}, 2));
 
@@ -121,7 +140,7 @@ RunList::RunList(const char* table_name, std::filesystem::path history, Chooser 
   });
   connect(search_, &QLineEdit::textChanged, &typing_, qOverload<>(&QTimer::start));
   call_after_pause(typing_, 300, this, &RunList::apply_filters);
-  for (const QComboBox* box : {preset_, device_}) {
+  for (const QComboBox* box : {preset_, device_, order_}) {
     connect(box, &QComboBox::currentIndexChanged, this, &RunList::apply_filters);
   }
   for (const QDateEdit* date : {since_, until_}) {
@@ -230,6 +249,7 @@ void RunList::apply_filters() {
   const std::vector<std::int64_t> chosen = ids_of(selected());
   shown_ = filter_runs(all_, {search_->text().toStdString(), choice_in(*preset_),
                               choice_in(*device_), date_in(*since_), date_in(*until_)});
+  std::ranges::stable_sort(shown_, {}, run_orders.at(order_->currentIndex()).key);
   const std::string all = counted(all_.size(), "run");
   count_->setText(
       to_qt(shown_.size() == all_.size() ? all : std::to_string(shown_.size()) + " of " + all));
@@ -239,10 +259,13 @@ void RunList::apply_filters() {
 }
 
 std::vector<RunInfo> RunList::selected() const {
-  std::vector<RunInfo> runs;
+  std::set<std::int64_t> ids;
   for (const std::size_t row : table_->selected_rows()) {
-    runs.push_back(shown_[row]);
+    ids.insert(shown_[row].id);
   }
+  std::vector<RunInfo> runs;
+  std::ranges::copy_if(all_, std::back_inserter(runs),
+                       [&](const RunInfo& run) { return ids.contains(run.id); });
   return runs;
 }
 

@@ -70,6 +70,7 @@ class RunList : public QWidget {
   QLineEdit* search_;
   QComboBox* preset_;
   QComboBox* device_;
+  QComboBox* order_;
   QDateEdit* since_;
   QDateEdit* until_;
   QLabel* count_;

@@ -7,6 +7,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/document/heading.h"
 #include "gui/charts/chart_view.h"
 #include "gui/charts/slide_dialog.h"
 #include "gui/report/report_panel.h"
@@ -18,6 +19,16 @@ namespace {
 
 QString suffix_of(const QString& path) {
   return QFileInfo(path).suffix().toLower();
+}
+
+ChartExport slide_of(const ChartView& view, std::optional<std::string> title = {}) {
+  ChartExport slide{view.shared_chart(), view.viewpoint(), std::move(title)};
+  if (!slide.viewpoint.hidden.empty()) {
+    Chart part = *slide.chart;
+    head_a_part(part, slide.viewpoint.hidden);
+    slide.chart = std::make_shared<const Chart>(std::move(part));
+  }
+  return slide;
 }
 
 /// Returns what there is to say of its pages.
@@ -59,7 +70,7 @@ bool ReportPanel::can_export_to(const QString& path) {
 }
 
 void ReportPanel::export_to(const QString& path, const std::optional<std::string>& title) {
-  write(path, {chart_->shared_chart(), chart_->viewpoint(), title});
+  write(path, slide_of(*chart_, title));
 }
 
 void ReportPanel::write(const QString& path, const ChartExport& chart) {
@@ -75,10 +86,9 @@ void ReportPanel::write(const QString& path, const ChartExport& chart) {
 }
 
 void ReportPanel::copy_chart() {
-  tasks_.add(
-      [chart = ChartExport{chart_->shared_chart(), chart_->viewpoint()}](const std::stop_token&) {
-        return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
-      });
+  tasks_.add([chart = slide_of(*chart_)](const std::stop_token&) {
+    return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
+  });
 }
 
 void ReportPanel::ask_and_export_chart() {
@@ -88,8 +98,8 @@ void ReportPanel::ask_and_export_chart() {
   if (path.isEmpty() || !may_replace_pages(this, path)) {
     return;
   }
-  if (const std::optional<ChartExport> slide = ask_about_slide(
-          this, {chart_->shared_chart(), chart_->viewpoint()}, suffix_of(path) == "png")) {
+  if (const std::optional<ChartExport> slide =
+          ask_about_slide(this, slide_of(*chart_), suffix_of(path) == "png")) {
     write(path, *slide);
   }
 }

@@ -69,6 +69,31 @@ class FollowingTest : public WindowFixture {
     QCOMPARE(trend.marks.at(0).text, "Run 2: mine was edited");
   }
 
+  void a_save_after_only_wrong_ones_has_no_verdict() {
+    store_save("aa", 0);
+    store_save("bb", 400);
+    const auto window = open();
+    window->show_history();
+    QCOMPARE(figures(*window).first(2),
+             (QStringList{"No verdict", "since no earlier save is right and undisturbed"}));
+  }
+
+  void history_can_be_ordered_and_keeps_its_selection() {
+    for (const char* label : {"b", "c", "a"}) {
+      Run run = three_layer_run();
+      run.info.label = label;
+      store(run);
+    }
+    const auto window = open();
+    window->show_history();
+    window->finish_work();
+    auto& list = child<gui::RunList>(window->page());
+    list.select({1, 2});
+    child<QComboBox>(list, "run_order").setCurrentText("By label");
+    QCOMPARE(gui::ids_of(list.shown()), (std::vector<std::int64_t>{3, 1, 2}));
+    QCOMPARE(gui::ids_of(list.selected()), (std::vector<std::int64_t>{2, 1}));
+  }
+
   void history_is_tall_and_compare_opens_on_runs_that_share_a_case() {
     for (int size = 1; size <= 14; ++size) {
       store(made_up_run({.shapes = {"m=8,n=8,k=" + std::to_string(size == 12 ? 9 : size)}},

@@ -11,8 +11,12 @@
 namespace opscope {
 namespace {
 
-/// How far a ratio is from 1. `rounding` is std::ceil or std::floor, whichever claims less.
+/// How far a ratio is from 1, or from 3 on the ratio itself. `rounding` is std::ceil or std::floor,
+/// whichever claims less.
 std::string percent(double ratio, double (*rounding)(double)) {
+  if (ratio >= 3) {
+    return fmt::format("{:.0f}×", rounding(ratio));
+  }
   return fmt::format("{:.0f}%", rounding(std::round(1e6 * std::abs(ratio - 1)) / 1e4));
 }
 

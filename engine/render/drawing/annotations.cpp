@@ -13,14 +13,14 @@ namespace {
 
 class Annotator {
  public:
-  Annotator(Canvas& canvas, const Ranges& axes)
+  Annotator(Canvas& canvas, const Ranges& axes, std::size_t points)
       : canvas_(canvas),
         chart_(canvas.chart),
         scene_(canvas.scene),
         plot_(canvas.scene.plot),
         axes_(axes),
         font_(canvas.sheet.font),
-        points_(points_in_view(canvas, axes)),
+        points_(points),
         taken_(plot_, 4) {}
 
   void draw() {
@@ -44,6 +44,9 @@ class Annotator {
   void find_dots() {
     for (std::size_t series = 0; series < chart_.lines.size(); ++series) {
       const Line& line = chart_.lines[series];
+      if (line.style == Line::Style::guide) {
+        joins_.push_back({place_of(line.points.front()), place_of(line.points.back())});
+      }
       if (canvas_.is_hidden(series) || line.style == Line::Style::guide ||
           line.style == Line::Style::area) {
         continue;
@@ -232,14 +235,14 @@ class Annotator {
   std::size_t points_;
   Crowd taken_;
   std::vector<Dot> dots_;
-  std::vector<std::array<Pixel, 2>> joins_;
+  std::vector<std::array<Pixel, 2>> joins_;  ///< And the guides.
   std::vector<Box> labels_;
 };
 
 }  // namespace
 
-void annotate_lines(Canvas& canvas, const Ranges& axes) {
-  Annotator(canvas, axes).draw();
+void annotate_lines(Canvas& canvas, const Ranges& axes, std::size_t points) {
+  Annotator(canvas, axes, points).draw();
 }
 
 }  // namespace opscope

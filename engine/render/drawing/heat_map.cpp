@@ -90,7 +90,7 @@ void draw_heat_map(Canvas& canvas) {
   const Chart& chart = canvas.chart;
   const double font = canvas.sheet.font;
   add_colour_key(canvas);
-  auto [x, y] = canvas.viewpoint.ranges.value_or(whole_ranges(chart, canvas.viewpoint));
+  auto [x, y] = ranges_in_view(chart, canvas.viewpoint);
   Box& plot = canvas.scene.plot = canvas.room;
   plot.bottom -= canvas.axis_height();
   std::tie(y.from, y.to) = std::pair(plot.bottom, plot.top);

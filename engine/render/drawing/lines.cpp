@@ -10,7 +10,7 @@ namespace {
 Ranges add_axes(Canvas& canvas) {
   const Chart& chart = canvas.chart;
   const double font = canvas.sheet.font;
-  auto [x, y] = canvas.viewpoint.ranges.value_or(whole_ranges(chart, canvas.viewpoint));
+  auto [x, y] = ranges_in_view(chart, canvas.viewpoint);
   std::ptrdiff_t breaks = 0;
   for (const auto& [value, words] : chart.x_ticks) {
     breaks = std::max(breaks, std::ranges::count(words, '\n'));
@@ -104,8 +104,7 @@ void add_points(Canvas& canvas, const Ranges& axes, std::size_t series, std::siz
 
 }  // namespace
 
-void draw_points(Canvas& canvas, const Ranges& axes) {
-  const std::size_t points = points_in_view(canvas, axes);
+void draw_points(Canvas& canvas, const Ranges& axes, std::size_t points) {
   std::array crowds{Crowd(canvas.scene.plot, 3), Crowd(canvas.scene.plot, 3)};
   for (std::size_t series = 0; series < canvas.chart.lines.size(); ++series) {
     if (const Line::Style style = canvas.chart.lines[series].style;
@@ -118,18 +117,18 @@ void draw_points(Canvas& canvas, const Ranges& axes) {
 void draw_lines(Canvas& canvas) {
   const Chart& chart = canvas.chart;
   const Ranges axes = add_axes(canvas);
-  const bool is_crowded = points_in_view(canvas, axes) > most_detailed_points;
+  const std::size_t points = points_in_view(canvas, axes);
   for (std::size_t series = 0; series < chart.lines.size(); ++series) {
     const Line::Style style =
         canvas.is_hidden(series) ? Line::Style::dots : chart.lines[series].style;
     if (style == Line::Style::area) {
       add_area(canvas, axes, series);
-    } else if (style == Line::Style::joined && !is_crowded) {
+    } else if (style == Line::Style::joined && points <= most_detailed_points) {
       add_joins(canvas, axes, series);
     }
   }
-  draw_points(canvas, axes);
-  annotate_lines(canvas, axes);
+  draw_points(canvas, axes, points);
+  annotate_lines(canvas, axes, points);
 }
 
 }  // namespace opscope

@@ -8,6 +8,9 @@ namespace opscope {
 
 /// Of the series that are not hidden, with some room at the ends.
 Ranges whole_ranges(const Chart& chart, const Viewpoint& viewpoint);
+inline Ranges ranges_in_view(const Chart& chart, const Viewpoint& viewpoint) {
+  return viewpoint.ranges ? *viewpoint.ranges : whole_ranges(chart, viewpoint);
+}
 
 /// The ticks that fit on an axis that has its place.
 Ticks bottom_ticks(const Chart& chart, const Scale& x, double font);
@@ -44,11 +47,11 @@ class Crowd {
   std::vector<char> taken_;
 };
 
-// These are for axes that have their places.
+// These are for axes that have their places, with so many `points` in view.
 /// The markers and their intervals, with a target for each.
-void draw_points(Canvas& canvas, const Ranges& axes);
+void draw_points(Canvas& canvas, const Ranges& axes, std::size_t points);
 /// Guides, marks, arrows, the selection and the names of points.
-void annotate_lines(Canvas& canvas, const Ranges& axes);
+void annotate_lines(Canvas& canvas, const Ranges& axes, std::size_t points);
 /// The selection and each tile's figure.
 void annotate_tiles(Canvas& canvas, const Ranges& axes);
 

@@ -41,14 +41,33 @@ Json change_record(const ComparisonRow& row) {
   return row.judgement ? Json(row.change_us) : Json();
 }
 
+/// For each of a run's cases, the first total that it is in, or null.
+std::vector<const TotalChange*> totals_by_case(const Comparison& comparison, const Run& b) {
+  std::vector<const TotalChange*> totals(b.cases.size());
+  for (const TotalChange& total : comparison.totals) {
+    for (const LayerChange& layer : total.layers) {
+      if (layer.b && totals[*layer.b] == nullptr) {
+        totals[*layer.b] = &total;
+      }
+    }
+  }
+  return totals;
+}
+
 std::string comparisons_csv(const RunComparisons& compared) {
   CsvWriter csv;
   for (std::size_t i = 0; const Comparison& comparison : compared.comparisons) {
     const Run& later = compared.runs[++i];
+    const std::vector<const TotalChange*> totals = totals_by_case(comparison, later);
     for (const ComparisonRow& row : comparison.rows) {
       Json set_ups = set_up_record(compared.runs.front(), row.a, "_a");
       set_ups.update(set_up_record(later, row.b, "_b"));
       set_ups["change_us"] = change_record(row);
+      const TotalChange* const total = row.b ? totals[*row.b] : nullptr;
+      const Json fields = total ? total_record(*total) : total_record({});
+      for (const auto& [name, value] : fields.items()) {
+        set_ups["total_" + name] = total ? value : Json();
+      }
       csv.add(comparison_row(compared.runs.front(), later, row), set_ups);
     }
   }

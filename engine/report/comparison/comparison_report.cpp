@@ -205,7 +205,7 @@ Chart ComparisonReport::ratio_chart() const {
               .id = "ratio",
               .name = "Speed-up",
               .title = title(),
-              .finding = answer_for(compared_).findings.at(0),
+              .superlative = "does best",
               .caption = caption(),
               .axis = fmt::format("Against run {}", compared_.runs.front().info.id),
               .series = names_of(verdicts, [](Change change) { return name_of(change); }),

@@ -109,8 +109,11 @@ void add_rates(const RunAnalysis& analysis, std::vector<Sentence>& out) {
     return place_words(run.cases[position], axes, names_layer) +
            (adds_variant ? ", " + plain_words(variants.each[side]) : "");
   };
-  out.push_back({fmt::format("The rate runs from {} to {} {}.", format_number(rate(slowest)),
-                             format_number(rate(fastest)), unit.name)});
+  const std::size_t disturbed = disturbed_cases(run).size();
+  out.push_back(
+      {fmt::format("The rate runs from {} to {} {}{}.", format_number(rate(slowest)),
+                   format_number(rate(fastest)), unit.name,
+                   disturbed > 0 ? ", without " + counted(disturbed, "disturbed case") : "")});
   out.push_back({fmt::format("It is lowest for {}, and highest for {}.", where(slowest, 0),
                              where(fastest, 1))});
 }

@@ -119,7 +119,7 @@ Chart roofline_chart(const Run& run, std::span<const RoofedCase> cases, const Ru
       .name = "Roofline",
       .title = "Roofline",
       .subtitle = "The lines are measured ceilings. A point's area is its share of the time",
-
+      .superlative = "costs most",
       .axis = "GFLOP/s",
       .x_axis = "FLOPs per byte, each tensor counted once",
       .log_x = true,

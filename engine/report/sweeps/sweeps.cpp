@@ -99,6 +99,7 @@ Chart sweep_chart(const Run& run, const SweptAxis& axis, bool shows_rate) {
               .name = (shows_rate ? "Rate over " : "Time over ") + axis.name,
               .subtitle = starting_layer(run, all),
               .finding = peak_words(run, all, rate),
+              .superlative = shows_rate ? "has the highest rate" : "takes longest",
               .axis = std::string(shows_rate ? rate.name : "Median time in ms"),
               .x_axis = axis.name,
               .log_x = values.front() > 0 && 3 * values[values.size() / 2] < values.back()};
@@ -128,6 +129,7 @@ Chart heat_map(const Run& run, const SweptAxis& across, const SweptAxis& up, std
                                    series.name.empty() ? "" : ": ", series.name),
               .subtitle = starting_layer(run, {series}),
               .finding = peak_words(run, {series}, rate),
+              .superlative = "has the highest rate",
               .axis = std::string(rate.name),
               .x_axis = across.name,
               .y_axis = up.name,

@@ -153,6 +153,25 @@ TEST_F(Keeping, ResumingMeasuresOnlyWhatIsLeft) {
   EXPECT_THAT(refusal([&] { request_to_resume(resumed, path); }), HasSubstr("all of its cases"));
 }
 
+TEST_F(Keeping, AStoppedRetakeKeepsEveryResultAndTheRunStaysFinished) {
+  opscope::Run run = one_layer(1e6);
+  run.results[0]->disturbed = true;
+  run.info.settings.max_time_s = 0.01;
+  writer().import(run);
+  std::stop_source stop;
+  const auto stop_in_round_two = [&](const Progress& now) {
+    return now.round == 2 && stop.request_stop();
+  };
+  RecordingObserver observer;
+  observer.on_progress = stop_in_round_two;
+  record_run(request_to_retake(reader().load(1), path), observer, stop.get_token());
+  ASSERT_TRUE(stop.stop_requested());
+  const opscope::Run after = reader().load(1);
+  EXPECT_EQ(after.info.state, RunState::finished);
+  EXPECT_EQ(after.timed(0)->timing->median_us, run.timed(0)->timing->median_us);
+  EXPECT_TRUE(after.timed(0)->disturbed);
+}
+
 TEST_F(Keeping, ALargeRunsSamplesAreInTheHistoryAlone) {
   const opscope::Run returned = record_run(small_request(path), {.most_cases_with_samples = 7}).run;
   const opscope::Run stored = reader().load(1);

@@ -123,6 +123,7 @@ TEST(Verdicts, AnUnclearOneSaysWhatIsKnown) {
   EXPECT_EQ(finding(-0.04, 0.025), "1% to 7% faster");
   EXPECT_EQ(finding(0.1, 0.11), "1% faster to 24% slower");
   EXPECT_EQ(finding(0, 0.5), "40% faster to 65% slower");
+  EXPECT_EQ(finding(2, 3.3), "73% faster to 201× slower");
   EXPECT_EQ(finding(0.1, 0.01), "slower");
 }
 

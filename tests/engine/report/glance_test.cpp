@@ -1,3 +1,4 @@
+#include "engine/document/heading.h"
 #include "engine/report/contents.h"
 #include "engine/report/run_report.h"
 #include "engine/wording/labels.h"
@@ -40,6 +41,38 @@ TEST(Findings, EveryChartOfAModelHasOneAndItFollowsAFilter) {
   }
   EXPECT_THAT(chart_named(contents, "Time", {.words = "decode"}).finding,
               testing::StartsWith("decode head"));
+}
+
+TEST(Findings, APartIsHeadedByWhatItShowsAndKeepsWhatHoldsForAll) {
+  const auto model = small_model();
+  EXPECT_THAT(chart_named(contents_of(model), "Roofline", {.words = "decode"}).finding,
+              testing::ContainsRegex("^decode attention ×12 costs most: "));
+
+  const auto run = three_layer_run({1000, 100, 1}, {.dtypes = {"f32", "s8"}, .impls = {"onednn"}});
+  const Contents contents = contents_of(run);
+  const Chart part = contents.chart(contents.headline, contents.listing({.top = 1}));
+  EXPECT_THAT(part.remark, testing::ContainsRegex("^Of all cases: .*without quantizing"));
+
+  Chart times = chart_named(contents, "Time");
+  ASSERT_THAT(times.finding, HasSubstr("(f32 onednn)"));
+  head_a_part(times, {"f32 onednn"});
+  EXPECT_THAT(times.finding, HasSubstr("(s8 onednn) takes longest"));
+}
+
+TEST(Findings, AFilteredSweepNamesItsHighestPoint) {
+  const auto run = made_up_run({.shapes = {"m=8:32:8,n=8,k=8"}, .choices = {.impls = {"onednn"}}},
+                               [](const Case&) { return 1; });
+  Chart chart = chart_named(contents_of(run), "Rate over m");
+  chart.lines.at(0).points.pop_back();
+  head_a_part(chart, {});
+  EXPECT_EQ(chart.finding, run.cases.at(2).name + " has the highest rate.");
+}
+
+TEST(Findings, TheRangeOfRatesSaysThatItLeavesOutWhatIsDisturbed) {
+  auto run = made_up_run({.shapes = {"m=8:32:8,n=8,k=8"}, .choices = {.impls = {"onednn"}}},
+                         [](const Case&) { return 1; });
+  run.results[3]->disturbed = true;
+  EXPECT_THAT(join(answer_for(run).findings), HasSubstr("/s, without 1 disturbed case."));
 }
 
 TEST(Labels, SayNothingTwiceAndAPartIsTheSameInEveryPhase) {

@@ -44,6 +44,10 @@ TEST(TotalChanges, AFasterTotalLeadsThoughMostLayersAreSlower) {
   EXPECT_EQ(document["totals"][0]["b_us"], 1630);
   EXPECT_EQ(document["totals"][0]["verdict"], "faster");
   EXPECT_EQ(document["rows"][0]["change_us"], -600);
+  EXPECT_THAT(
+      encode_comparisons(both, Encoding::csv),
+      testing::AllOf(HasSubstr(",change_us,total_network,total_dtype,total_stack,total_a_us,"),
+                     HasSubstr(R"(,-600.0,"net","f32","onednn",2110.0,1630.0,)")));
 }
 
 TEST(TotalChanges, TheWaterfallAndTheTableGoByTheTimeGainedOrLost) {

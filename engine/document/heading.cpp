@@ -1,0 +1,92 @@
+#include "engine/document/heading.h"
+
+#include <fmt/format.h>
+
+#include <tuple>
+
+#include "engine/base/names.h"
+#include "engine/base/text.h"
+
+namespace opscope {
+namespace {
+
+constexpr std::string_view of_all_cases = "Of all cases: ";
+
+/// The foremost so far: a calm one before a disturbed one, then the heaviest, then the highest.
+class Leader {
+ public:
+  using Rank = std::tuple<bool, double, double>;
+
+  /// Returns whether that one now leads, and so is to be named.
+  bool yields_to(const Rank& rank) {
+    const bool leads = ++count_ == 1 || rank > rank_;
+    rank_ = leads ? rank : rank_;
+    return leads;
+  }
+  void name(std::string subject, std::string figure) {
+    subject_ = std::move(subject);
+    figure_ = std::move(figure);
+  }
+
+  std::string sentence(const std::string& superlative) const {
+    return count_ == 0 || superlative.empty()
+               ? ""
+               : fmt::format("{}{}{}{}.", subject_, count_ > 1 ? ' ' + superlative : "",
+                             figure_.empty() ? "" : ": ", figure_);
+  }
+
+ private:
+  std::size_t count_ = 0;
+  Rank rank_;
+  std::string subject_;
+  std::string figure_;
+};
+
+std::string leader_words(const Chart& chart, const std::set<std::string>& hidden) {
+  const auto is_shown = [&](std::size_t series) {
+    return series >= chart.series.size() || !hidden.contains(chart.series[series]);
+  };
+  const auto in_series = [&](const std::string& name, std::size_t series) {
+    const bool says_more = chart.series.size() - chart.guides() > 1 &&
+                           !contains(split(name, ' '), chart.series[series]);
+    return says_more ? name + " (" + chart.series[series] + ')' : name;
+  };
+  Leader leader;
+  for (const BarGroup& group : chart.groups) {
+    for (const Bar& bar : group.bars) {
+      if (bar.value && (is_shown(bar.series) || !bar.parts.empty()) &&
+          leader.yields_to({!bar.disturbed, 0, *bar.value})) {
+        leader.name(in_series(group.label, bar.series), bar.text);
+      }
+    }
+  }
+  for (std::size_t series = 0; series < chart.lines.size() - chart.guides(); ++series) {
+    for (const Point& point : chart.lines[series].points) {
+      if (is_shown(series) && leader.yields_to({!point.disturbed, point.weight, point.y})) {
+        const std::vector<std::string> lines = split(point.text, '\n');
+        leader.name(in_series(lines.empty() ? "" : lines[0], series),
+                    lines.size() > 1 ? lines[1] : "");
+      }
+    }
+  }
+  for (const Tile& tile : chart.tiles) {
+    if (tile.value && leader.yields_to({!tile.disturbed, 0, *tile.value})) {
+      leader.name(fmt::format("{}={}, {}={}", chart.x_axis, chart.column_names[tile.column],
+                              chart.y_axis, chart.row_names[tile.row]),
+                  tile.text + ' ' + chart.axis);
+    }
+  }
+  return leader.sentence(chart.superlative);
+}
+
+}  // namespace
+
+void head_a_part(Chart& chart, const std::set<std::string>& hidden) {
+  if (!chart.finding.empty() && !chart.remark.starts_with(of_all_cases) &&
+      chart.finding != leader_words(chart, {})) {
+    chart.remark = trim(fmt::format("{}{} {}", of_all_cases, chart.finding, chart.remark));
+  }
+  chart.finding = leader_words(chart, hidden);
+}
+
+}  // namespace opscope
