@@ -59,7 +59,8 @@ std::vector<WholeModel> whole_models_of(const Selection& selection, std::span<co
   }
   if (models.empty()) {
     throw InputError(
-        "only a model's config, or an ONNX file in its own dtype, can be timed end to end");
+        "only a model's config, or an ONNX file in its own dtype, can be timed end to end, "
+        "and one of its convolutions or products must be among the cases");
   }
   return models;
 }

@@ -137,17 +137,6 @@ class CudaDevice final : public GpuDevice {
     work();
   }
 
-  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
-    try {
-      info().implementation(impl).require(problem);
-      const Route* const route = route_for(problem, impl);
-      return route ? route->algorithms(libraries_, problem, options())
-                   : GpuDevice::algorithms(problem, impl);
-    } catch (const Unsupported&) {
-      return {};  // Planning it will give the reason.
-    }
-  }
-
   /// A compute ceiling is the rate of a large matmul; for s16, of our own kernel at its best.
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {
     Ceilings ceilings = GpuDevice::measure_ceilings(dtypes, room);
@@ -165,6 +154,13 @@ class CudaDevice final : public GpuDevice {
   }
 
  private:
+  std::vector<std::string> algorithms_of_covered(const Problem& problem,
+                                                 std::string_view impl) override {
+    const Route* const route = route_for(problem, impl);
+    return route ? route->algorithms(libraries_, problem, options())
+                 : GpuDevice::algorithms_of_covered(problem, impl);
+  }
+
   std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,
                                        const DeviceOptions& requested) override {
     const Route* const route = route_for(problem, impl);

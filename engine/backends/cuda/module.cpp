@@ -6,6 +6,7 @@
 #include "engine/backends/cuda/cuda_gpu.h"
 #include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/backends/cuda/gpu/gpu_arena.h"
+#include "engine/backends/cuda/gpu/gpu_device.h"
 #include "engine/backends/cuda/gpu/nvml.h"
 #include "engine/base/errors.h"
 #include "engine/model/operator.h"
@@ -90,8 +91,8 @@ cudnn::Target described_target([[maybe_unused]] std::string_view properties) {
 #endif
 }
 
-std::vector<std::string> plan_for_described_gpu(const Problem& problem,
-                                                std::string_view properties) {
+std::vector<std::string> plan_for_described_gpu(const Problem& given, std::string_view properties) {
+  const Problem problem = in_this_module(given);
   const cudnn::Recipe recipe = problem.op->family == "pooling" ? cudnn::pool_recipe(problem)
                                                                : cudnn::conv_recipe(problem, true);
   std::vector<std::string> engines;

@@ -11,7 +11,6 @@
 #include "engine/ops/convolution/conv_sums.h"
 #include "engine/ops/f32_error.h"
 #include "engine/ops/image_fields.h"
-#include "engine/ops/table.h"
 #include "kernels/fixed_point.h"
 
 namespace opscope {
@@ -234,9 +233,7 @@ const Operator& conv_bias_relu() {
 }
 
 Convolution as_convolution(const Problem& problem) {
-  // By name: the CUDA module has its own copy of the table, and of this class.
-  const auto& op = static_cast<const ConvOperator&>(find_operator(problem.op->name));
-  return op.convolution(problem);
+  return dynamic_cast<const ConvOperator&>(*problem.op).convolution(problem);
 }
 
 void require_exact_sums(const Convolution& conv, Dtype dtype) {

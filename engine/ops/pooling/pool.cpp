@@ -8,7 +8,6 @@
 #include "engine/base/errors.h"
 #include "engine/ops/golden_sizes.h"
 #include "engine/ops/image_fields.h"
-#include "engine/ops/table.h"
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"
 #include "kernels/reference/pool.h"
@@ -302,8 +301,7 @@ const Operator& adaptive_avg_pool() {
 }
 
 PoolShape as_pool(const Problem& problem) {
-  return static_cast<const PoolOperator&>(find_operator(problem.op->name))
-      .pool_shape(problem.shape);
+  return dynamic_cast<const PoolOperator&>(*problem.op).pool_shape(problem.shape);
 }
 
 }  // namespace opscope

@@ -14,6 +14,7 @@
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/check/inputs.h"
+#include "engine/history/absent_operator.h"
 #include "engine/import/preset.h"
 #include "engine/measure/verify.h"
 #include "engine/model/operator.h"
@@ -373,6 +374,31 @@ TEST(Cublas, AnAlgorithmsNameHoldsEverySetting) {
   set(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, std::uint16_t{4});
   EXPECT_EQ(gemm_algorithm_name(algorithm),
             "algo0_tile=15_stages=12_splitk=6_cluster=3_swizzle=1_reduction=2_custom=5_inner=4");
+}
+
+TEST_F(Cudnn, AProblemMayHaveTheProgramsCopyOfItsOperator) {
+  const std::unique_ptr<Device> device = open();
+  for (const Operator* op : all_operators()) {
+    const Problem own = example_problem(*op);
+    const Problem twin = case_of_absent_operator(own.key(), operator_notes(own)).problem;
+    Problem foreign = own;
+    foreign.op = twin.op;
+    for (const ImplementationInfo& impl : info.implementations) {
+      const std::vector<std::string> names = device->algorithms(own, impl.name);
+      EXPECT_EQ(device->algorithms(foreign, impl.name), names) << own.key() << ' ' << impl.name;
+      if (!names.empty() && !impl.name.starts_with("cudnn")) {
+        EXPECT_EQ(device->plan(foreign, impl.name)->algorithm().name, names[0]);
+      }
+    }
+  }
+}
+
+TEST_F(Cudnn, WithoutTensorCoresTheFallbacksCompeteWithTheRankedEngines) {
+  const std::vector<std::string> names =
+      names_of(plans("n=128,c=64,h=64,w=64,k=128,r=9,s=9", {gibibyte, true}),
+               [](const cudnn::Plan& plan) { return plan.config.name; });
+  EXPECT_THAT(names, testing::Contains("eng1"));
+  EXPECT_THAT(names, testing::Not(testing::Contains("eng0")));
 }
 
 TEST_F(Cudnn, HonoursTheWorkspaceLimit) {

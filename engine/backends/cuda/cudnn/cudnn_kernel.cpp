@@ -40,6 +40,7 @@ class CudnnKernel final : public Kernel {
                   .true_f32 = problem_.types.input == Dtype::f32,
                   .engine = options.algorithm}),
         candidates_(planner_.first_tier()),
+        favourites_(candidates_.size()),
         steps_{candidates_.front()} {
     for (const Graph& graph : recipe_.followers) {
       try {
@@ -92,7 +93,7 @@ class CudnnKernel final : public Kernel {
     timer_ = LaunchTimer(gpu_);
     launches_.clear();
     workspace_.reset();
-    steps_.front() = candidates_.at(candidate);
+    steps_.front() = candidates_.at(chosen_ = candidate);
     if (workspace_bytes() > 0) {
       workspace_ = gpu_.allocate(workspace_bytes());
     }
@@ -115,7 +116,10 @@ class CudnnKernel final : public Kernel {
       algorithm.name += recipe_.output.channels_last ? " in nhwc" : " in nchw";
     }
     algorithm.numerics = numerics_of(steps_.front().graph, main);
-    if (main.fallback) {
+    const auto is_ranked = [](const Plan& plan) { return !plan.config.fallback; };
+    const bool beat_the_ranked =
+        chosen_ < favourites_ && std::ranges::any_of(candidates_, is_ranked);
+    if (main.fallback && !beat_the_ranked) {
       algorithm.warnings.push_back(
           {"fallback engine", "cuDNN offers it as one that works, not as a fast one"});
     }
@@ -161,6 +165,8 @@ class CudnnKernel final : public Kernel {
   LaunchTimer timer_;
   Planner planner_;
   std::vector<Plan> candidates_;
+  std::size_t favourites_;  ///< How many of them are of the first tier.
+  std::size_t chosen_ = 0;
   std::vector<Plan> steps_;  ///< The selected candidate, then the followers.
   std::map<std::int64_t, std::int64_t> sizes_;
   std::map<std::int64_t, GpuMemory> memory_;

@@ -140,7 +140,11 @@ bool Planner::belongs(const Offer& offer, bool has_tensor_cores) const {
     const bool is_favourite = offer.leads || (config.tensor_cores && !has_tensor_cores);
     return tier_ == Tier::compiled || (tier_ == Tier::favourites && is_favourite);
   }
-  return tier_ == (config.fallback && !config.tensor_cores ? Tier::fallbacks : Tier::favourites);
+  // Among engines without tensor cores, a fallback can be much faster than the ranked ones.
+  const bool is_outclassed =
+      config.fallback && !config.tensor_cores &&
+      std::ranges::any_of(offers_, [](const Offer& other) { return other.config.tensor_cores; });
+  return tier_ == (is_outclassed ? Tier::fallbacks : Tier::favourites);
 }
 
 std::optional<Plan> Planner::try_to_build(Offer& offer) {

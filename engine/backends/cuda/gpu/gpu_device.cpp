@@ -6,9 +6,19 @@
 #include "engine/backends/cuda/gpu/kernel_plans.h"
 #include "engine/backends/cuda/gpu/launch_timer.h"
 #include "engine/base/names.h"
+#include "engine/ops/table.h"
+#include "engine/ops/weight_types.h"
 #include "kernels/cuda/harness/tensors.h"
 
 namespace opscope {
+
+Problem in_this_module(Problem problem) {
+  problem.op = &find_operator(problem.op->name);
+  if (const WeightType*& weights = problem.types.weights; weights != nullptr) {
+    weights = find_weight_type(weights->name);
+  }
+  return problem;
+}
 
 GpuDevice::GpuDevice(std::shared_ptr<Gpu> gpu, DeviceInfo info, DeviceOptions options)
     : gpu_(std::move(gpu)),
@@ -25,7 +35,7 @@ std::unique_ptr<Kernel> GpuDevice::plan_algorithm(const Problem& problem, std::s
   }
   DeviceOptions requested = options_;
   requested.algorithm = algorithm;
-  return plan_covered(problem, chosen.name, requested);
+  return plan_covered(in_this_module(problem), chosen.name, requested);
 }
 
 std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::string_view /*impl*/,
@@ -33,16 +43,20 @@ std::unique_ptr<Kernel> GpuDevice::plan_covered(const Problem& problem, std::str
   return make_gpu_kernel(*gpu_, problem, recipe_for_our_kernels(gpu_->queue(), problem, requested));
 }
 
+std::vector<std::string> GpuDevice::algorithms_of_covered(const Problem& problem,
+                                                          std::string_view /*impl*/) {
+  const cuda::Candidates own = recipe_for_our_kernels(gpu_->queue(), problem, options_).candidates;
+  std::vector<std::string> names = names_of(own.tuned, &cuda::Candidate::name);
+  if (own.plain) {
+    names.push_back(own.plain->name);
+  }
+  return names;
+}
+
 std::vector<std::string> GpuDevice::algorithms(const Problem& problem, std::string_view impl) {
   try {
     info_.implementation(impl).require(problem);
-    const cuda::Candidates own =
-        recipe_for_our_kernels(gpu_->queue(), problem, options_).candidates;
-    std::vector<std::string> names = names_of(own.tuned, &cuda::Candidate::name);
-    if (own.plain) {
-      names.push_back(own.plain->name);
-    }
-    return names;
+    return algorithms_of_covered(in_this_module(problem), impl);
   } catch (const Unsupported&) {
     return {};  // Planning it will give the reason.
   }

@@ -6,6 +6,10 @@
 
 namespace opscope {
 
+/// The CUDA module has its own copies of the operators and weight types, and code tells those apart
+/// by their addresses and classes. So each problem from the program must pass through this.
+Problem in_this_module(Problem problem);
+
 /// A GPU as a device, with our own kernels alone. cuda_device.h adds NVIDIA's libraries.
 class GpuDevice : public Device {
  public:
@@ -29,14 +33,16 @@ class GpuDevice : public Device {
     return plan_algorithm(problem, impl, "");
   }
   std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
-                                         const std::string& algorithm) override;
-  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override;
+                                         const std::string& algorithm) final;
+  std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) final;
   /// Of memory only.
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override;
 
  protected:
   const DeviceOptions& options() const { return options_; }
-  /// For a problem that the implementation covers.
+  // These two are for a problem that the implementation covers, and that is in this module.
+  virtual std::vector<std::string> algorithms_of_covered(const Problem& problem,
+                                                         std::string_view impl);
   virtual std::unique_ptr<Kernel> plan_covered(const Problem& problem, std::string_view impl,
                                                const DeviceOptions& requested);
 
