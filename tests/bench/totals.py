@@ -3,17 +3,25 @@
 
 It needs PyTorch, torchvision, transformers and ONNX Runtime. The weights are random, so nothing is
 downloaded. The vision models reach opscope as traces or as ONNX files, and the others as configs.
-The two take turns.
+The plain script is a new process each time. One that has run other models would keep its freed
+memory, and so be spared the thousands of page faults that a plain script has in each pass.
+
+For a time end to end, the plain script stands between opscope and its Python worker, and takes a
+round before each of the worker's. So a change in the machine's speed meets both.
 """
 
 import argparse
+import json
+import resource
+import shlex
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import onnxruntime
 import torch
@@ -49,12 +57,12 @@ def exported(name: str, folder: Path) -> Job:
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(folder / "m.onnx", options)
     feed = {session.get_inputs()[0].name: images.numpy()}
-    return lambda: session.run(None, feed), ["--shapes", str(folder / "m.onnx"), "--end-to-end"]
+    return lambda: session.run(None, feed), ["--shapes", str(folder / "m.onnx")]
 
 
 def saved(config: Any, folder: Path) -> list[str]:
     config.to_json_file(folder / "config.json", use_diff=False)
-    return ["--shapes", str(folder / "config.json"), "--dtype", "f32", "--end-to-end"]
+    return ["--shapes", str(folder / "config.json"), "--dtype", "f32"]
 
 
 def distilbert(_: str, folder: Path) -> Job:
@@ -100,47 +108,94 @@ JOBS = {
 }
 
 
-def median_ms(step: Step) -> float:
+def plain_round(step: Step, seconds: float) -> list[float]:
+    """The median pass in milliseconds, and the page faults of a pass."""
+    step()
     times: list[float] = []
-    while len(times) < 5 or sum(times) < 1:
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    while sum(times) < seconds:
         start = time.perf_counter()
         step()
         times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults
+    return [1e3 * statistics.median(times), faults / len(times)]
 
 
-def compare(step: Step, selection: list[str], turns: int) -> str:
-    selection = [*selection, "--impl", "torch", "--python", sys.executable, "--max-time", "0.05"]
-    selection += ["--threads", str(torch.get_num_threads())]
-    theirs = [median_ms(step)]
-    ours: dict[str, list[float]] = {}
+def stand_between(step: Step, arguments: list[str], log: TextIO) -> None:
+    spinning_s = 0.25  # For which idle threads may go on.
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdin=pipe, stdout=pipe, text=True, bufsize=1
+    ) as worker:
+        assert worker.stdin and worker.stdout
+        for line in sys.stdin:
+            if seconds := json.loads(line).get("seconds"):
+                print(*plain_round(step, seconds), file=log, flush=True)
+                time.sleep(spinning_s)
+            worker.stdin.write(line)
+            reply = worker.stdout.readline()
+            time.sleep(spinning_s)
+            print(reply, end="", flush=True)
+
+
+def plain_script(name: str, log: str, *arguments: str) -> None:
+    with tempfile.TemporaryDirectory() as folder, torch.inference_mode(), open(log, "a") as file:
+        step = JOBS[name](name, Path(folder))[0]
+        if arguments:
+            stand_between(step, list(arguments), file)
+        else:
+            print(*plain_round(step, 2), file=file)
+
+
+def compare(name: str, selection: list[str], field: str, turns: int, folder: Path) -> None:
+    log = folder / "plain.txt"
+    script = folder / "plain"
+    command = shlex.join([sys.executable, "-W", "ignore", __file__, "--plain", name, str(log)])
+    script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    script.chmod(0o755)
+    options = ["--max-time", "0.05", "--threads", str(torch.get_num_threads())]
+    if field == "forward":
+        options += ["--impl", "torch", "--python", sys.executable]
+    else:
+        options += ["--end-to-end", "--filter", "down$|,c=3,", "--python", str(script)]
+    rows = []
     for _ in range(turns):
-        network = opscope("run", "cpu", *selection)["networks"][0]
-        if not network["forward"]["complete"]:
-            return "incomplete"
-        for name in "forward", "end_to_end":
-            if network[name]:
-                ours.setdefault(name, []).append(network[name]["median_us"] / 1e3)
-        theirs.append(median_ms(step))
-    lines = [f"plain script {statistics.median(theirs):.1f} ms"]
-    for name, times in ours.items():
-        ratios = [2 * own / (theirs[i] + theirs[i + 1]) for i, own in enumerate(times)]
-        lines.append(
-            f"{name} {statistics.median(times):.1f} ms, "
-            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        )
-    return "; ".join(lines)
+        log.write_text("")
+        if field == "forward":
+            subprocess.run([script], check=True)
+        own = opscope("run", "cpu", *selection, *options)["networks"][0][field]
+        if not own.get("complete", True):
+            sys.exit(f"{name} is incomplete")
+        if field == "forward":
+            subprocess.run([script], check=True)
+        rounds = [map(float, line.split()) for line in log.read_text().splitlines()]
+        ms, faults = (statistics.median(column) for column in zip(*rounds, strict=True))
+        rows.append((ms, faults, own["median_us"] / 1e3 / ms))
+    times, counts, ratios = zip(*rows, strict=True)
+    print(
+        f"{name}: plain script {statistics.median(times):.1f} ms, "
+        f"with {statistics.median(counts):.0f} page faults; {field} over that "
+        f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        flush=True,
+    )
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["--plain"]:
+        plain_script(*sys.argv[2:])
+        return
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=3, help="for a total")
+    parser.add_argument("--whole-turns", type=int, default=5, help="for a time end to end")
     options = parser.parse_args()
     for name in options.models:
         with tempfile.TemporaryDirectory() as folder, torch.inference_mode():
-            step, selection = JOBS[name](name, Path(folder))
-            print(f"{name}: {compare(step, selection, options.turns)}", flush=True)
+            selection = JOBS[name](name, Path(folder))[1]
+            if options.turns and JOBS[name] is not exported:
+                compare(name, selection, "forward", options.turns, Path(folder))
+            if options.whole_turns and JOBS[name] is not vision:
+                compare(name, selection, "end_to_end", options.whole_turns, Path(folder))
 
 
 if __name__ == "__main__":
