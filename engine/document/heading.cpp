@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/base/text.h"
+#include "engine/base/units.h"
 
 namespace opscope {
 namespace {
@@ -31,8 +32,7 @@ class Leader {
   std::string sentence(const std::string& superlative) const {
     return count_ == 0 || superlative.empty()
                ? ""
-               : fmt::format("{}{}{}{}.", subject_, count_ > 1 ? ' ' + superlative : "",
-                             figure_.empty() ? "" : ": ", figure_);
+               : fmt::format("{}{}: {}.", subject_, count_ > 1 ? ' ' + superlative : "", figure_);
   }
 
  private:
@@ -51,6 +51,8 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
                            !contains(split(name, ' '), chart.series[series]);
     return says_more ? name + " (" + chart.series[series] + ')' : name;
   };
+  // An axis is named like "GB/s" or "Median time in ms".
+  const std::string unit = chart.axis.substr(chart.axis.rfind(' ') + 1);
   Leader leader;
   for (const BarGroup& group : chart.groups) {
     for (const Bar& bar : group.bars) {
@@ -62,10 +64,11 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
   }
   for (std::size_t series = 0; series < chart.lines.size() - chart.guides(); ++series) {
     for (const Point& point : chart.lines[series].points) {
-      if (is_shown(series) && leader.yields_to({!point.disturbed, point.weight, point.y})) {
+      if (is_shown(series) && !chart.lines[series].is_faint &&
+          leader.yields_to({!point.disturbed, point.weight, point.y})) {
         const std::vector<std::string> lines = split(point.text, '\n');
         leader.name(in_series(lines.empty() ? "" : lines[0], series),
-                    lines.size() > 1 ? lines[1] : "");
+                    lines.size() > 1 ? lines[1] : format_number(point.y) + ' ' + unit);
       }
     }
   }
@@ -73,7 +76,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
     if (tile.value && leader.yields_to({!tile.disturbed, 0, *tile.value})) {
       leader.name(fmt::format("{}={}, {}={}", chart.x_axis, chart.column_names[tile.column],
                               chart.y_axis, chart.row_names[tile.row]),
-                  tile.text + ' ' + chart.axis);
+                  tile.text + ' ' + unit);
     }
   }
   return leader.sentence(chart.superlative);

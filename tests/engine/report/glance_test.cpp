@@ -53,6 +53,9 @@ TEST(Findings, APartIsHeadedByWhatItShowsAndKeepsWhatHoldsForAll) {
   const Chart part = contents.chart(contents.headline, contents.listing({.top = 1}));
   EXPECT_THAT(part.remark, testing::ContainsRegex("^Of all cases: .*without quantizing"));
 
+  EXPECT_EQ(contents.chart(contents.headline, contents.listing({.top = 99})).finding,
+            contents.chart(contents.headline, contents.listing({})).finding);
+
   Chart times = chart_named(contents, "Time");
   ASSERT_THAT(times.finding, HasSubstr("(f32 onednn)"));
   head_a_part(times, {"f32 onednn"});
@@ -63,9 +66,12 @@ TEST(Findings, AFilteredSweepNamesItsHighestPoint) {
   const auto run = made_up_run({.shapes = {"m=8:32:8,n=8,k=8"}, .choices = {.impls = {"onednn"}}},
                                [](const Case&) { return 1; });
   Chart chart = chart_named(contents_of(run), "Rate over m");
-  chart.lines.at(0).points.pop_back();
+  chart.lines.push_back({.points = {chart.lines.at(0).points.back()}, .is_faint = true});
+  chart.series.emplace_back("earlier");
+  chart.lines[0].points.pop_back();
   head_a_part(chart, {});
-  EXPECT_EQ(chart.finding, run.cases.at(2).name + " has the highest rate.");
+  EXPECT_EQ(chart.finding, run.cases.at(2).name + " (" + chart.series[0] +
+                               ") has the highest rate: 3.07 GFLOP/s.");
 }
 
 TEST(Findings, TheRangeOfRatesSaysThatItLeavesOutWhatIsDisturbed) {
