@@ -93,7 +93,8 @@ struct OpenPlugIn {
   std::string backend;
   DeviceInfo device;
   int threads;
-  OPSCOPE_CALL(OpenPlugIn, Nothing, plug_in, built, backend, device, threads)
+  bool profiled;
+  OPSCOPE_CALL(OpenPlugIn, Nothing, plug_in, built, backend, device, threads, profiled)
 };
 /// Frees a kernel or a tensor.
 struct Release {

@@ -108,6 +108,9 @@ class WorkerService {
                      call.device.id == "cpu" ? make_host_arena()
                                              : backend_named(call.backend).open_arena(call.device),
                      call.device, call.threads);
+    if (call.profiled) {
+      device_->expect_profiler();
+    }
   }
   void on(const Release& call) {
     kernels_.erase(call.number);

@@ -51,10 +51,10 @@ cublasComputeType_t compute_type(Dtype dtype) {
   return dtype == Dtype::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
-/// Calls one of the functions that set an attribute.
-template <class Set, class Object, class Name, class Value>
-void set_attribute(Set set, const Object& object, Name name, const Value& value) {
-  check_cublas(set(object.get(), name, static_cast<const void*>(&value), sizeof(Value)),
+/// `Set` is one of the functions that set an attribute. Its address is not taken either.
+template <auto Set, class Object, class Name, class Value>
+void set_attribute(const Object& object, Name name, const Value& value) {
+  check_cublas(Set(object.get(), name, static_cast<const void*>(&value), sizeof(Value)),
                "set an attribute");
 }
 
@@ -69,10 +69,10 @@ std::shared_ptr<cublasLtMatrixLayoutOpaque_t> make_layout(Dtype dtype, std::int6
   check_cublas(cublasLtMatrixLayoutCreate(&made, cuda_type(dtype), rows, columns, rows),
                "describe a matrix");
   std::shared_ptr<cublasLtMatrixLayoutOpaque_t> layout(made, calling<cublasLtMatrixLayoutDestroy>);
-  set_attribute(cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
-                static_cast<std::int32_t>(batch));
-  set_attribute(cublasLtMatrixLayoutSetAttribute, layout,
-                CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, rows * columns);
+  set_attribute<cublasLtMatrixLayoutSetAttribute>(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                                                  static_cast<std::int32_t>(batch));
+  set_attribute<cublasLtMatrixLayoutSetAttribute>(
+      layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, rows * columns);
   return layout;
 }
 
@@ -111,8 +111,8 @@ GemmDescriptors::GemmDescriptors(const GemmCall& call)
   operation.reset(made, calling<cublasLtMatmulDescDestroy>);
   for (const auto& [name, transposes] : {std::pair{CUBLASLT_MATMUL_DESC_TRANSA, call.transposes_a},
                                          {CUBLASLT_MATMUL_DESC_TRANSB, call.transposes_b}}) {
-    set_attribute(cublasLtMatmulDescSetAttribute, operation, name,
-                  transposes ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set_attribute<cublasLtMatmulDescSetAttribute>(operation, name,
+                                                  transposes ? CUBLAS_OP_T : CUBLAS_OP_N);
   }
 }
 
@@ -129,15 +129,15 @@ std::vector<cuda::Candidate> Cublas::plan(const GemmCall& call,
   check_cublas(cublasLtMatmulPreferenceCreate(&made), "make a preference");
   const std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preference(
       made, calling<cublasLtMatmulPreferenceDestroy>);
-  set_attribute(cublasLtMatmulPreferenceSetAttribute, preference,
-                CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                static_cast<std::uint64_t>(workspace_limit));
+  set_attribute<cublasLtMatmulPreferenceSetAttribute>(preference,
+                                                      CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                                      static_cast<std::uint64_t>(workspace_limit));
   // The parts of a split sum must not be rounded to 16 bits.
-  set_attribute(cublasLtMatmulPreferenceSetAttribute, preference,
-                CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-                static_cast<std::uint32_t>(size_of(call.out_dtype) == 2
-                                               ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
-                                               : CUBLASLT_REDUCTION_SCHEME_MASK));
+  set_attribute<cublasLtMatmulPreferenceSetAttribute>(
+      preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+      static_cast<std::uint32_t>(size_of(call.out_dtype) == 2
+                                     ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
+                                     : CUBLASLT_REDUCTION_SCHEME_MASK));
 
   std::array<cublasLtMatmulHeuristicResult_t, 64> offers{};
   int count = 0;
@@ -154,10 +154,10 @@ std::vector<cuda::Candidate> Cublas::plan(const GemmCall& call,
     const auto launch = [this, on, offer,
                          is_integer = call.dtype == Dtype::s8](const cuda::Operands& buffers) {
       if (buffers.inputs.size() > 2) {
-        set_attribute(cublasLtMatmulDescSetAttribute, on.operation,
-                      CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.inputs[2]);
-        set_attribute(cublasLtMatmulDescSetAttribute, on.operation,
-                      CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, buffers.inputs[3]);
+        set_attribute<cublasLtMatmulDescSetAttribute>(
+            on.operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, buffers.inputs[2]);
+        set_attribute<cublasLtMatmulDescSetAttribute>(
+            on.operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, buffers.inputs[3]);
       }
       // The factors have the scale's type. Zero is the same bits in both.
       const std::int32_t one = is_integer ? 1 : std::bit_cast<std::int32_t>(1.0F);

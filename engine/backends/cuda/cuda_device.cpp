@@ -1,7 +1,6 @@
 #include "engine/backends/cuda/cuda_device.h"
 
 #include <fmt/format.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
 #include <cmath>
@@ -18,13 +17,6 @@
 
 namespace opscope {
 namespace {
-
-struct NvtxRange {
-  explicit NvtxRange(const std::string& name) { nvtxRangePushA(name.c_str()); }
-  NvtxRange(const NvtxRange&) = delete;
-  NvtxRange& operator=(const NvtxRange&) = delete;
-  ~NvtxRange() { nvtxRangePop(); }
-};
 
 std::vector<std::string> engine_names(const cudnn::Recipe& recipe, Dtype dtype,
                                       const cudnn::Target& target) {
@@ -131,11 +123,6 @@ class CudaDevice final : public GpuDevice {
  public:
   CudaDevice(const std::shared_ptr<LibraryGpu>& gpu, DeviceInfo described, DeviceOptions chosen)
       : GpuDevice(gpu, std::move(described), std::move(chosen)), libraries_(*gpu) {}
-
-  void mark(const std::string& name, const std::function<void()>& work) override {
-    const NvtxRange range(name);
-    work();
-  }
 
   /// A compute ceiling is the rate of a large matmul; for s16, of our own kernel at its best.
   Ceilings measure_ceilings(const std::vector<Dtype>& dtypes, const Footprint& room) override {

@@ -46,7 +46,9 @@ class Arena {
   virtual void* stream() const { return nullptr; }
   virtual std::int64_t free_memory() const { return 0; }
   virtual std::optional<Clocks> clocks() { return std::nullopt; }
-  // These two are as in Device.
+  // These five are as in Device.
+  virtual void expect_profiler() {}
+  virtual void mark(const std::string& /*name*/, const std::function<void()>& work) { work(); }
   virtual std::optional<double> others_share() { return std::nullopt; }
   virtual std::string fault() { return ""; }
   virtual double evict_caches() = 0;

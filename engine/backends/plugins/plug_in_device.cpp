@@ -39,6 +39,10 @@ class PlugInDevice final : public Device {
     return watch.microseconds();
   }
   std::string fault() override { return home_.arena->fault(); }
+  void expect_profiler() override { home_.arena->expect_profiler(); }
+  void mark(const std::string& name, const std::function<void()>& work) override {
+    home_.arena->mark(name, work);
+  }
 
   /// Each number of threads has a worker of its own. This comes before each request, and so is the
   /// time to look for new threads.

@@ -151,9 +151,10 @@ class WorkerDevice final : public Device {
     }
     auto worker = std::make_shared<Worker>(options, impl.backend, stop_, profiled_);
     const PlugIn& plug_in = find_named(options.plug_ins.files, impl.name, "kernel", &PlugIn::name);
-    worker->ask(worker_calls::OpenPlugIn{plug_in.without_library(), impl.built,
-                                         info_.implementations.at(0).backend, info_, threads()},
-                std::max(options.timeout_s, Worker::plug_in_patience_s));
+    worker->ask(
+        worker_calls::OpenPlugIn{plug_in.without_library(), impl.built,
+                                 info_.implementations.at(0).backend, info_, threads(), profiled_},
+        std::max(options.timeout_s, Worker::plug_in_patience_s));
     return worker;
   }
 

@@ -4,8 +4,10 @@
 #include <deque>
 
 #include "engine/app/recorder.h"
+#include "engine/backends/cuda/gpu/gpu_arena.h"
 #include "engine/backends/cuda/gpu/launch_timer.h"
 #include "engine/backends/cuda/gpu/rival_watch.h"
+#include "engine/backends/plugins/plug_in_device.h"
 #include "engine/history/history.h"
 #include "engine/measure/profile.h"
 #include "engine/protocol/channel.h"
@@ -148,6 +150,17 @@ TEST_F(GpuTiming, ProfilingChecksAndNeverHoldsTheStream) {
   const std::vector<Case> cases{tiny()};
   EXPECT_EQ(profile_cases(device, cases, {}).at(0).check.kind, "full");
   EXPECT_EQ(std::ranges::count(gpu->holds, true), 0);
+  EXPECT_THAT(gpu->ranges, testing::ElementsAre(cases[0].key()));
+}
+
+TEST_F(GpuTiming, APlugInIsProfiledAlike) {
+  const std::unique_ptr<Device> plug_in = open_plug_in(nullptr, make_gpu_arena(gpu, 0), {}, 0);
+  plug_in->expect_profiler();
+  bool has_worked = false;
+  plug_in->mark("its key", [&] { has_worked = true; });
+  EXPECT_FALSE(gpu->allows_holds());
+  EXPECT_TRUE(has_worked);
+  EXPECT_THAT(gpu->ranges, testing::ElementsAre("its key"));
 }
 
 TEST_F(GpuTiming, TheGpuIsKeptBusyBeforeItsCeilingsAndItsFirstCase) {

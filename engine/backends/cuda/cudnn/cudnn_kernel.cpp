@@ -118,7 +118,8 @@ class CudnnKernel final : public Kernel {
     algorithm.numerics = numerics_of(steps_.front().graph, main);
     const auto is_ranked = [](const Plan& plan) { return !plan.config.fallback; };
     const bool beat_the_ranked =
-        chosen_ < favourites_ && std::ranges::any_of(candidates_, is_ranked);
+        chosen_ < favourites_ &&
+        std::ranges::any_of(std::span(candidates_).first(favourites_), is_ranked);
     if (main.fallback && !beat_the_ranked) {
       algorithm.warnings.push_back(
           {"fallback engine", "cuDNN offers it as one that works, not as a fast one"});

@@ -28,9 +28,9 @@ std::vector<std::string> engine_names(const Graph& graph, const Target& target,
                                       const PlanLimits& limits);
 
 /// Builds the plans for graphs that compute the same thing, one tier at a time:
-///  1. What the heuristics rank, and the fallbacks with tensor cores, or all if no engine has them.
-///  An engine that takes seconds
-///     to compile must lead its graph's ranking, or bring tensor cores where no other does.
+///  1. What the heuristics rank, and the fallbacks with tensor cores; all fallbacks if no engine
+///     has those. An engine that takes seconds to compile must lead its graph's ranking, or bring
+///     tensor cores where no other does.
 ///  2. The other fallbacks.
 ///  3. The other engines that must be compiled.
 ///  4. The generic engine.

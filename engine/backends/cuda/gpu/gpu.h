@@ -50,7 +50,8 @@ class Gpu {
   /// Queues work that pushes everything else out of the L2 cache, and leaves it clean.
   virtual void evict_cache() = 0;
   virtual std::optional<Clocks> clocks() = 0;
-  // These two are as in Device.
+  // These three are as in Device.
+  virtual void mark(const std::string& /*name*/, const std::function<void()>& work) { work(); }
   virtual std::optional<double> others_share() { return std::nullopt; }
   virtual std::optional<EnergyReading> energy() { return std::nullopt; }
   /// The error that has broken the context for good. Empty while it works.

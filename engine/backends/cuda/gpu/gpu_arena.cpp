@@ -30,6 +30,10 @@ class GpuArena final : public Arena {
   std::optional<Clocks> clocks() override { return gpu_->clocks(); }
   std::optional<double> others_share() override { return gpu_->others_share(); }
   std::string fault() override { return gpu_->fault(); }
+  void expect_profiler() override { gpu_->forbid_holds(); }
+  void mark(const std::string& name, const std::function<void()>& work) override {
+    gpu_->mark(name, work);
+  }
   double evict_caches() override {
     return gpu_->time([&] { gpu_->evict_cache(); }, false).us;
   }

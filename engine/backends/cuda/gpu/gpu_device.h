@@ -29,6 +29,9 @@ class GpuDevice : public Device {
               const TensorSpec& spec) override;
   void warm_up(double seconds) override;
   void expect_profiler() override { gpu_->forbid_holds(); }
+  void mark(const std::string& name, const std::function<void()>& work) override {
+    gpu_->mark(name, work);
+  }
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
     return plan_algorithm(problem, impl, "");
   }
