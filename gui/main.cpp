@@ -12,6 +12,7 @@
 #include "engine/catalog/builtin_presets.h"
 #include "engine/import/preset.h"
 #include "gui/report/results_view.h"
+#include "gui/shell/desktop.h"
 #include "gui/shell/heap.h"
 #include "gui/shell/main_window.h"
 #include "gui/shell/page.h"
@@ -195,7 +196,7 @@ int run_program(int argc, char** argv) {
     options.selection = options.selection_on(pick_device(devices, options.device));
   }
   check_arguments(options, script, devices);
-  application.emplace(qt_argc, argv);
+  gui::fit_to_desktop(application.emplace(qt_argc, argv));
   ready = true;
   return show_window(options, script, devices);
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <tuple>
-
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -13,16 +11,18 @@ namespace {
 
 constexpr std::string_view of_all_cases = "Of all cases: ";
 
-/// The foremost so far: a calm one before a disturbed one, then the heaviest, then the highest.
+/// The foremost so far: the heaviest, and then the highest. A calm one comes before a disturbed
+/// one.
 class Leader {
  public:
-  using Rank = std::tuple<bool, double, double>;
-
   /// Returns whether that one now leads, and so is to be named.
-  bool yields_to(const Rank& rank) {
-    const bool leads = ++count_ == 1 || rank > rank_;
-    rank_ = leads ? rank : rank_;
-    return leads;
+  bool yields_to(bool is_disturbed, double weight, double value) {
+    const Size size(weight, value);
+    std::optional<Size>& best = is_disturbed ? disturbed_ : calm_;
+    const bool is_best = size > best;
+    best = is_best ? size : best;
+    ++count_;
+    return is_best && !(is_disturbed && calm_);
   }
   void name(std::string subject, std::string figure) {
     subject_ = std::move(subject);
@@ -32,12 +32,17 @@ class Leader {
   std::string sentence(const std::string& superlative) const {
     return count_ == 0 || superlative.empty()
                ? ""
-               : fmt::format("{}{}: {}.", subject_, count_ > 1 ? ' ' + superlative : "", figure_);
+               : fmt::format("{}{}{}: {}.", subject_, count_ > 1 ? ' ' + superlative : "",
+                             calm_ && disturbed_ > calm_ ? " of the undisturbed cases" : "",
+                             figure_);
   }
 
  private:
+  using Size = std::pair<double, double>;
+
   std::size_t count_ = 0;
-  Rank rank_;
+  std::optional<Size> calm_;
+  std::optional<Size> disturbed_;
   std::string subject_;
   std::string figure_;
 };
@@ -57,7 +62,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
   for (const BarGroup& group : chart.groups) {
     for (const Bar& bar : group.bars) {
       if (bar.value && (is_shown(bar.series) || !bar.parts.empty()) &&
-          leader.yields_to({!bar.disturbed, 0, *bar.value})) {
+          leader.yields_to(bar.disturbed, 0, *bar.value)) {
         leader.name(in_series(group.label, bar.series), bar.text);
       }
     }
@@ -65,7 +70,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
   for (std::size_t series = 0; series < chart.lines.size() - chart.guides(); ++series) {
     for (const Point& point : chart.lines[series].points) {
       if (is_shown(series) && !chart.lines[series].is_faint &&
-          leader.yields_to({!point.disturbed, point.weight, point.y})) {
+          leader.yields_to(point.disturbed, point.weight, point.y)) {
         const std::vector<std::string> lines = split(point.text, '\n');
         leader.name(in_series(lines.empty() ? "" : lines[0], series),
                     lines.size() > 1 ? lines[1] : format_number(point.y) + ' ' + unit);
@@ -73,7 +78,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
     }
   }
   for (const Tile& tile : chart.tiles) {
-    if (tile.value && leader.yields_to({!tile.disturbed, 0, *tile.value})) {
+    if (tile.value && leader.yields_to(tile.disturbed, 0, *tile.value)) {
       leader.name(fmt::format("{}={}, {}={}", chart.x_axis, chart.column_names[tile.column],
                               chart.y_axis, chart.row_names[tile.row]),
                   tile.text + ' ' + unit);

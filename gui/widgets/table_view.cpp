@@ -19,8 +19,6 @@ namespace {
 /// Keeps a figure apart from the text in the next column.
 class PaddedStyle : public QProxyStyle {
  public:
-  PaddedStyle() : QProxyStyle(QApplication::style()->name()) {}
-
   int pixelMetric(PixelMetric metric, const QStyleOption* option,
                   const QWidget* widget) const override {
     const bool is_margin = metric == PM_FocusFrameHMargin || metric == PM_HeaderMargin;

@@ -1,6 +1,7 @@
 #include "engine/history/folder_lock.h"
 #include "gui/history/run_list.h"
 #include "gui/report/results_view.h"
+#include "gui/shell/desktop.h"
 #include "gui/shell/remembered.h"
 #include "gui/widgets/table_view.h"
 #include "tests/gui/window_fixture.h"
@@ -152,6 +153,31 @@ class FollowingTest : public WindowFixture {
     QVERIFY(after.timed(1)->algorithm != "made up" && after.timed(3)->algorithm != "made up");
     QCOMPARE(after.timed(0)->algorithm, "made up");
     QVERIFY(after.info.state == RunState::finished);
+  }
+
+  void hints_and_boxes_show_in_the_dark_and_a_text_field_lets_the_menus_keys_pass() {
+    gui::fit_to_desktop(*qApp);
+    QPalette dark(QColor(45, 45, 48), QColor(45, 45, 48));
+    dark.setColor(QPalette::PlaceholderText, Qt::black);
+    QApplication::style()->polish(dark);
+    QVERIFY(dark.color(QPalette::PlaceholderText).lightness() > 200);
+    QCheckBox box;
+    box.setPalette(dark);
+    const QImage image = box.grab().toImage();
+    QVERIFY(image.pixelColor(0, image.height() / 2).lightness() > 100);
+
+    struct Greedy : QLineEdit {
+      bool event(QEvent* event) override {
+        event->accept();
+        return true;
+      }
+    } field;
+    for (const Qt::Key key : {Qt::Key_E, Qt::Key_C}) {
+      QKeyEvent press(QEvent::ShortcutOverride, key, Qt::ControlModifier);
+      press.ignore();
+      QApplication::sendEvent(&field, &press);
+      QCOMPARE(press.isAccepted(), key == Qt::Key_C);
+    }
   }
 
   void a_missing_kernel_stays_in_the_list_and_advanced_leaves_room_for_the_tree() {

@@ -19,7 +19,9 @@ void add_speedups(const Run& run, std::span<const Speedup> speedups, Sentence::R
   for (const Speedup& speedup : speedups.first(std::min(speedups.size(), most_sentences))) {
     const std::vector<std::string> own = speedup_sentences(run, speedup);
     const bool is_first = &speedup == speedups.data();
-    if (is_first && own.empty() && run.info.state != RunState::running) {
+    const auto has_times = [](const SpeedupRow& row) { return row.ratio || row.rough; };
+    if (is_first && std::ranges::none_of(speedup.rows, has_times) &&
+        run.info.state != RunState::running) {
       out.push_back(
           {fmt::format("Nothing can be compared with {}, since no pair has two valid times.",
                        baseline_words(speedup)),

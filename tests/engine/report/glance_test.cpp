@@ -1,4 +1,5 @@
 #include "engine/document/heading.h"
+#include "engine/render/drawing/layout.h"
 #include "engine/report/contents.h"
 #include "engine/report/run_report.h"
 #include "engine/wording/labels.h"
@@ -60,6 +61,29 @@ TEST(Findings, APartIsHeadedByWhatItShowsAndKeepsWhatHoldsForAll) {
   ASSERT_THAT(times.finding, HasSubstr("(f32 onednn)"));
   head_a_part(times, {"f32 onednn"});
   EXPECT_THAT(times.finding, HasSubstr("(s8 onednn) takes longest"));
+}
+
+TEST(Findings, OneThatPassesOverADisturbedCaseSaysSo) {
+  auto run = three_layer_run({1000, 100, 1}, {.impls = {"onednn"}});
+  run.results[0]->disturbed = true;
+  EXPECT_EQ(chart_named(contents_of(run), "Time").finding,
+            "small takes longest of the undisturbed cases: 100 µs.");
+}
+
+TEST(Findings, NeighboursThatHaveTimesAreNotCalledIncomparable) {
+  auto run = made_up_run({.shapes = {"ic8ih8oc8kh3"}, .tries_neighbours = true},
+                         [](const Case&) { return 1; });
+  run.results[0]->disturbed = true;
+  EXPECT_THAT(join(answer_for(run).findings), testing::Not(HasSubstr("Nothing can be compared")));
+}
+
+TEST(Findings, TheFirstGuidesSlideIsOnePage) {
+  const auto run = made_up_run({.presets = {{"quick"}}, .choices = {.dtypes = {"f32", "s8"}}},
+                               [](const Case&) { return 1; });
+  const Contents contents = contents_of(run);
+  const Chart chart = contents.chart(contents.headline, contents.listing({}));
+  ASSERT_EQ(chart.bar_count(), 24);
+  EXPECT_EQ(lay_out(chart, {}, {}).pages, 1);
 }
 
 TEST(Findings, AFilteredSweepNamesItsHighestPoint) {
