@@ -213,10 +213,12 @@ void RunList::read_digests() {
       }
       return [this, uuid = run.uuid, digest] {
         digests_[uuid] = digest;
-        show_cards();
+        table_->viewport()->update();
       };
     });
   }
+  // The rows' texts are for copying and for screen readers.
+  tasks_.add([this](const std::stop_token&) { return [this] { show_cards(); }; });
 }
 
 void RunList::show_cards() {
