@@ -138,11 +138,11 @@ class BarLayout {
 
   std::span<const BarRow> page_rows() {
     Box& plot = scene_.plot;
-        const double usual_height = 1.3 * font_;
+    const double usual_height = 1.3 * font_;
     const double tight_height = 1.1 * font_;  // If that saves a second page.
     const double least_height =
         tight_height * height_of(rows_) <= plot.height() ? tight_height : usual_height;
-const auto pages = paginate(rows_, plot.height() / least_height);
+    const auto pages = paginate(rows_, plot.height() / least_height);
     scene_.content_height = usual_height * height_of(rows_);
     if (pages.empty()) {
       return {};
