@@ -47,41 +47,51 @@ class Leader {
   std::string figure_;
 };
 
+bool is_shown(const Chart& chart, std::size_t series, const std::set<std::string>& hidden) {
+  return series >= chart.series.size() || !hidden.contains(chart.series[series]);
+}
+
+std::string with_series(const Chart& chart, const std::string& name, std::size_t series) {
+  const bool says_more =
+      chart.series.size() - chart.guides() > 1 && !contains(split(name, ' '), chart.series[series]);
+  return says_more ? name + " (" + chart.series[series] + ')' : name;
+}
+
+/// An axis is named like "GB/s" or "Median time in ms".
+std::string with_unit(const Chart& chart, const std::string& figure) {
+  return figure + ' ' + chart.axis.substr(chart.axis.rfind(' ') + 1);
+}
+
+void offer_points(const Chart& chart, std::size_t series, Leader& leader) {
+  for (const Point& point : chart.lines[series].points) {
+    if (leader.yields_to(point.disturbed, point.weight, point.y)) {
+      const std::vector<std::string> lines = split(point.text, '\n');
+      leader.name(with_series(chart, lines.empty() ? "" : lines[0], series),
+                  lines.size() > 1 ? lines[1] : with_unit(chart, format_number(point.y)));
+    }
+  }
+}
+
 std::string leader_words(const Chart& chart, const std::set<std::string>& hidden) {
-  const auto is_shown = [&](std::size_t series) {
-    return series >= chart.series.size() || !hidden.contains(chart.series[series]);
-  };
-  const auto in_series = [&](const std::string& name, std::size_t series) {
-    const bool says_more = chart.series.size() - chart.guides() > 1 &&
-                           !contains(split(name, ' '), chart.series[series]);
-    return says_more ? name + " (" + chart.series[series] + ')' : name;
-  };
-  // An axis is named like "GB/s" or "Median time in ms".
-  const std::string unit = chart.axis.substr(chart.axis.rfind(' ') + 1);
   Leader leader;
   for (const BarGroup& group : chart.groups) {
     for (const Bar& bar : group.bars) {
-      if (bar.value && (is_shown(bar.series) || !bar.parts.empty()) &&
+      if (bar.value && (is_shown(chart, bar.series, hidden) || !bar.parts.empty()) &&
           leader.yields_to(bar.disturbed, 0, *bar.value)) {
-        leader.name(in_series(group.label, bar.series), bar.text);
+        leader.name(with_series(chart, group.label, bar.series), bar.text);
       }
     }
   }
   for (std::size_t series = 0; series < chart.lines.size() - chart.guides(); ++series) {
-    for (const Point& point : chart.lines[series].points) {
-      if (is_shown(series) && !chart.lines[series].is_faint &&
-          leader.yields_to(point.disturbed, point.weight, point.y)) {
-        const std::vector<std::string> lines = split(point.text, '\n');
-        leader.name(in_series(lines.empty() ? "" : lines[0], series),
-                    lines.size() > 1 ? lines[1] : format_number(point.y) + ' ' + unit);
-      }
+    if (is_shown(chart, series, hidden) && !chart.lines[series].is_faint) {
+      offer_points(chart, series, leader);
     }
   }
   for (const Tile& tile : chart.tiles) {
     if (tile.value && leader.yields_to(tile.disturbed, 0, *tile.value)) {
       leader.name(fmt::format("{}={}, {}={}", chart.x_axis, chart.column_names[tile.column],
                               chart.y_axis, chart.row_names[tile.row]),
-                  tile.text + ' ' + unit);
+                  with_unit(chart, tile.text));
     }
   }
   return leader.sentence(chart.superlative);
