@@ -235,8 +235,8 @@ TEST_F(Workers, ExploringListsTheTilesOfOurGpuKernelsAndThePlainOne) {
   for (const Json& result : results) {
     names.push_back(result["algorithm"]);
   }
-  EXPECT_THAT(
-      names, testing::UnorderedElementsAre("mma:64x64", "mma:128x64", "mma:128x128", "plain:dp4a"));
+  EXPECT_THAT(names, testing::UnorderedElementsAre("mma:64x64", "mma:128x64", "mma:128x128",
+                                                   "mma:96x128", "plain:dp4a"));
 }
 
 TEST_F(Workers, AMissingWorkerIsNamed) {
