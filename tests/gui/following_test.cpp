@@ -155,7 +155,7 @@ class FollowingTest : public WindowFixture {
     QVERIFY(after.info.state == RunState::finished);
   }
 
-  void hints_and_boxes_show_in_the_dark_and_a_text_field_lets_the_menus_keys_pass() {
+  static void hints_and_boxes_show_in_the_dark_and_a_text_field_lets_the_menus_keys_pass() {
     gui::fit_to_desktop(*qApp);
     QPalette dark(QColor(45, 45, 48), QColor(45, 45, 48));
     dark.setColor(QPalette::PlaceholderText, Qt::black);
