@@ -284,8 +284,9 @@ int main(int argc, char** argv) {
     app.add_option("--busy", busy_turns, "The same, with one core busy");
     app.add_option("--identical", identical_turns,
                    "How many more ordinary runs, without slowed or busy ones");
-    app.add_option("--totals", total_tries,
-                   "How often to compare a network's total, for each slow-down");
+    app.add_option(
+        "--totals", total_tries,
+        "How often to compare a network's total with a slowed one, and five times with itself");
     if (const std::optional<int> status = parse_arguments(app, argc, argv)) {
       return *status;
     }

@@ -27,7 +27,8 @@ void record_totals(const std::filesystem::path& history, int tries) {
       .presets = {{"block", {}, std::make_shared<const Preset>(parse_preset("block", block))}},
       .choices = {.impls = {"slowed-onednn"}}};
   for (int turn = 0; turn < tries; ++turn) {
-    for (const int slowdown : total_slowdowns) {
+    // It takes more tries to show that something is rare.
+    for (const int slowdown : {0, 0, 0, 0, 0, total_slowdowns.back()}) {
       const Sides<SideChoice> sides{
           SideChoice{"cpu", slowed_by(0, total_time_s), {}, total_label(slowdown)},
           SideChoice{"cpu", slowed_by(slowdown, total_time_s)}};

@@ -78,9 +78,6 @@ struct StoredRule {
   /// A case is taken to follow this share of its change, give or take the second.
   double pace_share = 0.9;
   double pace_share_doubt = 0.5;
-  /// Other work only ever slows a case, and some of it escapes the probe. So the calmest round
-  /// counts for more than the others.
-  double calm_weight = 1.0 / 3;
   /// A round's probe that lies further above the others was itself stalled.
   float stalled_probe = 0.5F;
 };

@@ -75,7 +75,6 @@ struct Evidence {
     probe = level_of(probes).mean;
     paced = level_of(paces);
     calmest = std::ranges::min(times) - rule.pace_share * std::ranges::min(probes);
-    paced.mean = std::lerp(paced.mean, calmest, rule.calm_weight);
   }
 };
 
