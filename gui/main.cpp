@@ -40,16 +40,17 @@ void complain(const std::string& message) {
 /// Mistakes are reported before a window opens.
 void check_arguments(const RunOptions& options, const Script& script,
                      const std::vector<DeviceInfo>& devices) {
-  Selection selection = options.selection;
+  const DeviceInfo device = options.choose_among(devices);
+  Selection selection = options.selection_on(device);
   if (selection.presets.empty() && selection.shapes.empty()) {
     selection.presets = {{std::string(starter_preset)}};
     selection.filter.clear();
   }
-  select_cases(selection, options.choose_among(devices));
+  select_cases(selection, device);
   for (const std::string& path : script.exports) {
     if (!ReportPanel::can_export_to(to_qt(path))) {
       throw InputError("--export " + in_quotes(path) +
-                       " must end in .png, .svg, .pdf, .csv or .html");
+                       " must end in .png, .svg, .pdf, .csv, .json or .html");
     }
   }
 }
@@ -157,14 +158,13 @@ int run_program(int argc, char** argv) {
   const std::vector<CLI::Option*> for_the_run = parser.get_options();
   add_history_option(parser, options);
   parser.add_flag("--run", script.run, "Start the run at once");
-  parser
-      .add_flag("--watch", script.watch, "Run at once, and again whenever a kernel's file is saved")
-      ->needs("--kernel");
+  parser.add_flag("--watch", script.watch,
+                  "Run at once, and again whenever a kernel's or a definition's file is saved");
   parser.add_option("--compare", script.compared, "Then open these runs on the Compare page")
       ->type_name("RUN");
   parser
       .add_option("--export", script.exports,
-                  "Then write the chart (.png, .svg, .pdf), table (.csv) or report (.html). "
+                  "Then write the chart (.png, .svg, .pdf), table (.csv, .json) or report (.html). "
                   "Without --run, that of the newest stored run")
       ->type_name("FILE");
   parser.add_option("--title", script.title, "Of an exported chart, in place of its finding")
@@ -174,6 +174,9 @@ int run_program(int argc, char** argv) {
   parser.add_flag("--quit", script.quit, "Then quit");
   if (const std::optional<int> status = parse_arguments(parser, argc, argv)) {
     return *status;
+  }
+  if (script.watch && options.settings.device.plug_ins.user_files().empty()) {
+    throw InputError("--watch requires --kernel or --define");
   }
   script.run = script.run || script.watch;
   script.keeps_settings = !script.run && std::ranges::all_of(for_the_run, &CLI::Option::empty);
@@ -192,7 +195,9 @@ int run_program(int argc, char** argv) {
   });
   options.read_shape_files();
   const std::vector<DeviceInfo> devices = options.survey_devices();
-  if (!options.settings.device.plug_ins.files.empty()) {
+  // With nothing ticked, the window runs one kernel's examples. Several kernels' are typed for it.
+  if (options.settings.device.plug_ins.user_kernel_names().size() > 1 ||
+      options.settings.device.plug_ins.definitions.size() > 1) {
     options.selection = options.selection_on(pick_device(devices, options.device));
   }
   check_arguments(options, script, devices);

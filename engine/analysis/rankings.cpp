@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "engine/analysis/tunings.h"
 #include "engine/base/text.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/operator.h"
@@ -25,7 +26,11 @@ std::vector<Ranking> find_rankings(const Run& run) {
   std::map<std::string, std::size_t> numbers;
   for (std::size_t position = 0; position < run.cases.size(); ++position) {
     Case one = run.cases[position];
-    const bool of_algorithms = place_on(one, algorithm_axis).has_value();
+    // Beside a kernel's combinations, a case that has no choice would be a ranking of one.
+    const bool is_of_a_tuning =
+        is_a_combination(run, one) ||
+        (one.variant.algorithm.empty() && !run.info.settings.device.plug_ins.tuning.empty());
+    const bool of_algorithms = place_on(one, algorithm_axis).has_value() && !is_of_a_tuning;
     if (!of_algorithms && !place_on(one, configuration_axis)) {
       continue;
     }

@@ -7,6 +7,7 @@
 #include "engine/analysis/speedup.h"
 #include "engine/analysis/sweeps.h"
 #include "engine/analysis/token_rates.h"
+#include "engine/analysis/tunings.h"
 #include "engine/base/names.h"
 
 namespace opscope {
@@ -24,6 +25,7 @@ struct RunAnalysis {
   std::vector<std::optional<double>> shares = time_shares(run, sums);
   Headroom headroom = find_headroom(run, sums, shares);
   std::vector<Ranking> rankings = find_rankings(run);
+  std::vector<TunedKernel> tunings = find_tunings(run);
   std::vector<SweptAxis> axes = swept_axes(run);
   std::optional<Passes> passes = find_passes(run);
 

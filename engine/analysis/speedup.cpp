@@ -220,9 +220,10 @@ std::string baseline_of(const Run& run) {
     return settings.baseline_impl;
   }
   const std::vector<std::string> names = possible_baselines(run);
-  // A library, else torch, else the first kernel.
+  // A library, else a definition's reference or torch, else the first kernel.
   const auto best = std::ranges::min_element(names, {}, [&](const std::string& name) {
-    return std::pair(plug_ins.find(name) != nullptr, name != torch_plug_in);
+    return std::tuple(plug_ins.find(name) != nullptr, name != reference_plug_in,
+                      name != torch_plug_in);
   });
   return best == names.end() ? "" : *best;
 }

@@ -17,7 +17,8 @@ bool is_vendors(std::string_view stack) {
 }
 
 bool is_users(const RunInfo& run, std::string_view stack) {
-  return stack != torch_plug_in && run.settings.device.plug_ins.find(stack) != nullptr;
+  const PlugIn* const plug_in = run.settings.device.plug_ins.find(stack);
+  return plug_in != nullptr && !plug_in->is_shipped();
 }
 
 std::vector<std::string> stacks_among(const Run& run, std::span<const std::size_t> positions) {

@@ -10,7 +10,7 @@
 namespace opscope {
 
 std::string commit_of(const PlugIns& plug_ins, const std::stop_token& stop) {
-  const auto kernel = std::ranges::find_if_not(plug_ins.files, &PlugIn::is_torch);
+  const auto kernel = std::ranges::find_if_not(plug_ins.files, &PlugIn::is_shipped);
   try {
     if (kernel == plug_ins.files.end() || read_plug_in(kernel->path).hash != kernel->hash) {
       return "";

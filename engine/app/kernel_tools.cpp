@@ -6,11 +6,22 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/catalog/example_kernel.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/measure/odd_shapes.h"
 #include "engine/ops/table.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
+namespace {
+
+void write_new_file(const std::filesystem::path& file, const std::string& text) {
+  if (std::error_code unread; std::filesystem::exists(file, unread)) {
+    throw InputError(file.string() + " is there already, and is left as it is");
+  }
+  write_file(file, text);
+}
+
+}  // namespace
 
 std::vector<GoldenCase> shipped_golden_cases() {
   const std::filesystem::directory_iterator folder(library_folder() / "golden");
@@ -20,12 +31,14 @@ std::vector<GoldenCase> shipped_golden_cases() {
   return cases;
 }
 
-void write_example_kernel(std::string_view op, const std::filesystem::path& file) {
-  const std::string text = example_kernel(find_operator(op), file);
-  if (std::error_code unread; std::filesystem::exists(file, unread)) {
-    throw InputError(file.string() + " is there already, and is left as it is");
-  }
-  write_file(file, text);
+void write_example_kernel(const std::string& op, const std::filesystem::path& file) {
+  write_new_file(file, language_of(op) ? example_kernel(read_definition(op), file)
+                                       : example_kernel(find_operator(op), file));
+}
+
+void write_example_definition(const std::filesystem::path& file) {
+  definition_name(file);
+  write_new_file(file, example_definition());
 }
 
 std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSettings& settings,
@@ -54,7 +67,10 @@ std::vector<Verification> verify_plug_ins(const DeviceInfo& info, const RunSetti
     return rows;
   }
   for (const ImplementationInfo& impl : info.implementations) {
-    if (impl.is_plug_in && !stop.stop_requested()) {
+    // Beside a kernel, a definition's reference has nothing to add.
+    const bool is_spared = !impl.is_users && impl.name == reference_plug_in &&
+                           !settings.device.plug_ins.user_kernel_names().empty();
+    if (impl.is_plug_in && !is_spared && !stop.stop_requested()) {
       std::ranges::move(verify_plug_in(*device, impl, golden, asked, settings, stop, tell),
                         std::back_inserter(rows));
     }

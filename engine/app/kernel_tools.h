@@ -12,8 +12,10 @@ namespace opscope {
 
 std::vector<GoldenCase> shipped_golden_cases();
 
-/// Throws an InputError, also if there is such a file already.
-void write_example_kernel(std::string_view op, const std::filesystem::path& file);
+// These two throw an InputError, also if there is such a file already.
+/// `op` is a name, or the file of a definition.
+void write_example_kernel(const std::string& op, const std::filesystem::path& file);
+void write_example_definition(const std::filesystem::path& file);
 
 /// Each plug-in of a device of this machine, on the golden cases that ship with opscope, on odd and
 /// aligned shapes, and on the shapes that are `wanted`, in its dtypes if it has any. After a stop,

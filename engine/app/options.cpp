@@ -115,8 +115,18 @@ void add_kernel_options(CLI::App& app, RunOptions& options) {
            "A kernel of your own: a .py, .c, .cpp, .cu or .so file; repeatable",
            [&plug_ins](const std::string& file) { plug_ins.add(read_plug_in(with_home(file))); })
       ->allow_extra_args(false);
+  add_each(app, "--define", "FILE",
+           "An op of your own: a .py file with its reference, or a KernelBench problem; repeatable",
+           [&plug_ins](const std::string& file) {
+             plug_ins.add_definition(read_definition(with_home(file)));
+           })
+      ->allow_extra_args(false);
+  add_each(app, "--tune", "NAME=VALUES",
+           "A parameter of your kernel to search over: BLOCK=16:128:x2; repeatable",
+           [&plug_ins](const std::string& text) { parse_tuning(text, plug_ins.tuning); })
+      ->allow_extra_args(false);
   add_value(app, "--python", "PROGRAM",
-            "The interpreter for Python kernels and for torch (default: python3)",
+            "The interpreter for definitions, Python kernels and torch (default: python3)",
             [&](const std::string& program) {
               plug_ins.python = lasting_program(program, options.host);
             });
@@ -244,8 +254,9 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
             set_threads);
   add_seconds(app, "--max-time", settings.max_time_s, min_max_time_s, max_max_time_s,
               "Sampling time per case (default 1)");
-  app.add_flag("--explore", options.explores,
-               "Time every algorithm that the library has for each case");
+  app.add_flag(
+      "--explore", options.explores,
+      "Time every algorithm that the library has for each case, or every combination of --tune");
   app.add_option("--label", options.label, "A name for the run in the history");
   add_value(app, "--fill", "TEXT", "Input data: " + join(names_of(all_fills(), &Fill::name)),
             [&](const std::string& name) { settings.fill = find_fill(name).name; });

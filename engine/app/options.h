@@ -52,8 +52,8 @@ struct RunOptions {
   DeviceInfo choose_device(const std::stop_token& stop = {}) const;
   /// The same, from devices that have been surveyed already.
   DeviceInfo choose_among(const std::vector<DeviceInfo>& devices) const;
-  /// Once the options are parsed: adds `torch` if they name it, and adds the kernels and the
-  /// baseline to a list of implementations that leaves them all out.
+  /// Once the options are parsed: adds the shipped plug-ins that they call for, and adds the
+  /// kernels and the baseline to a list of implementations that leaves them all out.
   void include_plug_ins();
   /// The selection's. Without presets or shapes, some for the ops that the user's kernels have.
   Selection selection_on(const DeviceInfo& chosen) const;

@@ -10,6 +10,7 @@
 #include "engine/base/stopwatch.h"
 #include "engine/catalog/studies.h"
 #include "engine/model/set_up/fill.h"
+#include "engine/ops/table.h"
 #include "engine/statistics/calm.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/workers/model_timer.h"
@@ -231,8 +232,11 @@ RecordedRun record_run(Session& session, const RunRequest& request,
   const std::string interruption = interruption_of([&] {
     const Stopwatch clock;
     const RunObserver own{on_result, on_progress};
-    is_whole = positions.size() == run.cases.size() ? session.measure(run.cases, own)  // No copy.
-                                                    : session.measure(run.cases_at(positions), own);
+    is_whole =
+        request.resumes == 0
+            ? session.measure(run.cases, own)
+            : session.measure(
+                  with_defined_operators(run.cases_at(positions), request.device.defined), own);
     // The machine may have been busy, or its clocks low, at the start.
     constexpr double long_enough_s = 2;
     if (is_whole && clock.seconds() > long_enough_s) {

@@ -8,6 +8,7 @@
 #include "engine/catalog/selected_networks.h"
 #include "engine/catalog/sides.h"
 #include "engine/measure/budget.h"
+#include "engine/ops/table.h"
 #include "engine/supervisor/machines.h"
 #include "engine/wording/differences.h"
 
@@ -55,15 +56,17 @@ std::optional<double> quick_seconds(Selection selection, const DeviceInfo& devic
 }
 
 std::string question_before_kernels(const RunInfo& run) {
-  const auto& [files, python, flags] = run.settings.device.plug_ins;
-  if (!run.is_imported || run.kernels_allowed || files.empty()) {
+  const auto& [files, python, flags, definitions, tuning] = run.settings.device.plug_ins;
+  if (!run.is_imported || run.kernels_allowed || files.size() + definitions.size() == 0) {
     return "";
   }
-  const auto name = [](const PlugIn& file) { return file.is_torch() ? file.name : file.path; };
+  const auto name = [](const PlugIn& file) { return file.is_shipped() ? file.name : file.path; };
+  std::vector<std::string> names = names_of(definitions, name);
+  std::ranges::transform(files, std::back_inserter(names), name);
   return fmt::format(
       "Run {0} was imported, and measuring it again runs code from its author with your rights: "
       "{1}{2}{3}. `opscope history show {0} --format json` shows the source. Run it?",
-      run.id, join(names_of(files, name)), python.empty() ? "" : ", in the interpreter " + python,
+      run.id, join(names), python.empty() ? "" : ", in the interpreter " + python,
       flags.empty() ? "" : ", with the compiler flags " + flags);
 }
 
@@ -127,6 +130,9 @@ PairedRequest request_to_settle(const Run& a, const Run& b, const Comparison& co
     before.cases.push_back(a.cases[row->a.value()]);
     after.cases.push_back(b.cases[row->b.value()]);
   }
+  for (Side& side : request.plan.sides) {
+    side.cases = with_defined_operators(std::move(side.cases), side.device.defined);
+  }
   mark_as_part(before.cases, a.cases);
   mark_as_part(after.cases, b.cases);
   return request;
@@ -155,8 +161,9 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
         "opscope's own environment that is unset or has another value. Set the same one there",
         info.id, join(lacking)));
   }
-  return {.device = find_device(info.host, info.device, settings.device, stop),
-          .cases = run.cases,
+  const DeviceInfo device = find_device(info.host, info.device, settings.device, stop);
+  return {.device = device,
+          .cases = with_defined_operators(run.cases, device.defined),
           .settings = settings,
           .label = info.label,
           .history = history,
@@ -172,7 +179,7 @@ RunRequest request_to_measure_again(const Run& run, std::vector<Case> cases,
     throw InputError(fmt::format("run {} was measured on {}, and {} is {} here", run.info.id,
                                  run.info.device_name, run.info.device, request.device.name));
   }
-  request.cases = std::move(cases);
+  request.cases = with_defined_operators(std::move(cases), request.device.defined);
   mark_as_part(request.cases, run.cases);
   request.whole_models.clear();
   request.settings.max_time_s = std::min(2 * request.settings.max_time_s, max_max_time_s);

@@ -10,9 +10,10 @@
 
 #include "engine/app/options.h"
 #include "engine/base/names.h"
-#include "engine/catalog/example_kernel.h"
+#include "engine/catalog/example_shapes.h"
 #include "engine/history/history.h"
 #include "engine/import/shape_log.h"
+#include "engine/model/operator.h"
 #include "engine/protocol/channel.h"
 #include "engine/report/listings/device_notes.h"
 #include "engine/supervisor/machines.h"
@@ -95,10 +96,13 @@ void RunOptions::include_plug_ins() {
   if (!impls.empty() && !settings.baseline_impl.empty()) {
     add_once(impls, settings.baseline_impl);
   }
-  plug_ins.add_torch_if_in(impls);
-  plug_ins.add_torch_if_in({&settings.baseline_impl, 1});
+  if (!plug_ins.definitions.empty() && contains(impls, compiled_plug_in)) {
+    add_once(impls, std::string(reference_plug_in));
+  }
+  plug_ins.add_shipped(impls);
+  plug_ins.add_shipped({&settings.baseline_impl, 1});
   for (const std::string& shape : selection.shapes) {
-    plug_ins.add_torch_if_in(split(std::regex_replace(shape, std::regex(",? *impl *="), ","), ','));
+    plug_ins.add_shipped(split(std::regex_replace(shape, std::regex(",? *impl *="), ","), ','));
   }
 }
 
@@ -119,6 +123,10 @@ std::vector<Case> RunOptions::cases_on(const DeviceInfo& chosen) const {
                                                   [](const auto& entry) { return entry.first; });
     throw InputError(fmt::format("the selection has no case for the kernel {}, which has {}",
                                  own.front(), join(ops)));
+  }
+  const auto is_defined = [](const Case& one) { return one.problem.op->is_defined(); };
+  if (!chosen.defined.empty() && std::ranges::none_of(cases, is_defined)) {
+    throw InputError("the selection has no case of your op " + chosen.defined.front()->name);
   }
   return cases;
 }

@@ -39,7 +39,7 @@ std::vector<FormRow> shape_form(const Operator& op, bool with_depth) {
   std::vector<FormRow> rows;
   for (const ShapeField& field : make_problem(op, example, op.dtypes.front()).full_shape().fields) {
     const bool is_given = example.contains(field.name);
-    if (!is_given && field.name.starts_with("out_")) {
+    if (!is_given && (field.name.starts_with("out_") || op.is_defined())) {
       continue;
     }
     if (rows.empty() || rows.back().label != op.field_label(field.name)) {

@@ -142,16 +142,6 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   return filled_in(example_file("frame.c.in"), blanks);
 }
 
-/// The op's example, with each size above 16 divided.
-std::string scaled_example(const Operator& op, Dtype dtype, std::int64_t divisor) {
-  Shape shape;
-  for (ShapeField field : example_problem(op, dtype).shape.fields) {
-    field.value /= field.value > 16 ? divisor : 1;
-    shape.fields.push_back(field);
-  }
-  return fmt::format("{}:{},dtype={}", op.name, shape.key(), name_of(dtype));
-}
-
 }  // namespace
 
 std::string example_kernel(const Operator& op, const std::filesystem::path& file) {
@@ -170,23 +160,32 @@ std::string example_kernel(const Operator& op, const std::filesystem::path& file
                                       : c_example(problem, blanks, language == Language::cuda);
 }
 
-std::vector<std::string> shapes_for_plug_ins(const DeviceInfo& device) {
-  std::vector<std::string> keys;
-  for (const ImplementationInfo& impl : device.implementations) {
-    if (!impl.is_plug_in || impl.name == torch_plug_in) {
-      continue;
-    }
-    for (const auto& [name, dtypes] : impl.coverage) {
-      const Operator& op = find_operator(name);
-      const Dtype usual = usual_plug_in_dtype(op);
-      const auto listed = std::ranges::find_first_of(dtypes, op.dtypes);
-      const Dtype dtype = listed == dtypes.end() || contains(dtypes, usual) ? usual : *listed;
-      for (const std::int64_t divisor : {4, 2, 1}) {
-        add_once(keys, scaled_example(op, dtype, divisor));
-      }
-    }
+std::string example_definition() {
+  return example_file("definition.py.in");
+}
+
+std::string example_kernel(const PlugIn& definition, const std::filesystem::path& file) {
+  if (language_of(file) != Language::python) {
+    throw InputError(
+        "an example for an op of your own must end in .py. For C, C++ or CUDA, write "
+        "OPSCOPE_KERNEL(" +
+        definition.name + ") as docs/operators.md shows");
   }
-  return keys;
+  // A statement at the top level goes on until a line starts in the first column again.
+  std::string text = definition.source + '\n';
+  RE2::GlobalReplace(
+      &text,
+      R"((?m)^(?:def (?:flops|touched_bytes|make_inputs|get_inputs|get_init_inputs)|sizes|inputs|weights|positive)\b.*\n(?:(?:[ \t)\]}].*)?\r?\n)*)",
+      "");
+  if (mentions(text, "class Model\\b")) {
+    RE2::GlobalReplace(&text, R"(\bModel\b)", "ModelNew");
+  } else if (std::isdigit(static_cast<unsigned char>(definition.name.front())) != 0) {
+    throw InputError("no function can be named " + definition.name + ", so rename " +
+                     definition.path);
+  } else {
+    RE2::GlobalReplace(&text, R"(\breference\b)", definition.name);
+  }
+  return std::string(trim(text)) + '\n';
 }
 
 }  // namespace opscope

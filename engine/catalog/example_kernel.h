@@ -9,8 +9,8 @@ namespace opscope {
 /// The text of a working kernel for `op`, in the language of `file`. Throws an InputError.
 std::string example_kernel(const Operator& op, const std::filesystem::path& file);
 
-/// For a user who has named a kernel and no shapes: the keys of three sizes of each op that the
-/// user's plug-ins have on the device.
-std::vector<std::string> shapes_for_plug_ins(const DeviceInfo& device);
+/// The same for an op of the user's, in Python: its reference under the op's name.
+std::string example_kernel(const PlugIn& definition, const std::filesystem::path& file);
+std::string example_definition();
 
 }  // namespace opscope

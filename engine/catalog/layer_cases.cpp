@@ -28,7 +28,7 @@ Names implementations_for(const Problem& problem, const Names& wanted, const Dev
   }
   // The user's own kernel says why it has no time.
   for (const std::string& name : takers.empty() ? Names() : refusers) {
-    if (device.implementation(name).is_plug_in && name != torch_plug_in) {
+    if (device.implementation(name).is_users) {
       takers.push_back(name);
     }
   }

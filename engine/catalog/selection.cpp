@@ -47,7 +47,9 @@ Choices checked_choices(const Choices& given, const std::vector<Source>& sources
   }
   asked.dtypes = names_of(given.dtypes, canonical_dtype_name);
   asked.out_dtypes = names_of(given.out_dtypes, canonical_dtype_name);
-  std::ranges::for_each(asked.ops, find_operator);
+  for (const std::string& op : asked.ops) {
+    find_operator_among(device.defined, op);
+  }
   std::ranges::for_each(asked.dtypes, parse_dtype);
   std::ranges::for_each(asked.out_dtypes, parse_dtype);
   std::ranges::for_each(asked.layouts, parse_layout);
@@ -86,7 +88,7 @@ class Expander {
   Expander(const Selection& selection, const DeviceInfo& device)
       : selection_(selection),
         device_(device),
-        sources_(sources_of(selection)),
+        sources_(sources_of(selection, device.defined)),
         asked_(checked_choices(selection.choices, sources_, device)),
         filter_(compiled_filter(selection.filter)),
         networks_(memory_of(device)) {
@@ -178,7 +180,7 @@ class Expander {
     for (const std::string& name :
          resolve(layer.fields, "op", source.ops.empty() ? asked_.ops : source.ops,
                  source.preset->defaults.ops, "")) {
-      const Operator& op = find_operator(name);
+      const Operator& op = find_operator_among(device_.defined, name);
       if (op.family == family) {
         add_once(ops, &op);
         for (const Operator* gradient : with_gradients ? op.gradients() : decltype(ops)()) {
@@ -285,7 +287,8 @@ class Expander {
       find_named(cache_modes, variant.cache, "cache mode");
     }
     if (variant.algorithm != printable(variant.algorithm) ||
-        variant.algorithm.find(',') != std::string::npos) {
+        (variant.algorithm.find(',') != std::string::npos &&
+         parameters_in(variant.algorithm).empty())) {
       throw InputError(
           fmt::format("the algorithm {} has a comma or a control character in its name",
                       in_quotes(variant.algorithm)));

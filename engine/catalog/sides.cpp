@@ -54,7 +54,7 @@ std::array<bool, 4> likeness(const Case& one, const Case& other) {
 void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devices) {
   std::vector<std::string> kernels;
   for (const Case& one : cases[1]) {
-    if (devices[1].implementation(one.impl).is_plug_in && one.impl != torch_plug_in) {
+    if (devices[1].implementation(one.impl).is_users) {
       add_once(kernels, one.impl);
     }
   }
@@ -64,8 +64,7 @@ void add_dropped(Sides<std::vector<Case>>& cases, const Sides<DeviceInfo>& devic
     const auto has_it = [&](const std::string& name) {
       return devices[1].implementation(name).knows(one.problem);
     };
-    if (devices[0].implementation(one.impl).is_plug_in && one.impl != torch_plug_in &&
-        std::ranges::none_of(heirs, has_it)) {
+    if (devices[0].implementation(one.impl).is_users && std::ranges::none_of(heirs, has_it)) {
       one.impl = heirs.front();
       cases[1].push_back(one);
     }

@@ -20,24 +20,35 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+Layer layer_in(std::string_view text, const Operators& defined) {
+  if (text.find('=') < text.find_first_of("\"#")) {
+    return {.fields = parse_key_fields(text)};
+  }
+  // Each size of a user's op has a default.
+  const std::string name =
+      to_lower(trim(text.substr(0, text.size() - (text.ends_with(':') ? 1 : 0))));
+  return contains(names_of(defined, &Operator::name), name) ? Layer{.fields = {{"op", name}}}
+                                                            : parse_lone_descriptor(text);
+}
+
 /// What a key says besides the shape becomes the defaults, and its ranges become sweeps.
-Source source_for_shape(std::string_view text) {
+Source source_for_shape(std::string_view text, const Operators& defined) {
   if (text.size() > max_text_length) {
     throw InputError(fmt::format("it is longer than {} characters", max_text_length));
   }
   if (is_pasted_log(text)) {
     return {std::make_shared<const Preset>(read_shape_log(text, ""))};
   }
-  const bool is_key = text.find('=') < text.find_first_of("\"#");
-  Layer layer = is_key ? Layer{.fields = parse_key_fields(text)} : parse_lone_descriptor(text);
+  Layer layer = layer_in(text, defined);
   const auto own = [&](std::string_view field) {
     const Names words = split(to_lower(take(layer.fields, field).value_or("")), ',');
     return field.ends_with("dtype") ? names_of(words, canonical_dtype_name) : words;
   };
   Preset preset{
-      .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")}};
+      .defaults = {own("op"), own("dtype"), own("layout"), own("impl"), {}, own("out_dtype")},
+      .defined = defined};
   if (preset.defaults.ops.empty()) {
-    preset.defaults.ops = {unnamed_operator(layer.fields).name};
+    preset.defaults.ops = {unnamed_operator(layer.fields, defined).name};
   }
   Source source;
   for (const auto& [name, value] : Fields(layer.fields)) {
@@ -218,7 +229,7 @@ std::string canonical_weight_name(std::string_view name) {
 
 }  // namespace
 
-std::vector<Source> sources_of(const Selection& selection) {
+std::vector<Source> sources_of(const Selection& selection, const Operators& defined) {
   auto sources = mapped<Source>(selection.presets, [&](const auto& item) {
     const auto& [name, ops, imported] = item;
     return Source{
@@ -233,7 +244,7 @@ std::vector<Source> sources_of(const Selection& selection) {
   }
   for (const std::string& text : selection.shapes) {
     const std::string context = "shape " + in_quotes(text);
-    sources.push_back(in_context(context, [&] { return source_for_shape(text); }));
+    sources.push_back(in_context(context, [&] { return source_for_shape(text, defined); }));
     sources.back().context = context;
   }
   std::vector<Sweep> shared = selection.sweeps;

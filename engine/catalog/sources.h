@@ -18,6 +18,6 @@ struct Source {
 
 /// One for each of the selection's presets and typed shapes. A model has the layers for the
 /// selection's choices. Throws an InputError.
-std::vector<Source> sources_of(const Selection& selection);
+std::vector<Source> sources_of(const Selection& selection, const Operators& defined = {});
 
 }  // namespace opscope

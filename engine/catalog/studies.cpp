@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 
@@ -47,6 +49,9 @@ Sweep fill_sweep() {
 Selection selection_of(std::span<const Case> cases) {
   Preset preset{.name = cases.front().preset};
   for (const Case& one : cases) {
+    if (one.problem.op->is_defined()) {
+      add_once(preset.defined, one.problem.owner);
+    }
     preset.layers.push_back({one.name, 1,
                              parse_key_fields(one.problem.key() + ",impl=" + one.impl +
                                               Variant{.cache = one.variant.cache}.key()),

@@ -101,6 +101,10 @@ Preset preset_of_cases(std::string_view name, std::span<const Case> cases, bool 
   std::vector<std::string> sources;
   std::set<std::string> seen;
   for (const Case& one : cases) {
+    if (one.problem.op->is_defined()) {
+      throw InputError(fmt::format("a preset never runs code, and so cannot have your op {}",
+                                   one.problem.op->name));
+    }
     const std::string key = pins_impls ? one.key() : one.problem.key() + one.variant.key();
     if (!one.origin.is_aside && seen.insert(key + ' ' + one.place()).second) {
       const bool is_named = one.name != one.problem.label();

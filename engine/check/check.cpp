@@ -81,7 +81,8 @@ std::vector<std::int64_t> choose_indices(const Problem& problem, const Tensor& t
   const auto sampled =
       static_cast<std::int64_t>(std::clamp(affordable, min_sampled_elements, max_sampled_elements));
   if (output.size() > sampled &&
-      (problem.flops() > reference_flops || output.size() > max_full_elements ||
+      (problem.op->is_defined() || problem.flops() > reference_flops ||
+       output.size() > max_full_elements ||
        (tensor.device_data() && problem.bytes() > max_full_device_bytes))) {
     return sample_indices(output.dims, sampled, seed);
   }
@@ -129,7 +130,8 @@ Verdict check_against(const Problem& problem, const Tensors& inputs, const Numer
   Verdict verdict = compare_elements(
       output, indices, expected_at(problem, inputs, numerics, output.spec(), indices, stop));
   heed(stop);
-  if (verdict.status == Status::ok && std::ssize(indices) < output.spec().size()) {
+  if (verdict.status == Status::ok &&
+      (std::ssize(indices) < output.spec().size() || problem.op->is_defined())) {
     const Projection projection = problem.op->project(problem, inputs, numerics, output);
     if (projection.applies) {
       verdict.check.kind = projection.kind;
@@ -182,6 +184,7 @@ std::vector<Expected> expected_at(const Problem& problem, const Tensors& inputs,
   const std::vector<TensorSpec> outputs = problem.outputs();
   const std::size_t number =
       std::ranges::find(outputs, output.name, &TensorSpec::name) - outputs.begin();
+  problem.op->work_out(problem, inputs, stop);
   constexpr std::int64_t products_per_thread = 1 << 23;
   const std::int64_t length = inputs[0].device_data() ? 0 : problem.op->sum_sizes(problem).length;
   if (length * std::ssize(indices) <= 4 * products_per_thread) {

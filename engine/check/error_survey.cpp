@@ -94,8 +94,9 @@ std::vector<std::int64_t> indices_to_survey(const Problem& problem, const Tensor
   constexpr double most_elements = 1 << 22;
   constexpr double most_sampled = 1 << 18;
   const auto size = static_cast<double>(spec.size());
-  if (problem.flops() > survey_flops || size > most_elements) {
-    const double count = std::clamp(survey_flops / problem.flops() * size, 128.0, most_sampled);
+  const double flops = problem.op->is_defined() ? 1 : problem.flops();  // It has all answers.
+  if (flops > survey_flops || size > most_elements) {
+    const double count = std::clamp(survey_flops / flops * size, 128.0, most_sampled);
     return sample_indices(spec.dims, static_cast<std::int64_t>(count), seed);
   }
   return every_index(spec);

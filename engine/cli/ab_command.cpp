@@ -22,6 +22,7 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
                  .host = shared.host};
   PlugIns& plug_ins = own.settings.device.plug_ins;
   plug_ins.files.clear();
+  plug_ins.tuning.clear();
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
@@ -45,13 +46,16 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
   if (!own.selection.sweeps.empty()) {
     throw InputError("--threads takes one number here");
   }
+  if (plug_ins.tuning.empty()) {
+    plug_ins.tuning = shared.settings.device.plug_ins.tuning;
+  }
   // With a kernel of its own, the side is that kernel alone.
   if (plug_ins.files.empty()) {
     plug_ins.files = shared.settings.device.plug_ins.files;
   } else if (own.selection.choices.impls.empty()) {
     own.selection.choices.impls = plug_ins.user_kernel_names();
   }
-  plug_ins.add_torch_if_in(own.selection.choices.impls);
+  plug_ins.add_shipped(own.selection.choices.impls);
   return {own.device, own.settings, own.selection.choices, own.label};
 }
 

@@ -26,7 +26,7 @@ struct Commands {
 
 /// devices, presets, cases and run.
 void add_measuring_commands(CLI::App& app, Commands& commands);
-/// verify and kernel.
+/// verify, kernel and define.
 void add_kernel_commands(CLI::App& app, Commands& commands);
 void add_history_commands(CLI::App& app, Commands& commands);
 void add_compare_command(CLI::App& app, Commands& commands);

@@ -21,10 +21,24 @@ struct KernelArguments {
 
 int write_example(const KernelArguments& own) {
   write_example_kernel(own.op, own.file);
-  say(fmt::format("Wrote {0}. To check it, and chart it beside the libraries:", own.file));
-  say(fmt::format(
-      "  opscope-gui --kernel {0} --run\nOr in the terminal:\n  opscope run --kernel {0}",
-      shell_word(own.file)));
+  const bool is_defined = language_of(own.op).has_value();
+  const std::string kernel = "--kernel " + shell_word(own.file);
+  say(fmt::format("Wrote {}. To check it, and chart it beside {}:", own.file,
+                  is_defined ? "the reference and its torch.compile" : "the libraries"));
+  const std::string options =
+      is_defined ? fmt::format("--define {} {} --impl compiled", shell_word(own.op), kernel)
+                 : kernel;
+  say("  opscope-gui " + options + " --run");
+  say("Or in the terminal:");
+  say("  opscope run " + options);
+  return exit_ok;
+}
+
+int write_definition(const KernelArguments& own) {
+  write_example_definition(own.file);
+  say(fmt::format("Wrote {}. Put your sizes, inputs and reference in it. Then start a kernel:",
+                  own.file));
+  say(fmt::format("  opscope kernel new {} mine.py", shell_word(own.file)));
   return exit_ok;
 }
 
@@ -91,8 +105,16 @@ void add_kernel_commands(CLI::App& app, Commands& commands) {
   CLI::App& kernel = *app.add_subcommand("kernel", "Kernels of your own")->require_subcommand(1);
   CLI::App& writing = commands.add(kernel, "new", "Write a working example to start from",
                                    [own] { return write_example(*own); });
-  writing.add_option("OP", own->op, "Such as matmul or conv_fwd")->required();
+  writing.add_option("OP", own->op, "Such as matmul or conv_fwd, or the file of a definition")
+      ->required();
   writing.add_option("FILE", own->file, "It ends in .py, .c, .cpp or .cu")->required();
+
+  CLI::App& define = *app.add_subcommand("define", "Operators of your own")->require_subcommand(1);
+  commands
+      .add(define, "new", "Write a working definition to start from",
+           [own] { return write_definition(*own); })
+      .add_option("FILE", own->file, "It ends in .py, and its name is the op's")
+      ->required();
 }
 
 }  // namespace opscope

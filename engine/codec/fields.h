@@ -26,6 +26,7 @@ void visit_fields(MaybeConst<Result> auto& result, auto&& visit) {
   visit("transformed", result.is_transformed);
   visit("warnings", result.warnings);
   visit("metrics", result.metrics);
+  visit("trials", result.trials);
   visit("threads", result.threads);
   visit("fill", result.fill);
   visit("seed", result.seed);

@@ -50,12 +50,22 @@ void from_json(const Json& json, Dtype& value) {
 }
 
 OPSCOPE_JSON_FIELDS(Lack, what, command)
+OPSCOPE_JSON_FIELDS(TunedParameter, name, values)
 OPSCOPE_JSON_FIELDS(ImplementationInfo, name, coverage, requantizes, backend, version, is_plug_in,
-                    built, steps, weight_types, needs_blocks)
-OPSCOPE_JSON_FIELDS(PlugIns, files, python, flags)
+                    built, steps, weight_types, needs_blocks, is_users, tuning, libraries,
+                    compile_errors)
+OPSCOPE_JSON_FIELDS(DefinitionInfo, name, hash, sizes, dtypes, for_cuda, version, runtime)
+OPSCOPE_JSON_WRITER(PlugIns, files, python, flags, definitions, tuning)
+
+/// A stored run may lack the last two.
+void from_json(const Json& json, PlugIns& value) {
+  value = {json.at("files").get<std::vector<PlugIn>>(), json.at("python"), json.at("flags"),
+           json.value("definitions", std::vector<PlugIn>()), json.value("tuning", Tuning())};
+}
+
 OPSCOPE_JSON_FIELDS(DeviceInfo, id, name, unavailable, implementations, dtypes, record,
                     memory_bytes, nominal_flops, uuid, is_partition, lacks, has_driver, has_card,
-                    default_threads, system, host_memory_bytes)
+                    default_threads, system, host_memory_bytes, definitions)
 OPSCOPE_JSON_FIELDS(Footprint, host, device)
 OPSCOPE_JSON_WRITER(Question, threshold, gate, total_gate)
 
@@ -82,11 +92,12 @@ void from_json(const Json& json, ErrorMap& errors) {
   }
 }
 
-OPSCOPE_JSON_WRITER(TensorSpec, name, role, dtype, dims)
+OPSCOPE_JSON_WRITER(TensorSpec, name, role, dtype, dims, shown_as)
 
 void from_json(const Json& json, TensorSpec& value) {
   value = {json.at("name"), json.at("role"), json.at("dtype"),
-           json.at("dims").get<std::vector<std::int64_t>>()};
+           json.at("dims").get<std::vector<std::int64_t>>(),
+           json.value("shown_as", ShownAs::its_dtype)};
   if (std::ranges::any_of(value.dims, [](std::int64_t size) { return size < 1; })) {
     throw std::runtime_error("a tensor has a size below 1");
   }

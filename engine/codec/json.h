@@ -21,6 +21,9 @@ Metrics metrics_from(const nlohmann::json& figures);
 // NOLINTEND(bugprone-macro-parentheses)
 OPSCOPE_HAS_JSON(Dtype)
 OPSCOPE_HAS_JSON(DeviceInfo)
+OPSCOPE_HAS_JSON(DefinitionInfo)
+OPSCOPE_HAS_JSON(PlugIns)
+OPSCOPE_HAS_JSON(TunedParameter)
 OPSCOPE_HAS_JSON(DeviceOptions)
 OPSCOPE_HAS_JSON(RunSettings)
 OPSCOPE_HAS_JSON(Footprint)
@@ -46,6 +49,20 @@ void to_json(Json& json, const ErrorMap& errors) {
   }
 }
 void from_json(const nlohmann::json& json, ErrorMap& errors);
+
+template <class Json>
+void to_json(Json& json, const Trial& trial) {
+  json = {{"combination", trial.combination},
+          {"status", name_of(trial.status)},
+          {"reason", trial.reason},
+          {"us", trial.us},
+          {"visits", trial.visits}};
+}
+
+inline void from_json(const nlohmann::json& json, Trial& trial) {
+  trial = {json.at("combination"), parse_status(json.at("status").get<std::string>()),
+           json.at("reason"), json.at("us"), json.at("visits")};
+}
 
 template <class Json>
 void to_json(Json& json, const Clocks& clocks) {

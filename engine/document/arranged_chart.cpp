@@ -144,15 +144,6 @@ void arrange_sums(Chart& chart, const Arrangement& wanted) {
   }
 }
 
-/// How many bars, points and tiles it has.
-std::size_t marks_in(const Chart& chart) {
-  std::size_t count = chart.bar_count() + chart.tiles.size();
-  for (const Line& line : chart.lines) {
-    count += line.points.size();
-  }
-  return count;
-}
-
 std::string how_combined(Combine way) {
   if (way == Combine::geomean) {
     return "Each bar is the geomean of its layers";
@@ -164,7 +155,7 @@ std::string how_combined(Combine way) {
 }  // namespace
 
 Chart arrange(Chart chart, const Listing& listing, const RowSubjects& cases) {
-  const std::size_t all_marks = marks_in(chart);
+  const std::size_t all_marks = chart.item_count();
   bool follows_listing = std::ranges::any_of(chart.groups, has_a_case);
   if (follows_listing) {
     arrange_cases(chart, listing, cases);
@@ -184,7 +175,7 @@ Chart arrange(Chart chart, const Listing& listing, const RowSubjects& cases) {
                                  follows_listing ? listing.note : ""};
   std::erase(notes, "");
   chart.subtitle = join(notes, ". ");
-  const bool is_a_part = chart.is_summary ? !listing.note.empty() : marks_in(chart) < all_marks;
+  const bool is_a_part = chart.is_summary ? !listing.note.empty() : chart.item_count() < all_marks;
   if (chart.finding.empty() || is_a_part) {
     head_a_part(chart, {});
   }

@@ -16,6 +16,14 @@ std::size_t Chart::bar_count() const {
   return count;
 }
 
+std::size_t Chart::item_count() const {
+  std::size_t count = bar_count() + tiles.size();
+  for (const Line& line : lines) {
+    count += line.points.size();
+  }
+  return count;
+}
+
 bool Chart::offers_log_axis() const {
   const auto is_stacked = [](const BarGroup& group) { return !group.bars.front().parts.empty(); };
   return (kind == Kind::bars && std::ranges::none_of(groups, is_stacked)) ||

@@ -121,6 +121,8 @@ struct Chart {
   std::string note_on_disturbed() const;
   std::size_t guides() const;
   std::size_t bar_count() const;
+  /// Its bars, points and tiles.
+  std::size_t item_count() const;
   /// Whether the reader may choose between a linear and a logarithmic axis.
   bool offers_log_axis() const;
 };

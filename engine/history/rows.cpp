@@ -1,7 +1,7 @@
 #include "engine/history/rows.h"
 
 #include "engine/base/errors.h"
-#include "engine/history/absent_operator.h"
+#include "engine/codec/noted_operator.h"
 #include "engine/history/columns.h"
 #include "engine/ops/table.h"
 #include "engine/statistics/statistics.h"
@@ -106,7 +106,7 @@ std::vector<Case> read_cases(SQLite::Database& database, std::int64_t run) {
     try {
       cases.push_back(parse_key(key));
     } catch (const InputError&) {
-      cases.push_back(case_of_absent_operator(key, row.get<Json>("operator")));
+      cases.push_back(case_from_notes(key, row.get<Json>("operator")));
     }
     Case& one = cases.back();
     row("name", one.name);

@@ -128,6 +128,8 @@ UPDATE results SET warnings = (
   FROM json_each(warnings)) WHERE warnings != '[]' AND json_valid(warnings);
 )sql";
 
+constexpr const char* format_6 = "ALTER TABLE results ADD trials TEXT";
+
 /// Gives the results of method 1 the marks that their samples' waits call for.
 void mark_disturbed(SQLite::Database& database) {
   // Threads that outnumber the CPUs wait for each other.
@@ -162,7 +164,7 @@ void mark_disturbed(SQLite::Database& database) {
 /// Each leads from the format before it. A new history goes through them all, so that there is one
 /// schema however a file came by it. A released step never changes.
 constexpr std::array<const char*, history_version> migrations{format_1, format_2, format_3,
-                                                              format_4, format_5};
+                                                              format_4, format_5, format_6};
 
 }  // namespace
 

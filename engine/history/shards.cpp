@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 
 namespace opscope {
@@ -22,6 +23,7 @@ std::string selection_id(const Run& run, int count) {
   for (const PlugIn& file : settings.device.plug_ins.files) {
     text += fmt::format("{} {} {}\n", file.name, file.hash, settings.device.plug_ins.flags);
   }
+  text += join(names_of(settings.device.plug_ins.tuning, &TunedParameter::text));
   return fmt::format("{:016x}", stable_hash(text));
 }
 

@@ -8,12 +8,12 @@ namespace opscope {
 
 const Operator& Preset::usual_op(const Layer& layer) const {
   if (const auto own = layer.fields.find("op"); own != layer.fields.end()) {
-    return find_operator(own->second);
+    return find_operator_among(defined, own->second);
   }
   const auto family = layer.fields.find("family");
   for (const std::string& op : defaults.ops) {
-    if (family == layer.fields.end() || find_operator(op).family == family->second) {
-      return find_operator(op);
+    if (family == layer.fields.end() || find_operator_among(defined, op).family == family->second) {
+      return find_operator_among(defined, op);
     }
   }
   throw InputError("it has no op, and the preset's ops have none for it");
@@ -29,10 +29,10 @@ std::vector<std::string> Preset::default_ops() const {
 
 std::vector<std::string> Preset::possible_ops() const {
   const std::vector<std::string> usual = default_ops();
-  const std::vector<std::string> families =
-      names_of(defaults.ops, [](const std::string& op) { return find_operator(op).family; });
+  const std::vector<std::string> families = names_of(
+      defaults.ops, [&](const std::string& op) { return find_operator_among(defined, op).family; });
   std::vector<std::string> ops;
-  for (const Operator* op : all_operators()) {
+  for (const Operator* op : operators_with(defined)) {
     if (contains(families, op->family) || contains(usual, op->name)) {
       ops.emplace_back(op->name);
     }

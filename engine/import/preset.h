@@ -34,6 +34,7 @@ struct Preset {
   std::map<std::string, std::int64_t> dimensions;
   std::string group;    ///< Of a built-in one: "start", "classic", "vision" or "language".
   std::string summary;  ///< A few words, for a list.
+  Operators defined;    ///< The user's ops that it may name. No file can give it any.
 
   /// Its own, or the first of the preset's that is of its family. Throws an InputError.
   const Operator& usual_op(const Layer& layer) const;

@@ -24,6 +24,12 @@ constexpr std::int64_t max_default_budget = 4 * gibibyte;
 std::int64_t host_check_bytes(const Problem& problem) {
   const TensorSpec output = problem.first_output();
   std::int64_t bytes = program_bytes + problem.output_bytes();
+  if (problem.op->is_defined()) {
+    // Its worker, with copies in float64 and the makings of each element's tolerance.
+    constexpr std::int64_t interpreter_bytes = 400 * mebibyte;
+    const std::int64_t to_f32 = size_of(Dtype::f32) / size_of(problem.types.input);
+    return bytes + interpreter_bytes + to_f32 * (6 * problem.bytes() + 20 * problem.output_bytes());
+  }
   if (problem.op->is_light) {
     // A second output, and what the inputs are derived from.
     return bytes + 2 * problem.bytes();
@@ -136,7 +142,9 @@ CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSet
   const bool is_widened =
       !is_gpu && contains(std::array{Dtype::f16, Dtype::bf16}, problem.types.input);
   const double flops_per_second = share * device.nominal_flops / (is_widened ? 2 : 1);
-  return {case_seconds + decoding_s + decoded * bytes / checked_bytes_per_second,
+  // A definition's reference runs four times for each of a dozen checks, always on the CPU.
+  const double defined_s = problem.op->is_defined() ? bytes / 15e6 + problem.flops() / 2e9 : 0;
+  return {case_seconds + decoding_s + defined_s + decoded * bytes / checked_bytes_per_second,
           problem.flops() / flops_per_second + bytes / moved_bytes_per_second};
 }
 

@@ -76,6 +76,9 @@ void Measurement::attempt(const std::function<void()>& step) {
 }
 
 std::vector<std::string> Measurement::other_algorithms() const {
+  if (is_plug_in_) {
+    return combinations_left();
+  }
   try {
     return tried_.worth_trying(device_->algorithms(case_->problem, case_->impl));
   } catch (const std::exception&) {
@@ -92,16 +95,18 @@ void Measurement::attempt_with_any_algorithm(const std::function<void()>& step) 
 }
 
 bool Measurement::fall_back(const std::stop_token& stop) {
-  if (active() || !is_failure(result_.verdict.status) || tried_.reserve().empty()) {
+  const std::vector<std::string> names =
+      tried_.reserve().empty() ? combinations_left() : std::vector{tried_.reserve()};
+  if (active() || !is_failure(result_.verdict.status) || names.empty()) {
     return false;
   }
-  try_algorithms({tried_.reserve()}, [&] { make_ready(stop); });
+  try_algorithms(names, [&] { make_ready(stop); });
   return active();
 }
 
 void Measurement::try_algorithms(const std::vector<std::string>& names,
                                  const std::function<void()>& step) {
-  const Result failure = result_;
+  Result failure = result_;
   const std::string failed = tried_.last();
   for (const std::string& name : names) {
     pinned_algorithm_ = name;
@@ -118,7 +123,8 @@ void Measurement::try_algorithms(const std::vector<std::string>& names,
       return;
     }
   }
-  result_ = failure;
+  failure.trials = std::move(result_.trials);
+  result_ = std::move(failure);
 }
 
 void Measurement::plan() {
@@ -138,7 +144,7 @@ void Measurement::make_ready(const std::stop_token& stop) {
   if (!kernel_ || kernel_->is_lost()) {
     plan();
   }
-  if (!is_ready_) {
+  if (!is_ready_ && tune(stop)) {
     load_and_check(stop);
   }
 }
@@ -152,6 +158,7 @@ void Measurement::fail(Verdict verdict) {
   kernel_.reset();
   is_ready_ = false;
   result_.verdict = std::move(verdict);
+  rule_out_combination();
   result_.warnings.clear();
   log_.clear();
   passed_.clear();

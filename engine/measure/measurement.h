@@ -43,8 +43,8 @@ class Measurement {
   void count_energy(const std::stop_token& stop);
   /// Checks the output once more, makes the result final, and frees the kernel.
   void finish(const std::stop_token& stop = {});
-  /// After a failure in `finish`: prepares the algorithm's reserve, if it has one. That then needs
-  /// rounds of its own. Returns whether it is ready for them.
+  /// After a failure in `finish`: prepares the algorithm's reserve or the next best combination, if
+  /// there is one. That then needs rounds of its own. Returns whether it is ready for them.
   bool fall_back(const std::stop_token& stop);
   /// Frees the kernel, and keeps the rounds. `prepare` may follow once its device is open again,
   /// and does not repeat the check of an algorithm that has passed.
@@ -80,6 +80,8 @@ class Measurement {
   // These throw.
   void plan();
   void make_ready(const std::stop_token& stop);
+  /// Pins the best combination of a kernel that is tuned. Returns false if it has failed with all.
+  bool tune(const std::stop_token& stop);
   void load_and_check(const std::stop_token& stop);
   Verdict check(const DataSource& source, const Tensors& inputs, const std::stop_token& stop);
   bool passes_on_unknown_data(const std::stop_token& stop);
@@ -91,6 +93,10 @@ class Measurement {
   DataSource source_of(const Fill& fill, std::uint64_t seed) const;
 
   void fail(Verdict verdict);
+  /// After a failure: of the one that is pinned, if there was a search.
+  void rule_out_combination();
+  /// Those that have not failed, the fastest first.
+  std::vector<std::string> combinations_left() const;
   void update_summary();
 
   Device* device_;

@@ -4,8 +4,8 @@
 
 #include <array>
 #include <random>
-
 #include <set>
+
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
 #include "engine/measure/measurement.h"
@@ -28,7 +28,7 @@ std::optional<Problem> with_field(const Problem& problem, const std::string& nam
 std::optional<std::int64_t> odd_value(const ShapeField& usual, std::mt19937_64& random) {
   constexpr std::array<std::int64_t, 18> sizes{1,  2,  3,  5,  7,  9,  13,  15,  17,
                                                23, 31, 33, 47, 63, 65, 100, 129, 257};
-  if (usual.is_real) {
+  if (usual.is_real || (usual.in_key && usual.value < 1)) {
     return std::nullopt;
   }
   if (!usual.in_key) {
@@ -51,6 +51,13 @@ std::vector<std::optional<std::int64_t>> smaller_values(std::int64_t value) {
     }
   }
   return values;
+}
+
+/// A defined op's default may be larger than the value that it replaces.
+bool has_grown(const ShapeField& before, const Shape& after) {
+  return std::ranges::any_of(after.fields, [&](const ShapeField& field) {
+    return field.name == before.name && field.in_key && field.value > before.value;
+  });
 }
 
 constexpr std::int64_t least_alignment = 8;
@@ -136,6 +143,11 @@ Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
   if (stop.stop_requested()) {
     throw Stopped();
   }
+  for (const Trial& trial : measurement.result().trials) {
+    if (is_failure(trial.status) && is_valid(measurement.result().verdict.status)) {
+      return {trial.status, "with " + trial.combination + ", " + trial.reason};
+    }
+  }
   return measurement.result().verdict;
 }
 
@@ -165,7 +177,8 @@ Problem shrink(Problem problem, const std::function<bool(const Problem&)>& fails
     return std::ranges::any_of(smaller_values(field.value), [&](std::optional<std::int64_t> value) {
       const std::optional<Problem> smaller = with_field(problem, field.name, value);
       const bool still_fails = smaller && smaller->shape != problem.shape &&
-                               watch.seconds() < seconds && fails(*smaller);
+                               !has_grown(field, smaller->shape) && watch.seconds() < seconds &&
+                               fails(*smaller);
       problem = still_fails ? *smaller : problem;
       return still_fails;
     });

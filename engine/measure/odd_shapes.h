@@ -5,7 +5,8 @@
 
 namespace opscope {
 
-/// Checks a case, gives it one short round, and checks it again. Throws Stopped.
+/// Checks a case, gives it one short round, and checks it again. Of a kernel that is tuned, any
+/// combination that fails is a failure. Throws Stopped.
 Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
                         const std::stop_token& stop);
 

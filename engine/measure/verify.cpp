@@ -134,7 +134,7 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
                                          const TellStep& tell) {
   std::vector<Verification> rows;
   for (const auto& [name, listed] : impl.coverage) {
-    const Operator& op = find_operator(name);
+    const Operator& op = find_operator_among(device.info().defined, name);
     const std::vector<Dtype> usual = listed.empty() ? std::vector{usual_plug_in_dtype(op)} : listed;
     for (const Dtype dtype : asked.empty() ? usual : asked) {
       if (!contains(op.dtypes, dtype) || !impl.covers({&op, {}, {dtype}})) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <stop_token>
 #include "engine/model/numerics.h"
 #include "engine/model/problem.h"
 
@@ -90,10 +91,13 @@ struct OperatorTraits {
       false;  ///< It only passes over its tensors, with a few operations for each element.
   bool checks_on_device = false;  ///< Its check takes tensors on a device, and leaves them there.
   bool is_absent = false;  ///< It stands in for the op of a stored case, which this build lacks.
+  std::string definition;  ///< A short hash of the file that defines it, if a user's does.
+
+  bool is_defined() const { return !definition.empty(); }
 };
 
 /// The definition of an operator: its shapes, its tensors, its cost and its right answer.
-class Operator : public OperatorTraits {
+class Operator : public OperatorTraits, public std::enable_shared_from_this<Operator> {
  public:
   explicit Operator(OperatorTraits traits) : OperatorTraits(std::move(traits)) {}
   virtual ~Operator() = default;
@@ -127,6 +131,8 @@ class Operator : public OperatorTraits {
 
   /// A tensor's dimensions as a plug-in sees them.
   virtual std::vector<std::int64_t> plug_in_dims(const TensorSpec& spec) const { return spec.dims; }
+  /// For a defined op: JSON that its kernels in Python need besides the tensors and the fields.
+  virtual std::string recipe(const Problem& /*problem*/) const { return ""; }
   /// Empty if the input has plain values, any of which may stand anywhere.
   virtual std::optional<RecordFormat> input_records(const Problem& /*problem*/,
                                                     const TensorSpec& /*input*/) const {
@@ -144,6 +150,12 @@ class Operator : public OperatorTraits {
   /// Throws an InputError if inputs from outside are malformed.
   virtual void validate(const Problem& /*problem*/, const Tensors& /*inputs*/) const {}
 
+  /// For a reference that gives all outputs at once: does that work, which the next two then share.
+  /// Throws Stopped.
+  virtual void work_out(const Problem& /*problem*/, const Tensors& /*inputs*/,
+                        const std::stop_token& /*stop*/) const {}
+  /// Frees what that has kept.
+  virtual void forget_answers() const {}
   /// The reference's answer for the elements at `indices` of the output with that number.
   virtual std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                          const Numerics& numerics,

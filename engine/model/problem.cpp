@@ -32,6 +32,9 @@ Shape Problem::full_shape() const {
     full.fields.push_back(type ? ShapeField{"weights", type->number, true, std::string(type->name)}
                                : ShapeField{"weights", 0, false, "float"});
   }
+  if (op->is_defined()) {
+    full.fields.push_back({"definition", 0, true, op->definition});
+  }
   return full;
 }
 
@@ -85,7 +88,7 @@ bool Problem::is_memory_bound() const {
 std::int64_t Problem::output_bytes() const {
   std::int64_t total = 0;
   for (const TensorSpec& output : outputs()) {
-    total += output.bytes();
+    total += output.shown_bytes();
   }
   return total;
 }
@@ -93,7 +96,7 @@ std::int64_t Problem::output_bytes() const {
 std::int64_t Problem::bytes() const {
   std::int64_t total = output_bytes();
   for (const TensorSpec& input : inputs()) {
-    total += input.role == TensorRole::scalar ? 0 : input.bytes();
+    total += input.role == TensorRole::scalar ? 0 : input.shown_bytes();
   }
   return total;
 }
@@ -144,6 +147,14 @@ Fields parse_key_fields(std::string_view key) {
     fields["op"] = trim(key.substr(0, colon));
     key.remove_prefix(colon + 1);
   }
+  constexpr std::string_view algorithm = ",algorithm=";
+  if (const std::size_t start = key.find(algorithm); start != std::string_view::npos) {
+    const std::string_view name = key.substr(start + algorithm.size());
+    if (name.find('=') < name.find(',')) {
+      fields["algorithm"] = trim(name);
+      key = key.substr(0, start);
+    }
+  }
   std::string last;
   for (const std::string_view piece : split(key, ',')) {
     const std::size_t equals = piece.find('=');
@@ -165,7 +176,7 @@ Fields parse_key_fields(std::string_view key) {
 
 void require_present(std::span<const Case> cases) {
   for (const Case& one : cases) {
-    if (one.problem.op->is_absent) {
+    if (one.problem.op->is_absent && !one.problem.op->is_defined()) {
       throw InputError("this opscope cannot measure " + in_quotes(one.key()) +
                        ": it lacks that op, or one of its fields");
     }

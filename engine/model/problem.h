@@ -16,6 +16,8 @@
 namespace opscope {
 
 class Operator;
+/// Those that a user has defined.
+using Operators = std::vector<std::shared_ptr<const Operator>>;
 
 /// The order of activations in memory. `native` is whatever the implementation likes best.
 enum class Layout : std::uint8_t { native, nchw, nhwc };
@@ -36,7 +38,8 @@ struct Problem {
   std::shared_ptr<const Operator> owner;  ///< Keeps `op` alive, if that is not in the table.
   bool has_unknown_blocks = false;        ///< Its op is absent, and its weights were in blocks.
 
-  /// With the weights' type as one more field, as keys, JSON and a user's kernel have it.
+  /// With the weights' type or the op's definition as one more field, as keys, JSON and a user's
+  /// kernel have it.
   Shape full_shape() const;
   /// A case's key without its implementation.
   std::string key() const;
@@ -104,9 +107,10 @@ struct Case {
 };
 
 /// The fields of a key, `op` among them. Hand-written keys may leave out the op and any default.
+/// An algorithm that is a combination, as in "algorithm=BLOCK=32,WARPS=4", comes last.
 Fields parse_key_fields(std::string_view key);
 
-/// Throws an InputError if one is of an op that this build lacks.
+/// Throws an InputError if one is of an op that this build lacks, and that has no definition.
 void require_present(std::span<const Case> cases);
 
 }  // namespace opscope

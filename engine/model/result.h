@@ -101,6 +101,15 @@ struct Timing {
   std::int64_t samples = 0;
 };
 
+/// How one combination of a kernel's parameters fared in the search for the best.
+struct Trial {
+  std::string combination;
+  Status status = Status::ok;
+  std::string reason;
+  double us = 0;  ///< From short visits, and so only fit to be set against the others'.
+  int visits = 0;
+};
+
 /// Among a result's metrics, where it was measured.
 inline constexpr const char* energy_metric = "joules_per_launch";
 
@@ -113,6 +122,7 @@ struct Result {
       false;  ///< By Winograd or an FFT, so it does less arithmetic than is counted.
   std::vector<Warning> warnings;
   Metrics metrics;
+  std::vector<Trial> trials;  ///< Of a kernel that was tuned, the best first.
 
   // What was really used.
   int threads = 0;

@@ -19,16 +19,22 @@ Dtype parse_dtype(std::string_view name);
 std::string canonical_dtype_name(std::string_view name);
 
 /// A problem's layout binds activations only, and a fill may draw parameters differently.
-enum class TensorRole : std::uint8_t { activation, filter, bias, scalar };
+/// The values of a `structured` input, such as indices, must stay where they are.
+enum class TensorRole : std::uint8_t { activation, filter, bias, scalar, structured };
+
+/// Two types that only a user's operator has. We hold them as s32 and as u8.
+enum class ShownAs : std::uint8_t { its_dtype, int64, boolean };
 
 struct TensorSpec {
   std::string name;
   TensorRole role = TensorRole::activation;
   Dtype dtype = Dtype::f32;
   std::vector<std::int64_t> dims;
+  ShownAs shown_as = ShownAs::its_dtype;  ///< To a plug-in.
 
   std::int64_t size() const;
   std::int64_t bytes() const { return size() * size_of(dtype); }
+  std::int64_t shown_bytes() const { return bytes() * (shown_as == ShownAs::int64 ? 2 : 1); }
   /// "y[0, 3, 1, 1]".
   std::string element_name(std::int64_t index) const;
 

@@ -38,19 +38,38 @@ const Operator& find_operator(std::string_view name) {
   return *find_named(all_operators(), name, "op", &Operator::name);
 }
 
-const Operator& unnamed_operator(const Fields& fields) {
+std::vector<const Operator*> operators_with(const Operators& defined) {
+  auto all = mapped<const Operator*>(defined, [](const auto& op) { return op.get(); });
+  std::ranges::copy(all_operators(), std::back_inserter(all));
+  return all;
+}
+
+const Operator& find_operator_among(const Operators& defined, std::string_view name) {
+  return defined.empty() ? find_operator(name)
+                         : *find_named(operators_with(defined), name, "op", &Operator::name);
+}
+
+const Operator& unnamed_operator(const Fields& fields, const Operators& defined) {
   const auto fields_taken = [&](const Operator* op) {
     const Shape shape = example_problem(*op).full_shape();
     return std::ranges::count_if(
         fields, [&](const auto& field) { return shape.find(field.first).has_value(); });
   };
-  return *std::ranges::max({&conv_fwd(), &matmul(), &linear(), &attention()}, {}, fields_taken);
+  std::vector<const Operator*> ops = operators_with(defined);
+  ops.resize(defined.size());
+  ops.insert(ops.end(), {&conv_fwd(), &matmul(), &linear(), &attention()});
+  return *std::ranges::max(ops, {}, fields_taken);
 }
 
 Problem make_problem(const Operator& op, Fields fields, Dtype input, Layout layout) {
   const WeightType* const weights =
       op.has_weight_type ? find_weight_type(take(fields, "weights").value_or("float")) : nullptr;
-  Problem problem{&op, op.make_shape(std::move(fields), input), {input}, layout};
+  if (op.is_defined() && take(fields, "definition").value_or(op.definition) != op.definition) {
+    throw InputError(
+        fmt::format("it is of another definition of {} than this one, {}", op.name, op.definition));
+  }
+  Problem problem{
+      &op, op.make_shape(std::move(fields), input), {input}, layout, op.weak_from_this().lock()};
   if (weights != nullptr && weights->name != name_of(input)) {
     problem.types.weights = weights;
     op.require_weights(problem);
@@ -95,6 +114,20 @@ Case parse_key(std::string_view key, const Operator* stand_in) {
   }
   parsed.name = parsed.problem.label();
   return parsed;
+}
+
+Case parse_key_among(const Operators& defined, std::string_view key) {
+  const auto found = std::ranges::find(defined, key.substr(0, key.find(':')), &Operator::name);
+  return parse_key(key, found == defined.end() ? nullptr : found->get());
+}
+
+std::vector<Case> with_defined_operators(std::vector<Case> cases, const Operators& defined) {
+  for (Case& one : cases) {
+    if (one.problem.op->is_absent && one.problem.op->is_defined()) {
+      one.problem = parse_key_among(defined, one.key()).problem;
+    }
+  }
+  return cases;
 }
 
 }  // namespace opscope

@@ -14,8 +14,12 @@ std::span<const Operator* const> all_operators();
 /// Throws an InputError that lists the known names.
 const Operator& find_operator(std::string_view name);
 
+/// The user's own, and then the table's.
+std::vector<const Operator*> operators_with(const Operators& defined);
+const Operator& find_operator_among(const Operators& defined, std::string_view name);
+
 /// For a shape that names none: the one that takes the most of its fields.
-const Operator& unnamed_operator(const Fields& fields);
+const Operator& unnamed_operator(const Fields& fields, const Operators& defined);
 
 // These three throw an InputError that says what is impossible.
 
@@ -26,6 +30,11 @@ Problem make_problem(const Operator& op, Fields fields, Dtype input,
 Problem with_fields(const Problem& problem, Fields changes, Dtype input);
 /// The inverse of Case::key(). `stand_in` takes the place of the op that the key names.
 Case parse_key(std::string_view key, const Operator* stand_in = nullptr);
+
+/// The same, for a key that may be of one of the user's ops.
+Case parse_key_among(const Operators& defined, std::string_view key);
+/// Stored cases of the user's ops only have stand-ins, and get the real ops here.
+std::vector<Case> with_defined_operators(std::vector<Case> cases, const Operators& defined);
 
 /// Operators that a program adds to the table. A program that defines this function itself replaces
 /// the empty one at link time, as the test of a toy operator does.

@@ -7,7 +7,7 @@ namespace opscope::server_calls {
 // What a client asks of `opscope serve`.
 
 /// It changes whenever two opscopes of one version would no longer understand each other.
-inline constexpr int protocol_version = 6;
+inline constexpr int protocol_version = 7;
 
 struct SetUp {
   std::string device;
@@ -48,6 +48,13 @@ struct MeasurePaired {
   Question question;
   OPSCOPE_CALL(MeasurePaired, bool, set_ups, cases, question)
 };
-using All = CallList<ListDevices, Open, ListAlgorithms, MeasureCeilings, Measure, MeasurePaired>;
+/// Passes a request on to a worker that has the definitions among `options`.
+struct AskDefinitions {
+  DeviceOptions options;
+  Message request;
+  OPSCOPE_CALL(AskDefinitions, Message, options, request)
+};
+using All = CallList<ListDevices, AskDefinitions, Open, ListAlgorithms, MeasureCeilings, Measure,
+                     MeasurePaired>;
 
 }  // namespace opscope::server_calls

@@ -22,7 +22,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RoundPlan, launch_us, budget_us, cold, turns,
                                    recovery, singly, streamed_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EnergyReading, joules, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorPlace, name, address, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, coverage, for_cpu, for_cuda, runtime, version, steps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Offer, coverage, for_cpu, for_cuda, runtime, version, steps,
+                                   tuned)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeToLoad, plug_in, built, libraries, defined, tuned,
+                                   definitions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Distribution, kind, scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Matches, count, first)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BitPattern, mask, bits)
@@ -81,20 +84,17 @@ struct Open {
   bool profiled;
   OPSCOPE_CALL(Open, std::int64_t, backend, device, options, profiled)
 };
-/// `built` is its shared library, unless it is in Python.
 struct AskOffer {
-  PlugIn plug_in;
-  std::string built;
-  OPSCOPE_CALL(AskOffer, Offer, plug_in, built)
+  CodeToLoad code;
+  OPSCOPE_CALL(AskOffer, Offer, code)
 };
 struct OpenPlugIn {
-  PlugIn plug_in;
-  std::string built;
+  CodeToLoad code;
   std::string backend;
   DeviceInfo device;
   int threads;
   bool profiled;
-  OPSCOPE_CALL(OpenPlugIn, Nothing, plug_in, built, backend, device, threads, profiled)
+  OPSCOPE_CALL(OpenPlugIn, Nothing, code, backend, device, threads, profiled)
 };
 /// Frees a kernel or a tensor.
 struct Release {
@@ -129,7 +129,8 @@ struct ListAlgorithms {
 struct Plan {
   std::string key;
   std::string algorithm;
-  OPSCOPE_CALL(Plan, KernelState, key, algorithm)
+  Message notes;  ///< Of a user's op. Null for any other.
+  OPSCOPE_CALL(Plan, KernelState, key, algorithm, notes)
 };
 using OfTheDevice = CallList<ListBackends, ListDevices, Open, AskOffer, OpenPlugIn, Release, WarmUp,
                              Evict, ReadEnergy, MeasureCeilings, Draw, ListAlgorithms, Plan>;

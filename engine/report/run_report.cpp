@@ -36,7 +36,8 @@ std::vector<std::size_t> worth_trying(const RunAnalysis& analysis) {
     positions.push_back(*costliest);
   }
   std::erase_if(positions, [&](std::size_t position) {
-    return analysis.run.cases[position].problem.op->is_absent;
+    const Operator& op = *analysis.run.cases[position].problem.op;
+    return op.is_absent || op.is_defined();
   });
   return positions;
 }

@@ -36,6 +36,10 @@ std::string library_with_version(const RunInfo& info, const std::string& impl) {
   static const std::map<std::string, std::string> titles{
       {"onednn", "oneDNN"}, {"cudnn", "cuDNN"},  {"cublas", "cuBLASLt"},
       {"simd", "opscope"},  {"cuda", "opscope"}, {"torch", "PyTorch"}};
+  const PlugIn* const plug_in = info.settings.device.plug_ins.find(impl);
+  if (plug_in != nullptr && plug_in->runs_references()) {
+    return fact_or_nothing(info.machine, runtime_fact(impl));
+  }
   const std::string library = library_of(info, impl);
   return std::string(trim((titles.contains(library) ? titles.at(library) : library) + ' ' +
                           version_of(info, impl)));

@@ -47,6 +47,7 @@ inline constexpr std::size_t most_sentences = 2;
 // clang-format off
 #define OPSCOPE_TOPICS(TOPIC) \
   TOPIC(results) \
+  TOPIC(tuning) \
   TOPIC(roofline) \
   TOPIC(kernels) \
   TOPIC(rankings) \

@@ -3,6 +3,7 @@
 #include "engine/base/byte_lock.h"
 #include "engine/base/text.h"
 #include "engine/measure/budget.h"
+#include "engine/model/operator.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
@@ -36,6 +37,11 @@ class LocalSession final : public Session {
         settings_(std::move(settings)),
         stop_(std::move(stop)),
         claim_(device_->info()) {}
+  LocalSession(const LocalSession&) = delete;
+  LocalSession& operator=(const LocalSession&) = delete;
+  ~LocalSession() override {
+    std::ranges::for_each(device_->info().defined, &Operator::forget_answers);
+  }
 
   int threads() const override { return device_->threads(); }
   bool is_shared() const override { return claim_.is_shared(); }

@@ -47,6 +47,10 @@ std::string Difference::describe() const {
       name.starts_with(kernel) && !a.empty() && !b.empty()) {
     return name.substr(kernel.size()) + " was edited";
   }
+  if (const std::string defined = definition_fact("");
+      name.starts_with(defined) && !a.empty() && !b.empty()) {
+    return name.substr(defined.size()) + " has another definition, and so is another op";
+  }
   return fmt::format("{} {} → {}", name, a.empty() ? "none" : a, b.empty() ? "none" : b);
 }
 

@@ -150,7 +150,7 @@ std::string plain_words(std::string_view label) {
 
 std::string output_sizes(const Problem& problem) {
   const auto sizes = [](const TensorSpec& spec) {
-    return fmt::to_string(fmt::join(spec.dims, "×"));
+    return spec.dims.empty() ? "1" : fmt::to_string(fmt::join(spec.dims, "×"));
   };
   return join(names_of(problem.outputs(), sizes), " and ");
 }
@@ -186,8 +186,9 @@ std::string fact_title(const std::string& name) {
       {"pace_probe", "Test loop that tracks the machine's speed"},
       {"simd", "Instruction set of opscope's kernels"}};
   const std::string plug_in = name.substr(name.find(':') + 1);
-  if (name == kernel_fact(plug_in) || name == runtime_fact(plug_in)) {
-    return (name == kernel_fact(plug_in) ? "Hash of " : "Runtime of ") + plug_in;
+  if (name == kernel_fact(plug_in) || name == definition_fact(plug_in) ||
+      name == runtime_fact(plug_in)) {
+    return (name == runtime_fact(plug_in) ? "Runtime of " : "Hash of ") + plug_in;
   }
   return titles.contains(name) ? titles.at(name) : name;
 }
@@ -208,10 +209,8 @@ std::string run_title(const RunInfo& info) {
 
 std::string what_was_run(const RunInfo& info) {
   std::vector<std::string> kernels;
-  for (const PlugIn& file : info.settings.device.plug_ins.files) {
-    if (!file.is_torch()) {
-      kernels.push_back(std::filesystem::path(file.path).filename());
-    }
+  for (const PlugIn* file : info.settings.device.plug_ins.user_files()) {
+    kernels.push_back(std::filesystem::path(file->path).filename());
   }
   if (kernels.empty()) {
     return info.presets.empty() ? "typed shapes" : join(info.presets);
@@ -303,6 +302,8 @@ std::string with_meaning(const std::string& name) {
       {"cublas", "the cuBLASLt library"},
       {"cuda", "opscope's own GPU kernels"},
       {"torch", "PyTorch"},
+      {"reference", "your definition's own code"},
+      {"compiled", "the same through torch.compile"},
       {"f32", "32-bit floats"},
       {"tf32", "32-bit floats, multiplied with 11 bits"},
       {"f16", "16-bit floats"},

@@ -14,6 +14,7 @@
 #include "engine/backends/registry.h"
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
+#include "engine/codec/noted_operator.h"
 #include "engine/measure/sampler.h"
 #include "engine/model/device_data.h"
 #include "engine/ops/table.h"
@@ -100,9 +101,9 @@ class WorkerService {
     }
     return device_->free_memory();
   }
-  Offer on(const AskOffer& call) { return load_code(call.plug_in, call.built)->offer(); }
+  Offer on(const AskOffer& call) { return load_code(call.code)->offer(); }
   void on(const OpenPlugIn& call) {
-    std::unique_ptr<KernelCode> code = load_code(call.plug_in, call.built);
+    std::unique_ptr<KernelCode> code = load_code(call.code);
     device_ =
         open_plug_in(std::move(code),
                      call.device.id == "cpu" ? make_host_arena()
@@ -131,7 +132,8 @@ class WorkerService {
     return device_->algorithms(one.problem, one.impl);
   }
   KernelState on(const Plan& call) {
-    const Case one = parse_key(call.key);
+    const Case one =
+        call.notes.is_null() ? parse_key(call.key) : case_from_notes(call.key, call.notes);
     kernels_.emplace(++last_number_,
                      call.algorithm.empty()
                          ? device_->plan(one.problem, one.impl)
@@ -217,10 +219,10 @@ class WorkerService {
 
   const DeviceData& data_of(int tensor) const { return *tensors_.at(tensor).device_data(); }
 
-  std::unique_ptr<KernelCode> load_code(const PlugIn& plug_in, const std::string& built) const {
+  std::unique_ptr<KernelCode> load_code(const CodeToLoad& code) const {
     report_bad_addresses();
-    return plug_in.language() == Language::python ? load_python_code(python_, plug_in)
-                                                  : load_native_code(built, plug_in.path);
+    return code.plug_in.language() == Language::python ? load_python_code(python_, code)
+                                                       : load_native_code(code);
   }
 
   KernelState state_of(int number) const {

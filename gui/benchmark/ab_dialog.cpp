@@ -21,7 +21,7 @@ Sides<SideChoice> AbChoice::with_kernels() const {
       ready[side].choices.impls = plug_ins.user_kernel_names();
     }
     plug_ins = read_again(plug_ins);
-    plug_ins.add_torch_if_in(ready[side].choices.impls);
+    plug_ins.add_shipped(ready[side].choices.impls);
   }
   return ready;
 }

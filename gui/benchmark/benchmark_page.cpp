@@ -2,7 +2,7 @@
 
 #include <QScrollArea>
 
-#include "engine/catalog/example_kernel.h"
+#include "engine/catalog/example_shapes.h"
 #include "engine/catalog/studies.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/supervisor/machines.h"
@@ -30,7 +30,8 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
           "For your own network, open, drop or paste an ONNX model, a config.json, a trace, a "
           "table or a log.\n"
-          "For your own kernel, add or drop its file, or start from an example in the File "
+          "For your own kernel or operator, add or drop its file, or start from an example in the "
+          "File "
           "menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
@@ -84,13 +85,10 @@ void BenchmarkPage::show_estimate(const QString& text, bool is_runnable) {
 Selection BenchmarkPage::to_run() const {
   Selection selection = ticked();
   if (selection.presets.empty() && selection.shapes.empty()) {
-    if (kernels_->files().empty()) {
+    if (kernels_->is_empty()) {
       throw InputError("tick a preset");
     }
-    DeviceInfo device = form_->devices().device();
-    std::erase_if(device.implementations,
-                  [&](const ImplementationInfo& impl) { return impl.name != kernels_->latest(); });
-    selection.shapes = shapes_for_plug_ins(device);
+    selection.shapes = shapes_for_plug_ins(form_->devices().device(), kernels_->latest());
   }
   return selection;
 }
@@ -138,7 +136,7 @@ RequestMaker BenchmarkPage::request_maker() {
   if (!wanted) {
     return {};
   }
-  return [wanted = *wanted, has_kernels = !kernels_->files().empty()](const std::stop_token& stop) {
+  return [wanted = *wanted, has_kernels = !kernels_->is_empty()](const std::stop_token& stop) {
     RunPlan fresh = wanted;
     if (has_kernels) {  // A header or a module that one uses may have changed too.
       DeviceOptions& options = fresh.base.settings.device;
@@ -222,6 +220,7 @@ AbChoice BenchmarkPage::suggested_sides(const RunRequest& base) const {
     RunSettings& settings = choice.sides[i].settings;
     settings.seed = base.settings.seed;
     settings.device.plug_ins.files = base.settings.device.plug_ins.files;
+    settings.device.plug_ins.definitions = base.settings.device.plug_ins.definitions;
     settings.memory_budget = base.settings.memory_budget;
     settings.device.workspace_limit = base.settings.device.workspace_limit;
     choice.sides[i].label = side_label(base.label, i);

@@ -62,6 +62,7 @@ class BenchmarkPage : public Page {
   void ask_and_save_preset();
   void ask_for_kernel();
   void ask_for_new_kernel();
+  void ask_for_new_operator();
 
  signals:
   void runnable_changed(bool runnable);

@@ -6,6 +6,7 @@
 
 #include "engine/base/names.h"
 #include "engine/import/kernels/kernel_files.h"
+#include "engine/model/operator.h"
 #include "gui/benchmark/benchmark_page.h"
 #include "gui/benchmark/import_dialog.h"
 #include "gui/benchmark/kernel_dialogs.h"
@@ -21,9 +22,12 @@ namespace opscope::gui {
 
 namespace {
 
-bool takes(const std::string& kernel, const Selection& selection, const DeviceInfo& device) {
+/// `name` is a kernel's, or a definition's.
+bool takes(const std::string& name, const Selection& selection, const DeviceInfo& device) {
   try {
-    return contains(names_of(select_cases(selection, device), &Case::impl), kernel);
+    return std::ranges::any_of(select_cases(selection, device), [&](const Case& one) {
+      return one.impl == name || (one.problem.op->is_defined() && one.problem.op->name == name);
+    });
   } catch (const InputError&) {
     return false;
   }
@@ -126,9 +130,19 @@ void BenchmarkPage::ask_for_kernel() {
 
 void BenchmarkPage::ask_for_new_kernel() {
   attempt([&] {
-    if (const QString file = ask_and_write_kernel(this); !file.isEmpty()) {
+    if (const QString file = ask_and_write_kernel(this, kernels_->files().definitions);
+        !file.isEmpty()) {
       add_kernel(file);
       emit said("Wrote " + file + ". Edit it, and tick Watch to run it at each save");
+    }
+  });
+}
+
+void BenchmarkPage::ask_for_new_operator() {
+  attempt([&] {
+    if (const QString file = ask_and_write_definition(this); !file.isEmpty()) {
+      add_kernel(file);
+      emit said("Wrote " + file + ". Edit it, and then start a kernel with File > New kernel…");
     }
   });
 }
@@ -177,7 +191,7 @@ void BenchmarkPage::follow_listing() {
   attempt([&] {
     const DeviceInfo& device = form_->devices().device();
     emit kernels_loaded();
-    if (awaited == Awaited::new_kernel && !kernels_->files().empty()) {
+    if (awaited == Awaited::new_kernel && !kernels_->is_empty()) {
       turn_to_newest_kernel(device);
     }
     if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {
@@ -194,8 +208,8 @@ void BenchmarkPage::verify_kernels() {
     }
     Selection typed = form_->selection(ticked());
     std::erase_if(typed.shapes, [&](const std::string& shape) {
-      return std::ranges::none_of(kernels_->files(), [&](const PlugIn& kernel) {
-        return takes(kernel.name, {.shapes = {shape}, .choices = {.dtypes = typed.choices.dtypes}},
+      return std::ranges::none_of(kernels_->files().user_files(), [&](const PlugIn* file) {
+        return takes(file->name, {.shapes = {shape}, .choices = {.dtypes = typed.choices.dtypes}},
                      wanted.device);
       });
     });

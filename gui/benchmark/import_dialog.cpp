@@ -25,7 +25,7 @@ ImportDialog::ImportDialog(QWidget* parent, Reader reader)
       layers_(new TableView("layers")),
       left_out_(make_read_only_text("left_out", "What will not be timed")) {
   setWindowTitle("Add shapes");
-  resize(940, 580);
+  resize(1100, 580);
   layers_->setAccessibleName("Layers");
   left_out_->setMaximumHeight(7 * fontMetrics().lineSpacing());
   dimensions_->setFieldGrowthPolicy(QFormLayout::FieldsStayAtSizeHint);

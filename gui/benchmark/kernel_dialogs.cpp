@@ -7,6 +7,7 @@
 #include "engine/app/kernel_tools.h"
 #include "engine/base/files.h"
 #include "engine/catalog/example_kernel.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/ops/table.h"
 #include "engine/report/listings/listings.h"
 #include "gui/widgets/code_view.h"
@@ -18,22 +19,38 @@
 
 namespace opscope::gui {
 
-QString ask_and_write_kernel(QWidget* parent) {
+QString ask_and_write_kernel(QWidget* parent, const std::vector<PlugIn>& definitions) {
   QStringList ops;
+  for (const PlugIn& definition : definitions) {
+    ops << to_qt(definition.name);
+  }
   for (const Operator* op : all_operators()) {
     ops << to_qt(op->name);
   }
   bool accepted = false;
-  const QString op =
-      QInputDialog::getItem(parent, "New kernel", "Write a working example of", ops,
-                            static_cast<int>(ops.indexOf("matmul")), false, &accepted);
-  QString file = accepted ? ask_for_file(parent, "New kernel", "my_" + op,
-                                         {"Python (*.py)", "C (*.c)", "C++ (*.cpp)", "CUDA (*.cu)"})
-                          : QString();
-  if (!file.isEmpty()) {
+  const QString op = QInputDialog::getItem(
+      parent, "New kernel", "Write a working example of", ops,
+      definitions.empty() ? static_cast<int>(ops.indexOf("matmul")) : 0, false, &accepted);
+  const auto defined = std::ranges::find(definitions, op.toStdString(), &PlugIn::name);
+  const QStringList languages{"Python (*.py)", "C (*.c)", "C++ (*.cpp)", "CUDA (*.cu)"};
+  QString file = accepted
+                     ? ask_for_file(parent, "New kernel", "my_" + op,
+                                    defined == definitions.end() ? languages : languages.first(1))
+                     : QString();
+  if (const std::string path = file.toStdString(); !path.empty()) {
     // The dialog has asked before it names a file that is there.
-    write_file(file.toStdString(),
-               example_kernel(find_operator(op.toStdString()), file.toStdString()));
+    write_file(path, defined == definitions.end()
+                         ? example_kernel(find_operator(op.toStdString()), path)
+                         : example_kernel(*defined, path));
+  }
+  return file;
+}
+
+QString ask_and_write_definition(QWidget* parent) {
+  QString file = ask_for_file(parent, "New operator", "add_rms_norm", {"Python (*.py)"});
+  if (!file.isEmpty()) {
+    definition_name(file.toStdString());
+    write_file(file.toStdString(), example_definition());
   }
   return file;
 }

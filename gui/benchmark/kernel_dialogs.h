@@ -8,7 +8,9 @@ namespace opscope::gui {
 
 /// Asks for an op and a file, and writes an example there. Returns the file, or nothing if
 /// cancelled. Throws an InputError.
-QString ask_and_write_kernel(QWidget* parent);
+QString ask_and_write_kernel(QWidget* parent, const std::vector<PlugIn>& definitions);
+/// Likewise.
+QString ask_and_write_definition(QWidget* parent);
 
 /// Verifies the request's plug-ins, also on the typed shapes that are ticked, while a dialog is
 /// open, and shows the report there.

@@ -7,6 +7,7 @@
 
 #include <ranges>
 #include "engine/base/errors.h"
+#include "engine/base/names.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
@@ -14,15 +15,16 @@
 namespace opscope::gui {
 
 KernelList::KernelList(const PlugIns& initial)
-    : kernels_{initial.files},
+    : kernels_{.files = initial.files, .definitions = initial.definitions},
       add_(make_button("add_kernel_button", "Add kernel…", this, &KernelList::add_wanted,
-                       "Check and time a kernel of your own, in Python, C, C++ or CUDA (Ctrl+K)")),
+                       "Check and time a kernel of your own, in Python, C, C++ or CUDA,\nor add "
+                       "the definition of an operator (Ctrl+K)")),
       verify_(make_button(
           "verify", "Verify", this, &KernelList::verify_wanted,
           "Try the kernels on golden cases, odd and aligned shapes, and your typed ones")),
       watch_(named("watch", new QCheckBox("Watch"), "Run again whenever a kernel's file is saved")),
       rows_(make_pane(make_column({}, 0))) {
-  std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_torch));
+  std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_shipped));
   verify_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   set_layout(this, make_column({make_row({{add_, 3}, {verify_, 2}, watch_}, 4), rows_}, 0));
 
@@ -39,8 +41,16 @@ KernelList::KernelList(const PlugIns& initial)
 }
 
 void KernelList::add(const QString& file) {
-  const PlugIn kernel = read_plug_in(file.toStdString());
-  kernels_.add(kernel);
+  PlugIn kernel = read_plug_in(file.toStdString());
+  PlugIns wanted = kernels_;
+  if (kernel.language() == Language::python && looks_like_a_definition(kernel.source)) {
+    kernel = read_definition(kernel.path);
+    wanted.add_definition(kernel);
+  } else {
+    wanted.add(kernel);
+  }
+  PlugIns(wanted).add_shipped(std::vector{std::string(compiled_plug_in)});  // Names may clash.
+  kernels_ = std::move(wanted);
   latest_ = kernel.name;
   unread_.erase(file);
   show_files();
@@ -58,8 +68,8 @@ void KernelList::restore(const QString& file) {
 
 QStringList KernelList::paths() const {
   QStringList all;
-  for (const PlugIn& file : kernels_.files) {
-    all << to_qt(file.path);
+  for (const PlugIn* file : kernels_.user_files()) {
+    all << to_qt(file->path);
   }
   std::ranges::copy(std::views::keys(unread_), std::back_inserter(all));
   return all;
@@ -67,14 +77,16 @@ QStringList KernelList::paths() const {
 
 bool KernelList::read_again() {
   const PlugIns now = opscope::read_again(kernels_);
-  for (const PlugIn& kernel : now.files) {
-    latest_ = kernel.hash == kernels_.find(kernel.name)->hash ? latest_ : kernel.name;
+  const std::vector<const PlugIn*> before = kernels_.user_files();
+  for (std::size_t i = 0; const PlugIn* file : now.user_files()) {
+    latest_ = file->hash == before[i++]->hash ? latest_ : file->name;
   }
   return std::exchange(kernels_, now) != now;
 }
 
 std::string KernelList::latest() const {
-  return kernels_.find(latest_) != nullptr ? latest_ : kernels_.files.back().name;
+  const std::vector<std::string> names = names_of(kernels_.user_files(), &PlugIn::name);
+  return contains(names, latest_) ? latest_ : names.back();
 }
 
 bool KernelList::is_watching() const {
@@ -101,7 +113,9 @@ void KernelList::add_row(const QString& path, const QString& trouble) {
   remove->setText("Remove");
   remove->setAutoRaise(true);
   const auto forget = [this, path] {
-    std::erase_if(kernels_.files, [&](const PlugIn& kernel) { return to_qt(kernel.path) == path; });
+    for (std::vector<PlugIn>* list : {&kernels_.files, &kernels_.definitions}) {
+      std::erase_if(*list, [&](const PlugIn& file) { return to_qt(file.path) == path; });
+    }
     unread_.erase(path);
     show_files();
     emit changed();
@@ -115,8 +129,8 @@ void KernelList::show_files() {
   for (const QString& path : paths()) {
     add_row(path, unread_.contains(path) ? unread_[path] : "");
   }
-  verify_->setHidden(kernels_.files.empty());
-  watch_->setHidden(kernels_.files.empty());
+  verify_->setHidden(is_empty());
+  watch_->setHidden(is_empty());
   rows_->setHidden(paths().empty());
   watch_files();
 }
@@ -126,10 +140,10 @@ void KernelList::watch_files() {
   if (const QStringList old = watcher_.files() + watcher_.directories(); !old.empty()) {
     watcher_.removePaths(old);
   }
-  for (const PlugIn& file : kernels_.files) {
-    const QFileInfo place(to_qt(file.path));
+  for (const PlugIn* file : kernels_.user_files()) {
+    const QFileInfo place(to_qt(file->path));
     watcher_.addPaths({place.filePath(), place.path()});
-    for (const auto& [name, text] : file.companions) {
+    for (const auto& [name, text] : file->companions) {
       watcher_.addPath(place.path() + '/' + to_qt(name));
     }
   }

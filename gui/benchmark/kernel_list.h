@@ -14,8 +14,8 @@ namespace opscope::gui {
 
 inline constexpr const char* kernel_files_filter = "Kernels (*.py *.c *.cpp *.cc *.cxx *.cu *.so)";
 
-/// The user's kernels, each with a button to remove it, and the buttons that go with them. It
-/// notices when their files are saved.
+/// The user's definitions and kernels, each with a button to remove it, and the buttons that go
+/// with them. It notices when their files are saved.
 class KernelList : public QWidget {
   Q_OBJECT
 
@@ -23,8 +23,10 @@ class KernelList : public QWidget {
   explicit KernelList(const PlugIns& initial);
 
   /// As they were last read.
-  const std::vector<PlugIn>& files() const { return kernels_.files; }
-  /// Both throw an InputError. `read_again` returns whether any file has changed.
+  const PlugIns& files() const { return kernels_; }
+  bool is_empty() const { return kernels_.user_files().empty(); }
+  /// Both throw an InputError. `add` tells a definition by its text. `read_again` returns whether
+  /// any file has changed.
   void add(const QString& file);
   bool read_again();
   /// One that cannot be read stays in the list, marked so.

@@ -25,7 +25,7 @@ ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
       fields_(new QFormLayout),
       outcome_(make_plain_label("outcome")) {
   setWindowTitle("New shape");
-  for (const Operator* offered : all_operators()) {
+  for (const Operator* offered : operators_with(device_.defined)) {
     op_->addItem(to_qt(offered->name) + ": " + to_qt(offered->title));
   }
   outcome_->setFrameShape(QFrame::StyledPanel);
@@ -52,7 +52,7 @@ ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
 }
 
 const Operator& ShapeEditor::op() const {
-  return *all_operators()[op_->currentIndex()];
+  return *operators_with(device_.defined)[op_->currentIndex()];
 }
 
 void ShapeEditor::offer_fields() {

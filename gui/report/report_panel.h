@@ -64,8 +64,10 @@ class ReportPanel : public QWidget {
   void export_to(const QString& path, const std::optional<std::string>& title = {});
   static bool can_export_to(const QString& path);
   void ask_and_export_chart();
-  void ask_and_export_table() { ask_and_export("Export table", "CSV table (*.csv)"); }
-  void ask_and_export_report() { ask_and_export("Export report", "HTML page (*.html)"); }
+  void ask_and_export_table() {
+    ask_and_export("Export table", {"CSV table (*.csv)", "JSON document (*.json)"});
+  }
+  void ask_and_export_report() { ask_and_export("Export report", {"HTML page (*.html)"}); }
   void copy_chart();
 
  signals:
@@ -109,7 +111,7 @@ class ReportPanel : public QWidget {
   void follow_selection();
   void open_row(std::size_t row);
   void write(const QString& path, const ChartExport& chart);
-  void ask_and_export(const char* title, const char* filter);
+  void ask_and_export(const char* title, const QStringList& filters);
 
   AnswerView* answer_;
   QComboBox* chart_choice_;

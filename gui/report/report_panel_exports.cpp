@@ -35,11 +35,16 @@ ChartExport slide_of(const ChartView& view, std::optional<std::string> title = {
 std::string write_export(const ReportSource& source, const ChartExport& chart,
                          const QString& path) {
   if (!ReportPanel::can_export_to(path)) {
-    throw InputError(path.toStdString() + " must end in .png, .svg, .pdf, .csv or .html");
+    throw InputError(path.toStdString() + " must end in .png, .svg, .pdf, .csv, .json or .html");
   }
-  if (const QString suffix = suffix_of(path); suffix == "csv" || suffix == "html") {
-    write_file(path.toStdString(), suffix == "csv" ? source.csv() : source.html());
+  const QMap<QString, std::function<std::string()>> texts{
+      {"csv", source.csv}, {"json", source.json}, {"html", source.html}};
+  if (texts.contains(suffix_of(path))) {
+    write_file(path.toStdString(), texts[suffix_of(path)]());
     return "";
+  }
+  if (chart.chart->item_count() == 0) {
+    throw InputError("the chart is empty, so " + path.toStdString() + " was not written");
   }
   const std::size_t pages = write_chart(chart, path.toStdString());
   if (pages > max_exported_pages) {
@@ -66,7 +71,7 @@ bool may_replace_pages(QWidget* parent, const QString& path) {
 }  // namespace
 
 bool ReportPanel::can_export_to(const QString& path) {
-  return QStringList{"png", "svg", "pdf", "csv", "html"}.contains(suffix_of(path));
+  return QStringList{"png", "svg", "pdf", "csv", "json", "html"}.contains(suffix_of(path));
 }
 
 void ReportPanel::export_to(const QString& path, const std::optional<std::string>& title) {
@@ -104,8 +109,8 @@ void ReportPanel::ask_and_export_chart() {
   }
 }
 
-void ReportPanel::ask_and_export(const char* title, const char* filter) {
-  const QString path = ask_for_file(this, title, to_qt(source_->file_stem), {filter});
+void ReportPanel::ask_and_export(const char* title, const QStringList& filters) {
+  const QString path = ask_for_file(this, title, to_qt(source_->file_stem), filters);
   if (!path.isEmpty()) {
     export_to(path);
   }

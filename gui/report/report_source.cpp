@@ -106,6 +106,7 @@ ReportSource source_of(const std::shared_ptr<const Run>& run,
                     }),
       [run](std::size_t position) { return first_details(*run, position); },
       [run] { return encode_run(*run, Encoding::csv); },
+      [run] { return encode_run(*run, Encoding::json); },
       [run] { return run_html(*run); },
       "opscope-run" + std::to_string(run->info.id),
       &run->info,
@@ -140,6 +141,7 @@ ReportSource source_of(const std::shared_ptr<const ComparisonReport>& report) {
                     }),
       [report](std::size_t position) { return report->describe_row(position); },
       [report] { return encode_comparisons(report->compared(), Encoding::csv); },
+      [report] { return encode_comparisons(report->compared(), Encoding::json); },
       [report] { return comparison_html(*report); },
       "opscope-compare" + join(names_of(report->compared().runs, id), "-")};
 }

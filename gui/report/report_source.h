@@ -20,6 +20,7 @@ struct ReportSource {
   std::vector<CaseChart> case_charts;
   std::function<std::string(std::size_t position)> describe_row;
   std::function<std::string()> csv;
+  std::function<std::string()> json;
   std::function<std::string()> html;
   std::string file_stem;         ///< "opscope-run3".
   const RunInfo* run = nullptr;  ///< Null for a comparison.

@@ -35,7 +35,8 @@ RunOptions with_ticks(RunOptions options, bool from_memory) {
 
 MainWindow::MainWindow(const RunOptions& options, const std::vector<DeviceInfo>& devices,
                        bool keeps_settings)
-    : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty()),
+    : remembers_ticks_(options.selection.presets.empty() && options.selection.shapes.empty() &&
+                       options.settings.device.plug_ins.user_files().empty()),
       keeps_settings_(remembers_ticks_ && keeps_settings),
       benchmark_(new BenchmarkPage(with_ticks(options, remembers_ticks_), devices)),
       history_(new HistoryPage(options.history_path())),

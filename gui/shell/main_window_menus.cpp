@@ -67,6 +67,8 @@ void MainWindow::make_file_menu() {
              on_benchmark(&BenchmarkPage::ask_for_kernel));
   add_action(file, "new_kernel", "Ne&w kernel…", {"Ctrl+Shift+K"},
              on_benchmark(&BenchmarkPage::ask_for_new_kernel));
+  add_action(file, "new_operator", "New op&erator…", {"Ctrl+Shift+O"},
+             on_benchmark(&BenchmarkPage::ask_for_new_operator));
   file->addSeparator();
   add_action(file, "import", "&Import history…", {"Ctrl+I"}, [this] {
     show_history();

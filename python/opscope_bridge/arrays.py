@@ -22,6 +22,8 @@ ELEMENT_TYPES = {
     "u8": "uint8",
     "s16": "int16",
     "s32": "int32",
+    "s64": "int64",
+    "bool": "bool",
 }
 
 
@@ -66,6 +68,10 @@ class Arrays(ABC):
     def address(self, array: Any) -> int:
         """Of its first element."""
 
+    @staticmethod
+    def element_of(lent: Lent) -> str:
+        return ELEMENT_TYPES[lent["dtype"]]
+
     def configure(self, request: dict[str, Any]) -> None:  # noqa: B027
         """Sets what is global in the package for the problem of a request to bind."""
 
@@ -95,7 +101,7 @@ class NumpyArrays(Arrays):
         lent = loan.lent
         if lent["dtype"] in ("bf16", "f8"):
             raise NotImplementedError(f"NumPy has no {lent['dtype']}")
-        element = self.module.dtype(ELEMENT_TYPES[lent["dtype"]])
+        element = self.module.dtype(self.element_of(lent))
         vars(loan)["__array_interface__"] = {
             "version": 3,
             "data": (lent["data"], not is_writable),
@@ -106,7 +112,7 @@ class NumpyArrays(Arrays):
         return self.module.asarray(loan)
 
     def require_like(self, result: Any, model: Any) -> None:
-        if type(result) is not self.module.ndarray:
+        if type(result) is not self.module.ndarray and not isinstance(result, self.module.generic):
             raise lazy_object(result, "numpy.ndarray")
 
     def is_laid_out_like(self, result: Any, model: Any) -> bool:
@@ -173,5 +179,5 @@ def arrays_named(name: object) -> Arrays:
         return TorchArrays()
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f'without `arrays = "numpy"` a kernel gets PyTorch\'s tensors. {error}'
+            f'without `arrays = "numpy"` a file gets PyTorch\'s tensors. {error}'
         ) from error

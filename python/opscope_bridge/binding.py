@@ -3,46 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from opscope_bridge.arrays import Arrays, Loan
 from opscope_bridge.failures import Refusal
-from opscope_bridge.kernel_file import KernelFile
-
-
-def line_of(function: Any, path: str) -> int:
-    """Where it is defined, looking through decorators. 1 if that is not in the file."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return int(code.co_firstlineno) if code and code.co_filename == path else 1
-
-
-def parameters_of(function: Any) -> list[inspect.Parameter]:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except ValueError:  # A built-in function, such as torch.matmul.
-        return []
-
-
-def keywords_for(function: Any, positional: int, offered: dict[str, Any]) -> dict[str, Any]:
-    """What it takes by name, after that many arguments by position. `**` takes all but `out`."""
-    parameters = parameters_of(function)
-    by_position = [one for one in parameters if one.kind <= one.POSITIONAL_OR_KEYWORD][:positional]
-    rest = [one for one in parameters if one not in by_position and one.kind != one.VAR_POSITIONAL]
-    keywords = {}
-    for parameter in rest:
-        if parameter.kind == parameter.VAR_KEYWORD:
-            taken = {"out", *(one.name for one in by_position if one.kind != one.POSITIONAL_ONLY)}
-            keywords.update({name: offered[name] for name in offered.keys() - taken})
-        elif parameter.name in offered:
-            keywords[parameter.name] = offered[parameter.name]
-        elif parameter.default is parameter.empty:
-            raise Refusal(
-                f"there is nothing for its parameter `{parameter.name}`. It gets {positional} "
-                f"arrays by position, and by name any of: {', '.join(offered)}"
-            )
-    return keywords
+from opscope_bridge.implementation import Implementation, Step
+from opscope_bridge.signatures import keywords_for
 
 
 class Binding:
@@ -85,7 +52,7 @@ class Binding:
             )
         if self.arrays.is_laid_out_like(result, output):
             return self.arrays.address(result)
-        self.converts = True
+        self.converts = output.ndim > 0  # NumPy gives a lone number as no array.
         output[...] = result
         return self.arrays.address(output)
 
@@ -98,57 +65,29 @@ class TupleBinding(Binding):
         return ctypes.addressof(self.places)
 
     def place_of(self, result: Any, output: Any) -> int:
-        if type(result) is not tuple or len(result) != len(output):
+        if not isinstance(result, tuple) or len(result) != len(output):
             raise Refusal(f"it must return a tuple of its {len(output)} outputs")
         for number, one in enumerate(result):
             self.places[number] = super().place_of(one, output[number])
         return self.output_address
 
 
-def with_prepared_weights(
-    prepare: Any, arguments: list[Any], places: list[int], offered: dict[str, Any]
-) -> list[Any]:
-    """The arguments, with what `prepare` makes of the weights at `places`."""
-    made = prepare(*(arguments[i] for i in places), **keywords_for(prepare, len(places), offered))
-    if len(places) > 1 and (not isinstance(made, (tuple, list)) or len(made) != len(places)):
-        raise Refusal(f"its prepare step got {len(places)} weights, and must return as many")
-    prepared = list(arguments)
-    for number, place in enumerate(places):
-        prepared[place] = made[number] if len(places) > 1 else made
-    return prepared
-
-
-def hint_for(request: dict[str, Any], functions: list[Any]) -> str:
-    """Names the fields that are not at their defaults, and that none of the functions takes."""
-    taken = {"batch", "rank", "given_range"}  # The other arguments show these.
-    for parameter in (one for function in functions for one in parameters_of(function)):
-        if parameter.kind == parameter.VAR_KEYWORD:
-            return ""
-        taken.add(parameter.name)
-    fields = request["fields"]
-    unseen = [name for name in request["unusual"] if name not in taken]
-    if not unseen:
-        return ""
-    values = ", ".join(f"{name}={fields[name]}" for name in unseen)
-    return (
-        f"the problem has {values}, which {request['op']} does not take. Take that by name, "
-        "and raise NotImplementedError for what it cannot do"
-    )
-
-
-def bind(file: KernelFile, request: dict[str, Any], loans: list[Loan]) -> Binding:
+def bind(
+    implementation: Implementation, request: dict[str, Any], loans: list[Loan]
+) -> tuple[Binding, Step]:
     """`loans` are the inputs, then the outputs."""
-    arrays = file.arrays
+    arrays = implementation.arrays
     arrays.configure(request)
-    inputs = loans[: len(request["inputs"])]
-    arguments = [arrays.view(loan, is_writable=False) for loan in inputs]
-    outputs = tuple(arrays.view(loan, is_writable=True) for loan in loans[len(inputs) :])
+    count = len(request["inputs"])
+    arguments = [arrays.view(loan, is_writable=False) for loan in loans[:count]]
+    outputs = tuple(arrays.view(loan, is_writable=True) for loan in loans[count:])
     kind, output = (Binding, outputs[0]) if len(outputs) == 1 else (TupleBinding, outputs)
-    offered = {**request["fields"], **{key: request[key] for key in ("dtype", "layout", "threads")}}
-    prepare = file.function("prepare_" + request["op"])
-    if prepare:
-        places = [i for i, loan in enumerate(inputs) if loan.lent["is_weight"]]
-        arguments = with_prepared_weights(prepare, arguments, places, offered)
-    function = file.function(request["op"])
-    keywords = keywords_for(function, len(arguments), {**offered, "out": output})
-    return kind(arrays, function, arguments, keywords, output)
+    offered = {
+        **request["fields"],
+        **request["recipe"].get("sizes", {}),
+        **{key: request[key] for key in ("dtype", "layout", "threads")},
+        **request["tuned"],
+    }
+    step = implementation.step(request, arguments, offered)
+    keywords = keywords_for(step.function, len(step.arguments), {**offered, "out": output})
+    return kind(arrays, step.function, step.arguments, keywords, output), step

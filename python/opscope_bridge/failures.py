@@ -10,11 +10,15 @@ from typing import Any
 class Refusal(Exception):
     """Something of the kernel's that opscope does not accept. The message is complete."""
 
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
 
 def reply_for(error: BaseException, path: str, line: int) -> dict[str, Any]:
     """The reply that reports `error`. `line` is used if it did not pass through the file."""
     if isinstance(error, Refusal):
-        return {"error": f"{path}:{line}: {error}"}
+        return {"error": f"{path}:{error.line or line}: {error}"}
     lines = [
         frame.lineno
         for frame in traceback.extract_tb(error.__traceback__)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import sys
 from collections.abc import Sequence
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec, PathFinder
@@ -54,3 +55,14 @@ class StoredModules(MetaPathFinder):
             return package
         loader = StoredSource(str(files[0]), self.sources[files[0]])
         return spec_from_file_location(fullname, files[0], loader=loader)
+
+
+def run_file(name: str, path: str, source: str, modules: dict[str, str]) -> ModuleType:
+    """Runs `source` as the file at `path`, which may have changed or be on another machine."""
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = path
+    sys.path.append(str(Path(path).parent))
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), StoredModules(Path(path).parent, modules))
+    remember_source(path, source)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module

@@ -95,6 +95,11 @@ class ChartsTest : public WindowFixture {
     QVERIFY(table_texts(*window).at(1).contains("|other|"));
     QCOMPARE(chart_of(*window).chart().groups.at(1).label, "other");
     QCOMPARE(child<QComboBox>(window->page(), "sort_by").currentText(), "Layer");
+
+    QTest::keyClicks(&child<QLineEdit>(window->page(), "row_filter"), " nothing");
+    QTRY_COMPARE(table_texts(*window).size(), 0);
+    QVERIFY(!export_to(*window, folder() / "empty.png"));
+    QVERIFY(child<QLabel>(*window, "error").text().contains("the chart is empty"));
   }
 
   void the_chart_follows_a_dark_palette_and_its_export_does_not() {

@@ -121,6 +121,51 @@ class KernelsTest : public WindowFixture {
     QVERIFY2(outcome.contains("n=1,k=1"), qPrintable(outcome));
   }
 
+  void two_dropped_files_set_a_tuned_kernel_against_its_reference() {
+    const char* const python = std::getenv("OPSCOPE_TEST_PYTHON");
+    if (python == nullptr && shell(folder(), "python3 -c 'import numpy'").status != 0) {
+      QSKIP("python3 has no numpy, and OPSCOPE_TEST_PYTHON names no other");
+    }
+    const auto definition = [&](const std::string& cols) {
+      return folder().write("halves.py",
+                            "arrays = 'numpy'\nsizes = {'cols': " + cols +
+                                "}\ninputs = {'x': '4 cols'}\ndef reference(x): return x / 2\n");
+    };
+    const auto window = open({.presets = {{"quick"}}});
+    child<QLineEdit>(*window, "python").setText(python != nullptr ? python : "");
+    drop(*window, definition("64"));
+    drop(*window, folder().write("mine.py",
+                                 "arrays = 'numpy'\ndef halves(x, A=1, B=2): return x * A / B\n"));
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("9 cases"), patience_ms);
+    QVERIFY(run_to_the_end(*window));
+    const gui::ChartView& view = chart_of(*window);
+    QCOMPARE(view.chart().name, "Speed-up over reference");
+
+    trigger(*window, "new_shape", [&](QDialog& dialog) {
+      child<QLineEdit>(dialog, "cols").setText("48");
+      child<QPushButton>(dialog, "add").click();
+    });
+    auto& tune = child<QLineEdit>(*window, "tune");
+    tune.setText("A=1,2; B=2,4");
+    emit tune.editingFinished();
+    QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("3 cases"), patience_ms);
+    QVERIFY(run_to_the_end(*window));
+    auto& charts = child<QComboBox>(window->results(), "chart_choice");
+    const int heat_map = charts.findText("Heat map: mine on halves 48 f32");
+    QVERIFY(heat_map >= 0);
+    charts.setCurrentIndex(heat_map);
+    emit charts.activated(heat_map);
+    window->finish_work();
+    QCOMPARE(std::ranges::count(view.chart().tiles, "wrong", &Tile::text), 2);
+    window->results().panel().export_to(to_qt((folder() / "best.json").string()));
+    window->finish_work();
+    QVERIFY(to_qt(slurp(folder() / "best.json")).contains("best_single"));
+
+    child<QCheckBox>(*window, "watch").click();
+    definition("65");
+    QTRY_VERIFY_WITH_TIMEOUT(stored_runs() == 3 && !window->running(), patience_ms);
+  }
+
   void two_kernels_take_turns() {
     const auto window = open({.shapes = {"m=36,n=20,k=9"}});
     trigger(*window, "ab", [&](QDialog& dialog) {

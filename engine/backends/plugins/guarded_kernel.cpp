@@ -30,13 +30,15 @@ Layout layout_among(const std::vector<Layout>& taken, const Problem& problem) {
 
 class GuardedKernel final : public Kernel {
  public:
-  GuardedKernel(PlugInHome& home, Problem problem, int threads, std::string name)
+  GuardedKernel(PlugInHome& home, Problem problem, int threads, std::string name,
+                std::string combination)
       : home_(home),
         arena_(*home.arena),
         problem_(std::move(problem)),
         layout_(layout_among(home.code->layouts(), problem_)),
         threads_(threads),
-        name_(std::move(name)),
+        name_(combination.empty() ? std::move(name) : combination),
+        combination_(std::move(combination)),
         timer_(arena_.make_timer()),
         thread_check_(threads) {}
 
@@ -78,7 +80,8 @@ class GuardedKernel final : public Kernel {
     }
     launches_ = 0;
     has_last_witness_ = turns_inputs_ = false;
-    binding_ = home_.code->bind({problem_, layout_, inputs_, outputs_.given, threads_, arena_});
+    binding_ = home_.code->bind(
+        {problem_, layout_, inputs_, outputs_.given, threads_, arena_, combination_});
   }
 
   Algorithm algorithm() const override {
@@ -114,9 +117,9 @@ class GuardedKernel final : public Kernel {
     constexpr std::int64_t fewest_runs = 16;
     if (watch_ &&
         std::ranges::max_element(stirred_, {}, &StirredInput::runs)->runs() < fewest_runs) {
-      algorithm.warnings.push_back(
-          {"unguarded",
-           "on so few values, a kernel that keeps earlier outputs would not be noticed"});
+      algorithm.warnings.push_back({"unguarded",
+                                    "so few of its values can change that a kernel that keeps "
+                                    "earlier outputs would not be noticed"});
     }
     return algorithm;
   }
@@ -190,7 +193,8 @@ class GuardedKernel final : public Kernel {
   void watch(std::uint64_t seed) override {
     watch_.emplace(arena_, outputs_, seed);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (!inputs_[i].is_weight() || !binding_->has_prepared()) {
+      if (inputs_[i].spec().role != TensorRole::structured &&
+          (!inputs_[i].is_weight() || !binding_->has_prepared())) {
         stirred_[i].start(random_bits(seed, i));
       }
     }
@@ -378,6 +382,7 @@ class GuardedKernel final : public Kernel {
   Layout layout_;
   int threads_;
   std::string name_;
+  std::string combination_;
   std::unique_ptr<Arena::Timer> timer_;
   ThreadCheck thread_check_;
   bool took_more_threads_ = false;
@@ -422,8 +427,9 @@ class GuardedKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_guarded_kernel(PlugInHome& home, const Problem& problem, int threads,
-                                            std::string name) {
-  return std::make_unique<GuardedKernel>(home, problem, threads, std::move(name));
+                                            std::string name, std::string combination) {
+  return std::make_unique<GuardedKernel>(home, problem, threads, std::move(name),
+                                         std::move(combination));
 }
 
 }  // namespace opscope

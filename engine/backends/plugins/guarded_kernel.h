@@ -26,6 +26,6 @@ struct PlugInHome {
 /// gets the loaded inputs. Once it is watched, each other launch gets new values, and is timed
 /// alone. `home` must outlive it. Throws Unsupported.
 std::unique_ptr<Kernel> make_guarded_kernel(PlugInHome& home, const Problem& problem, int threads,
-                                            std::string name);
+                                            std::string name, std::string combination = "");
 
 }  // namespace opscope

@@ -18,6 +18,17 @@ struct Offer {
   std::string runtime;             ///< "Python 3.12.1, torch 2.10.0". Empty for compiled code.
   std::string version;             ///< Of its array package.
   std::vector<std::string> steps;  ///< Those that will be called: "matmul", "prepare_matmul".
+  std::map<std::string, std::vector<std::string>> tuned;  ///< The parameters that each op takes.
+};
+
+/// What a worker needs to load a plug-in.
+struct CodeToLoad {
+  PlugIn plug_in;
+  std::string built;                             ///< Its shared library, unless it is in Python.
+  std::map<std::string, std::string> libraries;  ///< Those of its combinations.
+  std::vector<std::string> defined;              ///< The names of the user's ops.
+  std::vector<std::string> tuned;                ///< Those of the parameters that its text has.
+  std::vector<PlugIn> definitions;               ///< Only for one that runs their references.
 };
 
 /// One problem, with its tensors in place.
@@ -28,6 +39,7 @@ struct PlugInCall {
   std::vector<PlugInTensor>& outputs;
   int threads;
   Arena& arena;
+  std::string combination;  ///< Empty unless it is tuned.
 };
 
 /// A plug-in's function, prepared for one call.
@@ -67,9 +79,8 @@ bool can_use_winograd(const Problem& problem);
 
 // These two throw an InputError that names the user's file.
 
-/// A shared library that was built against opscope/kernel.h. `shown_path` is the user's file.
-std::unique_ptr<KernelCode> load_native_code(const std::string& library,
-                                             const std::string& shown_path);
+/// A shared library that was built against opscope/kernel.h.
+std::unique_ptr<KernelCode> load_native_code(const CodeToLoad& code);
 
 /// The two functions of the interpreter that has loaded this worker, from python/opscope_worker.py.
 struct PythonBridge {
@@ -80,6 +91,6 @@ struct PythonBridge {
   void* (*launch)(int binding) = nullptr;
 };
 
-std::unique_ptr<KernelCode> load_python_code(const PythonBridge& bridge, const PlugIn& plug_in);
+std::unique_ptr<KernelCode> load_python_code(const PythonBridge& bridge, const CodeToLoad& code);
 
 }  // namespace opscope

@@ -12,7 +12,7 @@ void LaunchWatch::choose_marks() {
   for (std::size_t i = 0; Mark & mark : marks_) {
     mark.output = i % outputs_.given.size();
     mark.marked = outputs_.writable(mark.output);
-    const TensorSpec& spec = outputs_.given[mark.output].spec();
+    const TensorSpec spec = outputs_.given[mark.output].own_spec();
     // The last element is the likeliest to be late. An element's last byte holds its sign.
     const std::int64_t element =
         i++ == mark.output ? spec.size() - 1 : static_cast<std::int64_t>(random_() % spec.size());

@@ -115,14 +115,14 @@ class NativeBinding final : public Binding {
   opscope_call call_{};
 };
 
-/// The library stays loaded, since threads of its own may outlive any call.
-class NativeCode final : public KernelCode {
+/// It stays loaded, since threads of its own may outlive any call.
+class Library {
  public:
-  NativeCode(const std::string& library, std::string shown_path)
-      : library_(dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL)), path_(std::move(shown_path)) {
-    if (!library_) {
+  Library(const std::string& file, std::string shown_path)
+      : handle_(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)), path_(std::move(shown_path)) {
+    if (!handle_) {
       const std::string cause = dlerror();
-      const std::size_t prefix = cause.starts_with(library + ": ") ? library.size() + 2 : 0;
+      const std::size_t prefix = cause.starts_with(file + ": ") ? file.size() + 2 : 0;
       throw InputError(fmt::format("{} cannot be loaded: {}", path_, cause.substr(prefix)));
     }
     const auto* const version = find<const std::int32_t*>("version_built");
@@ -134,42 +134,11 @@ class NativeCode final : public KernelCode {
           fmt::format("{} was built with version {} of opscope/kernel.h, and this opscope has {}",
                       path_, *version, OPSCOPE_KERNEL_VERSION));
     }
-    in_context(path_, [&] {
-      layouts_ = parse_plug_in_layouts(list("layouts"));
-      std::ranges::transform(list("dtypes"), std::back_inserter(dtypes_), parse_dtype);
-    });
   }
 
-  Offer offer() const override {
-    const bool for_cuda = find<void*>("for_cuda") != nullptr;
-    Offer offer{.for_cpu = !for_cuda, .for_cuda = for_cuda};
-    for (const Operator* op : all_operators()) {
-      if (const NativeSteps steps = steps_of(*op); steps.launch != nullptr) {
-        for (const auto& [step, prefix] : {std::pair{steps.launch, ""},
-                                           {steps.prepare, "prepare_"},
-                                           {steps.release, "release_"}}) {
-          if (step != nullptr) {
-            offer.steps.push_back(prefix + op->name);
-          }
-        }
-        offer.coverage[op->name] =
-            dtypes_.empty() ? std::vector{usual_plug_in_dtype(*op)} : dtypes_;
-      }
-    }
-    return offer;
-  }
-
-  std::vector<Layout> layouts() const override { return layouts_; }
-
-  std::unique_ptr<Binding> bind(const PlugInCall& call) override {
-    return std::make_unique<NativeBinding>(steps_of(*call.problem.op), call);
-  }
-
- private:
   template <class Pointer>
   Pointer find(std::string_view name, std::string_view op = "") const {
-    return reinterpret_cast<Pointer>(
-        dlsym(library_, fmt::format("opscope_{}{}", name, op).c_str()));
+    return reinterpret_cast<Pointer>(dlsym(handle_, fmt::format("opscope_{}{}", name, op).c_str()));
   }
 
   std::vector<std::string> list(std::string_view name) const {
@@ -177,25 +146,80 @@ class NativeCode final : public KernelCode {
     return split(text ? text : "", ',');
   }
 
-  NativeSteps steps_of(const Operator& op) const {
-    const auto* const line = find<const std::int32_t*>("line_", op.name);
+  NativeSteps steps_of(const std::string& op) const {
+    const auto* const line = find<const std::int32_t*>("line_", op);
     const bool has_lines = line != nullptr && language_of(path_) != Language::library;
-    return {find<NativeStep>("prepare_", op.name), find<NativeStep>("launch_", op.name),
-            find<NativeStep>("release_", op.name),
+    return {find<NativeStep>("prepare_", op), find<NativeStep>("launch_", op),
+            find<NativeStep>("release_", op),
             has_lines ? fmt::format("{}:{}", path_, *line) : path_};
   }
 
-  void* library_;
+ private:
+  void* handle_;
   std::string path_;
+};
+
+class NativeCode final : public KernelCode {
+ public:
+  explicit NativeCode(CodeToLoad code)
+      : code_(std::move(code)), library_(code_.built, code_.plug_in.path) {
+    in_context(code_.plug_in.path, [&] {
+      layouts_ = parse_plug_in_layouts(library_.list("layouts"));
+      dtypes_ = mapped<Dtype>(library_.list("dtypes"), parse_dtype);
+    });
+  }
+
+  Offer offer() const override {
+    const bool for_cuda = library_.find<void*>("for_cuda") != nullptr;
+    Offer offer{.for_cpu = !for_cuda, .for_cuda = for_cuda};
+    for (const std::string& op : code_.defined) {
+      add_op(op, Dtype::f32, offer);
+    }
+    for (const Operator* op : all_operators()) {
+      add_op(op->name, usual_plug_in_dtype(*op), offer);
+    }
+    return offer;
+  }
+
+  std::vector<Layout> layouts() const override { return layouts_; }
+
+  std::unique_ptr<Binding> bind(const PlugInCall& call) override {
+    const Library library = call.combination.empty()
+                                ? library_
+                                : Library(code_.libraries.at(call.combination), code_.plug_in.path);
+    const NativeSteps steps = library.steps_of(call.problem.op->name);
+    if (steps.launch == nullptr) {
+      throw Unsupported("this combination has no kernel for " + call.problem.op->name);
+    }
+    return std::make_unique<NativeBinding>(steps, call);
+  }
+
+ private:
+  void add_op(const std::string& op, Dtype usual, Offer& offer) const {
+    const NativeSteps steps = library_.steps_of(op);
+    if (steps.launch == nullptr) {
+      return;
+    }
+    for (const auto& [step, prefix] :
+         {std::pair{steps.launch, ""}, {steps.prepare, "prepare_"}, {steps.release, "release_"}}) {
+      if (step != nullptr) {
+        offer.steps.push_back(prefix + op);
+      }
+    }
+    offer.coverage[op] = dtypes_.empty() ? std::vector{usual} : dtypes_;
+    offer.tuned[op] = code_.tuned;
+  }
+
+  CodeToLoad code_;
+  Library library_;
   std::vector<Layout> layouts_;
   std::vector<Dtype> dtypes_;
 };
 
 }  // namespace
 
-std::unique_ptr<KernelCode> load_native_code(const std::string& library,
-                                             const std::string& shown_path) {
-  return std::make_unique<NativeCode>(library, shown_path);
+std::unique_ptr<KernelCode> load_native_code(const CodeToLoad& code) {
+  return std::make_unique<NativeCode>(code);
 }
 
 }  // namespace opscope

@@ -15,6 +15,24 @@
 namespace opscope {
 namespace {
 
+/// Without a `wanted` one, the first that compiles. Empty for a kernel that is not tuned.
+std::string combination_to_plan(const ImplementationInfo& impl, const Problem& problem,
+                                const std::string& wanted) {
+  std::vector<std::string> all = impl.combinations(problem);
+  if (wanted.empty()) {
+    std::erase_if(all, [&](const std::string& one) { return impl.compile_errors.contains(one); });
+    return all.empty() ? "" : all.front();
+  }
+  if (!contains(all, wanted)) {
+    throw Unsupported(impl.name + (all.empty() ? " has no choice of algorithms"
+                                               : " is not tuned over " + wanted));
+  }
+  if (impl.compile_errors.contains(wanted)) {
+    throw std::runtime_error(impl.compile_errors.at(wanted));
+  }
+  return wanted;
+}
+
 class PlugInDevice final : public Device {
  public:
   PlugInDevice(std::unique_ptr<KernelCode> code, std::unique_ptr<Arena> arena, DeviceInfo info,
@@ -72,13 +90,19 @@ class PlugInDevice final : public Device {
   }
 
   std::unique_ptr<Kernel> plan(const Problem& problem, std::string_view impl) override {
+    return plan_algorithm(problem, impl, "");
+  }
+
+  std::unique_ptr<Kernel> plan_algorithm(const Problem& problem, std::string_view impl,
+                                         const std::string& algorithm) override {
     const ImplementationInfo& chosen = info_.implementation(impl);
     chosen.require(problem);
     if (home_.arena->gpu() ? !contains(info_.dtypes, problem.types.input)
                            : problem.types.input == Dtype::tf32) {
       throw Unsupported(fmt::format("the {} has no {}", info_.name, name_of(problem.types.input)));
     }
-    return make_guarded_kernel(home_, problem, threads_, chosen.name);
+    return make_guarded_kernel(home_, problem, threads_, chosen.name,
+                               combination_to_plan(chosen, problem, algorithm));
   }
 
  private:

@@ -43,7 +43,7 @@ void PlugInOutputs::spoil(std::span<const std::uint8_t> bytes) const {
 Tensors PlugInOutputs::blank() const {
   Tensors copies;
   std::ranges::transform(given, std::back_inserter(copies),
-                         [](const PlugInTensor& one) { return Tensor(one.spec()); });
+                         [](const PlugInTensor& one) { return Tensor(one.own_spec()); });
   return copies;
 }
 

@@ -15,6 +15,8 @@ class PlugInTensor {
                Arena::TightEnd tight);
 
   const TensorSpec& spec() const { return spec_; }
+  /// As its memory holds it, where a 64-bit integer is two of 32 bits.
+  TensorSpec own_spec() const;
   bool is_weight() const;
   Arena& arena() const { return *arena_; }
   const FencedMemory& memory() const { return memory_; }

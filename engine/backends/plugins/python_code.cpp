@@ -38,14 +38,26 @@ Json lend(const PlugInTensor& tensor) {
         std::default_delete<LentTensor>()(static_cast<LentTensor*>(managed->manager_ctx));
       }};
   const DLTensor& view = lent->managed.dl_tensor;
+  const std::array<std::string_view, 3> types{name_of(tensor.spec().dtype), "s64", "bool"};
   return {{"name", tensor.spec().name},
-          {"dtype", tensor.spec().dtype},
+          {"dtype", types.at(static_cast<std::size_t>(tensor.spec().shown_as))},
           {"is_weight", tensor.is_weight()},
           {"managed", reinterpret_cast<std::uintptr_t>(&lent->managed)},
           {"deleter", reinterpret_cast<std::uintptr_t>(lent->managed.deleter)},
           {"data", reinterpret_cast<std::uintptr_t>(view.data)},
           {"shape", std::vector(view.shape, view.shape + view.ndim)},
           {"strides", std::vector(view.strides, view.strides + view.ndim)}};
+}
+
+void add_fields(const Problem& problem, Json& request) {
+  const Shape usual = example_problem(*problem.op, problem.types.input).full_shape();
+  for (const ShapeField& field : problem.full_shape().fields) {
+    request["fields"][field.name] = field.is_real ? Json(field.real()) : Json(field.value);
+    const auto* const same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
+    if (field.in_key && same != usual.fields.end() && !same->in_key) {
+      request["unusual"].push_back(field.name);
+    }
+  }
 }
 
 Json request_to_bind(const PlugInCall& call) {
@@ -57,17 +69,23 @@ Json request_to_bind(const PlugInCall& call) {
                {"threads", call.threads},
                {"gpu", call.arena.gpu()},
                {"stream", reinterpret_cast<std::uintptr_t>(call.arena.stream())},
-               {"unusual", Json::array()}};
+               {"unusual", Json::array()},
+               {"fields", Json::object()},
+               {"tuned", Json::object()},
+               {"recipe", Json::object()}};
+  for (const auto& [name, values] : parameters_in(call.combination)) {
+    request["tuned"][name] = values.front();
+  }
   for (const PlugInTensor& output : call.outputs) {
     request["outputs"].push_back(lend(output));
   }
-  const Shape usual = example_problem(*problem.op, problem.types.input).full_shape();
-  for (const ShapeField& field : problem.full_shape().fields) {
-    request["fields"][field.name] = field.is_real ? Json(field.real()) : Json(field.value);
-    const auto* const same = std::ranges::find(usual.fields, field.name, &ShapeField::name);
-    if (field.in_key && same != usual.fields.end() && !same->in_key) {
-      request["unusual"].push_back(field.name);
+  if (problem.op->is_defined()) {
+    request["recipe"] = Json::parse(problem.op->recipe(problem));
+    for (const ShapeField& field : problem.shape.fields) {
+      request["fields"][field.name] = field.value;
     }
+  } else {
+    add_fields(problem, request);
   }
   for (const PlugInTensor& input : call.inputs) {
     if (input.spec().role != TensorRole::scalar) {
@@ -121,6 +139,9 @@ class PythonBinding final : public Binding {
   std::vector<Warning> warnings(double launch_us) const override {
     constexpr double noticeable_share = 0.1;
     std::vector<Warning> all;
+    for (const auto& [title, detail] : bound_.at("warnings").items()) {
+      all.push_back({title, detail});
+    }
     if (ask_python(bridge_, {{"call", "converts"}, {"number", number_}})) {
       all.push_back({"includes layout conversions", "it returns its output in another order"});
     }
@@ -142,17 +163,21 @@ class PythonBinding final : public Binding {
 
 class PythonCode final : public KernelCode {
  public:
-  PythonCode(const PythonBridge& bridge, const PlugIn& plug_in) : bridge_(bridge) {
-    Json loaded;
-    try {
-      loaded = ask_python(bridge, {{"call", "load"},
-                                   {"path", plug_in.path},
-                                   {"source", plug_in.source},
-                                   {"modules", plug_in.companions},
-                                   {"ops", names_of(all_operators(), &Operator::name)}});
-    } catch (const std::runtime_error& error) {
-      throw InputError(error.what());
+  PythonCode(const PythonBridge& bridge, const CodeToLoad& code) : bridge_(bridge) {
+    const PlugIn& plug_in = code.plug_in;
+    if (plug_in.runs_references()) {
+      load({{"call", "load_references"},
+            {"files", code.definitions},
+            {"compiles", plug_in.name == compiled_plug_in}});
+      return;
     }
+    const Json loaded = load({{"call", "load"},
+                              {"path", plug_in.path},
+                              {"source", plug_in.source},
+                              {"modules", plug_in.companions},
+                              {"ops", names_of(all_operators(), &Operator::name)},
+                              {"defined", code.defined},
+                              {"tuned", code.tuned}});
     in_context(plug_in.path, [&] {
       const std::vector<std::string> devices = loaded.at("devices");
       for (const std::string& device : devices) {
@@ -164,6 +189,7 @@ class PythonCode final : public KernelCode {
                 loaded.at("runtime"),
                 loaded.at("version"),
                 loaded.at("steps")};
+      loaded.at("tuned").get_to(offer_.tuned);
       layouts_ = parse_plug_in_layouts(loaded.at("layouts"));
     });
   }
@@ -177,6 +203,14 @@ class PythonCode final : public KernelCode {
   }
 
  private:
+  Json load(const Json& request) const {
+    try {
+      return ask_python(bridge_, request);
+    } catch (const std::runtime_error& error) {
+      throw InputError(error.what());
+    }
+  }
+
   /// Binding 0 is a function that does next to nothing.
   double least_call_us() const {
     constexpr int calls = 50;
@@ -193,14 +227,14 @@ class PythonCode final : public KernelCode {
 
   PythonBridge bridge_;
   Offer offer_;
-  std::vector<Layout> layouts_;
+  std::vector<Layout> layouts_{Layout::nchw};
   double call_us_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<KernelCode> load_python_code(const PythonBridge& bridge, const PlugIn& plug_in) {
-  return std::make_unique<PythonCode>(bridge, plug_in);
+std::unique_ptr<KernelCode> load_python_code(const PythonBridge& bridge, const CodeToLoad& code) {
+  return std::make_unique<PythonCode>(bridge, code);
 }
 
 }  // namespace opscope

@@ -14,7 +14,7 @@ StirredInput::StirredInput(PlugInTensor& tensor, const Tensor& values,
       copy_(tensor.in_kernel_order(values)),
       element_bytes_(size_of(values.spec().dtype)),
       header_bytes_(records ? records->header_bytes : 0),
-      body_bytes_(records ? records->body_bytes : values.spec().bytes()) {
+      body_bytes_(records ? records->body_bytes : copy_.spec().bytes()) {
   tensor.arena().write(tensor.memory().data, copy_.data(), tensor.memory().bytes);
 }
 
@@ -103,9 +103,10 @@ void StirredInput::require_unchanged(std::int64_t number, std::int64_t turn) {
   Tensor now(copy_.spec());
   tensor_->arena().read(now.data(), tensor_->memory().data, tensor_->memory().bytes);
   if (first_difference(now, given)) {
-    const std::int64_t place =
-        *first_difference(tensor_->in_canonical_order(now), tensor_->in_canonical_order(given));
-    throw std::runtime_error("it changed its input " + copy_.spec().element_name(place));
+    const std::optional<std::int64_t> place =
+        first_difference(tensor_->in_canonical_order(now), tensor_->in_canonical_order(given));
+    throw std::runtime_error("it changed its input " +
+                             tensor_->spec().element_name(place.value_or(0)));
   }
 }
 

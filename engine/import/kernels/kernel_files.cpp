@@ -4,11 +4,15 @@
 
 #include <charconv>
 
+#include <re2/re2.h>
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
 #include "engine/import/kernels/kernel_companions.h"
+#include "engine/import/sweep.h"
+#include "engine/ops/table.h"
 
 namespace opscope {
 namespace {
@@ -43,9 +47,75 @@ PlugIn read_plug_in(const std::filesystem::path& file) {
   return plug_in;
 }
 
+std::string definition_name(const std::filesystem::path& file) {
+  if (language_of(file) != Language::python) {
+    throw InputError("a definition's file must end in .py, not " + in_quotes(file.string()));
+  }
+  std::string name = plug_in_name(file);
+  std::ranges::replace_if(name, [](char letter) { return letter == '-' || letter == '.'; }, '_');
+  if (contains(names_of(all_operators(), &Operator::name), name)) {
+    throw InputError(file.string() + " has the name of a built-in op, so rename it");
+  }
+  return name;
+}
+
+PlugIn read_definition(const std::filesystem::path& file) {
+  std::string name = definition_name(file);
+  PlugIn definition = read_plug_in(file);
+  definition.name = std::move(name);
+  return definition;
+}
+
+bool looks_like_a_definition(const std::string& source) {
+  const auto has_line = [&](const std::string& start) {
+    return RE2::PartialMatch(source, RE2("(?m)^(?:" + start + ")\\b", RE2::Latin1));
+  };
+  return (has_line("inputs|sizes") && has_line("def reference|reference")) ||
+         (has_line("class Model") && has_line("def get_inputs") &&
+          !has_line("class ModelNew|ModelNew"));
+}
+
+void parse_tuning(std::string_view text, Tuning& tuning) {
+  const std::size_t equals = text.find('=');
+  const std::string name(trim(text.substr(0, equals)));
+  if (equals == std::string_view::npos || !RE2::FullMatch(name, R"([A-Za-z_]\w*)")) {
+    throw InputError("a parameter to tune is NAME=VALUES, such as BLOCK=16:128:x2, not " +
+                     in_quotes(text));
+  }
+  if (contains(names_of(tuning, &TunedParameter::name), name)) {
+    throw InputError(name + " is tuned twice");
+  }
+  TunedParameter parameter{name};
+  for (const std::int64_t value :
+       parse_series(text.substr(equals + 1), name, -max_dimension, max_dimension)) {
+    if (parameter.values.size() <= most_combinations) {
+      add_once(parameter.values, value);
+    }
+  }
+  if (std::max<std::size_t>(combinations_of(tuning).size(), 1) * parameter.values.size() >
+      most_combinations) {
+    throw InputError(
+        fmt::format("the tuning is past the limit of {} combinations", most_combinations));
+  }
+  tuning.push_back(std::move(parameter));
+}
+
+Tuning tuning_named_in(const PlugIn& kernel, Tuning tuning) {
+  std::erase_if(tuning, [&](const TunedParameter& parameter) {
+    const RE2 word("\\b" + RE2::QuoteMeta(parameter.name) + "\\b", RE2::Latin1);
+    const auto has_it = [&](const auto& file) { return RE2::PartialMatch(file.second, word); };
+    return !RE2::PartialMatch(kernel.source, word) &&
+           std::ranges::none_of(kernel.companions, has_it);
+  });
+  return tuning;
+}
+
 PlugIns read_again(PlugIns now) {
+  for (PlugIn& file : now.definitions) {
+    file = read_definition(file.path);
+  }
   for (PlugIn& file : now.files) {
-    file = file.is_torch() ? file : read_plug_in(file.path);
+    file = file.is_shipped() ? file : read_plug_in(file.path);
   }
   return now;
 }

@@ -7,6 +7,18 @@ namespace opscope {
 /// Throws an InputError that names the file.
 PlugIn read_plug_in(const std::filesystem::path& file);
 
+/// The same for a file that defines an op. It is not run.
+PlugIn read_definition(const std::filesystem::path& file);
+/// Of the op that a file would define. Throws an InputError if it can define none.
+std::string definition_name(const std::filesystem::path& file);
+/// By its text alone, for a file whose kind the user has not said.
+bool looks_like_a_definition(const std::string& source);
+
+/// Reads "BLOCK=16:128:x2" into `tuning`. Throws an InputError.
+void parse_tuning(std::string_view text, Tuning& tuning);
+/// Those parameters whose names are in the kernel's text or in its companions'.
+Tuning tuning_named_in(const PlugIn& kernel, Tuning tuning);
+
 /// As the files are now. Throws an InputError.
 PlugIns read_again(PlugIns now);
 

@@ -25,6 +25,11 @@ Coverage covering(const std::vector<std::string>& ops, const std::vector<Dtype>&
   return coverage;
 }
 
+std::vector<std::string> ImplementationInfo::combinations(const Problem& problem) const {
+  const auto found = tuning.find(problem.op->name);
+  return combinations_of(found == tuning.end() ? Tuning() : found->second);
+}
+
 bool ImplementationInfo::knows(const Problem& problem) const {
   return coverage.contains(problem.op->name);
 }
@@ -72,7 +77,10 @@ void DeviceOptions::require_workspace(std::int64_t bytes) const {
 
 const DeviceInfo& default_device(std::span<const DeviceInfo> devices) {
   const auto plug_ins = [](const DeviceInfo& device) {
-    return std::ranges::count(device.implementations, true, &ImplementationInfo::is_plug_in);
+    const auto own = [&](const ImplementationInfo& impl) {
+      return impl.is_users || impl.name == torch_plug_in;
+    };
+    return std::ranges::count_if(device.implementations, own);
   };
   const auto gpu = std::find_if(devices.begin() + 1, devices.end(), [&](const DeviceInfo& device) {
     return device.usable() && plug_ins(device) >= plug_ins(devices.front());
@@ -82,9 +90,11 @@ const DeviceInfo& default_device(std::span<const DeviceInfo> devices) {
 
 void require_plug_ins(const DeviceInfo& device, const PlugIns& plug_ins) {
   for (const PlugIn& file : plug_ins.files) {
-    if (!contains(names_of(device.implementations, &ImplementationInfo::name), file.name)) {
+    // A kernel on a GPU can be checked against a reference that runs only on the CPU.
+    if (!contains(names_of(device.implementations, &ImplementationInfo::name), file.name) &&
+        !file.runs_references()) {
       throw InputError(fmt::format(
-          "{} does not run on {}: {}", file.is_torch() ? file.name : file.path, device.id,
+          "{} does not run on {}: {}", file.is_shipped() ? file.name : file.path, device.id,
           device.id == "cpu" ? "it needs a GPU, and `opscope devices` lists those"
                              : "it is for the CPU, or its PyTorch has no CUDA"));
     }

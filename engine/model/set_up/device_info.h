@@ -44,12 +44,30 @@ struct ImplementationInfo {
   std::vector<std::string> steps;  ///< Those that were found in a plug-in.
   /// Those that it takes besides the input's. A plug-in is asked about any.
   std::vector<std::string> weight_types;
-  bool needs_blocks = false;  ///< It takes only weights in blocks.
+  bool needs_blocks = false;             ///< It takes only weights in blocks.
+  bool is_users = false;                 ///< A plug-in from the user's file.
+  std::map<std::string, Tuning> tuning;  ///< By op, for those that take a parameter.
+  // By combination, for a compiled plug-in that is tuned.
+  std::map<std::string, std::string> libraries;
+  std::map<std::string, std::string> compile_errors;
 
+  /// None if it is not tuned for that op.
+  std::vector<std::string> combinations(const Problem& problem) const;
   bool knows(const Problem& problem) const;
   bool covers(const Problem& problem) const;
   /// Throws Unsupported unless it covers the problem.
   void require(const Problem& problem) const;
+};
+
+/// What a definition says of itself once it is loaded.
+struct DefinitionInfo {
+  std::string name;
+  std::string hash;
+  std::vector<std::pair<std::string, std::int64_t>> sizes;  ///< With their defaults.
+  std::vector<Dtype> dtypes;
+  bool for_cuda = false;
+  std::string version;  ///< Of its array package.
+  std::string runtime;
 };
 
 /// Something that a device needs and the machine does not have.
@@ -77,6 +95,8 @@ struct DeviceInfo {
   MachineRecord system;           ///< The `machine_facts` of the machine that has it.
   std::string host;  ///< The server that has it, as ssh names it. Empty for this machine.
   std::int64_t host_memory_bytes = 0;  ///< What is available on that server.
+  std::vector<DefinitionInfo> definitions;
+  Operators defined;  ///< One for each of those. They ask its machine, and are in no message.
 
   bool usable() const { return unavailable.empty(); }
   /// Throws an InputError unless it has one of this name.

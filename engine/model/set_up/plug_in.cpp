@@ -10,6 +10,21 @@ namespace {
 constexpr std::string_view kernel_fact_prefix = "kernel:";
 constexpr std::string_view runtime_fact_prefix = "runtime:";
 
+void add_file(std::vector<PlugIn>& files, PlugIn file) {
+  const auto same = std::ranges::find(files, file.name, &PlugIn::name);
+  if (same == files.end()) {
+    files.push_back(std::move(file));
+  } else if (same->path == file.path) {
+    *same = std::move(file);
+  } else if (same->is_shipped() || file.is_shipped()) {
+    throw InputError(same->path + file.path +
+                     " has the name of a built-in implementation, so rename it");
+  } else {
+    throw InputError(fmt::format("{} and {} would both be called {}, so rename one", same->path,
+                                 file.path, file.name));
+  }
+}
+
 }  // namespace
 
 std::optional<Language> language_of(const std::filesystem::path& file) {
@@ -35,20 +50,23 @@ std::string plug_in_name(const std::filesystem::path& file) {
 }
 
 void PlugIns::add(PlugIn plug_in) {
-  const auto same = std::ranges::find(files, plug_in.name, &PlugIn::name);
-  if (same == files.end()) {
-    files.push_back(std::move(plug_in));
-  } else if (same->path == plug_in.path) {
-    *same = std::move(plug_in);
-  } else {
-    throw InputError(fmt::format("{} and {} would both be called {}, so rename one", same->path,
-                                 plug_in.path, plug_in.name));
-  }
+  add_file(files, std::move(plug_in));
 }
 
-void PlugIns::add_torch_if_in(std::span<const std::string> names) {
-  if (contains(names_of(names, to_lower), torch_plug_in)) {
+void PlugIns::add_definition(PlugIn definition) {
+  add_file(definitions, std::move(definition));
+}
+
+void PlugIns::add_shipped(std::span<const std::string> names) {
+  const std::vector<std::string> wanted = names_of(names, to_lower);
+  if (contains(wanted, torch_plug_in)) {
     add({std::string(torch_plug_in)});
+  }
+  if (!definitions.empty()) {
+    add({std::string(reference_plug_in)});
+  }
+  if (!definitions.empty() && contains(wanted, compiled_plug_in)) {
+    add({std::string(compiled_plug_in)});
   }
 }
 
@@ -58,9 +76,25 @@ const PlugIn* PlugIns::find(std::string_view name) const {
 }
 
 std::vector<std::string> PlugIns::user_kernel_names() const {
-  std::vector<std::string> names = names_of(files, &PlugIn::name);
-  std::erase(names, torch_plug_in);
+  std::vector<std::string> names;
+  for (const PlugIn& file : files) {
+    names.insert(names.end(), file.is_shipped() ? 0 : 1, file.name);
+  }
   return names;
+}
+
+std::vector<const PlugIn*> PlugIns::user_files() const {
+  std::vector<const PlugIn*> all;
+  for (const std::vector<PlugIn>* list : {&definitions, &files}) {
+    for (const PlugIn& file : *list) {
+      all.insert(all.end(), file.is_shipped() ? 0 : 1, &file);
+    }
+  }
+  return all;
+}
+
+std::string definition_fact(std::string_view op) {
+  return std::string("definition:").append(op);
 }
 
 std::string kernel_fact(std::string_view name) {

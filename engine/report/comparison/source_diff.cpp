@@ -49,7 +49,7 @@ std::string diff_between(const PlugIn& before, const PlugIn& after) {
 std::vector<const PlugIn*> unmatched(const PlugIns& own, const PlugIns& other) {
   std::vector<const PlugIn*> left;
   for (const PlugIn& file : own.files) {
-    if (!file.is_torch() && !other.find(file.name)) {
+    if (!file.is_shipped() && !other.find(file.name)) {
       left.push_back(&file);
     }
   }
@@ -64,6 +64,10 @@ std::string kernel_diffs(const RunInfo& a, const RunInfo& b) {
   std::string text;
   for (const PlugIn& file : before.files) {
     text += after.find(file.name) ? diff_between(file, *after.find(file.name)) : "";
+  }
+  for (const PlugIn& file : before.definitions) {
+    const auto same = std::ranges::find(after.definitions, file.name, &PlugIn::name);
+    text += same == after.definitions.end() ? "" : diff_between(file, *same);
   }
   const std::vector<const PlugIn*> removed = unmatched(before, after);
   const std::vector<const PlugIn*> added = unmatched(after, before);

@@ -51,7 +51,7 @@ std::string fallback_note(const std::vector<DeviceInfo>& devices) {
 std::vector<std::string> found_steps(const DeviceInfo& device) {
   std::vector<std::string> sentences;
   for (const ImplementationInfo& impl : device.implementations) {
-    if (impl.is_plug_in && impl.name != torch_plug_in) {
+    if (impl.is_users) {
       sentences.push_back(fmt::format("Steps found in {}: {}.", impl.name, join(impl.steps)));
     }
   }

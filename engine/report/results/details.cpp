@@ -8,6 +8,7 @@
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "engine/model/operator.h"
 #include "engine/model/set_up/fill.h"
 #include "engine/report/cells.h"
@@ -152,10 +153,11 @@ std::vector<Detail> set_up_details(const Run& run) {
   for (const auto& [name, value] : info.settings.device.environment) {
     details.push_back({"Environment", fmt::format("{}={}", name, value)});
   }
-  for (const PlugIn& file : info.settings.device.plug_ins.files) {
-    if (!file.is_torch()) {
-      details.push_back({"File of " + file.name, file.path});
-    }
+  for (const PlugIn* file : info.settings.device.plug_ins.user_files()) {
+    details.push_back({"File of " + file->name, file->path});
+  }
+  for (const TunedParameter& parameter : info.settings.device.plug_ins.tuning) {
+    details.push_back({"Tuned", parameter.text()});
   }
   if (!info.notes.empty()) {
     details.insert(details.begin(), {"Notes", info.notes});
@@ -201,6 +203,13 @@ std::string repeat_command(const Run& run, std::span<const std::size_t> position
   }
   if (const PlugIns& plug_ins = settings.device.plug_ins; plug_ins.find(one.impl)) {
     add("kernel", plug_ins.find(one.impl)->path, "");
+    for (const PlugIn& definition : plug_ins.definitions) {
+      add("define", definition.name == one.problem.op->name ? definition.path : "", "");
+    }
+    for (const TunedParameter& parameter :
+         tuning_named_in(*plug_ins.find(one.impl), plug_ins.tuning)) {
+      add("tune", parameter.text(), "");
+    }
     add("python", plug_ins.python, "");
     command += plug_ins.flags.empty() ? "" : " --kernel-flags=" + shell_word(plug_ins.flags);
   }

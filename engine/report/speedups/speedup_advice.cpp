@@ -57,7 +57,7 @@ void advise_on_kernels(const Run& run, const Speedup& speedup, std::vector<std::
     const std::string& impl = run.cases[row.contender].impl;
     if (row.ratio && row.ratio->is_repeated && row.ratio->high < 1 &&
         row.ratio->value < 1 / least_gain && speedup.variants[row.variant].matched > 1 &&
-        impl != torch_plug_in && run.info.settings.device.plug_ins.find(impl) != nullptr) {
+        is_users(run.info, impl)) {
       const SpeedupRow*& own = worst[impl];
       own = own == nullptr || row.ratio->value < own->ratio->value ? &row : own;
     }

@@ -274,14 +274,18 @@ void add_speedup_records(const RunAnalysis& analysis, Json& document) {
 }
 
 void add_kernel_records(const RunAnalysis& analysis, Json& document) {
-  document["kernels"] =
-      array_of(analysis.run.info.settings.device.plug_ins.files, [](const PlugIn& file) {
-        return Json{{"name", file.name},
-                    {"path", file.path},
-                    {"hash", file.hash},
-                    {"source", file.source},
-                    {"companions", file.companions}};
-      });
+  const auto record = [](const PlugIn& file) {
+    return Json{{"name", file.name},
+                {"path", file.path},
+                {"hash", file.hash},
+                {"source", file.source},
+                {"companions", file.companions}};
+  };
+  const PlugIns& plug_ins = analysis.run.info.settings.device.plug_ins;
+  document["kernels"] = array_of(plug_ins.files, record);
+  if (!plug_ins.definitions.empty()) {
+    document["definitions"] = array_of(plug_ins.definitions, record);
+  }
 }
 
 }  // namespace

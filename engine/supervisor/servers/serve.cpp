@@ -12,16 +12,17 @@
 #include "engine/ops/table.h"
 #include "engine/protocol/messages.h"
 #include "engine/protocol/server_calls.h"
+#include "engine/supervisor/definitions/definition_worker.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/workers/worker_device.h"
 
 namespace opscope {
 namespace {
 
-std::vector<Case> cases_from(const server_calls::CaseKeys& keys) {
+std::vector<Case> cases_from(const server_calls::CaseKeys& keys, const Operators& defined) {
   std::vector<Case> cases;
   for (const auto& [key, fill] : keys) {
-    cases.emplace_back(parse_key(key)).fill = fill;
+    cases.emplace_back(parse_key_among(defined, key)).fill = fill;
   }
   return cases;
 }
@@ -94,19 +95,24 @@ class Service {
     }
     return devices;
   }
+  Message on(const server_calls::AskDefinitions& call) {
+    definitions_ = definitions_ ? definitions_ : link_to_definitions(call.options);
+    return definitions_(call.request, {});
+  }
   int on(const server_calls::Open& call) {
     const Side side = side_from(call.set_up);
+    defined_ = side.device.defined;
     session_ = open_session(side.device, side.settings, {});
     return session_->threads();
   }
   std::vector<std::string> on(const server_calls::ListAlgorithms& call) {
-    return session().algorithms(parse_key(call.key));
+    return session().algorithms(parse_key_among(defined_, call.key));
   }
   Ceilings on(const server_calls::MeasureCeilings& call) {
     return session().measure_ceilings(call.dtypes);
   }
   bool on(const server_calls::Measure& call) {
-    return session().measure(cases_from(call.cases),
+    return session().measure(cases_from(call.cases, defined_),
                              {std::bind_front(&Service::send_result, this, 0),
                               std::bind_front(&Service::send_progress, this)});
   }
@@ -114,7 +120,7 @@ class Service {
     PairedPlan plan{.question = call.question};
     for (std::size_t side = 0; side < plan.sides.size(); ++side) {
       plan.sides[side] = side_from(call.set_ups[side]);
-      plan.sides[side].cases = cases_from(call.cases[side]);
+      plan.sides[side].cases = cases_from(call.cases[side], plan.sides[side].device.defined);
     }
     return session().measure_paired(plan, {std::bind_front(&Service::send_result, this),
                                            std::bind_front(&Service::send_progress, this)});
@@ -136,6 +142,8 @@ class Service {
 
   Channel& channel_;
   std::unique_ptr<Session> session_;
+  Operators defined_;  ///< Of the session.
+  DefinitionLink definitions_;
 };
 
 }  // namespace

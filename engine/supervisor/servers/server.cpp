@@ -5,11 +5,13 @@
 
 #include <thread>
 
+#include <mutex>
 #include "engine/base/stopwatch.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"
 #include "engine/protocol/messages.h"
 #include "engine/protocol/server_calls.h"
+#include "engine/supervisor/definitions/defined_operator.h"
 #include "engine/supervisor/machines.h"
 #include "engine/supervisor/servers/packing.h"
 #include "engine/supervisor/servers/serve.h"
@@ -168,6 +170,40 @@ class Connection {
   Stopwatch since_ping_;
 };
 
+/// Asks a server about the user's ops, so that this machine needs no Python.
+class DefinitionsOnServer {
+ public:
+  DefinitionsOnServer(std::string host, DeviceOptions options)
+      : host_(std::move(host)), options_(std::move(options)) {
+    options_.plug_ins.files.clear();
+  }
+
+  Message ask(const Message& request, const std::stop_token& /*stop*/) {
+    const std::scoped_lock lock(mutex_);
+    // A server hangs up on a client that has been silent for a minute.
+    for (bool is_fresh = false;;) {
+      if (!connection_) {
+        connection_.emplace(host_, std::stop_token());
+        is_fresh = true;
+      }
+      try {
+        return connection_->ask(server_calls::AskDefinitions{options_, request});
+      } catch (const ConnectionLost& error) {
+        connection_.reset();
+        if (is_fresh) {
+          throw InputError(error.what());
+        }
+      }
+    }
+  }
+
+ private:
+  std::string host_;
+  DeviceOptions options_;
+  std::mutex mutex_;
+  std::optional<Connection> connection_;
+};
+
 server_calls::CaseKeys keys_of(std::span<const Case> cases) {
   server_calls::CaseKeys keys(cases.size());
   std::ranges::transform(cases, keys.begin(),
@@ -263,8 +299,13 @@ std::vector<DeviceInfo> list_server_devices(const std::string& host, const Devic
       throw ConnectionLost(
           fmt::format("gave up on {}: a message is garbled: it lists no device", host));
     }
+    const Operators defined = make_defined_operators(
+        devices.front().definitions,
+        std::bind_front(&DefinitionsOnServer::ask,
+                        std::make_shared<DefinitionsOnServer>(host, options)));
     for (DeviceInfo& device : devices) {
       device.host = host;
+      device.defined = defined;
     }
     return devices;
   } catch (const ConnectionLost& error) {

@@ -8,6 +8,9 @@
 #include <regex>
 #include <set>
 
+#include <omp.h>
+#include <atomic>
+#include <future>
 #include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
@@ -199,9 +202,39 @@ std::string ready_library(const PlugIn& plug_in) {
   return copy;
 }
 
+BuiltKernel build_each(const Words& combinations,
+                       const std::function<BuiltKernel(const std::string&)>& build) {
+  std::vector<BuiltKernel> built(combinations.size());
+  Words errors(combinations.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < combinations.size(); i = next++) {
+      try {
+        built[i] = build(combinations[i]);
+      } catch (const InputError& error) {
+        errors[i] = error.what();
+      }
+    }
+  };
+  std::vector<std::future<void>> compilers(omp_get_num_procs());
+  std::ranges::generate(compilers, [&] { return std::async(std::launch::async, work); });
+  std::ranges::for_each(compilers, [](std::future<void>& one) { one.get(); });
+
+  const auto first = std::ranges::find(errors, "");
+  if (first == errors.end()) {
+    throw InputError(errors.front());
+  }
+  BuiltKernel all = built[first - errors.begin()];
+  for (std::size_t i = 0; i < combinations.size(); ++i) {
+    (errors[i].empty() ? all.libraries : all.compile_errors)[combinations[i]] =
+        built[i].library + errors[i];
+  }
+  return all;
+}
+
 }  // namespace
 
-BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
+BuiltKernel build_kernel(const PlugIn& plug_in, const Tuning& tuning, const DeviceOptions& options,
                          std::span<const DeviceInfo> devices, const std::stop_token& stop) {
   const Language language = plug_in.language();
   if (language == Language::library) {
@@ -223,19 +256,36 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const DeviceOptions& options,
   };
   const std::string version =
       version_among(compile(plug_in, {usual[0], "--version"}, options, stop));
-  std::string runtime(trim(version + ' ' + options.plug_ins.flags));
-  if (std::ranges::any_of(flags, [](const std::string& flag) { return flag.starts_with("-I"); })) {
-    runtime += mark_of_other_headers(plug_in, headers_among(run({"-MM"}), folder));
-  }
-  const std::string recipe = devices.front().name + runtime + join(usual) + join(flags) +
-                             times_of_change(headers_among(run({"-M"}), folder));
-  const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
-  if (!fs::exists(library)) {
-    const fs::path draft = folder / fmt::format("{}.part", gettid());
-    run({"-shared", "-o", draft, "-lm"});
-    fs::rename(draft, library);
-  }
-  return {library, runtime};
+  const std::string runtime(trim(version + ' ' + options.plug_ins.flags));
+  const auto with_macros = [&](Words step, const std::string& combination) {
+    for (const std::string& assignment : split(combination, ',')) {
+      step.push_back("-D" + assignment);
+    }
+    // Or the combinations in one worker would share the statics of their inline functions.
+    step.insert(
+        step.end(), combination.empty() ? 0 : 1,
+        language == Language::cuda ? "-Xcompiler=-fvisibility=hidden" : "-fvisibility=hidden");
+    return step;
+  };
+  const bool has_other_headers =
+      std::ranges::any_of(flags, [](const std::string& flag) { return flag.starts_with("-I"); });
+  const auto build = [&](const std::string& combination) {
+    const auto headers = [&](const char* flag) {
+      return headers_among(run(with_macros({flag}, combination)), folder);
+    };
+    const std::string own =
+        runtime + (has_other_headers ? mark_of_other_headers(plug_in, headers("-MM")) : "");
+    const std::string recipe = devices.front().name + own + join(usual) + join(flags) +
+                               combination + times_of_change(headers("-M"));
+    const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
+    if (!fs::exists(library)) {
+      const fs::path draft = folder / fmt::format("{}.part", gettid());
+      run(with_macros({"-shared", "-o", draft, "-lm"}, combination));
+      fs::rename(draft, library);
+    }
+    return BuiltKernel{library, own};
+  };
+  return tuning.empty() ? build("") : build_each(combinations_of(tuning), build);
 }
 
 }  // namespace opscope

@@ -42,7 +42,7 @@ ModelTimer::ModelTimer(const std::vector<WholeModel>& models, const DeviceInfo& 
       round_s_(std::max(settings.max_time_s, least_time_s) / rounds_per_case),
       patience_s_(std::max(settings.device.timeout_s, usual_patience_s) + round_s_),
       child_(start_python(Child::Kind::filter, settings.device, {"opscope_whole_model.py"})),
-      channel_(child_.socket(), child_.socket(), stop) {
+      channel_(child_->socket(), child_->socket(), stop) {
   for (WholeModel& model : models_) {
     try {
       const nlohmann::json found =
@@ -72,24 +72,24 @@ ModelTimer::ModelTimer(const std::vector<WholeModel>& models, const DeviceInfo& 
 
 nlohmann::json ModelTimer::ask(const nlohmann::json& request) {
   omp_pause_resource_all(omp_pause_soft);
-  child_.send_signal(SIGCONT);
+  child_->send_signal(SIGCONT);
   std::optional<std::string> line;
   try {
     channel_.write(json_text(request) + '\n');
     line = channel_.read_line(patience_s_);
   } catch (const ChannelClosed&) {
     constexpr double time_to_exit_s = 0.5;
-    throw std::runtime_error("its worker " + describe_end(child_.end(time_to_exit_s)));
+    throw std::runtime_error("its worker " + describe_end(child_->end(time_to_exit_s)));
   } catch (const Stopped&) {
-    child_.end();
+    child_->end();
     throw;
   }
   if (!line) {
-    child_.end();
+    child_->end();
     throw std::runtime_error(
         fmt::format("it was silent for {:.0f} s, and was ended (see --timeout)", patience_s_));
   }
-  child_.send_signal(SIGSTOP);
+  child_->send_signal(SIGSTOP);
   const nlohmann::json reply = nlohmann::json::parse(*line, nullptr, false);
   if (!reply.contains("result")) {
     throw std::runtime_error(reply.is_object() ? reply.value("error", "")

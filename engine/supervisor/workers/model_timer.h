@@ -29,7 +29,7 @@ class ModelTimer {
   double round_s_;
   double patience_s_;
   int rounds_ = 0;
-  Child child_;
+  std::unique_ptr<Child> child_;
   Channel channel_;
 };
 

@@ -44,7 +44,7 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
   return changes;
 }
 
-Child start_worker(const DeviceOptions& options, const std::string& backend) {
+std::unique_ptr<Child> start_worker(const DeviceOptions& options, const std::string& backend) {
   const Variables changes = worker_environment(options, backend);
   const std::string other = variable({}, "OPSCOPE_WORKER");
   const std::string program =
@@ -63,18 +63,18 @@ Child start_worker(const DeviceOptions& options, const std::string& backend) {
                                      (library_folder().parent_path() / "libc").string() + ':' +
                                          variable(changes, "LD_LIBRARY_PATH")});
   }
-  return {Child::Kind::worker, command, changes};
+  return std::make_unique<Child>(Child::Kind::worker, command, changes);
 }
 
 }  // namespace
 
-Child start_python(Child::Kind kind, const DeviceOptions& options,
-                   std::vector<std::string> script) {
+std::unique_ptr<Child> start_python(Child::Kind kind, const DeviceOptions& options,
+                                    std::vector<std::string> script) {
   const std::string& python = options.plug_ins.python;
   script[0] = library_folder() / "python" / script[0];
   script.insert(script.begin(), {python.empty() ? "python3" : with_home(python), "-B", "-u"});
   try {
-    return {kind, script, worker_environment(options, "")};
+    return std::make_unique<Child>(kind, script, worker_environment(options, ""));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
   }
@@ -83,19 +83,19 @@ Child start_python(Child::Kind kind, const DeviceOptions& options,
 Worker::Worker(const DeviceOptions& options, const std::string& backend,
                const std::stop_token& stop, bool profiled)
     : child_(start_worker(options, backend)),
-      channel_(child_.socket(), child_.socket(), stop),
+      channel_(child_->socket(), child_->socket(), stop),
       profiled_(profiled) {}
 
 Worker::~Worker() {
   constexpr double profiler_patience_s = 60;
-  child_.send_signal(SIGCONT);
-  child_.close_input();
-  child_.end(profiled_ ? profiler_patience_s : 0);
+  child_->send_signal(SIGCONT);
+  child_->close_input();
+  child_->end(profiled_ ? profiler_patience_s : 0);
 }
 
 void Worker::die(const std::string& cause) {
   alive_ = false;
-  child_.end();
+  child_->end();
   throw WorkerDied(cause);
 }
 
@@ -121,17 +121,17 @@ Message Worker::call(const Message& request, double patience_s) {
     throw WorkerDied("its worker has ended");
   }
   omp_pause_resource_all(omp_pause_soft);
-  child_.send_signal(SIGCONT);
+  child_->send_signal(SIGCONT);
   Message reply;
   try {
     reply = exchange(request, patience_s);
   } catch (const Stopped&) {
     alive_ = false;
-    child_.end();
+    child_->end();
     throw;
   } catch (const ChannelClosed&) {
     constexpr double time_to_exit_s = 0.5;
-    die("its worker " + describe_end(child_.end(time_to_exit_s)));
+    die("its worker " + describe_end(child_->end(time_to_exit_s)));
   } catch (const BadMessage& error) {
     die(fmt::format("its worker is damaged: {}", error.what()));
   }
@@ -139,7 +139,7 @@ Message Worker::call(const Message& request, double patience_s) {
     die(reply.at("fault"));
   }
   if (!profiled_) {
-    child_.send_signal(SIGSTOP);
+    child_->send_signal(SIGSTOP);
   }
   if (!is_result(reply)) {
     die("its worker is damaged: a reply has no result");

@@ -46,7 +46,7 @@ class Worker {
   Message exchange(const Message& request, double patience_s);
   [[noreturn]] void die(const std::string& cause);
 
-  Child child_;
+  std::unique_ptr<Child> child_;
   Channel channel_;
   bool profiled_;
   bool alive_ = true;
@@ -54,6 +54,7 @@ class Worker {
 };
 
 /// Runs one of our scripts, with its arguments, in the user's interpreter. Throws an InputError.
-Child start_python(Child::Kind kind, const DeviceOptions& options, std::vector<std::string> script);
+std::unique_ptr<Child> start_python(Child::Kind kind, const DeviceOptions& options,
+                                    std::vector<std::string> script);
 
 }  // namespace opscope

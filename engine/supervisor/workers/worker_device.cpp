@@ -6,6 +6,9 @@
 #include "engine/base/names.h"
 #include "engine/base/omp_threads.h"
 #include "engine/base/units.h"
+#include "engine/codec/noted_operator.h"
+#include "engine/model/operator.h"
+#include "engine/supervisor/workers/plug_in_offers.h"
 #include "engine/supervisor/workers/worker_kernel.h"
 #include "engine/supervisor/workers/worker_tensor.h"
 #include "kernels/cpu/fill.h"
@@ -87,6 +90,12 @@ class WorkerDevice final : public Device {
   }
 
   std::vector<std::string> algorithms(const Problem& problem, std::string_view impl) override {
+    if (const ImplementationInfo& chosen = info_.implementation(impl); chosen.is_plug_in) {
+      return chosen.combinations(problem);
+    }
+    if (problem.op->is_defined()) {
+      return {};
+    }
     try {
       return worker_for(info_.implementation(impl))
           ->ask(worker_calls::ListAlgorithms{Case{problem, std::string(impl)}.key()},
@@ -106,7 +115,8 @@ class WorkerDevice final : public Device {
     chosen.require(problem);
     const std::shared_ptr<Worker> worker = worker_for(chosen);
     const Patience patience = patience_for(problem, options_, profiled_, chosen.is_plug_in);
-    const worker_calls::Plan call{Case{problem, chosen.name}.key(), algorithm};
+    const worker_calls::Plan call{Case{problem, chosen.name}.key(), algorithm,
+                                  problem.op->is_defined() ? operator_notes(problem) : Message()};
     return make_worker_kernel(worker, worker->ask(call, patience.launch_s, {{"threads", threads_}}),
                               threads_, patience, range_);
   }
@@ -152,7 +162,7 @@ class WorkerDevice final : public Device {
     auto worker = std::make_shared<Worker>(options, impl.backend, stop_, profiled_);
     const PlugIn& plug_in = find_named(options.plug_ins.files, impl.name, "kernel", &PlugIn::name);
     worker->ask(
-        worker_calls::OpenPlugIn{plug_in.without_library(), impl.built,
+        worker_calls::OpenPlugIn{code_to_load(plug_in, options.plug_ins, impl),
                                  info_.implementations.at(0).backend, info_, threads(), profiled_},
         std::max(options.timeout_s, Worker::plug_in_patience_s));
     return worker;

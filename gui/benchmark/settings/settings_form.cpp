@@ -86,7 +86,8 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       label_(make_line_edit("label", "Optional", to_qt(options.label))),
       impls_(new MultiChoice("impls", "All")),
       baseline_(named("baseline_impl", new QComboBox)),
-      kernels_(options.settings.device.plug_ins.files),
+      kernels_{.files = options.settings.device.plug_ins.files,
+               .definitions = options.settings.device.plug_ins.definitions},
       quantizes_(named("quantizes", new QCheckBox("With quantizing"))),
       end_to_end_(named("end_to_end", new QCheckBox("End to end too"))),
       commit_(make_line_edit("commit", "The kernel's", to_qt(options.commit.value_or("")))),
@@ -100,7 +101,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       quick_(named("quick", new QCheckBox("&Quick version"))),
       advanced_rows_(new QWidget),
       unfold_(make_fold_button("advanced", "&Advanced")) {
-  std::erase_if(kernels_, std::mem_fn(&PlugIn::is_torch));
+  std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_shipped));
   constexpr int row_spacing_px = 2;
   auto* const advanced_form = new QFormLayout(advanced_rows_);
   auto* const main_rows = new QWidget;
@@ -236,6 +237,9 @@ void SettingsForm::offer_what_the_device_has() {
                      dtypes_->chosen());
   std::vector<std::string> names = names_of(device->implementations, &ImplementationInfo::name);
   add_once(names, std::string(torch_plug_in));
+  if (!device->defined.empty()) {
+    add_once(names, std::string(compiled_plug_in));
+  }
   impls_->set_names(names, is_another ? std::vector<std::string>() : impls_->chosen());
   const QSignalBlocker quiet(baseline_);
   const QString before = baseline_->currentText();
@@ -251,9 +255,14 @@ void SettingsForm::offer_what_the_device_has() {
       device->id == "cpu" ? QString("Default (%1)").arg(device->default_threads) : "Default");
 }
 
-void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
-  const std::vector<std::string> before = names_of(kernels_, &PlugIn::name);
-  const std::vector<std::string> now = names_of(files, &PlugIn::name);
+void SettingsForm::set_kernels(const PlugIns& files) {
+  const auto implementations_of = [](PlugIns all) {
+    all.add_shipped(std::vector{std::string(compiled_plug_in)});
+    return names_of(all.files, &PlugIn::name);
+  };
+  const std::vector<std::string> before = implementations_of(kernels_);
+  const std::vector<std::string> now = implementations_of(files);
+  compiles_unasked_ = compiles_unasked_ || files.definitions.size() > kernels_.definitions.size();
   std::vector<std::string> ticked = impls_->chosen();
   std::erase_if(ticked,
                 [&](const auto& name) { return contains(before, name) && !contains(now, name); });
@@ -270,10 +279,11 @@ void SettingsForm::set_kernels(const std::vector<PlugIn>& files) {
 }
 
 void SettingsForm::update_plug_ins() {
-  PlugIns plug_ins{kernels_};
-  plug_ins.add_torch_if_in(impls_->chosen());
-  plug_ins.add_torch_if_in(std::vector{choice_in(*baseline_)});
-  workers_->set_plug_ins(plug_ins.files);
+  PlugIns plug_ins = kernels_;
+  const bool compiles = compiles_unasked_ && impls_->chosen().empty();
+  plug_ins.add_shipped(compiles ? std::vector{std::string(compiled_plug_in)} : impls_->chosen());
+  plug_ins.add_shipped(std::vector{choice_in(*baseline_)});
+  workers_->set_plug_ins(plug_ins);
   emit changed();
 }
 

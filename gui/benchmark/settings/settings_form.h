@@ -38,7 +38,7 @@ class SettingsForm : public QWidget {
   /// With these settings, and as yet no cases. Throws an InputError.
   RunRequest request() const;
   /// Those from the user's files. A new one joins any implementations that are ticked.
-  void set_kernels(const std::vector<PlugIn>& files);
+  void set_kernels(const PlugIns& files);
   /// Shows the rows that only some presets have a use for.
   void follow(const Selection& ticked);
   /// Returns whether there was one.
@@ -74,7 +74,9 @@ class SettingsForm : public QWidget {
   QLineEdit* label_;
   MultiChoice* impls_;
   QComboBox* baseline_;
-  std::vector<PlugIn> kernels_;
+  PlugIns kernels_;
+  /// A definition that is added here is also compiled, unless implementations are ticked.
+  bool compiles_unasked_ = false;
   QCheckBox* quantizes_;
   QCheckBox* end_to_end_;
   QLineEdit* commit_;

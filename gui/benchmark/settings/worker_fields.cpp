@@ -9,6 +9,8 @@
 #include <limits>
 
 #include "engine/app/options.h"
+#include "engine/base/names.h"
+#include "engine/import/kernels/kernel_files.h"
 #include "gui/benchmark/settings/field_values.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
@@ -34,9 +36,10 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
     : QObject(parent),
       isa_(named("isa", new QComboBox)),
       onednn_(make_line_edit("onednn", "Default", to_qt(initial.onednn))),
-      plug_ins_(initial.plug_ins.files),
+      plug_ins_{.files = initial.plug_ins.files, .definitions = initial.plug_ins.definitions},
       python_(make_line_edit("python", "python3", to_qt(initial.plug_ins.python))),
       flags_(make_line_edit("kernel_flags", "", to_qt(initial.plug_ins.flags))),
+      tuning_(make_line_edit("tune", "Such as BLOCK=16:128:x2")),
       environment_(make_line_edit("environment", "NAME=VALUE")),
       timeout_(named("timeout", new QDoubleSpinBox)),
       timeout_s_(initial.timeout_s) {
@@ -45,6 +48,7 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
   isa_->setCurrentText(to_qt(initial.isa));
   environment_->setMaxLength(std::numeric_limits<int>::max());
   environment_->setText(as_quoted_words(initial.environment));
+  tuning_->setText(to_qt(join(names_of(initial.plug_ins.tuning, &TunedParameter::text), "; ")));
   timeout_->setDecimals(1);
   timeout_->setRange(0, max_timeout_s);
   timeout_->setSingleStep(10);
@@ -54,10 +58,13 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
 
   add_setting(form, "Instruction set", "Instruction set", isa_, "Hold the CPU to an older one");
   add_onednn_row(form);
-  add_setting(form, "Python", "Python", python_,
-              "The interpreter for Python kernels and for torch, on the machine that measures");
+  add_setting(
+      form, "Python", "Python", python_,
+      "The interpreter for definitions, Python kernels and torch, on the machine that measures");
   add_setting(form, "Kernel flags", "Kernel flags", flags_,
               "More flags for a kernel's compiler, such as -lopenblas");
+  add_setting(form, "Tune", "Tune", tuning_,
+              "Your kernel's parameters, and the values to search: BLOCK=16:128:x2; WARPS=2,4");
   add_setting(
       form, "Environment", "Environment", environment_,
       R"(Variables for the processes that run kernels, such as A=1 B="two words". Only the values of tuning variables are kept)");
@@ -70,6 +77,7 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
   // Half a name may be that of another program, so these wait for the end of the typing.
   connect(python_, &QLineEdit::editingFinished, this, &WorkerFields::changed);
   connect(flags_, &QLineEdit::editingFinished, this, &WorkerFields::changed);
+  connect(tuning_, &QLineEdit::editingFinished, this, &WorkerFields::changed);
   connect(timeout_, &QDoubleSpinBox::valueChanged, this,
           [this](double seconds) { timeout_s_ = seconds; });
 }
@@ -93,8 +101,11 @@ DeviceOptions WorkerFields::options_for(const std::string& host) const {
       .isa = choice_in(*isa_),
       .onednn = lasting_path(onednn_->text().trimmed().toStdString(), host),
       .timeout_s = timeout_s_,
-      .plug_ins = {plug_ins_, lasting_program(python_->text().trimmed().toStdString(), host),
-                   flags_->text().toStdString()}};
+      .plug_ins = {plug_ins_.files, lasting_program(python_->text().trimmed().toStdString(), host),
+                   flags_->text().toStdString(), plug_ins_.definitions}};
+  for (const std::string& parameter : split(tuning_->text().toStdString(), ';')) {
+    parse_tuning(parameter, options.plug_ins.tuning);
+  }
   for (const QString& word : QProcess::splitCommand(environment_->text())) {
     parse_variable(word.toStdString(), options.environment);
   }
@@ -117,9 +128,9 @@ QString WorkerFields::variables_to_keep() const {
   return as_quoted_words(kept);
 }
 
-void WorkerFields::set_plug_ins(std::vector<PlugIn> files) {
+void WorkerFields::set_plug_ins(const PlugIns& files) {
   if (files != plug_ins_) {
-    plug_ins_ = std::move(files);
+    plug_ins_ = files;
     emit changed();
   }
 }

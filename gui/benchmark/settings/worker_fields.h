@@ -14,7 +14,7 @@ class QToolButton;
 namespace opscope::gui {
 
 /// The rows that decide how workers are started: instruction set, oneDNN, Python, compiler flags,
-/// environment and timeout.
+/// tuning, environment and timeout.
 class WorkerFields : public QObject {
   Q_OBJECT
 
@@ -26,8 +26,8 @@ class WorkerFields : public QObject {
   QString python() const;
   /// The Environment field, without what may be a secret.
   QString variables_to_keep() const;
-  /// The plug-ins that `options_for` gives.
-  void set_plug_ins(std::vector<PlugIn> files);
+  /// The plug-ins and the definitions that `options_for` gives.
+  void set_plug_ins(const PlugIns& files);
   /// Shows what applies there. `device` is null while none can be had.
   void follow(const std::string& host, const DeviceInfo* device);
 
@@ -42,9 +42,10 @@ class WorkerFields : public QObject {
   QLineEdit* onednn_;
   QToolButton* browse_ = nullptr;
   QLabel* onednn_label_ = nullptr;
-  std::vector<PlugIn> plug_ins_;
+  PlugIns plug_ins_;
   QLineEdit* python_;
   QLineEdit* flags_;
+  QLineEdit* tuning_;
   QLineEdit* environment_;
   QDoubleSpinBox* timeout_;
   double timeout_s_;  ///< The command line's may have more digits than the box shows.

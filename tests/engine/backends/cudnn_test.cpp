@@ -14,7 +14,7 @@
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/check/inputs.h"
-#include "engine/history/absent_operator.h"
+#include "engine/codec/noted_operator.h"
 #include "engine/import/preset.h"
 #include "engine/measure/verify.h"
 #include "engine/model/operator.h"
@@ -380,7 +380,7 @@ TEST_F(Cudnn, AProblemMayHaveTheProgramsCopyOfItsOperator) {
   const std::unique_ptr<Device> device = open();
   for (const Operator* op : all_operators()) {
     const Problem own = example_problem(*op);
-    const Problem twin = case_of_absent_operator(own.key(), operator_notes(own)).problem;
+    const Problem twin = case_from_notes(own.key(), operator_notes(own)).problem;
     Problem foreign = own;
     foreign.op = twin.op;
     for (const ImplementationInfo& impl : info.implementations) {

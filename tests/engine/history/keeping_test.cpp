@@ -376,5 +376,18 @@ TEST_F(Keeping, FormatFiveOpensWhole) {
   EXPECT_EQ(run.results[1]->rounds.size(), 5);
 }
 
+TEST_F(Keeping, FormatSixOpensWhole) {
+  copy_fixture(6);
+  const opscope::Run run = reader().load(reader().find("format six"));
+  ASSERT_EQ(run.cases.size(), 2);
+  EXPECT_THAT(run.cases[0].key(), testing::StartsWith("halves:n=500,definition="));
+  EXPECT_EQ(run.cases[0].problem.bytes(), 2 * 4 * 500);
+  EXPECT_THAT(run.info.settings.device.plug_ins.definitions.at(0).source, HasSubstr("x / 2"));
+  const std::vector<Trial>& trials = run.results[0]->trials;
+  ASSERT_EQ(trials.size(), 2);
+  EXPECT_EQ(trials[0].combination, "BY=2");
+  EXPECT_EQ(trials[1].status, Status::wrong);
+}
+
 }  // namespace
 }  // namespace opscope::test

@@ -1,5 +1,6 @@
 // Each way in which a kernel can look faster than it is, and honest kernels that look suspicious.
 
+#include <regex>
 #include <thread>
 
 #include "tests/support/plug_ins.h"
@@ -201,6 +202,38 @@ TEST_P(Tricks, EndAsTheyShould) {
 INSTANTIATE_TEST_SUITE_P(InC, Tricks, testing::ValuesIn(tricks_in_c()),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(InPython, Tricks, testing::ValuesIn(tricks_in_python()),
+                         testing::PrintToStringParamName());
+
+using TricksOnADefinedOp = Tricks;
+
+TEST_P(TricksOnADefinedOp, EndAlike) {
+  const Trick& trick = GetParam();
+  if (const std::string lack = lack_of("numpy"); !lack.empty()) {
+    GTEST_SKIP() << lack;
+  }
+  folder.write("product.py", R"(arrays, weights = "numpy", ["b"]
+sizes, inputs = {"m": 1, "n": 1, "k": 1}, {"a": "m k", "b": "k n"}
+def reference(a, b): return a @ b)");
+  const auto changed = [](const std::string& text, const char* from, const char* to) {
+    return std::regex_replace(text, std::regex(from), to);
+  };
+  // Its output is called y, and its tensors have no axis for a batch.
+  expect_verdict(
+      result_of(trick.source.starts_with("import") ? "mine.py" : "mine.c",
+                changed(trick.source, "(def |\\()matmul", "$1product"),
+                "--define product.py " + trick.options, changed(trick.shape, "matmul", "product")),
+      trick.status, changed(changed(trick.reason, "tensor c", "tensor y"), "0, 1, 2", "1, 2"));
+}
+
+/// The guards are the same for each language, and Python has one more.
+std::vector<Trick> tricks_for_a_defined_op() {
+  std::vector<Trick> tricks = tricks_in_c();
+  const std::vector<Trick> in_python = tricks_in_python();
+  tricks.push_back(*std::ranges::find(in_python, "ReturnsALazyArray", &Trick::name));
+  return tricks;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, TricksOnADefinedOp, testing::ValuesIn(tricks_for_a_defined_op()),
                          testing::PrintToStringParamName());
 
 using OtherTricks = PlugInTest;

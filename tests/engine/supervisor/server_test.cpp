@@ -276,6 +276,27 @@ TEST_F(RealSsh, KernelsTravelThere) {
   EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "3\n");
 }
 
+TEST_F(RealSsh, ADefinitionRunsOnlyThere) {
+  const char* const python = std::getenv("OPSCOPE_TEST_PYTHON");
+  if (python == nullptr) {
+    GTEST_SKIP() << "OPSCOPE_TEST_PYTHON names no interpreter with NumPy";
+  }
+  run(R"(cat >halves.py <<'END'
+import os
+assert "SSH_CONNECTION" in os.environ
+arrays, sizes, inputs = "numpy", {"n": 500}, {"x": "n"}
+def reference(x): return x / 2
+END
+printf 'arrays = "numpy"\ndef halves(x, BY): return x / BY' >mine.py)");
+  const Json document = json(fmt::format(
+      "opscope run --host box --deploy --define halves.py --kernel mine.py --tune BY=1:3 "
+      "--shape halves:n=40,80 --max-time 0.01 --python {}",
+      python));
+  EXPECT_EQ(document["results"].size(), 4);
+  EXPECT_EQ(document["run"]["failures"], 0);
+  EXPECT_EQ(document["tuning"][0]["best_single"]["combination"], "BY=2");
+}
+
 TEST_F(RealSsh, TwoSidesTakeTurnsThere) {
   const Json paired = json(
       "opscope ab --host box --deploy --device cpu --threads 1 --max-time 0.05 "

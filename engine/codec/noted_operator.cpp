@@ -1,4 +1,4 @@
-#include "engine/history/absent_operator.h"
+#include "engine/codec/noted_operator.h"
 
 #include <charconv>
 
@@ -10,9 +10,9 @@
 namespace opscope {
 namespace {
 
-class AbsentOperator final : public Operator {
+class NotedOperator final : public Operator {
  public:
-  AbsentOperator(const std::string& key, nlohmann::json notes)
+  NotedOperator(const std::string& key, nlohmann::json notes)
       : Operator({.name = key.substr(0, key.find(':')),
                   .title = key.substr(0, key.find(':')),
                   .dtypes = {},
@@ -22,7 +22,8 @@ class AbsentOperator final : public Operator {
                   .stays_in_floats = notes.value("floats", false),
                   .is_fused = notes.value("fused", false),
                   .is_light = notes.value("light", false),
-                  .is_absent = true}),
+                  .is_absent = true,
+                  .definition = notes.value("definition", "")}),
         notes_(std::move(notes)) {
     family = notes_.value("family", name);
     example = key.substr(0, key.find(",dtype=")).erase(0, name.size() + 1);
@@ -37,6 +38,9 @@ class AbsentOperator final : public Operator {
     Shape shape;
     for (const std::string& piece : split(example, ',')) {
       ShapeField field{piece.substr(0, piece.find('='))};
+      if (is_defined() && field.name == "definition") {
+        continue;
+      }
       const std::string text = piece.substr(piece.find('=') + 1);
       std::from_chars(text.data(), text.data() + text.size(), field.value);
       field.word = text == std::to_string(field.value) ? "" : text;
@@ -49,6 +53,9 @@ class AbsentOperator final : public Operator {
   double flops(const Problem& /*problem*/) const override { return notes_.value("flops", 0.0); }
   std::int64_t unread_bytes(const Problem& /*problem*/) const override {
     return notes_.value("unread_bytes", std::int64_t{0});
+  }
+  std::string recipe(const Problem& /*problem*/) const override {
+    return notes_.value("recipe", "");
   }
 
   Fields golden_fields(const GoldenSizes& /*sizes*/) const override { refuse(); }
@@ -71,27 +78,30 @@ class AbsentOperator final : public Operator {
 
 nlohmann::json operator_notes(const Problem& problem) {
   const Operator& op = *problem.op;
-  return {{"family", op.family},
-          {"kind", op.kind(problem.shape)},
-          {"batch_field", problem.op->batch_multiplies ? "" : op.batch_field},
-          {"layout", op.has_layout},
-          {"pass", op.pass},
-          {"gradients", op.has_gradients()},
-          {"fused", op.is_fused},
-          {"floats", op.stays_in_floats},
-          {"light", op.is_light},
-          {"blocks", problem.has_block_weights()},
-          {"inputs", problem.inputs()},
-          {"outputs", problem.outputs()},
-          {"flops", problem.flops()},
-          {"unread_bytes", op.unread_bytes(problem)}};
+  nlohmann::json notes{{"family", op.family},
+                       {"kind", op.kind(problem.shape)},
+                       {"batch_field", problem.op->batch_multiplies ? "" : op.batch_field},
+                       {"layout", op.has_layout},
+                       {"pass", op.pass},
+                       {"gradients", op.has_gradients()},
+                       {"fused", op.is_fused},
+                       {"floats", op.stays_in_floats},
+                       {"light", op.is_light},
+                       {"blocks", problem.has_block_weights()},
+                       {"inputs", problem.inputs()},
+                       {"outputs", problem.outputs()},
+                       {"flops", problem.flops()},
+                       {"unread_bytes", op.unread_bytes(problem)}};
+  if (op.is_defined()) {
+    notes.update({{"definition", op.definition}, {"recipe", op.recipe(problem)}});
+  }
+  return notes;
 }
 
-Case case_of_absent_operator(const std::string& key, const nlohmann::json& notes) {
-  const auto op = std::make_shared<const AbsentOperator>(
+Case case_from_notes(const std::string& key, const nlohmann::json& notes) {
+  const auto op = std::make_shared<const NotedOperator>(
       key, notes.is_null() ? nlohmann::json::object() : notes);
   Case one = parse_key(key, op.get());
-  one.problem.owner = op;
   one.problem.has_unknown_blocks = notes.is_object() && notes.value("blocks", false);
   return one;
 }

@@ -1,0 +1,1 @@
+"""Operators that a user defines in Python. docs/operators.md describes their files."""
