@@ -28,7 +28,10 @@ def parameters_of(function: Any) -> list[Parameter]:
     except ValueError:  # A built-in function, such as torch.matmul.
         return []
     # An object that passes on whatever it gets says nothing of what it takes.
-    passes_on = [one.kind for one in parameters] == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]
+    passes_on = [one.kind for one in parameters] == [
+        Parameter.VAR_POSITIONAL,
+        Parameter.VAR_KEYWORD,
+    ]
     return [] if passes_on and not inspect.isroutine(function) else parameters
 
 

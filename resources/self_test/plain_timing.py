@@ -18,7 +18,8 @@ from typing import Any
 import torch
 from opscope_bridge import torch_kernels
 from opscope_bridge.arrays import ELEMENT_TYPES
-from opscope_bridge.binding import keywords_for, with_prepared_weights
+from opscope_bridge.kernel_file import with_prepared_weights
+from opscope_bridge.signatures import keywords_for
 
 LAUNCHES = 10
 

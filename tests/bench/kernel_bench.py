@@ -47,7 +47,9 @@ def main() -> None:
     parser.add_argument("--dtype", default="f32")
     arguments = parser.parse_args()
     options = ["--python", arguments.python, "--dtype", arguments.dtype]
-    levels = [sorted((arguments.checkout / "KernelBench" / f"level{n}").glob("*.py")) for n in (1, 2)]
+    levels = [
+        sorted((arguments.checkout / "KernelBench" / f"level{n}").glob("*.py")) for n in (1, 2)
+    ]
     with ThreadPoolExecutor() as pool:
         found = [one for own in pool.map(outcomes, levels, [options] * 2) for one in own]
     for status, line in found:

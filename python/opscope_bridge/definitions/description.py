@@ -46,7 +46,9 @@ def input_record(one: Input, floats: str) -> dict[str, Any]:
     return tensor_record(one.name, one.dims, element, STRUCTURED if one.has_structure else role)
 
 
-def tried(definition: Definition, instance: Instance, inputs: list[Input], dtype: str) -> dict[str, Any]:
+def tried(
+    definition: Definition, instance: Instance, inputs: list[Input], dtype: str
+) -> dict[str, Any]:
     package = definition.package
     floats = ELEMENT_TYPES[dtype]
     records = [input_record(one, floats) for one in inputs]
@@ -85,6 +87,8 @@ def tried(definition: Definition, instance: Instance, inputs: list[Input], dtype
 
 
 def describe(definition: Definition, sizes: Sizes, dtype: str) -> dict[str, Any]:
+    is_too_large = False
+
     def attempt(is_real: bool) -> dict[str, Any]:
         nonlocal is_too_large
         instance = definition.at(sizes)
@@ -98,7 +102,6 @@ def describe(definition: Definition, sizes: Sizes, dtype: str) -> dict[str, Any]
         recipe = json.dumps({"sizes": sizes, **instance.recipe()})
         return {**tried(definition, instance, inputs, dtype), "recipe": recipe}
 
-    is_too_large = False
     if definition.package.has_empty_device:
         try:
             with definition.package.module.device("meta"):

@@ -119,7 +119,9 @@ class KernelBenchInstance(Instance):
         return values, {key: one for key, one in plain.items() if one._version == 0}
 
     def inputs(self) -> list[Input]:
-        weights = [Input(name, list(one.shape), is_weight=True) for name, one in self.weights.items()]
+        weights = [
+            Input(name, list(one.shape), is_weight=True) for name, one in self.weights.items()
+        ]
         return self.data + weights
 
     def make(self, drawn: dict[str, Any], seed: int) -> dict[str, Any]:

@@ -61,6 +61,7 @@ class Service:
         import numpy  # noqa: F401  The tolerances need it, and its lack is best said now.
 
         module = definition.arrays.module
+        python = f"Python {platform.python_version()}"
         return {
             "name": file["name"],
             "hash": file["hash"],
@@ -68,7 +69,7 @@ class Service:
             "dtypes": definition.dtypes,
             "for_cuda": "cuda" in definition.arrays.devices(),
             "version": str(module.__version__),
-            "runtime": f"Python {platform.python_version()}, {module.__name__} {module.__version__}",
+            "runtime": f"{python}, {module.__name__} {module.__version__}",
         }
 
     def describe(self, definition: Definition, request: Request) -> dict[str, Any]:
@@ -138,12 +139,18 @@ class Service:
             largest = max(math.prod(view.shape) for view in views)
             limits = []
             for i, (spec, truth) in enumerate(zip(request["outputs"], truths, strict=True)):
-                memory = self.segments.enter_context(attached(request["answers"][i], 16 * truth.size))
+                memory = self.segments.enter_context(
+                    attached(request["answers"][i], 16 * truth.size)
+                )
                 answers = np.frombuffer(memory, np.float64).reshape(*truth.shape, 2)
                 answers[..., 0] = truth
                 if truth.dtype.kind == "f":
                     answers[..., 1], limit = tolerance_of(
-                        truth, plains[i], [one[i] for one in others], (dtype, spec["dtype"]), largest
+                        truth,
+                        plains[i],
+                        [one[i] for one in others],
+                        (dtype, spec["dtype"]),
+                        largest,
                     )
                 else:  # Where rounding decides, the reference's own answer must pass too.
                     answers[..., 1], limit = abs(answers[..., 0] - plains[i]), 1

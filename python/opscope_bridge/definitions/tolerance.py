@@ -35,7 +35,7 @@ def usual_among_neighbours(scales: Any) -> Any:
     """
     is_rough = scales > 0
     logs = np.log(scales, where=is_rough, out=np.zeros_like(scales))
-    axes = [axis for axis, size in enumerate(scales.shape) if size >= LEAST_POOLED_AXIS]
+    axes: list[Any] = [axis for axis, size in enumerate(scales.shape) if size >= LEAST_POOLED_AXIS]
     least = np.float32(np.inf)
     for axis in axes or [None]:
         count = is_rough.sum(axis, keepdims=True, dtype=np.float32)
