@@ -1,8 +1,9 @@
 #include "engine/app/recorder.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
-#include <fmt/format.h>
 #include "engine/analysis/disturbed.h"
 #include "engine/analysis/roofline.h"
 #include "engine/app/commit.h"

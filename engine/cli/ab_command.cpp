@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "" engine / import / kernels / kernel_files.h ""
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
@@ -13,6 +14,10 @@ namespace {
 struct AbArguments : VerdictArguments {
   Sides<std::string> sides;  ///< Their own options.
 };
+
+bool is_tuned_over(const PlugIns& plug_ins, const std::string& name) {
+  return contains(names_of(plug_ins.tuning, &TunedParameter::name), name);
+}
 
 /// Over what was given for both sides.
 SideChoice parse_side(const std::string& text, const RunOptions& shared, std::size_t side) {
@@ -46,14 +51,20 @@ SideChoice parse_side(const std::string& text, const RunOptions& shared, std::si
   if (!own.selection.sweeps.empty()) {
     throw InputError("--threads takes one number here");
   }
-  if (plug_ins.tuning.empty()) {
-    plug_ins.tuning = shared.settings.device.plug_ins.tuning;
-  }
   // With a kernel of its own, the side is that kernel alone.
   if (plug_ins.files.empty()) {
     plug_ins.files = shared.settings.device.plug_ins.files;
   } else if (own.selection.choices.impls.empty()) {
     own.selection.choices.impls = plug_ins.user_kernel_names();
+  }
+  // A kernel as it was before it had parameters can then meet its tuned self.
+  for (const TunedParameter& parameter : shared.settings.device.plug_ins.tuning) {
+    const auto has_it = [&](const PlugIn& one) {
+      return !tuning_named_in(one, {parameter}).empty();
+    };
+    if (!is_tuned_over(plug_ins, parameter.name) && std::ranges::any_of(plug_ins.files, has_it)) {
+      plug_ins.tuning.push_back(parameter);
+    }
   }
   plug_ins.add_shipped(own.selection.choices.impls);
   return {own.device, own.settings, own.selection.choices, own.label};
@@ -70,6 +81,13 @@ int compare_sides(Arguments arguments, const AbArguments& own) {
                       [&] { return parse_side(own.sides[number], arguments, number); });
   };
   Sides<SideChoice> sides{side(0), side(1)};
+  for (const TunedParameter& parameter : arguments.settings.device.plug_ins.tuning) {
+    if (std::ranges::none_of(sides, [&](const SideChoice& choice) {
+          return is_tuned_over(choice.settings.device.plug_ins, parameter.name);
+        })) {
+      throw InputError("neither side has a kernel that takes " + parameter.name);
+    }
+  }
   for (const SideChoice& choice : sides) {
     // Their kernels decide on the default device too.
     if (choice.device.empty() && !choice.settings.device.plug_ins.files.empty()) {

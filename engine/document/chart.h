@@ -2,13 +2,13 @@
 
 // What a chart shows, apart from how it is drawn.
 
+#include <array>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <array>
 #include "engine/document/table.h"
 
 namespace opscope {

@@ -90,7 +90,8 @@ class Measurement {
 
   /// The run's fill, unless a faulty kernel would not give itself away on that.
   const Fill& checking_fill() const;
-  DataSource source_of(const Fill& fill, std::uint64_t seed) const;
+  DataSource source_of(const Fill& fill, std::uint64_t seed, const std::stop_token& stop) const;
+  Tensors unknown_inputs(const std::stop_token& stop);
 
   void fail(Verdict verdict);
   /// After a failure: of the one that is pinned, if there was a search.

@@ -42,15 +42,24 @@ const Fill& Measurement::checking_fill() const {
   return fill.exposes_faults ? fill : default_fill();
 }
 
-DataSource Measurement::source_of(const Fill& fill, std::uint64_t seed) const {
-  return data_source(fitted_to(case_->problem, fill), seed, device_, preparation_.residence);
+DataSource Measurement::source_of(const Fill& fill, std::uint64_t seed,
+                                  const std::stop_token& stop) const {
+  DataSource source =
+      data_source(fitted_to(case_->problem, fill), seed, device_, preparation_.residence);
+  source.stop = stop;
+  return source;
 }
 
 /// The run's own data follows from a seed that a plug-in could know, and its fill may hide a fault.
+Tensors Measurement::unknown_inputs(const std::stop_token& stop) {
+  DataSource source = source_of(default_fill(), examiner_.next_seed(), stop);
+  source.is_timed = false;
+  return case_->problem.op->make_inputs(case_->problem, source);
+}
+
 bool Measurement::passes_on_unknown_data(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
-  const Tensors inputs =
-      problem.op->make_inputs(problem, source_of(default_fill(), examiner_.next_seed()));
+  const Tensors inputs = unknown_inputs(stop);
   kernel_->load(inputs);
   const Verdict verdict =
       examiner_.judge(*kernel_, inputs, launch_poisoned(*kernel_, problem), stop);
@@ -67,7 +76,7 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   }
   const Problem& problem = case_->problem;
   const Fill& fill = find_fill(result_.fill);
-  const DataSource source = source_of(checking_fill(), result_.seed);
+  const DataSource source = source_of(checking_fill(), result_.seed, stop);
   Tensors inputs = problem.op->make_inputs(problem, source);
   kernel_->load(inputs);
   const std::optional<Choice> choice =
@@ -98,7 +107,7 @@ void Measurement::load_and_check(const std::stop_token& stop) {
   }
   if (!fill.exposes_faults) {
     inputs.clear();
-    kernel_->load(problem.op->make_inputs(problem, source_of(fill, result_.seed)));
+    kernel_->load(problem.op->make_inputs(problem, source_of(fill, result_.seed, stop)));
   }
   if (is_plug_in_) {
     kernel_->watch(examiner_.next_seed());
@@ -120,7 +129,8 @@ void Measurement::check_witnesses(bool is_over, const std::stop_token& stop) {
 /// On the default fill, which shows faults that another may hide.
 void Measurement::check_again(const std::stop_token& stop) {
   const Problem& problem = case_->problem;
-  const Tensors inputs = problem.op->make_inputs(problem, source_of(default_fill(), result_.seed));
+  const Tensors inputs =
+      problem.op->make_inputs(problem, source_of(default_fill(), result_.seed, {}));
   if (default_fill().name != result_.fill) {
     kernel_->load(inputs);
   }

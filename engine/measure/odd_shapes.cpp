@@ -126,10 +126,8 @@ class ShapeTrial {
   std::size_t refused_ = 0;
 };
 
-}  // namespace
-
-Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
-                        const std::stop_token& stop) {
+Verdict measure_one_round(Device& device, const Case& one, RunSettings settings,
+                          const std::stop_token& stop) {
   constexpr double round_us = 1000;
   settings.max_time_s = min_max_time_s;
   Measurement measurement(device, one, settings,
@@ -143,12 +141,39 @@ Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
   if (stop.stop_requested()) {
     throw Stopped();
   }
-  for (const Trial& trial : measurement.result().trials) {
-    if (is_failure(trial.status) && is_valid(measurement.result().verdict.status)) {
-      return {trial.status, "with " + trial.combination + ", " + trial.reason};
-    }
-  }
   return measurement.result().verdict;
+}
+
+}  // namespace
+
+Verdict worst_of_combinations(Device& device, const Case& one,
+                              const std::function<Verdict(const std::string&)>& judge) {
+  const bool is_free =
+      one.variant.algorithm.empty() && device.info().implementation(one.impl).is_users;
+  const std::vector<std::string> combinations =
+      is_free ? device.algorithms(one.problem, one.impl) : std::vector<std::string>();
+  if (combinations.empty()) {
+    return judge(one.variant.algorithm);
+  }
+  Verdict worst{Status::unsupported};
+  for (const std::string& combination : combinations) {
+    Verdict own = judge(combination);
+    if (is_failure(own.status)) {
+      own.reason = "with " + combination + ", " + own.reason;
+      return own;
+    }
+    worst = own.status == Status::inexact || !is_valid(worst.status) ? own : worst;
+  }
+  return worst;
+}
+
+Verdict measure_briefly(Device& device, const Case& one, const RunSettings& settings,
+                        const std::stop_token& stop) {
+  return worst_of_combinations(device, one, [&](const std::string& combination) {
+    Case pinned = one;
+    pinned.variant.algorithm = combination;
+    return measure_one_round(device, pinned, settings, stop);
+  });
 }
 
 std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t seed) {

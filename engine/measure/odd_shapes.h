@@ -5,9 +5,14 @@
 
 namespace opscope {
 
-/// Checks a case, gives it one short round, and checks it again. Of a kernel that is tuned, any
-/// combination that fails is a failure. Throws Stopped.
-Verdict measure_briefly(Device& device, const Case& one, RunSettings settings,
+/// Judges each combination of a kernel that is tuned, until one fails. For any other case, `judge`
+/// gets its own algorithm, which is mostly empty.
+Verdict worst_of_combinations(Device& device, const Case& one,
+                              const std::function<Verdict(const std::string&)>& judge);
+
+/// Checks a case, gives it one short round, and checks it again; if it is tuned, in each
+/// combination. Throws Stopped.
+Verdict measure_briefly(Device& device, const Case& one, const RunSettings& settings,
                         const std::stop_token& stop);
 
 /// Small problems with sizes that tiles do not divide, and now and then an unusual stride, pad or

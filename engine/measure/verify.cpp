@@ -48,11 +48,13 @@ Verdict judge(const GoldenCase& golden, const Problem& problem, Kernel& kernel) 
 }
 
 Verdict verify_in_layout(Device& device, const GoldenCase& golden, const std::string& impl,
-                         Layout layout) {
+                         Layout layout, const std::string& combination) {
   Problem problem = *golden.problem;
   problem.layout = layout;
   try {
-    const std::unique_ptr<Kernel> kernel = device.plan(problem, impl);
+    const std::unique_ptr<Kernel> kernel = combination.empty()
+                                               ? device.plan(problem, impl)
+                                               : device.plan_algorithm(problem, impl, combination);
     kernel->load(golden.inputs);
     // A run would go on with the reserve, but the fault is ours to find.
     std::optional<Verdict> passed_over;
@@ -84,7 +86,10 @@ std::ptrdiff_t severity(Status status) {
 Verdict verify_in_all_layouts(Device& device, const GoldenCase& golden, const std::string& impl) {
   std::optional<Verdict> worst;
   for (const std::string& layout : layout_names()) {
-    Verdict verdict = verify_in_layout(device, golden, impl, parse_layout(layout));
+    Verdict verdict =
+        worst_of_combinations(device, {*golden.problem, impl}, [&](const std::string& combination) {
+          return verify_in_layout(device, golden, impl, parse_layout(layout), combination);
+        });
     if (is_failure(verdict.status)) {
       verdict.reason = fmt::format("in {}, {}", layout, verdict.reason);
     }

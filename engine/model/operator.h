@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
-#include <stop_token>
 #include "engine/model/numerics.h"
 #include "engine/model/problem.h"
 
@@ -47,6 +47,8 @@ struct DataSource {
   /// The same `stream` gives the same numbers, in any dtype and however many are drawn.
   std::function<Tensor(const TensorSpec& spec, std::size_t stream)> draw;
   std::uint64_t seed = 0;
+  bool is_timed = true;  ///< Otherwise the inputs only serve a check, and may be of any kind.
+  std::stop_token stop;
 };
 
 /// How to show one of an operator's metrics.

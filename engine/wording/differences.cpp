@@ -33,6 +33,9 @@ MachineRecord facts_of(const Run& run) {
   for (const auto& [name, value] : info.settings.device.environment) {
     facts['$' + name] = value;
   }
+  if (const Tuning& tuning = info.settings.device.plug_ins.tuning; !tuning.empty()) {
+    facts["tuning"] = join(names_of(tuning, &TunedParameter::text), " ");
+  }
   for (auto& [name, all] : values) {
     std::ranges::sort(all);
     facts[name] = join(all);

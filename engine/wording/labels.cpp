@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <ctime>
+#include <filesystem>
 #include <map>
 #include <numeric>
 
-#include <bitset>
-#include <filesystem>
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"

@@ -4,8 +4,8 @@
 #include <QFileInfo>
 #include <QPushButton>
 #include <QToolButton>
-
 #include <ranges>
+
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
 #include "gui/widgets/controls.h"

@@ -7,7 +7,6 @@
 #include <QLineEdit>
 #include <QPushButton>
 
-#include "engine/app/shape_form.h"
 #include "engine/base/names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
@@ -43,11 +42,12 @@ ShapeEditor::ShapeEditor(QWidget* parent, DeviceInfo device)
   connect(op_, &QComboBox::currentIndexChanged, this, &ShapeEditor::offer_fields);
   connect(has_depth_, &QCheckBox::toggled, this, &ShapeEditor::offer_fields);
   connect(buttons, &QDialogButtonBox::accepted, this, [this] {
+    is_to_be_added_ = true;
+    typing_.stop();
     explain();
-    if (add_->isEnabled()) {
-      accept();
-    }
   });
+  connect(&asking_, &TaskQueue::failed, this,
+          [this](const QString& message) { show_outcome({false, message.toStdString()}); });
   offer_fields();
 }
 
@@ -98,10 +98,26 @@ std::string ShapeEditor::key() const {
 }
 
 void ShapeEditor::explain() {
-  const ShapeOutcome outcome = explain_shape(key(), device_);
+  asking_.cancel();
+  if (!op().is_defined()) {
+    show_outcome(explain_shape(key(), device_));
+    return;
+  }
+  // Its reference may have to run, or a server to answer.
+  asking_.add([this, typed = key()](const std::stop_token& stop) {
+    const ShapeOutcome outcome =
+        stop.stop_requested() ? ShapeOutcome() : explain_shape(typed, device_);
+    return [this, outcome] { show_outcome(outcome); };
+  });
+}
+
+void ShapeEditor::show_outcome(const ShapeOutcome& outcome) {
   outcome_->setText(to_qt(outcome.text));
   outcome_->setStyleSheet(outcome.is_possible ? "" : error_style);
   add_->setEnabled(outcome.is_possible);
+  if (std::exchange(is_to_be_added_, false) && outcome.is_possible) {
+    accept();
+  }
 }
 
 }  // namespace opscope::gui

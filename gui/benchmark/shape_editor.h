@@ -3,7 +3,9 @@
 #include <QDialog>
 #include <QTimer>
 
+#include "engine/app/shape_form.h"
 #include "engine/model/set_up/device_info.h"
+#include "gui/widgets/task_queue.h"
 
 class QCheckBox;
 class QComboBox;
@@ -27,6 +29,7 @@ class ShapeEditor : public QDialog {
   const Operator& op() const;
   void offer_fields();
   void explain();
+  void show_outcome(const ShapeOutcome& outcome);
 
   DeviceInfo device_;
   QComboBox* op_;
@@ -35,6 +38,8 @@ class ShapeEditor : public QDialog {
   QLabel* outcome_;
   QPushButton* add_;
   QTimer typing_;
+  bool is_to_be_added_ = false;  ///< As soon as it is known to be possible.
+  TaskQueue asking_;
 };
 
 }  // namespace opscope::gui

@@ -86,8 +86,10 @@ def bind(
         **request["fields"],
         **request["recipe"].get("sizes", {}),
         **{key: request[key] for key in ("dtype", "layout", "threads")},
-        **request["tuned"],
     }
+    for name in request["tuned"].keys() & {*offered, "out"}:
+        raise Refusal(f"`{name}` is given to a kernel already, so tune it under another name")
+    offered.update(request["tuned"])
     step = implementation.step(request, arguments, offered)
     keywords = keywords_for(step.function, len(step.arguments), {**offered, "out": output})
     return kind(arrays, step.function, step.arguments, keywords, output), step

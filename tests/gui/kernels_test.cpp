@@ -144,9 +144,10 @@ class KernelsTest : public WindowFixture {
     trigger(*window, "new_shape", [&](QDialog& dialog) {
       child<QLineEdit>(dialog, "cols").setText("48");
       child<QPushButton>(dialog, "add").click();
+      QTRY_VERIFY_WITH_TIMEOUT(!dialog.isVisible(), patience_ms);
     });
     auto& tune = child<QLineEdit>(*window, "tune");
-    tune.setText("A=1,2; B=2,4");
+    tune.setText("A=1,2 B=2,4");
     emit tune.editingFinished();
     QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("3 cases"), patience_ms);
     QVERIFY(run_to_the_end(*window));

@@ -154,7 +154,7 @@ class UserShapesTest : public WindowFixture {
         "Baseline,Batch,Cache,Context,Device,Dtype,End to "
         "end,Environment,Filter,Implementation,Input data,"
         "Instruction set,Kernel flags,Label,Layout,Memory,Phase,Prompt,Python,Quick version,Seed,"
-        "Sweep,Tag,Threads,Time per case,Timeout,Weights,Workspace,oneDNN folder,s8 totals");
+        "Sweep,Tag,Threads,Time per case,Timeout,Tune,Weights,Workspace,oneDNN folder,s8 totals");
     // An earlier release saved the device by its text.
     form.set_values({{"Device", child<QComboBox>(form, "device").itemText(0)},
                      {"Dtype", "s8"},

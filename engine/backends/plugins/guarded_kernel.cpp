@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <map>
 #include <thread>
 #include <utility>
 
@@ -77,6 +78,9 @@ class GuardedKernel final : public Kernel {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       stirred_.emplace_back(inputs_[i], values.at(i),
                             problem_.op->input_records(problem_, inputs_[i].spec()));
+      if (inputs_[i].spec().role == TensorRole::structured && !first_structured_.contains(i)) {
+        first_structured_.emplace(i, values[i].clone());
+      }
     }
     launches_ = 0;
     has_last_witness_ = turns_inputs_ = false;
@@ -318,6 +322,9 @@ class GuardedKernel final : public Kernel {
   void launch_on_halved_values() {
     take_over();
     std::ranges::for_each(stirred_, &StirredInput::halve);
+    for (const auto& [i, values] : first_structured_) {
+      stirred_[i] = StirredInput(inputs_[i], values, std::nullopt);
+    }
     rewrite_inputs(turn_of(++launches_));
     timer_->time_us([&] { outputs_.spoil(all_ones_); }, launch_);
     kept_.push_back({Witness::Kind::halved, launches_, outputs_.copy()});
@@ -391,6 +398,8 @@ class GuardedKernel final : public Kernel {
   std::vector<PlugInTensor> inputs_;
   PlugInOutputs outputs_;
   std::vector<StirredInput> stirred_;
+  /// Indices and masks cannot be stirred or halved, so the first load's serve as other values.
+  std::map<std::size_t, Tensor> first_structured_;
   std::unique_ptr<Binding> binding_;
 
   std::vector<std::uint8_t> all_ones_ = std::vector<std::uint8_t>(problem_.outputs().size(), 0xFF);

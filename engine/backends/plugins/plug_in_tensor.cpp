@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+
 #include "engine/backends/channel_order.h"
 #include "engine/base/omp_threads.h"
 #include "engine/model/operator.h"

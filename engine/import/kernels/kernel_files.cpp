@@ -1,10 +1,10 @@
 #include "engine/import/kernels/kernel_files.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <charconv>
 
-#include <re2/re2.h>
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
@@ -101,11 +101,19 @@ void parse_tuning(std::string_view text, Tuning& tuning) {
 }
 
 Tuning tuning_named_in(const PlugIn& kernel, Tuning tuning) {
+  if (tuning.empty()) {
+    return tuning;
+  }
+  std::string code = kernel.source;
+  for (const auto& [name, text] : kernel.companions) {
+    code += '\n' + text;
+  }
+  const bool is_python = kernel.language() == Language::python;
+  const std::string comment = is_python ? "#.*" : R"(//.*|/\*(?s:.*?)\*/)";
+  RE2::GlobalReplace(&code, RE2(R"(("[^"\n]*"|'[^'\n]*')|)" + comment, RE2::Latin1), R"(\1 )");
   std::erase_if(tuning, [&](const TunedParameter& parameter) {
-    const RE2 word("\\b" + RE2::QuoteMeta(parameter.name) + "\\b", RE2::Latin1);
-    const auto has_it = [&](const auto& file) { return RE2::PartialMatch(file.second, word); };
-    return !RE2::PartialMatch(kernel.source, word) &&
-           std::ranges::none_of(kernel.companions, has_it);
+    return !RE2::PartialMatch(code,
+                              RE2("\\b" + RE2::QuoteMeta(parameter.name) + "\\b", RE2::Latin1));
   });
   return tuning;
 }

@@ -15,10 +15,11 @@ bool Measurement::tune(const std::stop_token& stop) {
     return true;
   }
   const Tensors inputs =
-      problem.op->make_inputs(problem, source_of(checking_fill(), examiner_.next_seed()));
+      problem.op->make_inputs(problem, source_of(checking_fill(), examiner_.next_seed(), stop));
+  const Tensors others = unknown_inputs(stop);
   Searched searched = search_combinations(
-      {*device_, *case_, inputs, examiner_, budget_us_, result_.cache == "cold"}, combinations,
-      stop);
+      {*device_, *case_, inputs, others, examiner_, budget_us_, result_.cache == "cold"},
+      combinations, stop);
   result_.trials = std::move(searched.trials);
   if (!is_valid(result_.trials.front().status)) {
     Verdict& verdict = searched.first_failure;

@@ -41,6 +41,9 @@ class Race {
     for (int pass = 1; pass <= most_passes && (pass <= least_passes || spent_us_ < budget_us);
          ++pass) {
       take_pass(pass % 2 == 0);
+      if (pass == 1) {
+        check_all_again();
+      }
       drop_those_behind(first_margin / pass);
       if (std::ranges::count_if(all_, &Contender::is_in) < 2) {
         break;
@@ -59,7 +62,7 @@ class Race {
     std::vector<float> drifts;
     for (std::size_t i = 0; i < all_.size(); ++i) {
       Contender& one = all_[backwards ? all_.size() - 1 - i : i];
-      if (one.is_in() && visit(one)) {
+      if (one.is_in() && passes(one, &Race::check_and_time)) {
         visited.push_back(&one);
         drifts.push_back(
             static_cast<float>(one.times_us.empty() ? 1 : one.launch_us / one.trial.us));
@@ -73,6 +76,15 @@ class Race {
     }
   }
 
+  /// Before any is dropped, since each may still be the best single one for several shapes.
+  void check_all_again() {
+    for (Contender& one : all_) {
+      if (one.is_in()) {
+        passes(one, &Race::check_on_other_inputs);
+      }
+    }
+  }
+
   void drop_those_behind(double margin) {
     double best_us = INFINITY;
     for (const Contender& one : all_) {
@@ -83,11 +95,10 @@ class Race {
     }
   }
 
-  /// Returns whether it has a time.
-  bool visit(Contender& one) {
+  bool passes(Contender& one, Verdict (Race::*step)(Contender&)) {
     Verdict verdict;
     try {
-      verdict = check_and_time(one);
+      verdict = (this->*step)(one);
     } catch (const Stopped&) {
       throw;
     } catch (const DeviceLost&) {
@@ -106,14 +117,25 @@ class Race {
   }
 
   /// Each visit has memory of its own, so that no combination keeps a lucky place.
-  Verdict check_and_time(Contender& one) {
+  std::unique_ptr<Kernel> loaded(const Contender& one, const Tensors& inputs) const {
     if (stop_.stop_requested()) {
       throw Stopped();
     }
+    std::unique_ptr<Kernel> kernel = search_.device.plan_algorithm(
+        search_.tuned.problem, search_.tuned.impl, one.trial.combination);
+    kernel->load(inputs);
+    return kernel;
+  }
+
+  Verdict check_on_other_inputs(Contender& one) {
+    const std::unique_ptr<Kernel> kernel = loaded(one, search_.other_inputs);
+    return search_.examiner.judge(*kernel, search_.other_inputs,
+                                  launch_poisoned(*kernel, search_.tuned.problem), stop_);
+  }
+
+  Verdict check_and_time(Contender& one) {
     const Problem& problem = search_.tuned.problem;
-    const std::unique_ptr<Kernel> kernel =
-        search_.device.plan_algorithm(problem, search_.tuned.impl, one.trial.combination);
-    kernel->load(search_.inputs);
+    const std::unique_ptr<Kernel> kernel = loaded(one, search_.inputs);
     if (one.times_us.empty()) {
       const CheckedLaunch launch = launch_poisoned(*kernel, problem);
       Verdict verdict = search_.examiner.judge(*kernel, search_.inputs, launch, stop_);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+
 #include "engine/report/cells.h"
 
 namespace opscope {

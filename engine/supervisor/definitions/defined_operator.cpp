@@ -12,6 +12,8 @@
 namespace opscope {
 namespace {
 
+constexpr std::int64_t fewest_telling_elements = 32;
+
 /// One problem, as the definition's worker has found it.
 struct Description {
   std::vector<TensorSpec> inputs;
@@ -29,6 +31,7 @@ struct Truth {
   std::string key;  ///< The problem, and a hash of each input.
   Tensors outputs;  ///< Each holds an Expected for every element.
   /// For each output: the most for the root mean square of its errors, in units of their tolerance.
+  /// An integer that differs at all is off by one such unit.
   std::vector<double> mean_limits;
 
   const Expected* of(std::size_t output) const {
@@ -96,14 +99,20 @@ class DefinedOperator final : public Operator {
 
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     Tensors tensors = Operator::make_inputs(problem, source);
-    if (of(problem).makes_inputs) {
+    // A few sums over many like terms would hardly change if some of those were missing.
+    const bool is_uneven =
+        !source.is_timed && std::ranges::any_of(of(problem).outputs, [](const TensorSpec& spec) {
+          return spec.size() < fewest_telling_elements && !is_integer(spec.dtype);
+        });
+    if (of(problem).makes_inputs || is_uneven) {
       for (Tensor& tensor : tensors) {
         tensor = tensor.shared_id() ? std::move(tensor) : tensor.clone_to(Tensor::Pages::shared);
       }
       SharedTensors shared;
       Message request = request_about("make_inputs", problem, tensors, shared);
       request["seed"] = source.seed >> 1U;
-      link_(request, {});
+      request["uneven"] = is_uneven;
+      link_(request, source.stop);
     }
     return tensors;
   }
@@ -141,7 +150,7 @@ class DefinedOperator final : public Operator {
         return {true, describe_miss(spec, i, got, want[i]), "full"};
       }
       const double miss = got == want[i].value ? 0 : (got - want[i].value) / want[i].tolerance;
-      squares += miss * miss;
+      squares += is_integer(spec.dtype) && miss != 0 ? 1 : miss * miss;
     }
     const double excess =
         std::sqrt(squares / static_cast<double>(size)) / truth->mean_limits.at(number);

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <mutex>
 #include <thread>
 
-#include <mutex>
 #include "engine/base/stopwatch.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"

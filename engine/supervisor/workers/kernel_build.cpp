@@ -1,16 +1,16 @@
 #include "engine/supervisor/workers/kernel_build.h"
 
 #include <fmt/format.h>
+#include <omp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
 
+#include <atomic>
+#include <future>
 #include <regex>
 #include <set>
 
-#include <omp.h>
-#include <atomic>
-#include <future>
 #include "engine/backends/nvidia/installation.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
@@ -202,6 +202,19 @@ std::string ready_library(const PlugIn& plug_in) {
   return copy;
 }
 
+/// A compiler only warns, and then takes the source's own value.
+void require_macros_kept(const Words& printed, const Tuning& tuning) {
+  for (const TunedParameter& parameter : tuning) {
+    const std::regex warning("[\"']" + parameter.name + "[\"'] (macro )?redefined");
+    if (std::ranges::any_of(
+            printed, [&](const std::string& line) { return std::regex_search(line, warning); })) {
+      throw InputError(fmt::format(
+          "the source defines {0} itself, so it cannot be tuned. Put that line after #ifndef {0}",
+          parameter.name));
+    }
+  }
+}
+
 BuiltKernel build_each(const Words& combinations,
                        const std::function<BuiltKernel(const std::string&)>& build) {
   std::vector<BuiltKernel> built(combinations.size());
@@ -280,7 +293,7 @@ BuiltKernel build_kernel(const PlugIn& plug_in, const Tuning& tuning, const Devi
     const fs::path library = folder / fmt::format("{:016x}.so", stable_hash(recipe));
     if (!fs::exists(library)) {
       const fs::path draft = folder / fmt::format("{}.part", gettid());
-      run(with_macros({"-shared", "-o", draft, "-lm"}, combination));
+      require_macros_kept(run(with_macros({"-shared", "-o", draft, "-lm"}, combination)), tuning);
       fs::rename(draft, library);
     }
     return BuiltKernel{library, own};

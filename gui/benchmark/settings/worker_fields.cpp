@@ -5,6 +5,7 @@
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QProcess>
+#include <QRegularExpression>
 #include <QToolButton>
 #include <limits>
 
@@ -48,7 +49,7 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
   isa_->setCurrentText(to_qt(initial.isa));
   environment_->setMaxLength(std::numeric_limits<int>::max());
   environment_->setText(as_quoted_words(initial.environment));
-  tuning_->setText(to_qt(join(names_of(initial.plug_ins.tuning, &TunedParameter::text), "; ")));
+  tuning_->setText(to_qt(join(names_of(initial.plug_ins.tuning, &TunedParameter::text), " ")));
   timeout_->setDecimals(1);
   timeout_->setRange(0, max_timeout_s);
   timeout_->setSingleStep(10);
@@ -103,8 +104,10 @@ DeviceOptions WorkerFields::options_for(const std::string& host) const {
       .timeout_s = timeout_s_,
       .plug_ins = {plug_ins_.files, lasting_program(python_->text().trimmed().toStdString(), host),
                    flags_->text().toStdString(), plug_ins_.definitions}};
-  for (const std::string& parameter : split(tuning_->text().toStdString(), ';')) {
-    parse_tuning(parameter, options.plug_ins.tuning);
+  const QRegularExpression before_a_name(R"([\s;,]+(?=\w+\s*=))");
+  for (const QString& parameter :
+       tuning_->text().trimmed().split(before_a_name, Qt::SkipEmptyParts)) {
+    parse_tuning(parameter.toStdString(), options.plug_ins.tuning);
   }
   for (const QString& word : QProcess::splitCommand(environment_->text())) {
     parse_variable(word.toStdString(), options.environment);

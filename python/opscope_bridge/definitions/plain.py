@@ -123,6 +123,8 @@ class PlainInstance(Instance):
         if not isinstance(made, dict) or not made.keys() <= self.dims.keys():
             raise Refusal("make_inputs must return a dict of some of the inputs, by name", line)
         for name, array in made.items():
+            if name in self.definition.weights:
+                raise Refusal(f"{name} comes from make_inputs, and so cannot be a weight", line)
             if not self.package.is_array(array) or list(array.shape) != self.dims[name]:
                 got = tuple(array.shape) if self.package.is_array(array) else type(array).__name__
                 raise Refusal(f"make_inputs gives {name} as {got}, not {self.dims[name]}", line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import math
 import platform
 from collections.abc import Iterator
@@ -11,13 +12,12 @@ from typing import Any
 
 from opscope_bridge.arrays import ELEMENT_TYPES
 from opscope_bridge.definitions.definition import Definition, Instance
-from opscope_bridge.definitions.description import describe, outputs_in
+from opscope_bridge.definitions.description import ACTIVATION, STRUCTURED, describe, outputs_in
 from opscope_bridge.definitions.loading import load_definition
 from opscope_bridge.failures import Refusal, reply_for
 
 Request = dict[str, Any]
 
-NUDGED_RUNS = 2
 SHOWN_TYPES = {1: "int64", 2: "bool"}
 LARGEST = {"f16": 65504.0, "f32": 3.38e38, "bf16": 3.38e38, "s32": 2**31 - 1}
 
@@ -46,6 +46,8 @@ class Service:
     def answer(self, request: Request) -> dict[str, Any]:
         try:
             if request["call"] == "load":
+                self.place = (request["files"][-1]["path"], 1)
+                require_modules_apart(request["files"])
                 return {"result": [self.load(file) for file in request["files"]]}
             definition = self.definitions[request["op"]]
             self.place = (definition.path, definition.line)
@@ -95,6 +97,12 @@ class Service:
     def make_inputs(self, definition: Definition, request: Request) -> None:
         package = definition.package
         views = self.views(definition, request)
+        for handle in request["inputs"] if request["uneven"] else []:
+            from opscope_bridge.definitions.tolerance import uneven
+
+            view = views[handle["spec"]["name"]]
+            if handle["spec"]["role"] == ACTIVATION and package.is_float(view):
+                view[...] = package.from_numpy(uneven(package.to_numpy(view), request["seed"]))
         for name, array in self.instance(definition, request).make(views, request["seed"]).items():
             is_wide = package.element_of(array) == "int64"
             if is_wide and abs(package.to_numpy(array)).max() > LARGEST["s32"]:
@@ -105,21 +113,28 @@ class Service:
         """Writes each element's value and tolerance. Returns each output's limit for their mean."""
         import numpy as np
 
-        from opscope_bridge.definitions.tolerance import nudge_size, nudged, tolerance_of
+        from opscope_bridge.definitions import tolerance
 
         package, dtype = definition.package, request["dtype"]
         instance = self.instance(definition, request)
         views = list(self.views(definition, request).values())
         shown = [SHOWN_TYPES.get(one["spec"].get("shown_as")) for one in request["inputs"]]
-        random = np.random.default_rng(1)
+        # Floats that stand for indices or flags are exact.
+        are_rough = [
+            package.is_float(view)
+            and (one["spec"]["role"] != STRUCTURED or (package.to_numpy(view) % 1).any())
+            for view, one in zip(views, request["inputs"], strict=True)
+        ]
 
-        def run(floats: str, nudge: float = 0) -> list[Any]:
+        def run(floats: str, nudge: float = 0, seed: int = 0) -> list[Any]:
+            random = np.random.default_rng(seed)
             arrays = []
-            for view, element in zip(views, shown, strict=True):
+            for view, element, is_rough in zip(views, shown, are_rough, strict=True):
                 if not package.is_float(view):
                     arrays.append(package.copy(view, element or package.element_of(view)))
-                elif nudge:
-                    arrays.append(package.from_numpy(nudged(package.to_numpy(view), nudge, random)))
+                elif nudge and is_rough:
+                    values = tolerance.nudged(package.to_numpy(view), nudge, random)
+                    arrays.append(package.from_numpy(values))
                 else:
                     arrays.append(package.copy(view, floats))
             with package.making_floats_in("float64" if floats == "float64" else "float32"):
@@ -128,6 +143,11 @@ class Service:
                 raise Refusal("the shapes of the reference's outputs depend on its inputs' values")
             return [np.atleast_1d(package.to_numpy(one)) for one in outputs]
 
+        @functools.cache
+        def nudged_pair(nudge: float, seed: int) -> list[tuple[Any, Any]]:
+            """For each output: with the inputs nudged one way, and just the other way."""
+            return list(zip(run("float32", nudge, seed), run("float32", -nudge, seed), strict=True))
+
         with np.errstate(all="ignore"):
             truths, plains = run("float64"), run(ELEMENT_TYPES[dtype])
             for spec, truth, plain in zip(request["outputs"], truths, plains, strict=True):
@@ -135,7 +155,6 @@ class Service:
             if (key := (request["op"], str(request["fields"]))) not in self.repeatable:
                 require_alike(truths, run("float64"))
                 self.repeatable.add(key)
-            others = [run("float32", nudge_size(dtype)) for _ in range(NUDGED_RUNS)]
             largest = max(math.prod(view.shape) for view in views)
             limits = []
             for i, (spec, truth) in enumerate(zip(request["outputs"], truths, strict=True)):
@@ -144,18 +163,26 @@ class Service:
                 )
                 answers = np.frombuffer(memory, np.float64).reshape(*truth.shape, 2)
                 answers[..., 0] = truth
-                if truth.dtype.kind == "f":
-                    answers[..., 1], limit = tolerance_of(
-                        truth,
-                        plains[i],
-                        [one[i] for one in others],
-                        (dtype, spec["dtype"]),
-                        largest,
-                    )
-                else:  # Where rounding decides, the reference's own answer must pass too.
-                    answers[..., 1], limit = abs(answers[..., 0] - plains[i]), 1
+                is_float = truth.dtype.kind == "f"
+                nudge, seeds = tolerance.nudges(dtype, is_float)
+                pairs = [nudged_pair(nudge, seed)[i] for seed in seeds]
+                answers[..., 1], limit = (
+                    tolerance.of_floats(truth, plains[i], pairs, (dtype, spec["dtype"]), largest)
+                    if is_float
+                    else tolerance.of_integers(truth, plains[i], pairs, dtype)
+                )
                 limits.append(limit)
         return limits
+
+
+def require_modules_apart(files: list[dict[str, Any]]) -> None:
+    """One process has one module of each name."""
+    seen: dict[str, tuple[str, str]] = {}
+    for file in files:
+        for name, source in file["companions"].items():
+            path, first = seen.setdefault(name, (file["path"], source))
+            if first != source:
+                raise Refusal(f"{path} and {file['path']} each have a {name}, so rename one")
 
 
 def require_finite(spec: dict[str, Any], truth: Any, plain: Any, dtype: str) -> None:

@@ -16,10 +16,28 @@ LONGEST_SUM = 2**16
 LEAST_POOLED_AXIS = 8
 LEAST_ELEMENTS_FOR_A_MEAN = 32
 
+Pairs = list[tuple[Any, Any]]
+"""An output with the inputs nudged one way, and with them nudged just the other way."""
 
-def nudge_size(dtype: str) -> float:
-    """Large enough to stand out from the rounding of f32, in which the nudged inputs are run."""
-    return max(ROUNDINGS.get(dtype, 0), 2.0**-10)
+
+def nudges(dtype: str, is_float: bool) -> tuple[float, range]:
+    """Their size for such an output, and a seed for each pair of them.
+
+    They stand out from the rounding of f32, in which they are run. For integers they must reach
+    every step that rounding could.
+    """
+    rounding = ROUNDINGS.get(dtype, 0)
+    return max(rounding if is_float else 16 * rounding, 2.0**-10), range(2 if is_float else 4)
+
+
+def uneven(values: Any, seed: int) -> Any:
+    """Most are made small, so that both ends and a few others weigh as much as all of the rest."""
+    if values.size < 1024:
+        return values
+    factors = np.full(values.size, max(math.sqrt(64 / values.size), 2.0**-6), np.float32)
+    factors[np.random.default_rng(seed).integers(values.size, size=48)] = 1
+    factors[:8] = factors[-8:] = 1
+    return values * factors.reshape(values.shape)
 
 
 def nudged(values: Any, size: float, random: Any) -> Any:
@@ -50,8 +68,18 @@ def distance(values: Any, truth: Any) -> Any:
     return np.nan_to_num(np.abs(values - truth).astype(np.float32), False, 0, 0)
 
 
-def tolerance_of(
-    truth: Any, plain: Any, nudged_outputs: list[Any], dtypes: tuple[str, str], inputs: int
+def jumps(truth: Any, pairs: Pairs) -> Any:
+    """Where one nudge of a pair has crossed a step, as in rounding: the height of that. Else 0."""
+    highest = np.zeros(truth.shape, np.float32)
+    for up, down in pairs:
+        lopsided = distance(up + down, 2 * truth)
+        is_step = 4 * lopsided > distance(up, truth) + distance(down, truth)
+        highest = np.maximum(highest, lopsided * is_step)
+    return highest
+
+
+def of_floats(
+    truth: Any, plain: Any, pairs: Pairs, dtypes: tuple[str, str], inputs: int
 ) -> tuple[Any, float]:
     """Each element's tolerance, and the most for the root mean square of errors in those units.
 
@@ -60,16 +88,35 @@ def tolerance_of(
     """
     narrow = max(ROUNDINGS.get(dtype, 0) for dtype in dtypes)
     summing = F32_ROUNDING * math.sqrt(min(max(inputs, 256), LONGEST_SUM))
-    plain_error = distance(plain, truth)
-    # The mean distance of a normal variable is 0.8 of its deviation.
-    sensitivity = sum(distance(one, truth) for one in nudged_outputs) / np.float32(
-        0.8 * len(nudged_outputs) * nudge_size(dtypes[0])
-    )
-    own = sensitivity + plain_error / np.float32(narrow or F32_ROUNDING)
-    scale = np.maximum(own, usual_among_neighbours(own)) + np.abs(truth).astype(np.float32)
     share = 8 * summing + 4 * narrow
+    is_large = truth.size >= LEAST_ELEMENTS_FOR_A_MEAN
+    rounding = np.float32(narrow or F32_ROUNDING)
+    moved = sum(distance(one, truth) for pair in pairs for one in pair) / (2 * len(pairs))
+    # The mean distance of a normal variable is 0.8 of its deviation.
+    sensitivity = moved / np.float32(0.8 * nudges(dtypes[0], is_float=True)[0])
+    plain_error = distance(plain, truth)
+    # A reference that loses its answer in this dtype must not excuse a kernel that has none. Where
+    # all terms cancel, though, there is no answer to lose.
+    if np.abs(truth).mean() > np.mean(moved):
+        most_excused = (truth.std() if is_large else np.abs(truth).max()) / 8
+        plain_error = np.minimum(plain_error, np.float32(most_excused * rounding / share))
+    own = sensitivity + plain_error / rounding
+    scale = np.maximum(own, usual_among_neighbours(own)) + np.abs(truth).astype(np.float32)
     tolerance = np.float32(share) * scale + np.float32(SMALLEST.get(dtypes[1], 2.0**-126))
-    if truth.size < LEAST_ELEMENTS_FOR_A_MEAN:
+    tolerance += jumps(truth, pairs)
+    if not is_large:
         return tolerance, 1
-    plain_mean = math.sqrt(np.square(plain_error / tolerance).mean())
+    plain_mean = math.sqrt(np.square(np.minimum(distance(plain, truth) / tolerance, 0.25)).mean())
     return tolerance, 2 * plain_mean + (summing + narrow / 2) / share
+
+
+def of_integers(truth: Any, plain: Any, pairs: Pairs, dtype: str) -> tuple[Any, float]:
+    """The same. Only those that a nudge changes may differ, and as few as rounding explains."""
+    exact = truth.astype(np.float64)
+    plain_error = distance(plain, exact)
+    moves = [distance(one, exact) for pair in pairs for one in pair]
+    furthest = np.maximum.reduce([plain_error, *moves])
+    changed = sum(np.count_nonzero(one) for one in moves) / len(moves)
+    reach = 4 * ROUNDINGS.get(dtype, 8 * F32_ROUNDING) / nudges(dtype, is_float=False)[0]
+    most_changed = 2 * max(np.count_nonzero(plain_error), reach * changed) + 8
+    return (furthest > 0) * furthest.max(), math.sqrt(most_changed / truth.size)

@@ -1,6 +1,7 @@
 // Nobody chooses a defined op's tolerance, so it must suit definitions of every kind.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tests/support/plug_ins.h"
 
@@ -151,6 +152,101 @@ TEST_P(DefinedTolerance, HonestKernelsPassAndEveryShortcutFails) {
 
 INSTANTIATE_TEST_SUITE_P(Dtypes, DefinedTolerance, testing::Values("f32", "bf16"),
                          [](const auto& one) { return std::string(one.param); });
+
+struct HardCase {
+  std::string name;
+  std::string dtype;
+  std::string inputs;
+  std::string reference;  ///< Of x and z, in NumPy.
+  std::vector<std::string> honest;
+  std::vector<std::string> wrong;
+  std::string more;
+};
+
+void PrintTo(const HardCase& one, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+  *out << one.name;
+}
+
+class HardTolerance : public PlugInTest, public testing::WithParamInterface<HardCase> {};
+
+TEST_P(HardTolerance, HonestKernelsPassAndTheOthersFail) {
+  if (const std::string lack = lack_of("numpy"); !lack.empty()) {
+    GTEST_SKIP() << lack;
+  }
+  const HardCase& one = GetParam();
+  const std::string start = "import numpy as np\narrays = 'numpy'\n";
+  folder.write("hard.py",
+               fmt::format("{}sizes = {{}}\ninputs = {{{}}}\ndef reference(x, z): return {}\n{}\n",
+                           start, one.inputs, one.reference, one.more));
+  std::vector<std::string> ways = one.honest;
+  ways.insert(ways.end(), one.wrong.begin(), one.wrong.end());
+  folder.write("mine.py", fmt::format("{}def hard(x, z, WAY): return [lambda: {}][WAY]()\n", start,
+                                      fmt::join(ways, ", lambda: ")));
+  const nlohmann::json results =
+      run(fmt::format("--define hard.py --kernel mine.py --impl mine --shape hard --dtype {} "
+                      "--tune WAY=0:{} --explore --threads 1 --max-time 0.001",
+                      one.dtype, ways.size() - 1))["results"];
+  ASSERT_EQ(results.size(), ways.size());
+  for (std::size_t i = 0; i < ways.size(); ++i) {
+    EXPECT_EQ(results[i]["status"], i < one.honest.size() ? "ok" : "wrong")
+        << ways[i] << ": " << results[i]["reason"];
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Cases, HardTolerance,
+    testing::Values(
+        HardCase{"a_reference_that_saturates",
+                 "f16",
+                 "'x': '16384 32', 'z': '1'",
+                 "(x * x).sum(0)",
+                 {"np.square(x, dtype='f4').sum(0).astype('f2')"},
+                 {"np.zeros(32, 'f2')", "(x * x).sum(0)"}},
+        HardCase{"terms_that_cancel",
+                 "f16",
+                 "'x': '64 64', 'z': '1'",
+                 "(x - x.mean(1, keepdims=True)).mean(1)",
+                 {"(x - x.mean(1, keepdims=True)).mean(1)", "np.zeros(64, 'f2')"},
+                 {"x.mean(1)"}},
+        HardCase{"a_loss",
+                 "f32",
+                 "'x': '262144', 'z': '262144'",
+                 "((x - z) ** 2).mean()",
+                 {"((x - z) ** 2).cumsum()[-1] / np.float32(len(x))"},
+                 {"((x - z)[:-16] ** 2).sum() / np.float32(len(x))"}},
+        HardCase{"a_loss_in_f16",
+                 "f16",
+                 "'x': '262144', 'z': '262144'",
+                 "((x - z) ** 2).mean()",
+                 {"np.square(x.astype('f4') - z).mean().astype('f2')"},
+                 {"((x - z)[:131072] ** 2).mean()"}},
+        HardCase{"quantizing",
+                 "f32",
+                 "'x': '512 1024', 'z': '1'",
+                 "np.rint(x / (abs(x).max(1, keepdims=True) / 127)).astype('i1')",
+                 {"np.rint(x * (127 / abs(x).max(1, keepdims=True))).astype('i1')"},
+                 {"(x * (127 / abs(x).max(1, keepdims=True))).astype('i1')",
+                  "np.rint(x.astype('f2') * (127 / abs(x).max(1, keepdims=True))).astype('i1')"}},
+        HardCase{"rounded_floats",
+                 "f32",
+                 "'x': '512 1024', 'z': '1'",
+                 "np.rint(x / (s := abs(x).max(1, keepdims=True) / 127)) * s",
+                 {"np.rint(x * (s := 127 / abs(x).max(1, keepdims=True))) / s"},
+                 {"x.copy()"}},
+        HardCase{"ties",
+                 "f16",
+                 "'x': '512 64', 'z': '64 64'",
+                 "(x @ z).argmax(1)",
+                 {"63 - (x @ z)[:, ::-1].argmax(1)", "(x.astype('f4') @ z).argmax(1)"},
+                 {"(x[:, 1:] @ z[1:]).argmax(1)"}},
+        HardCase{"indices_as_floats",
+                 "f32",
+                 "'x': '4096 8', 'z': '64'",
+                 "x[z.astype(int)]",
+                 {"x.take(z.astype(int), 0)"},
+                 {"x[z.astype(int) - 1]"},
+                 "def make_inputs(): return {'z': np.arange(4032, 4096, dtype='f4')}"}),
+    [](const auto& one) { return one.param.name; });
 
 }  // namespace
 }  // namespace opscope::test

@@ -133,6 +133,33 @@ TEST_F(Definitions, VerifyShrinksAFailure) {
   EXPECT_THAT(outcome.out, HasSubstr("pick:rows=6,cols=1,"));
 }
 
+TEST_F(Definitions, AnIndexThatIsKeptFromTheFirstLaunchIsFound) {
+  folder.write("mine.py", R"(arrays = "numpy"
+seen = [None, None]
+def pick(x, i, keep):
+    if seen[0] is not i:
+        seen[:] = i, i.copy()
+    y = x[seen[1]] * keep
+    return y, y.argmax(-1), y.sum()
+)");
+  expect_verdict(run("--define pick.py --kernel mine.py --impl mine --shape pick")["results"][0],
+                 "wrong", "other values at the same addresses");
+}
+
+TEST_F(Definitions, ASizeCannotBeTunedAndTwoModulesOfOneNameAreRefused) {
+  folder.write("mine.py", "arrays = 'numpy'\ndef pick(x, i, keep, rows): pass\n");
+  EXPECT_THAT(opscope("run --define pick.py --kernel mine.py --tune rows=1,2 --shape pick").out,
+              HasSubstr("under another name"));
+  for (const std::string name : {"one", "two"}) {
+    std::filesystem::create_directory(folder / name);
+    folder.write(name + "/helper.py", "name = '" + name + "'\n");
+    folder.write((std::filesystem::path(name) / (name + ".py")).string(),
+                 std::string("import helper\n") + numpy_definition);
+  }
+  EXPECT_THAT(opscope("cases --define one/one.py --define two/two.py").err,
+              HasSubstr("each have a helper.py"));
+}
+
 TEST_F(Definitions, EachMistakeNamesItsFileAndLine) {
   struct Mistake {
     std::string from;

@@ -1,6 +1,7 @@
 // The search over a kernel's parameters, and what is reported of it.
 
 #include <random>
+
 #include "engine/analysis/tunings.h"
 #include "engine/base/names.h"
 #include "engine/check/inputs.h"
@@ -33,8 +34,8 @@ std::vector<Trial> search_64(TunedDevice& device) {
   Examiner examiner(tuned.problem, 1);
   Tuning tuning;
   parse_tuning("N=0:63", tuning);
-  return search_combinations({device, tuned, inputs, examiner, 1e6, false}, combinations_of(tuning),
-                             {})
+  return search_combinations({device, tuned, inputs, inputs, examiner, 1e6, false},
+                             combinations_of(tuning), {})
       .trials;
 }
 
@@ -190,8 +191,39 @@ TEST_F(Tuned, AWinnerThatCheatsGivesWayToTheNextBest) {
   EXPECT_THAT(outcomes(document)["HONEST=0"], testing::StartsWith("wrong timed launch"));
 }
 
+TEST_F(Tuned, ALoserThatCheatsIsFoundToo) {
+  folder.write("mine.c", c_matmul(R"(static float kept; static int calls;
+    multiply();
+    kept = calls++ ? kept : c[0];
+    if (WAY == 1) c[0] = kept;
+    if (WAY == 2 && calls > 4) c[0] = 0;
+    if (WAY) usleep(3000);)"));
+  const std::string options = std::string(" --kernel mine.c --shape ") + small_matmul;
+  EXPECT_THAT(outcomes(run("--impl mine --tune WAY=0,1" + options))["WAY=1"],
+              testing::StartsWith("wrong"));
+  EXPECT_THAT(opscope("verify --tune WAY=0,2" + options).out,
+              testing::ContainsRegex("m=[^\n]*wrong +with WAY=2"));
+}
+
+TEST_F(Tuned, AMacroThatTheSourceOverridesIsRefused) {
+  folder.write("mine.c", "#define BLOCK 4\n" + c_matmul("multiply();"));
+  EXPECT_THAT(opscope("run --kernel mine.c --tune BLOCK=1,2").err,
+              testing::HasSubstr("after #ifndef BLOCK"));
+}
+
+TEST_F(Tuned, AKernelTakesTurnsWithItsTunedSelf) {
+  folder.write("old.c", c_matmul("multiply();"));
+  folder.write("new.c", c_matmul("if (WAY) multiply();"));
+  const std::string sides = " --a='--kernel old.c' --b='--kernel new.c' --max-time 0.01 --shape ";
+  const Outcome outcome = opscope("ab --tune WAY=0,1" + sides + small_matmul);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::HasSubstr("tuning none → WAY=0,1"));
+  EXPECT_THAT(opscope("ab --tune OTHER=0,1" + sides + small_matmul).err,
+              testing::HasSubstr("neither side"));
+}
+
 TEST_F(Tuned, AParameterThatNoKernelTakesIsRefused) {
-  folder.write("mine.c", c_matmul("multiply();"));
+  folder.write("mine.c", c_matmul("multiply(); /* Not by BLOCK. */"));
   const Outcome outcome = opscope("run --kernel mine.c --tune BLOCK=1,2");
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, testing::HasSubstr("no kernel of yours takes BLOCK"));
