@@ -2,11 +2,11 @@
 
 #include <CLI/CLI.hpp>
 
-#include "" engine / import / kernels / kernel_files.h ""
 #include "engine/base/names.h"
 #include "engine/cli/output.h"
 #include "engine/cli/terminal_run.h"
 #include "engine/cli/verdicts.h"
+#include "engine/import/kernels/kernel_files.h"
 
 namespace opscope {
 namespace {
