@@ -81,7 +81,8 @@ int compare_sides(Arguments arguments, const AbArguments& own) {
                       [&] { return parse_side(own.sides[number], arguments, number); });
   };
   Sides<SideChoice> sides{side(0), side(1)};
-  for (const TunedParameter& parameter : arguments.settings.device.plug_ins.tuning) {
+  for (const TunedParameter& parameter :
+       std::exchange(arguments.settings.device.plug_ins.tuning, {})) {
     if (std::ranges::none_of(sides, [&](const SideChoice& choice) {
           return is_tuned_over(choice.settings.device.plug_ins, parameter.name);
         })) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/import/transformer.h"
+#include "engine/import/models/transformer.h"
 
 namespace opscope {
 

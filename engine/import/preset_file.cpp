@@ -1,6 +1,7 @@
 #include "engine/import/preset_file.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <cmath>
 #include <set>
@@ -8,7 +9,8 @@
 #include "engine/base/json.h"
 #include "engine/base/json_survey.h"
 #include "engine/base/names.h"
-#include "engine/import/model_config.h"
+#include "engine/import/foreign_text.h"
+#include "engine/import/models/model_config.h"
 #include "engine/import/sweep.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
@@ -173,12 +175,23 @@ Document layer_document(const Layer& layer) {
 
 Preset parse_preset(std::string_view name, std::string_view text) {
   constexpr int deepest = 9;
+  std::string without_pythons_numbers;
+  if (has_any_part(text, {"Infinity", "NaN"}) && !nlohmann::json::accept(text)) {
+    without_pythons_numbers = text;
+    RE2::GlobalReplace(&without_pythons_numbers, R"(([:,\[]\s*)(-?Infinity|NaN)\b)", R"(\1null)");
+    text = without_pythons_numbers;
+  }
   if (const char* const fault = json_past_limits(text, deepest)) {
     throw InputError(fault);
   }
   try {
     Document file = Document::parse(text);
     if (!is_model_config(file)) {
+      if (file.is_object() && !file.contains("layers") && !file.contains("model")) {
+        throw InputError(
+            "it has neither a preset's layers nor a config's model_type. For a model of another "
+            "library, export it to ONNX, or record a trace");
+      }
       return read_document(name, std::move(file));
     }
     Preset preset{.name = std::string(name), .title = std::string(name), .source = "its config"};

@@ -9,6 +9,7 @@
 #include "engine/base/names.h"
 #include "engine/base/text.h"
 #include "engine/import/logs/call_finder.h"
+#include "engine/import/logs/library_log.h"
 #include "engine/import/onnx/layers.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
@@ -37,7 +38,38 @@ std::string from_utf16(std::string text) {
   return decoded;
 }
 
+/// Every model's config has one name, so its folder's says more. In Hugging Face's cache, that is
+/// models--OWNER--NAME/snapshots/HASH.
+std::string name_for(const std::filesystem::path& path) {
+  const std::filesystem::path folder =
+      std::filesystem::absolute(path).lexically_normal().parent_path();
+  if (path.filename() != "config.json" || folder.filename().empty()) {
+    return path.stem();
+  }
+  const std::string cached = folder.parent_path().parent_path().filename();
+  return cached.starts_with("models--") ? cached.substr(cached.rfind("--") + 2)
+                                        : folder.filename().string();
+}
+
+/// Of a model's folder, or of its folder in that cache.
+std::filesystem::path config_in(const std::filesystem::path& folder) {
+  constexpr std::int64_t longest_hash = 1024;
+  std::error_code absent;
+  const std::filesystem::path newest = folder / "refs" / "main";
+  std::filesystem::path config = folder / "config.json";
+  if (std::filesystem::is_regular_file(newest, absent)) {
+    config = folder / "snapshots" / trim(read_file(newest, longest_hash)) / "config.json";
+  }
+  return std::filesystem::is_regular_file(config, absent)
+             ? config
+             : throw InputError(folder.string() + " is a folder without a config.json");
+}
+
 Preset read_text(std::string_view text, const std::filesystem::path& path) {
+  if (text.starts_with("GGUF")) {
+    throw InputError(
+        "opscope does not read GGUF files. Give the model's config.json and --weights");
+  }
   const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
   const std::string decoded = is_utf16 ? from_utf16(std::string(text)) : "";
   text = is_utf16 ? decoded : without_byte_order_mark(text);
@@ -45,11 +77,7 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
     throw InputError(
         "it is not text. Save it as UTF-8, or if it is a model, end its name in .onnx");
   }
-  // Every model's config has this name, so its folder's says more.
-  const std::string folder =
-      std::filesystem::absolute(path).lexically_normal().parent_path().filename().string();
-  const std::string name =
-      path.filename() == "config.json" && !folder.empty() ? folder : path.stem().string();
+  const std::string name = name_for(path);
   if (trace_import::is_trace(text)) {
     return trace_import::read_trace_text(text, name);
   }
@@ -59,7 +87,8 @@ Preset read_text(std::string_view text, const std::filesystem::path& path) {
     return parse_preset(name, text);
   }
   const bool is_named_a_table = has_suffix(path, ".csv") || has_suffix(path, ".tsv");
-  const std::optional<TablePlace> table = find_shape_table(text, is_named_a_table);
+  const std::optional<TablePlace> table =
+      is_library_csv(text) ? std::nullopt : find_shape_table(text, is_named_a_table);
   if (table && (is_named_a_table || find_calls(text_around(text, *table), path).empty())) {
     return read_shape_table(*table, name);
   }
@@ -91,8 +120,8 @@ Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& 
   if (path == "-") {
     return read_shape_text(read_file("/dev/stdin", max_text_bytes), "standard input");
   }
-  if (std::error_code absent; std::filesystem::is_regular_file(path / "config.json", absent)) {
-    return read_shape_file(path / "config.json", sizes);
+  if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
+    return read_shape_file(config_in(path), sizes);
   }
   if (trace_import::is_trace_file(path)) {
     return in_context(path.string(), [&] { return trace_import::read_trace_file(path); });

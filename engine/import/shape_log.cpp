@@ -31,14 +31,16 @@ Preset read_shape_log(std::string_view text, const std::string& name,
   return std::move(layers).finish(
       name, false,
       "expected a table with a header row, benchdnn descriptors, oneDNN's verbose lines, "
-      "MIOpenDriver commands, a cuDNN dump or keys");
+      "MIOpenDriver commands, a log of cuDNN, of a BLAS or of ggml, or keys");
 }
 
 bool is_pasted_log(std::string_view text) {
   text = trim(text);
   const std::string_view unnamed = text.substr(0, text.find_first_of("\"#"));
   return has_part(text, "\n") || find_onednn_call(text) || text.starts_with("--") ||
-         has_any_part(unnamed, {" --", "benchdnn ", "`"}) || take_miopen_call(text);
+         has_any_part(unnamed,
+                      {" --", "benchdnn ", "`", "-bench ", "[Trace]", "TunableOp_", "(type"}) ||
+         take_miopen_call(text);
 }
 
 }  // namespace opscope

@@ -7,9 +7,9 @@
 namespace opscope {
 
 /// Finds benchdnn's options and descriptors, oneDNN's verbose lines, MIOpenDriver commands,
-/// PyTorch's cuDNN dumps and our own keys among any other lines. A call that cannot be read is
-/// listed with its line. benchdnn's --batch looks beside `file`. Throws an InputError if nothing
-/// can be read, or if the text is past a limit.
+/// PyTorch's cuDNN dumps, the calls of library_log.h and our own keys among any other lines. A call
+/// that cannot be read is listed with its line. benchdnn's --batch looks beside `file`. Throws an
+/// InputError if nothing can be read, or if the text is past a limit.
 Preset read_shape_log(std::string_view text, const std::string& name,
                       const std::filesystem::path& file = {});
 

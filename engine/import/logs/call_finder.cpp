@@ -13,6 +13,7 @@
 #include "engine/import/foreign_text.h"
 #include "engine/import/layer_list.h"
 #include "engine/import/logs/benchdnn_options.h"
+#include "engine/import/logs/library_log.h"
 #include "engine/import/logs/log_line.h"
 #include "engine/import/logs/pasted_text.h"
 #include "engine/import/sweep.h"
@@ -55,6 +56,7 @@ class CallFinder {
       read_line(lines.line());
     }
     end_dump();
+    libraries_.finish();
     open_files_.pop_back();
   }
 
@@ -74,7 +76,7 @@ class CallFinder {
       if (const std::optional<std::string_view> call = find_onednn_call(line)) {
         count(*call, parse_onednn_call);
       }
-    } else if (!read_dump_line(line) && !read_miopen_calls(line)) {
+    } else if (!libraries_.take(line) && !read_dump_line(line) && !read_miopen_calls(line)) {
       while (!line.empty()) {
         read_word(take_word(line));
       }
@@ -261,6 +263,9 @@ class CallFinder {
   double problems_ = 0;
   LayerTally tally_;
   std::string dump_;
+  LibraryLines libraries_{[this](std::string_view call, std::int64_t times) {
+    count(call, parse_library_call, times);
+  }};
   BenchdnnOptions options_;
   std::optional<RE2> match_;
   std::map<Parser, CallsByText> by_parser_;

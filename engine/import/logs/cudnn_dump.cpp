@@ -17,6 +17,8 @@ namespace {
 
 class CudnnDump {
  public:
+  explicit CudnnDump(Fields values) : values_(std::move(values)) {}
+
   explicit CudnnDump(std::string_view text) {
     std::string section;
     for (Lines lines(text); lines.next();) {
@@ -61,14 +63,7 @@ std::string dumped_op(std::string_view lines) {
   return has_part(lines, "Backward filter algorithm") ? "conv_bwd_weights" : "conv_fwd";
 }
 
-}  // namespace
-
-bool is_whole_cudnn_dump(std::string_view lines) {
-  return lines.find("dimA = ", lines.find("weight: ")) != std::string_view::npos;
-}
-
-LoggedCall parse_cudnn_dump(std::string_view lines) {
-  const CudnnDump dump(lines);
+LoggedCall dumped_convolution(const std::string& op, const CudnnDump& dump) {
   const std::vector<std::int64_t> x = dump.numbers("input: dimA", 4);
   const std::vector<std::int64_t> w = dump.numbers("weight: dimA", x.size());
   const std::size_t rank = std::min<std::size_t>(x.size() - 2, 3);
@@ -91,13 +86,26 @@ LoggedCall parse_cudnn_dump(std::string_view lines) {
       is_channels_last ? "nhwc" : layout_of_strides(x, dump.numbers("input: strideA", x.size()));
   const std::string type = dumped_type(dump.text("data_type"));
   LoggedCall logged;
-  logged.add(
-      {.fields = parse_key_fields(dumped_op(lines) + ':' + to_shape(shape, Dtype::f32).key())},
-      {{type, layout}});
+  logged.add({.fields = parse_key_fields(op + ':' + to_shape(shape, Dtype::f32).key())},
+             {{type, layout}});
   if (type == "f32" && dump.text("allow_tf32") == "true") {
     logged.left_out.emplace_back("TF32, which the dump allows and the dtype tf32 would time");
   }
   return logged;
+}
+
+}  // namespace
+
+bool is_whole_cudnn_dump(std::string_view lines) {
+  return lines.find("dimA = ", lines.find("weight: ")) != std::string_view::npos;
+}
+
+LoggedCall parse_cudnn_dump(std::string_view lines) {
+  return dumped_convolution(dumped_op(lines), CudnnDump(lines));
+}
+
+LoggedCall cudnn_convolution(const std::string& op, Fields values) {
+  return dumped_convolution(op, CudnnDump(std::move(values)));
 }
 
 }  // namespace opscope

@@ -24,5 +24,7 @@ inline constexpr std::string_view cudnn_dump_title = "ConvolutionParams";
 /// Whether the lines so far reach the weights' sizes, which come last.
 bool is_whole_cudnn_dump(std::string_view lines);
 LoggedCall parse_cudnn_dump(std::string_view lines);
+/// From the values that a dump would have, by its names: "groups", "input: dimA".
+LoggedCall cudnn_convolution(const std::string& op, Fields values);
 
 }  // namespace opscope

@@ -18,7 +18,10 @@ using Passes = std::vector<Fields>;
 
 class Arguments {
  public:
-  Arguments(const OperatorCall& call, bool backward) : is_backward(backward), call_(call) {}
+  Arguments(const OperatorCall& call, Context context)
+      : is_backward(context.is_a_gradient), is_in_linear(context.is_in_linear), call_(call) {}
+
+  std::size_t size() const { return call_.arguments.size(); }
 
   const Argument& at(std::size_t i) const {
     if (i >= call_.arguments.size()) {
@@ -81,6 +84,7 @@ class Arguments {
   }
 
   bool is_backward;
+  bool is_in_linear;
 
  private:
   const OperatorCall& call_;
@@ -115,10 +119,6 @@ Fields convolution_pass(const Arguments& arguments, std::size_t input, const std
   return typed(fields, arguments, input);
 }
 
-Passes convolution(const Arguments& arguments) {
-  return {convolution_pass(arguments, 0, "conv_fwd")};
-}
-
 Passes convolution_gradients(const Arguments& arguments) {
   constexpr std::size_t wanted = 10;
   Passes passes;
@@ -137,8 +137,15 @@ Fields cold_linear(const Sizes& x, std::int64_t outputs) {
                                       x.back()));
 }
 
+/// Some versions of PyTorch put other calls' arguments before its three.
 Passes linear_layer(const Arguments& arguments) {
-  return {typed(cold_linear(arguments.dims(0), arguments.dims(1, 2)[0]), arguments, 0)};
+  const std::size_t first = std::max<std::size_t>(arguments.size(), 3) - 3;
+  const Sizes& x = arguments.dims(first);
+  const Sizes& w = arguments.dims(first + 1, 2);
+  if (w.size() != 2 || w[1] != x.back()) {
+    throw Unsupported("its inner sizes differ");
+  }
+  return {typed(cold_linear(x, w[0]), arguments, first)};
 }
 
 template <std::size_t First>
@@ -151,7 +158,7 @@ Passes product(const Arguments& arguments) {
     const bool is_for_weights = arguments.is_transposed(First);
     fields["op"] = is_for_weights ? "matmul_bwd_weights" : "matmul_bwd_data";
     std::swap(fields["k"], fields[is_for_weights ? "m" : "n"]);
-  } else if (b.size() == 2 && arguments.is_transposed(First + 1) &&
+  } else if (b.size() == 2 && (arguments.is_transposed(First + 1) || arguments.is_in_linear) &&
              arguments.dtype(First) != "s8") {
     fields = cold_linear(a, b[1]);
   } else if (b.size() == 2) {
@@ -216,15 +223,13 @@ Reading binary(const char* op) {
   };
 }
 
-/// With the pass for its bias, if the argument at `bias` is a tensor.
-Reading biased(Reading reading, std::size_t bias) {
-  return [reading = std::move(reading), bias](const Arguments& arguments) {
-    Passes passes = reading(arguments);
-    if (arguments.has_tensor(bias) && !arguments.is_backward && passes[0].at("dtype") != "s8") {
-      passes.push_back(bias_fields(passes[0]));
-    }
-    return passes;
-  };
+/// A convolution's bias is a pass of its own. A product's is added within the product.
+Passes biased_convolution(const Arguments& arguments) {
+  Passes passes{convolution_pass(arguments, 0, "conv_fwd")};
+  if (arguments.has_tensor(2) && !arguments.is_backward && passes[0].at("dtype") != "s8") {
+    passes.push_back(bias_fields(passes[0]));
+  }
+  return passes;
 }
 
 Reading norm(const char* op) {
@@ -278,15 +283,15 @@ Passes adaptive_pooling(const Arguments& arguments) {
 
 const std::map<std::string, Reading>& readings() {
   static const std::map<std::string, Reading> by_name{
-      {"aten::convolution", biased(convolution, 2)},
-      {"aten::_convolution", biased(convolution, 2)},
+      {"aten::convolution", biased_convolution},
+      {"aten::_convolution", biased_convolution},
       {"aten::convolution_backward", convolution_gradients},
-      {"aten::linear", biased(linear_layer, 2)},
+      {"aten::linear", linear_layer},
       {"aten::mm", product<0>},
       {"aten::bmm", product<0>},
       {"aten::_int_mm", product<0>},
-      {"aten::addmm", biased(product<1>, 0)},
-      {"aten::_addmm_activation", biased(product<1>, 0)},
+      {"aten::addmm", product<1>},
+      {"aten::_addmm_activation", product<1>},
       {"aten::baddbmm", product<1>},
       {"aten::scaled_dot_product_attention", attention_layer<5>},
       {"aten::_scaled_dot_product_flash_attention", attention_layer<4>},
@@ -327,17 +332,7 @@ const std::map<std::string, Reading>& readings() {
   return by_name;
 }
 
-}  // namespace
-
-bool is_layer(const std::string& name) {
-  return readings().contains(name);
-}
-
-std::vector<Fields> layers_of(const OperatorCall& call, bool is_in_backward_pass) {
-  return readings().at(call.name)(Arguments(call, is_in_backward_pass));
-}
-
-bool is_free(const std::string& name) {
+bool is_a_view(const std::string& name) {
   // Some of these may copy, and then the copy inside them is listed.
   static const std::set<std::string> views{"t",          "transpose",
                                            "permute",    "expand",
@@ -355,21 +350,78 @@ bool is_free(const std::string& name) {
                                            "is_nonzero", "resize_",
                                            "numpy_T",    "dropout",
                                            "dropout_"};
-  if (is_custom(name)) {
-    return false;
-  }
-  return !name.starts_with("aten::") || views.contains(name.substr(name.find(':') + 2)) ||
+  return views.contains(name.substr(name.find(':') + 2)) ||
          has_any_part(name, {"view", "reshape", "squeeze", "empty", "as_strided", "resolve_"});
 }
 
-bool is_custom(const std::string& name) {
-  // PyTorch numbers its own steps of the backward pass.
-  const bool is_pytorchs_step =
-      has_part(name, "Backward") && std::isdigit(static_cast<unsigned char>(name.back())) != 0;
-  return !is_pytorchs_step && name != "detach" && name != "detach_" && name != "CopySlices" &&
-         name != "CopyBackwards" &&
-         !has_any_part(name, {"aten::", "autograd::", "profiler::", "Compiled", "Dynamo",
-                              "Pregraph", "AOTDispatcher"});
+/// For a name outside "aten::".
+bool is_pytorchs_own(const std::string& name) {
+  if (has_part(name, "::")) {
+    return name.starts_with("profiler::") ||
+           (name.starts_with("torch::autograd::") && !has_part(name, "CppNode"));
+  }
+  // It numbers its own steps of the backward pass.
+  return (has_part(name, "Backward") &&
+          std::isdigit(static_cast<unsigned char>(name.back())) != 0) ||
+         name == "detach" || name == "detach_" || name == "CopySlices" || name == "CopyBackwards" ||
+         name == "PythonSubclass" || name == "PythonDispatchMode" ||
+         has_any_part(name, {"Compiled", "Dynamo", "Pregraph", "AOTDispatcher"});
+}
+
+}  // namespace
+
+Role role_of(const std::string& name) {
+  if (name.starts_with("aten::")) {
+    const Role otherwise = is_a_view(name) ? Role::free : Role::other;
+    return is_layer(name) ? Role::layer : otherwise;
+  }
+  if (name.starts_with("autograd::engine")) {
+    return Role::backward_step;
+  }
+  if (name.starts_with("Optimizer.step")) {
+    return Role::optimizer;
+  }
+  if (name.ends_with("(dynamo_timed)") || name == "dynamo" || name == "entire_frame_compile") {
+    return Role::compiling;
+  }
+  if ((name.starts_with("cu") || name.starts_with("hip")) && has_part(name, "Launch") &&
+      has_part(name, "Kernel")) {
+    return Role::launch;
+  }
+  return is_pytorchs_own(name) ? Role::free : Role::custom;
+}
+
+bool is_layer(const std::string& name) {
+  return readings().contains(name);
+}
+
+bool hands_on(const std::string& outer, const std::string& inner) {
+  const auto share = [&](const char* kind) {
+    return has_part(outer, kind) && has_part(inner, kind);
+  };
+  const bool is_a_product = inner.ends_with("mm") || inner == "aten::_addmm_activation";
+  return outer == inner || (outer == "aten::linear" && is_a_product) ||
+         (outer == "aten::convolution" && inner == "aten::_convolution") ||
+         std::ranges::any_of(
+             std::array{"scaled_dot_product", "layer_norm", "rms_norm", "batch_norm", "max_pool"},
+             share);
+}
+
+std::vector<Fields> layers_of(const OperatorCall& call, Context context) {
+  const auto is_sparse = [](const Argument& one) {
+    return !one.dims.empty() && one.strides.empty();
+  };
+  // A convolution's weights have no strides once they are packed.
+  if (!has_part(call.name, "convolution") && !lacks_strides(call) &&
+      std::ranges::any_of(call.arguments, is_sparse)) {
+    throw Unsupported("sparse");
+  }
+  return readings().at(call.name)(Arguments(call, context));
+}
+
+bool lacks_strides(const OperatorCall& call) {
+  return std::ranges::all_of(call.arguments,
+                             [](const Argument& one) { return one.strides.empty(); });
 }
 
 Cost cost_of(const std::string& name) {
@@ -386,7 +438,7 @@ Cost cost_of(const std::string& name) {
 
 bool has_mask(const OperatorCall& call) {
   const std::size_t mask = call.name.ends_with("for_cpu") ? 5 : 3;
-  return has_part(call.name, "scaled_dot_product") && Arguments(call, false).has_tensor(mask);
+  return has_part(call.name, "scaled_dot_product") && Arguments(call, {}).has_tensor(mask);
 }
 
 }  // namespace opscope::trace_import

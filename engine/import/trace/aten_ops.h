@@ -6,20 +6,35 @@
 // What PyTorch's operators mean to us.
 namespace opscope::trace_import {
 
-/// Whether a call of it may be a layer.
+enum class Role : std::uint8_t {
+  layer,   ///< A call of it may be one.
+  other,   ///< One of PyTorch's ops that is none.
+  free,    ///< It does no work of its own, as a view does.
+  custom,  ///< An op of the user's or of another library, which may do any work.
+  backward_step,
+  // The rest need not be operators.
+  launch,  ///< Of a GPU's kernel.
+  optimizer,
+  compiling  ///< What is called within it is on fake tensors.
+};
+
+Role role_of(const std::string& name);
 bool is_layer(const std::string& name);
+
+/// Whether the inner layer, called within the outer one, does that one's work. Its sizes are then
+/// those that ran: the outer one's may be a whole model's, one sample's or another call's.
+bool hands_on(const std::string& outer, const std::string& inner);
 
 /// One for each pass that the call computes. A layout that its strides do not tell is empty.
 /// Throws Unsupported or an InputError with the reason why it cannot be timed.
-std::vector<Fields> layers_of(const OperatorCall& call, bool is_in_backward_pass);
+std::vector<Fields> layers_of(const OperatorCall& call, Context context);
 
 /// Whether it is an attention that is given a mask as a tensor.
 bool has_mask(const OperatorCall& call);
 
-/// Whether it does no work of its own, as a view does.
-bool is_free(const std::string& name);
-/// Whether it is an op of the user's or of another library, which may do any work.
-bool is_custom(const std::string& name);
+/// Whether no argument has strides, as in some traces.
+bool lacks_strides(const OperatorCall& call);
+
 Cost cost_of(const std::string& name);
 
 }  // namespace opscope::trace_import

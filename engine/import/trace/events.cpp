@@ -6,10 +6,18 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/json.h"
+#include "engine/import/foreign_text.h"
 #include "engine/import/trace/aten_ops.h"
+#include "engine/import/trace/mended_names.h"
 
 namespace opscope::trace_import {
 namespace {
+
+/// CUTLASS's "s1688" has f32 sums over 8 inputs at a time, which are TF32 unless it says otherwise.
+bool is_tf32_kernel(std::string_view name) {
+  return has_part(name, "tf32") ||
+         (has_part(name, "_s1688") && !has_any_part(name, {"f16", "fp16"}));
+}
 
 /// Takes the parser's tokens as they come, and holds no more of the text than one event.
 class EventReader {
@@ -49,9 +57,12 @@ class EventReader {
     constexpr std::size_t longest_text = 100;
     if (level() == Level::event && field_ == Field::name) {
       call_.name.assign(text, 0, longest_text);
+      is_tf32_ = is_tf32_kernel(text);
     } else if (level() == Level::event && field_ == Field::category) {
       is_operator_ = text == "cpu_op" || text == "Operator";
-      is_on_gpu_ = text.starts_with("gpu_");
+      is_kernel_ = text == "kernel" || text == "Kernel";
+      is_on_gpu_ = is_kernel_ || text.starts_with("gpu_");
+      is_pythons_ = text == "python_function";
     } else if (level() == Level::event && field_ == Field::thread) {
       event_.thread += static_cast<std::uint32_t>(std::hash<std::string>()(text));
     } else if (level() == Level::list && field_ >= Field::types && argument_ < longest_list) {
@@ -76,6 +87,7 @@ class EventReader {
     const auto found = fields.find(name);
     field_ = found == fields.end() ? Field::other : found->second;
     trace_.has_shapes = trace_.has_shapes || field_ == Field::dims;
+    event_.records_gradients = event_.records_gradients || name == "Sequence number";
     argument_ = 0;
     return true;
   }
@@ -157,15 +169,17 @@ class EventReader {
   void finish_event() {
     trace_.graph_launches +=
         call_.name.starts_with("cudaGraphLaunch") || call_.name == "hipGraphLaunch" ? 1 : 0;
+    trace_.tf32_kernels += is_kernel_ && is_tf32_ ? 1 : 0;
     if (call_.name.starts_with("ProfilerStep#")) {
       trace_.steps += is_on_gpu_ ? 0 : 1;
-    } else if (is_operator_) {
+    } else if (is_operator_ ||
+               (!is_on_gpu_ && !is_pythons_ && role_of(call_.name) >= Role::launch)) {
       add_operator();
     }
     call_.name.clear();
     call_.arguments.clear();
     event_ = {};
-    is_operator_ = is_on_gpu_ = false;
+    is_operator_ = is_on_gpu_ = is_kernel_ = is_pythons_ = false;
   }
 
   void add_operator() {
@@ -176,8 +190,8 @@ class EventReader {
     if (is_new) {
       trace_.calls.push_back(call_);
     }
-    trace_.events.push_back(
-        {event_.start, event_.start + event_.end, event_.thread, number->second});
+    trace_.events.push_back({event_.start, event_.start + event_.end, event_.thread, number->second,
+                             event_.records_gradients});
     if (trace_.events.size() > max_events || trace_.calls.size() > max_different_calls) {
       throw InputError(fmt::format(
           "it is past the limit of {} operator calls, or of {} different ones; record fewer steps",
@@ -197,13 +211,17 @@ class EventReader {
   Event event_;  ///< Its `end` is still its duration.
   bool is_operator_ = false;
   bool is_on_gpu_ = false;
+  bool is_kernel_ = false;
+  bool is_pythons_ = false;
+  bool is_tf32_ = false;
 };
 
 }  // namespace
 
 Trace read_events(std::istream& text) {
   EventReader reader;
-  nlohmann::json::sax_parse(text, &reader);
+  MendedNames mended(*text.rdbuf());
+  nlohmann::json::sax_parse(std::istream(&mended), &reader);
   return std::move(reader).trace();
 }
 

@@ -32,6 +32,16 @@ struct Event {
   double end = 0;
   std::uint32_t thread = 0;
   std::uint32_t call = 0;  ///< Its place among the trace's different calls.
+  /// As in a forward pass, even one that is done again within the backward pass.
+  bool records_gradients = false;
+};
+
+/// What a call was made for.
+struct Context {
+  bool is_a_gradient = false;
+  bool is_in_linear = false;
+
+  auto operator<=>(const Context&) const = default;
 };
 
 struct Trace {
@@ -39,10 +49,12 @@ struct Trace {
   std::vector<Event> events;
   bool has_shapes = false;
   std::int64_t graph_launches = 0;
+  std::int64_t tf32_kernels = 0;
   std::int64_t steps = 0;  ///< 0 if they are not marked.
 };
 
-/// Keeps the arguments only of the ops that may be layers. Throws an InputError.
+/// Its events are the operators, and the other spans that have a Role. Keeps the arguments only of
+/// the ops that may be layers. Throws an InputError.
 Trace read_events(std::istream& text);
 
 }  // namespace opscope::trace_import

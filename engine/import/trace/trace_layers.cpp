@@ -10,6 +10,7 @@
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/trace/aten_ops.h"
+#include "engine/import/trace/call_counts.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
@@ -41,98 +42,28 @@ class InflatingBuffer final : public std::streambuf {
   std::vector<char> chunk_ = std::vector<char>(chunk_bytes);
 };
 
-bool is_inside(const Event& inner, const Event& outer) {
-  return inner.thread == outer.thread && inner.start < outer.end;
-}
-
-/// For each event.
-struct Nesting {
-  /// Whether the layers are among the events inside it. That is so for an op that is no layer
-  /// itself, and for one that calls itself again, as under autocast.
-  std::vector<bool> wrappers;
-  std::vector<float> inner_us;  ///< The time of the events inside it.
-};
-
-Nesting find_nesting(const Trace& trace) {
-  std::vector<bool> wrappers(trace.events.size());
-  std::vector<float> inner_us(trace.events.size());
-  std::vector<std::uint8_t> layers(trace.calls.size());
-  std::ranges::transform(trace.calls, layers.begin(),
-                         [](const OperatorCall& call) { return is_layer(call.name) ? 1 : 0; });
-  std::vector<std::size_t> open;
-  for (std::size_t i = 0; i < trace.events.size(); ++i) {
-    const Event& event = trace.events[i];
-    while (!open.empty() && !is_inside(event, trace.events[open.back()])) {
-      open.pop_back();
-    }
-    for (auto place = open.rbegin(); layers[event.call] != 0 && place != open.rend(); ++place) {
-      const std::uint32_t outer = trace.events[*place].call;
-      if (wrappers[*place] ||
-          (layers[outer] != 0 && trace.calls[outer].name != trace.calls[event.call].name)) {
-        break;
-      }
-      wrappers[*place] = true;
-    }
-    if (!open.empty()) {
-      inner_us[open.back()] += static_cast<float>(event.end - event.start);
-    }
-    open.push_back(i);
-  }
-  return {std::move(wrappers), std::move(inner_us)};
-}
-
-/// How often a call was made, outside any other that counts.
-struct CallCount {
-  std::uint32_t call = 0;
-  bool is_in_backward_pass = false;
-  std::int64_t count = 0;
-};
-
-/// In the order in which they first come.
-std::vector<CallCount> count_outermost(Trace& trace) {
-  std::ranges::sort(trace.events, {}, [](const Event& event) {
-    return std::tuple(event.thread, event.start, -event.end);
-  });
-  const Nesting nesting = find_nesting(trace);
-  std::vector<CallCount> counts;
-  std::map<std::pair<std::uint32_t, bool>, std::size_t> places;
-  const Event* counted_last = nullptr;
-  const Event* backward_step = nullptr;
-  for (std::size_t i = 0; i < trace.events.size(); ++i) {
-    const Event& event = trace.events[i];
-    if (counted_last != nullptr && is_inside(event, *counted_last)) {
-      continue;
-    }
-    const std::string& name = trace.calls[event.call].name;
-    const bool is_backward = backward_step != nullptr && is_inside(event, *backward_step);
-    backward_step = !is_backward && name.starts_with("autograd::engine") ? &event : backward_step;
-    // What a custom op calls is counted, and it counts itself if most of its time is its own.
-    const bool may_wrap = is_custom(name);
-    if (may_wrap ? 2 * nesting.inner_us[i] <= event.end - event.start
-                 : !nesting.wrappers[i] && !is_free(name)) {
-      const auto [place, is_new] = places.try_emplace({event.call, is_backward}, counts.size());
-      ++(is_new ? counts.emplace_back(CallCount{event.call, is_backward}) : counts[place->second])
-            .count;
-      counted_last = may_wrap ? nullptr : &event;
-    }
-  }
-  return counts;
-}
-
 class CallLister {
  public:
   void add(const OperatorCall& call, const CallCount& made) {
     const auto leave_out = [&](const std::string& remark) {
       layers.leave_out(call.name + remark, cost_of(call.name), made.count);
     };
+    if (role_of(call.name) == Role::optimizer) {
+      layers.leave_out("the optimizer's step", Cost::slight, made.count);
+      return;
+    }
     if (!is_layer(call.name)) {
       leave_out("");
       return;
     }
     try {
-      for (Fields& fields : layers_of(call, made.is_in_backward_pass)) {
+      for (Fields& fields : layers_of(call, made.context)) {
         if (fields.contains("layout")) {
           layout_ = fields["layout"] = fields["layout"].empty() ? layout_ : fields["layout"];
+          if (lacks_strides(call)) {
+            layers.leave_out("an image's layout, which is taken to be nchw for want of strides",
+                             Cost::slight, made.count);
+          }
         }
         layers.add({.name = name_for(fields),
                     .count = made.count,
@@ -179,12 +110,16 @@ Preset read_trace(std::istream& text, const std::string& name) {
         "the trace has no shapes. Record it with torch.profiler.profile(record_shapes=True)");
   }
   CallLister lister;
-  for (const CallCount& made : count_outermost(trace)) {
+  for (const CallCount& made : count_calls(trace)) {
     lister.add(trace.calls[made.call], made);
   }
   if (trace.graph_launches > 0) {
     lister.layers.leave_out("the work inside a CUDA graph, which has no shapes", Cost::high,
                             trace.graph_launches);
+  }
+  if (trace.tf32_kernels > 0) {
+    lister.layers.leave_out("TF32, in which f32 layers ran, and which the dtype tf32 would time",
+                            Cost::slight, trace.tf32_kernels);
   }
   lister.layers.mark_as_recording();
   return std::move(lister.layers)

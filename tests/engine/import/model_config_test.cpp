@@ -118,7 +118,7 @@ TEST(ModelConfig, AWindowAppliesOnlyWhereItIsInUse) {
 TEST(ModelConfig, QwensWindowSparesItsFirst28LayersUnlessItSaysOtherwise) {
   const json qwen = small_config(
       {{"model_type", "qwen2"}, {"num_hidden_layers", 30}, {"use_sliding_window", true}});
-  EXPECT_EQ(read_shape_text(qwen.dump(), "config").model->windowed_layers, 2);
+  EXPECT_EQ(read_shape_text(qwen.dump(), "config").model->local.count, 2);
 }
 
 TEST(ModelConfig, ALayerHasExpertsAtEachStepUnlessItIsListedAsDense) {
@@ -166,15 +166,65 @@ TEST(ModelConfig, WhatCannotBeReadIsNamed) {
            {{{"model_type", "t5"}}, "unknown model_type 't5'"},
            {{{"model_type", "deepseek_v3"}, {"kv_lora_rank", 512}},
             "'deepseek_v3' has latent attention"},
-           {{{"model_type", "qwen3"}}, "lacks head_dim"},
+           {{{"model_type", "qwen3_5_text"}}, "DeltaNet"},
+           {{{"architectures", {"LlamaForCausalLMEagle3"}}}, "'LlamaForCausalLMEagle3'"},
+           {{{"draft_vocab_size", 32}}, "draft model"},
+           {{{"layer_types", {"linear_attention"}}}, "'linear_attention'"},
+           {{{"model_type", "bert"}, {"auto_map", {{"AutoModel", "a.B"}}}}, "auto_map"},
+           {{{"model_type", "gemma4_text"}}, "hidden_size_per_layer_input"},
            {{{"model_type", "mixtral"}}, "lacks num_local_experts"},
            {{{"hidden_act", "relu2"}}, "hidden_act is 'relu2'"},
            {{{"num_hidden_layers", 2'000'000'000}}, "past the limit"}}) {
     EXPECT_THAT(refusal([own = changes] { as_choice(small_config(own)); }), HasSubstr(cause));
   }
+  EXPECT_THAT(refusal([] { read_shape_text("GGUF\3", "mine"); }), HasSubstr("config.json"));
   EXPECT_THAT(refusal([] { model_cases({"vit-base"}, {.phases = {"decode"}}); }),
               HasSubstr("encoder"));
   EXPECT_THAT(refusal([] { model_cases({"quick"}, {{8}}); }), HasSubstr("needs a model"));
+}
+
+// Each has what the transformers library did with a prompt of 95 and a context of 96.
+TEST(ModelConfig, EachFamilyHasTheWorkThatItsLibraryDoes) {
+  const json families = json::parse(slurp(data_path("families.json")));
+  ASSERT_EQ(families.size(), 19);
+  for (const auto& [name, family] : families.items()) {
+    SCOPED_TRACE(name);
+    const PresetChoice model = as_choice(family["config"]);
+    const std::vector<Case> cases = model_cases(model, {{95}, {}, {"prefill"}});
+    std::map<std::string, double> flops;
+    std::int64_t turned = 0;
+    for (const Case& one : cases) {
+      flops[one.problem.op->name] += static_cast<double>(one.count) * one.problem.flops();
+      turned += one.problem.op->name == "rope" ? one.count * one.problem.first_output().size() : 0;
+    }
+    EXPECT_EQ(products_of_linears(cases), family["prefill_products"]);
+    EXPECT_EQ(flops["attention"], family["attention_flops"]);
+    EXPECT_EQ(turned, family["turned_by_rope"]);
+    if (family.contains("decode_weights")) {
+      EXPECT_EQ(decode_weights(model), family["decode_weights"]);
+    }
+  }
+}
+
+TEST(ModelConfig, ADecodeStepSeesOnlyItsOwnChunk) {
+  const json llama4 = small_config({{"model_type", "llama4_text"},
+                                    {"attention_chunk_size", 32},
+                                    {"num_local_experts", 2},
+                                    {"num_experts_per_tok", 1}});
+  using testing::Pair;
+  EXPECT_THAT(attentions_in(llama4, "decode"),
+              ElementsAre(Pair(HasSubstr("kv_len=6,"), 3), Pair(HasSubstr("kv_len=70,"), 1)));
+}
+
+TEST(ModelConfig, AFolderInHuggingFacesCacheIsReadAndNamedAfterItsModel) {
+  const TempFolder folder;
+  const std::filesystem::path home = folder / "models--someone--tiny-1b";
+  std::filesystem::create_directories(home / "snapshots/0a1b");
+  std::filesystem::create_directories(home / "refs");
+  folder.write("models--someone--tiny-1b/refs/main", "0a1b");
+  folder.write("models--someone--tiny-1b/snapshots/0a1b/config.json", small_config().dump());
+  EXPECT_EQ(read_shape_file(home).name, "tiny-1b");
+  EXPECT_THAT(refusal([&] { read_shape_file(home / "refs"); }), HasSubstr("without a config.json"));
 }
 
 TEST(LinearShapes, TheBatchScalesTheRowsAndWeightsReachATypedShape) {

@@ -86,11 +86,10 @@ TEST_F(Traces, NestedCallsCountOnceInAnyOrderAndOnEachThread) {
   }
   add("aten::addmm", 4, 6, "[[4], [6, 8], [8, 4]]")["tid"] = 2;
   const Preset preset = read();
-  EXPECT_THAT(keys_in(preset), testing::UnorderedElementsAre(
-                                   "2 linear:m=6,n=4,k=8,dtype=f32,layout=native",
-                                   "3 broadcast_add:n=6,c=4,size=1,dtype=f32,layout=native",
-                                   "2 matmul:batch=2,m=3,n=5,k=8,dtype=f32,layout=native",
-                                   "1 matmul:m=6,n=4,k=8,dtype=f32,layout=native"));
+  EXPECT_THAT(keys_in(preset),
+              testing::UnorderedElementsAre("2 linear:m=6,n=4,k=8,dtype=f32,layout=native",
+                                            "2 matmul:batch=2,m=3,n=5,k=8,dtype=f32,layout=native",
+                                            "1 matmul:m=6,n=4,k=8,dtype=f32,layout=native"));
   EXPECT_THAT(preset.left_out, ElementsAre("aten::copy_ ×2"));
   EXPECT_THAT(refusal([&] { cases_in(preset, {.batches = {2}}); }),
               HasSubstr("the batch that it ran with"));
@@ -165,6 +164,45 @@ TEST_F(Traces, WhatCannotBeTimedIsListedAndCostlyWorkMarksTheNetwork) {
   EXPECT_THAT(read().left_out,
               ElementsAre("aten::relu (of the type double)", HasSubstr("CUDA graph")));
   EXPECT_TRUE(read().layers[0].origin.network->lacks_costly_work);
+}
+
+TEST_F(Traces, AForwardPassThatIsDoneAgainIsNoGradient) {
+  add("autograd::engine::evaluate_function: MmBackward0", 0, 30);
+  add("aten::mm", 1, 9, "[[6, 8], [8, 4]]")["args"]["Sequence number"] = 7;
+  add("aten::mm", 11, 19, "[[6, 4], [4, 8]]");
+  EXPECT_THAT(keys_in(read()), ElementsAre(HasSubstr("1 matmul:m=6,n=4,k=8"),
+                                           HasSubstr("1 matmul_bwd_data:m=6,n=4,k=8")));
+}
+
+TEST_F(Traces, AnOptimizerIsLeftOutButNotTheClosureThatItRuns) {
+  add("Optimizer.step#Adam.step", 0, 100)["cat"] = "user_annotation";
+  add("aten::silu", 1, 9, "[[6, 4]]");
+  add("autograd::engine::evaluate_function: SiluBackward0", 10, 20)["tid"] = 2;
+  add("aten::mul_", 30, 40, "[[6, 4], [6, 4]]");
+  EXPECT_THAT(keys_in(read()), ElementsAre(HasSubstr("silu")));
+  EXPECT_THAT(read().left_out, ElementsAre("the optimizer's step"));
+}
+
+TEST_F(Traces, AnyLayerThatHandsOnIsTimedAtTheSizesThatRan) {
+  add("aten::layer_norm", 0, 10, "[[8, 4], []]", R"(["", "[4]"])");
+  add("aten::native_layer_norm", 1, 9, "[[2, 4], []]", R"(["", "[4]"])");
+  add("aten::linear", 20, 30, "[[3, 9], [5, 2], [6, 8], [4, 8], []]");
+  add("aten::linear", 40, 50, "[[6, 9], [4, 8], []]");
+  EXPECT_THAT(keys_in(read()),
+              ElementsAre(HasSubstr("layer_norm:rows=2,"), HasSubstr("1 linear:m=6,n=4,k=8")));
+  EXPECT_THAT(read().left_out, ElementsAre("aten::linear (its inner sizes differ)"));
+}
+
+TEST_F(Traces, BrokenNamesAreReadPastWhereverAChunkEnds) {
+  add("aten::silu", 0, 1, "[[4, 8]]");
+  std::string trace = "{\"traceEvents\": [\n";
+  for (int i = 0; i < 8000; ++i) {
+    trace += R"({"cat": "python_function", "name": "C:\x "y" )"
+             "\xFF"
+             R"(", "pid": 1},)"
+             "\n";
+  }
+  EXPECT_EQ(keys_in(read_shape_text(trace + events[0].dump() + "]}", "pasted")), keys_in(read()));
 }
 
 TEST_F(Traces, ItReadsAlikeGzippedOrPastedAndBadOnesAreRefused) {

@@ -178,18 +178,18 @@ TEST_P(HardTolerance, HonestKernelsPassAndTheOthersFail) {
   folder.write("hard.py",
                fmt::format("{}sizes = {{}}\ninputs = {{{}}}\ndef reference(x, z): return {}\n{}\n",
                            start, one.inputs, one.reference, one.more));
-  std::vector<std::string> ways = one.honest;
-  ways.insert(ways.end(), one.wrong.begin(), one.wrong.end());
+  std::vector<std::string> kernels = one.honest;
+  kernels.insert(kernels.end(), one.wrong.begin(), one.wrong.end());
   folder.write("mine.py", fmt::format("{}def hard(x, z, WAY): return [lambda: {}][WAY]()\n", start,
-                                      fmt::join(ways, ", lambda: ")));
+                                      fmt::join(kernels, ", lambda: ")));
   const nlohmann::json results =
       run(fmt::format("--define hard.py --kernel mine.py --impl mine --shape hard --dtype {} "
                       "--tune WAY=0:{} --explore --threads 1 --max-time 0.001",
-                      one.dtype, ways.size() - 1))["results"];
-  ASSERT_EQ(results.size(), ways.size());
-  for (std::size_t i = 0; i < ways.size(); ++i) {
+                      one.dtype, kernels.size() - 1))["results"];
+  ASSERT_EQ(results.size(), kernels.size());
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
     EXPECT_EQ(results[i]["status"], i < one.honest.size() ? "ok" : "wrong")
-        << ways[i] << ": " << results[i]["reason"];
+        << kernels[i] << ": " << results[i]["reason"];
   }
 }
 

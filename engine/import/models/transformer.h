@@ -9,34 +9,50 @@
 
 namespace opscope {
 
+/// Layers whose attention is alike.
+struct AttentionLayers {
+  std::int64_t count = 0;
+  std::int64_t rope_count = 0;  ///< Those of them that have rope.
+  std::int64_t kv_heads = 0;
+  std::int64_t head_dim = 0;
+  std::int64_t rope_dim = 0;     ///< The part of a head that rope turns.
+  bool has_value_matrix = true;  ///< Otherwise the keys' matrix makes the values too.
+  std::int64_t window = 0;       ///< 0 if a query sees all keys.
+  bool is_chunked = false;       ///< It sees the keys in its own chunk of that length.
+};
+
 /// A model's architecture, as far as it decides which ops run.
 struct Transformer {
   std::string type;     ///< As Hugging Face names it: "llama".
   std::string dtype;    ///< That of its published weights.
-  bool decodes = true;  ///< False for an encoder, which has no mask and no head.
+  bool decodes = true;  ///< False for an encoder or a classifier, which make no text.
+  bool is_causal = true;
   std::int64_t layers = 0;
   std::int64_t hidden = 0;
   std::int64_t heads = 0;
-  std::int64_t kv_heads = 0;
-  std::int64_t head_dim = 0;
-  std::int64_t intermediate = 0;
   std::int64_t vocabulary = 0;
   bool ties_head = false;  ///< Whether the head's weights are the embeddings.
 
   std::string norm = "rms_norm";  ///< The op, and any field of it.
-  /// The op, and any field of it: "gelu:tanh=1". `swiglu` brings a third matrix.
-  std::string activation = "swiglu";
-  bool has_rope = true;
-  bool norms_heads = false;  ///< Each head of q and of k is normalized.
-  bool fuses_qkv = false;
-  std::int64_t window = 0;
-  std::int64_t windowed_layers = 0;
+  std::int64_t norms_per_layer = 2;
 
+  AttentionLayers full;
+  AttentionLayers local;
+  bool norms_each_head = false;  ///< Of q and of k.
+  bool norms_all_heads = false;
+  bool norms_values = false;
+  bool fuses_qkv = false;
+
+  std::string activation = "silu";  ///< The op, and any field of it: "gelu:tanh=1".
+  bool is_gated = true;             ///< It is multiplied by the product with a third matrix.
+  std::int64_t dense_layers = 0;
+  std::int64_t intermediate = 0;
   std::int64_t expert_layers = 0;
   std::int64_t experts = 0;
   std::int64_t experts_per_token = 0;
   std::int64_t expert_width = 0;
   std::int64_t shared_expert_width = 0;
+  bool weighs_shared_expert = false;
 
   // A vision transformer's.
   std::int64_t image_size = 0;

@@ -1,8 +1,9 @@
-#include "engine/import/transformer.h"
+#include "engine/import/models/transformer.h"
 
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "engine/base/names.h"
 #include "engine/import/sweep.h"
@@ -18,7 +19,7 @@ constexpr std::int64_t most_head_weights = 1 << 26;
 
 /// Throws an InputError past the limit of a size or a count.
 std::int64_t bounded_product(std::int64_t one, std::int64_t other) {
-  if (one * other > max_dimension) {
+  if (static_cast<double>(one) * static_cast<double>(other) > max_dimension) {
     throw InputError(
         fmt::format("{} × {} is past the limit of {} for a size", one, other, max_dimension));
   }
@@ -49,10 +50,10 @@ class PhaseLister {
               "conv_fwd:n={0},c={1},h={2},w={2},k={3},r={4},s={4},stride_h={4},stride_w={4}",
               phase_.batch, model_.channels, model_.image_size, model_.hidden, model_.patch_size));
     }
-    add_rows("norm", 2 * model_.layers + 1, model_.norm, rows_, model_.hidden);
+    add_rows("norm", model_.norms_per_layer * model_.layers + 1, model_.norm, rows_, model_.hidden);
     add_attention_block();
     add_rows("residual", 2 * model_.layers, "add", rows_, model_.hidden);
-    add_feed_forward("", model_.layers - model_.expert_layers, rows_, model_.intermediate);
+    add_feed_forward("", model_.dense_layers, rows_, model_.intermediate);
     if (model_.expert_layers > 0) {
       add_experts();
     }
@@ -131,46 +132,82 @@ class PhaseLister {
     time_linear(name, count, rows_, n, k);
   }
 
-  void add_attention(const std::string& name, std::int64_t count, std::int64_t window) {
-    const std::int64_t kept = window > 0 ? std::min(window, phase_.length) : phase_.length;
-    phase_.cached_values += model_.decodes
-                                ? 2 * static_cast<double>(count * phase_.batch) *
-                                      static_cast<double>(model_.kv_heads * model_.head_dim) *
-                                      static_cast<double>(kept)
-                                : 0;
-    add(name, count,
+  void time_attention(const std::string& name, const AttentionLayers& kind, std::int64_t pieces,
+                      std::int64_t keys, std::int64_t window) {
+    add(name, pieces * keys > 0 ? kind.count : 0,
         fmt::format("attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},"
                     "causal={:d},window={}{}",
-                    phase_.batch, model_.heads, model_.kv_heads, tokens_, is_step_ ? kept : tokens_,
-                    model_.head_dim, model_.decodes, !is_step_ && kept < tokens_ ? kept : 0,
-                    is_step_ ? ",cache=cold" : ""));
+                    bounded_product(phase_.batch, pieces), model_.heads, kind.kv_heads,
+                    is_step_ ? 1 : keys, keys, kind.head_dim, model_.is_causal || window > 0,
+                    window, is_step_ ? ",cache=cold" : ""));
+  }
+
+  void add_attention(const std::string& name, const AttentionLayers& kind) {
+    const std::int64_t length = phase_.length;
+    const std::int64_t kept = kind.window > 0 ? std::min(kind.window, length) : length;
+    phase_.cached_values += model_.decodes
+                                ? 2 * static_cast<double>(kind.count * phase_.batch) *
+                                      static_cast<double>(kind.kv_heads * kind.head_dim) *
+                                      static_cast<double>(kept)
+                                : 0;
+    if (is_step_) {
+      time_attention(name, kind, 1, kind.is_chunked ? (length - 1) % kept + 1 : kept, 0);
+    } else if (kind.is_chunked) {
+      time_attention(name, kind, length / kept, kept, 0);
+      time_attention("last chunk's attention", kind, 1, length % kept, 0);
+    } else {
+      time_attention(name, kind, 1, length, kept < length ? kept : 0);
+    }
+  }
+
+  /// All that comes before the attention itself.
+  void add_projections(const std::string& prefix, const AttentionLayers& kind) {
+    const std::int64_t layers = kind.count;
+    const std::int64_t q_width = bounded_product(model_.heads, kind.head_dim);
+    const std::int64_t kv_width = kind.kv_heads * kind.head_dim;
+    if (model_.fuses_qkv) {
+      add_linear(prefix + "query, key, value", layers, q_width + 2 * kv_width, model_.hidden);
+    } else {
+      add_linear(prefix + "query", layers, q_width, model_.hidden);
+      add_linear(prefix + "key, value", (kind.has_value_matrix ? 2 : 1) * layers, kv_width,
+                 model_.hidden);
+    }
+    for (const auto& [name, heads] : {std::pair{"query", model_.heads}, {"key", kind.kv_heads}}) {
+      if (model_.norms_each_head) {
+        add_rows(prefix + name + " norm", kind.rope_count, model_.norm,
+                 bounded_product(rows_, heads), kind.head_dim);
+      } else if (model_.norms_all_heads) {
+        add_rows(prefix + name + " norm", layers, model_.norm, rows_, heads * kind.head_dim);
+      }
+      add(prefix + name + " rope", kind.rope_dim > 0 ? kind.rope_count : 0,
+          fmt::format("rope:batch={},heads={},len={},head_dim={}", phase_.batch, heads, tokens_,
+                      kind.rope_dim));
+    }
+    if (model_.norms_values) {
+      add_rows(prefix + "value norm", layers, model_.norm, bounded_product(rows_, kind.kv_heads),
+               kind.head_dim);
+    }
   }
 
   void add_attention_block() {
-    const std::int64_t layers = model_.layers;
-    const std::int64_t q_width = bounded_product(model_.heads, model_.head_dim);
-    const std::int64_t kv_width = model_.kv_heads * model_.head_dim;
-    if (model_.fuses_qkv) {
-      add_linear("query, key, value", layers, q_width + 2 * kv_width, model_.hidden);
-    } else {
-      add_linear("query", layers, q_width, model_.hidden);
-      add_linear("key, value", 2 * layers, kv_width, model_.hidden);
+    const auto heads_of = [](const AttentionLayers& kind) {
+      return std::tuple(kind.kv_heads, kind.head_dim, kind.rope_dim, kind.has_value_matrix);
+    };
+    AttentionLayers usual = model_.full;
+    AttentionLayers other = model_.local;
+    if (heads_of(usual) == heads_of(other)) {
+      usual.count += std::exchange(other.count, 0);
+      usual.rope_count += std::exchange(other.rope_count, 0);
     }
-    for (const auto& [name, heads] : {std::pair{"query", model_.heads}, {"key", model_.kv_heads}}) {
-      if (model_.norms_heads) {
-        add_rows(fmt::format("{} norm", name), layers, model_.norm, bounded_product(rows_, heads),
-                 model_.head_dim);
-      }
-      add(fmt::format("{} rope", name), model_.has_rope ? layers : 0,
-          fmt::format("rope:batch={},heads={},len={},head_dim={}", phase_.batch, heads, tokens_,
-                      model_.head_dim));
-    }
-    add_attention("attention", layers - model_.windowed_layers, 0);
-    add_attention("windowed attention", model_.windowed_layers, model_.window);
-    add_linear("output", layers, model_.hidden, q_width);
+    add_projections("", usual);
+    add_projections("windowed ", other);
+    add_attention("attention", model_.full);
+    add_attention(other.is_chunked ? "chunked attention" : "windowed attention", model_.local);
+    add_linear("output", usual.count, model_.hidden, model_.heads * usual.head_dim);
+    add_linear("windowed output", other.count, model_.hidden, model_.heads * other.head_dim);
   }
 
-  std::int64_t widening_matrices() const { return model_.activation == "swiglu" ? 2 : 1; }
+  std::int64_t widening_matrices() const { return model_.is_gated ? 2 : 1; }
 
   void store_feed_forward(std::int64_t count, std::int64_t width) {
     store(widening_matrices() * count, width, model_.hidden);
@@ -181,7 +218,9 @@ class PhaseLister {
                          std::int64_t width) {
     time_linear(prefix + (widening_matrices() == 2 ? "gate, up" : "up"),
                 widening_matrices() * count, rows, width, model_.hidden);
-    add_rows(prefix + "activation", count, model_.activation, rows, width);
+    const bool is_fused = model_.is_gated && model_.activation == "silu";
+    add_rows(prefix + "activation", count, is_fused ? "swiglu" : model_.activation, rows, width);
+    add_rows(prefix + "gating", model_.is_gated && !is_fused ? count : 0, "mul", rows, width);
     time_linear(prefix + "down", count, rows, model_.hidden, width);
   }
 
@@ -208,8 +247,8 @@ class PhaseLister {
     time_feed_forward("busier expert ", layers * busier, visits / visited + 1, model_.expert_width);
     add_rows("expert sum", layers, "add", visits, model_.hidden);
     if (model_.shared_expert_width > 0) {
-      add_feed_forward("shared ", layers, rows_, model_.shared_expert_width);
-      add_linear("shared weight", layers, 1, model_.hidden);
+      add_feed_forward("shared ", layers, rows_, bounded_product(model_.shared_expert_width, 1));
+      add_linear("shared weight", model_.weighs_shared_expert ? layers : 0, 1, model_.hidden);
     }
   }
 
