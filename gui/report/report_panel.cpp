@@ -13,6 +13,24 @@
 #include "gui/widgets/table_view.h"
 
 namespace opscope::gui {
+namespace {
+
+std::vector<std::string> chart_names(const ReportSource& source) {
+  std::vector<std::string> names = names_of(source.contents.charts, &Contents::NamedChart::name);
+  for (const ReportSource::CaseChart& chart : source.case_charts) {
+    names.push_back(chart.name);
+  }
+  return names;
+}
+
+/// That of the headline, if no chart has the name.
+std::size_t chart_number(const ReportSource& source, const std::string& name) {
+  const std::vector<std::string> names = chart_names(source);
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? source.contents.headline : found - names.begin();
+}
+
+}  // namespace
 
 ReportPanel::ReportPanel(const char* table_name, QWidget* beside, int beside_width)
     : answer_(new AnswerView(make_export_buttons())),
@@ -109,13 +127,13 @@ ReportPanel::Prepared ReportPanel::prepared_from(const SourceMaker& make,
     const Stopwatch watch;
     source = make ? freed_elsewhere(std::make_shared<const ReportSource>(make())) : source;
     const Contents& contents = source->contents;
-    const Choices chosen =
-        choices.value_or(Choices{{.grouping = contents.grouping}, contents.headline});
+    const Choices chosen = choices.value_or(Choices{{.grouping = contents.grouping}});
+    const std::size_t number = chart_number(*source, chosen.chart);
     Listing listing = contents.listing(chosen.arrangement);
     Chart chart =
-        chosen.chart < contents.charts.size()
-            ? contents.chart(chosen.chart, listing)
-            : source->case_charts.at(chosen.chart - contents.charts.size()).make(chosen.position);
+        number < contents.charts.size()
+            ? contents.chart(number, listing)
+            : source->case_charts.at(number - contents.charts.size()).make(chosen.position);
     chart.log_values =
         chosen.log_values && chart.offers_log_axis() ? chosen.log_values : chart.log_values;
     listing.table = freed_elsewhere(listing.table);
@@ -134,9 +152,8 @@ void ReportPanel::prepare() {
   }
   is_preparing_ = true;
   const bool is_new = std::exchange(next_is_new_, false);
-  const Choices choices{bar_->arrangement(),
-                        static_cast<std::size_t>(chart_choice_->currentIndex()), log_values_,
-                        selected_case().value_or(0)};
+  const Choices choices{bar_->arrangement(), chart_choice_->currentText().toStdString(),
+                        log_values_, selected_case().value_or(0)};
   tasks_.add([this, make = std::exchange(next_source_, nullptr), source = source_, is_new, choices,
               number = report_number_](const std::stop_token&) {
     return
@@ -164,6 +181,9 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   if (is_new || listing.arrangement.is_summary() != shows_groups()) {
     table_->select_row(std::nullopt);
   }
+  if (!is_new && source_ && chart_names(*source_) != chart_names(*prepared.source)) {
+    offer_charts(*prepared.source, chart_choice_->currentText().toStdString());
+  }
   if (std::exchange(source_, prepared.source) != prepared.source) {
     last_work_ = prepared.work;
     const Answer& answer = source_->contents.answer;
@@ -177,7 +197,7 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     source_->on_shown();
   }
   if (is_new) {
-    offer_charts(*source_);
+    offer_charts(*source_, "");
     log_values_.reset();
     table_->set_rows(std::make_shared<const Table>(), {});
     chart_->set_chart(std::make_shared<const Chart>());
@@ -193,13 +213,12 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   emit shown();
 }
 
-void ReportPanel::offer_charts(const ReportSource& source) {
+void ReportPanel::offer_charts(const ReportSource& source, const std::string& chosen) {
   const QSignalBlocker quiet(chart_choice_);
   chart_choice_->clear();
-  add_items(*chart_choice_, names_of(source.contents.charts, &Contents::NamedChart::name));
-  add_items(*chart_choice_, names_of(source.case_charts, &ReportSource::CaseChart::name));
+  add_items(*chart_choice_, chart_names(source));
   fit_list_to_items(*chart_choice_);
-  choose_chart(source.contents.headline);
+  choose_chart(chart_number(source, chosen));
 }
 
 void ReportPanel::choose_chart(std::size_t index) {

@@ -86,7 +86,7 @@ class ReportPanel : public QWidget {
   /// What the reader has chosen.
   struct Choices {
     Arrangement arrangement;
-    std::size_t chart = 0;
+    std::string chart;  ///< Its name, since more results may bring more charts.
     std::optional<bool> log_values;
     std::size_t position = 0;  ///< For the chart of a case.
   };
@@ -105,7 +105,7 @@ class ReportPanel : public QWidget {
   void connect_views();
   void prepare();
   void take_prepared(const Prepared& prepared, bool is_new);
-  void offer_charts(const ReportSource& source);
+  void offer_charts(const ReportSource& source, const std::string& chosen);
   void pick_cases(const std::vector<std::size_t>& positions);
   void mark_selection();
   void follow_selection();

@@ -153,8 +153,8 @@ class KernelsTest : public WindowFixture {
     QVERIFY(run_to_the_end(*window));
     auto& charts = child<QComboBox>(window->results(), "chart_choice");
     const int heat_map = charts.findText("Heat map: mine on halves 48 f32");
-    QVERIFY2(heat_map >= 0,
-             qPrintable(charts.itemText(0) + charts.itemText(1) + charts.itemText(2)));
+    QVERIFY(heat_map >= 0);
+    QCOMPARE(view.chart().name, charts.currentText().toStdString());
     charts.setCurrentIndex(heat_map);
     emit charts.activated(heat_map);
     window->finish_work();

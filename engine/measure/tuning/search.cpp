@@ -5,6 +5,7 @@
 #include "engine/base/names.h"
 #include "engine/measure/autotune.h"
 #include "engine/measure/sampler.h"
+#include "engine/statistics/calm.h"
 #include "engine/statistics/statistics.h"
 
 namespace opscope {
@@ -16,8 +17,11 @@ constexpr double visit_share = 0.01;
 constexpr double search_share = 0.1;
 constexpr int least_passes = 3;
 constexpr int most_passes = 30;
-/// After pass n, one is dropped whose best visit is behind by this over n.
-constexpr double first_margin = 0.5;
+
+/// One is dropped whose best visit is behind by this share. A single visit may have been unlucky.
+double margin_after(int pass) {
+  return pass == 1 ? 2 : 0.5 / pass;
+}
 
 struct Contender {
   Trial trial;
@@ -44,7 +48,7 @@ class Race {
       if (pass == 1) {
         check_all_again();
       }
-      drop_those_behind(first_margin / pass);
+      drop_those_behind(margin_after(pass));
       if (std::ranges::count_if(all_, &Contender::is_in) < 2) {
         break;
       }
@@ -152,7 +156,8 @@ class Race {
                          as_one_of_several_turns, false};
     const std::optional<Round> delegated = kernel->delegate_round(plan);
     const Round round = delegated ? *delegated : sample_round(search_.device, *kernel, plan, {});
-    one.launch_us = median(round.times_us);
+    const Round calm = calm_part(round, calm_for_times);
+    one.launch_us = median(calm.times_us.empty() ? round.times_us : calm.times_us);
     spent_us_ += static_cast<double>(round.launches) *
                  std::reduce(round.times_us.begin(), round.times_us.end());
     return {};

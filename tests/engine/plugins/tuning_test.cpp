@@ -63,6 +63,16 @@ TEST(Search, TheBestIsFoundUnderNoiseInAFractionOfTheTime) {
   }
 }
 
+TEST(Search, OneUnluckyVisitDoesNotDropTheBest) {
+  TunedDevice device;
+  int visits = 0;
+  device.on_visit = [&] { ++visits; };
+  device.launch_us = [&](const ScriptedDevice::Launch& launch) {
+    return (visits == 1 ? 2.5 : 1) * (1000 + 40.0 * static_cast<double>(launch.candidate));
+  };
+  EXPECT_EQ(search_64(device).front().combination, "N=0");
+}
+
 TEST(Search, AMachineThatSlowsDownDoesNotFavourThoseDroppedEarly) {
   TunedDevice device;
   int visits = 0;
