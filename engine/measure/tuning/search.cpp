@@ -72,7 +72,13 @@ class Race {
             static_cast<float>(one.times_us.empty() ? 1 : one.launch_us / one.trial.us));
       }
     }
-    const double drift = drifts.empty() ? 1 : median(drifts);
+    if (drifts.empty()) {
+      return;
+    }
+    // Among a few, the median may be that of unlucky visits.
+    constexpr std::size_t fewest_for_a_median = 8;
+    const double drift =
+        drifts.size() < fewest_for_a_median ? std::ranges::min(drifts) : median(drifts);
     for (Contender* one : visited) {
       one->times_us.push_back(static_cast<float>(one->launch_us / drift));
       one->trial.us = median(one->times_us);
