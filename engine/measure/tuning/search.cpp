@@ -14,13 +14,13 @@ namespace {
 /// Of the time that measuring one in full takes.
 constexpr double visit_share = 0.01;
 /// Of the time that measuring all in full takes. It is spent on passes after the least number.
-constexpr double search_share = 0.1;
+constexpr double search_share = 0.06;
 constexpr int least_passes = 3;
 constexpr int most_passes = 30;
 
-/// One is dropped whose best visit is behind by this share. A single visit may have been unlucky.
+/// One is dropped whose best visit is behind by this share. Its first few may have been unlucky.
 double margin_after(int pass) {
-  return pass == 1 ? 2 : 0.5 / pass;
+  return 1 / (pass - 0.5);
 }
 
 struct Contender {
@@ -75,13 +75,15 @@ class Race {
     if (drifts.empty()) {
       return;
     }
-    // Among a few, the median may be that of unlucky visits.
-    constexpr std::size_t fewest_for_a_median = 8;
-    const double drift =
-        drifts.size() < fewest_for_a_median ? std::ranges::min(drifts) : median(drifts);
+    // Only what most of them agree on, since a few may have been unlucky.
+    std::ranges::sort(drifts);
+    const std::size_t quarter = (drifts.size() - 1) / 4;
+    drift_ = std::clamp(drift_, drifts[quarter], drifts[drifts.size() - 1 - quarter]);
     for (Contender* one : visited) {
-      one->times_us.push_back(static_cast<float>(one->launch_us / drift));
-      one->trial.us = median(one->times_us);
+      std::vector<float>& times = one->times_us;
+      times.push_back(static_cast<float>(one->launch_us / drift_));
+      std::ranges::sort(times);
+      one->trial.us = times[(times.size() - 1) / 2];
       ++one->trial.visits;
     }
   }
@@ -174,6 +176,7 @@ class Race {
   std::vector<Contender> all_;
   Verdict first_failure_;
   double spent_us_ = 0;
+  float drift_ = 1;
 };
 
 }  // namespace
