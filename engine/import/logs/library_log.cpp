@@ -8,6 +8,7 @@
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/foreign_text.h"
+#include "engine/import/lines.h"
 #include "engine/import/logs/log_line.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
@@ -266,9 +267,11 @@ const std::list<Form>& forms() {
   return all;
 }
 
-const RE2& results_header() {
-  static const RE2 header(R"((?i)\btransa"?([,;\t]) *"?transb\b.*\blda\b)", RE2::Latin1);
-  return header;
+bool is_results_header(std::string_view line) {
+  static const RE2 leading_size(R"((?i)(^|[,;\t:])[ "]*lda[ "]*($|[,;\t]))", RE2::Latin1);
+  static const RE2 transposition(R"((?i)trans ?a\b)", RE2::Latin1);
+  return has_any_part(line, {"lda", "Lda", "LDA"}) && RE2::PartialMatch(line, leading_size) &&
+         RE2::PartialMatch(line, transposition);
 }
 
 }  // namespace
@@ -313,9 +316,9 @@ bool LibraryLines::take_cudnn_line(std::string_view line) {
 
 /// A row of a benchmark's results reads as the options that its columns name.
 bool LibraryLines::take_results_line(std::string_view line) {
-  if (std::string separator;
-      has_part(line, "lda") && RE2::PartialMatch(line, results_header(), &separator)) {
-    separator_ = separator[0];
+  if (is_results_header(line)) {
+    separator_ = std::ranges::max({',', ';', '\t'}, {},
+                                  [&](char mark) { return std::ranges::count(line, mark); });
     columns_ = split(without_marks(line.substr(line.find(':') + 1), "\""), separator_);
     return true;
   }
@@ -340,10 +343,15 @@ LoggedCall parse_library_call(std::string_view call) {
 }
 
 bool is_library_csv(std::string_view text) {
-  constexpr std::size_t beginning = 1 << 14;
-  text = text.substr(0, beginning);
-  return has_any_part(text, {"TunableOp_", R"("MUL_MAT","type_a=)"}) ||
-         RE2::PartialMatch(text, results_header());
+  constexpr std::size_t most_lines = 100;
+  constexpr std::size_t beginning = 1 << 16;
+  for (Lines lines(text.substr(0, beginning)); lines.next() && lines.number() <= most_lines;) {
+    if (has_any_part(lines.line(), {"TunableOp_", R"("MUL_MAT","type_a=)"}) ||
+        is_results_header(lines.line())) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace opscope

@@ -365,6 +365,7 @@ bool is_pytorchs_own(const std::string& name) {
           std::isdigit(static_cast<unsigned char>(name.back())) != 0) ||
          name == "detach" || name == "detach_" || name == "CopySlices" || name == "CopyBackwards" ||
          name == "PythonSubclass" || name == "PythonDispatchMode" ||
+         name.starts_with("_NoopSaveInputs") ||
          has_any_part(name, {"Compiled", "Dynamo", "Pregraph", "AOTDispatcher"});
 }
 
@@ -399,8 +400,10 @@ bool hands_on(const std::string& outer, const std::string& inner) {
   const auto share = [&](const char* kind) {
     return has_part(outer, kind) && has_part(inner, kind);
   };
-  const bool is_a_product = inner.ends_with("mm") || inner == "aten::_addmm_activation";
-  return outer == inner || (outer == "aten::linear" && is_a_product) ||
+  const auto is_a_product = [](const std::string& name) {
+    return name.ends_with("mm") || name == "aten::_addmm_activation" || name == "aten::linear";
+  };
+  return outer == inner || (is_a_product(outer) && is_a_product(inner)) ||
          (outer == "aten::convolution" && inner == "aten::_convolution") ||
          std::ranges::any_of(
              std::array{"scaled_dot_product", "layer_norm", "rms_norm", "batch_norm", "max_pool"},

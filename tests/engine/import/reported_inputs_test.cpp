@@ -128,6 +128,8 @@ TEST(LibraryLogs, WhateverChangesAProductIsAppliedOrListed) {
                          "MUL_MAT_ID(type_a=f16,type_b=f32,n_mats=4,m=8,n=4,k=2): OK"),
               ElementsAre(HasSubstr("matmul:batch=3,m=8,n=8,k=2,dtype=f16"), HasSubstr("f32 input"),
                           "ggml's MUL_MAT_ID"));
+  EXPECT_THAT(reading_of("K;LDA;M;N;TRANSB;TRANSA;US\n2;2;8;4;N;T;0,5"),
+              ElementsAre(HasSubstr("1 linear:m=4,n=8,k=2")));
   const std::string call =
       "[Trace][cublasLtSSSMatmul] Adesc=[type=R_32F rows=4 cols=2 order=ORDER_ROW] "
       "Bdesc=[type=R_32F rows=2 cols=8 order=ORDER_ROW] Ddesc=[type=R_32F rows=4 cols=8 "

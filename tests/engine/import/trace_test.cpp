@@ -188,8 +188,11 @@ TEST_F(Traces, AnyLayerThatHandsOnIsTimedAtTheSizesThatRan) {
   add("aten::native_layer_norm", 1, 9, "[[2, 4], []]", R"(["", "[4]"])");
   add("aten::linear", 20, 30, "[[3, 9], [5, 2], [6, 8], [4, 8], []]");
   add("aten::linear", 40, 50, "[[6, 9], [4, 8], []]");
+  add("aten::addmm", 60, 70, "[[4], [3, 8], [8, 4]]");
+  add("aten::mm", 61, 69, "[[15, 8], [8, 4]]");
   EXPECT_THAT(keys_in(read()),
-              ElementsAre(HasSubstr("layer_norm:rows=2,"), HasSubstr("1 linear:m=6,n=4,k=8")));
+              ElementsAre(HasSubstr("layer_norm:rows=2,"), HasSubstr("1 linear:m=6,n=4,k=8"),
+                          HasSubstr("1 matmul:m=15,")));
   EXPECT_THAT(read().left_out, ElementsAre("aten::linear (its inner sizes differ)"));
 }
 
