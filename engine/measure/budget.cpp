@@ -77,6 +77,25 @@ double whole_model_seconds(const WholeModel& model, std::span<const Case> cases,
          std::max(settings.max_time_s, 1.0) + 2 * rounds_per_case * pass_s;
 }
 
+/// Each Python process imports its packages, once to list its ops and once to run them.
+double python_seconds(const PlugIns& plug_ins) {
+  constexpr double start_s = 3;
+  const auto count = std::ranges::count(plug_ins.files, Language::python, &PlugIn::language);
+  return start_s * static_cast<double>(count + (plug_ins.definitions.empty() ? 0 : 1));
+}
+
+/// Two checks and a few visits for each combination.
+double search_seconds(const Case& one, const DeviceInfo& device, const RunSettings& settings) {
+  const auto impl = std::ranges::find(device.implementations, one.impl, &ImplementationInfo::name);
+  if (settings.device.plug_ins.tuning.empty() || impl == device.implementations.end() ||
+      !one.variant.algorithm.empty()) {
+    return 0;
+  }
+  const CaseTimes times = expected_times(one, device, settings);
+  return static_cast<double>(impl->combinations(one.problem).size()) *
+         (0.06 * settings.max_time_s + 0.1 * times.checks_s + 8 * times.launch_s);
+}
+
 }  // namespace
 
 MemoryBudget memory_budget(const RunSettings& settings, std::int64_t device_memory,
@@ -142,8 +161,8 @@ CaseTimes expected_times(const Case& one, const DeviceInfo& device, const RunSet
   const bool is_widened =
       !is_gpu && contains(std::array{Dtype::f16, Dtype::bf16}, problem.types.input);
   const double flops_per_second = share * device.nominal_flops / (is_widened ? 2 : 1);
-  // A definition's reference runs four times for each of a dozen checks, always on the CPU.
-  const double defined_s = problem.op->is_defined() ? bytes / 15e6 + problem.flops() / 2e9 : 0;
+  // A definition's reference runs six times for each of a dozen checks, always on the CPU.
+  const double defined_s = problem.op->is_defined() ? bytes / 10e6 + problem.flops() / 1.5e9 : 0;
   return {case_seconds + decoding_s + defined_s + decoded * bytes / checked_bytes_per_second,
           problem.flops() / flops_per_second + bytes / moved_bytes_per_second};
 }
@@ -160,7 +179,8 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
   const MemoryBudget budget =
       memory_budget(settings, device.memory_bytes, device.host_memory_bytes);
   constexpr double start_seconds = 2;  // To start the workers and to measure the ceilings.
-  RunEstimate estimate{.seconds = cases.empty() ? 0 : start_seconds};
+  RunEstimate estimate{
+      .seconds = cases.empty() ? 0 : start_seconds + python_seconds(settings.device.plug_ins)};
   std::set<std::string> seen;
   Footprint resident;
   for (const Case& one : cases) {
@@ -174,7 +194,8 @@ RunEstimate estimate_run(std::span<const Case> cases, const DeviceInfo& device,
       estimate.peak_bytes =
           std::max(estimate.peak_bytes, device.memory_bytes > 0 ? peak.device : peak.host);
       resident = resident + kernel + case_overhead;
-      estimate.seconds += expected_times(one, device, settings).seconds(settings);
+      estimate.seconds += expected_times(one, device, settings).seconds(settings) +
+                          search_seconds(one, device, settings);
     }
   }
   constexpr double runtime_start_s = 3;

@@ -79,6 +79,7 @@ class ShapeTrial {
   /// False also if it does not take it.
   bool passes(Problem problem) {
     bool has_passed = false;
+    std::string gap;
     for (const Layout layout : problem.op->has_layout ? std::vector{Layout::nchw, Layout::nhwc}
                                                       : std::vector{Layout::native}) {
       if (failure_) {
@@ -89,10 +90,14 @@ class ShapeTrial {
       if (is_failure(verdict.status)) {
         shrink_failure(problem, verdict);
       }
+      if (verdict.status == Status::ok && !verdict.reason.empty()) {
+        gap = verdict.reason;
+      }
       has_passed = has_passed || is_valid(verdict.status);
       worst_ = verdict.status == Status::inexact || !is_valid(worst_.status) ? verdict : worst_;
     }
     ++(has_passed ? passed_ : refused_);
+    partly_.insert(partly_.end(), gap.empty() ? 0 : 1, gap);
     return has_passed;
   }
 
@@ -100,8 +105,15 @@ class ShapeTrial {
   Verification row(const Operator& op, Dtype dtype, const char* kind) const {
     Verification row{fmt::format("{} {}: {}", op.name, name_of(dtype), counted(passed_, kind)),
                      impl_, worst_};
-    if (worst_.status == Status::ok && refused_ > 0) {
-      row.verdict.reason = fmt::format("it does not take {}", counted(refused_, "other"));
+    if (worst_.status == Status::ok) {
+      std::vector<std::string> gaps;
+      if (!partly_.empty()) {
+        gaps.push_back(fmt::format("on {} of them, {}", partly_.size(), partly_.front()));
+      }
+      if (refused_ > 0) {
+        gaps.push_back(fmt::format("it does not take {}", counted(refused_, "other")));
+      }
+      row.verdict.reason = join(gaps, "; ");
     }
     return failure_.value_or(row);
   }
@@ -122,6 +134,8 @@ class ShapeTrial {
   std::function<Verdict(const Problem&)> measure_;
   Verdict worst_{Status::unsupported};
   std::optional<Verification> failure_;
+  /// For each problem that some combinations did not take, which those were.
+  std::vector<std::string> partly_;
   std::size_t passed_ = 0;
   std::size_t refused_ = 0;
 };
@@ -156,6 +170,7 @@ Verdict worst_of_combinations(Device& device, const Case& one,
     return judge(one.variant.algorithm);
   }
   Verdict worst{Status::unsupported};
+  std::vector<std::string> refused;
   for (const std::string& combination : combinations) {
     Verdict own = judge(combination);
     if (is_failure(own.status)) {
@@ -163,6 +178,12 @@ Verdict worst_of_combinations(Device& device, const Case& one,
       return own;
     }
     worst = own.status == Status::inexact || !is_valid(worst.status) ? own : worst;
+    refused.insert(refused.end(), is_valid(own.status) ? 0 : 1, combination);
+  }
+  if (worst.status == Status::ok && !refused.empty()) {
+    worst.reason = refused.front() +
+                   (refused.size() > 1 ? fmt::format(" and {} more", refused.size() - 1) : "") +
+                   " did not run";
   }
   return worst;
 }

@@ -68,7 +68,10 @@ class TupleBinding(Binding):
         if not isinstance(result, tuple) or len(result) != len(output):
             raise Refusal(f"it must return a tuple of its {len(output)} outputs")
         for number, one in enumerate(result):
-            self.places[number] = super().place_of(one, output[number])
+            try:
+                self.places[number] = super().place_of(one, output[number])
+            except Refusal as refusal:
+                raise Refusal(f"as output {number + 1} of {len(output)}, {refusal}") from None
         return self.output_address
 
 

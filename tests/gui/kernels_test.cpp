@@ -152,7 +152,7 @@ class KernelsTest : public WindowFixture {
     QTRY_VERIFY_WITH_TIMEOUT(estimate(*window).startsWith("3 cases"), patience_ms);
     QVERIFY(run_to_the_end(*window));
     auto& charts = child<QComboBox>(window->results(), "chart_choice");
-    const int heat_map = charts.findText("Heat map: mine on halves 48 f32");
+    const int heat_map = charts.findText("Heat map: halves 48 f32, mine");
     QVERIFY(heat_map >= 0);
     QCOMPARE(view.chart().name, charts.currentText().toStdString());
     charts.setCurrentIndex(heat_map);

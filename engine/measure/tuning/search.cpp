@@ -25,7 +25,7 @@ double margin_after(int pass) {
 
 struct Contender {
   Trial trial;
-  std::vector<float> times_us;  ///< Of its visits, at the machine's speed in the first pass.
+  std::vector<float> times_us;  ///< Of its visits, ascending, at the speed of the first pass.
   double launch_us = 0;         ///< The last that was seen.
   bool is_dropped = false;
 
@@ -48,7 +48,7 @@ class Race {
       if (pass == 1) {
         check_all_again();
       }
-      drop_those_behind(margin_after(pass));
+      drop_those_behind(pass);
       if (std::ranges::count_if(all_, &Contender::is_in) < 2) {
         break;
       }
@@ -97,13 +97,16 @@ class Race {
     }
   }
 
-  void drop_those_behind(double margin) {
+  void drop_those_behind(int pass) {
     double best_us = INFINITY;
     for (const Contender& one : all_) {
       best_us = one.is_in() ? std::min(best_us, one.trial.us) : best_us;
     }
     for (Contender& one : all_) {
-      one.is_dropped = !one.is_in() || std::ranges::min(one.times_us) > (1 + margin) * best_us;
+      // One short visit can fall wholly into a disturbance, and a second costs little.
+      const bool gets_a_second = pass == 1 && one.launch_us < visit_share * search_.budget_us;
+      one.is_dropped = !one.is_in() || (!gets_a_second &&
+                                        one.times_us.front() > (1 + margin_after(pass)) * best_us);
     }
   }
 

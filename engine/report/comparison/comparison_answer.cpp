@@ -149,9 +149,10 @@ void add_new_failures(const Run& b, const Comparison& comparison, std::vector<st
   std::vector<ComparisonRow> failed;
   std::ranges::copy_if(comparison.rows, std::back_inserter(failed), &ComparisonRow::newly_failed);
   if (!failed.empty()) {
-    out.push_back(fmt::format("{} newly {} in {}: {}. The first reason is: {}.",
-                              counted(failed.size(), "case"), failed.size() == 1 ? "fails" : "fail",
-                              run_title(b.info), listed(names_of(failed, &ComparisonRow::name), 2),
+    out.push_back(fmt::format("{} {}{} in {}: {}. The first reason is: {}.",
+                              counted(failed.size(), "case"), failed[0].a ? "newly " : "",
+                              failed.size() == 1 ? "fails" : "fail", run_title(b.info),
+                              listed(names_of(failed, &ComparisonRow::name), 2),
                               b.results[*failed[0].b]->verdict.reason));
   }
 }
@@ -178,6 +179,9 @@ void add_comparison_figures(const Run& a, const Run& b, const Comparison& compar
                                         times_text(total), marks.empty() ? "" : ", " + marks)));
     }
   }
+  // A list of runs has room for the first alone.
+  std::stable_partition(out.begin() + static_cast<std::ptrdiff_t>(before), out.end(),
+                        [](const KeyFigure& figure) { return figure.alarms; });
   if (out.size() == before && comparison.geomean) {
     out.push_back(verdict_figure(*comparison.geomean, sides));
   }

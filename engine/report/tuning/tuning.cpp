@@ -12,8 +12,10 @@ const Case& case_of(const Run& run, const TunedShape& shape) {
 }
 
 std::string single_words(const Run& run, const TunedKernel& kernel) {
-  const std::string start = fmt::format("For all {} of {}", counted(kernel.shapes.size(), "shape"),
-                                        case_of(run, kernel.shapes[0]).impl);
+  const std::string start = fmt::format(
+      "For {} of {}",
+      kernel.shapes.size() == 2 ? "both shapes" : "all " + counted(kernel.shapes.size(), "shape"),
+      case_of(run, kernel.shapes[0]).impl);
   if (!kernel.single) {
     return start + ", no one combination works.";
   }

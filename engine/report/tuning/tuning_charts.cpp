@@ -123,13 +123,13 @@ void offer_tuning_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& o
   for (const TunedKernel& kernel : analysis.tunings) {
     for (const TunedShape& shape :
          std::span(kernel.shapes).first(std::min(kernel.shapes.size(), most_shapes))) {
-      const std::string subject = analysis.run.cases[shape.entries.front().position].impl + " on " +
-                                  shape_title(analysis.run, shape);
+      const std::string subject = shape_title(analysis.run, shape) + ", " +
+                                  analysis.run.cases[shape.entries.front().position].impl;
       const auto offer = [&](const std::string& name, auto make) {
         offers.push_back({name, [=](const RunAnalysis& now) { return make(now.run, shape, name); },
                           ChartOffer::Claim::strong});
       };
-      offer("Combinations: " + subject, combination_ranking);
+      offer("Ranking: " + subject, combination_ranking);
       if (varied_parameters(shape).size() > 1) {
         offer("Heat map: " + subject, combination_map);
       }

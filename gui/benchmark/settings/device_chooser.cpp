@@ -101,7 +101,8 @@ QString DeviceChooser::waiting_for() const {
   if (!is_listing_) {
     return {};
   }
-  return host_.empty() ? "Listing the devices…" : "Connecting to " + to_qt(host_) + "…";
+  return host_.empty() ? "Listing the devices, and loading any kernels…"
+                       : "Connecting to " + to_qt(host_) + "…";
 }
 
 std::vector<DeviceInfo> DeviceChooser::known_devices() const {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import difflib
 import functools
 import math
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from opscope_bridge.failures import Refusal
 from opscope_bridge.signatures import keywords_for, line_of, parameters_of
 
 LEAST_POSITIVE = 2**-6
+OPTIONAL_FUNCTIONS = ("make_inputs", "touched_bytes")
 
 
 class PlainDefinition(Definition):
@@ -59,6 +61,11 @@ class PlainDefinition(Definition):
     def require_usable_names(self) -> None:
         if not self.axes:
             raise self.refusal("inputs", "`inputs` is empty")
+        for name in vars(self.module):
+            meant = difflib.get_close_matches(name, OPTIONAL_FUNCTIONS, 1, 0.85)
+            if meant and not hasattr(self.module, meant[0]) and callable(vars(self.module)[name]):
+                line = line_of(vars(self.module)[name], self.path)
+                raise Refusal(f"`{name}` would never be called. Did you mean `{meant[0]}`?", line)
         lowered = [name.lower() for name in self.sizes]
         for name in self.sizes:
             if name.lower() in RESERVED_NAMES:
@@ -85,6 +92,10 @@ class PlainInstance(Instance):
     def dims_of(self, name: str) -> list[int]:
         dims = []
         for axis in self.definition.axes[name].split():
+            if axis.endswith(","):
+                raise self.definition.refusal(
+                    "inputs", f"put spaces between {name}'s axes, not commas"
+                )
             try:
                 size = eval(axis, {"__builtins__": {"min": min, "max": max}}, dict(self.sizes))
             except Exception as error:

@@ -173,8 +173,10 @@ TEST_F(Definitions, EachMistakeNamesItsFileAndLine) {
            {"x[i] * keep", "np.log(x)", "pick.py:7: in float64, the reference gives y0["},
            {"x[i] * keep", "__import__('os').abort()", "pick.py: the definition's worker crashed"},
            {"\"rows\": 40", "\"rows\": 0", "pick.py:4: the axis `rows` of x is 0"},
-           {"\"rows\": 40", "\"rows\": 40, \"threads\": 2", "pick.py:3: opscope uses the name"},
+           {"\"rows\": 40", R"("rows": 40, "threads": 2)", "pick.py:3: opscope uses the name"},
            {"rows cols", "rows columns", "pick.py:4: the axis `columns` of x"},
+           {"rows cols", "rows, cols", "pick.py:4: put spaces between x's axes"},
+           {"def make_inputs", "def make_input", "pick.py:5: `make_input` would never be called"},
            {"size=rows", "size=3", "pick.py:5: make_inputs gives i as (3,)"},
            {"y, y.argmax(-1), y.sum()", "None", "pick.py:7: the reference must return an array"},
            {"def reference", "def referenz", "pick.py:1: a definition needs a function"}}) {

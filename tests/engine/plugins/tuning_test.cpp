@@ -58,7 +58,7 @@ TEST(Search, TheBestIsFoundUnderNoiseInAFractionOfTheTime) {
       spent_us += static_cast<double>(launches) * true_us(candidate);
     }
     EXPECT_EQ(trials.front().combination, "N=" + std::to_string(best));
-    EXPECT_EQ(trials.back().visits, 1);
+    EXPECT_EQ(trials.back().visits, 2);
     EXPECT_LT(spent_us, 64 * 1e6 / 8);
   }
 }
@@ -68,7 +68,7 @@ TEST(Search, OneUnluckyVisitDoesNotDropTheBest) {
   int visits = 0;
   device.on_visit = [&] { ++visits; };
   device.launch_us = [&](const ScriptedDevice::Launch& launch) {
-    return (visits == 1 ? 2.5 : 1) * (1000 + 40.0 * static_cast<double>(launch.candidate));
+    return (visits == 1 ? 6 : 1) * (1000 + 40.0 * static_cast<double>(launch.candidate));
   };
   EXPECT_EQ(search_64(device).front().combination, "N=0");
 }
@@ -188,6 +188,8 @@ TEST_F(Tuned, ACombinationThatFailsCostsOnlyItself) {
                      small_matmul)["results"][0],
                  "error", "no combination works; with WAY=1");
   EXPECT_EQ(opscope("verify --kernel mine.c --tune WAY=2,4").status, 1);
+  EXPECT_THAT(opscope("verify --kernel mine.c --tune WAY=3,4").out,
+              testing::ContainsRegex("24 odd shapes +mine +ok +on 24 of them, WAY=3 did not run"));
 }
 
 TEST_F(Tuned, AWinnerThatCheatsGivesWayToTheNextBest) {

@@ -1,5 +1,6 @@
 #include "engine/document/heading.h"
 #include "engine/render/drawing/layout.h"
+#include "engine/report/comparison/comparison_answer.h"
 #include "engine/report/contents.h"
 #include "engine/report/run_report.h"
 #include "engine/wording/labels.h"
@@ -32,6 +33,16 @@ TEST(KeyFigures, LeadWithTheTotalOrAFailureAndEndWithTheChecks) {
   run.set_result(0, {.verdict = {Status::wrong}});
   EXPECT_EQ(answer_for(run).figures.at(0).value, "1 failed");
   EXPECT_THAT(answer_for(run).figures.at(1).label, HasSubstr("incomplete"));
+}
+
+TEST(KeyFigures, AComparisonLeadsWithTheTotalThatGotSlower) {
+  const auto run_with = [](float s8_us) {
+    return made_up_run(
+        {.presets = {{"resnet18"}}, .choices = {.dtypes = {"f32", "s8"}}},
+        [&](const Case& one) { return one.problem.types.input == Dtype::s8 ? s8_us : 100; });
+  };
+  const RunComparisons compared({run_with(100), run_with(300)}, 0.05);
+  EXPECT_THAT(answer_for(compared).figures.at(0).value, HasSubstr("slower"));
 }
 
 TEST(Findings, EveryChartOfAModelHasOneAndItFollowsAFilter) {
