@@ -56,7 +56,7 @@ std::vector<std::string> layer_types_in(const ConfigReader& config) {
 
 std::int64_t rope_width(const ConfigReader& config, std::int64_t head_dim, double share) {
   share = config.part("rope_parameters").value("partial_rotary_factor", share);
-  if (!(share >= 0 && share <= 1)) {
+  if (share < 0 || share > 1) {
     throw InputError(fmt::format("the share of a head that rope turns cannot be {}", share));
   }
   return static_cast<std::int64_t>(share * static_cast<double>(head_dim)) / 2 * 2;

@@ -44,7 +44,7 @@ std::int64_t ConfigReader::number(const std::string& name, std::int64_t low,
 std::int64_t ConfigReader::size(const std::vector<std::string>& names) const {
   for (const std::string& name : names) {
     if (has(name)) {
-      return number(name, 1, 0);
+      return number(name, 1, 1);
     }
   }
   const auto spelt = [&](const std::string& name) { return spelling(name); };

@@ -95,6 +95,7 @@ TEST_F(Definitions, TheReferenceIsTheBaselineOfASweep) {
 
 TEST_F(Definitions, AStoredRunOpensWithoutPythonAndRepeatsItsOwnDefinition) {
   const nlohmann::json first = run("--define pick.py --shape pick --max-time 0.01");
+  expect_verdict(first["results"][0], "ok");
   std::filesystem::remove(folder / "pick.py");
   const Outcome shown =
       shell(folder, "p=$(command -v opscope); PATH= $p history show 1 --format json");

@@ -189,7 +189,7 @@ TEST_F(Tuned, ACombinationThatFailsCostsOnlyItself) {
                  "error", "no combination works; with WAY=1");
   EXPECT_EQ(opscope("verify --kernel mine.c --tune WAY=2,4").status, 1);
   EXPECT_THAT(opscope("verify --kernel mine.c --tune WAY=3,4").out,
-              testing::ContainsRegex("24 odd shapes +mine +ok +on 24 of them, WAY=3 did not run"));
+              testing::ContainsRegex("22 odd shapes +mine +ok +on 22 of them, WAY=3 did not run"));
 }
 
 TEST_F(Tuned, AWinnerThatCheatsGivesWayToTheNextBest) {

@@ -1,6 +1,6 @@
 #include "engine/document/heading.h"
 #include "engine/render/drawing/layout.h"
-#include "engine/report/comparison/comparison_answer.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "engine/report/contents.h"
 #include "engine/report/run_report.h"
 #include "engine/wording/labels.h"

@@ -293,7 +293,9 @@ printf 'arrays = "numpy"\ndef halves(x, BY): return x / BY' >mine.py)");
       "--shape halves:n=40,80 --max-time 0.01 --python {}",
       python));
   EXPECT_EQ(document["results"].size(), 4);
-  EXPECT_EQ(document["run"]["failures"], 0);
+  for (const Json& result : document["results"]) {
+    EXPECT_EQ(result["status"], "ok") << result["reason"];
+  }
   EXPECT_EQ(document["tuning"][0]["best_single"]["combination"], "BY=2");
 }
 
