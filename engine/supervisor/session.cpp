@@ -1,5 +1,7 @@
 #include "engine/supervisor/session.h"
 
+#include <algorithm>
+
 #include "engine/base/byte_lock.h"
 #include "engine/base/text.h"
 #include "engine/measure/budget.h"

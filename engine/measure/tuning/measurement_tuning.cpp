@@ -1,5 +1,7 @@
 // How a Measurement finds the best combination of a kernel's parameters.
 
+#include <algorithm>
+
 #include "engine/measure/measurement.h"
 #include "engine/measure/tuning/search.h"
 

@@ -1,5 +1,7 @@
 #include "engine/measure/tuning/search.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "engine/base/names.h"
