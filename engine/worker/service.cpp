@@ -61,6 +61,10 @@ class WorkerService {
     if (const std::string fault = device_ && reply.contains("error") ? device_->fault() : "";
         !fault.empty()) {
       reply = {{"fault", fault}};
+    } else if (is_cpu_library_ && request.contains("kernel") &&
+               reply.value("kind", "") == "other") {
+      // A kernel that overwrites this process's memory leads to an error as easily as to a crash.
+      reply = {{"fault", reply.at("error")}};
     }
     send_message(channel_, reply);
     return !reply.contains("fault");
@@ -96,6 +100,7 @@ class WorkerService {
   }
   std::int64_t on(const Open& call) {
     device_ = backend_named(call.backend).open(call.device, call.options);
+    is_cpu_library_ = backend_named(call.backend).is_for_cpu;
     if (call.profiled) {
       device_->expect_profiler();
     }
@@ -250,6 +255,7 @@ class WorkerService {
   PythonBridge python_;
   std::vector<Backend> backends_ = all_backends();
   std::unique_ptr<Device> device_;
+  bool is_cpu_library_ = false;
   std::map<int, std::unique_ptr<Kernel>> kernels_;
   std::map<int, Tensor> tensors_;
   int last_number_ = 0;

@@ -45,6 +45,8 @@ void strike(Fault fault, std::int64_t launch, const HostMemory& memory,
       (fault == Fault::crashes_once && launch > 1 && first_time("crashed"))) {
     std::signal(SIGSEGV, SIG_DFL);
     std::raise(SIGSEGV);
+  } else if (fault == Fault::first_algorithm_errs && is_first_choice) {
+    throw std::runtime_error("its memory is damaged");
   } else if (fault == Fault::abort) {
     std::abort();
   } else if (fault == Fault::exit) {
@@ -88,7 +90,7 @@ CpuLibrary load_faulty(const DeviceOptions& /*options*/) {
   const char* const greeting = std::getenv("OMP_GREETING");
   const auto algorithms = [](const Problem& problem, const DeviceOptions& /*options*/) {
     const auto fault = static_cast<Fault>(problem.shape.at("cols"));
-    return fault == Fault::first_algorithm_crashes || fault == Fault::first_algorithm_is_wrong
+    return fault >= Fault::first_algorithm_crashes && fault <= Fault::first_algorithm_is_wrong
                ? std::vector<std::string>{"first", "second"}
                : std::vector<std::string>{"first"};
   };

@@ -19,6 +19,7 @@ enum class Fault : std::uint8_t {
   crash_in_planning,
   crashes_once,
   first_algorithm_crashes,
+  first_algorithm_errs,
   first_algorithm_is_wrong,
   prints,
   sticky_gpu_error,

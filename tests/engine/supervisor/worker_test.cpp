@@ -145,6 +145,12 @@ TEST_F(Workers, AnotherAlgorithmThatIsRightIsUsedWithAWarning) {
   }
 }
 
+TEST_F(Workers, AnErrorOfALibraryCountsAsACrash) {
+  const Json result = json(run_with(Fault::first_algorithm_errs), 0)["results"][1];
+  EXPECT_EQ(result["status"], "ok");
+  EXPECT_THAT(warnings_of(result), Contains(HasSubstr("failed: its memory is damaged")));
+}
+
 TEST_F(Workers, AnAlgorithmThatWasAskedForIsNotReplaced) {
   const Json results = json(run_with(Fault::first_algorithm_crashes, "--explore"), 1)["results"];
   EXPECT_EQ(results[1]["status"], "error");
