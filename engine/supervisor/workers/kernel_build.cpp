@@ -79,8 +79,11 @@ Words compile(const PlugIn& plug_in, Words command, const DeviceOptions& options
   constexpr int not_found = 127;
   constexpr std::size_t most_errors = 3;
   const std::string compiler = command.at(0);
-  command.insert(command.begin(), {"/bin/sh", "-c", R"(LC_ALL=C exec "$@" 2>&1)", "sh"});
+  // Its input ends once its keeper has started, or we have died, and then it cannot write a line.
+  command.insert(command.begin(),
+                 {"/bin/sh", "-c", R"(read end; echo && LC_ALL=C exec "$@" 2>&1)", "sh"});
   ProgramOutput output = output_of(command, stop, options.environment);
+  std::erase(output.lines, "");
   if (output.status == 0) {
     return std::move(output.lines);
   }
