@@ -97,7 +97,9 @@ class ShapeTrial {
       worst_ = verdict.status == Status::inexact || !is_valid(worst_.status) ? verdict : worst_;
     }
     ++(has_passed ? passed_ : refused_);
-    partly_.insert(partly_.end(), gap.empty() ? 0 : 1, gap);
+    if (!gap.empty()) {
+      partly_.push_back(gap);
+    }
     return has_passed;
   }
 
@@ -178,7 +180,9 @@ Verdict worst_of_combinations(Device& device, const Case& one,
       return own;
     }
     worst = own.status == Status::inexact || !is_valid(worst.status) ? own : worst;
-    refused.insert(refused.end(), is_valid(own.status) ? 0 : 1, combination);
+    if (!is_valid(own.status)) {
+      refused.push_back(combination);
+    }
   }
   if (worst.status == Status::ok && !refused.empty()) {
     worst.reason = refused.front() +

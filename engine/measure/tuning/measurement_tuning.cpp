@@ -47,7 +47,9 @@ void Measurement::rule_out_combination() {
 std::vector<std::string> Measurement::combinations_left() const {
   std::vector<std::string> left;
   for (const Trial& trial : result_.trials) {
-    left.insert(left.end(), is_valid(trial.status) ? 1 : 0, trial.combination);
+    if (is_valid(trial.status)) {
+      left.push_back(trial.combination);
+    }
   }
   return left;
 }

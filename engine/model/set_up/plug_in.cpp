@@ -78,7 +78,9 @@ const PlugIn* PlugIns::find(std::string_view name) const {
 std::vector<std::string> PlugIns::user_kernel_names() const {
   std::vector<std::string> names;
   for (const PlugIn& file : files) {
-    names.insert(names.end(), file.is_shipped() ? 0 : 1, file.name);
+    if (!file.is_shipped()) {
+      names.push_back(file.name);
+    }
   }
   return names;
 }
@@ -87,7 +89,9 @@ std::vector<const PlugIn*> PlugIns::user_files() const {
   std::vector<const PlugIn*> all;
   for (const std::vector<PlugIn>* list : {&definitions, &files}) {
     for (const PlugIn& file : *list) {
-      all.insert(all.end(), file.is_shipped() ? 0 : 1, &file);
+      if (!file.is_shipped()) {
+        all.push_back(&file);
+      }
     }
   }
   return all;
