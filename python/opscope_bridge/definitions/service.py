@@ -148,6 +148,9 @@ class Service:
             """For each output: with the inputs nudged one way, and just the other way."""
             return list(zip(run("float32", nudge, seed), run("float32", -nudge, seed), strict=True))
 
+        def pairs_of_output(number: int, size: float, seeds: range) -> tolerance.Pairs:
+            return [nudged_pair(size, seed)[number] for seed in seeds]
+
         with np.errstate(all="ignore"):
             truths, plains = run("float64"), run(ELEMENT_TYPES[dtype])
             for spec, truth, plain in zip(request["outputs"], truths, plains, strict=True):
@@ -163,13 +166,11 @@ class Service:
                 )
                 answers = np.frombuffer(memory, np.float64).reshape(*truth.shape, 2)
                 answers[..., 0] = truth
-                is_float = truth.dtype.kind == "f"
-                nudge, seeds = tolerance.nudges(dtype, is_float)
-                pairs = [nudged_pair(nudge, seed)[i] for seed in seeds]
+                nudge = functools.partial(pairs_of_output, i)
                 answers[..., 1], limit = (
-                    tolerance.of_floats(truth, plains[i], pairs, (dtype, spec["dtype"]), largest)
-                    if is_float
-                    else tolerance.of_integers(truth, plains[i], pairs, dtype)
+                    tolerance.of_floats(truth, plains[i], nudge, (dtype, spec["dtype"]), largest)
+                    if truth.dtype.kind == "f"
+                    else tolerance.of_integers(truth, plains[i], nudge, dtype)
                 )
                 limits.append(limit)
         return limits

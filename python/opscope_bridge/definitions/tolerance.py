@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,13 @@ LONGEST_SUM = 2**16
 """A kernel may add this many terms one after another in f32."""
 LEAST_POOLED_AXIS = 8
 LEAST_ELEMENTS_FOR_A_MEAN = 32
+LEAST_SHARE_OF_STEPS = 0.005
+"""An output is full of steps if the nudges carry this share of its elements over one."""
 
 Pairs = list[tuple[Any, Any]]
 """An output with the inputs nudged one way, and with them nudged just the other way."""
+Nudge = Callable[[float, range], Pairs]
+"""Makes them for a size and seeds."""
 
 
 def nudges(dtype: str, is_float: bool) -> tuple[float, range]:
@@ -28,6 +33,15 @@ def nudges(dtype: str, is_float: bool) -> tuple[float, range]:
     """
     rounding = ROUNDINGS.get(dtype, 0)
     return max(rounding if is_float else 16 * rounding, 2.0**-10), range(2 if is_float else 4)
+
+
+def closer_nudges(dtype: str, is_float: bool) -> tuple[float, range]:
+    """Further ones for an output that is full of steps.
+
+    Where the steps' width follows a maximum, as in quantizing, both nudges of a pair may raise that
+    and so carry an element the same way. Then they miss the step on its other side.
+    """
+    return nudges(dtype, is_float)[0] if dtype in ROUNDINGS else 2.0**-15, range(4, 10)
 
 
 def uneven(values: Any, seed: int) -> Any:
@@ -79,13 +93,14 @@ def jumps(truth: Any, pairs: Pairs) -> Any:
 
 
 def of_floats(
-    truth: Any, plain: Any, pairs: Pairs, dtypes: tuple[str, str], inputs: int
+    truth: Any, plain: Any, nudge: Nudge, dtypes: tuple[str, str], inputs: int
 ) -> tuple[Any, float]:
     """Each element's tolerance, and the most for the root mean square of errors in those units.
 
     `plain` is the reference in the case's dtype. `dtypes` are the case's and the output's, and
     `inputs` counts the elements of the largest input.
     """
+    pairs = nudge(*nudges(dtypes[0], is_float=True))
     narrow = max(ROUNDINGS.get(dtype, 0) for dtype in dtypes)
     summing = F32_ROUNDING * math.sqrt(min(max(inputs, 256), LONGEST_SUM))
     share = 8 * summing + 4 * narrow
@@ -103,20 +118,26 @@ def of_floats(
     own = sensitivity + plain_error / rounding
     scale = np.maximum(own, usual_among_neighbours(own)) + np.abs(truth).astype(np.float32)
     tolerance = np.float32(share) * scale + np.float32(SMALLEST.get(dtypes[1], 2.0**-126))
-    tolerance += jumps(truth, pairs)
+    steps = jumps(truth, pairs)
+    if np.mean(steps > tolerance) > LEAST_SHARE_OF_STEPS:
+        steps = np.maximum(steps, jumps(truth, nudge(*closer_nudges(dtypes[0], is_float=True))))
+    tolerance += steps
     if not is_large:
         return tolerance, 1
     plain_mean = math.sqrt(np.square(np.minimum(distance(plain, truth) / tolerance, 0.25)).mean())
     return tolerance, 2 * plain_mean + (summing + narrow / 2) / share
 
 
-def of_integers(truth: Any, plain: Any, pairs: Pairs, dtype: str) -> tuple[Any, float]:
+def of_integers(truth: Any, plain: Any, nudge: Nudge, dtype: str) -> tuple[Any, float]:
     """The same. Only those that a nudge changes may differ, and as few as rounding explains."""
     exact = truth.astype(np.float64)
     plain_error = distance(plain, exact)
-    moves = [distance(one, exact) for pair in pairs for one in pair]
+    moves = [distance(one, exact) for pair in nudge(*nudges(dtype, is_float=False)) for one in pair]
     furthest = np.maximum.reduce([plain_error, *moves])
     changed = sum(np.count_nonzero(one) for one in moves) / len(moves)
+    if changed > LEAST_SHARE_OF_STEPS * truth.size:
+        for up, down in nudge(*closer_nudges(dtype, is_float=False)):
+            furthest = np.maximum.reduce([furthest, distance(up, exact), distance(down, exact)])
     reach = 4 * ROUNDINGS.get(dtype, 8 * F32_ROUNDING) / nudges(dtype, is_float=False)[0]
     most_changed = 2 * max(np.count_nonzero(plain_error), reach * changed) + 8
     return (furthest > 0) * furthest.max(), math.sqrt(most_changed / truth.size)

@@ -167,6 +167,16 @@ void PrintTo(const HardCase& one, std::ostream* out) {  // NOLINT(readability-id
   *out << one.name;
 }
 
+/// In each row, some values all but share the maximum, and one lies just between two codes.
+constexpr const char* values_at_steps = R"(
+def make_inputs():
+    random = np.random.default_rng(1)
+    x = random.uniform(-0.9, 0.9, (4096, 256))
+    x[:, :8] = 0.9997
+    x[:, 8:10] = 1, 100.5 / 127
+    return {'x': (x * random.uniform(1, 2, (4096, 1))).astype('f4')}
+)";
+
 class HardTolerance : public PlugInTest, public testing::WithParamInterface<HardCase> {};
 
 TEST_P(HardTolerance, HonestKernelsPassAndTheOthersFail) {
@@ -233,6 +243,20 @@ INSTANTIATE_TEST_SUITE_P(
                  "np.rint(x / (s := abs(x).max(1, keepdims=True) / 127)) * s",
                  {"np.rint(x * (s := 127 / abs(x).max(1, keepdims=True))) / s"},
                  {"x.copy()"}},
+        HardCase{"rounded_floats_at_their_steps",
+                 "f32",
+                 "'x': '4096 256', 'z': '1'",
+                 "np.rint(x / (s := abs(x).max(1, keepdims=True) / 127)) * s",
+                 {"np.rint(x * (s := 127 / abs(x).max(1, keepdims=True))) / s"},
+                 {"x.copy()"},
+                 values_at_steps},
+        HardCase{"integers_at_their_steps",
+                 "f32",
+                 "'x': '4096 256', 'z': '1'",
+                 "np.rint(x / (abs(x).max(1, keepdims=True) / 127)).astype('i1')",
+                 {"np.rint(x * (127 / abs(x).max(1, keepdims=True))).astype('i1')"},
+                 {"(x * (127 / abs(x).max(1, keepdims=True))).astype('i1')"},
+                 values_at_steps},
         HardCase{"ties",
                  "f16",
                  "'x': '512 64', 'z': '64 64'",
