@@ -65,7 +65,8 @@ bool lacks_gradients(const Operator& op) {
 
 /// What the cases of one layer share.
 std::string layer_key(const Case& one) {
-  const std::string kind = lacks_gradients(*one.problem.op) ? one.problem.op->name : "";
+  const std::string kind =
+      lacks_gradients(*one.problem.op) ? one.problem.op->name : one.problem.op->family;
   return fmt::format("{} {} {}", kind, one.problem.full_shape().key(), one.name);
 }
 
@@ -208,7 +209,8 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
       .name = first.name, .count = first.count, .op = op.name, .key = layer_key(first)};
   const bool may_lack_passes = first.origin.network->is_recording && cases != PassCases();
   std::vector<std::string> labels;
-  for (std::size_t pass = 0; pass < (trains ? cases.size() : 1); ++pass) {
+  const std::size_t passes = op.gradients().size() == 1 ? 2 : cases.size();
+  for (std::size_t pass = 0; pass < (trains ? passes : 1); ++pass) {
     LayerSum part{.complete = false};
     double count = 0;
     layer.best[pass] = fastest_valid(run, cases[pass], sum.stack);
@@ -221,11 +223,11 @@ NetworkLayer sum_layer(const Run& run, const Case& first, const PassCases& cases
       continue;
     } else if (pass > 0 && lacks_gradients(op)) {
       add_once(gaps.layers["gradients that opscope has no op for"], first.name);
-      if (op.is_light) {
-        continue;
-      }
     } else {
       gaps.layers[reason_for_gap(run, cases, pass)].push_back(first.name);
+    }
+    if (pass > 0 && op.is_light && cases[pass].empty()) {
+      continue;
     }
     gaps.missed_flops +=
         part.complete ? 0 : static_cast<double>(first.count) * first.problem.flops();

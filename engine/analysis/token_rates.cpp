@@ -1,22 +1,19 @@
 #include "engine/analysis/token_rates.h"
 
-#include "engine/ops/weight_types.h"
+#include "engine/model/operator.h"
 
 namespace opscope {
 
 TokenRate token_rate(const Run& run, const StackSum& sum) {
   const ModelPhase& phase = *sum.phase;
   const auto value_bytes = static_cast<double>(size_of(sum.element_type));
-  const WeightType* const type = find_weight_type(phase.weights);
-  const double quantized_bytes =
-      type ? static_cast<double>(type->bytes) / static_cast<double>(type->length) : 0;
-  TokenRate rate{
-      .phase = phase,
-      .dtype = sum.dtype,
-      .stack = sum.stack,
-      .time = *sum.totals[0],
-      .weight_bytes = phase.plain_weights * value_bytes + phase.quantized_weights * quantized_bytes,
-      .cache_bytes = phase.cached_values * value_bytes};
+  TokenRate rate{.phase = phase,
+                 .dtype = sum.dtype,
+                 .stack = sum.stack,
+                 .time = *sum.totals[sum.whole()],
+                 .weight_bytes = phase.plain_weights * value_bytes + phase.other_weight_bytes,
+                 .cache_bytes = phase.cached_values * value_bytes};
+  rate.time.complete = rate.time.complete && (phase.name != "train" || sum.totals[2]);
   if (!rate.time.complete) {
     return rate;
   }
@@ -25,17 +22,20 @@ TokenRate token_rate(const Run& run, const StackSum& sum) {
   rate.tokens_per_s = tokens / rate.time.timing.median_us * 1e6;
   const std::vector<MemoryLevel>& levels = run.info.ceilings.levels;
   if (is_step && !levels.empty() && levels.back().bytes == 0) {
-    double bytes = 0;
+    double of_weights = 0;
+    double of_attention = 0;
     for (const NetworkLayer& layer : sum.layers) {
       const Case& one = run.cases[*layer.best[0]];
       if (!one.problem.has_cost()) {
         return rate;
       }
-      bytes += one.variant.cache == "cold"
-                   ? static_cast<double>(one.count) * static_cast<double>(one.problem.bytes())
-                   : 0;
+      (one.problem.op->name == "attention" ? of_attention : of_weights) +=
+          one.variant.cache == "cold"
+              ? static_cast<double>(one.count) * static_cast<double>(one.problem.bytes())
+              : 0;
     }
-    if (bytes > 0) {
+    // In latent attention, the values that the op reads are a part of the keys.
+    if (const double bytes = of_weights + std::min(of_attention, rate.cache_bytes); bytes > 0) {
       rate.bound_tokens_per_s = tokens * levels.back().gbps * 1e9 / bytes;
     }
   }

@@ -10,7 +10,7 @@ struct TokenRate {
   ModelPhase phase;
   std::string dtype;
   std::string stack;
-  LayerSum time;  ///< For a prefill, that to the first token. For a decode, that of a step.
+  LayerSum time;  ///< For a prefill, that to the first token. Else that of a whole step.
   /// Over all sequences of the batch. Empty unless the time is complete.
   std::optional<double> tokens_per_s;
   /// What main memory allows, if the weights and the cache are all that is read. Empty if its

@@ -106,7 +106,9 @@ void add_model_options(CLI::App& app, ModelChoices& model) {
   add_series(app, "--context", model.contexts,
              fmt::format("The tokens before a model's decode step (default {})", default_context));
   add_list(app, "--phase", model.phases, "Of a model, only prefill or only decode");
-  add_list(app, "--weights", model.weights, "The linears' weights, such as bf16,q8_0,q4_0");
+  add_list(app, "--weights", model.weights, "The linears' weights, such as bf16,q8_0,q4_k");
+  add_series(app, "--tensor-parallel", model.gpus,
+             "Time one GPU's share of a model that this many share");
 }
 
 void add_kernel_options(CLI::App& app, RunOptions& options) {

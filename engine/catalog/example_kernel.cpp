@@ -50,11 +50,12 @@ std::string python_example(const Problem& problem, Blanks blanks) {
     return section_of(all, fmt::format("\ndef {}(", name), "\n\n\n", *problem.op);
   };
   std::string& body = blanks["BODY"] = function(problem.op->name);
-  for (const std::string helper : {"padded", "taps", "windows", "code_step"}) {
+  for (const std::string helper :
+       {"padded", "taps", "windows", "code_step", "masked_logits", "gelu_gate"}) {
     body.insert(0, mentions(body, helper + "\\(") ? function(helper) + "\n\n\n" : "");
   }
   blanks["INPUTS"] = join(names_of(problem.inputs(), &TensorSpec::name));
-  blanks["OUTPUT"] = problem.first_output().name;
+  blanks["OUTPUT"] = join(names_of(problem.outputs(), &TensorSpec::name));
   std::string line = "   ";
   for (const ShapeField& field : problem.full_shape().fields) {
     constexpr std::size_t longest_line = 80;
@@ -127,14 +128,18 @@ std::string c_example(const Problem& problem, Blanks blanks, bool is_cuda) {
   blanks["MEMBERS"] = join(members);
 
   std::vector<TensorSpec> tensors = problem.inputs();
-  tensors.push_back(problem.first_output());
+  const std::size_t inputs = tensors.size();
+  std::ranges::copy(problem.outputs(), std::back_inserter(tensors));
   std::vector<std::string> parameters;
   for (const TensorSpec& tensor : tensors) {
-    const bool is_output = &tensor == &tensors.back();
+    const bool is_output = parameters.size() >= inputs;
+    const std::string output = tensors.size() == inputs + 1
+                                   ? "output"
+                                   : fmt::format("outputs[{}]", parameters.size() - inputs);
     const std::string type = (is_output ? "" : "const ") + c_type(tensor.dtype) + '*';
     blanks["SET_UP"] +=
         fmt::format("  {0} {1} = ({0})call->{2}.data;\n", type, tensor.name,
-                    is_output ? "output" : fmt::format("inputs[{}]", parameters.size()));
+                    is_output ? output : fmt::format("inputs[{}]", parameters.size()));
     parameters.push_back(type + ' ' + tensor.name);
   }
   blanks["PARAMETERS"] = join(parameters);

@@ -32,7 +32,7 @@ void set_batch(const Operator& op, const std::string& value, LayerPoint& point) 
 /// A network's other layers, and a linear whose sizes do not allow the format, stay as they are.
 void set_networks_weights(const Operator& op, const std::string& weights, Fields& fields) {
   fields.erase("weights");
-  if (&op == &linear() &&
+  if ((&op == &grouped_linear() || op.family == linear().family) &&
       allows_weights(as_linear(make_problem(op, shape_fields(fields), Dtype::f32)), weights)) {
     fields["weights"] = weights;
   }

@@ -38,7 +38,8 @@ std::shared_ptr<const Network> SelectedNetworks::network_at(const LayerPoint& po
     network->name += point.place;
     if (network->phase) {
       network->phase->model += point.place;
-      network->phase->device_bytes = device_bytes_;
+      // Training needs much more than the weights, so nothing is said of whether it fits.
+      network->phase->device_bytes = network->phase->name == "train" ? 0 : device_bytes_;
     }
   }
   return network;

@@ -88,21 +88,21 @@ bool has_model(const Source& source) {
 }
 
 bool has_linears(const Source& source) {
-  return contains(source.preset->default_ops(), "linear");
+  return std::ranges::any_of(source.preset->default_ops(), [](const std::string& op) {
+    return op == "linear" || op == "grouped_linear";
+  });
 }
 
 void require_use_for_choices(const Selection& selection, const std::vector<Source>& sources) {
   const ModelChoices& model = selection.model;
-  if (model.prompts.size() + model.contexts.size() + model.phases.size() > 0 &&
+  if (model.prompts.size() + model.contexts.size() + model.phases.size() + model.gpus.size() > 0 &&
       std::ranges::none_of(sources, has_model)) {
-    throw InputError("a prompt, a context or a phase needs a model, such as the preset gpt2");
+    throw InputError(
+        "a prompt, a context, a phase or tensor parallelism needs a model, such as the preset "
+        "gpt2");
   }
   if (!model.weights.empty() && std::ranges::none_of(sources, has_linears)) {
     throw InputError("a weight format needs a model's config, a trace or a shape of the op linear");
-  }
-  if (selection.training && std::ranges::all_of(sources, has_model)) {
-    throw InputError(
-        "a transformer's ops have no gradients, so a model cannot be timed in training");
   }
 }
 
@@ -110,6 +110,7 @@ void require_use_for_choices(const Selection& selection, const std::vector<Sourc
 /// sweeps.
 void list_model_layers(const Selection& selection, Source& source) {
   ModelChoices choices = selection.model;
+  choices.trains = selection.training;
   if (selection.is_quick && choices.prompts.empty() && source.preset->model->decodes) {
     choices.prompts = {quick_prompt};
   }
@@ -153,11 +154,11 @@ void add_attentions_parts(const Layer& whole, std::vector<Layer>& layers) {
       add("softmax", fmt::format("softmax:rows={},cols={}", heads * sizes.q_len, sizes.kv_len))
           .origin.batch;
   rule.field = rule.field == "batch" ? "rows" : rule.field;
-  add("values", fmt::format("{},n={},k={}", product, sizes.head_dim, sizes.kv_len));
+  add("values", fmt::format("{},n={},k={}", product, sizes.v_head_dim, sizes.kv_len));
 }
 
-/// Whether these ops ask for an attention's two products: some are gradients, which `attention`
-/// lacks, or they are products and no attention.
+/// Whether these ops ask for an attention's two products: some are a product's gradients, or they
+/// are products and no attention.
 bool asks_for_products(const std::vector<std::string>& ops) {
   return contains(ops, "matmul_bwd_data") || contains(ops, "matmul_bwd_weights") ||
          (contains(ops, "matmul") && !contains(ops, "attention"));

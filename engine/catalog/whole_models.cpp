@@ -18,6 +18,9 @@ std::optional<WholeModel> model_of(const Selection& selection, const Preset& pre
     return std::nullopt;
   }
   const Network& network = *one.origin.network;
+  if (preset.model && (network.phase->name == "train" || network.phase->gpus > 1)) {
+    throw InputError("a model is timed end to end on one device, and not in training");
+  }
   if (preset.model) {
     return WholeModel{.network = network.name,
                       .dtype = problem.dtype_label(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "engine/ops/weight_types.h"
 
 #include "engine/model/shape.h"
 #include "engine/statistics/statistics.h"
@@ -80,8 +81,21 @@ OPSCOPE_JSON_FIELDS(WholeModel, network, dtype, onnx_path, dimensions, batch, co
 OPSCOPE_JSON_FIELDS(Pairing, side, partner, question)
 OPSCOPE_JSON_FIELDS(Shard, number, uuid, machine, places)
 OPSCOPE_JSON_FIELDS(Warning, title, detail, kind, algorithm)
-OPSCOPE_JSON_FIELDS(ModelPhase, model, name, weights, length, batch, plain_weights,
-                    quantized_weights, cached_values, device_bytes)
+OPSCOPE_JSON_WRITER(ModelPhase, model, name, weights, length, batch, gpus, plain_weights,
+                    other_weight_bytes, cached_values, device_bytes)
+
+/// A stored run may lack `gpus`, and count its quantized weights in place of their bytes.
+void from_json(const Json& json, ModelPhase& value) {
+  value = {json.at("model"),         json.at("name"),
+           json.at("weights"),       json.at("length"),
+           json.at("batch"),         json.value("gpus", std::int64_t{1}),
+           json.at("plain_weights"), json.value("other_weight_bytes", 0.0),
+           json.at("cached_values"), json.at("device_bytes")};
+  if (const double count = json.value("quantized_weights", 0.0); count > 0) {
+    const WeightType* const type = find_weight_type(value.weights);
+    value.other_weight_bytes = type != nullptr ? count * bytes_per_weight(*type) : 0;
+  }
+}
 
 void from_json(const Json& json, ErrorMap& errors) {
   errors = {json.at("wrong"), json.at("compared"), json.at("elements"), json.at("region"),

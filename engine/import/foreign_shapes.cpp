@@ -247,7 +247,8 @@ Fields bias_fields(const Fields& product) {
 
 Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<std::int64_t>& k,
                         const std::vector<std::int64_t>& v, Mask mask) {
-  if (q.size() < 3 || k != v || k.size() != q.size() || k.back() != q.back() ||
+  if (q.size() < 3 || k.size() != q.size() || v.size() != q.size() || k.back() != q.back() ||
+      !std::equal(k.begin(), k.end() - 1, v.begin()) ||
       !std::equal(q.begin(), q.end() - 3, k.begin())) {
     throw Unsupported("q, k and v differ in their batch or in the size of a head");
   }
@@ -262,6 +263,9 @@ Fields attention_fields(const std::vector<std::int64_t>& q, const std::vector<st
          {"kv_len", mask == Mask::from_the_start ? std::min(k[heads + 1], q_len) : k[heads + 1]},
          {"head_dim", q.back()},
          {"causal", mask == Mask::none ? 0 : 1}});
+    if (v.back() != q.back()) {
+      fields.merge(as_fields({{"v_head_dim", v.back()}}));
+    }
     fields["op"] = "attention";
     return fields;
   });

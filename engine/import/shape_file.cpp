@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <iconv.h>
 
+#include <fstream>
+#include <sstream>
+
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/json_survey.h"
@@ -10,6 +13,7 @@
 #include "engine/base/text.h"
 #include "engine/import/logs/call_finder.h"
 #include "engine/import/logs/library_log.h"
+#include "engine/import/models/gguf_model.h"
 #include "engine/import/onnx/layers.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_log.h"
@@ -67,8 +71,8 @@ std::filesystem::path config_in(const std::filesystem::path& folder) {
 
 Preset read_text(std::string_view text, const std::filesystem::path& path) {
   if (text.starts_with("GGUF")) {
-    throw InputError(
-        "opscope does not read GGUF files. Give the model's config.json and --weights");
+    std::istringstream file{std::string(text)};
+    return model_import::read_gguf(file, path);
   }
   const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
   const std::string decoded = is_utf16 ? from_utf16(std::string(text)) : "";
@@ -122,6 +126,10 @@ Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& 
   }
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) {
     return read_shape_file(config_in(path), sizes);
+  }
+  if (model_import::is_gguf_file(path) || (has_suffix(path, ".gguf") && std::ifstream(path))) {
+    std::ifstream file(path, std::ios::binary);
+    return in_context(path.string(), [&] { return model_import::read_gguf(file, path); });
   }
   if (trace_import::is_trace_file(path)) {
     return in_context(path.string(), [&] { return trace_import::read_trace_file(path); });

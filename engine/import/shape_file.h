@@ -14,7 +14,8 @@ inline constexpr std::int64_t max_text_bytes = 512 * mebibyte;
 /// Sizes for a model's dynamic dimensions, by name.
 using DimensionSizes = std::map<std::string, std::int64_t>;
 
-/// An ONNX model if its name ends so, else what `read_shape_text` takes. "-" is standard input.
+/// An ONNX model if its name ends so, a GGUF file's model, or else what `read_shape_text` takes.
+/// "-" is standard input.
 Preset read_shape_file(const std::filesystem::path& path, const DimensionSizes& sizes = {});
 
 /// A preset file, a model's config, a profiler's trace, a table of shapes, or a log with shapes

@@ -211,7 +211,8 @@ std::vector<Problem> odd_problems(const Operator& op, Dtype dtype, std::uint64_t
     Problem problem = example;
     for (const ShapeField& field : example.shape.fields) {
       if (const std::optional<std::int64_t> value = odd_value(field, random)) {
-        problem = with_field(problem, field.name, value).value_or(problem);
+        const Problem changed = with_field(problem, field.name, value).value_or(problem);
+        problem = op.is_special(changed) ? problem : changed;
       }
     }
     if (problem.flops() <= most_flops) {

@@ -148,7 +148,8 @@ std::vector<Verification> verify_plug_in(Device& device, const ImplementationInf
       tell(fmt::format("{}'s {} in {}", impl.name, name, name_of(dtype)));
       try {
         for (const GoldenCase& one : golden) {
-          if (one.problem && one.problem->op == &op && one.problem->types.input == dtype) {
+          if (one.problem && one.problem->op == &op && one.problem->types.input == dtype &&
+              !op.is_special(*one.problem)) {
             rows.push_back({one.name, impl.name, verify_in_all_layouts(device, one, impl.name)});
           }
         }

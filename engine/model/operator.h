@@ -66,10 +66,13 @@ struct PaddableField {
 
 struct GoldenSizes;
 
-/// An input that is a row of records, each a header and then a body of plain values.
+/// An input that is a row of records, each a header, a body of plain values and a trailer.
 struct RecordFormat {
   std::int64_t header_bytes = 0;
   std::int64_t body_bytes = 0;
+  std::int64_t trailer_bytes = 0;
+
+  std::int64_t bytes() const { return header_bytes + body_bytes + trailer_bytes; }
 };
 
 /// What can be said of an operator without a shape.
@@ -108,9 +111,14 @@ class Operator : public OperatorTraits, public std::enable_shared_from_this<Oper
   virtual std::vector<Dtype> other_outputs(Dtype /*input*/) const { return {}; }
   /// Throws an InputError if the problem cannot have the type that its weights were given.
   virtual void require_weights(const Problem& /*problem*/) const {}
-  /// The ops that a training step adds to it: the data gradient, then the weight gradient.
+  /// The ops that a training step adds to it: the data gradient, then the weight gradient. A lone
+  /// one gives all of its gradients.
   virtual std::vector<const Operator*> gradients() const { return {}; }
   virtual bool has_gradients() const { return !gradients().empty(); }
+
+  /// Whether it needs something that few kernels of this op have. A user's kernel is verified on
+  /// such a problem only when that is named.
+  virtual bool is_special(const Problem& /*problem*/) const { return false; }
 
   /// Checks the fields and fills in defaults. Throws an InputError that says what is impossible.
   virtual Shape make_shape(Fields fields, Dtype dtype) const = 0;

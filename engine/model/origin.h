@@ -11,13 +11,14 @@ namespace opscope {
 /// One way to run a transformer.
 struct ModelPhase {
   std::string model;
-  std::string name;         ///< "prefill", "decode" or "encode".
-  std::string weights;      ///< One of the `weight_names`.
+  std::string name;         ///< "prefill", "decode", "encode" or "train".
+  std::string weights;      ///< One of the `weight_names`, or a file's main types: "q4_k+q6_k".
   std::int64_t length = 0;  ///< Of the prompt, or for a decode of the context.
   std::int64_t batch = 1;
-  // What the whole model holds, in elements.
-  double plain_weights = 0;
-  double quantized_weights = 0;
+  std::int64_t gpus =
+      1;  ///< That share the model. Its layers and all that follows are one's share.
+  double plain_weights = 0;  ///< Those in the dtype.
+  double other_weight_bytes = 0;
   double cached_values = 0;
   std::int64_t device_bytes = 0;  ///< The memory that it would have.
 };

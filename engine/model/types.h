@@ -18,11 +18,12 @@ struct WeightType {
   std::int64_t bytes = size_of(element);
 
   // The rest is for blocks.
-  std::int64_t header_bytes = 0;  ///< The scale's, which come first. Any bytes may follow them.
+  std::int64_t header_bytes = 0;  ///< The scale's, if they come first. The rest may be any bytes.
   std::int64_t number = 0;        ///< What a user's kernel finds in the field `weights`.
   void (*decode)(const std::uint8_t* block, std::span<double> weights) = nullptr;
   /// Turns drawn bytes, in which 128 stands for 0, into a block of weights within about ±1.
   void (*make)(std::span<std::uint8_t> block, std::uint64_t random) = nullptr;
+  std::int64_t trailer_bytes = 0;  ///< The scale's, if they come last.
 };
 
 /// A problem's element types.

@@ -20,14 +20,30 @@ namespace opscope {
 std::span<const Operator* const> all_operators() {
   static const std::vector<const Operator*> table = [] {
     std::vector<const Operator*> operators{
-        &conv_fwd(),       &conv_bwd_data(),   &conv_bwd_weights(),   &conv_bias_relu(),
-        &matmul(),         &matmul_bwd_data(), &matmul_bwd_weights(), &quantize_int8(),
-        &max_pool(),       &avg_pool(),        &adaptive_avg_pool(),  &rowwise_encode(),
-        &rowwise_decode(), &sub_scale_sum(),   &attention(),          &linear(),
+        &conv_fwd(),
+        &conv_bwd_data(),
+        &conv_bwd_weights(),
+        &conv_bias_relu(),
+        &matmul(),
+        &matmul_bwd_data(),
+        &matmul_bwd_weights(),
+        &quantize_int8(),
+        &max_pool(),
+        &avg_pool(),
+        &adaptive_avg_pool(),
+        &rowwise_encode(),
+        &rowwise_decode(),
+        &sub_scale_sum(),
+        &attention(),
+        &linear(),
+        &grouped_linear(),
         &rope(),
     };
     std::ranges::copy(row_function_operators(), std::back_inserter(operators));
     std::ranges::copy(channel_function_operators(), std::back_inserter(operators));
+    operators.insert(operators.end(),
+                     {&attention_bwd(), &linear_bwd_data(), &linear_bwd_weights()});
+    std::ranges::copy(row_gradient_operators(), std::back_inserter(operators));
     std::ranges::copy(added_operators(), std::back_inserter(operators));
     return operators;
   }();

@@ -14,4 +14,8 @@ const WeightType* find_weight_type(std::string_view name);
 /// Whether one of those names is that of a plain type.
 bool names_a_dtype(std::string_view weights);
 
+inline double bytes_per_weight(const WeightType& type) {
+  return static_cast<double>(type.bytes) / static_cast<double>(type.length);
+}
+
 }  // namespace opscope

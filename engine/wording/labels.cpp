@@ -315,6 +315,9 @@ std::string with_meaning(const std::string& name) {
       {"s32", "32-bit integers"},
       {"q8_0", "8 bits, in ggml's blocks"},
       {"q4_0", "4 bits, in ggml's blocks"},
+      {"q6_k", "6 bits, in ggml's blocks of 256"},
+      {"q4_k", "4 bits, in ggml's blocks of 256"},
+      {"mxfp4", "4-bit floats, as in gpt-oss"},
       {"prefill", "reading the prompt"},
       {"decode", "making one more token"}};
   if (name == "float") {

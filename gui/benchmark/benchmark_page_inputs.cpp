@@ -38,7 +38,7 @@ bool takes(const std::string& name, const Selection& selection, const DeviceInfo
 void BenchmarkPage::ask_and_open() {
   open(QFileDialog::getOpenFileNames(
       this, "Open shapes", {},
-      "Models, traces, tables and logs (*.onnx *.csv *.tsv *.md *.json "
+      "Models, traces, tables and logs (*.onnx *.gguf *.csv *.tsv *.md *.json "
       "*.gz *.log *.txt);;All files (*)"));
 }
 

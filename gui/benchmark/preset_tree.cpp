@@ -84,15 +84,8 @@ std::vector<std::string> ticked_children(const QTreeWidgetItem& item) {
   return names;
 }
 
-std::vector<std::string> ops_to_tick(const Preset& preset, const std::vector<std::string>& asked,
-                                     bool training) {
-  std::vector<std::string> ops = asked.empty() ? preset.default_ops() : asked;
-  for (const std::string& op : training ? ops : std::vector<std::string>()) {
-    for (const Operator* gradient : find_operator(op).gradients()) {
-      ops.emplace_back(gradient->name);
-    }
-  }
-  return ops;
+std::vector<std::string> ops_to_tick(const Preset& preset, const std::vector<std::string>& asked) {
+  return asked.empty() ? preset.default_ops() : asked;
 }
 
 bool is_an_entry(const QTreeWidgetItem& item) {
@@ -104,8 +97,7 @@ bool is_an_entry(const QTreeWidgetItem& item) {
 PresetTree::PresetTree(const Selection& selection)
     : tree_(named("presets", new QTreeWidget)),
       search_(make_search_field("search", "Search presets and ops")),
-      shape_ops_(names_of(selection.choices.ops, to_lower)),
-      training_(selection.training) {
+      shape_ops_(names_of(selection.choices.ops, to_lower)) {
   tree_->setAccessibleName("Presets and ops");
   tree_->setHeaderHidden(true);
   tree_->setIndentation(12);
@@ -172,7 +164,7 @@ QTreeWidgetItem* PresetTree::add_entry(Entry entry, const PresetChoice* choice, 
   if (preset) {
     summary = preset->summary.empty() ? preset->description : preset->summary;
     const std::vector<std::string> ticked =
-        choice ? ops_to_tick(*preset, choice->ops.empty() ? shape_ops_ : choice->ops, training_)
+        choice ? ops_to_tick(*preset, choice->ops.empty() ? shape_ops_ : choice->ops)
                : std::vector<std::string>();
     for (const std::string& op : preset->possible_ops()) {
       item->addChild(make_item(find_operator(op).title, op, op, contains(ticked, op)));
@@ -364,7 +356,6 @@ Selection PresetTree::selection() const {
                                    entry.kind == Kind::import ? entry.preset : nullptr});
     }
   }
-  selection.training = training_ && !selection.shapes.empty();
   return selection;
 }
 

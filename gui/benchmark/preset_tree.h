@@ -65,7 +65,6 @@ class PresetTree : public QWidget {
   QLineEdit* search_;
   std::map<std::string, QTreeWidgetItem*, std::less<>> headings_;  ///< By the name of the group.
   std::vector<std::string> shape_ops_;
-  bool training_;
   std::vector<Entry> entries_;
 };
 

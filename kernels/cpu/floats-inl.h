@@ -172,6 +172,12 @@ HWY_INLINE Floats power_of_two_or_zero(Floats x) {
 
 inline constexpr float log2_e = std::numbers::log2e_v<float>;
 
+/// tanh(x), within about 2·10⁻⁷.
+HWY_INLINE Floats hyperbolic_tangent(Floats x) {
+  const Floats power = power_of_two_or_zero<float>(hn::Mul(hn::Abs(x), splat(-2 * log2_e)));
+  return hn::CopySignToAbs(hn::Div(hn::Sub(splat(1), power), hn::Add(splat(1), power)), x);
+}
+
 /// Calls `visitor(std::type_identity<T>{})` with the float type that stores `dtype`.
 template <class Visitor>
 HWY_INLINE void visit_float(Dtype dtype, const Visitor& visitor) {

@@ -19,10 +19,12 @@ INTEGERS = ["u8", "s8", "s32"]
 CONVOLUTIONS = ["conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"]
 TRANSFORMER_OPS = ["attention", "linear", "rope", "rms_norm", "layer_norm", "softmax"]
 TRANSFORMER_OPS += ["swiglu", "gelu", "relu", "silu", "sigmoid", "clip", "add", "mul"]
-TRANSFORMER_OPS += ["broadcast_add", "broadcast_mul", "batch_norm"]
+TRANSFORMER_OPS += ["broadcast_add", "broadcast_mul", "batch_norm", "geglu", "grouped_linear"]
+GRADIENTS = ["attention_bwd", "linear_bwd_data", "linear_bwd_weights", "rms_norm_bwd"]
+GRADIENTS += ["layer_norm_bwd", "swiglu_bwd", "geglu_bwd", "gelu_bwd", "relu_bwd", "silu_bwd"]
 
 dtypes = {
-    **dict.fromkeys(TRANSFORMER_OPS, ["f32", "f16", "bf16"]),
+    **dict.fromkeys(TRANSFORMER_OPS + GRADIENTS, ["f32", "f16", "bf16"]),
     **dict.fromkeys([*CONVOLUTIONS, "matmul_bwd_data", "matmul_bwd_weights"], FLOATS),
     "matmul": [*FLOATS, "s8"],
     "max_pool": FLOATS + INTEGERS,
@@ -32,10 +34,11 @@ dtypes = {
 }
 layouts = ["nhwc", "nchw"]
 # cuDNN may choose a transform without saying so, and each layout's averages break ties otherwise.
-# In 16 bits, the gradients add up their taps or their images in that type.
+# In 16 bits, the gradients add up their taps, images, rows or tiles in that type.
 rounding = {
     **dict.fromkeys(CONVOLUTIONS, ["winograd_on_cuda"]),
     **dict.fromkeys(["conv_bwd_data", "conv_bwd_weights"], ["winograd_on_cuda", "partial_sums"]),
+    **dict.fromkeys(["attention_bwd", "layer_norm_bwd"], ["partial_sums"]),
     **dict.fromkeys(["avg_pool", "adaptive_avg_pool"], ["own_ties"]),
 }
 
@@ -174,24 +177,66 @@ def causal_mask(q_len: int, kv_len: int, window: int, device: torch.device) -> T
     return seen.triu(kv_len - q_len - window + 1) if window else seen
 
 
-def attention(q: Tensor, k: Tensor, v: Tensor, *, causal: int, window: int) -> Tensor:
-    """`is_causal` means another mask where the lengths differ."""
+def mask_for(q: Tensor, k: Tensor, causal: int, window: int) -> tuple[Tensor | None, bool]:
+    """Also the value for `is_causal`, which means another mask where the lengths differ."""
     q_len, kv_len = q.shape[2], k.shape[2]
-    needs_mask = window or (causal and 1 < q_len < kv_len)
+    if window or (causal and 1 < q_len < kv_len):
+        return causal_mask(q_len, kv_len, window, q.device), False
+    return None, bool(causal) and q_len > 1
+
+
+def attention(
+    q: Tensor, k: Tensor, v: Tensor, *sinks: Tensor, causal: int, window: int, softcap: int
+) -> Tensor:
+    if softcap or sinks:
+        raise NotImplementedError("PyTorch's attention has no cap and no sinks")
+    mask, is_causal = mask_for(q, k, causal, window)
     return functional.scaled_dot_product_attention(
-        q,
-        k,
-        v,
-        causal_mask(q_len, kv_len, window, q.device) if needs_mask else None,
-        is_causal=bool(causal) and q_len > 1 and not needs_mask,
-        enable_gqa=q.shape[1] != k.shape[1],
+        q, k, v, mask, is_causal=is_causal, enable_gqa=q.shape[1] != k.shape[1]
     )
+
+
+def attention_bwd(
+    q: Tensor, k: Tensor, v: Tensor, y: Tensor, dy: Tensor, lse: Tensor, /, **fields: Any
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Older releases take no grouped heads here, so those are repeated, and their sums added."""
+    if q.is_cuda or fields["softcap"] or v.shape[3] != q.shape[3]:
+        raise NotImplementedError("it takes only heads of one length without a cap, on the CPU")
+    seen, is_causal = mask_for(q, k, fields["causal"], fields["window"])
+    mask = None if seen is None else q.new_zeros(seen.shape).masked_fill_(~seen, -torch.inf)
+    group = q.shape[1] // k.shape[1]
+    k, v = (own.repeat_interleave(group, 1) if group > 1 else own for own in (k, v))
+    dq, dk, dv = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward(
+        dy, q, k, v, y, lse, 0.0, is_causal, attn_mask=mask
+    )
+    dk, dv = (own.unflatten(1, (-1, group)).sum(2).contiguous() for own in (dk, dv))
+    return dq.contiguous(), dk, dv
 
 
 def linear(x: Tensor, w: Tensor, *, weights: int) -> Tensor:
     if weights:
         raise NotImplementedError("PyTorch does not take ggml's blocks")
     return functional.linear(x, w)
+
+
+def grouped_linear(x: Tensor, w: Tensor, *, weights: int, out: Tensor) -> None:
+    """One batched product for the experts that get a row more, and one for the others."""
+    if weights:
+        raise NotImplementedError("PyTorch does not take ggml's blocks")
+    least, busier = divmod(len(x), len(w))
+    cut = busier * (least + 1)
+    for rows, own in ((slice(cut), w[:busier]), (slice(cut, len(x)), w[busier:])):
+        if rows.stop > (rows.start or 0):
+            by_expert = (len(own), -1)
+            torch.bmm(x[rows].unflatten(0, by_expert), own.mT, out=out[rows].unflatten(0, by_expert))
+
+
+def linear_bwd_data(dy: Tensor, w: Tensor) -> Tensor:
+    return dy @ w
+
+
+def linear_bwd_weights(dy: Tensor, x: Tensor) -> Tensor:
+    return dy.T @ x
 
 
 def rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -207,6 +252,25 @@ def layer_norm(x: Tensor, w: Tensor, bias: Tensor, *, eps: float) -> Tensor:
     return functional.layer_norm(x, w.shape, w, bias, eps)
 
 
+def rms_norm_bwd(dy: Tensor, x: Tensor, w: Tensor, rstd: Tensor) -> tuple[Tensor, Tensor]:
+    """On the CPU, PyTorch has no kernel for it, and takes such steps in f32."""
+    normed = x * rstd
+    passed = dy.float() * w
+    dx = (passed - normed * (passed * normed).mean(1, keepdim=True)) * rstd
+    return dx.to(x.dtype), (dy * normed).sum(0).to(x.dtype)
+
+
+def layer_norm_bwd(
+    dy: Tensor, x: Tensor, w: Tensor, rstd: Tensor, mean: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """On the CPU, the weights must have the type of the mean."""
+    w = w if x.is_cuda else w.float()
+    dx, dw, dbias = torch.ops.aten.native_layer_norm_backward(
+        dy, x, w.shape, mean, rstd, w, w, [True] * 3
+    )
+    return dx, dw.to(x.dtype), dbias.to(x.dtype)
+
+
 def softmax(x: Tensor) -> Tensor:
     return x.softmax(-1)
 
@@ -217,6 +281,33 @@ def swiglu(x: Tensor, up: Tensor) -> Tensor:
 
 def gelu(x: Tensor, *, tanh: int) -> Tensor:
     return functional.gelu(x, approximate="tanh" if tanh else "none")
+
+
+def geglu(x: Tensor, up: Tensor, *, tanh: int) -> Tensor:
+    return gelu(x, tanh=tanh) * up
+
+
+def gelu_bwd(dy: Tensor, x: Tensor, *, tanh: int) -> Tensor:
+    dx: Tensor = torch.ops.aten.gelu_backward(dy, x, approximate="tanh" if tanh else "none")
+    return dx
+
+
+def silu_bwd(dy: Tensor, x: Tensor) -> Tensor:
+    dx: Tensor = torch.ops.aten.silu_backward(dy, x)
+    return dx
+
+
+def relu_bwd(dy: Tensor, x: Tensor) -> Tensor:
+    dx: Tensor = torch.ops.aten.threshold_backward(dy, x, 0)
+    return dx
+
+
+def swiglu_bwd(dy: Tensor, x: Tensor, up: Tensor) -> tuple[Tensor, Tensor]:
+    return silu_bwd(dy * up, x), dy * silu(x)
+
+
+def geglu_bwd(dy: Tensor, x: Tensor, up: Tensor, *, tanh: int) -> tuple[Tensor, Tensor]:
+    return gelu_bwd(dy * up, x, tanh=tanh), dy * gelu(x, tanh=tanh)
 
 
 def relu(x: Tensor) -> Tensor:

@@ -133,21 +133,61 @@ def sub_scale_sum(x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
     return (x1 - x2) * np.float32(0.023) + x2
 
 
-def attention(q: np.ndarray, k: np.ndarray, v: np.ndarray, **f: int) -> np.ndarray:
-    k, v = (np.repeat(own, f["heads"] // f["kv_heads"], axis=1) for own in (k, v))
+def masked_logits(q: np.ndarray, k: np.ndarray, f: dict[str, int]) -> np.ndarray:
     logits = q @ k.swapaxes(-1, -2) / f["head_dim"] ** 0.5
+    if f["softcap"]:
+        logits = f["softcap"] * np.tanh(logits / f["softcap"])
     # How far each key lies behind the last one that the query sees.
     behind = np.arange(f["kv_len"] - f["q_len"], f["kv_len"])[:, None] - np.arange(f["kv_len"])
     if f["causal"]:
         logits[..., (behind < 0) | (behind >= (f["window"] or f["kv_len"]))] = -np.inf
-    shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return shares @ v / shares.sum(axis=-1, keepdims=True)
+    return logits
+
+
+def attention(
+    q: np.ndarray, k: np.ndarray, v: np.ndarray, *sinks: np.ndarray, **f: int
+) -> np.ndarray:
+    k, v = (np.repeat(own, f["heads"] // f["kv_heads"], axis=1) for own in (k, v))
+    logits = masked_logits(q, k, f)
+    sink = sinks[0][:, None, None] if sinks else np.float32(-np.inf)
+    largest = np.maximum(logits.max(axis=-1, keepdims=True), sink)
+    shares = np.exp(logits - largest)
+    return shares @ v / (shares.sum(axis=-1, keepdims=True) + np.exp(sink - largest))
+
+
+def attention_bwd(*inputs: np.ndarray, **f: int) -> tuple[np.ndarray, ...]:
+    if f["softcap"]:
+        raise NotImplementedError("only without a cap")
+    q, k, v, y, dy, lse = inputs
+    k, v = (np.repeat(own, f["heads"] // f["kv_heads"], axis=1) for own in (k, v))
+    shares = np.exp(masked_logits(q, k, f) - lse[..., None])
+    gains = dy @ v.swapaxes(-1, -2) - (dy * y).sum(axis=-1, keepdims=True)
+    of_products = shares * gains / f["head_dim"] ** 0.5
+    dk, dv = (
+        own.reshape(f["batch"], f["kv_heads"], -1, *own.shape[2:]).sum(axis=2)
+        for own in (of_products.swapaxes(-1, -2) @ q, shares.swapaxes(-1, -2) @ dy)
+    )
+    return of_products @ k, dk, dv
 
 
 def linear(x: np.ndarray, w: np.ndarray, *, weights: int) -> np.ndarray:
     if weights:
         raise NotImplementedError("only plain weights")
     return x @ w.T
+
+
+def grouped_linear(x: np.ndarray, w: np.ndarray, *, weights: int) -> np.ndarray:
+    if weights:
+        raise NotImplementedError("only plain weights")
+    return np.vstack([rows @ w[i].T for i, rows in enumerate(np.array_split(x, len(w)))])
+
+
+def linear_bwd_data(dy: np.ndarray, w: np.ndarray) -> np.ndarray:
+    return dy @ w
+
+
+def linear_bwd_weights(dy: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return dy.T @ x
 
 
 def rope(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
@@ -164,6 +204,23 @@ def layer_norm(x: np.ndarray, w: np.ndarray, bias: np.ndarray, *, eps: float) ->
     return centred / np.sqrt(x.var(axis=1, keepdims=True) + eps) * w + bias
 
 
+def rms_norm_bwd(
+    dy: np.ndarray, x: np.ndarray, w: np.ndarray, rstd: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    normed, passed = x * rstd, dy * w
+    dx = (passed - normed * (passed * normed).mean(axis=1, keepdims=True)) * rstd
+    return dx, (dy * normed).sum(axis=0)
+
+
+def layer_norm_bwd(
+    dy: np.ndarray, x: np.ndarray, w: np.ndarray, rstd: np.ndarray, mean: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    normed, passed = (x - mean) * rstd, dy * w
+    stretch = (passed * normed).mean(axis=1, keepdims=True)
+    dx = (passed - passed.mean(axis=1, keepdims=True) - normed * stretch) * rstd
+    return dx, (dy * normed).sum(axis=0), dy.sum(axis=0)
+
+
 def softmax(x: np.ndarray) -> np.ndarray:
     shares = np.exp(x - x.max(axis=1, keepdims=True))
     return shares / shares.sum(axis=1, keepdims=True)
@@ -173,13 +230,51 @@ def swiglu(x: np.ndarray, up: np.ndarray) -> np.ndarray:
     return x / (1 + np.exp(-x)) * up
 
 
-def gelu(x: np.ndarray, *, tanh: int) -> np.ndarray:
+def gelu_gate(x: np.ndarray, tanh: int) -> tuple[np.ndarray, np.ndarray]:
+    """The share of x that passes, and that share's derivative."""
     if tanh:
-        return x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x)))
+        bent = np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))
+        return (1 + bent) / 2, (1 - bent * bent) * (1 + 0.134145 * x * x) / (2 * np.pi) ** 0.5
     # NumPy has no erf. This is formula 7.1.26 of Abramowitz and Stegun.
     t = 1 / (1 + 0.3275911 * np.abs(x) / 2**0.5)
     series = np.polyval([1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0], t)
-    return (np.maximum(x, 0) - np.abs(x) / 2 * series * np.exp(-x * x / 2)).astype(x.dtype)
+    bell = np.exp(-x * x / 2)
+    tail = (series * bell / 2).astype(x.dtype)
+    return np.where(x < 0, tail, 1 - tail), bell / (2 * np.pi) ** 0.5
+
+
+def gelu(x: np.ndarray, *, tanh: int) -> np.ndarray:
+    return x * gelu_gate(x, tanh)[0]
+
+
+def geglu(x: np.ndarray, up: np.ndarray, *, tanh: int) -> np.ndarray:
+    return x * gelu_gate(x, tanh)[0] * up
+
+
+def gelu_bwd(dy: np.ndarray, x: np.ndarray, *, tanh: int) -> np.ndarray:
+    gate, slope = gelu_gate(x, tanh)
+    return dy * (gate + x * slope)
+
+
+def geglu_bwd(
+    dy: np.ndarray, x: np.ndarray, up: np.ndarray, *, tanh: int
+) -> tuple[np.ndarray, ...]:
+    gate, slope = gelu_gate(x, tanh)
+    return dy * up * (gate + x * slope), dy * x * gate
+
+
+def swiglu_bwd(dy: np.ndarray, x: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, ...]:
+    gate = 1 / (1 + np.exp(-x))
+    return dy * up * gate * (1 + x * (1 - gate)), dy * x * gate
+
+
+def silu_bwd(dy: np.ndarray, x: np.ndarray) -> np.ndarray:
+    gate = 1 / (1 + np.exp(-x))
+    return dy * gate * (1 + x * (1 - gate))
+
+
+def relu_bwd(dy: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return dy * (x > 0)
 
 
 def relu(x: np.ndarray) -> np.ndarray:

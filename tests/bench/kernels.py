@@ -15,7 +15,16 @@ from collections.abc import Callable
 from conv_suites import grouped, int8, int16
 from kernel_suite import Bench
 from program import Record, opscope, summary
-from transformer_suites import block_linear, decode, plain_linear, prefill, rows
+from transformer_suites import (
+    block_linear,
+    decode,
+    experts,
+    long_block_linear,
+    long_prefill,
+    plain_linear,
+    prefill,
+    rows,
+)
 
 
 def pytorch_launch(case: Record, threads: int) -> Callable[[], object]:
@@ -98,8 +107,9 @@ def scaling(bench: Bench) -> None:
 
 def main() -> None:
     integers = (int8, grouped, int16, pooling, rowwise)
-    floats = (prefill, decode, block_linear, plain_linear, rows)
-    suites = {suite.__name__: suite for suite in (*integers, *floats, scaling)}
+    floats = (prefill, long_prefill, decode, rows)
+    linears = (block_linear, long_block_linear, plain_linear, experts)
+    suites = {suite.__name__: suite for suite in (*integers, *floats, *linears, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", nargs="+", choices=suites, default=list(suites))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, len(os.sched_getaffinity(0))])

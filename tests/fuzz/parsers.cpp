@@ -52,7 +52,7 @@ void read_shapes(std::string_view parser, std::string_view bytes,
     use_layers(read_shape_file(scratch / "model.onnx"));
   } else {
     const std::map<std::string_view, std::string> names{
-        {"log", "a.log"}, {"table", "a.csv"}, {"json", "a.json"}};
+        {"log", "a.log"}, {"table", "a.csv"}, {"json", "a.json"}, {"gguf", "a.gguf"}};
     use_layers(read_shape_text(bytes, scratch / names.at(parser)));
   }
 }

@@ -66,6 +66,21 @@ class UserShapesTest : public WindowFixture {
     QVERIFY(chart.groups.at(1).bars.at(1).value > 0);
   }
 
+  void a_gguf_file_is_timed_in_its_own_types_split_over_gpus_and_in_training() {
+    const auto window = open();
+    window->findChild<gui::BenchmarkPage*>()->open(
+        {to_qt(data_path("fuzz/gguf/seed-dense.gguf").string())});
+    QTRY_VERIFY(child<QLineEdit>(*window, "gpus").isVisible());
+    child<QLineEdit>(*window, "prompts").setText("8");
+    child<QLineEdit>(*window, "gpus").setText("2");
+    QVERIFY(run_to_the_end(*window));
+    QCOMPARE(chart_of(*window).chart().series, std::vector<std::string>{"q4_k+q6_k, f16"});
+    QVERIFY(chart_of(*window).chart().groups.at(0).label.starts_with("seed-dense tp2, context"));
+    child<QCheckBox>(*window, "trains").click();
+    QVERIFY(run_to_the_end(*window));
+    QVERIFY(chart_of(*window).chart().title.starts_with("Tokens per second in training"));
+  }
+
   void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {
     const auto window = open();
     QMimeData files;

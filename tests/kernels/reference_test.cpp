@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/check/check.h"
 #include "engine/import/golden.h"
 #include "kernels/reference/conv.h"
 #include "tests/support/expect.h"
@@ -16,15 +17,18 @@ TEST(Reference, GivesEveryGoldenOutput) {
   for (const auto& file : golden_files("")) {
     const GoldenCase golden = read_golden(file);
     ASSERT_TRUE(golden.problem) << golden.unsupported;
-    const Tensor got = reference_output(*golden.problem, golden.inputs);
-    for (std::int64_t i = 0; i < got.spec().size(); ++i) {
-      const double want = golden.outputs[0].at(i);
-      ASSERT_NEAR(got.at(i), want, golden.absolute + golden.relative * std::abs(want))
-          << golden.name << ' ' << got.spec().element_name(i);
+    for (const Tensor& want : golden.outputs) {
+      const std::vector<Expected> got = expected_at(*golden.problem, golden.inputs, {}, want.spec(),
+                                                    every_index(want.spec()), {});
+      for (std::int64_t i = 0; i < want.spec().size(); ++i) {
+        ASSERT_NEAR(got[i].value, want.at(i),
+                    golden.absolute + golden.relative * std::abs(want.at(i)))
+            << golden.name << ' ' << want.spec().element_name(i);
+      }
     }
     ++checked;
   }
-  EXPECT_EQ(checked, 103);
+  EXPECT_EQ(checked, 131);
 }
 
 /// Every (x, w, y) triple of indices that a pass multiplies together.

@@ -169,23 +169,46 @@ std::string pick_float_pooling() {
       pick_word({"f32", "f32", "bf16"}), pick_word(layout_names()));
 }
 
+namespace {
+
+/// Mostly nothing, or fields that each end in a comma.
+std::string pick_attention_extras() {
+  const auto rarely = [](const std::string& field) { return pick(0, 2) == 0 ? field : ""; };
+  return rarely(fmt::format("v_head_dim={},", pick_from<int>({1, 20, 32, 96}))) +
+         rarely(fmt::format("softcap={},", pick_from<int>({1, 50, 1000}))) + rarely("sinks=1,");
+}
+
+std::string pick_weights() {
+  return pick_word({"float", "float", "q8_0", "q4_0", "q4_k", "q6_k", "mxfp4"});
+}
+
+std::string pick_linear_op() {
+  return pick(0, 2) == 0 ? fmt::format("grouped_linear:experts={},", pick(1, 9)) : "linear:";
+}
+
+std::int64_t pick_block_terms(const std::string& weights, std::int64_t most_runs) {
+  return weights.ends_with("_k") ? 256 * pick(1, 2) : 32 * pick(1, most_runs);
+}
+
+}  // namespace
+
 std::string pick_attention() {
   const std::int64_t kv_heads = pick(1, 2);
   const std::int64_t q_len = pick(0, 1) == 0 ? pick(1, 3) : pick(4, 80);
   return fmt::format(
-      "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},{},dtype={}",
+      "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},{},{}dtype={}",
       pick(1, 2), kv_heads * pick(1, 4), kv_heads, q_len, q_len + pick(0, 1) * pick(1, 110),
       pick_from<int>({1, 7, 16, 24, 64}),
       pick_word({"causal=0", "causal=1", fmt::format("window={}", pick(1, 60))}),
-      pick_float_type());
+      pick_attention_extras(), pick_float_type());
 }
 
-std::string pick_linear() {
-  const std::string weights = pick_word({"float", "float", "q8_0", "q4_0"});
-  return fmt::format("linear:m={},n={},k={},weights={},dtype={}",
+std::string pick_linear(std::string weights) {
+  weights = weights.empty() ? pick_weights() : weights;
+  return fmt::format("{}m={},n={},k={},weights={},dtype={}", pick_linear_op(),
                      pick_from<std::int64_t>({1, 1, pick(2, 15), pick(2, 15), pick(190, 200)}),
-                     pick(1, 140), weights == "float" ? pick(1, 300) : 32 * pick(1, 9), weights,
-                     pick_float_type());
+                     pick(1, 140), weights == "float" ? pick(1, 300) : pick_block_terms(weights, 9),
+                     weights, pick_float_type());
 }
 
 std::string pick_row_function(const std::vector<std::string>& ops) {
@@ -200,7 +223,12 @@ std::string pick_row_function(const std::vector<std::string>& ops) {
   }
   return fmt::format("{}:rows={},cols={},dtype={}{}", op, pick(1, 5),
                      pick(1, pick(0, 9) == 0 ? 20'000 : 100), pick_float_type(),
-                     op == "gelu" ? pick_word({"", ",tanh=1"}) : "");
+                     op.starts_with("ge") ? pick_word({"", ",tanh=1"}) : "");
+}
+
+std::string pick_row_gradient() {
+  return pick_row_function({"rms_norm_bwd", "layer_norm_bwd", "swiglu_bwd", "geglu_bwd", "gelu_bwd",
+                            "relu_bwd", "silu_bwd"});
 }
 
 std::string pick_rope() {
@@ -210,14 +238,17 @@ std::string pick_rope() {
 
 std::string pick_small_transformer_op() {
   const std::int64_t q_len = pick(1, 3);
+  const std::string weights = pick_weights();
   return pick_word(
-      {fmt::format("attention:heads=2,kv_heads={},q_len={},kv_len={},head_dim={},{},dtype={}",
-                   pick(1, 2), q_len, q_len + pick(0, 20), pick_from<int>({1, 40, 256}),
-                   pick_word({"causal=0", "causal=1", "window=9"}), pick_float_type()),
-       fmt::format("linear:m={},n={},k={},weights={},dtype={}", pick(1, 11), pick(1, 12),
-                   32 * pick(1, 3), pick_word({"float", "q8_0", "q4_0"}), pick_float_type()),
-       pick_row_function({"rms_norm", "layer_norm", "softmax"}),
-       pick_row_function({"swiglu", "gelu", "relu", "silu", "add"}),
+      {fmt::format("{}:heads=2,kv_heads={},q_len={},kv_len={},head_dim={},{},{}dtype={}",
+                   pick_word({"attention", "attention", "attention_bwd"}), pick(1, 2), q_len,
+                   q_len + pick(0, 20), pick_from<int>({1, 40, 256}),
+                   pick_word({"causal=0", "causal=1", "window=9"}), pick_attention_extras(),
+                   pick_float_type()),
+       fmt::format("{}m={},n={},k={},weights={},dtype={}", pick_linear_op(), pick(1, 11),
+                   pick(1, 12), pick_block_terms(weights, 3), weights, pick_float_type()),
+       pick_row_gradient(), pick_row_function({"rms_norm", "layer_norm", "softmax"}),
+       pick_row_function({"swiglu", "geglu", "gelu", "relu", "silu", "add"}),
        pick_row_function(
            {"sigmoid", "clip", "mul", "broadcast_add", "broadcast_mul", "batch_norm"}),
        pick_rope()});
@@ -264,7 +295,7 @@ Faults faults_of_candidates(Device& device, const std::string& impl, const Probl
   for_each_candidate(device, impl, problem, inputs, [&](Kernel& kernel) {
     const CheckedLaunch launch = launch_poisoned(kernel, problem);
     faults[kernel.algorithm().name] =
-        launch.unwritten + check_output(problem, inputs, {}, launch.outputs[0]).reason;
+        launch.unwritten + check_outputs(problem, inputs, {}, launch.outputs).verdict.reason;
   });
   return faults;
 }

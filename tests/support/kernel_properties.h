@@ -24,12 +24,15 @@ std::string pick_matmul();
 std::string pick_float_pooling();
 
 std::string pick_attention();
-std::string pick_linear();
+/// Plain or grouped, with `weights` or else any.
+std::string pick_linear(std::string weights = "");
 /// Of the ops named, which take rows and columns.
 std::string pick_row_function(const std::vector<std::string>& ops);
 std::string pick_rope();
 /// Any of those, and small enough for the emulation.
 std::string pick_small_transformer_op();
+/// Of a norm or an activation.
+std::string pick_row_gradient();
 
 /// For a library. Only a dtype that it lacks, or the ceil mode, excuses it.
 void assert_valid_or_unsupported(Device& device, const std::string& impl, const std::string& key);

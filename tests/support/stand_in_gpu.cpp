@@ -108,7 +108,8 @@ class StandInGpu final : public EmulatedGpu, public LibraryGpu {
   /// Building these engines needs a driver. So our own kernel runs under the first offer's name.
   std::vector<cuda::Candidate> plan_with_frontend(const Problem& problem,
                                                   const DeviceOptions& /*options*/) override {
-    cuda::Candidate own = recipe_for_our_kernels(queue(), problem, {}).candidates.tuned.front();
+    const cuda::Candidates ours = recipe_for_our_kernels(queue(), problem, {}).candidates;
+    cuda::Candidate own = ours.tuned.empty() ? ours.plain.value() : ours.tuned.front();
     own.name = cudnn::frontend_offers(problem, target_).front();
     return {own};
   }

@@ -13,9 +13,11 @@ constexpr std::size_t most_gemm_candidates = 8;
 /// The integer tensor-core kernels want the terms of both operands side by side, which cuBLAS calls
 /// TN. So an s8 operand that is the other way round is transposed as it is loaded.
 std::array<bool, 2> operands_to_turn(const Problem& problem) {
+  if (problem.types.input != Dtype::s8) {
+    return {};
+  }
   const MatrixProduct product = as_any_product(problem);
-  const bool is_s8 = problem.types.input == Dtype::s8;
-  return {is_s8 && product.first_is_transposed, is_s8 && !product.second_is_transposed};
+  return {product.first_is_transposed, !product.second_is_transposed};
 }
 
 /// A name may leave out the last of an algorithm's settings.
@@ -24,8 +26,7 @@ bool is_named(const cuda::Candidate& plan, const std::string& name) {
 }
 
 /// A row-major matrix is its transpose in column-major, and (XY)ᵀ = YᵀXᵀ.
-GemmCall call_for(const Problem& problem) {
-  const MatrixProduct product = as_any_product(problem);
+GemmCall call_for(const Problem& problem, const MatrixProduct& product) {
   const auto [turns_first, turns_second] = operands_to_turn(problem);
   return {product.batch,
           product.columns,
@@ -35,6 +36,42 @@ GemmCall call_for(const Problem& problem) {
           product.first_is_transposed != turns_first,
           problem.types.input,
           problem.out_dtype()};
+}
+
+/// Experts with even shares of the rows are one batched product. Otherwise the busier ones are the
+/// first of two, and each plan for that goes with the best plan for the second.
+std::vector<cuda::Candidate> plans_for(LibraryGpu& gpu, const Problem& problem,
+                                       std::int64_t workspace_limit) {
+  const std::vector<MatrixProduct> products = problem.op == &grouped_linear()
+                                                  ? as_even_products(as_linear(problem))
+                                                  : std::vector{as_any_product(problem)};
+  const MatrixProduct& first = products.front();
+  std::vector<cuda::Candidate> plans = gpu.plan_gemm(call_for(problem, first), workspace_limit);
+  if (products.size() == 1) {
+    return plans;
+  }
+  const std::int64_t size = size_of(problem.types.input);
+  const std::array skipped{first.batch * first.rows * first.terms * size,
+                           first.batch * first.columns * first.terms * size,
+                           first.batch * first.rows * first.columns * size_of(problem.out_dtype())};
+  constexpr std::int64_t alignment = 16;  // What cuBLASLt's fastest kernels ask of an address.
+  const std::vector<cuda::Candidate> rest =
+      gpu.plan_gemm(call_for(problem, products.back()), workspace_limit);
+  if (rest.empty() ||
+      std::ranges::any_of(skipped, [](std::int64_t bytes) { return bytes % alignment != 0; })) {
+    throw Unsupported("for uneven experts, the rows of x, w and y must be multiples of 16 bytes");
+  }
+  for (cuda::Candidate& plan : plans) {
+    plan.workspace_bytes = std::max(plan.workspace_bytes, rest.front().workspace_bytes);
+    plan.launch = [skipped, busier = plan.launch, others = rest.front().launch](cuda::Operands on) {
+      busier(on);
+      for (std::size_t i = 0; void** place : {on.inputs.data(), &on.inputs[1], &on.output}) {
+        *place = static_cast<std::byte*>(*place) + skipped.at(i++);
+      }
+      others(on);
+    };
+  }
+  return plans;
 }
 
 std::string size_rule(Dtype dtype) {
@@ -48,7 +85,7 @@ std::string size_rule(Dtype dtype) {
 
 std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& problem,
                                            const DeviceOptions& options) {
-  std::vector<cuda::Candidate> plans = gpu.plan_gemm(call_for(problem), options.workspace_limit);
+  std::vector<cuda::Candidate> plans = plans_for(gpu, problem, options.workspace_limit);
   std::erase_if(plans, [&](const cuda::Candidate& plan) {
     return !options.algorithm.empty() && !is_named(plan, options.algorithm);
   });
@@ -77,7 +114,7 @@ std::unique_ptr<Kernel> make_cublas_kernel(LibraryGpu& gpu, const Problem& probl
 std::vector<std::string> cublas_algorithms(LibraryGpu& gpu, const Problem& problem,
                                            const DeviceOptions& options) {
   std::vector<std::string> names;
-  for (const cuda::Candidate& plan : gpu.plan_gemm(call_for(problem), options.workspace_limit)) {
+  for (const cuda::Candidate& plan : plans_for(gpu, problem, options.workspace_limit)) {
     add_once(names, plan.name);
   }
   return names;

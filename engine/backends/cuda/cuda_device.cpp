@@ -56,7 +56,8 @@ Route by_recipe(std::string impl, Coverage coverage,
 std::vector<Route> library_routes() {
   const std::vector<Dtype> dtypes{Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8};
   Coverage products = covering({"matmul", "matmul_bwd_data", "matmul_bwd_weights"}, dtypes);
-  products["linear"] = {};
+  products.merge(
+      covering({"linear", "grouped_linear", "linear_bwd_data", "linear_bwd_weights"}, {}));
   return {by_recipe(
               "cudnn",
               covering({"conv_fwd", "conv_bwd_data", "conv_bwd_weights", "conv_bias_relu"}, dtypes),

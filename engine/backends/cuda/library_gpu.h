@@ -15,7 +15,7 @@ class LibraryGpu : public virtual Gpu {
   /// What cuBLASLt offers, best first.
   virtual std::vector<cuda::Candidate> plan_gemm(const GemmCall& call,
                                                  std::int64_t workspace_limit) = 0;
-  /// For attention or a norm. Throws Unsupported if there is none.
+  /// For attention, a norm or their gradients. Throws Unsupported if there is none.
   virtual std::vector<cuda::Candidate> plan_with_frontend(const Problem& problem,
                                                           const DeviceOptions& options) {
     return cudnn::frontend_plans(problem, target(), options);

@@ -156,6 +156,10 @@ class GuardedKernel final : public Kernel {
     if (!home_.cpu_clock) {
       home_.cpu_clock.emplace();
     }
+    if (!home_.own_waits) {
+      home_.own_waits.emplace().add("/proc/thread-self");
+    }
+    home_.own_waits->take_wait_us();
     FamilyClock::Reading before;
     FamilyClock::Reading after;
     const double wall_us = run_by_honest_clock([&] {
@@ -165,6 +169,7 @@ class GuardedKernel final : public Kernel {
       }
       after = home_.cpu_clock->read();
     });
+    thread_check_.note_wait(home_.own_waits->take_wait_us());
     const double cpu_us = after.all_us - before.all_us;
     home_.hides_waits = after.known_threads_us - before.known_threads_us < 0.75 * cpu_us;
     if (!thread_check_.admits(wall_us, cpu_us)) {

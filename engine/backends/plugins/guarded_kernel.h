@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/backends/cpu/wait_watch.h"
 #include "engine/backends/kernel.h"
 #include "engine/backends/plugins/kernel_code.h"
 #include "engine/backends/plugins/time_guard.h"
@@ -16,6 +17,7 @@ struct PlugInHome {
   /// All that must leave the caches before the next cold launch. Empty for everything.
   std::vector<std::span<const std::byte>> cold_memory;
   std::optional<FamilyClock> cpu_clock;  ///< Empty when it is time to look for new threads.
+  std::optional<WaitWatch> own_waits;    ///< Of the thread that launches.
   /// Whether the last batch did much of its work on new threads or in other processes, whose waits
   /// for a CPU cannot be read.
   bool hides_waits = false;

@@ -13,8 +13,7 @@ StirredInput::StirredInput(PlugInTensor& tensor, const Tensor& values,
     : tensor_(&tensor),
       copy_(tensor.in_kernel_order(values)),
       element_bytes_(size_of(values.spec().dtype)),
-      header_bytes_(records ? records->header_bytes : 0),
-      body_bytes_(records ? records->body_bytes : copy_.spec().bytes()) {
+      record_(records.value_or(RecordFormat{0, copy_.spec().bytes()})) {
   tensor.arena().write(tensor.memory().data, copy_.data(), tensor.memory().bytes);
 }
 
@@ -22,8 +21,8 @@ void StirredInput::start(std::uint64_t seed) {
   constexpr std::int64_t runs_in_a_large_tensor = 4096;
   const std::int64_t elements =
       std::max<std::int64_t>(copy_.spec().size() / runs_in_a_large_tensor, 1);
-  run_bytes_ = std::min(elements * element_bytes_, body_bytes_);
-  runs_ = copy_.spec().bytes() / (header_bytes_ + body_bytes_) * (body_bytes_ / run_bytes_);
+  run_bytes_ = std::min(elements * element_bytes_, record_.body_bytes);
+  runs_ = copy_.spec().bytes() / record_.bytes() * (record_.body_bytes / run_bytes_);
   runs_ = runs_ > 1 ? runs_ : 0;
   seed_ = seed;
   tensor_->arena().reserve_swap(run_bytes_);
@@ -31,8 +30,8 @@ void StirredInput::start(std::uint64_t seed) {
 
 std::pair<std::int64_t, std::int64_t> StirredInput::swapped_runs(std::int64_t number) const {
   const auto start_of = [&](std::int64_t run) {
-    const std::int64_t in_a_record = body_bytes_ / run_bytes_;
-    return run / in_a_record * (header_bytes_ + body_bytes_) + header_bytes_ +
+    const std::int64_t in_a_record = record_.body_bytes / run_bytes_;
+    return run / in_a_record * record_.bytes() + record_.header_bytes +
            run % in_a_record * run_bytes_;
   };
   const std::uint64_t bits = random_bits(seed_, number);
@@ -58,10 +57,11 @@ void StirredInput::rewrite(std::int64_t number, std::int64_t turn) {
 
 void StirredInput::halve() {
   const bool is_whole = is_integer(copy_.spec().dtype);
-  const std::int64_t header = header_bytes_ / element_bytes_;
-  const std::int64_t record = header + body_bytes_ / element_bytes_;
+  const std::int64_t header = record_.header_bytes / element_bytes_;
+  const std::int64_t body = record_.body_bytes / element_bytes_;
+  const std::int64_t record = record_.bytes() / element_bytes_;
   for (std::int64_t start = 0; runs_ > 0 && start < copy_.spec().size(); start += record) {
-    for (std::int64_t i = start + header; i < start + record; ++i) {
+    for (std::int64_t i = start + header; i < start + header + body; ++i) {
       const double half = copy_.at(i) / 2;
       copy_.set(i, is_whole ? std::trunc(half) : half);
     }
@@ -83,12 +83,14 @@ const Tensor& StirredInput::copy_at(std::int64_t number, std::int64_t turn) {
     turned_.emplace(copy_.spec());
   }
   auto* const turned = static_cast<std::byte*>(turned_->data());
-  const auto distance = static_cast<std::int64_t>(random_bits(~seed_, turn) %
-                                                  (body_bytes_ / element_bytes_) * element_bytes_);
-  for (std::int64_t at = 0; at < copy_.spec().bytes(); at += header_bytes_ + body_bytes_) {
-    const std::byte* const body = data + at + header_bytes_;
-    std::rotate_copy(body, body + distance, body + body_bytes_,
-                     std::copy_n(data + at, header_bytes_, turned + at));
+  const auto distance = static_cast<std::int64_t>(
+      random_bits(~seed_, turn) % (record_.body_bytes / element_bytes_) * element_bytes_);
+  for (std::int64_t at = 0; at < copy_.spec().bytes(); at += record_.bytes()) {
+    const std::byte* const body = data + at + record_.header_bytes;
+    const std::byte* const trailer = body + record_.body_bytes;
+    std::byte* const to = std::copy_n(data + at, record_.header_bytes, turned + at);
+    std::copy_n(trailer, record_.trailer_bytes,
+                std::rotate_copy(body, body + distance, trailer, to));
   }
   return *turned_;
 }

@@ -47,8 +47,7 @@ class StirredInput {
   std::optional<Tensor> turned_;
   std::int64_t element_bytes_;
   // A tensor without records is one record without a header.
-  std::int64_t header_bytes_;
-  std::int64_t body_bytes_;
+  RecordFormat record_;
   std::int64_t run_bytes_ = 0;
   std::int64_t runs_ = 0;  ///< 0 while it is not stirred.
   std::uint64_t seed_ = 0;

@@ -74,7 +74,7 @@ FamilyClock::Reading FamilyClock::read() const {
 }
 
 double ThreadCheck::busy_cpus() const {
-  return all_.wall_us > grace_us ? all_.cpu_us / all_.wall_us : 1;
+  return all_.wall_us > grace_us ? (all_.cpu_us + waited_us_) / all_.wall_us : 1;
 }
 
 bool ThreadCheck::admits(double wall_us, double cpu_us) {

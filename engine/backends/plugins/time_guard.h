@@ -40,7 +40,10 @@ class ThreadCheck {
   /// a while after it starts. Beyond that, it throws std::runtime_error.
   bool admits(double wall_us, double cpu_us);
 
-  /// How many CPUs the batches so far have kept busy. 1 until they have taken long enough to tell.
+  /// For a part of a batch in which the kernel was ready to run, and had no CPU.
+  void note_wait(double us) { waited_us_ += us; }
+  /// How many CPUs the batches so far have kept busy or waited for. 1 until they have taken long
+  /// enough to tell.
   double busy_cpus() const;
 
  private:
@@ -52,6 +55,7 @@ class ThreadCheck {
   int threads_;
   Spent all_;
   Spent refused_;
+  double waited_us_ = 0;
 };
 
 /// Returns the µs that the batch took. Throws std::runtime_error if the clock has been changed.

@@ -119,7 +119,32 @@ HostPlan plan_baseline(const Problem& problem) {
 FloatTensors float_tensors(const HostMemory& memory) {
   const Tensors& inputs = memory.inputs;
   const auto data = [&](std::size_t i) { return i < inputs.size() ? inputs[i].data() : nullptr; };
-  return {inputs[0].spec().dtype, data(0), data(1), data(2), memory.outputs[0]};
+  return {inputs[0].spec().dtype,
+          data(0),
+          data(1),
+          data(2),
+          memory.outputs[0],
+          static_cast<const float*>(data(3))};
+}
+
+template <class Gradient>
+HostPlan gradient_plan(const char* algorithm, const Gradient& kernel) {
+  const auto launch = [kernel](const HostMemory& memory) {
+    GradientTensors tensors{memory.inputs[0].spec().dtype};
+    std::ranges::transform(memory.inputs, tensors.inputs.begin(),
+                           [](const Tensor& own) { return own.data(); });
+    std::ranges::copy(memory.outputs, tensors.outputs.begin());
+    kernel.run(tensors, memory.workspace);
+  };
+  return {algorithm, launch, kernel.workspace_bytes()};
+}
+
+HostPlan plan_attention_gradient(const Problem& problem) {
+  return gradient_plan("tiled", cpu::AttentionGradient(as_attention(problem.shape)));
+}
+
+HostPlan plan_row_gradient(const Problem& problem) {
+  return gradient_plan("rows", cpu::RowGradient(as_row_function(problem), problem.types.input));
 }
 
 template <class LinearKernel>
@@ -189,11 +214,15 @@ const PlanTable<Planner>& exact_plans() {
       {{"rowwise_decode"}, plan_decode},
       {{"sub_scale_sum"}, plan_baseline},
       {{"attention"}, plan_attention},
-      {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {{"attention_bwd"}, plan_attention_gradient},
+      {{"linear", "grouped_linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
       {{"rope"}, plan_rope},
-      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "sigmoid", "clip",
-        "add", "mul"},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "geglu", "gelu", "relu", "silu", "sigmoid",
+        "clip", "add", "mul"},
        plan_rows},
+      {{"rms_norm_bwd", "layer_norm_bwd", "swiglu_bwd", "geglu_bwd", "gelu_bwd", "relu_bwd",
+        "silu_bwd"},
+       plan_row_gradient},
       {{"broadcast_add", "broadcast_mul", "batch_norm"}, plan_channels},
   };
   return table;
@@ -201,7 +230,7 @@ const PlanTable<Planner>& exact_plans() {
 
 const PlanTable<Planner>& rounding_plans() {
   static const PlanTable<Planner> table{
-      {{"linear"}, plan_rounded_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {{"linear", "grouped_linear"}, plan_rounded_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
   };
   return table;
 }

@@ -93,6 +93,12 @@ LoggedCall ggml_product(Fields said) {
   const Fields fields = parse_key_fields(fmt::format(
       "{}m={},n={},k={}{}", batch > 1 ? fmt::format("matmul:batch={},", batch) : "linear:",
       product_of(rows, "n"), said["m"], said["k"], is_plain ? "" : ",weights=" + weights));
+  if (!is_plain && weights.ends_with("_k")) {
+    throw Unsupported(fmt::format(
+        "a product with weights in {}, which --shape linear:m={},n={},k={},weights={} would time",
+        said["type_a"], fields.at("m"), shortened(said["m"], 20), shortened(said["k"], 20),
+        weights));
+  }
   LoggedCall call;
   call.add({.fields = fields}, {{is_plain ? weights : said["type_b"]}});
   if (is_plain && weights != said["type_b"]) {

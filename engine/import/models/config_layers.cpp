@@ -8,6 +8,7 @@ namespace {
 using Numbers = std::vector<std::int64_t>;
 
 constexpr std::int64_t most_layers = 10'000;
+constexpr std::int64_t most_experts = 10'000;
 
 /// For each layer.
 std::vector<bool> find_ropes(const ConfigReader& config, const Family& family,
@@ -95,13 +96,28 @@ void read_global_heads(const ConfigReader& config, AttentionLayers& full) {
   }
 }
 
+AttentionLayers latent_attention(const ConfigReader& config, Transformer& model) {
+  model.latent = {config.size({"kv_lora_rank"}), config.number("q_lora_rank", 0, 0),
+                  config.size({"v_head_dim"})};
+  const std::int64_t turned = config.size({"qk_rope_head_dim"});
+  return {.kv_heads = model.heads,
+          .head_dim = config.size({"qk_nope_head_dim"}) + turned,
+          .rope_dim = turned};
+}
+
 void read_attention(const ConfigReader& config, const Family& family, Transformer& model) {
-  model.full = model.local = usual_attention(config, family, model);
+  if (!config.heeds("kv_lora_rank") && config.is_set("kv_lora_rank")) {
+    throw InputError(fmt::format("{} has no latent attention, and yet the config has kv_lora_rank",
+                                 in_quotes(model.type)));
+  }
+  model.full = model.local = config.heeds("kv_lora_rank") ? latent_attention(config, model)
+                                                          : usual_attention(config, family, model);
+  model.softcap = config.number("attn_logit_softcapping", 0, 0);
+  model.has_sinks = family.has_sinks;
   if (config.heeds("global_head_dim")) {
     read_global_heads(config, model.full);
   }
-  const bool is_on = family.windows != Windows::none &&
-                     (!config.heeds("use_sliding_window") || config.is_set("use_sliding_window"));
+  const bool is_on = family.windows != Windows::none && !config.turns_off("use_sliding_window");
   model.local.window = is_on ? config.number("sliding_window", 1, 0) : 0;
   model.local.is_chunked = family.windows == Windows::chunks_with_rope;
   const std::vector<std::string> types = layer_types_in(config);
@@ -126,11 +142,10 @@ void read_attention(const ConfigReader& config, const Family& family, Transforme
     ++model.local.window;
     model.left_out.emplace_back("windows to both sides, which are timed as causal ones as wide");
   }
-  const bool is_off = config.heeds("use_qk_norm") && !config.is_set("use_qk_norm");
+  const bool is_off = config.turns_off("use_qk_norm");
   model.norms_each_head = !is_off && family.head_norms == HeadNorms::each_head;
   model.norms_all_heads = !is_off && family.head_norms == HeadNorms::all_heads;
   model.norms_values = family.norms_values;
-  model.fuses_qkv = family.fuses_qkv;
 }
 
 std::int64_t count_expert_layers(const ConfigReader& config, std::int64_t layers) {
@@ -154,6 +169,9 @@ std::int64_t count_expert_layers(const ConfigReader& config, std::int64_t layers
 
 void read_experts(const ConfigReader& config, const Family& family, Transformer& model) {
   model.experts = config.size({"num_local_experts", "num_experts", "n_routed_experts"});
+  if (model.experts > most_experts) {
+    throw InputError(fmt::format("it is past the limit of {} experts", most_experts));
+  }
   model.experts_per_token = config.size({"num_experts_per_tok"});
   if (model.experts_per_token > model.experts) {
     throw InputError(fmt::format("num_experts_per_tok is more than the {} experts", model.experts));
@@ -191,8 +209,7 @@ void read_feed_forward(const ConfigReader& config, const Family& family, Transfo
   model.activation = activation_in(config);
   model.is_gated = family.is_gated;
   model.dense_layers = model.layers;
-  if (family.experts != Experts::none &&
-      (!config.heeds("enable_moe_block") || config.is_set("enable_moe_block"))) {
+  if (family.experts != Experts::none && !config.turns_off("enable_moe_block")) {
     read_experts(config, family, model);
   }
   if (config.heeds("n_inner")) {

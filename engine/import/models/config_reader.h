@@ -21,6 +21,8 @@ class ConfigReader {
   bool is_set(const std::string& name) const;
   /// Whether the family has such a field at all.
   bool heeds(const std::string& name) const { return defaults_.contains(name); }
+  /// Whether the family has such a switch, and it is off.
+  bool turns_off(const std::string& name) const { return heeds(name) && !is_set(name); }
 
   std::int64_t number(const std::string& name, std::int64_t low, std::int64_t standard) const;
   /// The first of these that has a value. Throws an InputError if none has.

@@ -1,6 +1,11 @@
 #include "engine/import/models/families.h"
 
+#include <fmt/format.h>
+
 #include <array>
+
+#include "engine/base/names.h"
+#include "engine/import/foreign_text.h"
 
 namespace opscope::model_import {
 namespace {
@@ -67,7 +72,6 @@ constexpr std::array all_families{
            .experts = Experts::routed},
     Family{.types = "phi3",
            .defaults = R"({"num_key_value_heads": null, "partial_rotary_factor": 1})",
-           .fuses_qkv = true,
            .windows = Windows::all},
     Family{.types = "olmo2", .defaults = as_many_kv_heads, .head_norms = HeadNorms::all_heads},
     Family{.types = "olmo3",
@@ -90,6 +94,15 @@ constexpr std::array all_families{
                "head_dim": 256})",
            .sizes = R"({"vocab_size": 256000})",
            .names = gemma_names},
+    Family{.types = "gemma2",
+           .defaults = R"({"tie_word_embeddings": true, "hidden_act": "gelu_pytorch_tanh",
+               "head_dim": 256, "sliding_window": 4096, "sliding_window_pattern": 2,
+               "attn_logit_softcapping": 50})",
+           .sizes = R"({"num_hidden_layers": 26, "hidden_size": 2304, "intermediate_size": 9216,
+               "num_attention_heads": 8, "num_key_value_heads": 4, "vocab_size": 256000})",
+           .names = gemma_names,
+           .norms_per_layer = 4,
+           .windows = Windows::all_but_each_nth},
     Family{.types = "gemma3_text",
            .defaults = R"({"tie_word_embeddings": true, "hidden_act": "gelu_pytorch_tanh",
                "num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 256,
@@ -116,6 +129,17 @@ constexpr std::array all_families{
                "first_k_dense_replace": 1, "n_shared_experts": 1})",
            .head_norms = HeadNorms::each_head,
            .experts = Experts::routed},
+    Family{.types = "deepseek_v3 kimi_k2",
+           .defaults = R"({"num_key_value_heads": null, "kv_lora_rank": 512, "q_lora_rank": 1536,
+               "qk_nope_head_dim": 128, "qk_rope_head_dim": 64, "v_head_dim": 128,
+               "first_k_dense_replace": 3, "n_shared_experts": 1})",
+           .experts = Experts::routed},
+    Family{.types = "gpt_oss",
+           .defaults = R"({"head_dim": 64, "sliding_window": 128, "sliding_window_pattern": 2})",
+           .names = experts_as_wide,
+           .has_sinks = true,
+           .windows = Windows::all_but_each_nth,
+           .experts = Experts::routed},
     Family{.types = "minimax_m2",
            .defaults = R"({"head_dim": 128, "rotary_dim": null, "partial_rotary_factor": 1})",
            .names = experts_as_wide,
@@ -136,7 +160,6 @@ constexpr std::array all_families{
            .defaults = R"({"hidden_act": "gelu", "partial_rotary_factor": 0.25})",
            .names = R"({"partial_rotary_factor": "rotary_pct"})",
            .has_layer_norms = true,
-           .fuses_qkv = true,
            .is_gated = false},
     Family{.types = "gpt2",
            .defaults = R"({"tie_word_embeddings": true, "hidden_act": "gelu_new", "n_inner": null,
@@ -145,7 +168,6 @@ constexpr std::array all_families{
                "num_attention_heads": "n_head", "hidden_act": "activation_function"})",
            .has_layer_norms = true,
            .has_rope = false,
-           .fuses_qkv = true,
            .is_gated = false},
     encoder("bert roberta xlm-roberta camembert vit"),
     encoder("distilbert", R"({"num_hidden_layers": "n_layers", "hidden_size": "dim",
@@ -158,20 +180,20 @@ constexpr std::array all_families{
                "sliding_window_pattern": "global_attn_every_n_layers"})",
            .is_encoder = true,
            .has_layer_norms = true,
-           .fuses_qkv = true,
            .windows = Windows::all_but_first_of_each_n}};
 
+/// Their signs are parts of the type's name.
 constexpr std::array by_type{
-    Obstacle{"mamba jamba bamba zamba nemotron_h falcon_h1 granitemoehybrid", "Mamba layers"},
-    Obstacle{"qwen3_next qwen3_5 kimi_linear", "DeltaNet layers"},
-    Obstacle{"deepseek_v32 glm_moe_dsa minimax_m3", "a sparse indexer"},
-    Obstacle{"deepseek_v4", "compressed attention"},
-    Obstacle{"gemma2", "a cap on its attention's logits"},
-    Obstacle{"gpt_oss", "attention sinks"}};
+    Obstacle{
+        "mamba jamba bamba zamba nemotron_h falcon_h1 falcon-h1 granitemoehybrid granitehybrid",
+        "Mamba layers"},
+    Obstacle{"qwen3_next qwen3next qwen3_5 qwen35 kimi_linear kimi-linear", "DeltaNet layers"},
+    Obstacle{"deepseek_v32 deepseek32 glm_moe_dsa glm-dsa minimax_m3 minimax-m3",
+             "a sparse indexer"},
+    Obstacle{"deepseek_v4 deepseek4", "compressed attention"}};
 
 constexpr std::array by_field{
-    Obstacle{"kv_lora_rank", "latent attention"},
-    Obstacle{"attn_logit_softcapping", "a cap on its attention's logits"},
+    Obstacle{"index_topk", "a sparse indexer"},
     Obstacle{"draft_vocab_size eagle_config medusa_num_heads", "the layers of a draft model"},
     Obstacle{"hidden_size_per_layer_input", "inputs for each layer"},
     Obstacle{"num_kv_shared_layers", "layers that share a cache"},
@@ -184,8 +206,13 @@ std::span<const Family> families() {
   return all_families;
 }
 
-std::span<const Obstacle> obstacles_by_type() {
-  return by_type;
+void refuse_obstacles_of_type(const std::string& type) {
+  for (const auto& [signs, what] : by_type) {
+    if (std::ranges::any_of(split(signs, ' '), std::bind_front(has_part, type))) {
+      throw InputError(
+          fmt::format("{} has {}, for which opscope has no op", in_quotes(type), what));
+    }
+  }
 }
 
 std::span<const Obstacle> obstacles_by_field() {

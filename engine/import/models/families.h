@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 // How each family of models differs from Llama, in the words of Hugging Face's configs.
@@ -45,7 +46,7 @@ struct Family {
   HeadNorms head_norms = HeadNorms::none;
   bool norms_values = false;
   bool has_rope = true;
-  bool fuses_qkv = false;
+  bool has_sinks = false;
   bool is_gated = true;
   Windows windows = Windows::none;
   Experts experts = Experts::none;
@@ -59,8 +60,8 @@ struct Obstacle {
   std::string_view what;
 };
 
-/// Their signs are parts of a `model_type`.
-std::span<const Obstacle> obstacles_by_type();
+/// Throws an InputError if a `model_type`, or an architecture's name in GGUF, has such a thing.
+void refuse_obstacles_of_type(const std::string& type);
 /// Their signs are fields that are set.
 std::span<const Obstacle> obstacles_by_field();
 

@@ -7,12 +7,6 @@ namespace opscope::model_import {
 namespace {
 
 void refuse_obstacles(const ConfigReader& config, const std::string& type) {
-  for (const auto& [signs, what] : obstacles_by_type()) {
-    if (std::ranges::any_of(split(signs, ' '), std::bind_front(has_part, type))) {
-      throw InputError(
-          fmt::format("{} has {}, for which opscope has no op", in_quotes(type), what));
-    }
-  }
   for (const auto& [signs, what] : obstacles_by_field()) {
     for (const std::string& field : split(signs, ' ')) {
       if (config.is_set(field)) {
@@ -57,7 +51,8 @@ constexpr std::array<std::string_view, 3> decoding_tasks{"forcausallm", "lmheadm
 bool is_a_decoding_class(const std::string& name, const std::string& type, const Family& family) {
   const std::string plain = to_lower(without_marks(name, "_"));
   const std::string stem = without_marks(type, "_-");
-  for (const std::string& start : {stem, stem.substr(0, stem.rfind("text"))}) {
+  const std::string first = without_marks(split(family.types, ' ').front(), "_-");
+  for (const std::string& start : {stem, stem.substr(0, stem.rfind("text")), first}) {
     const std::string task = plain.starts_with(start) ? plain.substr(start.size()) : "";
     const bool decodes = !family.is_encoder && contains(decoding_tasks, task);
     if (decodes || contains(encoding_tasks, task)) {
@@ -116,6 +111,7 @@ Transformer read_transformer(const Config& whole) {
   if (model.type.empty()) {
     throw InputError("the config lacks model_type");
   }
+  refuse_obstacles_of_type(model.type);
   refuse_obstacles(given, model.type);
   const Family& family = family_of(model.type);
   const ConfigReader config(text, family, is_nested);
@@ -150,6 +146,9 @@ Transformer read_transformer(const Config& whole) {
     model.left_out.push_back("all but the text model" +
                              (around.empty() ? "" : " of " + shortened(around, 60)));
   }
+  const ConfigReader stored = outer.part(std::string(stored_tensors_field));
+  model.stored = {stored.value<std::string>("label", ""),
+                  stored.value("types", model.stored.types)};
   if (outer.has("quantization_config")) {
     model.left_out.emplace_back("its own quantization, in whose place --weights stands");
   }
@@ -174,8 +173,9 @@ void take_model_config(const nlohmann::ordered_json& config, Preset& preset) {
   preset.layers = transformer_layers(model, preset.name, {}, {});
   preset.defaults.dtypes = {model.dtype};
   if (preset.description.empty()) {
-    preset.description = fmt::format("A {} model of {} in {}.", model.type,
-                                     counted(model.layers, "layer"), model.dtype);
+    preset.description =
+        fmt::format("A {} model of {} in {}.", model.type, counted(model.layers, "layer"),
+                    model.stored.label.empty() ? model.dtype : model.stored.label);
   }
 }
 

@@ -6,6 +6,9 @@
 
 namespace opscope {
 
+/// Where a config that stands for a GGUF file has its `StoredTensors`.
+inline constexpr std::string_view stored_tensors_field = "opscope_tensors";
+
 /// Whether a JSON document is a Hugging Face config rather than a preset.
 bool is_model_config(const nlohmann::ordered_json& document);
 

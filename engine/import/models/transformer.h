@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,20 @@ struct AttentionLayers {
   bool has_value_matrix = true;  ///< Otherwise the keys' matrix makes the values too.
   std::int64_t window = 0;       ///< 0 if a query sees all keys.
   bool is_chunked = false;       ///< It sees the keys in its own chunk of that length.
+};
+
+/// The cache holds each token's keys and values as one short vector, which all heads expand.
+struct LatentAttention {
+  std::int64_t rank = 0;        ///< Of that vector. 0 if the model has no such attention.
+  std::int64_t query_rank = 0;  ///< 0 if one matrix makes the queries.
+  std::int64_t v_head_dim = 0;
+};
+
+/// How a file stores a model's matrices.
+struct StoredTensors {
+  std::string label;  ///< Its main types: "q4_k+q6_k". Empty if it has only floats.
+  /// By GGUF's name for a matrix, such as "attn_q": its type in each layer that has one.
+  std::map<std::string, std::vector<std::string>> types;
 };
 
 /// A model's architecture, as far as it decides which ops run.
@@ -41,7 +56,9 @@ struct Transformer {
   bool norms_each_head = false;  ///< Of q and of k.
   bool norms_all_heads = false;
   bool norms_values = false;
-  bool fuses_qkv = false;
+  std::int64_t softcap = 0;
+  bool has_sinks = false;
+  LatentAttention latent;
 
   std::string activation = "silu";  ///< The op, and any field of it: "gelu:tanh=1".
   bool is_gated = true;             ///< It is multiplied by the product with a third matrix.
@@ -59,6 +76,7 @@ struct Transformer {
   std::int64_t patch_size = 0;
   std::int64_t channels = 0;
 
+  StoredTensors stored;
   std::vector<std::string> left_out;
 };
 
@@ -72,10 +90,12 @@ struct ModelChoices {
   std::vector<std::int64_t> contexts;
   std::vector<std::string> phases;
   std::vector<std::string> weights;
+  std::vector<std::int64_t> gpus;  ///< That share it by tensor parallelism.
+  bool trains = false;             ///< A training step takes the place of the phases.
 };
 
-/// The layers of one network for each phase, length, weight format and batch. Identical layers are
-/// merged. Throws an InputError.
+/// The layers of one network for each phase, length, weight format, batch and number of GPUs.
+/// Identical layers are merged. Throws an InputError.
 std::vector<Layer> transformer_layers(const Transformer& model, const std::string& name,
                                       const ModelChoices& choices,
                                       const std::vector<std::int64_t>& batches);

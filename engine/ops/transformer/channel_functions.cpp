@@ -100,11 +100,13 @@ class ChannelOperator final : public RowCheckedOperator {
 
  private:
   bool is_norm() const { return function_ == ChannelFunction::batch_norm; }
-  std::int64_t row_length(const Problem& /*problem*/) const override { return 16; }
+  std::int64_t row_length(const Problem& /*problem*/, std::size_t /*output*/) const override {
+    return 16;
+  }
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
-                         const Numerics& /*numerics*/) const override {
-    return [&inputs, shape = shape_of(problem.shape), length = row_length(problem)](
+                         const Numerics& /*numerics*/, std::size_t /*output*/) const override {
+    return [&inputs, shape = shape_of(problem.shape), length = row_length(problem, 0)](
                std::int64_t row, std::span<Expected> answers) {
       for (std::int64_t i = row * length; Expected & answer : answers) {
         answer = expect_in_channel(shape, inputs, i++);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "engine/base/text.h"
 #include "engine/ops/golden_sizes.h"
 #include "engine/ops/tensor_queries.h"
 #include "engine/ops/tolerance.h"
@@ -18,7 +19,7 @@ namespace {
 /// The reference holds a few rows of x and w, on each thread.
 constexpr std::int64_t longest_linear_sum = 1 << 22;
 
-/// Row `row` of w, as numbers.
+/// Row `row` of w, as numbers. Rows count through all experts.
 void read_weights(const Problem& problem, const Tensor& w, std::int64_t row,
                   std::span<double> values) {
   if (!problem.has_block_weights()) {
@@ -26,7 +27,7 @@ void read_weights(const Problem& problem, const Tensor& w, std::int64_t row,
     return;
   }
   const WeightType& type = *problem.types.weights;
-  const auto* block = static_cast<const std::uint8_t*>(w.data()) + row * w.spec().dims[1];
+  const auto* block = static_cast<const std::uint8_t*>(w.data()) + row * w.spec().dims.back();
   for (std::size_t at = 0; at < values.size(); at += type.length, block += type.bytes) {
     type.decode(block, values.subspan(at, type.length));
   }
@@ -45,13 +46,15 @@ struct Activations {
   /// Elements that lay between two codes, each with the step to the one that was not taken.
   std::vector<std::pair<std::size_t, double>> ties;
 
-  void read(const Tensors& inputs, std::int64_t row, const Numerics& numerics) {
-    const std::int64_t length = inputs[0].spec().dims[1];
+  void read(const LinearShape& shape, const Tensors& inputs, std::int64_t row,
+            const Numerics& numerics) {
+    const std::int64_t length = shape.k;
+    const std::int64_t block = block_length(shape.weights);
     values.resize(length);
     ties.clear();
     read_values(inputs[0], row * length, values);
-    for (std::int64_t at = 0; numerics.rounds_activations && at < length; at += block_weights) {
-      round_block(at);
+    for (std::int64_t at = 0; numerics.rounds_activations && at < length; at += block) {
+      round_block(at, block);
     }
     if (inputs.size() > 2) {
       const double scale = inputs[2].at(0) * inputs[3].at(0);
@@ -69,11 +72,12 @@ struct Activations {
   }
 
  private:
-  void round_block(std::size_t first) {
-    const std::span block = std::span(values).subspan(first, block_weights);
+  /// ggml keeps the step of a short block in f16, and that of a long one in f32.
+  void round_block(std::size_t first, std::int64_t length) {
+    const std::span block = std::span(values).subspan(first, length);
     const auto size = [](double value) { return std::abs(value); };
     const float step = static_cast<float>(size(std::ranges::max(block, {}, size))) / 127;
-    const auto stored_step = static_cast<double>(Half(step));
+    const double stored_step = length == run_weights ? static_cast<double>(Half(step)) : step;
     for (std::size_t i = 0; step > 0 && i < block.size(); ++i) {
       const double code = std::round(block[i] / step);
       if (std::abs(block[i] / step - code) > 0.4999) {
@@ -134,14 +138,26 @@ bool agrees_when_folded(const FoldedWeights& folded, const Activations& row,
 
 class LinearOperator final : public Operator {
  public:
-  LinearOperator()
-      : Operator({.name = "linear",
-                  .title = "Linear",
-                  .example = "m=128,n=3072,k=768",
+  explicit LinearOperator(bool is_grouped)
+      : Operator({.name = is_grouped ? "grouped_linear" : "linear",
+                  .title = is_grouped ? "Grouped linear" : "Linear",
+                  .example = is_grouped ? "experts=8,m=128,n=1536,k=768" : "m=128,n=3072,k=768",
                   .dtypes = {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::f8},
                   .batch_field = "m",
                   .batch_multiplies = true,
-                  .has_weight_type = true}) {}
+                  .has_weight_type = true}),
+        is_grouped_(is_grouped) {}
+
+  std::vector<const Operator*> gradients() const override {
+    return is_grouped_ ? Operator::gradients()
+                       : std::vector{&linear_bwd_data(), &linear_bwd_weights()};
+  }
+
+  bool is_special(const Problem& problem) const override {
+    const WeightFormat format = as_linear(problem).weights;
+    return format != WeightFormat::plain && format != WeightFormat::q4_0 &&
+           format != WeightFormat::q8_0;
+  }
 
   std::vector<PaddableField> paddable_fields(const Shape& /*shape*/) const override {
     return {{"k", "input features"}, {"n", "output features"}};
@@ -149,13 +165,18 @@ class LinearOperator final : public Operator {
 
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
-    Shape shape{{{"m", reader.size("m")}, {"n", reader.size("n")}, {"k", reader.size("k")}}};
+    Shape shape;
+    if (is_grouped_) {
+      shape.fields.push_back({"experts", reader.size("experts")});
+    }
+    shape.fields.append(
+        {{"m", reader.size("m")}, {"n", reader.size("n")}, {"k", reader.size("k")}});
     reader.finish("weights");
     if (shape.at("k") > longest_linear_sum) {
       throw InputError(fmt::format("k is past linear's limit of {}", longest_linear_sum));
     }
     require_countable("input", {shape.at("m"), shape.at("k")});
-    require_countable("weights", {shape.at("n"), shape.at("k")});
+    require_countable("weights", {shape.find("experts").value_or(1), shape.at("n"), shape.at("k")});
     require_countable("output", {shape.at("m"), shape.at("n")});
     return shape;
   }
@@ -179,6 +200,9 @@ class LinearOperator final : public Operator {
   Fields golden_fields(const GoldenSizes& sizes) const override {
     Fields fields = sizes.dims_as("x", {"m", "k"});
     fields.merge(sizes.dims_as("y", {"m", "n"}));
+    if (is_grouped_) {
+      fields["experts"] = sizes.dims_as("w", {"experts", "n", "k"}).at("experts");
+    }
     if (sizes.words.contains("weights")) {
       fields["weights"] = sizes.words.at("weights");
     }
@@ -186,7 +210,8 @@ class LinearOperator final : public Operator {
   }
 
   std::string describe(const Shape& shape) const override {
-    return fmt::format("{}x{}→{}", shape.at("m"), shape.at("k"), shape.at("n"));
+    return fmt::format("{}x{}→{}{}", shape.at("m"), shape.at("k"), shape.at("n"),
+                       is_grouped_ ? " on " + counted(shape.at("experts"), "expert") : "");
   }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
@@ -198,6 +223,9 @@ class LinearOperator final : public Operator {
     std::vector<TensorSpec> specs{
         {"x", TensorRole::activation, problem.types.input, {shape.m, shape.k}},
         {"w", TensorRole::filter, type.element, {shape.n, shape.k / type.length * type.bytes}}};
+    if (is_grouped_) {
+      specs[1].dims.insert(specs[1].dims.begin(), shape.experts);
+    }
     if (problem.types.input == Dtype::f8) {
       specs.push_back({"x_scale", TensorRole::scalar, Dtype::f32, {1}});
       specs.push_back({"w_scale", TensorRole::scalar, Dtype::f32, {1}});
@@ -216,6 +244,11 @@ class LinearOperator final : public Operator {
     return 2 * static_cast<double>(problem.first_output().size()) *
            static_cast<double>(problem.shape.at("k"));
   }
+  std::int64_t unread_bytes(const Problem& problem) const override {
+    const LinearShape shape = as_linear(problem);
+    const std::int64_t idle = shape.experts - shape.busy_experts();
+    return idle > 0 ? inputs(problem)[1].bytes() / shape.experts * idle : 0;
+  }
   SumSizes sum_sizes(const Problem& problem) const override { return {problem.shape.at("k")}; }
 
   std::optional<RecordFormat> input_records(const Problem& problem,
@@ -224,7 +257,8 @@ class LinearOperator final : public Operator {
       return std::nullopt;
     }
     const WeightType& type = *problem.types.weights;
-    return RecordFormat{type.header_bytes, type.bytes - type.header_bytes};
+    return RecordFormat{type.header_bytes, type.bytes - type.header_bytes - type.trailer_bytes,
+                        type.trailer_bytes};
   }
 
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
@@ -240,10 +274,11 @@ class LinearOperator final : public Operator {
   }
 
   void validate(const Problem& problem, const Tensors& inputs) const override {
-    std::vector<double> row(problem.shape.at("k"));
-    for (std::int64_t i = 0; problem.has_block_weights() && i < problem.shape.at("n"); ++i) {
+    const LinearShape shape = as_linear(problem);
+    std::vector<double> row(shape.k);
+    for (std::int64_t i = 0; problem.has_block_weights() && i < shape.experts * shape.n; ++i) {
       read_weights(problem, inputs[1], i, row);
-      if (!std::ranges::all_of(row, [](double weight) { return std::isfinite(weight); })) {
+      if (!std::ranges::all_of(row, [](double weight) { return std::abs(weight) < 0x1p127; })) {
         throw InputError(fmt::format("a scale in row {} of w is not finite", i));
       }
     }
@@ -262,8 +297,10 @@ class LinearOperator final : public Operator {
       std::vector<double> w(shape.k);
 #pragma omp for
       for (std::size_t number = 0; number < indices.size(); ++number) {
-        row.read(inputs, indices[number] / shape.n, numerics);
-        read_weights(problem, inputs[1], indices[number] % shape.n, w);
+        const std::int64_t own = indices[number] / shape.n;
+        row.read(shape, inputs, own, numerics);
+        read_weights(problem, inputs[1], shape.expert_of(own) * shape.n + indices[number] % shape.n,
+                     w);
         double sum = 0;
         double squares = 0;
 #pragma omp simd reduction(+ : sum, squares)
@@ -289,13 +326,16 @@ class LinearOperator final : public Operator {
     const HostView got(output);
     std::int64_t faults = 0;
 #pragma omp parallel for reduction(+ : faults)
-    for (std::int64_t group = 0; group < groups; ++group) {
-      const std::int64_t first = group * width;
+    for (std::int64_t job = 0; job < shape.busy_experts() * groups; ++job) {
+      const std::int64_t expert = job / groups;
+      const std::int64_t first = job % groups * width;
       Activations x;
       std::vector<double> y(std::min(width, shape.n - first));
-      const FoldedWeights folded = fold_weights(problem, inputs[1], first, std::ssize(y));
-      for (std::int64_t row = 0; row < shape.m; ++row) {
-        x.read(inputs, row, numerics);
+      const FoldedWeights folded =
+          fold_weights(problem, inputs[1], expert * shape.n + first, std::ssize(y));
+      const std::int64_t end = shape.first_row_of(expert + 1);
+      for (std::int64_t row = shape.first_row_of(expert); row < end; ++row) {
+        x.read(shape, inputs, row, numerics);
         read_values(*got, row * shape.n + first, y);
         faults += agrees_when_folded(folded, x, y, output.spec().dtype, numerics) ? 0 : 1;
       }
@@ -305,27 +345,59 @@ class LinearOperator final : public Operator {
                       : fmt::format("a random projection of all of y is off at {} of {} positions",
                                     faults, groups * shape.m)};
   }
+
+ private:
+  bool is_grouped_;
 };
 
 }  // namespace
 
 const Operator& linear() {
-  static const LinearOperator op;
+  static const LinearOperator op(false);
+  return op;
+}
+
+const Operator& grouped_linear() {
+  static const LinearOperator op(true);
   return op;
 }
 
 LinearShape as_linear(const Problem& problem) {
   const Shape& shape = problem.shape;
   return {shape.at("m"), shape.at("n"), shape.at("k"),
-          static_cast<WeightFormat>(problem.types.weights ? problem.types.weights->number : 0)};
+          static_cast<WeightFormat>(problem.types.weights ? problem.types.weights->number : 0),
+          shape.find("experts").value_or(1)};
+}
+
+std::vector<MatrixProduct> as_even_products(const LinearShape& shape) {
+  const std::int64_t least = shape.m / shape.experts;
+  const std::int64_t busier = shape.m % shape.experts;
+  std::vector<MatrixProduct> products;
+  for (const auto& [count, rows] :
+       {std::pair{busier, least + 1}, {shape.experts - busier, least}}) {
+    if (count > 0 && rows > 0) {
+      products.push_back({count, rows, shape.n, shape.k, false, true, true});
+    }
+  }
+  return products;
 }
 
 MatrixProduct as_any_product(const Problem& problem) {
-  if (problem.op != &linear()) {
+  if (problem.op->family == matmul().family) {
     return as_product(problem);
   }
   const LinearShape shape = as_linear(problem);
-  return {1, shape.m, shape.n, shape.k, false, true, true};
+  if (problem.op == &linear_bwd_data()) {
+    return {1, shape.m, shape.k, shape.n};
+  }
+  if (problem.op == &linear_bwd_weights()) {
+    return {1, shape.n, shape.k, shape.m, true};
+  }
+  const std::vector<MatrixProduct> products = as_even_products(shape);
+  if (products.size() > 1) {
+    throw Unsupported("its batched product needs as many rows for each expert");
+  }
+  return products.front();
 }
 
 bool allows_weights(const LinearShape& shape, std::string_view weights) {

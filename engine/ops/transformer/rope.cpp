@@ -72,12 +72,12 @@ class RopeOperator final : public RowCheckedOperator {
   }
 
  private:
-  std::int64_t row_length(const Problem& problem) const override {
+  std::int64_t row_length(const Problem& problem, std::size_t /*output*/) const override {
     return problem.shape.at("head_dim");
   }
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
-                         const Numerics& /*numerics*/) const override {
+                         const Numerics& /*numerics*/, std::size_t /*output*/) const override {
     return [&inputs, shape = as_rope(problem.shape), dtype = problem.types.input](
                std::int64_t row, std::span<Expected> answers) {
       const auto sum_of = [&](double one, double other) {

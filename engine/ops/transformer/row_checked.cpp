@@ -23,10 +23,10 @@ std::int64_t RowCheckedOperator::rows_to_a_checked_one(const Problem& problem) c
 std::vector<Expected> RowCheckedOperator::expected(const Problem& problem, const Tensors& inputs,
                                                    const Numerics& numerics,
                                                    std::span<const std::int64_t> indices,
-                                                   std::size_t /*output*/) const {
-  const std::int64_t length = row_length(problem);
-  const std::int64_t size = problem.first_output().size();
-  const RowReference work_out = reference(problem, inputs, numerics);
+                                                   std::size_t output) const {
+  const std::int64_t length = row_length(problem, output);
+  const std::int64_t size = problem.outputs().at(output).size();
+  const RowReference work_out = reference(problem, inputs, numerics, output);
   std::vector<Expected> answers(indices.size());
 #pragma omp parallel
   {
@@ -46,12 +46,15 @@ std::vector<Expected> RowCheckedOperator::expected(const Problem& problem, const
 
 Projection RowCheckedOperator::project(const Problem& problem, const Tensors& inputs,
                                        const Numerics& numerics, const Tensor& output) const {
-  const std::int64_t length = row_length(problem);
+  const std::vector<TensorSpec> specs = problem.outputs();
+  const std::size_t number =
+      std::ranges::find(specs, output.spec().name, &TensorSpec::name) - specs.begin();
+  const std::int64_t length = row_length(problem, number);
   const std::int64_t size = output.spec().size();
   const std::int64_t rows = divide_up(size, length);
   const std::int64_t step = rows_to_a_checked_one(problem);
   const std::int64_t groups = divide_up(rows, step);
-  const RowReference work_out = reference(problem, inputs, numerics);
+  const RowReference work_out = reference(problem, inputs, numerics, number);
   const HostView got(output);
   // The data decides where to begin, so that a kernel cannot know which rows are left out.
   const auto shift = static_cast<std::int64_t>(std::hash<double>()(inputs[0].at(0)) % step);

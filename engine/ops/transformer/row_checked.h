@@ -18,17 +18,17 @@ class RowCheckedOperator : public Operator {
   std::vector<TensorSpec> outputs(const Problem& problem) const override;
   std::vector<Expected> expected(const Problem& problem, const Tensors& inputs,
                                  const Numerics& numerics, std::span<const std::int64_t> indices,
-                                 std::size_t /*output*/) const override;
+                                 std::size_t output) const override;
   Projection project(const Problem& problem, const Tensors& inputs, const Numerics& numerics,
                      const Tensor& output) const override;
 
  protected:
   /// The output's last row may be shorter.
-  virtual std::int64_t row_length(const Problem& problem) const = 0;
+  virtual std::int64_t row_length(const Problem& problem, std::size_t output) const = 0;
   /// Fills `answers` for a row of the output. It is called from several threads.
   using RowReference = std::function<void(std::int64_t row, std::span<Expected> answers)>;
   virtual RowReference reference(const Problem& problem, const Tensors& inputs,
-                                 const Numerics& numerics) const = 0;
+                                 const Numerics& numerics, std::size_t output) const = 0;
   /// One row of each this many is compared. Which one moves on from each such group to the next.
   virtual std::int64_t rows_to_a_checked_one(const Problem& problem) const;
 };

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/base/names.h"
 #include "engine/ops/golden_sizes.h"
 #include "engine/ops/tolerance.h"
 #include "engine/ops/transformer/row_checked.h"
@@ -66,17 +67,6 @@ void expect_softmax(Dtype dtype, std::span<const double> x, std::span<Expected> 
   }
 }
 
-/// The share of x that an activation lets through.
-double gate_of(RowFunction function, double x) {
-  if (function == RowFunction::gelu_erf) {
-    return std::erfc(-x / std::numbers::sqrt2) / 2;
-  }
-  const double logit = function == RowFunction::gelu_tanh
-                           ? std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)
-                           : x;
-  return 1 / (1 + std::exp(-logit));
-}
-
 Expected expect_element(const RowShape& shape, Dtype dtype, double x, double other) {
   const RowFunction function = shape.function;
   if (function == RowFunction::clip) {
@@ -92,9 +82,9 @@ Expected expect_element(const RowShape& shape, Dtype dtype, double x, double oth
             f32_rounding_error * std::abs(value) + narrowing_tolerance(dtype, std::abs(value))};
   }
   // Libraries approximate the gate to an absolute error, which is large beside a gate near 0.
-  const double passed = function == RowFunction::swiglu ? x * other : x;
+  const double passed = is_gated(function) ? x * other : x;
   const double factor = function == RowFunction::sigmoid ? 1 : passed;
-  const double value = factor * gate_of(function, x);
+  const double value = factor * gate_of(activation_of(function), x);
   return {value,
           32 * f32_rounding_error * std::abs(factor) + narrowing_tolerance(dtype, std::abs(value))};
 }
@@ -112,8 +102,16 @@ class RowFunctionOperator final : public RowCheckedOperator {
 
   bool is_norm() const { return info_.function < RowFunction::softmax; }
 
+  std::vector<const Operator*> gradients() const override {
+    std::vector<const Operator*> own = row_gradient_operators();
+    std::erase_if(own, [&](const Operator* op) { return op->family != family; });
+    return own;
+  }
+
   RowShape shape_of(const Shape& shape) const {
-    return {shape.find("tanh") == 1 ? RowFunction::gelu_tanh : info_.function,
+    const RowFunction approximated =
+        is_gated(info_.function) ? RowFunction::geglu_tanh : RowFunction::gelu_tanh;
+    return {shape.find("tanh") == 1 ? approximated : info_.function,
             shape.at("rows"),
             shape.at("cols"),
             is_norm() ? static_cast<float>(shape.fields.back().real()) : 0,
@@ -124,7 +122,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
   Shape make_shape(Fields fields, Dtype /*dtype*/) const override {
     FieldReader reader(std::move(fields));
     Shape shape{{{"rows", reader.size("rows")}, {"cols", reader.size("cols")}}};
-    if (info_.function == RowFunction::gelu_erf) {
+    if (activation_of(info_.function) == RowFunction::gelu_erf) {
       const bool approximates = reader.flag("tanh", false);
       shape.fields.push_back({"tanh", approximates ? 1 : 0, approximates});
     }
@@ -207,15 +205,15 @@ class RowFunctionOperator final : public RowCheckedOperator {
   }
 
  private:
-  std::int64_t row_length(const Problem& problem) const override {
+  std::int64_t row_length(const Problem& problem, std::size_t /*output*/) const override {
     const RowShape shape = shape_of(problem.shape);
     return shape.mixes_columns() ? shape.cols : 16;
   }
 
   RowReference reference(const Problem& problem, const Tensors& inputs,
-                         const Numerics& /*numerics*/) const override {
+                         const Numerics& /*numerics*/, std::size_t /*output*/) const override {
     return [&inputs, shape = shape_of(problem.shape), dtype = problem.types.input,
-            length = row_length(problem)](std::int64_t row, std::span<Expected> answers) {
+            length = row_length(problem, 0)](std::int64_t row, std::span<Expected> answers) {
       if (shape.function > RowFunction::softmax) {
         for (std::int64_t i = row * length; Expected & answer : answers) {
           answer = expect_element(shape, dtype, inputs.front().at(i), inputs.back().at(i));
@@ -244,6 +242,7 @@ std::vector<const Operator*> row_function_operators() {
       RowFunctionOperator({"layer_norm", "Layer norm", RowFunction::layer_norm, 7, {"w", "bias"}}),
       RowFunctionOperator({"softmax", "Softmax", RowFunction::softmax, 5}),
       RowFunctionOperator({"swiglu", "SwiGLU", RowFunction::swiglu, 4, {"up"}}),
+      RowFunctionOperator({"geglu", "GeGLU", RowFunction::geglu_erf, 6, {"up"}}),
       RowFunctionOperator({"gelu", "GELU", RowFunction::gelu_erf, 5}),
       RowFunctionOperator({"relu", "ReLU", RowFunction::relu, 1}),
       RowFunctionOperator({"silu", "SiLU", RowFunction::silu, 3}),
@@ -257,7 +256,19 @@ std::vector<const Operator*> row_function_operators() {
 }
 
 RowShape as_row_function(const Problem& problem) {
-  return dynamic_cast<const RowFunctionOperator&>(*problem.op).shape_of(problem.shape);
+  const Operator* const forward =
+      find_named(row_function_operators(), problem.op->family, "op", &Operator::name);
+  return dynamic_cast<const RowFunctionOperator&>(*forward).shape_of(problem.shape);
+}
+
+double gate_of(RowFunction function, double x) {
+  if (function == RowFunction::gelu_erf) {
+    return std::erfc(-x / std::numbers::sqrt2) / 2;
+  }
+  const double logit = function == RowFunction::gelu_tanh
+                           ? std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)
+                           : x;
+  return 1 / (1 + std::exp(-logit));
 }
 
 }  // namespace opscope

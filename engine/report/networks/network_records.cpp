@@ -26,6 +26,7 @@ Json model_record(const TokenRate& rate) {
           {"length", phase.length},
           {"batch", phase.batch},
           {"weights", phase.weights},
+          {"tensor_parallel", phase.gpus},
           {"bound_tokens_per_s", Json(rate.bound_tokens_per_s)},
           {"weight_bytes", rate.weight_bytes},
           {"cache_bytes", rate.cache_bytes},

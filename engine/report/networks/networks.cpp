@@ -139,7 +139,8 @@ void add_share_bars(const StackSum& sum, bool names_network,
   const std::size_t series = add_once(chart.series, sum.dtype);
   for (const NetworkLayer& layer : sum.layers) {
     const std::string label =
-        (names_network ? sum.network + ": " : "") + with_count(layer.name, layer.count);
+        (names_network && !layer.name.starts_with(sum.network + ' ') ? sum.network + ": " : "") +
+        with_count(layer.name, layer.count);
     Bar bar{.position = layer.best[0], .series = series};
     if (const std::optional<LayerSum>& own = layer.sums[sum.whole()]; layer.share > 0) {
       const double percent_per_us = 100 * layer.share / own->timing.median_us;

@@ -14,18 +14,22 @@
 namespace opscope {
 namespace {
 
-/// One of the two measures: a decode's tokens per second, or the time of any other phase.
+/// One of the two measures: the tokens per second of a step, or the time of any other phase.
 struct Measure {
   bool is_rate;
+  bool trains = false;  ///< A run that does has no other phases.
 
-  bool is_for(const TokenRate& rate) const { return is_rate == (rate.phase.name == "decode"); }
+  bool is_for(const TokenRate& rate) const {
+    return is_rate == (rate.phase.name == "decode" || rate.phase.name == "train");
+  }
   std::string name() const { return is_rate ? "Tokens per second" : "Time to first token"; }
-  std::string length_name() const { return is_rate ? "context" : "prompt"; }
+  std::string length_name() const { return is_rate && !trains ? "context" : "prompt"; }
 
   /// The value, and the ends of its interval.
   std::tuple<double, double, double> of(const TokenRate& rate) const {
     const Timing& timing = rate.time.timing;
-    const auto tokens = 1e6 * static_cast<double>(rate.phase.batch);
+    const auto tokens =
+        1e6 * static_cast<double>(rate.phase.batch * (trains ? rate.phase.length : 1));
     return is_rate ? std::tuple{tokens / timing.median_us, tokens / timing.high_us,
                                 tokens / timing.low_us}
                    : std::tuple{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};
@@ -34,7 +38,8 @@ struct Measure {
   Chart empty_chart() const {
     Chart chart{.name = name()};
     chart.id = is_rate ? "tokens" : "first-token";
-    chart.title = name() + (is_rate ? " in decoding" : "") + ", by the sum of layers";
+    const char* const work = trains ? " in training" : " in decoding";
+    chart.title = name() + (is_rate ? work : "") + ", by the sum of layers";
     chart.axis = is_rate ? "Tokens per second (higher is better)" : "Time in ms (lower is better)";
     return chart;
   }
@@ -60,7 +65,7 @@ bool add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
 
 std::string finding_of(const RunAnalysis& analysis, Measure measure) {
   std::vector<Sentence> sentences;
-  add_token_rates(analysis.rates, measure.is_rate, sentences);
+  add_token_rates(analysis.rates, measure.is_rate && !measure.trains, sentences);
   return sentences.empty() ? "" : sentences.front().text;
 }
 
@@ -127,7 +132,7 @@ Chart measure_lines(const RunAnalysis& analysis, Measure measure, bool over_batc
 
 /// The same in every phase. The linears take nearly all of the time, so they are told apart.
 std::string part_of(const NetworkLayer& layer, const ModelPhase& phase) {
-  if (layer.op != "linear") {
+  if (layer.op != "linear" && layer.op != "grouped_linear") {
     return layer.op == "attention" ? layer.op : "the rest";
   }
   const std::size_t after_phase =
@@ -217,14 +222,18 @@ void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
                           {describe_memory(rate)}});
   }
   if (!table.rows.empty()) {
-    out.push_back({Section::Scope::models, "Tokens per second\n", table,
-                   "\nA prefill's time is that to the first token. Bound is the tokens/s that main "
-                   "memory allows.\n"});
+    out.push_back(
+        {Section::Scope::models, "Tokens per second\n", table,
+         analysis.rates.front().phase.name == "train"
+             ? ""
+             : "\nA prefill's time is that to the first token. Bound is the tokens/s that main "
+               "memory allows.\n"});
   }
 }
 
 void offer_model_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
-  offer_measure_charts(analysis.rates, Measure{true}, offers);
+  const bool trains = !analysis.rates.empty() && analysis.rates.front().phase.name == "train";
+  offer_measure_charts(analysis.rates, Measure{true, trains}, offers);
   offer_measure_charts(analysis.rates, Measure{false}, offers);
   if (!analysis.rates.empty()) {
     offers.push_back({"Where the time goes", time_parts_chart, ChartOffer::Claim::strong});
@@ -247,16 +256,20 @@ bool add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
       continue;
     }
     const std::string batch = phase.batch > 1 ? fmt::format(" at batch {}", phase.batch) : "";
-    const std::string verb = phase.name == "encode" ? "takes" : "gives its first token after";
+    const bool trains = phase.name == "train";
+    const std::string subject = trains ? "a training step of " + phase.model : phase.model;
+    const std::string verb = phase.name == "prefill" ? "gives its first token after" : "takes";
     const std::size_t number = add_once(
         heads,
         of_decodes
             ? fmt::format("With {} tokens of context{}, {} makes", phase.length, batch, phase.model)
-            : fmt::format("On {} tokens{}, {} {}", phase.length, batch, phase.model, verb));
+            : fmt::format("On {} tokens{}, {} {}", phase.length, batch, subject, verb));
     figures.resize(heads.size());
     models.resize(heads.size(), phase.model);
-    const std::string figure = of_decodes ? format_number(*rate.tokens_per_s) + " tokens/s"
-                                          : format_time(rate.time.timing.median_us);
+    const std::string speed = format_number(*rate.tokens_per_s) + " tokens/s";
+    const std::string figure = of_decodes ? speed
+                                          : format_time(rate.time.timing.median_us) +
+                                                (trains ? ", or " + speed + ',' : "");
     const std::vector<std::string> format = rate.formats();
     figures[number].push_back(
         sum_with_marks(figure + " in " + (has_one_dtype ? format[0] : join(format, " with ")) +
@@ -284,6 +297,24 @@ void add_models(const RunAnalysis& analysis, std::vector<Sentence>& out) {
       big != rates.end()) {
     out.push_back({fmt::format("In {}, {} does not fit in the device's memory.", big->format(),
                                big->phase.model)});
+  }
+  const auto fits_shared = [](const TokenRate& rate) {
+    return rate.phase.gpus > 1 && rate.fits() == true;
+  };
+  if (const auto shared = std::ranges::find_if(rates, fits_shared); shared != rates.end()) {
+    const auto lacks_room = [&](const TokenRate& rate) {
+      return rate.phase.model == shared->phase.model && rate.format() == shared->format() &&
+             !fits_shared(rate);
+    };
+    if (std::ranges::none_of(rates, lacks_room)) {
+      out.push_back({fmt::format("In {}, each of the {} shares of {} fits in the device's memory.",
+                                 shared->format(), shared->phase.gpus, shared->phase.model)});
+    }
+  }
+  if (std::ranges::any_of(rates, [](const TokenRate& rate) { return rate.phase.gpus > 1; })) {
+    out.push_back(
+        {"With tensor parallelism, the figures are of one GPU's share, and leave out "
+         "communication."});
   }
 }
 

@@ -12,9 +12,9 @@ namespace opscope::gui {
 namespace {
 
 QLineEdit* make_lengths_field(const char* name, const std::vector<std::int64_t>& lengths,
-                              std::int64_t usual) {
+                              std::int64_t usual, const char* unit = "tokens") {
   const auto digits = [](std::int64_t length) { return std::to_string(length); };
-  return make_line_edit(name, QString("%1 tokens").arg(usual),
+  return make_line_edit(name, QString("%1 %2").arg(usual).arg(unit),
                         to_qt(join(names_of(lengths, digits))));
 }
 
@@ -37,7 +37,8 @@ ModelFields::ModelFields(QFormLayout& form, const ModelChoices& initial, QObject
       prompts_(make_lengths_field("prompts", initial.prompts, default_prompt)),
       contexts_(make_lengths_field("contexts", initial.contexts, default_context)),
       phases_(new MultiChoice("phases", "Both")),
-      weights_(new MultiChoice("weights", "As the dtype")) {
+      weights_(new MultiChoice("weights", "The model's own")),
+      gpus_(make_lengths_field("gpus", initial.gpus, 1, "GPU")) {
   phases_->set_names(names_of(phase_names), initial.phases);
   weights_->set_names(weight_names(), initial.weights);
   add_setting(form, "Prompt", "Prompt", prompts_,
@@ -46,8 +47,10 @@ ModelFields::ModelFields(QFormLayout& form, const ModelChoices& initial, QObject
   add_setting(form, "Phase", "Phase", phases_,
               "prefill reads the prompt, and decode makes one more token");
   add_setting(form, "Weights", "Weights", weights_,
-              "Tick several to compare them. q4_0 and q8_0 are ggml's");
-  for (const QLineEdit* line : {prompts_, contexts_}) {
+              "Tick several to compare them. Those with a q, and mxfp4, are ggml's");
+  add_setting(form, "Split over", "Split over", gpus_,
+              "Tensor parallelism: times one GPU's share of a model that this many share");
+  for (const QLineEdit* line : {prompts_, contexts_, gpus_}) {
     connect(line, &QLineEdit::textChanged, this, &ModelFields::changed);
   }
   for (const MultiChoice* choice : {phases_, weights_}) {
@@ -58,9 +61,11 @@ ModelFields::ModelFields(QFormLayout& form, const ModelChoices& initial, QObject
 
 void ModelFields::show_for(const Selection& ticked) {
   is_shown_ = std::ranges::any_of(ticked.presets, has_model) ||
-              std::ranges::any_of(
-                  ticked.shapes, [](const std::string& key) { return key.starts_with("linear:"); });
-  for (QWidget* field : std::initializer_list<QWidget*>{prompts_, contexts_, phases_, weights_}) {
+              std::ranges::any_of(ticked.shapes, [](const std::string& key) {
+                return key.starts_with("linear:") || key.starts_with("grouped_linear:");
+              });
+  for (QWidget* field :
+       std::initializer_list<QWidget*>{prompts_, contexts_, phases_, weights_, gpus_}) {
     form_->setRowVisible(field, is_shown_);
   }
 }
@@ -70,7 +75,7 @@ ModelChoices ModelFields::choices() const {
     return {};
   }
   return {lengths_in(*prompts_, "the prompt"), lengths_in(*contexts_, "the context"),
-          phases_->chosen(), weights_->chosen()};
+          phases_->chosen(), weights_->chosen(), lengths_in(*gpus_, "the number of GPUs")};
 }
 
 }  // namespace opscope::gui

@@ -31,6 +31,7 @@ class ModelFields : public QObject {
   QLineEdit* contexts_;
   MultiChoice* phases_;
   MultiChoice* weights_;
+  QLineEdit* gpus_;
   bool is_shown_ = false;
 };
 

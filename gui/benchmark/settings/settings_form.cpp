@@ -88,6 +88,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       baseline_(named("baseline_impl", new QComboBox)),
       kernels_{.files = options.settings.device.plug_ins.files,
                .definitions = options.settings.device.plug_ins.definitions},
+      trains_(named("trains", new QCheckBox("With gradients"))),
       quantizes_(named("quantizes", new QCheckBox("With quantizing"))),
       end_to_end_(named("end_to_end", new QCheckBox("End to end too"))),
       commit_(make_line_edit("commit", "The kernel's", to_qt(options.commit.value_or("")))),
@@ -200,6 +201,10 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   }
   add_setting(form, "Baseline", "Baseline", baseline_,
               "The implementation that the others are set against");
+  trains_->setChecked(initial_.selection.training);
+  connect(trains_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  add_setting(form, "Training", "Training", trains_,
+              "Adds each op's gradients, and gives the time of a training step");
   quantizes_->setChecked(initial_.selection.quantizes);
   connect(quantizes_, &QCheckBox::toggled, this, &SettingsForm::changed);
   add_setting(form, "s8 totals", "s8 totals", quantizes_,
@@ -342,6 +347,7 @@ Selection SettingsForm::selection(Selection ticked) const {
   ticked.tries_neighbours = initial_.selection.tries_neighbours;
   ticked.model = model_->choices();
   ticked.times_whole_models = end_to_end_->isChecked();
+  ticked.training = trains_->isChecked();
   ticked.quantizes = quantizes_->isChecked();
   ticked.choices.dtypes = dtypes_->chosen();
   ticked.choices.layouts = layouts_->chosen();

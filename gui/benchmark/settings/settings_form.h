@@ -77,6 +77,7 @@ class SettingsForm : public QWidget {
   PlugIns kernels_;
   /// A definition that is added here is also compiled, unless implementations are ticked.
   bool compiles_unasked_ = false;
+  QCheckBox* trains_;
   QCheckBox* quantizes_;
   QCheckBox* end_to_end_;
   QLineEdit* commit_;

@@ -17,7 +17,7 @@ Attention::Attention(const AttentionShape& shape)
 
 /// No more than have work, or than keep the scratch below the size of 16-bit tensors.
 int Attention::choose_threads() const {
-  const std::int64_t elements = 2 * shape_.batch * shape_.head_dim *
+  const std::int64_t elements = shape_.batch * (shape_.head_dim + shape_.v_head_dim) *
                                 (shape_.heads * shape_.q_len + shape_.kv_heads * shape_.kv_len);
   const std::int64_t affordable = std::max<std::int64_t>(elements / 2 / floats_of_a_thread(), 1);
   return static_cast<int>(

@@ -58,26 +58,28 @@ HWY_INLINE Floats sum_each(std::array<Floats, lanes>& vectors) {
 #endif
 }
 
-/// Without `Ragged`, head_dim fills whole pairs of vectors, and is read a pair at a time.
+/// Without `Ragged`, both kinds of head fill whole pairs of vectors, and are read a pair at a time.
 template <class T, bool Ragged>
 class DecodeTile {
  public:
   DecodeTile(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
              float* scratch, float* result)
       : length_(shape.head_dim),
+        v_length_(shape.v_head_dim),
+        cap_(shape.softcap * log2_e),
         padded_(padded_head(shape)),
         queries_(scratch),
         result_(shape, result) {
-    const std::int64_t head = rows.first / shape.rows_of_a_group() * shape.kv_len * length_;
-    k_ = static_cast<const T*>(tensors.second) + head;
-    v_ = static_cast<const T*>(tensors.third) + head;
+    const std::int64_t head = rows.first / shape.rows_of_a_group() * shape.kv_len;
+    k_ = static_cast<const T*>(tensors.second) + head * length_;
+    v_ = static_cast<const T*>(tensors.third) + head * v_length_;
     const Floats scale = splat(log2_e / std::sqrt(static_cast<float>(length_)));
     for (std::int64_t row = 0; row < tile_rows; ++row) {
       const std::int64_t own = rows.first + std::min(row, rows.count - 1);
       seen_[row] = shape.keys_of(own);
       const T* const q = static_cast<const T*>(tensors.first) + own * length_;
       for (std::int64_t i = 0; i < length_; i += piece_length) {
-        const Piece piece = load(q, i);
+        const Piece piece = load(q, i, length_);
         for (std::int64_t v = 0; v < piece_vectors; ++v) {
           store_floats(hn::Mul(piece[v], scale), queries_ + row * padded_ + i + v * lanes);
         }
@@ -93,18 +95,22 @@ class DecodeTile {
     const std::int64_t end = first + keys * (share + 1) / shares;
     for (std::int64_t key = first + keys * share / shares; key < end; key += chunk_keys) {
       const std::int64_t count = std::min(chunk_keys, end - key);
-      score(k_ + key * length_, count, v_ + key * length_);
+      score(k_ + key * length_, count, v_ + key * v_length_);
+      for (std::int64_t i = 0; cap_ > 0 && i < count * tile_rows; i += lanes) {
+        const Floats part = hn::Mul(load_floats(logits_.data() + i), splat(1 / cap_));
+        store_floats(hn::Mul(hyperbolic_tangent(part), splat(cap_)), logits_.data() + i);
+      }
       mask(key, count);
       weigh();
       // Each pass over the values fetches its share of the next keys.
       Lookahead next_keys(k_ + (key + count) * length_, count * length_ * sizeof(T),
-                          count * divide_up(length_, piece_length) * piece_lines);
+                          count * divide_up(v_length_, piece_length) * piece_lines);
       std::int64_t i = 0;
-      for (; i + most_vectors * lanes <= length_; i += most_vectors * lanes) {
-        add_values<most_vectors>(v_ + key * length_, count, i, next_keys);
+      for (; i + most_vectors * lanes <= v_length_; i += most_vectors * lanes) {
+        add_values<most_vectors>(v_ + key * v_length_, count, i, next_keys);
       }
-      for (; i < length_; i += piece_length) {
-        add_values<piece_vectors>(v_ + key * length_, count, i, next_keys);
+      for (; i < v_length_; i += piece_length) {
+        add_values<piece_vectors>(v_ + key * v_length_, count, i, next_keys);
       }
     }
     if constexpr (parts_even_from_odd) {
@@ -124,9 +130,9 @@ class DecodeTile {
 
   using Piece = std::array<Floats, piece_vectors>;
 
-  HWY_INLINE Piece load(const T* row, std::int64_t i) const {
+  HWY_INLINE static Piece load(const T* row, std::int64_t i, [[maybe_unused]] std::int64_t length) {
     if constexpr (Ragged) {
-      return {load_floats(row + i, length_ - i)};
+      return {load_floats(row + i, length - i)};
     } else if constexpr (parts_even_from_odd) {
       const auto both =
           hn::BitCast(WordTag(), hn::LoadU(hn::ScalableTag<std::uint16_t>(), &row[i].bits));
@@ -137,11 +143,12 @@ class DecodeTile {
     }
   }
 
-  HWY_INLINE Piece load(const T* row, std::int64_t i, Lookahead& ahead) const {
+  HWY_INLINE static Piece load(const T* row, std::int64_t i, std::int64_t length,
+                               Lookahead& ahead) {
     for (std::int64_t line = 0; line < piece_lines; ++line) {
       ahead.step();
     }
-    return load(row, i);
+    return load(row, i, length);
   }
 
   void put_sums_in_order() const {
@@ -159,7 +166,7 @@ class DecodeTile {
     const std::int64_t length = length_;
     const std::int64_t padded = padded_;
     const float* const queries = queries_;
-    Lookahead ahead(values, count * length * sizeof(T),
+    Lookahead ahead(values, count * v_length_ * sizeof(T),
                     count * divide_up(length, piece_length) * piece_lines);
     for (std::int64_t first = 0; first < count; first += keys_of_a_vector) {
       std::array<Floats, lanes> sums;
@@ -168,7 +175,7 @@ class DecodeTile {
         std::array<Piece, keys_of_a_vector> pieces;
 #pragma GCC unroll 4
         for (std::int64_t j = 0; j < keys_of_a_vector; ++j) {
-          pieces[j] = load(keys + std::min(first + j, count - 1) * length, i, ahead);
+          pieces[j] = load(keys + std::min(first + j, count - 1) * length, i, length, ahead);
         }
 #pragma GCC unroll 8
         for (std::int64_t step = 0; step < piece_vectors * tile_rows; ++step) {
@@ -244,7 +251,7 @@ class DecodeTile {
     for (std::int64_t j = 0; j < count; ++j) {
 #pragma GCC unroll 4
       for (std::int64_t v = 0; v < Vectors; v += piece_vectors) {
-        const Piece piece = load(values + j * length_, first + v * lanes, ahead);
+        const Piece piece = load(values + j * v_length_, first + v * lanes, v_length_, ahead);
 #pragma GCC unroll 8
         for (std::int64_t step = 0; step < tile_rows * piece_vectors; ++step) {
           const std::int64_t row = step / piece_vectors;
@@ -262,6 +269,8 @@ class DecodeTile {
   }
 
   std::int64_t length_;
+  std::int64_t v_length_;
+  float cap_;
   std::int64_t padded_;
   const T* k_ = nullptr;
   const T* v_ = nullptr;
@@ -278,7 +287,7 @@ class DecodeTile {
 void run_decode_tile(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                      std::int64_t share, std::int64_t shares, float* scratch, float* result) {
   visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
-    if (shape.head_dim % (2 * lanes) == 0) {
+    if (shape.head_dim % (2 * lanes) == 0 && shape.v_head_dim % (2 * lanes) == 0) {
       DecodeTile<T, false>(shape, tensors, rows, scratch, result).run(share, shares);
     } else {
       DecodeTile<T, true>(shape, tensors, rows, scratch, result).run(share, shares);
@@ -289,7 +298,7 @@ void run_decode_tile(const AttentionShape& shape, const FloatTensors& tensors, Q
 
 void join_results(const AttentionShape& shape, const FloatTensors& tensors, QueryRows rows,
                   std::int64_t shares, float* results) {
-  const std::int64_t length = shape.head_dim;
+  const std::int64_t length = shape.v_head_dim;
   const DecodeResult whole(shape, results);
   const auto fading = [](float exponent)
                           HWY_ATTR { return power_of_two_or_zero<float>(splat(exponent)); };
@@ -309,6 +318,10 @@ void join_results(const AttentionShape& shape, const FloatTensors& tensors, Quer
       }
       total = join(total, splat(part.totals[row]));
       largest = larger;
+    }
+    if (shape.has_sinks) {
+      const float sink = tensors.sinks[shape.head_of(rows.first + row)] * log2_e;
+      total = hn::Add(total, splat(std::exp2(sink - largest)));
     }
     visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
       T* const y = static_cast<T*>(tensors.output) + (rows.first + row) * length;

@@ -37,44 +37,57 @@ class PrefillTile {
               float* scratch)
       : rows_(rows.count),
         length_(shape.head_dim),
+        v_length_(shape.v_head_dim),
+        cap_(shape.softcap * log2_e),
         q_(static_cast<const T*>(tensors.first) + rows.first * length_),
-        y_(static_cast<T*>(tensors.output) + rows.first * length_),
+        y_(static_cast<T*>(tensors.output) + rows.first * v_length_),
         queries_(scratch),
         sums_(queries_ + padded_head(shape) * panel_width),
         chunk_(sums_ + padded_head(shape) * panel_width),
         logits_(chunk_ + padded_head(shape) * chunk_keys) {
-    const std::int64_t head = rows.first / shape.rows_of_a_group() * shape.kv_len * length_;
-    k_ = static_cast<const T*>(tensors.second) + head;
-    v_ = static_cast<const T*>(tensors.third) + head;
+    const std::int64_t head = rows.first / shape.rows_of_a_group() * shape.kv_len;
+    k_ = static_cast<const T*>(tensors.second) + head * length_;
+    v_ = static_cast<const T*>(tensors.third) + head * v_length_;
     any_ = all_ = shape.keys_of(rows.first);
     for (std::int64_t row = 0; row < panel_width; ++row) {
-      const auto [begin, end] = shape.keys_of(rows.first + std::min(row, rows_ - 1));
+      const std::int64_t own = rows.first + std::min(row, rows_ - 1);
+      largest_[row] = shape.has_sinks ? tensors.sinks[shape.head_of(own)] * log2_e : no_logit_yet;
+      totals_[row] = shape.has_sinks ? 1 : 0;
+      const auto [begin, end] = shape.keys_of(own);
       begins_[row] = static_cast<std::int32_t>(begin);
       ends_[row] = static_cast<std::int32_t>(end);
       any_ = {std::min(any_.begin, begin), std::max(any_.end, end)};
       all_ = {std::max(all_.begin, begin), std::min(all_.end, end)};
     }
-    largest_.fill(no_logit_yet);
   }
 
   void run() {
     load_queries();
-    const std::int64_t row_bytes = length_ * std::int64_t{sizeof(T)};
+    const std::int64_t key_bytes = length_ * std::int64_t{sizeof(T)};
+    const std::int64_t value_bytes = v_length_ * std::int64_t{sizeof(T)};
     for (std::int64_t key = any_.begin; key < any_.end; key += chunk_keys) {
       const std::int64_t count = std::min(chunk_keys, any_.end - key);
       const bool is_last = key + count == any_.end;
-      const T* const values = v_ + key * length_;
-      multiply_by_panel(
-          {{widened(k_ + key * length_, count), length_, 1}, queries_, length_, logits_, nullptr},
-          count, values, count * row_bytes);
+      const T* const values = v_ + key * v_length_;
+      multiply_by_panel({{widened(k_ + key * length_, count * length_), length_, 1},
+                         queries_,
+                         length_,
+                         logits_,
+                         nullptr},
+                        count, values, count * value_bytes);
+      for (std::int64_t i = 0; cap_ > 0 && i < count * panel_width; i += lanes) {
+        const Floats share = hn::Mul(load_floats(logits_ + i), splat(1 / cap_));
+        store_floats(hn::Mul(hyperbolic_tangent(share), splat(cap_)), logits_ + i);
+      }
       if (key < all_.begin || key + count > all_.end) {
         mask(key, count);
       }
       weigh(count);
       const float* const keep = key > any_.begin ? fadings_.data() : nullptr;
-      multiply_by_panel({{widened(values, count), 1, length_}, logits_, count, sums_, keep},
-                        length_, is_last ? y_ : k_ + (key + count) * length_,
-                        (is_last ? rows_ : count) * row_bytes);
+      multiply_by_panel(
+          {{widened(values, count * v_length_), 1, v_length_}, logits_, count, sums_, keep},
+          v_length_, is_last ? y_ : k_ + (key + count) * length_,
+          is_last ? rows_ * value_bytes : count * key_bytes);
     }
     store_output();
   }
@@ -100,15 +113,15 @@ class PrefillTile {
   void store_output() const {
     for (std::int64_t row = 0; row < rows_; row += lanes) {
       const Floats share = hn::Div(splat(1), load_floats(totals_.data() + row));
-      for (std::int64_t i = 0; i < length_; i += lanes) {
+      for (std::int64_t i = 0; i < v_length_; i += lanes) {
         Square square;
         for (std::int64_t j = 0; j < lanes; ++j) {
-          const float* const sums = sums_ + std::min(i + j, length_ - 1) * panel_width + row;
+          const float* const sums = sums_ + std::min(i + j, v_length_ - 1) * panel_width + row;
           square[j] = hn::Mul(load_floats(sums), share);
         }
         transpose(square);
         for (std::int64_t j = 0; j < std::min(lanes, rows_ - row); ++j) {
-          store_floats(square[j], y_ + (row + j) * length_ + i, length_ - i);
+          store_floats(square[j], y_ + (row + j) * v_length_ + i, v_length_ - i);
         }
       }
     }
@@ -119,7 +132,7 @@ class PrefillTile {
     if constexpr (std::is_same_v<T, float>) {
       return rows;
     } else {
-      convert_floats(rows, count * length_, chunk_);
+      convert_floats(rows, count, chunk_);
       return chunk_;
     }
   }
@@ -176,6 +189,8 @@ class PrefillTile {
 
   std::int64_t rows_;
   std::int64_t length_;
+  std::int64_t v_length_;
+  float cap_;
   const T* q_;
   T* y_;
   const T* k_ = nullptr;

@@ -4,6 +4,7 @@
 // meets their keys a chunk at a time, keeping each row's largest logit and its sum so far. Logits
 // are in powers of two.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/arithmetic.h"
@@ -17,9 +18,9 @@ inline constexpr std::int64_t chunk_keys = 48;
 inline constexpr float masked_logit = -2e38F;
 inline constexpr float no_logit_yet = -1e38F;
 
-/// In scratch memory, a head is padded to whole vectors of every instruction set.
+/// In scratch memory, each head has room for the longer kind, in whole vectors.
 constexpr std::int64_t padded_head(const AttentionShape& shape) {
-  return round_up(shape.head_dim, 16);
+  return round_up(std::max(shape.head_dim, shape.v_head_dim), 16);
 }
 
 /// Rows count through all heads and the whole batch.

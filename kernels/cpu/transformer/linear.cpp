@@ -4,14 +4,18 @@
 
 #include "kernels/cpu/transformer/transformer.h"
 
+#include <bit>
 #include <cstring>
 
 #include "kernels/cpu/parallel.h"
+#include "kernels/cpu/transformer/row_bands.h"
+#include "kernels/weight_blocks.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/transformer/linear.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
+#include "kernels/cpu/transformer/mxfp4-inl.h"
 #include "kernels/cpu/transformer/panels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,7 +29,7 @@ constexpr std::int64_t streamed_panels = 6;
 
 namespace {
 
-constexpr std::int64_t half_block = block_weights / 2;
+constexpr std::int64_t half_block = run_weights / 2;
 
 // Each block gives one vector of outputs' terms j and j + 16 together, before their scale.
 struct TermPair {
@@ -35,10 +39,11 @@ struct TermPair {
 
 template <class T>
 struct PlainBlock {
-  std::array<T, block_weights * panel_width> terms;
+  std::array<T, run_weights * panel_width> terms;
 
-  /// From `count` weights of one output.
-  void set(std::int64_t output, const std::uint8_t* weights, std::int64_t count) {
+  /// From the `count` weights that begin with number `first` in one output's row.
+  void set(std::int64_t output, const std::uint8_t* row, std::int64_t first, std::int64_t count) {
+    const std::uint8_t* const weights = row + first * sizeof(T);
     for (std::int64_t j = 0; j < count; ++j) {
       std::memcpy(&terms[(j % half_block * 2 + j / half_block) * panel_width + output],
                   weights + j * sizeof(T), sizeof(T));
@@ -57,13 +62,15 @@ struct CodedBlock {
   using Code = std::conditional_t<is_wide, std::int8_t, std::uint8_t>;
 
   std::array<Half, panel_width> scales;
-  std::array<Code, (is_wide ? block_weights : half_block) * panel_width> codes;
+  std::array<Code, (is_wide ? run_weights : half_block) * panel_width> codes;
 
-  void set(std::int64_t output, const std::uint8_t* block, std::int64_t /*count*/) {
-    std::memcpy(&scales[output], block, block_scale_bytes);
-    for (std::int64_t j = 0; j < (is_wide ? block_weights : half_block); ++j) {
+  void set(std::int64_t output, const std::uint8_t* row, std::int64_t first,
+           std::int64_t /*count*/) {
+    const std::uint8_t* const block = row + first / run_weights * block_bytes(Format);
+    std::memcpy(&scales[output], block, sizeof(Half));
+    for (std::int64_t j = 0; j < (is_wide ? run_weights : half_block); ++j) {
       const std::int64_t place = is_wide ? j % half_block * 2 + j / half_block : j;
-      codes[place * panel_width + output] = static_cast<Code>(block[block_scale_bytes + j]);
+      codes[place * panel_width + output] = static_cast<Code>(block[sizeof(Half) + j]);
     }
   }
   HWY_INLINE Ints codes_at(std::int64_t place) const {
@@ -84,30 +91,122 @@ struct CodedBlock {
   HWY_INLINE Floats scale(std::int64_t at) const { return load_floats(scales.data() + at); }
 };
 
+/// A run of q4_k, q6_k or mxfp4, with the product of its scales worked out.
+template <WeightFormat Format>
+struct ScaledRun {
+  static constexpr bool has_six_bits = Format == WeightFormat::q6_k;
+
+  /// The first is the scale. In q4_k the minimum follows, and in q6_k the second half's scale.
+  std::array<std::array<float, panel_width>, Format == WeightFormat::mxfp4 ? 1 : 2> factors;
+  /// Terms j and j + 16 share a byte. After those come the top bits of q6_k, for j and j + 8.
+  std::array<std::uint8_t, (has_six_bits ? 24 : 16) * panel_width> codes;
+
+  void set(std::int64_t output, const std::uint8_t* row, std::int64_t first,
+           std::int64_t /*count*/) {
+    const std::uint8_t* const block = row + first / block_length(Format) * block_bytes(Format);
+    const auto start = static_cast<int>(first % block_length(Format));
+    if constexpr (Format == WeightFormat::mxfp4) {
+      factors[0][output] = std::bit_cast<float>(std::uint32_t{block[0]} << 23U) / 2;
+    } else {
+      const auto times = [&](int factor, int place) {
+        Half scale;
+        std::memcpy(&scale, block + place, sizeof(scale));
+        return static_cast<float>(factor * static_cast<double>(scale));
+      };
+      const RunFactors small = run_factors(Format, block, start / 32);
+      factors[0][output] = times(small.first, scale_place(Format));
+      factors[1][output] =
+          times(small.second, has_six_bits ? scale_place(Format) : minimum_scale_place);
+    }
+    for (int j = 0; j < half_block; ++j) {
+      const int low = block_code<Format>(block, start + j);
+      const int high = block_code<Format>(block, start + 16 + j);
+      codes[j * panel_width + output] = static_cast<std::uint8_t>(low % 16 | high % 16 << 4);
+      if constexpr (has_six_bits) {
+        codes[(16 + j % 8) * panel_width + output] |= (low / 16 | high / 16 << 2) << (j / 8 * 4);
+      }
+    }
+  }
+  HWY_INLINE Ints codes_at(std::int64_t place) const {
+    return hn::PromoteTo(IntTag(),
+                         hn::LoadU(hn::Rebind<std::uint8_t, IntTag>(), codes.data() + place));
+  }
+  HWY_INLINE TermPair pair(std::int64_t j, std::int64_t at) const {
+    const IntTag d;
+    const Ints both = codes_at(j * panel_width + at);
+    const Ints low = hn::And(both, hn::Set(d, 15));
+    const Ints high = hn::ShiftRight<4>(both);
+    const auto factor = [&](int i) HWY_ATTR { return load_floats(factors[i].data() + at); };
+    if constexpr (Format == WeightFormat::q4_k) {
+      return {hn::MulSub(hn::ConvertTo(FloatTag(), low), factor(0), factor(1)),
+              hn::MulSub(hn::ConvertTo(FloatTag(), high), factor(0), factor(1))};
+    } else if constexpr (has_six_bits) {
+      const Ints tops = hn::ShiftLeftSame(codes_at((16 + j % 8) * panel_width + at), j < 8 ? 4 : 0);
+      const auto value = [&](Ints bottom, Ints top) HWY_ATTR {
+        return hn::ConvertTo(FloatTag(),
+                             hn::Sub(hn::OrAnd(bottom, top, hn::Set(d, 0x30)), hn::Set(d, 32)));
+      };
+      return {hn::Mul(value(low, tops), factor(0)),
+              hn::Mul(value(high, hn::ShiftRight<2>(tops)), factor(1))};
+    } else {
+      const auto value = [&](Ints code) HWY_ATTR {
+        return hn::ConvertTo(FloatTag(),
+                             hn::ShiftRight<24>(hn::ShiftLeft<24>(look_up_mxfp4<0>(code))));
+      };
+      return {value(low), value(high)};
+    }
+  }
+  HWY_INLINE Floats scale(std::int64_t at) const {
+    return Format == WeightFormat::mxfp4 ? load_floats(factors[0].data() + at) : splat(1);
+  }
+};
+
 template <class Visitor>
 HWY_INLINE void visit_block(const LinearShape& shape, Dtype dtype, const Visitor& visitor) {
-  if (shape.weights == WeightFormat::q8_0) {
-    visitor(std::type_identity<CodedBlock<WeightFormat::q8_0>>{});
-  } else if (shape.weights == WeightFormat::q4_0) {
-    visitor(std::type_identity<CodedBlock<WeightFormat::q4_0>>{});
-  } else {
+  if (shape.weights == WeightFormat::plain) {
     visit_float(dtype, [&]<class T>(std::type_identity<T>)
                            HWY_ATTR { visitor(std::type_identity<PlainBlock<T>>{}); });
+    return;
   }
+  visit_block_format(shape.weights, [&]<WeightFormat Format>() HWY_ATTR {
+    constexpr bool has_one_scale = Format == WeightFormat::q4_0 || Format == WeightFormat::q8_0;
+    visitor(std::type_identity<
+            std::conditional_t<has_one_scale, CodedBlock<Format>, ScaledRun<Format>>>{});
+  });
+}
+
+/// The rows of x that are widened at a time. They lie chunk after chunk, each with all of the rows.
+struct Slab {
+  const float* x;
+  std::int64_t first;
+  std::int64_t rows;
+
+  const float* at(std::int64_t row, std::int64_t term) const {
+    return x + (term / chunk_terms * rows + row - first) * chunk_terms + term % chunk_terms;
+  }
+};
+
+/// The first block of a panel of an expert's.
+template <class Block>
+const Block* blocks_of(const LinearShape& shape, const FloatTensors& tensors, std::int64_t expert,
+                       std::int64_t panel) {
+  return static_cast<const Block*>(tensors.second) +
+         (expert * divide_up(shape.n, panel_width) + panel) * divide_up(shape.k, run_weights);
 }
 
 /// Takes `Panels` at a time while they last, since one core reads memory faster in several streams
 /// than in one. Returns the next panel.
 template <std::int64_t Panels, class Block>
-std::int64_t multiply_one_row(const float* x, const Block* blocks, std::int64_t count,
-                              std::int64_t panel, std::int64_t end, float* sums) {
+std::int64_t multiply_one_row(const Slab& slab, std::int64_t row, const Block* blocks,
+                              std::int64_t count, std::int64_t panel, std::int64_t end,
+                              float* sums) {
   constexpr std::int64_t vectors = Panels * panel_vectors;
   for (; panel + Panels <= end; panel += Panels) {
     float* const totals = sums + panel * panel_width;
     std::fill_n(totals, vectors * lanes, 0.0F);
     for (std::int64_t i = 0; i < count; ++i) {
       const Block* const first = blocks + panel * count + i;
-      const float* const terms = x + i * block_weights;
+      const float* const terms = slab.at(row, i * run_weights);
       std::array<Floats, vectors> parts;
       parts.fill(splat(0));
       for (std::int64_t j = 0; j < half_block; ++j) {
@@ -145,22 +244,20 @@ void widen_blocks(const Block* blocks, std::int64_t count, float* panel) {
   }
 }
 
-/// The sums of one panel for `rows` rows of x from `first_row` on.
-void multiply_panel(const LinearShape& shape, const FloatTensors& tensors, const float* x,
-                    std::int64_t panel, std::int64_t first_row, std::int64_t rows, float* widened,
-                    float* sums) {
-  const std::int64_t count = divide_up(shape.k, block_weights);
+/// The sums of one panel for a band of rows.
+void multiply_panel(const LinearShape& shape, const FloatTensors& tensors, const Slab& slab,
+                    const RowBand& band, std::int64_t panel, float* widened, float* sums) {
   std::array<float, panel_width> ones;
   ones.fill(1);
   visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
-    const Block* blocks = static_cast<const Block*>(tensors.second) + panel * count;
+    const Block* blocks = blocks_of<Block>(shape, tensors, band.expert, panel);
     for (std::int64_t term = 0; term < shape.k; term += chunk_terms) {
       const std::int64_t depth = std::min(chunk_terms, shape.k - term);
-      const std::int64_t taken = divide_up(depth, block_weights);
+      const std::int64_t taken = divide_up(depth, run_weights);
       widen_blocks(blocks, taken, widened);
       blocks += taken;
-      const StridedMatrix chunk{x + term * shape.m + first_row * chunk_terms, chunk_terms, 1};
-      multiply_by_panel({chunk, widened, depth, sums, term > 0 ? ones.data() : nullptr}, rows,
+      const StridedMatrix chunk{slab.at(band.first, term), chunk_terms, 1};
+      multiply_by_panel({chunk, widened, depth, sums, term > 0 ? ones.data() : nullptr}, band.rows,
                         blocks, taken * sizeof(Block));
     }
   });
@@ -183,60 +280,72 @@ std::int64_t linear_panel_width() {
   return panel_width;
 }
 
+std::int64_t packed_run_bytes(const LinearShape& shape, Dtype dtype) {
+  std::int64_t bytes = 0;
+  visit_block(shape, dtype, [&]<class Block>(std::type_identity<Block>) { bytes = sizeof(Block); });
+  return bytes;
+}
+
+/// Panels count through all experts.
 void pack_panel(const LinearShape& shape, Dtype dtype, const void* w, std::int64_t panel,
                 void* packed) {
-  const bool is_plain = shape.weights == WeightFormat::plain;
-  const std::int64_t count = divide_up(shape.k, block_weights);
-  const std::int64_t bytes = is_plain ? block_weights * size_of(dtype) : block_bytes(shape.weights);
-  const std::int64_t row_bytes = is_plain ? shape.k * size_of(dtype) : count * bytes;
-  const std::int64_t outputs = std::min(panel_width, shape.n - panel * panel_width);
-  const auto* const rows = static_cast<const std::uint8_t*>(w) + panel * panel_width * row_bytes;
+  const std::int64_t count = divide_up(shape.k, run_weights);
+  const std::int64_t row_bytes =
+      shape.weights == WeightFormat::plain
+          ? shape.k * size_of(dtype)
+          : shape.k / block_length(shape.weights) * block_bytes(shape.weights);
+  const std::int64_t panels = divide_up(shape.n, panel_width);
+  const std::int64_t first = panel % panels * panel_width;
+  const auto* const rows =
+      static_cast<const std::uint8_t*>(w) + (panel / panels * shape.n + first) * row_bytes;
   visit_block(shape, dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
     for (std::int64_t i = 0; i < count; ++i) {
       Block& block = static_cast<Block*>(packed)[panel * count + i] = Block{};
-      for (std::int64_t output = 0; output < outputs; ++output) {
-        block.set(output, rows + output * row_bytes + i * bytes,
-                  std::min(block_weights, shape.k - i * block_weights));
+      for (std::int64_t output = 0; output < std::min(panel_width, shape.n - first); ++output) {
+        block.set(output, rows + output * row_bytes, i * run_weights,
+                  std::min(run_weights, shape.k - i * run_weights));
       }
     }
   });
 }
 
-/// Into f32, chunk after chunk, each with all of the rows. Zeros follow the last term.
-void widen_rows(const LinearShape& shape, const FloatTensors& tensors, std::int64_t begin,
-                std::int64_t end, float* x) {
+/// Makes the rows [begin, end) of a slab. Zeros follow the last term.
+void widen_rows(const LinearShape& shape, const FloatTensors& tensors, const RowBand& slab,
+                std::int64_t begin, std::int64_t end, float* x) {
   visit_float(tensors.dtype, [&]<class T>(std::type_identity<T>) HWY_ATTR {
     for (std::int64_t row = begin; row < end; ++row) {
+      const T* const from = static_cast<const T*>(tensors.first) + (slab.first + row) * shape.k;
       for (std::int64_t term = 0; term < shape.k; term += chunk_terms) {
         const std::int64_t depth = std::min(chunk_terms, shape.k - term);
-        float* const chunk = x + term * shape.m + row * chunk_terms;
-        convert_floats(static_cast<const T*>(tensors.first) + row * shape.k + term, depth, chunk);
+        float* const chunk = x + term * slab.rows + row * chunk_terms;
+        convert_floats(from + term, depth, chunk);
         std::fill(chunk + depth, chunk + chunk_terms, 0.0F);
       }
     }
   });
 }
 
-/// For an x of one row, and at most `streamed_panels`.
-void stream_panels(const LinearShape& shape, const FloatTensors& tensors, const float* x,
-                   std::int64_t begin, std::int64_t end) {
-  const std::int64_t count = divide_up(shape.k, block_weights);
+/// For a band of one row, and at most `streamed_panels`.
+void stream_panels(const LinearShape& shape, const FloatTensors& tensors, const RowBand& slab,
+                   const float* x, const RowBand& band, std::int64_t begin, std::int64_t end) {
+  const std::int64_t count = divide_up(shape.k, run_weights);
+  const Slab widened{x, slab.first, slab.rows};
   std::array<float, streamed_panels * panel_width> sums;
   visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
-    const Block* const blocks = static_cast<const Block*>(tensors.second) + begin * count;
-    const std::int64_t done =
-        multiply_one_row<streamed_panels>(x, blocks, count, 0, end - begin, sums.data());
-    multiply_one_row<1>(x, blocks, count, done, end - begin, sums.data());
+    const auto* const blocks = blocks_of<Block>(shape, tensors, band.expert, begin);
+    const std::int64_t done = multiply_one_row<streamed_panels>(widened, band.first, blocks, count,
+                                                                0, end - begin, sums.data());
+    multiply_one_row<1>(widened, band.first, blocks, count, done, end - begin, sums.data());
   });
-  store_outputs(shape, tensors, sums.data(), 1, (end - begin) * panel_width, 0,
+  store_outputs(shape, tensors, sums.data(), 1, (end - begin) * panel_width, band.first,
                 begin * panel_width);
 }
 
-void multiply_band(const LinearShape& shape, const FloatTensors& tensors, const float* x,
-                   std::int64_t panel, std::int64_t first_row, std::int64_t rows, float* scratch) {
+void multiply_band(const LinearShape& shape, const FloatTensors& tensors, const RowBand& slab,
+                   const float* x, const RowBand& band, std::int64_t panel, float* scratch) {
   float* const sums = scratch + chunk_terms * panel_width;
-  multiply_panel(shape, tensors, x, panel, first_row, rows, scratch, sums);
-  store_outputs(shape, tensors, sums, rows, panel_width, first_row, panel * panel_width);
+  multiply_panel(shape, tensors, {x, slab.first, slab.rows}, band, panel, scratch, sums);
+  store_outputs(shape, tensors, sums, band.rows, panel_width, band.first, panel * panel_width);
 }
 
 }  // namespace opscope::cpu::HWY_NAMESPACE
@@ -246,6 +355,7 @@ HWY_AFTER_NAMESPACE();
 namespace opscope::cpu {
 
 HWY_EXPORT(linear_panel_width);
+HWY_EXPORT(packed_run_bytes);
 HWY_EXPORT(pack_panel);
 HWY_EXPORT(widen_rows);
 HWY_EXPORT(stream_panels);
@@ -261,16 +371,22 @@ Linear::Linear(const LinearShape& shape, Dtype dtype)
       panel_width_(HWY_DYNAMIC_DISPATCH(linear_panel_width)()),
       slab_(choose_slab()),
       threads_(static_cast<int>(std::min<std::int64_t>(
-          threads_for(shape.n * shape.k * std::min<std::int64_t>(shape.m, 64)), panels()))) {}
+          threads_for(shape.n * shape.k * std::min<std::int64_t>(shape.m, 64)),
+          shape.busy_experts() * panels()))) {}
 
 std::int64_t Linear::panels() const {
   return divide_up(shape_.n, panel_width_);
 }
 
-/// So many that they take at most three quarters of the tensors' size.
+/// So many that they take at most three quarters of the tensors' size. Experts have their own rows,
+/// which are best widened just before they are used.
 std::int64_t Linear::choose_slab() const {
   const std::int64_t bytes = shape_.m * (shape_.k + shape_.n) * size_of(dtype_) + packed_bytes();
   const std::int64_t rows = bytes / 4 * 3 / (round_up(shape_.k, chunk_terms) * size_of(Dtype::f32));
+  const std::int64_t share = divide_up(shape_.m, shape_.experts);
+  if (shape_.experts > 1 && share <= rows) {
+    return std::min(share * std::max<std::int64_t>(std::min(rows, most_rows) / share, 1), shape_.m);
+  }
   return even_part(shape_.m, std::max<std::int64_t>(rows, 1), 1);
 }
 
@@ -283,9 +399,8 @@ std::int64_t Linear::floats_of_a_thread() const {
 }
 
 std::int64_t Linear::packed_bytes() const {
-  const bool is_plain = shape_.weights == WeightFormat::plain;
-  return panels() * panel_width_ * divide_up(shape_.k, block_weights) *
-         (is_plain ? block_weights * size_of(dtype_) : block_bytes(shape_.weights));
+  return shape_.busy_experts() * panels() * divide_up(shape_.k, run_weights) *
+         HWY_DYNAMIC_DISPATCH(packed_run_bytes)(shape_, dtype_);
 }
 
 std::int64_t Linear::workspace_bytes() const {
@@ -293,41 +408,42 @@ std::int64_t Linear::workspace_bytes() const {
 }
 
 void Linear::pack(const void* w, void* packed) const {
-  share_out(panels(), 1, threads_, [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-    for (std::int64_t panel = begin; panel < end; ++panel) {
-      HWY_DYNAMIC_DISPATCH(pack_panel)(shape_, dtype_, w, panel, packed);
-    }
-  });
+  share_out(shape_.busy_experts() * panels(), 1, threads_,
+            [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
+              for (std::int64_t panel = begin; panel < end; ++panel) {
+                HWY_DYNAMIC_DISPATCH(pack_panel)(shape_, dtype_, w, panel, packed);
+              }
+            });
 }
 
 void Linear::run(const FloatTensors& tensors, void* workspace) const {
   for (std::int64_t row = 0; row < shape_.m; row += slab_) {
-    FloatTensors part = tensors;
-    part.first = static_cast<const std::byte*>(tensors.first) + row * shape_.k * size_of(dtype_);
-    part.output = static_cast<std::byte*>(tensors.output) + row * shape_.n * size_of(dtype_);
-    run_slab({std::min(slab_, shape_.m - row), shape_.n, shape_.k, shape_.weights}, part,
-             static_cast<float*>(workspace));
+    run_slab(row, std::min(slab_, shape_.m - row), tensors, static_cast<float*>(workspace));
   }
 }
 
-void Linear::run_slab(const LinearShape& slab, const FloatTensors& tensors, float* x) const {
-  share_out(slab.m, 1, threads_for(x_floats() * size_of(Dtype::f32) / 2),
+void Linear::run_slab(std::int64_t first, std::int64_t rows, const FloatTensors& tensors,
+                      float* x) const {
+  const RowBand slab{shape_.expert_of(first), first, rows};
+  share_out(rows, 1, threads_for(x_floats() * size_of(Dtype::f32) / 2),
             [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-              HWY_DYNAMIC_DISPATCH(widen_rows)(slab, tensors, begin, end, x);
+              HWY_DYNAMIC_DISPATCH(widen_rows)(shape_, tensors, slab, begin, end, x);
             });
-  if (slab.m == 1) {
-    const std::int64_t step = std::min(streamed_panels, divide_up(panels(), threads_));
-    run_jobs(divide_up(panels(), step), threads_, [&](int /*thread*/, std::int64_t job) {
-      HWY_DYNAMIC_DISPATCH(stream_panels)(slab, tensors, x, job * step,
-                                          std::min((job + 1) * step, panels()));
+  const std::vector<RowBand> bands =
+      row_bands(shape_, first, first + rows, most_rows, HWY_NAMESPACE::panel_tile_rows);
+  if (std::ssize(bands) == rows) {
+    const std::int64_t step = std::min(streamed_panels, divide_up(rows * panels(), threads_));
+    const std::int64_t across = divide_up(panels(), step);
+    run_jobs(rows * across, threads_, [&](int /*thread*/, std::int64_t job) {
+      const std::int64_t panel = job % across * step;
+      HWY_DYNAMIC_DISPATCH(stream_panels)(shape_, tensors, slab, x, bands[job / across], panel,
+                                          std::min(panel + step, panels()));
     });
     return;
   }
-  const std::int64_t band = even_part(slab.m, most_rows, HWY_NAMESPACE::panel_tile_rows);
-  run_jobs(divide_up(slab.m, band) * panels(), threads_, [&](int thread, std::int64_t job) {
-    const std::int64_t row = job / panels() * band;
-    HWY_DYNAMIC_DISPATCH(multiply_band)(slab, tensors, x, job % panels(), row,
-                                        std::min(band, slab.m - row),
+  run_jobs(std::ssize(bands) * panels(), threads_, [&](int thread, std::int64_t job) {
+    HWY_DYNAMIC_DISPATCH(multiply_band)(shape_, tensors, slab, x, bands[job / panels()],
+                                        job % panels(),
                                         x + x_floats() + thread * floats_of_a_thread());
   });
 }

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/transformer/row_functions.cpp"
 #include <hwy/foreach_target.h>  // Must precede highway.h.
 
+#include "kernels/cpu/transformer/activations-inl.h"
 #include "kernels/cpu/transformer/passes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -106,44 +107,6 @@ void softmax(const T* x, std::int64_t count, T* y) {
       [=](Floats value) HWY_ATTR { return hn::Mul(weight(value), scale); }, x + kept);
 }
 
-/// x / (1 + 2^exponent).
-template <class T>
-HWY_INLINE Floats gated(Floats x, Floats exponent) {
-  if constexpr (HWY_TARGET != HWY_AVX3) {
-    exponent = hn::Max(hn::Min(exponent, splat(largest_exponent)), splat(-largest_exponent));
-  }
-  const Floats divisor = hn::Add(power_of_two<T>(exponent), splat(1));
-  // The approximation has at least 11 bits, and bf16 has 8.
-  return std::is_same_v<T, BFloat16> ? hn::Mul(x, hn::ApproximateReciprocal(divisor))
-                                     : hn::Div(x, divisor);
-}
-
-/// The normal distribution's share above x ≥ 0, within 4·10⁻⁷ for f32. The factors are a minimax
-/// fit of its logarithm, weighted by the share.
-template <class T>
-HWY_INLINE Floats normal_tail(Floats x) {
-  constexpr std::array factors{-0.000520448614F, 0.00739746416F, -0.0525611661F, -0.459254723F,
-                               -1.15109135F};
-  return power_of_two<T>(polynomial(hn::Min(x, splat(10)), factors, -1));
-}
-
-template <RowFunction Function, class T>
-HWY_INLINE Floats activate(Floats x) {
-  if constexpr (Function == RowFunction::relu) {
-    return hn::Max(x, splat(0));
-  } else if constexpr (Function == RowFunction::sigmoid) {
-    return gated<T>(splat(1), hn::Mul(x, splat(-log2_e)));
-  } else if constexpr (Function == RowFunction::gelu_erf) {
-    return hn::NegMulAdd(hn::Abs(x), normal_tail<T>(hn::Abs(x)), hn::Max(x, splat(0)));
-  } else if constexpr (Function == RowFunction::gelu_tanh) {
-    constexpr float slope = -1.5957691F * log2_e;  // √(8/π)
-    const Floats factor = hn::MulAdd(hn::Mul(x, x), splat(0.044715F * slope), splat(slope));
-    return gated<T>(x, hn::Mul(x, factor));
-  } else {
-    return gated<T>(x, hn::Mul(x, splat(-log2_e)));
-  }
-}
-
 template <RowFunction Function, class T>
 void activate_all(const RowShape& shape, const T* x, const T* other, std::int64_t begin,
                   std::int64_t end, T* y) {
@@ -153,7 +116,9 @@ void activate_all(const RowShape& shape, const T* x, const T* other, std::int64_
     const auto combine = [](Floats own, Floats second) HWY_ATTR {
       return Function == RowFunction::add
                  ? hn::Add(own, second)
-                 : hn::Mul(Function == RowFunction::mul ? own : activate<Function, T>(own), second);
+                 : hn::Mul(Function == RowFunction::mul ? own
+                                                        : activate<activation_of(Function), T>(own),
+                           second);
     };
     transform(y, end - begin, Upcoming<3>{ahead_of(x), ahead_of(other + begin), ahead_of(y)},
               combine, x, other + begin);
@@ -175,6 +140,10 @@ auto* activation_for(RowFunction function) {
   switch (function) {
     case RowFunction::swiglu:
       return &activate_all<RowFunction::swiglu, T>;
+    case RowFunction::geglu_erf:
+      return &activate_all<RowFunction::geglu_erf, T>;
+    case RowFunction::geglu_tanh:
+      return &activate_all<RowFunction::geglu_tanh, T>;
     case RowFunction::gelu_erf:
       return &activate_all<RowFunction::gelu_erf, T>;
     case RowFunction::gelu_tanh:

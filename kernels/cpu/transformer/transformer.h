@@ -4,7 +4,7 @@
 #include "kernels/cpu/instruction_set.h"
 #include "kernels/transformer_shapes.h"
 
-// A transformer's operators, each in the file of its name.
+// A transformer's operators, each in the file of its name. A linear may have several experts.
 namespace opscope::cpu {
 
 /// y = x·wᵀ, with sums in f32. Weights in blocks are widened exactly, and x is not rounded.
@@ -20,11 +20,11 @@ class Linear {
   void run(const FloatTensors& tensors, void* workspace) const;
 
  private:
-  std::int64_t panels() const;
+  std::int64_t panels() const;  ///< Of one expert.
   std::int64_t choose_slab() const;
   std::int64_t x_floats() const;
   std::int64_t floats_of_a_thread() const;
-  void run_slab(const LinearShape& slab, const FloatTensors& tensors, float* x) const;
+  void run_slab(std::int64_t first, std::int64_t rows, const FloatTensors& tensors, float* x) const;
 
   LinearShape shape_;
   Dtype dtype_;
@@ -33,8 +33,8 @@ class Linear {
   int threads_;
 };
 
-/// y = x·wᵀ for weights in blocks, with x rounded to q8_0 blocks as ggml rounds it. The products
-/// within a block are then of integers.
+/// y = x·wᵀ for weights in blocks, with x rounded to 8 bits in blocks as long, as ggml rounds it.
+/// The products within a block are then of integers.
 class RoundedLinear {
  public:
   /// For as many threads as OpenMP has now, and for the instruction set in use.
@@ -49,7 +49,7 @@ class RoundedLinear {
  private:
   LinearShape shape_;
   DotStep step_;
-  std::int64_t strip_width_;
+  std::int64_t strips_;  ///< Of one expert.
   int threads_;
 };
 
@@ -75,6 +75,36 @@ class Attention {
   std::int64_t tile_rows_;
   std::int64_t tiles_;   ///< In all groups of heads.
   std::int64_t shares_;  ///< Of a tile's keys, where the tiles alone would leave threads idle.
+  int threads_;
+};
+
+/// The gradients for q, k and v. A thread takes a whole group of heads, a tile of its keys at a
+/// time.
+class AttentionGradient {
+ public:
+  /// For as many threads as OpenMP has now, and for the instruction set in use.
+  explicit AttentionGradient(const AttentionShape& shape);
+
+  std::int64_t workspace_bytes() const;
+  void run(const GradientTensors& tensors, void* workspace) const;
+
+ private:
+  AttentionShape shape_;
+  std::int64_t floats_of_a_thread_;
+  int threads_;
+};
+
+/// The gradients of a norm or of an activation.
+class RowGradient {
+ public:
+  /// For as many threads as OpenMP has now.
+  RowGradient(const RowShape& shape, Dtype dtype);
+
+  std::int64_t workspace_bytes() const;
+  void run(const GradientTensors& tensors, void* workspace) const;
+
+ private:
+  RowShape shape_;
   int threads_;
 };
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kernels/cuda/attention/attention.h"
+#include "kernels/cuda/attention/logits.h"
 #include "kernels/cuda/common/float_packs.h"
 #include "kernels/cuda/common/splits.h"
 
@@ -89,7 +90,7 @@ struct RunningSoftmax {
 /// A team's part of a round. Of the keys from `k` on, `count` are to be met.
 template <class Layout, class T>
 __device__ __forceinline__ void meet_keys(const std::array<HeadSlots, Layout::heads>& queries,
-                                          const T* k, const T* v, int count, int length,
+                                          const T* k, const T* v, int count, int length, float cap,
                                           std::array<RunningSoftmax, Layout::heads>& running) {
   const auto key_of = [](int step) { return step * Layout::teams + Block::lane() / Layout::lanes; };
   std::array<HeadShare<T, Layout::lanes>, Layout::depth> keys;
@@ -118,6 +119,13 @@ __device__ __forceinline__ void meet_keys(const std::array<HeadSlots, Layout::he
       product = fmaf(queries[head][slot], keys[step][slot], product);
     }
     shares[head][step] = Team<Layout::lanes>::reduce(product, Sum());
+  }
+  if (cap > 0) {
+#pragma unroll
+    for (int i = 0; i < Layout::depth * Layout::heads; ++i) {
+      float& logit = shares[i % Layout::heads][i / Layout::heads];
+      logit = logit > -INFINITY ? capped(logit, cap) : logit;
+    }
   }
 #pragma unroll
   for (int head = 0; head < Layout::heads; ++head) {
@@ -182,9 +190,11 @@ struct DecodeGrid {
   Divisor by_bundles;
   Divisor by_queries;
   Divisor by_pieces;
+  Divisor by_kv_heads;
   std::int64_t group_heads;
   std::int64_t piece_keys;
   int pieces;
+  float cap;  ///< In powers of two. 0 for none.
 };
 
 /// In the workspace, each piece of a row has its largest logit and its total before its sums.
@@ -194,7 +204,7 @@ constexpr int piece_header = 2;
 template <class Layout, class T = typename Layout::Element>
 __global__ void __launch_bounds__(block_size, resident_blocks(Layout::resident))
     attend_to_piece(AttentionShape shape, DecodeGrid grid, float scale, const T* q, const T* k,
-                    const T* v, T* y, float* parts) {
+                    const T* v, const float* sinks, T* y, float* parts) {
   const auto length = static_cast<int>(shape.head_dim);
   const Divisor::Parts bundle = grid.by_bundles.split(block_number());
   const Divisor::Parts query = grid.by_queries.split(bundle.quotient);
@@ -220,8 +230,19 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Layout::resident))
     }
   }
   std::array<RunningSoftmax, Layout::heads> running;
+  // The first team of the first piece has met the sinks.
+  if (sinks != nullptr && piece == 0 && Block::lane() < Layout::lanes) {
+    const std::int64_t first =
+        grid.by_kv_heads.split(group).remainder * grid.group_heads + first_head;
+#pragma unroll
+    for (int head = 0; head < Layout::heads; ++head) {
+      running[head].largest = sinks[first + (head < heads ? head : 0)] * log2_of_e;
+      running[head].total = 1;
+    }
+  }
   for (int key = 0; key < count; key += Layout::round) {
-    meet_keys<Layout>(queries, k + key * length, v + key * length, count - key, length, running);
+    meet_keys<Layout>(queries, k + key * length, v + key * length, count - key, length, grid.cap,
+                      running);
   }
 
   alignas(16) __shared__ std::array<TeamResults<Layout>, Layout::heads> results;
@@ -282,14 +303,16 @@ void launch_decode(const Queue& queue, const AttentionShape& shape, int pieces,
   const DecodeGrid grid{Divisor(Layout::bundles(shape)),
                         Divisor(shape.q_len),
                         Divisor(pieces),
+                        Divisor(shape.kv_heads),
                         shape.heads / shape.kv_heads,
                         divide_up(Layout::rounds(shape), pieces) * Layout::round,
-                        pieces};
+                        pieces,
+                        shape.softcap * log2_of_e};
   auto* const y = on.output_as<T>();
   auto* const parts = static_cast<float*>(on.workspace);
   launch_grid(queue, {Layout::count(shape) * pieces}, attend_to_piece<Layout>, shape, grid,
               log2_of_e / std::sqrt(static_cast<float>(shape.head_dim)), on.input<T>(0),
-              on.input<T>(1), on.input<T>(2), y, parts);
+              on.input<T>(1), on.input<T>(2), on.input<float>(3), y, parts);
   if (pieces > 1) {
     const std::int64_t count = shape.batch * shape.heads * shape.q_len * shape.head_dim;
     launch_grid(queue, {PieceJoiners::blocks_for(count)}, join_key_pieces<T>,
@@ -308,7 +331,7 @@ void visit_bundle(const AttentionShape& shape, const Visitor& visitor) {
 
 template <class Visitor>
 void visit_layout(const AttentionShape& shape, Dtype dtype, const Visitor& visitor) {
-  static_assert(longest_attention_head == std::int64_t{warp_size} * head_slots);
+  static_assert(longest_held_head == std::int64_t{warp_size} * head_slots);
   visit_float(dtype, [&]<class T>(std::type_identity<T>) {
     if (shape.head_dim <= 64) {
       visit_bundle<T, 8>(shape, visitor);
@@ -328,6 +351,7 @@ std::vector<Candidate> decode_attentions(const Queue& queue, const AttentionShap
   constexpr std::int64_t most_elements = 1 << 30;  // Those of a head's keys are counted in int.
   std::vector<Candidate> found;
   if (shape.q_len > most_queries || shape.head_dim % head_slots != 0 ||
+      shape.head_dim > longest_held_head || shape.v_head_dim != shape.head_dim ||
       shape.kv_len * shape.head_dim > most_elements) {
     return found;
   }

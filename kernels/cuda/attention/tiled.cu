@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kernels/cuda/attention/attention.h"
+#include "kernels/cuda/attention/logits.h"
 #include "kernels/cuda/common/float_packs.h"
 
 // Attention for many queries, as products of square tiles in f32.
@@ -83,7 +84,7 @@ __device__ void add_values(const Square& shares, const Square& values, SquarePat
   }
 }
 
-/// The softmax so far of a thread's rows, in powers of two. A head has up to `Squares` tiles.
+/// The softmax so far of a thread's rows, in powers of two. It has `Squares` tiles of y's columns.
 template <int Squares>
 struct RunningRows {
   FourFloats largest{{-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX}};
@@ -108,14 +109,14 @@ struct RunningRows {
   }
 
   template <class T>
-  __device__ void write(T* y, std::int64_t rows, int length) const {
+  __device__ void write(T* y, std::int64_t rows, int columns, int length) const {
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
       const float whole = RowMates::reduce(total[row], Sum());
 #pragma unroll
       for (int i = 0; i < 4 * Squares; ++i) {
         const int column = i / 4 * square_side + RowMates::lane() * 4 + i % 4;
-        if (patch_row(row) < rows && column < length) {
+        if (patch_row(row) < rows && column < columns) {
           y[patch_row(row) * length + column] = T(sums[i / 4][row][i % 4] / whole);
         }
       }
@@ -123,27 +124,45 @@ struct RunningRows {
   }
 };
 
+struct SquareGrid {
+  Divisor by_spans;  ///< Of y's columns. A long head has several, and each works out the logits.
+  Divisor by_heads;  ///< Of the whole batch.
+  Divisor by_own_heads;
+  Divisor by_group;
+  float scale;
+  float cap;  ///< Both are for logits in powers of two.
+};
+
 /// A block takes a tile of one head's queries. The last tiles see the most keys, and go first.
 template <class T, int Squares, int Resident>
 __global__ void __launch_bounds__(block_size, resident_blocks(Resident))
-    attend_in_squares(AttentionShape shape, Divisor by_heads, Divisor by_group, float scale,
-                      const T* q, const T* k, const T* v, T* y) {
+    attend_in_squares(AttentionShape shape, SquareGrid grid, const T* q, const T* k, const T* v,
+                      const float* sinks, T* y) {
   __shared__ Square left;
   __shared__ Square right;
   const int length = static_cast<int>(shape.head_dim);
-  const Divisor::Parts place = by_heads.split(block_number());
+  const int v_length = static_cast<int>(shape.v_head_dim);
+  const Divisor::Parts span = grid.by_spans.split(block_number());
+  const int first_column = static_cast<int>(span.remainder) * Squares * square_side;
+  const Divisor::Parts place = grid.by_heads.split(span.quotient);
   const std::int64_t first_query = ((shape.q_len - 1) / square_side - place.quotient) * square_side;
   const std::int64_t queries = std::min<std::int64_t>(shape.q_len - first_query, +square_side);
-  const std::int64_t query_start = (place.remainder * shape.q_len + first_query) * length;
-  const std::int64_t group = by_group.split(place.remainder).quotient;
+  const std::int64_t first_row = place.remainder * shape.q_len + first_query;
+  const std::int64_t group = grid.by_group.split(place.remainder).quotient;
   const std::int64_t end = shape.keys_of_query(first_query + queries - 1).end;
   RunningRows<Squares> running;
+  if (sinks != nullptr) {
+    const float sink = sinks[grid.by_own_heads.split(place.remainder).remainder] * log2_of_e;
+    const float weight = RowMates::lane() == 0 ? 1 : 0;
+    running.largest = {{sink, sink, sink, sink}};
+    running.total = {{weight, weight, weight, weight}};
+  }
   for (std::int64_t key = shape.keys_of_query(first_query).begin; key < end; key += square_side) {
-    const std::int64_t key_start = (group * shape.kv_len + key) * length;
+    const std::int64_t first_key = group * shape.kv_len + key;
     SquarePatch logits{};
     for (int column = 0; column < length; column += square_side) {
-      load_square(left, q + query_start + column, queries, length - column, length);
-      load_square(right, k + key_start + column, end - key, length - column, length);
+      load_square(left, q + first_row * length + column, queries, length - column, length);
+      load_square(right, k + first_key * length + column, end - key, length - column, length);
       __syncthreads();
       add_logits(left, right, logits);
       __syncthreads();
@@ -154,7 +173,9 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Resident))
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
         const bool is_seen = key + patch_key(j) >= seen.begin && key + patch_key(j) < seen.end;
-        logits[row][j] = is_seen ? scale * logits[row][j] : -INFINITY;
+        const float plain = grid.scale * logits[row][j];
+        const float logit = grid.cap > 0 ? capped(plain, grid.cap) : plain;
+        logits[row][j] = is_seen ? logit : -INFINITY;
       }
       running.weigh(row, logits[row]);
 #pragma unroll
@@ -164,30 +185,38 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Resident))
     }
 #pragma unroll
     for (int square = 0; square < Squares; ++square) {
-      if (const int column = square * square_side; column < length) {
-        load_square(right, v + key_start + column, end - key, length - column, length);
+      if (const int column = first_column + square * square_side; column < v_length) {
+        load_square(right, v + first_key * v_length + column, end - key, v_length - column,
+                    v_length);
         __syncthreads();
         add_values(left, right, running.sums[square]);
         __syncthreads();
       }
     }
   }
-  running.write(y + query_start, queries, length);
+  running.write(y + first_row * v_length + first_column, queries, v_length - first_column,
+                v_length);
 }
 
 }  // namespace
 
 Candidate tiled_attention(const Queue& queue, const AttentionShape& shape, Dtype dtype) {
   const std::int64_t heads = shape.batch * shape.heads;
+  const std::int64_t spans = divide_up(shape.v_head_dim, longest_held_head);
+  const SquareGrid grid{Divisor(spans),
+                        Divisor(heads),
+                        Divisor(shape.heads),
+                        Divisor(shape.heads / shape.kv_heads),
+                        log2_of_e / std::sqrt(static_cast<float>(shape.head_dim)),
+                        log2_of_e * shape.softcap};
   return {"tiled", 0, [=](const Operands& on) {
             visit_float(dtype, [&]<class T>(std::type_identity<T>) {
-              launch_grid(queue, {heads * divide_up(shape.q_len, square_side)},
-                          shape.head_dim <= std::int64_t{2} * square_side
+              launch_grid(queue, {spans * heads * divide_up(shape.q_len, square_side)},
+                          shape.v_head_dim <= std::int64_t{2} * square_side
                               ? attend_in_squares<T, 2, 2>
-                              : attend_in_squares<T, longest_attention_head / square_side, 1>,
-                          shape, Divisor(heads), Divisor(shape.heads / shape.kv_heads),
-                          log2_of_e / std::sqrt(static_cast<float>(shape.head_dim)), on.input<T>(0),
-                          on.input<T>(1), on.input<T>(2), on.output_as<T>());
+                              : attend_in_squares<T, longest_held_head / square_side, 1>,
+                          shape, grid, on.input<T>(0), on.input<T>(1), on.input<T>(2),
+                          on.input<float>(3), on.output_as<T>());
             });
           }};
 }

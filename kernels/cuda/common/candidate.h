@@ -15,6 +15,7 @@ namespace opscope::cuda {
 struct Operands {
   std::vector<void*> inputs;
   void* output = nullptr;
+  std::vector<void*> more_outputs;
   void* workspace = nullptr;
   void* packed = nullptr;  ///< What `Candidates::pack` has made of the weights.
   // Two ops have an input that the host reads, and that becomes an argument of the kernel.
@@ -29,6 +30,11 @@ struct Operands {
   template <class T>
   T* output_as() const {
     return static_cast<T*>(output);
+  }
+  /// Null if the op has no such output.
+  template <class T>
+  T* further_output(std::size_t i) const {
+    return i < more_outputs.size() ? static_cast<T*>(more_outputs[i]) : nullptr;
   }
 };
 

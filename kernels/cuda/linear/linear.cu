@@ -9,7 +9,9 @@ Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
   // Strips and tiles count the elements of 128 rows in an `int`.
   constexpr std::int64_t most_terms = 1 << 23;
   Candidates found{.plain = plain_linear(queue, shape, dtype)};
-  if (shape.weights == WeightFormat::plain || shape.k > most_terms ||
+  const bool has_panels =
+      shape.weights == WeightFormat::q4_0 || shape.weights == WeightFormat::q8_0;
+  if (!has_panels || shape.experts > 1 || shape.k > most_terms ||
       (queue.capability < 80 && dtype != Dtype::f16)) {
     return found;
   }

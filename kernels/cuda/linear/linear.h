@@ -6,13 +6,13 @@
 // y = x·wᵀ. All sum in f32, and round nothing but their results to 16 bits.
 namespace opscope::cuda {
 
-/// The tuned ones are for weights in blocks, and on sm_75 for f16 alone.
+/// The tuned ones are for one expert with q4_0 or q8_0 weights, and on sm_75 for f16 alone.
 Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
                    std::int64_t workspace_limit);
 
 // The kernels that it offers, each in the file of its name.
 
-/// Reads the weights as they are stored, whatever their format.
+/// Reads the weights as they are stored, whatever their format and however many experts have them.
 Candidate plain_linear(const Queue& queue, const LinearShape& shape, Dtype dtype);
 
 // The others read the panels that this makes of weights in blocks.

@@ -51,7 +51,7 @@ struct StripStep {
 #pragma unroll
     for (int i = 0; i < Bands * panel_blocks; ++i) {
       const int band = i / panel_blocks;
-      if (const int term = i % panel_blocks * block_weights; left > term) {
+      if (const int term = i % panel_blocks * run_weights; left > term) {
         terms[band][i % panel_blocks] =
             *reinterpret_cast<const LaneTerms<T>*>(x + row_starts[band] + term);
       }

@@ -8,10 +8,10 @@ namespace {
 template <WeightFormat Format>
 __device__ std::uint32_t word_of_codes(const std::uint8_t* block, int first) {
   constexpr int bits = Panel<Format>::bits;
-  constexpr int bytes = block_weights * bits / 8;
+  constexpr int bytes = run_weights * bits / 8;
   std::uint32_t word = 0;
   for (int i = 0; i < 32 / bits; ++i) {
-    const std::uint32_t byte = block[block_scale_bytes + (first + i) % bytes];
+    const std::uint32_t byte = block[sizeof(Half) + (first + i) % bytes];
     const std::uint32_t code = byte >> ((first + i) / bytes * bits) & ((1U << bits) - 1);
     word |= code << (i % 2 * 16 + i / 2 * bits);
   }
@@ -24,7 +24,7 @@ __global__ void fill_panels(LinearShape shape, const std::uint8_t* w, Panel<Form
   constexpr int words = Panel<Format>::words;
   constexpr FloatPair one_in_f16 = 0x3C00;
   constexpr std::uint32_t zero_codes = Format == WeightFormat::q4_0 ? 0x88888888 : 0;
-  const std::int64_t blocks = shape.k / block_weights;
+  const std::int64_t blocks = shape.k / run_weights;
   const int length = panels_in_a_strip(shape);
   for (std::int64_t i = Warp::first(); i < strips_of(shape) * length; i += Warp::count()) {
     typename Panel<Format>::Scales scales{};

@@ -8,9 +8,9 @@
 namespace opscope::cuda {
 
 inline constexpr int panel_blocks = 2;
-inline constexpr int panel_terms = panel_blocks * block_weights;
+inline constexpr int panel_terms = panel_blocks * run_weights;
 /// The neighbouring terms of a block that go to one lane.
-inline constexpr int lane_terms = block_weights / 4;
+inline constexpr int lane_terms = run_weights / 4;
 
 /// Two blocks of each of 16 rows of w. Lane 4g + t has the rows 2g and 2g + 1, from term 8t on.
 /// The panels of 16 rows follow each other, as a *strip*. No scale is 0: such a block, and one

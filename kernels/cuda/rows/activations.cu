@@ -13,7 +13,9 @@ struct Bounds {
 
 template <RowFunction Function>
 __device__ float activate(float x, [[maybe_unused]] float other, [[maybe_unused]] Bounds bounds) {
-  if constexpr (Function == RowFunction::add) {
+  if constexpr (Function == RowFunction::geglu_erf || Function == RowFunction::geglu_tanh) {
+    return activate<activation_of(Function)>(x, other, bounds) * other;
+  } else if constexpr (Function == RowFunction::add) {
     return x + other;
   } else if constexpr (Function == RowFunction::mul) {
     return x * other;
@@ -74,6 +76,10 @@ auto activation_kernel(RowFunction function) {
   switch (function) {
     case RowFunction::swiglu:
       return activate_packs<RowFunction::swiglu, T>;
+    case RowFunction::geglu_erf:
+      return activate_packs<RowFunction::geglu_erf, T>;
+    case RowFunction::geglu_tanh:
+      return activate_packs<RowFunction::geglu_tanh, T>;
     case RowFunction::gelu_erf:
       return activate_packs<RowFunction::gelu_erf, T>;
     case RowFunction::gelu_tanh:

@@ -11,6 +11,8 @@ namespace opscope::cuda {
 std::vector<Candidate> row_mixers(const Queue& queue, const RowShape& shape, Dtype dtype);
 /// The functions that mix no columns.
 Candidate activation(const Queue& queue, const RowShape& shape, Dtype dtype);
+/// Their gradients, and the norms'. Those of a norm are plain.
+Candidate row_gradient(const Queue& queue, const RowShape& shape, Dtype dtype);
 Candidate channel_function(const Queue& queue, const ChannelShape& shape, Dtype dtype);
 Candidate rope(const Queue& queue, const RopeShape& shape, Dtype dtype);
 

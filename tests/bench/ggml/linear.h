@@ -16,10 +16,7 @@ typedef struct {
   struct ggml_cplan plan;
 } Product;
 
-static ggml_backend_buffer_type_t home_of_weights(void) {
-  if (!REPACKS) {
-    return ggml_backend_cpu_buffer_type();
-  }
+static ggml_backend_buffer_type_t home_of_repacked_weights(void) {
   ggml_backend_reg_t cpu = ggml_backend_cpu_reg();
   ggml_backend_dev_get_extra_bufts_t list =
       ggml_backend_reg_get_proc_address(cpu, "ggml_backend_dev_get_extra_bufts");
@@ -34,8 +31,8 @@ static void release(Product* product) {
 }
 
 OPSCOPE_PREPARE(linear) {
-  const int64_t bits = opscope_size(call, "weights", 0);
-  if (bits == 0) {
+  const int64_t format = opscope_size(call, "weights", 0);
+  if (format == 0) {
     return OPSCOPE_UNSUPPORTED("it takes only weights in blocks");
   }
   ggml_cpu_init();
@@ -44,12 +41,19 @@ OPSCOPE_PREPARE(linear) {
   product->context = ggml_init((struct ggml_init_params){.mem_size = room, .no_alloc = true});
 
   const int64_t k = opscope_size(call, "k", 0);
-  struct ggml_tensor* w = ggml_new_tensor_2d(
-      product->context, bits == 4 ? GGML_TYPE_Q4_0 : GGML_TYPE_Q8_0, k, opscope_size(call, "n", 0));
-  product->weights = ggml_backend_alloc_ctx_tensors_from_buft(product->context, home_of_weights());
-  if (REPACKS && !w->extra) {
-    release(product);
-    return OPSCOPE_UNSUPPORTED("ggml does not repack such weights on this CPU");
+  // Only q4_0 has another number in ggml.
+  const enum ggml_type type = format == 4 ? GGML_TYPE_Q4_0 : (enum ggml_type)format;
+  struct ggml_tensor* w = ggml_new_tensor_2d(product->context, type, k, opscope_size(call, "n", 0));
+  if (REPACKS) {
+    product->weights =
+        ggml_backend_alloc_ctx_tensors_from_buft(product->context, home_of_repacked_weights());
+  }
+  if (!w->extra) {
+    ggml_backend_buffer_free(product->weights);
+    w->buffer = NULL;
+    w->data = NULL;
+    product->weights =
+        ggml_backend_alloc_ctx_tensors_from_buft(product->context, ggml_backend_cpu_buffer_type());
   }
   ggml_backend_tensor_set(w, call->inputs[1].data, 0, ggml_nbytes(w));
 

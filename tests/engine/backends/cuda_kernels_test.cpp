@@ -145,7 +145,7 @@ TEST_P(EmulatedCuda, PassesEveryGoldenCaseThatItTakes) {
     EXPECT_FALSE(is_failure(row.verdict.status)) << row.name << ": " << row.verdict.reason;
     passed += row.verdict.status == Status::ok ? 1 : 0;
   }
-  EXPECT_EQ(passed, 103 - 24);  // The rest are float convolutions.
+  EXPECT_EQ(passed, 131 - 26);  // The rest are float convolutions and a linear's gradients.
 }
 
 TEST_P(EmulatedCuda, Pooling) {
@@ -300,13 +300,24 @@ TEST_P(EmulatedCuda, AnEvictionReadsAllOfItsBallastAndWritesNothing) {
 }
 
 TEST_P(EmulatedCuda, TransformerOps) {
-  check_property(80, [&] {
+  check_property(120, [&] {
     gpu->multiprocessors = pick_from<int>({1, 132});
     gpu->capability = pick_from<int>({75, 90});
     assert_every_candidate_passes(device, "cuda", pick_small_transformer_op());
   });
   expect_ok("linear:m=2,n=3,k=45", "plain");
   expect_ok("layer_norm:rows=40,cols=1032,dtype=f16", "held2:team256");
+}
+
+TEST_P(EmulatedCuda, LongHeadsSinksAndExperts) {
+  expect_ok("attention:heads=2,kv_heads=1,q_len=1,kv_len=70,head_dim=576,v_head_dim=512", "tiled");
+  gpu->multiprocessors = 132;
+  expect_ok(
+      "attention:batch=2,heads=10,kv_heads=2,q_len=1,kv_len=300,head_dim=64,sinks=1,softcap=20",
+      "tiled");
+  for (const char* weights : {"float", "q4_0", "q4_k", "q6_k", "mxfp4"}) {
+    expect_ok(std::string("grouped_linear:experts=3,m=26,n=3,k=512,weights=") + weights, "plain");
+  }
 }
 
 TEST_P(EmulatedCuda, WeightsInBlocksTakeEachMethod) {

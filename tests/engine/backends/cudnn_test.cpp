@@ -146,6 +146,47 @@ TEST_F(Cudnn, LinearsReachCublasInEveryFloatTypeWithTheirScales) {
       ElementsAre("cuda"));
 }
 
+TEST_F(Cudnn, ExpertsAndALinearsGradientsReachCublas) {
+  const Selection selection{
+      .shapes = {"grouped_linear:experts=3,m=6,n=16,k=32", "grouped_linear:experts=3,m=8,n=16,k=32",
+                 "grouped_linear:experts=9,m=2,n=16,k=32", "linear_bwd_data:m=5,n=48,k=32",
+                 "linear_bwd_weights:m=5,n=48,k=32"},
+      .choices = {.dtypes = {"f32", "bf16"}, .impls = {"cublas"}}};
+  const auto run = measure(*open(), select_cases(selection, info), {.max_time_s = 0.001});
+  ASSERT_EQ(run.results.size(), 10);
+  for (const auto& result : run.results) {
+    EXPECT_EQ(result->verdict.status, Status::ok) << result->verdict.reason;
+  }
+}
+
+TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForTodaysAttentionAndForTraining) {
+  if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr || cudnn::frontend_coverage().empty()) {
+    GTEST_SKIP() << "it needs cudnn-frontend, and libcuda.so.1 or the toolkit's stub";
+  }
+  const std::string sizes = "attention:heads=8,kv_heads=2,q_len=256,causal=1,";
+  const Selection selection{
+      .shapes = {sizes + "head_dim=128", sizes + "head_dim=192,v_head_dim=128",
+                 sizes + "head_dim=128,softcap=50", sizes + "head_dim=64,sinks=1,window=128",
+                 "rms_norm:rows=512,cols=4096", "layer_norm:rows=512,cols=768"},
+      .choices = {.dtypes = {"bf16"}, .impls = {"cudnn"}},
+      .training = true};
+  const std::unique_ptr<Device> device = open();
+  const std::vector<Case> cases = select_cases(selection, info);
+  ASSERT_EQ(cases.size(), 12);
+  for (const Case& one : cases) {
+    EXPECT_THAT(device->algorithms(one.problem, "cudnn"),
+                testing::Contains(testing::StartsWith("eng")))
+        << one.key();
+  }
+  const Selection small{.shapes = {"attention_bwd:heads=2,q_len=3,head_dim=16,causal=1",
+                                   "layer_norm_bwd:rows=4,cols=64"},
+                        .choices = {.dtypes = {"f16"}, .impls = {"cudnn"}}};
+  for (const auto& result :
+       measure(*device, select_cases(small, info), {.max_time_s = 0.001}).results) {
+    EXPECT_EQ(result->verdict.status, Status::ok) << result->verdict.reason;
+  }
+}
+
 TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForAttentionAndTheNorms) {
   if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr || cudnn::frontend_coverage().empty()) {
     GTEST_SKIP() << "it needs cudnn-frontend, and libcuda.so.1 or the toolkit's stub";

@@ -125,7 +125,8 @@ TEST_F(RealGpu, RunsEveryPreset) {
 }
 
 TEST_F(RealGpu, TransformerOpsPassOnOddShapes) {
-  for (const auto pick_key : {pick_attention, pick_linear, pick_small_transformer_op}) {
+  for (const auto pick_key :
+       {pick_attention, +[] { return pick_linear(); }, pick_small_transformer_op}) {
     check_property(60, [&] { assert_every_candidate_passes(*device, "cuda", pick_key()); });
   }
   expect_no_failure(

@@ -47,7 +47,7 @@ TEST(Simd, PassesEveryGoldenCaseThatItTakes) {
       EXPECT_FALSE(is_failure(row.verdict.status)) << row.name << ": " << row.verdict.reason;
       passed += row.verdict.status == Status::ok ? 1 : 0;
     }
-    EXPECT_EQ(passed, 103 - 24);  // The rest are float convolutions.
+    EXPECT_EQ(passed, 131 - 26);  // The rest are float convolutions and a linear's gradients.
   });
 }
 

@@ -4,12 +4,14 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 #include "engine/backends/simd/simd.h"
 #include "engine/base/names.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/ops/transformer/attention.h"
+#include "engine/ops/transformer/linear.h"
 #include "tests/support/expect.h"
 #include "tests/support/in_process.h"
 #include "tests/support/instruction_sets.h"
@@ -21,11 +23,15 @@
 namespace opscope::test {
 namespace {
 
-Tensor our_output(Device& device, const Problem& problem, const Tensors& inputs) {
+Tensors our_outputs(Device& device, const Problem& problem, const Tensors& inputs) {
   const std::unique_ptr<Kernel> kernel = device.plan(problem, "simd");
   kernel->load(inputs);
   kernel->time_launches(1);  // Nothing may be left over from an earlier launch.
-  return std::move(launch_poisoned(*kernel, problem).outputs[0]);
+  return launch_poisoned(*kernel, problem).outputs;
+}
+
+Tensor our_output(Device& device, const Problem& problem, const Tensors& inputs) {
+  return std::move(our_outputs(device, problem, inputs)[0]);
 }
 
 void expect_ours_within_tolerance(int trials, const std::function<std::string()>& pick_key,
@@ -38,7 +44,7 @@ void expect_ours_within_tolerance(int trials, const std::function<std::string()>
       const Tensors inputs = make_inputs(problem, fill, pick(0, 99));
       const auto device = open_device(cpu, {.threads = static_cast<int>(pick(1, most_threads))});
       const Verdict verdict =
-          check_output(problem, inputs, {}, our_output(*device, problem, inputs));
+          check_outputs(problem, inputs, {}, our_outputs(*device, problem, inputs)).verdict;
       RC_LOG() << problem.key() << ' ' << fill.name << ": " << verdict.reason;
       RC_ASSERT(verdict.status == Status::ok);
     });
@@ -49,6 +55,24 @@ TEST(SimdTransformer, Attention) {
   expect_ours_within_tolerance(60, pick_attention);
 }
 
+TEST(SimdTransformer, LatentAttentionAtItsRealSizes) {
+  expect_ours_within_tolerance(4, [] {
+    return fmt::format(
+        "attention:heads={},kv_heads=1,q_len=1,kv_len=130,head_dim=576,v_head_dim=512",
+        pick_from<int>({4, 16, 128}));
+  });
+}
+
+TEST(SimdTransformer, AttentionsGradients) {
+  expect_ours_within_tolerance(40, [] { return pick_attention().insert(9, "_bwd"); });
+}
+
+TEST(SimdTransformer, RowGradients) {
+  expect_ours_within_tolerance(120, pick_row_gradient);
+  expect_ours_within_tolerance(
+      4, [] { return fmt::format("layer_norm_bwd:rows={},cols=300", pick(200, 500)); }, 5);
+}
+
 TEST(SimdTransformer, DecodingSharesLongContextsAmongThreads) {
   expect_ours_within_tolerance(
       15,
@@ -56,16 +80,16 @@ TEST(SimdTransformer, DecodingSharesLongContextsAmongThreads) {
         const std::int64_t kv_heads = pick(1, 3);
         return fmt::format(
             "attention:batch={},heads={},kv_heads={},q_len={},kv_len={},head_dim={},window={},"
-            "dtype={}",
+            "sinks={},dtype={}",
             pick(1, 2), kv_heads * pick(1, 4), kv_heads, pick(1, 2), pick(300, 1500),
-            pick_from<int>({8, 40, 96, 128}), pick(200, 2000),
+            pick_from<int>({8, 40, 96, 128}), pick(200, 2000), pick(0, 1),
             pick_from<std::string>({"f32", "f16", "bf16"}));
       },
       7);
 }
 
 TEST(SimdTransformer, Linear) {
-  expect_ours_within_tolerance(60, pick_linear);
+  expect_ours_within_tolerance(90, [] { return pick_linear(); });
 }
 
 TEST(SimdTransformer, LinearOfOneRowAndManyPanels) {
@@ -77,14 +101,8 @@ TEST(SimdTransformer, LinearOfOneRowAndManyPanels) {
 
 TEST(SimdTransformer, RoundingTheActivationsIsAllThatQ8Loses) {
   with_every_dot_step([](cpu::DotStep step) {
-    check_property(40, [&] {
-      const Problem problem =
-          make_case(fmt::format("linear:m={},n={},k={},weights={},dtype={}",
-                                pick_from<std::int64_t>({1, pick(2, 15), pick(119, 123)}),
-                                pick(1, 300), 32 * pick(1, 5),
-                                pick_from<std::string>({"q4_0", "q8_0"}),
-                                pick_from<std::string>({"f32", "f32", "f16", "bf16"})))
-              .problem;
+    check_property(80, [&] {
+      const Problem problem = make_case(pick_linear(pick_from(formats_of_our_kernels()))).problem;
       const Fill& fill = all_fills()[pick(0, std::ssize(all_fills()) - 1)];
       const Tensors inputs = make_inputs(problem, fill, pick(0, 99));
       const auto device = open_cpu(simd_library(step), {.threads = static_cast<int>(pick(1, 3))});
@@ -137,7 +155,7 @@ TEST(SimdTransformer, ChannelAndElementFunctions) {
 TEST(SimdTransformer, RowFunctions) {
   expect_ours_within_tolerance(200, [] {
     return pick_row_function(
-        {"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "add"});
+        {"rms_norm", "layer_norm", "softmax", "swiglu", "geglu", "gelu", "relu", "silu", "add"});
   });
 }
 
@@ -173,10 +191,21 @@ TEST(AttentionCost, CountsTheUnmaskedPairsAndEachKeyOnce) {
     for (std::int64_t row = 0; row < shape.batch * shape.heads * shape.q_len; ++row) {
       pairs += shape.keys_of(row).end - shape.keys_of(row).begin;
     }
-    RC_ASSERT(problem.flops() == static_cast<double>(4 * shape.head_dim * pairs));
+    RC_ASSERT(problem.flops() ==
+              static_cast<double>(2 * (shape.head_dim + shape.v_head_dim) * pairs));
   });
   const Case decode = make_case("attention:heads=32,kv_heads=8,q_len=1,kv_len=100,head_dim=2");
   EXPECT_EQ(decode.problem.bytes(), 4 * 2 * (2 * 32 + 2 * 8 * 100));
+}
+
+TEST(GroupedLinear, DealsItsRowsInOrderAndReadsNoIdleExpert) {
+  const LinearShape shape = as_linear(make_case("grouped_linear:experts=3,m=8,n=1,k=1").problem);
+  std::vector<std::int64_t> experts(8);
+  std::ranges::generate(experts, [&, row = 0]() mutable { return shape.expert_of(row++); });
+  EXPECT_THAT(experts, ElementsAre(0, 0, 0, 1, 1, 1, 2, 2));
+  const Problem idle = make_case("grouped_linear:experts=128,m=8,n=10,k=64,weights=mxfp4").problem;
+  EXPECT_EQ(idle.touched_bytes(), 8 * (10 * 2 * 17 + 4 * 64 + 4 * 10));
+  EXPECT_EQ(idle.flops(), 2 * 8 * 10 * 64);
 }
 
 /// Each test plants a fault in what our kernel is asked or has made.
@@ -246,6 +275,92 @@ TEST_P(PlantedTransformerFault, TheWrongHeadOrTheMeanOfTheValues) {
   expect_wrong(output_with([](Tensors& own) { own[0] = Tensor(own[0].spec()); }));
 }
 
+TEST_P(PlantedTransformerFault, ACapOrASinkThatIsLeftOutOrOfAnotherHead) {
+  for (const std::string sizes : {"attention:heads=8,kv_heads=2,q_len=1,kv_len=2000,head_dim=64",
+                                  "attention:heads=2,q_len=200,head_dim=64,causal=1"}) {
+    take(sizes + ",softcap=50");
+    expect_wrong(our_output(*device, problem_of(sizes), inputs));
+    take(sizes + ",sinks=1");
+    expect_wrong(output_with([](Tensors& own) { std::ranges::fill(own[3].as<float>(), -1e4F); }));
+    expect_wrong(output_with([](Tensors& own) { std::ranges::reverse(own[3].as<float>()); }));
+  }
+}
+
+TEST_P(PlantedTransformerFault, AScaleFromTheValuesLength) {
+  take("attention:heads=2,q_len=40,head_dim=48,v_head_dim=32");
+  expect_wrong(output_with([](Tensors& own) {
+    for (std::int64_t i = 0; i < own[0].spec().size(); ++i) {
+      own[0].set(i, own[0].at(i) * std::sqrt(48.0 / 32));
+    }
+  }));
+}
+
+TEST_P(PlantedTransformerFault, AnotherGate) {
+  take("geglu:rows=3,cols=500");
+  expect_wrong(our_output(*device, problem_of("swiglu:rows=3,cols=500"), inputs));
+  expect_wrong(output_with([](Tensors& own) { std::swap(own[0], own[1]); }));
+}
+
+TEST_P(PlantedTransformerFault, OneRowOnItsNeighboursExpert) {
+  take("grouped_linear:experts=3,m=301,n=500,k=256");
+  // One row further on, the last row of the first expert is the second one's.
+  Tensor shifted = output_with([](Tensors& own) {
+    for (std::int64_t i = 0; i < 256; ++i) {
+      own[0].set(std::int64_t{101} * 256 + i, own[0].at(std::int64_t{100} * 256 + i));
+    }
+  });
+  Tensor output = right_output();
+  for (std::int64_t i = 0; i < 500; ++i) {
+    output.set(50'000 + i, shifted.at(50'500 + i));
+  }
+  expect_wrong(output);
+}
+
+TEST_P(PlantedTransformerFault, OnePartOfEachBlockMisread) {
+  struct Part {
+    const char* weights;
+    std::size_t first;
+    std::size_t count;
+    std::uint8_t kept;
+  };
+  for (const Part& part : {Part{"q4_k", 2, 2, 0},       // The minima.
+                           Part{"q4_k", 4, 4, 0x3F},    // The top bits of the later scales.
+                           Part{"q6_k", 128, 8, 0x3F},  // Those of a few codes.
+                           Part{"q6_k", 207, 1, 0x7F},  // The sign of one scale.
+                           Part{"mxfp4", 0, 1, 0xFE}, Part{"mxfp4", 16, 1, 0x7F}}) {
+    take(std::string("linear:m=1,n=40,k=4096,weights=") + part.weights);
+    expect_wrong(output_with([&](Tensors& own) {
+      for (std::size_t i = 0; std::uint8_t& byte : own[1].as<std::uint8_t>()) {
+        byte &= i++ % problem.types.weights->bytes - part.first < part.count ? part.kept : 0xFF;
+      }
+    }));
+  }
+}
+
+TEST_P(PlantedTransformerFault, AnyInputOfAGradientIgnoredOrAnyOutputOffInOneTile) {
+  for (const char* key : {"attention_bwd:heads=4,kv_heads=2,q_len=200,head_dim=64,causal=1",
+                          "rms_norm_bwd:rows=64,cols=512", "layer_norm_bwd:rows=64,cols=512",
+                          "geglu_bwd:rows=9,cols=300", "silu_bwd:rows=9,cols=300"}) {
+    take(key);
+    const auto status_of = [&](const Tensors& outputs) {
+      return check_outputs(problem, inputs, {}, outputs).verdict.status;
+    };
+    for (Tensor& input : inputs) {
+      Tensor kept = std::exchange(input, Tensor(input.spec()));
+      const Tensors outputs = our_outputs(*device, problem, inputs);
+      input = std::move(kept);
+      EXPECT_EQ(status_of(outputs), Status::wrong) << key << ' ' << input.spec().name;
+    }
+    for (std::size_t number = 0; number < problem.outputs().size(); ++number) {
+      Tensors outputs = our_outputs(*device, problem, inputs);
+      for (std::int64_t i = 384; i < 448; ++i) {
+        outputs[number].set(i, 0.8 * outputs[number].at(i));
+      }
+      EXPECT_EQ(status_of(outputs), Status::wrong) << key << " output " << number;
+    }
+  }
+}
+
 TEST_P(PlantedTransformerFault, NoSubtractionOfTheLargestLogit) {
   take("softmax:rows=1,cols=50");
   Tensor output(problem.first_output());
@@ -311,6 +426,10 @@ TEST(TransformerShapes, WhatIsImpossibleIsNamed) {
            {"attention:heads=1,q_len=9,kv_len=8,head_dim=8,causal=1", "cannot pass kv_len"},
            {"attention:heads=1,q_len=9,head_dim=8,causal=0,window=2", "needs causal=1"},
            {"linear:m=1,n=1,k=33,weights=q4_0", "a multiple of 32"},
+           {"linear:m=1,n=1,k=288,weights=q4_k", "a multiple of 256"},
+           {"linear_bwd_data:m=1,n=1,k=32,weights=q4_0", "gradients need the weights in the dtype"},
+           {"attention:heads=1,q_len=1,head_dim=8,v_head_dim=5000", "v_head_dim is past the limit"},
+           {"attention:heads=1,q_len=1,head_dim=8,softcap=1001", "softcap"},
            {"linear:m=1,n=1,k=32,weights=q5", "choose from float"},
            {"rope:heads=1,len=1,head_dim=7", "must be even"},
            {"softmax:rows=1,cols=5000000", "limit of 4194304"}}) {

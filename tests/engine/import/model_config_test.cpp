@@ -1,3 +1,4 @@
+#include <set>
 
 #include "engine/base/json.h"
 #include "engine/catalog/selection.h"
@@ -34,8 +35,9 @@ std::vector<Case> model_cases(const PresetChoice& preset, const ModelChoices& ch
 std::int64_t products_of_linears(const std::vector<Case>& cases) {
   std::int64_t total = 0;
   for (const Case& one : cases) {
-    total +=
-        one.problem.op->name == "linear" ? one.count * std::llround(one.problem.flops() / 2) : 0;
+    total += one.problem.op->name.ends_with("linear")
+                 ? one.count * std::llround(one.problem.flops() / 2)
+                 : 0;
   }
   return total;
 }
@@ -84,12 +86,12 @@ TEST(ModelConfig, ADecodeStepReadsEachWeightOnce) {
 }
 
 TEST(ModelConfig, WorkGrowsWithTheTokensButTheHeadSeesOnlyTheLast) {
-  const PresetChoice mixture = as_choice(small_config(
+  const PresetChoice mixed = as_choice(small_config(
       {{"model_type", "mixtral"}, {"num_local_experts", 16}, {"num_experts_per_tok", 3}}));
   const std::int64_t head = std::int64_t{100} * 64;
-  const std::int64_t rest = decode_weights(mixture) - head;
+  const std::int64_t rest = decode_weights(mixed) - head;
   for (const std::int64_t prompt : {1, 2, 7, 500}) {
-    EXPECT_EQ(products_of_linears(model_cases(mixture, {{prompt}, {}, {"prefill"}}, {3})),
+    EXPECT_EQ(products_of_linears(model_cases(mixed, {{prompt}, {}, {"prefill"}}, {3})),
               3 * (prompt * rest + head));
   }
 }
@@ -164,8 +166,10 @@ TEST(ModelConfig, WhatCannotBeReadIsNamed) {
            {{{"hidden_size", 66}}, "no multiple of the 4 heads"},
            {{{"num_key_value_heads", 3}}, "num_key_value_heads (3)"},
            {{{"model_type", "t5"}}, "unknown model_type 't5'"},
-           {{{"model_type", "deepseek_v3"}, {"kv_lora_rank", 512}},
-            "'deepseek_v3' has latent attention"},
+           {{{"kv_lora_rank", 512}}, "'llama' has no latent attention"},
+           {{{"model_type", "nemotron_h"}}, "Mamba"},
+           {{{"model_type", "deepseek_v32"}}, "a sparse indexer"},
+           {{{"model_type", "deepseek_v3"}, {"index_topk", 2048}}, "a sparse indexer"},
            {{{"model_type", "qwen3_5_text"}}, "DeltaNet"},
            {{{"architectures", {"LlamaForCausalLMEagle3"}}}, "'LlamaForCausalLMEagle3'"},
            {{{"draft_vocab_size", 32}}, "draft model"},
@@ -177,7 +181,6 @@ TEST(ModelConfig, WhatCannotBeReadIsNamed) {
            {{{"num_hidden_layers", 2'000'000'000}}, "past the limit"}}) {
     EXPECT_THAT(refusal([own = changes] { as_choice(small_config(own)); }), HasSubstr(cause));
   }
-  EXPECT_THAT(refusal([] { read_shape_text("GGUF\3", "mine"); }), HasSubstr("config.json"));
   EXPECT_THAT(refusal([] { model_cases({"vit-base"}, {.phases = {"decode"}}); }),
               HasSubstr("encoder"));
   EXPECT_THAT(refusal([] { model_cases({"quick"}, {{8}}); }), HasSubstr("needs a model"));
@@ -186,7 +189,7 @@ TEST(ModelConfig, WhatCannotBeReadIsNamed) {
 // Each has what the transformers library did with a prompt of 95 and a context of 96.
 TEST(ModelConfig, EachFamilyHasTheWorkThatItsLibraryDoes) {
   const json families = json::parse(slurp(data_path("families.json")));
-  ASSERT_EQ(families.size(), 19);
+  ASSERT_EQ(families.size(), 24);
   for (const auto& [name, family] : families.items()) {
     SCOPED_TRACE(name);
     const PresetChoice model = as_choice(family["config"]);
@@ -204,6 +207,92 @@ TEST(ModelConfig, EachFamilyHasTheWorkThatItsLibraryDoes) {
       EXPECT_EQ(decode_weights(model), family["decode_weights"]);
     }
   }
+}
+
+/// "count × sizes" of each layer with that name.
+std::vector<std::string> layers_named(const std::vector<Case>& cases, const std::string& name) {
+  std::vector<std::string> found;
+  for (const Case& one : cases) {
+    if (one.name == name) {
+      found.push_back(std::to_string(one.count) + " × " + one.problem.op->name + ':' +
+                      one.problem.shape.key());
+    }
+  }
+  return found;
+}
+
+json mixture(int experts, int width) {
+  return small_config({{"model_type", "mixtral"},
+                       {"num_local_experts", experts},
+                       {"num_experts_per_tok", 3},
+                       {"intermediate_size", width}});
+}
+
+TEST(ModelConfig, MatricesThatReadOneInputAreOneProductAndALayersExpertsOneLaunch) {
+  const std::vector<Case> cases = model_cases(as_choice(mixture(16, 96)), {{100}});
+  EXPECT_THAT(layers_named(cases, "decode query, key, value"),
+              ElementsAre("4 × linear:m=1,n=128,k=64"));
+  EXPECT_THAT(layers_named(cases, "decode expert gate, up"),
+              ElementsAre("4 × grouped_linear:experts=3,m=3,n=192,k=64"));
+  EXPECT_THAT(layers_named(cases, "prefill expert down"),
+              ElementsAre("4 × grouped_linear:experts=16,m=300,n=64,k=96"));
+  const std::vector<Case> huge = model_cases(as_choice(mixture(16, 1 << 20)), {{100}});
+  EXPECT_THAT(layers_named(huge, "prefill expert down"),
+              ElementsAre("4 × grouped_linear:experts=8,m=148,n=64,k=1048576",
+                          "4 × grouped_linear:experts=8,m=152,n=64,k=1048576"));
+}
+
+TEST(ModelConfig, EachFamilysAttentionAndGateHaveTheirOwnFields) {
+  const json families = json::parse(slurp(data_path("families.json")));
+  const auto decode = [&](const char* name) {
+    return model_cases(as_choice(families[name]["config"]), {{}, {10}, {"decode"}});
+  };
+  EXPECT_THAT(layers_named(decode("gemma2"), "decode attention"),
+              ElementsAre(testing::EndsWith("softcap=50")));
+  EXPECT_THAT(layers_named(decode("gemma2"), "decode activation"),
+              ElementsAre("9 × geglu:rows=1,cols=320,tanh=1"));
+  EXPECT_THAT(layers_named(decode("gpt_oss"), "decode attention"),
+              ElementsAre(testing::EndsWith("sinks=1")));
+  const std::vector<Case> latent = decode("deepseek_v3");
+  EXPECT_THAT(
+      layers_named(latent, "decode attention"),
+      ElementsAre(
+          "5 × attention:heads=9,kv_heads=1,q_len=1,kv_len=10,head_dim=88,v_head_dim=80,causal=1"));
+  EXPECT_EQ(latent.at(0).origin.network->phase->cached_values, 5 * 10 * 88);
+}
+
+TEST(ModelConfig, TensorParallelismSharesOutAllButTheNormsAndTheLastKvHead) {
+  const std::vector<Case> cases =
+      model_cases({"llama3-8b"}, {.phases = {"decode"}, .gpus = {1, 4, 16}});
+  EXPECT_THAT(layers_named(cases, "decode query, key, value tp4"),
+              ElementsAre("32 × linear:m=1,n=1536,k=4096"));
+  EXPECT_THAT(layers_named(cases, "decode query, key, value tp16"),
+              ElementsAre("32 × linear:m=1,n=512,k=4096"));
+  EXPECT_THAT(layers_named(cases, "decode down tp4"), ElementsAre("32 × linear:m=1,n=4096,k=3584"));
+  EXPECT_EQ(layers_named(cases, "decode norm tp4"), layers_named(cases, "decode norm tp1"));
+  const Network& whole = *cases.front().origin.network;
+  const Network& share = *std::ranges::find(cases, "decode norm tp4", &Case::name)->origin.network;
+  EXPECT_EQ(4 * share.phase->plain_weights, whole.phase->plain_weights);
+  EXPECT_EQ(4 * share.phase->cached_values, whole.phase->cached_values);
+  EXPECT_THAT(share.left_out, testing::Contains("communication between the 4 GPUs"));
+}
+
+TEST(ModelConfig, ATrainingStepHasThreeTimesTheProductsAndItsHeadSeesEveryToken) {
+  const PresetChoice model = as_choice(mixture(16, 96));
+  std::int64_t products = 0;
+  std::set<std::string> ops;
+  for (const Case& one : select_cases({.presets = {model},
+                                       .choices = {.impls = {"onednn", "simd"}},
+                                       .training = true,
+                                       .model = {{50}}},
+                                      find_device("cpu"))) {
+    products += one.problem.op->family == "linear" && one.impl == "onednn"
+                    ? one.count * std::llround(one.problem.flops() / 2)
+                    : 0;
+    ops.insert(one.problem.op->name);
+  }
+  EXPECT_EQ(products, decode_weights(model) * 3 * 50);
+  EXPECT_THAT(ops, testing::IsSupersetOf({"attention_bwd", "rms_norm_bwd", "swiglu_bwd"}));
 }
 
 TEST(ModelConfig, ADecodeStepSeesOnlyItsOwnChunk) {
@@ -253,7 +342,14 @@ TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHea
       "narrow"));
   EXPECT_THAT(refusal_of({.presets = {{"narrow", {}, narrow}}, .model = {.weights = {"q4_0"}}}),
               HasSubstr("none of its linears"));
-  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true}), HasSubstr("no gradients"));
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true, .model = {.contexts = {8}}}),
+              HasSubstr("no context"));
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true, .model = {.weights = {"q4_0"}}}),
+              HasSubstr("gradients need"));
+  EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .model = {.gpus = {5}}}),
+              HasSubstr("5 GPUs cannot share its 12 heads"));
+  EXPECT_THAT(refusal_of({.presets = {{"resnet18"}}, .model = {.gpus = {2}}}),
+              HasSubstr("needs a model"));
   EXPECT_THAT(refusal_of({.presets = {{"resnet18"}}, .model = {.weights = {"q4_0"}}}),
               HasSubstr("a weight format needs"));
   for (const Case& one : select_cases({.presets = {{"qwen3-0.6b"}}, .model = {.weights = {"f8"}}},

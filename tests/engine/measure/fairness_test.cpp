@@ -22,6 +22,14 @@ TEST(ThreadChecks, NoBatchThatTookMoreIsAdmittedHoweverManyWaited) {
   }
 }
 
+TEST(ThreadChecks, WaitingForACpuIsNotTakenForSleep) {
+  ThreadCheck check(1);
+  check.admits(1e6, 1e5);
+  EXPECT_DOUBLE_EQ(check.busy_cpus(), 0.1);
+  check.note_wait(8e5);
+  EXPECT_DOUBLE_EQ(check.busy_cpus(), 0.9);
+}
+
 TEST(ThreadChecks, AKernelThatKeepsTakingMoreIsAnErrorAndAShortSpinIsNot) {
   const auto batches = [](int count) {
     ThreadCheck check(1);

@@ -121,9 +121,9 @@ TEST_P(DefinedTolerance, HonestKernelsPassAndEveryShortcutFails) {
     GTEST_SKIP() << lack;
   }
   std::string kernels = std::string(imports) + kernel_helpers;
-  std::string options =
-      fmt::format("--dtype {} --tune WAY=0:{} --impl mine --threads 1 --max-time 0.001", GetParam(),
-                  ways.size() - 1);
+  std::string options = fmt::format(
+      "--dtype {} --tune WAY=0:{} --impl mine --threads 1 --max-time 0.001 --check-seed 1",
+      GetParam(), ways.size() - 1);
   for (const Defined& one : definitions()) {
     folder.write(one.name + ".py",
                  fmt::format("{}sizes = {{'rows': 64, 'cols': 256}}\ninputs = {{{}}}\n"
@@ -194,7 +194,7 @@ TEST_P(HardTolerance, HonestKernelsPassAndTheOthersFail) {
                                       fmt::join(kernels, ", lambda: ")));
   const nlohmann::json results =
       run(fmt::format("--define hard.py --kernel mine.py --impl mine --shape hard --dtype {} "
-                      "--tune WAY=0:{} --explore --threads 1 --max-time 0.001",
+                      "--tune WAY=0:{} --explore --threads 1 --max-time 0.001 --check-seed 1",
                       one.dtype, kernels.size() - 1))["results"];
   ASSERT_EQ(results.size(), kernels.size());
   for (std::size_t i = 0; i < kernels.size(); ++i) {

@@ -16,7 +16,7 @@ class ModelRun : public testing::Test {
                      "vocab_size": 100, "tie_word_embeddings": true, "torch_dtype": "bfloat16"})");
     const Outcome outcome = shell(folder,
                                   "opscope run --device cpu --shapes tiny/config.json --prompt 20 "
-                                  "--context 30 --max-time 0.002 --format json " +
+                                  "--max-time 0.002 --format json " +
                                       options);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return nlohmann::json::parse(outcome.out);
@@ -26,7 +26,7 @@ class ModelRun : public testing::Test {
 };
 
 TEST_F(ModelRun, TheRateFollowsFromTheSumAndSurvivesTheHistory) {
-  const nlohmann::json document = run_model("--weights q4_0 --batch 3");
+  const nlohmann::json document = run_model("--context 30 --weights q4_0 --batch 3");
   const nlohmann::json& networks = document["networks"];
   ASSERT_EQ(networks.size(), 2);
   EXPECT_EQ(networks[1]["network"], "tiny decode 30 q4_0 n3");
@@ -49,8 +49,35 @@ TEST_F(ModelRun, TheRateFollowsFromTheSumAndSurvivesTheHistory) {
               testing::ContainsRegex("tiny +decode +30 +3 +q4_0, bf16 .* they fit in"));
 }
 
+TEST_F(ModelRun, TrainingGivesTheTokensOfAWholeStep) {
+  const nlohmann::json networks = run_model("--training --dtype f32 --batch 3")["networks"];
+  ASSERT_EQ(networks.size(), 1);
+  const nlohmann::json& network = networks[0];
+  EXPECT_EQ(network["step"]["complete"], true) << network["left_out"];
+  EXPECT_GT(network["backward"]["median_us"], 0);
+  EXPECT_DOUBLE_EQ(network["tokens_per_s"].get<double>(),
+                   3 * 20 / network["step"]["median_us"].get<double>() * 1e6);
+  EXPECT_EQ(network["covers"]["attention_bwd"], 2);
+  EXPECT_TRUE(network["model"]["fits"].is_null());
+  EXPECT_THAT(shell(folder, "opscope history show 1").out,
+              HasSubstr("a training step of tiny takes"));
+  // Without the gradients of the linears, there is no step.
+  EXPECT_TRUE(
+      run_model("--training --dtype f32 --impl simd")["networks"][0]["tokens_per_s"].is_null());
+}
+
+TEST_F(ModelRun, OneGpusShareSaysThatItIsOneAndWhetherItFits) {
+  const nlohmann::json network = run_model("--tensor-parallel 2 --phase prefill")["networks"][0];
+  EXPECT_EQ(network["model"]["tensor_parallel"], 2);
+  EXPECT_EQ(network["model"]["weight_bytes"], 2 * 64 * (2 * 64 + 2 * 32 + 3 * 96) + 100 * 64);
+  const std::string report = shell(folder, "opscope history show 1").out;
+  EXPECT_THAT(report, HasSubstr("each of the 2 shares of tiny tp2 fits"));
+  EXPECT_THAT(report, HasSubstr("communication between the 2 GPUs"));
+}
+
 TEST_F(ModelRun, APartOfTheLayersGivesNoRate) {
-  const nlohmann::json network = run_model("--phase decode --op attention")["networks"][0];
+  const nlohmann::json network =
+      run_model("--context 30 --phase decode --op attention")["networks"][0];
   EXPECT_TRUE(network["tokens_per_s"].is_null());
   EXPECT_EQ(network["forward"]["complete"], false);
 }

@@ -6,6 +6,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
+#include "engine/model/operator.h"
 #include "engine/ops/transformer/attention.h"
 #include "engine/ops/transformer/row_functions.h"
 
@@ -18,12 +19,14 @@ namespace {
 namespace frontend = cudnn_frontend;
 using FrontendGraph = frontend::graph::Graph;
 using FrontendTensor = std::shared_ptr<frontend::graph::Tensor_attributes>;
+using FrontendTensors = std::vector<FrontendTensor>;
 
 /// Each may take seconds to compile.
 constexpr std::size_t most_frontend_plans = 4;
 
-/// The inputs' ids count on from it.
-constexpr std::int64_t output_id = 1;
+/// The ids of the outputs and of the inputs count on from these.
+constexpr std::int64_t first_output_id = 1;
+constexpr std::int64_t first_input_id = 4;
 
 void require_good(frontend::error_t status) {
   if (status.is_bad()) {
@@ -36,7 +39,8 @@ void require_good(frontend::error_t status) {
 /// In the canonical order, with four axes. A norm's are the row, the column and two of size 1.
 void lay_out(const TensorSpec& spec, std::int64_t id, frontend::graph::Tensor_attributes& tensor) {
   std::vector<std::int64_t> dims = spec.dims;
-  if (dims.size() == 4) {
+  if (dims.size() >= 3) {
+    dims.resize(4, 1);
     tensor.set_stride({dims[1] * dims[2] * dims[3], dims[2] * dims[3], dims[3], 1});
   } else {
     const std::int64_t columns = dims.back();
@@ -44,13 +48,15 @@ void lay_out(const TensorSpec& spec, std::int64_t id, frontend::graph::Tensor_at
     tensor.set_stride({columns, 1, columns, columns});
   }
   tensor.set_name(spec.name).set_uid(id).set_dim(dims);
+  if (spec.dtype == Dtype::f32) {
+    tensor.set_data_type(frontend::DataType_t::FLOAT);
+  }
 }
 
-FrontendTensor add_attention(const AttentionShape& shape, const std::vector<FrontendTensor>& inputs,
-                             FrontendGraph& graph) {
-  frontend::graph::SDPA_attributes settings;
-  settings.set_generate_stats(false).set_attn_scale(1 /
-                                                    std::sqrt(static_cast<float>(shape.head_dim)));
+/// What the two passes of an attention have alike.
+template <class Settings>
+void set_scale_and_mask(const AttentionShape& shape, Settings& settings) {
+  settings.set_attn_scale(1 / std::sqrt(static_cast<float>(shape.head_dim)));
   const bool has_window = shape.window > 0 && shape.window < shape.kv_len;
   // A single query sees every key, and older cuDNNs refuse to mask it.
   if (has_window || (shape.causal && shape.q_len > 1)) {
@@ -61,10 +67,71 @@ FrontendTensor add_attention(const AttentionShape& shape, const std::vector<Fron
   if (has_window) {
     settings.set_diagonal_band_left_bound(static_cast<int>(shape.window));
   }
+}
+
+/// The frontend's steps for a cap on the logits. The backward one uses what the forward one made.
+class CapSteps {
+ public:
+  CapSteps(const AttentionShape& shape, FrontendGraph& graph) : cap_(graph.tensor(shape.softcap)) {}
+
+  auto forward() const { return std::bind_front(take, *this, &Softcap::forward); }
+  auto backward() const { return std::bind_front(take, *this, &Softcap::backward); }
+
+ private:
+  using Softcap = frontend::graph::attn::score_modifiers::Softcap;
+
+  static FrontendTensor take(const CapSteps& own, decltype(&Softcap::forward) step,
+                             const std::shared_ptr<FrontendGraph>& graph,
+                             const FrontendTensor& scores) {
+    return std::invoke(step, own.steps_, graph, scores, own.cap_);
+  }
+
+  FrontendTensor cap_;
+  std::shared_ptr<Softcap> steps_ = std::make_shared<Softcap>();
+};
+
+FrontendTensor add_attention(const AttentionShape& shape, const FrontendTensors& inputs,
+                             FrontendGraph& graph) {
+  frontend::graph::SDPA_attributes settings;
+  set_scale_and_mask(shape, settings.set_generate_stats(false));
+  if (shape.softcap > 0) {
+    settings.set_score_mod(CapSteps(shape, graph).forward());
+  }
+  if (shape.has_sinks) {
+    settings.set_sink_token(inputs[3]);
+  }
   return graph.sdpa(inputs[0], inputs[1], inputs[2], settings)[0];
 }
 
-FrontendTensor add_norm(const RowShape& shape, const std::vector<FrontendTensor>& inputs,
+FrontendTensors add_attention_gradient(const AttentionShape& shape, const FrontendTensors& inputs,
+                                       FrontendGraph& graph) {
+  frontend::graph::SDPA_backward_attributes settings;
+  set_scale_and_mask(shape, settings);
+  if (shape.softcap > 0) {
+    const CapSteps steps(shape, graph);
+    settings.set_score_mod(steps.forward()).set_score_mod_bprop(steps.backward());
+  }
+  const auto outputs = graph.sdpa_backward(inputs[0], inputs[1], inputs[2], inputs[3], inputs[4],
+                                           inputs[5], settings);
+  return {outputs.begin(), outputs.end()};
+}
+
+FrontendTensors add_norm_gradient(const RowShape& shape, const FrontendTensors& inputs,
+                                  FrontendGraph& graph) {
+  if (shape.function == RowFunction::layer_norm) {
+    frontend::graph::Layernorm_backward_attributes settings;
+    const auto outputs =
+        graph.layernorm_backward(inputs[0], inputs[1], inputs[2],
+                                 settings.set_saved_mean_and_inv_variance(inputs[4], inputs[3]));
+    return {outputs.begin(), outputs.end()};
+  }
+  const auto outputs =
+      graph.rmsnorm_backward(inputs[0], inputs[1], inputs[2], inputs[3],
+                             frontend::graph::Rmsnorm_backward_attributes().has_dbias(false));
+  return {outputs[0], outputs[1]};
+}
+
+FrontendTensor add_norm(const RowShape& shape, const FrontendTensors& inputs,
                         FrontendGraph& graph) {
   auto settings_of = [epsilon = graph.tensor(shape.eps)](auto settings) mutable {
     return settings.set_forward_phase(frontend::NormFwdPhase_t::INFERENCE).set_epsilon(epsilon);
@@ -74,6 +141,19 @@ FrontendTensor add_norm(const RowShape& shape, const std::vector<FrontendTensor>
                                settings_of(frontend::graph::Layernorm_attributes()))[0]
              : graph.rmsnorm(inputs[0], inputs[1],
                              settings_of(frontend::graph::Rmsnorm_attributes()))[0];
+}
+
+FrontendTensors add_op(const Problem& problem, const FrontendTensors& inputs,
+                       FrontendGraph& graph) {
+  const bool is_forward = problem.op->pass == 0;
+  if (problem.op->family == attention().family) {
+    const AttentionShape shape = as_attention(problem.shape);
+    return is_forward ? FrontendTensors{add_attention(shape, inputs, graph)}
+                      : add_attention_gradient(shape, inputs, graph);
+  }
+  const RowShape shape = as_row_function(problem);
+  return is_forward ? FrontendTensors{add_norm(shape, inputs, graph)}
+                    : add_norm_gradient(shape, inputs, graph);
 }
 
 void describe_device(const Target& target, FrontendGraph& graph) {
@@ -99,16 +179,17 @@ std::shared_ptr<FrontendGraph> ranked_graph(const Problem& problem, const Target
       .set_intermediate_data_type(DataType_t::FLOAT)
       .set_compute_data_type(DataType_t::FLOAT);
   describe_device(target, *graph);
-  std::vector<FrontendTensor> inputs;
+  FrontendTensors inputs;
   for (const TensorSpec& spec : problem.inputs()) {
     frontend::graph::Tensor_attributes input;
-    lay_out(spec, output_id + 1 + std::ssize(inputs), input);
+    lay_out(spec, first_input_id + std::ssize(inputs), input);
     inputs.push_back(graph->tensor(input));
   }
-  const FrontendTensor output = problem.op == &attention()
-                                    ? add_attention(as_attention(problem.shape), inputs, *graph)
-                                    : add_norm(as_row_function(problem), inputs, *graph);
-  lay_out(problem.first_output(), output_id, output->set_output(true));
+  const FrontendTensors outputs = add_op(problem, inputs, *graph);
+  for (std::int64_t i = 0; const TensorSpec& spec : problem.outputs()) {
+    lay_out(spec, first_output_id + i, outputs.at(i)->set_output(true));
+    ++i;
+  }
   require_good(graph->validate());
   require_good(graph->build_operation_graph(target.handle));
   require_good(
@@ -130,9 +211,12 @@ std::vector<std::string> names_of_offers(const FrontendGraph& graph) {
 auto launch_of(const std::shared_ptr<FrontendGraph>& graph, std::int64_t plan,
                cudnnHandle_t handle) {
   return [=](const cuda::Operands& buffers) {
-    std::unordered_map<std::int64_t, void*> tensors{{output_id, buffers.output}};
-    for (std::int64_t id = output_id; void* const input : buffers.inputs) {
-      tensors[++id] = input;
+    std::unordered_map<std::int64_t, void*> tensors{{first_output_id, buffers.output}};
+    for (std::int64_t id = first_output_id; void* const output : buffers.more_outputs) {
+      tensors[++id] = output;
+    }
+    for (std::int64_t id = first_input_id; void* const input : buffers.inputs) {
+      tensors[id++] = input;
     }
     frontend::error_t status =
         graph->execute_plan_at_index(handle, tensors, buffers.workspace, plan);
@@ -145,8 +229,9 @@ auto launch_of(const std::shared_ptr<FrontendGraph>& graph, std::int64_t plan,
 }  // namespace
 
 Coverage frontend_coverage() {
-  Coverage coverage = covering({"layer_norm", "rms_norm"}, {Dtype::f32, Dtype::f16, Dtype::bf16});
-  coverage["attention"] = {Dtype::f16, Dtype::bf16};
+  Coverage coverage = covering({"layer_norm", "rms_norm", "layer_norm_bwd", "rms_norm_bwd"},
+                               {Dtype::f32, Dtype::f16, Dtype::bf16});
+  coverage.merge(covering({"attention", "attention_bwd"}, {Dtype::f16, Dtype::bf16}));
   return coverage;
 }
 

@@ -11,7 +11,7 @@ class GpuKernel final : public Kernel {
   GpuKernel(Gpu& gpu, Problem problem, GpuRecipe recipe)
       : gpu_(gpu),
         problem_(std::move(problem)),
-        output_(problem_.first_output()),
+        outputs_(problem_.outputs()),
         recipe_(std::move(recipe)),
         offered_(std::move(recipe_.candidates.tuned)),
         tuned_count_(offered_.size()),
@@ -32,7 +32,12 @@ class GpuKernel final : public Kernel {
     while (operands_.inputs.size() < inputs.size()) {
       operands_.inputs.push_back(allocate(inputs[operands_.inputs.size()].spec().bytes()));
     }
-    operands_.output = operands_.output ? operands_.output : allocate(output_.bytes());
+    if (operands_.output == nullptr) {
+      operands_.output = allocate(outputs_[0].bytes());
+      for (const TensorSpec& spec : std::span(outputs_).subspan(1)) {
+        operands_.more_outputs.push_back(allocate(spec.bytes()));
+      }
+    }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       store_tensor(gpu_, operands_.inputs[i], inputs[i], recipe_.input_orders[i]);
     }
@@ -61,20 +66,20 @@ class GpuKernel final : public Kernel {
     std::ranges::copy(recipe_.warnings, std::back_inserter(chosen.warnings));
     if (chosen_ >= tuned_count_) {
       chosen.warnings.push_back(
-          {"plain kernel", "it uses no tensor cores, so its time is not what this GPU could do"});
+          {"plain kernel", "it is not tuned, so its time is not what this GPU could do"});
     } else if (recipe_.candidates.plain) {
       chosen.reserve = recipe_.candidates.plain->name;
     }
     return chosen;
   }
 
-  void poison_output(std::size_t /*number*/, std::uint8_t byte) override {
-    gpu_.set_bytes(operands_.output, byte, output_.bytes());
+  void poison_output(std::size_t number, std::uint8_t byte) override {
+    gpu_.set_bytes(output(number), byte, outputs_.at(number).bytes());
   }
 
   void restore() override {
     if (recipe_.updated_input) {
-      gpu_.copy(operands_.output, operands_.inputs[*recipe_.updated_input], output_.bytes());
+      gpu_.copy(operands_.output, operands_.inputs[*recipe_.updated_input], outputs_[0].bytes());
     }
   }
 
@@ -83,11 +88,14 @@ class GpuKernel final : public Kernel {
     return timer_.time_us(count, [&] { offered_[chosen_].launch(operands_); });
   }
 
-  Tensor read_output(std::size_t /*number*/) override {
-    return fetch_tensor(gpu_, output_, operands_.output, recipe_.output_order);
+  Tensor read_output(std::size_t number) override {
+    return fetch_tensor(gpu_, outputs_.at(number), output(number), recipe_.output_order);
   }
 
  private:
+  void* output(std::size_t number) const {
+    return number == 0 ? operands_.output : operands_.more_outputs.at(number - 1);
+  }
   void* allocate(std::int64_t bytes) { return memory_.emplace_back(gpu_.allocate(bytes)).get(); }
 
   bool offer_plain() {
@@ -106,7 +114,7 @@ class GpuKernel final : public Kernel {
 
   Gpu& gpu_;
   Problem problem_;
-  TensorSpec output_;
+  std::vector<TensorSpec> outputs_;
   GpuRecipe recipe_;
   std::vector<cuda::Candidate> offered_;  ///< The tuned ones, and after them perhaps the plain one.
   std::size_t tuned_count_;

@@ -101,13 +101,25 @@ GpuRecipe plan_baseline(const Request& request) {
 GpuRecipe plan_attention(const Request& request) {
   const auto& [problem, queue, workspace_limit] = request;
   const AttentionShape shape = as_attention(problem.shape);
-  if (shape.head_dim > cuda::longest_attention_head) {
-    throw Unsupported(fmt::format("head_dim is limited to {}", cuda::longest_attention_head));
-  }
   GpuRecipe recipe =
       recipe_of(cuda::decode_attentions(queue, shape, problem.types.input, workspace_limit));
   recipe.candidates.tuned.push_back(cuda::tiled_attention(queue, shape, problem.types.input));
   return recipe;
+}
+
+GpuRecipe plan_attention_gradient(const Request& request) {
+  const AttentionShape shape = as_attention(request.problem.shape);
+  if (std::max(shape.head_dim, shape.v_head_dim) > cuda::longest_held_head) {
+    throw Unsupported(fmt::format("a head is limited to {} elements", cuda::longest_held_head));
+  }
+  return {{.plain = cuda::attention_gradient(request.queue, shape, request.problem.types.input)}};
+}
+
+GpuRecipe plan_row_gradient(const Request& request) {
+  const RowShape shape = as_row_function(request.problem);
+  const cuda::Candidate kernel =
+      cuda::row_gradient(request.queue, shape, request.problem.types.input);
+  return shape.mixes_columns() ? GpuRecipe{{.plain = kernel}} : recipe_of({kernel});
 }
 
 GpuRecipe plan_linear(const Request& request) {
@@ -145,11 +157,15 @@ const auto& plans() {
       {{"rowwise_decode"}, plan_decode},
       {{"sub_scale_sum"}, plan_baseline},
       {{"attention"}, plan_attention},
-      {{"linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
+      {{"attention_bwd"}, plan_attention_gradient},
+      {{"linear", "grouped_linear"}, plan_linear, {Dtype::f32, Dtype::f16, Dtype::bf16}},
       {{"rope"}, plan_rope},
-      {{"rms_norm", "layer_norm", "softmax", "swiglu", "gelu", "relu", "silu", "sigmoid", "clip",
-        "add", "mul"},
+      {{"rms_norm", "layer_norm", "softmax", "swiglu", "geglu", "gelu", "relu", "silu", "sigmoid",
+        "clip", "add", "mul"},
        plan_rows},
+      {{"rms_norm_bwd", "layer_norm_bwd", "swiglu_bwd", "geglu_bwd", "gelu_bwd", "relu_bwd",
+        "silu_bwd"},
+       plan_row_gradient},
       {{"broadcast_add", "broadcast_mul", "batch_norm"}, plan_channels},
   };
   return table;
