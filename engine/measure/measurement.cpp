@@ -24,6 +24,19 @@ std::int64_t streamed_bytes(const Problem& problem, bool is_cold) {
   return problem.is_memory_bound() ? bytes : 0;
 }
 
+/// `taken` counts those that were set aside too. They are to blame if there would have been enough
+/// with them, or in the time that they cost.
+Warning few_samples_warning(const Result& result, std::int64_t taken, double budget_us) {
+  const Timing timing = result.timing.value();
+  const bool were_lost = taken > timing.samples &&
+                         (taken >= few_samples || few_samples * timing.median_us <= budget_us);
+  return {"few samples",
+          were_lost ? fmt::format("only {} of {} count, since the others met a busy {}",
+                                  timing.samples, taken, result.is_from_gpu() ? "GPU" : "CPU")
+                    : fmt::format("only {}, since a launch takes {}", timing.samples,
+                                  format_time(timing.median_us))};
+}
+
 }  // namespace
 
 Measurement::Measurement(Device& device, const Case& measured, const RunSettings& settings,
@@ -333,9 +346,7 @@ void Measurement::update_summary() {
         {"noisy", fmt::format("its rounds differ by {:.0f}%", 100 * spread), Warning::Kind::noise});
   }
   if (!result_.provisional && timing.samples < few_samples) {
-    result_.warnings.push_back(
-        {"few samples",
-         fmt::format("only {}, since a launch takes {}", timing.samples, format_time(launch_us_))});
+    result_.warnings.push_back(few_samples_warning(result_, log_.samples(), budget_us_));
   }
 }
 

@@ -35,6 +35,14 @@ bool RoundLog::end_round(std::int64_t meeting, int place) {
   return true;
 }
 
+std::int64_t RoundLog::samples() const {
+  std::int64_t count = 0;
+  for (const Round& round : rounds_) {
+    count += std::ssize(round.times_us);
+  }
+  return count;
+}
+
 void RoundLog::summarise_into(Result& result) const {
   result.rounds = calm_rounds(rounds_, rule_);
   result.waited_share = waited_share(rounds_);

@@ -18,6 +18,8 @@ class RoundLog {
   void clear() { *this = RoundLog(rule_); }
 
   std::size_t size() const { return rounds_.size(); }
+  /// In all its rounds, calm or not.
+  std::int64_t samples() const;
   /// Sets its rounds, its timing and what it says of waits. There must be a round.
   void summarise_into(Result& result) const;
 

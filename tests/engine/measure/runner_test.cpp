@@ -235,6 +235,19 @@ TEST_F(Runner, GivesASlowCaseFewerSamplesAndSaysSo) {
               ElementsAre("few samples: only 3, since a launch takes 2.00 s"));
 }
 
+TEST_F(Runner, BlamesFewSamplesOnWaitsWhereThoseTookThem) {
+  settings.max_time_s = 0.2;
+  device.launch_us = [](const Launch&) { return 12e3; };
+  EXPECT_THAT(run_one().warnings, testing::IsEmpty());
+  int batches = 0;
+  device.wait_us = [&] { return ++batches % 3 == 0 ? 50e3 : 0; };
+  const Result result = run_one();
+  ASSERT_FALSE(result.disturbed);
+  EXPECT_THAT(texts_of(result.warnings),
+              testing::Contains(testing::MatchesRegex(
+                  "few samples: only . of .* count, since the others met a busy CPU")));
+}
+
 TEST_F(Runner, ChecksOnRandomDataEvenWhenTimingZeros) {
   settings.fill = "zeros";
   std::set<double> timed_inputs;
