@@ -60,6 +60,7 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
     }
     take_saved_kernels();
   });
+  offer_verify();
 }
 
 /// A long text scrolls, and does not push the settings about.
@@ -258,6 +259,10 @@ Selection BenchmarkPage::ticked() const {
 
 std::vector<DeviceInfo> BenchmarkPage::known_devices() const {
   return form_->devices().known_devices();
+}
+
+bool BenchmarkPage::has_device() const {
+  return form_->devices().device_if_any() != nullptr;
 }
 
 ReportPanel& BenchmarkPage::panel() {

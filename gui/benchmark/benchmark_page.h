@@ -42,6 +42,8 @@ class BenchmarkPage : public Page {
   void test_this_gpu();
   Selection ticked() const;
   std::vector<DeviceInfo> known_devices() const;
+  /// Whether the chosen device is listed, and has loaded the kernels.
+  bool has_device() const;
   ResultsView& results() { return *results_; }
   KernelList& kernels() { return *kernels_; }
   ReportPanel& panel() override;
@@ -89,6 +91,7 @@ class BenchmarkPage : public Page {
   void turn_to_newest_kernel(const DeviceInfo& device);
   void add_kernel(const QString& file, bool joins = false);
   void take_saved_kernels();
+  void offer_verify();
   void follow_listing();
   void verify_kernels();
 

@@ -182,7 +182,18 @@ void BenchmarkPage::turn_to_newest_kernel(const DeviceInfo& device) {
   }
 }
 
+void BenchmarkPage::offer_verify() {
+  const DeviceInfo* const device = form_->devices().device_if_any();
+  if (device == nullptr) {
+    kernels_->set_verify_obstacle("No device is ready, as the lines at the bottom say");
+  } else {
+    kernels_->set_verify_obstacle(
+        device->host.empty() ? "" : "Verify works on this machine's devices only");
+  }
+}
+
 void BenchmarkPage::follow_listing() {
+  offer_verify();
   estimate();
   if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
     return;
@@ -203,9 +214,6 @@ void BenchmarkPage::follow_listing() {
 void BenchmarkPage::verify_kernels() {
   attempt([&] {
     const RunRequest wanted = form_->request();
-    if (!wanted.device.host.empty()) {
-      throw InputError("Verify works on this machine's devices only");
-    }
     Selection typed = form_->selection(ticked());
     std::erase_if(typed.shapes, [&](const std::string& shape) {
       return std::ranges::none_of(kernels_->files().user_files(), [&](const PlugIn* file) {

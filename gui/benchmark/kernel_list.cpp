@@ -19,9 +19,7 @@ KernelList::KernelList(const PlugIns& initial)
       add_(make_button("add_kernel_button", "Add kernel…", this, &KernelList::add_wanted,
                        "Check and time a kernel of your own, in Python, C, C++ or CUDA,\nor add "
                        "the definition of an operator (Ctrl+K)")),
-      verify_(make_button(
-          "verify", "Verify", this, &KernelList::verify_wanted,
-          "Try the kernels on golden cases, odd and aligned shapes, and your typed ones")),
+      verify_(make_button("verify", "Verify", this, &KernelList::verify_wanted)),
       watch_(named("watch", new QCheckBox("Watch"), "Run again whenever a kernel's file is saved")),
       rows_(make_pane(make_column({}, 0))) {
   std::erase_if(kernels_.files, std::mem_fn(&PlugIn::is_shipped));
@@ -98,9 +96,19 @@ void KernelList::set_watching(bool watching) {
 }
 
 void KernelList::set_busy(bool busy) {
-  for (QWidget* part : std::initializer_list<QWidget*>{add_, verify_, rows_}) {
-    part->setEnabled(!busy);
-  }
+  busy_ = busy;
+  add_->setEnabled(!busy);
+  rows_->setEnabled(!busy);
+  set_verify_obstacle(verify_obstacle_);
+}
+
+void KernelList::set_verify_obstacle(const QString& obstacle) {
+  verify_obstacle_ = obstacle;
+  verify_->setEnabled(!busy_ && obstacle.isEmpty());
+  verify_->setToolTip(
+      obstacle.isEmpty()
+          ? "Try the kernels on golden cases, odd and aligned shapes, and your typed ones"
+          : obstacle);
 }
 
 void KernelList::add_row(const QString& path, const QString& trouble) {

@@ -40,6 +40,8 @@ class KernelList : public QWidget {
   void set_watching(bool watching);
   /// Watch can still be switched.
   void set_busy(bool busy);
+  /// Verify is disabled unless `obstacle` is empty, and its tooltip then gives that.
+  void set_verify_obstacle(const QString& obstacle);
 
  signals:
   /// One was added or removed.
@@ -57,6 +59,8 @@ class KernelList : public QWidget {
   PlugIns kernels_;
   std::string latest_;
   std::map<QString, QString> unread_;  ///< Why, by path.
+  QString verify_obstacle_;
+  bool busy_ = false;
   QPushButton* add_;
   QPushButton* verify_;
   QCheckBox* watch_;

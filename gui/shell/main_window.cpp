@@ -178,7 +178,7 @@ void MainWindow::update_actions() {
     tab->panel().set_busy(running());
   }
   for (QAction* action : studies_) {
-    action->setEnabled(!running());
+    action->setEnabled(!running() && benchmark_->has_device());
   }
   for (QAction* action : for_reports_) {
     action->setEnabled(page().panel().has_report());

@@ -122,6 +122,27 @@ class MachinesTest : public WindowFixture {
     QVERIFY(child<QLabel>(*window, "error").text().endsWith("Add server… in the device list."));
   }
 
+  void what_cannot_work_on_the_chosen_device_is_disabled() {
+    stand_in_for_ssh();
+    const auto window = open(one_layer());
+    const auto& verify = child<QPushButton>(*window, "verify");
+    const auto& study = child<QAction>(*window, "best");
+    QVERIFY(verify.isEnabled() && study.isEnabled());
+    add_server(*window, "ready", await_acceptance);
+    QVERIFY(soon([&] { return can_run(*window); }));
+    QVERIFY(!verify.isEnabled() && study.isEnabled());
+    QVERIFY(verify.toolTip().contains("this machine"));
+    QVERIFY(run_to_the_end(*window));
+    QVERIFY(!verify.isEnabled());
+
+    child<QPushButton>(*window, "remove_server").click();
+    QVERIFY(soon([&] { return can_run(*window); }));
+    QVERIFY(verify.isEnabled() && !verify.toolTip().contains("this machine"));
+    child<QLineEdit>(*window, "environment").setText("no value");
+    QVERIFY(!can_run(*window));
+    QVERIFY(!verify.isEnabled() && !study.isEnabled());
+  }
+
   void a_server_is_remembered_reached_when_chosen_and_removed() {
     stand_in_for_ssh();
     auto window = open(one_layer());
