@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "engine/base/text.h"
@@ -107,6 +108,18 @@ void summarise_groups(Chart& chart, const Listing& listing, const RowSubjects& c
   chart.is_summary = true;
 }
 
+/// That of its longest bar.
+std::optional<double> length_of(const BarGroup& group) {
+  return std::ranges::max(group.bars, {}, &Bar::value).value;
+}
+
+/// Whether it has a bar for each case, from the longest to the shortest.
+bool is_a_ranking(const Chart& chart) {
+  const auto has_one_bar = [](const BarGroup& group) { return group.bars.size() == 1; };
+  return std::ranges::all_of(chart.groups, has_one_bar) &&
+         std::ranges::is_sorted(chart.groups, std::greater(), length_of);
+}
+
 void arrange_cases(Chart& chart, const Listing& listing, const RowSubjects& cases) {
   const Arrangement& wanted = listing.arrangement;
   std::erase_if(chart.groups, [&](const BarGroup& group) {
@@ -121,7 +134,11 @@ void arrange_cases(Chart& chart, const Listing& listing, const RowSubjects& case
     });
   }
   if (wanted.is_summary() && chart.combine != Combine::none) {
+    const bool stays_ranked = wanted.sort_by.empty() && is_a_ranking(chart);
     summarise_groups(chart, listing, cases);
+    if (stays_ranked) {
+      std::ranges::stable_sort(chart.groups, std::greater(), length_of);
+    }
   }
 }
 

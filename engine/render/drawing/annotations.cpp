@@ -189,6 +189,10 @@ class Annotator {
       const Pixel end{is_right ? best->left : best->right, best->centre().y};
       scene_.data.emplace_back(
           Path{{{place, {end.x + (is_right ? -2 : 2), end.y}}}, canvas_.shade(0.45)});
+      if (taken_.count_in(best->grown(0.3 * font_)) > 0) {  // The points show faintly through.
+        scene_.data.emplace_back(
+            Path{{best->grown(1).outline()}, scene_.background, 0, false, 0.8});
+      }
       scene_.data.emplace_back(
           canvas_.text(end, words, is_right ? Text::Anchor::start : Text::Anchor::end));
     }

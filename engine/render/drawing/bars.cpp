@@ -342,10 +342,10 @@ class BarLayout {
 
   void add_text(const Bar& bar, const Box& box) {
     const Box& plot = scene_.plot;
-    // The words of a bar that has no value go on the side that has more room.
+    // The words of a bar that has no value go on the side that has more room, and may reach over.
     const bool is_left = bar.value ? goes_left(bar) : box.left > plot.centre().x;
-    const double room = (is_left ? box.left - plot.left : plot.right - box.right) - text_gap;
-    const std::string words = elided(bar.text, bar.value ? 0.6 * plot.width() : room, font_);
+    const std::string words =
+        elided(bar.text, bar.value ? 0.6 * plot.width() : plot.width() - text_gap, font_);
     const double width = text_width(words, font_);
     const double left = std::clamp(is_left ? box.left - text_gap - width : box.right + text_gap,
                                    plot.left, std::max(plot.left, plot.right - width));

@@ -30,6 +30,57 @@ Ticks linear_ticks(const Scale& scale, double spacing) {
   return ticks;
 }
 
+Ticks round_ticks(const Scale& scale, double spacing) {
+  const auto [low, high, is_logarithmic, from, to] = scale;
+  // Within so small a range, powers of ten would leave the axis nearly bare.
+  if (!is_logarithmic || high < 5 * low) {
+    return linear_ticks(scale, is_logarithmic ? 1.3 * spacing : spacing);
+  }
+  const double decade_px = std::abs(to - from) / std::log10(high / low);
+  const double stride = std::ceil(0.7 * spacing / decade_px);
+  const double first = std::floor(std::log10(low));
+  Ticks ticks;
+  for (int i = 0; i < most_ticks; ++i) {
+    for (const double factor : {1, 2, 5}) {
+      const double value = factor * std::pow(10, first + i * stride);
+      if (value >= low && value <= high && (factor == 1 || decade_px > 2 * spacing)) {
+        ticks[value] = tick_text(value);
+      }
+    }
+  }
+  return ticks;
+}
+
+Ticks ratio_ticks(const Scale& scale, double spacing) {
+  Ticks ticks{{1, "same"}};
+  for (const bool is_faster : {true, false}) {
+    double last = 1;
+    for (const double factor :
+         {1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0, 50.0, 1e2, 1e3, 1e4, 1e5}) {
+      const double value = is_faster ? factor : 1 / factor;
+      if (std::abs(scale(value) - scale(last)) >= spacing) {
+        ticks[last = value] =
+            fmt::format("{}× {}", tick_text(factor), is_faster ? "faster" : "slower");
+      }
+    }
+  }
+  std::erase_if(
+      ticks, [&](const auto& tick) { return tick.first < scale.low || tick.first > scale.high; });
+  return ticks;
+}
+
+/// One tick alone says nothing of the scale, so a short axis gets them closer together.
+Ticks at_least_two(Ticks (*make)(const Scale&, double), const Scale& scale, double spacing) {
+  Ticks ticks;
+  for (const double share : {1.0, 0.7, 0.5, 0.35, 0.25}) {
+    ticks = make(scale, share * spacing);
+    if (ticks.size() >= 2) {
+      break;
+    }
+  }
+  return ticks;
+}
+
 }  // namespace
 
 double Scale::share_of(double value) const {
@@ -54,40 +105,11 @@ Scale Scale::part(double first, double last) const {
 }
 
 Ticks Scale::ticks(double spacing) const {
-  // Within so small a range, powers of ten would leave the axis nearly bare.
-  if (!is_logarithmic || high < 5 * low) {
-    return linear_ticks(*this, is_logarithmic ? 1.3 * spacing : spacing);
-  }
-  const double decade_px = std::abs(to - from) / std::log10(high / low);
-  const double stride = std::ceil(0.7 * spacing / decade_px);
-  const double first = std::floor(std::log10(low));
-  Ticks ticks;
-  for (int i = 0; i < most_ticks; ++i) {
-    for (const double factor : {1, 2, 5}) {
-      const double value = factor * std::pow(10, first + i * stride);
-      if (value >= low && value <= high && (factor == 1 || decade_px > 2 * spacing)) {
-        ticks[value] = tick_text(value);
-      }
-    }
-  }
-  return ticks;
+  return at_least_two(round_ticks, *this, spacing);
 }
 
 Ticks Scale::speedup_ticks(double spacing) const {
-  Ticks ticks{{1, "same"}};
-  for (const bool is_faster : {true, false}) {
-    double last = 1;
-    for (const double factor :
-         {1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0, 50.0, 1e2, 1e3, 1e4, 1e5}) {
-      const double value = is_faster ? factor : 1 / factor;
-      if (std::abs((*this)(value) - (*this)(last)) >= spacing) {
-        ticks[last = value] =
-            fmt::format("{}× {}", tick_text(factor), is_faster ? "faster" : "slower");
-      }
-    }
-  }
-  std::erase_if(ticks, [&](const auto& tick) { return tick.first < low || tick.first > high; });
-  return ticks;
+  return at_least_two(ratio_ticks, *this, spacing);
 }
 
 Spread spread_of(std::vector<double> values) {

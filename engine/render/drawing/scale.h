@@ -25,9 +25,9 @@ struct Scale {
   /// With the range between these shares of its own, which may lie outside it.
   Scale part(double first, double last) const;
 
-  /// At round numbers, about `spacing` pixels apart.
+  /// At round numbers, about `spacing` pixels apart, or closer where that would leave only one.
   Ticks ticks(double spacing) const;
-  /// "2× slower", "same" and "2× faster", at least `spacing` pixels apart.
+  /// "2× slower", "same" and "2× faster", spaced likewise.
   Ticks speedup_ticks(double spacing) const;
 };
 

@@ -227,6 +227,11 @@ Chart ComparisonReport::ratio_chart() const {
       bar.text = marked(is_changed ? speed : fmt::format("{} ({})", name_of(judged->change), speed),
                         row.inexact);
       bar.inexact = row.inexact;
+    } else if (row.judgement) {
+      bar.value = bar.low = bar.high = 1 / row.judgement->ratio;
+      bar.text = marked('~' + format_speedup(bar.low), row.inexact, true);
+      bar.disturbed = true;
+      bar.inexact = row.inexact;
     }
     const std::int64_t id = compared_.runs[entry.comparison + 1].info.id;
     chart.groups.push_back({entry.label + (several ? fmt::format(", run {}", id) : ""), {bar}});

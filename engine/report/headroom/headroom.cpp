@@ -87,8 +87,9 @@ Chart headroom_chart(const RunAnalysis& analysis) {
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Case& one = run.cases[positions[i]];
     const double us = headroom_us(run, positions[i]).value();
+    const bool lacks_its_pass = one.problem.op->pass > 0 && names[i] == one.name;
     chart.groups.push_back(
-        {with_count(names[i], one.count),
+        {with_count(names[i] + (lacks_its_pass ? ' ' + one.problem.op->name : ""), one.count),
          {{.position = positions[i],
            .series = add_once(chart.series, one.problem.dtype_label()),
            .value = us / unit.us,

@@ -329,7 +329,10 @@ TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomean) {
   EXPECT_EQ(judge_gate(report.compared().runs[0], b, comparison, {.gate = 0.1}).outcome,
             GateOutcome::undecided);
   EXPECT_EQ(report.table().rows[3][1].text, "disturbed");
-  EXPECT_EQ(report.ratio_chart().groups[3].bars[0].text, "disturbed");
+  const Bar rough = report.ratio_chart().groups[3].bars[0];
+  EXPECT_EQ(rough.text, "~31× slower disturbed");
+  EXPECT_TRUE(rough.disturbed);
+  EXPECT_NEAR(rough.value.value_or(0), 1 / 31.0, 1e-6);
 }
 
 TEST(Comparisons, WhatDiffersIsListedFirst) {

@@ -3,6 +3,7 @@
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/render/drawing/layout.h"
+#include "engine/render/drawing/plane.h"
 #include "engine/render/drawing/series_styles.h"
 #include "engine/render/drawing/text_width.h"
 #include "engine/report/contents.h"
@@ -143,6 +144,31 @@ TEST(Bars, AnOutlierIsCutAndAWideRangeGetsALogAxis) {
   EXPECT_FALSE(lay_out(wide, {}).has_log_values);
 }
 
+TEST(Bars, TheWordsInPlaceOfABarMayTakeItsWholeRow) {
+  Chart chart = bars_of({0.5, 2}, Chart::Kind::speedups);
+  const std::string words =
+      "unsupported in run 2: oneDNN has no kernel for this layout on this CPU";
+  chart.groups.push_back({"layer 2", {{.text = words}}});
+  const Scene scene = lay_out(chart, {.width = 700, .height = 300, .font = 12, .is_screen = true});
+  EXPECT_THAT(words_in(scene), Contains(words));
+  expect_legible(scene, "speed-ups");
+}
+
+TEST(Axes, AShortOneStillHasTwoTicks) {
+  constexpr double font = 12;
+  for (int step = 0; step < 200; ++step) {
+    const double low = 1 + 0.137 * step;
+    for (const double ratio : {1.02, 1.3, 2.0, 4.0, 6.0, 30.0}) {
+      for (const bool is_logarithmic : {false, true}) {
+        const Scale scale{low, low * ratio, is_logarithmic, 0, 150};
+        ASSERT_GE(bottom_ticks({.kind = Chart::Kind::lines}, scale, font).size(), 2)
+            << low << " times " << ratio << (is_logarithmic ? ", logarithmic" : "");
+      }
+    }
+  }
+  EXPECT_GE((Scale{1 / 1.1, 1.1, true, 0, 150}.speedup_ticks(7.5 * font).size()), 2);
+}
+
 TEST(Series, KeepTheirColoursAndManyStayDistinct) {
   const auto colour = [](const std::vector<std::string>& series, std::size_t i) {
     return styles_for(series).at(i).colour;
@@ -226,6 +252,17 @@ TEST(Arrangements, AGroupAddsNoSharesOfDifferentNetworksAndMarksAPartialSum) {
   EXPECT_THAT(matmuls.at(groups.table->column_of("time").value()).text, HasSubstr("(6 of 7)"));
 }
 
+TEST(Arrangements, TheGroupsOfARankingAreRankedToo) {
+  const auto run = varied_run({.presets = {{"deepbench"}}});
+  const Contents contents = contents_of(run);
+  const auto headroom = std::ranges::find(contents.charts, "Headroom", &Contents::NamedChart::name);
+  const Chart chart = contents.chart(headroom - contents.charts.begin(),
+                                     contents.listing({.grouping = Grouping::kind}));
+  ASSERT_GT(chart.groups.size(), 5);
+  EXPECT_TRUE(std::ranges::is_sorted(chart.groups, std::greater(),
+                                     [](const BarGroup& group) { return group.bars[0].value; }));
+}
+
 TEST(HeatMaps, HaveATileForEachPointOfTwoSweeps) {
   const auto run =
       made_up_run({.shapes = {"m=1000,n=1000:4000:1000,k=1:3"}}, [](const Case&) { return 1000; });
@@ -250,6 +287,27 @@ TEST(Rooflines, ZoomToTheirPointsAndNameTheCostliest) {
   const auto [left, right] =
       std::ranges::minmax(scene.targets, {}, [](const Target& target) { return target.box.left; });
   EXPECT_GT(right.box.left - left.box.left, scene.plot.width() / 2);
+}
+
+TEST(Rooflines, ANameThatCoversPointsStandsOnTheBackground) {
+  Chart chart{
+      .kind = Chart::Kind::lines, .series = {"f32"}, .lines = {{.style = Line::Style::dots}}};
+  for (int x = 1; x <= 30; ++x) {
+    for (int y = 1; y <= 30; ++y) {
+      chart.lines[0].points.push_back({.x = 1.0 * x, .y = 1.0 * y});
+    }
+  }
+  chart.lines[0].points[465].label = "amid a crowd of points";
+  const Scene scene = lay_out(chart, {.width = 500, .height = 300});
+  const std::vector<Text> texts = figures_in<Text>(scene);
+  const auto name = std::ranges::find(texts, "amid a crowd of points", &Text::words);
+  ASSERT_NE(name, texts.end());
+  EXPECT_TRUE(std::ranges::any_of(figures_in<Path>(scene), [&](const Path& path) {
+    return path.colour == scene.background && path.fill_opacity > 0.5 &&
+           Box{path.strokes[0][0].x, path.strokes[0][0].y, path.strokes[0][2].x,
+               path.strokes[0][2].y}
+               .contains(box_of(*name).centre());
+  }));
 }
 
 /// It sorts a table, opens every fold, and lists the texts that do not fit where they stand.

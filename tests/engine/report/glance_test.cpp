@@ -127,6 +127,19 @@ TEST(Labels, SayNothingTwiceAndAPartIsTheSameInEveryPhase) {
                                             "up", "down", "head"));
 }
 
+TEST(Labels, HeadroomNamesAGradientEvenIfItsLayerHasNoOtherBar) {
+  auto run = made_up_run({.presets = {{"imagenet-winners"}}, .choices = {.dtypes = {"f32"}}},
+                         [](const Case&) { return 1e7; });
+  run.info.settings.device.threads = 2;
+  run.info.ceilings = {{{"f32", 200}}, {{"main memory", 0, 1000}}};
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    run.results[i]->disturbed = run.cases[i].problem.op->name != "conv_bwd_weights";
+  }
+  const Chart chart = chart_named(contents_of(run), "Headroom");
+  ASSERT_FALSE(chart.groups.empty());
+  EXPECT_THAT(chart.groups[0].label, testing::EndsWith(" conv_bwd_weights"));
+}
+
 TEST(Rooflines, GiveEachOpItsMarkerAndKeepWhatIsDisturbed) {
   auto run = small_model();
   run.results[0]->disturbed = true;
