@@ -1,11 +1,17 @@
 #include "gui/compare/compare_page.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QComboBox>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QSplitter>
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QTabWidget>
+#include <QTextBlock>
+#include <QTextDocument>
+#include <QtMath>
+#include <algorithm>
 #include <utility>
 
 #include "engine/base/names.h"
@@ -21,6 +27,25 @@
 #include "gui/widgets/table_view.h"
 
 namespace opscope::gui {
+namespace {
+
+/// Takes what `text`, in the lower pane, lacks from the upper one, which keeps a third of the room.
+/// It gives none back, so that the list does not jump from one comparison to the next.
+void make_room_for(const QPlainTextEdit& text, QSplitter& panes) {
+  const QTextDocument& document = *text.document();
+  double needed = 2 * document.documentMargin() + 2;
+  for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
+    needed += document.documentLayout()->blockBoundingRect(block).height();
+  }
+  const QList<int> sizes = panes.sizes();
+  const int taken =
+      std::min(qCeil(needed) - text.viewport()->height(), sizes[0] - (sizes[0] + sizes[1]) / 3);
+  if (taken > 0) {
+    panes.setSizes({sizes[0] - taken, sizes[1] + taken});
+  }
+}
+
+}  // namespace
 
 ComparePage::ComparePage(std::filesystem::path history)
     : Page(Qt::Horizontal),
@@ -39,9 +64,9 @@ ComparePage::ComparePage(std::filesystem::path history)
       samples_(named("samples", new ChartView({}))),
       beside_(new QTabWidget),
       panel_(new ReportPanel("verdicts", beside_, 360)),
-      diff_(new CodeView("diff")) {
-  QSplitter* const left = make_splitter(Qt::Vertical, list_, make_summary(), {470, 230});
-  left->setStretchFactor(0, 1);
+      diff_(new CodeView("diff")),
+      left_(make_splitter(Qt::Vertical, list_, make_summary(), {470, 230})) {
+  left_->setStretchFactor(0, 1);
   beside_->setDocumentMode(true);
   // Otherwise Tab would stop short at the bar while that is hidden.
   beside_->setFocusProxy(nullptr);
@@ -53,7 +78,7 @@ ComparePage::ComparePage(std::filesystem::path history)
   panel_->table().setAccessibleName("Verdicts");
   below_->addWidget(hint_);
   below_->addWidget(panel_);
-  set_panes(left, below_, {360, 900});
+  set_panes(left_, below_, {360, 900});
   connect(list_, &RunList::failed, this, &Page::failed);
   connect(list_, &RunList::listed, this, &ComparePage::follow_list);
 
@@ -183,6 +208,7 @@ void ComparePage::compare() {
 void ComparePage::show_outcome(const ComparisonJob::Outcome& outcome) {
   report_ = outcome.report;
   summary_->setPlainText(to_qt(outcome.heading).trimmed());
+  make_room_for(*summary_, *left_);
   show_diff(to_qt(outcome.source_diffs));
   below_->setCurrentIndex(1);
   set_busy(busy_);

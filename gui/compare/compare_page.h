@@ -13,6 +13,7 @@ class QDoubleSpinBox;
 class QLabel;
 class QPlainTextEdit;
 class QPushButton;
+class QSplitter;
 class QStackedWidget;
 class QTabWidget;
 
@@ -89,6 +90,7 @@ class ComparePage : public Page {
   QTabWidget* beside_;
   ReportPanel* panel_;
   CodeView* diff_;
+  QSplitter* left_;
 };
 
 }  // namespace opscope::gui

@@ -71,7 +71,9 @@ QString lines_html(const std::string& text) {
 DetailsPane::DetailsPane()
     : figures_(new FigureRow("case_figures", 1)),
       text_(named("details", new QTextBrowser)),
-      unfold_(make_fold_button("machine_record", "Machine record")) {
+      unfold_(make_fold_button("machine_record", "Machine record")),
+      all_(make_fold_button("all_details", "All")) {
+  all_->setToolTip("All details of this case");
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
   const auto copy = [this] { QGuiApplication::clipboard()->setText(command_); };
@@ -83,10 +85,12 @@ DetailsPane::DetailsPane()
                     "trend", "Trend", this, [this] { emit chart_wanted("trend"); },
                     "Chart this case over all its runs"),
                 make_button("", "Copy command", this, copy,
-                            "Copy the command line that measures this case again")},
+                            "Copy the command line that measures this case again"),
+                all_},
                2));
   setMinimumWidth(280);
   set_layout(this, make_column({figures_, {text_, 1}, buttons_, unfold_}, 2));
+  connect(all_, &QToolButton::toggled, this, &DetailsPane::show_text);
   connect(unfold_, &QToolButton::toggled, this, [this] {
     show_text();
     text_->scrollToAnchor("machine");
@@ -120,9 +124,9 @@ QString DetailsPane::table_html(const std::vector<Detail>& details) const {
 }
 
 void DetailsPane::show_run(const RunInfo& info, const std::vector<Detail>& details) {
-  main_html_ = "<b>" + lines_html(run_title(info)) + "</b>" + table_html(details);
-  machine_html_ =
-      "<h4><a name='machine'>Machine record</a></h4>" + table_html(machine_details(info));
+  folded_html_ = "<b>" + lines_html(run_title(info)) + "</b>" + table_html(details);
+  unfolded_html_ = folded_html_ + "<h4><a name='machine'>Machine record</a></h4>" +
+                   table_html(machine_details(info));
   figures_->hide();
   buttons_->hide();
   unfold_->show();
@@ -135,9 +139,10 @@ void DetailsPane::show_case(const Run& run, std::size_t position) {
   command_ = to_qt(repeat_command(run, std::array{position}));
   std::vector<Detail> details = case_details(run, position);
   details.push_back({"Command", command_.toStdString()});
-  main_html_ = "<b>" + lines_html(run.cases[position].name) + "</b>" +
-               (has_pictures ? pictures_html(*result->verdict.errors) : "") + table_html(details);
-  machine_html_.clear();
+  const QString head = "<b>" + lines_html(run.cases[position].name) + "</b>" +
+                       (has_pictures ? pictures_html(*result->verdict.errors) : "");
+  folded_html_ = head + table_html(case_outline(run, position));
+  unfolded_html_ = head + table_html(details);
   figures_->show_figures(case_figures(run, position));
   figures_->setVisible(!has_pictures);
   unfold_->hide();
@@ -146,7 +151,8 @@ void DetailsPane::show_case(const Run& run, std::size_t position) {
 }
 
 void DetailsPane::show_text() {
-  const QString html = main_html_ + (unfold_->isChecked() ? machine_html_ : "");
+  const QString html =
+      (unfold_->isHidden() ? all_ : unfold_)->isChecked() ? unfolded_html_ : folded_html_;
   if (html != std::exchange(shown_html_, html)) {
     const int scrolled = text_->verticalScrollBar()->value();
     text_->setHtml(html);

@@ -21,6 +21,7 @@ class DetailsPane : public QWidget {
 
   /// The machine's record stays folded until it is asked for.
   void show_run(const RunInfo& info, const std::vector<Detail>& details);
+  /// So does all but the outline of a case.
   void show_case(const Run& run, std::size_t position);
 
  signals:
@@ -36,8 +37,9 @@ class DetailsPane : public QWidget {
   QTextBrowser* text_;
   QWidget* buttons_;
   QToolButton* unfold_;
-  QString main_html_;
-  QString machine_html_;
+  QToolButton* all_;
+  QString folded_html_;
+  QString unfolded_html_;
   QString shown_html_;
   QString command_;
 };

@@ -184,7 +184,8 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   if (!is_new && source_ && chart_names(*source_) != chart_names(*prepared.source)) {
     offer_charts(*prepared.source, chart_choice_->currentText().toStdString());
   }
-  if (std::exchange(source_, prepared.source) != prepared.source) {
+  const bool has_news = std::exchange(source_, prepared.source) != prepared.source;
+  if (has_news) {
     last_work_ = prepared.work;
     const Answer& answer = source_->contents.answer;
     answer_->show_answer(answer,
@@ -205,6 +206,9 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   listing_ = prepared.listing;
   bar_->show_listing(listing, is_new);
   table_->set_rows(listing.table, listing.order);
+  if (has_news && !is_new && !is_busy_) {  // A run's last results may come after its end.
+    table_->fit_columns(true);
+  }
   table_->show_sorting(bar_->arrangement().sort_by, bar_->arrangement().descending);
   chart_->set_chart(prepared.chart);
   mark_selection();
@@ -233,6 +237,9 @@ void ReportPanel::choose_case_chart(const std::string& id) {
 
 void ReportPanel::set_busy(bool busy) {
   answer_->set_busy(busy);
+  if (std::exchange(is_busy_, busy) && !busy) {
+    table_->fit_columns(true);
+  }
 }
 
 bool ReportPanel::is_unfolded() const {

@@ -126,6 +126,7 @@ class ReportPanel : public QWidget {
   SourceMaker next_source_;
   bool next_is_new_ = false;
   int report_number_ = 0;  ///< What was prepared for an earlier report is dropped.
+  bool is_busy_ = false;
   bool is_preparing_ = false;
   bool is_stale_ = false;  ///< Something has changed while it was preparing.
   std::chrono::milliseconds last_work_{};

@@ -27,6 +27,16 @@ Chart stored_trend(const std::string& subject, const std::string& subtitle,
   }
 }
 
+/// A case's charts are not arranged, which is where the others get the note.
+Chart stored_trend_of(const Case& one, const std::filesystem::path& path) {
+  Chart chart = stored_trend(one.name, plain_words(case_label(one)), path,
+                             [&](History& history) { return trend_of_case(history, one.key()); });
+  if (const std::string note = chart.note_on_disturbed(); !note.empty()) {
+    chart.subtitle += ". " + note;
+  }
+  return chart;
+}
+
 Contents with_trends_of_totals(const Run& run, const std::filesystem::path& path) {
   constexpr std::size_t most = 8;
   Contents contents = contents_of(run);
@@ -113,9 +123,7 @@ ReportSource source_of(const std::shared_ptr<const Run>& run,
       run->info.state == RunState::running || run->info.pairing ? 0 : disturbed_cases(*run).size()};
   source.case_charts.push_back(
       {"trend", "Trend of the selected case", [run, history](std::size_t position) {
-         const Case& one = run->cases.at(position);
-         return stored_trend(one.name, plain_words(case_label(one)), history,
-                             [&](History& stored) { return trend_of_case(stored, one.key()); });
+         return stored_trend_of(run->cases.at(position), history);
        }});
   try {
     if (run->info.state == RunState::finished) {

@@ -6,12 +6,14 @@
 #include <QProxyStyle>
 #include <QStyleOption>
 
+#include "gui/charts/theme.h"
+
 namespace opscope::gui {
 namespace {
 
-QColor faint_text(const QPalette& palette) {
-  QColor colour = palette.color(QPalette::Text);
-  colour.setAlpha(128);
+QColor faint_text(const QPalette& palette, float opacity = 0.5F) {
+  QColor colour = palette.color(QPalette::Active, QPalette::Text);
+  colour.setAlphaF(opacity);
   return colour;
 }
 
@@ -22,6 +24,18 @@ class LegibleStyle : public QProxyStyle {
   void polish(QPalette& palette) override {
     QProxyStyle::polish(palette);
     palette.setColor(QPalette::PlaceholderText, faint_text(palette));
+    palette.setColor(QPalette::Disabled, QPalette::PlaceholderText, faint_text(palette, 0.25F));
+    Theme theme = Theme::of(palette);
+    theme.background = palette.color(QPalette::Active, QPalette::Window);
+    for (const QPalette::ColorRole role :
+         {QPalette::Text, QPalette::WindowText, QPalette::ButtonText}) {
+      palette.setColor(QPalette::Disabled, role, theme.shade(0.52));
+    }
+  }
+
+  int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                QStyleHintReturn* returned) const override {
+    return hint == SH_EtchDisabledText ? 0 : QProxyStyle::styleHint(hint, option, widget, returned);
   }
 
   void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,

@@ -7,6 +7,17 @@
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
+namespace {
+
+/// A long value, such as a tuned combination, would crowd out the others if it were large too.
+QFont font_for(const QString& value, QFont usual) {
+  constexpr int most_large_letters = 20;
+  usual.setPointSizeF((value.size() > most_large_letters ? 1 : 1.65) * usual.pointSizeF());
+  usual.setBold(true);
+  return usual;
+}
+
+}  // namespace
 
 FittingLabel::FittingLabel(const char* object_name, int lines) : lines_(lines) {
   setObjectName(object_name);
@@ -37,14 +48,11 @@ void FittingLabel::resizeEvent(QResizeEvent* /*event*/) {
 
 FigureRow::FigureRow(const char* object_name, int label_lines) : label_lines_(label_lines) {
   setObjectName(object_name);
-  QFont large = font();
-  large.setPointSizeF(1.65 * large.pointSizeF());
-  large.setBold(true);
   QHBoxLayout* const row = make_row({}, 14);
   for (std::size_t i = 0; i < most_figures; ++i) {
     auto* const value = new FittingLabel("figure", 1);
     auto* const label = new FittingLabel("figure_label", label_lines);
-    value->setFont(large);
+    value->setFixedHeight(QFontMetrics(font_for("", font())).height());
     places_.push_back({make_pane(make_column({value, label}, 0)), value, label});
     row->addWidget(places_.back().pane);
   }
@@ -54,6 +62,7 @@ FigureRow::FigureRow(const char* object_name, int label_lines) : label_lines_(la
 void FigureRow::show_figures(std::span<const KeyFigure> figures) {
   for (std::size_t i = 0; const auto& [pane, value, label] : places_) {
     const KeyFigure figure = i < figures.size() ? figures[i] : KeyFigure();
+    value->setFont(font_for(to_qt(figure.value), font()));
     value->set_words(figure.value);
     label->set_words(figure.label);
     value->setStyleSheet(figure.alarms ? "QLabel { color: " + QColor(alarm_colour).name() + " }"

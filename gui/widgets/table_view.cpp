@@ -179,7 +179,7 @@ void TableView::sort_by_column(int column) {
 void TableView::fit_columns(bool may_shrink) {
   // While results stream in, columns only grow, so that they do not jitter.
   horizontalHeader()->setStretchLastSection(false);
-  const int widest = 42 * fontMetrics().averageCharWidth();
+  const int widest = 50 * fontMetrics().averageCharWidth();
   const int columns = model_.columnCount({});
   std::vector<int> needs;
   int spare = viewport()->width();

@@ -44,6 +44,8 @@ class TableView : public QTableView {
   void set_rows(std::shared_ptr<const Table> table, std::vector<std::size_t> order);
   /// Marks the column with this title, if there is one, as the one that it is sorted by.
   void show_sorting(const std::string& id, bool descending);
+  /// New rows do this too, but shrink no column while their number stays the same.
+  void fit_columns(bool may_shrink);
 
   std::optional<std::size_t> selected_row() const;
   void select_row(std::optional<std::size_t> row);
@@ -69,7 +71,6 @@ class TableView : public QTableView {
   void show_sorted(std::shared_ptr<const Table> table);
   void sort_by_column(int column);
   QItemSelection selection_of_rows(const std::vector<std::size_t>& rows) const;
-  void fit_columns(bool may_shrink);
 
   TableModel model_;
   bool sorts_itself_ = true;

@@ -33,6 +33,7 @@ class ChartsTest : public WindowFixture {
     const auto& details = child<QTextBrowser>(window->results(), "details");
     QVERIFY(details.toPlainText().contains("skipped: it needs"));
     table.select_row(0);
+    child<QToolButton>(window->results(), "all_details").click();
     for (const char* text :
          {"<i>a&b", "against the reference", "in 5 rounds", "opscope run --shape"}) {
       QVERIFY2(details.toPlainText().contains(text), text);

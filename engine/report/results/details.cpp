@@ -19,11 +19,19 @@
 namespace opscope {
 namespace {
 
+std::string compared_elements(const Check& check) {
+  return check.kind == "full" ? fmt::format("All {} elements", check.elements)
+                              : fmt::format("{} sampled elements", check.elements);
+}
+
+std::string describe_status(const Verdict& verdict) {
+  return std::string(name_of(verdict.status)) +
+         (verdict.reason.empty() ? "" : ": " + verdict.reason);
+}
+
 std::string describe_check(const Check& check) {
-  const std::string compared = check.kind == "full"
-                                   ? fmt::format("All {} elements", check.elements)
-                                   : fmt::format("{} sampled elements", check.elements);
-  return fmt::format("{}{} against the reference, relative error {:.2g}{}{}", compared,
+  return fmt::format("{}{} against the reference, relative error {:.2g}{}{}",
+                     compared_elements(check),
                      check.kind == "sampled+rows" ? " and whole rows" : "", check.error,
                      check.kind == "sampled+projected" ? "; all others by random projection" : "",
                      check.seed != 0 ? fmt::format("; check seed {}", check.seed) : "");
@@ -48,7 +56,7 @@ void add_result_details(const Run& run, std::size_t position, std::vector<Detail
   const Problem& problem = run.cases[position].problem;
   const Result& result = *run.results[position];
   const auto& [status, reason, check, errors] = result.verdict;
-  out.push_back({"Status", std::string(name_of(status)) + (reason.empty() ? "" : ": " + reason)});
+  out.push_back({"Status", describe_status(result.verdict)});
   if (errors) {
     out.push_back({"Where", describe_errors(*errors) + '\n' + join(errors->examples, "\n")});
   }
@@ -113,6 +121,36 @@ std::vector<Detail> case_details(const Run& run, std::size_t position) {
   details.push_back({"Tensors", problem.has_cost()
                                     ? join(shapes) + "; " + format_bytes(problem.bytes())
                                     : "unknown"});
+  return details;
+}
+
+std::vector<Detail> case_outline(const Run& run, std::size_t position) {
+  std::vector<Detail> details{{"Case", plain_words(case_label(run.cases.at(position)))}};
+  const std::optional<Result>& result = run.results.at(position);
+  if (!result) {
+    return details;
+  }
+  const Verdict& verdict = result->verdict;
+  if (verdict.status != Status::ok) {
+    details.push_back({"Status", describe_status(verdict)});
+  }
+  if (verdict.errors) {
+    details.push_back({"Where", describe_errors(*verdict.errors)});
+  }
+  if (const std::vector<Warning> warnings = warnings_of(run, position); !warnings.empty()) {
+    details.push_back({"Warnings", join(names_of(warnings, &Warning::title))});
+  }
+  if (result->timing && !verdict.check.kind.empty()) {
+    details.push_back({"Check", fmt::format("{}, error {:.2g}", compared_elements(verdict.check),
+                                            verdict.check.error)});
+  }
+  if (result->timing) {
+    details.push_back({"Samples", fmt::format("{} in {}", result->timing->samples,
+                                              counted(result->rounds.size(), "round"))});
+  }
+  if (!result->algorithm.empty()) {
+    details.push_back({"Algorithm", result->algorithm});
+  }
   return details;
 }
 

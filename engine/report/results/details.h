@@ -11,6 +11,10 @@ namespace opscope {
 /// All that is known of the case at `position`, in words.
 std::vector<Detail> case_details(const Run& run, std::size_t position);
 
+/// The few short lines that its figures do not give: what went wrong, and how it was checked and
+/// timed.
+std::vector<Detail> case_outline(const Run& run, std::size_t position);
+
 /// Its time, its rate and its share of the limit, or else its status.
 std::vector<KeyFigure> case_figures(const Run& run, std::size_t position);
 

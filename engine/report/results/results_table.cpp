@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstddef>
+
 #include "engine/base/names.h"
 #include "engine/report/cells.h"
 #include "engine/report/roofline/roof_words.h"
@@ -84,8 +87,10 @@ std::vector<Column> result_columns(const RunAnalysis& analysis,
     columns.push_back({name, metric_title(name), true, "", Combine::geomean,
                        [name](double value) { return format_metric(name, value); }});
   }
-  columns.insert(columns.end(), {{"algorithm", "Algorithm", false, "The library's own name for it"},
-                                 {"notes", "Notes"}});
+  columns.insert(columns.end(),
+                 {{"algorithm", "Algorithm", false,
+                   "The library's own name for it, or a tuned kernel's best combination"},
+                  {"notes", "Notes"}});
   return columns;
 }
 
@@ -130,6 +135,17 @@ void add_speedups(const Speedup& speedup, Table& table) {
   }
 }
 
+/// The best combination is what a tuned run was for, so it comes before the counts and the rates.
+void bring_algorithm_forward(Table& table) {
+  const auto from = static_cast<std::ptrdiff_t>(table.column_of("algorithm").value());
+  const auto to = static_cast<std::ptrdiff_t>(table.column_of("speed_up").value());
+  const auto shift = [&](auto& list) {
+    std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);
+  };
+  shift(table.columns);
+  std::ranges::for_each(table.rows, shift);
+}
+
 }  // namespace
 
 Table results_table(const RunAnalysis& analysis) {
@@ -159,6 +175,9 @@ Table results_table(const RunAnalysis& analysis) {
     for (Cell& cell : row) {
       cell.disturbed = run.results[i] && run.results[i]->disturbed;
     }
+  }
+  if (!run.info.settings.device.plug_ins.tuning.empty()) {
+    bring_algorithm_forward(table);
   }
   if (analysis.speedups.empty()) {
     table.remove_column("speed_up");

@@ -121,8 +121,6 @@ Chart trend_chart(const std::string& subject, const std::string& subtitle,
     }
     ++x;
   }
-  chart.subtitle += (subtitle.empty() || chart.note_on_disturbed().empty() ? "" : ". ") +
-                    chart.note_on_disturbed();
   return chart;
 }
 

@@ -65,7 +65,8 @@ WorkerFields::WorkerFields(QFormLayout& form, const DeviceOptions& initial, QObj
   add_setting(form, "Kernel flags", "Kernel flags", flags_,
               "More flags for a kernel's compiler, such as -lopenblas");
   add_setting(form, "Tune", "Tune", tuning_,
-              "Your kernel's parameters, and the values to search: BLOCK=16:128:x2; WARPS=2,4");
+              "Your kernel's parameters and the values to try, with a space between parameters.\n"
+              "ROWS=1:8:x2 COLS=16,32 tries ROWS of 1, 2, 4 and 8, each with COLS of 16 and 32");
   add_setting(
       form, "Environment", "Environment", environment_,
       R"(Variables for the processes that run kernels, such as A=1 B="two words". Only the values of tuning variables are kept)");
