@@ -110,7 +110,7 @@ void summarise_groups(Chart& chart, const Listing& listing, const RowSubjects& c
 
 /// That of its longest bar.
 std::optional<double> length_of(const BarGroup& group) {
-  return std::ranges::max(group.bars, {}, &Bar::value).value;
+  return std::ranges::max_element(group.bars, {}, &Bar::value)->value;
 }
 
 /// Whether it has a bar for each case, from the longest to the shortest.
