@@ -37,8 +37,18 @@ std::vector<std::vector<Pixel>> stripes(const Box& box, std::size_t pattern) {
   return lines;
 }
 
+/// For a series that comes after `earlier` others of its colour. On a dark sheet none is darker.
+Colour varied(Colour colour, int earlier, const Sheet& sheet) {
+  const auto green_of = [](Colour whole) { return whole & 0x00FF00U; };
+  if (green_of(sheet.background) < green_of(sheet.ink)) {
+    return blend(colour, 0xFFFFFF, 1 - std::pow(0.68, earlier));
+  }
+  return blend(colour, earlier % 2 == 1 ? 0x000000 : 0xFFFFFF,
+               std::min(0.35 * std::ceil(earlier / 2.0), 0.6));
+}
+
 /// Series that share their marker must differ in colour.
-std::vector<SeriesStyle> styles_of(const Chart& chart) {
+std::vector<SeriesStyle> styles_of(const Chart& chart, const Sheet& sheet) {
   std::vector<SeriesStyle> styles = styles_for(chart.series);
   std::map<std::pair<Colour, std::size_t>, int> uses;
   for (std::size_t i = 0; i < std::min(chart.lines.size(), styles.size()); ++i) {
@@ -46,8 +56,7 @@ std::vector<SeriesStyle> styles_of(const Chart& chart) {
     if (const std::optional<std::size_t> marker = chart.lines[i].marker) {
       const int earlier = uses[{styles[i].colour, *marker}]++;
       styles[i].marker = *marker;
-      styles[i].colour = blend(styles[i].colour, earlier % 2 == 1 ? 0x000000 : 0xFFFFFF,
-                               std::min(0.35 * std::ceil(earlier / 2.0), 0.6));
+      styles[i].colour = varied(styles[i].colour, earlier, sheet);
     }
   }
   return styles;
@@ -59,7 +68,7 @@ Canvas::Canvas(const Chart& drawn, const Sheet& paper, const Viewpoint& view)
     : chart(drawn),
       sheet(paper),
       viewpoint(view),
-      styles(styles_of(drawn)),
+      styles(styles_of(drawn, paper)),
       scene{.whole = {0, 0, paper.width, paper.height}, .background = paper.background} {
   const double margin = (sheet.is_screen ? 0.7 : 1.4) * sheet.font;
   room = {margin, 0.6 * margin, sheet.width - margin, sheet.height - 0.5 * margin};

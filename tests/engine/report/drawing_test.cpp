@@ -2,6 +2,7 @@
 
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/render/drawing/canvas.h"
 #include "engine/render/drawing/layout.h"
 #include "engine/render/drawing/plane.h"
 #include "engine/render/drawing/series_styles.h"
@@ -185,6 +186,22 @@ TEST(Series, KeepTheirColoursAndManyStayDistinct) {
     looks.emplace(style.colour, style.pattern);
   }
   EXPECT_EQ(looks.size(), many.size());
+}
+
+TEST(Series, ThoseThatShareAMarkerDoNotFadeIntoADarkBackground) {
+  const Chart chart{
+      .kind = Chart::Kind::lines,
+      .series = {"nhwc onednn", "nhwc onednn-unfused", "nchw onednn", "nchw onednn-unfused"},
+      .lines = std::vector(4, Line{.marker = 0})};
+  const Sheet sheet{.background = 0x1B1E20, .ink = 0xEFF0F1};
+  const Viewpoint viewpoint;
+  const Canvas canvas(chart, sheet, viewpoint);
+  std::set<Colour> colours;
+  for (const SeriesStyle& style : canvas.styles) {
+    colours.insert(style.colour);
+    EXPECT_GE(style.colour & 0xFF, canvas.styles[0].colour & 0xFF);
+  }
+  EXPECT_EQ(colours.size(), 4);
 }
 
 TEST(Arrangements, ChartAndTableShowTheSameLayersInTheSameOrder) {
