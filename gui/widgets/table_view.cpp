@@ -179,20 +179,26 @@ void TableView::sort_by_column(int column) {
 void TableView::fit_columns(bool may_shrink) {
   // While results stream in, columns only grow, so that they do not jitter.
   horizontalHeader()->setStretchLastSection(false);
-  const int widest = 50 * fontMetrics().averageCharWidth();
   const int columns = model_.columnCount({});
+  // A layer's name would push all figures out of view, so it is shortened sooner than other texts.
+  const auto widest = [&](int column) {
+    const Table& table = *model_.table();
+    const bool is_name =
+        table.label_column.empty() || table.columns[column].id == table.label_column;
+    return (is_name ? 42 : 90) * fontMetrics().averageCharWidth();
+  };
   std::vector<int> needs;
   int spare = viewport()->width();
   for (int column = 0; column < columns; ++column) {
     const int title = horizontalHeader()->fontMetrics().horizontalAdvance(
         model_.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString());
     needs.push_back(std::max(sizeHintForColumn(column) + 1, title + 14));
-    spare -= std::min(needs.back(), column + 1 < columns ? widest : title + 14);
+    spare -= std::min(needs.back(), column + 1 < columns ? widest(column) : title + 14);
   }
   // A long text gets what room the others leave.
   for (int column = 0; column < columns; ++column) {
-    const int width = std::min(needs[column], widest + std::max(spare, 0));
-    spare -= std::max(width - widest, 0);
+    const int width = std::min(needs[column], widest(column) + std::max(spare, 0));
+    spare -= std::max(width - widest(column), 0);
     setColumnWidth(
         column, may_shrink || column + 1 == columns ? width : std::max(width, columnWidth(column)));
   }

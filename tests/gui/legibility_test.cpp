@@ -125,6 +125,8 @@ class LegibilityTest : public WindowFixture {
     Run run = three_layer_run();
     parse_tuning("BLOCK_ROWS=16,32", run.info.settings.device.plug_ins.tuning);
     run.results[0]->algorithm = long_combination;
+    const QString longer = "BLOCK_M=128,BLOCK_N=128,BLOCK_K=32,num_warps=4,num_stages=3";
+    run.results[1]->algorithm = longer.toStdString();
     store(run);
     const auto window = open();
     window->show_history();
@@ -141,7 +143,7 @@ class LegibilityTest : public WindowFixture {
     QCOMPARE(found.size(), 1);
     const QRect cell = table.visualRect(found[0]);
     QVERIFY(table.viewport()->rect().contains(cell));
-    QVERIFY(cell.width() > table.fontMetrics().horizontalAdvance(long_combination) + 10);
+    QVERIFY(cell.width() > table.fontMetrics().horizontalAdvance(longer) + 10);
   }
 
   void columns_that_grew_during_a_run_shrink_after_it() {
