@@ -4,6 +4,10 @@
 
 namespace opscope {
 
+double tokens_of(const ModelPhase& phase) {
+  return static_cast<double>(phase.batch * (phase.name == "decode" ? 1 : phase.length));
+}
+
 TokenRate token_rate(const Run& run, const StackSum& sum) {
   const ModelPhase& phase = *sum.phase;
   const auto value_bytes = static_cast<double>(size_of(sum.element_type));
@@ -18,7 +22,7 @@ TokenRate token_rate(const Run& run, const StackSum& sum) {
     return rate;
   }
   const bool is_step = phase.name == "decode";
-  const auto tokens = static_cast<double>(phase.batch * (is_step ? 1 : phase.length));
+  const auto tokens = tokens_of(phase);
   rate.tokens_per_s = tokens / rate.time.timing.median_us * 1e6;
   const std::vector<MemoryLevel>& levels = run.info.ceilings.levels;
   if (is_step && !levels.empty() && levels.back().bytes == 0) {

@@ -26,6 +26,9 @@ struct TokenRate {
   std::string format() const { return join(formats()); }
 };
 
+/// Those that one pass takes in or makes, over all sequences.
+double tokens_of(const ModelPhase& phase);
+
 /// The sum must be of a model's phase.
 TokenRate token_rate(const Run& run, const StackSum& sum);
 /// For each sum that is of a model's phase.

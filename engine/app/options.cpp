@@ -156,7 +156,8 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
       "--shape", selection.shapes,
       "A key, which may have ranges, a benchdnn descriptor or a line of a log; repeatable");
   app.add_option("--shapes", options.shape_files,
-                 "An ONNX model, a Hugging Face config, a PyTorch trace, a CSV table, a log or a "
+                 "An ONNX model, a Hugging Face config, a GGUF file, a PyTorch trace, a CSV table, "
+                 "a log or a "
                  "preset file; - is standard input")
       ->type_name("FILE");
   add_each(app, "--dim", "NAME=SIZE", "A size for a model's dynamic dimension; repeatable",
@@ -179,7 +180,7 @@ void add_selection_options(CLI::App& app, RunOptions& options) {
   app.add_flag_callback("--quick", make_quick,
                         "A first look at long presets, with small batches and brief sampling");
   app.add_flag("--training", selection.training,
-               "Add the gradients of each convolution and matmul");
+               "Add each op's gradients, and give the time of a training step");
   app.add_flag("--quantize", selection.quantizes,
                "Count quantizing in a network's s8 total, and not beside it");
   add_list(app, "--op", selection.choices.ops, "Ops, such as conv_fwd,conv_bwd_data");

@@ -188,6 +188,13 @@ class Expander {
         }
       }
     }
+    // A gradient may be asked for without the op that its layer names.
+    for (const Operator* gradient :
+         with_gradients ? source.preset->usual_op(layer).gradients() : decltype(ops)()) {
+      if (contains(source.ops.empty() ? asked_.ops : source.ops, gradient->name)) {
+        add_once(ops, gradient);
+      }
+    }
     return ops;
   }
 
@@ -218,7 +225,7 @@ class Expander {
         used.insert({"batch", "weights"});
       }
       for (const Layer& layer : source.preset->layers) {
-        for (const Operator* op : ops_for(source, layer, selection_.training)) {
+        for (const Operator* op : ops_for(source, layer, source.adds_gradients)) {
           const std::vector<const Sweep*> sweeps = sweeps_for(layer, *op, source.sweeps);
           double points = 1;
           for (const Sweep* sweep : sweeps) {
@@ -253,7 +260,7 @@ class Expander {
     const Preset& preset = *source.preset;
     networks_.begin_layer(preset, layer, source.sweeps);
     const std::string tag = layer.fields.contains("tag") ? " (" + layer.fields.at("tag") + ")" : "";
-    for (const Operator* op : ops_for(source, layer, selection_.training)) {
+    for (const Operator* op : ops_for(source, layer, source.adds_gradients)) {
       const Row row{&source, &layer, !contains(ops_for(source, layer, false), op)};
       std::string unswept_name = layer.origin.swept.empty() ? layer.name : layer.origin.layer;
       for_each_point(

@@ -93,6 +93,13 @@ bool has_linears(const Source& source) {
   });
 }
 
+bool has_recorded_gradients(const Preset& preset) {
+  return std::ranges::any_of(preset.layers, [&](const Layer& layer) {
+    return layer.origin.network && layer.origin.network->is_recording &&
+           preset.usual_op(layer).pass > 0;
+  });
+}
+
 void require_use_for_choices(const Selection& selection, const std::vector<Source>& sources) {
   const ModelChoices& model = selection.model;
   if (model.prompts.size() + model.contexts.size() + model.phases.size() + model.gpus.size() > 0 &&
@@ -264,6 +271,7 @@ std::vector<Source> sources_of(const Selection& selection, const Operators& defi
     source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());
     source.quantizes_aside = !selection.tries_every_configuration && !selection.tries_neighbours &&
                              !contains(source.preset->possible_ops(), "quantize_int8");
+    source.adds_gradients = selection.training && !has_recorded_gradients(*source.preset);
     if (!has_linears(source)) {
       std::erase_if(source.sweeps, [](const Sweep& sweep) { return sweep.axis == "weights"; });
     }

@@ -13,6 +13,7 @@ struct Source {
   std::vector<std::string> ops;
   std::vector<Sweep> sweeps;
   std::string context;           ///< For an error.
+  bool adds_gradients = false;   ///< For training, unless it is a recording that has its own.
   bool quantizes_aside = false;  ///< Its networks' s8 layers get a case for quantizing their input.
 };
 

@@ -62,9 +62,11 @@ std::string with_unit(const Chart& chart, const std::string& figure) {
   return figure + ' ' + chart.axis.substr(chart.axis.rfind(' ') + 1);
 }
 
-void offer_points(const Chart& chart, std::size_t series, Leader& leader) {
+void offer_points(const Chart& chart, std::size_t series, const PointTest& is_in_view,
+                  Leader& leader) {
   for (const Point& point : chart.lines[series].points) {
-    if (leader.yields_to(point.disturbed, point.weight, point.y)) {
+    if ((!is_in_view || is_in_view(point)) &&
+        leader.yields_to(point.disturbed, point.weight, point.y)) {
       const std::vector<std::string> lines = split(point.text, '\n');
       leader.name(with_series(chart, lines.empty() ? "" : lines[0], series),
                   lines.size() > 1 ? lines[1] : with_unit(chart, format_number(point.y)));
@@ -72,7 +74,8 @@ void offer_points(const Chart& chart, std::size_t series, Leader& leader) {
   }
 }
 
-std::string leader_words(const Chart& chart, const std::set<std::string>& hidden) {
+std::string leader_words(const Chart& chart, const std::set<std::string>& hidden,
+                         const PointTest& is_in_view = {}) {
   Leader leader;
   for (const BarGroup& group : chart.groups) {
     for (const Bar& bar : group.bars) {
@@ -84,7 +87,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
   }
   for (std::size_t series = 0; series < chart.lines.size() - chart.guides(); ++series) {
     if (is_shown(chart, series, hidden) && !chart.lines[series].is_faint) {
-      offer_points(chart, series, leader);
+      offer_points(chart, series, is_in_view, leader);
     }
   }
   for (const Tile& tile : chart.tiles) {
@@ -99,12 +102,12 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
 
 }  // namespace
 
-void head_a_part(Chart& chart, const std::set<std::string>& hidden) {
+void head_a_part(Chart& chart, const std::set<std::string>& hidden, const PointTest& is_in_view) {
   if (!chart.finding.empty() && !chart.remark.starts_with(of_all_cases) &&
       chart.finding != leader_words(chart, {})) {
     chart.remark = trim(fmt::format("{}{} {}", of_all_cases, chart.finding, chart.remark));
   }
-  chart.finding = leader_words(chart, hidden);
+  chart.finding = leader_words(chart, hidden, is_in_view);
 }
 
 }  // namespace opscope

@@ -1,14 +1,19 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "engine/document/chart.h"
 
 namespace opscope {
 
+using PointTest = std::function<bool(const Point&)>;
+
 /// For a chart that shows only some cases, or is to be drawn without the `hidden` series. Its
 /// finding then names the foremost bar, point or tile that is left. What it said of all cases
 /// becomes its remark, and is marked so.
-void head_a_part(Chart& chart, const std::set<std::string>& hidden);
+/// `is_in_view` may leave out points too.
+void head_a_part(Chart& chart, const std::set<std::string>& hidden,
+                 const PointTest& is_in_view = {});
 
 }  // namespace opscope

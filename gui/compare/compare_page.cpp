@@ -79,6 +79,7 @@ ComparePage::ComparePage(std::filesystem::path history)
   below_->addWidget(hint_);
   below_->addWidget(panel_);
   set_panes(left_, below_, {360, 900});
+  connect(left_, &QSplitter::splitterMoved, this, [this] { has_users_split_ = true; });
   connect(list_, &RunList::failed, this, &Page::failed);
   connect(list_, &RunList::listed, this, &ComparePage::follow_list);
 
@@ -208,7 +209,9 @@ void ComparePage::compare() {
 void ComparePage::show_outcome(const ComparisonJob::Outcome& outcome) {
   report_ = outcome.report;
   summary_->setPlainText(to_qt(outcome.heading).trimmed());
-  make_room_for(*summary_, *left_);
+  if (!has_users_split_) {
+    make_room_for(*summary_, *left_);
+  }
   show_diff(to_qt(outcome.source_diffs));
   below_->setCurrentIndex(1);
   set_busy(busy_);

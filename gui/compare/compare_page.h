@@ -77,6 +77,7 @@ class ComparePage : public Page {
   int listings_since_sides_ = 0;     ///< Since they ended.
   RedrawTimer redraw_;
   bool busy_ = false;
+  bool has_users_split_ = false;  ///< Between the list and the summary.
 
   RunList* list_;
   QComboBox* reference_;

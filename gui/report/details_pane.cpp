@@ -72,7 +72,7 @@ DetailsPane::DetailsPane()
     : figures_(new FigureRow("case_figures", 1)),
       text_(named("details", new QTextBrowser)),
       unfold_(make_fold_button("machine_record", "Machine record")),
-      all_(make_fold_button("all_details", "All")) {
+      all_(make_fold_button("all_details", "Details")) {
   all_->setToolTip("All details of this case");
   text_->setAccessibleName("Details");
   text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);

@@ -1,6 +1,7 @@
 #include "gui/report/report_panel.h"
 
 #include <QCheckBox>
+#include <set>
 
 #include "engine/base/names.h"
 #include "engine/base/stopwatch.h"
@@ -28,6 +29,11 @@ std::size_t chart_number(const ReportSource& source, const std::string& name) {
   const std::vector<std::string> names = chart_names(source);
   const auto found = std::ranges::find(names, name);
   return found == names.end() ? source.contents.headline : found - names.begin();
+}
+
+std::string name_of_row(const Table& table, std::size_t row) {
+  const std::optional<std::size_t> run = table.column_of("run");
+  return table.rows[row].front().text + (run ? '\n' + table.rows[row][*run].text : "");
 }
 
 }  // namespace
@@ -66,6 +72,7 @@ QLayout* ReportPanel::make_export_buttons() {
 
 void ReportPanel::connect_views() {
   connect(chart_choice_, &QComboBox::currentIndexChanged, this, [this] {
+    wanted_chart_ = chart_choice_->currentText().toStdString();
     log_values_.reset();
     prepare();
   });
@@ -110,6 +117,11 @@ void ReportPanel::show_newer(SourceMaker make) {
   prepare();
 }
 
+void ReportPanel::show_again(SourceMaker make) {
+  ++report_number_;
+  show_newer(std::move(make));
+}
+
 void ReportPanel::clear() {
   ++report_number_;
   next_source_ = nullptr;
@@ -152,8 +164,8 @@ void ReportPanel::prepare() {
   }
   is_preparing_ = true;
   const bool is_new = std::exchange(next_is_new_, false);
-  const Choices choices{bar_->arrangement(), chart_choice_->currentText().toStdString(),
-                        log_values_, selected_case().value_or(0)};
+  const Choices choices{bar_->arrangement(), chosen_chart(), log_values_,
+                        selected_case().value_or(0)};
   tasks_.add([this, make = std::exchange(next_source_, nullptr), source = source_, is_new, choices,
               number = report_number_](const std::stop_token&) {
     return
@@ -182,7 +194,7 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     table_->select_row(std::nullopt);
   }
   if (!is_new && source_ && chart_names(*source_) != chart_names(*prepared.source)) {
-    offer_charts(*prepared.source, chart_choice_->currentText().toStdString());
+    offer_charts(*prepared.source, chosen_chart());
   }
   const bool has_news = std::exchange(source_, prepared.source) != prepared.source;
   if (has_news) {
@@ -198,15 +210,15 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
     source_->on_shown();
   }
   if (is_new) {
+    wanted_chart_.clear();
     offer_charts(*source_, "");
     log_values_.reset();
     table_->set_rows(std::make_shared<const Table>(), {});
     chart_->set_chart(std::make_shared<const Chart>());
   }
-  listing_ = prepared.listing;
-  bar_->show_listing(listing, is_new);
-  table_->set_rows(listing.table, listing.order);
-  if (has_news && !is_new && !is_busy_) {  // A run's last results may come after its end.
+  show_listing(prepared.listing, is_new);
+  // A run's last results may come after its end.
+  if (has_news && std::exchange(has_grown_, is_busy_) && !is_busy_) {
     table_->fit_columns(true);
   }
   table_->show_sorting(bar_->arrangement().sort_by, bar_->arrangement().descending);
@@ -215,6 +227,33 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   log_scale_->setEnabled(prepared.chart->offers_log_axis());
   log_scale_->setChecked(chart_->has_log_values());
   emit shown();
+}
+
+std::string ReportPanel::chosen_chart() const {
+  return wanted_chart_.empty() ? chart_choice_->currentText().toStdString() : wanted_chart_;
+}
+
+/// A comparison numbers its rows anew each time, so there the selection follows their names.
+void ReportPanel::show_listing(const std::shared_ptr<const Listing>& listing, bool is_new) {
+  std::set<std::string> names;
+  if (listing_ && source_->run == nullptr) {
+    for (const std::size_t row : table_->selected_rows()) {
+      names.insert(name_of_row(*listing_->table, row));
+    }
+  }
+  listing_ = listing;
+  bar_->show_listing(*listing, is_new);
+  table_->set_rows(listing->table, listing->order);
+  if (!names.empty()) {
+    std::vector<std::size_t> rows;
+    std::ranges::copy_if(listing->order, std::back_inserter(rows), [&](std::size_t row) {
+      return names.contains(name_of_row(*listing->table, row));
+    });
+    std::ranges::sort(rows);
+    if (rows != table_->selected_rows()) {
+      table_->select_rows(rows);
+    }
+  }
 }
 
 void ReportPanel::offer_charts(const ReportSource& source, const std::string& chosen) {
@@ -237,7 +276,7 @@ void ReportPanel::choose_case_chart(const std::string& id) {
 
 void ReportPanel::set_busy(bool busy) {
   answer_->set_busy(busy);
-  if (std::exchange(is_busy_, busy) && !busy) {
+  if (std::exchange(is_busy_, busy) && !busy && has_grown_) {
     table_->fit_columns(true);
   }
 }

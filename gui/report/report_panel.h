@@ -34,6 +34,8 @@ class ReportPanel : public QWidget {
   void show_new(SourceMaker make);
   /// The same one with more results. The reader's choices stay.
   void show_newer(SourceMaker make);
+  /// Another run of the same cases. The reader's choices stay too.
+  void show_again(SourceMaker make);
   void clear();
   bool has_report() const { return source_ != nullptr; }
   /// While it is, the source's run must not be changed.
@@ -106,6 +108,8 @@ class ReportPanel : public QWidget {
   void prepare();
   void take_prepared(const Prepared& prepared, bool is_new);
   void offer_charts(const ReportSource& source, const std::string& chosen);
+  std::string chosen_chart() const;
+  void show_listing(const std::shared_ptr<const Listing>& listing, bool is_new);
   void pick_cases(const std::vector<std::size_t>& positions);
   void mark_selection();
   void follow_selection();
@@ -122,11 +126,13 @@ class ReportPanel : public QWidget {
 
   std::shared_ptr<const ReportSource> source_;
   std::shared_ptr<const Listing> listing_;
+  std::string wanted_chart_;  ///< The reader's choice, which a run may not offer yet.
   std::optional<bool> log_values_;
   SourceMaker next_source_;
   bool next_is_new_ = false;
   int report_number_ = 0;  ///< What was prepared for an earlier report is dropped.
   bool is_busy_ = false;
+  bool has_grown_ = false;  ///< Results have come in, for which columns may have widened.
   bool is_preparing_ = false;
   bool is_stale_ = false;  ///< Something has changed while it was preparing.
   std::chrono::milliseconds last_work_{};

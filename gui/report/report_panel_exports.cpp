@@ -21,11 +21,15 @@ QString suffix_of(const QString& path) {
   return QFileInfo(path).suffix().toLower();
 }
 
-ChartExport slide_of(const ChartView& view, std::optional<std::string> title = {}) {
-  ChartExport slide{view.shared_chart(), view.viewpoint(), std::move(title)};
-  if (!slide.viewpoint.hidden.empty()) {
+/// It is headed by what it shows.
+ChartExport slide_of(const ChartView& view, const Viewpoint& viewpoint,
+                     std::optional<std::string> title = {}) {
+  ChartExport slide{view.shared_chart(), viewpoint, std::move(title)};
+  const std::optional<Ranges>& ranges = viewpoint.ranges;
+  if (!viewpoint.hidden.empty() || (ranges && slide.chart->tiles.empty())) {
     Chart part = *slide.chart;
-    head_a_part(part, slide.viewpoint.hidden);
+    head_a_part(part, viewpoint.hidden,
+                [&](const Point& point) { return !ranges || ranges->hold(point.x, point.y); });
     slide.chart = std::make_shared<const Chart>(std::move(part));
   }
   return slide;
@@ -75,7 +79,7 @@ bool ReportPanel::can_export_to(const QString& path) {
 }
 
 void ReportPanel::export_to(const QString& path, const std::optional<std::string>& title) {
-  write(path, slide_of(*chart_, title));
+  write(path, slide_of(*chart_, chart_->viewpoint(), title));
 }
 
 void ReportPanel::write(const QString& path, const ChartExport& chart) {
@@ -91,7 +95,7 @@ void ReportPanel::write(const QString& path, const ChartExport& chart) {
 }
 
 void ReportPanel::copy_chart() {
-  tasks_.add([chart = slide_of(*chart_)](const std::stop_token&) {
+  tasks_.add([chart = slide_of(*chart_, chart_->viewpoint())](const std::stop_token&) {
     return [image = first_page_image(chart)] { QGuiApplication::clipboard()->setImage(image); };
   });
 }
@@ -103,8 +107,9 @@ void ReportPanel::ask_and_export_chart() {
   if (path.isEmpty() || !may_replace_pages(this, path)) {
     return;
   }
-  if (const std::optional<ChartExport> slide =
-          ask_about_slide(this, slide_of(*chart_), suffix_of(path) == "png")) {
+  if (const std::optional<ChartExport> slide = ask_about_slide(
+          this, slide_of(*chart_, chart_->viewpoint()),
+          slide_of(*chart_, {.hidden = chart_->viewpoint().hidden}), suffix_of(path) == "png")) {
     write(path, *slide);
   }
 }

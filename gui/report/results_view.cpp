@@ -11,6 +11,17 @@
 #include "gui/widgets/text.h"
 
 namespace opscope::gui {
+namespace {
+
+/// Quicker than their keys, and enough to tell that a row still means the same.
+bool are_alike(const Case& one, const Case& other) {
+  return one.name == other.name && one.impl == other.impl &&
+         one.problem.shape == other.problem.shape &&
+         one.problem.types.input == other.problem.types.input &&
+         one.problem.layout == other.problem.layout;
+}
+
+}  // namespace
 
 ResultsView::ResultsView(const QString& hint, std::filesystem::path history)
     : history_(std::move(history)),
@@ -42,9 +53,12 @@ void ResultsView::forget_run() {
 }
 
 void ResultsView::begin_run(std::shared_ptr<Run> run) {
+  // Cases that are measured again, as after a save, keep the reader's view.
+  const bool is_again = shown_ && std::ranges::equal(shown_->cases, run->cases, are_alike);
   forget_run();
   run_ = freed_elsewhere(std::move(run));
-  panel_->show_new(source_maker([run = run_] { return run; }));
+  ReportPanel::SourceMaker make = source_maker([run = run_] { return run; });
+  is_again ? panel_->show_again(std::move(make)) : panel_->show_new(std::move(make));
 }
 
 void ResultsView::load_run(std::int64_t id) {
@@ -83,7 +97,6 @@ void ResultsView::set_result(std::size_t position, Result result) {
   }
   std::ranges::for_each(result.rounds, keep_only_median);
   new_results_.emplace_back(position, std::move(result));
-  take_news();
   refresh_timer_.request(panel_->last_work(), is_first);
 }
 

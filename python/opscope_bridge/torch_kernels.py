@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -185,23 +186,61 @@ def mask_for(q: Tensor, k: Tensor, causal: int, window: int) -> tuple[Tensor | N
     return None, bool(causal) and q_len > 1
 
 
-def attention(
-    q: Tensor, k: Tensor, v: Tensor, *sinks: Tensor, causal: int, window: int, softcap: int
-) -> Tensor:
-    if softcap or sinks:
-        raise NotImplementedError("PyTorch's attention has no cap and no sinks")
-    mask, is_causal = mask_for(q, k, causal, window)
+def plain_logits(q: Tensor, k: Tensor, fields: dict[str, Any]) -> Tensor:
+    """In f32, for what PyTorch's own attention lacks. Each group's heads lie along a third axis."""
+    logits = grouped(q, k) @ k.float()[:, :, None].mT / math.sqrt(q.shape[3])
+    if cap := fields["softcap"]:
+        logits = logits.div_(cap).tanh_().mul_(cap)
+    return logits
+
+
+def grouped(rows: Tensor, k: Tensor) -> Tensor:
+    return rows.float().unflatten(1, (k.shape[1], -1))
+
+
+def masked(logits: Tensor, fields: dict[str, Any]) -> Tensor:
+    if not fields["causal"]:
+        return logits
+    seen = causal_mask(fields["q_len"], fields["kv_len"], fields["window"], logits.device)
+    return logits.masked_fill(~seen, -math.inf)
+
+
+def attention(q: Tensor, k: Tensor, v: Tensor, /, *sinks: Tensor, **fields: Any) -> Tensor:
+    if fields["softcap"] or sinks:
+        logits = masked(plain_logits(q, k, fields), fields)
+        if sinks:
+            column = sinks[0].view(k.shape[1], -1, 1, 1).expand(*logits.shape[:-1], 1)
+            logits = torch.cat((logits, column), -1)
+        shares = logits.softmax(-1)[..., : k.shape[2]]
+        return (shares @ v.float()[:, :, None]).flatten(1, 2).to(q.dtype)
+    mask, is_causal = mask_for(q, k, fields["causal"], fields["window"])
     return functional.scaled_dot_product_attention(
         q, k, v, mask, is_causal=is_causal, enable_gqa=q.shape[1] != k.shape[1]
     )
 
 
+def plain_attention_bwd(inputs: list[Tensor], fields: dict[str, Any]) -> tuple[Tensor, ...]:
+    q, k, v = inputs[:3]
+    y, dy, lse = (grouped(own, k) for own in inputs[3:])
+    logits = plain_logits(q, k, fields)
+    shares = (masked(logits, fields) - lse[..., None]).exp_()
+    gains = (dy @ v.float()[:, :, None].mT).sub_((dy * y).sum(-1, keepdim=True))
+    gains.mul_(shares).div_(math.sqrt(q.shape[3]))
+    if cap := fields["softcap"]:
+        gains.mul_(1 - (logits / cap).square_())
+    dq = (gains @ k.float()[:, :, None]).flatten(1, 2)
+    dk, dv = (gains.mT @ grouped(q, k)).sum(2), (shares.mT @ dy).sum(2)
+    return tuple(own.to(q.dtype) for own in (dq, dk, dv))
+
+
 def attention_bwd(
     q: Tensor, k: Tensor, v: Tensor, y: Tensor, dy: Tensor, lse: Tensor, /, **fields: Any
-) -> tuple[Tensor, Tensor, Tensor]:
+) -> tuple[Tensor, ...]:
     """Older releases take no grouped heads here, so those are repeated, and their sums added."""
-    if q.is_cuda or fields["softcap"] or v.shape[3] != q.shape[3]:
-        raise NotImplementedError("it takes only heads of one length without a cap, on the CPU")
+    if q.is_cuda:
+        raise NotImplementedError("PyTorch's kernels for a GPU need the state of their own forward pass")
+    if fields["softcap"] or v.shape[3] != q.shape[3]:
+        return plain_attention_bwd([q, k, v, y, dy, lse], fields)
     seen, is_causal = mask_for(q, k, fields["causal"], fields["window"])
     mask = None if seen is None else q.new_zeros(seen.shape).masked_fill_(~seen, -torch.inf)
     group = q.shape[1] // k.shape[1]

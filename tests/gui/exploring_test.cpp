@@ -135,14 +135,18 @@ class ExploringTest : public WindowFixture {
           child<QLineEdit>(dialog, "fileNameEdit").setText(to_qt(file.string()));
         } else {
           auto& title = child<QLineEdit>(dialog, "slide_title");
-          title.setText(title.text().startsWith("The costliest case") ? "Mine & <yours>" : "");
           child<QCheckBox>(dialog, "keeps_view").setChecked(keeps_view);
+          // The costliest of all is out of view, so the part is headed by another.
+          const bool is_right =
+              title.text().contains(to_qt(points.back().label)) != keeps_view &&
+              title.text().contains(keeps_view ? "costs most" : "The costliest case");
+          title.setText(is_right ? "Mine & <yours>" : "");
         }
         dialog.accept();
       });
       const QString svg = to_qt(slurp(file));
       QVERIFY(svg.contains(">Mine &#38; &#60;yours&#62;</text>"));
-      QCOMPARE(svg.contains(to_qt(points.back().label)), !keeps_view);
+      QCOMPARE(svg.contains('>' + to_qt(points.back().label)), !keeps_view);
     }
   }
 

@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "engine/import/kernels/kernel_files.h"
+#include "engine/report/comparison/comparison_report.h"
 #include "gui/benchmark/settings/worker_fields.h"
 #include "gui/report/results_view.h"
 #include "gui/shell/desktop.h"
@@ -146,6 +147,54 @@ class LegibilityTest : public WindowFixture {
     QVERIFY(cell.width() > table.fontMetrics().horizontalAdvance(longer) + 10);
   }
 
+  void
+  a_result_that_waits_for_the_next_refresh_changes_no_chart_and_the_same_cases_keep_the_view() {
+    gui::ResultsView results({}, history_path());
+    const auto show = [&](Run run) {
+      results.begin_run(std::make_shared<Run>(std::move(run)));
+      results.panel().finish();
+    };
+    show(three_layer_run());
+    auto& choice = child<QComboBox>(results, "chart_choice");
+    results.set_result(0, {.verdict = {Status::wrong, "planted"}});
+    choice.setCurrentText("Sum of layers");
+    results.panel().table().select_row(1);
+    results.panel().finish();
+    QVERIFY(results.run()->timed(0) != nullptr);
+
+    Run again = three_layer_run();
+    again.results.assign(again.results.size(), {});
+    show(again);
+    show(three_layer_run());
+    QCOMPARE(choice.currentText(), "Sum of layers");
+    QVERIFY(results.panel().selected_case() == 1);
+    show(made_up_run({.shapes = {"m=8,n=8,k=8", "m=9,n=8,k=8"}}, [](const Case&) { return 1; }));
+    QVERIFY(!results.panel().selected_case());
+  }
+
+  void a_comparisons_selection_stays_on_its_case_when_the_order_changes() {
+    gui::ReportPanel panel("table", new QWidget, 100);
+    const auto show = [&](std::int64_t slowed) {
+      const auto run = [](std::int64_t own) {
+        return made_up_run({.shapes = {"m=8,n=8,k=8", "m=9,n=8,k=8"}}, [=](const Case& one) {
+          return one.problem.shape.at("m") == own ? 300 : 100;
+        });
+      };
+      panel.show_newer([report = std::make_shared<const ComparisonReport>(
+                            RunComparisons({run(0), run(slowed)}, 0.05))] {
+        gui::ReportSource source = gui::source_of(report);
+        source.on_shown = [] {};
+        return source;
+      });
+      panel.finish();
+    };
+    show(8);
+    panel.table().select_row(0);
+    show(9);
+    QVERIFY(panel.selected_case() == 1);
+    QCOMPARE(panel.cases_to_study().at(0).problem.shape.at("m"), 8);
+  }
+
   void columns_that_grew_during_a_run_shrink_after_it() {
     gui::ResultsView results({}, history_path());
     results.resize(960, 700);
@@ -153,7 +202,8 @@ class LegibilityTest : public WindowFixture {
     const auto status_width = [&] {
       const gui::TableView& table = results.panel().table();
       int column = 0;
-      while (table.model()->headerData(column, Qt::Horizontal) != "Status") {
+      while (column < table.model()->columnCount() &&
+             table.model()->headerData(column, Qt::Horizontal) != "Status") {
         ++column;
       }
       return table.columnWidth(column);

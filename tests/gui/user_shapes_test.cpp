@@ -68,8 +68,16 @@ class UserShapesTest : public WindowFixture {
 
   void a_gguf_file_is_timed_in_its_own_types_split_over_gpus_and_in_training() {
     const auto window = open();
-    window->findChild<gui::BenchmarkPage*>()->open(
+    QTimer answerer;
+    connect(&answerer, &QTimer::timeout, [] {
+      if (const QWidget* const dialog = QApplication::activeModalWidget()) {
+        child<QPushButton>(*dialog, "add").click();
+      }
+    });
+    answerer.start(20);
+    child<gui::BenchmarkPage>(*window).open(
         {to_qt(data_path("fuzz/gguf/seed-dense.gguf").string())});
+    answerer.stop();
     QTRY_VERIFY(child<QLineEdit>(*window, "gpus").isVisible());
     child<QLineEdit>(*window, "prompts").setText("8");
     child<QLineEdit>(*window, "gpus").setText("2");

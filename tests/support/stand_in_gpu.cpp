@@ -69,7 +69,7 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
 /// By the column-major definition.
 template <class In, class Out>
 void multiply_as(const GemmCall& call, double scale, const In* a, const In* b, Out* c) {
-  const auto& [batch, m, n, k, turns_a, turns_b, dtype, out_dtype] = call;
+  const auto& [batch, m, n, k, turns_a, turns_b, dtype, out_dtype, alignment] = call;
   for (std::int64_t at = 0; at < batch * m * n; ++at) {
     const std::int64_t pair = at / (m * n);
     const std::int64_t i = at % m;

@@ -132,6 +132,11 @@ std::vector<cuda::Candidate> Cublas::plan(const GemmCall& call,
   set_attribute<cublasLtMatmulPreferenceSetAttribute>(preference,
                                                       CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                                       static_cast<std::uint64_t>(workspace_limit));
+  for (const auto matrix :
+       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+        CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+    set_attribute<cublasLtMatmulPreferenceSetAttribute>(preference, matrix, call.alignment);
+  }
   // The parts of a split sum must not be rounded to 16 bits.
   set_attribute<cublasLtMatmulPreferenceSetAttribute>(
       preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,

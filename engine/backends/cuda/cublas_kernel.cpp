@@ -1,5 +1,7 @@
 #include "engine/backends/cuda/cublas_kernel.h"
 
+#include <numeric>
+
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
 #include "engine/ops/transformer/linear.h"
@@ -54,12 +56,13 @@ std::vector<cuda::Candidate> plans_for(LibraryGpu& gpu, const Problem& problem,
   const std::array skipped{first.batch * first.rows * first.terms * size,
                            first.batch * first.columns * first.terms * size,
                            first.batch * first.rows * first.columns * size_of(problem.out_dtype())};
-  constexpr std::int64_t alignment = 16;  // What cuBLASLt's fastest kernels ask of an address.
-  const std::vector<cuda::Candidate> rest =
-      gpu.plan_gemm(call_for(problem, products.back()), workspace_limit);
-  if (rest.empty() ||
-      std::ranges::any_of(skipped, [](std::int64_t bytes) { return bytes % alignment != 0; })) {
-    throw Unsupported("for uneven experts, the rows of x, w and y must be multiples of 16 bytes");
+  GemmCall second = call_for(problem, products.back());
+  for (const std::int64_t bytes : skipped) {
+    second.alignment = static_cast<std::uint32_t>(std::gcd(bytes, second.alignment));
+  }
+  const std::vector<cuda::Candidate> rest = gpu.plan_gemm(second, workspace_limit);
+  if (rest.empty()) {
+    return {};
   }
   for (cuda::Candidate& plan : plans) {
     plan.workspace_bytes = std::max(plan.workspace_bytes, rest.front().workspace_bytes);

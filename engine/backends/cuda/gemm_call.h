@@ -17,6 +17,7 @@ struct GemmCall {
   bool transposes_b = false;
   Dtype dtype = Dtype::f32;
   Dtype out_dtype = Dtype::f32;
+  std::uint32_t alignment = 256;  ///< Of each matrix's address, in bytes.
 };
 
 }  // namespace opscope

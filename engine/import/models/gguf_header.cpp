@@ -19,6 +19,7 @@ constexpr std::uint64_t most_keys = 10'000;
 constexpr std::uint64_t most_tensors = 100'000;
 constexpr std::uint64_t most_items = 4'000'000;  ///< In all arrays of texts.
 constexpr std::uint64_t longest_name = 1024;
+constexpr std::uint64_t longest_kept_array = 256;  ///< It has an item for each layer.
 constexpr std::uint32_t highest_rank = 4;
 
 constexpr std::uint32_t text_type = 8;
@@ -58,8 +59,7 @@ class HeaderReader {
 
   nlohmann::json value(std::uint32_t type) {
     if (type == array_type) {
-      skip_array();
-      return nlohmann::json::array();
+      return array();
     }
     if (type != text_type) {
       return plain_value(type);
@@ -137,13 +137,26 @@ class HeaderReader {
     }
   }
 
-  void skip_array() {
+  nlohmann::json array() {
+    nlohmann::json kept = nlohmann::json::array();
     const auto type = number<std::uint32_t>();
-    if (type != text_type) {
-      const std::uint64_t size = size_of_type(type);
-      skip(size * count(most_header_bytes, "items in an array"));
-      return;
+    if (type == text_type) {
+      skip_texts();
+      return kept;
     }
+    const std::uint64_t size = size_of_type(type);
+    const std::uint64_t items = count(most_header_bytes, "items in an array");
+    if (items > longest_kept_array) {
+      skip(size * items);
+      return kept;
+    }
+    while (kept.size() < items) {
+      kept.push_back(plain_value(type));
+    }
+    return kept;
+  }
+
+  void skip_texts() {
     const std::uint64_t items = count(most_items, "texts in an array");
     if ((items_ += items) > most_items) {
       throw InputError(fmt::format("its arrays are past the limit of {} texts", most_items));

@@ -16,7 +16,8 @@ struct GgufTensor {
 };
 
 struct GgufHeader {
-  /// Its numbers and short texts. An array stands as an empty one, and a long text as null.
+  /// Its numbers, and its short texts and arrays of numbers. Any other array stands as an empty
+  /// one, and a long text as null.
   nlohmann::json keys = nlohmann::json::object();
   std::vector<GgufTensor> tensors;
 };

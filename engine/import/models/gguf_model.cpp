@@ -172,9 +172,18 @@ Config config_of(const GgufHeader& header) {
                 {"q_lora_rank", nullptr},
                 {"first_k_dense_replace", 0}};
   for (const auto& [key, field] : config_fields) {
-    const nlohmann::json given = header.keys.value(prefix + std::string(key), nlohmann::json());
+    nlohmann::json given = header.keys.value(prefix + std::string(key), nlohmann::json());
+    if (given.is_array() && field == "sliding_window_pattern" && !given.empty()) {
+      config["layer_types"] = names_of(given, [](const nlohmann::json& slides) {
+        return slides != 0 ? "sliding_attention" : "full_attention";
+      });
+      continue;
+    }
     if (given.is_array()) {
-      throw InputError(fmt::format("its {} differs by layer, which opscope cannot time", key));
+      if (given.empty() || std::count(given.begin(), given.end(), given[0]) != std::ssize(given)) {
+        throw InputError(fmt::format("its {} differs by layer, which opscope cannot time", key));
+      }
+      given = nlohmann::json(given[0]);
     }
     if (!given.is_null() && (given != 0 || field == "n_shared_experts")) {
       config[field] = given;
@@ -184,6 +193,15 @@ Config config_of(const GgufHeader& header) {
     if (!keys.is_set(prefix + key)) {
       throw InputError("it lacks the key " + prefix + key);
     }
+  }
+  if (keys.is_set(prefix + "pooling_type") || keys.number(prefix + "attention.causal", 0, 1) == 0) {
+    throw InputError(
+        "it is a model for embeddings or ranking, and makes no text. Give its config.json");
+  }
+  if (architecture == "gemma3") {
+    config.emplace("sliding_window", nullptr);
+  } else if (architecture == "llama4") {  // These norms have no weights. Only Maverick lacks them.
+    config["use_qk_norm"] = config.value("num_local_experts", Config()) != 128;
   }
   // Layers that predict further tokens do not run.
   config["num_hidden_layers"] =
@@ -271,12 +289,13 @@ void describe_tensors(const MatrixSurvey& survey, Config& config) {
   const std::map<std::string, std::string> floats{
       {"f32", "float32"}, {"f16", "float16"}, {"bf16", "bfloat16"}};
   std::vector<std::string> leading = survey.ranked_types();
+  const bool has_only_floats =
+      std::ranges::all_of(leading, [&](const std::string& type) { return floats.contains(type); });
   config.update({{"vocab_size", survey.words},
                  {"tie_word_embeddings", !survey.types.contains("output")},
-                 {"use_qk_norm", survey.norms_heads},
-                 {"dtype", floats.contains(leading[0]) ? floats.at(leading[0]) : "float16"}});
-  if (std::ranges::all_of(leading,
-                          [&](const std::string& type) { return floats.contains(type); })) {
+                 {"dtype", has_only_floats ? floats.at(leading[0]) : "float16"}});
+  config.emplace("use_qk_norm", survey.norms_heads);
+  if (has_only_floats) {
     return;
   }
   const bool has_second =
@@ -316,6 +335,9 @@ Preset read_gguf(std::istream& file, const std::filesystem::path& path) {
                     survey.elements, preset.model->type, implied));
   }
   preset.left_out = preset.layers.front().origin.network->left_out;
+  for (std::string& stand_in : std::span(preset.left_out).subspan(preset.model->left_out.size())) {
+    stand_in += " unless a format is chosen";
+  }
   return preset;
 }
 

@@ -178,6 +178,16 @@ Passes attention_layer(const Arguments& arguments) {
   return {typed(fields, arguments, 0)};
 }
 
+/// The output's gradient comes before q, k and v.
+template <std::size_t CausalFlag>
+Passes attention_gradient(const Arguments& arguments) {
+  Fields fields =
+      attention_fields(arguments.dims(1), arguments.dims(2), arguments.dims(3),
+                       arguments.value(CausalFlag) != 0 ? Mask::from_the_start : Mask::none);
+  fields["op"] = "attention_bwd";
+  return {typed(fields, arguments, 1)};
+}
+
 Passes softmax_layer(const Arguments& arguments) {
   const Sizes& x = arguments.dims(0);
   if (arguments.value(1) != -1 && arguments.value(1) != std::ssize(x) - 1) {
@@ -232,9 +242,11 @@ Passes biased_convolution(const Arguments& arguments) {
   return passes;
 }
 
-Reading norm(const char* op) {
-  return [op](const Arguments& arguments) -> Passes {
-    return {typed(row_fields(op, arguments.dims(0), arguments.values(1).size()), arguments, 0)};
+/// The normalized sizes follow the input.
+Reading norm(const char* op, std::size_t input = 0) {
+  return [op, input](const Arguments& arguments) -> Passes {
+    return {typed(row_fields(op, arguments.dims(input), arguments.values(input + 1).size()),
+                  arguments, input)};
   };
 }
 
@@ -298,6 +310,15 @@ const std::map<std::string, Reading>& readings() {
       {"aten::_scaled_dot_product_flash_attention_for_cpu", attention_layer<4>},
       {"aten::_scaled_dot_product_efficient_attention", attention_layer<6>},
       {"aten::_scaled_dot_product_cudnn_attention", attention_layer<6>},
+      {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", attention_gradient<7>},
+      {"aten::_scaled_dot_product_flash_attention_backward", attention_gradient<11>},
+      {"aten::_scaled_dot_product_efficient_attention_backward", attention_gradient<11>},
+      {"aten::_scaled_dot_product_cudnn_attention_backward", attention_gradient<14>},
+      {"aten::native_layer_norm_backward", norm("layer_norm_bwd", 1)},
+      {"aten::_fused_rms_norm_backward", norm("rms_norm_bwd", 1)},
+      {"aten::gelu_backward", activation("gelu_bwd")},
+      {"aten::silu_backward", activation("silu_bwd")},
+      {"aten::threshold_backward", activation("relu_bwd")},
       {"aten::layer_norm", norm("layer_norm")},
       {"aten::native_layer_norm", norm("layer_norm")},
       {"aten::rms_norm", norm("rms_norm")},
@@ -441,7 +462,8 @@ Cost cost_of(const std::string& name) {
 
 bool has_mask(const OperatorCall& call) {
   const std::size_t mask = call.name.ends_with("for_cpu") ? 5 : 3;
-  return has_part(call.name, "scaled_dot_product") && Arguments(call, {}).has_tensor(mask);
+  return has_part(call.name, "scaled_dot_product") && !call.name.ends_with("backward") &&
+         Arguments(call, {}).has_tensor(mask);
 }
 
 }  // namespace opscope::trace_import

@@ -66,6 +66,7 @@ class AttentionPair {
       const Product gain = product_of_rows(dy_, v_);
       const double capped = shape_.softcap > 0 ? own / shape_.softcap : 0;
       size *= scale_ * (std::abs(gain.sum) + gain.terms + std::abs(usual_.sum) + usual_.terms);
+      size *= shape_.softcap > 0 ? 1.03 - capped * capped : 1;
       factor *= scale_ * (gain.sum - usual_.sum) * (1 - capped * capped);
     }
     const std::vector<double>& row = which == Gradient::of_v   ? dy_
@@ -129,8 +130,15 @@ void expect_gradient_row(const AttentionShape& shape, const Tensors& inputs,
   for (std::size_t i = 0; i < answers.size(); ++i) {
     const double terms = std::sqrt(squares[i]);
     answers[i] = {sums[i], sum_tolerance(dtype, numerics, {count, terms, std::abs(sums[i])}) +
-                               share_error * terms};
+                               share_error * terms + 0x1p-80};
   }
+}
+
+/// The root mean square of its first elements.
+double usual_size(const Tensor& tensor) {
+  std::vector<double> some(std::min<std::int64_t>(tensor.spec().size(), 1024));
+  read_values(tensor, 0, some);
+  return std::sqrt(product_of_rows(some, some).sum / static_cast<double>(some.size()));
 }
 
 class AttentionGradient final : public GradientOf<RowCheckedOperator> {
@@ -143,7 +151,8 @@ class AttentionGradient final : public GradientOf<RowCheckedOperator> {
     const TensorSpec y = attention().outputs({&attention(), problem.shape, problem.types}).front();
     specs.push_back(y);
     specs.push_back({"dy", y.role, y.dtype, y.dims});
-    specs.push_back({"lse", y.role, Dtype::f32, {y.dims.begin(), y.dims.end() - 1}});
+    specs.push_back(
+        {"lse", TensorRole::structured, Dtype::f32, {y.dims.begin(), y.dims.end() - 1}});
     return specs;
   }
 
@@ -164,15 +173,17 @@ class AttentionGradient final : public GradientOf<RowCheckedOperator> {
   }
 
   /// The gradients are defined for any y and lse, and a forward pass would take long. So y is
-  /// drawn, and lse is estimated from a few keys, which keeps a row's shares near a sum of 1.
+  /// drawn, and lse is estimated from a few keys, which keeps a row's shares near a sum of 1. Under
+  /// a cap, the logits reach it, and lse is above it.
   Tensors make_inputs(const Problem& problem, const DataSource& source) const override {
     Tensors tensors = Operator::make_inputs(problem, source);
-    for (Tensor& tensor : tensors) {
-      if (const double unit = shrinking_factor(tensor); unit < 1) {
-        change_rows(tensor, [unit](std::int64_t /*row*/) { return RowChange{unit}; });
+    const AttentionShape shape = as_attention(problem.shape);
+    for (Tensor& tensor : std::span(tensors).first(5)) {
+      const double peak = tensor.spec().name == "q" && shape.softcap > 0 ? 4 * shape.softcap : 1;
+      if (const double gain = peak / std::max(usual_size(tensor), 1.0); gain != 1) {
+        change_rows(tensor, [gain](std::int64_t /*row*/) { return RowChange{gain}; });
       }
     }
-    const AttentionShape shape = as_attention(problem.shape);
     const std::span<float> lse = tensors[5].as<float>();
 #pragma omp parallel
     {
@@ -186,7 +197,8 @@ class AttentionGradient final : public GradientOf<RowCheckedOperator> {
           pair.take_key(row / shape.rows_of_a_group() * shape.kv_len + key);
           largest = std::max(largest, pair.logit());
         }
-        lse[row] = static_cast<float>(largest + std::log(end - begin));
+        lse[row] = static_cast<float>(shape.softcap > 0 ? shape.softcap + std::log(end - begin) / 2
+                                                        : largest + std::log(end - begin));
       }
     }
     return tensors;

@@ -32,6 +32,17 @@ Cell verdict_cell(const ComparisonRow& row) {
           .detail_bytes = static_cast<std::uint16_t>(detail.size())};
 }
 
+/// That of a disturbed case is marked as rough.
+Cell speed_up_cell(const ComparisonRow& row) {
+  if (!row.judgement) {
+    return {};
+  }
+  const double speed = 1 / row.judgement->ratio;
+  Cell cell{(row.disturbed ? "~" : "") + format_speedup(speed), speed};
+  cell.disturbed = row.disturbed;
+  return cell;
+}
+
 /// Without the one that the verdict has said.
 std::vector<std::string> other_notes(const ComparisonRow& row) {
   std::vector<std::string> notes = row.notes;
@@ -73,10 +84,10 @@ ComparisonReport::ComparisonReport(RunComparisons compared) : compared_(std::mov
   const bool has_totals = !headline_totals().empty();
   std::ranges::stable_sort(entries_, std::greater(), [&](const Entry& entry) {
     const ComparisonRow& row = row_of(entry);
-    if (!shown(row)) {
-      return -1.0;
+    if (!row.judgement) {
+      return std::pair(false, -1.0);
     }
-    return has_totals ? std::abs(row.change_us) : row.judgement->ratio;
+    return std::pair(!row.disturbed, has_totals ? std::abs(row.change_us) : row.judgement->ratio);
   });
   sides_ = sides_by_case();
 }
@@ -155,15 +166,15 @@ Table ComparisonReport::table() const {
     const ComparisonRow& row = row_of(entry);
     const Run& later = compared_.runs[entry.comparison + 1];
     const Judgement* const judged = shown(row);
-    std::vector<Cell>& own = table.rows.emplace_back(std::vector<Cell>{
-        {entry.label},
-        verdict_cell(row),
-        judged ? Cell{format_speedup(1 / judged->ratio), 1 / judged->ratio} : Cell{},
-        judged ? Cell{judged->range_text(), 1 / judged->high} : Cell{},
-        cells::time_of(compared_.runs.front().timed(row.a)),
-        cells::time_of(later.timed(row.b)),
-        judged ? Cell{format_change(row.change_us), row.change_us} : Cell{},
-        {join(other_notes(row), "; ")}});
+    std::vector<Cell>& own = table.rows.emplace_back(
+        std::vector<Cell>{{entry.label},
+                          verdict_cell(row),
+                          speed_up_cell(row),
+                          judged ? Cell{judged->range_text(), 1 / judged->high} : Cell{},
+                          cells::time_of(compared_.runs.front().timed(row.a)),
+                          cells::time_of(later.timed(row.b)),
+                          judged ? Cell{format_change(row.change_us), row.change_us} : Cell{},
+                          {join(other_notes(row), "; ")}});
     if (several) {
       own.insert(own.begin() + 1, cells::count(later.info.id));
     }
@@ -344,7 +355,7 @@ Chart ComparisonReport::roofline() const {
   const Comparison& comparison = compared_.comparisons.back();
   Chart chart = roofline_chart(last, cases, &first);
   chart.title = fmt::format("Roofline of {} over {}", run_title(last.info), run_title(first.info));
-  chart.subtitle = "An arrow marks each case that clearly moved";
+  chart.subtitle.insert(0, "An arrow marks each case that clearly moved. ");
   chart.finding =
       fmt::format("Of {}, {} moved up the roofline and {} down.", counted(cases.size(), "case"),
                   comparison.count(Change::faster), comparison.count(Change::slower));
@@ -357,6 +368,8 @@ std::string ComparisonReport::describe_row(std::size_t position) const {
   std::vector<std::string> lines{entries_[position].label, verdict_cell(row).text};
   if (shown(row)) {
     lines.back() += ", " + row.judgement->ratio_text();
+  } else if (row.judgement) {
+    lines.back() += ", " + speed_up_cell(row).text;
   }
   std::ranges::copy(other_notes(row), std::back_inserter(lines));
   return join(lines, "\n");

@@ -15,7 +15,7 @@ namespace {
 ModelsBySetUp::Measure measure_of(const NetworkSum& network) {
   using enum ModelsBySetUp::Measure;
   const std::string phase = network.phase ? network.phase->name : "";
-  if (phase == "decode") {
+  if (phase == "decode" || phase == "train") {
     return tokens_per_s;
   }
   return phase == "prefill" ? first_token : forward;
@@ -28,6 +28,9 @@ ModelsBySetUp::ModelsBySetUp(std::span<const Run> runs) : runs_(runs) {
     for (const NetworkSum& network : sum_networks(runs[run])) {
       if (network.totals[0]->timing.median_us > 0) {
         entries_.push_back({run, network.headline(), measure_of(network)});
+        Entry& entry = entries_.back();
+        const bool trains = network.phase && network.phase->name == "train";
+        entry.total = trains ? token_rate(runs[run], entry.sum).time : *entry.sum.totals[0];
       }
     }
   }
@@ -37,7 +40,7 @@ ModelsBySetUp::ModelsBySetUp(std::span<const Run> runs) : runs_(runs) {
     const std::int64_t batch = batch_of(runs[entry.run], entry.sum);
     entry.model = entry.sum.title() +
                   (batch > 1 && !entry.sum.phase ? fmt::format(" at batch {}", batch) : "");
-    if (entry.sum.totals[0]->complete) {
+    if (entry.total.complete) {
       const std::size_t kind = add_once(kinds[entry.model], timed_layers(entry.sum));
       entry.model += kind == 0 ? "" : fmt::format(", other layers ({})", kind);
     }
@@ -62,12 +65,10 @@ std::string ModelsBySetUp::name_of(Measure measure) {
 }
 
 double ModelsBySetUp::Entry::figure_for(double us) const {
-  return measure == Measure::tokens_per_s ? 1e6 * static_cast<double>(sum.phase->batch) / us
-                                          : us / 1e3;
+  return measure == Measure::tokens_per_s ? 1e6 * tokens_of(*sum.phase) / us : us / 1e3;
 }
 
 std::string ModelsBySetUp::Entry::text() const {
-  const LayerSum& total = *sum.totals[0];
   if (!total.complete) {
     return "incomplete";
   }
@@ -125,7 +126,7 @@ Chart ModelsBySetUp::chart(Measure measure) const {
       .names_its_subject = true,
       .axis = is_rate ? "Tokens per second (higher is better)" : "Time in ms (lower is better)"};
   for (const Entry& entry : entries_) {
-    const LayerSum& total = *entry.sum.totals[0];
+    const LayerSum& total = entry.total;
     if (entry.measure != measure) {
       continue;
     }
@@ -153,7 +154,7 @@ Chart ModelsBySetUp::chart(Measure measure) const {
 
 records::Json ModelsBySetUp::record() const {
   return records::array_of(entries_, [&](const Entry& entry) {
-    const LayerSum& total = *entry.sum.totals[0];
+    const LayerSum& total = entry.total;
     const bool has_rate = entry.measure == Measure::tokens_per_s && total.complete;
     return records::Json{
         {"network", entry.sum.network},
@@ -162,7 +163,7 @@ records::Json ModelsBySetUp::record() const {
         {"run", runs_[entry.run].info.id},
         {"device_name", runs_[entry.run].info.device_name},
         {"stack", entry.sum.stack},
-        {"forward_us", total.timing.median_us},
+        {"forward_us", entry.sum.totals[0]->timing.median_us},
         {"tokens_per_s", has_rate ? entry.figure_for(total.timing.median_us) : NAN},
         {"quantizing_us", entry.sum.quantizing ? entry.sum.quantizing->timing.median_us : NAN},
         {"complete", total.complete},

@@ -31,6 +31,8 @@ class ModelsBySetUp {
     StackSum sum;
     Measure measure;
     std::string model;
+    /// The forward pass, or the step of a language model in training.
+    LayerSum total;
     /// Tokens per second, or else ms.
     double figure_for(double us) const;
     std::string text() const;

@@ -28,8 +28,7 @@ struct Measure {
   /// The value, and the ends of its interval.
   std::tuple<double, double, double> of(const TokenRate& rate) const {
     const Timing& timing = rate.time.timing;
-    const auto tokens =
-        1e6 * static_cast<double>(rate.phase.batch * (trains ? rate.phase.length : 1));
+    const auto tokens = 1e6 * tokens_of(rate.phase);
     return is_rate ? std::tuple{tokens / timing.median_us, tokens / timing.high_us,
                                 tokens / timing.low_us}
                    : std::tuple{timing.median_us / 1e3, timing.low_us / 1e3, timing.high_us / 1e3};

@@ -65,7 +65,13 @@ TEST(TransformerOps, OneDnnPassesOnOddShapes) {
                            "clip", "broadcast_add", "broadcast_mul", "batch_norm"}));
   });
   check_property(60, [&] {
-    if (const std::string key = pick_linear(); key.find("=float") != std::string::npos) {
+    const std::int64_t rows = pick(1, 20);
+    const std::string start = pick_from<std::string>(
+        {"linear:", "linear_bwd_data:", "linear_bwd_weights:", "grouped_linear:experts=4,"});
+    assert_valid_or_unsupported(*cpu, "onednn",
+                                start + "m=" + std::to_string(rows < 4 ? rows : 4 * rows) +
+                                    ",n=37,k=" + std::to_string(pick(1, 90)));
+    if (const std::string key = pick_linear("float"); key.starts_with("linear")) {
       assert_valid_or_unsupported(*cpu, "onednn", key);
     }
   });

@@ -286,6 +286,15 @@ TEST_P(PlantedTransformerFault, ACapOrASinkThatIsLeftOutOrOfAnotherHead) {
   }
 }
 
+TEST_P(PlantedTransformerFault, AGradientWithAnotherCap) {
+  const std::string sizes = "attention_bwd:heads=2,q_len=256,head_dim=256,causal=1,softcap=";
+  take(sizes + "50");
+  for (const char* cap : {"0", "49"}) {
+    const Tensors outputs = our_outputs(*device, problem_of(sizes + cap), inputs);
+    std::ranges::for_each(outputs, [&](const Tensor& output) { expect_wrong(output); });
+  }
+}
+
 TEST_P(PlantedTransformerFault, AScaleFromTheValuesLength) {
   take("attention:heads=2,q_len=40,head_dim=48,v_head_dim=32");
   expect_wrong(output_with([](Tensors& own) {

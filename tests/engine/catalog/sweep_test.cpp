@@ -104,7 +104,7 @@ TEST(NetworkPresets, HaveTheirPublishedMultiplyAdds) {
     }
     for (const Case& one :
          on_cpu({.presets = {{preset.name}}, .choices = {.dtypes = {"f32"}}, .batches = {1}})) {
-      if (one.origin.network && !one.problem.op->gradients().empty()) {
+      if (one.origin.network && !one.problem.op->is_light) {
         billions[one.origin.network->name] +=
             static_cast<double>(one.count) * one.problem.flops() / 2e9;
       }

@@ -123,7 +123,9 @@ TEST(Gguf, EachTensorKeepsItsOwnTypeAndOnlyThoseOfOneTypeAreFused) {
                            "2 × m=1,n=1024,k=256,weights=q4_k", "1 × m=1,n=256,k=512,weights=q4_k",
                            "1 × m=1,n=256,k=512,weights=q6_k", "1 × m=1,n=100,k=256,weights=q6_k"));
   EXPECT_THAT(sizes_in(cases, "rms_norm"), ElementsAre("5 × rows=1,cols=256,eps=1e-06"));
-  EXPECT_THAT(preset.left_out, Contains("q5_k for 11% of the weights, which are timed as q6_k"));
+  EXPECT_THAT(
+      preset.left_out,
+      Contains("q5_k for 11% of the weights, which are timed as q6_k unless a format is chosen"));
   EXPECT_EQ(cases[0].origin.network->phase->other_weight_bytes,
             (100 + 128) * 210 + 512 * 176 + (2 * 2304 - 128 - 512) * 144);
   EXPECT_EQ(sizes_in(decode_cases(parse_preset("saved", format_preset(preset)))), sizes_in(cases));
@@ -202,6 +204,20 @@ TEST(Gguf, LatentAttentionWithSharedExpertsAndALayerThatDoesNotRun) {
   EXPECT_THAT(sizes_in(cases), Contains("2 × experts=4,m=4,n=256,k=64,weights=q8_0"));
 }
 
+TEST(Gguf, WindowsAndSizesMayBeListedByLayerOrLeftOut) {
+  EXPECT_EQ(GgufFile("gemma3").read().model->local.count, 0);
+  GgufFile olmo("olmo2");
+  olmo.set({{"attention.sliding_window", 16}});
+  olmo.keys["olmo2.attention.sliding_window_pattern"] =
+      bytes_of(9) + bytes_of(7) + gguf_text({0, 1});
+  olmo.keys["olmo2.attention.head_count_kv"] = bytes_of(9) + bytes_of(0) + gguf_text("\2\2");
+  olmo.tensors["token_embd"] = {{256, 100'000}, 0};
+  const Transformer model = olmo.read().model.value();
+  EXPECT_EQ(model.local.count, 1);
+  EXPECT_EQ(model.full.kv_heads, 2);
+  EXPECT_EQ(model.dtype, "f16");
+}
+
 TEST(Gguf, OnlyTheHeadersAreReadOfEveryPartOfAHugeFile) {
   const TempFolder folder;
   GgufFile first;
@@ -233,6 +249,10 @@ TEST(Gguf, WhatIsNotAStockModelIsRefusedByName) {
   EXPECT_THAT(refusal([] { GgufFile("nemotron_h").read(); }), HasSubstr("Mamba"));
   EXPECT_THAT(refusal([] { GgufFile("qwen3next").read(); }), HasSubstr("DeltaNet"));
   EXPECT_THAT(refusal([] { GgufFile("glm-dsa").read(); }), HasSubstr("sparse indexer"));
+  EXPECT_THAT(refusal_after([](GgufFile& own) { own.set({{"pooling_type", 3}}); }),
+              HasSubstr("for embeddings"));
+  EXPECT_THAT(refusal_after([](GgufFile& own) { own.set({{"attention.causal", 0}}); }),
+              HasSubstr("for embeddings"));
   EXPECT_THAT(refusal([] { GgufFile("clip").read(); }), HasSubstr("unknown architecture 'clip'"));
   EXPECT_THAT(refusal_after([](GgufFile& own) { own.tensors["blk.0.ssm_in"] = {{256, 8}}; }),
               HasSubstr("'blk.0.ssm_in.weight'"));

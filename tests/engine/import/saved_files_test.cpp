@@ -80,7 +80,7 @@ TEST(IdleChoices, AreRefusedAndNotIgnored) {
   };
   EXPECT_THAT(complaint({.presets = {{"quick"}}, .quantizes = true}),
               HasSubstr("nothing to quantize"));
-  EXPECT_THAT(complaint({.shapes = {"attention:heads=1,q_len=4,head_dim=8"}, .training = true}),
+  EXPECT_THAT(complaint({.shapes = {"rope:heads=1,len=4,head_dim=8"}, .training = true}),
               HasSubstr("no training"));
   EXPECT_THAT(complaint({.presets = {{"qwen3-0.6b"}}, .choices = {.dtypes = {"bf16", "s8"}}}),
               HasSubstr("run in s8"));

@@ -174,6 +174,26 @@ TEST_F(Traces, AForwardPassThatIsDoneAgainIsNoGradient) {
                                            HasSubstr("1 matmul_bwd_data:m=6,n=4,k=8")));
 }
 
+TEST_F(Traces, ATransformersRecordedGradientsAreTimedAndTrainingAddsNoMore) {
+  add("aten::linear", 0, 9, "[[6, 8], [4, 8], []]");
+  add("autograd::engine::evaluate_function: Backward0", 10, 90);
+  add("aten::mm", 11, 19, "[[6, 4], [4, 8]]");
+  add("aten::_scaled_dot_product_flash_attention_for_cpu_backward", 20, 29,
+      "[[1, 2, 5, 4], [1, 2, 5, 8], [1, 2, 5, 8], [1, 2, 5, 4], [1, 2, 5, 4], [1, 2, 5], [], []]",
+      R"(["", "", "", "", "", "", "0.", "True"])");
+  add("aten::native_layer_norm_backward", 30, 39, "[[6, 4], [6, 4], []]", R"(["", "", "[4]"])");
+  add("aten::gelu_backward", 40, 49, "[[6, 4], [6, 4]]");
+  EXPECT_THAT(
+      keys_in(read()),
+      ElementsAre(
+          HasSubstr("linear:"), HasSubstr("matmul_bwd_data:"),
+          HasSubstr(
+              "attention_bwd:heads=2,kv_heads=2,q_len=5,kv_len=5,head_dim=8,v_head_dim=4,causal=1"),
+          HasSubstr("layer_norm_bwd:rows=6,cols=4"), HasSubstr("gelu_bwd:")));
+  EXPECT_TRUE(read().left_out.empty());
+  EXPECT_EQ(sums({.training = true}).at(0).covers, sums().at(0).covers);
+}
+
 TEST_F(Traces, AnOptimizerIsLeftOutButNotTheClosureThatItRuns) {
   add("Optimizer.step#Adam.step", 0, 100)["cat"] = "user_annotation";
   add("aten::silu", 1, 9, "[[6, 4]]");

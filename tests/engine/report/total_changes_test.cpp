@@ -3,6 +3,7 @@
 #include "engine/analysis/comparing/gate.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
+#include "engine/import/shape_file.h"
 #include "engine/measure/forecast.h"
 #include "engine/render/drawing/layout.h"
 #include "engine/report/contents.h"
@@ -168,18 +169,18 @@ TEST(TotalChanges, QuantizingThatOneSideCountsIsAPartOfTheRatio) {
 }
 
 TEST(TotalChanges, ARowCountsAllLayersOfItsShapeAndAnotherBatchIsAnotherModel) {
-  const auto llama = [](float us) {
-    return made_up_run(
-        {.presets = {{"llama3-8b"}}, .filter = "query$|output", .model = {.phases = {"decode"}}},
-        [=](const Case&) { return us; });
+  const auto twins = std::make_shared<const Preset>(
+      read_shape_text("name,count,m,n,k\nquery,32,1,64,64\noutput,32,1,64,64\n", "twins.csv"));
+  const auto timed = [&](float us) {
+    return made_up_run({.presets = {{"twins", {}, twins}}}, [=](const Case&) { return us; });
   };
-  const opscope::Run a = llama(10);
+  const opscope::Run a = timed(10);
   std::int64_t count = 0;
   for (const Case& one : a.cases) {
     count += one.key() == a.cases[0].key() ? one.count : 0;
   }
   ASSERT_GT(count, a.cases[0].count);
-  EXPECT_EQ(compare_runs(a, llama(11)).rows.at(0).change_us, count);
+  EXPECT_EQ(compare_runs(a, timed(11)).rows.at(0).change_us, count);
 
   Selection larger = three_layers();
   larger.batches = {8};
@@ -187,6 +188,15 @@ TEST(TotalChanges, ARowCountsAllLayersOfItsShapeAndAnotherBatchIsAnotherModel) {
       compared({three_layer_run(), made_up_run(larger, [](const Case&) { return 1; })}));
   EXPECT_THAT(names_of(report.models().table().columns, &Column::title),
               ElementsAre("Set-up", "net f32", "net f32 at batch 8"));
+}
+
+TEST(TotalChanges, SetUpsAreSetSideBySideByAWholeTrainingStep) {
+  const Selection training{.presets = {{"gpt2"}}, .training = true, .model = {.prompts = {8}}};
+  const std::vector runs{made_up_run(training, [](const Case&) { return 10; }),
+                         made_up_run(training, [](const Case&) { return 20; })};
+  const double step_us = sum_networks(runs[0]).at(0).totals[2].value().timing.median_us;
+  EXPECT_DOUBLE_EQ(ModelsBySetUp(runs).record().at(0).at("tokens_per_s").get<double>(),
+                   8e6 / step_us);
 }
 
 TEST(TotalChanges, AKernelThatAloneHasChangedIsJudgedWithoutTheLibrary) {

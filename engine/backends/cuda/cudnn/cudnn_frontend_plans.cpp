@@ -53,66 +53,73 @@ void lay_out(const TensorSpec& spec, std::int64_t id, frontend::graph::Tensor_at
   }
 }
 
-/// What the two passes of an attention have alike.
-template <class Settings>
-void set_scale_and_mask(const AttentionShape& shape, Settings& settings) {
-  settings.set_attn_scale(1 / std::sqrt(static_cast<float>(shape.head_dim)));
-  const bool has_window = shape.window > 0 && shape.window < shape.kv_len;
-  // A single query sees every key, and older cuDNNs refuse to mask it.
-  if (has_window || (shape.causal && shape.q_len > 1)) {
-    settings.set_diagonal_band_right_bound(0).set_diagonal_alignment(
-        shape.q_len == shape.kv_len ? frontend::DiagonalAlignment_t::TOP_LEFT
-                                    : frontend::DiagonalAlignment_t::BOTTOM_RIGHT);
-  }
-  if (has_window) {
-    settings.set_diagonal_band_left_bound(static_cast<int>(shape.window));
-  }
-}
-
-/// The frontend's steps for a cap on the logits. The backward one uses what the forward one made.
-class CapSteps {
- public:
-  CapSteps(const AttentionShape& shape, FrontendGraph& graph) : cap_(graph.tensor(shape.softcap)) {}
-
-  auto forward() const { return std::bind_front(take, *this, &Softcap::forward); }
-  auto backward() const { return std::bind_front(take, *this, &Softcap::backward); }
-
- private:
-  using Softcap = frontend::graph::attn::score_modifiers::Softcap;
-
-  static FrontendTensor take(const CapSteps& own, decltype(&Softcap::forward) step,
-                             const std::shared_ptr<FrontendGraph>& graph,
-                             const FrontendTensor& scores) {
-    return std::invoke(step, own.steps_, graph, scores, own.cap_);
+/// The keys that a query sees, in the frontend's terms.
+struct Band {
+  explicit Band(const AttentionShape& shape)
+      : alignment(shape.q_len == shape.kv_len ? frontend::DiagonalAlignment_t::TOP_LEFT
+                                              : frontend::DiagonalAlignment_t::BOTTOM_RIGHT) {
+    if (shape.window > 0 && shape.window < shape.kv_len) {
+      left = shape.window;
+    }
+    // A single query sees every key, and older cuDNNs refuse to mask it.
+    if (left || (shape.causal && shape.q_len > 1)) {
+      right = 0;
+    }
   }
 
-  FrontendTensor cap_;
-  std::shared_ptr<Softcap> steps_ = std::make_shared<Softcap>();
+  frontend::DiagonalAlignment_t alignment;
+  std::optional<std::int64_t> left;
+  std::optional<std::int64_t> right;
 };
+
+namespace modifiers = frontend::graph::attn::score_modifiers;
+
+/// What the two passes of an attention have alike. With a cap, the frontend wants the mask among
+/// the steps that change the scores.
+template <class Settings>
+Settings attention_settings(const AttentionShape& shape, FrontendGraph& graph) {
+  Settings settings;
+  settings.set_attn_scale(1 / std::sqrt(static_cast<float>(shape.head_dim)));
+  const Band band(shape);
+  if (shape.softcap > 0) {
+    using Graph = const std::shared_ptr<FrontendGraph>&;
+    const auto steps = std::make_shared<modifiers::Softcap>();
+    const FrontendTensor cap = graph.tensor(shape.softcap);
+    settings.set_score_mod([=](Graph own, const FrontendTensor& scores) {
+      return modifiers::sliding_window_mask(own, steps->forward(own, scores, cap), band.alignment,
+                                            band.left, band.right, shape.q_len, shape.kv_len,
+                                            nullptr, nullptr);
+    });
+    if constexpr (std::is_same_v<Settings, frontend::graph::SDPA_backward_attributes>) {
+      settings.set_score_mod_bprop([=](Graph own, const FrontendTensor& scores) {
+        return steps->backward(own, scores, cap);
+      });
+    }
+    return settings;
+  }
+  if (band.right) {
+    settings.set_diagonal_band_right_bound(0).set_diagonal_alignment(band.alignment);
+  }
+  if (band.left) {
+    settings.set_diagonal_band_left_bound(static_cast<int>(*band.left));
+  }
+  return settings;
+}
 
 FrontendTensor add_attention(const AttentionShape& shape, const FrontendTensors& inputs,
                              FrontendGraph& graph) {
-  frontend::graph::SDPA_attributes settings;
-  set_scale_and_mask(shape, settings.set_generate_stats(false));
-  if (shape.softcap > 0) {
-    settings.set_score_mod(CapSteps(shape, graph).forward());
-  }
+  auto settings = attention_settings<frontend::graph::SDPA_attributes>(shape, graph);
   if (shape.has_sinks) {
     settings.set_sink_token(inputs[3]);
   }
-  return graph.sdpa(inputs[0], inputs[1], inputs[2], settings)[0];
+  return graph.sdpa(inputs[0], inputs[1], inputs[2], settings.set_generate_stats(false))[0];
 }
 
 FrontendTensors add_attention_gradient(const AttentionShape& shape, const FrontendTensors& inputs,
                                        FrontendGraph& graph) {
-  frontend::graph::SDPA_backward_attributes settings;
-  set_scale_and_mask(shape, settings);
-  if (shape.softcap > 0) {
-    const CapSteps steps(shape, graph);
-    settings.set_score_mod(steps.forward()).set_score_mod_bprop(steps.backward());
-  }
-  const auto outputs = graph.sdpa_backward(inputs[0], inputs[1], inputs[2], inputs[3], inputs[4],
-                                           inputs[5], settings);
+  const auto outputs = graph.sdpa_backward(
+      inputs[0], inputs[1], inputs[2], inputs[3], inputs[4], inputs[5],
+      attention_settings<frontend::graph::SDPA_backward_attributes>(shape, graph));
   return {outputs.begin(), outputs.end()};
 }
 
