@@ -119,6 +119,10 @@ void ReportPanel::show_newer(SourceMaker make) {
 
 void ReportPanel::show_again(SourceMaker make) {
   ++report_number_;
+  if (wanted_chart_.empty() && has_report()) {
+    const QSignalBlocker quiet(chart_choice_);
+    chart_choice_->setCurrentIndex(-1);  // The new run has a headline of its own.
+  }
   show_newer(std::move(make));
 }
 
@@ -193,7 +197,9 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   if (is_new || listing.arrangement.is_summary() != shows_groups()) {
     table_->select_row(std::nullopt);
   }
-  if (!is_new && source_ && chart_names(*source_) != chart_names(*prepared.source)) {
+  if (!is_new && source_ &&
+      (chart_choice_->currentIndex() < 0 ||
+       chart_names(*source_) != chart_names(*prepared.source))) {
     offer_charts(*prepared.source, chosen_chart());
   }
   const bool has_news = std::exchange(source_, prepared.source) != prepared.source;
@@ -218,7 +224,8 @@ void ReportPanel::take_prepared(const Prepared& prepared, bool is_new) {
   }
   show_listing(prepared.listing, is_new);
   // A run's last results may come after its end.
-  if (has_news && std::exchange(has_grown_, is_busy_) && !is_busy_) {
+  has_grown_ = is_busy_ || (has_grown_ && !is_new);
+  if (has_news && has_grown_ && !is_busy_ && source_->run != nullptr) {
     table_->fit_columns(true);
   }
   table_->show_sorting(bar_->arrangement().sort_by, bar_->arrangement().descending);

@@ -86,7 +86,8 @@ class UserShapesTest : public WindowFixture {
     QVERIFY(chart_of(*window).chart().groups.at(0).label.starts_with("seed-dense tp2, context"));
     child<QCheckBox>(*window, "trains").click();
     QVERIFY(run_to_the_end(*window));
-    QVERIFY(chart_of(*window).chart().title.starts_with("Tokens per second in training"));
+    QCOMPARE(to_qt(chart_of(*window).chart().title),
+             "seed-dense: Tokens per second in training, by the sum of layers");
   }
 
   void a_dropped_model_asks_for_its_dimensions_and_opens_on_its_shares() {
@@ -177,7 +178,8 @@ class UserShapesTest : public WindowFixture {
         "Baseline,Batch,Cache,Context,Device,Dtype,End to "
         "end,Environment,Filter,Implementation,Input data,"
         "Instruction set,Kernel flags,Label,Layout,Memory,Phase,Prompt,Python,Quick version,Seed,"
-        "Sweep,Tag,Threads,Time per case,Timeout,Tune,Weights,Workspace,oneDNN folder,s8 totals");
+        "Split over,Sweep,Tag,Threads,Time per case,Timeout,Training,Tune,Weights,Workspace,oneDNN "
+        "folder,s8 totals");
     // An earlier release saved the device by its text.
     form.set_values({{"Device", child<QComboBox>(form, "device").itemText(0)},
                      {"Dtype", "s8"},

@@ -34,8 +34,12 @@ template <class T>
 HWY_INLINE void store_pair(const Pair& pair, T* to) {
   if constexpr (std::is_same_v<T, BFloat16>) {
     const hn::ScalableTag<std::uint16_t> d;
-    const auto both = hn::OrAnd(hn::ShiftRight<16>(rounded_for_bf16(pair[0])),
-                                rounded_for_bf16(pair[1]), hn::Set(WordTag(), 0xFFFF0000));
+    // A tie goes away from zero, since ties to even would cost as much as a norm's arithmetic.
+    const auto rounded = [](Floats x) HWY_ATTR {
+      return hn::Add(hn::BitCast(WordTag(), x), hn::Set(WordTag(), 0x8000));
+    };
+    const auto both = hn::OrAnd(hn::ShiftRight<16>(rounded(pair[0])), rounded(pair[1]),
+                                hn::Set(WordTag(), 0xFFFF0000));
     hn::StoreU(hn::BitCast(d, both), d, &to->bits);
   } else {
     store_floats(pair[0], to);
@@ -65,11 +69,21 @@ inline const void* ahead_of(const void* place, std::int64_t bytes = prefetch_dis
 template <class T, std::size_t Count, class Function, class... Input>
 HWY_INLINE void transform(T* y, std::int64_t count, const Upcoming<Count> upcoming,
                           const Function function, const Input*... inputs) {
+  // An activation is one long chain of steps, so several go side by side.
+  constexpr std::int64_t at_once = lanes == 16 ? 4 : 2;
   std::int64_t i = 0;
-  for (; i + pair_size <= count; i += pair_size) {
-    fetch<T>(upcoming, i);
-    store_pair({function(load_pair(inputs + i)[0]...), function(load_pair(inputs + i)[1]...)},
-               y + i);
+  for (; i + at_once * pair_size <= count; i += at_once * pair_size) {
+    std::array<Pair, at_once> results;
+#pragma GCC unroll 4
+    for (std::int64_t j = 0; j < at_once; ++j) {
+      const std::int64_t at = i + j * pair_size;
+      fetch<T>(upcoming, at);
+      results[j] = {function(load_pair(inputs + at)[0]...), function(load_pair(inputs + at)[1]...)};
+    }
+#pragma GCC unroll 4
+    for (std::int64_t j = 0; j < at_once; ++j) {
+      store_pair(results[j], y + i + j * pair_size);
+    }
   }
   for (; i < count; i += lanes) {
     store_floats(function(load_floats(inputs + i, count - i)...), y + i, count - i);

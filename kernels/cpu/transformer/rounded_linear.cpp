@@ -25,13 +25,24 @@ namespace {
 
 constexpr std::int64_t tile_height = lanes == 16 ? 6 : 5;
 
+constexpr std::int64_t lines_of_a_run(WeightFormat format) {
+  return divide_up(4 * Packing::run_words(format) * lanes, cache_line);
+}
+
+/// The weights that the next tiles meet.
+struct Upcoming {
+  Lookahead codes;
+  Lookahead scales;
+};
+
 /// The sums of `Rows` rows of x with `Strips` strips.
 template <WeightFormat Format, DotStep Step, std::int64_t Rows, std::int64_t Strips>
 class Tile {
  public:
   /// `totals` gets Rows × Strips vectors.
   HWY_NOINLINE static void multiply(const Packing& packing, const void* packed, std::int64_t strip,
-                                    const RoundedRun* x, float* totals) {
+                                    const RoundedRun* x, float* totals, Upcoming& upcoming) {
+    Upcoming ahead = upcoming;
     Place place{x,
                 static_cast<const std::int32_t*>(packed) + packing.codes_at(strip),
                 static_cast<const std::uint8_t*>(packed) + packing.scales_at(strip),
@@ -45,6 +56,7 @@ class Tile {
       for (place.run = 0; place.run < block_runs; ++place.run) {
         add_parts(place, block_runs > 1 ? unstepped.data() : totals,
                   std::make_integer_sequence<int, parts>());
+        fetch(ahead);
         ++place.x;
         place.codes += Packing::run_words(Format) * lanes;
       }
@@ -57,6 +69,7 @@ class Tile {
         store_floats(splat(0), own);
       }
     }
+    upcoming = ahead;
   }
 
  private:
@@ -84,6 +97,16 @@ class Tile {
     std::int64_t scales_apart;
     std::int64_t run = 0;  ///< Within the block.
   };
+
+  /// With a single row there is no arithmetic to hide it behind.
+  HWY_INLINE static void fetch(Upcoming& ahead) {
+    if constexpr (Rows > 1) {
+      for (std::int64_t i = 0; i < lines_of_a_run(Format); ++i) {
+        ahead.codes.step();
+      }
+      ahead.scales.step();
+    }
+  }
 
   template <int... Part>
   HWY_INLINE static void add_parts(const Place& place, float* totals,
@@ -218,10 +241,16 @@ template <WeightFormat Format, DotStep Step, std::int64_t Rows, std::int64_t Str
 std::int64_t multiply_rows(const Job& job, std::int64_t row, std::int64_t end, std::int64_t strip) {
   const Packing packing(job.shape);
   HWY_ALIGN std::array<float, Rows * Strips * lanes> totals;
+  const auto* const packed = static_cast<const std::uint8_t*>(job.tensors.second);
+  const std::int64_t next = job.expert * packing.strips + strip + Strips;
+  const std::int64_t steps = std::max<std::int64_t>((end - row) / Rows, 1) * packing.runs;
+  Upcoming upcoming{{packed + 4 * packing.codes_at(next), 4 * Strips * packing.strip_words,
+                     steps * lines_of_a_run(Format)},
+                    {packed + packing.scales_at(next), Strips * packing.strip_scale_bytes, steps}};
   for (; row + Rows <= end; row += Rows) {
     Tile<Format, Step, Rows, Strips>::multiply(packing, job.tensors.second,
                                                job.expert * packing.strips + strip,
-                                               job.x + row * packing.runs, totals.data());
+                                               job.x + row * packing.runs, totals.data(), upcoming);
     store_totals(job, totals.data(), row, Rows, strip, Strips);
   }
   return row;

@@ -1,3 +1,8 @@
+// Otherwise GCC leaves a pass's chains one after another, and a core sees too few of them at once.
+#ifndef __clang__
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "kernels/cpu/transformer/transformer.h"
 
 #include <cmath>

@@ -104,7 +104,7 @@ TEST(NetworkPresets, HaveTheirPublishedMultiplyAdds) {
     }
     for (const Case& one :
          on_cpu({.presets = {{preset.name}}, .choices = {.dtypes = {"f32"}}, .batches = {1}})) {
-      if (one.origin.network && !one.problem.op->is_light) {
+      if (one.origin.network && !one.problem.op->is_light && one.problem.op->has_gradients()) {
         billions[one.origin.network->name] +=
             static_cast<double>(one.count) * one.problem.flops() / 2e9;
       }
