@@ -1,3 +1,6 @@
+# CMake also looks beside each folder on PATH. An active conda environment would then lend its own
+# ONNX or fmt, which do not link with the system's libraries.
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(hwy REQUIRED)
@@ -40,6 +43,8 @@ if(OPSCOPE_GUI)
 endif()
 opscope_optional_part(GUI ${gui_found}
   "Qt 6 or its build of QCustomPlot was not found, so only the command line is built.")
+
+unset(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH)
 
 set(cuda_found FALSE)
 if(OPSCOPE_CUDA)
