@@ -238,7 +238,7 @@ def attention_bwd(
 ) -> tuple[Tensor, ...]:
     """Older releases take no grouped heads here, so those are repeated, and their sums added."""
     if q.is_cuda:
-        raise NotImplementedError("PyTorch's kernels for a GPU need the state of their own forward pass")
+        raise NotImplementedError("PyTorch's GPU kernels need the state of their own forward pass")
     if fields["softcap"] or v.shape[3] != q.shape[3]:
         return plain_attention_bwd([q, k, v, y, dy, lse], fields)
     seen, is_causal = mask_for(q, k, fields["causal"], fields["window"])
@@ -267,7 +267,9 @@ def grouped_linear(x: Tensor, w: Tensor, *, weights: int, out: Tensor) -> None:
     for rows, own in ((slice(cut), w[:busier]), (slice(cut, len(x)), w[busier:])):
         if rows.stop > (rows.start or 0):
             by_expert = (len(own), -1)
-            torch.bmm(x[rows].unflatten(0, by_expert), own.mT, out=out[rows].unflatten(0, by_expert))
+            torch.bmm(
+                x[rows].unflatten(0, by_expert), own.mT, out=out[rows].unflatten(0, by_expert)
+            )
 
 
 def linear_bwd_data(dy: Tensor, w: Tensor) -> Tensor:

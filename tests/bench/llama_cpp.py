@@ -1,7 +1,7 @@
 """Our decode rate for a GGUF file, with llama.cpp's own ggml as a plug-in, beside llama-bench's.
 
-PREFIX has llama.cpp's bin, lib and include, as conda-forge's package does. Without a model, it writes
-one of Qwen3-0.6B's sizes with random weights, for which it needs the Python package gguf.
+PREFIX has llama.cpp's bin, lib and include, as conda-forge's package does. Without a model, it
+writes one of Qwen3-0.6B's sizes with random weights, for which it needs the Python package gguf.
 """
 
 import argparse
@@ -19,7 +19,7 @@ STEPS = 48
 
 
 def write_model(path: Path) -> None:
-    """With the types of Q4_K_M: q4_k, and q6_k for the head and for half of `attn_v` and `ffn_down`."""
+    """As Q4_K_M: q4_k, and q6_k for the head and for half of `attn_v` and `ffn_down`."""
     import gguf
     import numpy as np
 
@@ -76,7 +76,7 @@ def their_rate(prefix: Path, model: Path, threads: int) -> float:
 
 
 def our_rate(prefix: Path, model: Path, threads: int) -> float:
-    options = f"--phase decode --context {CONTEXT} --dtype f32 --threads {threads} --max-time 0.3"
+    options = f"--phase decode --context {CONTEXT} --dtype f32 --threads {threads} --max-time 0.2"
     kernel = ggml_options(prefix / "include", prefix / "lib", "ggml-repacked")
     run = opscope("run", "cpu", "--shapes", str(model), *options.split(), *kernel)
     stacks = {stack["name"]: stack for stack in run["networks"][0]["stacks"]}

@@ -2,21 +2,24 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torch.nn import functional
 
+Tensors = dict[str, torch.Tensor]
+
 torch.manual_seed(1)
 
 
-def drawn(*dims, gain=1.0):
+def drawn(*dims: int, gain: float = 1.0) -> torch.Tensor:
     """Few digits keep the files small, and f32 holds them exactly."""
     return ((torch.randn(dims) * gain * 64).round() / 64).double().requires_grad_()
 
 
-def write(name, op, params, inputs, outputs):
-    def entries(tensors):
+def write(name: str, op: str, params: dict[str, int], inputs: Tensors, outputs: Tensors) -> None:
+    def entries(tensors: Tensors) -> dict[str, object]:
         return {
             key: {
                 "dtype": "f32",
@@ -39,14 +42,14 @@ def write(name, op, params, inputs, outputs):
     Path(sys.argv[1], name + ".json").write_text(json.dumps(case, separators=(",", ":")) + "\n")
 
 
-def gradients(y, leaves):
+def gradients(y: torch.Tensor, leaves: Tensors) -> tuple[torch.Tensor, Tensors]:
     """A drawn dy, and the gradient of each leaf under its name with a d before it."""
     dy = drawn(*y.shape)
     found = torch.autograd.grad(y, list(leaves.values()), dy)
     return dy, {"d" + name: one for name, one in zip(leaves, found, strict=True)}
 
 
-def attention(name, q_len, kv_len, v_head_dim=8, **params):
+def attention(name: str, q_len: int, kv_len: int, v_head_dim: int = 8, **params: int) -> None:
     q, k, v = drawn(2, 4, q_len, 8), drawn(2, 2, kv_len, 8), drawn(2, 2, kv_len, v_head_dim)
     logits = q @ k.repeat_interleave(2, 1).mT / 8**0.5
     if cap := params.get("softcap"):
@@ -64,7 +67,7 @@ def attention(name, q_len, kv_len, v_head_dim=8, **params):
     write("attention_bwd_" + name, "attention_bwd", params, inputs, outputs)
 
 
-def linear():
+def linear() -> None:
     x, w = drawn(5, 19), drawn(7, 19)
     dy, found = gradients(functional.linear(x, w), {"x": x, "w": w})
     for op, given, made in (("data", {"w": w}, "dx"), ("weights", {"x": x}, "dw")):
@@ -72,7 +75,7 @@ def linear():
         write(f"linear_bwd_{op}_odd", "linear_bwd_" + op, {}, inputs, {made: found[made][None]})
 
 
-def norms():
+def norms() -> None:
     x, w, bias = (drawn(5, 37) + 0.5), drawn(37), drawn(37)
     dy, outputs = gradients(functional.rms_norm(x, [37], w, 1e-5), {"x": x, "w": w})
     rstd = (x.square().mean(1, keepdim=True) + 1e-5).rsqrt()
@@ -84,7 +87,9 @@ def norms():
     write("layer_norm_bwd_odd", "layer_norm_bwd", {}, inputs, outputs)
 
 
-def activation(op, function, suffix="odd", **params):
+def activation(
+    op: str, function: Callable[[torch.Tensor], torch.Tensor], suffix: str = "odd", **params: int
+) -> None:
     leaves = {"x": drawn(2, 37, gain=3), **({"up": drawn(2, 37)} if op.endswith("glu") else {})}
     dy, outputs = gradients(function(leaves["x"]) * leaves.get("up", 1), leaves)
     write(f"{op}_bwd_{suffix}", op + "_bwd", params, {"dy": dy, **leaves}, outputs)
