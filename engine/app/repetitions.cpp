@@ -25,18 +25,18 @@ const Repetitions::Outline& Repetitions::outline_of(const RunInfo& run, History&
   const std::vector<std::string> kernels = kernels_of(run);
   Outline outline{{run.id}};
   std::vector<double> times;
-  bool is_whole = run.state == RunState::finished;
+  bool is_calm = true;
   for (const CaseTime& time : history.case_times(run.id)) {
     outline.cases += stable_hash(time.key);
     const std::string key = time.key.substr(0, time.key.find(",algorithm="));
     if (kernels.empty() || contains(kernels, parse_key_fields(key)["impl"])) {
       outline.repetition.has_failed = outline.repetition.has_failed || time.has_failed;
-      is_whole = is_whole && !time.has_failed && !time.is_disturbed;
+      is_calm = is_calm && !time.is_disturbed;
       times.insert(times.end(), time.us ? 1 : 0, time.us.value_or(0));
     }
   }
-  if (is_whole && !times.empty()) {
-    outline.repetition.us = geometric_mean(times);
+  if (run.state == RunState::finished && !outline.repetition.has_failed && !times.empty()) {
+    (is_calm ? outline.repetition.us : outline.repetition.rough_us) = geometric_mean(times);
     outline.timed = times.size();
   }
   return outlines_[state] = outline;
@@ -56,7 +56,7 @@ std::vector<Repetition> Repetitions::up_to(const RunInfo& run, std::size_t most,
     if (const Outline& theirs = outline_of(other, history); theirs.cases == own.cases) {
       found.insert(found.begin(), theirs.repetition);
       if (own.timed > 0 && theirs.timed != own.timed) {
-        found.front().us.reset();
+        found.front().us = found.front().rough_us = std::nullopt;
       }
     }
   }

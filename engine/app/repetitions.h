@@ -20,6 +20,7 @@ struct Repetition {
   /// The geomean of its cases, or of its kernels' if it has some. Empty unless all are calm.
   std::optional<double> us;
   bool has_failed = false;
+  std::optional<double> rough_us;  ///< In its place, if some are disturbed.
 };
 
 /// Finds the runs that have measured the same cases on the same device, and remembers what it has

@@ -105,11 +105,25 @@ void require_use_for_choices(const Selection& selection, const std::vector<Sourc
   if (model.prompts.size() + model.contexts.size() + model.phases.size() + model.gpus.size() > 0 &&
       std::ranges::none_of(sources, has_model)) {
     throw InputError(
-        "a prompt, a context, a phase or tensor parallelism needs a model, such as the preset "
-        "gpt2");
+        "a prompt, a context, a phase or tensor parallelism needs a model from a config or a GGUF "
+        "file, such as the preset gpt2");
+  }
+  const auto is_any_model = [&](auto test) {
+    return std::ranges::any_of(
+        sources, [&](const Source& one) { return has_model(one) && test(*one.preset->model); });
+  };
+  if (!model.contexts.empty() &&
+      !is_any_model([](const Transformer& one) { return one.decodes; })) {
+    throw InputError("a context needs a model that decodes; an encoder's length is its prompt");
+  }
+  if (!model.prompts.empty() &&
+      !is_any_model([](const Transformer& one) { return one.patch_size == 0; })) {
+    throw InputError("a prompt needs a model of text; a ViT's length follows from its image");
   }
   if (!model.weights.empty() && std::ranges::none_of(sources, has_linears)) {
-    throw InputError("a weight format needs a model's config, a trace or a shape of the op linear");
+    throw InputError(
+        "a weight format needs a model from a config or a GGUF file, a trace, or a shape of linear "
+        "or grouped_linear");
   }
 }
 

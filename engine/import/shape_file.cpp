@@ -66,7 +66,9 @@ std::filesystem::path config_in(const std::filesystem::path& folder) {
   }
   return std::filesystem::is_regular_file(config, absent)
              ? config
-             : throw InputError(folder.string() + " is a folder without a config.json");
+             : throw InputError(
+                   folder.string() +
+                   " is a folder without a config.json. For a GGUF model, name its file");
 }
 
 Preset read_text(std::string_view text, const std::filesystem::path& path) {

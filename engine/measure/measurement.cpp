@@ -331,8 +331,9 @@ void Measurement::update_summary() {
     result_.warnings.push_back(*slowed);
   }
   if (result_.disturbed) {
-    result_.warnings.push_back(
-        {"disturbed", "another program left it too few calm samples, so its time is not used"});
+    result_.warnings.push_back({"disturbed",
+                                "another program left it too few calm samples, so its time is "
+                                "rough, and no verdict rests on it"});
     return;
   }
   if (log_.rule().recovery == 0 && met_busy_device(result_)) {

@@ -28,11 +28,10 @@ BenchmarkPage::BenchmarkPage(const RunOptions& options, const std::vector<Device
       estimate_(make_plain_label("estimate")),
       results_(new ResultsView(
           "Tick presets and ops on the left, then click Run (Ctrl+R).\n"
-          "For your own network, open, drop or paste an ONNX model, a config.json, a trace, a "
-          "table or a log.\n"
+          "For your own network, open, drop or paste an ONNX model, a GGUF file, a config.json, "
+          "a trace, a table or a log.\n"
           "For your own kernel or operator, add or drop its file, or start from an example in the "
-          "File "
-          "menu.\n\n"
+          "File menu.\n\n"
           "Each output is checked before it is timed, and each run is saved in the history.",
           options.history_path())) {
   QLayout* const adding =

@@ -14,28 +14,30 @@
 namespace opscope::gui {
 namespace {
 
-/// Lower is faster. A failure is a red cross, and no line runs through it.
+/// Lower is faster. A disturbed run is a ring. A failure is a red cross, and no line runs through
+/// it.
 void paint_trend(QPainter& painter, const QRectF& area, const std::vector<Repetition>& trend) {
   constexpr double least_span = 1.25;  // Or noise would look like news.
+  const auto time_of = [](const Repetition& one) { return one.us ? one.us : one.rough_us; };
   double low = INFINITY;
   double high = 0;
   for (const Repetition& one : trend) {
-    low = std::min(low, one.us.value_or(low));
-    high = std::max(high, one.us.value_or(high));
+    low = std::min(low, time_of(one).value_or(low));
+    high = std::max(high, time_of(one).value_or(high));
   }
   const double margin = std::sqrt(std::max(least_span * low / high, 1.0));
   const Scale y{low / margin, high * margin, true, area.bottom(), area.top()};
   const QColor ink = painter.pen().color();
   painter.setRenderHint(QPainter::Antialiasing);
-  painter.setBrush(ink);
   std::optional<QPointF> last;
   for (double i = 0; const Repetition& one : trend) {
     const double x = area.left() + area.width() * i++ / static_cast<double>(trend.size() - 1);
     const std::optional<QPointF> place =
-        one.us ? std::optional(QPointF(x, y(*one.us))) : std::nullopt;
+        time_of(one) ? std::optional(QPointF(x, y(*time_of(one)))) : std::nullopt;
     painter.setPen(one.has_failed ? QColor(alarm_colour) : ink);
     if (place) {
-      const double radius = &one == &trend.back() ? 2 : 0.8;
+      const double radius = &one == &trend.back() || !one.us ? 2.2 : 0.8;
+      painter.setBrush(one.us ? QBrush(ink) : QBrush());
       painter.drawLine(last.value_or(*place), *place);
       painter.drawEllipse(*place, radius, radius);
     } else if (one.has_failed) {

@@ -1,6 +1,8 @@
 #include "gui/shell/remembered.h"
 
 #include <QDir>
+#include <QGuiApplication>
+#include <QScreen>
 #include <QSettings>
 #include <QSplitter>
 
@@ -159,7 +161,11 @@ void WindowLayout::remember() const {
 
 void WindowLayout::reset() {
   window_->setWindowState(Qt::WindowNoState);
-  window_->resize(1280, 800);
+  const QSize usual(1280, 800);
+  const QSize title_bar(0, 40);
+  window_->resize(QGuiApplication::platformName() == "offscreen"
+                      ? usual
+                      : usual.boundedTo(window_->screen()->availableSize() - title_bar));
   for (qsizetype i = 0; i < splitters_.size(); ++i) {
     splitters_[i]->restoreState(standard_[i]);
   }

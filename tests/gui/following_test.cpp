@@ -44,6 +44,21 @@ class FollowingTest : public WindowFixture {
   }
 
  private slots:
+  void a_disturbed_run_has_a_rough_place_in_the_trend() {
+    for (const float us : {100.0F, 200.0F}) {
+      Run run = made_up_run({.presets = {{"quick"}}}, [us](const Case&) { return us; });
+      run.results[0]->disturbed = true;
+      store(run);
+    }
+    const auto window = open();
+    window->show_history();
+    window->finish_work();
+    const gui::RunList& list = child<gui::RunList>(window->page());
+    const Repetition& newest = list.digest_of(list.all().at(0))->trend.at(1);
+    QVERIFY(!newest.us);
+    QCOMPARE(qRound(newest.rough_us.value_or(0)), 200);
+  }
+
   void a_save_is_set_against_the_last_and_the_best_and_has_a_trend() {
     for (const auto& [hash, us] :
          {std::pair{"aa", 200.0F}, {"bb", 800.0F}, {"cc", 0.0F}, {"dd", 400.0F}}) {

@@ -136,6 +136,7 @@ class GuardedKernel final : public Kernel {
   /// A real program keeps its interpreter in the caches, and fetching that would take longer than
   /// many a layer. After a prepare step, though, the weights may be anywhere.
   void restore() override {
+    home_.shares_our_team = binding_ && binding_->shares_our_team() && !arena_.gpu();
     home_.cold_memory.clear();
     if (binding_ && binding_->is_interpreted() && !binding_->has_prepared() && !arena_.gpu()) {
       for (std::size_t i = 0; i < outputs_.made.size(); ++i) {

@@ -16,6 +16,7 @@ struct PlugInHome {
   std::weak_ptr<std::function<void()>> put_output_away;
   /// All that must leave the caches before the next cold launch. Empty for everything.
   std::vector<std::span<const std::byte>> cold_memory;
+  bool shares_our_team = false;          ///< As the binding that launches next says.
   std::optional<FamilyClock> cpu_clock;  ///< Empty when it is time to look for new threads.
   std::optional<WaitWatch> own_waits;    ///< Of the thread that launches.
   /// Whether the last batch did much of its work on new threads or in other processes, whose waits

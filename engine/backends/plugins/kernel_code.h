@@ -53,6 +53,8 @@ class Binding {
   /// Whether a prepare step has seen the weights, which must then stay as they are.
   virtual bool has_prepared() const = 0;
   virtual bool is_interpreted() const { return false; }
+  /// Whether its threads, if it has any, are this process's OpenMP team.
+  virtual bool shares_our_team() const { return false; }
   virtual Numerics numerics() const = 0;
   /// `launch_us` is the time of a recent launch, or 0.
   virtual std::vector<Warning> warnings(double /*launch_us*/) const { return {}; }

@@ -26,6 +26,7 @@ struct NativeSteps {
   NativeStep launch = nullptr;
   NativeStep release = nullptr;
   std::string place;  ///< Of its OPSCOPE_KERNEL, for a failure that has no line of its own.
+  bool shares_our_team = false;
 };
 
 class NativeBinding final : public Binding {
@@ -78,6 +79,7 @@ class NativeBinding final : public Binding {
 
   void launch(std::span<std::byte*> /*made*/) override { take(steps_.launch); }
   bool has_prepared() const override { return steps_.prepare != nullptr; }
+  bool shares_our_team() const override { return steps_.shares_our_team; }
   Numerics numerics() const override {
     return {.transformed = can_use_winograd_ && call_.winograd != 0};
   }
@@ -151,7 +153,8 @@ class Library {
     const bool has_lines = line != nullptr && language_of(path_) != Language::library;
     return {find<NativeStep>("prepare_", op), find<NativeStep>("launch_", op),
             find<NativeStep>("release_", op),
-            has_lines ? fmt::format("{}:{}", path_, *line) : path_};
+            has_lines ? fmt::format("{}:{}", path_, *line) : path_,
+            dlsym(handle_, "GOMP_parallel") == dlsym(RTLD_DEFAULT, "GOMP_parallel")};
   }
 
  private:

@@ -50,7 +50,15 @@ class PlugInDevice final : public Device {
   std::optional<double> others_share() override { return home_.arena->others_share(); }
   double evict_caches() override {
     if (home_.cold_memory.empty()) {
-      return home_.arena->evict_caches();
+      const double us = home_.arena->evict_caches();
+      if (home_.shares_our_team) {
+        // It has gone to sleep meanwhile, which it does not between the layers of a real program.
+#pragma omp parallel
+        {
+#pragma omp barrier
+        }
+      }
+      return us;
     }
     const Stopwatch watch;
     std::ranges::for_each(home_.cold_memory, cpu::flush_from_caches);

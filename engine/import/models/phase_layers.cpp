@@ -116,8 +116,10 @@ class PhaseLister {
 
   void add_linear(const std::string& name, const Matrices& matrices, std::int64_t rows,
                   std::int64_t visited = 1) {
-    for (const FusedProduct& product : ledger_.add(matrices)) {
-      time_experts(name, product, {.m = rows, .n = product.n, .k = matrices.k, .experts = visited});
+    const std::vector<FusedProduct> products = ledger_.add(matrices);
+    for (const FusedProduct& product : products) {
+      time_experts(products.size() > 1 ? name + ' ' + product.weights : name, product,
+                   {.m = rows, .n = product.n, .k = matrices.k, .experts = visited});
     }
   }
 

@@ -46,7 +46,9 @@ std::vector<std::int64_t> lengths_for(const Transformer& model, const std::strin
 
 std::vector<std::string> phases_for(const Transformer& model, const ModelChoices& choices) {
   if (choices.trains && (!choices.phases.empty() || !choices.contexts.empty())) {
-    throw InputError("a training step has no phases and no context; --prompt gives its length");
+    throw InputError(
+        "a training step has no phases and no context, so leave both out; the prompt gives its "
+        "length");
   }
   if (choices.trains) {
     return {"train"};

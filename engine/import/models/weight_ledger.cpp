@@ -8,6 +8,17 @@
 #include "engine/ops/weight_types.h"
 
 namespace opscope::model_import {
+namespace {
+
+/// For a matrix that is too narrow for blocks of 256, as one GPU's share may be.
+std::string twin_in_short_blocks(const std::string& format) {
+  if (format == "q4_k") {
+    return "q4_0";
+  }
+  return format == "q6_k" ? "q8_0" : format;
+}
+
+}  // namespace
 
 std::int64_t bounded_product(std::int64_t one, std::int64_t other) {
   if (static_cast<double>(one) * static_cast<double>(other) > max_dimension) {
@@ -21,22 +32,26 @@ bool WeightLedger::asks_to_quantize() const {
   return weights_ == "f8" || (!weights_.empty() && weights_ != "float" && !names_a_dtype(weights_));
 }
 
-/// Where the sizes do not allow the format, the weights stay in the dtype.
+/// Where the sizes allow neither the format nor its twin, the weights stay in the dtype.
 std::string WeightLedger::add_in_one_format(std::int64_t n, std::int64_t k, double elements) {
-  if (!asks_to_quantize() || !allows_weights({.n = n, .k = k}, weights_)) {
-    plain_elements_ += elements;
-    return "float";
+  for (const std::string& taken : {weights_, twin_in_short_blocks(weights_)}) {
+    if (asks_to_quantize() && allows_weights({.n = n, .k = k}, taken)) {
+      other_bytes_ += elements * bytes_per_weight(*find_weight_type(taken));
+      if (taken != weights_) {
+        stand_ins_[{weights_, taken}] += elements;
+      }
+      return taken;
+    }
   }
-  other_bytes_ += elements * bytes_per_weight(*find_weight_type(weights_));
-  return weights_;
+  plain_elements_ += elements;
+  return "float";
 }
 
-/// One GPU's share of a matrix may be too narrow for the matrix's own blocks.
 std::string WeightLedger::add_as_stored(const std::string& type, std::int64_t k, double elements) {
   const TensorType& own = find_named(tensor_types(), type, "tensor type", &TensorType::name);
   other_bytes_ += own.bytes_of(elements);
-  const std::array<std::string_view, 3> choices{own.timed_as,
-                                                own.timed_as == "q6_k" ? "q8_0" : "q4_0", "float"};
+  const std::string timed_as(own.timed_as);
+  const std::array<std::string, 3> choices{timed_as, twin_in_short_blocks(timed_as), "float"};
   std::string taken(*std::ranges::find_if(
       choices, [k](std::string_view name) { return allows_weights({.k = k}, name); }));
   if (own.length > 1 && taken != type) {

@@ -357,8 +357,9 @@ Chart ComparisonReport::roofline() const {
   chart.title = fmt::format("Roofline of {} over {}", run_title(last.info), run_title(first.info));
   chart.subtitle.insert(0, "An arrow marks each case that clearly moved. ");
   chart.finding =
-      fmt::format("Of {}, {} moved up the roofline and {} down.", counted(cases.size(), "case"),
-                  comparison.count(Change::faster), comparison.count(Change::slower));
+      fmt::format("{} of {} moved up the roofline, and {} down.", comparison.count(Change::faster),
+                  counted(cases.size(), "case"), comparison.count(Change::slower));
+  chart.superlative.clear();  // What costs most says nothing of the change.
   chart.caption = caption();
   return chart;
 }

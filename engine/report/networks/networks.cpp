@@ -253,7 +253,7 @@ std::string figure_of(const Run& run, const StackSum& sum) {
 
 void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   std::vector<std::string> heads;
-  std::vector<std::string> stacks;
+  std::vector<bool> are_bounds;
   std::vector<std::vector<std::string>> figures;
   for (const StackSum& sum : analysis.sums) {
     const LayerSum& total = *sum.totals[sum.whole()];
@@ -261,7 +261,8 @@ void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
       const std::size_t number = add_once(
           heads, fmt::format("{} of {}{}{}", sum.totals[2] ? "A training step" : "A forward pass",
                              sum.network, batch_words(analysis.run, sum), on_stack(sum.stack)));
-      stacks.resize(heads.size(), sum.stack);
+      are_bounds.resize(heads.size(), sum.stack == "opscope");
+      are_bounds[number] = are_bounds[number] && total.complete;
       figures.resize(heads.size());
       figures[number].push_back(
           sum_with_marks(format_time(total.timing.median_us) + " in " + sum.dtype +
@@ -278,7 +279,7 @@ void add_networks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   for (std::size_t i = 0; i < std::min(heads.size(), 2 * most_sentences); ++i) {
     out.push_back(
         {fmt::format("{} takes {}{}.{}", heads[i], listed(figures[i], 4), i == 0 ? method : "",
-                     stacks[i] == "opscope" ? " That is what the hardware could do." : "")});
+                     are_bounds[i] ? " That is what the hardware could do." : "")});
   }
 }
 
@@ -336,10 +337,25 @@ void add_total_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out)
           name_of_model(sums.front()) == name_of_model(sums.back()) ? "" : name_of_model(sum) + ' ',
           pass, rate ? rate->format() : sum.dtype, on_stack(sum.stack),
           quantizing_words(sum, sum.whole()));
-      out.push_back({of_decodes && total.complete ? figure_of(analysis.run, sum)
-                                                  : format_time(total.timing.median_us),
-                     sum_with_marks(label, total)});
+      const std::string time =
+          (total.complete ? "" : "over ") + format_time(total.timing.median_us);
+      out.push_back({of_decodes && total.complete ? figure_of(analysis.run, sum) : time,
+                     sum_with_marks(label, total), !total.complete});
     }
+  }
+}
+
+void advise_on_missing_gradients(const RunAnalysis& analysis, std::vector<std::string>& out) {
+  const Run& run = analysis.run;
+  const auto lacks_a_layer = [](const StackSum& sum) {
+    return sum.phase && sum.phase->name == "train" && sum.element_type != Dtype::f32 &&
+           !sum.totals[sum.whole()]->complete;
+  };
+  if (run.info.device == "cpu" && run.info.state == RunState::finished &&
+      std::ranges::any_of(analysis.sums, lacks_a_layer)) {
+    out.emplace_back(
+        "oneDNN may lack the linears' gradients in this dtype. For a whole step, choose the dtype "
+        "f32 or the implementation torch.");
   }
 }
 
@@ -352,6 +368,7 @@ void add_sentences(const RunAnalysis& analysis, std::vector<Sentence>& out) {
 
 Topic networks_topic() {
   return {.sentences = add_sentences,
+          .advice = advise_on_missing_gradients,
           .sections = add_network_tables,
           .charts = offer_network_charts,
           .details = add_network_details,

@@ -153,9 +153,9 @@ void add_rate_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) 
       {fmt::format("{} {}", format_number(rate(best)), unit.name),
        marked(run.cases.size() == 1 ? "its rate" : "at best: " + run.cases[best].name, result)});
   if (const std::vector<float> shares = shares_of_limit(run); !shares.empty()) {
-    const std::string among = fmt::format(
-        ", typically{}",
-        shares.size() < run.cases.size() ? " in " + counted(shares.size(), "case") : "");
+    const std::string among = shares.size() < run.cases.size()
+                                  ? ", the median of " + counted(shares.size(), "case")
+                                  : ", typically";
     out.push_back({format_share({median(shares)}),
                    "of the device's limit" + (run.cases.size() > 1 ? among : "")});
   }

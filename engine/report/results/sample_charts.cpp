@@ -24,16 +24,31 @@ std::string series_of(std::span<const NamedResult> results, const NamedResult& o
                      clocks && clocks->sm_mhz > 0 ? fmt::format(", {} MHz", clocks->sm_mhz) : "");
 }
 
+std::string note_on(std::span<const NamedResult> results) {
+  constexpr double least_share = 0.005;
+  bool is_disturbed = false;
+  bool has_waited = false;
+  for (const NamedResult& one : results) {
+    is_disturbed = is_disturbed || one.result->disturbed;
+    has_waited = has_waited || one.result->waited_share >= least_share;
+  }
+  if (is_disturbed) {
+    return "Another program disturbed it, so these samples are only a rough guide";
+  }
+  return has_waited ? "Samples that waited for another program were set aside" : "";
+}
+
 Chart empty_chart(const std::string& title, std::span<const NamedResult> results) {
   const auto words = [&](const NamedResult& one) {
     const Timing& timing = *one.result->timing;
-    return fmt::format("{} ({}){}", marked(format_time(timing.median_us), *one.result),
-                       format_interval(timing), results.size() > 1 ? " in " + one.name : "");
+    return fmt::format("{}{}{}", marked(format_time(timing.median_us), *one.result),
+                       one.result->disturbed ? "" : " (" + format_interval(timing) + ')',
+                       results.size() > 1 ? " in " + one.name : "");
   };
   return {.kind = Chart::Kind::lines,
           .name = title,
           .title = title,
-          .subtitle = results.empty() ? "It has no time" : "",
+          .subtitle = results.empty() ? "It has no time" : note_on(results),
           .finding = results.empty() ? "" : title + " takes " + listed(names_of(results, words))};
 }
 
@@ -105,7 +120,10 @@ Chart distribution_chart(const std::string& title, std::span<const NamedResult> 
   for (const std::vector<float>& own : samples) {
     low = std::min(low, quantile(own, 0));
     high = std::max(high, quantile(own, 0.95));
-    chart.subtitle = "Outliers are counted in the last bin";
+  }
+  if (!samples.empty()) {
+    chart.subtitle += chart.subtitle.empty() ? "" : ". ";
+    chart.subtitle += "Outliers are counted in the last bin";
   }
   const TimeUnit unit = time_unit_for(high);
   chart.x_axis = fmt::format("Time in {}", unit.name);

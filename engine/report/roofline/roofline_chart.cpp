@@ -100,6 +100,7 @@ void add_earlier_points(const Run& earlier, std::span<const RoofedCase> cases, C
   for (const RoofedCase& one : cases) {
     if (std::optional<Point> point = one.earlier ? point_of(earlier, *one.earlier) : std::nullopt) {
       point->position = one.row;
+      point->label = earlier.cases[*one.earlier].name;
       point->weight = 0;
       line.points.push_back(std::move(*point));
     }
@@ -128,6 +129,7 @@ Chart roofline_chart(const Run& run, std::span<const RoofedCase> cases, const Ru
     add_earlier_points(*earlier, cases, chart);
   }
   const std::vector<std::string> names = names_by_op(run);
+  const std::string whose = earlier != nullptr ? fmt::format(", run {}", run.info.id) : "";
   std::vector<const Operator*> ops;
   std::size_t left_out = 0;
   Point top;
@@ -150,7 +152,7 @@ Chart roofline_chart(const Run& run, std::span<const RoofedCase> cases, const Ru
     }
     const std::size_t series =
         add_once(chart.series, names[position] + (result.is_inexact() ? ", inexact" : "") +
-                                   (result.is_transformed ? ", effective rate" : ""));
+                                   (result.is_transformed ? ", effective rate" : "") + whose);
     chart.lines.resize(chart.series.size(),
                        {.style = Line::Style::dots, .marker = add_once(ops, one.problem.op)});
     chart.also_in_view.resize(1, Point{point->x, point->y});
@@ -158,13 +160,15 @@ Chart roofline_chart(const Run& run, std::span<const RoofedCase> cases, const Ru
   }
   chart.subtitle +=
       left_out > 0 ? fmt::format(". {} without a rate", counted(left_out, "case")) : "";
+  chart.subtitle += run.info.ceilings.disturbed
+                        ? ". The ceilings may be too low, since another program was using the CPU"
+                        : "";
   if (top.y > 0) {
     chart.also_in_view = {{top.x, 1.2 * top.y}};
   }
   sort_points(chart);
   size_points(chart);
-  add_roofs(run.info.ceilings, earlier != nullptr ? fmt::format(", run {}", run.info.id) : "",
-            chart);
+  add_roofs(run.info.ceilings, whose, chart);
   if (earlier != nullptr && has_roofs(*earlier) && has_other_roofs(*earlier, run)) {
     add_roofs(earlier->info.ceilings, fmt::format(", run {}", earlier->info.id), chart);
   }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/neighbours.h"
@@ -103,8 +105,14 @@ void advise_on_choice(const RunAnalysis& analysis, const Speedup& speedup,
     const std::optional<Result>& result = run.results[row.contender];
     return row.ratio ? !row.ratio->is_repeated : result && is_failure(result->verdict.status);
   };
-  if (!best.geomean || !can_be_deployed(run, speedup, best) ||
-      std::ranges::any_of(rows, is_in_doubt)) {
+  const auto is_disturbed = [&](std::size_t position) {
+    return run.results[position] && run.results[position]->disturbed;
+  };
+  const auto disturbed = std::ranges::count_if(speedup.rows, [&](const SpeedupRow& row) {
+    return is_disturbed(row.baseline) || is_disturbed(row.contender);
+  });
+  if (!best.geomean || std::cmp_greater(disturbed, best.judged) ||
+      !can_be_deployed(run, speedup, best) || std::ranges::any_of(rows, is_in_doubt)) {
     return;
   }
   const auto is_nearly_all = [&](std::size_t count) { return 4 * count >= 3 * best.judged; };

@@ -140,9 +140,9 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
       names_of(std::span(ranked).first(ranked.size() > most_spelt_out ? 1 : ranked.size()),
                [&](const SpeedupVariant& variant) { return sentence_for(run, speedup, variant); });
   if (ranked.size() > most_spelt_out) {
+    const auto [worst, best] = std::ranges::minmax(std::span(ranked).subspan(1), {}, mean_of);
     sentences.push_back(fmt::format("The other {} range from {} to {}.", ranked.size() - 1,
-                                    format_speedup(mean_of(ranked[1])),
-                                    format_speedup(mean_of(ranked.back()))));
+                                    format_speedup(mean_of(best)), format_speedup(mean_of(worst))));
   }
   return sentences;
 }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "engine/base/names.h"
 #include "engine/catalog/selection.h"
 #include "engine/import/preset_file.h"
 #include "engine/import/shape_file.h"
@@ -122,6 +123,8 @@ TEST(Gguf, EachTensorKeepsItsOwnTypeAndOnlyThoseOfOneTypeAreFused) {
                            "1 × m=1,n=128,k=256,weights=q6_k", "2 × m=1,n=256,k=256,weights=q4_k",
                            "2 × m=1,n=1024,k=256,weights=q4_k", "1 × m=1,n=256,k=512,weights=q4_k",
                            "1 × m=1,n=256,k=512,weights=q6_k", "1 × m=1,n=100,k=256,weights=q6_k"));
+  EXPECT_THAT(names_of(cases, &Case::name),
+              testing::IsSupersetOf({"decode output", "decode down q4_k", "decode down q6_k"}));
   EXPECT_THAT(sizes_in(cases, "rms_norm"), ElementsAre("5 × rows=1,cols=256,eps=1e-06"));
   EXPECT_THAT(
       preset.left_out,

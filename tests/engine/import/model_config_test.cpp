@@ -327,6 +327,16 @@ TEST(LinearShapes, TheBatchScalesTheRowsAndWeightsReachATypedShape) {
   EXPECT_EQ(cases.at(0).problem.bytes(), 4 * 15 * (64 + 8) + 8 * 2 * 18);
 }
 
+TEST(ModelChoices, AShareThatIsTooNarrowForLongBlocksGetsShortOnesOfItsSize) {
+  const std::vector<Case> cases = select_cases(
+      {.presets = {{"gpt2"}}, .model = {.phases = {"decode"}, .weights = {"q4_k"}, .gpus = {2}}},
+      find_device("cpu"));
+  const Case& output = *std::ranges::find(cases, "decode output", &Case::name);
+  EXPECT_THAT(output.key(), HasSubstr("k=384,weights=q4_0"));
+  EXPECT_EQ(output.origin.network->phase->plain_weights, 0);
+  EXPECT_THAT(output.origin.network->left_out, Contains(HasSubstr("timed as q4_0")));
+}
+
 TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHead) {
   const auto refusal_of = [](const Selection& selection) {
     return refusal([&] { select_cases(selection, find_device("cpu")); });
@@ -344,6 +354,14 @@ TEST(ModelChoices, ThoseThatCannotApplyAreRefusedAndFp8ReachesEveryPieceOfTheHea
               HasSubstr("none of its linears"));
   EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true, .model = {.contexts = {8}}}),
               HasSubstr("no context"));
+  const auto encoder = std::make_shared<const Preset>(read_shape_text(
+      R"({"model_type": "vit", "num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 1,
+ "intermediate_size": 64, "image_size": 32, "patch_size": 16})",
+      "vit"));
+  EXPECT_THAT(refusal_of({.presets = {{"vit", {}, encoder}}, .model = {.contexts = {8}}}),
+              HasSubstr("a context needs"));
+  EXPECT_THAT(refusal_of({.presets = {{"vit", {}, encoder}}, .model = {.prompts = {8}}}),
+              HasSubstr("a prompt needs"));
   EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .training = true, .model = {.weights = {"q4_0"}}}),
               HasSubstr("gradients need"));
   EXPECT_THAT(refusal_of({.presets = {{"gpt2"}}, .model = {.gpus = {5}}}),

@@ -11,6 +11,8 @@
 #include "engine/report/records.h"
 #include "engine/report/run_report.h"
 #include "engine/report/set_up.h"
+#include "engine/report/speedups/speedup_words.h"
+#include "engine/report/topic.h"
 #include "tests/support/expect.h"
 #include "tests/support/made_up.h"
 
@@ -156,6 +158,34 @@ TEST(Answers, SayWhatADisturbanceHasSpoilt) {
   EXPECT_THAT(
       disturbed({"f32", "s8"}),
       StartsWith("INT8 (onednn) is roughly as fast as f32 (without quantizing, from disturbed"));
+}
+
+TEST(Answers, TheFewCalmCasesOfADisturbedRunAreNoGroundForAdvice) {
+  auto run =
+      made_up_run({.presets = {{"quick"}}, .choices = {.layouts = {"nchw", "nhwc"}}},
+                  [](const Case& one) { return one.problem.layout == Layout::nhwc ? 200 : 100; });
+  EXPECT_THAT(answer_for(run).advice, Contains(HasSubstr("stay with NCHW")));
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    run.results[i]->disturbed = run.cases[i].name != run.cases[0].name;
+  }
+  EXPECT_THAT(answer_for(run).advice, testing::Not(Contains(HasSubstr("stay with"))));
+}
+
+TEST(Answers, ARangeOfSpeedUpsHasBothItsEnds) {
+  const std::vector<std::string> ops{"conv_fwd", "conv_bwd_data", "conv_bwd_weights",
+                                     "conv_bias_relu"};
+  auto run = made_up_run(
+      {.presets = {{"quick", ops}}, .choices = {.layouts = {"nchw", "nhwc"}}},
+      [&](const Case& one) {
+        const auto number = std::ranges::find(ops, one.problem.op->name) - ops.begin();
+        return one.problem.layout == Layout::nhwc ? 100 * static_cast<float>(2 + number) : 100;
+      });
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    run.results[i]->disturbed = run.cases[i].problem.op->name == "conv_bwd_data";
+  }
+  const RunAnalysis analysis(run);
+  const Speedup& layouts = *std::ranges::find(analysis.speedups, "layout", &Speedup::id);
+  EXPECT_THAT(speedup_sentences(run, layouts).back(), HasSubstr("3.0× slower to 5.0× slower"));
 }
 
 TEST(Answers, AMeanNearToOneIsNoFinding) {

@@ -2,6 +2,7 @@
 #include "engine/render/drawing/layout.h"
 #include "engine/report/comparison/comparison_report.h"
 #include "engine/report/contents.h"
+#include "engine/report/results/sample_charts.h"
 #include "engine/report/run_report.h"
 #include "engine/wording/labels.h"
 #include "tests/support/expect.h"
@@ -155,6 +156,47 @@ TEST(Rooflines, GiveEachOpItsMarkerAndKeepWhatIsDisturbed) {
   EXPECT_THAT(ops, testing::Each(testing::Pair(testing::_, testing::SizeIs(1))));
   EXPECT_EQ(points, run.cases.size());
   EXPECT_THAT(chart.subtitle, HasSubstr("1 disturbed"));
+}
+
+TEST(Rooflines, SayThatTheirCeilingsWereDisturbed) {
+  auto run = small_model();
+  run.info.ceilings.disturbed = true;
+  EXPECT_THAT(chart_named(contents_of(run), "Roofline").subtitle, HasSubstr("too low"));
+}
+
+TEST(Rooflines, APartOfTwoRunsIsStillHeadedAsAComparison) {
+  std::vector<opscope::Run> runs{small_model(), small_model()};
+  runs[0].info.id = 1;
+  runs[1].info.id = 2;
+  Chart chart = ComparisonReport(RunComparisons(std::move(runs), default_threshold)).roofline();
+  EXPECT_THAT(chart.series.at(1), testing::EndsWith(", run 2"));
+  head_a_part(chart, {"Run 1"});
+  EXPECT_EQ(chart.finding, "");
+  EXPECT_EQ(chart.title, "Roofline of Run 2 over Run 1");
+}
+
+TEST(Samples, SayWhatWasSetAsideAndGiveADisturbedCaseNoInterval) {
+  Result result = *three_layer_run().results[0];
+  const std::array named{NamedResult{"one", &result}};
+  EXPECT_EQ(samples_chart("conv", named).subtitle, "");
+  result.waited_share = 0.52;
+  EXPECT_THAT(samples_chart("conv", named).subtitle, HasSubstr("set aside"));
+  result.disturbed = true;
+  EXPECT_THAT(samples_chart("conv", named).subtitle, HasSubstr("disturbed"));
+  EXPECT_THAT(samples_chart("conv", named).finding, testing::EndsWith("disturbed"));
+}
+
+TEST(KeyFigures, AnIncompleteTotalIsOnlyALowerBound) {
+  auto run = small_model();
+  for (std::size_t i = 0; i < run.cases.size(); ++i) {
+    if (run.cases[i].problem.op->name == "linear") {
+      run.set_result(i, {.verdict = {Status::unsupported, "no"}});
+    }
+  }
+  const Answer answer = answer_for(run);
+  EXPECT_THAT(answer.figures.at(0).value, testing::StartsWith("over "));
+  EXPECT_TRUE(answer.figures[0].alarms);
+  EXPECT_THAT(answer.findings.at(0), testing::Not(HasSubstr("could do")));
 }
 
 TEST(Groups, ABarOfOnlySomeLayersSaysWhy) {
