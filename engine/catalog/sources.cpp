@@ -249,6 +249,21 @@ std::string canonical_weight_name(std::string_view name) {
   return to_lower(name) == "float" ? "float" : canonical_dtype_name(name);
 }
 
+std::vector<Sweep> shared_sweeps(const Selection& selection) {
+  std::vector<Sweep> shared = selection.sweeps;
+  if (!selection.batches.empty()) {
+    shared.insert(
+        shared.begin(),
+        {"batch", names_of(selection.batches, [](std::int64_t n) { return std::to_string(n); })});
+  }
+  const ModelChoices& model = selection.model;
+  if (!model.weights.empty()) {
+    shared.push_back({"weights", names_of(model.weights, canonical_weight_name)});
+    std::ranges::for_each(shared.back().values, find_weight_type);
+  }
+  return shared;
+}
+
 }  // namespace
 
 std::vector<Source> sources_of(const Selection& selection, const Operators& defined) {
@@ -269,17 +284,7 @@ std::vector<Source> sources_of(const Selection& selection, const Operators& defi
     sources.push_back(in_context(context, [&] { return source_for_shape(text, defined); }));
     sources.back().context = context;
   }
-  std::vector<Sweep> shared = selection.sweeps;
-  if (!selection.batches.empty()) {
-    shared.insert(
-        shared.begin(),
-        {"batch", names_of(selection.batches, [](std::int64_t n) { return std::to_string(n); })});
-  }
-  const ModelChoices& model = selection.model;
-  if (!model.weights.empty()) {
-    shared.push_back({"weights", names_of(model.weights, canonical_weight_name)});
-    std::ranges::for_each(shared.back().values, find_weight_type);
-  }
+  const std::vector<Sweep> shared = shared_sweeps(selection);
   require_use_for_choices(selection, sources);
   for (Source& source : sources) {
     source.sweeps.insert(source.sweeps.begin(), shared.begin(), shared.end());

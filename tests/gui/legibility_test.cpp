@@ -172,7 +172,7 @@ class LegibilityTest : public WindowFixture {
     QVERIFY(!results.panel().selected_case());
   }
 
-  void a_comparisons_selection_stays_on_its_case_when_the_order_changes() {
+  static void a_comparisons_selection_stays_on_its_case_when_the_order_changes() {
     gui::ReportPanel panel("table", new QWidget, 100);
     const auto show = [&](std::int64_t slowed) {
       const auto run = [](std::int64_t own) {

@@ -158,7 +158,8 @@ class HeaderReader {
 
   void skip_texts() {
     const std::uint64_t items = count(most_items, "texts in an array");
-    if ((items_ += items) > most_items) {
+    items_ += items;
+    if (items_ > most_items) {
       throw InputError(fmt::format("its arrays are past the limit of {} texts", most_items));
     }
     for (std::uint64_t i = 0; i < items; ++i) {

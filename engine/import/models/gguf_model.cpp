@@ -130,7 +130,7 @@ GgufHeader whole_header(std::istream& file, const std::filesystem::path& path, s
 
 std::string type_of_architecture(const std::string& architecture) {
   refuse_obstacles_of_type(architecture);
-  const auto found = std::ranges::find(architectures, architecture, &NamePair::first);
+  const auto* const found = std::ranges::find(architectures, architecture, &NamePair::first);
   if (found == architectures.end()) {
     throw InputError(fmt::format(
         "unknown architecture {}; opscope reads GGUF files of {}. Try the model's config.json",
@@ -163,14 +163,7 @@ void describe_heads(const ConfigReader& keys, const std::string& prefix, Config&
   }
 }
 
-Config config_of(const GgufHeader& header) {
-  const ConfigReader keys(header.keys);
-  const std::string architecture = keys.word("general.architecture", "");
-  const std::string prefix = architecture + '.';
-  Config config{{"model_type", type_of_architecture(architecture)},
-                {"num_key_value_heads", nullptr},
-                {"q_lora_rank", nullptr},
-                {"first_k_dense_replace", 0}};
+void copy_fields(const GgufHeader& header, const std::string& prefix, Config& config) {
   for (const auto& [key, field] : config_fields) {
     nlohmann::json given = header.keys.value(prefix + std::string(key), nlohmann::json());
     if (given.is_array() && field == "sliding_window_pattern" && !given.empty()) {
@@ -189,6 +182,17 @@ Config config_of(const GgufHeader& header) {
       config[field] = given;
     }
   }
+}
+
+Config config_of(const GgufHeader& header) {
+  const ConfigReader keys(header.keys);
+  const std::string architecture = keys.word("general.architecture", "");
+  const std::string prefix = architecture + '.';
+  Config config{{"model_type", type_of_architecture(architecture)},
+                {"num_key_value_heads", nullptr},
+                {"q_lora_rank", nullptr},
+                {"first_k_dense_replace", 0}};
+  copy_fields(header, prefix, config);
   for (const char* key : {"block_count", "embedding_length", "attention.head_count"}) {
     if (!keys.is_set(prefix + key)) {
       throw InputError("it lacks the key " + prefix + key);

@@ -100,6 +100,7 @@ std::vector<std::string> WeightLedger::left_out() const {
     return share < 10 ? fmt::format("{:.2g}%", share) : fmt::format("{:.0f}%", share);
   };
   std::vector<std::string> all;
+  all.reserve(stand_ins_.size() + 1);
   for (const auto& [types, elements] : stand_ins_) {
     all.push_back(fmt::format("{} for {} of the weights, which are timed as {}", types.first,
                               percent(elements), types.second));

@@ -69,9 +69,8 @@ class AttentionPair {
       size *= shape_.softcap > 0 ? 1.03 - capped * capped : 1;
       factor *= scale_ * (gain.sum - usual_.sum) * (1 - capped * capped);
     }
-    const std::vector<double>& row = which == Gradient::of_v   ? dy_
-                                     : which == Gradient::of_k ? q_
-                                                               : k_;
+    const std::vector<double>& partner = which == Gradient::of_k ? q_ : k_;
+    const std::vector<double>& row = which == Gradient::of_v ? dy_ : partner;
 #pragma omp simd
     for (std::size_t i = 0; i < row.size(); ++i) {
       sums[i] += factor * row[i];

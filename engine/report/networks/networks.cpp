@@ -316,6 +316,16 @@ void add_other_stacks(const RunAnalysis& analysis, std::vector<Sentence>& out) {
   }
 }
 
+KeyFigure total_figure(const Run& run, const StackSum& sum, const std::string& label) {
+  const LayerSum& total = *sum.totals[sum.whole()];
+  const std::string time = format_time(total.timing.median_us);
+  if (!total.complete) {
+    return {"over " + time, sum_with_marks(label, total), true};
+  }
+  return {sum.phase && sum.phase->name == "decode" ? figure_of(run, sum) : time,
+          sum_with_marks(label, total)};
+}
+
 /// Decodes come first.
 void add_total_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
   const std::vector<StackSum>& sums = analysis.sums;
@@ -337,10 +347,7 @@ void add_total_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out)
           name_of_model(sums.front()) == name_of_model(sums.back()) ? "" : name_of_model(sum) + ' ',
           pass, rate ? rate->format() : sum.dtype, on_stack(sum.stack),
           quantizing_words(sum, sum.whole()));
-      const std::string time =
-          (total.complete ? "" : "over ") + format_time(total.timing.median_us);
-      out.push_back({of_decodes && total.complete ? figure_of(analysis.run, sum) : time,
-                     sum_with_marks(label, total), !total.complete});
+      out.push_back(total_figure(analysis.run, sum, label));
     }
   }
 }

@@ -250,7 +250,7 @@ void multiply_panel(const LinearShape& shape, const FloatTensors& tensors, const
   std::array<float, panel_width> ones;
   ones.fill(1);
   visit_block(shape, tensors.dtype, [&]<class Block>(std::type_identity<Block>) HWY_ATTR {
-    const Block* blocks = blocks_of<Block>(shape, tensors, band.expert, panel);
+    const auto* blocks = blocks_of<Block>(shape, tensors, band.expert, panel);
     for (std::int64_t term = 0; term < shape.k; term += chunk_terms) {
       const std::int64_t depth = std::min(chunk_terms, shape.k - term);
       const std::int64_t taken = divide_up(depth, run_weights);

@@ -66,7 +66,7 @@ TEST(TransformerOps, OneDnnPassesOnOddShapes) {
   });
   check_property(60, [&] {
     const std::int64_t rows = pick(1, 20);
-    const std::string start = pick_from<std::string>(
+    const auto start = pick_from<std::string>(
         {"linear:", "linear_bwd_data:", "linear_bwd_weights:", "grouped_linear:experts=4,"});
     assert_valid_or_unsupported(*cpu, "onednn",
                                 start + "m=" + std::to_string(rows < 4 ? rows : 4 * rows) +

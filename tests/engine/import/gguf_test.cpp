@@ -279,11 +279,15 @@ TEST(Gguf, EveryCountAndLengthHasALimitAndEveryCutIsNoticed) {
   const std::string start = "GGUF" + bytes_of(3);
   const std::string key = start + bytes_of(0UL) + bytes_of(1UL) + gguf_text("a");
   const std::string tensor = start + bytes_of(1UL) + bytes_of(0UL) + gguf_text("a");
-  for (const std::string& bytes :
-       {start + huge, start + bytes_of(0UL) + huge, start + bytes_of(0UL) + bytes_of(1UL) + huge,
-        key + bytes_of(8) + huge, key + bytes_of(9) + bytes_of(8) + huge,
-        key + bytes_of(9) + bytes_of(10) + huge, tensor + bytes_of(5),
-        tensor + bytes_of(1) + huge}) {
+  const std::array files{start + huge,
+                         start + bytes_of(0UL) + huge,
+                         start + bytes_of(0UL) + bytes_of(1UL) + huge,
+                         key + bytes_of(8) + huge,
+                         key + bytes_of(9) + bytes_of(8) + huge,
+                         key + bytes_of(9) + bytes_of(10) + huge,
+                         tensor + bytes_of(5),
+                         tensor + bytes_of(1) + huge};
+  for (const std::string& bytes : files) {
     EXPECT_THAT(refusal([&] { read_shape_text(bytes, "mine"); }), HasSubstr("past the limit"));
   }
   EXPECT_THAT(refusal([&] { read_shape_text(key + bytes_of(9) + bytes_of(9), "mine"); }),
