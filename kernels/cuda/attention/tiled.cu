@@ -131,6 +131,10 @@ struct SquareGrid {
   Divisor by_group;
   float scale;
   float cap;  ///< Both are for logits in powers of two.
+
+  __device__ float logit_of(float product) const {
+    return cap > 0 ? capped(scale * product, cap) : scale * product;
+  }
 };
 
 /// A block takes a tile of one head's queries. The last tiles see the most keys, and go first.
@@ -173,8 +177,7 @@ __global__ void __launch_bounds__(block_size, resident_blocks(Resident))
 #pragma unroll
       for (int j = 0; j < 4; ++j) {
         const bool is_seen = key + patch_key(j) >= seen.begin && key + patch_key(j) < seen.end;
-        const float plain = grid.scale * logits[row][j];
-        const float logit = grid.cap > 0 ? capped(plain, grid.cap) : plain;
+        const float logit = grid.logit_of(logits[row][j]);
         logits[row][j] = is_seen ? logit : -INFINITY;
       }
       running.weigh(row, logits[row]);
