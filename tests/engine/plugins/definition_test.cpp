@@ -90,7 +90,11 @@ TEST_F(Definitions, TheReferenceIsTheBaselineOfASweep) {
   EXPECT_EQ(document["run"]["failures"], 0);
   EXPECT_EQ(document["speedups"][0]["title"], "Speed-up over reference");
   EXPECT_EQ(document["definitions"][0]["source"], numpy_definition);
-  EXPECT_TRUE(document["results"][0]["roof_percent"].is_number());
+  // What another program has disturbed gets no share of the limit.
+  const nlohmann::json& first = document["results"][0];
+  EXPECT_TRUE(first["gflops"].is_number() && first["gbps"].is_number());
+  EXPECT_TRUE(first["roof_percent"].is_number() || first.at("disturbed") == true ||
+              document["ceilings"].value("disturbed", false));
 }
 
 TEST_F(Definitions, AStoredRunOpensWithoutPythonAndRepeatsItsOwnDefinition) {
