@@ -5,6 +5,8 @@
 
 #include <list>
 
+#include <utility>
+
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/foreign_text.h"

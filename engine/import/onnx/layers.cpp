@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/base/names.h"
+#include "engine/import/foreign_shapes.h"
 #include "engine/import/onnx/layer_fields.h"
 #include "engine/import/onnx/plain_ops.h"
 #include "engine/ops/table.h"
