@@ -62,10 +62,10 @@ std::string with_unit(const Chart& chart, const std::string& figure) {
   return figure + ' ' + chart.axis.substr(chart.axis.rfind(' ') + 1);
 }
 
-void offer_points(const Chart& chart, std::size_t series, const PointTest& is_in_view,
+void offer_points(const Chart& chart, std::size_t series, const PlaceTest& is_in_view,
                   Leader& leader) {
   for (const Point& point : chart.lines[series].points) {
-    if ((!is_in_view || is_in_view(point)) &&
+    if ((!is_in_view || is_in_view(point.x, point.y)) &&
         leader.yields_to(point.disturbed, point.weight, point.y)) {
       const std::vector<std::string> lines = split(point.text, '\n');
       leader.name(with_series(chart, lines.empty() ? "" : lines[0], series),
@@ -75,7 +75,7 @@ void offer_points(const Chart& chart, std::size_t series, const PointTest& is_in
 }
 
 std::string leader_words(const Chart& chart, const std::set<std::string>& hidden,
-                         const PointTest& is_in_view = {}) {
+                         const PlaceTest& is_in_view = {}) {
   Leader leader;
   for (const BarGroup& group : chart.groups) {
     for (const Bar& bar : group.bars) {
@@ -91,7 +91,9 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
     }
   }
   for (const Tile& tile : chart.tiles) {
-    if (tile.value && leader.yields_to(tile.disturbed, 0, *tile.value)) {
+    const bool is_seen = !is_in_view || is_in_view(static_cast<double>(tile.column) + 0.5,
+                                                   static_cast<double>(tile.row) + 0.5);
+    if (tile.value && is_seen && leader.yields_to(tile.disturbed, 0, *tile.value)) {
       leader.name(fmt::format("{}={}, {}={}", chart.x_axis, chart.column_names[tile.column],
                               chart.y_axis, chart.row_names[tile.row]),
                   with_unit(chart, tile.text));
@@ -102,7 +104,7 @@ std::string leader_words(const Chart& chart, const std::set<std::string>& hidden
 
 }  // namespace
 
-void head_a_part(Chart& chart, const std::set<std::string>& hidden, const PointTest& is_in_view) {
+void head_a_part(Chart& chart, const std::set<std::string>& hidden, const PlaceTest& is_in_view) {
   if (!chart.finding.empty() && !chart.remark.starts_with(of_all_cases) &&
       chart.finding != leader_words(chart, {})) {
     chart.remark = trim(fmt::format("{}{} {}", of_all_cases, chart.finding, chart.remark));

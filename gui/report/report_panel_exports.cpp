@@ -26,10 +26,10 @@ ChartExport slide_of(const ChartView& view, const Viewpoint& viewpoint,
                      std::optional<std::string> title = {}) {
   ChartExport slide{view.shared_chart(), viewpoint, std::move(title)};
   const std::optional<Ranges>& ranges = viewpoint.ranges;
-  if (!viewpoint.hidden.empty() || (ranges && slide.chart->tiles.empty())) {
+  if (!viewpoint.hidden.empty() || ranges) {
     Chart part = *slide.chart;
     head_a_part(part, viewpoint.hidden,
-                [&](const Point& point) { return !ranges || ranges->hold(point.x, point.y); });
+                [&](double x, double y) { return !ranges || ranges->hold(x, y); });
     slide.chart = std::make_shared<const Chart>(std::move(part));
   }
   return slide;

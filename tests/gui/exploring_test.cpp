@@ -181,6 +181,16 @@ class ExploringTest : public WindowFixture {
     }
   }
 
+  void a_zoomed_heat_map_is_headed_by_the_tiles_in_view() {
+    const auto window = open_on(roofed_run("m=16:64:16,n=8:24:8,k=8"), "Heat map");
+    gui::PlotView& plot = plot_of(*window);
+    drag(plot, place_of(plot, 0.1, 0.1), place_of(plot, 1.9, 1.9), Qt::RightButton);
+    const auto file = folder() / "part.svg";
+    window->page().panel().export_to(to_qt(file.string()));
+    window->finish_work();
+    QVERIFY2(to_qt(slurp(file)).contains(">m=32, n=16 has the highest"), slurp(file).c_str());
+  }
+
   void the_view_stays_while_results_come_in() {
     const Run whole = roofed_run();
     auto live = std::make_shared<Run>(whole);
