@@ -12,9 +12,26 @@ inline constexpr std::int64_t cache_line = 64;
 /// How far ahead of a stream to ask.
 inline constexpr std::int64_t prefetch_distance = 2048;
 
+/// How a core reads a long range of main memory fastest.
+enum class Streams : std::uint8_t { one, several };
+
+/// One stream is a third faster on AMD's Zen 5, and several are on Intel's Skylake.
+inline Streams best_streams() {
+  return __builtin_cpu_is("amd") ? Streams::one : Streams::several;
+}
+
 /// Into the L1 cache.
 [[gnu::always_inline]] inline void prefetch_near(const void* place, std::int64_t bytes_on) {
   __builtin_prefetch(static_cast<const char*>(place) + bytes_on, 0, 3);
+}
+
+/// For a loop that has `Streams::one`, and now reads `Bytes` at `place`.
+template <std::int64_t Bytes>
+[[gnu::always_inline]] inline void prefetch_stream(const void* place) {
+#pragma GCC unroll 16
+  for (std::int64_t at = 0; at < Bytes; at += cache_line) {
+    prefetch_near(place, 2 * prefetch_distance + at);
+  }
 }
 
 /// Into the L2 cache.

@@ -69,7 +69,7 @@ def write_model(path: Path) -> None:
 
 
 def their_rate(prefix: Path, model: Path, threads: int) -> float:
-    options = f"-p 0 -n {STEPS} -d {CONTEXT - STEPS // 2} -t {threads} -r 3 -ngl 0 -o json"
+    options = f"-p 0 -n {STEPS} -d {CONTEXT - STEPS // 2} -t {threads} -r 3 -fa 1 -ngl 0 -o json"
     command = [str(prefix / "bin/llama-bench"), "-m", str(model), *options.split()]
     done = subprocess.run(command, capture_output=True, check=True)
     return float(json.loads(done.stdout)[0]["avg_ts"])
@@ -77,10 +77,10 @@ def their_rate(prefix: Path, model: Path, threads: int) -> float:
 
 def our_rate(prefix: Path, model: Path, threads: int) -> float:
     options = f"--phase decode --context {CONTEXT} --dtype f32 --threads {threads} --max-time 0.2"
-    kernel = ggml_options(prefix / "include", prefix / "lib", "ggml-repacked")
+    kernel = ggml_options(prefix / "include", prefix / "lib", "ggml-decode")
     run = opscope("run", "cpu", "--shapes", str(model), *options.split(), *kernel)
     stacks = {stack["name"]: stack for stack in run["networks"][0]["stacks"]}
-    return float(stacks["ggml-repacked"]["tokens_per_s"])
+    return float(stacks["ggml-decode"]["tokens_per_s"])
 
 
 def main() -> None:

@@ -139,8 +139,7 @@ Transformer read_transformer(const Config& whole) {
   const std::map<std::string, std::string> narrow{{"bfloat16", "bf16"}, {"float16", "f16"}};
   const std::string dtype = dtype_in(config, dtype_in(outer, ""));
   model.dtype = narrow.contains(dtype) ? narrow.at(dtype) : "f32";
-  model.left_out.emplace_back(model.decodes ? "looking up embeddings, appending to the key-value "
-                                              "cache and sampling"
+  model.left_out.emplace_back(model.decodes ? around_a_decoder
                                             : "the embeddings and any task's head");
   if (is_nested || outer.is_set("vision_config")) {
     model.left_out.push_back("all but the text model" +

@@ -52,6 +52,9 @@ class PhaseLister {
     }
     ledger_.fill_in(phase_);
     std::vector<std::string> left_out = model_.left_out;
+    if (trains_) {
+      std::ranges::replace(left_out, around_a_decoder, "looking up embeddings");
+    }
     std::ranges::move(ledger_.left_out(), std::back_inserter(left_out));
     const auto network = std::make_shared<const Network>(Network{name, left_out, phase_});
     for (Layer& layer : layers_) {

@@ -10,6 +10,10 @@
 
 namespace opscope {
 
+/// What a sum of its layers leaves out.
+inline constexpr std::string_view around_a_decoder =
+    "looking up embeddings, appending to the key-value cache and sampling";
+
 /// Layers whose attention is alike.
 struct AttentionLayers {
   std::int64_t count = 0;

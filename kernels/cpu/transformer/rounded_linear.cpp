@@ -17,8 +17,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 
-/// The strips of one job. A single row of x meets them all at once, since one core reads memory
-/// faster in several streams than in one.
+/// The strips of one job. With `Streams::several`, a single row of x meets them all at once.
 constexpr std::int64_t job_strips = 8;
 
 namespace {
@@ -56,17 +55,13 @@ class Tile {
       for (place.run = 0; place.run < block_runs; ++place.run) {
         add_parts(place, block_runs > 1 ? unstepped.data() : totals,
                   std::make_integer_sequence<int, parts>());
-        fetch(ahead);
+        fetch(place, ahead);
         ++place.x;
         place.codes += Packing::run_words(Format) * lanes;
       }
       place.scales += Packing::scale_bytes(Format) * lanes;
-      for (std::int64_t i = 0; block_runs > 1 && i < Rows * Strips; ++i) {
-        const Floats step = splat(place.x[i / Strips * place.rows_apart - 1].step);
-        float* const own = unstepped.data() + i * lanes;
-        store_floats(hn::MulAdd(load_floats(own), step, load_floats(totals + i * lanes)),
-                     totals + i * lanes);
-        store_floats(splat(0), own);
+      if constexpr (block_runs > 1) {
+        add_stepped(place, unstepped.data(), totals);
       }
     }
     upcoming = ahead;
@@ -86,6 +81,9 @@ class Tile {
   }();
   static constexpr std::int64_t part_steps = has_planes ? run_steps : run_steps / parts;
 
+  /// That saves an addition, where a sum has 32 bits.
+  static constexpr bool starts_from_offset = Format == WeightFormat::q6_k && has_vnni;
+
   using Sums = std::array<std::array<Ints, Strips>, Rows>;
 
   struct Place {
@@ -98,13 +96,29 @@ class Tile {
     std::int64_t run = 0;  ///< Within the block.
   };
 
-  /// With a single row there is no arithmetic to hide it behind.
-  HWY_INLINE static void fetch(Upcoming& ahead) {
-    if constexpr (Rows > 1) {
+  /// A single row has no arithmetic behind which to fetch the next tile's weights.
+  HWY_INLINE static void fetch(const Place& place, Upcoming& ahead) {
+    if constexpr (Rows == 1 && Strips == 1) {
+      constexpr std::int64_t run_scales = Packing::scale_bytes(Format) * lanes / block_runs;
+      prefetch_stream<lines_of_a_run(Format) * cache_line>(place.codes);
+      prefetch_near(place.scales, prefetch_distance / 2 + place.run * run_scales);
+    } else if constexpr (Rows > 1) {
       for (std::int64_t i = 0; i < lines_of_a_run(Format); ++i) {
         ahead.codes.step();
       }
       ahead.scales.step();
+    }
+  }
+
+  /// At the end of a long block, which then leaves `unstepped` empty for the next.
+  HWY_INLINE static void add_stepped(const Place& place, float* unstepped, float* totals) {
+#pragma GCC unroll 24
+    for (std::int64_t i = 0; i < Rows * Strips; ++i) {
+      const Floats step = splat(place.x[i / Strips * place.rows_apart - 1].step);
+      float* const own = unstepped + i * lanes;
+      store_floats(hn::MulAdd(load_floats(own), step, load_floats(totals + i * lanes)),
+                   totals + i * lanes);
+      store_floats(splat(0), own);
     }
   }
 
@@ -137,7 +151,9 @@ class Tile {
     Sums sums;
 #pragma GCC unroll 24
     for (std::int64_t i = 0; i < Rows * Strips; ++i) {
-      sums[i / Strips][i % Strips] = hn::Zero(IntTag());
+      const RoundedRun& x = place.x[i / Strips * place.rows_apart];
+      sums[i / Strips][i % Strips] =
+          hn::Set(IntTag(), starts_from_offset ? x.whole_offsets[Part] : 0);
     }
 #pragma GCC unroll 8
     for (std::int64_t step = Part * part_steps; step < (Part + 1) * part_steps; ++step) {
@@ -197,17 +213,18 @@ class Tile {
 #pragma GCC unroll 6
       for (std::int64_t row = 0; row < Rows; ++row) {
         const RoundedRun& x = place.x[row * place.rows_apart];
-        const Floats offset = splat(has_offset ? x.offsets[half] : 0);
-        Floats sum = hn::ConvertTo(
-            FloatTag(), has_vnni ? sums[row][v]
-                                 : join_halves(sums[row][v], hn::Set(IntTag(), worth * 0x10001)));
+        const Floats offset = splat(has_offset ? x.offset : 0);
+        Ints whole =
+            has_vnni ? sums[row][v] : join_halves(sums[row][v], hn::Set(IntTag(), worth * 0x10001));
+        if constexpr (Format == WeightFormat::q6_k && has_offset && !starts_from_offset) {
+          whole = hn::Add(whole, hn::Set(IntTag(), x.whole_offsets[half]));
+        }
+        Floats sum = hn::ConvertTo(FloatTag(), whole);
         float* const kept = totals + (row * Strips + v) * lanes;
         Floats total = load_floats(kept);
         if constexpr (Format == WeightFormat::q4_k) {
           total = hn::MulAdd(offset, minimum, total);
-        } else if constexpr (Format == WeightFormat::q6_k) {
-          sum = has_offset ? hn::Add(sum, offset) : sum;
-        } else {
+        } else if constexpr (Format != WeightFormat::q6_k) {
           sum = hn::MulAdd(sum, splat(x.step), offset);
         }
         store_floats(hn::MulAdd(sum, scale, total), kept);
@@ -222,6 +239,7 @@ struct Job {
   const FloatTensors& tensors;
   const RoundedRun* x;
   std::int64_t expert;
+  Streams streams;
 };
 
 void store_totals(const Job& job, const float* totals, std::int64_t row, std::int64_t rows,
@@ -259,12 +277,13 @@ std::int64_t multiply_rows(const Job& job, std::int64_t row, std::int64_t end, s
 template <WeightFormat Format, DotStep Step>
 void multiply_strips(const Job& job, std::int64_t begin, std::int64_t end, std::int64_t first) {
   const std::int64_t last = std::min(first + job_strips, Packing(job.shape).strips);
-  if (end - begin == 1 && last - first == job_strips) {
+  const bool is_one_stream = end - begin == 1 && job.streams == Streams::one;
+  if (end - begin == 1 && last - first == job_strips && !is_one_stream) {
     multiply_rows<Format, Step, 1, job_strips>(job, begin, end, first);
     return;
   }
   std::int64_t strip = first;
-  for (; strip + tile_vectors <= last; strip += tile_vectors) {
+  for (; strip + tile_vectors <= last && !is_one_stream; strip += tile_vectors) {
     std::int64_t row =
         multiply_rows<Format, Step, tile_height, tile_vectors>(job, begin, end, strip);
     row = multiply_rows<Format, Step, 2, tile_vectors>(job, row, end, strip);
@@ -319,9 +338,10 @@ void round_blocks(const LinearShape& shape, const FloatTensors& tensors, std::in
   });
 }
 
-void multiply_rounded(const LinearShape& shape, DotStep step, const FloatTensors& tensors,
-                      const void* rounded, const RowBand& band, std::int64_t strip) {
-  const Job job{shape, tensors, static_cast<const RoundedRun*>(rounded), band.expert};
+void multiply_rounded(const LinearShape& shape, DotStep step, Streams streams,
+                      const FloatTensors& tensors, const void* rounded, const RowBand& band,
+                      std::int64_t strip) {
+  const Job job{shape, tensors, static_cast<const RoundedRun*>(rounded), band.expert, streams};
   visit_block_format(shape.weights, [&]<WeightFormat Format>() HWY_ATTR {
     (step == DotStep::vnni
          ? multiply_strips<Format, DotStep::vnni>
@@ -341,9 +361,10 @@ HWY_EXPORT(pack_strip);
 HWY_EXPORT(round_blocks);
 HWY_EXPORT(multiply_rounded);
 
-RoundedLinear::RoundedLinear(const LinearShape& shape, DotStep step)
+RoundedLinear::RoundedLinear(const LinearShape& shape, DotStep step, Streams streams)
     : shape_(shape),
       step_(step),
+      streams_(streams),
       strips_(HWY_DYNAMIC_DISPATCH(rounded_strips)(shape)),
       threads_(threads_for(shape.n * shape.k / 4 * std::min<std::int64_t>(shape.m, 64))) {}
 
@@ -375,8 +396,8 @@ void RoundedLinear::run(const FloatTensors& tensors, void* workspace) const {
   const std::vector<RowBand> bands = row_bands(shape_, 0, shape_.m, 120, 30);
   const std::int64_t across = divide_up(strips_, job_strips);
   run_jobs(across * std::ssize(bands), threads_, [&](int /*thread*/, std::int64_t job) {
-    HWY_DYNAMIC_DISPATCH(multiply_rounded)(shape_, step_, tensors, workspace, bands[job / across],
-                                           job % across * job_strips);
+    HWY_DYNAMIC_DISPATCH(multiply_rounded)(shape_, step_, streams_, tensors, workspace,
+                                           bands[job / across], job % across * job_strips);
   });
 }
 

@@ -26,9 +26,10 @@ namespace opscope::cpu::HWY_NAMESPACE {
 struct RoundedRun {
   std::array<std::int8_t, run_weights> codes;
   float step;
-  /// What takes the weights' offset or minimum out of a sum again. Only q6_k has one for each half.
-  /// Where a block has several runs, they are yet to be multiplied by `step`.
-  std::array<float, 2> offsets;
+  /// What takes the weights' offset or minimum out of a sum again. Where a block has several runs,
+  /// it is yet to be multiplied by `step`.
+  float offset;
+  std::array<std::int32_t, 2> whole_offsets;  ///< In its place, for the halves of q6_k.
 };
 
 /// A step multiplies four bytes in each lane.
@@ -161,10 +162,11 @@ HWY_INLINE void round_block(WeightFormat format, const T* x, RoundedRun* runs) {
     const auto zero =
         static_cast<float>(format == WeightFormat::mxfp4 ? mxfp4_offset : zero_code(format));
     if (format == WeightFormat::q6_k) {
-      run->offsets = {-zero * sum_of_lanes(halves[0]), -zero * sum_of_lanes(halves[1])};
+      run->whole_offsets = {static_cast<std::int32_t>(-zero * sum_of_lanes(halves[0])),
+                            static_cast<std::int32_t>(-zero * sum_of_lanes(halves[1]))};
     } else {
       const float sum = sum_of_lanes(hn::Add(halves[0], halves[1]));
-      run->offsets[0] = format == WeightFormat::q4_k ? -sum : -zero * sum * run->step;
+      run->offset = format == WeightFormat::q4_k ? -sum : -zero * sum * run->step;
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/channel_shape.h"
 #include "kernels/cpu/instruction_set.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/transformer_shapes.h"
 
 // A transformer's operators, each in the file of its name. A linear may have several experts.
@@ -11,7 +12,7 @@ namespace opscope::cpu {
 class Linear {
  public:
   /// For as many threads as OpenMP has now, and for the instruction set in use.
-  Linear(const LinearShape& shape, Dtype dtype);
+  Linear(const LinearShape& shape, Dtype dtype, Streams streams = best_streams());
 
   std::int64_t packed_bytes() const;
   std::int64_t workspace_bytes() const;
@@ -28,6 +29,7 @@ class Linear {
 
   LinearShape shape_;
   Dtype dtype_;
+  Streams streams_;
   std::int64_t panel_width_;
   std::int64_t slab_;  ///< The rows of x that are widened to f32 at a time.
   int threads_;
@@ -38,7 +40,7 @@ class Linear {
 class RoundedLinear {
  public:
   /// For as many threads as OpenMP has now, and for the instruction set in use.
-  RoundedLinear(const LinearShape& shape, DotStep step);
+  RoundedLinear(const LinearShape& shape, DotStep step, Streams streams = best_streams());
 
   std::int64_t packed_bytes() const;
   std::int64_t workspace_bytes() const;
@@ -49,6 +51,7 @@ class RoundedLinear {
  private:
   LinearShape shape_;
   DotStep step_;
+  Streams streams_;
   std::int64_t strips_;  ///< Of one expert.
   int threads_;
 };

@@ -61,9 +61,20 @@ TEST_F(ModelRun, TrainingGivesTheTokensOfAWholeStep) {
   EXPECT_TRUE(network["model"]["fits"].is_null());
   EXPECT_THAT(shell(folder, "opscope history show 1").out,
               HasSubstr("a training step of tiny takes"));
+  EXPECT_THAT(network["left_out"].dump(),
+              testing::AllOf(HasSubstr("embeddings"), testing::Not(HasSubstr("sampling"))));
   // Without the gradients of the linears, there is no step.
   EXPECT_TRUE(
       run_model("--training --dtype f32 --impl simd")["networks"][0]["tokens_per_s"].is_null());
+}
+
+TEST_F(ModelRun, AStepThatLacksGradientsInSixteenBitsSaysWhatToChoose) {
+  for (const std::string dtype : {"f16", "f32"}) {
+    run_model("--training --impl simd --dtype " + dtype);
+    EXPECT_EQ(shell(folder, "opscope history show latest").out.find("For a whole step, choose") !=
+                  std::string::npos,
+              dtype == "f16");
+  }
 }
 
 TEST_F(ModelRun, OneGpusShareSaysThatItIsOneAndWhetherItFits) {
