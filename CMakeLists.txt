@@ -14,6 +14,7 @@ endif()
 set(OPSCOPE_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
 set(OPSCOPE_CUDNN_FRONTEND AUTO CACHE STRING "Build cuDNN's attention and norms: AUTO, ON or OFF")
 set(OPSCOPE_GUI AUTO CACHE STRING "Build the window: AUTO, ON or OFF")
+set(OPSCOPE_GPUS all CACHE STRING "The CUDA module is for: all, none, or capabilities such as 86;90")
 option(OPSCOPE_TESTS "Build the tests and benchmarks" ON)
 option(OPSCOPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -29,6 +30,10 @@ if(OPSCOPE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "opscope needs GCC 12 or later. The portable archive needs no compiler.")
+endif()
 
 include(cmake/Building.cmake)
 include(cmake/Dependencies.cmake)

@@ -1,12 +1,29 @@
 include(GNUInstallDirs)
 
+# Has a target find the libraries of a packed copy, in `folder` from its own. For a
+# program in bin/ that also holds for what those libraries need. A worker needs all of its libraries
+# itself, and lets LD_LIBRARY_PATH come first, which has the runtimes of the oneDNN that it loads.
+function(opscope_find_packed_libraries target folder)
+  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH $ORIGIN/${folder})
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${folder})
+  target_link_options(${target} PRIVATE LINKER:--$<IF:$<STREQUAL:${folder},..>,enable,disable>-new-dtags)
+endfunction()
+
+opscope_find_packed_libraries(opscope ../lib)
+opscope_find_packed_libraries(opscope-worker ..)
+opscope_find_packed_libraries(opscope_worker_library ..)
+
 install(TARGETS opscope)
 install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)
 install(TARGETS opscope_worker_library LIBRARY DESTINATION lib/opscope)
 install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+set(completions ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES resources/completion/bash DESTINATION ${completions} RENAME opscope)
+install(FILES resources/completion/zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _opscope)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope/onednn DESTINATION lib/opscope OPTIONAL)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES CHANGELOG.md README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-# oneDNN is loaded at run time, so it cannot be found from the programs.
+# It serves where none was fetched. It is loaded at run time, so it cannot be found from the programs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdnnl2 (>= 2.6) | libdnnl3")
 if(OPSCOPE_HAS_CUDA)
   # The programs look for these here, from their own folder.
@@ -14,7 +31,9 @@ if(OPSCOPE_HAS_CUDA)
   install(FILES ${PROJECT_BINARY_DIR}/lib/opscope/opscope_cuda.txt DESTINATION lib/opscope)
 endif()
 if(OPSCOPE_HAS_GUI)
+  opscope_find_packed_libraries(opscope-gui ../lib)
   install(TARGETS opscope-gui)
+  install(FILES resources/completion/bash DESTINATION ${completions} RENAME opscope-gui)
   install(FILES resources/opscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 RENAME opscope-gui.1)
   install(FILES resources/opscope.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
   install(FILES resources/opscope.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)

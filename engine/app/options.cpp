@@ -9,6 +9,7 @@
 #include <limits>
 #include <ranges>
 
+#include "engine/app/completion.h"
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "engine/catalog/quick_version.h"
@@ -302,6 +303,12 @@ void add_history_option(CLI::App& app, RunOptions& options) {
 
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {
   app.set_version_flag("--version", fmt::format("{} {}", app.get_name(), opscope_version()));
+  if (argc > 1 && std::string_view(argv[1]) == "--complete") {  // For resources/completion.
+    for (const std::string& word : completions(app, {argv + 2, argv + argc})) {
+      std::cout << word << '\n';
+    }
+    return exit_ok;
+  }
   // CLI11 wants them in reverse, and would take the next word as the value of `--name=`.
   Words words;
   for (const std::string_view word : std::span(argv, argc).subspan(1) | std::views::reverse) {

@@ -129,11 +129,14 @@ void add_measuring_commands(CLI::App& app, Commands& commands) {
                []() -> int { serve(); });
   // For scripts/bundle: a folder, then other programs whose libraries it is to have.
   const auto paths = std::make_shared<std::vector<std::filesystem::path>>();
-  const auto pack = [paths] {
-    pack_into(paths->front(), {paths->begin() + 1, paths->end()}, {});
+  const auto pack = [paths, &arguments] {
+    pack_into(paths->front(), {paths->begin() + 1, paths->end()}, arguments.settings.device.onednn,
+              {});
     return exit_ok;
   };
-  commands.add(app, "pack", "", pack).group("")->add_option("paths", *paths)->required();
+  CLI::App& packing = *commands.add(app, "pack", "", pack).group("");
+  packing.add_option("paths", *paths)->required();
+  packing.add_option("--onednn", arguments.settings.device.onednn);
   CLI::App& presets = *add("presets", "List the presets", list_presets).require_subcommand(0, 1);
   CLI::App& save = add("save", "Save a selection as a preset of your own", save_preset, &presets);
   for (CLI::App* naming :

@@ -3,11 +3,15 @@
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QPlainTextEdit>
+#include <QProgressDialog>
 #include <QPushButton>
 
+#include "engine/backends/nvidia/search_path.h"
 #include "engine/base/names.h"
 #include "engine/report/listings/device_notes.h"
+#include "engine/supervisor/process/program_output.h"
 #include "gui/widgets/controls.h"
+#include "gui/widgets/dialogs.h"
 #include "gui/widgets/layouts.h"
 #include "gui/widgets/text.h"
 
@@ -16,13 +20,38 @@ namespace opscope::gui {
 DeviceNote::DeviceNote()
     : text_(make_read_only_text("device_note", "What the devices lack")),
       copy_(make_button("copy_commands", "Copy the commands", this,
-                        [this] { QGuiApplication::clipboard()->setText(commands_); })) {
+                        [this] { QGuiApplication::clipboard()->setText(commands_); })),
+      fetch_(
+          make_button("fetch_libraries", "Fetch NVIDIA's libraries…", this, &DeviceNote::fetch)) {
   // It scrolls and breaks long paths, so that it cannot widen the form or crowd out the presets.
   text_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
   text_->setStyleSheet("QPlainTextEdit { background: #fff4ce; color: black }");
   text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   text_->setMaximumHeight(14 * fontMetrics().lineSpacing());
-  set_layout(this, make_column({text_, copy_}));
+  set_layout(this, make_column({text_, fetch_, copy_}));
+  connect(&tasks_, &TaskQueue::failed, this, [this](const QString& cause) {
+    text_->setPlainText("NVIDIA's libraries could not be fetched. " + cause);
+  });
+}
+
+void DeviceNote::fetch() {
+  if (!confirm(
+          this, "Fetch",
+          "This downloads cuDNN, cuBLAS and NVRTC from conda-forge into your data folder. They "
+          "are about 1 GB, and come under NVIDIA's licences.")) {
+    return;
+  }
+  QProgressDialog progress("Fetching NVIDIA's libraries…", "Stop", 0, 0, this);
+  connect(&tasks_, &TaskQueue::failed, &progress, &QDialog::reject);
+  tasks_.add([&progress, command = fetch_command_](const std::stop_token& stop) {
+    lines_from({"/bin/sh", "-c", command}, stop);
+    return [&progress] { progress.accept(); };
+  });
+  const bool has_ended = progress.exec() == QDialog::Accepted;
+  tasks_.cancel();
+  if (has_ended) {
+    emit fetched();
+  }
 }
 
 void DeviceNote::describe(std::vector<DeviceInfo> devices) {
@@ -41,7 +70,12 @@ void DeviceNote::describe(std::vector<DeviceInfo> devices) {
   const std::vector<std::string> commands = commands_for(devices);
   commands_ = to_qt(join(commands, "\n"));
   copy_->setToolTip(as_tooltip(commands_));
-  copy_->setVisible(!commands.empty());
+  const auto fetcher = std::ranges::find_if(commands, [&](const std::string& command) {
+    return host.empty() && command.ends_with(nvidia::fetcher_name);
+  });
+  fetch_command_ = fetcher == commands.end() ? "" : *fetcher;
+  fetch_->setVisible(!fetch_command_.empty());
+  copy_->setVisible(commands.size() > (fetch_command_.empty() ? 0 : 1));
 }
 
 }  // namespace opscope::gui

@@ -19,6 +19,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 
+static_assert(HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3,
+              "The kernels choose their fast paths by these three targets.");
+
 namespace hn = hwy::HWY_NAMESPACE;
 
 using FloatTag = hn::ScalableTag<float>;

@@ -47,7 +47,7 @@ def empty_kernels() -> None:
 
 def onednn_through_c(seconds: float) -> None:
     library = HERE / "../../build/tests/through_onednn.so"
-    sides = ("--a=--impl onednn", f"--b=--kernel {library}", "--threshold", "3")
+    sides = ("--a=--impl onednn --onednn /usr", f"--b=--kernel {library}", "--threshold", "3")
     shapes = [word for key in KEYS for word in ("--shape", key)]
     rows = opscope("ab", "cpu", *sides, *shapes, "--max-time", str(seconds))["rows"]
     for row in rows:

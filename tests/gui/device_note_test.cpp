@@ -3,7 +3,10 @@
 #include <QClipboard>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QSignalSpy>
+#include <QTimer>
 
+#include "gui/benchmark/device_note.h"
 #include "tests/gui/window_fixture.h"
 
 namespace opscope::test {
@@ -34,6 +37,43 @@ class DeviceNoteTest : public WindowFixture {
     }
     child<QPushButton>(*window, "copy_commands").click();
     QVERIFY(QGuiApplication::clipboard()->text().endsWith("'nvidia-cuda-nvrtc==13.*'"));
+  }
+
+  void the_libraries_are_fetched_with_a_click_data() {
+    QTest::addColumn<QString>("script");
+    QTest::addColumn<int>("fetches");
+    QTest::addColumn<QString>("said");
+    QTest::newRow("it works") << "true" << 1 << "no cuDNN 9";
+    QTest::newRow("it fails") << "echo no network >&2; false" << 0 << "no network";
+  }
+
+  void the_libraries_are_fetched_with_a_click() {
+    QFETCH(const QString, script);
+    QFETCH(const int, fetches);
+    QFETCH(const QString, said);
+    const std::string command = "sh " + folder().write("fetch-cuda", script.toStdString()).string();
+    std::vector<DeviceInfo> devices{
+        {.id = "cpu", .host = "server"},
+        {.id = "cuda", .unavailable = "it", .lacks = {{"no cuDNN 9", command}}, .has_card = true}};
+    gui::DeviceNote note;
+    auto& button = child<QPushButton>(note, "fetch_libraries");
+    note.describe(devices);
+    QVERIFY(!button.isVisible());
+    devices[0].host.clear();
+    note.describe(devices);
+    QVERIFY(button.isVisible());
+
+    const QSignalSpy fetched(&note, &gui::DeviceNote::fetched);
+    QTimer::singleShot(0, &note, [] {
+      for (QPushButton* own : QApplication::activeModalWidget()->findChildren<QPushButton*>()) {
+        if (own->text() == "Fetch") {
+          own->click();
+        }
+      }
+    });
+    button.click();
+    QCOMPARE(fetched.count(), fetches);
+    QVERIFY(child<QPlainTextEdit>(note, "device_note").toPlainText().contains(said));
   }
 
   void a_scripted_run_says_that_it_falls_back() {

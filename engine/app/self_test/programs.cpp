@@ -15,7 +15,9 @@ bool succeeds(const std::vector<std::string>& command, const std::stop_token& st
 }
 
 std::vector<std::string> opscope_with(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), installation_root() / "bin/opscope");
+  const std::filesystem::path launcher = installation_root() / "opscope";  // Of a packed copy.
+  arguments.insert(arguments.begin(),
+                   is_regular_file(launcher) ? launcher : installation_root() / "bin/opscope");
   return arguments;
 }
 

@@ -45,9 +45,9 @@ set_target_properties(opscope_cuda PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope)
 add_dependencies(opscope-worker opscope_cuda)
 
-# What the programs must know before they can load the module: its CUDA, then where the build found
-# NVIDIA's libraries and programs.
+# What the programs must know before they can load the module: its CUDA, with the cards that it is
+# for unless it is for all; then where the build found NVIDIA's libraries and programs.
 cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH tools_folder)
 cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/lib/opscope/opscope_cuda.txt
-     CONTENT "${CUDAToolkit_VERSION_MAJOR}\n${CUDAToolkit_LIBRARY_DIR}\n${cudnn_folder}\n${tools_folder}\n")
+     CONTENT "${CUDAToolkit_VERSION_MAJOR}${OPSCOPE_ONLY_CARDS}\n${CUDAToolkit_LIBRARY_DIR}\n${cudnn_folder}\n${tools_folder}\n")

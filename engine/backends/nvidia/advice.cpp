@@ -16,7 +16,8 @@ constexpr int oldest_cuda_major = 12;
 constexpr int oldest_tested_cudnn_minor = 8;
 constexpr const char* build_again = "scripts/run";
 constexpr const char* about_building =
-    "build opscope on this machine, in a checkout, which fetches a CUDA to suit the driver";
+    "use the portable archive, or build opscope on this machine, which fetches a CUDA to suit the "
+    "driver";
 
 std::string what_the_driver_supports(const Driver& driver) {
   return fmt::format("the NVIDIA driver supports CUDA {}.{}", driver.cuda_version / 1000,
@@ -65,6 +66,25 @@ void advise_on_driver(const Installation& found, Advice& advice) {
                                  [](const Card& card) { return lack_of(card).has_value(); })) {
     for (const Card& card : driver.cards) {
       advice.obstacles.push_back(*lack_of(card));
+    }
+  }
+}
+
+/// Its code would also run on a card of a later kind, but not as that card's own code does.
+void advise_on_module(const Installation& found, Advice& advice) {
+  const std::vector<int>& built = found.module.only_cards;
+  if (found.module.cuda_major == 0) {
+    advice.obstacles.push_back(
+        {fmt::format("this build has no CUDA module: {}", about_building), build_again});
+  }
+  for (const Card& card : found.driver.cards) {
+    const auto is_of_its_kind = [&](int number) { return number / 10 == card.capability / 10; };
+    if (!built.empty() && !lack_of(card) && std::ranges::none_of(built, is_of_its_kind)) {
+      advice.obstacles.push_back(
+          {fmt::format("this build is for another kind of GPU than the {}: build it for all kinds, "
+                       "in the checkout where it was made",
+                       card.name),
+           "scripts/build programs"});
     }
   }
 }
@@ -121,7 +141,9 @@ void advise_on_libraries(const Installation& found, Advice& advice) {
   if (!nvrtc.loaded() || too_new) {
     wanted.emplace_back(major == 13 ? "'nvidia-cuda-nvrtc==13.*'" : "nvidia-cuda-nvrtc-cu12");
   }
-  const std::string command = pip_command(wanted, found.searched, too_new);
+  const std::string command = found.fetch_command.empty() || found.searched.pinned
+                                  ? pip_command(wanted, found.searched, too_new)
+                                  : found.fetch_command;
 
   const std::string this_cudnn =
       fmt::format("cuDNN {} in {}", cudnn.version_text(), cudnn.file.parent_path().string());
@@ -171,11 +193,7 @@ std::optional<Lack> lack_of(const Card& card) {
 Advice advise(const Installation& found) {
   Advice advice;
   advise_on_driver(found, advice);
-  if (found.module.cuda_major == 0) {
-    const Lack no_module{fmt::format("this build has no CUDA module: {}", about_building),
-                         build_again};
-    advice.obstacles.push_back(no_module);
-  }
+  advise_on_module(found, advice);
   if (found.driver.cuda_version / 1000 >= oldest_cuda_major) {
     advise_on_libraries(found, advice);
   }

@@ -5,9 +5,12 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <iterator>
+#include <sstream>
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 
 namespace opscope::nvidia {
 namespace {
@@ -26,6 +29,10 @@ std::string distribution_id() {
 Installation survey() {
   Installation found{
       .driver = ask_driver(), .module = find_module(), .distribution = distribution_id()};
+  if (has_fetcher()) {
+    found.fetch_command =
+        shell_word(installation_root().string()) + '/' + std::string(fetcher_name);
+  }
   found.has_card = !found.driver.cards.empty() || has_card_on_bus();
   if (found.driver.cuda_version > 0) {
     found.searched = search_path(found.module.toolkit);
@@ -40,7 +47,11 @@ ModuleFile find_module() {
   ModuleFile file{.path = library_folder() / "opscope_cuda.so"};
   if (std::filesystem::exists(file.path)) {
     std::ifstream description(std::filesystem::path(file.path).replace_extension(".txt"));
-    description >> file.cuda_major >> std::ws;
+    std::string first_line;
+    std::getline(description, first_line);
+    std::istringstream numbers(first_line);
+    numbers >> file.cuda_major;
+    file.only_cards.assign(std::istream_iterator<int>(numbers), {});
     for (std::string folder; std::getline(description, folder);) {
       file.toolkit.emplace_back(folder);
     }

@@ -14,7 +14,8 @@ namespace opscope::nvidia {
 /// The CUDA module of this build, as the text file beside it describes it.
 struct ModuleFile {
   std::filesystem::path path;
-  int cuda_major = 0;                          ///< Of its toolkit. 0 if there is no module.
+  int cuda_major = 0;           ///< Of its toolkit. 0 if there is no module.
+  std::vector<int> only_cards;  ///< The capabilities that it was built for. Empty for all.
   std::vector<std::filesystem::path> toolkit;  ///< Where the build found NVIDIA's files.
 };
 
@@ -35,7 +36,8 @@ struct Installation {
   ModuleFile module;
   SearchPath searched;
   Libraries libraries;
-  std::string distribution;  ///< "debian", "ubuntu": the ID in os-release.
+  std::string distribution;   ///< "debian", "ubuntu": the ID in os-release.
+  std::string fetch_command;  ///< The portable archive's, which gets all libraries. Else empty.
 };
 
 /// Looks once in a process, and loads the libraries that it finds. Without a driver, it does not

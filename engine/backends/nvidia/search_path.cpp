@@ -54,6 +54,11 @@ bool is_fetched(const std::filesystem::path& folder) {
   return folder.string().starts_with((installation_root() / "cuda-").string());
 }
 
+bool has_fetcher() {
+  std::error_code absent;
+  return is_regular_file(installation_root() / fetcher_name, absent);
+}
+
 SearchPath search_path(const Folders& toolkit) {
   SearchPath path{.folders = paths_in_variable("OPSCOPE_CUDA_PATH")};
   path.pinned = !path.folders.empty();
@@ -80,6 +85,9 @@ SearchPath search_path(const Folders& toolkit) {
     add({root / "lib", root / "lib64", root});
   }
   std::ranges::copy_if(toolkit, std::back_inserter(path.folders), is_fetched);
+  if (has_fetcher() && (std::getenv("HOME") || std::getenv("XDG_DATA_HOME"))) {
+    add({data_folder() / "cuda/lib"});
+  }
   add(paths_in_variable("LD_LIBRARY_PATH"));
   path.before_wheels = path.folders.size();
   for (const std::filesystem::path& environment : environments) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 namespace opscope::nvidia {
@@ -18,6 +19,10 @@ std::vector<std::filesystem::path> paths_in_variable(const char* name);
 
 /// Whether it is of a toolkit that the build has fetched, since the machine's own did not suit.
 bool is_fetched(const std::filesystem::path& folder);
+
+/// The portable archive's script that fetches the libraries into the user's data folder.
+inline constexpr std::string_view fetcher_name = "fetch-cuda";
+bool has_fetcher();
 
 /// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.
 /// It starts python3, unless OPSCOPE_CUDA_PATH replaces the search.

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "engine/base/errors.h"
+#include "engine/base/files.h"
 
 namespace opscope {
 
@@ -16,7 +17,7 @@ std::filesystem::path onednn_library_in(const std::string& folder) {
     throw InputError(
         fmt::format("there is no folder {} to take oneDNN from. {}", folder, onednn_advice));
   }
-  for (const char* const name : {"libdnnl.so.3", "libdnnl.so.2"}) {
+  for (const char* const name : onednn_names) {
     for (const char* const place : {"lib", "lib64", "lib/x86_64-linux-gnu", "src", ""}) {
       std::filesystem::path library = std::filesystem::absolute(folder) / place / name;
       if (std::filesystem::is_regular_file(library, ignored)) {
@@ -30,8 +31,17 @@ std::filesystem::path onednn_library_in(const std::string& folder) {
                   folder, onednn_advice));
 }
 
+std::filesystem::path onednn_folder_for(const std::string& named) {
+  if (!named.empty()) {
+    return onednn_library_in(with_home(named)).parent_path();
+  }
+  const std::filesystem::path own = library_folder() / "onednn";
+  std::error_code absent;
+  return std::filesystem::is_directory(own, absent) ? own : "";
+}
+
 std::filesystem::path system_onednn() {
-  for (const char* const name : system_onednn_names) {
+  for (const char* const name : onednn_names) {
     const std::unique_ptr<void, int (*)(void*)> library(dlopen(name, RTLD_LAZY | RTLD_LOCAL),
                                                         dlclose);
     link_map* loaded = nullptr;

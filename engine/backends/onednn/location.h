@@ -8,8 +8,8 @@
 // Where oneDNN is.
 namespace opscope {
 
-/// What the system's loader is asked for, in this order.
-inline constexpr std::array system_onednn_names{"libdnnl.so.2", "libdnnl.so.3"};
+/// In the order in which they are preferred.
+inline constexpr std::array onednn_names{"libdnnl.so.3", "libdnnl.so.2"};
 
 /// The end of a message that tells how to get a oneDNN that opscope can use.
 inline constexpr std::string_view onednn_advice =
@@ -18,6 +18,10 @@ inline constexpr std::string_view onednn_advice =
 
 /// The full path of the library in an installation or a build tree. Throws an InputError.
 std::filesystem::path onednn_library_in(const std::string& folder);
+
+/// The folder of the library that is measured for `--onednn named`: that one, or without a name the
+/// one that came with this opscope. Empty if it is the system's. Throws an InputError.
+std::filesystem::path onednn_folder_for(const std::string& named);
 
 /// The full path of the library that the system's loader finds, or empty. It is loaded for a
 /// moment.

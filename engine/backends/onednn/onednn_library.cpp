@@ -19,9 +19,10 @@ void* load_file(const std::string& file) {
   return code;
 }
 
-void* load_from_system() {
+/// A worker's path leads the loader to the one that came with opscope, if there is one.
+void* load_by_name() {
   std::string causes;
-  for (const char* const name : system_onednn_names) {
+  for (const char* const name : onednn_names) {
     if (void* const code = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
       return code;
     }
@@ -38,8 +39,8 @@ Error::Error(abi::Status status, const char* function)
 
 Library::Library(const std::string& folder, std::optional<std::size_t> isa_level) {
   const std::string file = folder.empty() ? "" : onednn_library_in(folder).string();
-  in_context(file.empty() ? "the system's oneDNN" : file, [&] {
-    code_ = file.empty() ? load_from_system() : load_file(file);
+  in_context(file.empty() ? "the usual oneDNN" : file, [&] {
+    code_ = file.empty() ? load_by_name() : load_file(file);
     version_ = *(*this)[abi::version]();
     require_usable();
   });

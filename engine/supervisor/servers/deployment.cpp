@@ -21,8 +21,6 @@ constexpr std::string_view script_to_unpack =
     R"(if [ `uname -m` = x86_64 ]; then :; else echo "it is no x86-64 machine" >&2; exit 1; fi; )"
     R"(t="$d.$$"; mkdir -p "$t"; trap "rm -rf \"\$t\"" EXIT; echo; echo opscope-wants-it; )"
     R"(tar -xzf - -C "$t" --no-same-owner; )"
-    R"(if LD_LIBRARY_PATH="$t/lib" ldd "$t"/bin/opscope "$t"/lib/*.so* "$t"/lib/opscope/* 2>&1 | )"
-    R"(grep -q "GLIBC_.*not found"; then : >"$t/old-libc"; fi; )"
     R"("$t/opscope" --version >&2; )"
     R"([ -x "$d/opscope" ] || { rm -rf "$d"; mv "$t" "$d"; }; echo opscope-is-there)";
 
@@ -30,7 +28,7 @@ std::string make_archive(const std::stop_token& stop) {
   const ScratchFolder stage;
   const fs::path copy = stage.path() / "copy";
   const fs::path archive = stage.path() / "copy.tar.gz";
-  pack_into(copy, {}, stop);
+  pack_into(copy, {}, "", stop);
   lines_from({"tar", "--create", "--dereference", "--use-compress-program=gzip -1", "--file",
               archive, "--directory", copy, "."},
              stop);

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <array>
+#include <cstdlib>
 
 #include "engine/backends/onednn/location.h"
 #include "engine/base/files.h"
@@ -17,16 +18,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The copy's launcher. Our C library is used only where the server's is too old for the program,
-/// since the server's own libraries may need a newer one than ours.
-constexpr std::string_view launcher = R"(#!/bin/sh
-here=${0%/*}
-export LD_LIBRARY_PATH="$here/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-if [ -e "$here/old-libc" ]; then
-  exec "$here/bin/ld-linux-x86-64.so.2" --library-path "$here/lib/libc:$LD_LIBRARY_PATH" "$here/bin/opscope" "$@"
+/// bin/start, which starts the program that it is given. The programs find the copy's libraries by
+/// themselves, so no variable leads a compiler or an interpreter to those. Our C library is used
+/// only where the system's is older, since the system's other libraries may need a newer one.
+constexpr std::string_view starter = R"sh(#!/bin/sh
+bin=${{0%/*}}
+program=$bin/$1
+shift
+theirs=$(ldd --version 2>/dev/null | grep -Eom1 ' 2\.[0-9]+' || echo 0)
+if [ "${{theirs##*.}}" -lt {} ]; then
+  exec "$bin/ld-linux-x86-64.so.2" --library-path "$bin/../lib/libc${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" "$program" "$@"
 fi
-exec "$here/bin/opscope" "$@"
-)";
+exec "$program" "$@"
+)sh";
+
+constexpr std::string_view launcher = R"sh(#!/bin/sh
+self=$0
+[ ! -L "$self" ] || self=$(readlink -f "$self")
+exec "${self%/*}/bin/start" opscope "$@"
+)sh";
+
+constexpr const char* loader_name = "ld-linux-x86-64.so.2";
+
+/// They use each other's private parts, and NVIDIA's libraries and Python name the stubs.
+constexpr std::array parts_of_the_c_library{"libc.so.6",       "libm.so.6",      "libdl.so.2",
+                                            "libpthread.so.0", "librt.so.1",     "libutil.so.1",
+                                            "libanl.so.1",     "libresolv.so.2", "libmvec.so.1"};
+
+void write_script(const fs::path& file, std::string_view text) {
+  write_file(file, text);
+  fs::permissions(file, fs::perms{0755});
+}
 
 void link_into(const fs::path& folder, const fs::path& file, const fs::path& place) {
   fs::create_directories((folder / place).parent_path());
@@ -35,39 +57,65 @@ void link_into(const fs::path& folder, const fs::path& file, const fs::path& pla
   }
 }
 
-/// The shared libraries that these files need, but for the loader.
-std::set<fs::path> needed_libraries(const std::vector<fs::path>& files,
-                                    const std::stop_token& stop) {
-  std::vector<std::string> command{"ldd"};
-  command.insert(command.end(), files.begin(), files.end());
-  std::set<fs::path> libraries;
-  for (const std::string& line : lines_from(command, stop)) {
+/// A copy that is packed again passes on its own C library, which its other libraries need.
+fs::path loader() {
+  const fs::path packed = installation_root() / "bin" / loader_name;
+  return fs::exists(packed) ? packed : fs::path("/lib64") / loader_name;
+}
+
+/// Empty if there is none.
+fs::path onednn_library(const std::string& named) {
+  const fs::path folder = onednn_folder_for(named);
+  return folder.empty() ? system_onednn() : onednn_library_in(folder);
+}
+
+/// The shared libraries that a file needs, but for the loader. The runtimes beside `onednn` are
+/// newer than the system's, and so serve all programs.
+std::vector<fs::path> needed_libraries(const fs::path& file, const fs::path& onednn,
+                                       const std::stop_token& stop) {
+  const char* const inherited = std::getenv("LD_LIBRARY_PATH");
+  const fs::path own = installation_root() / "lib";
+  std::vector<std::string> path{own / "libc", own, onednn.parent_path(),
+                                inherited ? inherited : ""};
+  std::erase(path, "");
+  std::vector<fs::path> libraries;
+  for (const std::string& line :
+       lines_from({loader(), "--library-path", join(path, ":"), "--list", file}, stop)) {
     if (const std::size_t arrow = line.find("=> /"); arrow != std::string::npos) {
-      libraries.emplace(line.substr(arrow + 3, line.rfind(" (") - arrow - 3));
+      libraries.emplace_back(line.substr(arrow + 3, line.rfind(" (") - arrow - 3));
     }
   }
+  std::erase_if(libraries, [](const fs::path& one) { return one.filename() == loader_name; });
   return libraries;
 }
 
-void link_libraries(const fs::path& folder, std::vector<fs::path> programs,
-                    const std::stop_token& stop) {
-  // NVIDIA's libraries name the stubs among these, so they must be of one C library too.
-  const std::vector<std::string> of_the_c_library{"libc.so.6",       "libm.so.6",  "libdl.so.2",
-                                                  "libpthread.so.0", "librt.so.1", "libutil.so.1"};
-  if (const fs::path onednn = system_onednn(); !onednn.empty()) {
-    link_into(folder, onednn, "lib" / onednn.filename());
-    programs.push_back(onednn);
-  }
-  for (const fs::path& library : needed_libraries(programs, stop)) {
-    if (library.filename() == of_the_c_library.front()) {
-      for (const std::string& name : of_the_c_library) {
-        link_into(folder, library.parent_path() / name, fs::path("lib/libc") / name);
+void link_libraries(const fs::path& folder, const std::vector<fs::path>& programs,
+                    const fs::path& onednn, const std::stop_token& stop) {
+  const auto link_needs = [&](const fs::path& file, const fs::path& place) {
+    for (const fs::path& library : needed_libraries(file, onednn, stop)) {
+      const fs::path name = library.filename();
+      if (name == parts_of_the_c_library.front()) {
+        for (const char* const part : parts_of_the_c_library) {
+          link_into(folder, library.parent_path() / part, fs::path("lib/libc") / part);
+        }
+      } else if (!contains(parts_of_the_c_library, name) && !fs::exists(folder / "lib" / name)) {
+        link_into(folder, library, place / name);
       }
-    } else if (!contains(of_the_c_library, library.filename().string())) {
-      link_into(folder, library, "lib" / library.filename());
     }
+  };
+  for (const fs::path& program : programs) {
+    link_needs(program, "lib");
   }
-  link_into(folder, "/lib64/ld-linux-x86-64.so.2", "bin/ld-linux-x86-64.so.2");
+  if (!onednn.empty()) {
+    link_into(folder, onednn, "lib/opscope/onednn" / onednn.filename());
+    link_needs(onednn, "lib/opscope/onednn");
+  }
+  link_into(folder, loader(), fs::path("bin") / loader_name);
+}
+
+/// The 36 of "stable release version 2.36.", which the loader says of itself.
+std::string version_of_the_c_library(const std::stop_token& stop) {
+  return split(lines_from({loader(), "--version"}, stop).at(0), '.').back();
 }
 
 /// Our own files, by their place in an installation.
@@ -95,7 +143,8 @@ std::vector<fs::path> installed_files() {
 }  // namespace
 
 std::string script_naming_the_folder() {
-  std::uint64_t hash = 0;
+  const fs::path own = onednn_folder_for("");
+  std::uint64_t hash = own.empty() ? 0 : fs::file_size(onednn_library_in(own));
   for (const fs::path& file : installed_files()) {
     hash = 31 * hash + stable_hash(read_file(installation_root() / file, gibibyte));
   }
@@ -104,7 +153,7 @@ std::string script_naming_the_folder() {
 }
 
 void pack_into(const fs::path& folder, const std::vector<fs::path>& others,
-               const std::stop_token& stop) {
+               const std::string& onednn, const std::stop_token& stop) {
   std::vector<fs::path> programs = others;
   for (const fs::path& file : installed_files()) {
     link_into(folder, installation_root() / file, file);
@@ -112,9 +161,9 @@ void pack_into(const fs::path& folder, const std::vector<fs::path>& others,
       programs.push_back(installation_root() / file);
     }
   }
-  link_libraries(folder, programs, stop);
-  write_file(folder / "opscope", launcher);
-  fs::permissions(folder / "opscope", fs::perms::owner_all);
+  link_libraries(folder, programs, onednn_library(onednn), stop);
+  write_script(folder / "bin/start", fmt::format(starter, version_of_the_c_library(stop)));
+  write_script(folder / "opscope", launcher);
 }
 
 }  // namespace opscope

@@ -12,8 +12,10 @@ namespace opscope {
 std::string script_naming_the_folder();
 
 /// Lays out a copy of this opscope that runs on another machine, as links and a launcher. It has
-/// the libraries that our programs and the `others` need. Throws an InputError.
+/// the libraries that our programs and the `others` need, and the oneDNN that `--onednn` would take
+/// for `onednn`. Throws an InputError.
 void pack_into(const std::filesystem::path& folder,
-               const std::vector<std::filesystem::path>& others, const std::stop_token& stop);
+               const std::vector<std::filesystem::path>& others, const std::string& onednn,
+               const std::stop_token& stop);
 
 }  // namespace opscope

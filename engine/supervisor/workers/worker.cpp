@@ -8,6 +8,7 @@
 #include "engine/backends/onednn/location.h"
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 
 namespace opscope {
 namespace {
@@ -18,7 +19,7 @@ std::string variable(const Variables& changes, const char* name) {
   return changes.contains(name) ? changes.at(name) : otherwise;
 }
 
-/// Another oneDNN comes with the C++ and OpenMP runtimes that it was built for.
+/// A oneDNN comes with the C++ and OpenMP runtimes that it was built for.
 Variables worker_environment(const DeviceOptions& options, const std::string& backend) {
   Variables changes = options.environment;
   // With these, OpenMP could start fewer threads than the result is said to have.
@@ -30,16 +31,15 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
       changes[name] = harmless;
     }
   }
-  // A copy on a server finds its own libraries through the inherited path, so that stays.
-  if (const std::string own = variable({}, "LD_LIBRARY_PATH");
-      changes.contains("LD_LIBRARY_PATH") && !own.empty()) {
-    changes["LD_LIBRARY_PATH"] += ':' + own;
-  }
-  if (const std::string folder = with_home(options.onednn);
-      backend == "onednn" && !folder.empty()) {
-    const std::string usual = variable(changes, "LD_LIBRARY_PATH");
-    changes["LD_LIBRARY_PATH"] =
-        onednn_library_in(folder).parent_path().string() + (usual.empty() ? "" : ':' + usual);
+  const Variables& given = options.environment;
+  const std::string asked = given.contains("LD_LIBRARY_PATH") ? given.at("LD_LIBRARY_PATH") : "";
+  const std::string onednn = backend == "onednn" ? onednn_folder_for(options.onednn).string() : "";
+  if (!asked.empty() || !onednn.empty()) {
+    // What the user has named for this run comes first.
+    std::vector<std::string> folders{asked, variable({}, "LD_LIBRARY_PATH")};
+    folders.insert(folders.begin() + (options.onednn.empty() ? 1 : 0), onednn);
+    std::erase(folders, "");
+    changes["LD_LIBRARY_PATH"] = join(folders, ":");
   }
   return changes;
 }
@@ -56,7 +56,7 @@ std::unique_ptr<Child> start_worker(const DeviceOptions& options, const std::str
     }
   }
   std::vector<std::string> command{program, std::to_string(getpid())};
-  // On a server with an old C library, we run through the loader of our own, and so must it.
+  // Where the system's C library is too old, a packed copy runs through its own loader.
   if (const auto self = std::filesystem::read_symlink("/proc/self/exe");
       self.filename().string().starts_with("ld-linux")) {
     command.insert(command.begin(), {self, "--library-path",

@@ -64,6 +64,11 @@ DeviceChooser::DeviceChooser(QFormLayout& form, WorkerFields& fields, const RunO
   call_after_pause(typing_, 400, this, &DeviceChooser::start_listing);
   connect(&tasks_, &TaskQueue::failed, this, &DeviceChooser::end_listing);
   connect(fields_, &WorkerFields::changed, this, &DeviceChooser::refresh);
+  connect(note_, &DeviceNote::fetched, this, [this] {
+    machines_[""] = {};
+    device_id_.clear();
+    refresh();
+  });
   connect(list_, &QComboBox::currentIndexChanged, this, &DeviceChooser::choose_row);
   refresh();
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/backends/nvidia/installation.h"
+#include "engine/backends/onednn/location.h"
 #include "engine/base/json.h"
 #include "tests/support/expect.h"
 #include "tests/support/support.h"
@@ -45,6 +46,12 @@ class DevicesCli : public testing::Test {
                                      OPSCOPE_FAKE_DRIVER, command));
   }
 
+  /// The folder then is the installation that runs.
+  void copy_programs() const {
+    with_driver(R"sh(program=$(command -v opscope); mkdir -p bin lib/opscope; cp "$program" bin
+                     cp "${program%/*}/../lib/opscope/opscope-worker" lib/opscope)sh");
+  }
+
   nlohmann::json gpu(const std::string& variables) const {
     return nlohmann::json::parse(with_driver(variables + " opscope devices --format json").out)
         .at("devices")
@@ -60,7 +67,7 @@ class DevicesCli : public testing::Test {
 
 TEST_F(DevicesCli, TheBuildFetchesACudaOnlyWhereACardLacksOneThatSuitsItsDriver) {
   const auto chosen = [&](const char* variables, int built_with) {
-    return std::stoi(with_driver(fmt::format("{} /usr/bin/python3 '{}/cuda_toolkit.py' choose {}",
+    return std::stoi(with_driver(fmt::format("{} /usr/bin/python3 '{}/gpus.py' choose {}",
                                              variables, OPSCOPE_SCRIPTS, built_with))
                          .out);
   };
@@ -72,6 +79,48 @@ TEST_F(DevicesCli, TheBuildFetchesACudaOnlyWhereACardLacksOneThatSuitsItsDriver)
   EXPECT_EQ(chosen("FAKE_DRIVER_CUDA=11080", 0), 0);
   EXPECT_EQ(chosen("FAKE_DRIVER_CAPABILITY=70", 0), 0);
   EXPECT_EQ(chosen("FAKE_DRIVER_CAPABILITY=0", 0), 0);
+}
+
+TEST_F(DevicesCli, TheFirstBuildIsForTheUsableCardsAlone) {
+  const auto cards = [&](const char* variables) {
+    return with_driver(
+               fmt::format("{} /usr/bin/python3 '{}/gpus.py' cards", variables, OPSCOPE_SCRIPTS))
+        .out;
+  };
+  EXPECT_EQ(cards("FAKE_DRIVER_CAPABILITY=89"), "89\n");
+  EXPECT_EQ(cards("FAKE_DRIVER_CAPABILITY=70"), "none\n");
+}
+
+TEST_F(DevicesCli, AModuleForOtherCardsIsNotUsed) {
+  copy_programs();
+  folder.write("lib/opscope/opscope_cuda.so", "");
+  folder.write("lib/opscope/opscope_cuda.txt", "12 75 86\n");
+  const auto other_kind = Contains(HasSubstr("for another kind of GPU"));
+  EXPECT_THAT(missing("FAKE_DRIVER_CAPABILITY=90"), other_kind);
+  EXPECT_THAT(missing("FAKE_DRIVER_CAPABILITY=89"), Not(other_kind));
+}
+
+TEST_F(DevicesCli, ThePortableArchiveOffersItsFetcherAndFindsWhatThatBrought) {
+  copy_programs();
+  folder.write("fetch-cuda", "");
+  install("ld", 13, 20);
+  const std::string variables = "XDG_DATA_HOME=$PWD/data FAKE_DRIVER_CUDA=12040";
+  EXPECT_EQ(gpu(variables)["commands"].back(), (folder / "fetch-cuda").string());
+  install("data/opscope/cuda/lib", 12, 10);
+  EXPECT_EQ(gpu(variables)["machine"]["cudnn"], "9.10.0");
+}
+
+TEST_F(DevicesCli, TheOneDnnThatCameWithItIsPreferredUnlessAnotherIsNamed) {
+  copy_programs();
+  std::filesystem::create_directories(folder / "lib/opscope/onednn");
+  std::filesystem::copy_file(system_onednn(), folder / "lib/opscope/onednn/libdnnl.so.3");
+  const auto loads_its_own = [&](const std::string& options) {
+    return with_driver("LD_DEBUG=libs opscope devices " + options +
+                       " 2>&1 | grep -q 'calling init: .*/opscope/onednn/'")
+               .status == 0;
+  };
+  EXPECT_TRUE(loads_its_own(""));
+  EXPECT_FALSE(loads_its_own("--onednn " + system_onednn().parent_path().string()));
 }
 
 TEST_F(DevicesCli, ListsAllThatIsMissingWithOneCommandForTheDriversCuda) {
@@ -136,8 +185,7 @@ TEST_F(DevicesCli, AFetchedToolkitComesBeforeTheMachinesOwn) {
   install("cuda-12/lib", 12, 10);
   folder.write("lib/opscope/opscope_cuda.so", "");
   folder.write("lib/opscope/opscope_cuda.txt", "12\n" + (folder / "cuda-12/lib").string());
-  with_driver(R"sh(program=$(command -v opscope); mkdir bin; cp "$program" bin
-                   cp "${program%/*}/../lib/opscope/opscope-worker" lib/opscope)sh");
+  copy_programs();
   EXPECT_EQ(gpu("FAKE_DRIVER_CUDA=12040")["machine"]["cudnn"], "9.10.0");
 }
 

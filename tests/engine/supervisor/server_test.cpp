@@ -232,7 +232,7 @@ TEST_F(RealSsh, ItIsCopiedOnceAndThenListsTheDevices) {
 
   const std::string list_files = "find home -printf '%p %i %T@\\n'";
   const std::string before = shell(server->folder, list_files).out;
-  EXPECT_THAT(before, HasSubstr("/lib/libdnnl.so"));
+  EXPECT_THAT(before, HasSubstr("/lib/opscope/onednn/libdnnl.so"));
   const Outcome again = run("opscope devices --host box --deploy");
   EXPECT_EQ(again.status, 0);
   EXPECT_THAT(again.err, Not(HasSubstr("Copying")));
@@ -274,6 +274,16 @@ TEST_F(RealSsh, KernelsTravelThere) {
   EXPECT_EQ(json("opscope history repeat 1")["run"]["failures"], 0);
   // The library, and the source as compiled with its header in place and with the stored one.
   EXPECT_EQ(shell(server->folder, "ls with-kernels/opscope/kernels/*/*.so | wc -l").out, "3\n");
+}
+
+TEST_F(RealSsh, TheCopysLibrariesStayAwayFromTheServersCompiler) {
+  server->folder.write("profile", "PATH=/usr/bin:/bin XDG_CACHE_HOME=$HOME/../with-a-spy");
+  const fs::path spy = server->folder.write(
+      "spy", "#!/bin/sh\necho \"[$LD_LIBRARY_PATH]\" >\"$0.txt\"\nexec cc \"$@\"\n");
+  fs::permissions(spy, fs::perms::owner_all);
+  run("opscope kernel new matmul source.c");
+  json("opscope devices --host box --deploy --kernel source.c --env CC=" + spy.string());
+  EXPECT_EQ(shell(server->folder, "cat spy.txt").out, "[]\n");
 }
 
 TEST_F(RealSsh, ADefinitionRunsOnlyThere) {

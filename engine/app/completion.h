@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/app/options.h"
+
+namespace opscope {
+
+/// What a shell may put in place of the last of the `words`, which follow the program's name.
+/// Empty where it is to offer files.
+std::vector<std::string> completions(const CLI::App& app, std::vector<std::string> words);
+
+}  // namespace opscope
