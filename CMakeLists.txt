@@ -24,6 +24,9 @@ set(cxx_options -Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-ini
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these falsely inside std::string, the more so with a precompiled header.
   list(APPEND cxx_options -Wno-restrict -Wno-stringop-overflow -Wno-array-bounds)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Later ones raise these falsely inside std::map.
+  list(APPEND cxx_options -Wno-array-bounds -Wno-maybe-uninitialized)
 endif()
 if(OPSCOPE_SANITIZE)
   list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -13,6 +13,9 @@ find_package(ZLIB 1.2.13 REQUIRED)
 find_package(SQLiteCpp 3.2 REQUIRED)
 find_package(Protobuf 3.21 REQUIRED)  # ONNX's package needs it, and does not look for it.
 find_package(ONNX 1.12 REQUIRED)
+if(NOT TARGET ONNX::onnx)
+  add_library(ONNX::onnx ALIAS onnx)  # Its name in older versions.
+endif()
 # These tell CMake no version. scripts/setup has their oldest ones.
 find_library(LIBCSV_LIBRARY csv REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)

@@ -1,14 +1,17 @@
 # Each folder is one target, and may use only the folders that it names here. A test holds the
 # includes to the same list.
 
-# Code that checks and converts tensors is optimized fully. The rest compiles faster without.
+# Code that checks and converts tensors is optimized fully. The rest compiles faster without,
+# and most of all the glue, whose time would go in optimizing the libraries' templates.
 set(hot_options -O3)
 set(cold_options -O2)
+set(glue_options -O1)
 if(OPSCOPE_SANITIZE)
   set(hot_options -O1)
   set(cold_options -O0)
+  set(glue_options -O0)
 endif()
-foreach(heat hot cold)
+foreach(heat hot cold glue)
   opscope_shared_headers(opscope_${heat}_headers ${${heat}_options})
 endforeach()
 
@@ -34,21 +37,21 @@ opscope_layer(ops hot USES model FOLDERS *)
 opscope_layer(codec cold USES ops statistics LIBRARIES ${json})
 opscope_layer(wording cold USES ops)
 opscope_layer(import cold USES ops FOLDERS *
-              LIBRARIES ${json} ${LIBCSV_LIBRARY} ${RE2_LIBRARY} onnx ZLIB::ZLIB)
+              LIBRARIES ${json} ${LIBCSV_LIBRARY} ${RE2_LIBRARY} ONNX::onnx ZLIB::ZLIB)
 opscope_layer(catalog cold USES import LIBRARIES ${RE2_LIBRARY})
 opscope_layer(backends cold USES ops codec FOLDERS cpu nvidia onednn plugins simd
               LIBRARIES ${json} ${CPUINFO_LIBRARY} ${CMAKE_DL_LIBS})
 opscope_layer(check hot USES backends)
 opscope_layer(measure cold USES check import FOLDERS tuning)
 opscope_layer(protocol cold USES backends LIBRARIES ${json})
-opscope_layer(worker cold USES protocol measure LIBRARIES ${json})
-opscope_layer(supervisor cold USES protocol measure FOLDERS * LIBRARIES ${json} Threads::Threads)
+opscope_layer(worker glue USES protocol measure LIBRARIES ${json})
+opscope_layer(supervisor glue USES protocol measure FOLDERS * LIBRARIES ${json} Threads::Threads)
 opscope_layer(history cold USES codec wording LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
 opscope_layer(analysis cold USES catalog statistics wording FOLDERS comparing)
 opscope_layer(document cold USES base)
 opscope_layer(render cold USES document FOLDERS drawing LIBRARIES ${json} ${LIBCSV_LIBRARY})
 opscope_layer(report cold USES analysis codec render FOLDERS * LIBRARIES ${json})
-opscope_layer(app cold USES report history supervisor FOLDERS self_test LIBRARIES ${json})
+opscope_layer(app glue USES report history supervisor FOLDERS self_test LIBRARIES ${json})
 target_link_libraries(opscope_base PUBLIC fmt::fmt)
 target_link_libraries(opscope_app PUBLIC CLI11::CLI11 Threads::Threads)
 
@@ -59,12 +62,6 @@ target_include_directories(opscope_catalog PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/g
 # With this, an error in a golden file says where in the document it is.
 set_property(SOURCE import/golden.cpp PROPERTY COMPILE_DEFINITIONS JSON_DIAGNOSTICS=1)
 set_property(SOURCE model/run.cpp PROPERTY COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}")
-if(NOT OPSCOPE_SANITIZE)
-  # Their time would go in optimizing the libraries' templates.
-  foreach(layer app supervisor worker)
-    target_compile_options(opscope_${layer} PRIVATE -O1)
-  endforeach()
-endif()
 
 # The process in which kernels run. The programs find it from their own folder.
 add_executable(opscope-worker worker/entry/main.cpp)
@@ -102,7 +99,7 @@ opscope_lay_out(resources/golden lib/opscope/golden *.json)
 add_executable(opscope)
 opscope_sources(opscope cli/*.cpp)
 opscope_unite(opscope)
-target_compile_options(opscope PRIVATE $<IF:$<BOOL:${OPSCOPE_SANITIZE}>,-O0,-O1>)
+target_compile_options(opscope PRIVATE ${glue_options})
 opscope_precompile(opscope <CLI/CLI.hpp>)
 target_link_libraries(opscope PRIVATE opscope_app)
 add_dependencies(opscope opscope-worker)

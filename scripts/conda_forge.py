@@ -47,6 +47,13 @@ async def install(
     )
 
 
+def keep_licences(work: Path, pattern: str, folder: Path) -> None:
+    for package in (work / "packages").glob(pattern):
+        for licences in (package / "info/licenses", package / "share/licenses"):
+            if licences.is_dir():
+                shutil.copytree(licences, folder / "licences" / package.name, dirs_exist_ok=True)
+
+
 async def fetch_cuda(major: int, only_to_build: bool, folder: Path, work: Path) -> None:
     def takes(name: str) -> bool:
         return name.startswith(NVIDIA_PREFIXES) and not (only_to_build and name in ONLY_FOR_RUNNING)
@@ -54,6 +61,7 @@ async def fetch_cuda(major: int, only_to_build: bool, folder: Path, work: Path) 
     version = TOOLKITS[major]
     title = f"NVIDIA's compiler and {'headers' if only_to_build else 'libraries'} for CUDA {version}"
     await install(title, [f"cuda-version={version}", *CUDA_PACKAGES], takes, folder, work)
+    keep_licences(work, "cuda-cudart-static*/", folder)  # The module has that compiled into it.
     (folder / "finished").touch()
 
 
@@ -64,11 +72,7 @@ async def fetch_files(spec: str, files: list[str], folder: Path, work: Path) -> 
     kept.mkdir()
     for file in files:
         shutil.copy(work / "all" / file, kept)
-    for package in (work / "packages").glob("*/"):
-        if any((package / file).exists() for file in files):
-            for licences in (package / "info/licenses", package / "share/licenses"):
-                if licences.is_dir():
-                    shutil.copytree(licences, kept / "licences" / package.name, dirs_exist_ok=True)
+    keep_licences(work, "*/", kept)
     kept.rename(folder)
 
 

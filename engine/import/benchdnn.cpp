@@ -1,7 +1,6 @@
 #include "engine/import/benchdnn.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include "engine/base/names.h"
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/foreign_text.h"
+#include "engine/import/pattern.h"
 #include "engine/ops/convolution/conv_fields.h"
 #include "kernels/conv_shape.h"
 
@@ -178,8 +178,8 @@ Layer parse_lone_descriptor(std::string_view descriptor) {
 
 Layer parse_benchdnn_matmul(std::string_view descriptor) {
   if (std::array<std::string, 5> parts;
-      RE2::FullMatch(descriptor, lettered_matmul(), parts.data(), &parts[1], &parts[2], &parts[3],
-                     &parts[4])) {
+      RE2::FullMatch(to_re2(descriptor), lettered_matmul(), parts.data(), &parts[1], &parts[2],
+                     &parts[3], &parts[4])) {
     const auto& [batch, m, n, k, name] = parts;
     Layer layer{.fields = {{"op", "matmul"},
                            {"batch", batch.empty() ? "1" : batch},
@@ -240,7 +240,7 @@ bool is_sized_matmul(std::string_view descriptor) {
 }
 
 bool is_lettered_matmul(std::string_view descriptor) {
-  return RE2::FullMatch(descriptor, lettered_matmul());
+  return RE2::FullMatch(to_re2(descriptor), lettered_matmul());
 }
 
 bool looks_like_benchdnn(std::string_view word) {

@@ -1,7 +1,6 @@
 #include "engine/import/logs/benchdnn_options.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include "engine/base/names.h"
 #include "engine/import/benchdnn.h"
 #include "engine/import/foreign_text.h"
+#include "engine/import/pattern.h"
 
 namespace opscope {
 namespace {
@@ -152,7 +152,7 @@ void BenchdnnOptions::take_driver_from(const std::filesystem::path& file) {
 bool BenchdnnOptions::is_descriptor(std::string_view word) const {
   if (contains(other_drivers, driver_)) {
     static const RE2 sizes(R"((\d+x\d|[a-z]{1,3}\d+_?[a-z]{1,3}\d).*)");
-    return RE2::FullMatch(word, sizes);
+    return RE2::FullMatch(to_re2(word), sizes);
   }
   return looks_like_benchdnn(word) || (driver_ == "matmul" && is_lettered_matmul(word));
 }

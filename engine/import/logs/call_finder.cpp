@@ -1,7 +1,6 @@
 #include "engine/import/logs/call_finder.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -16,6 +15,7 @@
 #include "engine/import/logs/library_log.h"
 #include "engine/import/logs/log_line.h"
 #include "engine/import/logs/pasted_text.h"
+#include "engine/import/pattern.h"
 #include "engine/import/sweep.h"
 
 namespace opscope {
@@ -207,7 +207,7 @@ class CallFinder {
   }
 
   void count_descriptor(std::string_view text) {
-    if (match_ && !RE2::PartialMatch(text, *match_)) {
+    if (match_ && !RE2::PartialMatch(to_re2(text), *match_)) {
       count(match_->ok() ? "a descriptor that --match does not take"
                          : "a descriptor after a --match that cannot be read",
             only_left_out);

@@ -1,7 +1,6 @@
 #include "engine/import/logs/library_log.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <list>
 
@@ -12,6 +11,7 @@
 #include "engine/import/foreign_text.h"
 #include "engine/import/lines.h"
 #include "engine/import/logs/log_line.h"
+#include "engine/import/pattern.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 #include "engine/ops/weight_types.h"
@@ -199,7 +199,7 @@ class Form {
 
   std::optional<std::string> call_in(std::string_view line) const {
     std::string call;
-    if (!is_in(line) || !RE2::PartialMatch(line, call_, &call)) {
+    if (!is_in(line) || !RE2::PartialMatch(to_re2(line), call_, &call)) {
       return std::nullopt;
     }
     static const RE2 address("=0[xX][0-9a-fA-F]+");
@@ -210,7 +210,7 @@ class Form {
   LoggedCall parse(std::string_view call) const {
     Fields said = defaults_;
     for (const auto& [name, pattern] : quantities_) {
-      if (std::string value; RE2::PartialMatch(call, pattern, &value)) {
+      if (std::string value; RE2::PartialMatch(to_re2(call), pattern, &value)) {
         said[name] = value;
       }
     }
@@ -278,8 +278,9 @@ const std::list<Form>& forms() {
 bool is_results_header(std::string_view line) {
   static const RE2 leading_size(R"((?i)(^|[,;\t:])[ "]*lda[ "]*($|[,;\t]))", RE2::Latin1);
   static const RE2 transposition(R"((?i)trans ?a\b)", RE2::Latin1);
-  return has_any_part(line, {"lda", "Lda", "LDA"}) && RE2::PartialMatch(line, leading_size) &&
-         RE2::PartialMatch(line, transposition);
+  return has_any_part(line, {"lda", "Lda", "LDA"}) &&
+         RE2::PartialMatch(to_re2(line), leading_size) &&
+         RE2::PartialMatch(to_re2(line), transposition);
 }
 
 }  // namespace

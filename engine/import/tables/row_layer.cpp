@@ -1,7 +1,6 @@
 #include "engine/import/tables/row_layer.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "engine/base/names.h"
+#include "engine/import/pattern.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
@@ -52,7 +52,7 @@ std::string usual_layout(std::string_view word) {
 bool is_foreign_layer(std::string_view word) {
   static const RE2 foreign(
       "(?i).*(transpose|deconv|batch_?norm|dropout|upsampl|embedding|lstm|concat|flatten).*");
-  return RE2::FullMatch(word, foreign);
+  return RE2::FullMatch(to_re2(word), foreign);
 }
 
 /// "op", "pass", "layout" or "dtype" if the word is one, and otherwise empty.

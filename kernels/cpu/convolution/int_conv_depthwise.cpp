@@ -1,7 +1,12 @@
-// A depthwise s8 convolution has its channels across the lanes. Each lane holds one widened input,
-// and one weight in its low half, so the dot-product step multiplies just those two.
+// A depthwise s8 convolution has its channels across the lanes. The lines of the input that lie
+// under the filter's rows are first stacked, so that a lane holds one channel of several lines:
+// four bytes with VNNI, and else two words. One dot-product step then takes a whole column of taps.
 
 #include "kernels/cpu/convolution/int_conv.h"
+
+#include <cstring>
+
+#include "kernels/cpu/convolution/depthwise_plan.h"
 #include "kernels/cpu/parallel.h"
 #include "kernels/cpu/prefetch.h"
 
@@ -14,103 +19,180 @@
 HWY_BEFORE_NAMESPACE();
 namespace opscope::cpu::HWY_NAMESPACE {
 
-/// Of the filter, along its depth and its height together.
-constexpr std::int64_t most_filter_rows = 64;
+/// The output pixels whose sums are in registers together.
+constexpr std::int64_t tile_pixels = 7;
 
 namespace {
 
-/// One line of output pixels.
+/// The lines of one stack.
+using Lines = std::array<const std::int8_t*, 4>;
+
+/// VNNI wants unsigned bytes, so it gets 128 more.
+template <DotStep Step>
+constexpr std::uint32_t stacked_zeros = Step == DotStep::vnni ? 0x80808080 : 0;
+
+template <DotStep Step>
+std::int32_t stack_one(const Lines& lines, std::int64_t at) {
+  constexpr std::int64_t height = DepthwisePlan::stack_height(Step);
+  std::uint32_t cell = 0;
+  for (std::int64_t i = 0; i < height; ++i) {
+    cell |= DepthwisePlan::in_place(Step, lines[i][at], i);
+  }
+  return static_cast<std::int32_t>(cell ^ stacked_zeros<Step>);
+}
+
+HWY_INLINE void stack_bytes(const Lines lines, std::int64_t count, std::int32_t* stack) {
+  const IntTag d;
+  const hn::Repartition<std::int8_t, IntTag> bytes;
+  const hn::Repartition<std::int16_t, IntTag> words;
+  // Interleaving stays within blocks of 16 bytes, so each block first gets what it must give.
+  std::array<std::int32_t, lanes> sources;
+  for (std::int64_t i = 0; i < lanes; ++i) {
+    sources[i] = static_cast<std::int32_t>(i % 4 * (lanes / 4) + i / 4);
+  }
+  const auto order = hn::SetTableIndices(d, sources.data());
+  for_each_block(count, 4 * lanes, [=](std::int64_t at) HWY_ATTR {
+    const auto load = [&](int i) HWY_ATTR {
+      const Ints own = hn::BitCast(d, hn::LoadU(bytes, lines[i] + at));
+      return hn::Xor(hn::BitCast(bytes, hn::TableLookupLanes(own, order)), hn::SignBit(bytes));
+    };
+    const std::array own{load(0), load(1), load(2), load(3)};
+    const auto store = [&](auto upper, auto lower, std::int32_t* to) HWY_ATTR {
+      const auto first = hn::BitCast(words, upper);
+      const auto second = hn::BitCast(words, lower);
+      hn::StoreU(hn::BitCast(d, hn::InterleaveLower(words, first, second)), d, to);
+      hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(words, first, second)), d, to + lanes);
+    };
+    store(hn::InterleaveLower(bytes, own[0], own[1]), hn::InterleaveLower(bytes, own[2], own[3]),
+          stack + at);
+    store(hn::InterleaveUpper(bytes, own[0], own[1]), hn::InterleaveUpper(bytes, own[2], own[3]),
+          stack + at + 2 * lanes);
+  });
+}
+
+HWY_INLINE void stack_words(const Lines lines, std::int64_t count, std::int32_t* stack) {
+  const IntTag d;
+  for_each_block(count, lanes, [=](std::int64_t at) HWY_ATTR {
+    const auto load = [&](int i) HWY_ATTR {
+      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), lines[i] + at));
+    };
+    hn::StoreU(hn::OrAnd(hn::ShiftLeft<16>(load(1)), load(0), hn::Set(d, 0xFFFF)), d, stack + at);
+  });
+}
+
+/// One line of output pixels, a stretch at a time.
+template <DotStep Step>
 class Line {
  public:
-  Line(const ConvShape& shape, const std::int8_t* x, const std::int32_t* weights,
-       std::int64_t number)
-      : width_(shape.axes[2]), channels_(shape.c) {
-    const ConvAxis& depth = shape.axes[0];
-    const ConvAxis& height = shape.axes[1];
+  Line(const DepthwisePlan& plan, const DepthwiseMemory& memory, std::int64_t number)
+      : plan_(&plan), memory_(memory), width_(plan.shape.axes[2]), channels_(plan.shape.c) {
+    const ConvAxis& depth = plan.shape.axes[0];
+    const ConvAxis& height = plan.shape.axes[1];
     const std::int64_t out_h = number % height.out();
     const std::int64_t out_d = number / height.out() % depth.out();
     const std::int64_t image = number / height.out() / depth.out();
+    std::fill_n(rows_.begin(), plan.stacks * DepthwisePlan::stack_height(Step), nullptr);
     for (std::int64_t t = 0; t < depth.taps; ++t) {
-      for (std::int64_t r = 0; r < height.taps; ++r, weights += width_.taps * channels_) {
+      for (std::int64_t r = 0; r < height.taps; ++r) {
         const std::int64_t d = depth.source(out_d, t);
         const std::int64_t h = height.source(out_h, r);
         if (d >= 0 && h >= 0) {
           const std::int64_t line = (image * depth.in + d) * height.in + h;
-          rows_[count_++] = {x + line * width_.in * channels_, weights};
+          rows_[t * height.taps + r] = memory.x + line * width_.in * channels_;
         }
       }
     }
   }
 
-  template <DotStep Step>
   void sum(std::int32_t* y) const {
-    const std::int64_t pixels = width_.out();
-    for (std::int64_t pixel = 0; pixel < pixels;) {
-      const std::int64_t start = pixel * width_.stride - width_.pad_begin;
-      const auto are_inside = [&](std::int64_t count) {
-        return start >= 0 && start + (count - 1) * width_.stride + width_.span() <= width_.in;
-      };
-      if (are_inside(6)) {
-        pixel += sum_pixels<Step, 6>(start, 0, width_.taps, y + pixel * channels_);
-      } else if (are_inside(2)) {
-        pixel += sum_pixels<Step, 2>(start, 0, width_.taps, y + pixel * channels_);
-      } else {
-        const auto taps_before = [&](std::int64_t cell) {
-          return std::clamp<std::int64_t>(divide_up(cell - start, width_.dilation), 0, width_.taps);
-        };
-        pixel += sum_pixels<Step, 1>(start, taps_before(0), taps_before(width_.in),
-                                     y + pixel * channels_);
-      }
+    const std::int64_t all = width_.out();
+    for (std::int64_t first = 0; first < all; first += plan_->stretch) {
+      const std::int64_t pixels = std::min(plan_->stretch, all - first);
+      stack(first * width_.stride - width_.pad_begin, (pixels - 1) * width_.stride + width_.span());
+      std::int32_t* const own = y + first * channels_;
+      sum_tiles<1>(sum_tiles<3>(sum_tiles<tile_pixels>(0, pixels, own), pixels, own), pixels, own);
     }
   }
 
  private:
-  /// A row of the filter that lies inside the image, and the line of the input under it.
-  struct Row {
-    const std::int8_t* x;
-    const std::int32_t* weights;
-  };
-
-  /// Of neighbouring pixels, the first of which has tap 0 on the cell `start`. Returns how many.
-  template <DotStep Step, std::int64_t Pixels>
-  HWY_INLINE std::int64_t sum_pixels(std::int64_t start, std::int64_t first_tap,
-                                     std::int64_t end_tap, std::int32_t* y) const {
-    const IntTag d;
-    const std::int64_t channels = channels_;
-    const std::int64_t pixel_step = width_.stride * channels;
-    const std::int64_t tap_step = width_.dilation * channels;
-    const Row* const end = rows_.data() + count_;
-    for (std::int64_t next = 0; next < channels; next += lanes) {
-      const std::int64_t c = std::min(next, channels - lanes);
-      std::array<Ints, Pixels> sums;
-#pragma GCC unroll 6
-      for (std::int64_t i = 0; i < Pixels; ++i) {
-        sums[i] = hn::Zero(d);
-        prefetch_near(y + (Pixels + i) * channels + c, 0);
+  /// Of `columns` pixels of the input from `start` on, which may lie in the padding.
+  void stack(std::int64_t start, std::int64_t columns) const {
+    constexpr std::int64_t height = DepthwisePlan::stack_height(Step);
+    const std::int64_t before = std::clamp<std::int64_t>(-start, 0, columns) * channels_;
+    const std::int64_t end = std::clamp<std::int64_t>(width_.in - start, 0, columns) * channels_;
+    for (std::int64_t number = 0; number < plan_->stacks; ++number) {
+      std::int32_t* const cells = memory_.stacks + number * plan_->stack_cells;
+      std::fill(cells, cells + before, stacked_zeros<Step>);
+      std::fill(cells + end, cells + columns * channels_, stacked_zeros<Step>);
+      if (end == before) {
+        continue;
       }
-      for (const Row* row = rows_.data(); row != end; ++row) {
-        for (std::int64_t tap = first_tap; tap < end_tap; ++tap) {
-          const Ints weights = hn::LoadU(d, row->weights + tap * channels + c);
-          const std::int8_t* const x = row->x + (start * channels + tap * tap_step + c);
-#pragma GCC unroll 6
-          for (std::int64_t i = 0; i < Pixels; ++i) {
-            const auto bytes = hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), x + i * pixel_step);
-            sums[i] = add_word_products<Step>(hn::PromoteTo(d, bytes), weights, sums[i]);
-          }
+      Lines lines{};
+      for (std::int64_t i = 0; i < height; ++i) {
+        const std::int8_t* const row = rows_[number * height + i];
+        lines[i] = row != nullptr ? row + (start * channels_ + before) : memory_.zeros;
+      }
+      if (Step == DotStep::plain) {
+        stack_words(lines, end - before, cells + before);
+      } else if (end - before >= 4 * lanes) {
+        stack_bytes(lines, end - before, cells + before);
+      } else {
+        for (std::int64_t at = 0; at < end - before; ++at) {
+          cells[before + at] = stack_one<Step>(lines, at);
         }
       }
-#pragma GCC unroll 6
-      for (std::int64_t i = 0; i < Pixels; ++i) {
-        hn::StoreU(sums[i], d, y + i * channels + c);
-      }
     }
-    return Pixels;
   }
 
+  /// Takes `Pixels` of the stretch at a time while they last, and returns the next one.
+  template <std::int64_t Pixels>
+  HWY_INLINE std::int64_t sum_tiles(std::int64_t pixel, std::int64_t end, std::int32_t* y) const {
+    const IntTag d;
+    const std::int64_t channels = channels_;
+    const std::int64_t taps = width_.taps;
+    const std::int64_t pixel_step = width_.stride * channels;
+    const std::int64_t tap_step = width_.dilation * channels;
+    const std::int64_t stack_cells = plan_->stack_cells;
+    const std::int64_t stacks = plan_->stacks;
+    const DepthwiseMemory memory = memory_;
+    for (; pixel + Pixels <= end; pixel += Pixels) {
+      for (std::int64_t next = 0; next < channels; next += lanes) {
+        const std::int64_t c = std::min(next, channels - lanes);
+        const std::int32_t* weights = memory.weights + c;
+        std::int32_t* const own = y + pixel * channels + c;
+        std::array<Ints, Pixels> sums;
+#pragma GCC unroll 7
+        for (std::int64_t i = 0; i < Pixels; ++i) {
+          sums[i] = hn::LoadU(d, weights);
+          prefetch_near(own + (Pixels + i) * channels, 0);
+        }
+        for (std::int64_t number = 0; number < stacks; ++number) {
+          const std::int32_t* x = memory.stacks + number * stack_cells + pixel * pixel_step + c;
+          for (std::int64_t tap = 0; tap < taps; ++tap, x += tap_step) {
+            const Ints column = hn::LoadU(d, weights += channels);
+#pragma GCC unroll 7
+            for (std::int64_t i = 0; i < Pixels; ++i) {
+              const Ints cells = hn::LoadU(d, x + i * pixel_step);
+              sums[i] = Step == DotStep::vnni ? add_byte_products(cells, column, sums[i])
+                                              : add_word_products<Step>(cells, column, sums[i]);
+            }
+          }
+        }
+#pragma GCC unroll 7
+        for (std::int64_t i = 0; i < Pixels; ++i) {
+          hn::StoreU(sums[i], d, own + i * channels);
+        }
+      }
+    }
+    return pixel;
+  }
+
+  const DepthwisePlan* plan_;
+  DepthwiseMemory memory_;
   ConvAxis width_;
   std::int64_t channels_;
-  std::array<Row, most_filter_rows> rows_;
-  std::int64_t count_ = 0;
+  /// The line of the input under each row of the filter. Null in the padding.
+  std::array<const std::int8_t*, DepthwisePlan::most_filter_rows> rows_;
 };
 
 }  // namespace
@@ -119,13 +201,12 @@ std::int64_t least_depthwise_channels() {
   return lanes;
 }
 
-void sum_depthwise_line(const ConvShape& shape, DotStep step, const std::int8_t* x,
-                        const std::int32_t* weights, std::int64_t number, std::int32_t* y) {
-  const Line line(shape, x, weights, number);
-  if (step == DotStep::vnni) {
-    line.sum<DotStep::vnni>(y);
+void sum_depthwise_line(const DepthwisePlan& plan, const DepthwiseMemory& memory,
+                        std::int64_t number, std::int32_t* y) {
+  if (plan.step == DotStep::vnni) {
+    Line<DotStep::vnni>(plan, memory, number).sum(y);
   } else {
-    line.sum<DotStep::plain>(y);
+    Line<DotStep::plain>(plan, memory, number).sum(y);
   }
 }
 
@@ -140,40 +221,75 @@ HWY_EXPORT(sum_depthwise_line);
 
 namespace {
 
+DepthwisePlan plan_for(const ConvShape& shape, DotStep step) {
+  constexpr std::int64_t cells_for_the_l1_cache = 3072;
+  const ConvAxis& width = shape.axes[2];
+  const std::int64_t stacks =
+      divide_up(shape.axes[0].taps * shape.axes[1].taps, DepthwisePlan::stack_height(step));
+  const std::int64_t tile = HWY_NAMESPACE::tile_pixels;
+  const std::int64_t tiles = cells_for_the_l1_cache / (stacks * tile * width.stride * shape.c);
+  const std::int64_t stretch = std::min(std::max<std::int64_t>(tiles, 1) * tile, width.out());
+  return {shape, step, stacks, stretch,
+          round_up(((stretch - 1) * width.stride + width.span()) * shape.c, cache_line)};
+}
+
 class Depthwise final : public IntConv {
  public:
-  Depthwise(const ConvShape& shape, DotStep step) : shape_(shape), step_(step) {}
+  Depthwise(const ConvShape& shape, DotStep step)
+      : plan_(plan_for(shape, step)),
+        lines_(shape.n * shape.axes[0].out() * shape.axes[1].out()),
+        line_size_(shape.axes[2].out() * shape.c),
+        threads_(threads_for(lines_ * line_size_ * shape.taps())) {}
 
-  std::int64_t packed_filter_bytes() const override { return 4 * shape_.taps() * shape_.c; }
+  /// What each channel's sum starts from, each column of each stack, and a line of zeros.
+  std::int64_t packed_filter_bytes() const override {
+    return 4 * weight_cells() + plan_.stack_cells;
+  }
 
   void pack_filter(const void* filter, void* packed) const override {
+    const ConvShape& shape = plan_.shape;
+    const std::int64_t height = DepthwisePlan::stack_height(plan_.step);
+    const std::int64_t taps = shape.axes[2].taps;
+    std::memset(packed, 0, packed_filter_bytes());
+    auto* const cells = static_cast<std::uint32_t*>(packed);
     const auto* next = static_cast<const std::int8_t*>(filter);
-    for (std::int64_t c = 0; c < shape_.c; ++c) {
-      for (std::int64_t tap = 0; tap < shape_.taps(); ++tap) {
-        static_cast<std::int32_t*>(packed)[tap * shape_.c + c] = *next++ & 0xFFFF;
+    for (std::int64_t c = 0; c < shape.c; ++c) {
+      for (std::int64_t i = 0; i < shape.taps(); ++i, ++next) {
+        const std::int64_t row = i / taps;
+        cells[(1 + row / height * taps + i % taps) * shape.c + c] |=
+            DepthwisePlan::in_place(plan_.step, *next, row % height);
+        cells[c] -= plan_.step == DotStep::vnni ? 128 * *next : 0;
       }
     }
   }
 
-  std::int64_t workspace_bytes() const override { return 0; }
+  std::int64_t workspace_bytes() const override { return 4 * cells_of_a_thread() * threads_; }
 
-  void run(const void* x, const void* packed, void* y, void* /*workspace*/) const override {
-    const std::int64_t line_size = shape_.axes[2].out() * shape_.c;
-    const std::int64_t lines = shape_.n * shape_.axes[0].out() * shape_.axes[1].out();
-    share_out(lines, 1, threads_for(lines * line_size * shape_.taps()),
-              [&](int /*thread*/, std::int64_t begin, std::int64_t end) {
-                for (std::int64_t line = begin; line < end; ++line) {
-                  HWY_DYNAMIC_DISPATCH(sum_depthwise_line)(
-                      shape_, step_, static_cast<const std::int8_t*>(x),
-                      static_cast<const std::int32_t*>(packed), line,
-                      static_cast<std::int32_t*>(y) + line * line_size);
-                }
-              });
+  void run(const void* x, const void* packed, void* y, void* workspace) const override {
+    const auto* const weights = static_cast<const std::int32_t*>(packed);
+    share_out(lines_, 1, threads_, [&](int thread, std::int64_t begin, std::int64_t end) {
+      const DepthwiseMemory memory{
+          static_cast<const std::int8_t*>(x), weights,
+          reinterpret_cast<const std::int8_t*>(weights + weight_cells()),
+          static_cast<std::int32_t*>(workspace) + thread * cells_of_a_thread()};
+      for (std::int64_t line = begin; line < end; ++line) {
+        HWY_DYNAMIC_DISPATCH(sum_depthwise_line)(plan_, memory, line,
+                                                 static_cast<std::int32_t*>(y) + line * line_size_);
+      }
+    });
   }
 
  private:
-  ConvShape shape_;
-  DotStep step_;
+  std::int64_t weight_cells() const {
+    return (1 + plan_.stacks * plan_.shape.axes[2].taps) * plan_.shape.c;
+  }
+  /// A page lies between two threads' stacks, so that one core does not fetch the other's ahead.
+  std::int64_t cells_of_a_thread() const { return plan_.stacks * plan_.stack_cells + 1024; }
+
+  DepthwisePlan plan_;
+  std::int64_t lines_;
+  std::int64_t line_size_;
+  int threads_;
 };
 
 }  // namespace
@@ -182,7 +298,7 @@ std::unique_ptr<IntConv> make_s8_depthwise(const ConvShape& shape, DotStep step)
   const bool suits = shape.c == shape.groups && shape.k == shape.groups &&
                      shape.c >= HWY_DYNAMIC_DISPATCH(least_depthwise_channels)() &&
                      shape.axes[2].upscale == 1 &&
-                     shape.axes[0].taps * shape.axes[1].taps <= HWY_NAMESPACE::most_filter_rows;
+                     shape.axes[0].taps * shape.axes[1].taps <= DepthwisePlan::most_filter_rows;
   return suits ? std::make_unique<Depthwise>(shape, step) : nullptr;
 }
 
