@@ -1,6 +1,6 @@
 #pragma once
 
-// One short visit to a GPU that is to show whether opscope works on it. docs/gpu-setup.md has the
+// One short visit to a GPU that is to show whether opscope works on it. docs/self-test.md has the
 // steps. On the CPU, the same steps are a rehearsal.
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-"""How far each element of a defined operator's output may be off. docs/operators.md explains it."""
+"""How far each element of a defined operator's output may be off. docs/appendix.md explains it."""
 
 from __future__ import annotations
 
