@@ -24,7 +24,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/opscope/onednn DESTINATION lib/opsco
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES CHANGELOG.md README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # It serves where none was fetched. It is loaded at run time, so it cannot be found from the programs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdnnl2 (>= 2.6) | libdnnl3")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdnnl2 (>= 2.6) | libdnnl3 | libdnnl-dev")
 if(OPSCOPE_HAS_CUDA)
   # The programs look for these here, from their own folder.
   install(TARGETS opscope_cuda LIBRARY DESTINATION lib/opscope)

@@ -6,8 +6,8 @@
 #include <QProgressDialog>
 #include <QPushButton>
 
-#include "engine/backends/nvidia/search_path.h"
 #include "engine/base/names.h"
+#include "engine/model/set_up/cuda_fetcher.h"
 #include "engine/report/listings/device_notes.h"
 #include "engine/supervisor/process/program_output.h"
 #include "gui/widgets/controls.h"
@@ -71,7 +71,7 @@ void DeviceNote::describe(std::vector<DeviceInfo> devices) {
   commands_ = to_qt(join(commands, "\n"));
   copy_->setToolTip(as_tooltip(commands_));
   const auto fetcher = std::ranges::find_if(commands, [&](const std::string& command) {
-    return host.empty() && command.ends_with(nvidia::fetcher_name);
+    return host.empty() && command.ends_with(cuda_fetcher);
   });
   fetch_command_ = fetcher == commands.end() ? "" : *fetcher;
   fetch_->setVisible(!fetch_command_.empty());

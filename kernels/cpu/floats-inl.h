@@ -52,11 +52,13 @@ HWY_INLINE void store_floats(Floats x, float* to) {
 
 HWY_INLINE void store_floats(Floats x, Half* to) {
 #if HWY_TARGET >= HWY_SSE4
-  // Without the F16C instructions, Highway cuts the lower bits off. So they are rounded away first.
+  // Without the F16C instructions, some versions of Highway cut the lower bits off and others round
+  // them. So it gets only values that need neither.
   const WordTag d;
   const auto bits = hn::BitCast(d, x);
   const auto odd = hn::And(hn::ShiftRight<13>(bits), hn::Set(d, 1));
-  const Floats normal = hn::BitCast(FloatTag(), hn::Add(hn::Add(bits, hn::Set(d, 0xFFF)), odd));
+  const Floats normal = hn::BitCast(
+      FloatTag(), hn::And(hn::Add(hn::Add(bits, hn::Set(d, 0xFFF)), odd), hn::Set(d, ~0x1FFFU)));
   // The floats near 0.75 are as far apart as the subnormal halves.
   const Floats subnormal = hn::Sub(hn::Add(x, splat(0.75F)), splat(0.75F));
   x = hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0x1p-14F)), subnormal, normal);

@@ -165,6 +165,11 @@ class BenchmarkPageTest : public WindowFixture {
     const auto window = open();
     QMenu& menu = *child<QPushButton>(*window, "layouts").menu();
     menu.popup({});
+    for (int step = 0; step < 10; ++step) {  // Qt 6.8 takes no click until the mouse has moved.
+      const QPointF place(10 + step, 10);
+      QMouseEvent move(QEvent::MouseMove, place, menu.mapToGlobal(place), Qt::NoButton, {}, {});
+      QApplication::sendEvent(&menu, &move);
+    }
     for (const int i : {0, 2}) {
       QTest::mouseClick(&menu, Qt::LeftButton, {},
                         menu.actionGeometry(menu.actions().at(i)).center());

@@ -10,12 +10,7 @@
 namespace opscope::test {
 namespace {
 
-/// With OPSCOPE_TEST_ONEDNN, the tests run against the oneDNN in that folder.
-CpuLibrary both_libraries(DeviceOptions options) {
-  if (const char* const folder = std::getenv("OPSCOPE_TEST_ONEDNN");
-      folder && options.onednn.empty()) {
-    options.onednn = folder;
-  }
+CpuLibrary both_libraries(const DeviceOptions& options) {
   CpuLibrary both;
   for (auto [backend, library] :
        {std::pair{"onednn", load_onednn(options)}, {"simd", load_simd(options)}}) {

@@ -11,6 +11,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/model/set_up/cuda_fetcher.h"
 
 namespace opscope::nvidia {
 namespace {
@@ -31,7 +32,7 @@ Installation survey() {
       .driver = ask_driver(), .module = find_module(), .distribution = distribution_id()};
   if (has_fetcher()) {
     found.fetch_command =
-        shell_word(installation_root().string()) + '/' + std::string(fetcher_name);
+        shell_word(installation_root().string()) + '/' + std::string(cuda_fetcher);
   }
   found.has_card = !found.driver.cards.empty() || has_card_on_bus();
   if (found.driver.cuda_version > 0) {

@@ -7,6 +7,7 @@
 
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/model/set_up/cuda_fetcher.h"
 
 namespace opscope::nvidia {
 namespace {
@@ -56,7 +57,7 @@ bool is_fetched(const std::filesystem::path& folder) {
 
 bool has_fetcher() {
   std::error_code absent;
-  return is_regular_file(installation_root() / fetcher_name, absent);
+  return is_regular_file(installation_root() / cuda_fetcher, absent);
 }
 
 SearchPath search_path(const Folders& toolkit) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
 #include <vector>
 
 namespace opscope::nvidia {
@@ -20,8 +19,7 @@ std::vector<std::filesystem::path> paths_in_variable(const char* name);
 /// Whether it is of a toolkit that the build has fetched, since the machine's own did not suit.
 bool is_fetched(const std::filesystem::path& folder);
 
-/// The portable archive's script that fetches the libraries into the user's data folder.
-inline constexpr std::string_view fetcher_name = "fetch-cuda";
+/// Whether this is the portable archive, which has the `cuda_fetcher`.
 bool has_fetcher();
 
 /// Where to look for cuDNN, cuBLASLt and NVRTC. `toolkit` has the folders that the build used.

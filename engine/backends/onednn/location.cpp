@@ -25,10 +25,10 @@ std::filesystem::path onednn_library_in(const std::string& folder) {
       }
     }
   }
-  throw InputError(
-      fmt::format("{} has no oneDNN: neither libdnnl.so.3 nor libdnnl.so.2 is in it, or in its "
-                  "lib, lib64, lib/x86_64-linux-gnu or src. {}",
-                  folder, onednn_advice));
+  throw InputError(fmt::format(
+      "{} has no oneDNN: no libdnnl.so.3, libdnnl.so.2 or libdnnl.so is in it, or in its "
+      "lib, lib64, lib/x86_64-linux-gnu or src. {}",
+      folder, onednn_advice));
 }
 
 std::filesystem::path onednn_folder_for(const std::string& named) {

@@ -8,8 +8,9 @@
 // Where oneDNN is.
 namespace opscope {
 
-/// In the order in which they are preferred.
-inline constexpr std::array onednn_names{"libdnnl.so.3", "libdnnl.so.2"};
+/// In the order in which they are preferred. The last finds Debian 13's, whose name has its minor
+/// version.
+inline constexpr std::array onednn_names{"libdnnl.so.3", "libdnnl.so.2", "libdnnl.so"};
 
 /// The end of a message that tells how to get a oneDNN that opscope can use.
 inline constexpr std::string_view onednn_advice =

@@ -112,11 +112,10 @@ TEST_F(DevicesCli, ThePortableArchiveOffersItsFetcherAndFindsWhatThatBrought) {
 
 TEST_F(DevicesCli, TheOneDnnThatCameWithItIsPreferredUnlessAnotherIsNamed) {
   copy_programs();
-  std::filesystem::create_directories(folder / "lib/opscope/onednn");
-  std::filesystem::copy_file(system_onednn(), folder / "lib/opscope/onednn/libdnnl.so.3");
+  std::filesystem::create_symlink(system_onednn().parent_path(), folder / "lib/opscope/onednn");
   const auto loads_its_own = [&](const std::string& options) {
     return with_driver("LD_DEBUG=libs opscope devices " + options +
-                       " 2>&1 | grep -q 'calling init: .*/opscope/onednn/'")
+                       " 2>&1 | grep -q \"calling init: $PWD/lib/opscope/onednn/libdnnl\"")
                .status == 0;
   };
   EXPECT_TRUE(loads_its_own(""));
