@@ -12,12 +12,17 @@ inline constexpr std::int64_t cache_line = 64;
 /// How far ahead of a stream to ask.
 inline constexpr std::int64_t prefetch_distance = 2048;
 
+/// Its cores fetch ahead by themselves in other ways than Intel's.
+inline bool is_amd() {
+  return __builtin_cpu_is("amd");
+}
+
 /// How a core reads a long range of main memory fastest.
 enum class Streams : std::uint8_t { one, several };
 
 /// One stream is a third faster on AMD's Zen 5, and several are on Intel's Skylake.
 inline Streams best_streams() {
-  return __builtin_cpu_is("amd") ? Streams::one : Streams::several;
+  return is_amd() ? Streams::one : Streams::several;
 }
 
 /// Into the L1 cache.

@@ -139,7 +139,8 @@ std::string pick_grouped_convolution() {
   ConvShape shape = pick_conv_shape(op == "s8" ? Dtype::s8 : Dtype::s16);
   const auto width = pick_from<std::int64_t>({1, 1, 1, 2, 4, 8, 16});
   shape.n = pick(1, 2);
-  shape.groups = width == 1 ? pick(2, 70) : pick_from<std::int64_t>({3, 4, 8, 12});
+  shape.groups = width == 1 ? pick(2, pick_from<std::int64_t>({70, 70, 600}))
+                            : pick_from<std::int64_t>({3, 4, 8, 12});
   shape.c = shape.groups * width;
   shape.k = shape.c * pick_from<std::int64_t>({1, 1, 1, 2});
   shape.axes[2].in += shape.is_3d ? 0 : pick(0, 14);

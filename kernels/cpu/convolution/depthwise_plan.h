@@ -21,7 +21,10 @@ struct DepthwisePlan {
   DotStep step;
   std::int64_t stacks;       ///< That hold all rows of the filter.
   std::int64_t stretch;      ///< The output pixels whose input is stacked at a time.
-  std::int64_t stack_cells;  ///< Of one stack, for a stretch.
+  std::int64_t slice;        ///< And the channels.
+  std::int64_t columns;      ///< The pixels of that input.
+  std::int64_t stack_cells;  ///< Of one stack.
+  bool fetches_output;       ///< Ahead of its stores. That helps Skylake, and costs Zen 5 a tenth.
 };
 
 struct DepthwiseMemory {

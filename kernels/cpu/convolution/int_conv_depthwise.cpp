@@ -27,56 +27,76 @@ namespace {
 /// The lines of one stack.
 using Lines = std::array<const std::int8_t*, 4>;
 
+/// What is stacked of each: `count` pieces of `length` bytes, which lie `apart`.
+struct Pieces {
+  std::int64_t count;
+  std::int64_t length;
+  std::int64_t apart;
+};
+
 /// VNNI wants unsigned bytes, so it gets 128 more.
 template <DotStep Step>
 constexpr std::uint32_t stacked_zeros = Step == DotStep::vnni ? 0x80808080 : 0;
 
-template <DotStep Step>
-std::int32_t stack_one(const Lines& lines, std::int64_t at) {
-  constexpr std::int64_t height = DepthwisePlan::stack_height(Step);
-  std::uint32_t cell = 0;
-  for (std::int64_t i = 0; i < height; ++i) {
-    cell |= DepthwisePlan::in_place(Step, lines[i][at], i);
+/// Calls `step(from, to)` for blocks of `width` that cover the pieces.
+template <class Step>
+HWY_INLINE void for_each_block_of(Pieces pieces, std::int64_t width, const Step& step) {
+  for (std::int64_t i = 0; i < pieces.count; ++i) {
+    for_each_block(pieces.length, width, [&](std::int64_t at) HWY_ATTR {
+      step(i * pieces.apart + at, i * pieces.length + at);
+    });
   }
-  return static_cast<std::int32_t>(cell ^ stacked_zeros<Step>);
 }
 
-HWY_INLINE void stack_bytes(const Lines lines, std::int64_t count, std::int32_t* stack) {
+void stack_few_bytes(const Lines lines, Pieces pieces, std::int32_t* stack) {
+  for_each_block_of(pieces, 1, [=](std::int64_t from, std::int64_t to) {
+    std::uint32_t cell = 0;
+    for (std::int64_t i = 0; i < std::ssize(lines); ++i) {
+      cell |= DepthwisePlan::in_place(DotStep::vnni, lines[i][from], i);
+    }
+    stack[to] = static_cast<std::int32_t>(cell ^ stacked_zeros<DotStep::vnni>);
+  });
+}
+
+HWY_INLINE void stack_bytes(const Lines lines, Pieces pieces, std::int32_t* stack) {
   const IntTag d;
   const hn::Repartition<std::int8_t, IntTag> bytes;
   const hn::Repartition<std::int16_t, IntTag> words;
   // Interleaving stays within blocks of 16 bytes, so each block first gets what it must give.
-  std::array<std::int32_t, lanes> sources;
-  for (std::int64_t i = 0; i < lanes; ++i) {
-    sources[i] = static_cast<std::int32_t>(i % 4 * (lanes / 4) + i / 4);
-  }
+  static constexpr auto sources = [] {
+    std::array<std::int32_t, lanes> all{};
+    for (std::int64_t i = 0; i < lanes; ++i) {
+      all[i] = static_cast<std::int32_t>(i % 4 * (lanes / 4) + i / 4);
+    }
+    return all;
+  }();
   const auto order = hn::SetTableIndices(d, sources.data());
-  for_each_block(count, 4 * lanes, [=](std::int64_t at) HWY_ATTR {
+  for_each_block_of(pieces, 4 * lanes, [=](std::int64_t from, std::int64_t to) HWY_ATTR {
     const auto load = [&](int i) HWY_ATTR {
-      const Ints own = hn::BitCast(d, hn::LoadU(bytes, lines[i] + at));
+      const Ints own = hn::BitCast(d, hn::LoadU(bytes, lines[i] + from));
       return hn::Xor(hn::BitCast(bytes, hn::TableLookupLanes(own, order)), hn::SignBit(bytes));
     };
     const std::array own{load(0), load(1), load(2), load(3)};
-    const auto store = [&](auto upper, auto lower, std::int32_t* to) HWY_ATTR {
+    const auto store = [&](auto upper, auto lower, std::int32_t* cells) HWY_ATTR {
       const auto first = hn::BitCast(words, upper);
       const auto second = hn::BitCast(words, lower);
-      hn::StoreU(hn::BitCast(d, hn::InterleaveLower(words, first, second)), d, to);
-      hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(words, first, second)), d, to + lanes);
+      hn::StoreU(hn::BitCast(d, hn::InterleaveLower(words, first, second)), d, cells);
+      hn::StoreU(hn::BitCast(d, hn::InterleaveUpper(words, first, second)), d, cells + lanes);
     };
     store(hn::InterleaveLower(bytes, own[0], own[1]), hn::InterleaveLower(bytes, own[2], own[3]),
-          stack + at);
+          stack + to);
     store(hn::InterleaveUpper(bytes, own[0], own[1]), hn::InterleaveUpper(bytes, own[2], own[3]),
-          stack + at + 2 * lanes);
+          stack + to + 2 * lanes);
   });
 }
 
-HWY_INLINE void stack_words(const Lines lines, std::int64_t count, std::int32_t* stack) {
+HWY_INLINE void stack_words(const Lines lines, Pieces pieces, std::int32_t* stack) {
   const IntTag d;
-  for_each_block(count, lanes, [=](std::int64_t at) HWY_ATTR {
+  for_each_block_of(pieces, lanes, [=](std::int64_t from, std::int64_t to) HWY_ATTR {
     const auto load = [&](int i) HWY_ATTR {
-      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), lines[i] + at));
+      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<std::int8_t, IntTag>(), lines[i] + from));
     };
-    hn::StoreU(hn::OrAnd(hn::ShiftLeft<16>(load(1)), load(0), hn::Set(d, 0xFFFF)), d, stack + at);
+    hn::StoreU(hn::OrAnd(hn::ShiftLeft<16>(load(1)), load(0), hn::Set(d, 0xFFFF)), d, stack + to);
   });
 }
 
@@ -108,63 +128,75 @@ class Line {
     const std::int64_t all = width_.out();
     for (std::int64_t first = 0; first < all; first += plan_->stretch) {
       const std::int64_t pixels = std::min(plan_->stretch, all - first);
-      stack(first * width_.stride - width_.pad_begin, (pixels - 1) * width_.stride + width_.span());
       std::int32_t* const own = y + first * channels_;
-      sum_tiles<1>(sum_tiles<3>(sum_tiles<tile_pixels>(0, pixels, own), pixels, own), pixels, own);
+      for_each_block(channels_, plan_->slice, [&](std::int64_t c) HWY_ATTR {
+        stack(first * width_.stride - width_.pad_begin,
+              (pixels - 1) * width_.stride + width_.span(), c);
+        std::int64_t done = sum_tiles<tile_pixels>(0, pixels, c, own);
+        done = sum_tiles<3>(done, pixels, c, own);
+        sum_tiles<1>(done, pixels, c, own);
+      });
     }
   }
 
  private:
-  /// Of `columns` pixels of the input from `start` on, which may lie in the padding.
-  void stack(std::int64_t start, std::int64_t columns) const {
+  /// A slice of `columns` pixels of the input from `start` on, which may lie in the padding.
+  void stack(std::int64_t start, std::int64_t columns, std::int64_t first_channel) const {
     constexpr std::int64_t height = DepthwisePlan::stack_height(Step);
-    const std::int64_t before = std::clamp<std::int64_t>(-start, 0, columns) * channels_;
-    const std::int64_t end = std::clamp<std::int64_t>(width_.in - start, 0, columns) * channels_;
+    const std::int64_t slice = plan_->slice;
+    const std::int64_t before = std::clamp<std::int64_t>(-start, 0, columns);
+    const std::int64_t end = std::clamp<std::int64_t>(width_.in - start, 0, columns);
+    const Pieces pieces = slice == channels_ ? Pieces{1, (end - before) * slice, 0}
+                                             : Pieces{end - before, slice, channels_};
     for (std::int64_t number = 0; number < plan_->stacks; ++number) {
       std::int32_t* const cells = memory_.stacks + number * plan_->stack_cells;
-      std::fill(cells, cells + before, stacked_zeros<Step>);
-      std::fill(cells + end, cells + columns * channels_, stacked_zeros<Step>);
+      std::fill(cells, cells + before * slice, stacked_zeros<Step>);
+      std::fill(cells + end * slice, cells + columns * slice, stacked_zeros<Step>);
       if (end == before) {
         continue;
       }
       Lines lines{};
       for (std::int64_t i = 0; i < height; ++i) {
         const std::int8_t* const row = rows_[number * height + i];
-        lines[i] = row != nullptr ? row + (start * channels_ + before) : memory_.zeros;
+        lines[i] =
+            row != nullptr ? row + (start + before) * channels_ + first_channel : memory_.zeros;
       }
       if (Step == DotStep::plain) {
-        stack_words(lines, end - before, cells + before);
-      } else if (end - before >= 4 * lanes) {
-        stack_bytes(lines, end - before, cells + before);
+        stack_words(lines, pieces, cells + before * slice);
+      } else if (pieces.length >= 4 * lanes) {
+        stack_bytes(lines, pieces, cells + before * slice);
       } else {
-        for (std::int64_t at = 0; at < end - before; ++at) {
-          cells[before + at] = stack_one<Step>(lines, at);
-        }
+        stack_few_bytes(lines, pieces, cells + before * slice);
       }
     }
   }
 
   /// Takes `Pixels` of the stretch at a time while they last, and returns the next one.
   template <std::int64_t Pixels>
-  HWY_INLINE std::int64_t sum_tiles(std::int64_t pixel, std::int64_t end, std::int32_t* y) const {
+  HWY_INLINE std::int64_t sum_tiles(std::int64_t pixel, std::int64_t end,
+                                    std::int64_t first_channel, std::int32_t* y) const {
     const IntTag d;
     const std::int64_t channels = channels_;
+    const std::int64_t slice = plan_->slice;
     const std::int64_t taps = width_.taps;
-    const std::int64_t pixel_step = width_.stride * channels;
-    const std::int64_t tap_step = width_.dilation * channels;
+    const std::int64_t pixel_step = width_.stride * slice;
+    const std::int64_t tap_step = width_.dilation * slice;
     const std::int64_t stack_cells = plan_->stack_cells;
     const std::int64_t stacks = plan_->stacks;
     const DepthwiseMemory memory = memory_;
+    const bool fetches_output = plan_->fetches_output;
     for (; pixel + Pixels <= end; pixel += Pixels) {
-      for (std::int64_t next = 0; next < channels; next += lanes) {
-        const std::int64_t c = std::min(next, channels - lanes);
-        const std::int32_t* weights = memory.weights + c;
-        std::int32_t* const own = y + pixel * channels + c;
+      for (std::int64_t next = 0; next < slice; next += lanes) {
+        const std::int64_t c = std::min(next, slice - lanes);
+        const std::int32_t* weights = memory.weights + first_channel + c;
+        std::int32_t* const own = y + pixel * channels + first_channel + c;
         std::array<Ints, Pixels> sums;
 #pragma GCC unroll 7
         for (std::int64_t i = 0; i < Pixels; ++i) {
           sums[i] = hn::LoadU(d, weights);
-          prefetch_near(own + (Pixels + i) * channels, 0);
+          if (fetches_output) {
+            prefetch_near(own + (Pixels + i) * channels, 0);
+          }
         }
         for (std::int64_t number = 0; number < stacks; ++number) {
           const std::int32_t* x = memory.stacks + number * stack_cells + pixel * pixel_step + c;
@@ -223,14 +255,18 @@ namespace {
 
 DepthwisePlan plan_for(const ConvShape& shape, DotStep step) {
   constexpr std::int64_t cells_for_the_l1_cache = 3072;
+  constexpr std::int64_t widest_slice = 256;
   const ConvAxis& width = shape.axes[2];
   const std::int64_t stacks =
       divide_up(shape.axes[0].taps * shape.axes[1].taps, DepthwisePlan::stack_height(step));
   const std::int64_t tile = HWY_NAMESPACE::tile_pixels;
-  const std::int64_t tiles = cells_for_the_l1_cache / (stacks * tile * width.stride * shape.c);
+  const std::int64_t slice =
+      shape.c <= widest_slice ? shape.c : even_part(shape.c, widest_slice, cache_line);
+  const std::int64_t tiles = cells_for_the_l1_cache / (stacks * tile * width.stride * slice);
   const std::int64_t stretch = std::min(std::max<std::int64_t>(tiles, 1) * tile, width.out());
-  return {shape, step, stacks, stretch,
-          round_up(((stretch - 1) * width.stride + width.span()) * shape.c, cache_line)};
+  const std::int64_t columns = (stretch - 1) * width.stride + width.span();
+  return {shape,    step, stacks, stretch, slice, columns, round_up(columns * slice, cache_line),
+          !is_amd()};
 }
 
 class Depthwise final : public IntConv {
@@ -243,7 +279,7 @@ class Depthwise final : public IntConv {
 
   /// What each channel's sum starts from, each column of each stack, and a line of zeros.
   std::int64_t packed_filter_bytes() const override {
-    return 4 * weight_cells() + plan_.stack_cells;
+    return 4 * weight_cells() + plan_.columns * plan_.shape.c;
   }
 
   void pack_filter(const void* filter, void* packed) const override {
