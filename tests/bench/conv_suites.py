@@ -15,8 +15,9 @@ def int8(bench: Bench) -> None:
 
 
 def grouped(bench: Bench) -> None:
-    chosen = ("--op", "conv_fwd", "--dtype", "s8", "--impl", "simd,onednn", *batch_option(bench))
+    chosen = ("--dtype", "s8", "--impl", "simd,onednn", *batch_option(bench))
     results = bench.run("--preset", "mobilenet-v2", "--filter", "depthwise", *chosen)
+    results = [result for result in results if result["op"] == "conv_fwd"]  # Not the quantizing.
     bench.show("depthwise, rate over oneDNN's", speed_over(results, "simd", case_of), "1.2")
     # ResNeXt-50's, since MobileNet has only groups of one channel.
     keys = [
