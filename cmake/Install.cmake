@@ -1,17 +1,18 @@
 include(GNUInstallDirs)
 
-# Has a target find the libraries of a packed copy, in `folder` from its own. For a
-# program in bin/ that also holds for what those libraries need. A worker needs all of its libraries
-# itself, and lets LD_LIBRARY_PATH come first, which has the runtimes of the oneDNN that it loads.
+# Has a target find the libraries of a packed copy, in `folder` from its own. The old kind of run path
+# also serves what those libraries need, and leaves that of a Python interpreter in force.
 function(opscope_find_packed_libraries target folder)
-  set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH $ORIGIN/${folder})
-  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${folder})
-  target_link_options(${target} PRIVATE LINKER:--$<IF:$<STREQUAL:${folder},..>,enable,disable>-new-dtags)
+  # A separate path for the build would be padded with an empty entry, which is the working folder.
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH $ORIGIN/${folder} INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endfunction()
-
 opscope_find_packed_libraries(opscope ../lib)
-opscope_find_packed_libraries(opscope-worker ..)
 opscope_find_packed_libraries(opscope_worker_library ..)
+opscope_find_packed_libraries(opscope-worker ..)
+# The new kind lets LD_LIBRARY_PATH come first, which has the runtimes of the oneDNN that it loads.
+target_link_options(opscope-worker PRIVATE LINKER:--enable-new-dtags)
 
 install(TARGETS opscope)
 install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)

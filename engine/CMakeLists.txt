@@ -74,7 +74,8 @@ function(opscope_worker_library target program)
   get_target_property(folder ${program} RUNTIME_OUTPUT_DIRECTORY)
   add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/engine/worker/entry/library.cpp ${ARGN})
   target_link_libraries(${target} PRIVATE opscope_worker)
-  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed
+                      LINKER:--disable-new-dtags)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${program} LIBRARY_OUTPUT_DIRECTORY ${folder})
   add_dependencies(${program} ${target})

@@ -122,6 +122,18 @@ TEST_F(DevicesCli, TheOneDnnThatCameWithItIsPreferredUnlessAnotherIsNamed) {
   EXPECT_FALSE(loads_its_own("--onednn " + system_onednn().parent_path().string()));
 }
 
+// Most tests have another worker. A PyTorch from conda needs a newer C++ runtime than the system's.
+TEST_F(DevicesCli, TheRealWorkerLeavesAnInterpreterItsOwnRuntime) {
+  const char* const python = std::getenv("OPSCOPE_TEST_PYTHON");
+  if (python == nullptr) {
+    GTEST_SKIP() << "OPSCOPE_TEST_PYTHON names no interpreter with PyTorch";
+  }
+  const Outcome listed = shell(
+      folder, fmt::format("opscope cases --device cpu --shape m=8,n=8,k=8 --impl torch --python {}",
+                          python));
+  EXPECT_EQ(listed.status, 0) << listed.err;
+}
+
 TEST_F(DevicesCli, ListsAllThatIsMissingWithOneCommandForTheDriversCuda) {
   const std::string bare = "OPSCOPE_CUDA_PATH=none VIRTUAL_ENV=none ";
   const nlohmann::json found = gpu(bare + "FAKE_DRIVER_CUDA=12040 FAKE_DRIVER_CAPABILITY=70");
