@@ -14,12 +14,15 @@ TRACE_BYTES = 10**9
 
 
 def event(name: str, start: int, duration: int, tokens: int) -> str:
+    linear = [[1, tokens, 768], [3072, 768], [3072]], [[768 * tokens, 768, 1], [768, 1], [1]]
+    product = [[3072], [tokens, 768], [768, 3072]], [[1], [768, 1], [1, 768]]
+    sizes, strides = product if name == "aten::addmm" else linear
     arguments = {
         "External id": start,
         "Concrete Inputs": ["", "", ""],
         "Input type": ["float", "float", "float"],
-        "Input Strides": [[768 * tokens, 768, 1], [768, 1], [1]],
-        "Input Dims": [[1, tokens, 768], [3072, 768], [3072]],
+        "Input Strides": strides,
+        "Input Dims": sizes,
     }
     record = {"ph": "X", "cat": "cpu_op", "name": name, "pid": 1, "tid": 1}
     return json.dumps({**record, "ts": 7e12 + start + 0.125, "dur": duration, "args": arguments})
