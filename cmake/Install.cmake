@@ -1,7 +1,8 @@
 include(GNUInstallDirs)
 
 # Has a target find the libraries of a packed copy, in `folder` from its own. The old kind of run path
-# also serves what those libraries need, and leaves that of a Python interpreter in force.
+# comes before LD_LIBRARY_PATH, also serves what those libraries need, and leaves that of a Python
+# interpreter in force.
 function(opscope_find_packed_libraries target folder)
   # A separate path for the build would be padded with an empty entry, which is the working folder.
   set_target_properties(${target} PROPERTIES
@@ -11,8 +12,6 @@ endfunction()
 opscope_find_packed_libraries(opscope ../lib)
 opscope_find_packed_libraries(opscope_worker_library ..)
 opscope_find_packed_libraries(opscope-worker ..)
-# The new kind lets LD_LIBRARY_PATH come first, which has the runtimes of the oneDNN that it loads.
-target_link_options(opscope-worker PRIVATE LINKER:--enable-new-dtags)
 
 install(TARGETS opscope)
 install(TARGETS opscope-worker RUNTIME DESTINATION lib/opscope)

@@ -2,6 +2,8 @@
 
 import argparse
 import asyncio
+import platform
+import re
 import shutil
 import sys
 import tempfile
@@ -54,6 +56,14 @@ def keep_licences(work: Path, pattern: str, folder: Path) -> None:
                 shutil.copytree(licences, folder / "licences" / package.name, dirs_exist_ok=True)
 
 
+def suit_the_c_library(folder: Path) -> None:
+    """glibc has sinpi and cospi from 2.41 on, and CUDA 12 declares them in another way."""
+    if tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 41):
+        header = folder / "targets/x86_64-linux/include/crt/math_functions.h"
+        declaration = r"(?m)^(extern .* (?:sin|cos)pif?\(\w+ x\));"
+        header.write_text(re.sub(declaration, r"\1 noexcept(true);", header.read_text()))
+
+
 async def fetch_cuda(major: int, only_to_build: bool, folder: Path, work: Path) -> None:
     def takes(name: str) -> bool:
         return name.startswith(NVIDIA_PREFIXES) and not (only_to_build and name in ONLY_FOR_RUNNING)
@@ -61,6 +71,7 @@ async def fetch_cuda(major: int, only_to_build: bool, folder: Path, work: Path) 
     version = TOOLKITS[major]
     title = f"NVIDIA's compiler and {'headers' if only_to_build else 'libraries'} for CUDA {version}"
     await install(title, [f"cuda-version={version}", *CUDA_PACKAGES], takes, folder, work)
+    suit_the_c_library(folder)
     keep_licences(work, "cuda-cudart-static*/", folder)  # The module has that compiled into it.
     (folder / "finished").touch()
 

@@ -30,7 +30,7 @@ DeviceNote::DeviceNote()
   text_->setMaximumHeight(14 * fontMetrics().lineSpacing());
   set_layout(this, make_column({text_, fetch_, copy_}));
   connect(&tasks_, &TaskQueue::failed, this, [this](const QString& cause) {
-    text_->setPlainText("NVIDIA's libraries could not be fetched. " + cause);
+    text_->setPlainText("NVIDIA's libraries could not be fetched: " + cause + "\n\n" + note_);
   });
 }
 
@@ -44,7 +44,10 @@ void DeviceNote::fetch() {
   QProgressDialog progress("Fetching NVIDIA's libraries…", "Stop", 0, 0, this);
   connect(&tasks_, &TaskQueue::failed, &progress, &QDialog::reject);
   tasks_.add([&progress, command = fetch_command_](const std::stop_token& stop) {
-    lines_from({"/bin/sh", "-c", command}, stop);
+    if (const ProgramOutput output = output_of({"/bin/sh", "-c", command}, stop);
+        output.status != 0) {
+      throw InputError(printable(output.complaints));
+    }
     return [&progress] { progress.accept(); };
   });
   const bool has_ended = progress.exec() == QDialog::Accepted;
@@ -65,8 +68,8 @@ void DeviceNote::describe(std::vector<DeviceInfo> devices) {
   }
   const std::string fallback = fallback_note(devices);
   const std::string& host = devices.front().host;
-  text_->setPlainText(
-      to_qt((host.empty() ? "" : "On " + host + ":\n") + (fallback.empty() ? lacks : fallback)));
+  note_ = to_qt((host.empty() ? "" : "On " + host + ":\n") + (fallback.empty() ? lacks : fallback));
+  text_->setPlainText(note_);
   const std::vector<std::string> commands = commands_for(devices);
   commands_ = to_qt(join(commands, "\n"));
   copy_->setToolTip(as_tooltip(commands_));

@@ -30,6 +30,7 @@ class DeviceNote : public QWidget {
   QPlainTextEdit* text_;
   QPushButton* copy_;
   QPushButton* fetch_;
+  QString note_;
   QString commands_;
   std::string fetch_command_;
   TaskQueue tasks_;

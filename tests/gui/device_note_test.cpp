@@ -2,6 +2,7 @@
 
 #include <QClipboard>
 #include <QPlainTextEdit>
+#include <QProgressDialog>
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QTimer>
@@ -44,7 +45,8 @@ class DeviceNoteTest : public WindowFixture {
     QTest::addColumn<int>("fetches");
     QTest::addColumn<QString>("said");
     QTest::newRow("it works") << "true" << 1 << "no cuDNN 9";
-    QTest::newRow("it fails") << "echo no network >&2; false" << 0 << "no network";
+    QTest::newRow("it fails") << "echo no network >&2; false" << 0 << "no network\n\nNo GPU";
+    QTest::newRow("it is stopped") << "sleep 1000" << 0 << "no cuDNN 9";
   }
 
   void the_libraries_are_fetched_with_a_click() {
@@ -71,6 +73,14 @@ class DeviceNoteTest : public WindowFixture {
         }
       }
     });
+    QTimer stopping;
+    connect(&stopping, &QTimer::timeout, &note, [&] {
+      if (auto* const progress = note.findChild<QProgressDialog*>();
+          progress && script.startsWith("sleep")) {
+        progress->findChild<QPushButton*>()->click();
+      }
+    });
+    stopping.start(10);
     button.click();
     QCOMPARE(fetched.count(), fetches);
     QVERIFY(child<QPlainTextEdit>(note, "device_note").toPlainText().contains(said));

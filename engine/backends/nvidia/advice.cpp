@@ -75,7 +75,11 @@ void advise_on_module(const Installation& found, Advice& advice) {
   const std::vector<int>& built = found.module.only_cards;
   if (found.module.cuda_major == 0) {
     advice.obstacles.push_back(
-        {fmt::format("this build has no CUDA module: {}", about_building), build_again});
+        {fmt::format(
+             "this build has no CUDA module: {}. If it was copied from a machine that has a "
+             "CUDA toolkit, scripts/build programs makes one there",
+             about_building),
+         build_again});
   }
   for (const Card& card : found.driver.cards) {
     const auto is_of_its_kind = [&](int number) { return number / 10 == card.capability / 10; };

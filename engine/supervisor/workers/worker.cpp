@@ -35,7 +35,7 @@ Variables worker_environment(const DeviceOptions& options, const std::string& ba
   const std::string asked = given.contains("LD_LIBRARY_PATH") ? given.at("LD_LIBRARY_PATH") : "";
   const std::string onednn = backend == "onednn" ? onednn_folder_for(options.onednn).string() : "";
   if (!asked.empty() || !onednn.empty()) {
-    // What the user has named for this run comes first.
+    // A folder that is named for this run comes first.
     std::vector<std::string> folders{asked, variable({}, "LD_LIBRARY_PATH")};
     folders.insert(folders.begin() + (options.onednn.empty() ? 1 : 0), onednn);
     std::erase(folders, "");
