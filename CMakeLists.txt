@@ -25,8 +25,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 raises these falsely inside std::string, the more so with a precompiled header.
   list(APPEND cxx_options -Wno-restrict -Wno-stringop-overflow -Wno-array-bounds)
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # Later ones raise these falsely inside std::map.
-  list(APPEND cxx_options -Wno-array-bounds -Wno-maybe-uninitialized)
+  # Later ones raise these falsely inside std::map and std::string, and for a widget found by name.
+  list(APPEND cxx_options -Wno-array-bounds -Wno-maybe-uninitialized -Wno-stringop-overflow
+       -Wno-dangling-reference)
 endif()
 if(OPSCOPE_SANITIZE)
   list(APPEND cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all)

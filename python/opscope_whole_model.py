@@ -40,8 +40,8 @@ class Service:
             wanted = " ".join(PACKAGES[name])
             wanted += "-gpu" if device != "cpu" and name == "onnxruntime" else ""
             raise RuntimeError(
-                f"{error}. Install it with `{sys.executable} -m pip install {wanted}`, "
-                "or name another interpreter with --python"
+                f"{error} in {sys.executable}, and timing end to end needs it. Run `pip install"
+                f" {wanted}` in a virtual environment, and name that interpreter with --python"
             ) from None
         beneath = f", torch {first.__version__}" if name == "transformers" else ""
         return {"name": name, "version": runtime.__version__ + beneath}

@@ -104,7 +104,8 @@ class BenchmarkPage : public Page {
   bool busy_ = false;
   bool has_unread_save_ = false;
   /// What has made the devices be listed again.
-  enum class Awaited : std::uint8_t { nothing, new_kernel, saved_kernel };
+  /// A new kernel that has failed to load is awaited as a mended one, without more complaints.
+  enum class Awaited : std::uint8_t { nothing, new_kernel, mended_kernel, saved_kernel };
   Awaited awaited_ = Awaited::nothing;
   /// The last A/B comparison, by the server and the device that were chosen here.
   std::map<std::pair<std::string, std::string>, AbChoice> last_sides_;

@@ -198,11 +198,17 @@ void BenchmarkPage::follow_listing() {
   if (awaited_ == Awaited::nothing || !form_->devices().waiting_for().isEmpty()) {
     return;
   }
-  const Awaited awaited = std::exchange(awaited_, Awaited::nothing);
+  const bool has_loaded = form_->devices().device_if_any() != nullptr;
+  if (awaited_ == Awaited::mended_kernel && !has_loaded) {
+    return;
+  }
+  const Awaited awaited = std::exchange(awaited_, awaited_ == Awaited::new_kernel && !has_loaded
+                                                      ? Awaited::mended_kernel
+                                                      : Awaited::nothing);
   attempt([&] {
     const DeviceInfo& device = form_->devices().device();
     emit kernels_loaded();
-    if (awaited == Awaited::new_kernel && !kernels_->is_empty()) {
+    if (awaited != Awaited::saved_kernel && !kernels_->is_empty()) {
       turn_to_newest_kernel(device);
     }
     if (awaited == Awaited::saved_kernel && kernels_->is_watching()) {

@@ -29,20 +29,24 @@ DeviceNote::DeviceNote()
   text_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   text_->setMaximumHeight(14 * fontMetrics().lineSpacing());
   set_layout(this, make_column({text_, fetch_, copy_}));
-  connect(&tasks_, &TaskQueue::failed, this, [this](const QString& cause) {
-    text_->setPlainText("NVIDIA's libraries could not be fetched: " + cause + "\n\n" + note_);
-  });
 }
 
 void DeviceNote::fetch() {
-  if (!confirm(
-          this, "Fetch",
-          "This downloads cuDNN, cuBLAS and NVRTC from conda-forge into your data folder. They "
-          "are about 1 GB, and come under NVIDIA's licences.")) {
+  if (!confirm(this, "Fetch",
+               "This downloads cuDNN, cuBLAS and NVRTC for CUDA 12 from conda-forge into your data "
+               "folder. "
+               "That is about 1 GB, and needs 4 GB of room. They come under NVIDIA's licences.")) {
     return;
   }
-  QProgressDialog progress("Fetching NVIDIA's libraries…", "Stop", 0, 0, this);
-  connect(&tasks_, &TaskQueue::failed, &progress, &QDialog::reject);
+  text_->setPlainText(note_);
+  QProgressDialog progress("Fetching about 1 GB of NVIDIA's libraries…", "Stop", 0, 0, this);
+  progress.setWindowTitle("Fetch");
+  bool has_failed = false;
+  connect(&tasks_, &TaskQueue::failed, &progress, [&](const QString& cause) {
+    text_->setPlainText("NVIDIA's libraries could not be fetched. " + cause + "\n\n" + note_);
+    has_failed = true;
+    progress.reject();
+  });
   tasks_.add([&progress, command = fetch_command_](const std::stop_token& stop) {
     if (const ProgramOutput output = output_of({"/bin/sh", "-c", command}, stop);
         output.status != 0) {
@@ -54,6 +58,10 @@ void DeviceNote::fetch() {
   tasks_.cancel();
   if (has_ended) {
     emit fetched();
+  } else if (!has_failed) {
+    text_->setPlainText(
+        "Stopped. What has arrived is kept for the next try. To delete it, run:\n  " +
+        to_qt(fetch_command_) + " --remove\n\n" + note_);
   }
 }
 

@@ -31,7 +31,10 @@ def reply_for(error: BaseException, path: str, line: int) -> dict[str, Any]:
     if isinstance(error, NotImplementedError):
         return {"unsupported": text or f"{place} raises NotImplementedError"}
     if isinstance(error, ModuleNotFoundError):
-        text += f" in {sys.executable}. Install it there, or name another interpreter with --python"
+        text += (
+            f" in {sys.executable}. Install it there, or name another interpreter with --python"
+            " (in the window: Advanced > Python)"
+        )
     if isinstance(error, SystemExit):
         text = f"it called exit({text})"
     if isinstance(error, ValueError) and "read-only" in text:

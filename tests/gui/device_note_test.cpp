@@ -46,7 +46,7 @@ class DeviceNoteTest : public WindowFixture {
     QTest::addColumn<QString>("said");
     QTest::newRow("it works") << "true" << 1 << "no cuDNN 9";
     QTest::newRow("it fails") << "echo no network >&2; false" << 0 << "no network\n\nNo GPU";
-    QTest::newRow("it is stopped") << "sleep 1000" << 0 << "no cuDNN 9";
+    QTest::newRow("it is stopped") << "sleep 1000" << 0 << "fetch-cuda --remove";
   }
 
   void the_libraries_are_fetched_with_a_click() {

@@ -98,6 +98,16 @@ class KernelsTest : public WindowFixture {
     QVERIFY(diff.toPlainText().contains("-  // The first edit.\n+  // The <b>second</b> edit.\n"));
   }
 
+  void a_setting_that_mends_a_kernel_takes_its_error_away() {
+    const auto window = open({.shapes = {"m=36,n=20,k=9"}});
+    drop(*window, write_kernel("c[0] += NOTHING;"));
+    const auto& error = child<QLabel>(*window, "error");
+    QTRY_VERIFY_WITH_TIMEOUT(error.isVisible(), patience_ms);
+    child<QLineEdit>(*window, "kernel_flags").setText("-DNOTHING=0");
+    QTRY_VERIFY_WITH_TIMEOUT(offered(*window).contains("mine"), patience_ms);
+    QVERIFY(!error.isVisible());
+  }
+
   void a_wrong_edge_is_pictured_and_verify_shrinks_it() {
     const auto window = open_with(write_kernel("if (i >= 32) c[i * s.n] = 9;"));
     QVERIFY(run_to_the_end(*window));

@@ -107,12 +107,12 @@ std::string absence(const Library& library, const std::string& name, const Searc
 /// for `replaces`, since the wheels for another CUDA would overwrite those that PyTorch uses.
 std::string pip_command(const std::vector<std::string>& arguments, const SearchPath& searched,
                         bool replaces) {
-  return fmt::format("{}{}python3 -m pip install {}",
-                     searched.pinned ? "unset OPSCOPE_CUDA_PATH && " : "",
-                     searched.has_environment && !replaces
-                         ? ""
-                         : "python3 -m venv ~/opscope-cuda && . ~/opscope-cuda/bin/activate && ",
-                     join(arguments, " "));
+  return fmt::format(
+      "{}{}python3 -m pip install {}", searched.pinned ? "unset OPSCOPE_CUDA_PATH && " : "",
+      searched.has_environment && !replaces
+          ? ""
+          : fmt::format("python3 -m venv {0} && . {0}/bin/activate && ", advised_environment),
+      join(arguments, " "));
 }
 
 /// Whether it is in a folder of CUDNN_ROOT or LD_LIBRARY_PATH, which come before any wheel.

@@ -97,6 +97,14 @@ SearchPath search_path(const Folders& toolkit) {
     }
     add({environment / "lib"});  // Where conda's own packages put them.
   }
+  if (const std::string advised = with_home(std::string(advised_environment)); advised[0] == '/') {
+    const bool had_environment =
+        path.has_environment;  // This one is not active, so pip ignores it.
+    for (const std::filesystem::path& python : children_of(advised + "/lib", "python")) {
+      add_wheels(python / "site-packages");
+    }
+    path.has_environment = had_environment;
+  }
   // Also in an environment, which may inherit the system's packages.
   std::ranges::for_each(python_path(), add_wheels);
   path.folders.emplace_back();

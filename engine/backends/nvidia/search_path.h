@@ -1,9 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 namespace opscope::nvidia {
+
+/// The one that the advice makes. It need not be active, as it is not over ssh or on a desktop.
+inline constexpr std::string_view advised_environment = "~/opscope-cuda";
 
 struct SearchPath {
   /// In order. An empty path stands for the system's loader.

@@ -29,7 +29,8 @@ std::string lacks_note(std::span<const DeviceInfo> devices) {
     }
   }
   if (const std::vector<std::string> commands = commands_for(devices); !commands.empty()) {
-    lines.emplace_back("To get what is missing, run:");
+    const std::string& host = devices.front().host;
+    lines.push_back("To get what is missing, run" + (host.empty() ? "" : " this on " + host) + ':');
     lines.push_back("  " + join(commands, "\n  "));
   }
   return join(lines, "\n");

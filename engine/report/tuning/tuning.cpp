@@ -11,6 +11,14 @@ const Case& case_of(const Run& run, const TunedShape& shape) {
   return run.cases[shape.entries.front().position];
 }
 
+/// The search then compared times that another program had spoilt.
+bool is_disturbed(const Run& run, const TunedKernel& kernel) {
+  return std::ranges::any_of(kernel.shapes, [&](const TunedShape& shape) {
+    const Result* const result = shape.best() ? run.timed(shape.best()->position) : nullptr;
+    return result != nullptr && result->disturbed;
+  });
+}
+
 std::string single_words(const Run& run, const TunedKernel& kernel) {
   const std::string start = fmt::format(
       "For {} of {}",
@@ -20,6 +28,10 @@ std::string single_words(const Run& run, const TunedKernel& kernel) {
     return start + ", no one combination works.";
   }
   const auto& [combination, mean_loss, worst_loss, worst_shape] = *kernel.single;
+  if (is_disturbed(run, kernel)) {
+    return fmt::format("{}, {} came out best, but from disturbed times. Tune it again.", start,
+                       combination);
+  }
   if (worst_loss == 0) {
     return fmt::format("{}, {} is the best.", start, combination);
   }
@@ -60,7 +72,8 @@ void add_tunings(const RunAnalysis& analysis, std::vector<Sentence>& out) {
 }
 
 void add_tuning_figure(const RunAnalysis& analysis, std::vector<KeyFigure>& out) {
-  if (!analysis.tunings.empty() && analysis.tunings[0].single) {
+  if (!analysis.tunings.empty() && analysis.tunings[0].single &&
+      !is_disturbed(analysis.run, analysis.tunings[0])) {
     const TunedKernel& kernel = analysis.tunings[0];
     out.push_back({kernel.single->combination, kernel.single->worst_loss == 0
                                                    ? "the best combination"

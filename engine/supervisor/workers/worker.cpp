@@ -76,7 +76,10 @@ std::unique_ptr<Child> start_python(Child::Kind kind, const DeviceOptions& optio
   try {
     return std::make_unique<Child>(kind, script, worker_environment(options, ""));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}. Name a Python interpreter with --python", error.what()));
+    throw InputError(
+        fmt::format("{}. Python kernels, torch and timing end to end need Python: name an "
+                    "interpreter with --python (in the window: Advanced > Python)",
+                    error.what()));
   }
 }
 

@@ -33,7 +33,9 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
       kernel_(make_line_edit("kernel_file", "None", to_qt(kernel))),
       threads_(named("threads", new QSpinBox)) {
   for (const DeviceInfo& offered : devices_) {
-    device_->addItem(to_qt(offered.id + ": " + offered.name), to_qt(offered.id));
+    device_->addItem(to_qt((offered.host.empty() ? "" : offered.host + " · ") + offered.id + ": " +
+                           offered.name),
+                     to_qt(offered.id));
   }
   device_->setCurrentIndex(device_->findData(to_qt(initial_.device)));
   layouts_->set_names(layout_names(), initial_.choices.layouts);

@@ -176,15 +176,16 @@ TEST_F(DevicesCli, SearchesInTheDocumentedOrder) {
                                         "venv" + wheels,
                                         "conda" + wheels,
                                         "conda/lib",
+                                        "opscope-cuda" + wheels,
                                         "site/nvidia/cudnn/lib"};
   install_python();
   for (int i = 0; i < std::ssize(places); ++i) {
     install(places[i], 12, 50 + i, {"cudnn"});
   }
   for (int i = 0; i < std::ssize(places); ++i) {
-    const nlohmann::json found =
-        gpu(fmt::format("OPSCOPE_CUDA_PATH={} CUDNN_ROOT=root VIRTUAL_ENV=venv CONDA_PREFIX=conda",
-                        i == 0 ? "pinned" : ""));
+    const nlohmann::json found = gpu(fmt::format(
+        "HOME=$PWD OPSCOPE_CUDA_PATH={} CUDNN_ROOT=root VIRTUAL_ENV=venv CONDA_PREFIX=conda",
+        i == 0 ? "pinned" : ""));
     EXPECT_EQ(found["machine"]["cudnn"], fmt::format("9.{}.0", 50 + i)) << places[i];
     EXPECT_EQ(std::filesystem::exists(folder / "python-ran"), i > 0);
     std::filesystem::remove(folder / places[i] / "libcudnn.so.9");

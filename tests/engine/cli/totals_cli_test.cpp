@@ -141,7 +141,7 @@ TEST_F(EndToEnd, ItSaysWhatToInstallOrWhyItCannotBeDoneBeforeAnythingIsStored) {
   const Outcome outcome =
       command("run --shapes tiny.json --end-to-end --device cpu --env PYTHONPATH=hidden");
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("-m pip install torch transformers"));
+  EXPECT_THAT(outcome.err, HasSubstr("`pip install torch transformers` in a virtual environment"));
   EXPECT_FALSE(std::filesystem::exists(folder / "h.db"));
 }
 

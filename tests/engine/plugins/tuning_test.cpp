@@ -129,6 +129,14 @@ TEST(TuningReport, TheBestSingleCombinationWorksEverywhereAndLosesLeast) {
   EXPECT_NEAR(single.worst_loss, 0.21, 1e-9);
 }
 
+TEST(TuningReport, DisturbedTimesGiveNoVerdict) {
+  opscope::Run run = tuned_run();
+  const auto verdict = [&] { return join(contents_of(run).answer.findings, " "); };
+  EXPECT_THAT(verdict(), testing::HasSubstr("It loses about 10"));
+  run.results[1]->disturbed = true;
+  EXPECT_THAT(verdict(), testing::HasSubstr("A=1,B=2 came out best, but from disturbed times"));
+}
+
 TEST(TuningReport, EachShapeHasARankingAndAHeatMap) {
   const opscope::Run run = tuned_run();
   std::vector<Chart> charts;
