@@ -103,7 +103,9 @@ class KernelsTest : public WindowFixture {
     drop(*window, write_kernel("c[0] += NOTHING;"));
     const auto& error = child<QLabel>(*window, "error");
     QTRY_VERIFY_WITH_TIMEOUT(error.isVisible(), patience_ms);
-    child<QLineEdit>(*window, "kernel_flags").setText("-DNOTHING=0");
+    auto& flags = child<QLineEdit>(*window, "kernel_flags");
+    flags.setText("-DNOTHING=0");
+    emit flags.editingFinished();
     QTRY_VERIFY_WITH_TIMEOUT(offered(*window).contains("mine"), patience_ms);
     QVERIFY(!error.isVisible());
   }
