@@ -34,8 +34,8 @@ DeviceNote::DeviceNote()
 void DeviceNote::fetch() {
   if (!confirm(this, "Fetch",
                "This downloads cuDNN, cuBLAS and NVRTC for CUDA 12 from conda-forge into your data "
-               "folder. "
-               "That is about 1 GB, and needs 4 GB of room. They come under NVIDIA's licences.")) {
+               "folder. That is about 1 GB, and needs 4 GB of room. They come under NVIDIA's "
+               "licences.")) {
     return;
   }
   text_->setPlainText(note_);
