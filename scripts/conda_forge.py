@@ -69,7 +69,9 @@ async def fetch_cuda(major: int, only_to_build: bool, folder: Path, work: Path) 
         return name.startswith(NVIDIA_PREFIXES) and not (only_to_build and name in ONLY_FOR_RUNNING)
 
     version = TOOLKITS[major]
-    title = f"NVIDIA's compiler and {'headers' if only_to_build else 'libraries'} for CUDA {version}"
+    title = (
+        f"NVIDIA's compiler and {'headers' if only_to_build else 'libraries'} for CUDA {version}"
+    )
     await install(title, [f"cuda-version={version}", *CUDA_PACKAGES], takes, folder, work)
     suit_the_c_library(folder)
     keep_licences(work, "cuda-cudart-static*/", folder)  # The module has that compiled into it.

@@ -11,7 +11,11 @@ def int8(bench: Bench) -> None:
     chosen = ("--preset", "mxnet-int8", "--op", "conv_fwd", "--dtype", "s8")
     results = bench.run(*chosen, *batch_option(bench))
     peer = next(r["status"] for r in results if r["impl"] == "onednn")
-    bench.show(f"rate over oneDNN's s8 ({peer})", speed_over(results, "simd", case_of), "0.8, or 1.34 with VNNI")
+    bench.show(
+        f"rate over oneDNN's s8 ({peer})",
+        speed_over(results, "simd", case_of),
+        "0.8, or 1.34 with VNNI",
+    )
 
 
 def grouped(bench: Bench) -> None:
@@ -30,4 +34,6 @@ def grouped(bench: Bench) -> None:
 
 def int16(bench: Bench) -> None:
     results = bench.run("--preset", "nervana-int16", *batch_option(bench))
-    bench.show("rate over oneDNN's f32", speed_over(results, "simd", case_of), "0.9, or 1.35 with VNNI")
+    bench.show(
+        "rate over oneDNN's f32", speed_over(results, "simd", case_of), "0.9, or 1.35 with VNNI"
+    )
