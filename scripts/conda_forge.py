@@ -27,7 +27,7 @@ ONLY_FOR_RUNNING = ("cuda-nvrtc", "cuda-sanitizer-api", "libcublas", "libcudnn")
 # What else they ask for, such as a C++ compiler and its runtime, is the system's.
 NVIDIA_PREFIXES = ("cuda-", "libcu", "libnv")
 
-# oneDNN needs a newer C++ runtime than many systems have, so those that it was built for go with it.
+# oneDNN needs newer runtimes than many systems have, so its own go with it.
 ONEDNN_FILES = ("libdnnl.so.3", "libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1")
 
 
