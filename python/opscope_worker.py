@@ -20,7 +20,8 @@ def restart_on_packed_c_library(library: str, supervisor: str) -> None:
         path = ":".join(filter(None, (str(root / "lib/libc"), os.environ.get("LD_LIBRARY_PATH"))))
         # A virtual environment is known by the link's name, and Python's libraries by its target.
         python = ["--argv0", sys.executable, os.path.realpath(sys.executable), "-B", "-u"]
-        os.execv(loader, [loader, "--library-path", path, *python, __file__, library, supervisor])
+        script = [__file__, library, supervisor]
+        os.execv(loader, [str(loader), "--library-path", path, *python, *script])
 
 
 def main(library: str, supervisor: str) -> None:

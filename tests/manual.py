@@ -82,7 +82,7 @@ def check_man_page(build: Path) -> list[str]:
         command = [str(build / "bin" / program), "--complete", *words]
         return set(subprocess.check_output(command, text=True).split())
 
-    commands = [(name,) for name in offered("opscope", "")]
+    commands: list[tuple[str, ...]] = [(name,) for name in offered("opscope", "")]
     commands += [(*outer, name) for outer in commands for name in offered("opscope", *outer, "")]
     options = offered("opscope-gui", "-").union(*(offered("opscope", *c, "-") for c in commands))
     page = re.sub(r"\\f[BIRP]", "", (ROOT / "resources/opscope.1").read_text()).replace("\\-", "-")
