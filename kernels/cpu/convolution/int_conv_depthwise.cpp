@@ -100,6 +100,18 @@ HWY_INLINE void stack_words(const Lines lines, Pieces pieces, std::int32_t* stac
   });
 }
 
+/// Adds one column of taps to the sums of neighbouring pixels, whose cells lie `apart`.
+template <DotStep Step, std::size_t Pixels>
+HWY_INLINE void add_column(Ints column, const std::int32_t* x, std::int64_t apart,
+                           std::array<Ints, Pixels>& sums) {
+#pragma GCC unroll 7
+  for (std::int64_t i = 0; i < std::int64_t{Pixels}; ++i) {
+    const Ints cells = hn::LoadU(IntTag(), x + i * apart);
+    sums[i] = Step == DotStep::vnni ? add_byte_products(cells, column, sums[i])
+                                    : add_word_products<Step>(cells, column, sums[i]);
+  }
+}
+
 /// One line of output pixels, a stretch at a time.
 template <DotStep Step>
 class Line {
@@ -201,13 +213,7 @@ class Line {
         for (std::int64_t number = 0; number < stacks; ++number) {
           const std::int32_t* x = memory.stacks + number * stack_cells + pixel * pixel_step + c;
           for (std::int64_t tap = 0; tap < taps; ++tap, x += tap_step) {
-            const Ints column = hn::LoadU(d, weights += channels);
-#pragma GCC unroll 7
-            for (std::int64_t i = 0; i < Pixels; ++i) {
-              const Ints cells = hn::LoadU(d, x + i * pixel_step);
-              sums[i] = Step == DotStep::vnni ? add_byte_products(cells, column, sums[i])
-                                              : add_word_products<Step>(cells, column, sums[i]);
-            }
+            add_column<Step>(hn::LoadU(d, weights += channels), x, pixel_step, sums);
           }
         }
 #pragma GCC unroll 7
