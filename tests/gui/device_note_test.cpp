@@ -40,7 +40,7 @@ class DeviceNoteTest : public WindowFixture {
     QVERIFY(QGuiApplication::clipboard()->text().endsWith("'nvidia-cuda-nvrtc==13.*'"));
   }
 
-  void the_libraries_are_fetched_with_a_click_data() {
+  static void the_libraries_are_fetched_with_a_click_data() {
     QTest::addColumn<QString>("script");
     QTest::addColumn<int>("fetches");
     QTest::addColumn<QString>("said");
