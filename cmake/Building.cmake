@@ -37,23 +37,28 @@ function(opscope_sources target)
   target_sources(${target} PRIVATE ${files})
 endfunction()
 
-# Compiles the sources of each folder of these targets a dozen at a time, so that they share the
-# work on their headers and templates. The file-local names of a folder must therefore differ.
-function(opscope_unite)
-  foreach(target IN LISTS ARGN)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    get_target_property(sources ${target} SOURCES)
-    # A test program replaces the `added_` ones, each of which must be an object file of its own.
-    list(FILTER sources INCLUDE REGEX "\\.cpp$")
-    list(FILTER sources EXCLUDE REGEX "(^|/)(added_[a-z]+|main)\\.cpp$")
-    foreach(source IN LISTS sources)
-      cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE folder)
-      cmake_path(GET folder PARENT_PATH folder)
-      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-      string(MAKE_C_IDENTIFIER ${folder} folder)
-      math(EXPR number "(${count_${target}_${folder}} + 0) / 12")
-      math(EXPR count_${target}_${folder} "${count_${target}_${folder}} + 1")
-      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder}_${number})
-    endforeach()
+# Compiles a target's sources a score at a time, so that they share the work on their headers and
+# templates, which is most of it. The file-local names of a target must therefore differ.
+function(opscope_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 22)
+  get_target_property(alone ${target} SOURCES)
+  # A test program replaces the `added_` ones, each of which must be an object file of its own.
+  list(FILTER alone INCLUDE REGEX "(^|/)(added_[a-z]+|main)\\.cpp$")
+  set_property(SOURCE ${alone} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# Adds a source with this suffix for each family of our CUDA kernels, which includes its files.
+function(opscope_unite_cuda_kernels target suffix)
+  file(GLOB all CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+       ${PROJECT_SOURCE_DIR}/kernels/cuda/*/*.cu)
+  list(TRANSFORM all REPLACE "kernels/cuda/(.+)/.+" "\\1" OUTPUT_VARIABLE families)
+  list(REMOVE_DUPLICATES families)
+  foreach(family IN LISTS families)
+    set(files ${all})
+    list(FILTER files INCLUDE REGEX "^kernels/cuda/${family}/")
+    list(TRANSFORM files REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(JOIN files "" includes)
+    file(CONFIGURE OUTPUT ${family}${suffix} CONTENT "${includes}")
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${family}${suffix})
   endforeach()
 endfunction()

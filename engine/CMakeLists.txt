@@ -45,13 +45,15 @@ opscope_layer(check hot USES backends)
 opscope_layer(measure cold USES check import FOLDERS tuning)
 opscope_layer(protocol cold USES backends LIBRARIES ${json})
 opscope_layer(worker glue USES protocol measure LIBRARIES ${json})
-opscope_layer(supervisor glue USES protocol measure FOLDERS * LIBRARIES ${json} Threads::Threads)
+opscope_layer(supervisor glue USES protocol measure FOLDERS *
+              LIBRARIES ${json} ${RE2_LIBRARY} Threads::Threads)
 opscope_layer(history cold USES codec wording LIBRARIES ${json} SQLiteCpp SQLite::SQLite3)
 opscope_layer(analysis cold USES catalog statistics wording FOLDERS comparing)
 opscope_layer(document cold USES base)
 opscope_layer(render cold USES document FOLDERS drawing LIBRARIES ${json} ${LIBCSV_LIBRARY})
 opscope_layer(report cold USES analysis codec render FOLDERS * LIBRARIES ${json})
-opscope_layer(app glue USES report history supervisor FOLDERS self_test LIBRARIES ${json})
+opscope_layer(app glue USES report history supervisor FOLDERS self_test
+              LIBRARIES ${json} ${RE2_LIBRARY})
 target_link_libraries(opscope_base PUBLIC fmt::fmt)
 target_link_libraries(opscope_app PUBLIC CLI11::CLI11 Threads::Threads)
 

@@ -13,4 +13,6 @@ target_compile_definitions(opscope_window PUBLIC QCUSTOMPLOT_USE_LIBRARY)
 
 add_executable(opscope-gui main.cpp)
 target_link_libraries(opscope-gui PRIVATE opscope_window)
+target_compile_options(opscope-gui PRIVATE -O1)
+target_precompile_headers(opscope-gui REUSE_FROM opscope_window)
 add_dependencies(opscope-gui opscope)  # It starts the worker, and copies both to a server.

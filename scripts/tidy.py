@@ -81,8 +81,11 @@ def units(changed: set[Path]) -> dict[tuple[Path, Flags], Sources]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         inputs = inputs_of.get(BUILD / words[words.index("-o") + 1], set())
+        file = Path(entry["file"]).resolve()
+        sources = sources_in(file)
+        inputs = inputs - {file, *sources}  # Sources that are only compiled together.
         is_affected = not inputs.isdisjoint(changed)
-        for source in sources_in(Path(entry["file"]).resolve()):
+        for source in sources:
             # Clang cannot parse CUDA 13. The kernels are checked where the emulation includes them.
             is_ours = BUILD not in source.parents or source.parent == BUILD / "tests/emulation"
             if (is_affected or source in changed) and source.suffix == ".cpp" and is_ours:

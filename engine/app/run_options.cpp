@@ -1,11 +1,11 @@
 // What the options come to once they are parsed: a device, its cases, and the files behind them.
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
-#include <regex>
 #include <utility>
 
 #include "engine/app/options.h"
@@ -101,8 +101,9 @@ void RunOptions::include_plug_ins() {
   }
   plug_ins.add_shipped(impls);
   plug_ins.add_shipped({&settings.baseline_impl, 1});
-  for (const std::string& shape : selection.shapes) {
-    plug_ins.add_shipped(split(std::regex_replace(shape, std::regex(",? *impl *="), ","), ','));
+  for (std::string shape : selection.shapes) {
+    RE2::GlobalReplace(&shape, ",? *impl *=", ",");
+    plug_ins.add_shipped(split(shape, ','));
   }
 }
 

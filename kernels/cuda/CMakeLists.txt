@@ -1,5 +1,5 @@
 add_library(opscope_cuda_kernels OBJECT)
-opscope_sources(opscope_cuda_kernels */*.cu)
+opscope_unite_cuda_kernels(opscope_cuda_kernels .cu)
 target_include_directories(opscope_cuda_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 set_target_properties(opscope_cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(opscope_cuda_kernels PRIVATE

@@ -1,14 +1,7 @@
 # Our CUDA kernels compiled for the CPU, unchanged, with this folder's headers in place of CUDA's. It
-# needs no CUDA toolkit. Each family is one source, which includes its kernels' files.
+# needs no CUDA toolkit.
 add_library(opscope_emulated_kernels OBJECT fibers.cpp tensor_cores.cpp)
-foreach(family attention convolution harness linear pooling quantization rows)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-       ${PROJECT_SOURCE_DIR}/kernels/cuda/${family}/*.cu)
-  list(TRANSFORM files REPLACE ".+" "#include \"\\0\"  // NOLINT(bugprone-suspicious-include)\n")
-  list(JOIN files "" includes)
-  file(CONFIGURE OUTPUT ${family}.cpp CONTENT "${includes}")
-  target_sources(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${family}.cpp)
-endforeach()
+opscope_unite_cuda_kernels(opscope_emulated_kernels .cpp)
 target_include_directories(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 # The kernels read memory in packs of other types, and carry nvcc's pragmas.
 set(emulation_options -fno-strict-aliasing -Wno-unknown-pragmas)

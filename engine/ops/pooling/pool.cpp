@@ -26,7 +26,8 @@ struct PoolAxisNames {
 constexpr PoolAxisNames height_names{"h", "r", "stride_h", "pad_h", "out_h", "height"};
 constexpr PoolAxisNames width_names{"w", "s", "stride_w", "pad_w", "out_w", "width"};
 
-PoolAxis read_axis(FieldReader& reader, const PoolAxisNames& names, PoolKind kind, bool ceil_mode) {
+PoolAxis read_pool_axis(FieldReader& reader, const PoolAxisNames& names, PoolKind kind,
+                        bool ceil_mode) {
   PoolAxis axis{.in = reader.size(names.in)};
   if (kind == PoolKind::adaptive_average) {
     axis.out = reader.size(names.out);
@@ -167,8 +168,8 @@ class PoolOperator final : public Operator {
     const bool ceil_mode = !is_adaptive() && reader.flag("ceil_mode", false);
     const bool count_pad =
         is_adaptive() || reader.flag("count_include_pad", true) || kind_ == PoolKind::max;
-    const PoolAxis h = read_axis(reader, height_names, kind_, ceil_mode);
-    const PoolAxis w = read_axis(reader, width_names, kind_, ceil_mode);
+    const PoolAxis h = read_pool_axis(reader, height_names, kind_, ceil_mode);
+    const PoolAxis w = read_pool_axis(reader, width_names, kind_, ceil_mode);
     const std::int64_t zero_point = read_zero_point(reader, dtype);
     reader.finish();
     require_countable("input", {n, c, h.in, w.in});

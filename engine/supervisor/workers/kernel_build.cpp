@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 #include <omp.h>
+#include <re2/re2.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
 
 #include <atomic>
 #include <future>
-#include <regex>
 #include <set>
 
 #include "engine/backends/nvidia/installation.h"
@@ -151,16 +151,15 @@ std::string version_among(const Words& lines) {
 /// Each file outside `folder` in a rule for make.
 Words headers_among(const Words& rule, const fs::path& folder) {
   // A space within a name has a backslash before it.
-  static const std::regex word(R"((\\ |[^ \\])+)");
+  static const RE2 word(R"(((?:\\ |[^ \\])+))", RE2::Latin1);
   Words headers;
   for (const std::string& line : rule) {
-    for (std::sregex_iterator at(line.begin(), line.end(), word); at != std::sregex_iterator();
-         ++at) {
-      std::string name = at->str();
+    re2::StringPiece rest(line);
+    for (std::string name; RE2::FindAndConsume(&rest, word, &name);) {
       std::erase(name, '\\');
       if (std::error_code absent;
           !name.starts_with(folder.string()) && fs::is_regular_file(name, absent)) {
-        headers.push_back(std::move(name));
+        headers.push_back(name);
       }
     }
   }
@@ -208,9 +207,9 @@ std::string ready_library(const PlugIn& plug_in) {
 /// A compiler only warns, and then takes the source's own value.
 void require_macros_kept(const Words& printed, const Tuning& tuning) {
   for (const TunedParameter& parameter : tuning) {
-    const std::regex warning("[\"']" + parameter.name + "[\"'] (macro )?redefined");
+    const RE2 warning("[\"']" + parameter.name + "[\"'] (macro )?redefined");
     if (std::ranges::any_of(
-            printed, [&](const std::string& line) { return std::regex_search(line, warning); })) {
+            printed, [&](const std::string& line) { return RE2::PartialMatch(line, warning); })) {
       throw InputError(fmt::format(
           "the source defines {0} itself, so it cannot be tuned. Put that line after #ifndef {0}",
           parameter.name));
