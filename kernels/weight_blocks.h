@@ -1,6 +1,6 @@
 #pragma once
 
-// Where ggml's blocks keep each part of a weight, for our kernels. docs/transformers.md has the
+// Where ggml's blocks keep each part of a weight, for our kernels. docs/formats.md has the
 // formats, and the reference has decoders of its own.
 
 #include <cstdint>

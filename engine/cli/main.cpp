@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "engine/app/completion.h"
 #include "engine/cli/commands.h"
 
 namespace opscope {
@@ -24,7 +25,9 @@ int run_program(int argc, const char* const* argv) {
       "--db FILE.");
   add_history_option(app, commands.arguments);
   app.add_option("--format", commands.arguments.format, "The form of the output")
-      ->transform(CLI::IsMember({"table", "csv", "json", "gbench", "html"}, CLI::ignore_case));
+      ->transform(
+          CLI::IsMember(std::vector<std::string>(output_formats.begin(), output_formats.end()),
+                        CLI::ignore_case));
   add_measuring_commands(app, commands);
   add_kernel_commands(app, commands);
   add_history_commands(app, commands);

@@ -2,7 +2,7 @@
 
 #include "engine/import/preset.h"
 
-// The JSON form of a preset, which docs/presets.md describes.
+// The JSON form of a preset, which docs/formats.md describes.
 namespace opscope {
 
 /// Throws an InputError that names the line, or the layer and the field.

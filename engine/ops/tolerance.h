@@ -26,7 +26,7 @@ struct SumScale {
 };
 
 /// The largest error accepted in a sum of products of `dtype` inputs; zero for exact integers.
-/// docs/method.md derives it.
+/// docs/appendix.md derives it.
 double sum_tolerance(Dtype dtype, const Numerics& numerics, const SumScale& scale);
 
 /// ‖got − want‖ / ‖want‖, element by element.

@@ -32,6 +32,28 @@ Folders children_of(const std::filesystem::path& folder, std::string_view start)
   return children;
 }
 
+/// The folders of NVIDIA's wheels among these folders of Python packages.
+Folders wheels_among(const Folders& package_folders) {
+  Folders found;
+  for (const std::filesystem::path& packages : package_folders) {
+    for (const char* const wheel : {"cudnn", "cublas", "cuda_nvrtc", "cu13"}) {
+      const std::filesystem::path folder = packages / "nvidia" / wheel / "lib";
+      if (std::error_code absent; std::filesystem::is_directory(folder, absent)) {
+        found.push_back(folder);
+      }
+    }
+  }
+  return found;
+}
+
+Folders wheels_of(const std::filesystem::path& environment) {
+  Folders pythons = children_of(environment / "lib", "python");
+  for (std::filesystem::path& python : pythons) {
+    python /= "site-packages";
+  }
+  return wheels_among(pythons);
+}
+
 /// Where the python3 on the PATH looks for packages. Empty if there is none.
 Folders python_path() {
   const std::unique_ptr<FILE, int (*)(FILE*)> python(
@@ -73,15 +95,6 @@ SearchPath search_path(const Folders& toolkit) {
   const auto add = [&](const Folders& more) {
     path.folders.insert(path.folders.end(), more.begin(), more.end());
   };
-  const auto add_wheels = [&](const std::filesystem::path& packages) {
-    for (const char* const wheel : {"cudnn", "cublas", "cuda_nvrtc", "cu13"}) {
-      const std::filesystem::path folder = packages / "nvidia" / wheel / "lib";
-      if (std::error_code absent; std::filesystem::is_directory(folder, absent)) {
-        path.folders.push_back(folder);
-        path.has_environment = true;
-      }
-    }
-  };
   for (const std::filesystem::path& root : paths_in_variable("CUDNN_ROOT")) {
     add({root / "lib", root / "lib64", root});
   }
@@ -92,21 +105,16 @@ SearchPath search_path(const Folders& toolkit) {
   add(paths_in_variable("LD_LIBRARY_PATH"));
   path.before_wheels = path.folders.size();
   for (const std::filesystem::path& environment : environments) {
-    for (const std::filesystem::path& python : children_of(environment / "lib", "python")) {
-      add_wheels(python / "site-packages");
-    }
+    add(wheels_of(environment));
     add({environment / "lib"});  // Where conda's own packages put them.
   }
   if (const std::string advised = with_home(std::string(advised_environment)); advised[0] == '/') {
-    const bool had_environment =
-        path.has_environment;  // This one is not active, so pip ignores it.
-    for (const std::filesystem::path& python : children_of(advised + "/lib", "python")) {
-      add_wheels(python / "site-packages");
-    }
-    path.has_environment = had_environment;
+    add(wheels_of(advised));  // This one is not active, so pip ignores it.
   }
   // Also in an environment, which may inherit the system's packages.
-  std::ranges::for_each(python_path(), add_wheels);
+  const Folders seen_by_python = wheels_among(python_path());
+  path.has_environment = path.has_environment || !seen_by_python.empty();
+  add(seen_by_python);
   path.folders.emplace_back();
   for (const std::filesystem::path& installed : children_of("/usr/local", "cuda")) {
     add({installed / "lib64", installed / "lib"});

@@ -25,9 +25,9 @@ struct PlugInHome {
   double unfair_us = 0;  ///< The time of launches that took more threads, until it is asked for.
 };
 
-/// A plug-in's kernel, under the regime of docs/kernels.md. The launch that follows `poison_output`
-/// gets the loaded inputs. Once it is watched, each other launch gets new values, and is timed
-/// alone. `home` must outlive it. Throws Unsupported.
+/// A plug-in's kernel, under the regime of docs/appendix.md. The launch that follows
+/// `poison_output` gets the loaded inputs. Once it is watched, each other launch gets new values,
+/// and is timed alone. `home` must outlive it. Throws Unsupported.
 std::unique_ptr<Kernel> make_guarded_kernel(PlugInHome& home, const Problem& problem, int threads,
                                             std::string name, std::string combination = "");
 

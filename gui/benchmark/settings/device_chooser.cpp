@@ -23,17 +23,17 @@ QVariant row_key(const std::string& host, const std::string& id) {
   return QStringList{to_qt(host), to_qt(id)};
 }
 
-std::string row_text(const DeviceInfo& device) {
-  return (device.host.empty() ? "" : device.host + " · ") +
-         (device.usable() ? device.id + ": " + device.name : "No GPU: " + device.unavailable);
-}
-
 bool give_the_same_devices(const DeviceOptions& a, const DeviceOptions& b) {
   return a.isa == b.isa && a.onednn == b.onednn && a.environment == b.environment &&
          a.plug_ins == b.plug_ins;
 }
 
 }  // namespace
+
+std::string row_text(const DeviceInfo& device) {
+  return (device.host.empty() ? "" : device.host + " · ") +
+         (device.usable() ? device.id + ": " + device.name : "No GPU: " + device.unavailable);
+}
 
 DeviceChooser::DeviceChooser(QFormLayout& form, WorkerFields& fields, const RunOptions& options,
                              std::vector<DeviceInfo> listed, QObject* parent)

@@ -16,6 +16,9 @@ namespace opscope::gui {
 class DeviceNote;
 class WorkerFields;
 
+/// What a list of devices calls this one.
+std::string row_text(const DeviceInfo& device);
+
 /// The rows in which a device of this machine or of a server is chosen. It lists the chosen
 /// machine's devices, off the window's thread, whenever they are not known for the workers' fields.
 class DeviceChooser : public QObject {

@@ -8,6 +8,7 @@
 #include "engine/base/files.h"
 #include "engine/base/names.h"
 #include "gui/benchmark/kernel_list.h"
+#include "gui/benchmark/settings/device_chooser.h"
 #include "gui/benchmark/settings/worker_fields.h"
 #include "gui/widgets/controls.h"
 #include "gui/widgets/form_rows.h"
@@ -30,12 +31,10 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
       dtypes_(new MultiChoice("dtypes", as_selected)),
       layouts_(new MultiChoice("layouts", as_selected)),
       impls_(new MultiChoice("impls", as_selected)),
-      kernel_(make_line_edit("kernel_file", "None", to_qt(kernel))),
+      kernel_(make_line_edit("kernel_file", as_selected, to_qt(kernel))),
       threads_(named("threads", new QSpinBox)) {
   for (const DeviceInfo& offered : devices_) {
-    device_->addItem(to_qt((offered.host.empty() ? "" : offered.host + " · ") + offered.id + ": " +
-                           offered.name),
-                     to_qt(offered.id));
+    device_->addItem(to_qt(row_text(offered)), to_qt(offered.id));
   }
   device_->setCurrentIndex(device_->findData(to_qt(initial_.device)));
   layouts_->set_names(layout_names(), initial_.choices.layouts);
