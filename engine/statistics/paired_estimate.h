@@ -8,7 +8,7 @@
 
 namespace opscope {
 
-// What the turns of two set-ups say. docs/comparing.md gives the rule.
+// What the turns of two set-ups say. docs/appendix.md gives the rule.
 
 /// Of one look. Ten looks together then err at most once in a hundred.
 inline constexpr double paired_confidence = 0.999;

@@ -60,7 +60,7 @@ Judgement judge_sum(std::span<const Term> terms, double threshold);
 /// No verdict, and the widest range that the two timed results allow.
 Judgement without_verdict(const Result& a, const Result& b, std::string doubt);
 
-// Verdicts on results that were measured at different times. docs/comparing.md gives the rule.
+// Verdicts on results that were measured at different times. docs/appendix.md gives the rule.
 
 /// Its constants, which `bench_trust` leaves out one by one. Sizes of change are logarithms of
 /// ratios.
