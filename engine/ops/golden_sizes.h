@@ -9,12 +9,11 @@
 
 namespace opscope {
 
-/// A golden file's parameters and tensor dimensions, by name. A scalar is a list of one.
-/// What does not fit is an InputError.
+/// A golden file's tensor dimensions, and the parameters that are no fields. A scalar is a list of
+/// one. What does not fit is an InputError.
 struct GoldenSizes {
   std::map<std::string, std::vector<double>> params;
   std::map<std::string, std::vector<std::int64_t>> dims;
-  std::map<std::string, std::string> words;  ///< The parameters that are text.
 
   const std::vector<std::int64_t>& tensor(const std::string& name) const;
   /// A tensor's dimensions as the fields `names`.

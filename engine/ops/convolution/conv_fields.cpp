@@ -176,8 +176,6 @@ Fields golden_conv_fields(const GoldenSizes& sizes) {
     };
     sizes.copy(param, names({}, field), fields);
   }
-  sizes.copy("groups", {"groups"}, fields);
-  sizes.copy("shift", {"shift"}, fields);
   return fields;
 }
 

@@ -205,9 +205,6 @@ class PoolOperator final : public Operator {
     sizes.copy("stride", {"stride_h", "stride_w"}, fields);
     sizes.copy("pad", {"pad_h", "pad_w"}, fields);
     sizes.copy("output_size", {"out_h", "out_w"}, fields);
-    for (const char* field : {"ceil_mode", "count_include_pad", "zero_point"}) {
-      sizes.copy(field, {field}, fields);
-    }
     return fields;
   }
 

@@ -40,7 +40,7 @@ class QuantizeOperator final : public Operator {
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
     Fields fields = sizes.dims_as("x", {"n", "c", "h", "w"});
-    fields["given_range"] = std::to_string(sizes.params.empty() ? 0 : 1);
+    fields["given_range"] = std::to_string(sizes.params.contains("min") ? 1 : 0);
     return fields;
   }
 

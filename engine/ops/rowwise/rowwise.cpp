@@ -101,13 +101,6 @@ class Codec : public MatrixOperator {
   }
 
  protected:
-  static Fields codec_fields(const GoldenSizes& sizes, const char* floats) {
-    Fields fields = sizes.dims_as(floats, {"rows", "cols"});
-    sizes.copy("bitwidth", {"bitwidth"}, fields);
-    sizes.copy("random", {"random"}, fields);
-    return fields;
-  }
-
   /// `restored(i)` is element i of `original` after encoding and decoding.
   template <class Restored>
   static Metrics round_trip(const Shape& shape, const Tensor& original, const Restored& restored) {
@@ -135,7 +128,9 @@ class Encoder final : public Codec {
  public:
   Encoder() : Codec("rowwise_encode", "Encode", Dtype::f32) {}
 
-  Fields golden_fields(const GoldenSizes& sizes) const override { return codec_fields(sizes, "x"); }
+  Fields golden_fields(const GoldenSizes& sizes) const override {
+    return sizes.dims_as("x", {"rows", "cols"});
+  }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     std::vector<TensorSpec> specs{matrix("x", problem.shape)};
@@ -171,7 +166,9 @@ class Decoder final : public Codec {
  public:
   Decoder() : Codec("rowwise_decode", "Decode", Dtype::u8) {}
 
-  Fields golden_fields(const GoldenSizes& sizes) const override { return codec_fields(sizes, "y"); }
+  Fields golden_fields(const GoldenSizes& sizes) const override {
+    return sizes.dims_as("y", {"rows", "cols"});
+  }
 
   std::vector<TensorSpec> inputs(const Problem& problem) const override {
     return {coded_matrix("x", problem.shape)};

@@ -185,9 +185,6 @@ class AttentionOperator final : public RowCheckedOperator {
     Fields fields = sizes.dims_as("q", {"batch", "heads", "q_len", "head_dim"});
     fields.merge(sizes.dims_as("k", {"batch", "kv_heads", "kv_len", "head_dim"}));
     fields.merge(sizes.dims_as("v", {"batch", "kv_heads", "kv_len", "v_head_dim"}));
-    for (const char* field : {"causal", "window", "softcap", "sinks"}) {
-      sizes.copy(field, {field}, fields);
-    }
     return fields;
   }
 

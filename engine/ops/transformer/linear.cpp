@@ -203,9 +203,6 @@ class LinearOperator final : public Operator {
     if (is_grouped_) {
       fields["experts"] = sizes.dims_as("w", {"experts", "n", "k"}).at("experts");
     }
-    if (sizes.words.contains("weights")) {
-      fields["weights"] = sizes.words.at("weights");
-    }
     return fields;
   }
 

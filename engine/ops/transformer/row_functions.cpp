@@ -147,9 +147,7 @@ class RowFunctionOperator final : public RowCheckedOperator {
   }
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
-    Fields fields = sizes.dims_as("x", {"rows", "cols"});
-    sizes.copy("tanh", {"tanh"}, fields);
-    return fields;
+    return sizes.dims_as("x", {"rows", "cols"});
   }
 
   std::string field_label(const std::string& field) const override {

@@ -130,6 +130,27 @@ TEST_F(Cli, VerifyFailsOnAWrongFile) {
   EXPECT_EQ(json("opscope verify --device cpu wrong.json", 1)["results"][0]["status"], "wrong");
 }
 
+TEST_F(Cli, AGoldenFilesParametersAreAppliedOrRefused) {
+  const auto verify = [&](const char* op, const Json& params, double first, double second) {
+    const auto row = [](const Json& shape, double a, double b) {
+      return Json{{"dtype", "f32"}, {"shape", shape}, {"data", {a, b}}};
+    };
+    const Json golden{{"name", op},
+                      {"op", op},
+                      {"params", params},
+                      {"inputs", {{"x", row({1, 2}, 1, 7)}, {"w", row({2}, 1, 1)}}},
+                      {"outputs", {{"y", row({1, 2}, first, second)}}},
+                      {"tolerance", {{"abs", 1e-5}, {"rel", 0}}}};
+    folder.write("own.json", golden.dump());
+    return shell(folder, "opscope verify --device cpu --impl simd own.json");
+  };
+  EXPECT_EQ(verify("rms_norm", {{"eps", 1}}, 1 / std::sqrt(26), 7 / std::sqrt(26)).status, 0);
+  EXPECT_EQ(verify("clip", {{"low", 2}, {"high", 5}}, 2, 5).status, 0);
+  const Outcome misspelt = verify("rms_norm", {{"epz", 1}}, 0.2, 1.4);
+  EXPECT_EQ(misspelt.status, 2);
+  EXPECT_THAT(misspelt.err, HasSubstr("epz"));
+}
+
 TEST_F(Cli, AFaultInAGoldenFileIsLocated) {
   Json golden = Json::parse(slurp(data_path("golden/conv_fwd_1x1.json")));
   golden["inputs"]["w"]["data"][7] = "n/a";
