@@ -22,6 +22,8 @@ constexpr double clock_reading_interval_us = 20e3;
 
 /// Samples that are not calm may take this long however short the budget is: a few time slices.
 constexpr double least_time_to_lose_us = 10e3;
+/// And with a cold cache, as long as it takes to empty it this often.
+constexpr double least_cold_samples_to_lose = 4;
 
 /// A round stops early at this relative standard error of its median...
 constexpr double target_precision = 0.005;
@@ -90,7 +92,8 @@ class Sampler {
   Sample time_batch() {
     between_samples_();
     kernel_.restore();
-    spent_us_ += plan_.cold ? device_.evict_caches() : 0;
+    evicting_us_ = plan_.cold ? device_.evict_caches() : 0;
+    spent_us_ += evicting_us_;
     const bool was_crowded = is_crowded();
     device_.take_wait_us();
     const double us = std::max(time_launches() / launches(), shortest_launch_us);
@@ -136,6 +139,8 @@ class Sampler {
     const bool calm = filter_.admits(launches() * us, launches() * wait_us.value_or(0));
     if (calm) {
       calm_us_.push_back(static_cast<float>(us));
+    } else {
+      lost_us_ += evicting_us_;
     }
     (calm ? spent_us_ : lost_us_) += launches() * us + probe_us.value_or(0);
     if (plan_.reads_clocks && spent_us_ >= next_reading_us_) {
@@ -155,7 +160,8 @@ class Sampler {
     // Where three launches fit, one that the machine stalls must not be the whole round's median.
     const std::size_t least_samples = plan_.turns == 1 && 3 * plan_.launch_us <= budget_us ? 3 : 1;
     if ((samples >= least_samples && spent_us_ + launches() * calm_us_.back() / 2 >= budget_us) ||
-        lost_us_ >= std::max(budget_us, least_time_to_lose_us)) {
+        lost_us_ >= std::max({budget_us, least_time_to_lose_us,
+                              least_cold_samples_to_lose * evicting_us_})) {
       return "time";
     }
     // Cold launches cannot be batched.
@@ -170,7 +176,8 @@ class Sampler {
   Round round_;
   std::vector<float> calm_us_;
   double spent_us_ = 0;
-  double lost_us_ = 0;  ///< In samples that were not calm.
+  double lost_us_ = 0;      ///< In samples that were not calm.
+  double evicting_us_ = 0;  ///< For the last sample.
   double next_reading_us_ = 0;
 };
 

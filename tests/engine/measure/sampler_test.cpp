@@ -96,6 +96,14 @@ TEST_F(Sampler, SamplesThatWaitedAreTakenAgainWithinABound) {
   EXPECT_NEAR(spent_us(wholly), 100e3, 5e3);
 }
 
+TEST_F(Sampler, EmptyingTheCachesForASampleThatWaitedCountsTowardsThatBound) {
+  device.launch_us = [](const auto&) { return 1; };
+  device.wait_us = [] { return 100; };
+  const Round round = sample_round(device, *kernel, {1, 22e3, true}, {});
+  EXPECT_EQ(round.stop, "time");
+  EXPECT_THAT(round.times_us.size(), testing::AllOf(testing::Ge(15), testing::Le(22)));
+}
+
 TEST(CalmSamples, AFewResultsThatWaitedDoNotMakeABusyMachineButADisturbedOneDoes) {
   const Result calm{.timing = Timing()};
   Result waited = calm;
