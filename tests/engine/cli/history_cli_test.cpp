@@ -51,6 +51,14 @@ TEST_F(HistoryCli, ImportReadsACrashedShardsLogAndLeavesItAlone) {
   EXPECT_EQ(slurp(folder / "shard.db") + slurp(folder / "shard.db-wal"), before);
 }
 
+TEST_F(HistoryCli, ARetakeAnnouncesTheDisturbedCases) {
+  auto run = made_up_run({.shapes = {"m=1,n=1,k=1", "m=2,n=1,k=1"}}, [](const Case&) { return 1; });
+  run.results[1].value().disturbed = true;
+  run.info.settings.max_time_s = 0.002;
+  History(folder / "h.db", History::Access::write).import(run);
+  EXPECT_THAT(opscope("history retake 1").err, HasSubstr(": 1 case, "));
+}
+
 TEST_F(HistoryCli, AHistoryReturnsToItsLogWhenItIsNextWritten) {
   store("first", {100});
   SQLite::Database(folder / "h.db", SQLite::OPEN_READWRITE).exec("PRAGMA journal_mode = DELETE");
