@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "engine/analysis/disturbed.h"
 #include "engine/analysis/roofline.h"
 #include "engine/app/commit.h"
 #include "engine/base/names.h"
@@ -210,7 +209,7 @@ RecordedRun record_run(Session& session, const RunRequest& request,
 
   TroubleWatch watch(session, observer.on_warning);
   const bool retakes = request.retakes_disturbed;
-  const std::vector<std::size_t> positions = retakes ? disturbed_cases(run) : run.unfinished();
+  const std::vector<std::size_t> positions = request.positions_in(run);
   const auto on_result = [&](std::size_t index, const Result& result) {
     // Only what says at least as much replaces a final result.
     if (retakes && (result.provisional || !(result.timing || is_failure(result.verdict.status)))) {

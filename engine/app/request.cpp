@@ -216,6 +216,10 @@ RunRequest request_to_resume(const Run& run, const std::filesystem::path& histor
   return request_to_go_on(run, history, stop);
 }
 
+std::vector<std::size_t> RunRequest::positions_in(const Run& run) const {
+  return retakes_disturbed ? disturbed_cases(run) : run.unfinished();
+}
+
 RunRequest request_to_retake(const Run& run, const std::filesystem::path& history,
                              const std::stop_token& stop) {
   if (disturbed_cases(run).empty()) {

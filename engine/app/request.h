@@ -27,6 +27,9 @@ struct RunRequest {
   /// If empty, that of the folder of the first kernel, if git has it.
   std::optional<std::string> commit;
   bool retakes_disturbed = false;  ///< Of the run that it resumes.
+
+  /// The cases of its run that it is to measure.
+  std::vector<std::size_t> positions_in(const Run& run) const;
 };
 
 /// What the selection's quick version would take, if the whole takes long and that is far less.

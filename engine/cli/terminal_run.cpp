@@ -6,7 +6,6 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "engine/analysis/disturbed.h"
 #include "engine/base/errors.h"
 #include "engine/base/text.h"
 #include "engine/base/units.h"
@@ -80,8 +79,7 @@ RecordedRun TerminalRun::record(const RunRequest& request) const {
   observer.on_start = [&](const Run& run) {
     cases = run.cases;
     std::ranges::for_each(found_steps(request.device), say);
-    const std::vector<Case> left =
-        run.cases_at(request.retakes_disturbed ? disturbed_cases(run) : run.unfinished());
+    const std::vector<Case> left = run.cases_at(request.positions_in(run));
     say(fmt::format(
         "Run {} on {}: {}; memory budget {}", run.info.id, place_of(request.device),
         describe(estimate_run(left, request.device, request.settings, request.whole_models),
