@@ -37,7 +37,7 @@ function(opscope_sources target)
   target_sources(${target} PRIVATE ${files})
 endfunction()
 
-# Compiles a target's sources a score at a time, so that they share the work on their headers and
+# Compiles a target's sources in batches, so that they share the work on their headers and
 # templates, which is most of it. The file-local names of a target must therefore differ.
 function(opscope_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 22)

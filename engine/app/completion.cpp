@@ -34,8 +34,8 @@ std::vector<std::string> values_of(const std::string& option) {
       {"--phase", [] { return names_of(phase_names); }},
       {"--fill", [] { return names_of(all_fills(), &Fill::name); }},
       {"--isa", [] { return names_of(cpu::instruction_sets); }},
-      {"--cache", [] { return Names(cache_modes.begin(), cache_modes.end()); }},
-      {"--format", [] { return Names(output_formats.begin(), output_formats.end()); }},
+      {"--cache", [] { return names_of(cache_modes); }},
+      {"--format", [] { return names_of(output_formats); }},
   };
   return lists.contains(option) ? lists.at(option)() : Names();
 }

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "engine/app/completion.h"
+#include "engine/base/names.h"
 #include "engine/cli/commands.h"
 
 namespace opscope {
@@ -25,9 +26,7 @@ int run_program(int argc, const char* const* argv) {
       "--db FILE.");
   add_history_option(app, commands.arguments);
   app.add_option("--format", commands.arguments.format, "The form of the output")
-      ->transform(
-          CLI::IsMember(std::vector<std::string>(output_formats.begin(), output_formats.end()),
-                        CLI::ignore_case));
+      ->transform(CLI::IsMember(names_of(output_formats), CLI::ignore_case));
   add_measuring_commands(app, commands);
   add_kernel_commands(app, commands);
   add_history_commands(app, commands);

@@ -123,7 +123,7 @@ void add_result_cells(const Run& run, std::size_t position, const std::vector<st
              {words(result.algorithm), words(short_notes(result, warnings_of(run, position)))});
 }
 
-void add_speedup_columns(const Speedup& speedup, Table& table) {
+void fill_speedup_column(const Speedup& speedup, Table& table) {
   const std::size_t column = table.column_of("speed_up").value();
   for (const SpeedupRow& row : speedup.rows) {
     if (row.ratio) {
@@ -182,7 +182,7 @@ Table results_table(const RunAnalysis& analysis) {
   if (analysis.speedups.empty()) {
     table.remove_column("speed_up");
   } else {
-    add_speedup_columns(analysis.speedups.front(), table);
+    fill_speedup_column(analysis.speedups.front(), table);
   }
   if (std::ranges::all_of(variants, &std::string::empty)) {
     table.remove_column("variant");  // The heading and the chart have it once.
