@@ -3,27 +3,10 @@
 #include "engine/import/layer_list.h"
 #include "engine/import/trace/events.h"
 
-// What PyTorch's operators mean to us.
+// The layers that the calls of PyTorch's operators compute.
 namespace opscope::trace_import {
 
-enum class Role : std::uint8_t {
-  layer,   ///< A call of it may be one.
-  other,   ///< One of PyTorch's ops that is none.
-  free,    ///< It does no work of its own, as a view does.
-  custom,  ///< An op of the user's or of another library, which may do any work.
-  backward_step,
-  // The rest need not be operators.
-  launch,  ///< Of a GPU's kernel.
-  optimizer,
-  compiling  ///< What is called within it is on fake tensors.
-};
-
-Role role_of(const std::string& name);
 bool is_layer(const std::string& name);
-
-/// Whether the inner layer, called within the outer one, does that one's work. Its sizes are then
-/// those that ran: the outer one's may be a whole model's, one sample's or another call's.
-bool hands_on(const std::string& outer, const std::string& inner);
 
 /// One for each pass that the call computes. A layout that its strides do not tell is empty.
 /// Throws Unsupported or an InputError with the reason why it cannot be timed.
@@ -34,7 +17,5 @@ bool has_mask(const OperatorCall& call);
 
 /// Whether no argument has strides, as in some traces.
 bool lacks_strides(const OperatorCall& call);
-
-Cost cost_of(const std::string& name);
 
 }  // namespace opscope::trace_import

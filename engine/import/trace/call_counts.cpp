@@ -4,7 +4,7 @@
 #include <map>
 
 #include "engine/base/names.h"
-#include "engine/import/trace/aten_ops.h"
+#include "engine/import/trace/op_names.h"
 
 namespace opscope::trace_import {
 namespace {

@@ -9,6 +9,7 @@
 #include "engine/import/foreign_text.h"
 #include "engine/import/trace/aten_ops.h"
 #include "engine/import/trace/mended_names.h"
+#include "engine/import/trace/op_names.h"
 
 namespace opscope::trace_import {
 namespace {

@@ -11,6 +11,7 @@
 #include "engine/import/foreign_shapes.h"
 #include "engine/import/trace/aten_ops.h"
 #include "engine/import/trace/call_counts.h"
+#include "engine/import/trace/op_names.h"
 #include "engine/model/operator.h"
 #include "engine/ops/table.h"
 
