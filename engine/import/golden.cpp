@@ -24,21 +24,13 @@ double number(const Json& value) {
   return value.is_boolean() ? static_cast<double>(value.get<bool>()) : value.get<double>();
 }
 
-/// An op spreads the first of these over its fields. The others are scalar inputs, or change
-/// nothing that the tensors do not show.
-constexpr std::array<std::string_view, 13> params_that_are_no_fields{
-    "stride",      "dilation", "pad_begin", "pad_end", "pad",         "upscale", "kernel",
-    "output_size", "min",      "max",       "seed",    "input_shape", "scale"};
-
-Fields read_fields(const Operator& op, const Json& file) {
-  Fields given;
-  GoldenSizes sizes;
-  for (const auto& [name, value] : file.at("params").get_ref<const Json::object_t&>()) {
-    if (contains(params_that_are_no_fields, name)) {
+Fields read_fields(const Operator& op, const Json& file, Dtype dtype) {
+  const auto& params = file.at("params").get_ref<const Json::object_t&>();
+  GoldenSizes sizes{.dtype = dtype};
+  for (const auto& [name, value] : params) {
+    if (!value.is_string()) {
       sizes.params[name] =
           value.is_array() ? value.get<std::vector<double>>() : std::vector<double>{number(value)};
-    } else {
-      given[name] = value.is_string() ? value.get<std::string>() : fmt::to_string(number(value));
     }
   }
   for (const char* side : {"inputs", "outputs"}) {
@@ -46,8 +38,14 @@ Fields read_fields(const Operator& op, const Json& file) {
       sizes.dims[name] = tensor.at("shape").get<std::vector<std::int64_t>>();
     }
   }
-  given.merge(op.golden_fields(sizes));
-  return given;
+  Fields fields = op.golden_fields(sizes);
+  for (const auto& [name, value] : params) {
+    if (!sizes.accepted.contains(name)) {
+      fields[name] = value.is_string() ? value.get<std::string>()
+                                       : fmt::to_string(fmt::join(sizes.params.at(name), ","));
+    }
+  }
+  return fields;
 }
 
 bool holds(Dtype dtype, double value) {
@@ -109,7 +107,7 @@ GoldenCase read_case(const Json& file) {
     return golden;
   }
   const Operator& op = find_operator(op_name);
-  golden.problem = make_problem(op, read_fields(op, file), dtype);
+  golden.problem = make_problem(op, read_fields(op, file, dtype), dtype);
   for (const TensorSpec& spec : golden.problem->inputs()) {
     golden.inputs.push_back(spec.role == TensorRole::scalar
                                 ? make_tensor(spec, {file.at("params").at(spec.name).get<double>()})

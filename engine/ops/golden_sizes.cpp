@@ -37,6 +37,7 @@ void GoldenSizes::copy(const std::string& param, const std::vector<std::string>&
                        Fields& fields) const {
   if (params.contains(param)) {
     assign(param, params.at(param), names, fields);
+    accept(param);
   }
 }
 

@@ -170,6 +170,8 @@ Fields golden_conv_fields(const GoldenSizes& sizes) {
   // The filter's second dimension is checked when its data is read. `merge` keeps the input's c.
   fields.merge(
       sizes.dims_as(sizes.dims.contains("w") ? "w" : "dw", names({"k", "c"}, &AxisNames::taps)));
+  sizes.copy("input_shape", names({"n", "c"}, &AxisNames::in), fields);
+  sizes.copy("kernel", names({}, &AxisNames::taps), fields);
   for (const std::string param : {"stride", "dilation", "pad_begin", "pad_end", "upscale"}) {
     const auto field = [&](const AxisNames& axis) {
       return axis.field(param == "pad_begin" ? "pad" : param);

@@ -205,6 +205,7 @@ class PoolOperator final : public Operator {
     sizes.copy("stride", {"stride_h", "stride_w"}, fields);
     sizes.copy("pad", {"pad_h", "pad_w"}, fields);
     sizes.copy("output_size", {"out_h", "out_w"}, fields);
+    sizes.accept("scale");  // The output has the input's.
     return fields;
   }
 

@@ -40,7 +40,12 @@ class QuantizeOperator final : public Operator {
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
     Fields fields = sizes.dims_as("x", {"n", "c", "h", "w"});
-    fields["given_range"] = std::to_string(sizes.params.contains("min") ? 1 : 0);
+    for (const char* const bound : {"min", "max"}) {
+      if (sizes.params.contains(bound)) {
+        sizes.accept(bound);
+        fields["given_range"] = "1";
+      }
+    }
     return fields;
   }
 

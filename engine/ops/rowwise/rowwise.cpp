@@ -129,6 +129,7 @@ class Encoder final : public Codec {
   Encoder() : Codec("rowwise_encode", "Encode", Dtype::f32) {}
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
+    sizes.accept("seed");
     return sizes.dims_as("x", {"rows", "cols"});
   }
 

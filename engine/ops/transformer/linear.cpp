@@ -203,6 +203,10 @@ class LinearOperator final : public Operator {
     if (is_grouped_) {
       fields["experts"] = sizes.dims_as("w", {"experts", "n", "k"}).at("experts");
     }
+    if (sizes.dtype == Dtype::f8) {
+      sizes.accept("x_scale");
+      sizes.accept("w_scale");
+    }
     return fields;
   }
 

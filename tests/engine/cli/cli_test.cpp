@@ -1,6 +1,7 @@
 // The real program, through a shell.
 
 #include "engine/base/json.h"
+#include "engine/import/golden.h"
 #include "tests/support/expect.h"
 
 namespace opscope::test {
@@ -146,9 +147,29 @@ TEST_F(Cli, AGoldenFilesParametersAreAppliedOrRefused) {
   };
   EXPECT_EQ(verify("rms_norm", {{"eps", 1}}, 1 / std::sqrt(26), 7 / std::sqrt(26)).status, 0);
   EXPECT_EQ(verify("clip", {{"low", 2}, {"high", 5}}, 2, 5).status, 0);
-  const Outcome misspelt = verify("rms_norm", {{"epz", 1}}, 0.2, 1.4);
-  EXPECT_EQ(misspelt.status, 2);
-  EXPECT_THAT(misspelt.err, HasSubstr("epz"));
+  // The last three are other ops' parameters.
+  for (const auto& [name, value] :
+       Json::object_t{{"epz", 1}, {"scale", 2}, {"stride", {2, 2}}, {"x_scale", 2}}) {
+    const Outcome refused = verify("rms_norm", {{name, value}}, 0.2, 1.4);
+    EXPECT_EQ(refused.status, 2) << name;
+    EXPECT_THAT(refused.err, HasSubstr(name));
+  }
+}
+
+TEST_F(Cli, AGoldenFileGivesTheScalesOfALinearInFp8) {
+  const auto one = [](const char* dtype, double value) {
+    return Json{{"dtype", dtype}, {"shape", {16, 16}}, {"data", std::vector(256, value)}};
+  };
+  const Json golden{{"name", "scaled"},
+                    {"op", "linear"},
+                    {"params", {{"x_scale", 2}, {"w_scale", 3}}},
+                    {"inputs", {{"x", one("f8", 1)}, {"w", one("f8", 1)}}},
+                    {"outputs", {{"y", one("bf16", 96)}}},
+                    {"tolerance", {{"abs", 0}, {"rel", 0}}}};
+  const GoldenCase read = read_golden(folder.write("own.json", golden.dump()));
+  ASSERT_EQ(read.inputs.size(), 4);
+  EXPECT_EQ(read.inputs[2].at(0), 2);
+  EXPECT_EQ(read.inputs[3].at(0), 3);
 }
 
 TEST_F(Cli, AFaultInAGoldenFileIsLocated) {
