@@ -96,6 +96,13 @@ std::vector<TrendPoint> trend_of_total(History& history, const StackSum& like) {
 StackSum newest_total(History& history, const std::string& network, const std::string& dtype,
                       const std::string& stack) {
   const std::vector<std::int64_t> ids = history.runs_of_network(network);
+  if (ids.empty()) {
+    const std::vector<std::string> names = history.network_names();
+    throw InputError(fmt::format(
+        "no run has a network {}, and it is no whole key of a case, as `opscope cases` prints "
+        "them{}",
+        in_quotes(network), names.empty() ? "" : "; the stored networks are " + join(names)));
+  }
   std::vector<std::string> others;
   std::optional<StackSum> incomplete;
   for (const std::int64_t id : ids | std::views::reverse) {
@@ -111,11 +118,8 @@ StackSum newest_total(History& history, const std::string& network, const std::s
     }
   }
   if (!incomplete) {
-    throw InputError(ids.empty() ? fmt::format("no run has a network {}, and it is no whole key of "
-                                               "a case, as `opscope cases` prints them",
-                                               in_quotes(network))
-                                 : fmt::format("no run has such a total of {}; there are {}",
-                                               network, join(others)));
+    throw InputError(
+        fmt::format("no run has such a total of {}; there are {}", network, join(others)));
   }
   return *incomplete;
 }

@@ -257,6 +257,19 @@ std::vector<std::int64_t> History::runs_of_network(const std::string& name) {
   });
 }
 
+std::vector<std::string> History::network_names() {
+  return guarded("read", [&] {
+    SQLite::Statement row(*database_,
+                          "SELECT json_each.key FROM runs, json_each(networks) WHERE pairing = "
+                          "'null' GROUP BY 1 ORDER BY max(started_at) DESC, 1");
+    std::vector<std::string> names;
+    while (row.executeStep()) {
+      names.push_back(row.getColumn(0).getString());
+    }
+    return names;
+  });
+}
+
 std::vector<Precedents> History::precedents(std::span<const Run> compared) {
   return guarded("read", [&] {
     std::vector<Precedents> all;

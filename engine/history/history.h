@@ -55,6 +55,8 @@ class History {
   std::vector<TrendPoint> trend(const std::string& key);
   /// The runs that have a network of this name, oldest first, but no sides of an A/B comparison.
   std::vector<std::int64_t> runs_of_network(const std::string& name);
+  /// The names for which that finds a run, those that were measured last first.
+  std::vector<std::string> network_names();
   /// For each run after the first: what the first one's set-up has done in other runs than that.
   std::vector<Precedents> precedents(std::span<const Run> compared);
 

@@ -63,6 +63,7 @@ TEST_F(Totals, ATrendFindsTheRunAndTheCommitAtWhichATotalStepped) {
   EXPECT_TRUE(points[6]["median_us"].is_null());
   EXPECT_THAT(outcome.err, HasSubstr("It became 1.28× slower at run 5 (c5)."));
   EXPECT_THAT(command("history trend net --stack torch").err, HasSubstr("there are f32 on onednn"));
+  EXPECT_THAT(command("history trend nett").err, HasSubstr("the stored networks are net\n"));
 }
 
 TEST_F(Totals, ARunRecordsTheCommitOfItsKernelOrTheOneGiven) {
