@@ -7,6 +7,7 @@
 
 #include "engine/backends/onednn/location.h"
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 
 namespace opscope::onednn {
 namespace {
@@ -19,8 +20,17 @@ void* load_file(const std::string& file) {
   return code;
 }
 
-/// A worker's path leads the loader to the one that came with opscope, if there is one.
-void* load_by_name() {
+/// A worker's path names the one that came with opscope, if there is one. The loader would look in
+/// the program's own run path first, which may hold another.
+void* load_usual() {
+  const char* const path = std::getenv("LD_LIBRARY_PATH");
+  for (const std::filesystem::path folder : split(path ? path : "", ':')) {
+    for (const char* const name : onednn_names) {
+      if (std::error_code absent; !folder.empty() && is_regular_file(folder / name, absent)) {
+        return load_file(folder / name);
+      }
+    }
+  }
   std::string causes;
   for (const char* const name : onednn_names) {
     if (void* const code = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
@@ -40,7 +50,7 @@ Error::Error(abi::Status status, const char* function)
 Library::Library(const std::string& folder, std::optional<std::size_t> isa_level) {
   const std::string file = folder.empty() ? "" : onednn_library_in(folder).string();
   in_context(file.empty() ? "the usual oneDNN" : file, [&] {
-    code_ = file.empty() ? load_by_name() : load_file(file);
+    code_ = file.empty() ? load_usual() : load_file(file);
     version_ = *(*this)[abi::version]();
     require_usable();
   });

@@ -120,6 +120,10 @@ TEST_F(DevicesCli, TheOneDnnThatCameWithItIsPreferredUnlessAnotherIsNamed) {
   };
   EXPECT_TRUE(loads_its_own(""));
   EXPECT_FALSE(loads_its_own("--onednn " + system_onednn().parent_path().string()));
+
+  // As when both are installed in /usr/local, where the programs' run path leads.
+  std::filesystem::create_symlink(system_onednn(), folder / "lib/libdnnl.so.3");
+  EXPECT_TRUE(loads_its_own(""));
 }
 
 // Most tests have another worker. A PyTorch from conda needs a newer C++ runtime than the system's.
