@@ -54,6 +54,17 @@ function(opscope_keep_architectures_of cards)
   set(OPSCOPE_ONLY_CARDS " ${cards}" PARENT_SCOPE)
 endfunction()
 
+# An nvcc may refuse the system's compiler or C library, and enable_language would then end the build.
+function(opscope_try_nvcc works)
+  set(host ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX})
+  list(TRANSFORM host PREPEND -ccbin=)
+  separate_arguments(flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS} $ENV{CUDAFLAGS}")
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${host} ${flags} -Wno-deprecated-gpu-targets
+    -x cu -c /dev/null -o ${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_trial.o RESULT_VARIABLE status)
+  string(COMPARE EQUAL "${status}" 0 succeeded)
+  set(${works} ${succeeded} PARENT_SCOPE)
+endfunction()
+
 set(gui_found FALSE)
 if(OPSCOPE_GUI)
   find_package(Qt6 6.4 QUIET COMPONENTS Widgets Svg PrintSupport Test)
@@ -68,6 +79,7 @@ opscope_optional_part(GUI ${gui_found}
 unset(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH)
 
 set(cuda_found FALSE)
+set(cuda_lack "the CUDA toolkit (12 or later) or cuDNN 9 was not found")
 if(OPSCOPE_GPUS STREQUAL "none" AND OPSCOPE_CUDA STREQUAL "AUTO")
   set(OPSCOPE_CUDA OFF)
 endif()
@@ -79,13 +91,14 @@ if(OPSCOPE_CUDA)
     find_library(CUDNN_LIBRARY NAMES libcudnn.so.9
       HINTS ${CUDNN_ROOT} ENV CUDNN_ROOT ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
     if(CUDNN_INCLUDE_DIR AND (CUDNN_LIBRARY OR NOT OPSCOPE_TESTS))  # Only the tests link it.
-      set(cuda_found TRUE)
+      set(cuda_lack "${CUDAToolkit_NVCC_EXECUTABLE} does not work on this system, as it says above")
+      opscope_try_nvcc(cuda_found)
     endif()
   endif()
 endif()
 opscope_optional_part(CUDA ${cuda_found}
-  "the CUDA toolkit (12 or later) or cuDNN 9 was not found, so the CUDA module is left out.
-  On a machine with an NVIDIA GPU and its driver, scripts/build fetches both. CUDNN_ROOT can name a cuDNN.")
+  "${cuda_lack}, so the CUDA module is left out.
+  On a machine with an NVIDIA GPU and its driver, scripts/build fetches a toolkit and cuDNN. CUDNN_ROOT can name a cuDNN.")
 if(OPSCOPE_HAS_CUDA)
   set(frontend_found FALSE)
   if(OPSCOPE_CUDNN_FRONTEND)
