@@ -14,8 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SKIPPED = 77
-# The Python packages that a guide says it needs.
-NEEDS = {"my-operator": "numpy, torch", "my-model": "onnx, onnxruntime"}
+# The Python packages that a guide says it needs, for those of its commands that have a given word.
+NEEDS = {"my-operator": ("numpy, torch", ""), "my-model": ("onnx, onnxruntime", "--end-to-end")}
 # What stands in for ssh, whose server is this machine, and for a user who closes the window.
 STAND_INS = {
     "ssh": 'exec sh -c "${!#}"',
@@ -45,10 +45,10 @@ def allowed_statuses(command: str, shown: str) -> set[int]:
 
 def follow_guide(build: Path, name: str) -> list[str]:
     python = os.environ.get("OPSCOPE_TEST_PYTHON", "/usr/bin/python3")
-    needs = NEEDS.get(name, "sys")
-    if subprocess.run([python, "-c", f"import {needs}"], capture_output=True).returncode:
-        print(f"{python} lacks {needs}")
-        sys.exit(1 if "OPSCOPE_TEST_PYTHON" in os.environ else SKIPPED)
+    needs, word = NEEDS.get(name, ("sys", ""))
+    lacks = subprocess.run([python, "-c", f"import {needs}"], capture_output=True).returncode
+    if lacks and "OPSCOPE_TEST_PYTHON" in os.environ:
+        return [f"{python} lacks {needs}"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "docs").symlink_to(ROOT / "docs")
@@ -69,12 +69,17 @@ def follow_guide(build: Path, name: str) -> list[str]:
         faults = [] if commands else ["The guide shows no command."]
         for command, shown in commands:
             print("$", command, flush=True)
+            if lacks and word in command:
+                print(f"This is skipped, since {python} lacks {needs}.")
+                continue
             done = subprocess.run(
                 ["bash", "-c", command], cwd=folder, env=variables, capture_output=True, text=True
             )
             if done.returncode not in allowed_statuses(command, shown):
                 faults.append(f"{command} exited with {done.returncode}:\n{done.stderr}")
-        return faults
+    if lacks and not faults:
+        sys.exit(SKIPPED)
+    return faults
 
 
 def check_man_page(build: Path) -> list[str]:
