@@ -6,6 +6,8 @@ opscope_sources(opscope_window */*.cpp benchmark/settings/*.cpp)
 opscope_unite(opscope_window)
 opscope_precompile(opscope_window <QtWidgets>)
 qt_add_resources(opscope_window icon BASE ../resources PREFIX / FILES ../resources/opscope.svg)
+file(GLOB_RECURSE manual CONFIGURE_DEPENDS ../docs/*.md ../docs/*.png)
+qt_add_resources(opscope_window manual BASE .. PREFIX /manual FILES ../README.md ../CHANGELOG.md ${manual})
 target_link_libraries(opscope_window
   PUBLIC opscope_app Qt6::Widgets Qt6::Svg Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 target_compile_options(opscope_window PRIVATE -O1)  # Its time goes in Qt.

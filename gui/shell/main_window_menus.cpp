@@ -12,6 +12,7 @@
 #include "gui/report/results_view.h"
 #include "gui/shell/about.h"
 #include "gui/shell/main_window.h"
+#include "gui/shell/manual_dialog.h"
 #include "gui/widgets/table_view.h"
 #include "gui/widgets/text.h"
 
@@ -148,6 +149,7 @@ void MainWindow::make_view_menu() {
              [this] { benchmark_->reset_settings(); });
 
   QMenu* const help = menuBar()->addMenu("&Help");
+  add_action(help, "manual", "&Manual", {"F1"}, [this] { show_manual(this); });
   self_test_ =
       add_action(help, "self_test", "&Test this GPU…", {}, [this] { benchmark_->test_this_gpu(); });
   add_action(help, "about", "&About opscope", {},
