@@ -122,6 +122,10 @@ if(OPSCOPE_HAS_CUDA)
   endif()
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   enable_language(CUDA)
+  # The next trial of nvcc needs one that came from CUDAHOSTCXX.
+  if(CMAKE_CUDA_HOST_COMPILER)
+    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CUDA_HOST_COMPILER} CACHE FILEPATH "nvcc's C++ compiler")
+  endif()
   # CMake knows nvcc's flag for C++20 only from 3.25.2 on.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

@@ -8,6 +8,7 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
+#include "engine/base/text.h"
 
 namespace opscope {
 
@@ -40,10 +41,25 @@ std::filesystem::path onednn_folder_for(const std::string& named) {
   return std::filesystem::is_directory(own, absent) ? own : "";
 }
 
+std::vector<std::string> usual_onednn_files() {
+  const char* const path = std::getenv("LD_LIBRARY_PATH");
+  std::vector<std::string> files;
+  for (const std::string& folder : split(path ? path : "", ':')) {
+    for (const char* const name : onednn_names) {
+      const std::filesystem::path file = std::filesystem::path(folder) / name;
+      if (std::error_code absent; !folder.empty() && is_regular_file(file, absent)) {
+        files.push_back(file);
+      }
+    }
+  }
+  files.insert(files.end(), onednn_names.begin(), onednn_names.end());
+  return files;
+}
+
 std::filesystem::path system_onednn() {
-  for (const char* const name : onednn_names) {
-    const std::unique_ptr<void, int (*)(void*)> library(dlopen(name, RTLD_LAZY | RTLD_LOCAL),
-                                                        dlclose);
+  for (const std::string& file : usual_onednn_files()) {
+    const std::unique_ptr<void, int (*)(void*)> library(
+        dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL), dlclose);
     link_map* loaded = nullptr;
     if (library && dlinfo(library.get(), RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0) {
       return std::filesystem::absolute(loaded->l_name);

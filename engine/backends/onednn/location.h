@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // Where oneDNN is.
 namespace opscope {
@@ -24,8 +25,11 @@ std::filesystem::path onednn_library_in(const std::string& folder);
 /// one that came with this opscope. Empty if it is the system's. Throws an InputError.
 std::filesystem::path onednn_folder_for(const std::string& named);
 
-/// The full path of the library that the system's loader finds, or empty. It is loaded for a
-/// moment.
+/// What to load when no folder is named, in order. Those in LD_LIBRARY_PATH, where a worker has the
+/// one that came with opscope, come by their paths: the loader would prefer the program's run path.
+std::vector<std::string> usual_onednn_files();
+
+/// The full path of the first of those that loads, or empty. It is loaded for a moment.
 std::filesystem::path system_onednn();
 
 }  // namespace opscope

@@ -7,7 +7,6 @@
 
 #include "engine/backends/onednn/location.h"
 #include "engine/base/errors.h"
-#include "engine/base/text.h"
 
 namespace opscope::onednn {
 namespace {
@@ -20,20 +19,10 @@ void* load_file(const std::string& file) {
   return code;
 }
 
-/// A worker's path names the one that came with opscope, if there is one. The loader would look in
-/// the program's own run path first, which may hold another.
 void* load_usual() {
-  const char* const path = std::getenv("LD_LIBRARY_PATH");
-  for (const std::filesystem::path folder : split(path ? path : "", ':')) {
-    for (const char* const name : onednn_names) {
-      if (std::error_code absent; !folder.empty() && is_regular_file(folder / name, absent)) {
-        return load_file(folder / name);
-      }
-    }
-  }
   std::string causes;
-  for (const char* const name : onednn_names) {
-    if (void* const code = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+  for (const std::string& file : usual_onednn_files()) {
+    if (void* const code = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL)) {
       return code;
     }
     causes.append(causes.empty() ? "" : "; ").append(dlerror());

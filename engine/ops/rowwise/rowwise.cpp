@@ -168,6 +168,7 @@ class Decoder final : public Codec {
   Decoder() : Codec("rowwise_decode", "Decode", Dtype::u8) {}
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
+    sizes.accept("seed");  // The encoder's.
     return sizes.dims_as("y", {"rows", "cols"});
   }
 
