@@ -40,9 +40,15 @@ Fields read_fields(const Operator& op, const Json& file, Dtype dtype) {
   }
   Fields fields = op.golden_fields(sizes);
   for (const auto& [name, value] : params) {
-    if (!sizes.accepted.contains(name)) {
-      fields[name] = value.is_string() ? value.get<std::string>()
-                                       : fmt::to_string(fmt::join(sizes.params.at(name), ","));
+    if (sizes.accepted.contains(name)) {
+      continue;
+    }
+    const std::string text = value.is_string()
+                                 ? value.get<std::string>()
+                                 : fmt::to_string(fmt::join(sizes.params.at(name), ","));
+    if (const std::string& known = fields.emplace(name, text).first->second; known != text) {
+      throw InputError(
+          fmt::format("{} is {}, but the rest of the case makes it {}", name, text, known));
     }
   }
   return fields;
@@ -98,15 +104,13 @@ Dtype read_dtype(const Json& inputs) {
 
 GoldenCase read_case(const Json& file) {
   GoldenCase golden{.name = std::string(trim(file.at("name").get<std::string>()))};
-  const std::string op_name = to_lower(file.at("op").get<std::string>());
+  const Operator& op = find_operator(to_lower(file.at("op").get<std::string>()));
   const Dtype dtype = read_dtype(file.at("inputs"));
-  if (!contains(names_of(all_operators(), &Operator::name), op_name) ||
-      !contains(find_operator(op_name).dtypes, dtype)) {
+  if (!contains(op.dtypes, dtype)) {
     golden.unsupported =
-        fmt::format("opscope has no op {} in {}", in_quotes(op_name), name_of(dtype));
+        fmt::format("opscope has no op {} in {}", in_quotes(op.name), name_of(dtype));
     return golden;
   }
-  const Operator& op = find_operator(op_name);
   golden.problem = make_problem(op, read_fields(op, file, dtype), dtype);
   for (const TensorSpec& spec : golden.problem->inputs()) {
     golden.inputs.push_back(spec.role == TensorRole::scalar

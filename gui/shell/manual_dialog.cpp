@@ -1,6 +1,7 @@
 #include "gui/shell/manual_dialog.h"
 
 #include <QRegularExpression>
+#include <QShortcut>
 #include <QTextBlock>
 #include <QTextBrowser>
 #include <QTextTable>
@@ -36,6 +37,16 @@ void name_headings(QTextDocument& page) {
   }
 }
 
+void shade_code(const QTextDocument& page, const QColor& colour) {
+  for (QTextBlock block = page.begin(); block.isValid(); block = block.next()) {
+    if (QTextBlockFormat format = block.blockFormat();
+        format.hasProperty(QTextFormat::BlockCodeFence)) {
+      format.setBackground(colour);
+      QTextCursor(block).setBlockFormat(format);
+    }
+  }
+}
+
 void rule_tables(const QTextDocument& page, const QColor& colour) {
   for (QTextFrame* const frame : page.rootFrame()->childFrames()) {
     if (auto* const table = qobject_cast<QTextTable*>(frame)) {
@@ -45,6 +56,8 @@ void rule_tables(const QTextDocument& page, const QColor& colour) {
       format.setCellSpacing(0);
       format.setBorderBrush(colour);
       format.setCellPadding(4);
+      format.setTopMargin(6);
+      format.setBottomMargin(6);
       table->setFormat(format);
     }
   }
@@ -58,9 +71,18 @@ class ManualPages : public QTextBrowser {
     document()->setDocumentMargin(16);
     connect(this, &QTextBrowser::sourceChanged, this, [this](const QUrl& link) {
       name_headings(*document());
+      shade_code(*document(), palette().color(QPalette::Window));
       rule_tables(*document(), palette().color(QPalette::Mid));
       scrollToAnchor(link.fragment());
+      setFocus();
     });
+  }
+
+  /// After the last match, it starts again at the top.
+  void find_next(const QString& text) {
+    if (const QTextCursor first = document()->find(text); !find(text) && !first.isNull()) {
+      setTextCursor(first);
+    }
   }
 
   QVariant loadResource(int type, const QUrl& name) override {
@@ -86,11 +108,19 @@ QDialog* make_manual_dialog(QWidget* window) {
   QPushButton* const contents = make_button("contents", "C&ontents", pages, [pages] {
     pages->setSource(QUrl("qrc:/manual/README.md#the-manual"));
   });
-  back->setAutoDefault(false);
-  contents->setAutoDefault(false);
-  dialog->setLayout(make_column(
-      {{pages, 1},
-       make_row({back, contents, spring, make_dialog_buttons(dialog, QDialogButtonBox::Close)})}));
+  QLineEdit* const wanted = make_search_field("wanted", "Find on this page (Ctrl+F)");
+  QObject::connect(new QShortcut(QKeySequence::Find, dialog), &QShortcut::activated, wanted,
+                   [wanted] {
+                     wanted->setFocus();
+                     wanted->selectAll();
+                   });
+  QObject::connect(wanted, &QLineEdit::returnPressed, pages,
+                   [pages, wanted] { pages->find_next(wanted->text()); });
+  QPushButton* const close = make_button("close", "Close", dialog, &QDialog::reject);
+  for (QPushButton* const button : {back, contents, close}) {
+    button->setAutoDefault(false);  // Enter finds, or follows a link.
+  }
+  dialog->setLayout(make_column({{pages, 1}, make_row({back, contents, wanted, spring, close})}));
   dialog->resize(picture_width + 80, 700);
   dialog->show();  // Scrolling to a heading needs the final size.
   contents->click();

@@ -34,6 +34,7 @@ class ManualTest : public WindowFixture {
       const QUrl file = files[i];
       QVERIFY2(QFile::exists(':' + file.path()), qPrintable(file.toString()));
       pages.setSource(file);
+      QVERIFY2(!pages.toPlainText().contains("\\|"), "Qt shows an escaped bar in code as it is");
       for (const QTextCharFormat& format : formats_in(pages)) {
         const QUrl link = file.resolved(QUrl(format.anchorHref()));
         if (link.scheme() == "qrc" && !files.contains(link.adjusted(QUrl::RemoveFragment))) {
@@ -68,6 +69,21 @@ class ManualTest : public WindowFixture {
     QCOMPARE(pages.source().fileName(), "README.md");
     child<QPushButton>(dialog, "back").click();
     QCOMPARE(top_line(pages), "Exporting");
+    QCOMPARE(dialog.focusWidget(), &pages);
+  }
+
+  void enter_finds_the_next_match_and_then_the_first_again() {
+    const auto window = open();
+    trigger(*window, "manual");
+    const auto& dialog = child<QDialog>(*window, "manual_dialog");
+    auto& wanted = child<QLineEdit>(dialog, "wanted");
+    wanted.setText("glossary");
+    for (int time = 0; time < 2; ++time) {
+      child<QTextBrowser>(dialog).moveCursor(time == 0 ? QTextCursor::Start : QTextCursor::End);
+      QTest::keyClick(&wanted, Qt::Key_Return);
+      QCOMPARE(child<QTextBrowser>(dialog).textCursor().selectedText(), "glossary");
+    }
+    QVERIFY(dialog.isVisible());
   }
 };
 

@@ -86,7 +86,7 @@ class ConvOperator final : public Operator {
     return shape;
   }
   Fields golden_fields(const GoldenSizes& sizes) const override {
-    return golden_conv_fields(sizes);
+    return golden_conv_fields(sizes, pass_);
   }
   std::string field_label(const std::string& field) const override {
     return image_field_label(field);

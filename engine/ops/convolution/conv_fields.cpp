@@ -159,8 +159,9 @@ ConvShape to_conv_shape(const Shape& shape) {
   return conv;
 }
 
-Fields golden_conv_fields(const GoldenSizes& sizes) {
-  const std::string x = sizes.dims.contains("x") ? "x" : "dx";
+Fields golden_conv_fields(const GoldenSizes& sizes, ConvPass pass) {
+  const std::string x = pass == ConvPass::backward_data ? "dx" : "x";
+  const std::string w = pass == ConvPass::backward_weights ? "dw" : "w";
   const auto axes = std::span(axis_names).last(sizes.tensor(x).size() == 5 ? 3 : 2);
   const auto names = [&](std::vector<std::string> leading, const auto& name_of_axis) {
     std::ranges::copy(names_of(axes, name_of_axis), std::back_inserter(leading));
@@ -168,8 +169,7 @@ Fields golden_conv_fields(const GoldenSizes& sizes) {
   };
   Fields fields = sizes.dims_as(x, names({"n", "c"}, &AxisNames::in));
   // The filter's second dimension is checked when its data is read. `merge` keeps the input's c.
-  fields.merge(
-      sizes.dims_as(sizes.dims.contains("w") ? "w" : "dw", names({"k", "c"}, &AxisNames::taps)));
+  fields.merge(sizes.dims_as(w, names({"k", "c"}, &AxisNames::taps)));
   sizes.copy("input_shape", names({"n", "c"}, &AxisNames::in), fields);
   sizes.copy("kernel", names({}, &AxisNames::taps), fields);
   for (const std::string param : {"stride", "dilation", "pad_begin", "pad_end", "upscale"}) {

@@ -18,7 +18,7 @@ ConvShape read_conv_shape(FieldReader& reader, Dtype dtype);
 Shape to_shape(const ConvShape& conv, Dtype dtype);
 ConvShape to_conv_shape(const Shape& shape);
 
-Fields golden_conv_fields(const GoldenSizes& sizes);
+Fields golden_conv_fields(const GoldenSizes& sizes, ConvPass pass);
 
 /// "3x3/2 64→128 @56x56 n8".
 std::string describe_conv(const ConvShape& conv);

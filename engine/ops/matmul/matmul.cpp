@@ -51,8 +51,10 @@ class MatmulOperator final : public Operator {
   }
 
   Fields golden_fields(const GoldenSizes& sizes) const override {
-    Fields fields = sizes.dims_as(sizes.dims.contains("a") ? "a" : "da", {"batch", "m", "k"});
-    fields.merge(sizes.dims_as(sizes.dims.contains("b") ? "b" : "db", {"batch", "k", "n"}));
+    Fields fields =
+        sizes.dims_as(pass_ == ConvPass::backward_data ? "da" : "a", {"batch", "m", "k"});
+    fields.merge(
+        sizes.dims_as(pass_ == ConvPass::backward_weights ? "db" : "b", {"batch", "k", "n"}));
     return fields;
   }
 

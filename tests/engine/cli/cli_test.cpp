@@ -172,6 +172,20 @@ TEST_F(Cli, AGoldenFileGivesTheScalesOfALinearInFp8) {
   EXPECT_EQ(read.inputs[3].at(0), 3);
 }
 
+TEST_F(Cli, AGoldenFileThatChecksNothingOrContradictsItselfIsRefused) {
+  const auto refusal = [&](const char* patch) {
+    Json golden = Json::parse(slurp(data_path("golden/conv_fwd_1x1.json")));
+    golden.merge_patch(Json::parse(patch));
+    folder.write("own.json", golden.dump());
+    const Outcome outcome = shell(folder, "opscope verify --device cpu own.json");
+    EXPECT_EQ(outcome.status, 2) << patch;
+    return outcome.err;
+  };
+  EXPECT_THAT(refusal(R"({"op": "conv_fdw"})"), HasSubstr("conv_fdw"));
+  EXPECT_THAT(refusal(R"({"inputs": {"w": null}})"), HasSubstr("there is no tensor w"));
+  EXPECT_THAT(refusal(R"({"params": {"stride_w": 7}})"), HasSubstr("stride_w is 7, but the rest"));
+}
+
 TEST_F(Cli, AFaultInAGoldenFileIsLocated) {
   Json golden = Json::parse(slurp(data_path("golden/conv_fwd_1x1.json")));
   golden["inputs"]["w"]["data"][7] = "n/a";
