@@ -11,8 +11,8 @@ namespace opscope {
 /// A small problem with its inputs and the outputs that they must give.
 struct GoldenCase {
   std::string name;
-  std::optional<Problem> problem;  ///< Empty if this version lacks its op or dtype.
-  std::string unsupported;         ///< Then, which.
+  std::optional<Problem> problem;  ///< Empty if its op does not take its dtype.
+  std::string unsupported;         ///< Then, the words for that.
   Tensors inputs;
   Tensors outputs;
   /// An element passes if |got − want| ≤ absolute + relative · |want|.
