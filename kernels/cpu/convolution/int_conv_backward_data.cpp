@@ -15,7 +15,7 @@ class BackwardData final : public IntConv {
   BackwardData(const ConvShape& shape, int shift, DotStep step)
       : shape_(shape),
         shift_(shift),
-        step_(step),
+        operands_(gemm::s16_operands(step)),
         channels_(shape.c / shape.groups),
         filters_(shape.k / shape.groups),
         slice_(choose_slice(shape)),
@@ -23,7 +23,8 @@ class BackwardData final : public IntConv {
         tile_pixels_(even_part(shape.out_size(), 48, gemm::tile_rows)),
         tile_columns_(std::min<std::int64_t>(256, shape.taps() * slice_)),
         buffers_(shape.n * shape.groups * slices_),
-        gradients_(buffers_.add<std::int16_t>(tile_pixels_ * round_up(filters_, 2))),
+        gradients_(buffers_.add<std::int16_t>(tile_pixels_ * gradient_stride())),
+        high_bytes_(buffers_.add<std::uint8_t>(tile_pixels_ * gradient_stride())),
         patches_(buffers_.add<std::int64_t>(tile_pixels_ * tile_columns_)),
         image_(buffers_.add<std::int64_t>(shape.in_size() * slice_)) {}
 
@@ -62,6 +63,7 @@ class BackwardData final : public IntConv {
                          static_cast<const std::int16_t*>(dy) + n * shape_.out_size() * shape_.k +
                              slice.group * filters_,
                          buffers_.get<std::int16_t>(workspace, thread, gradients_),
+                         buffers_.get<std::uint8_t>(workspace, thread, high_bytes_),
                          buffers_.get<std::int64_t>(workspace, thread, patches_), image);
                std::int16_t* const out = static_cast<std::int16_t*>(dx) +
                                          n * shape_.in_size() * shape_.c + slice.group * channels_ +
@@ -87,8 +89,10 @@ class BackwardData final : public IntConv {
     return std::min(std::clamp<std::int64_t>(affordable, 1, 16), shape.c / shape.groups);
   }
 
+  std::int64_t gradient_stride() const { return round_up(filters_, gemm::step_depth(operands_)); }
+
   std::int64_t slice_bytes() const {
-    return gemm::Right{gemm::Operands::split, nullptr, filters_, shape_.taps() * slice_}.bytes();
+    return gemm::Right{operands_, nullptr, filters_, shape_.taps() * slice_}.bytes();
   }
 
   Slice slice_at(const void* packed, std::int64_t index) const {
@@ -97,26 +101,27 @@ class BackwardData final : public IntConv {
     return {index / slices_,
             first,
             channels,
-            {gemm::Operands::split,
-             static_cast<std::byte*>(const_cast<void*>(packed)) + index * slice_bytes(), filters_,
-             shape_.taps() * channels}};
+            {operands_, static_cast<std::byte*>(const_cast<void*>(packed)) + index * slice_bytes(),
+             filters_, shape_.taps() * channels}};
   }
 
   void sum_image(const Slice& slice, const std::int16_t* dy, std::int16_t* gradients,
-                 std::int64_t* patches, std::int64_t* image) const {
-    const std::int64_t stride = round_up(filters_, 2);
-    const std::int64_t tile_depth = even_part(filters_, gemm::max_split_depth, 2);
+                 std::uint8_t* high_bytes, std::int64_t* patches, std::int64_t* image) const {
+    const std::int64_t stride = gradient_stride();
+    const std::int64_t tile_depth = gemm::block_depth(operands_, filters_);
     for (std::int64_t first = 0; first < shape_.out_size(); first += tile_pixels_) {
       const std::int64_t pixels = std::min(tile_pixels_, shape_.out_size() - first);
       for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
         std::copy_n(dy + (first + pixel) * shape_.k, filters_, gradients + pixel * stride);
       }
+      gemm::take_high_bytes(operands_, gradients, pixels * stride, high_bytes);
       for (std::int64_t column = 0; column < slice.filter.columns; column += tile_columns_) {
         const std::int64_t columns = std::min(tile_columns_, slice.filter.columns - column);
         for (std::int64_t done = 0; done < filters_; done += tile_depth) {
-          gemm::multiply(step_, {gradients + done, pixels, stride, 2}, slice.filter,
-                         {done, std::min(tile_depth, filters_ - done), column, columns},
-                         {patches, tile_columns_, done > 0});
+          gemm::multiply(
+              {gradients + done, high_bytes + done, pixels, stride, gemm::step_depth(operands_)},
+              slice.filter, {done, std::min(tile_depth, filters_ - done), column, columns},
+              {patches, tile_columns_, done > 0});
         }
         scatter_patches(shape_, {slice.channels, slice.channels}, image,
                         {first, pixels, column, columns}, patches, tile_columns_);
@@ -126,7 +131,7 @@ class BackwardData final : public IntConv {
 
   ConvShape shape_;
   int shift_;
-  DotStep step_;
+  gemm::Operands operands_;
   std::int64_t channels_;  ///< Of one group, like the next.
   std::int64_t filters_;
   std::int64_t slice_;
@@ -135,6 +140,7 @@ class BackwardData final : public IntConv {
   std::int64_t tile_columns_;
   TileBuffers buffers_;
   std::int64_t gradients_;
+  std::int64_t high_bytes_;
   std::int64_t patches_;
   std::int64_t image_;
 };

@@ -24,26 +24,26 @@ std::int64_t groups_within(std::int64_t room, std::int64_t size, std::int64_t gr
 template <gemm::Operands Kind>
 class Forward final : public IntConv {
  public:
-  Forward(const ConvShape& shape, int shift, DotStep step)
+  Forward(const ConvShape& shape, int shift)
       : shape_(shape),
         shift_(shift),
-        step_(step),
         groups_(shape.groups / groups_within(16, shape.k / shape.groups, shape.groups)),
         channels_(shape.c / groups_),
         filters_(shape.k / groups_),
         depth_(channels_ * shape.taps()),
-        tile_depth_(even_part(depth_, most_steps * step_depth, step_depth)),
+        tile_depth_(gemm::block_depth(Kind, depth_, affordable_depth())),
         bundle_(tile_depth_ == depth_ && channels_ % step_depth == 0
                     ? groups_within(2 * cache_line, channels_ * sizeof(Factor), groups_)
                     : 1),
         pixels_(shape.n * shape.out_size()),
         tile_pixels_(even_part(pixels_,
-                               std::min<std::int64_t>(bundle_ > 1 ? 30 : 72,
+                               std::min<std::int64_t>(bundle_ > 1 ? 30 : most_pixels,
                                                       divide_up(pixels_, omp_get_max_threads())),
                                gemm::tile_rows)),
         jobs_(divide_up(pixels_, tile_pixels_) * groups_ / bundle_),
         buffers_(jobs_),
         patches_(buffers_.add<Factor>(tile_pixels_ * patch_stride())),
+        high_bytes_(buffers_.add<std::uint8_t>(is_s8 ? 0 : tile_pixels_ * patch_stride())),
         sums_(buffers_.add<std::int64_t>(is_s8 ? 0 : tile_pixels_ * std::min(filters_, strip))) {}
 
   std::int64_t packed_filter_bytes() const override { return groups_ * filter(nullptr, 0).bytes(); }
@@ -79,6 +79,7 @@ class Forward final : public IntConv {
                       first,
                       std::min(tile_pixels_, pixels_ - first),
                       buffers_.get<Factor>(workspace, thread, patches_),
+                      buffers_.get<std::uint8_t>(workspace, thread, high_bytes_),
                       upcoming(static_cast<const Element*>(x), first + tile_pixels_)};
       for (std::int64_t group = first_group; group < first_group + bundle_; ++group) {
         const std::int64_t corner = first * shape_.k + group * filters_;
@@ -93,14 +94,14 @@ class Forward final : public IntConv {
   }
 
  private:
-  static constexpr bool is_s8 = Kind != gemm::Operands::split;
+  static constexpr bool is_s8 = !gemm::is_s16(Kind);
   using Element = std::conditional_t<is_s8, std::int8_t, std::int16_t>;
   using Factor = std::conditional_t<Kind == gemm::Operands::bytes, std::uint8_t, std::int16_t>;
 
   /// The most filters whose 64-bit sums are kept at once.
   static constexpr std::int64_t strip = 128;
+  static constexpr std::int64_t most_pixels = 72;
   static constexpr std::int64_t step_depth = gemm::step_depth(Kind);
-  static constexpr std::int64_t most_steps = gemm::max_split_depth / 2;
 
   struct Tile {
     const Element* images;  ///< From the first channel of the bundle on.
@@ -108,8 +109,16 @@ class Forward final : public IntConv {
     std::int64_t first_pixel;
     std::int64_t pixels;
     Factor* patches;
+    std::uint8_t* high_bytes;
     gemm::Upcoming upcoming;
   };
+
+  /// At which the threads' patches of s16, with their high bytes, are half as large as the tensors.
+  std::int64_t affordable_depth() const {
+    const std::int64_t elements =
+        shape_.n * (shape_.c * shape_.in_size() + shape_.k * shape_.out_size()) + shape_.k * depth_;
+    return elements / (3 * most_pixels * omp_get_max_threads());
+  }
 
   std::int64_t patch_stride() const {
     return round_up(tile_depth_ * bundle_, cache_line / sizeof(Factor));
@@ -134,6 +143,7 @@ class Forward final : public IntConv {
            void* sums, std::int64_t stride) const {
     const std::int64_t member = group % bundle_;
     const gemm::Left patches{tile.patches + member * channels_,
+                             is_s8 ? nullptr : tile.high_bytes + member * channels_,
                              tile.pixels,
                              patch_stride(),
                              step_depth,
@@ -149,9 +159,12 @@ class Forward final : public IntConv {
         gather_patches(shape_, {channels_ * bundle_, shape_.c}, tile.images,
                        {tile.first_pixel, tile.pixels, done, depth * bundle_}, tile.patches,
                        patch_stride());
+        if constexpr (!is_s8) {
+          gemm::take_high_bytes(Kind, tile.patches, tile.pixels * patch_stride(), tile.high_bytes);
+        }
       }
-      gemm::multiply(step_, patches, filter(tile.packed, group),
-                     {done, depth, first_filter, filters}, {sums, stride, done > 0}, {next, share});
+      gemm::multiply(patches, filter(tile.packed, group), {done, depth, first_filter, filters},
+                     {sums, stride, done > 0}, {next, share});
     }
   }
 
@@ -166,7 +179,6 @@ class Forward final : public IntConv {
 
   ConvShape shape_;
   int shift_;
-  DotStep step_;
   std::int64_t groups_;    ///< After merging.
   std::int64_t channels_;  ///< Of one of those, like the next.
   std::int64_t filters_;
@@ -178,6 +190,7 @@ class Forward final : public IntConv {
   std::int64_t jobs_;
   TileBuffers buffers_;
   std::int64_t patches_;
+  std::int64_t high_bytes_;
   std::int64_t sums_;
 };
 
@@ -185,13 +198,16 @@ class Forward final : public IntConv {
 
 std::unique_ptr<IntConv> make_s8_forward(const ConvShape& shape, DotStep step) {
   if (step == DotStep::vnni) {
-    return std::make_unique<Forward<gemm::Operands::bytes>>(shape, 0, step);
+    return std::make_unique<Forward<gemm::Operands::bytes>>(shape, 0);
   }
-  return std::make_unique<Forward<gemm::Operands::widened>>(shape, 0, step);
+  return std::make_unique<Forward<gemm::Operands::widened>>(shape, 0);
 }
 
 std::unique_ptr<IntConv> make_s16_forward(const ConvShape& shape, int shift, DotStep step) {
-  return std::make_unique<Forward<gemm::Operands::split>>(shape, shift, step);
+  if (step == DotStep::vnni) {
+    return std::make_unique<Forward<gemm::Operands::wrapped>>(shape, shift);
+  }
+  return std::make_unique<Forward<gemm::Operands::split>>(shape, shift);
 }
 
 }  // namespace opscope::cpu

@@ -1,20 +1,19 @@
 #pragma once
 
 // The exact integer matrix product under the integer convolutions. Its depth runs in steps, each of
-// which takes four bytes from a row of the left operand.
+// which takes a few neighbouring elements from a row of the left operand.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/cpu/instruction_set.h"
+#include "kernels/cpu/parallel.h"
 #include "kernels/cpu/prefetch.h"
 
 namespace opscope::cpu::gemm {
 
 /// Rows of the register tile. The left operand must be readable up to a multiple of it.
 inline constexpr std::int64_t tile_rows = 6;
-
-/// The longest depth of one call for s16: 504 products with a signed byte fit in 32 bits.
-inline constexpr std::int64_t max_split_depth = 504;
 
 enum class Operands : std::uint8_t {
   /// s8 for VNNI, which wants one factor unsigned. The left operand has 128 added to each element,
@@ -25,15 +24,45 @@ enum class Operands : std::uint8_t {
   /// s16, whose products would overflow 32 bits. The right operand is split into a high and a low
   /// byte, each with its own sums, and these are joined in 64 bits.
   split,
+  /// s16 for VNNI. The products are summed whole, which wraps and leaves the low 32 bits right.
+  /// Those of the high bytes, which cost half as much, tell how often it has wrapped.
+  wrapped,
 };
 
+constexpr Operands s16_operands(DotStep step) {
+  return step == DotStep::vnni ? Operands::wrapped : Operands::split;
+}
+
+constexpr bool is_s16(Operands operands) {
+  return operands == Operands::split || operands == Operands::wrapped;
+}
+
 constexpr std::int64_t step_depth(Operands operands) {
-  return operands == Operands::bytes ? 4 : 2;
+  return operands == Operands::bytes || operands == Operands::wrapped ? 4 : 2;
+}
+
+/// Without the low bytes, a product is off by at most 255 · 2¹⁶. So the high bytes give a sum of
+/// this many to within 2³¹, and the wrapped sum then puts them right.
+inline constexpr std::int64_t leg_depth = 128;
+
+/// The longest depth of one call for `split`: 504 products with a signed byte fit in 32 bits.
+inline constexpr std::int64_t max_split_depth = 504;
+
+/// The depth of each call, for a product of `depth`. Its parts stay in the L2 cache. `wrapped`
+/// gains from more than the others, and goes up to `affordable` if that is more.
+constexpr std::int64_t block_depth(Operands operands, std::int64_t depth,
+                                   std::int64_t affordable = 0) {
+  const std::int64_t legs = std::clamp<std::int64_t>(affordable / leg_depth, 4, 16);
+  const std::int64_t step = step_depth(operands);
+  return operands == Operands::wrapped
+             ? std::min(even_part(depth, legs * leg_depth, leg_depth), round_up(depth, step))
+             : even_part(depth, max_split_depth / 2 * step, step);
 }
 
 /// Row r's part of step s is at element r · row_stride + s · step_stride.
 struct Left {
   const void* data;
+  const std::uint8_t* high_bytes;  ///< From `take_high_bytes`, at the same elements.
   std::int64_t rows;
   std::int64_t row_stride;
   std::int64_t step_stride;
@@ -57,7 +86,7 @@ inline constexpr std::int64_t column_alignment = 64;
 
 /// The part of a product to compute.
 struct Block {
-  std::int64_t first_depth;  ///< At a whole step.
+  std::int64_t first_depth;  ///< A multiple of `block_depth`.
   std::int64_t depth;
   std::int64_t first_column;  ///< A multiple of `column_alignment`.
   std::int64_t columns;       ///< Likewise, or all that are left.
@@ -79,13 +108,18 @@ struct Upcoming {
 /// Fills `packed` from a row-major depth × columns matrix whose rows are `stride` apart.
 void pack(const std::int16_t* matrix, std::int64_t stride, const Right& packed);
 
-/// out[2i] = first[i], out[2i + 1] = second[i]: two rows of depth become one step of a Left.
-void interleave(const std::int16_t* first, const std::int16_t* second, std::int64_t count,
-                std::int16_t* out);
+/// Makes one step of a Left from the first `count` columns of `step_depth` rows, which are `stride`
+/// apart: each column's elements come together.
+void interleave(Operands operands, const std::int16_t* rows, std::int64_t stride,
+                std::int64_t count, std::int16_t* out);
 
-/// `Operands::bytes` need `DotStep::vnni`.
-void multiply(DotStep step, const Left& left, const Right& right, const Block& block,
-              const Sums& sums, const Upcoming& upcoming = {});
+/// Only `Operands::wrapped` needs them, so for the others this does nothing.
+void take_high_bytes(Operands operands, const std::int16_t* elements, std::int64_t count,
+                     std::uint8_t* out);
+
+/// `Operands::bytes` and `Operands::wrapped` need `DotStep::vnni`.
+void multiply(const Left& left, const Right& right, const Block& block, const Sums& sums,
+              const Upcoming& upcoming = {});
 
 /// `to_mantissa` of each of a block of sums, which lie without gaps. Rows of `out` are `stride`
 /// apart.
