@@ -239,10 +239,12 @@ bool Measurement::end_round(std::int64_t meeting, int place, const std::stop_tok
   return true;
 }
 
-bool Measurement::has_its_rounds() const {
+double Measurement::share_of_its_rounds() const {
   const std::size_t due = launch_us_ >= budget_us_ / 2 ? rounds_per_slow_case : rounds_per_case;
-  return log_.size() >= due + spare_rounds ||
-         (log_.size() >= due && !result_.disturbed && result_.rounds.size() >= due);
+  const std::size_t again = result_.disturbed
+                                ? spare_rounds
+                                : std::min(log_.size() - result_.rounds.size(), spare_rounds);
+  return std::min(static_cast<double>(log_.size()) / static_cast<double>(due + again), 1.0);
 }
 
 void Measurement::count_energy(const std::stop_token& stop) {

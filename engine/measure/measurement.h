@@ -37,8 +37,10 @@ class Measurement {
   /// Checks some of a plug-in's timed launches. Returns false if the result did not change.
   /// `meeting` and `place` are as in Turns.
   bool end_round(std::int64_t meeting, int place, const std::stop_token& stop = {});
-  /// Whether an ordinary run has given it all its rounds, with any that had to be taken again.
-  bool has_its_rounds() const;
+  /// The part of its rounds that an ordinary run has given it, counting those that must be taken
+  /// again.
+  double share_of_its_rounds() const;
+  bool has_its_rounds() const { return share_of_its_rounds() == 1; }
   /// Adds the joules of a launch to the metrics, if a round is long enough for a GPU's counter.
   void count_energy(const std::stop_token& stop);
   /// Checks the output once more, makes the result final, and frees the kernel.

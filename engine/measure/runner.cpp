@@ -197,11 +197,10 @@ class Runner {
 
   void report(Job& job) {
     const Result& result = job.measurement->result();
-    const double done =
-        result.provisional ? static_cast<double>(result.rounds.size()) / rounds_per_case : 1;
-    done_seconds_ += (std::min(done, 1.0) - job.done) * job.seconds;
-    forecast_.passed((std::min(done, 1.0) - job.done) * job.seconds_to_go);
-    job.done = std::min(done, 1.0);
+    const double done = result.provisional ? job.measurement->share_of_its_rounds() : 1;
+    done_seconds_ += (done - job.done) * job.seconds;
+    forecast_.passed((done - job.done) * job.seconds_to_go);
+    job.done = done;
     for (const std::size_t position : job.positions) {
       observer_.on_result(position, result);
     }

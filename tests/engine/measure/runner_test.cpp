@@ -208,6 +208,16 @@ TEST_F(Runner, ACaseThatNeverCalmsDownIsDisturbedAndGetsNoSpeedUp) {
   EXPECT_EQ(missing_reason(done, speedup, speedup.rows.at(0)), "disturbed");
 }
 
+TEST_F(Runner, ProgressCountsTheRoundsThatAreTakenAgain) {
+  device.wait_us = [] { return 3000; };
+  std::vector<double> sevenths;
+  RunObserver observer;
+  observer.on_progress = [&](const Progress& now) { sevenths.push_back(7 * now.fraction); };
+  measure(device, {layer(1)}, settings, observer);
+  // The first is told before the case is prepared.
+  EXPECT_THAT(sevenths, testing::Pointwise(testing::DoubleNear(1e-9), {0, 0, 1, 2, 3, 4, 5, 6}));
+}
+
 TEST_F(Runner, ASpeedUpHasItsIntervalFromTurnsSoThatDriftCancels) {
   settings.max_time_s = 2;
   double clock_us = 0;
