@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "engine/backends/cuda/cublas.h"
 #include "engine/backends/cuda/cuda_device.h"
 #include "engine/backends/cuda/cudnn/cudnn_recipe.h"
 #include "engine/base/names.h"
@@ -22,8 +21,8 @@
 #include "engine/report/run_report.h"
 #include "tests/support/expect.h"
 #include "tests/support/kernel_properties.h"
+#include "tests/support/on_stand_in.h"
 #include "tests/support/property.h"
-#include "tests/support/stand_in_gpu.h"
 #include "tests/support/support.h"
 
 namespace opscope::test {
@@ -38,18 +37,8 @@ bool lacks_plan(const Case& one) {
           one.problem.layout == Layout::nhwc);
 }
 
-class Cudnn : public testing::Test {
+class Cudnn : public OnStandIn {
  protected:
-  void SetUp() override {
-    if (!target.properties) {
-      GTEST_SKIP() << "planning without a device needs cuDNN 9.8 or later";
-    }
-  }
-
-  std::unique_ptr<Device> open(const DeviceOptions& options = {}) const {
-    return make_cuda_device(make_stand_in_gpu(), info, options);
-  }
-
   std::vector<cudnn::Plan> plans(const std::string& key, const cudnn::PlanLimits& limits) const {
     return cudnn::make_plans(cudnn::conv_recipe(make_case(key).problem, true).alternatives[0],
                              target, limits);
@@ -80,15 +69,6 @@ class Cudnn : public testing::Test {
       std::cout << count << " x " << outcome << '\n';
     }
   }
-
-  cudnn::Target target = make_stand_in_gpu()->target();
-  DeviceInfo info{.id = "cuda:0",
-                  .name = "stand-in",
-                  .implementations = cuda_implementations(),
-                  .dtypes = {Dtype::f32, Dtype::tf32, Dtype::f16, Dtype::bf16, Dtype::s8, Dtype::u8,
-                             Dtype::s16, Dtype::s32, Dtype::f8},
-                  .memory_bytes = gibibyte,
-                  .nominal_flops = 1e9};
 };
 
 TEST_F(Cudnn, PlansEveryPreset) {
@@ -121,42 +101,13 @@ TEST_F(Cudnn, TheRequantizedPathIsCheckedLabelledAndComparedWithF32) {
   EXPECT_THAT(run_report(run), HasSubstr("INT8 (s8→s8) is as fast as f32"));
 }
 
-TEST_F(Cudnn, MatmulsReachCublasInItsColumnMajorTermsAndFloatPoolingsReachCudnn) {
+TEST_F(Cudnn, FloatPoolingsReachIt) {
   const std::unique_ptr<Device> device = open();
-  check_property(60, [&] { assert_valid_or_unsupported(*device, "cublas", pick_matmul()); });
   check_property(30, [&] {
     const std::string key = pick_float_pooling();
     RC_PRE(!key.ends_with("nhwc"));  // Those engines need a driver.
     assert_valid_or_unsupported(*device, "cudnn", key);
   });
-}
-
-TEST_F(Cudnn, LinearsReachCublasInEveryFloatTypeWithTheirScales) {
-  const std::unique_ptr<Device> device = open();
-  for (const std::string dtype : {"f32", "f16", "bf16", "f8"}) {
-    const auto run =
-        measure(*device,
-                select_cases({.shapes = {"linear:m=5,n=48,k=32,impl=cublas,dtype=" + dtype}}, info),
-                {.max_time_s = 0.001});
-    EXPECT_EQ(run.results.at(0)->verdict.status, Status::ok) << run.results[0]->verdict.reason;
-    EXPECT_EQ(name_of(run.cases[0].problem.out_dtype()), dtype == "f8" ? "bf16" : dtype);
-  }
-  EXPECT_THAT(
-      names_of(select_cases({.shapes = {"linear:m=5,n=48,k=32,weights=q4_0"}}, info), &Case::impl),
-      ElementsAre("cuda"));
-}
-
-TEST_F(Cudnn, ExpertsAndALinearsGradientsReachCublas) {
-  const Selection selection{
-      .shapes = {"grouped_linear:experts=3,m=6,n=16,k=32", "grouped_linear:experts=3,m=8,n=16,k=32",
-                 "grouped_linear:experts=9,m=2,n=16,k=32", "linear_bwd_data:m=5,n=48,k=32",
-                 "linear_bwd_weights:m=5,n=48,k=32"},
-      .choices = {.dtypes = {"f32", "bf16"}, .impls = {"cublas"}}};
-  const auto run = measure(*open(), select_cases(selection, info), {.max_time_s = 0.001});
-  ASSERT_EQ(run.results.size(), 10);
-  for (const auto& result : run.results) {
-    EXPECT_EQ(result->verdict.status, Status::ok) << result->verdict.reason;
-  }
 }
 
 TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForTodaysAttentionAndForTraining) {
@@ -397,24 +348,6 @@ TEST_F(Cudnn, WithoutNvrtcItIsNamedAsWhatIsMissingAndNativePoolingTurnsToNchw) {
   EXPECT_THAT(texts_of(plan(conv).warnings), testing::Contains(points_to_nvrtc));
   EXPECT_THAT(refusal<Unsupported>([&] { plan("conv_bwd_data:" + conv); }),
               HasSubstr("integer gradients"));
-}
-
-TEST(Cublas, AnAlgorithmsNameHoldsEverySetting) {
-  cublasLtMatmulAlgo_t algorithm{};
-  const auto set = [&](cublasLtMatmulAlgoConfigAttributes_t name, auto value) {
-    EXPECT_EQ(cublasLtMatmulAlgoConfigSetAttribute(&algorithm, name, &value, sizeof(value)),
-              CUBLAS_STATUS_SUCCESS);
-  };
-  set(CUBLASLT_ALGO_CONFIG_TILE_ID, 15U);
-  set(CUBLASLT_ALGO_CONFIG_STAGES_ID, 12U);
-  set(CUBLASLT_ALGO_CONFIG_SPLITK_NUM, 6);
-  set(CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, std::uint16_t{3});
-  set(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING, 1U);
-  set(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME, 2U);
-  set(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION, 5U);
-  set(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID, std::uint16_t{4});
-  EXPECT_EQ(gemm_algorithm_name(algorithm),
-            "algo0_tile=15_stages=12_splitk=6_cluster=3_swizzle=1_reduction=2_custom=5_inner=4");
 }
 
 TEST_F(Cudnn, AProblemMayHaveTheProgramsCopyOfItsOperator) {
