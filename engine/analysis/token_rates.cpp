@@ -17,7 +17,7 @@ TokenRate token_rate(const Run& run, const StackSum& sum) {
                  .time = *sum.totals[sum.whole()],
                  .weight_bytes = phase.plain_weights * value_bytes + phase.other_weight_bytes,
                  .cache_bytes = phase.cached_values * value_bytes};
-  rate.time.complete = rate.time.complete && (phase.name != "train" || sum.totals[2]);
+  rate.time.complete = rate.time.complete && (!phase.trains() || sum.totals[2]);
   if (!rate.time.complete) {
     return rate;
   }

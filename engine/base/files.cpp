@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "engine/base/errors.h"
+#include "engine/base/text.h"
 #include "engine/base/units.h"
 
 namespace opscope {
@@ -74,6 +75,12 @@ fs::path cache_folder() {
 std::string with_home(std::string path) {
   const char* const home = std::getenv("HOME");
   return home && path.starts_with("~/") ? path.replace(0, 1, home) : path;
+}
+
+std::vector<fs::path> paths_in_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  const std::vector<std::string> pieces = split(value ? value : "", ':');
+  return {pieces.begin(), pieces.end()};
 }
 
 std::filesystem::path library_folder() {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace opscope {
 
@@ -14,6 +15,9 @@ std::filesystem::path cache_folder();
 
 /// With the user's home in place of a leading ~/.
 std::string with_home(std::string path);
+
+/// Those in an environment variable like PATH.
+std::vector<std::filesystem::path> paths_in_variable(const char* name);
 
 /// lib/opscope beside the running program's folder, which has the worker and the CUDA module.
 std::filesystem::path library_folder();

@@ -39,7 +39,7 @@ std::shared_ptr<const Network> SelectedNetworks::network_at(const LayerPoint& po
     if (network->phase) {
       network->phase->model += point.place;
       // Training needs much more than the weights, so nothing is said of whether it fits.
-      network->phase->device_bytes = network->phase->name == "train" ? 0 : device_bytes_;
+      network->phase->device_bytes = network->phase->trains() ? 0 : device_bytes_;
     }
   }
   return network;

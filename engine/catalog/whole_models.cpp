@@ -18,7 +18,7 @@ std::optional<WholeModel> model_of(const Selection& selection, const Preset& pre
     return std::nullopt;
   }
   const Network& network = *one.origin.network;
-  if (preset.model && (network.phase->name == "train" || network.phase->gpus > 1)) {
+  if (preset.model && (network.phase->trains() || network.phase->gpus > 1)) {
     throw InputError("a model is timed end to end on one device, and not in training");
   }
   if (preset.model) {

@@ -21,6 +21,10 @@ struct ModelPhase {
   double other_weight_bytes = 0;
   double cached_values = 0;
   std::int64_t device_bytes = 0;  ///< The memory that it would have.
+
+  bool trains() const { return name == "train"; }
+  /// Whether it is judged by its tokens per second, and not by its time.
+  bool has_rate() const { return name == "decode" || trains(); }
 };
 
 /// Layers whose times are summed.

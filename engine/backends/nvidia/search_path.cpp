@@ -14,11 +14,6 @@ namespace {
 
 using Folders = std::vector<std::filesystem::path>;
 
-Folders paths_in(std::string_view list, char separator) {
-  const std::vector<std::string> pieces = split(list, separator);
-  return {pieces.begin(), pieces.end()};
-}
-
 /// What is in `folder` with a name that starts so, sorted.
 Folders children_of(const std::filesystem::path& folder, std::string_view start) {
   Folders children;
@@ -63,15 +58,11 @@ Folders python_path() {
   for (int next = 0; python && (next = std::fgetc(python.get())) != EOF;) {
     listing += static_cast<char>(next);
   }
-  return paths_in(listing, '\n');
+  const std::vector<std::string> lines = split(listing, '\n');
+  return {lines.begin(), lines.end()};
 }
 
 }  // namespace
-
-Folders paths_in_variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return paths_in(value ? value : "", ':');
-}
 
 bool is_fetched(const std::filesystem::path& folder) {
   return folder.string().starts_with((installation_root() / "cuda-").string());

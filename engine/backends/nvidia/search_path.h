@@ -17,9 +17,6 @@ struct SearchPath {
   std::size_t before_wheels = 0;  ///< How many folders come before any wheel.
 };
 
-/// Those in an environment variable like PATH.
-std::vector<std::filesystem::path> paths_in_variable(const char* name);
-
 /// Whether it is of a toolkit that the build has fetched, since the machine's own did not suit.
 bool is_fetched(const std::filesystem::path& folder);
 

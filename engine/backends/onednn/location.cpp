@@ -8,7 +8,6 @@
 
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
-#include "engine/base/text.h"
 
 namespace opscope {
 
@@ -42,12 +41,11 @@ std::filesystem::path onednn_folder_for(const std::string& named) {
 }
 
 std::vector<std::string> usual_onednn_files() {
-  const char* const path = std::getenv("LD_LIBRARY_PATH");
   std::vector<std::string> files;
-  for (const std::string& folder : split(path ? path : "", ':')) {
+  for (const std::filesystem::path& folder : paths_in_variable("LD_LIBRARY_PATH")) {
     for (const char* const name : onednn_names) {
-      const std::filesystem::path file = std::filesystem::path(folder) / name;
-      if (std::error_code absent; !folder.empty() && is_regular_file(file, absent)) {
+      const std::filesystem::path file = folder / name;
+      if (std::error_code absent; is_regular_file(file, absent)) {
         files.push_back(file);
       }
     }

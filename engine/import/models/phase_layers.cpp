@@ -29,7 +29,7 @@ class PhaseLister {
                    ? phase_.weights
                    : ""),
         is_step_(phase_.name == "decode"),
-        trains_(phase_.name == "train"),
+        trains_(phase_.trains()),
         tokens_(is_step_ ? 1 : phase_.length),
         rows_(bounded_product(phase_.batch, tokens_)) {}
 

@@ -14,11 +14,10 @@ namespace {
 
 ModelsBySetUp::Measure measure_of(const NetworkSum& network) {
   using enum ModelsBySetUp::Measure;
-  const std::string phase = network.phase ? network.phase->name : "";
-  if (phase == "decode" || phase == "train") {
+  if (network.phase && network.phase->has_rate()) {
     return tokens_per_s;
   }
-  return phase == "prefill" ? first_token : forward;
+  return network.phase && network.phase->name == "prefill" ? first_token : forward;
 }
 
 }  // namespace
@@ -29,7 +28,7 @@ ModelsBySetUp::ModelsBySetUp(std::span<const Run> runs) : runs_(runs) {
       if (network.totals[0]->timing.median_us > 0) {
         entries_.push_back({run, network.headline(), measure_of(network)});
         Entry& entry = entries_.back();
-        const bool trains = network.phase && network.phase->name == "train";
+        const bool trains = network.phase && network.phase->trains();
         entry.total = trains ? token_rate(runs[run], entry.sum).time : *entry.sum.totals[0];
       }
     }

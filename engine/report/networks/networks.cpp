@@ -355,7 +355,7 @@ void add_total_figures(const RunAnalysis& analysis, std::vector<KeyFigure>& out)
 void advise_on_missing_gradients(const RunAnalysis& analysis, std::vector<std::string>& out) {
   const Run& run = analysis.run;
   const auto lacks_a_layer = [](const StackSum& sum) {
-    return sum.phase && sum.phase->name == "train" && sum.element_type != Dtype::f32 &&
+    return sum.phase && sum.phase->trains() && sum.element_type != Dtype::f32 &&
            !sum.totals[sum.whole()]->complete;
   };
   if (run.info.device == "cpu" && run.info.state == RunState::finished &&

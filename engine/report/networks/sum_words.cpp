@@ -76,7 +76,7 @@ std::string with_marks(const std::string& text, const TokenRate& rate) {
 }
 
 std::string describe_rate(const TokenRate& rate) {
-  if (rate.phase.name == "train" && rate.tokens_per_s) {
+  if (rate.phase.trains() && rate.tokens_per_s) {
     return with_marks(fmt::format("{} a step, {} tokens/s", format_time(rate.time.timing.median_us),
                                   format_number(*rate.tokens_per_s)),
                       rate);
@@ -93,7 +93,7 @@ std::string describe_rate(const TokenRate& rate) {
 std::string describe_memory(const TokenRate& rate) {
   const std::string sizes = fmt::format(
       "{}weights {}{}", rate.phase.gpus > 1 ? "on each GPU, " : "", size_text(rate.weight_bytes),
-      rate.phase.name == "train" ? "" : " and cache " + size_text(rate.cache_bytes));
+      rate.phase.trains() ? "" : " and cache " + size_text(rate.cache_bytes));
   return rate.fits() ? fmt::format("{}: they {} in {}", sizes, *rate.fits() ? "fit" : "do not fit",
                                    format_bytes(rate.phase.device_bytes))
                      : sizes;

@@ -19,9 +19,7 @@ struct Measure {
   bool is_rate;
   bool trains = false;  ///< A run that does has no other phases.
 
-  bool is_for(const TokenRate& rate) const {
-    return is_rate == (rate.phase.name == "decode" || rate.phase.name == "train");
-  }
+  bool is_for(const TokenRate& rate) const { return is_rate == rate.phase.has_rate(); }
   std::string name() const { return is_rate ? "Tokens per second" : "Time to first token"; }
   std::string length_name() const { return is_rate && !trains ? "context" : "prompt"; }
 
@@ -223,7 +221,7 @@ void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
   if (!table.rows.empty()) {
     out.push_back(
         {Section::Scope::models, "Tokens per second\n", table,
-         analysis.rates.front().phase.name == "train"
+         analysis.rates.front().phase.trains()
              ? ""
              : "\nA prefill's time is that to the first token. Bound is the tokens/s that main "
                "memory allows.\n"});
@@ -231,7 +229,7 @@ void add_token_table(const RunAnalysis& analysis, std::vector<Section>& out) {
 }
 
 void offer_model_charts(const RunAnalysis& analysis, std::vector<ChartOffer>& offers) {
-  const bool trains = !analysis.rates.empty() && analysis.rates.front().phase.name == "train";
+  const bool trains = !analysis.rates.empty() && analysis.rates.front().phase.trains();
   offer_measure_charts(analysis.rates, Measure{true, trains}, offers);
   offer_measure_charts(analysis.rates, Measure{false}, offers);
   if (!analysis.rates.empty()) {
@@ -255,7 +253,7 @@ bool add_token_rates(const std::vector<TokenRate>& rates, bool of_decodes,
       continue;
     }
     const std::string batch = phase.batch > 1 ? fmt::format(" at batch {}", phase.batch) : "";
-    const bool trains = phase.name == "train";
+    const bool trains = phase.trains();
     const std::string subject = trains ? "a training step of " + phase.model : phase.model;
     const std::string verb = phase.name == "prefill" ? "gives its first token after" : "takes";
     const std::size_t number = add_once(
