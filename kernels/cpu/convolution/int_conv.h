@@ -22,7 +22,7 @@ class IntConv {
   virtual std::int64_t packed_filter_bytes() const { return 0; }
   virtual void pack_filter(const void* /*filter*/, void* /*packed*/) const {}
 
-  /// A few tiles for each thread. It does not grow with the batch.
+  /// A few tiles for each thread. Past a small batch, it no longer grows.
   virtual std::int64_t workspace_bytes() const = 0;
   virtual void run(const void* first, const void* second, void* result, void* workspace) const = 0;
 };

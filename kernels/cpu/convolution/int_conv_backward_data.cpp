@@ -24,7 +24,8 @@ class BackwardData final : public IntConv {
         tile_columns_(std::min<std::int64_t>(256, shape.taps() * slice_)),
         buffers_(shape.n * shape.groups * slices_),
         gradients_(buffers_.add<std::int16_t>(tile_pixels_ * gradient_stride())),
-        high_bytes_(buffers_.add<std::uint8_t>(tile_pixels_ * gradient_stride())),
+        high_bytes_(
+            buffers_.add_high_bytes(operands_, gradients_, tile_pixels_ * gradient_stride())),
         patches_(buffers_.add<std::int64_t>(tile_pixels_ * tile_columns_)),
         image_(buffers_.add<std::int64_t>(shape.in_size() * slice_)) {}
 

@@ -29,7 +29,7 @@ class BackwardWeights final : public IntConv {
         buffers_(tiles_ * shares_),
         patches_(buffers_.add<std::int16_t>(gathered_pixels * tile_rows_)),
         steps_(buffers_.add<std::int16_t>(tile_pixels_ * tile_rows_)),
-        high_bytes_(buffers_.add<std::uint8_t>(tile_pixels_ * tile_rows_)),
+        high_bytes_(buffers_.add_high_bytes(operands_, steps_, tile_pixels_ * tile_rows_)),
         gradients_(buffers_.add<std::byte>(
             gemm::Right{operands_, nullptr, tile_pixels_, tile_filters_}.bytes())),
         sums_(buffers_.add<std::int64_t>(tile_size())) {}

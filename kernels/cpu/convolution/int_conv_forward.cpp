@@ -43,7 +43,7 @@ class Forward final : public IntConv {
         jobs_(divide_up(pixels_, tile_pixels_) * groups_ / bundle_),
         buffers_(jobs_),
         patches_(buffers_.add<Factor>(tile_pixels_ * patch_stride())),
-        high_bytes_(buffers_.add<std::uint8_t>(is_s8 ? 0 : tile_pixels_ * patch_stride())),
+        high_bytes_(buffers_.add_high_bytes(Kind, patches_, tile_pixels_ * patch_stride())),
         sums_(buffers_.add<std::int64_t>(is_s8 ? 0 : tile_pixels_ * std::min(filters_, strip))) {}
 
   std::int64_t packed_filter_bytes() const override { return groups_ * filter(nullptr, 0).bytes(); }
@@ -143,7 +143,7 @@ class Forward final : public IntConv {
            void* sums, std::int64_t stride) const {
     const std::int64_t member = group % bundle_;
     const gemm::Left patches{tile.patches + member * channels_,
-                             is_s8 ? nullptr : tile.high_bytes + member * channels_,
+                             tile.high_bytes + member * channels_,
                              tile.pixels,
                              patch_stride(),
                              step_depth,

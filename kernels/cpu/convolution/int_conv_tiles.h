@@ -29,6 +29,12 @@ class TileBuffers {
     return place;
   }
 
+  /// The place of the high bytes of the `count` elements at `elements`. Operands that have none
+  /// never touch it, so for them it takes no room.
+  std::int64_t add_high_bytes(gemm::Operands operands, std::int64_t elements, std::int64_t count) {
+    return operands == gemm::Operands::wrapped ? add<std::uint8_t>(count) : elements;
+  }
+
   template <class T>
   T* get(void* workspace, int thread, std::int64_t place) const {
     return reinterpret_cast<T*>(static_cast<std::byte*>(workspace) + thread * bytes_ + place);
