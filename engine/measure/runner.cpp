@@ -197,7 +197,8 @@ class Runner {
 
   void report(Job& job) {
     const Result& result = job.measurement->result();
-    const double done = result.provisional ? job.measurement->share_of_its_rounds() : 1;
+    const double done =
+        result.provisional ? std::max(job.measurement->share_of_its_rounds(), job.done) : 1;
     done_seconds_ += (done - job.done) * job.seconds;
     forecast_.passed((done - job.done) * job.seconds_to_go);
     job.done = done;

@@ -218,6 +218,17 @@ TEST_F(Runner, ProgressCountsTheRoundsThatAreTakenAgain) {
   EXPECT_THAT(sevenths, testing::Pointwise(testing::DoubleNear(1e-9), {0, 0, 1, 2, 3, 4, 5, 6}));
 }
 
+TEST_F(Runner, ProgressDoesNotGoBackWhenASlowCasesLastRoundIsSpoiled) {
+  std::vector<double> fractions;
+  device.launch_us = [](const Launch&) { return 2e6; };
+  device.wait_us = [&] { return fractions.size() == 4 ? 6e6 : 0; };
+  RunObserver observer;
+  observer.on_progress = [&](const Progress& now) { fractions.push_back(now.fraction); };
+  measure(device, {layer(1)}, settings, observer);
+  EXPECT_THAT(fractions,
+              testing::Pointwise(testing::DoubleNear(1e-9), {0.0, 0.0, 1.0 / 3, 2.0 / 3, 2.0 / 3}));
+}
+
 TEST_F(Runner, ASpeedUpHasItsIntervalFromTurnsSoThatDriftCancels) {
   settings.max_time_s = 2;
   double clock_us = 0;
