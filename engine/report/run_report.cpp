@@ -76,11 +76,11 @@ std::string run_report(const Run& run) {
   const Answer answer = answer_for(analysis);
   std::vector<Section> sections = from_all_topics(analysis, &Topic::sections);
   if (!answer.to_try.empty()) {
+    const std::vector<Case> cases =
+        mapped<Case>(answer.to_try, [&](std::size_t position) { return run.cases[position]; });
     const std::string names =
-        join(names_of(answer.to_try,
-                      [&](std::size_t position) {
-                        return shortened(printable(run.cases[position].name), 80);
-                      }),
+        join(names_of(distinct_names(cases),
+                      [](const std::string& name) { return shortened(printable(name), 80); }),
              "; ");
     sections.push_back({Section::Scope::next_step,
                         fmt::format("To see whether other channels, another layout or another "

@@ -154,8 +154,8 @@ Table ComparisonReport::table() const {
        {"range", "Range", true, "What the noise allows"},
        {"time_a", fmt::format("Run {}", compared_.runs.front().info.id), true},
        {"time_b", several ? "Time" : fmt::format("Run {}", compared_.runs.back().info.id), true},
-       {"change", "Change", true, "The time gained or lost, with the layer's count", Combine::sum,
-        format_change},
+       {"change", "Change in all", true, "The time gained or lost, times the layer's count",
+        Combine::sum, format_change},
        {"notes", "Notes"}},
       {},
       "case"};
