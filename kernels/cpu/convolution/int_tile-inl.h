@@ -55,8 +55,8 @@ HWY_INLINE auto wide_sums(Ints low, Ints high) {
     // Interleaving works within each four lanes, so these first get two from each half.
     static constexpr auto order = [] {
       std::array<std::int32_t, lanes> from{};
-      for (std::int32_t i = 0; i < lanes; ++i) {
-        from[i] = i / 2 % 2 * (lanes / 2) + i / 4 * 2 + i % 2;
+      for (std::int64_t i = 0; i < lanes; ++i) {
+        from[i] = static_cast<std::int32_t>(i / 2 % 2 * (lanes / 2) + i / 4 * 2 + i % 2);
       }
       return from;
     }();
