@@ -20,7 +20,11 @@ struct Defined {
 
 std::vector<Defined> definitions() {
   const std::string x = R"("x": "rows cols")";
-  const std::string index = "\ndef make_inputs(rows): return {'i': torch.randint(rows, (rows,))}";
+  // The last row is always among them. Or a scatter leaves it zero, and a wrong tile there is
+  // right.
+  const std::string index =
+      "\ndef make_inputs(rows): "
+      "return {'i': F.pad(torch.randint(rows, (rows - 1,)), (0, 1), value=rows - 1)}";
   return {
       {"add_rms_norm", x + R"(, "z": "rows cols", "w": "cols")", "x, z, w",
        "(s := x + z) * torch.rsqrt((s * s).mean(-1, keepdim=True) + 1e-6) * w, s",
