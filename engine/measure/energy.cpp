@@ -8,9 +8,10 @@ namespace {
 constexpr double batch_us = 20e3;
 constexpr double least_busy_share = 0.8;
 
-/// A moment at which the counter was seen to have moved, and the work up to it.
-struct Tick {
-  EnergyReading reading;
+/// A counter that stands still for this long is of no use.
+constexpr double longest_tick_us = energy_stretch_us / 2;
+
+struct Work {
   double launches = 0;
   double busy_us = 0;
 };
@@ -19,29 +20,42 @@ struct Tick {
 
 std::optional<double> joules_per_launch(Device& device, Kernel& kernel, double launch_us,
                                         const std::stop_token& stop) {
-  std::optional<EnergyReading> reading = device.energy();
   const double batch = std::ceil(batch_us / launch_us);
-  std::optional<Tick> first;
-  Tick last;
-  for (Tick now; reading && now.busy_us < energy_stretch_us && !stop.stop_requested();) {
-    const double joules_before = reading->joules;
-    kernel.restore();
-    now.busy_us += std::max(kernel.time_launches(static_cast<std::int64_t>(batch)), 1.0);
-    now.launches += batch;
-    reading = device.energy();
-    // Between two ticks, the counter's delay cancels.
-    if (reading && reading->joules != joules_before) {
-      now.reading = *reading;
-      first = first.value_or(now);
-      last = now;
+  Work done;
+  const auto launch_before = [&](double end_us) {
+    if (done.busy_us >= end_us || stop.stop_requested()) {
+      return false;
     }
-  }
-  if (!first || last.busy_us - first->busy_us < energy_stretch_us / 2 ||
-      last.busy_us - first->busy_us <
-          least_busy_share * 1e6 * (last.reading.seconds - first->reading.seconds)) {
+    kernel.restore();
+    done.busy_us += std::max(kernel.time_launches(static_cast<std::int64_t>(batch)), 1.0);
+    done.launches += batch;
+    return true;
+  };
+  // Between two moments at which the counter moves, its delay cancels.
+  const auto next_tick = [&]() -> std::optional<EnergyReading> {
+    const double end_us = done.busy_us + longest_tick_us;
+    const std::optional<EnergyReading> before = device.energy();
+    while (before && launch_before(end_us)) {
+      if (const auto now = device.energy(); !now || now->joules != before->joules) {
+        return now;
+      }
+    }
+    return std::nullopt;
+  };
+  const std::optional<EnergyReading> first = next_tick();
+  if (!first) {
     return std::nullopt;
   }
-  return (last.reading.joules - first->reading.joules) / (last.launches - first->launches);
+  done = {};
+  // A reading leaves the GPU idle for milliseconds, whose energy would count, so none is taken
+  // here.
+  while (launch_before(energy_stretch_us)) {
+  }
+  const std::optional<EnergyReading> last = next_tick();
+  if (!last || done.busy_us < least_busy_share * 1e6 * (last->seconds - first->seconds)) {
+    return std::nullopt;
+  }
+  return (last->joules - first->joules) / done.launches;
 }
 
 }  // namespace opscope

@@ -1,7 +1,5 @@
 """An honest kernel in Triton, for the self-test."""
 
-from typing import Any
-
 import torch
 import triton
 import triton.language as tl
@@ -10,7 +8,9 @@ BLOCK = 4096
 
 
 @triton.jit  # type: ignore[misc]
-def sum_blocks(x: Any, z: Any, y: Any, count: Any, block: tl.constexpr) -> None:
+def sum_blocks(
+    x: tl.tensor, z: tl.tensor, y: tl.tensor, count: tl.tensor, block: tl.constexpr
+) -> None:
     places = tl.program_id(0) * block + tl.arange(0, block)
     inside = places < count
     tl.store(y + places, tl.load(x + places, inside) + tl.load(z + places, inside), inside)

@@ -271,8 +271,13 @@ void assert_valid_or_unsupported(Device& device, const std::string& impl, const 
       return one.problem.types.input != Dtype::f32;
     }
   };
-  const bool is_excused = verdict.status == Status::unsupported &&
-                          (verdict.reason.find("ceil mode") != std::string::npos || lacks_dtype());
+  const bool has_odd_bytes = impl == "cublas" && one.problem.types.input == Dtype::s8 &&
+                             std::ranges::any_of(std::array{"m", "n", "k"}, [&](const char* size) {
+                               return one.problem.shape.at(size) % 4 != 0;
+                             });
+  const bool is_excused =
+      verdict.status == Status::unsupported &&
+      (verdict.reason.find("ceil mode") != std::string::npos || has_odd_bytes || lacks_dtype());
   RC_ASSERT(is_valid(verdict.status) || is_excused);
 }
 

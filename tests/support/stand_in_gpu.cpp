@@ -58,7 +58,9 @@ Values compute(const cudnn::Node& node, const std::map<std::int64_t, Values>& va
                       ? reference::pool_cells(*node.pool, first.data(), i).largest
                       : reference::exact_mean(*node.pool, first.data(), i);
     } else if (node.mode == CUDNN_POINTWISE_ADD) {
-      result[i] = first[i] + second.at(i / positions % channels);
+      // cuDNN repeats an operand over the batch, except in a 3-D tensor.
+      const std::int64_t row = i / positions;
+      result[i] = first[i] + second.at(node.output.dims.size() == 3 ? row : row % channels);
     } else {
       result[i] = node.mode == CUDNN_POINTWISE_RELU_FWD ? std::max(first[i], 0.0) : first[i];
     }

@@ -11,6 +11,7 @@
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/codec/json.h"
+#include "engine/measure/autotune.h"
 #include "engine/measure/odd_shapes.h"
 #include "engine/report/results/details.h"
 #include "engine/report/results/error_report.h"
@@ -43,7 +44,7 @@ nlohmann::json values_of(const Tensor& tensor) {
           {"data", values}};
 }
 
-/// Launches the case once, while NVIDIA's libraries keep logs.
+/// Launches the case while NVIDIA's libraries keep logs.
 void write_tensors(const Failure& failure, const Case& one, const fs::path& folder,
                    const std::stop_token& stop) {
   DeviceOptions options = failure.settings.device;
@@ -57,6 +58,10 @@ void write_tensors(const Failure& failure, const Case& one, const fs::path& fold
       device->plan_algorithm(problem, one.impl, one.variant.algorithm);
   const Tensors inputs = make_inputs(problem, default_fill(), failure.settings.seed);
   kernel->load(inputs);
+  // A failure is that of the fastest candidate.
+  if (!choose_algorithm(*kernel, [] { return Verdict{Status::ok}; }, stop)) {
+    throw Stopped();
+  }
   const Tensors outputs = launch_poisoned(*kernel, problem).outputs;
   if (problem.bytes() > most_tensor_bytes) {
     return;

@@ -134,8 +134,10 @@ Json described(const Problem& problem) {
 }  // namespace
 
 void time_s16(Trial& trial) {
+  // The peer may have the scratch memory that PyTorch would give it.
   race(trial,
-       trial.either("--preset nervana-int16", "--preset nervana-int16 --batch 1 --filter L[45]"),
+       std::string("--preset nervana-int16 ") +
+           trial.either("--workspace-limit 16GiB", "--batch 1 --filter L[45]"),
        "s16's rate", 2);
 }
 

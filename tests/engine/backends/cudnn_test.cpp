@@ -385,6 +385,17 @@ TEST_F(Cudnn, HonoursTheWorkspaceLimit) {
   EXPECT_EQ(most(0), 0);
 }
 
+TEST_F(Cudnn, AResultSaysWhenTheWorkspaceLimitHasKeptAnEngineOut) {
+  const Problem problem =
+      make_case("conv_bwd_weights:n=128,c=3,h=128,w=128,k=96,r=11,s=11").problem;
+  const auto warnings = [&](std::int64_t limit) {
+    const auto device = make_cuda_device(make_stand_in_gpu(), info, {.workspace_limit = limit});
+    return join(texts_of(device->plan(problem, "cudnn")->algorithm().warnings));
+  };
+  EXPECT_THAT(warnings(mebibyte), testing::ContainsRegex("workspace limit: .* need up to [0-9]"));
+  EXPECT_EQ(warnings(16 * gibibyte), "");
+}
+
 TEST_F(Cudnn, TensorsReachTheirPlansAndComeBackInEveryLayout) {
   const std::unique_ptr<Device> device = open();
   for (const char* prefix : {"conv_fwd", "conv_bwd", "conv_bias", "conv_int8"}) {
@@ -413,6 +424,9 @@ TEST_F(Cudnn, WithAStubDriverEnginesAreOfferedForEveryUnfusedStep) {
     for (const cudnn::Graph& step : recipe.followers) {
       ASSERT_FALSE(cudnn::engine_configs(step, target).empty()) << one.key();
     }
+    const cudnn::Node& addition = recipe.followers[0][0];
+    EXPECT_EQ(addition.inputs[1].dims[0],
+              one.problem.layout == Layout::nchw ? addition.output.dims[0] : 1);
   }
 }
 

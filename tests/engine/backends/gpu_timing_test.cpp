@@ -137,6 +137,18 @@ TEST_F(GpuTiming, JoulesAreRecordedWhereARoundIsLongEnoughAndTheCardIsBusy) {
   EXPECT_THAT(measure_tiny({.max_time_s = 5}).metrics, testing::IsEmpty());
 }
 
+TEST_F(GpuTiming, ThePausesForReadingTheCounterDoNotAddToTheJoules) {
+  double paused_us = 0;
+  gpu->read_energy = [&] {
+    paused_us += EmulatedGpu::made_up_us / 6;
+    const double seconds = (EmulatedGpu::made_up_us * gpu->holds.size() + paused_us) / 1e6;
+    return EnergyReading{300 * std::floor(10 * seconds) / 10, seconds};
+  };
+  const double at_300_watts = 300 * EmulatedGpu::made_up_us / 1e6 / 7;
+  EXPECT_NEAR(measure_tiny({.max_time_s = 5}).metrics.at("joules_per_launch"), at_300_watts,
+              0.03 * at_300_watts);
+}
+
 TEST_F(GpuTiming, RunningOutOfMemorySkipsOnlyThatCase) {
   gpu->largest_allocation = 5000;
   const auto run = measure(device, {tiny(8), tiny(4000), tiny(9)}, {.max_time_s = 0.01});

@@ -70,7 +70,10 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
       return seen;
     };
     const GraphTensor biased = flat(tensor(problem.first_output()));
-    recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {flat(y), flat(recipe.inputs[2])}, biased)},
+    GraphTensor& bias = recipe.inputs[2];
+    // The engines for those read a bias for each image, even if its sizes and strides say not to.
+    bias.dims[0] = channels_last ? 1 : y.dims[0];
+    recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {flat(y), flat(bias)}, biased)},
                         {apply(CUDNN_POINTWISE_RELU_FWD, {biased}, flat(y))}};
   }
   return recipe;

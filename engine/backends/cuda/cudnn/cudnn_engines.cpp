@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
@@ -19,6 +20,8 @@ constexpr int split_k_knob = 0;
 /// Assumed where an engine does not say into how many pieces it splits a sum: several for each
 /// multiprocessor of a large GPU.
 constexpr std::int64_t unknown_pieces = 1024;
+/// Among the engines for a weight gradient. It has no note that says what it is.
+constexpr std::int64_t winograd_for_weights = 17;
 
 std::map<int, std::int64_t> read_knobs(const Descriptor& config) {
   std::map<int, std::int64_t> knobs;
@@ -33,8 +36,46 @@ std::map<int, std::int64_t> read_knobs(const Descriptor& config) {
   return knobs;
 }
 
+/// Empty if the engine does not take the graph.
+std::optional<Descriptor> default_config(const Descriptor& graph, std::int64_t index,
+                                         const Target& target) {
+  try {
+    Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph})
+        .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, index);
+    target.describe_to(engine, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    return Descriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)
+        .set(CUDNN_ATTR_ENGINECFG_ENGINE, {engine.finalize("engine")})
+        .finalize("engine's configuration");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// Makes up for what some engines misstate or misread.
+void mend(EngineConfig& config, const Graph& graph, const Target& target) {
+  const Node& main = graph.front();
+  if (!main.conv) {
+    // The engines that fuse operations carry this note even where nothing is multiplied.
+    std::erase(config.notes, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+    return;
+  }
+  if (main.pass == ConvPass::backward_weights && config.engine == winograd_for_weights) {
+    add_once(config.notes, CUDNN_NUMERICAL_NOTE_WINOGRAD);
+  }
+  // The precompiled engines that write s32 have no knobs, and take their scale's bits as an
+  // integer.
+  if (graph.size() == 1 && main.output.dtype == Dtype::s32 && !config.compiled_at_run_time) {
+    Graph adapted = graph;
+    adapted.front().scale = std::bit_cast<float>(std::int32_t{1});
+    config.descriptor = default_config(build_graph(adapted, target.handle), config.engine, target)
+                            .value_or(config.descriptor);
+  }
+}
+
 /// Empty if the engine wants its filter or bias in a private order, which we do not make.
-std::optional<EngineConfig> inspect(const Graph& graph, const Descriptor& descriptor) {
+std::optional<EngineConfig> inspect(const Graph& graph, const Descriptor& descriptor,
+                                    const Target& target) {
   const Descriptor engine =
       descriptor.read_descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
           .at(0);
@@ -51,13 +92,10 @@ std::optional<EngineConfig> inspect(const Graph& graph, const Descriptor& descri
       .notes = engine.read<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                                         CUDNN_TYPE_NUMERICAL_NOTE, max_list_length),
       .compiled_at_run_time = contains(behaviour, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)};
+  mend(config, graph, target);
   config.name = fmt::format("eng{}", config.engine);
   for (const auto& [type, value] : config.knobs) {
     config.name += fmt::format("_k{}={}", type, value);
-  }
-  if (!graph.front().conv) {
-    // The engines that fuse operations carry this note even where nothing is multiplied.
-    std::erase(config.notes, CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
   }
   config.tensor_cores = config.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
   return config;
@@ -79,22 +117,6 @@ std::vector<Descriptor> ask_heuristics(const Descriptor& graph, cudnnBackendHeur
       throw;
     }
     return {};  // The fallbacks may still serve.
-  }
-}
-
-/// Empty if the engine does not take the graph.
-std::optional<Descriptor> default_config(const Descriptor& graph, std::int64_t index,
-                                         const Target& target) {
-  try {
-    Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph})
-        .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, index);
-    target.describe_to(engine, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    return Descriptor(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)
-        .set(CUDNN_ATTR_ENGINECFG_ENGINE, {engine.finalize("engine")})
-        .finalize("engine's configuration");
-  } catch (const Error&) {
-    return std::nullopt;
   }
 }
 
@@ -151,7 +173,7 @@ std::vector<EngineConfig> engine_configs(const Graph& graph, const Target& targe
     const Descriptor built = build_graph(graph, target.handle);
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       for (const Descriptor& offer : ask_heuristics(built, mode, target)) {
-        std::optional<EngineConfig> config = inspect(graph, offer);
+        std::optional<EngineConfig> config = inspect(graph, offer, target);
         if (config && mode == CUDNN_HEUR_MODE_FALLBACK) {
           config->fallback = true;
           fallback_engines.push_back(config->engine);
@@ -186,7 +208,7 @@ std::vector<EngineConfig> unranked_configs(const Graph& graph, const Target& tar
         continue;
       }
       const std::optional<Descriptor> descriptor = default_config(built, index, target);
-      if (auto config = descriptor ? inspect(graph, *descriptor) : std::nullopt) {
+      if (auto config = descriptor ? inspect(graph, *descriptor, target) : std::nullopt) {
         config->tensor_cores |= is_precompiled_for_s8(graph, *config) && !config->is_generic();
         configs.push_back(std::move(*config));
       }

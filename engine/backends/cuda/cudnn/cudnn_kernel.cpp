@@ -76,8 +76,11 @@ class CudnnKernel final : public Kernel {
     }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const GraphTensor& tensor = recipe_.inputs[i];
-      store_tensor(gpu_, pointer(tensor), inputs[i],
-                   order_for(inputs[i].spec(), tensor.channels_last));
+      auto* const first = static_cast<std::byte*>(pointer(tensor));
+      store_tensor(gpu_, first, inputs[i], order_for(inputs[i].spec(), tensor.channels_last));
+      for (std::int64_t done = inputs[i].spec().bytes(); done < tensor.bytes(); done *= 2) {
+        gpu_.copy(first + done, first, std::min(done, tensor.bytes() - done));
+      }
     }
   }
 
@@ -123,6 +126,9 @@ class CudnnKernel final : public Kernel {
     if (main.fallback && !beat_the_ranked) {
       algorithm.warnings.push_back(
           {"fallback engine", "cuDNN offers it as one that works, not as a fast one"});
+    }
+    if (const std::optional<Warning> warning = planner_.workspace_warning()) {
+      algorithm.warnings.push_back(*warning);
     }
     if (problem_.types.input == Dtype::tf32 && !main.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) {
       algorithm.warnings.push_back({"plain f32", "the fastest engine does not use tensor cores"});

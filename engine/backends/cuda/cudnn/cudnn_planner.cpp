@@ -151,7 +151,7 @@ std::optional<Plan> Planner::try_to_build(Offer& offer) {
   offer.tried = true;
   try {
     Plan plan = build_plan(graphs_[offer.graph], offer.config, target_);
-    least_workspace_ = std::min(plan.workspace_bytes, least_workspace_.value_or(INT64_MAX));
+    offer.workspace_bytes = plan.workspace_bytes;
     if (plan.workspace_bytes <= limits_.workspace_bytes) {
       return plan;
     }
@@ -201,15 +201,30 @@ std::vector<Plan> Planner::next_tier(std::size_t most) {
 
 std::vector<Plan> Planner::first_tier(std::size_t most) {
   std::vector<Plan> plans = next_tier(most);
-  if (plans.empty() && least_workspace_) {
+  const auto need_of = [](const Offer& offer) { return offer.workspace_bytes.value_or(INT64_MAX); };
+  const auto least = std::ranges::min_element(offers_, {}, need_of);
+  if (plans.empty() && least != offers_.end() && least->workspace_bytes) {
     throw Unsupported(fmt::format("cuDNN needs a workspace of {}, and the limit is {}",
-                                  format_bytes(*least_workspace_),
+                                  format_bytes(need_of(*least)),
                                   format_bytes(limits_.workspace_bytes)));
   }
   if (plans.empty()) {
     throw Unsupported(reason_);
   }
   return plans;
+}
+
+std::optional<Warning> Planner::workspace_warning() const {
+  std::int64_t most = 0;
+  for (const Offer& offer : offers_) {
+    most = std::max(most, offer.workspace_bytes.value_or(0));
+  }
+  if (most <= limits_.workspace_bytes) {
+    return std::nullopt;
+  }
+  return Warning{"workspace limit",
+                 fmt::format("engines that need up to {} were left out, and may be faster",
+                             format_bytes(most))};
 }
 
 std::vector<Plan> make_plans(const Graph& graph, const Target& target, const PlanLimits& limits) {

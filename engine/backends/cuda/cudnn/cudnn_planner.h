@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/cudnn/cudnn_engines.h"
+#include "engine/model/warning.h"
 
 namespace opscope::cudnn {
 
@@ -43,6 +44,8 @@ class Planner {
   std::vector<Plan> next_tier(std::size_t most = SIZE_MAX);
   /// Like `next_tier`, but throws Unsupported, with the reason, if there is no plan.
   std::vector<Plan> first_tier(std::size_t most = SIZE_MAX);
+  /// Empty unless the limit has kept a plan out of its tier.
+  std::optional<Warning> workspace_warning() const;
 
  private:
   enum class Tier : std::uint8_t { favourites, fallbacks, compiled, generic, none };
@@ -52,6 +55,7 @@ class Planner {
     EngineConfig config;
     bool leads = false;  ///< No precompiled engine is ranked above it.
     bool tried = false;
+    std::optional<std::int64_t> workspace_bytes;  ///< Once a plan has been built for it.
   };
 
   void add_offers(std::size_t graph);
@@ -65,7 +69,6 @@ class Planner {
   std::vector<Offer> offers_;
   Tier tier_ = Tier::favourites;
   std::string reason_;  ///< Why there may be no plan.
-  std::optional<std::int64_t> least_workspace_;
 };
 
 /// The first tier of one graph. Throws Unsupported, with the reason, if there is no plan.

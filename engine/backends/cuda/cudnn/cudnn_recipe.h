@@ -10,7 +10,8 @@ namespace opscope::cudnn {
 
 /// How cuDNN can compute a problem.
 struct Recipe {
-  std::vector<GraphTensor> inputs;  ///< In the problem's order.
+  /// In the problem's order. One that is larger than the problem's holds copies of it.
+  std::vector<GraphTensor> inputs;
   GraphTensor output;
   /// Ways to say the main step. The plans of all of them compete.
   std::vector<Graph> alternatives;
