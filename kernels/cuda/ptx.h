@@ -10,7 +10,7 @@
 #include <type_traits>
 
 // All the inline PTX that our kernels use, one instruction to a function. tests/emulation has a
-// twin of this header, and holds both against NVIDIA's CuTe.
+// twin of this header, and holds both against NVIDIA's CuTe, except for the warpgroups' part.
 //
 // In an `mma`, lane 4g + t of a warp has a word of each 16 bytes of terms: word t of the left
 // matrix's rows g and g + 8, which alternate, and word t of the right one's column g. It has the
@@ -19,6 +19,11 @@
 #define OPSCOPE_SM80_ASM(...) asm volatile(__VA_ARGS__)
 #else
 #define OPSCOPE_SM80_ASM(...) __trap()
+#endif
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define OPSCOPE_SM90A_ASM(...) asm volatile(__VA_ARGS__)
+#else
+#define OPSCOPE_SM90A_ASM(...) __trap()
 #endif
 
 namespace opscope::cuda::ptx {
@@ -33,6 +38,7 @@ __device__ constexpr int capability() {
 }
 
 /// The `Grid::shared_bytes` of this block. Copies and loads of matrices work on these.
+/// In a kernel without other shared memory, they start at a multiple of 1,024.
 __device__ inline std::byte* shared_memory() {
   extern __shared__ __align__(128) std::byte dynamic_shared_memory[];
   return dynamic_shared_memory;
@@ -144,6 +150,62 @@ __device__ inline void mma_m16n8k8(std::array<float, 4>& sums, const std::array<
       : "r"(a[0]), "r"(a[1]), "r"(b));
 }
 
+// A *warpgroup* is four neighbouring warps, which must all call these. They need sm_90a. Products
+// go on in the background, and until they are waited for, their sums and factors must be left
+// alone.
+
+/// A lane's share of its warp's 16 rows by 128 columns, as 16 results of an `mma`.
+using GroupSums = std::array<std::array<float, 4>, 16>;
+
+#define OPSCOPE_FOUR(i) "+f"(sums[i][0]), "+f"(sums[i][1]), "+f"(sums[i][2]), "+f"(sums[i][3])
+#define OPSCOPE_SIXTEEN(i) \
+  OPSCOPE_FOUR(i), OPSCOPE_FOUR((i) + 1), OPSCOPE_FOUR((i) + 2), OPSCOPE_FOUR((i) + 3)
+#define OPSCOPE_SUMS OPSCOPE_SIXTEEN(0), OPSCOPE_SIXTEEN(4), OPSCOPE_SIXTEEN(8), OPSCOPE_SIXTEEN(12)
+
+/// Lets later products read what this thread has put into shared memory.
+__device__ inline void share_with_products() {
+  OPSCOPE_SM90A_ASM("fence.proxy.async.shared::cta;" : : : "memory");
+}
+
+/// Lets later products read the sums as they are now.
+__device__ inline void wgmma_fence(GroupSums& sums) {
+  OPSCOPE_SM90A_ASM("wgmma.fence.sync.aligned;" : OPSCOPE_SUMS : : "memory");
+}
+
+/// Starts to add the product of 64×16 and 16×128 floats of type `T`. Each warp has 16 rows of the
+/// left one, as in an `mma`. Each column of the right one lies in 128 bytes of shared memory, from
+/// a multiple of 1,024 on, with its packs of 16 bytes at `pack ^ column % 8`. `b` is in column 0.
+template <class T>
+__device__ void wgmma_m64n128k16(GroupSums& sums, const std::array<unsigned, 4>& a, const void* b) {
+  constexpr std::uint64_t layout = 1ULL << 62 | 1024ULL / 16 << 32 | 1ULL << 16;
+  [[maybe_unused]] const std::uint64_t descriptor = layout | shared_address(b) / 16;
+#define OPSCOPE_MMA(types)                                                                \
+  OPSCOPE_SM90A_ASM(                                                                      \
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32." types                                \
+      " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, "          \
+      "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, "  \
+      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, "  \
+      "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63}, " \
+      "{%64, %65, %66, %67}, %68, 1, 1, 1, 0;" : OPSCOPE_SUMS : "r"(a[0]),                \
+      "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor))
+  if constexpr (std::is_same_v<T, __half>) {
+    OPSCOPE_MMA("f16.f16");
+  } else {
+    OPSCOPE_MMA("bf16.bf16");
+  }
+#undef OPSCOPE_MMA
+}
+
+/// Ends a batch of products.
+__device__ inline void wgmma_commit() {
+  OPSCOPE_SM90A_ASM("wgmma.commit_group.sync.aligned;" : : : "memory");
+}
+
+/// Waits for all batches.
+__device__ inline void wgmma_wait(GroupSums& sums) {
+  OPSCOPE_SM90A_ASM("wgmma.wait_group.sync.aligned 0;" : OPSCOPE_SUMS : : "memory");
+}
+
 /// (bits & mask) ^ flips. The compiler would spend an instruction on each constant.
 __device__ inline unsigned mask_and_flip(unsigned bits, unsigned mask, unsigned flips) {
   constexpr int truth_table = (0xF0 & 0xCC) ^ 0xAA;
@@ -167,4 +229,8 @@ __device__ inline std::int64_t nanoseconds() {
 }  // namespace opscope::cuda::ptx
 
 #undef OPSCOPE_BY_SIGNS
+#undef OPSCOPE_FOUR
+#undef OPSCOPE_SIXTEEN
 #undef OPSCOPE_SM80_ASM
+#undef OPSCOPE_SM90A_ASM
+#undef OPSCOPE_SUMS

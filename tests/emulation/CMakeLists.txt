@@ -3,6 +3,7 @@
 add_library(opscope_emulated_kernels OBJECT fibers.cpp tensor_cores.cpp)
 opscope_unite_cuda_kernels(opscope_emulated_kernels .cpp)
 target_include_directories(opscope_emulated_kernels PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
+target_compile_definitions(opscope_emulated_kernels PRIVATE OPSCOPE_WITH_SM90A)
 # The kernels read memory in packs of other types, and carry nvcc's pragmas.
 set(emulation_options -fno-strict-aliasing -Wno-unknown-pragmas)
 target_compile_options(opscope_emulated_kernels PRIVATE -O1 ${emulation_options})

@@ -12,9 +12,9 @@
 namespace opscope::self_test {
 namespace {
 
-/// The speed targets run the last two as well.
+/// The last takes longest, since cuDNN compiles engines for each of its unfused cases.
 constexpr std::array<std::string_view, 5> classic_suites{
-    "tf-fused-conv", "caffe2-rowwise", "pytorch-qpool", "mxnet-int8", "nervana-int16"};
+    "caffe2-rowwise", "pytorch-qpool", "mxnet-int8", "nervana-int16", "tf-fused-conv"};
 
 /// Small enough to be checked in full, and odd enough to reach the edges of every kernel of ours.
 /// Those with inline PTX come first.
@@ -31,7 +31,8 @@ std::vector<std::string> odd_keys(const Trial& trial) {
   for (const std::string& types :
        {"q4_0,dtype=" + trial.model_dtype(), "q8_0,dtype=" + trial.model_dtype(),
         std::string("q4_0,dtype=f16"), std::string("q8_0,dtype=f32")}) {
-    for (const char* sizes : {"m=3,n=35,k=1120", "m=11,n=19,k=96", "m=70,n=131,k=160"}) {
+    for (const char* sizes :
+         {"m=3,n=35,k=1120", "m=11,n=19,k=96", "m=50,n=131,k=160", "m=140,n=131,k=480"}) {
       keys.push_back(fmt::format("linear:{},weights={}", sizes, types));
     }
   }

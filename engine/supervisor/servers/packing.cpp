@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "engine/backends/onednn/location.h"
 #include "engine/base/files.h"
@@ -73,10 +72,9 @@ fs::path onednn_library(const std::string& named) {
 /// newer than the system's, and so serve all programs.
 std::vector<fs::path> needed_libraries(const fs::path& file, const fs::path& onednn,
                                        const std::stop_token& stop) {
-  const char* const inherited = std::getenv("LD_LIBRARY_PATH");
   const fs::path own = installation_root() / "lib";
-  std::vector<std::string> path{own / "libc", own, onednn.parent_path(),
-                                inherited ? inherited : ""};
+  std::vector<std::string> path{own / "libc", own, onednn.parent_path()};
+  std::ranges::copy(paths_in_variable("LD_LIBRARY_PATH"), std::back_inserter(path));
   std::erase(path, "");
   std::vector<fs::path> libraries;
   for (const std::string& line :

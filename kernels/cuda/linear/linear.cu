@@ -19,7 +19,9 @@ Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
   std::ranges::move(linears_in_tiles(queue, shape, dtype, workspace_limit),
                     std::back_inserter(found.tuned));
   found.packed_bytes = packed_weight_bytes(shape);
-  found.pack = [=](const Operands& on) { pack_weights(queue, shape, on.inputs[1], on.packed); };
+  found.pack = [=](const Operands& on) {
+    pack_weights(queue, shape, suits_warpgroups(queue, shape, dtype), on.inputs[1], on.packed);
+  };
   return found;
 }
 

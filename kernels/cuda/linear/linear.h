@@ -15,9 +15,13 @@ Candidates linears(const Queue& queue, const LinearShape& shape, Dtype dtype,
 /// Reads the weights as they are stored, whatever their format and however many experts have them.
 Candidate plain_linear(const Queue& queue, const LinearShape& shape, Dtype dtype);
 
+/// Whether the tiles use Hopper's products of whole warpgroups, which want another order of terms.
+bool suits_warpgroups(const Queue& queue, const LinearShape& shape, Dtype dtype);
+
 // The others read the panels that this makes of weights in blocks.
 std::int64_t packed_weight_bytes(const LinearShape& shape);
-void pack_weights(const Queue& queue, const LinearShape& shape, const void* w, void* packed);
+void pack_weights(const Queue& queue, const LinearShape& shape, bool for_warpgroups, const void* w,
+                  void* packed);
 
 /// For up to 16 rows of x.
 std::vector<Candidate> linears_in_strips(const Queue& queue, const LinearShape& shape, Dtype dtype);

@@ -88,6 +88,21 @@ class ScaledBlockSums {
   PanelSums<Strips, Bands> sums_{};
 };
 
+/// A factor for each of a lane's two rows of a strip.
+using RowFactors = std::array<float, 2>;
+
+__device__ inline MmaSums times(const MmaSums& sums, const RowFactors& rows) {
+  return {sums[0] * rows[0], sums[1] * rows[0], sums[2] * rows[1], sums[3] * rows[1]};
+}
+
+/// Makes a block's scales the `units`, and returns what turns a sum in the old ones into the new.
+template <WeightFormat Format>
+__device__ RowFactors change_units(RowFactors& units, const PanelShare<Format>& panel, int block) {
+  const RowFactors before = units;
+  units = {panel.scale(block, 0), panel.scale(block, 1)};
+  return {before[0] * ptx::reciprocal(units[0]), before[1] * ptx::reciprocal(units[1])};
+}
+
 /// Counts each sum in units of its latest block's scale, so that tensor cores add to it in place.
 /// That saves registers and waiting. But they truncate, which is too coarse for an f32 result.
 template <class T, int Strips, int Bands>
@@ -97,16 +112,11 @@ class RescaledSums {
   __device__ void add(const std::array<PanelShare<Format>, Strips>& panels, int block,
                       const TermsOf& terms_of) {
     std::array<std::array<MmaLeft, 2>, Strips> codes;
-    RowFactors ratios;
+    std::array<RowFactors, Strips> ratios;
 #pragma unroll
     for (int strip = 0; strip < Strips; ++strip) {
       codes[strip] = panels[strip].template factors<T>(block);
-#pragma unroll
-      for (int row = 0; row < 2; ++row) {
-        const float scale = panels[strip].scale(block, row);
-        ratios[strip][row] = units_[strip][row] * ptx::reciprocal(scale);
-        units_[strip][row] = scale;
-      }
+      ratios[strip] = change_units(units_[strip], panels[strip], block);
     }
 #pragma unroll
     for (int band = 0; band < Bands; ++band) {
@@ -129,13 +139,41 @@ class RescaledSums {
   }
 
  private:
-  using RowFactors = std::array<std::array<float, 2>, Strips>;
+  PanelSums<Strips, Bands> sums_{};
+  std::array<RowFactors, Strips> units_{};
+};
 
-  __device__ static MmaSums times(const MmaSums& sums, const std::array<float, 2>& rows) {
-    return {sums[0] * rows[0], sums[1] * rows[0], sums[2] * rows[1], sums[3] * rows[1]};
+/// Likewise for one strip and 16 bands in each warp of a warpgroup.
+template <class T>
+class WarpgroupSums {
+ public:
+  /// `terms` are the block's in the first row of x, which lies as `ptx::wgmma_m64n128k16` wants it.
+  template <WeightFormat Format>
+  __device__ void add(const PanelShare<Format>& panel, int block, const FourWords* terms) {
+    const std::array<MmaLeft, 2> codes = panel.template factors<T>(block);
+    multiply_by(change_units(units_, panel, block));
+    ptx::wgmma_fence(sums_);
+    ptx::wgmma_m64n128k16<T>(sums_, codes[0], terms);
+    ptx::wgmma_m64n128k16<T>(sums_, codes[1], terms + 2);
+    ptx::wgmma_commit();
   }
 
-  PanelSums<Strips, Bands> sums_{};
+  /// Call it once.
+  __device__ PanelSums<1, 16> result() {
+    multiply_by(units_);
+    return {sums_};
+  }
+
+ private:
+  __device__ void multiply_by(const RowFactors& factors) {
+    ptx::wgmma_wait(sums_);
+#pragma unroll
+    for (MmaSums& sums : sums_) {
+      sums = times(sums, factors);
+    }
+  }
+
+  ptx::GroupSums sums_{};
   RowFactors units_{};
 };
 

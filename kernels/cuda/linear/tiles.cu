@@ -14,6 +14,7 @@ struct LinearTile {
   using Share = PanelShare<Format>;
   using Sums = std::conditional_t<sizeof(T) == 2, RescaledSums<T, Strips, Bands>,
                                   ScaledBlockSums<T, Strips, Bands>>;
+  static constexpr bool by_warpgroups = false;
   static constexpr int warp_strips = Strips;
   static constexpr int warp_bands = Bands;
   static constexpr int resident = Resident;
@@ -31,18 +32,24 @@ struct LinearTile {
   }
 };
 
+template <class T, WeightFormat Format>
+struct WarpgroupTile : LinearTile<T, Format, 1, 16, 8, 1, 2> {
+  using Sums = WarpgroupSums<T>;
+  static constexpr bool by_warpgroups = true;
+};
+
 /// One panel of each of a tile's strips, with the terms of x for them.
 template <class Tile>
-struct PanelStage {
+struct alignas(Tile::by_warpgroups ? 1024 : 16) PanelStage {
   using T = typename Tile::Element;
   static constexpr int row_packs = panel_terms / widest<T>;
 
   std::array<std::array<FourWords, row_packs>, Tile::rows> x;
   std::array<typename Tile::Weights, Tile::strips> w;
 
-  /// Odd rows are shuffled, so that two rows are read from different banks.
+  /// Rows are shuffled, so that those that are read together lie in different banks.
   __device__ static int place(int row, int pack) {
-    return pack ^ row % 2 * (std::is_same_v<T, float> ? 1 : 4);
+    return pack ^ (Tile::by_warpgroups ? row % 8 : row % 2 * (std::is_same_v<T, float> ? 1 : 4));
   }
 
   __device__ void add_to(typename Tile::Sums& sums) const {
@@ -51,27 +58,34 @@ struct PanelStage {
     for (int strip = 0; strip < Tile::warp_strips; ++strip) {
       panels[strip] = Tile::Share::template load<false>(w[Tile::warp_strip() + strip]);
     }
-    const auto terms_of = [&](int band, int block) {
-      LaneTerms<T> terms;
-#pragma unroll
-      for (int i = 0; i < std::ssize(terms); ++i) {
-        const int pack = i + (block * 4 + mma_member()) * (lane_terms / widest<T>);
-        terms[i] =
-            x[(Tile::warp_band() + band) * mma_columns + mma_group()][place(mma_group(), pack)];
-      }
-      return terms;
-    };
 #pragma unroll
     for (int block = 0; block < panel_blocks; ++block) {
-      sums.add(panels, block, [&](int band) { return terms_of(band, block); });
+      if constexpr (Tile::by_warpgroups) {
+        sums.add(panels[0], block, &x[0][block * row_packs / panel_blocks]);
+      } else {
+        sums.add(panels, block, [&](int band) { return terms_of(band, block); });
+      }
     }
+  }
+
+  __device__ LaneTerms<T> terms_of(int band, int block) const {
+    LaneTerms<T> terms;
+#pragma unroll
+    for (int i = 0; i < std::ssize(terms); ++i) {
+      const int pack = i + (block * 4 + mma_member()) * (lane_terms / widest<T>);
+      terms[i] =
+          x[(Tile::warp_band() + band) * mma_columns + mma_group()][place(mma_group(), pack)];
+    }
+    return terms;
   }
 };
 
 template <class Tile>
 using PanelStages =
     std::array<PanelStage<Tile>,
-               std::min<std::size_t>(most_shared_bytes(75) / sizeof(PanelStage<Tile>), 6)>;
+               Tile::by_warpgroups
+                   ? 4
+                   : std::min<std::size_t>(most_shared_bytes(75) / sizeof(PanelStage<Tile>), 6)>;
 
 /// A thread's part in filling a stage.
 template <class Tile>
@@ -171,11 +185,13 @@ template <class Tile, class T = typename Tile::Element>
 __global__ void __launch_bounds__(Tile::threads, resident_blocks(Tile::resident))
     multiply_panel_tiles(LinearShape shape, TileGrid grid, const T* x,
                          const typename Tile::Weights* w, T* y, float* parts) {
-  if (!has_tensor_cores_for<T>()) {
+  if (!has_tensor_cores_for<T>() || (Tile::by_warpgroups && ptx::capability() != 90)) {
     return;
   }
   auto& stages = *reinterpret_cast<PanelStages<Tile>*>(ptx::shared_memory());
   constexpr int depth = std::tuple_size_v<PanelStages<Tile>>;
+  // A warpgroup's products may still read the last stage while the next is in use.
+  constexpr int ahead = depth - (Tile::by_warpgroups ? 2 : 1);
   const Divisor::Parts place = grid.by_down.split(block_number());
   const Divisor::Parts piece = grid.by_pieces.split(place.quotient);
   const std::int64_t first_row = place.remainder * Tile::rows;
@@ -184,24 +200,30 @@ __global__ void __launch_bounds__(Tile::threads, resident_blocks(Tile::resident)
   const int end = std::min(begin + grid.piece_length, panels_in_a_strip(shape));
   const PanelLoader<Tile> loader(shape, x, w, first_row, first_strip, end);
 #pragma unroll 1
-  for (int stage = 0; stage < depth - 1; ++stage) {
+  for (int stage = 0; stage < ahead; ++stage) {
     loader.start_loading(stages[stage], begin + stage);
   }
   typename Tile::Sums sums;
-  int free_stage = depth - 1;
+  const auto next = [](int stage) { return stage == depth - 1 ? 0 : stage + 1; };
+  int stage = 0;
+  int free_stage = ahead;
 #pragma unroll 1
   for (int panel = begin; panel < end; ++panel) {
-    const int stage = free_stage == depth - 1 ? 0 : free_stage + 1;
-    wait_for_copies<depth - 2>();
+    wait_for_copies<ahead - 1>();
+    if constexpr (Tile::by_warpgroups) {
+      ptx::share_with_products();
+    }
     __syncthreads();
-    loader.start_loading(stages[free_stage], panel + depth - 1);
+    loader.start_loading(stages[free_stage], panel + ahead);
     stages[stage].add_to(sums);
-    free_stage = stage;
+    stage = next(stage);
+    free_stage = next(free_stage);
   }
   wait_for_copies<0>();
+  const auto result = sums.result();
   const auto write = [&](auto* to) {
     write_panel_sums<Tile::warp_strips, Tile::warp_bands>(
-        shape, sums.result(), first_row + Tile::warp_band() * mma_columns,
+        shape, result, first_row + Tile::warp_band() * mma_columns,
         (first_strip + Tile::warp_strip()) * mma_rows, to);
   };
   if (parts == nullptr) {
@@ -260,7 +282,8 @@ void add_splits_of(const Queue& queue, const LinearShape& shape, std::int64_t wo
   // Many waves of tiles fill the GPU without a split.
   const std::int64_t most = waves > 4 ? 1 : workspace_limit / piece_bytes;
   for (const std::int64_t pieces : costs.choices(1, most)) {
-    found.push_back({"mma-tiles:" + std::to_string(Tile::rows) + "x" +
+    found.push_back({(Tile::by_warpgroups ? "wgmma-tiles:" : "mma-tiles:") +
+                         std::to_string(Tile::rows) + "x" +
                          std::to_string(Tile::strips * mma_rows) + split_suffix(pieces),
                      pieces > 1 ? pieces * piece_bytes : 0, [=](const Operands& on) {
                        launch_tiles<Tile>(queue, shape, static_cast<int>(pieces), on);
@@ -270,10 +293,25 @@ void add_splits_of(const Queue& queue, const LinearShape& shape, std::int64_t wo
 
 }  // namespace
 
+bool suits_warpgroups([[maybe_unused]] const Queue& queue,
+                      [[maybe_unused]] const LinearShape& shape, [[maybe_unused]] Dtype dtype) {
+#ifdef OPSCOPE_WITH_SM90A
+  return queue.capability == 90 && dtype != Dtype::f32 && shape.m > 64;
+#else
+  return false;
+#endif
+}
+
 std::vector<Candidate> linears_in_tiles(const Queue& queue, const LinearShape& shape, Dtype dtype,
                                         std::int64_t workspace_limit) {
   std::vector<Candidate> found;
   visit_block_types(dtype, shape.weights, [&]<class T, WeightFormat Format>() {
+    if constexpr (sizeof(T) == 2) {
+      if (suits_warpgroups(queue, shape, dtype)) {
+        add_splits_of<WarpgroupTile<T, Format>>(queue, shape, workspace_limit, found);
+        return;
+      }
+    }
     using Tall = LinearTile<T, Format, 2, 32 / sizeof(T), 4, 1, 2>;
     using Short = LinearTile<T, Format, 1, 4, 8, 1, 2>;
     if (shape.m > Short::rows) {

@@ -4,15 +4,18 @@
 namespace opscope::cuda {
 namespace {
 
-/// The codes from `first` on that fill one word of a panel.
+/// The codes that fill one word of a panel, from this lane's `first` on.
 template <WeightFormat Format>
-__device__ std::uint32_t word_of_codes(const std::uint8_t* block, int first) {
+__device__ std::uint32_t word_of_codes(const std::uint8_t* block, int first, bool for_warpgroups) {
   constexpr int bits = Panel<Format>::bits;
   constexpr int bytes = run_weights * bits / 8;
   std::uint32_t word = 0;
   for (int i = 0; i < 32 / bits; ++i) {
-    const std::uint32_t byte = block[sizeof(Half) + (first + i) % bytes];
-    const std::uint32_t code = byte >> ((first + i) / bytes * bits) & ((1U << bits) - 1);
+    const int own = first + i;
+    const int term =
+        for_warpgroups ? own / 2 * 8 + 2 * mma_member() + own % 2 : mma_member() * lane_terms + own;
+    const std::uint32_t byte = block[sizeof(Half) + term % bytes];
+    const std::uint32_t code = byte >> (term / bytes * bits) & ((1U << bits) - 1);
     word |= code << (i % 2 * 16 + i / 2 * bits);
   }
   return word;
@@ -20,7 +23,8 @@ __device__ std::uint32_t word_of_codes(const std::uint8_t* block, int first) {
 
 /// A warp fills one panel.
 template <WeightFormat Format>
-__global__ void fill_panels(LinearShape shape, const std::uint8_t* w, Panel<Format>* panels) {
+__global__ void fill_panels(LinearShape shape, bool for_warpgroups, const std::uint8_t* w,
+                            Panel<Format>* panels) {
   constexpr int words = Panel<Format>::words;
   constexpr FloatPair one_in_f16 = 0x3C00;
   constexpr std::uint32_t zero_codes = Format == WeightFormat::q4_0 ? 0x88888888 : 0;
@@ -41,9 +45,8 @@ __global__ void fill_panels(LinearShape shape, const std::uint8_t* w, Panel<Form
       for (int j = 0; j < words; ++j) {
         const int word = place * words + j;
         panels[i].codes[word / 4][Warp::lane()][word % 4] =
-            is_zero
-                ? zero_codes
-                : word_of_codes<Format>(block, mma_member() * lane_terms + j * lane_terms / words);
+            is_zero ? zero_codes
+                    : word_of_codes<Format>(block, j * lane_terms / words, for_warpgroups);
       }
     }
     if (mma_member() == 0) {
@@ -53,9 +56,11 @@ __global__ void fill_panels(LinearShape shape, const std::uint8_t* w, Panel<Form
 }
 
 template <WeightFormat Format>
-void launch_fill_panels(const Queue& queue, const LinearShape& shape, const void* w, void* packed) {
+void launch_fill_panels(const Queue& queue, const LinearShape& shape, bool for_warpgroups,
+                        const void* w, void* packed) {
   launch(queue, Warp::blocks_for(strips_of(shape) * panels_in_a_strip(shape)), fill_panels<Format>,
-         shape, static_cast<const std::uint8_t*>(w), static_cast<Panel<Format>*>(packed));
+         shape, for_warpgroups, static_cast<const std::uint8_t*>(w),
+         static_cast<Panel<Format>*>(packed));
 }
 
 }  // namespace
@@ -65,10 +70,11 @@ std::int64_t packed_weight_bytes(const LinearShape& shape) {
          block_bytes(shape.weights);
 }
 
-void pack_weights(const Queue& queue, const LinearShape& shape, const void* w, void* packed) {
+void pack_weights(const Queue& queue, const LinearShape& shape, bool for_warpgroups, const void* w,
+                  void* packed) {
   (shape.weights == WeightFormat::q4_0
        ? launch_fill_panels<WeightFormat::q4_0>
-       : launch_fill_panels<WeightFormat::q8_0>)(queue, shape, w, packed);
+       : launch_fill_panels<WeightFormat::q8_0>)(queue, shape, for_warpgroups, w, packed);
 }
 
 }  // namespace opscope::cuda

@@ -12,7 +12,8 @@ inline constexpr int panel_terms = panel_blocks * run_weights;
 /// The neighbouring terms of a block that go to one lane.
 inline constexpr int lane_terms = run_weights / 4;
 
-/// Two blocks of each of 16 rows of w. Lane 4g + t has the rows 2g and 2g + 1, from term 8t on.
+/// Two blocks of each of 16 rows of w. Lane 4g + t has the rows 2g and 2g + 1, from term 8t on;
+/// for a warpgroup, it has the terms 2t and 2t + 1 of every 8 in their place.
 /// The panels of 16 rows follow each other, as a *strip*. No scale is 0: such a block, and one
 /// beyond w, has a scale of 1 and codes that stand for 0.
 template <WeightFormat Format>

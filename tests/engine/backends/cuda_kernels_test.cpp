@@ -110,7 +110,7 @@ class EmulatedCuda : public testing::TestWithParam<emulation::Order> {
   void expect_reference(int trials, std::string (*pick_key)()) {
     check_property(trials, [&] {
       gpu->multiprocessors = pick_from<int>({1, 1, 5, 132});
-      gpu->capability = pick_from<int>({75, 90});
+      gpu->capability = pick_from<int>({75, 80});
       assert_the_references_bytes(device, "cuda", pick_key());
     });
   }
@@ -321,6 +321,7 @@ TEST_P(EmulatedCuda, LongHeadsSinksAndExperts) {
 }
 
 TEST_P(EmulatedCuda, WeightsInBlocksTakeEachMethod) {
+  gpu->capability = 80;
   for (const char* types :
        {"weights=q4_0,dtype=bf16", "weights=q8_0,dtype=f16", "weights=q8_0,dtype=f32"}) {
     const auto key = [=](const char* sizes) { return fmt::format("linear:{},{}", sizes, types); };
@@ -332,6 +333,15 @@ TEST_P(EmulatedCuda, WeightsInBlocksTakeEachMethod) {
     gpu->multiprocessors = 132;
     expect_ok(key("m=17,n=6,k=736"), "mma-tiles:32x128:split12");
   }
+}
+
+TEST_P(EmulatedCuda, OnHopperManyRowsAreMultipliedByWarpgroups) {
+  gpu->multiprocessors = 1;
+  expect_ok("linear:m=130,n=131,k=96,weights=q4_0,dtype=bf16", "wgmma-tiles:128x128");
+  device = emulated_device(gpu, {.workspace_limit = 0});
+  expect_ok("linear:m=65,n=5,k=416,weights=q8_0,dtype=f16", "wgmma-tiles:128x128");
+  gpu->capability = 100;
+  expect_ok("linear:m=65,n=5,k=32,weights=q8_0,dtype=f16", "mma-tiles:32x128");
 }
 
 TEST_P(EmulatedCuda, ABlocksScaleMayBeZeroOrSubnormal) {

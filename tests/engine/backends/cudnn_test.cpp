@@ -389,7 +389,7 @@ TEST_F(Cudnn, AResultSaysWhenTheWorkspaceLimitHasKeptAnEngineOut) {
   const Problem problem =
       make_case("conv_bwd_weights:n=128,c=3,h=128,w=128,k=96,r=11,s=11").problem;
   const auto warnings = [&](std::int64_t limit) {
-    const auto device = make_cuda_device(make_stand_in_gpu(), info, {.workspace_limit = limit});
+    const std::unique_ptr<Device> device = open({.workspace_limit = limit});
     return join(texts_of(device->plan(problem, "cudnn")->algorithm().warnings));
   };
   EXPECT_THAT(warnings(mebibyte), testing::ContainsRegex("workspace limit: .* need up to [0-9]"));

@@ -217,7 +217,11 @@ std::vector<Plan> Planner::first_tier(std::size_t most) {
 std::optional<Warning> Planner::workspace_warning() const {
   std::int64_t most = 0;
   for (const Offer& offer : offers_) {
-    most = std::max(most, offer.workspace_bytes.value_or(0));
+    const std::optional<ConvShape>& conv = graphs_[offer.graph].front().conv;
+    // With a filter of one tap, a transform saves nothing.
+    if (!offer.config.has(CUDNN_NUMERICAL_NOTE_FFT) || (conv && conv->taps() > 1)) {
+      most = std::max(most, offer.workspace_bytes.value_or(0));
+    }
   }
   if (most <= limits_.workspace_bytes) {
     return std::nullopt;

@@ -115,6 +115,32 @@ inline void mma_m16n8k8(std::array<float, 4>& sums, const std::array<unsigned, 2
   emulated::mma<__half, __half>(sums, a, std::array{b});
 }
 
+using GroupSums = std::array<std::array<float, 4>, 16>;
+
+// Here a product is over when it has been started, so a missing wait does not show.
+inline void share_with_products() {}
+inline void wgmma_fence(GroupSums& /*sums*/) {}
+inline void wgmma_commit() {}
+inline void wgmma_wait(GroupSums& /*sums*/) {}
+
+template <class T>
+void wgmma_m64n128k16(GroupSums& sums, const std::array<unsigned, 4>& a, const void* b) {
+  if (capability() != 90) {
+    emulation::trap("only sm_90a has this instruction");
+  }
+  const auto first = static_cast<std::size_t>(static_cast<const std::byte*>(b) - shared_memory());
+  for (std::size_t band = 0; band < sums.size(); ++band) {
+    emulated::Words<2> words{};
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const std::size_t place = first + (8 * band + threadIdx.x % 32 / 4) * 128 + 16 * i;
+      const std::byte* const pack = shared_memory() + (place ^ place / 128 % 8 * 16);
+      emulated::require_shared_run(pack);
+      std::memcpy(&words[i], pack + threadIdx.x % 4 * sizeof(unsigned), sizeof(unsigned));
+    }
+    emulated::mma<T, T>(sums[band], a, words);
+  }
+}
+
 inline unsigned mask_and_flip(unsigned bits, unsigned mask, unsigned flips) {
   return (bits & mask) ^ flips;
 }
