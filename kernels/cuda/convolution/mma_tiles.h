@@ -60,7 +60,8 @@ struct TileList {
 
 // An s16 tile keeps three sums for each result, so one of 128×128 would not fit the registers.
 using S8Tiles = TileList<TileShape<128, 128, 64, 32, 8, 3, 2>, TileShape<128, 64, 32, 32, 8, 3, 3>,
-                         TileShape<64, 64, 32, 32, 8, 3, 3>, TileShape<96, 128, 48, 32, 8, 3, 2>>;
+                         TileShape<64, 64, 32, 32, 8, 3, 3>, TileShape<96, 128, 48, 64, 8, 3, 2>,
+                         TileShape<96, 64, 48, 32, 8, 3, 3>>;
 using S16Tiles = TileList<TileShape<96, 128, 48, 32, 8, 3, 1>, TileShape<128, 96, 32, 48, 8, 3, 1>,
                           TileShape<128, 48, 32, 48, 8, 3, 2>, TileShape<64, 64, 32, 32, 8, 3, 3>>;
 using WeightTiles =

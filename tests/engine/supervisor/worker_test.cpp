@@ -242,7 +242,7 @@ TEST_F(Workers, ExploringListsTheTilesOfOurGpuKernelsAndThePlainOne) {
     names.push_back(result["algorithm"]);
   }
   EXPECT_THAT(names, testing::UnorderedElementsAre("mma:64x64", "mma:128x64", "mma:128x128",
-                                                   "mma:96x128", "plain:dp4a"));
+                                                   "mma:96x128", "mma:96x64", "plain:dp4a"));
 }
 
 TEST_F(Workers, AMissingWorkerIsNamed) {
