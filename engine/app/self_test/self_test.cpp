@@ -26,32 +26,32 @@ namespace {
 struct Step {
   const char* name;
   const char* title;
-  double seconds;  ///< A guess at what it needs on a GPU. It gets at least this.
+  double seconds;  ///< A little more than it needs on an H100. It gets at least this.
   void (*take)(Trial&);
 };
 
-/// The most informative come first.
+/// The most informative come first, and the last takes whatever time is left.
 constexpr std::array<Step, 21> all_steps{{
-    {"libraries", "A small case for each library", 25, try_each_library},
-    {"tiles", "Every tile of our kernels, on odd shapes", 25, try_each_tile},
-    {"main-job", "llama3-8b and the five classic suites", 150, try_main_job},
-    {"s16", "s16 beside f32, on Nervana's layers", 35, time_s16},
-    {"decode", "Decoding beside a copy", 20, time_decoding},
-    {"prefill", "Quantized prefill beside the library", 15, time_prefill},
-    {"s8", "s8 beside the library, on MXNet's layers", 20, time_s8},
-    {"bandwidth", "Memory-bound kernels beside a copy", 40, time_memory_bound},
-    {"golden", "The golden cases", 50, try_golden_cases},
+    {"libraries", "A small case for each library", 15, try_each_library},
+    {"tiles", "Every tile of our kernels, on odd shapes", 15, try_each_tile},
+    {"main-job", "llama3-8b and the five classic suites", 130, try_main_job},
+    {"s16", "s16 beside f32, on Nervana's layers", 20, time_s16},
+    {"decode", "Decoding beside a copy", 10, time_decoding},
+    {"prefill", "Quantized prefill beside the library", 10, time_prefill},
+    {"s8", "s8 beside the library, on MXNet's layers", 15, time_s8},
+    {"bandwidth", "Memory-bound kernels beside a copy", 20, time_memory_bound},
+    {"golden", "The golden cases", 45, try_golden_cases},
     {"cold", "Emptying the cache", 5, empty_the_cache},
-    {"rival", "Another program on the device", 15, meet_another_program},
+    {"rival", "Another program on the device", 10, meet_another_program},
     {"energy", "Joules for each launch", 10, count_energy},
-    {"compiled", "A plug-in in CUDA, or on the CPU in C", 15, try_compiled_plug_in},
-    {"cheats", "Plug-ins that cheat", 20, try_cheating_plug_ins},
-    {"repeat", "The same run twice", 15, repeat_a_run},
+    {"compiled", "A plug-in in CUDA, or on the CPU in C", 10, try_compiled_plug_in},
+    {"cheats", "Plug-ins that cheat", 10, try_cheating_plug_ins},
+    {"repeat", "The same run twice", 10, repeat_a_run},
     {"triton", "A plug-in in Triton, beside PyTorch", 30, try_triton_plug_in},
     {"pytorch", "The targets' cases in a plain PyTorch script", 25, time_beside_pytorch},
-    {"ab", "A/B comparisons with a known answer", 35, compare_sides},
-    {"large", "Past 2³¹ elements, and a batch of 70,000", 10, try_largest_tensors},
-    {"sanitizer", "Our kernels under compute-sanitizer", 20, try_under_sanitizer},
+    {"ab", "A/B comparisons with a known answer", 25, compare_sides},
+    {"large", "Past 2³¹ elements, and a batch of 70,000", 5, try_largest_tensors},
+    {"sanitizer", "Our kernels under compute-sanitizer", 45, try_under_sanitizer},
     {"presets", "The other presets and dtypes", 10, try_other_presets},
 }};
 

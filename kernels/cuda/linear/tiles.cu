@@ -80,6 +80,7 @@ struct alignas(Tile::by_warpgroups ? 1024 : 16) PanelStage {
   }
 };
 
+/// Two blocks with four stages each fill the shared memory of Hopper's multiprocessor.
 template <class Tile>
 using PanelStages =
     std::array<PanelStage<Tile>,
@@ -190,7 +191,7 @@ __global__ void __launch_bounds__(Tile::threads, resident_blocks(Tile::resident)
   }
   auto& stages = *reinterpret_cast<PanelStages<Tile>*>(ptx::shared_memory());
   constexpr int depth = std::tuple_size_v<PanelStages<Tile>>;
-  // A warpgroup's products may still read the last stage while the next is in use.
+  // A warpgroup's products may still read the previous stage while this one is in use.
   constexpr int ahead = depth - (Tile::by_warpgroups ? 2 : 1);
   const Divisor::Parts place = grid.by_down.split(block_number());
   const Divisor::Parts piece = grid.by_pieces.split(place.quotient);
@@ -296,6 +297,7 @@ void add_splits_of(const Queue& queue, const LinearShape& shape, std::int64_t wo
 bool suits_warpgroups([[maybe_unused]] const Queue& queue,
                       [[maybe_unused]] const LinearShape& shape, [[maybe_unused]] Dtype dtype) {
 #ifdef OPSCOPE_WITH_SM90A
+  // With fewer rows, half of its tile would be idle.
   return queue.capability == 90 && dtype != Dtype::f32 && shape.m > 64;
 #else
   return false;

@@ -151,7 +151,7 @@ TEST_F(CudaCandidates, EveryIntegerLayerOfTheMainJobHasTensorCoresOnAnH100) {
     if (one.problem.op->family == "convolution" || one.problem.has_block_weights()) {
       const std::vector<std::string> offered = device.algorithms(one.problem, "cuda");
       ASSERT_GE(offered.size(), 3) << one.key();
-      EXPECT_THAT(offered.front(), StartsWith("mma"));
+      EXPECT_THAT(offered.front(), testing::ContainsRegex("^(wg)?mma"));
       EXPECT_THAT(offered.back(), StartsWith("plain"));
       EXPECT_EQ(std::set(offered.begin(), offered.end()).size(), offered.size()) << one.key();
       ++layers;

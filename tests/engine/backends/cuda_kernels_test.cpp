@@ -213,7 +213,7 @@ TEST_P(EmulatedCuda, ConvolutionsInWholeVectors) {
 TEST_P(EmulatedCuda, EveryTileOfTheConvolutions) {
   for (const std::string layer : {"n=17,c=48,h=5,w=4,k=136,r=3,s=2",
                                   "n=2,c=6,k=10,groups=2,h=9,w=12,r=3,s=5,stride_h=2,pad_w=2"}) {
-    EXPECT_EQ(passing("conv_fwd:dtype=s8," + layer).size(), 5);
+    EXPECT_EQ(passing("conv_fwd:dtype=s8," + layer).size(), 6);
     for (const char* op : {"conv_fwd", "conv_bwd_data", "conv_bwd_weights"}) {
       EXPECT_GE(passing(op + (":dtype=s16,shift=19," + layer)).size(), 4);
     }

@@ -1,5 +1,6 @@
 // These need a real GPU.
 
+#include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/check/check.h"
 #include "engine/check/inputs.h"
@@ -72,7 +73,20 @@ TEST_F(RealGpu, TheCheckExpectsOnTheDeviceWhatItDoesOnTheHost) {
 
 TEST_F(RealGpu, MatmulsAndFloatPoolingsPassOnOddShapes) {
   check_property(100, [&] { assert_valid_or_unsupported(*device, "cublas", pick_matmul()); });
+  expect_no_failure({.shapes = {"matmul:m=8,n=12,k=16,dtype=s8,impl=cublas"}});
   check_property(100, [&] { assert_valid_or_unsupported(*device, "cudnn", pick_float_pooling()); });
+}
+
+TEST_F(RealGpu, EveryCudnnEngineIsRightWhereSomeMisreadOrMisstate) {
+  for (const std::string key :
+       {"conv_fwd:n=3,c=5,h=9,w=7,k=11,r=3,s=3,dtype=s8,layout=nhwc",
+        "conv_fwd:n=3,c=5,h=9,w=7,k=11,r=3,s=3,dtype=s8,layout=nchw",
+        "conv_bwd_weights:n=1,c=384,h=13,w=13,k=256,r=3,s=3,pad_h=1,pad_w=1"}) {
+    expect_no_failure(
+        {.shapes = mapped<std::string>(
+             device->algorithms(make_case(key).problem, "cudnn"),
+             [&](const std::string& name) { return key + ",impl=cudnn,algorithm=" + name; })});
+  }
 }
 
 TEST_F(RealGpu, OwnKernelsReachPast2To31ElementsAndBatch65535) {

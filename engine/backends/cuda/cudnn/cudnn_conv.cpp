@@ -71,7 +71,7 @@ Recipe conv_recipe(const Problem& problem, bool fuse) {
     };
     const GraphTensor biased = flat(tensor(problem.first_output()));
     GraphTensor& bias = recipe.inputs[2];
-    // The engines for those read a bias for each image, even if its sizes and strides say not to.
+    // The engines for 3-D tensors read a bias for each image, whatever its sizes and strides say.
     bias.dims[0] = channels_last ? 1 : y.dims[0];
     recipe.followers = {{apply(CUDNN_POINTWISE_ADD, {flat(y), flat(bias)}, biased)},
                         {apply(CUDNN_POINTWISE_RELU_FWD, {biased}, flat(y))}};

@@ -52,7 +52,7 @@ std::optional<Descriptor> default_config(const Descriptor& graph, std::int64_t i
   }
 }
 
-/// Makes up for what some engines misstate or misread.
+/// Makes up for what some engines misstate or misread, as cuDNN 9.19's do on an H100.
 void mend(EngineConfig& config, const Graph& graph, const Target& target) {
   const Node& main = graph.front();
   if (!main.conv) {
@@ -63,9 +63,9 @@ void mend(EngineConfig& config, const Graph& graph, const Target& target) {
   if (main.pass == ConvPass::backward_weights && config.engine == winograd_for_weights) {
     add_once(config.notes, CUDNN_NUMERICAL_NOTE_WINOGRAD);
   }
-  // The precompiled engines that write s32 have no knobs, and take their scale's bits as an
-  // integer.
-  if (graph.size() == 1 && main.output.dtype == Dtype::s32 && !config.compiled_at_run_time) {
+  // The precompiled engines that write s32 take the bits of their scale as an integer.
+  if (graph.size() == 1 && main.output.dtype == Dtype::s32 && !config.compiled_at_run_time &&
+      config.knobs.empty()) {
     Graph adapted = graph;
     adapted.front().scale = std::bit_cast<float>(std::int32_t{1});
     config.descriptor = default_config(build_graph(adapted, target.handle), config.engine, target)

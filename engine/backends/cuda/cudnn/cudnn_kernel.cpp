@@ -78,6 +78,7 @@ class CudnnKernel final : public Kernel {
       const GraphTensor& tensor = recipe_.inputs[i];
       auto* const first = static_cast<std::byte*>(pointer(tensor));
       store_tensor(gpu_, first, inputs[i], order_for(inputs[i].spec(), tensor.channels_last));
+      // Where the recipe wants copies of the input, each step doubles them.
       for (std::int64_t done = inputs[i].spec().bytes(); done < tensor.bytes(); done *= 2) {
         gpu_.copy(first + done, first, std::min(done, tensor.bytes() - done));
       }

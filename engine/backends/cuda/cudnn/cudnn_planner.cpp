@@ -227,7 +227,8 @@ std::optional<Warning> Planner::workspace_warning() const {
     return std::nullopt;
   }
   return Warning{"workspace limit",
-                 fmt::format("engines that need up to {} were left out, and may be faster",
+                 fmt::format("engines that need up to {} were left out, and may be faster; "
+                             "--workspace-limit lets them in",
                              format_bytes(most))};
 }
 

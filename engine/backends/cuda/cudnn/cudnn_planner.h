@@ -44,7 +44,7 @@ class Planner {
   std::vector<Plan> next_tier(std::size_t most = SIZE_MAX);
   /// Like `next_tier`, but throws Unsupported, with the reason, if there is no plan.
   std::vector<Plan> first_tier(std::size_t most = SIZE_MAX);
-  /// Empty unless the limit has kept a plan out of its tier.
+  /// Empty unless the limit has kept out a plan that could be the fastest.
   std::optional<Warning> workspace_warning() const;
 
  private:
