@@ -40,9 +40,10 @@ DTL_FLAGS = ("-fdelayed-template-parsing", "-Wno-delayed-template-parsing-in-cxx
 
 
 def flags_of(command: str) -> Flags:
-    """Without warning options, which differ between Clang and GCC, or GCC's precompiled header."""
+    """Without warning options, which differ between Clang and GCC, or what only GCC reads."""
     words = shlex.split(re.sub(r"-include \S*cmake_pch\.hxx", "", command))
-    return tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
+    flags = words[1 : words.index("-o")]
+    return tuple(word for word in flags if not word.startswith(("-W", "--param=")))
 
 
 def inputs_of_objects() -> dict[Path, set[Path]]:

@@ -126,7 +126,10 @@ class AbTest : public WindowFixture {
   }
 };
 
+TEST(Window, ab) {
+  EXPECT_EQ(failures_of<AbTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::AbTest)
 #include "ab_test.moc"

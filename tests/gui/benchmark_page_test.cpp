@@ -229,7 +229,10 @@ class BenchmarkPageTest : public WindowFixture {
   }
 };
 
+TEST(Window, benchmark_page) {
+  EXPECT_EQ(failures_of<BenchmarkPageTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::BenchmarkPageTest)
 #include "benchmark_page_test.moc"

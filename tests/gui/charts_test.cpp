@@ -140,7 +140,10 @@ class ChartsTest : public WindowFixture {
   }
 };
 
+TEST(Window, charts) {
+  EXPECT_EQ(failures_of<ChartsTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::ChartsTest)
 #include "charts_test.moc"

@@ -94,7 +94,10 @@ class DeviceNoteTest : public WindowFixture {
   }
 };
 
+TEST(Window, device_note) {
+  EXPECT_EQ(failures_of<DeviceNoteTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::DeviceNoteTest)
 #include "device_note_test.moc"

@@ -248,7 +248,10 @@ class ExploringTest : public WindowFixture {
   }
 };
 
+TEST(Window, exploring) {
+  EXPECT_EQ(failures_of<ExploringTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::ExploringTest)
 #include "exploring_test.moc"

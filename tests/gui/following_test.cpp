@@ -209,7 +209,10 @@ class FollowingTest : public WindowFixture {
   }
 };
 
+TEST(Window, following) {
+  EXPECT_EQ(failures_of<FollowingTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::FollowingTest)
 #include "following_test.moc"

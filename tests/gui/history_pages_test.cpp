@@ -160,7 +160,10 @@ class HistoryPagesTest : public WindowFixture {
   }
 };
 
+TEST(Window, history_pages) {
+  EXPECT_EQ(failures_of<HistoryPagesTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::HistoryPagesTest)
 #include "history_pages_test.moc"

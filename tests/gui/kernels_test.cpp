@@ -210,7 +210,10 @@ class KernelsTest : public WindowFixture {
   }
 };
 
+TEST(Window, kernels) {
+  EXPECT_EQ(failures_of<KernelsTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::KernelsTest)
 #include "kernels_test.moc"

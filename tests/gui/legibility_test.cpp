@@ -296,7 +296,10 @@ class LegibilityTest : public WindowFixture {
   }
 };
 
+TEST(Window, legibility) {
+  EXPECT_EQ(failures_of<LegibilityTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::LegibilityTest)
 #include "legibility_test.moc"

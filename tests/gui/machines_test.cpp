@@ -333,7 +333,10 @@ class MachinesTest : public WindowFixture {
   }
 };
 
+TEST(Window, machines) {
+  EXPECT_EQ(failures_of<MachinesTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::MachinesTest)
 #include "machines_test.moc"

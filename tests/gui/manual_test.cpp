@@ -87,7 +87,10 @@ class ManualTest : public WindowFixture {
   }
 };
 
+TEST(Window, manual) {
+  EXPECT_EQ(failures_of<ManualTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::ManualTest)
 #include "manual_test.moc"

@@ -40,7 +40,10 @@ class SelfTestTest : public WindowFixture {
   }
 };
 
+TEST(Window, self_test) {
+  EXPECT_EQ(failures_of<SelfTestTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::SelfTestTest)
 #include "self_test_test.moc"

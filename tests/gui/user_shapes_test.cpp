@@ -231,7 +231,10 @@ class UserShapesTest : public WindowFixture {
   }
 };
 
+TEST(Window, user_shapes) {
+  EXPECT_EQ(failures_of<UserShapesTest>(), 0);
+}
+
 }  // namespace opscope::test
 
-QTEST_MAIN(opscope::test::UserShapesTest)
 #include "user_shapes_test.moc"

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
+#include <QApplication>
 #include <QSettings>
 
 #include "engine/history/history.h"
@@ -48,5 +51,18 @@ class WindowFixture : public QObject {
     qputenv("XDG_CACHE_HOME", folder().path().c_str());
   }
 };
+
+/// Runs a class's slots in an application of their own. All classes are in one program, which
+/// builds much faster, and each is one test to GoogleTest.
+template <class Slots>
+int failures_of() {
+  std::string program = "window_tests";
+  std::array<char*, 2> arguments{program.data(), nullptr};
+  int count = 1;
+  const QApplication application(count, arguments.data());
+  QApplication::setAttribute(Qt::AA_Use96Dpi);
+  Slots tests;
+  return QTest::qExec(&tests);
+}
 
 }  // namespace opscope::test
