@@ -145,11 +145,14 @@ std::string why_nothing_to_judge(const Run& a, const Run& b, const Comparison& c
   if (std::ranges::any_of(comparison.rows, has_interval)) {
     return "";
   }
-  const char* const lacking = comparison.geomean ? "case with rounds enough" : "valid case";
+  if (std::ranges::any_of(comparison.rows, &ComparisonRow::disturbed)) {
+    return fmt::format(
+        "runs {} and {} have no undisturbed case in common. Close the other program, or leave it a "
+        "core with --threads, and measure again",
+        a.info.id, b.info.id);
+  }
   return fmt::format("runs {} and {} have no {} in common", a.info.id, b.info.id,
-                     std::ranges::any_of(comparison.rows, &ComparisonRow::disturbed)
-                         ? "undisturbed case"
-                         : lacking);
+                     comparison.geomean ? "case with rounds enough" : "valid case");
 }
 
 }  // namespace

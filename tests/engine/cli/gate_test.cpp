@@ -130,6 +130,16 @@ TEST_F(Gate, NamesWhatIsUndecidedAndTheCommandThatSettlesIt) {
   EXPECT_EQ(shell(folder, "opscope compare 1 2 --settle --fail-above 10 --db h1.db").status, 0);
 }
 
+TEST_F(Gate, SaysWhatToDoWhenEveryCaseWasDisturbed) {
+  const Outcome outcome = between(as_it_is, [](opscope::Run& run) {
+    for (std::optional<Result>& result : run.results) {
+      result->disturbed = true;
+    }
+  });
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("Close the other program"));
+}
+
 TEST_F(Gate, TheWorstOfSeveralRunsDecides) {
   EXPECT_EQ(between(as_it_is, second_is(Status::wrong), "1 2 1").status, 1);
   EXPECT_EQ(between(as_it_is, second_takes({1000}), "1 1 2").status, 2);
