@@ -72,7 +72,7 @@ TEST_F(CudaCandidates, ThePlainKernelTakesWhatTensorCoresCannot) {
 
 TEST_F(CudaCandidates, ATuringCardGetsWhatFitsItsMemoryAndItsTensorCores) {
   gpu->capability = 75;
-  EXPECT_THAT(names(small_conv), ElementsAre("mma:64x64", "plain:dp4a"));
+  EXPECT_THAT(names(small_conv), ElementsAre("mma:64x64", "mma:96x64", "plain:dp4a"));
   EXPECT_THAT(names(small_linear), Contains("mma-strips:8x16"));
   EXPECT_THAT(names("linear:m=2,n=5,k=64,weights=q4_0,dtype=f32"), ElementsAre("plain"));
 }
