@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "engine/analysis/comparing/settled.h"
 #include "engine/base/errors.h"
 #include "engine/base/names.h"
 #include "engine/base/text.h"
@@ -34,8 +35,8 @@ void measure_again(const TerminalRun& terminal, const Arguments& arguments,
     throw Stopped();
   }
   last.take_results_of(recorded.run);
-  say(fmt::format("Below, the {} that were unclear are from run {}.",
-                  counted(unclear.size(), "case"), recorded.run.info.id));
+  say(fmt::format("{} measured again in run {}.", counted(unclear.size(), "unclear case"),
+                  recorded.run.info.id));
 }
 
 void settle(const TerminalRun& terminal, const Arguments& arguments, const Question& question,
@@ -47,8 +48,7 @@ void settle(const TerminalRun& terminal, const Arguments& arguments, const Quest
     throw Stopped();
   }
   take_settled(first, last, a.run, b.run);
-  say(fmt::format("Below, the {} that were unclear took turns, as runs {} and {}.",
-                  counted(a.run.cases.size(), "case"), a.run.info.id, b.run.info.id));
+  say(settling_note(a.run, b.run) + '.');
 }
 
 int compare(const Arguments& arguments, const CompareArguments& own) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/analysis/comparing/comparison.h"
+#include "engine/analysis/comparing/settled.h"
 #include "engine/base/names.h"
 
 namespace opscope::gui {
@@ -50,8 +51,7 @@ std::string FollowUps::apply(std::vector<Run>& compared) const {
                            first.id);
     } else {
       take_settled(*picked(askers[0]), *picked(askers[1]), runs[0], runs[1]);
-      lines += fmt::format("{} took turns in runs {} and {}\n",
-                           counted(first.results, "unclear case"), first.id, runs[1].info.id);
+      lines += settling_note(runs[0], runs[1]) + '\n';
     }
   }
   return lines;

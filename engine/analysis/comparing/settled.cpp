@@ -1,8 +1,11 @@
+#include "engine/analysis/comparing/settled.h"
+
 #include <fmt/format.h>
 
 #include <map>
 
 #include "engine/analysis/comparing/rows.h"
+#include "engine/base/text.h"
 
 namespace opscope {
 namespace {
@@ -19,6 +22,21 @@ bool is_conclusive(const Run& a, const Run& b, std::size_t position) {
 }
 
 }  // namespace
+
+std::string settling_note(const Run& a, const Run& b) {
+  std::size_t left = 0;
+  for (std::size_t i = 0; i < a.cases.size(); ++i) {
+    left += is_conclusive(a, b, i) ? 0 : 1;
+  }
+  const std::string done =
+      fmt::format("{} took turns in runs {} and {}", counted(a.cases.size(), "unclear case"),
+                  a.info.id, b.info.id);
+  return left == 0 ? done
+                   : fmt::format(
+                         "{}. That gave no figure for {}, as on a busy machine, so the "
+                         "earlier one stands",
+                         done, counted(left, "case"));
+}
 
 void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {
   const auto name = [](const Case& one, const Case& other) {

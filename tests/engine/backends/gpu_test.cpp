@@ -1,5 +1,7 @@
 // These need a real GPU.
 
+#include <fmt/format.h>
+
 #include "engine/base/names.h"
 #include "engine/catalog/builtin_presets.h"
 #include "engine/check/check.h"
@@ -84,8 +86,9 @@ TEST_F(RealGpu, EveryCudnnEngineIsRightWhereSomeMisreadOrMisstate) {
         "conv_bwd_weights:n=1,c=384,h=13,w=13,k=256,r=3,s=3,pad_h=1,pad_w=1"}) {
     expect_no_failure(
         {.shapes = mapped<std::string>(
-             device->algorithms(make_case(key).problem, "cudnn"),
-             [&](const std::string& name) { return key + ",impl=cudnn,algorithm=" + name; })});
+             device->algorithms(make_case(key).problem, "cudnn"), [&](const std::string& name) {
+               return fmt::format("{},impl=cudnn,algorithm={}", key, name);
+             })});
   }
 }
 

@@ -138,6 +138,14 @@ TEST_F(Ab, AnUnclearStoredComparisonIsSettledInTurns) {
   EXPECT_EQ(json("opscope history show --db h.db 4")["run"]["settings"]["seed"], 7);
 }
 
+TEST_F(Ab, TurnsThatWereDisturbedSayThatTheySettledNothing) {
+  store();
+  store();
+  const std::string settle = "opscope compare --db h.db 1 2 --settle --threshold 1";
+  EXPECT_THAT(shell(folder, "SCRIPTED_BUSY=1 " + settle).err, HasSubstr("no figure for 1 case"));
+  EXPECT_THAT(shell(folder, settle).err, HasSubstr("took turns in runs 5 and 6.\n"));
+}
+
 TEST_F(Ab, AThresholdAboveTheGateDoesNotOpenIt) {
   for (const float us : {100.0F, 113.0F}) {
     store([&](opscope::Run& run) { run.set_result(0, made_up_result({us, us, us, us, us})); });

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "engine/model/run.h"
+
+namespace opscope {
+
+/// Says what the two sides that were to settle some cases have done, and which they left as they
+/// were.
+std::string settling_note(const Run& a, const Run& b);
+
+}  // namespace opscope
