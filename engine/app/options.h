@@ -12,6 +12,7 @@
 #include "engine/import/shape_file.h"
 #include "engine/model/set_up/device_info.h"
 #include "engine/model/set_up/settings.h"
+#include "engine/model/set_up/workspace.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;
@@ -31,7 +32,7 @@ inline constexpr double max_timeout_s = 1e6;
 struct RunOptions {
   Selection selection;
   std::string device;  ///< Empty for the default.
-  RunSettings settings;
+  RunSettings settings{.device = {.workspace_limit = unset_workspace_limit}};
   std::string label;
   std::string history;  ///< Empty for the default.
 

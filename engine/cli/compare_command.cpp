@@ -35,8 +35,7 @@ void measure_again(const TerminalRun& terminal, const Arguments& arguments,
     throw Stopped();
   }
   last.take_results_of(recorded.run);
-  say(fmt::format("{} measured again in run {}.", counted(unclear.size(), "unclear case"),
-                  recorded.run.info.id));
+  say(measured_again_note(recorded.run) + '.');
 }
 
 void settle(const TerminalRun& terminal, const Arguments& arguments, const Question& question,

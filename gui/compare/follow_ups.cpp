@@ -1,6 +1,6 @@
 #include "gui/compare/follow_ups.h"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "engine/analysis/comparing/comparison.h"
 #include "engine/analysis/comparing/settled.h"
@@ -44,11 +44,9 @@ std::string FollowUps::apply(std::vector<Run>& compared) const {
         std::ranges::any_of(runs, [&](const Run& run) { return picked(run.info.uuid); })) {
       continue;
     }
-    const RunInfo& first = runs[0].info;
     if (runs.size() == 1) {
       picked(askers[0])->take_results_of(runs[0]);
-      lines += fmt::format("{} measured again in run {}\n", counted(first.results, "unclear case"),
-                           first.id);
+      lines += measured_again_note(runs[0]) + '\n';
     } else {
       take_settled(*picked(askers[0]), *picked(askers[1]), runs[0], runs[1]);
       lines += settling_note(runs[0], runs[1]) + '\n';

@@ -190,6 +190,19 @@ class UserShapesTest : public WindowFixture {
              "s8cold0.25");
   }
 
+  void the_workspace_limit_is_the_devices_until_one_is_set() {
+    const auto window = open_as_left();
+    auto& form = child<gui::SettingsForm>(*window);
+    const auto limit_at = [&](const QVariant& shown) {
+      form.set_values({{"Workspace", shown}});
+      return form.request().settings.device.workspace_limit;
+    };
+    const QVariant at_first = form.values()["Workspace"];
+    QCOMPARE(limit_at("0"), 0);
+    QCOMPARE(limit_at("3"), 3 << 20);
+    QCOMPARE(limit_at(at_first), unset_workspace_limit);
+  }
+
   void a_second_window_leaves_the_first_ones_shapes_alone() {
     const auto first = open_as_left();
     const auto second = open_as_left();

@@ -23,6 +23,11 @@ bool is_conclusive(const Run& a, const Run& b, std::size_t position) {
 
 }  // namespace
 
+std::string measured_again_note(const Run& again) {
+  return fmt::format("{} measured again in run {}", counted(again.info.results, "unclear case"),
+                     again.info.id);
+}
+
 std::string settling_note(const Run& a, const Run& b) {
   std::size_t left = 0;
   for (std::size_t i = 0; i < a.cases.size(); ++i) {

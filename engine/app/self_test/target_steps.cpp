@@ -134,10 +134,7 @@ Json described(const Problem& problem) {
 }  // namespace
 
 void time_s16(Trial& trial) {
-  // The peer may have the scratch memory that PyTorch would give it.
-  race(trial,
-       std::string("--preset nervana-int16 ") +
-           trial.either("--workspace-limit 16GiB", "--batch 1 --filter L[45]"),
+  race(trial, std::string("--preset nervana-int16 ") + trial.either("", "--batch 1 --filter L[45]"),
        "s16's rate", 2);
 }
 

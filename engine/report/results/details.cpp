@@ -11,6 +11,7 @@
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/operator.h"
 #include "engine/model/set_up/fill.h"
+#include "engine/model/set_up/workspace.h"
 #include "engine/report/cells.h"
 #include "engine/report/results/error_report.h"
 #include "engine/report/roofline/roof_words.h"
@@ -259,7 +260,7 @@ std::string repeat_command(const Run& run, std::span<const std::size_t> position
   add("cache", settings.cache, standard.cache);
   add("seed", settings.seed, standard.seed);
   add("max-time", settings.max_time_s, standard.max_time_s);
-  add("workspace-limit", settings.device.workspace_limit, standard.device.workspace_limit);
+  add("workspace-limit", settings.device.workspace_limit, default_workspace_limit(run.info.device));
   return command;
 }
 

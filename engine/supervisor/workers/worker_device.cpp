@@ -8,6 +8,7 @@
 #include "engine/base/units.h"
 #include "engine/codec/noted_operator.h"
 #include "engine/model/operator.h"
+#include "engine/model/set_up/workspace.h"
 #include "engine/supervisor/workers/plug_in_offers.h"
 #include "engine/supervisor/workers/worker_kernel.h"
 #include "engine/supervisor/workers/worker_tensor.h"
@@ -199,7 +200,8 @@ class WorkerDevice final : public Device {
 
 std::unique_ptr<Device> open_in_workers(const DeviceInfo& info, const DeviceOptions& options,
                                         const std::stop_token& stop, bool profiled) {
-  return std::make_unique<WorkerDevice>(info, options, stop, profiled);
+  return std::make_unique<WorkerDevice>(info, with_workspace_limit(options, info.id), stop,
+                                        profiled);
 }
 
 }  // namespace opscope

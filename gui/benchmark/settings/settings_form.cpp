@@ -30,13 +30,20 @@ namespace {
 
 constexpr const char* presets_own = "Preset's own";
 
+constexpr int size_step = 256;  ///< In MiB.
+
+/// An unset workspace limit is one step below 0.
 int in_mebibytes(std::int64_t bytes) {
-  return static_cast<int>(
-      std::min<std::int64_t>(bytes / mebibyte, std::numeric_limits<int>::max()));
+  return bytes == unset_workspace_limit ? -size_step
+                                        : static_cast<int>(std::min<std::int64_t>(
+                                              bytes / mebibyte, std::numeric_limits<int>::max()));
 }
 
 /// An untouched box keeps a size from the command line that is not a whole number of MiB.
 std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
+  if (box.value() < 0) {
+    return unset_workspace_limit;
+  }
   return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
 }
 
@@ -186,9 +193,11 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   threads_->setValue(settings.device.threads);
   for (QSpinBox* size : {workspace_, budget_}) {
     size->setRange(0, std::numeric_limits<int>::max());
-    size->setSingleStep(256);
+    size->setSingleStep(size_step);
     size->setSuffix(" MiB");
   }
+  workspace_->setMinimum(in_mebibytes(unset_workspace_limit));
+  workspace_->setSpecialValueText("Default");
   workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
@@ -225,8 +234,9 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
               "The most sampling time for one case, over all rounds");
   data_.emplace(form, settings);
   add_setting(form, "Seed", "Seed", seed_, "Of the input data");
-  add_setting(form, "Workspace", "Workspace", workspace_,
-              "The most scratch memory that an algorithm may use");
+  add_setting(
+      form, "Workspace", "Workspace", workspace_,
+      "The most scratch memory that an algorithm may use. By default 1 GiB, or 16 GiB on a GPU");
   add_setting(form, "Memory", "Memory", budget_,
               "The most host memory for the run. A larger case is skipped");
 }

@@ -12,6 +12,7 @@
 #include "engine/base/names.h"
 #include "engine/base/units.h"
 #include "engine/catalog/builtin_presets.h"
+#include "engine/check/check.h"
 #include "engine/check/inputs.h"
 #include "engine/codec/noted_operator.h"
 #include "engine/import/preset.h"
@@ -394,6 +395,17 @@ TEST_F(Cudnn, AResultSaysWhenTheWorkspaceLimitHasKeptAnEngineOut) {
   };
   EXPECT_THAT(warnings(mebibyte), testing::ContainsRegex("workspace limit: .* need up to [0-9]"));
   EXPECT_EQ(warnings(16 * gibibyte), "");
+}
+
+TEST_F(Cudnn, AKernelLaunchesItsFirstPlanUntilAnotherIsSelected) {
+  const Problem problem = make_case("conv_fwd:n=1,c=2,h=4,w=4,k=2,r=1,s=1").problem;
+  const std::unique_ptr<Device> device = open();
+  const std::unique_ptr<Kernel> kernel = device->plan(problem, "cudnn");
+  kernel->load(make_inputs(problem, default_fill(), 1));
+  const auto first_value = [&] { return launch_poisoned(*kernel, problem).outputs.at(0).at(0); };
+  const double unselected = first_value();
+  kernel->select(0);
+  EXPECT_EQ(unselected, first_value());
 }
 
 TEST_F(Cudnn, TensorsReachTheirPlansAndComeBackInEveryLayout) {

@@ -118,6 +118,21 @@ TEST_F(Ab, AnEmulatedGpuTakesTurnsWithTheCpu) {
   EXPECT_GE(paired["rows"].at(0)["pairs"], 1);
 }
 
+TEST_F(Ab, EachSideHasItsDevicesWorkspaceLimitUnlessOneIsGiven) {
+  const auto limits = [&](const std::string& option) {
+    json("OPSCOPE_WORKER=" OPSCOPE_FAULTY_WORKER
+         " opscope ab --shape sub_scale_sum:rows=2,cols=64 --max-time 0.01 "
+         "--a='--device cpu --threads 1 --impl simd' --b='--device cuda:0'" +
+         option);
+    const auto of = [&](const std::string& run) {
+      return json("opscope history show " + run)["run"]["settings"]["workspace_limit"];
+    };
+    return Json::array({of("A"), of("B")});
+  };
+  EXPECT_EQ(limits(""), Json({1LL << 30, 16LL << 30}));
+  EXPECT_EQ(limits(" --workspace-limit 0"), Json({0, 0}));
+}
+
 TEST_F(Ab, CtrlCKeepsThePairsSoFarWhichCannotBeResumed) {
   const Outcome outcome = shell(folder, "env --default-signal=INT opscope ab" + small + R"( \
       --max-time 100 --threshold 0 --env SCRIPTED_SLOWDOWN=2000 &

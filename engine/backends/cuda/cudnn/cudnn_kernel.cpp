@@ -147,6 +147,9 @@ class CudnnKernel final : public Kernel {
   }
 
   double time_launches(std::int64_t count) override {
+    if (launches_.empty()) {
+      select(chosen_);
+    }
     return timer_.time_us(count, [&] {
       for (const Launch& launch : launches_) {
         gpu_.execute(launch);
