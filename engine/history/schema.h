@@ -8,7 +8,7 @@ class Database;
 
 namespace opscope {
 
-/// Stored as SQLite's `user_version`. docs/formats.md describes each version.
+/// Stored as SQLite's `user_version`.
 inline constexpr int history_version = 6;
 
 /// The format of the history in a database; 0 if that is empty. Throws std::runtime_error, having
