@@ -272,8 +272,8 @@ void add_settings_options(CLI::App& app, RunOptions& options) {
   add_seed_options(app, settings);
   add_baseline_option(app, settings);
   add_size(app, "--workspace-limit", settings.device.workspace_limit,
-           "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB, or 16GiB "
-           "on a GPU)");
+           "The most scratch memory for an algorithm, such as 0 or 256MiB (default 1GiB, or a "
+           "quarter of a GPU's memory up to 16GiB)");
   add_size(app, "--memory-budget", settings.memory_budget,
            "The most host memory for the run; a case that needs more is skipped");
 }

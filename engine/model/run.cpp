@@ -3,12 +3,12 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <sys/utsname.h>
-#include "engine/model/set_up/workspace.h"
 
 #include <array>
 #include <random>
 
 #include "engine/base/names.h"
+#include "engine/model/set_up/workspace.h"
 
 namespace opscope {
 namespace {
@@ -128,7 +128,7 @@ Run make_run(const DeviceInfo& device, int threads, std::vector<Case> cases,
               .machine = device.record,
               .host = device.host};
   DeviceOptions& options = run.info.settings.device;
-  options = with_workspace_limit(options, device.id);
+  options = with_workspace_limit(options, device);
   options.threads = threads;
   options.environment = concealed(options.environment);
   run.info.machine.insert(device.system.begin(), device.system.end());

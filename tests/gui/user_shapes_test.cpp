@@ -198,9 +198,11 @@ class UserShapesTest : public WindowFixture {
       return form.request().settings.device.workspace_limit;
     };
     const QVariant at_first = form.values()["Workspace"];
+    QCOMPARE(form.request().settings.device.workspace_limit, unset_workspace_limit);
     QCOMPARE(limit_at("0"), 0);
     QCOMPARE(limit_at("3"), 3 << 20);
-    QCOMPARE(limit_at(at_first), unset_workspace_limit);
+    QCOMPARE(limit_at("-156"), unset_workspace_limit);
+    QCOMPARE(form.values()["Workspace"], at_first);
   }
 
   void a_second_window_leaves_the_first_ones_shapes_alone() {

@@ -145,7 +145,9 @@ std::vector<Backend> added_backends() {
                   {test::on_script(cpu_backend("faulty", load_faulty), test::Launches::real),
                    {"emulation", false,
                     [](const DeviceOptions& options) {
-                      return std::vector{open_fragile_gpu({}, options)->info()};
+                      DeviceInfo info = open_fragile_gpu({}, options)->info();
+                      info.memory_bytes = 23 * gibibyte;
+                      return std::vector{info};
                     },
                     open_fragile_gpu,
                     [](const DeviceInfo& /*info*/) {

@@ -78,7 +78,7 @@ class Trial {
   void end();
 
   /// The step's workers, without plug-ins. They keep the options of the first call.
-  Device& device(const DeviceOptions& options = {});
+  Device& device(const DeviceOptions& options = RunOptions().settings.device);
 
  private:
   std::vector<Case> expanded(const std::vector<Case>& cases, Algorithms algorithms);

@@ -1,17 +1,17 @@
 #include "engine/model/set_up/workspace.h"
 
+#include <algorithm>
+
 #include "engine/base/units.h"
 
 namespace opscope {
 
-std::int64_t default_workspace_limit(std::string_view device) {
-  // Frameworks let cuDNN have gigabytes for its FFT engines. One that does not fit drops out.
-  return device == "cpu" ? DeviceOptions().workspace_limit : 16 * gibibyte;
-}
-
-DeviceOptions with_workspace_limit(DeviceOptions options, std::string_view device) {
+DeviceOptions with_workspace_limit(DeviceOptions options, const DeviceInfo& device) {
   if (options.workspace_limit == unset_workspace_limit) {
-    options.workspace_limit = default_workspace_limit(device);
+    // Frameworks let cuDNN have gigabytes for its FFT engines. With a quarter of the card each,
+    // both sides of an A/B comparison can have the same engine.
+    const std::int64_t quarter = device.memory_bytes / 4 / gibibyte * gibibyte;
+    options.workspace_limit = std::clamp(quarter, DeviceOptions().workspace_limit, 16 * gibibyte);
   }
   return options;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "engine/model/set_up/device_info.h"
 
@@ -10,9 +9,7 @@ namespace opscope {
 /// A workspace limit that the user has left to the device. No opened device or stored run has it.
 inline constexpr std::int64_t unset_workspace_limit = -1;
 
-std::int64_t default_workspace_limit(std::string_view device);
-
 /// With the device's default in place of an unset limit.
-DeviceOptions with_workspace_limit(DeviceOptions options, std::string_view device);
+DeviceOptions with_workspace_limit(DeviceOptions options, const DeviceInfo& device);
 
 }  // namespace opscope

@@ -11,7 +11,6 @@
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/operator.h"
 #include "engine/model/set_up/fill.h"
-#include "engine/model/set_up/workspace.h"
 #include "engine/report/cells.h"
 #include "engine/report/results/error_report.h"
 #include "engine/report/roofline/roof_words.h"
@@ -260,7 +259,12 @@ std::string repeat_command(const Run& run, std::span<const std::size_t> position
   add("cache", settings.cache, standard.cache);
   add("seed", settings.seed, standard.seed);
   add("max-time", settings.max_time_s, standard.max_time_s);
-  add("workspace-limit", settings.device.workspace_limit, default_workspace_limit(run.info.device));
+  // A GPU's default depends on the card.
+  if (const std::int64_t limit = settings.device.workspace_limit;
+      run.info.device != "cpu" || limit != standard.device.workspace_limit) {
+    add("workspace-limit",
+        limit % gibibyte == 0 ? fmt::format("{}GiB", limit / gibibyte) : std::to_string(limit), "");
+  }
   return command;
 }
 

@@ -9,6 +9,7 @@
 #include "engine/base/stopwatch.h"
 #include "engine/import/kernels/kernel_files.h"
 #include "engine/model/run.h"
+#include "engine/model/set_up/workspace.h"
 #include "engine/protocol/messages.h"
 #include "engine/protocol/server_calls.h"
 #include "engine/supervisor/definitions/defined_operator.h"
@@ -212,6 +213,7 @@ server_calls::CaseKeys keys_of(std::span<const Case> cases) {
 }
 
 server_calls::SetUp set_up_of(const DeviceInfo& device, RunSettings settings) {
+  settings.device = with_workspace_limit(settings.device, device);
   settings.device.plug_ins = for_a_server(settings.device.plug_ins);
   return {device.id, device.name, settings};
 }

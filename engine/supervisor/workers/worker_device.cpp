@@ -200,8 +200,7 @@ class WorkerDevice final : public Device {
 
 std::unique_ptr<Device> open_in_workers(const DeviceInfo& info, const DeviceOptions& options,
                                         const std::stop_token& stop, bool profiled) {
-  return std::make_unique<WorkerDevice>(info, with_workspace_limit(options, info.id), stop,
-                                        profiled);
+  return std::make_unique<WorkerDevice>(info, with_workspace_limit(options, info), stop, profiled);
 }
 
 }  // namespace opscope

@@ -198,6 +198,11 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   }
   workspace_->setMinimum(in_mebibytes(unset_workspace_limit));
   workspace_->setSpecialValueText("Default");
+  connect(workspace_, &QSpinBox::valueChanged, this, [this](int value) {
+    if (value < 0) {
+      workspace_->setValue(workspace_->minimum());
+    }
+  });
   workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
@@ -234,9 +239,9 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
               "The most sampling time for one case, over all rounds");
   data_.emplace(form, settings);
   add_setting(form, "Seed", "Seed", seed_, "Of the input data");
-  add_setting(
-      form, "Workspace", "Workspace", workspace_,
-      "The most scratch memory that an algorithm may use. By default 1 GiB, or 16 GiB on a GPU");
+  add_setting(form, "Workspace", "Workspace", workspace_,
+              "The most scratch memory that an algorithm may use. By default 1 GiB, or a quarter "
+              "of a GPU's memory up to 16 GiB");
   add_setting(form, "Memory", "Memory", budget_,
               "The most host memory for the run. A larger case is skipped");
 }

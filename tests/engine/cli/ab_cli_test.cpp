@@ -129,7 +129,7 @@ TEST_F(Ab, EachSideHasItsDevicesWorkspaceLimitUnlessOneIsGiven) {
     };
     return Json::array({of("A"), of("B")});
   };
-  EXPECT_EQ(limits(""), Json({1LL << 30, 16LL << 30}));
+  EXPECT_EQ(limits(""), Json({1LL << 30, 5LL << 30}));
   EXPECT_EQ(limits(" --workspace-limit 0"), Json({0, 0}));
 }
 

@@ -191,10 +191,9 @@ TEST(Details, TheRepeatCommandHasWhatDiffersFromTheDefaults) {
             "opscope run --shape " + run.cases[0].key() +
                 " --device cpu --threads 2 --fill normal --max-time 0.5");
   run.info.device = "cuda:0";
-  EXPECT_THAT(repeat_command(run, std::array{0UL}),
-              testing::EndsWith("--workspace-limit 1073741824"));
-  run.info.settings.device.workspace_limit *= 16;
-  EXPECT_THAT(repeat_command(run, std::array{0UL}), testing::EndsWith("--max-time 0.5"));
+  EXPECT_THAT(repeat_command(run, std::array{0UL}), testing::EndsWith("--workspace-limit 1GiB"));
+  run.info.settings.device.workspace_limit = 1000;
+  EXPECT_THAT(repeat_command(run, std::array{0UL}), testing::EndsWith("--workspace-limit 1000"));
 }
 
 }  // namespace
