@@ -203,6 +203,12 @@ class UserShapesTest : public WindowFixture {
     QCOMPARE(limit_at("3"), 3 << 20);
     QCOMPARE(limit_at("-156"), unset_workspace_limit);
     QCOMPARE(form.values()["Workspace"], at_first);
+    QCOMPARE(limit_at("256"), 256 << 20);
+    auto& box = child<QSpinBox>(form, "workspace");
+    box.selectAll();
+    QTest::keyClick(&box, Qt::Key_Backspace);
+    QTest::keyClick(&box, Qt::Key_Enter);
+    QCOMPARE(box.text(), "Default");
   }
 
   void a_second_window_leaves_the_first_ones_shapes_alone() {

@@ -29,18 +29,21 @@ std::string measured_again_note(const Run& again) {
 }
 
 std::string settling_note(const Run& a, const Run& b) {
+  const std::string cases = counted(a.cases.size(), "unclear case");
+  if (a.info.state == RunState::running) {
+    return fmt::format("Runs {} and {} are taking turns at {}", a.info.id, b.info.id, cases);
+  }
   std::size_t left = 0;
   for (std::size_t i = 0; i < a.cases.size(); ++i) {
     left += is_conclusive(a, b, i) ? 0 : 1;
   }
   const std::string done =
-      fmt::format("{} took turns in runs {} and {}", counted(a.cases.size(), "unclear case"),
-                  a.info.id, b.info.id);
+      fmt::format("{} took turns in runs {} and {}", cases, a.info.id, b.info.id);
+  const char* const why =
+      a.info.state == RunState::finished ? ", as on a busy machine" : " before it was cut short";
   return left == 0 ? done
-                   : fmt::format(
-                         "{}. That gave no figure for {}, as on a busy machine, so the "
-                         "earlier one stands",
-                         done, counted(left, "case"));
+                   : fmt::format("{}. That gave no figure for {}{}, so the earlier one stands",
+                                 done, counted(left, "case"), why);
 }
 
 void take_settled(Run& a, Run& b, const Run& settled_a, const Run& settled_b) {

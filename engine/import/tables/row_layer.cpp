@@ -241,6 +241,7 @@ std::string op_of(Fields& fields) {
 /// its batch's tokens.
 void place_batch(Layer& layer) {
   Fields& fields = layer.fields;
+  const bool names_features = fields.contains("in_features");
   for (const auto& [title, field] : {std::pair{"in_features", "k"}, {"out_features", "n"}}) {
     if (const auto size = take(fields, title); size && !fields.try_emplace(field, *size).second) {
       throw InputError(fmt::format("it has both {} and {}", title, field));
@@ -249,7 +250,7 @@ void place_batch(Layer& layer) {
   const std::optional<std::string> tokens = take(fields, "tokens");
   const bool has_only_features = fields.contains("n") && fields.contains("k") &&
                                  !fields.contains("m") && !fields.contains("c");
-  if (has_only_features && (tokens || fields.contains("batch"))) {
+  if (has_only_features && (names_features || tokens || fields.contains("batch"))) {
     const std::int64_t batch =
         parse_integer(take(fields, "batch").value_or("1"), "batch", 1, max_dimension);
     fields["m"] =

@@ -141,8 +141,11 @@ std::vector<std::string> speedup_sentences(const Run& run, const Speedup& speedu
                [&](const SpeedupVariant& variant) { return sentence_for(run, speedup, variant); });
   if (ranked.size() > most_spelt_out) {
     const auto [worst, best] = std::ranges::minmax(std::span(ranked).subspan(1), {}, mean_of);
+    const auto named = [&](const SpeedupVariant& variant) {
+      return format_speedup(mean_of(variant)) + " for " + variant_words(run, speedup, variant);
+    };
     sentences.push_back(fmt::format("The other {} range from {} to {}.", ranked.size() - 1,
-                                    format_speedup(mean_of(best)), format_speedup(mean_of(worst))));
+                                    named(best), named(worst)));
   }
   return sentences;
 }

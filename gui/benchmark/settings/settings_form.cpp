@@ -20,6 +20,7 @@
 #include "gui/benchmark/settings/model_fields.h"
 #include "gui/benchmark/settings/worker_fields.h"
 #include "gui/widgets/controls.h"
+#include "gui/widgets/default_spin_box.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/layouts.h"
 #include "gui/widgets/multi_choice.h"
@@ -101,11 +102,11 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
       commit_(make_line_edit("commit", "The kernel's", to_qt(options.commit.value_or("")))),
       tags_(new MultiChoice("tags", "All")),
       filter_(make_line_edit("filter", "All cases", to_qt(options.selection.filter))),
-      threads_(new QSpinBox),
+      threads_(new DefaultSpinBox),
       max_time_(make_time_box(options.settings.max_time_s)),
       seed_(new QLineEdit(QString::number(options.settings.seed))),
-      workspace_(new QSpinBox),
-      budget_(new QSpinBox),
+      workspace_(named("workspace", new DefaultSpinBox)),
+      budget_(new DefaultSpinBox),
       quick_(named("quick", new QCheckBox("&Quick version"))),
       advanced_rows_(new QWidget),
       unfold_(make_fold_button("advanced", "&Advanced")) {
@@ -198,11 +199,6 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   }
   workspace_->setMinimum(in_mebibytes(unset_workspace_limit));
   workspace_->setSpecialValueText("Default");
-  connect(workspace_, &QSpinBox::valueChanged, this, [this](int value) {
-    if (value < 0) {
-      workspace_->setValue(workspace_->minimum());
-    }
-  });
   workspace_->setValue(in_mebibytes(settings.device.workspace_limit));
   budget_->setSpecialValueText("Automatic");
   budget_->setValue(in_mebibytes(settings.memory_budget));
@@ -240,8 +236,8 @@ void SettingsForm::add_advanced_rows(QFormLayout& form) {
   data_.emplace(form, settings);
   add_setting(form, "Seed", "Seed", seed_, "Of the input data");
   add_setting(form, "Workspace", "Workspace", workspace_,
-              "The most scratch memory that an algorithm may use. By default 1 GiB, or a quarter "
-              "of a GPU's memory up to 16 GiB");
+              "The most scratch memory that an algorithm may use. Empty it for the default: 1 GiB, "
+              "or a quarter of a GPU's memory up to 16 GiB");
   add_setting(form, "Memory", "Memory", budget_,
               "The most host memory for the run. A larger case is skipped");
 }

@@ -3,7 +3,6 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLineEdit>
-#include <QSpinBox>
 
 #include "engine/base/files.h"
 #include "engine/base/names.h"
@@ -11,6 +10,7 @@
 #include "gui/benchmark/settings/device_chooser.h"
 #include "gui/benchmark/settings/worker_fields.h"
 #include "gui/widgets/controls.h"
+#include "gui/widgets/default_spin_box.h"
 #include "gui/widgets/form_rows.h"
 #include "gui/widgets/multi_choice.h"
 
@@ -32,7 +32,7 @@ SideForm::SideForm(const QString& title, SideChoice initial, const std::string& 
       layouts_(new MultiChoice("layouts", as_selected)),
       impls_(new MultiChoice("impls", as_selected)),
       kernel_(make_line_edit("kernel_file", as_selected, to_qt(kernel))),
-      threads_(named("threads", new QSpinBox)) {
+      threads_(named("threads", new DefaultSpinBox)) {
   for (const DeviceInfo& offered : devices_) {
     device_->addItem(to_qt(row_text(offered)), to_qt(offered.id));
   }

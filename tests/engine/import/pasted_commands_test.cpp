@@ -165,6 +165,11 @@ TEST(PastedTables, LettersMeanWhatTheirNeighboursSay) {
                           "pad_w=1,dtype=f32,layout=native"));
 }
 
+TEST(PastedTables, ALayerWithOnlyItsFeaturesHasOneRow) {
+  EXPECT_THAT(problems_in(read_shape_text("name,in_features,out_features\nfc,16,32\n", "t")),
+              ElementsAre(testing::StartsWith("1 matmul:m=1,n=32,k=16")));
+}
+
 TEST(PastedTables, LayersOfSeveralKindsShareOne) {
   const Preset preset = read_shape_text(
       "type,batch_size,seq_len,in_channels,out_channels,h,w,kernel,in_features,out_features\n"

@@ -4,6 +4,7 @@
 #include "engine/analysis/comparing/change.h"
 #include "engine/analysis/comparing/comparison.h"
 #include "engine/analysis/comparing/gate.h"
+#include "engine/analysis/comparing/settled.h"
 #include "engine/base/json.h"
 #include "engine/base/names.h"
 #include "engine/history/run_filter.h"
@@ -316,6 +317,16 @@ TEST(Comparisons, SettlingReachesIdenticalCasesAndNeedsAnInterval) {
   };
   EXPECT_EQ(ratio_after(sides_for(a, 3)), 1);
   EXPECT_NEAR(ratio_after(sides_for(a, 6)), 1.2, 1e-6);
+}
+
+TEST(Comparisons, SettlingBlamesABusyMachineOnlyOnceItHasFinished) {
+  auto [a, b] = sides_for(four_layers({1, 1, 1, 1}, 1), 3);
+  a.info.state = RunState::running;
+  EXPECT_EQ(settling_note(a, b), "Runs 3 and 4 are taking turns at 1 unclear case");
+  a.info.state = RunState::stopped;
+  EXPECT_THAT(settling_note(a, b), HasSubstr("no figure for 1 case before it was cut short"));
+  a.info.state = RunState::finished;
+  EXPECT_THAT(settling_note(a, b), HasSubstr("no figure for 1 case, as on a busy machine"));
 }
 
 TEST(Comparisons, ADisturbedCaseHasNoVerdictAndStaysOutOfTheGeomean) {
