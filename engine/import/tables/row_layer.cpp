@@ -241,11 +241,15 @@ std::string op_of(Fields& fields) {
 /// its batch's tokens.
 void place_batch(Layer& layer) {
   Fields& fields = layer.fields;
-  const bool names_features = fields.contains("in_features");
+  const bool names_features = fields.contains("in_features") || fields.contains("out_features");
   for (const auto& [title, field] : {std::pair{"in_features", "k"}, {"out_features", "n"}}) {
     if (const auto size = take(fields, title); size && !fields.try_emplace(field, *size).second) {
       throw InputError(fmt::format("it has both {} and {}", title, field));
     }
+  }
+  if (names_features && !fields.contains("op") && !fields.contains("c") &&
+      fields.contains("n") != fields.contains("k")) {
+    throw InputError("it needs both in_features and out_features");
   }
   const std::optional<std::string> tokens = take(fields, "tokens");
   const bool has_only_features = fields.contains("n") && fields.contains("k") &&

@@ -168,6 +168,8 @@ TEST(PastedTables, LettersMeanWhatTheirNeighboursSay) {
 TEST(PastedTables, ALayerWithOnlyItsFeaturesHasOneRow) {
   EXPECT_THAT(problems_in(read_shape_text("name,in_features,out_features\nfc,16,32\n", "t")),
               ElementsAre(testing::StartsWith("1 matmul:m=1,n=32,k=16")));
+  EXPECT_THAT([] { read_shape_text("name,in_features,out_features\nfc,,32\n", "t"); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("both in_features and out")));
 }
 
 TEST(PastedTables, LayersOfSeveralKindsShareOne) {
