@@ -185,7 +185,9 @@ TEST(Answers, ARangeOfSpeedUpsHasBothItsEnds) {
   }
   const RunAnalysis analysis(run);
   const Speedup& layouts = *std::ranges::find(analysis.speedups, "layout", &Speedup::id);
-  EXPECT_THAT(speedup_sentences(run, layouts).back(), HasSubstr("3.0× slower to 5.0× slower"));
+  EXPECT_EQ(speedup_sentences(run, layouts).back(),
+            "The other 4 range from 3.0× slower for NHWC (conv_bwd_data onednn) to 5.0× slower for "
+            "NHWC (conv_bias_relu onednn).");
 }
 
 TEST(Answers, AMeanNearToOneIsNoFinding) {
