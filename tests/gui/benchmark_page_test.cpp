@@ -3,6 +3,7 @@
 #include <QDoubleSpinBox>
 #include <QMenu>
 
+#include "gui/benchmark/settings/settings_form.h"
 #include "tests/gui/window_fixture.h"
 
 namespace opscope::test {
@@ -159,6 +160,22 @@ class BenchmarkPageTest : public WindowFixture {
     const QString offered = estimate(*window).section("takes ", 1).chopped(1);
     child<QCheckBox>(*window, "quick").click();
     QVERIFY2(estimate(*window).startsWith("256 cases, " + offered), qPrintable(estimate(*window)));
+  }
+
+  void the_quick_version_uses_the_time_that_is_shown() {
+    const auto window = open({.shapes = {"ic8ih9oc8kh3"}}, 2);
+    auto& quick = child<QCheckBox>(*window, "quick");
+    auto& time = child<QDoubleSpinBox>(*window, "max_time");
+    const auto& form = child<gui::SettingsForm>(*window);
+    quick.click();
+    QCOMPARE(time.value(), 0.1);
+    quick.click();
+    QCOMPARE(time.value(), 2.0);
+    quick.click();
+    time.setValue(0.5);
+    QCOMPARE(form.request().settings.max_time_s, 0.5);
+    quick.click();
+    QCOMPARE(time.value(), 0.5);
   }
 
   void a_menu_of_several_choices_stays_open() {

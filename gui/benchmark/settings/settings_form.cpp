@@ -48,6 +48,19 @@ std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
   return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
 }
 
+/// Ticking shortens the time, and unticking puts it back unless the user has typed another.
+void shorten_while_ticked(QDoubleSpinBox& time, const QCheckBox& quick) {
+  QObject::connect(&quick, &QCheckBox::clicked, &time,
+                   [&time, whole_s = RunSettings().max_time_s](bool is_ticked) mutable {
+                     if (is_ticked) {
+                       whole_s = time.value();
+                       time.setValue(std::min(whole_s, quick_time_s));
+                     } else if (time.value() == quick_time_s) {
+                       time.setValue(whole_s);
+                     }
+                   });
+}
+
 /// As high as its content where there is room. Elsewhere it scrolls, and the window need not grow.
 class FittingScrollArea : public QScrollArea {
  public:
@@ -136,6 +149,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           .arg(quick_prompt)
           .arg(quick_time_s));
   connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
+  shorten_while_ticked(*max_time_, *quick_);
   auto* const area = new FittingScrollArea(make_pane(make_column(
       {main_rows, make_row({unfold_, spring, quick_}), advanced_rows_}, row_spacing_px)));
   set_layout(this, make_column({area}));
@@ -388,9 +402,7 @@ RunRequest SettingsForm::request() const {
     options.isa.clear();
   }
   RunSettings settings{.device = options,
-                       .max_time_s = quick_->isChecked() && !initial_.selection.is_quick
-                                         ? std::min(max_time_->value(), quick_time_s)
-                                         : max_time_->value(),
+                       .max_time_s = max_time_->value(),
                        .seed = parse_integer(trim(seed_->text().toStdString()), "the seed", 0,
                                              std::numeric_limits<std::int64_t>::max()),
                        .memory_budget = bytes_in(*budget_, initial_.settings.memory_budget),
