@@ -237,20 +237,28 @@ std::string op_of(Fields& fields) {
   return number == 0 || gradients.empty() ? op : gradients[number - 1]->name;
 }
 
-/// A batch is the images of a convolution. A layer that has only features gets a row for each of
-/// its batch's tokens.
-void place_batch(Layer& layer) {
-  Fields& fields = layer.fields;
-  const bool names_features = fields.contains("in_features") || fields.contains("out_features");
+/// Makes `in_features` and `out_features` the fields k and n. Returns whether it had either.
+bool place_features(Fields& fields) {
+  if (!fields.contains("in_features") && !fields.contains("out_features")) {
+    return false;
+  }
   for (const auto& [title, field] : {std::pair{"in_features", "k"}, {"out_features", "n"}}) {
     if (const auto size = take(fields, title); size && !fields.try_emplace(field, *size).second) {
       throw InputError(fmt::format("it has both {} and {}", title, field));
     }
   }
-  if (names_features && !fields.contains("op") && !fields.contains("c") &&
-      fields.contains("n") != fields.contains("k")) {
+  const bool is_linear = !fields.contains("op") && !fields.contains("c");
+  if (is_linear && fields.contains("n") != fields.contains("k")) {
     throw InputError("it needs both in_features and out_features");
   }
+  return true;
+}
+
+/// A batch is the images of a convolution. A layer that has only features gets a row for each of
+/// its batch's tokens.
+void place_batch(Layer& layer) {
+  Fields& fields = layer.fields;
+  const bool names_features = place_features(fields);
   const std::optional<std::string> tokens = take(fields, "tokens");
   const bool has_only_features = fields.contains("n") && fields.contains("k") &&
                                  !fields.contains("m") && !fields.contains("c");
