@@ -178,7 +178,8 @@ class UserShapesTest : public WindowFixture {
         "Baseline,Batch,Cache,Context,Device,Dtype,End to "
         "end,Environment,Filter,Implementation,Input data,"
         "Instruction set,Kernel flags,Label,Layout,Memory,Phase,Prompt,Python,Quick version,Seed,"
-        "Split over,Sweep,Tag,Threads,Time per case,Timeout,Training,Tune,Weights,Workspace,oneDNN "
+        "Split over,Sweep,Tag,Threads,Time before quick,Time per "
+        "case,Timeout,Training,Tune,Weights,Workspace,oneDNN "
         "folder,s8 totals");
     // An earlier release saved the device by its text.
     form.set_values({{"Device", child<QComboBox>(form, "device").itemText(0)},
@@ -188,6 +189,23 @@ class UserShapesTest : public WindowFixture {
     const QVariantMap now = form.values();
     QCOMPARE(now["Dtype"].toString() + now["Cache"].toString() + now["Time per case"].toString(),
              "s8cold0.25");
+  }
+
+  void the_quick_version_comes_back_with_both_of_its_times() {
+    const auto window = open_as_left();
+    auto& form = child<gui::SettingsForm>(*window);
+    const auto seconds = [&] { return form.request().settings.max_time_s; };
+    form.set_values({{"Quick version", true}, {"Time per case", 5}});
+    QCOMPARE(seconds(), 0.1);
+    const QVariantMap untouched = form.values();
+    child<QDoubleSpinBox>(form, "max_time").setValue(0.5);
+    const QVariantMap typed = form.values();
+    form.reset();
+    form.set_values(typed);
+    QCOMPARE(seconds(), 0.5);
+    form.set_values(untouched);
+    child<QCheckBox>(form, "quick").click();
+    QCOMPARE(seconds(), 5.0);
   }
 
   void the_workspace_limit_is_the_devices_until_one_is_set() {

@@ -30,6 +30,7 @@ namespace opscope::gui {
 namespace {
 
 constexpr const char* presets_own = "Preset's own";
+constexpr const char* time_before_quick_key = "Time before quick";
 
 constexpr int size_step = 256;  ///< In MiB.
 
@@ -46,19 +47,6 @@ std::int64_t bytes_in(const QSpinBox& box, std::int64_t initial) {
     return unset_workspace_limit;
   }
   return box.value() == in_mebibytes(initial) ? initial : box.value() * mebibyte;
-}
-
-/// Ticking shortens the time, and unticking puts it back unless the user has typed another.
-void shorten_while_ticked(QDoubleSpinBox& time, const QCheckBox& quick) {
-  QObject::connect(&quick, &QCheckBox::clicked, &time,
-                   [&time, whole_s = RunSettings().max_time_s](bool is_ticked) mutable {
-                     if (is_ticked) {
-                       whole_s = time.value();
-                       time.setValue(std::min(whole_s, quick_time_s));
-                     } else if (time.value() == quick_time_s) {
-                       time.setValue(whole_s);
-                     }
-                   });
 }
 
 /// As high as its content where there is room. Elsewhere it scrolls, and the window need not grow.
@@ -149,7 +137,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
           .arg(quick_prompt)
           .arg(quick_time_s));
   connect(quick_, &QCheckBox::toggled, this, &SettingsForm::changed);
-  shorten_while_ticked(*max_time_, *quick_);
+  connect(quick_, &QCheckBox::clicked, this, &SettingsForm::fit_time_to_quick);
   auto* const area = new FittingScrollArea(make_pane(make_column(
       {main_rows, make_row({unfold_, spring, quick_}), advanced_rows_}, row_spacing_px)));
   set_layout(this, make_column({area}));
@@ -178,6 +166,7 @@ SettingsForm::SettingsForm(const RunOptions& options, const std::vector<DeviceIn
   connect(max_time_, &QDoubleSpinBox::valueChanged, this, &SettingsForm::changed);
   connect(budget_, &QSpinBox::valueChanged, this, &SettingsForm::changed);
   first_values_ = field_values(*this);
+  first_values_[time_before_quick_key] = time_before_quick_s_;
 }
 
 void SettingsForm::add_main_rows(QFormLayout& form) {
@@ -336,6 +325,7 @@ bool SettingsForm::clear_dtypes() {
 QVariantMap SettingsForm::values() const {
   QVariantMap values = field_values(*this);
   values["Environment"] = workers_->variables_to_keep();
+  values[time_before_quick_key] = time_before_quick_s_;
   return values;
 }
 
@@ -350,7 +340,22 @@ void SettingsForm::set_values(const QVariantMap& values) {
     dtypes_->choose({});
     impls_->choose({});
   }
+  if (values.contains(time_before_quick_key)) {
+    time_before_quick_s_ = values[time_before_quick_key].toDouble();
+  } else if (quick_->isChecked()) {
+    fit_time_to_quick();
+  }
   emit workers_->changed();  // Some of its fields wait for the end of the typing.
+  count_advanced_changes();
+}
+
+void SettingsForm::fit_time_to_quick() {
+  if (quick_->isChecked()) {
+    time_before_quick_s_ = max_time_->value();
+    max_time_->setValue(std::min(time_before_quick_s_, quick_time_s));
+  } else if (max_time_->value() == quick_time_s) {
+    max_time_->setValue(time_before_quick_s_);
+  }
   count_advanced_changes();
 }
 

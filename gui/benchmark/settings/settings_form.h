@@ -59,6 +59,8 @@ class SettingsForm : public QWidget {
   void add_advanced_rows(QFormLayout& form);
   void offer_what_the_device_has();
   void update_plug_ins();
+  /// Ticking shortens the time per case. Unticking puts it back, unless the user has typed another.
+  void fit_time_to_quick();
   /// So that nothing that is folded away decides a run unseen.
   void count_advanced_changes();
 
@@ -90,6 +92,7 @@ class SettingsForm : public QWidget {
   QSpinBox* workspace_;
   QSpinBox* budget_;
   QCheckBox* quick_;
+  double time_before_quick_s_ = RunSettings().max_time_s;
   QWidget* advanced_rows_;
   QToolButton* unfold_;
   QVariantMap first_values_;
