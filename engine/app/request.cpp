@@ -146,8 +146,8 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
                             options.environment.empty() && info.whole_models.empty())) {
     throw InputError(fmt::format(
         "run {} was imported, and its --host, --onednn, --env or --end-to-end would run code that "
-        "you have not "
-        "named. Look at them with `opscope history show {} --format json`, and give them to "
+        "you have not named. Look at them with `opscope history show {} --format json`, and give "
+        "them to "
         "`opscope run` yourself",
         info.id, info.id));
   }
@@ -157,8 +157,8 @@ RunRequest request_to_repeat(const Run& run, const std::filesystem::path& histor
   RunSettings settings = info.settings;
   if (const auto lacking = reveal_from_environment(settings.device.environment); !lacking.empty()) {
     throw InputError(fmt::format(
-        "run {} was given {} by --env, and a history keeps no value that may be a secret. In "
-        "opscope's own environment that is unset or has another value. Set the same one there",
+        "run {} was given {} by --env. Such a value may be a secret, so it was not stored. Export "
+        "the same value in your shell, and try again",
         info.id, join(lacking)));
   }
   const DeviceInfo device = find_device(info.host, info.device, settings.device, stop);

@@ -143,7 +143,8 @@ std::vector<std::string> RunOptions::read_shape_files() {
     const auto preset = std::make_shared<const Preset>(read_shape_file(file, dimensions));
     selection.presets.push_back({file, {}, preset});
     if (!preset->left_out.empty()) {
-      left_out.push_back(file + ": " + join(preset->left_out, "; "));
+      left_out.push_back((file == "-" ? "standard input" : file) + ": " +
+                         join(preset->left_out, "; "));
     }
   }
   for (const std::string& shape : selection.shapes) {

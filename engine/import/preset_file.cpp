@@ -75,8 +75,9 @@ Layer read_preset_layer(Document entry, const Networks& networks) {
   const auto network =
       take_value<string>(entry, "network", networks.size() == 1 ? networks.begin()->first : "");
   if (!network.empty() && !networks.contains(network)) {
-    throw InputError(
-        fmt::format("network: {} is not among the preset's networks", in_quotes(network)));
+    throw InputError(fmt::format(
+        R"(network: the preset does not declare {}. Give it "networks": {{"NAME": []}})",
+        in_quotes(network)));
   }
   origin.network = network.empty() ? nullptr : networks.at(network);
   for (const auto& [name, value] : entry.items()) {

@@ -16,6 +16,7 @@
 #include "engine/base/units.h"
 #include "engine/model/operator.h"
 #include "engine/model/result.h"
+#include "engine/model/set_up/overrides.h"
 #include "engine/ops/table.h"
 
 namespace opscope {
@@ -270,8 +271,11 @@ std::string run_summary(const Run& run) {
   if (!options.onednn.empty() && run.info.machine.contains("onednn")) {
     set_up += ", oneDNN " + run.info.machine.at("onednn");
   }
+  const Variables overrides = overridden_variables();
   for (const auto& [name, value] : options.environment) {
-    set_up += printable(fmt::format(", {}={}", name, value));
+    const bool is_overridden = overrides.contains(name) && overrides.at(name) != value;
+    set_up +=
+        printable(fmt::format(", {}={}{}", name, value, is_overridden ? " (overridden)" : ""));
   }
   const std::string common = variant_labels(run.cases).plain_common();
   return fmt::format("{}, {}{}{}: {}, {}", local_time(run.info.started_at),

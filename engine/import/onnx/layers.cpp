@@ -68,7 +68,8 @@ BatchRule assumed_rule(const Call& call, const Fields& fields, std::int64_t batc
   return {is_product ? of_product : "n", batch};
 }
 
-/// "layer1.0/conv1" for "/layer1/layer1.0/conv1/Conv". Empty if the exporter only numbered it.
+/// "layer1.0/conv1" for "/layer1/layer1.0/conv1/Conv", and "0/Conv" for "/0/Conv". Empty if the
+/// exporter only numbered it.
 std::string readable_name(const onnx::NodeProto& node) {
   constexpr std::size_t longest = 200;
   std::vector<std::string> parts;
@@ -78,7 +79,10 @@ std::string readable_name(const onnx::NodeProto& node) {
     }
     parts.push_back(part);
   }
-  if (parts.size() > 1 && parts.back() == node.op_type()) {
+  const auto is_a_word = [](const std::string& part) {
+    return part.find_first_not_of("0123456789.") != std::string::npos;
+  };
+  if (std::ranges::count_if(parts, is_a_word) > 1 && parts.back() == node.op_type()) {
     parts.pop_back();
   }
   const bool is_numbered = parts.size() == 1 && (parts[0].starts_with(node.op_type() + '_') ||

@@ -9,6 +9,7 @@
 #include "engine/base/errors.h"
 #include "engine/base/files.h"
 #include "engine/base/text.h"
+#include "engine/model/set_up/overrides.h"
 
 namespace opscope {
 namespace {
@@ -22,11 +23,7 @@ std::string variable(const Variables& changes, const char* name) {
 /// A oneDNN comes with the C++ and OpenMP runtimes that it was built for.
 Variables worker_environment(const DeviceOptions& options, const std::string& backend) {
   Variables changes = options.environment;
-  // With these, OpenMP could start fewer threads than the result is said to have.
-  for (const auto& [name, harmless] :
-       Variables{{"OMP_DYNAMIC", "false"},
-                 {"OMP_MAX_ACTIVE_LEVELS", "1"},
-                 {"OMP_THREAD_LIMIT", std::to_string(max_threads)}}) {
+  for (const auto& [name, harmless] : overridden_variables()) {
     if (!variable(changes, name.c_str()).empty()) {
       changes[name] = harmless;
     }

@@ -63,6 +63,13 @@ TEST_F(RightNumbers, OpenMpsLimitsDoNotShrinkTheTeam) {
   }
 }
 
+TEST_F(RightNumbers, ALimitOfOpenMpThatWasGivenIsSaidToBeOverridden) {
+  const Outcome outcome = shell(folder,
+                                "opscope run --device cpu --max-time 0.001 --shape m=8,n=8,k=8 "
+                                "--env OMP_THREAD_LIMIT=1 --env OMP_DYNAMIC=false");
+  EXPECT_THAT(outcome.out, HasSubstr("OMP_DYNAMIC=false, OMP_THREAD_LIMIT=1 (overridden):"));
+}
+
 TEST_F(RightNumbers, ThreadsThatCannotStartAreNamedAsTheCause) {
   const Outcome outcome = shell(
       folder,

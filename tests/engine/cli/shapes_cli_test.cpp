@@ -19,6 +19,11 @@ class ShapesCli : public testing::Test {
   std::string transformer = " --shapes '" + data_path("models/transformer.onnx").string() + "'";
 };
 
+TEST_F(ShapesCli, WhatAPipeLeavesOutIsSaidOfStandardInput) {
+  EXPECT_THAT(shell(folder, R"(printf 'm,n,k,colour\n8,8,8,red\n' | opscope cases --shapes -)").err,
+              HasSubstr("Not timed in standard input: "));
+}
+
 TEST_F(ShapesCli, AModelIsRunAsANetworkAndWhatIsNotTimedIsSaid) {
   const nlohmann::json run =
       output("opscope run --dim tokens=6 --batch 2 --training --max-time 0.001" + transformer);

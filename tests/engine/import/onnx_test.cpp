@@ -66,6 +66,18 @@ TEST_F(Onnx, TorchvisionsNetworksMatchWhatPyTorchSawAndSoDoThePresets) {
             convolutions(read_shape_file(data_path("models/vgg16.csv")), {}));
 }
 
+TEST_F(Onnx, ALayerThatItsModuleOnlyNumbersKeepsItsOpInItsName) {
+  onnx::ModelProto model =
+      parse_model("(float[1,4,9,9] x, float[1,4,1,1] w) => (float[] y) { y = Conv(x, w) }");
+  const auto name_for = [&](const char* node) {
+    model.mutable_graph()->mutable_node(0)->set_name(node);
+    return read(model).layers.at(0).name;
+  };
+  EXPECT_EQ(name_for("/0/Conv"), "0/Conv");
+  EXPECT_EQ(name_for("/1/1.2/Conv"), "1.2/Conv");
+  EXPECT_EQ(name_for("/features/0/Conv"), "features/0");
+}
+
 TEST_F(Onnx, BiasesBroadcastsAndGatesFollowTheBatch) {
   const std::string graph =
       R"((float[batch,4,6,6] x, float[4,4,1,1] w, float[4] b, float[1,4,6,6] p) => (float[] y) {

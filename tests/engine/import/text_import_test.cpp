@@ -169,6 +169,8 @@ TEST(PresetFiles, ErrorsNameThePlace) {
   EXPECT_THAT(complaint(R"({"layers": [{"m": 1}]})", "p.json"), HasSubstr("layer 1: it has no op"));
   EXPECT_THAT(complaint(R"({"ops": ["matmul"], "dtype": [], "layers": [{}]})", "p.json"),
               HasSubstr("unknown field 'dtype'"));
+  EXPECT_THAT(complaint(R"({"ops": ["matmul"], "layers": [{"network": "net"}]})", "p.json"),
+              HasSubstr(R"("networks": {"NAME": []})"));
 }
 
 /// The same convolution as each kind of source writes it.
